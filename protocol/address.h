@@ -1,0 +1,28 @@
+/* The addresses that the daemon listens on and clients connect to. */
+#pragma once
+
+#include "base/error.h"
+
+#include <stddef.h>
+
+typedef struct {
+    bool is_unix;
+    char path[108]; /* As long as a sockaddr_un holds. */
+    char host[256];
+    char port[6];
+} pt_address;
+
+#define PT_ADDRESS_TEXT 280
+
+/* "unix:PATH" or "tcp:HOST:PORT". An IPv6 host is in brackets. */
+bool pt_address_parse(const char *text, pt_address *address, pt_error *err);
+const char *pt_address_format(const pt_address *address, char text[PT_ADDRESS_TEXT]);
+
+/* photond.sock in the user's runtime folder: $XDG_RUNTIME_DIR, or else /tmp/photond-UID, which is
+ * made if `create` is set and refused if anyone else could have put a socket in it. */
+bool pt_address_default(pt_address *address, bool create, pt_error *err);
+
+#define PT_MAX_TOKEN 1024
+
+/* The file's first line, without the space around it. */
+bool pt_read_token(const char *path, char token[PT_MAX_TOKEN + 1], pt_error *err);

@@ -1,0 +1,143 @@
+#include "protocol/framer.h"
+
+#include "base/memory.h"
+#include "protocol/json.h"
+
+#include <string.h>
+
+enum mode { BETWEEN, IN_MESSAGE, SKIPPING_LINE, AFTER_SKIPPED_LINE };
+
+static char take_byte(pt_framer *f) {
+    char c = f->input.data[f->next++];
+    f->midline = c != '\n';
+    return c;
+}
+
+typedef enum { NO, UNDECIDED, YES } match;
+
+static match next_is(const pt_framer *f, const char *prefix, bool ended) {
+    size_t length = strlen(prefix), available = pt_framer_backlog(f);
+    if (memcmp(f->input.data + f->next, prefix, PT_MIN(length, available)) != 0)
+        return NO;
+    return available >= length ? YES : ended ? NO : UNDECIDED;
+}
+
+static match next_is_http(const pt_framer *f, bool ended) {
+    static const char *const starts[] = {"GET /", "POST /", "PUT /", "HEAD /", "OPTIONS /"};
+    match best = NO;
+    for (size_t i = 0; i < PT_COUNT(starts); i++) {
+        match found = next_is(f, starts[i], ended);
+        best = PT_MAX(best, found);
+    }
+    return best;
+}
+
+/* Follows brackets through the rest of a bad line, to know whether the request goes on below. */
+static void skip_byte(pt_framer *f) {
+    char c = take_byte(f);
+    if (c == '\n') {
+        f->mode = f->skip.depth > 0 ? AFTER_SKIPPED_LINE : BETWEEN;
+        f->skip.in_string = f->skip.escaped = f->skip.indented = false;
+    } else if (f->skip.in_string) {
+        f->skip.in_string = f->skip.escaped || c != '"';
+        f->skip.escaped = !f->skip.escaped && c == '\\';
+    } else {
+        f->skip.in_string = c == '"';
+        f->skip.depth += (c == '{' || c == '[') - (c == '}' || c == ']');
+    }
+}
+
+/* Reading resumes at this line, unless it is plainly more of the same pretty-printed request:
+ * that request has had its one error. */
+static void judge_next_line(pt_framer *f) {
+    char c = f->input.data[f->next];
+    if (pt_is_json_space(c)) {
+        f->skip.indented = take_byte(f) != '\n';
+        return;
+    }
+    bool continues =
+        c == '"' || c == '}' || c == ']' || c == ',' || (f->skip.indented && f->skip.multiline);
+    f->mode = continues ? SKIPPING_LINE : BETWEEN;
+    f->skip.multiline = true;
+}
+
+static void begin_recovery(pt_framer *f) {
+    bool new_request = !f->midline && f->input.data[f->next] == '{';
+    f->mode = new_request ? BETWEEN : SKIPPING_LINE;
+    f->skip.depth = f->scanner.depth;
+    f->skip.in_string = pt_scanner_in_string(&f->scanner);
+    f->skip.escaped = false;
+    f->skip.multiline = f->scanner.line > 0;
+}
+
+static pt_frame_result scan_message(pt_framer *f, pt_error *err) {
+    size_t used = 0;
+    pt_scan_result scanned =
+        pt_scan(&f->scanner, f->input.data + f->next, pt_framer_backlog(f), &used);
+    f->next += used;
+    if (used)
+        f->midline = f->input.data[f->next - 1] != '\n';
+    if (scanned == PT_SCAN_FAULT)
+        begin_recovery(f);
+    else if (scanned == PT_SCAN_DONE)
+        f->mode = BETWEEN;
+    if (f->oversized)
+        return PT_FRAME_NONE;
+    f->oversized = f->next - f->start > f->max_bytes;
+    if (f->oversized)
+        pt_error_set(err, PT_E_LIMIT, "the request is longer than max_request_bytes (%zu)",
+                     f->max_bytes);
+    else if (scanned == PT_SCAN_FAULT)
+        pt_json_fault(&f->scanner, err);
+    else
+        return scanned == PT_SCAN_DONE ? PT_FRAME_MESSAGE : PT_FRAME_NONE;
+    return PT_FRAME_ERROR;
+}
+
+static void drop_what_was_read(pt_framer *f) {
+    enum { KEPT_CAPACITY = 1 << 18 };
+    size_t done = f->mode == IN_MESSAGE && !f->oversized ? f->start : f->next;
+    pt_buffer_consume(&f->input, done);
+    f->next -= done;
+    f->start = 0;
+    if (!f->input.size && f->input.capacity > KEPT_CAPACITY)
+        pt_buffer_free(&f->input);
+}
+
+pt_frame_result pt_framer_next(pt_framer *f, bool ended, const char **text, size_t *size,
+                               pt_error *err) {
+    while (pt_framer_backlog(f)) {
+        if (f->mode == IN_MESSAGE) {
+            pt_frame_result result = scan_message(f, err);
+            *text = f->input.data + f->start;
+            *size = f->next - f->start;
+            if (result != PT_FRAME_NONE)
+                return result;
+        } else if (f->mode == SKIPPING_LINE) {
+            skip_byte(f);
+        } else if (f->mode == AFTER_SKIPPED_LINE) {
+            judge_next_line(f);
+        } else if (pt_is_json_space(f->input.data[f->next])) {
+            take_byte(f);
+        } else {
+            match bom = next_is(f, "\xef\xbb\xbf", ended), http = next_is_http(f, ended);
+            if (bom == UNDECIDED || http == UNDECIDED)
+                break;
+            if (http == YES) {
+                pt_error_set(err, PT_E_PARSE, "this socket takes JSON requests, not HTTP");
+                return PT_FRAME_HTTP;
+            }
+            f->start = f->next += bom == YES ? 3 : 0;
+            f->mode = bom == YES ? BETWEEN : IN_MESSAGE;
+            f->scanner = (pt_scanner){0};
+            f->oversized = false;
+        }
+    }
+    bool cut_short = ended && f->mode == IN_MESSAGE && !f->oversized;
+    if (cut_short) {
+        f->mode = BETWEEN;
+        pt_json_fault(&f->scanner, err);
+    }
+    drop_what_was_read(f);
+    return cut_short ? PT_FRAME_ERROR : PT_FRAME_NONE;
+}

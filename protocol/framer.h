@@ -1,0 +1,36 @@
+/* Cuts a connection's bytes into messages, and finds the next one after a malformed one. */
+#pragma once
+
+#include "base/buffer.h"
+#include "protocol/scanner.h"
+
+/* Starts zeroed, but for max_bytes. Append what arrives to `input`. */
+typedef struct {
+    pt_buffer input;
+    size_t max_bytes;
+    size_t start, next; /* The current message's first byte, and the first one not yet read. */
+    uint8_t mode;
+    bool midline;   /* The byte before `next` was not a line break. */
+    bool oversized; /* The current message has had its error, and is only being skipped. */
+    pt_scanner scanner;
+    struct {
+        long depth;
+        bool in_string, escaped, multiline, indented;
+    } skip;
+} pt_framer;
+
+typedef enum {
+    PT_FRAME_NONE,    /* More input is needed. */
+    PT_FRAME_MESSAGE, /* *text is valid JSON, until the next call or append. */
+    PT_FRAME_ERROR,
+    PT_FRAME_HTTP, /* An error too. A web page may have sent it, so read no further. */
+} pt_frame_result;
+
+/* `ended` says that no more input will come. */
+pt_frame_result pt_framer_next(pt_framer *framer, bool ended, const char **text, size_t *size,
+                               pt_error *err);
+
+/* Bytes that have arrived and not been looked at. */
+static inline size_t pt_framer_backlog(const pt_framer *framer) {
+    return framer->input.size - framer->next;
+}

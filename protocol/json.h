@@ -1,0 +1,52 @@
+/* cJSON behind a strict front: only valid JSON gets in, and numbers come out with all their digits.
+ */
+#pragma once
+
+#include "base/buffer.h"
+#include "protocol/scanner.h"
+
+#include <cjson/cJSON.h>
+
+/* Parses one object or array. Refuses repeated keys and numbers too large for a double. */
+cJSON *pt_json_parse(const char *text, size_t size, pt_error *err);
+
+/* Describes a scanner's fault. Returns false. */
+bool pt_json_fault(const pt_scanner *scanner, pt_error *err);
+
+/* Appends the value on one line. Bytes that are not UTF-8 become U+FFFD. */
+void pt_json_print(pt_buffer *out, const cJSON *value);
+/* The same with sorted keys, so that equal values give equal text. */
+void pt_json_print_canonical(pt_buffer *out, const cJSON *value);
+void pt_json_print_string(pt_buffer *out, const char *text);
+
+/* Lookups. Keys are case-sensitive. A missing object, key or wrong type gives the fallback. */
+static inline cJSON *pt_json_get(const cJSON *object, const char *key) {
+    return cJSON_IsObject(object) ? cJSON_GetObjectItemCaseSensitive(object, key) : NULL;
+}
+double pt_json_number(const cJSON *object, const char *key, double fallback);
+const char *pt_json_string(const cJSON *object, const char *key, const char *fallback);
+bool pt_json_bool(const cJSON *object, const char *key, bool fallback);
+bool pt_json_is(const cJSON *object, const char *key, const char *text);
+/* The place of the key's string in a NULL-terminated list. */
+unsigned pt_json_choice(const cJSON *object, const char *key, const char *const *words,
+                        unsigned fallback);
+/* Copies up to `most` numbers from the start of an array, and returns how many. */
+size_t pt_json_doubles(const cJSON *array, double *out, size_t most);
+size_t pt_json_floats(const cJSON *array, float *out, size_t most);
+
+static inline cJSON *pt_json_positive_or_null(double value) {
+    return value > 0 ? cJSON_CreateNumber(value) : cJSON_CreateNull();
+}
+
+/* A number that prints as the shortest text that reads back as the same float. */
+cJSON *pt_json_from_float(float value);
+cJSON *pt_json_from_floats(const float *values, size_t count);
+
+/* These take ownership of `value`, and free it on failure. pt_json_set replaces an existing key, so
+ * it takes time in proportion to the object's size; pt_json_add is for a key known to be new. */
+bool pt_json_add(cJSON *object, const char *key, cJSON *value);
+bool pt_json_set(cJSON *object, const char *key, cJSON *value);
+bool pt_json_push(cJSON *array, cJSON *value);
+
+/* Copies each key of `defaults` that `object` lacks. */
+bool pt_json_fill(cJSON *object, const cJSON *defaults);
