@@ -1,0 +1,195 @@
+/* The binary SAH build, with spatial splits, through Embree. */
+#include "gpu/bvh/binary.h"
+
+#include "base/memory.h"
+#include "base/parallel.h"
+#include "gpu/kernel/shapes.h"
+
+#include <embree3/rtcore.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+/* Spatial splits make the build several times slower, and help little with triangles this many. */
+enum { MOST_PRIMITIVES_TO_SPLIT = 2000000 };
+
+typedef struct {
+    const pt_primitive *primitives;
+    struct RTCBuildPrimitive *references;
+    const atomic_bool *cancelled;
+} build;
+
+pt_box pt_primitive_box(const pt_primitive *primitive) {
+    uint32_t tag = primitive->rows[PT_WORD_TAG].word;
+    pt_vec3 a = pt_corner_a(primitive), b = pt_corner_b(primitive);
+    if (tag & PT_TAG_SPHERE)
+        return pt_box_grown((pt_box){a, a}, b.x + pt_sphere_clearance(a, b.x));
+    pt_box box = pt_box_with((pt_box){a, a}, b);
+    return tag & PT_TAG_INSTANCE ? box : pt_box_with(box, pt_corner_c(primitive));
+}
+
+static pt_box reference_box(const struct RTCBuildPrimitive *r) {
+    return (pt_box){{r->lower_x, r->lower_y, r->lower_z}, {r->upper_x, r->upper_y, r->upper_z}};
+}
+
+static void make_references(void *context, size_t begin, size_t end) {
+    const build *b = context;
+    for (size_t i = begin; i < end; i++) {
+        pt_box box = pt_primitive_box(&b->primitives[i]);
+        b->references[i] = (struct RTCBuildPrimitive){
+            box.low.x, box.low.y, box.low.z, 0, box.high.x, box.high.y, box.high.z, (unsigned)i};
+    }
+}
+
+static void *create_fork(RTCThreadLocalAllocator allocator, unsigned child_count, void *context) {
+    (void)child_count;
+    (void)context;
+    return rtcThreadLocalAlloc(allocator, sizeof(pt_fork), _Alignof(pt_fork));
+}
+
+/* Embree calls this when both children are complete, so the plan is made on its threads. */
+static void set_children(void *fork, void **children, unsigned child_count, void *context) {
+    (void)context;
+    assert(child_count == 2);
+    (void)child_count;
+    pt_plan_fork(fork, children[0], children[1]);
+}
+
+static void ignore_bounds(void *fork, const struct RTCBounds **bounds, unsigned child_count,
+                          void *context) {
+    (void)fork;
+    (void)bounds;
+    (void)child_count;
+    (void)context;
+}
+
+static void *create_leaf(RTCThreadLocalAllocator allocator,
+                         const struct RTCBuildPrimitive *reference, size_t count, void *context) {
+    const build *b = context;
+    assert(count == 1);
+    (void)count;
+    pt_branch *leaf = rtcThreadLocalAlloc(allocator, sizeof *leaf, _Alignof(pt_fork));
+    *leaf = (pt_branch){.box = reference_box(reference),
+                        .primitives = {reference->primID},
+                        .primitive_count = 1,
+                        .is_leaf = true,
+                        .is_costly = b->primitives[reference->primID].rows[PT_WORD_TAG].word &
+                                     PT_TAG_INSTANCE};
+    return leaf;
+}
+
+/* The boxes of the parts of a triangle below and above a plane, rounded outwards. */
+static void cut_triangle(const pt_primitive *triangle, unsigned axis, float position,
+                         pt_box parts[2]) {
+    const pt_vec3 corners[3] = {pt_corner_a(triangle), pt_corner_b(triangle),
+                                pt_corner_c(triangle)};
+    parts[0] = parts[1] = pt_empty_box();
+    for (int i = 0; i < 3; i++) {
+        pt_vec3 from = corners[i], to = corners[(i + 1) % 3];
+        float start = pt_axis(from, axis), end = pt_axis(to, axis);
+        if (start <= position)
+            parts[0] = pt_box_with(parts[0], from);
+        if (start >= position)
+            parts[1] = pt_box_with(parts[1], from);
+        if (pt_min(start, end) < position && position < pt_max(start, end)) {
+            pt_vec3 point = pt_lerp3(from, to, (position - start) / (end - start));
+            pt_vec3 error = pt_scale(pt_add(pt_abs(from), pt_abs(to)), 0x1p-21f);
+            pt_box cut = {pt_sub(point, error), pt_add(point, error)};
+            parts[0] = pt_box_union(parts[0], cut);
+            parts[1] = pt_box_union(parts[1], cut);
+        }
+    }
+}
+
+static void split_reference(const struct RTCBuildPrimitive *reference, unsigned axis,
+                            float position, struct RTCBounds *below, struct RTCBounds *above,
+                            void *context) {
+    const pt_primitive *primitive = &((const build *)context)->primitives[reference->primID];
+    pt_box whole = reference_box(reference), parts[2] = {whole, whole};
+    if (!(primitive->rows[PT_WORD_TAG].word & (PT_TAG_SPHERE | PT_TAG_INSTANCE)))
+        cut_triangle(primitive, axis, position, parts);
+    pt_set_axis(&parts[0].high, axis, pt_min(position, pt_axis(parts[0].high, axis)));
+    pt_set_axis(&parts[1].low, axis, pt_max(position, pt_axis(parts[1].low, axis)));
+    for (int side = 0; side < 2; side++) {
+        pt_vec3 low = pt_max3(parts[side].low, whole.low),
+                high = pt_min3(parts[side].high, whole.high);
+        *(side ? above : below) =
+            (struct RTCBounds){low.x, low.y, low.z, 0, high.x, high.y, high.z, 0};
+    }
+}
+
+static bool keep_building(void *context, double fraction) {
+    (void)fraction;
+    const build *b = context;
+    return !b->cancelled || !*b->cancelled;
+}
+
+/* One for the process: its worker threads outlive any device. */
+static RTCDevice embree;
+
+static void start_embree(void) {
+    char options[32];
+#ifdef __SANITIZE_THREAD__
+    unsigned threads = 1; /* ThreadSanitizer cannot see how Embree's threads synchronise. */
+#else
+    unsigned threads = pt_thread_count();
+#endif
+    snprintf(options, sizeof options, "threads=%u", threads);
+    embree = rtcNewDevice(options);
+}
+
+static bool embree_failed(pt_error *err) {
+    enum RTCError code = rtcGetDeviceError(embree);
+    if (code == RTC_ERROR_CANCELLED)
+        return pt_fail(err, PT_E_CANCELLED, "the build was cancelled");
+    if (code == RTC_ERROR_OUT_OF_MEMORY)
+        return pt_fail(err, PT_E_OUT_OF_MEMORY, "out of host memory while building the BVH");
+    return pt_fail(err, PT_E_INTERNAL, "Embree could not build the BVH (error %d)", (int)code);
+}
+
+static const pt_branch *build_binary(RTCBVH bvh, build *b, size_t count, size_t capacity) {
+    struct RTCBuildArguments arguments = rtcDefaultBuildArguments();
+    arguments.buildQuality = capacity > count ? RTC_BUILD_QUALITY_HIGH : RTC_BUILD_QUALITY_MEDIUM;
+    arguments.maxDepth = 2 * PT_MAX_DEPTH + 12;
+    arguments.maxLeafSize = 1;
+    arguments.bvh = bvh;
+    arguments.primitives = b->references;
+    arguments.primitiveCount = count;
+    arguments.primitiveArrayCapacity = capacity;
+    arguments.createNode = create_fork;
+    arguments.setNodeChildren = set_children;
+    arguments.setNodeBounds = ignore_bounds;
+    arguments.createLeaf = create_leaf;
+    arguments.splitPrimitive = split_reference;
+    arguments.buildProgress = keep_building;
+    arguments.userPtr = b;
+    return rtcBuildBVH(&arguments);
+}
+
+bool pt_bvh_build(pt_forest *forest, const pt_primitive *primitives, size_t count,
+                  const atomic_bool *cancelled, uint32_t *root, pt_error *err) {
+    if (count == 0)
+        return pt_collapse(forest, NULL, primitives, root, err);
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, start_embree);
+    RTCBVH bvh = embree ? rtcNewBVH(embree) : NULL;
+    if (!bvh)
+        return embree_failed(err);
+    size_t capacity = count <= MOST_PRIMITIVES_TO_SPLIT ? count + count / 2 : count;
+    pt_arena arena = {0};
+    build b = {primitives, pt_arena_alloc(&arena, capacity, sizeof *b.references, err), cancelled};
+    bool built = false;
+    if (b.references) {
+        pt_parallel_for(count, 1 << 16, make_references, &b);
+        const pt_branch *top = build_binary(bvh, &b, count, capacity);
+        pt_arena_free(&arena);
+        built = top ? pt_collapse(forest, top, primitives, root, err) : embree_failed(err);
+    }
+    rtcReleaseBVH(bvh);
+    return built;
+}
+
+void pt_forest_free(pt_forest *forest) {
+    pt_buffer_free(&forest->nodes);
+    pt_buffer_free(&forest->primitives);
+}

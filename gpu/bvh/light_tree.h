@@ -1,0 +1,18 @@
+/* Prepares a scene's lights for picking: see kernel/light_pick.h. */
+#pragma once
+
+#include "base/memory.h"
+#include "gpu/kernel/types.h"
+
+typedef struct {
+    pt_light_node *nodes;
+    uint32_t *parents;
+    size_t pair_count; /* Of sibling nodes; 0 if the lights are few enough for a list. */
+} pt_light_tree;
+
+/* The light's radiant intensity where it is brightest, averaged over the channels. */
+float pt_light_power(const pt_light *light);
+
+/* Sets each light's probability and leaf. Every light must have some power. */
+bool pt_light_tree_build(pt_light *lights, uint32_t count, pt_arena *arena, pt_light_tree *tree,
+                         pt_error *err);

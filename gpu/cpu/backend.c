@@ -1,0 +1,161 @@
+/* The CPU back end: host memory, and loops over threads. */
+#include "gpu/backend.h"
+
+#include "base/color.h"
+#include "base/memory.h"
+#include "base/parallel.h"
+#include "gpu/cpu/kernels.h"
+#include "gpu/kernel/develop.h"
+
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+typedef struct {
+    pt_backend base;
+    const pt_cpu_kernels *kernels;
+    float srgb_values[256], linear_values[256];
+} cpu_backend;
+
+static void cpu_close(pt_backend *backend) {
+    free(backend);
+}
+
+static void *cpu_allocate(pt_backend *backend, size_t bytes, const void *contents, pt_error *err) {
+    (void)backend;
+    void *memory = pt_alloc(bytes, 1, err);
+    return memory && contents ? memcpy(memory, contents, bytes) : memory;
+}
+
+static void cpu_release(pt_backend *backend, void *memory) {
+    (void)backend;
+    free(memory);
+}
+
+static bool cpu_create_texture(pt_backend *backend, const pt_texture_data *data,
+                               pt_backend_texture *texture, pt_error *err) {
+    const cpu_backend *cpu = (cpu_backend *)backend;
+    texture->storage = cpu_allocate(backend, pt_texture_bytes(data), data->texels, err);
+    if (!texture->storage)
+        return false;
+    pt_cpu_texture description = {texture->storage,
+                                  data->format == PT_TEXELS_FLOATS ? NULL
+                                  : data->format == PT_TEXELS_SRGB ? cpu->srgb_values
+                                                                   : cpu->linear_values,
+                                  {(int32_t)data->width, (int32_t)data->height},
+                                  data->sampling};
+    texture->handle = (uintptr_t)cpu_allocate(backend, sizeof description, &description, err);
+    if (!texture->handle)
+        free(texture->storage);
+    return texture->handle != 0;
+}
+
+static void cpu_destroy_texture(pt_backend *backend, const pt_backend_texture *texture) {
+    (void)backend;
+    free(texture->storage);
+    free((void *)(uintptr_t)texture->handle); // NOLINT(performance-no-int-to-ptr)
+}
+
+typedef struct {
+    const pt_cpu_kernels *kernels;
+    const pt_job *job;
+    uint32_t features;
+    atomic_uint_least64_t rays;
+} render_loop;
+
+static void render_range(void *context, size_t begin, size_t end) {
+    render_loop *loop = context;
+    atomic_fetch_add(&loop->rays, loop->kernels->render(loop->job, loop->features, begin, end));
+}
+
+static bool cpu_render(pt_backend *backend, const pt_job *job, uint32_t features,
+                       pt_schedule schedule, uint64_t *rays, pt_error *err) {
+    (void)schedule;
+    (void)err;
+    enum { SAMPLES_AT_A_TIME = 256 };
+    render_loop loop = {((cpu_backend *)backend)->kernels, job, features, 0};
+    pt_parallel_for(job->slice.pixel_count, SAMPLES_AT_A_TIME / job->slice.sample_count + 1,
+                    render_range, &loop);
+    *rays += loop.rays;
+    return true;
+}
+
+static bool cpu_carry(pt_backend *backend, const pt_kernel_film *film, size_t sum_count,
+                      pt_error *err) {
+    (void)backend;
+    (void)err;
+    for (size_t i = 0; i < sum_count; i++)
+        pt_film_carry(film, i);
+    return true;
+}
+
+typedef struct {
+    const pt_kernel_film *film;
+    const pt_development *how;
+    void *picture;
+} develop_loop;
+
+static void develop_range(void *context, size_t begin, size_t end) {
+    const develop_loop *loop = context;
+    for (size_t pixel = begin; pixel < end; pixel++)
+        pt_develop_pixel(loop->film, loop->how, pixel, loop->picture);
+}
+
+static bool cpu_develop(pt_backend *backend, const pt_kernel_film *film, uint32_t pixel_count,
+                        const pt_development *how, void *picture, pt_error *err) {
+    (void)backend;
+    (void)err;
+    pt_parallel_for(pixel_count, 16384, develop_range, &(develop_loop){film, how, picture});
+    return true;
+}
+
+typedef struct {
+    const pt_cpu_kernels *kernels;
+    const pt_kernel_scene *scene;
+    const pt_ray *rays;
+    pt_hit *hits;
+} trace_loop;
+
+static void trace_range(void *context, size_t begin, size_t end) {
+    const trace_loop *loop = context;
+    loop->kernels->trace(loop->scene, loop->rays + begin, loop->hits + begin, end - begin);
+}
+
+static bool cpu_trace(pt_backend *backend, const pt_kernel_scene *scene, const pt_ray *rays,
+                      pt_hit *hits, uint32_t count, pt_error *err) {
+    (void)err;
+    pt_parallel_for(count, 4096, trace_range,
+                    &(trace_loop){((cpu_backend *)backend)->kernels, scene, rays, hits});
+    return true;
+}
+
+const pt_cpu_kernels *pt_cpu_choose_kernels(void) {
+#ifdef __x86_64__
+    if (!getenv("PHOTOND_NO_SIMD") && __builtin_cpu_supports("avx2") &&
+        __builtin_cpu_supports("fma") && __builtin_cpu_supports("bmi2"))
+        return &pt_cpu_kernels_avx2;
+#endif
+    return &pt_cpu_kernels_portable;
+}
+
+pt_backend *pt_cpu_open(pt_error *err) {
+    static const pt_backend_calls calls = {cpu_close,          cpu_allocate,        cpu_release,
+                                           cpu_create_texture, cpu_destroy_texture, cpu_render,
+                                           cpu_carry,          cpu_develop,         cpu_trace};
+    cpu_backend *cpu = pt_alloc(1, sizeof *cpu, err);
+    if (!cpu)
+        return NULL;
+    cpu->base.calls = &calls;
+    cpu->kernels = pt_cpu_choose_kernels();
+    for (int i = 0; i < 256; i++) {
+        cpu->linear_values[i] = (float)i / 255.0f;
+        cpu->srgb_values[i] = pt_srgb_to_linear(cpu->linear_values[i]);
+    }
+    pt_device_info *info = &cpu->base.info;
+    info->backend = "cpu";
+    info->memory_bytes = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
+    snprintf(info->name, sizeof info->name, "CPU, %u thread%s, %s", pt_thread_count(),
+             pt_thread_count() == 1 ? "" : "s", cpu->kernels->instructions);
+    return &cpu->base;
+}

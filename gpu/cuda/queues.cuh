@@ -1,0 +1,115 @@
+/* Where paths wait between the wavefront's kernels, and how warps take work. */
+#pragma once
+
+#include "gpu/cuda/cuda.cuh"
+#include "gpu/kernel/path.h"
+
+/* Arrays of 16-byte fields, so that a warp's accesses coalesce. */
+struct pt_path_queue {
+    float4 *origin, *direction, *throughput;
+    uint32_t *normal;
+};
+
+struct pt_shadow_queue {
+    float4 *origin, *direction, *radiance;
+};
+
+/* The state of one round of top up, trace and shade. */
+struct __align__(8) pt_round {
+    uint32_t survivors, shadows; /* What the round before left. They grow together, as 64 bits. */
+    uint32_t started;            /* How many of the slice's samples earlier rounds began. */
+    uint32_t paths;              /* The survivors and the new ones. */
+    uint32_t cursor;             /* The next work that no warp has claimed. */
+    uint32_t unused;
+    unsigned long long rays; /* Of earlier rounds. */
+};
+
+/* What one round's kernels work on. */
+struct pt_wave {
+    pt_path_queue paths, next_paths;
+    pt_shadow_queue shadows;
+    float4 *hits;
+    uint32_t *hit_instances;
+    pt_round *round, *next_round;
+    uint32_t capacity;
+    uint32_t tune[4];
+};
+
+PT_KERNEL_FN float4 pt_pack(pt_vec3 v, float w) {
+    return make_float4(v.x, v.y, v.z, w);
+}
+
+PT_KERNEL_FN pt_vec3 pt_unpack(float4 v) {
+    return pt_v3(v.x, v.y, v.z);
+}
+
+/* Queues are read and written with streaming hints, which leaves the caches to the scene. */
+template <uint32_t FEATURES>
+PT_KERNEL_FN void pt_store_path(const pt_path_queue &queue, uint32_t index, const pt_path &path) {
+    __stcs(&queue.origin[index], pt_pack(path.origin, __uint_as_float(path.pixel)));
+    __stcs(&queue.direction[index], pt_pack(path.direction, __uint_as_float(path.state)));
+    __stcs(&queue.throughput[index], pt_pack(path.throughput, path.pdf));
+    if (FEATURES & PT_FEATURE_LIGHT_TREE)
+        __stcs(&queue.normal[index], path.normal);
+}
+
+template <uint32_t FEATURES>
+PT_KERNEL_FN pt_path pt_load_path(const pt_path_queue &queue, uint32_t index) {
+    float4 origin = __ldcs(&queue.origin[index]), direction = __ldcs(&queue.direction[index]);
+    float4 throughput = __ldcs(&queue.throughput[index]);
+    return {pt_unpack(origin),
+            __float_as_uint(origin.w),
+            pt_unpack(direction),
+            __float_as_uint(direction.w),
+            pt_unpack(throughput),
+            throughput.w,
+            (FEATURES & PT_FEATURE_LIGHT_TREE) ? __ldcs(&queue.normal[index]) : 0};
+}
+
+PT_KERNEL_FN uint32_t pt_slice_size(const pt_job &job) {
+    return job.slice.pixel_count * job.slice.sample_count;
+}
+
+/* Sample number `index` of the slice. A pixel's samples are neighbours, so their rays stay close.
+ */
+template <uint32_t FEATURES>
+PT_KERNEL_FN pt_path pt_start_nth_path(const pt_job &job, uint32_t index) {
+    uint32_t pixel = index / job.slice.sample_count;
+    return pt_start_path(&job, job.slice.first_pixel + pixel,
+                         index - pixel * job.slice.sample_count, FEATURES);
+}
+
+PT_KERNEL_FN uint32_t pt_lane() {
+    return threadIdx.x % 32;
+}
+
+/* How many of the lanes in `mask` come before this one. */
+PT_KERNEL_FN uint32_t pt_rank_in(uint32_t mask) {
+    uint32_t earlier;
+    asm("mov.u32 %0, %%lanemask_lt;" : "=r"(earlier));
+    return __popc(mask & earlier);
+}
+
+/* A run of work items that a warp has claimed. The same in all of its lanes. */
+struct pt_claim {
+    uint32_t next, end;
+
+    /* Claims another run if this one is used up. Returns false when no work is left. */
+    __device__ __forceinline__ bool renew(uint32_t *cursor, uint32_t total, uint32_t run) {
+        if (next < end)
+            return true;
+        if (end == total)
+            return false;
+        uint32_t first = pt_lane() == 0 ? atomicAdd(cursor, run) : 0;
+        next = min(__shfl_sync(PT_ALL_LANES, first, 0), total);
+        end = min(next + run, total);
+        return next < end;
+    }
+
+    /* Hands items to the lanes in `wanting`. A lane gets PT_NONE if the run ends first. */
+    __device__ __forceinline__ uint32_t take(uint32_t wanting) {
+        uint32_t mine = next + pt_rank_in(wanting);
+        next = min(next + __popc(wanting), end);
+        return mine < end ? mine : PT_NONE;
+    }
+};

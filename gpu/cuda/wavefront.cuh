@@ -1,0 +1,156 @@
+/* The three kernels of a wavefront round. Traversal gets a kernel to itself, with few registers and
+ * lanes that are refilled as their rays end; shading runs with every lane full. */
+#pragma once
+
+#include "gpu/cuda/queues.cuh"
+
+#define PT_SHADE_BLOCK 256
+#ifndef PT_TRACE_BLOCKS
+#define PT_TRACE_BLOCKS 8
+#endif
+#ifndef PT_SHADE_BLOCKS
+#define PT_SHADE_BLOCKS 3
+#endif
+
+/* Path regeneration: fills the queue's free end with new samples, and sets up the next round.
+ * `report` is host memory. */
+template <uint32_t FEATURES>
+__global__ __launch_bounds__(PT_SHADE_BLOCK) void pt_top_up(const __grid_constant__ pt_job job,
+                                                            const __grid_constant__ pt_wave wave,
+                                                            pt_round *report) {
+    const uint32_t survivors = wave.round->survivors, started = wave.round->started;
+    const uint32_t fresh = min(wave.capacity - survivors, pt_slice_size(job) - started);
+    const uint32_t thread = blockIdx.x * PT_SHADE_BLOCK + threadIdx.x;
+    for (uint32_t i = thread; i < fresh; i += gridDim.x * PT_SHADE_BLOCK)
+        pt_store_path<FEATURES>(wave.paths, survivors + i,
+                                pt_start_nth_path<FEATURES>(job, started + i));
+    if (thread == 0) {
+        uint32_t paths = survivors + fresh;
+        wave.round->paths = paths;
+        *wave.next_round = {
+            0, 0, started + fresh, 0, 0, 0, wave.round->rays + paths + wave.round->shadows};
+        report->paths = paths;
+        report->started = started + fresh;
+    }
+}
+
+template <uint32_t FEATURES>
+PT_KERNEL_FN void pt_retire_ray(const pt_job &job, const pt_wave &wave, uint32_t ray,
+                                uint32_t paths, const pt_hit &hit) {
+    if (ray < paths) {
+        __stcs(&wave.hits[ray],
+               make_float4(hit.distance, hit.u, hit.v, __uint_as_float(hit.primitive)));
+        if (FEATURES & PT_FEATURE_SHAPES)
+            __stcs(&wave.hit_instances[ray], hit.instance);
+    } else if (hit.primitive == PT_NONE) {
+        float4 radiance = __ldcs(&wave.shadows.radiance[ray - paths]);
+        pt_film_add(&job.film, __float_as_uint(radiance.w), pt_unpack(radiance));
+    }
+}
+
+/* Traces this round's paths and the last round's shadow rays, with persistent warps (Aila and
+ * Laine 2009). */
+template <uint32_t FEATURES>
+__global__
+__launch_bounds__(PT_BLOCK,
+                  (FEATURES & PT_FEATURE_SHAPES)
+                      ? 6
+                      : PT_TRACE_BLOCKS) void pt_trace_rays(const __grid_constant__ pt_job job,
+                                                            const __grid_constant__ pt_wave wave) {
+    const uint32_t paths = wave.round->paths, total = paths + wave.round->shadows;
+    pt_claim claim = {0, 0};
+    pt_stack stack;
+    pt_traversal t;
+    t.primitives.pending = t.nodes.bits = 0;
+    uint32_t ray = PT_NONE;
+    bool active = false;
+    for (;;) {
+        if (!active && ray != PT_NONE) {
+            pt_retire_ray<FEATURES>(job, wave, ray, paths, t.hit);
+            ray = PT_NONE;
+        }
+        uint32_t idle = __ballot_sync(PT_ALL_LANES, !active);
+        bool more = claim.renew(&wave.round->cursor, total, 64);
+        if (!more && idle == PT_ALL_LANES)
+            return;
+        uint32_t item = claim.take(idle);
+        if (!active && item != PT_NONE) {
+            ray = item;
+            bool shadow = ray >= paths;
+            float4 origin =
+                __ldcs(shadow ? &wave.shadows.origin[ray - paths] : &wave.paths.origin[ray]);
+            float4 direction =
+                __ldcs(shadow ? &wave.shadows.direction[ray - paths] : &wave.paths.direction[ray]);
+            pt_traversal_begin(&t, pt_unpack(origin), pt_unpack(direction),
+                               shadow ? origin.w : PT_FAR);
+            active = true;
+        }
+
+        const int refill_at = more ? wave.tune[0] : 0;
+        do {
+            if (active && !t.primitives.pending)
+                pt_step_node(&job.scene, &t, &stack);
+            /* A lane with primitives left sits out the next node step, so test more while many
+             * have. */
+            do {
+                if (t.primitives.pending) {
+                    pt_step_primitive(&job.scene, &t, &stack, FEATURES);
+                    if (ray >= paths && t.hit.primitive != PT_NONE) {
+                        t.primitives.pending = 0;
+                        active = false;
+                    }
+                }
+            } while (__popc(__ballot_sync(PT_ALL_LANES, t.primitives.pending)) >= wave.tune[1]);
+            if (active)
+                active = pt_step_back(&t, &stack, FEATURES);
+        } while (__popc(__ballot_sync(PT_ALL_LANES, active)) > refill_at);
+    }
+}
+
+/* Where this thread's path (low half) and shadow ray (high half) go, for one atomic a warp. */
+PT_KERNEL_FN unsigned long long pt_reserve_places(uint32_t next, pt_round *next_round) {
+
+    uint32_t paths = __ballot_sync(PT_ALL_LANES, next & PT_CONTINUES);
+    uint32_t shadows = __ballot_sync(PT_ALL_LANES, next & PT_CASTS_SHADOW);
+    unsigned long long start = 0;
+    if (pt_lane() == 0 && (paths | shadows))
+        start = atomicAdd((unsigned long long *)next_round,
+                          (unsigned long long)__popc(shadows) << 32 | __popc(paths));
+
+    return __shfl_sync(PT_ALL_LANES, start, 0) +
+           ((unsigned long long)pt_rank_in(shadows) << 32 | pt_rank_in(paths));
+}
+
+template <uint32_t FEATURES>
+__global__ __launch_bounds__(PT_SHADE_BLOCK,
+                             (FEATURES & PT_FEATURE_MATERIALS)
+                                 ? PT_SHADE_BLOCKS
+                                 : 4) void pt_shade_hits(const __grid_constant__ pt_job job,
+                                                         const __grid_constant__ pt_wave wave) {
+    const uint32_t paths = wave.round->paths;
+    for (uint32_t first = blockIdx.x * PT_SHADE_BLOCK; first < paths;
+         first += gridDim.x * PT_SHADE_BLOCK) {
+        uint32_t index = first + threadIdx.x, next = 0;
+        pt_path path;
+        pt_shadow shadow;
+        if (index < paths) {
+            float4 stored = __ldcs(&wave.hits[index]);
+            pt_hit hit = {stored.x, stored.y, stored.z, __float_as_uint(stored.w),
+                          (FEATURES & PT_FEATURE_SHAPES) ? __ldcs(&wave.hit_instances[index])
+                                                         : PT_NONE};
+            path = pt_load_path<FEATURES>(wave.paths, index);
+            next = pt_shade(&job, &path, &hit, &shadow, FEATURES);
+        }
+        unsigned long long places = pt_reserve_places(next, wave.next_round);
+        if (next & PT_CONTINUES)
+            pt_store_path<FEATURES>(wave.next_paths, (uint32_t)places, path);
+        if (next & PT_CASTS_SHADOW) {
+            uint32_t place = (uint32_t)(places >> 32);
+            __stcs(&wave.shadows.origin[place], pt_pack(shadow.origin, shadow.distance));
+            __stcs(&wave.shadows.direction[place],
+                   pt_pack(shadow.direction, __uint_as_float(shadow.pixel)));
+            __stcs(&wave.shadows.radiance[place],
+                   pt_pack(shadow.radiance, __uint_as_float(shadow.pixel)));
+        }
+    }
+}

@@ -1,0 +1,81 @@
+/* Light from infinitely far away. A picture is in latitude and longitude, with +Y at the top, its
+ * left edge towards -Z and its centre towards +Z. */
+#pragma once
+
+#include "gpu/kernel/texture.h"
+
+typedef struct {
+    uint32_t index;
+    float within; /* Where in the outcome's share the random number fell, in [0, 1). */
+    float probability;
+} pt_outcome;
+
+PT_KERNEL_FN float pt_step_probability(const pt_step *steps, uint32_t index) {
+    return PT_FETCH_WORD(&steps[index + 1].below) - PT_FETCH_WORD(&steps[index].below);
+}
+
+/* Inverts the cumulative distribution, which keeps the stratification of u. The guides (Chen and
+ * Asau 1974) leave the search a step or two. */
+PT_KERNEL_FN pt_outcome pt_draw_outcome(const pt_step *steps, uint32_t count, float u) {
+    uint32_t cell = (uint32_t)((uint64_t)(uint32_t)(u * 0x1p24f) * count >> 24);
+    uint32_t low = PT_FETCH_WORD(&steps[cell].guide), high = PT_FETCH_WORD(&steps[cell + 1].guide);
+    while (low < high) {
+        uint32_t middle = (low + high + 1) / 2;
+        if (PT_FETCH_WORD(&steps[middle].below) <= u)
+            low = middle;
+        else
+            high = middle - 1;
+    }
+    pt_outcome outcome = {low, 0.0f, pt_step_probability(steps, low)};
+    outcome.within = pt_min((u - PT_FETCH_WORD(&steps[low].below)) / outcome.probability, 0.99999f);
+    return outcome;
+}
+
+typedef struct {
+    pt_vec3 radiance;
+    float pdf; /* That light sampling picks this direction, for each unit of solid angle. */
+} pt_sky;
+
+PT_KERNEL_FN pt_sky pt_sky_at(const pt_environment *environment, float u, float v, float sine,
+                              float cell_probability) {
+    float cells = (float)environment->width * (float)environment->height;
+    pt_sky sky = {pt_mul(environment->color, pt_xyz(pt_texture_lookup(environment->picture, u, v))),
+                  environment->probability * cell_probability * cells /
+                      (2.0f * PT_PI * PT_PI * pt_max(sine, 1e-8f))};
+    return sky;
+}
+
+PT_KERNEL_FN pt_sky pt_environment_eval(const pt_environment *environment, pt_vec3 d,
+                                        uint32_t features) {
+    if (!(features & PT_FEATURE_ENVIRONMENT) || !environment->picture) {
+        pt_sky sky = {
+            pt_scale(environment->color, 1.0f + pt_max(pt_dot(d, environment->glow), 0.0f)), 0.0f};
+        return sky;
+    }
+    float sine = sqrtf(pt_fma(d.x, d.x, d.z * d.z));
+    float u = pt_fma(atan2f(d.x, -d.z), 0.5f * PT_INV_PI, environment->turn);
+    float v = atan2f(sine, d.y) * PT_INV_PI;
+    u -= floorf(u);
+    float width = (float)environment->width, height = (float)environment->height;
+    uint32_t column = (uint32_t)pt_clamp(u * width, 0.0f, width - 1.0f);
+    uint32_t row = (uint32_t)pt_clamp(v * height, 0.0f, height - 1.0f);
+    const pt_step *columns = environment->columns + (size_t)row * (environment->width + 1);
+    return pt_sky_at(environment, u, v, sine,
+                     pt_step_probability(environment->rows, row) *
+                         pt_step_probability(columns, column));
+}
+
+PT_KERNEL_FN pt_sky pt_environment_draw(const pt_environment *environment, float random_row,
+                                        float random_column, pt_vec3 *direction) {
+    pt_outcome row = pt_draw_outcome(environment->rows, environment->height, random_row);
+    pt_outcome column =
+        pt_draw_outcome(environment->columns + (size_t)row.index * (environment->width + 1),
+                        environment->width, random_column);
+    float u = ((float)column.index + column.within) / (float)environment->width;
+    float v = ((float)row.index + row.within) / (float)environment->height;
+    float sine, cosine, turn = u - environment->turn;
+    pt_sincos(v * PT_PI, &sine, &cosine);
+    pt_vec3 around = pt_cylindrical(sine, turn - floorf(turn), cosine);
+    *direction = pt_v3(-around.y, around.z, around.x);
+    return pt_sky_at(environment, u, v, sine, row.probability * column.probability);
+}

@@ -1,0 +1,109 @@
+/* A ray against one triangle or sphere. */
+#pragma once
+
+#include "gpu/kernel/types.h"
+
+/* A ray in the frame of Woop, Benthin and Wald 2013, "Watertight Ray/Triangle Intersection":
+ * the axes are rotated so that z is the direction's longest, and sheared so that it is all. */
+typedef struct {
+    pt_vec3 origin;
+    pt_vec3 shear;    /* x / z, y / z and 1 / z of the direction. */
+    uint32_t axes[3]; /* The scene's axis that each of x, y and z is. */
+} pt_sheared_ray;
+
+typedef struct {
+    float distance, u, v;
+    bool front;
+} pt_crossing;
+
+PT_KERNEL_FN pt_vec3 pt_rotate_axes(pt_vec3 v, uint32_t z) {
+    return pt_v3(z == 0   ? v.y
+                 : z == 1 ? v.z
+                          : v.x,
+                 z == 0   ? v.z
+                 : z == 1 ? v.x
+                          : v.y,
+                 z == 0   ? v.x
+                 : z == 1 ? v.y
+                          : v.z);
+}
+
+PT_KERNEL_FN pt_sheared_ray pt_shear_ray(pt_vec3 origin, pt_vec3 direction) {
+    pt_vec3 size = pt_abs(direction);
+    uint32_t z = size.x > pt_max(size.y, size.z) ? 0u : size.y > size.z ? 1u : 2u;
+    pt_vec3 d = pt_rotate_axes(direction, z);
+    float inverse = 1.0f / d.z;
+    pt_sheared_ray ray = {pt_rotate_axes(origin, z),
+                          pt_v3(d.x * inverse, d.y * inverse, inverse),
+                          {z == 2 ? 0 : z + 1, z == 0 ? 2 : z - 1, z}};
+    return ray;
+}
+
+PT_KERNEL_FN pt_vec3 pt_corner_a(const pt_primitive *p) {
+    return pt_v3(p->rows[0].a, p->rows[1].a, p->rows[2].a);
+}
+
+PT_KERNEL_FN pt_vec3 pt_corner_b(const pt_primitive *p) {
+    return pt_v3(p->rows[0].b, p->rows[1].b, p->rows[2].b);
+}
+
+PT_KERNEL_FN pt_vec3 pt_corner_c(const pt_primitive *p) {
+    return pt_v3(p->rows[0].c, p->rows[1].c, p->rows[2].c);
+}
+
+PT_KERNEL_FN pt_vec3 pt_row_from(const pt_row *stored, float origin) {
+    pt_row row = PT_FETCH(stored);
+    return pt_v3(row.a - origin, row.b - origin, row.c - origin);
+}
+
+/* Whether the ray's line crosses the triangle. */
+PT_KERNEL_FN bool pt_cross_triangle(const pt_sheared_ray *ray, const pt_primitive *triangle,
+                                    pt_crossing *crossing) {
+    /* Each of these holds one coordinate of the three corners. */
+    pt_vec3 z = pt_row_from(&triangle->rows[ray->axes[2]], ray->origin.z);
+    pt_vec3 x =
+        pt_along(pt_row_from(&triangle->rows[ray->axes[0]], ray->origin.x), z, -ray->shear.x);
+    pt_vec3 y =
+        pt_along(pt_row_from(&triangle->rows[ray->axes[1]], ray->origin.y), z, -ray->shear.y);
+    /* Not fused: two triangles must get exactly opposite values for the edge that they share. */
+    pt_vec3 edges = pt_v3(x.z * y.y - y.z * x.y, x.x * y.z - y.x * x.z, x.y * y.x - y.y * x.x);
+    if ((pt_min(edges.x, pt_min(edges.y, edges.z)) < 0.0f) == (pt_largest(edges) > 0.0f))
+        return false;
+    float inverse_area = 1.0f / (edges.x + edges.y + edges.z);
+    pt_vec3 weights = pt_scale(edges, inverse_area);
+    crossing->distance = pt_dot(weights, z) * ray->shear.z;
+    crossing->u = weights.y;
+    crossing->v = weights.z;
+    crossing->front = (inverse_area > 0.0f) == (ray->shear.z > 0.0f);
+    return true;
+}
+
+/* Where the ray's line enters and leaves a sphere, in the stable form of Haines et al. 2019,
+ * "Precision Improvements for Ray/Sphere Intersection". `from_center` is the ray's origin. */
+PT_KERNEL_FN bool pt_cross_sphere(pt_vec3 from_center, pt_vec3 direction, float radius,
+                                  float *enter, float *leave) {
+    float inverse = 1.0f / pt_dot(direction, direction);
+    float closest = -pt_dot(from_center, direction) * inverse;
+    pt_vec3 offset = pt_along(from_center, direction, closest);
+    float half_chord_sq = pt_fma(radius, radius, -pt_dot(offset, offset)) * inverse;
+    if (!(half_chord_sq > 0.0f))
+        return false;
+    float outer = closest + copysignf(sqrtf(half_chord_sq), closest);
+    float inner = pt_fma(-radius, radius, pt_dot(from_center, from_center)) * inverse / outer;
+    *enter = pt_min(inner, outer);
+    *leave = pt_max(inner, outer);
+    return true;
+}
+
+/* How far off a triangle's plane a ray must start to be clear of it: a bound on the rounding of a
+ * point on it, and of the test above. */
+PT_KERNEL_FN float pt_triangle_clearance(pt_vec3 a, pt_vec3 edge_b, pt_vec3 edge_c,
+                                         pt_vec3 normal) {
+    pt_vec3 extent = pt_max3(pt_abs(edge_b), pt_abs(edge_c));
+    return pt_fma(pt_dot(pt_abs(normal), pt_along(pt_abs(a), extent, 3.0f)), 0x1p-21f,
+                  pt_largest(extent) * 0x1p-24f);
+}
+
+PT_KERNEL_FN float pt_sphere_clearance(pt_vec3 center, float radius) {
+    return pt_fma(radius, 3.0f, pt_largest(pt_abs(center))) * 0x1p-21f;
+}

@@ -1,0 +1,310 @@
+/* BVH traversal, in steps that a GPU's lanes can take together. A ray takes the same steps in the
+ * same order whatever the other lanes do. */
+#pragma once
+
+#include "gpu/kernel/attributes.h"
+#include "gpu/kernel/boxes.h"
+#include "gpu/kernel/shapes.h"
+
+/* Of two faces this close along a ray, the one turned to the ray wins. */
+#define PT_BACK_FACE_HANDICAP (1.0f + 0x1p-19f)
+#define PT_FAR 3e38f
+
+/* The children of one node that a ray has yet to visit. */
+typedef struct __attribute__((aligned(8))) {
+    uint32_t first;
+    /* Bit 3 of nibble i: the child that comes i-th from the back is still to do.
+     * Bit 0 of nibble i: slot i holds a node. */
+    uint32_t bits;
+} pt_node_group;
+
+/* The primitives of one node that a ray has yet to test. */
+typedef struct {
+    uint32_t first;
+    uint32_t present; /* The leaf bits of the node's contents. */
+    uint32_t pending;
+} pt_primitive_group;
+
+#define PT_STACK_SIZE (2 * PT_MAX_DEPTH + 2)
+
+#ifdef __CUDACC__
+
+#ifndef PT_SHARED_STACK
+#define PT_SHARED_STACK 8
+#endif
+#ifndef PT_BLOCK
+#define PT_BLOCK 128
+#endif
+
+/* The first entries are in shared memory, interleaved by thread; few rays need the rest. */
+typedef struct {
+    pt_node_group deep[PT_STACK_SIZE - PT_SHARED_STACK];
+} pt_stack;
+
+PT_KERNEL_FN pt_node_group *pt_shared_entry(uint32_t depth) {
+    __shared__ pt_node_group entries[PT_SHARED_STACK][PT_BLOCK];
+    return &entries[depth][threadIdx.x];
+}
+
+PT_KERNEL_FN void pt_stack_store(pt_stack *stack, uint32_t depth, pt_node_group group) {
+    if (depth < PT_SHARED_STACK)
+        *pt_shared_entry(depth) = group;
+    else
+        stack->deep[depth - PT_SHARED_STACK] = group;
+}
+
+PT_KERNEL_FN pt_node_group pt_stack_load(const pt_stack *stack, uint32_t depth) {
+    if (depth < PT_SHARED_STACK)
+        return *pt_shared_entry(depth);
+    return stack->deep[depth - PT_SHARED_STACK];
+}
+
+#else
+
+typedef struct {
+    pt_node_group entries[PT_STACK_SIZE];
+} pt_stack;
+
+PT_KERNEL_FN void pt_stack_store(pt_stack *stack, uint32_t depth, pt_node_group group) {
+    stack->entries[depth] = group;
+}
+
+PT_KERNEL_FN pt_node_group pt_stack_load(const pt_stack *stack, uint32_t depth) {
+    return stack->entries[depth];
+}
+
+#endif
+
+typedef struct {
+    pt_vec3 origin, inverse; /* In the space of the tree that the ray is in. */
+    pt_sheared_ray sheared;
+    uint32_t order; /* Four times the octant: the slot to visit last. */
+    uint32_t depth;
+    pt_node_group nodes;
+    pt_primitive_group primitives;
+    pt_hit hit;
+    /* Only with PT_FEATURE_ALPHA: */
+    uint32_t chance;
+    /* Only with PT_FEATURE_SHAPES: */
+    pt_vec3 direction, world_origin, world_direction;
+    uint32_t instance, instance_depth;
+    pt_primitive_group world_primitives;
+} pt_traversal;
+
+PT_KERNEL_FN float pt_safe_inverse(float value) {
+    return 1.0f / copysignf(pt_max(fabsf(value), 0x1p-60f), value);
+}
+
+PT_KERNEL_FN void pt_aim(pt_traversal *t, pt_vec3 origin, pt_vec3 direction) {
+    t->origin = origin;
+    t->direction = direction;
+    t->inverse = pt_v3(pt_safe_inverse(direction.x), pt_safe_inverse(direction.y),
+                       pt_safe_inverse(direction.z));
+    t->sheared = pt_shear_ray(origin, direction);
+    t->order = (t->inverse.x < 0.0f ? 0u : 4u) | (t->inverse.y < 0.0f ? 0u : 8u) |
+               (t->inverse.z < 0.0f ? 0u : 16u);
+}
+
+PT_KERNEL_FN void pt_start_at(pt_traversal *t, uint32_t root) {
+    t->nodes.first = root;
+    t->nodes.bits = 0x80000000u;
+    t->primitives.pending = 0;
+}
+
+PT_KERNEL_FN void pt_traversal_begin(pt_traversal *t, pt_vec3 origin, pt_vec3 direction,
+                                     float distance) {
+    pt_aim(t, origin, direction);
+    pt_start_at(t, 0);
+    t->depth = 0;
+    t->hit.distance = distance;
+    t->hit.u = t->hit.v = 0.0f;
+    t->hit.primitive = t->hit.instance = PT_NONE;
+    t->chance = (pt_float_bits(origin.x) ^ pt_float_bits(direction.y)) * 0x9e3779b1u +
+                (pt_float_bits(origin.y) ^ pt_float_bits(direction.z)) * 0x85ebca6bu +
+                (pt_float_bits(origin.z) ^ pt_float_bits(direction.x)) * 0xc2b2ae35u;
+    t->world_origin = origin;
+    t->world_direction = direction;
+    t->instance = PT_NONE;
+}
+
+/* Moves nibble i to place i ^ octant. The builder put the children in slots such that this is
+ * roughly back to front. */
+PT_KERNEL_FN uint32_t pt_in_ray_order(uint32_t nibbles, uint32_t order) {
+    if (order & 4u)
+        nibbles = (nibbles & 0x08080808u) << 4 | (nibbles >> 4 & 0x08080808u);
+#ifdef __CUDACC__
+    return pt_permute_bytes(nibbles, 0, 0x3210u ^ (order >> 3) * 0x1111u);
+#else
+    if (order & 8u)
+        nibbles = (nibbles & 0x00ff00ffu) << 8 | (nibbles >> 8 & 0x00ff00ffu);
+    return order & 16u ? nibbles << 16 | nibbles >> 16 : nibbles;
+#endif
+}
+
+/* Visits the nearest child that is still to do. There must be one, and no primitive pending. */
+PT_KERNEL_FN void pt_step_node(const pt_kernel_scene *scene, pt_traversal *t, pt_stack *stack) {
+    uint32_t bit = pt_highest_bit(t->nodes.bits & PT_NODE_BITS);
+    t->nodes.bits ^= 1u << bit;
+    uint32_t earlier_slots = ~(~0u << ((bit ^ t->order) - 3u)) & 0x11111111u;
+    const pt_node *address =
+        &scene->nodes[t->nodes.first + pt_count_bits(t->nodes.bits & earlier_slots)];
+#ifdef __CUDACC__
+    const pt_node fetched = PT_FETCH(address), *node = &fetched;
+#else
+    const pt_node *node = address;
+#endif
+    if (t->nodes.bits & PT_NODE_BITS)
+        pt_stack_store(stack, t->depth++, t->nodes);
+    uint32_t hits = pt_hit_boxes(node, t->origin, t->inverse, t->hit.distance) & node->contents;
+    t->nodes.first = node->first_child;
+    t->nodes.bits =
+        pt_in_ray_order(hits & PT_NODE_BITS, t->order) | (node->contents & PT_NODE_BITS) >> 3;
+    t->primitives.first = node->first_primitive;
+    t->primitives.present = node->contents & PT_LEAF_BITS;
+    t->primitives.pending = hits & PT_LEAF_BITS;
+}
+
+PT_KERNEL_FN uint32_t pt_word(const pt_primitive *primitive, int which) {
+    return PT_FETCH_WORD(&primitive->rows[which].word);
+}
+
+PT_KERNEL_FN uint32_t pt_material_of(const pt_kernel_scene *scene, uint32_t tag, uint32_t instance,
+                                     uint32_t features) {
+    uint32_t own = tag & PT_TAG_MATERIAL;
+    if (!(features & PT_FEATURE_SHAPES) || instance == PT_NONE)
+        return own;
+    uint32_t replacement = PT_FETCH_WORD(&scene->instances[instance].material);
+    return replacement != PT_NONE ? replacement
+                                  : own + PT_FETCH_WORD(&scene->instances[instance].first_material);
+}
+
+/* Whether the crossing is in front of the ray and before its best hit so far. */
+PT_KERNEL_FN bool pt_is_nearer(const pt_kernel_scene *scene, const pt_traversal *t,
+                               const pt_primitive *primitive, float distance, uint32_t features) {
+    if (!(distance > 0.0f && distance <= t->hit.distance))
+        return false;
+    if (distance < t->hit.distance || t->hit.primitive == PT_NONE)
+        return true;
+    if ((features & PT_FEATURE_SHAPES) && t->instance != t->hit.instance)
+        return t->instance < t->hit.instance;
+    return pt_word(primitive, PT_WORD_ID) <
+           pt_word(&scene->primitives[t->hit.primitive], PT_WORD_ID);
+}
+
+PT_KERNEL_FN bool pt_stops_ray(const pt_kernel_scene *scene, const pt_traversal *t,
+                               const pt_primitive *primitive, const pt_crossing *crossing,
+                               uint32_t features) {
+    uint32_t tag = (features & PT_FEATURE_ALPHA) ? pt_word(primitive, PT_WORD_TAG) : 0;
+    if (!(tag & PT_TAG_ALPHA))
+        return true;
+    uint32_t id = pt_word(primitive, PT_WORD_ID);
+    uint32_t instance = (features & PT_FEATURE_SHAPES) ? t->instance : PT_NONE;
+    pt_paint paint = pt_no_paint();
+    if (tag & PT_TAG_ATTRIBUTES) {
+        pt_corners corners = pt_fetch_corners(scene, id);
+        paint = pt_paint_at(&corners, crossing->u, crossing->v);
+    } else if ((features & PT_FEATURE_SHAPES) && (tag & PT_TAG_SPHERE)) {
+        pt_vec3 from_center = pt_sub(t->origin, pt_corner_a(primitive));
+        paint =
+            pt_sphere_paint(pt_normalize(pt_along(from_center, t->direction, crossing->distance)));
+    }
+    return pt_is_solid(&scene->materials[pt_material_of(scene, tag, instance, features)], &paint,
+                       t->chance ^ pt_hash(2u * id + crossing->front + instance * 0x9e3779b1u));
+}
+
+/* Makes the crossing the ray's hit, if it is nearer and solid. */
+PT_KERNEL_FN void pt_consider(const pt_kernel_scene *scene, pt_traversal *t, uint32_t index,
+                              const pt_crossing *crossing, uint32_t features) {
+    const pt_primitive *primitive = &scene->primitives[index];
+    float distance =
+        crossing->front ? crossing->distance : crossing->distance * PT_BACK_FACE_HANDICAP;
+    if (!pt_is_nearer(scene, t, primitive, distance, features) ||
+        !pt_stops_ray(scene, t, primitive, crossing, features))
+        return;
+    t->hit.distance = distance;
+    t->hit.u = crossing->u;
+    t->hit.v = crossing->v;
+    t->hit.primitive = index;
+    if (features & PT_FEATURE_SHAPES)
+        t->hit.instance = t->instance;
+}
+
+PT_KERNEL_FN void pt_enter_instance(const pt_kernel_scene *scene, pt_traversal *t, pt_stack *stack,
+                                    uint32_t instance) {
+    pt_affine to_object = PT_FETCH(&scene->instances[instance].to_object);
+    pt_stack_store(stack, t->depth++, t->nodes);
+    t->instance = instance;
+    t->instance_depth = t->depth;
+    t->world_primitives = t->primitives;
+    pt_aim(t, pt_map_point(&to_object, t->origin), pt_map_vector(&to_object, t->direction));
+    pt_start_at(t, PT_FETCH_WORD(&scene->instances[instance].root));
+}
+
+PT_KERNEL_FN void pt_test_sphere(const pt_kernel_scene *scene, pt_traversal *t, uint32_t index,
+                                 uint32_t features) {
+    pt_primitive sphere = PT_FETCH(&scene->primitives[index]);
+    float enter, leave;
+    if (!pt_cross_sphere(pt_sub(t->origin, pt_corner_a(&sphere)), t->direction, sphere.rows[0].b,
+                         &enter, &leave))
+        return;
+    for (int side = 0; side < 2; side++) {
+        /* A sphere's u is the distance without the handicap. */
+        float distance = side ? leave : enter;
+        pt_crossing crossing = {distance, distance, 0.0f, side == 0};
+        pt_consider(scene, t, index, &crossing, features);
+    }
+}
+
+/* Tests one pending primitive. */
+PT_KERNEL_FN void pt_step_primitive(const pt_kernel_scene *scene, pt_traversal *t, pt_stack *stack,
+                                    uint32_t features) {
+    uint32_t pending = t->primitives.pending;
+    uint32_t index =
+        t->primitives.first + pt_count_bits(t->primitives.present & ~pending & (pending - 1u));
+    t->primitives.pending = pending & (pending - 1u);
+    const pt_primitive *primitive = &scene->primitives[index];
+    uint32_t tag = (features & PT_FEATURE_SHAPES) ? pt_word(primitive, PT_WORD_TAG) : 0;
+    pt_crossing crossing;
+    if (tag & PT_TAG_INSTANCE)
+        pt_enter_instance(scene, t, stack, pt_word(primitive, PT_WORD_ID));
+    else if (tag & PT_TAG_SPHERE)
+        pt_test_sphere(scene, t, index, features);
+    else if (pt_cross_triangle(&t->sheared, primitive, &crossing))
+        pt_consider(scene, t, index, &crossing, features);
+}
+
+PT_KERNEL_FN bool pt_has_work(const pt_traversal *t) {
+    return (t->primitives.pending | (t->nodes.bits & PT_NODE_BITS)) != 0;
+}
+
+/* Finds the next work when the current groups are used up. Returns false when the ray is done. */
+PT_KERNEL_FN bool pt_step_back(pt_traversal *t, const pt_stack *stack, uint32_t features) {
+    if (pt_has_work(t))
+        return true;
+    if ((features & PT_FEATURE_SHAPES) && t->instance != PT_NONE && t->depth == t->instance_depth) {
+        t->instance = PT_NONE;
+        t->nodes = pt_stack_load(stack, --t->depth);
+        t->primitives = t->world_primitives;
+        pt_aim(t, t->world_origin, t->world_direction);
+        if (pt_has_work(t))
+            return true;
+    }
+    if (t->depth == 0)
+        return false;
+    t->nodes = pt_stack_load(stack, --t->depth);
+    return true;
+}
+
+/* The nearest hit within `distance`; or with `any`, whichever is found first. */
+PT_KERNEL_FN pt_hit pt_trace(const pt_kernel_scene *scene, pt_stack *stack, pt_vec3 origin,
+                             pt_vec3 direction, float distance, bool any, uint32_t features) {
+    pt_traversal t;
+    pt_traversal_begin(&t, origin, direction, distance);
+    do {
+        if (!(features & PT_FEATURE_SHAPES) || !t.primitives.pending)
+            pt_step_node(scene, &t, stack);
+        while (t.primitives.pending && !(any && t.hit.primitive != PT_NONE))
+            pt_step_primitive(scene, &t, stack, features);
+    } while (!(any && t.hit.primitive != PT_NONE) && pt_step_back(&t, stack, features));
+    return t.hit;
+}
