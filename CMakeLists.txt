@@ -1,0 +1,76 @@
+cmake_minimum_required(VERSION 3.25)
+project(photond LANGUAGES C)
+
+option(PHOTOND_CUDA "Build the CUDA back end if the toolkit is there" ON)
+option(PHOTOND_TESTS "Build the tests and benchmarks" ON)
+option(PHOTOND_WERROR "Make warnings errors" OFF)
+set(PHOTOND_SANITIZE "" CACHE STRING "For -fsanitize, such as address,undefined or thread")
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${CMAKE_BINARY_DIR}/bin")
+
+# Contraction is off because watertight triangles need it, and so that inlining never changes a bit.
+add_compile_options("$<$<COMPILE_LANGUAGE:C>:-Wall;-Wextra;-Wshadow;-Wstrict-prototypes;-Wno-missing-field-initializers;-ffp-contract=off;-fno-math-errno>")
+if(PHOTOND_WERROR)
+  set(CMAKE_COMPILE_WARNING_AS_ERROR ON)
+endif()
+if(PHOTOND_SANITIZE)
+  add_compile_options("$<$<COMPILE_LANGUAGE:C>:-fsanitize=${PHOTOND_SANITIZE};-fno-sanitize-recover=all;-fno-omit-frame-pointer;-O1;-g1;-UNDEBUG>")
+  add_link_options("-fsanitize=${PHOTOND_SANITIZE}")
+endif()
+
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+foreach(package libuv libcjson inih libsodium spng libturbojpeg libdeflate zlib)
+  pkg_check_modules(${package} REQUIRED QUIET IMPORTED_TARGET ${package})
+endforeach()
+find_library(EMBREE_LIBRARY embree3 REQUIRED)
+
+# A static library of all the C files in the given folders.
+function(pt_library name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "FOLDERS;LINKS")
+  list(TRANSFORM arg_FOLDERS APPEND "/*.c")
+  file(GLOB sources CONFIGURE_DEPENDS ${arg_FOLDERS})
+  add_library(${name} STATIC ${sources})
+  target_link_libraries(${name} PUBLIC ${arg_LINKS})
+endfunction()
+
+pt_library(pt_base FOLDERS base LINKS Threads::Threads m)
+target_include_directories(pt_base PUBLIC "${CMAKE_SOURCE_DIR}")
+target_compile_definitions(pt_base PUBLIC _GNU_SOURCE)
+
+pt_library(pt_protocol FOLDERS protocol LINKS pt_base PkgConfig::libcjson)
+foreach(name commands document)
+  add_custom_command(
+    OUTPUT ${name}_json.c
+    COMMAND ${CMAKE_COMMAND} -DNAME=pt_${name}_json "-DINPUT=${CMAKE_SOURCE_DIR}/protocol/${name}.json"
+            -DOUTPUT=${name}_json.c -P "${CMAKE_SOURCE_DIR}/cmake/embed.cmake"
+    DEPENDS protocol/${name}.json cmake/embed.cmake)
+  target_sources(pt_protocol PRIVATE "${CMAKE_BINARY_DIR}/${name}_json.c")
+endforeach()
+
+include(cmake/gpu.cmake)
+
+pt_library(pt_import FOLDERS daemon/import LINKS pt_protocol PkgConfig::libsodium PkgConfig::spng PkgConfig::libturbojpeg)
+pt_library(pt_image FOLDERS daemon/image LINKS pt_base PkgConfig::libturbojpeg PkgConfig::libdeflate PkgConfig::zlib)
+# stb's headers hold functions that are never called.
+set_source_files_properties(daemon/import/picture.c daemon/image/stb.c PROPERTIES COMPILE_OPTIONS -Wno-unused-function)
+pt_library(pt_scene FOLDERS daemon/scene LINKS pt_import pt_gpu)
+pt_library(pt_render FOLDERS daemon/render LINKS pt_scene PkgConfig::libuv)
+pt_library(pt_commands FOLDERS daemon/commands LINKS pt_render pt_image)
+pt_library(pt_net FOLDERS daemon/net LINKS pt_commands)
+
+add_executable(photond daemon/main.c daemon/config.c)
+target_link_libraries(photond PRIVATE pt_net PkgConfig::inih)
+
+if(EXISTS "${CMAKE_SOURCE_DIR}/clients/c/CMakeLists.txt")
+add_subdirectory(clients/c)
+endif()
+if(PHOTOND_TESTS AND EXISTS "${CMAKE_SOURCE_DIR}/tests/CMakeLists.txt")
+  enable_testing()
+  add_subdirectory(tests)
+endif()

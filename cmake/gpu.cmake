@@ -1,0 +1,53 @@
+# The renderer: the CPU back end always, and the CUDA one where there is a toolkit.
+
+set(PHOTOND_HAVE_CUDA OFF)
+if(PHOTOND_CUDA)
+  find_program(CMAKE_CUDA_COMPILER nvcc HINTS ENV CUDA_HOME /usr/local/cuda PATH_SUFFIXES bin)
+  if(CMAKE_CUDA_COMPILER)
+    set(PHOTOND_HAVE_CUDA ON)
+  endif()
+endif()
+
+if(PHOTOND_HAVE_CUDA)
+  if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES)
+    set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 86-real 89-real 90-real 100-real 120 CACHE STRING "")
+  endif()
+  enable_language(CUDA)
+  set(CMAKE_CUDA_STANDARD 17)
+  set(CMAKE_CUDA_RUNTIME_LIBRARY Static)
+  add_compile_options("$<$<COMPILE_LANGUAGE:CUDA>:-fmad=false;-prec-div=false;-prec-sqrt=false;-ftz=true;-Xcompiler=-Wall>")
+  find_library(CURAND_LIBRARY curand HINTS ${CMAKE_CUDA_IMPLICIT_LINK_DIRECTORIES})
+  message(STATUS "photond: back ends CUDA (${CMAKE_CUDA_ARCHITECTURES}) and CPU")
+else()
+  message(STATUS "photond: no CUDA toolkit is in use, so this build renders on the CPU only")
+endif()
+
+# Lets a target use cuRAND, if it is there.
+function(pt_use_curand target)
+  if(PHOTOND_HAVE_CUDA AND CURAND_LIBRARY)
+    target_compile_definitions(${target} PRIVATE PT_HAVE_CURAND)
+    target_include_directories(${target} SYSTEM PRIVATE ${CMAKE_CUDA_TOOLKIT_INCLUDE_DIRECTORIES})
+    target_link_libraries(${target} PRIVATE "${CURAND_LIBRARY}")
+  endif()
+endfunction()
+
+add_executable(sobol_table_maker gpu/generate/sobol_table_maker.c)
+set_target_properties(sobol_table_maker PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_BINARY_DIR}")
+pt_use_curand(sobol_table_maker)
+add_custom_command(OUTPUT sobol_table.c COMMAND sobol_table_maker sobol_table.c DEPENDS sobol_table_maker)
+
+pt_library(pt_gpu FOLDERS gpu gpu/bvh gpu/cpu LINKS pt_base "${EMBREE_LIBRARY}")
+target_sources(pt_gpu PRIVATE "${CMAKE_BINARY_DIR}/sobol_table.c")
+
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64")
+  add_library(pt_cpu_avx2 OBJECT gpu/cpu/kernels.c)
+  target_link_libraries(pt_cpu_avx2 PRIVATE pt_base)
+  target_compile_definitions(pt_cpu_avx2 PRIVATE PT_CPU_AVX2)
+  target_compile_options(pt_cpu_avx2 PRIVATE -mavx2 -mfma -mbmi -mbmi2 -mpopcnt)
+  target_sources(pt_gpu PRIVATE $<TARGET_OBJECTS:pt_cpu_avx2>)
+endif()
+
+if(PHOTOND_HAVE_CUDA)
+  target_sources(pt_gpu PRIVATE gpu/cuda/backend.cu gpu/cuda/readback.cu gpu/cuda/render.cu)
+  target_compile_definitions(pt_gpu PUBLIC PT_HAVE_CUDA)
+endif()

@@ -1,0 +1,67 @@
+/* hello, help, rpc.discover, cancel and shutdown. */
+#include "daemon/commands/handlers.h"
+
+#include "protocol/catalog.h"
+
+bool pt_command_hello(pt_call *call, pt_error *err) {
+    (void)err;
+    const pt_device_info *device = pt_device_describe(call->service->studio.device);
+    cJSON *result = cJSON_CreateObject();
+    cJSON_AddStringToObject(result, "version", PT_VERSION);
+    cJSON_AddNumberToObject(result, "protocol", PT_PROTOCOL_VERSION);
+    cJSON_AddStringToObject(result, "device", device->backend);
+    cJSON_AddStringToObject(result, "device_name", device->name);
+    cJSON_AddBoolToObject(result, "authenticated", call->authenticated);
+    pt_json_add(result, "limits", cJSON_Duplicate(call->service->limits, true));
+    return pt_call_reply(call, result);
+}
+
+/* Leaves *command NULL if the call names no method. */
+static bool find_asked_method(const pt_call *call, const cJSON **command, pt_error *err) {
+    const char *method = pt_json_string(call->params, "method", NULL);
+    *command = method ? pt_catalog_command(method, err) : NULL;
+    return !method || *command;
+}
+
+bool pt_command_help(pt_call *call, pt_error *err) {
+    const cJSON *command = NULL;
+    if (!find_asked_method(call, &command, err))
+        return false;
+    pt_buffer text = {0};
+    if (command)
+        pt_catalog_print_help(&text, command);
+    else
+        pt_catalog_print_overview(&text);
+    cJSON *result = cJSON_CreateObject();
+    cJSON_AddStringToObject(result, "text", pt_buffer_text(&text));
+    pt_buffer_free(&text);
+    return pt_call_reply(call, result);
+}
+
+bool pt_command_rpc_discover(pt_call *call, pt_error *err) {
+    const cJSON *command = NULL;
+    return find_asked_method(call, &command, err) &&
+           pt_call_reply(call, pt_catalog_openrpc(command));
+}
+
+bool pt_command_cancel(pt_call *call, pt_error *err) {
+    const char *name = pt_json_string(call->params, "job", "");
+    pt_call *job = pt_service_find_job(call->service, name);
+    if (!job)
+        return pt_fail(err, PT_E_NOT_FOUND, "job: no job \"%s\" is running", name);
+    pt_error reason;
+    pt_error_set(&reason, PT_E_CANCELLED, "the job \"%s\" was cancelled", name);
+    pt_call_cancel(job, &reason);
+    cJSON *result = cJSON_CreateObject();
+    cJSON_AddStringToObject(result, "job", name);
+    return pt_call_reply(call, result);
+}
+
+bool pt_command_shutdown(pt_call *call, pt_error *err) {
+    (void)err;
+    bool drain = pt_json_bool(call->params, "drain", false);
+    pt_service_shut_down(call->service, drain);
+    cJSON *result = cJSON_CreateObject();
+    cJSON_AddBoolToObject(result, "drain", drain);
+    return pt_call_reply(call, result);
+}

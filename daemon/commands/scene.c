@@ -1,0 +1,103 @@
+/* scene.load, scene.get and scene.unload. */
+#include "daemon/commands/handlers.h"
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "daemon/render/load.h"
+
+#include <inttypes.h>
+
+static cJSON *begin_result(const pt_named_scene *named) {
+    cJSON *result = cJSON_CreateObject();
+    cJSON_AddStringToObject(result, "scene", named->entry.name);
+    cJSON_AddStringToObject(result, "hash", named->shared->scene->hash);
+    return result;
+}
+
+static cJSON *describe_loaded(const pt_named_scene *named, const cJSON *warnings) {
+    const pt_scene *scene = named->shared->scene;
+    cJSON *result = begin_result(named);
+    cJSON_AddNumberToObject(result, "triangles", (double)scene->triangles);
+    cJSON_AddNumberToObject(result, "skipped_triangles", (double)scene->skipped_triangles);
+    cJSON *bounds = cJSON_AddObjectToObject(result, "bounds");
+    const pt_vec3 low = scene->bounds.low, high = scene->bounds.high;
+    pt_json_add(bounds, "min", pt_json_from_floats((const float[]){low.x, low.y, low.z}, 3));
+    pt_json_add(bounds, "max", pt_json_from_floats((const float[]){high.x, high.y, high.z}, 3));
+    cJSON_AddNumberToObject(result, "memory_bytes", (double)pt_device_scene_bytes(scene->resident));
+    cJSON *cameras = cJSON_AddArrayToObject(result, "cameras");
+    for (uint32_t i = 0; i < PT_ITEM_COUNT(scene->cameras, pt_named_camera); i++)
+        pt_json_push(cameras, cJSON_CreateString(PT_ITEMS(scene->cameras, pt_named_camera)[i].key));
+    pt_json_add(result, "warnings", cJSON_Duplicate(warnings, true));
+    return result;
+}
+
+static bool may_replace(const pt_call *call, pt_error *err) {
+    return !pt_json_get(call->params, "if_hash") ||
+           pt_call_scene(call, pt_name_param(call, "scene"), err);
+}
+
+static void loaded(void *context, pt_shared_scene *shared, const cJSON *warnings,
+                   const pt_error *load_error) {
+    pt_call *call = context;
+    pt_error err = *load_error;
+    pt_named_scene *named = shared && may_replace(call, &err)
+                                ? pt_studio_put_scene(&call->service->studio,
+                                                      pt_name_param(call, "scene"), shared, &err)
+                                : NULL;
+    if (!named) {
+        pt_call_finish(call, NULL, &err);
+        return;
+    }
+    pt_apply_ttl(call, &named->entry);
+    pt_log(PT_LOG_INFO, "loaded the scene \"%s\": %" PRIu64 " triangles in %.2f s",
+           named->entry.name, shared->scene->triangles, pt_now() - call->started);
+    pt_call_reply(call, describe_loaded(named, warnings));
+}
+
+static void abandon_load(void *load) {
+    pt_load_abandon(load);
+}
+
+static void describe_load(const void *load, cJSON *progress) {
+    cJSON_AddStringToObject(progress, "stage", pt_load_stage(load));
+}
+
+bool pt_command_scene_load(pt_call *call, pt_error *err) {
+    static const pt_job_kind kind = {abandon_load, describe_load};
+    pt_studio *studio = &call->service->studio;
+    const char *path = pt_json_string(call->params, "path", NULL);
+    if (!path == !pt_json_get(call->params, "document"))
+        return pt_fail(err, PT_E_INVALID_PARAMS, "give either \"path\" or \"document\"%s",
+                       path ? ", not both" : "");
+    if (!may_replace(call, err) ||
+        !pt_studio_has_room_for_scene(studio, pt_name_param(call, "scene"), err))
+        return false;
+    pt_load *load = pt_load_start(studio, path,
+                                  cJSON_DetachItemFromObjectCaseSensitive(call->params, "document"),
+                                  pt_json_bool(call->params, "strict", false), loaded, call, err);
+    return load && pt_call_becomes_job(call, &kind, load);
+}
+
+bool pt_command_scene_get(pt_call *call, pt_error *err) {
+    const pt_named_scene *named = pt_call_scene(call, pt_name_param(call, "scene"), err);
+    if (!named)
+        return false;
+    pt_reply reply = {.how = PT_ATTACH_DOCUMENT};
+    pt_buffer_append(&reply.attachment, named->shared->scene->document.data,
+                     named->shared->scene->document.size);
+    if (!pt_buffer_check(&reply.attachment, err))
+        return false;
+    reply.result = begin_result(named);
+    pt_call_finish(call, &reply, NULL);
+    return true;
+}
+
+bool pt_command_scene_unload(pt_call *call, pt_error *err) {
+    pt_named_scene *named = pt_call_scene(call, pt_name_param(call, "scene"), err);
+    if (!named)
+        return false;
+    cJSON *result = cJSON_CreateObject();
+    cJSON_AddStringToObject(result, "scene", named->entry.name);
+    pt_studio_unload_scene(&call->service->studio, named);
+    return pt_call_reply(call, result);
+}

@@ -1,0 +1,70 @@
+#include "daemon/commands/handlers.h"
+
+#include "base/clock.h"
+#include "protocol/catalog.h"
+
+static cJSON *describe_scene(const pt_studio *studio, const pt_named_scene *named) {
+    const pt_scene *scene = named->shared->scene;
+    double views = 0;
+    PT_LIST_EACH (link, &studio->views)
+        views += ((const pt_view *)link)->setup.scene == named;
+    cJSON *json = cJSON_CreateObject();
+    cJSON_AddStringToObject(json, "scene", named->entry.name);
+    cJSON_AddStringToObject(json, "hash", scene->hash);
+    cJSON_AddNumberToObject(json, "triangles", (double)scene->triangles);
+    cJSON_AddNumberToObject(json, "memory_bytes", (double)pt_device_scene_bytes(scene->resident));
+    cJSON_AddNumberToObject(json, "views", views);
+    return json;
+}
+
+static cJSON *describe_view(const pt_view *view) {
+    const pt_accumulation *a = view->accumulation;
+    cJSON *json = cJSON_CreateObject();
+    cJSON_AddStringToObject(json, "view", view->entry.name);
+    cJSON_AddStringToObject(json, "scene", view->setup.scene->entry.name);
+    cJSON_AddNumberToObject(json, "width", a->settings.width);
+    cJSON_AddNumberToObject(json, "height", a->settings.height);
+    pt_add_versions(json, a->epoch, a->revision);
+    pt_add_progress(json, a);
+    cJSON_AddBoolToObject(json, "done", pt_accumulation_is_done(a));
+    if (a->error.kind)
+        cJSON_AddStringToObject(json, "error", a->error.message);
+    return json;
+}
+
+static void add_device(cJSON *result, const pt_device *device) {
+    const pt_device_info *info = pt_device_describe(device);
+    cJSON *json = cJSON_CreateObject();
+    cJSON_AddStringToObject(json, "device", info->backend);
+    cJSON_AddStringToObject(json, "name", info->name);
+    cJSON_AddNumberToObject(json, "memory_bytes", (double)info->memory_bytes);
+    pt_json_push(cJSON_AddArrayToObject(result, "devices"), json);
+
+    size_t resident = 0;
+    uv_resident_set_memory(&resident);
+    cJSON *memory = cJSON_AddObjectToObject(result, "memory");
+    cJSON_AddNumberToObject(memory, "device_used_bytes", (double)pt_device_bytes_used(device));
+    cJSON_AddNumberToObject(memory, "device_total_bytes", (double)info->memory_bytes);
+    cJSON_AddNumberToObject(memory, "host_resident_bytes", (double)resident);
+}
+
+bool pt_command_status(pt_call *call, pt_error *err) {
+    (void)err;
+    const pt_service *service = call->service;
+    cJSON *result = cJSON_CreateObject();
+    cJSON_AddStringToObject(result, "version", PT_VERSION);
+    cJSON_AddNumberToObject(result, "uptime", pt_now() - service->started);
+    cJSON_AddBoolToObject(result, "draining", service->draining);
+    cJSON_AddNumberToObject(result, "connections", (double)service->connection_count);
+    add_device(result, service->studio.device);
+    cJSON *scenes = cJSON_AddArrayToObject(result, "scenes");
+    PT_LIST_EACH (link, &service->studio.scenes)
+        pt_json_push(scenes, describe_scene(&service->studio, (const pt_named_scene *)link));
+    cJSON *views = cJSON_AddArrayToObject(result, "views");
+    PT_LIST_EACH (link, &service->studio.views)
+        pt_json_push(views, describe_view((const pt_view *)link));
+    cJSON *jobs = cJSON_AddArrayToObject(result, "jobs");
+    PT_LIST_EACH (link, &service->jobs)
+        pt_json_push(jobs, pt_job_describe(PT_OWNER(link, pt_call, link)));
+    return pt_call_reply(call, result);
+}

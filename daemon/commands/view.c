@@ -1,0 +1,41 @@
+/* view.set, view.get and view.delete. */
+#include "daemon/commands/handlers.h"
+
+static bool reply_with_view(pt_call *call, const pt_view *view) {
+    cJSON *result = cJSON_CreateObject();
+    cJSON_AddStringToObject(result, "view", view->entry.name);
+    cJSON_AddStringToObject(result, "scene", view->setup.scene->entry.name);
+    pt_settings_to_json(&view->setup.settings, result);
+    pt_json_add(result, "camera", pt_camera_to_json(&view->accumulation->camera));
+    pt_json_add(result, "ttl", pt_json_positive_or_null(view->entry.ttl));
+    pt_add_versions(result, view->accumulation->epoch, view->accumulation->revision);
+    return pt_call_reply(call, result);
+}
+
+bool pt_command_view_set(pt_call *call, pt_error *err) {
+    pt_view_setup setup;
+    if (!pt_call_view_setup(call, &setup, err))
+        return false;
+    pt_settings_merge(&setup.settings, call->params);
+    pt_camera_keys_merge(&setup.camera_keys, pt_json_get(call->params, "camera"));
+    pt_view *view = pt_call_put_view(call, &setup, err);
+    if (!view)
+        return false;
+    pt_apply_ttl(call, &view->entry);
+    return reply_with_view(call, view);
+}
+
+bool pt_command_view_get(pt_call *call, pt_error *err) {
+    const pt_view *view = pt_call_view(call, err);
+    return view && reply_with_view(call, view);
+}
+
+bool pt_command_view_delete(pt_call *call, pt_error *err) {
+    pt_view *view = pt_studio_find_view(&call->service->studio, pt_name_param(call, "view"), err);
+    if (!view)
+        return false;
+    cJSON *result = cJSON_CreateObject();
+    cJSON_AddStringToObject(result, "view", view->entry.name);
+    pt_studio_delete_view(view);
+    return pt_call_reply(call, result);
+}

@@ -1,0 +1,268 @@
+#include "daemon/config.h"
+
+#include "base/text.h"
+#include "daemon/import/assets.h"
+
+#include <errno.h>
+#include <ini.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
+/* One source of settings: the defaults, the file or the flags. */
+typedef struct {
+    pt_config *config;
+    const char *folder; /* That relative paths start from, or NULL for the working one. */
+    bool gave_listen, gave_assets;
+    pt_error *err;
+    bool failed;
+} layer;
+
+static const char *resolve(const layer *l, const char *path) {
+    bool joined = l->folder && path[0] != '/';
+    return pt_arena_printf(&l->config->arena, l->err, "%s%s%s", joined ? l->folder : "",
+                           joined ? "/" : "", path);
+}
+
+/* A list from a later source replaces the earlier one. */
+static bool add_to_list(layer *l, pt_buffer *list, bool *begun, const void *item, size_t size) {
+    if (!*begun)
+        pt_buffer_truncate(list, 0);
+    *begun = true;
+    pt_buffer_append(list, item, size);
+    return pt_buffer_check(list, l->err);
+}
+
+static bool set_listen(layer *l, const char *value) {
+    pt_address address;
+    if (pt_starts_with(value, "unix:") && value[strlen("unix:")]) {
+        const char *path = resolve(l, value + strlen("unix:"));
+        value = path ? pt_arena_printf(&l->config->arena, l->err, "unix:%s", path) : NULL;
+    }
+    return value && pt_address_parse(value, &address, l->err) &&
+           add_to_list(l, &l->config->addresses, &l->gave_listen, &address, sizeof address);
+}
+
+static bool set_assets(layer *l, const char *value) {
+    char real[PATH_MAX];
+    struct stat status;
+    const char *path = resolve(l, value);
+    if (!path)
+        return false;
+    if (!realpath(path, real) || stat(real, &status) != 0)
+        return pt_fail(l->err, PT_E_IO, "%s: %m", path);
+    if (!S_ISDIR(status.st_mode))
+        return pt_fail(l->err, PT_E_IO, "%s is not a folder", path);
+    const char *root = pt_arena_printf(&l->config->arena, l->err, "%s", real);
+    return root && add_to_list(l, &l->config->roots, &l->gave_assets, &root, sizeof root);
+}
+
+static bool set_state(layer *l, const char *value) {
+    return (l->config->state = resolve(l, value)) != NULL;
+}
+
+static bool set_device(layer *l, const char *value) {
+    return (l->config->device = pt_arena_printf(&l->config->arena, l->err, "%s", value)) != NULL;
+}
+
+static bool set_token_file(layer *l, const char *value) {
+    const char *path = resolve(l, value);
+    return path && pt_read_token(path, l->config->token, l->err);
+}
+
+static bool set_log_level(layer *l, const char *value) {
+    static const char *const levels[] = {"error", "warning", "info", "debug"};
+    for (size_t i = 0; i < PT_COUNT(levels); i++) {
+        l->config->log_level = (pt_log_level)i;
+        if (strcmp(value, levels[i]) == 0)
+            return true;
+    }
+    return pt_fail(l->err, PT_E_INVALID_PARAMS, "\"%s\" is not error, warning, info or debug",
+                   value);
+}
+
+typedef struct {
+    const char *key, *argument, *fallback, *help;
+    bool (*set)(layer *l, const char *value);
+    size_t offset; /* Of a number, which has no `set`. */
+    uint64_t least, most;
+} option;
+
+#define TEXT(key, argument, fallback, help)                                                        \
+    { #key, argument, fallback, help, set_##key, 0, 0, 0 }
+#define NUMBER(key, member, fallback, least, most, help)                                           \
+    { key, "N", fallback, help, NULL, offsetof(pt_config, member), least, most }
+
+static const option options[] = {
+    TEXT(listen, "ADDRESS", NULL,
+         "unix:PATH or tcp:HOST:PORT; repeatable (photond.sock in the runtime folder)"),
+    TEXT(assets, "DIR", NULL,
+         "a folder that scenes may be read from; repeatable (the working folder)"),
+    TEXT(state, "DIR", NULL, "the only folder that the daemon may store files in"),
+    TEXT(device, "DEVICE", "auto", "auto, cpu, cuda or cuda:N"),
+    TEXT(token_file, "FILE", NULL, "holds the token that TCP clients must give"),
+    TEXT(log_level, "LEVEL", "info", "error, warning, info or debug"),
+    NUMBER("threads", threads, "0", 0, 512,
+           "for CPU rendering, builds and encoding; 0 is every core"),
+    NUMBER("max_request_bytes", max_request_bytes, "67108864", 1024, 1ull << 31, "in one request"),
+    NUMBER("max_connections", max_connections, "4096", 1, 1 << 20, "open at once"),
+    NUMBER("max_scenes", limits.max_scenes, "1024", 1, 1 << 20, "resident at once"),
+    NUMBER("max_views", limits.max_views, "1024", 1, 1 << 20, "at once"),
+    NUMBER("max_pixels", limits.max_pixels, "268435456", 1, 1 << 29, "in one picture"),
+    NUMBER("max_triangles", limits.import.max_triangles, "500000000", 1, 1 << 30,
+           "stored for one scene"),
+    NUMBER("max_texture_pixels", limits.import.max_texture_pixels, "268435456", 1, 1ull << 32,
+           "in one texture"),
+    NUMBER("max_import_bytes", limits.import.max_import_bytes, "68719476736", 1 << 20, 1ull << 50,
+           "of memory for reading one scene's files"),
+    NUMBER("max_import_seconds", limits.import.max_import_seconds, "600", 1, 1 << 24,
+           "for reading one scene's files"),
+};
+
+static bool apply(layer *l, const option *o, const char *value) {
+    if (!*value)
+        return pt_fail(l->err, PT_E_INVALID_PARAMS, "it needs a value");
+    if (o->set)
+        return o->set(l, value);
+    uint64_t number = strtoull(value, NULL, 10);
+    if (value[strspn(value, "0123456789")] || number < o->least || number > o->most)
+        return pt_fail(l->err, PT_E_INVALID_PARAMS,
+                       "\"%s\" is not a whole number from %" PRIu64 " to %" PRIu64, value, o->least,
+                       o->most);
+    memcpy((char *)l->config + o->offset, &number, sizeof number);
+    return true;
+}
+
+enum { KEY_SIZE = 64 };
+
+static const char *respelled(const char *key, size_t length, char from, char to,
+                             char out[KEY_SIZE]) {
+    snprintf(out, KEY_SIZE, "%.*s", (int)PT_MIN(length, KEY_SIZE - 1), key);
+    for (char *c = strchr(out, from); c; c = strchr(c, from))
+        *c = to;
+    return out;
+}
+
+/* Dashes and underscores in a key are the same. */
+static bool set_key(layer *l, const char *name, size_t length, const char *value, bool is_flag) {
+    char key[KEY_SIZE], flag[KEY_SIZE];
+    pt_nearest nearest = {.wanted = respelled(name, length, '-', '_', key)};
+    for (size_t i = 0; i < PT_COUNT(options); i++) {
+        if (strcmp(key, options[i].key) == 0)
+            return apply(l, &options[i], value) ||
+                   pt_fail_in(l->err, "%s%.*s", is_flag ? "--" : "", (int)length, name);
+        pt_nearest_offer(&nearest, options[i].key);
+    }
+    if (is_flag)
+        return pt_fail(l->err, PT_E_INVALID_PARAMS, "unknown flag --%.*s; the nearest is --%s",
+                       (int)length, name, respelled(nearest.best, KEY_SIZE, '_', '-', flag));
+    return pt_fail(l->err, PT_E_INVALID_PARAMS, "unknown key \"%s\"; the nearest is \"%s\"", name,
+                   nearest.best);
+}
+
+static int set_from_file(void *context, const char *section, const char *name, const char *value) {
+    layer *l = context;
+    size_t length = strlen(value);
+    if (length >= 2 && value[0] == '"' && value[length - 1] == '"')
+        value = pt_arena_printf(&l->config->arena, l->err, "%.*s", (int)length - 2, value + 1);
+    if (*section && strcmp(section, "photond") != 0)
+        l->failed = !pt_fail(l->err, PT_E_INVALID_PARAMS,
+                             "unknown section [%s]; the file needs none", section);
+    else
+        l->failed = !value || !set_key(l, name, strlen(name), value, false);
+    return !l->failed;
+}
+
+static bool read_file(pt_config *config, const char *path, pt_error *err) {
+    static char comment_marks[] = ";#";
+    ini_allow_multiline = false;
+    ini_inline_comment_prefixes = comment_marks;
+    ini_stop_on_first_error = true;
+    ini_max_line = 4 * PATH_MAX;
+    layer l = {.config = config, .err = err};
+    if (strchr(path, '/') && !(l.folder = pt_folder_of(path, &config->arena, err)))
+        return false;
+    FILE *file = fopen(path, "re");
+    int line = file ? ini_parse_file(file, set_from_file, &l) : -1;
+    bool unreadable = line < 0 || ferror(file);
+    if (unreadable)
+        pt_error_set(err, PT_E_IO, "cannot read %s: %m", path);
+    if (file)
+        fclose(file);
+    if (line > 0 && !l.failed)
+        pt_error_set(err, PT_E_INVALID_PARAMS, "expected key = value");
+    return !unreadable && (line == 0 || pt_fail_in(err, "%s, line %d", path, line));
+}
+
+/* The first pass reads only --config, so that the other flags win wherever they stand. */
+static bool read_flags(pt_config *config, int argc, char **argv, bool first_pass, pt_error *err) {
+    layer l = {.config = config, .err = err};
+    for (int i = 1; i < argc; i++) {
+        if (!pt_starts_with(argv[i], "--"))
+            return pt_fail(err, PT_E_INVALID_PARAMS, "\"%s\" is not a flag; see --help", argv[i]);
+        const char *name = argv[i] + 2;
+        size_t length = strcspn(name, "=");
+        const char *value = name[length] ? name + length + 1 : i + 1 < argc ? argv[++i] : "";
+        bool is_config = length == strlen("config") && pt_starts_with(name, "config");
+        if (is_config == first_pass &&
+            !(is_config ? read_file(config, value, err) : set_key(&l, name, length, value, true)))
+            return false;
+    }
+    return true;
+}
+
+static bool make_state_folder(const char *path, pt_error *err) {
+    struct stat status;
+    if ((mkdir(path, 0750) != 0 && errno != EEXIST) || stat(path, &status) != 0)
+        return pt_fail(err, PT_E_IO, "state: cannot make %s: %m", path);
+    return S_ISDIR(status.st_mode) || pt_fail(err, PT_E_IO, "state: %s is not a folder", path);
+}
+
+bool pt_config_read(pt_config *config, int argc, char **argv, pt_error *err) {
+    layer defaults = {.config = config, .err = err};
+    for (size_t i = 0; i < PT_COUNT(options); i++)
+        if (options[i].fallback && !apply(&defaults, &options[i], options[i].fallback))
+            return false;
+    if (!read_flags(config, argc, argv, true, err) || !read_flags(config, argc, argv, false, err) ||
+        (!config->roots.size && !set_assets(&defaults, ".")) ||
+        (config->state && !make_state_folder(config->state, err)))
+        return false;
+    config->limits.import.roots = PT_ITEMS(config->roots, const char *);
+    config->limits.import.root_count = PT_ITEM_COUNT(config->roots, const char *);
+    pt_address address;
+    return config->addresses.size || (pt_address_default(&address, true, err) &&
+                                      add_to_list(&defaults, &config->addresses,
+                                                  &defaults.gave_listen, &address, sizeof address));
+}
+
+void pt_config_free(pt_config *config) {
+    pt_buffer_free(&config->addresses);
+    pt_buffer_free(&config->roots);
+    pt_arena_free(&config->arena);
+}
+
+void pt_config_print_usage(void) {
+    puts("Usage: photond [--config FILE] [FLAG VALUE]...\n\nA progressive path tracer that takes "
+         "JSON requests on sockets.\n"
+         "Each flag is also a key of the configuration file. Defaults are in brackets.\n");
+    for (const option *o = options; o < options + PT_COUNT(options); o++) {
+        char flag[KEY_SIZE];
+        int width = printf("  --%s %s", respelled(o->key, KEY_SIZE, '_', '-', flag), o->argument);
+        printf("%*s%s", 28 - width, "", o->help);
+        printf(o->fallback ? " (%s)\n" : "\n", o->fallback);
+    }
+    puts("\n  --reference               print the reference of all methods, as Markdown\n  "
+         "--version\n  --help");
+}
+
+cJSON *pt_config_limits(const pt_config *config) {
+    cJSON *limits = cJSON_CreateObject();
+    for (const option *o = options; o < options + PT_COUNT(options); o++)
+        if (pt_starts_with(o->key, "max_"))
+            cJSON_AddNumberToObject(limits, o->key,
+                                    (double)*(const uint64_t *)((const char *)config + o->offset));
+    cJSON_AddNumberToObject(limits, "max_nesting", PT_JSON_MAX_DEPTH);
+    return limits;
+}

@@ -1,0 +1,26 @@
+/* The daemon's options. Each is a flag and a key of the configuration file. */
+#pragma once
+
+#include "base/log.h"
+#include "daemon/render/studio.h"
+#include "protocol/address.h"
+
+/* Starts zeroed. */
+typedef struct {
+    pt_buffer addresses; /* pt_address */
+    pt_buffer roots;     /* const char * */
+    const char *device, *state;
+    char token[PT_MAX_TOKEN + 1]; /* Empty for none. */
+    pt_log_level log_level;
+    uint64_t threads, max_request_bytes, max_connections;
+    pt_studio_limits limits;
+    pt_arena arena;
+} pt_config;
+
+/* Defaults, then the file that --config names, then the other flags. Free the result either way. */
+bool pt_config_read(pt_config *config, int argc, char **argv, pt_error *err);
+void pt_config_free(pt_config *config);
+
+void pt_config_print_usage(void);
+/* The limits in force, by key. */
+cJSON *pt_config_limits(const pt_config *config);

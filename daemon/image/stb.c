@@ -1,0 +1,36 @@
+/* PNG and Radiance HDR, through stb_image_write. Its hooks are set at compile time. */
+#include "daemon/image/image.h"
+
+#include "daemon/image/deflate.h"
+
+#include <libdeflate.h>
+#include <pthread.h>
+
+#define STB_IMAGE_WRITE_IMPLEMENTATION
+#define STB_IMAGE_WRITE_STATIC
+#define STBIW_ZLIB_COMPRESS pt_deflate_strips
+#define STBIW_CRC32(data, size) libdeflate_crc32(0, data, (size_t)(size))
+#include <stb/stb_image_write.h>
+
+/* Trying all five filters on each row takes longer than the rest together, and gains little. */
+static void choose_average_filter(void) {
+    stbi_write_force_png_filter = 3;
+}
+
+static void append_bytes(void *file, void *data, int size) {
+    pt_buffer_append(file, data, (size_t)size);
+}
+
+void pt_encode_png(const pt_image *image, pt_buffer *file) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, choose_average_filter);
+    if (!stbi_write_png_to_func(append_bytes, file, (int)image->width, (int)image->height, 3,
+                                image->pixels, 0))
+        file->failed = true;
+}
+
+void pt_encode_hdr(const pt_image *image, pt_buffer *file) {
+    if (!stbi_write_hdr_to_func(append_bytes, file, (int)image->width, (int)image->height, 3,
+                                image->pixels))
+        file->failed = true;
+}

@@ -1,0 +1,166 @@
+/* The child process: reads the request, imports each file, and writes the reply. */
+#include "daemon/import/importer.h"
+
+#include "base/text.h"
+#include "daemon/import/reader.h"
+
+#include <inttypes.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+/* The daemon reports this exit as the memory limit, so no reader has to check cJSON's results. */
+static void *allocate_or_exit(size_t size) {
+    void *memory = malloc(size);
+    if (!memory)
+        _exit(EXIT_FAILURE);
+    return memory;
+}
+
+static void limit_self(const pt_import_policy *policy) {
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
+    signal(SIGXFSZ, SIG_IGN);
+    const struct rlimit bytes = {policy->max_import_bytes, policy->max_import_bytes};
+    setrlimit(RLIMIT_FSIZE, &bytes);
+#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
+    setrlimit(RLIMIT_DATA, &bytes); /* A sanitizer's shadow memory would count. */
+#endif
+    setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
+}
+
+static bool read_model(pt_reader *reader, const char *path, const pt_asset *file, pt_error *err) {
+    static const struct {
+        const char *extension;
+        bool (*read)(pt_reader *, const pt_asset *, pt_error *);
+    } formats[] = {{".gltf", pt_read_gltf},
+                   {".glb", pt_read_gltf},
+                   {".obj", pt_read_obj},
+                   {".ply", pt_read_ply},
+                   {".stl", pt_read_stl}};
+    for (size_t i = 0; i < PT_COUNT(formats); i++) {
+        if (!pt_has_extension(path, formats[i].extension))
+            continue;
+        if (!file->size)
+            return pt_bad_file(err, "the file is empty");
+        if (!formats[i].read(reader, file, err))
+            return false;
+        if (!reader->triangles)
+            pt_reader_warn(reader, "it has no triangles");
+        return pt_reader_decode_pictures(reader, false, err);
+    }
+    return pt_bad_file(err, "a model's name must end in .gltf, .glb, .obj, .ply or .stl");
+}
+
+static bool read_file(pt_reader *reader, const cJSON *wanted, const char *folder, cJSON *model,
+                      pt_error *err) {
+    const char *path = pt_json_string(wanted, "path", "");
+    pt_asset file;
+    if (!pt_asset_read(reader->policy, folder, path, &reader->arena, &file, err) ||
+        !(reader->folder = pt_folder_of(file.path, &reader->arena, err)))
+        return false;
+    pt_reader_hash(reader, &file);
+    /* A link's target may have another extension, or none. */
+    const char *extension = strrchr(path, '.');
+    bool same_format = !extension || pt_has_extension(file.path, extension);
+    cJSON_AddStringToObject(model, "path",
+                            same_format ? pt_asset_short_path(reader->policy, file.path) : path);
+    cJSON_AddStringToObject(model, "folder", reader->folder);
+    if (pt_json_is(wanted, "kind", "document"))
+        return pt_json_add(model, "document", pt_json_parse(file.data, file.size, err));
+    if (pt_json_is(wanted, "kind", "model"))
+        return read_model(reader, path, &file, err);
+    pt_reader_queue_picture(reader, NULL, file.data, file.size);
+    return pt_reader_decode_pictures(reader, true, err);
+}
+
+static cJSON *import_file(const pt_import_policy *policy, pt_reply_store *store,
+                          const cJSON *wanted, const char *folder) {
+    cJSON *model = cJSON_CreateObject();
+    pt_reader reader = {.policy = policy,
+                        .store = store,
+                        .warnings = cJSON_AddArrayToObject(model, "warnings"),
+                        .nodes = cJSON_AddArrayToObject(model, "nodes"),
+                        .meshes = cJSON_AddArrayToObject(model, "meshes"),
+                        .materials = cJSON_AddArrayToObject(model, "materials"),
+                        .pictures = cJSON_AddArrayToObject(model, "pictures"),
+                        .cameras = cJSON_AddArrayToObject(model, "cameras")};
+    crypto_generichash_init(&reader.hash, NULL, 0, crypto_generichash_BYTES);
+    pt_error err = {0};
+    if (read_file(&reader, wanted, folder, model, &err)) {
+        unsigned char digest[crypto_generichash_BYTES];
+        char text[PT_HASH_TEXT];
+        crypto_generichash_final(&reader.hash, digest, sizeof digest);
+        cJSON_AddStringToObject(model, "hash",
+                                sodium_bin2hex(text, sizeof text, digest, sizeof digest));
+    } else {
+        if (err.kind == PT_E_OUT_OF_MEMORY)
+            pt_error_set(&err, PT_E_LIMIT,
+                         "reading it takes more memory than max_import_bytes (%" PRIu64 ")",
+                         policy->max_import_bytes);
+        pt_error_prepend(&err, "%s", pt_json_string(wanted, "path", ""));
+        cJSON_Delete(model);
+        model = cJSON_CreateObject();
+        cJSON_AddStringToObject(model, "error", err.message);
+        cJSON_AddNumberToObject(model, "kind", err.kind == PT_E_PARSE ? PT_E_BAD_FILE : err.kind);
+    }
+    pt_buffer_free(&reader.queued_pictures);
+    pt_arena_free(&reader.arena);
+    return model;
+}
+
+static cJSON *take_request(pt_arena *arena) {
+    pt_error err;
+    off_t size = lseek(PT_IMPORT_DESCRIPTOR, 0, SEEK_END);
+    char *text = size > 0 ? pt_arena_alloc(arena, (size_t)size, 1, &err) : NULL;
+    if (!text || pread(PT_IMPORT_DESCRIPTOR, text, (size_t)size, 0) != size ||
+        ftruncate(PT_IMPORT_DESCRIPTOR, 0) != 0)
+        return NULL;
+    return pt_json_parse(text, (size_t)size, &err);
+}
+
+static bool answer(const cJSON *request, const pt_import_policy *policy) {
+    pt_reply_store store = {.descriptor = PT_IMPORT_DESCRIPTOR};
+    cJSON *manifest = cJSON_CreateArray();
+    const cJSON *wanted = NULL;
+    cJSON_ArrayForEach (wanted, pt_json_get(request, "files"))
+        pt_json_push(manifest,
+                     import_file(policy, &store, wanted, pt_json_string(request, "folder", "")));
+    pt_buffer text = {0};
+    pt_json_print(&text, manifest);
+    uint64_t size = text.size;
+    pt_buffer_append(&text, &size, sizeof size);
+    pt_reply_store_add(&store, text.data, text.size);
+    bool complete = !text.failed && !store.failed;
+    pt_buffer_free(&text);
+    cJSON_Delete(manifest);
+    return complete;
+}
+
+int pt_import_child(void) {
+    cJSON_InitHooks(&(cJSON_Hooks){allocate_or_exit, free});
+    pt_arena arena = {0};
+    pt_error err;
+    cJSON *request = take_request(&arena);
+    const cJSON *listed = pt_json_get(request, "roots"), *root = NULL;
+    const char **roots =
+        pt_arena_alloc(&arena, (size_t)cJSON_GetArraySize(listed), sizeof *roots, &err);
+    bool answered = false;
+    if (request && roots && sodium_init() >= 0) {
+        pt_import_policy policy = {
+            .roots = roots,
+            .max_triangles = (uint64_t)pt_json_number(request, "max_triangles", 0),
+            .max_texture_pixels = (uint64_t)pt_json_number(request, "max_texture_pixels", 0),
+            .max_import_bytes = (uint64_t)pt_json_number(request, "max_import_bytes", 0)};
+        cJSON_ArrayForEach (root, listed)
+            roots[policy.root_count++] = root->valuestring;
+        limit_self(&policy);
+        answered = answer(request, &policy);
+    }
+    cJSON_Delete(request);
+    pt_arena_free(&arena);
+    return answered ? EXIT_SUCCESS : EXIT_FAILURE;
+}

@@ -1,0 +1,200 @@
+/* glTF's binary data: URIs, buffers, views and accessors. No range is used before it is checked. */
+#include "daemon/import/gltf.h"
+
+#include "base/text.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+static bool read_data_uri(pt_gltf *gltf, const char *uri, pt_bytes *bytes, pt_error *err) {
+    const char *text = strstr(uri, ";base64,");
+    if (!text)
+        return pt_bad_file(err, "a data URI is not base64");
+    text += strlen(";base64,");
+    size_t length = strcspn(text, "="), room = length / 4 * 3 + 3;
+    unsigned char *data = pt_arena_alloc(&gltf->reader->arena, room, 1, err);
+    bytes->data = data;
+    return data && (sodium_base642bin(data, room, text, length, " \r\n", &bytes->size, NULL,
+                                      sodium_base64_VARIANT_ORIGINAL_NO_PADDING) == 0 ||
+                    pt_bad_file(err, "a data URI has broken base64"));
+}
+
+bool pt_gltf_read_uri(pt_gltf *gltf, const char *uri, pt_bytes *bytes, pt_error *err) {
+    if (pt_starts_with(uri, "data:"))
+        return read_data_uri(gltf, uri, bytes, err);
+    char *path = pt_arena_printf(&gltf->reader->arena, err, "%s", uri), *out = path;
+    if (!path)
+        return false;
+    for (const char *c = uri; *c; c++) {
+        bool escape = c[0] == '%' && isxdigit((unsigned char)c[1]) &&
+                      isxdigit((unsigned char)c[2]) && !pt_starts_with(c, "%00");
+        *out++ = (char)(escape ? strtol((const char[]){c[1], c[2], 0}, NULL, 16) : *c);
+        c += escape ? 2 : 0;
+    }
+    *out = '\0';
+    /* A file's own name may hold "%20". */
+    pt_asset asset;
+    pt_error as_written;
+    if (!pt_reader_open(gltf->reader, gltf->reader->folder, path, &asset, err) &&
+        (strcmp(path, uri) == 0 ||
+         !pt_reader_open(gltf->reader, gltf->reader->folder, uri, &asset, &as_written)))
+        return false;
+    *bytes = (pt_bytes){(const unsigned char *)asset.data, asset.size};
+    return true;
+}
+
+/* A whole number small enough that sums and products with a stride cannot wrap. Missing means 0. */
+static bool read_size(const cJSON *object, const char *key, size_t *size, pt_error *err) {
+    double value = pt_json_get(object, key) ? pt_json_number(object, key, -1) : 0;
+    if (!(value >= 0 && value < 0x1p48 && value == floor(value)))
+        return pt_bad_file(err, "%s is not a size", key);
+    *size = (size_t)value;
+    return true;
+}
+
+static bool read_buffer(pt_gltf *gltf, const cJSON *reference, pt_bytes *bytes, pt_error *err) {
+    uint32_t index = 0;
+    if (!pt_gltf_index(&gltf->buffers, reference, &index, err))
+        return false;
+    pt_bytes *known = &gltf->buffer_bytes[index];
+    const char *uri = pt_json_string(gltf->buffers.items[index], "uri", NULL);
+    if (!known->data && uri && !pt_gltf_read_uri(gltf, uri, known, err))
+        return false;
+    *bytes = uri || index > 0 ? *known : gltf->binary_chunk;
+    return bytes->data || pt_bad_file(err, "buffers[%u] has no data", index);
+}
+
+bool pt_gltf_read_view(pt_gltf *gltf, const cJSON *reference, pt_bytes *bytes, size_t *stride,
+                       pt_error *err) {
+    const cJSON *view = pt_gltf_item(&gltf->bufferViews, reference, err);
+    size_t offset = 0, length = 0;
+    if (!view || !read_size(view, "byteOffset", &offset, err) ||
+        !read_size(view, "byteLength", &length, err) ||
+        !read_size(view, "byteStride", stride, err) ||
+        !read_buffer(gltf, pt_json_get(view, "buffer"), bytes, err))
+        return false;
+    if (offset + length > bytes->size)
+        return pt_bad_file(err, "bufferViews[%d] ends at byte %zu, and its buffer has %zu",
+                           reference->valueint, offset + length, bytes->size);
+    *bytes = (pt_bytes){bytes->data + offset, length};
+    return *stride <= 252 ||
+           pt_bad_file(err, "bufferViews[%d] has a byteStride above 252", reference->valueint);
+}
+
+enum { BYTE = 5120, UNSIGNED_BYTE, SHORT, UNSIGNED_SHORT, UNSIGNED_INT = 5125, FLOAT };
+
+/* Where elements lie and how to read them. */
+typedef struct {
+    const unsigned char *data;
+    size_t stride, component_size;
+    int type;
+    bool normalized;
+} layout;
+
+/* `holder` has the bufferView and byteOffset; `typed` has the componentType. */
+static bool find_layout(pt_gltf *gltf, const cJSON *holder, const cJSON *typed, size_t count,
+                        size_t components, layout *l, pt_error *err) {
+    double type = pt_json_number(typed, "componentType", 0);
+    if (!(type >= BYTE && type <= FLOAT) || (int)type == UNSIGNED_INT - 1)
+        return pt_bad_file(err, "componentType %g is unknown", type);
+    l->type = (int)type;
+    l->component_size = l->type <= UNSIGNED_BYTE ? 1 : l->type <= UNSIGNED_SHORT ? 2 : 4;
+    l->normalized = pt_json_bool(typed, "normalized", false);
+    pt_bytes view;
+    size_t offset = 0, element_size = l->component_size * components;
+    if (!pt_gltf_read_view(gltf, pt_json_get(holder, "bufferView"), &view, &l->stride, err) ||
+        !read_size(holder, "byteOffset", &offset, err))
+        return false;
+    l->stride = l->stride ? l->stride : element_size;
+    if (offset > view.size ||
+        (count && offset + (count - 1) * l->stride + element_size > view.size))
+        return pt_bad_file(err, "its %zu elements do not fit in their bufferView", count);
+    l->data = view.data + offset;
+    return true;
+}
+
+static uint32_t bits_at(const layout *l, size_t element, size_t component) {
+    const unsigned char *p = l->data + element * l->stride + component * l->component_size;
+    uint32_t bits = p[0];
+    if (l->component_size == 2)
+        bits |= (uint32_t)p[1] << 8;
+    if (l->component_size == 4)
+        memcpy(&bits, p, sizeof bits);
+    return bits;
+}
+
+static float float_at(const layout *l, size_t element, size_t component) {
+    uint32_t bits = bits_at(l, element, component);
+    float value = l->type == BYTE    ? (float)(int8_t)bits
+                  : l->type == SHORT ? (float)(int16_t)bits
+                                     : (float)bits;
+    if (l->type == FLOAT)
+        memcpy(&value, &bits, sizeof value);
+    if (!l->normalized || l->type > UNSIGNED_SHORT)
+        return value;
+    static const float full[] = {127, 255, 32767, 65535};
+    return fmaxf(value / full[l->type - BYTE], -1);
+}
+
+static void copy_element(const layout *l, size_t from, bool indices, const pt_gltf_array *array,
+                         size_t to) {
+    for (size_t i = 0; i < array->components; i++) {
+        if (indices)
+            ((uint32_t *)array->values)[to * array->components + i] = bits_at(l, from, i);
+        else
+            ((float *)array->values)[to * array->components + i] = float_at(l, from, i);
+    }
+}
+
+static bool apply_sparse(pt_gltf *gltf, const cJSON *accessor, bool indices,
+                         const pt_gltf_array *array, pt_error *err) {
+    const cJSON *sparse = pt_json_get(accessor, "sparse"), *where = pt_json_get(sparse, "indices");
+    size_t count = 0;
+    layout places, values;
+    if (!sparse)
+        return true;
+    if (!read_size(sparse, "count", &count, err) ||
+        !find_layout(gltf, where, where, count, 1, &places, err) ||
+        !find_layout(gltf, pt_json_get(sparse, "values"), accessor, count, array->components,
+                     &values, err))
+        return pt_fail_in(err, "sparse");
+    for (size_t i = 0; i < count; i++) {
+        uint32_t place = bits_at(&places, i, 0);
+        if (place >= array->count)
+            return pt_bad_file(err, "sparse index %u is past its %u elements", place, array->count);
+        copy_element(&values, i, indices, array, place);
+    }
+    return true;
+}
+
+static bool read_accessor(pt_gltf *gltf, const cJSON *accessor, bool indices, pt_arena *arena,
+                          pt_gltf_array *array, pt_error *err) {
+    static const char *const shapes[] = {"SCALAR", "VEC2", "VEC3", "VEC4", NULL};
+    size_t count = 0;
+    if (!read_size(accessor, "count", &count, err))
+        return false;
+    *array =
+        (pt_gltf_array){NULL, (uint32_t)count, pt_json_choice(accessor, "type", shapes, 4) + 1};
+    if (array->components > 4 || count >= PT_NO_INDEX)
+        return pt_bad_file(err, "its type or count does not suit a mesh");
+    layout base = {0};
+    if (pt_json_get(accessor, "bufferView")
+            ? !find_layout(gltf, accessor, accessor, count, array->components, &base, err)
+            : !pt_reader_has_room(gltf->reader, count / 3, err))
+        return false;
+    if (indices && (array->components != 1 || base.type == FLOAT))
+        return pt_bad_file(err, "indices must be whole numbers");
+    array->values = pt_arena_alloc(arena, count * array->components, 4, err);
+    for (size_t i = 0; array->values && base.data && i < count; i++)
+        copy_element(&base, i, indices, array, i);
+    return array->values && apply_sparse(gltf, accessor, indices, array, err);
+}
+
+bool pt_gltf_read_accessor(pt_gltf *gltf, const cJSON *reference, bool indices, pt_arena *arena,
+                           pt_gltf_array *array, pt_error *err) {
+    const cJSON *accessor = pt_gltf_item(&gltf->accessors, reference, err);
+    return accessor && (read_accessor(gltf, accessor, indices, arena, array, err) ||
+                        pt_fail_in(err, "accessors[%d]", reference->valueint));
+}

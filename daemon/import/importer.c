@@ -1,0 +1,138 @@
+#include "daemon/import/importer.h"
+
+#include "base/clock.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <poll.h>
+#include <signal.h>
+#include <spawn.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static bool write_request(int channel, const pt_import_policy *policy, const char *folder,
+                          const pt_import_file *files, size_t count, pt_error *err) {
+    pt_buffer text = {0};
+    pt_buffer_printf(&text,
+                     "{\"max_triangles\":%" PRIu64 ",\"max_texture_pixels\":%" PRIu64
+                     ",\"max_import_bytes\":%" PRIu64 ",\"folder\":",
+                     policy->max_triangles, policy->max_texture_pixels, policy->max_import_bytes);
+    pt_json_print_string(&text, folder ? folder : "");
+    pt_buffer_puts(&text, ",\"roots\":[");
+    for (size_t i = 0; i < policy->root_count; i++) {
+        pt_buffer_puts(&text, i ? "," : "");
+        pt_json_print_string(&text, policy->roots[i]);
+    }
+    pt_buffer_puts(&text, "],\"files\":[");
+    for (size_t i = 0; i < count; i++) {
+        pt_buffer_printf(&text, "%s{\"kind\":\"%s\",\"path\":", i ? "," : "", files[i].kind);
+        pt_json_print_string(&text, files[i].path);
+        pt_buffer_puts(&text, "}");
+    }
+    pt_buffer_puts(&text, "]}");
+    bool written = pt_buffer_check(&text, err) &&
+                   (write(channel, text.data, text.size) == (ssize_t)text.size ||
+                    pt_fail(err, PT_E_IO, "cannot write to the importer: %m"));
+    pt_buffer_free(&text);
+    return written;
+}
+
+/* The child's standard output is `lifeline`, whose other end then tells when it has exited. */
+static bool spawn_child(int channel, int lifeline, pid_t *child, pt_error *err) {
+    char name[] = "photond", argument[] = PT_IMPORT_ARGUMENT;
+    char *const arguments[] = {name, argument, NULL};
+    posix_spawn_file_actions_t actions;
+    int status = posix_spawn_file_actions_init(&actions);
+    if (status == 0) {
+        status = posix_spawn_file_actions_adddup2(&actions, lifeline, STDOUT_FILENO);
+        status = status ? status
+                        : posix_spawn_file_actions_adddup2(&actions, channel, PT_IMPORT_DESCRIPTOR);
+        status = status
+                     ? status
+                     : posix_spawn_file_actions_addclosefrom_np(&actions, PT_IMPORT_DESCRIPTOR + 1);
+        status = status ? status
+                        : posix_spawn(child, "/proc/self/exe", &actions, NULL, arguments, environ);
+        posix_spawn_file_actions_destroy(&actions);
+    }
+    errno = status;
+    return status == 0 || pt_fail(err, PT_E_IO, "cannot start the importer: %m");
+}
+
+static bool await_child(pid_t child, int lifeline, const pt_import_policy *policy,
+                        const atomic_bool *cancelled, pt_error *err) {
+    enum { CHECK_EVERY_MS = 20 };
+    double deadline = pt_now() + (double)policy->max_import_seconds;
+    bool ended = false;
+    while (!ended && !*cancelled && pt_now() < deadline)
+        ended = poll(&(struct pollfd){.fd = lifeline, .events = POLLIN}, 1, CHECK_EVERY_MS) > 0;
+    if (!ended)
+        kill(child, SIGKILL);
+    int status = 0;
+    while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
+    }
+    if (!ended && *cancelled)
+        return pt_fail(err, PT_E_CANCELLED, "the import was cancelled");
+    if (!ended)
+        return pt_fail(err, PT_E_LIMIT, "reading took longer than max_import_seconds (%" PRIu64 ")",
+                       policy->max_import_seconds);
+    if (WIFSIGNALED(status))
+        return pt_fail(err, PT_E_BAD_FILE, "the importer died: %s", sigdescr_np(WTERMSIG(status)));
+    return WEXITSTATUS(status) == 0 ||
+           pt_fail(err, PT_E_LIMIT,
+                   "the importer could not finish within max_import_bytes (%" PRIu64 ")",
+                   policy->max_import_bytes);
+}
+
+static bool run_child(int channel, const pt_import_policy *policy, const atomic_bool *cancelled,
+                      pt_error *err) {
+    int lifeline[2];
+    if (pipe2(lifeline, O_CLOEXEC) != 0)
+        return pt_fail(err, PT_E_IO, "cannot start the importer: %m");
+    pid_t child = 0;
+    bool started = spawn_child(channel, lifeline[1], &child, err);
+    close(lifeline[1]);
+    bool finished = started && await_child(child, lifeline[0], policy, cancelled, err);
+    close(lifeline[0]);
+    return finished;
+}
+
+static bool map_reply(int channel, pt_imported *result, pt_error *err) {
+    struct stat status;
+    /* Sealed, it cannot change after it has been checked. */
+    if (fcntl(channel, F_ADD_SEALS, F_SEAL_WRITE | F_SEAL_SHRINK | F_SEAL_GROW) != 0 ||
+        fstat(channel, &status) != 0)
+        return pt_fail(err, PT_E_IO, "cannot read the importer's reply: %m");
+    void *mapping = mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, channel, 0);
+    if (mapping == MAP_FAILED)
+        return pt_fail(err, PT_E_OUT_OF_MEMORY, "cannot map the importer's reply: %m");
+    result->mapping = mapping;
+    result->mapping_size = (size_t)status.st_size;
+    return true;
+}
+
+bool pt_import(const pt_import_policy *policy, const char *folder, const pt_import_file *files,
+               size_t count, const atomic_bool *cancelled, pt_imported *result, pt_error *err) {
+    if (!count)
+        return true;
+    int channel = memfd_create("photond-import", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+    if (channel < 0)
+        return pt_fail(err, PT_E_IO, "cannot start the importer: %m");
+    bool imported = write_request(channel, policy, folder, files, count, err) &&
+                    run_child(channel, policy, cancelled, err) && map_reply(channel, result, err) &&
+                    pt_import_read_reply(result->mapping, result->mapping_size, count, result, err);
+    close(channel);
+    return imported || pt_fail_in(err, "%s%s", files[0].path,
+                                  count > 1 ? " or another of the scene's files" : "");
+}
+
+void pt_imported_free(pt_imported *imported) {
+    if (imported->mapping)
+        munmap(imported->mapping, imported->mapping_size);
+    cJSON_Delete(imported->manifest);
+    pt_arena_free(&imported->arena);
+    *imported = (pt_imported){0};
+}

@@ -1,0 +1,168 @@
+#include "daemon/net/server.h"
+
+#include "base/clock.h"
+#include "base/log.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+enum { WATCH_EVERY_MS = 100 };
+
+typedef struct {
+    pt_list link;
+    pt_socket socket;
+    pt_server *server;
+    pt_address address;
+} listener;
+
+static void watch(uv_timer_t *timer) {
+    pt_server *server = PT_OWNER(timer, pt_server, watch);
+    pt_connections_watch(server);
+    if (server->closing_since > 0 && pt_list_empty(&server->connections))
+        uv_close((uv_handle_t *)timer, NULL);
+}
+
+void pt_server_init(pt_server *server, uv_loop_t *loop) {
+    server->loop = loop;
+    pt_list_init(&server->listeners);
+    pt_list_init(&server->connections);
+    uv_timer_init(loop, &server->watch);
+    uv_timer_start(&server->watch, watch, WATCH_EVERY_MS, WATCH_EVERY_MS);
+}
+
+static void on_connection(uv_stream_t *stream, int status) {
+    if (status < 0)
+        pt_log(PT_LOG_WARNING, "cannot accept a connection: %s", uv_strerror(status));
+    else
+        pt_connection_accept(PT_OWNER(stream, listener, socket)->server, stream);
+}
+
+static listener *add_listener(pt_server *server, const pt_address *address, pt_error *err) {
+    listener *l = pt_alloc(1, sizeof *l, err);
+    if (!l)
+        return NULL;
+    *l = (listener){.server = server, .address = *address};
+    if (address->is_unix)
+        uv_pipe_init(server->loop, &l->socket.pipe, 0);
+    else
+        uv_tcp_init(server->loop, &l->socket.tcp);
+    pt_list_append(&server->listeners, &l->link);
+    return l;
+}
+
+static bool start_listening(listener *l, int bind_status, pt_error *err) {
+    int status = bind_status ? bind_status : uv_listen(&l->socket.stream, SOMAXCONN, on_connection);
+    return status == 0 || pt_fail(err, PT_E_IO, "%s", uv_strerror(status));
+}
+
+/* A socket that a dead daemon left is removed. Anything else at the path is left alone. */
+static bool clear_path(const char *path, pt_error *err) {
+    struct stat status;
+    if (lstat(path, &status) != 0)
+        return true;
+    if (!S_ISSOCK(status.st_mode))
+        return pt_fail(err, PT_E_IO, "the path exists and is not a socket");
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    memcpy(address.sun_path, path, strlen(path));
+    int probe = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    bool dead = connect(probe, (const struct sockaddr *)&address, sizeof address) != 0 &&
+                errno == ECONNREFUSED;
+    close(probe);
+    if (!dead)
+        return pt_fail(err, PT_E_IO, "another daemon is already listening there");
+    return unlink(path) == 0 || pt_fail(err, PT_E_IO, "cannot remove the old socket: %m");
+}
+
+static bool listen_unix(pt_server *server, const pt_address *address, pt_error *err) {
+    pt_address copy = *address;
+    const char *folder_path = dirname(copy.path);
+    int folder = open(folder_path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (folder < 0 && errno != EACCES)
+        return pt_fail(err, PT_E_IO, "cannot use the folder %s: %m", folder_path);
+    /* Two daemons that start together must not remove each other's sockets. The wait is bounded, as
+     * anyone can lock a shared folder. */
+    for (int tries = 0; folder >= 0 && tries < 200 && flock(folder, LOCK_EX | LOCK_NB) != 0 &&
+                        errno == EWOULDBLOCK;
+         tries++)
+        usleep(5000);
+    listener *l = clear_path(address->path, err) ? add_listener(server, address, err) : NULL;
+    mode_t mask = umask(0117);
+    bool listening = l && start_listening(l, uv_pipe_bind(&l->socket.pipe, address->path), err);
+    umask(mask);
+    if (folder >= 0)
+        close(folder);
+    return listening;
+}
+
+static bool is_loopback(const struct sockaddr *address) {
+    if (address->sa_family == AF_INET)
+        return ntohl(((const struct sockaddr_in *)address)->sin_addr.s_addr) >> 24 ==
+               IN_LOOPBACKNET;
+    return IN6_IS_ADDR_LOOPBACK(&((const struct sockaddr_in6 *)address)->sin6_addr);
+}
+
+/* Port 0 becomes the one that the system chose. */
+static void note_bound_address(listener *l) {
+    struct sockaddr_storage bound;
+    int size = sizeof bound;
+    if (uv_tcp_getsockname(&l->socket.tcp, (struct sockaddr *)&bound, &size) == 0)
+        getnameinfo((struct sockaddr *)&bound, (socklen_t)size, l->address.host,
+                    sizeof l->address.host, l->address.port, sizeof l->address.port,
+                    NI_NUMERICHOST | NI_NUMERICSERV);
+}
+
+static bool listen_tcp(pt_server *server, const pt_address *address, pt_error *err) {
+    struct addrinfo *found = NULL;
+    int status = getaddrinfo(
+        address->host, address->port,
+        &(struct addrinfo){.ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV}, &found);
+    if (status != 0)
+        return pt_fail(err, PT_E_IO, "%s", gai_strerror(status));
+    /* A name with several addresses gets its first IPv4 one, which every client can reach. */
+    const struct addrinfo *chosen = found;
+    while (chosen->ai_family != AF_INET && chosen->ai_next)
+        chosen = chosen->ai_next;
+    listener *l = NULL;
+    if (server->token || is_loopback(chosen->ai_addr))
+        l = add_listener(server, address, err);
+    else
+        pt_error_set(err, PT_E_FORBIDDEN,
+                     "other machines could reach it, so it needs a token: give --token-file");
+    bool listening = l && start_listening(l, uv_tcp_bind(&l->socket.tcp, chosen->ai_addr, 0), err);
+    if (listening)
+        note_bound_address(l);
+    freeaddrinfo(found);
+    return listening;
+}
+
+bool pt_server_listen(pt_server *server, const pt_address *address, pt_error *err) {
+    char text[PT_ADDRESS_TEXT];
+    return (address->is_unix ? listen_unix(server, address, err)
+                             : listen_tcp(server, address, err)) ||
+           pt_fail_in(err, "cannot listen on %s", pt_address_format(address, text));
+}
+
+void pt_server_log_addresses(const pt_server *server) {
+    char text[PT_ADDRESS_TEXT];
+    PT_LIST_EACH (link, &server->listeners)
+        pt_log(PT_LOG_INFO, "listening on %s",
+               pt_address_format(&((const listener *)link)->address, text));
+}
+
+static void free_listener(uv_handle_t *handle) {
+    free(PT_OWNER(handle, listener, socket));
+}
+
+void pt_server_close(pt_server *server) {
+    server->closing_since = pt_now();
+    while (!pt_list_empty(&server->listeners))
+        uv_close(&((listener *)pt_list_shift(&server->listeners))->socket.handle, free_listener);
+    uv_timer_start(&server->watch, watch, 0, 5);
+}

@@ -1,0 +1,36 @@
+/* Listening sockets and their connections. Loop thread only. */
+#pragma once
+
+#include "daemon/commands/call.h"
+#include "protocol/address.h"
+
+/* Set the first four fields, then call pt_server_init. */
+typedef struct {
+    pt_service *service;
+    const char *token; /* For TCP, or NULL. */
+    uint64_t max_request_bytes, max_connections;
+
+    uv_loop_t *loop;
+    pt_list listeners, connections;
+    uv_timer_t watch;
+    double closing_since; /* 0 while it is open. */
+} pt_server;
+
+typedef union {
+    uv_handle_t handle;
+    uv_stream_t stream;
+    uv_pipe_t pipe;
+    uv_tcp_t tcp;
+} pt_socket;
+
+void pt_server_init(pt_server *server, uv_loop_t *loop);
+/* Without a token, only Unix sockets and loopback addresses are allowed. Clients can connect at
+ * once, and are served when the loop runs. */
+bool pt_server_listen(pt_server *server, const pt_address *address, pt_error *err);
+void pt_server_log_addresses(const pt_server *server);
+/* Stops listening, and closes each connection when it has been sent what it is owed. */
+void pt_server_close(pt_server *server);
+
+void pt_connection_accept(pt_server *server, uv_stream_t *listener);
+/* Looks for hang-ups and for connections that have overstayed. */
+void pt_connections_watch(pt_server *server);

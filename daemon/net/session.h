@@ -1,0 +1,43 @@
+/* One client's conversation, whatever carries it: envelopes, batches and the token. It handles one
+ * message at a time. */
+#pragma once
+
+#include "daemon/commands/call.h"
+
+typedef struct pt_session pt_session;
+
+/* None of these may call back into the session. */
+typedef struct {
+    void (*send)(pt_session *session, pt_buffer *bytes); /* Takes the bytes. */
+    bool (*is_congested)(const pt_session *session);
+    void (*wake)(pt_session *session); /* It is no longer busy. */
+} pt_transport;
+
+/* Set the first three fields and zero the rest. */
+struct pt_session {
+    pt_service *service;
+    const pt_transport *transport;
+    const char *token; /* That the client has yet to give, or NULL. */
+
+    bool busy;     /* With a request, or with parsing one. */
+    bool finished; /* It has sent a raw file, after which the connection must close. */
+    cJSON *message;
+    const cJSON *request; /* The message, or the current member of a batch. */
+    size_t batch_replies;
+    pt_call call;
+    pt_task parsing;
+    pt_buffer text;
+    cJSON *parsed;
+    pt_error parse_error;
+};
+
+/* Takes the next message. It must not be busy or have more to do. */
+void pt_session_receive(pt_session *session, const char *text, size_t size);
+/* Whether requests of the last message are left; pt_session_continue runs the next. */
+bool pt_session_has_more(const pt_session *session);
+void pt_session_continue(pt_session *session);
+/* Answers a message that could not be read. */
+void pt_session_refuse(pt_session *session, const pt_error *err);
+/* The client is gone. The session may stay busy for a while; free it after that. */
+void pt_session_hang_up(pt_session *session);
+void pt_session_free(pt_session *session);

@@ -1,0 +1,296 @@
+#include "daemon/render/scheduler.h"
+
+#include "base/clock.h"
+#include "base/log.h"
+
+#include <stdlib.h>
+
+/* A slice is short while the picture is young or the device is shared, so that a change shows at
+ * once. It grows for a long render, where the idle end of each slice costs throughput. */
+static const double SHORTEST_SLICE = 0.010, LONGEST_SLICE = 0.040;
+
+struct pt_scheduler {
+    pt_device *device;
+    pt_workers *thread;
+    pt_list accumulations; /* In the order of their turns. */
+    unsigned readbacks_in_a_row;
+
+    /* What the device's thread is working on. Until it is done, only `capture` may be touched. */
+    pt_task task;
+    pt_accumulation *current;
+    pt_capture *capture;
+    pt_kernel_settings kernel_settings;
+    pt_slice slice;
+    pt_development development;
+    pt_frame frame;
+    pt_film *film;
+    pt_error error;
+};
+
+pt_scheduler *pt_scheduler_create(uv_loop_t *loop, pt_device *device, pt_error *err) {
+    pt_scheduler *s = pt_alloc(1, sizeof *s, err);
+    if (!s || !(s->thread = pt_workers_create(loop, 1, err))) {
+        free(s);
+        return NULL;
+    }
+    s->device = device;
+    pt_list_init(&s->accumulations);
+    return s;
+}
+
+void pt_scheduler_destroy(pt_scheduler *s) {
+    if (s)
+        pt_workers_destroy(s->thread);
+    free(s);
+}
+
+static double pixel_count(const pt_accumulation *a) {
+    return (double)a->settings.width * a->settings.height;
+}
+
+pt_accumulation *pt_accumulation_create(pt_scheduler *s, pt_shared_scene *scene,
+                                        const pt_camera *camera, const pt_settings *settings,
+                                        pt_error *err) {
+    pt_accumulation *a = pt_alloc(1, sizeof *a, err);
+    if (!a)
+        return NULL;
+    bool on_gpu = strcmp(pt_device_describe(s->device)->backend, "cuda") == 0;
+    *a = (pt_accumulation){.scheduler = s,
+                           .scene = pt_scene_hold(scene),
+                           .camera = *camera,
+                           .settings = *settings,
+                           .slice_samples = on_gpu ? 1 << 22 : 1 << 13};
+    pt_list_init(&a->captures);
+    /* At the front: someone is likely to be waiting for its first picture. */
+    pt_list_append(s->accumulations.next, &a->link);
+    return a;
+}
+
+bool pt_accumulation_is_done(const pt_accumulation *a) {
+    bool out_of_time = a->settings.time_limit > 0 && a->seconds >= a->settings.time_limit;
+    return a->spp >= a->settings.spp || (out_of_time && a->spp > 0 && !a->pass_samples);
+}
+
+double pt_accumulation_seconds_left(const pt_accumulation *a) {
+    if (pt_accumulation_is_done(a))
+        return 0;
+    if (a->samples_per_second <= 0)
+        return -1;
+    double samples =
+        (a->settings.spp - a->spp) * pixel_count(a) - (double)a->pass_pixel * a->pass_samples;
+    double left = samples / a->samples_per_second;
+    return a->settings.time_limit > 0 ? fmin(left, fmax(a->settings.time_limit - a->seconds, 0))
+                                      : left;
+}
+
+static void destroy_film(pt_task *task) {
+    pt_film_destroy(PT_OWNER(task, pt_accumulation, destruction)->film);
+}
+
+static void free_accumulation(pt_task *task) {
+    pt_accumulation *a = PT_OWNER(task, pt_accumulation, destruction);
+    pt_scene_release(a->scene);
+    free(a);
+}
+
+static bool is_wanted(const pt_accumulation *a) {
+    return a->has_view || !pt_list_empty(&a->captures);
+}
+
+static bool needs_samples(const pt_accumulation *a) {
+    return is_wanted(a) && !a->error.kind && !pt_accumulation_is_done(a);
+}
+
+static void detach(pt_capture *capture) {
+    if (capture->accumulation->scheduler->capture == capture)
+        capture->accumulation->scheduler->capture = NULL;
+    pt_list_remove(&capture->link);
+    capture->accumulation = NULL;
+}
+
+void pt_accumulation_fail_captures(pt_accumulation *a, const pt_error *err) {
+    while (!pt_list_empty(&a->captures)) {
+        pt_capture *capture = PT_OWNER(pt_list_shift(&a->captures), pt_capture, link);
+        detach(capture);
+        capture->finished(capture, NULL, err);
+    }
+}
+
+static void end_turn(pt_scheduler *s) {
+    pt_accumulation *a = s->current;
+    s->current = NULL;
+    pt_list_remove(&a->link);
+    pt_list_append(&s->accumulations, &a->link);
+    pt_accumulation_changed(a);
+}
+
+static void render_slice(pt_task *task) {
+    pt_scheduler *s = PT_OWNER(task, pt_scheduler, task);
+    if (!s->film)
+        s->film = pt_film_create(s->device, s->kernel_settings.width * s->kernel_settings.height,
+                                 &s->error);
+    double start = pt_now();
+    if (s->film)
+        pt_film_render(s->film, s->current->scene->scene->resident, &s->kernel_settings, s->slice,
+                       &s->frame.rays, &s->error);
+    s->frame.seconds = pt_now() - start;
+}
+
+static void slice_done(pt_task *task) {
+    pt_scheduler *s = PT_OWNER(task, pt_scheduler, task);
+    pt_accumulation *a = s->current;
+    a->film = s->film;
+    a->error = s->error;
+    if (a->error.kind) {
+        pt_log(PT_LOG_WARNING, "rendering failed: %s", a->error.message);
+        pt_accumulation_fail_captures(a, &a->error);
+    } else {
+        double samples = (double)s->slice.pixel_count * s->slice.sample_count;
+        a->rays += s->frame.rays;
+        a->seconds += s->frame.seconds;
+        a->samples_per_second = samples / fmax(s->frame.seconds, 1e-6);
+        /* The next rows may cost far more than these, so slices grow by steps. */
+        a->slice_samples = fmax(8 * samples, a->slice_samples);
+        a->pass_pixel += s->slice.pixel_count;
+        if (a->pass_pixel == pixel_count(a)) {
+            a->spp += a->pass_samples;
+            a->pass_pixel = a->pass_samples = 0;
+        }
+    }
+    end_turn(s);
+}
+
+static void start_slice(pt_scheduler *s, pt_accumulation *a, bool shared) {
+    double seconds =
+        shared ? SHORTEST_SLICE : PT_CLAMP(a->seconds / 2, SHORTEST_SLICE, LONGEST_SLICE);
+    if (a->settings.time_limit > a->seconds)
+        seconds = fmin(seconds, 1.05 * (a->settings.time_limit - a->seconds));
+    double samples = a->samples_per_second > 0
+                         ? fmin(a->samples_per_second * seconds, a->slice_samples)
+                         : a->slice_samples;
+    if (!a->pass_samples) {
+        /* A little more is better than a last slice too small to fill the device. */
+        double fitting = samples / pixel_count(a), left = a->settings.spp - a->spp;
+        a->pass_samples = (uint32_t)(1.3 * fitting >= left ? left : fmax(fitting, 1));
+    }
+    double pixels_left = pixel_count(a) - a->pass_pixel;
+    bool whole = a->pass_samples > 1 || 1.5 * samples >= pixels_left;
+    s->slice = (pt_slice){a->pass_pixel,
+                          (uint32_t)(whole ? pixels_left : fmin(fmax(samples, 256), pixels_left)),
+                          a->settings.first_sample + a->spp, a->pass_samples};
+    s->kernel_settings = pt_settings_for_kernel(&a->settings, &a->camera);
+    s->frame = (pt_frame){0};
+    s->readbacks_in_a_row = 0;
+    pt_workers_submit(s->thread, &s->task, render_slice, slice_done);
+}
+
+static void read_back(pt_task *task) {
+    pt_scheduler *s = PT_OWNER(task, pt_scheduler, task);
+    size_t bytes = pt_developed_bytes(s->frame.width * s->frame.height, &s->development);
+    s->frame.pixels = malloc(bytes);
+    if (s->frame.pixels)
+        pt_film_develop(s->film, &s->development, s->frame.pixels, &s->error);
+    else
+        pt_error_set(&s->error, PT_E_OUT_OF_MEMORY, "out of host memory for a picture of %zu bytes",
+                     bytes);
+}
+
+static void read_back_done(pt_task *task) {
+    pt_scheduler *s = PT_OWNER(task, pt_scheduler, task);
+    pt_capture *capture = s->capture;
+    if (!capture || s->error.kind)
+        free(s->frame.pixels);
+    if (capture) {
+        detach(capture);
+        capture->finished(capture, s->error.kind ? NULL : &s->frame, &s->error);
+    }
+    end_turn(s);
+}
+
+static void start_read_back(pt_scheduler *s, const pt_accumulation *a, pt_capture *capture) {
+    s->capture = capture;
+    s->development = (pt_development){a->spp, (float)exp2(a->settings.exposure),
+                                      a->settings.tonemap, capture->as_bytes};
+    s->frame = (pt_frame){.width = a->settings.width,
+                          .height = a->settings.height,
+                          .spp = a->spp,
+                          .epoch = a->epoch,
+                          .revision = a->revision,
+                          .rays = a->rays,
+                          .seconds = a->seconds,
+                          .done = pt_accumulation_is_done(a),
+                          .camera = a->camera};
+    memcpy(s->frame.hash, a->scene->scene->hash, sizeof s->frame.hash);
+    s->readbacks_in_a_row++;
+    pt_workers_submit(s->thread, &s->task, read_back, read_back_done);
+}
+
+/* The film can be read only between passes, when every pixel has the same samples. */
+static pt_capture *ready_capture(const pt_accumulation *a) {
+    if (a->spp == 0 || a->pass_samples)
+        return NULL;
+    PT_LIST_EACH (link, &a->captures) {
+        pt_capture *capture = PT_OWNER(link, pt_capture, link);
+        if (!capture->wait || pt_accumulation_is_done(a))
+            return capture;
+    }
+    return NULL;
+}
+
+static void start_next(pt_scheduler *s) {
+    enum { MOST_READBACKS_IN_A_ROW = 16 };
+    pt_accumulation *to_read = NULL, *to_render = NULL;
+    size_t rendering = 0;
+    PT_LIST_EACH (link, &s->accumulations) {
+        pt_accumulation *a = PT_OWNER(link, pt_accumulation, link);
+        if (!to_read && ready_capture(a))
+            to_read = a;
+        if (needs_samples(a) && rendering++ == 0)
+            to_render = a;
+    }
+    /* Pictures go first, but clients that poll without pause must not stop the rendering. */
+    if (to_render && s->readbacks_in_a_row >= MOST_READBACKS_IN_A_ROW)
+        to_read = NULL;
+    s->current = to_read ? to_read : to_render;
+    if (!s->current)
+        return;
+    s->film = s->current->film;
+    s->error.kind = PT_OK;
+    if (to_read)
+        start_read_back(s, to_read, ready_capture(to_read));
+    else
+        start_slice(s, to_render, rendering > 1);
+}
+
+void pt_accumulation_changed(pt_accumulation *a) {
+    pt_scheduler *s = a->scheduler;
+    if (!is_wanted(a) && a != s->current) {
+        pt_list_remove(&a->link);
+        pt_workers_submit(s->thread, &a->destruction, destroy_film, free_accumulation);
+    }
+    if (!s->current)
+        start_next(s);
+}
+
+void pt_accumulation_pass_on(pt_accumulation *a, pt_accumulation *successor) {
+    PT_LIST_EACH (link, &a->captures) {
+        pt_capture *capture = PT_OWNER(link, pt_capture, link);
+        if (capture->wait) {
+            detach(capture);
+            capture->accumulation = successor;
+            pt_list_append(&successor->captures, &capture->link);
+        }
+    }
+}
+
+void pt_capture_start(pt_capture *capture, pt_accumulation *a) {
+    capture->accumulation = a;
+    pt_list_append(&a->captures, &capture->link);
+    pt_accumulation_changed(a);
+}
+
+void pt_capture_abandon(pt_capture *capture) {
+    pt_accumulation *a = capture->accumulation;
+    detach(capture);
+    pt_accumulation_changed(a);
+}

@@ -1,0 +1,16 @@
+#include "daemon/render/shared_scene.h"
+
+#include <stdlib.h>
+
+static void destroy_scene(pt_task *task) {
+    pt_scene_destroy(PT_OWNER(task, pt_shared_scene, destruction)->scene);
+}
+
+static void free_hold(pt_task *task) {
+    free(PT_OWNER(task, pt_shared_scene, destruction));
+}
+
+void pt_scene_release(pt_shared_scene *shared) {
+    if (shared && --shared->holders == 0)
+        pt_workers_submit(shared->destroyer, &shared->destruction, destroy_scene, free_hold);
+}

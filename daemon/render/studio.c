@@ -1,0 +1,219 @@
+#include "daemon/render/studio.h"
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/text.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { MOST_LOADS_AT_ONCE = 16 };
+
+bool pt_studio_init(pt_studio *studio, uv_loop_t *loop, pt_device *device,
+                    const pt_studio_limits *limits, pt_error *err) {
+    *studio = (pt_studio){.limits = limits, .device = device};
+    pt_list_init(&studio->scenes);
+    pt_list_init(&studio->views);
+    return (studio->scheduler = pt_scheduler_create(loop, device, err)) &&
+           (studio->loaders = pt_workers_create(loop, MOST_LOADS_AT_ONCE, err));
+}
+
+void pt_studio_clear(pt_studio *studio) {
+    PT_LIST_EACH (link, &studio->scenes)
+        pt_studio_unload_scene(studio, (pt_named_scene *)link);
+}
+
+void pt_studio_destroy(pt_studio *studio) {
+    pt_scheduler_destroy(studio->scheduler);
+    pt_workers_destroy(studio->loaders);
+}
+
+static pt_entry *find_entry(pt_list *entries, const char *noun, const char *name, pt_error *err) {
+    PT_LIST_EACH (link, entries) {
+        pt_entry *entry = (pt_entry *)link;
+        if (strcmp(entry->name, name) == 0) {
+            entry->last_used = pt_now();
+            return entry;
+        }
+    }
+    if (!err)
+        return NULL;
+    pt_nearest nearest = {.wanted = name};
+    PT_LIST_EACH (link, entries)
+        pt_nearest_offer(&nearest, ((pt_entry *)link)->name);
+    if (nearest.best)
+        pt_error_set(err, PT_E_NOT_FOUND, "there is no %s \"%s\"; the nearest is \"%s\"", noun,
+                     name, nearest.best);
+    else
+        pt_error_set(err, PT_E_NOT_FOUND, "there is no %s \"%s\", nor any other", noun, name);
+    return NULL;
+}
+
+static void add_entry(pt_list *entries, pt_entry *entry, const char *name) {
+    snprintf(entry->name, sizeof entry->name, "%s", name);
+    entry->last_used = pt_now();
+    pt_list_append(entries, &entry->link);
+}
+
+pt_named_scene *pt_studio_find_scene(pt_studio *studio, const char *name, pt_error *err) {
+    return (pt_named_scene *)find_entry(&studio->scenes, "scene", name, err);
+}
+
+pt_view *pt_studio_find_view(pt_studio *studio, const char *name, pt_error *err) {
+    pt_view *view = (pt_view *)find_entry(&studio->views, "view", name, err);
+    if (view)
+        view->setup.scene->entry.last_used = view->entry.last_used;
+    return view;
+}
+
+pt_shared_scene *pt_studio_find_content(const pt_studio *studio, const char *hash) {
+    PT_LIST_EACH (link, &studio->scenes)
+        if (strcmp(((pt_named_scene *)link)->shared->scene->hash, hash) == 0)
+            return ((pt_named_scene *)link)->shared;
+    return NULL;
+}
+
+bool pt_studio_check_setup(const pt_studio *studio, const pt_view_setup *setup, pt_camera *camera,
+                           pt_error *err) {
+    const pt_settings *settings = &setup->settings;
+    if ((uint64_t)settings->width * settings->height > studio->limits->max_pixels)
+        return pt_fail(err, PT_E_LIMIT,
+                       "width, height: %u x %u is more than max_pixels (%" PRIu64 ")",
+                       settings->width, settings->height, studio->limits->max_pixels);
+    return pt_scene_camera(setup->scene->shared->scene, &setup->camera_keys,
+                           pt_settings_aspect(settings), camera, err);
+}
+
+static bool can_continue(const pt_accumulation *a, const pt_view_setup *setup,
+                         const pt_camera *camera) {
+    return a && !a->error.kind && a->scene == setup->scene->shared &&
+           pt_camera_equal(&a->camera, camera) &&
+           pt_settings_same_samples(&a->settings, &setup->settings) &&
+           a->spp + a->pass_samples <= setup->settings.spp;
+}
+
+static bool apply_setup(pt_studio *studio, pt_view *view, const pt_view_setup *setup,
+                        pt_error *err) {
+    pt_camera camera;
+    if (!pt_studio_check_setup(studio, setup, &camera, err))
+        return false;
+    pt_accumulation *old = view->accumulation, *a = old;
+    if (can_continue(old, setup, &camera)) {
+        a->revision +=
+            !pt_settings_equal(&a->settings, &setup->settings) || view->setup.scene != setup->scene;
+        a->settings = setup->settings;
+    } else {
+        if (!(a = pt_accumulation_create(studio->scheduler, setup->scene->shared, &camera,
+                                         &setup->settings, err)))
+            return false;
+        a->has_view = true;
+        a->epoch = old ? old->epoch + 1 : 1;
+        a->revision = old ? old->revision + 1 : 1;
+    }
+    view->setup = *setup;
+    view->accumulation = a;
+    if (old && old != a) {
+        pt_accumulation_pass_on(old, a);
+        old->has_view = false;
+        pt_accumulation_changed(old);
+    }
+    pt_accumulation_changed(a);
+    return true;
+}
+
+pt_view *pt_studio_put_view(pt_studio *studio, const char *name, const pt_view_setup *setup,
+                            pt_error *err) {
+    pt_view *view = pt_studio_find_view(studio, name, NULL);
+    if (view)
+        return apply_setup(studio, view, setup, err) ? view : NULL;
+    if (pt_list_length(&studio->views) >= studio->limits->max_views) {
+        pt_error_set(err, PT_E_LIMIT, "there are already max_views (%" PRIu64 ") views",
+                     studio->limits->max_views);
+        return NULL;
+    }
+    view = pt_alloc(1, sizeof *view, err);
+    if (!view || !apply_setup(studio, view, setup, err)) {
+        free(view);
+        return NULL;
+    }
+    add_entry(&studio->views, &view->entry, name);
+    return view;
+}
+
+void pt_studio_delete_view(pt_view *view) {
+    pt_error reason;
+    pt_error_set(&reason, PT_E_NOT_FOUND, "the view \"%s\" was deleted", view->entry.name);
+    pt_list_remove(&view->entry.link);
+    pt_accumulation_fail_captures(view->accumulation, &reason);
+    view->accumulation->has_view = false;
+    pt_accumulation_changed(view->accumulation);
+    free(view);
+}
+
+bool pt_studio_has_room_for_scene(pt_studio *studio, const char *name, pt_error *err) {
+    return pt_studio_find_scene(studio, name, NULL) ||
+           pt_list_length(&studio->scenes) < studio->limits->max_scenes ||
+           pt_fail(err, PT_E_LIMIT, "there are already max_scenes (%" PRIu64 ") scenes",
+                   studio->limits->max_scenes);
+}
+
+/* A view keeps its camera keys, unless they make no camera in the new content. */
+static void restart_on_new_content(pt_studio *studio, pt_view *view) {
+    pt_view_setup setup = view->setup;
+    pt_error err;
+    if (apply_setup(studio, view, &setup, &err))
+        return;
+    setup.camera_keys = (pt_camera_keys){0};
+    if (apply_setup(studio, view, &setup, &err))
+        return;
+    pt_log(PT_LOG_WARNING, "the view \"%s\" is deleted: %s", view->entry.name, err.message);
+    pt_studio_delete_view(view);
+}
+
+pt_named_scene *pt_studio_put_scene(pt_studio *studio, const char *name, pt_shared_scene *shared,
+                                    pt_error *err) {
+    pt_named_scene *scene = pt_studio_find_scene(studio, name, NULL);
+    if (!scene) {
+        if (!pt_studio_has_room_for_scene(studio, name, err) ||
+            !(scene = pt_alloc(1, sizeof *scene, err)))
+            return NULL;
+        add_entry(&studio->scenes, &scene->entry, name);
+    }
+    pt_shared_scene *old = scene->shared;
+    if (old && strcmp(old->scene->hash, shared->scene->hash) == 0)
+        return scene;
+    scene->shared = pt_scene_hold(shared);
+    pt_scene_release(old);
+    PT_LIST_EACH (link, &studio->views)
+        if (((pt_view *)link)->setup.scene == scene)
+            restart_on_new_content(studio, (pt_view *)link);
+    return scene;
+}
+
+void pt_studio_unload_scene(pt_studio *studio, pt_named_scene *scene) {
+    PT_LIST_EACH (link, &studio->views)
+        if (((pt_view *)link)->setup.scene == scene)
+            pt_studio_delete_view((pt_view *)link);
+    pt_list_remove(&scene->entry.link);
+    pt_scene_release(scene->shared);
+    free(scene);
+}
+
+static bool has_expired(const pt_entry *entry, double now) {
+    return entry->ttl > 0 && now - entry->last_used >= entry->ttl;
+}
+
+void pt_studio_expire(pt_studio *studio) {
+    double now = pt_now();
+    PT_LIST_EACH (link, &studio->views) {
+        pt_view *view = (pt_view *)link;
+        if (!pt_list_empty(&view->accumulation->captures))
+            view->entry.last_used = view->setup.scene->entry.last_used = now;
+        if (has_expired(&view->entry, now))
+            pt_studio_delete_view(view);
+    }
+    PT_LIST_EACH (link, &studio->scenes)
+        if (has_expired((pt_entry *)link, now))
+            pt_studio_unload_scene(studio, (pt_named_scene *)link);
+}

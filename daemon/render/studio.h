@@ -1,0 +1,72 @@
+/* The scenes and views that have names, and outlive connections. Loop thread only. */
+#pragma once
+
+#include "daemon/render/scheduler.h"
+
+#define PT_NAME_SIZE 256
+
+/* What scenes and views have in common. */
+typedef struct {
+    pt_list link;
+    char name[PT_NAME_SIZE];
+    double ttl; /* 0 keeps it for ever. */
+    double last_used;
+} pt_entry;
+
+typedef struct {
+    pt_entry entry;
+    pt_shared_scene *shared;
+} pt_named_scene;
+
+/* All that a client can set on a view. */
+typedef struct {
+    pt_named_scene *scene;
+    pt_settings settings;
+    pt_camera_keys camera_keys;
+} pt_view_setup;
+
+typedef struct {
+    pt_entry entry;
+    pt_view_setup setup;
+    pt_accumulation *accumulation; /* Has the epoch, the revision and the whole camera. */
+} pt_view;
+
+typedef struct {
+    uint64_t max_scenes, max_views, max_pixels;
+    pt_import_policy import;
+} pt_studio_limits;
+
+typedef struct {
+    const pt_studio_limits *limits;
+    pt_device *device;
+    pt_scheduler *scheduler;
+    pt_workers *loaders;
+    pt_list scenes, views;
+} pt_studio;
+
+bool pt_studio_init(pt_studio *studio, uv_loop_t *loop, pt_device *device,
+                    const pt_studio_limits *limits, pt_error *err);
+/* Unloads every scene. Then run the loop dry, and call pt_studio_destroy. */
+void pt_studio_clear(pt_studio *studio);
+void pt_studio_destroy(pt_studio *studio);
+/* Removes what has outlived its ttl. */
+void pt_studio_expire(pt_studio *studio);
+
+/* Finding counts as a use. With `err`, a miss is an error that names the nearest. */
+pt_named_scene *pt_studio_find_scene(pt_studio *studio, const char *name, pt_error *err);
+pt_view *pt_studio_find_view(pt_studio *studio, const char *name, pt_error *err);
+pt_shared_scene *pt_studio_find_content(const pt_studio *studio, const char *hash);
+
+bool pt_studio_has_room_for_scene(pt_studio *studio, const char *name, pt_error *err);
+/* Makes the name stand for `shared`, and restarts its views if that is other content. */
+pt_named_scene *pt_studio_put_scene(pt_studio *studio, const char *name, pt_shared_scene *shared,
+                                    pt_error *err);
+void pt_studio_unload_scene(pt_studio *studio, pt_named_scene *scene);
+
+/* Checks a setup, and gives its camera. */
+bool pt_studio_check_setup(const pt_studio *studio, const pt_view_setup *setup, pt_camera *camera,
+                           pt_error *err);
+/* Makes the view or changes it, and restarts it if it must. A failure changes nothing. */
+pt_view *pt_studio_put_view(pt_studio *studio, const char *name, const pt_view_setup *setup,
+                            pt_error *err);
+void pt_studio_delete_view(pt_view *view);

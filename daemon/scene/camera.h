@@ -1,0 +1,45 @@
+/* Cameras as people give them, and how they move. */
+#pragma once
+
+#include "daemon/scene/transform.h"
+#include "gpu/bvh/box.h"
+#include "gpu/kernel/types.h"
+
+#define PT_CAMERA_NAME 2048
+
+typedef struct {
+    pt_point position, target, up;
+    double fov, aperture;
+    double focus_distance; /* 0 focuses on the target. */
+    bool orthographic;
+} pt_camera;
+
+/* Some of a camera's keys, to lay over another camera. Starts zeroed. */
+typedef struct {
+    pt_camera values;
+    unsigned given;            /* A bit for each key. */
+    char name[PT_CAMERA_NAME]; /* Of the file's camera to start from, or empty. */
+} pt_camera_keys;
+
+/* Takes the camera keys that `json` has. A `name` first forgets all the others. */
+void pt_camera_keys_merge(pt_camera_keys *keys, const cJSON *json);
+/* Takes position, target and up. */
+void pt_camera_keys_pose(pt_camera_keys *keys, const pt_camera *camera);
+void pt_camera_keys_apply(const pt_camera_keys *keys, pt_camera *camera);
+
+/* Sees all of `bounds` from the front, a little to the right and above. */
+pt_camera pt_camera_framing(pt_box bounds, double aspect);
+/* A glTF camera, which looks down the -Z of `placement`. Give `fov`, or for an orthographic one
+ * `half_height`, and 0 for the other. The target is put as deep as the middle of `bounds`. */
+pt_camera pt_camera_placed(const pt_transform *placement, double fov, double half_height,
+                           pt_box bounds);
+
+bool pt_camera_check(const pt_camera *camera, pt_error *err);
+bool pt_camera_equal(const pt_camera *a, const pt_camera *b);
+cJSON *pt_camera_to_json(const pt_camera *camera);
+pt_kernel_camera pt_camera_for_kernel(const pt_camera *camera, double aspect);
+
+void pt_camera_frame(pt_camera *camera, pt_box bounds, double aspect);
+void pt_camera_orbit(pt_camera *camera, double right_degrees, double up_degrees);
+void pt_camera_pan(pt_camera *camera, double right, double up);
+void pt_camera_dolly(pt_camera *camera, double forward);

@@ -1,0 +1,6 @@
+"""What the system tests and the benchmarks share: a real daemon, and a client for it."""
+
+from .client import Client, Json, RemoteError
+from .daemon import BINARIES, ROOT, SCENES, Daemon, has_gpu
+
+__all__ = ["BINARIES", "ROOT", "SCENES", "Client", "Daemon", "Json", "RemoteError", "has_gpu"]
