@@ -1,0 +1,20 @@
+add_library(photon STATIC photon.c transport.c)
+target_include_directories(photon PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(photon PRIVATE pt_protocol pt_base)
+
+add_executable(photonctl
+  photonctl/call.c
+  photonctl/main.c
+  photonctl/options.c
+  photonctl/output.c
+  photonctl/params.c
+  photonctl/private_daemon.c
+  photonctl/progress.c
+  photonctl/render.c
+  photonctl/status.c
+  photonctl/terminal.c)
+target_link_libraries(photonctl PRIVATE photon pt_protocol pt_base m)
+
+# It gets no include path but the library's, which shows that photon.h stands alone.
+add_executable(photon_example example.c)
+target_link_libraries(photon_example PRIVATE photon)

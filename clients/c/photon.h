@@ -1,0 +1,67 @@
+/* A blocking client for photond. Parameters and results are JSON text.
+ *
+ * One thread at a time may use a client. The library raises no SIGPIPE, and goes on after EINTR.
+ * A function that can fail takes a photon_error last, which may be NULL, and returns false or NULL.
+ */
+#ifndef PHOTON_H
+#define PHOTON_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct photon_client photon_client;
+
+/* A reply or an event. */
+typedef struct photon_message photon_message;
+
+/* `kind` is one of the protocol's words, such as "not_found", or one of the library's:
+ *   "unreachable"   no connection could be made;
+ *   "disconnected"  the connection has ended;
+ *   "protocol"      the other end does not speak photond's protocol.
+ * After the last two, every call on the client fails. */
+typedef struct {
+    char kind[32];
+    char message[1024]; /* For people. It may quote a file, control characters and all. */
+    bool retryable;     /* Whether the same request may succeed later. */
+} photon_error;
+
+/* `address` is "unix:PATH" or "tcp:HOST:PORT". NULL means $PHOTOND_ADDRESS, or else the socket that
+ * photond listens on by default. */
+photon_client *photon_connect(const char *address, photon_error *error);
+
+/* Does nothing with NULL. */
+void photon_close(photon_client *client);
+
+/* Presents the token. Call it soon after connecting: a guarded daemon gives a stranger little time.
+ */
+bool photon_authenticate(photon_client *client, const char *token, photon_error *error);
+
+/* Runs inside photon_call, and must not use the client. Its arguments last until it returns. */
+typedef void (*photon_event_fn)(void *context, const char *method, const photon_message *event);
+
+/* Events are dropped while there is no callback. */
+void photon_set_event_callback(photon_client *client, photon_event_fn callback, void *context);
+
+/* Sends a request and waits for its reply, which the caller frees. `params` is a JSON object, or
+ * NULL for none. The encoding "raw" is refused, since it would end the connection. */
+photon_message *photon_call(photon_client *client, const char *method, const char *params,
+                            photon_error *error);
+
+/* A reply's result or an event's params: a JSON object on one line. */
+const char *photon_message_json(const photon_message *message);
+
+/* The file of a frame that was asked for with "encoding":"binary". Otherwise NULL, and size 0. */
+const void *photon_message_bytes(const photon_message *message, size_t *size);
+
+/* Does nothing with NULL. */
+void photon_message_free(photon_message *message);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

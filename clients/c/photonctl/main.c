@@ -1,0 +1,102 @@
+/* photonctl: photond from the shell. */
+#include "call.h"
+#include "output.h"
+#include "params.h"
+#include "protocol/catalog.h"
+#include "render.h"
+
+#include <signal.h>
+#include <string.h>
+
+static void print_overview(pt_buffer *out) {
+    pt_buffer_printf(out, "%s\nMethods:\n", ctl_usage);
+    const cJSON *commands = pt_catalog_commands(), *command = NULL;
+    cJSON_ArrayForEach (command, commands)
+        pt_buffer_printf(out, "  %-20s%s\n", command->string,
+                         pt_json_string(command, "summary", ""));
+}
+
+static void print_render_extras(pt_buffer *out) {
+    pt_buffer_puts(out, "\nphotonctl render MODEL -o FILE loads a model first; --strict makes its "
+                        "warnings errors.\n"
+                        "The camera's keys may stand among the parameters:\n");
+    const cJSON *keys = pt_json_get(pt_catalog_definition("camera"), "properties"), *key = NULL;
+    cJSON_ArrayForEach (key, keys)
+        pt_buffer_printf(out, "  %-16s%s\n", key->string, pt_json_string(key, "description", ""));
+}
+
+/* From the built-in catalog, so that it needs no daemon. */
+static ctl_exit print_help(const char *method) {
+    pt_error err;
+    const cJSON *command = method ? pt_catalog_command(method, &err) : NULL;
+    if (method && !command)
+        return ctl_report(&err);
+    pt_buffer text = {0};
+    if (command)
+        pt_catalog_print_help(&text, command);
+    else
+        print_overview(&text);
+    if (method && strcmp(method, "render") == 0)
+        print_render_extras(&text);
+    return ctl_print_buffer(&text);
+}
+
+static ctl_exit run_help(const ctl_options *options) {
+    pt_error err;
+    const char *method = NULL;
+    const cJSON *schema = ctl_method_schema("help");
+    cJSON *params = ctl_params_parse(options->words + 1, schema, &method, &err);
+    bool good = params && pt_schema_check(schema, params, "parameter", &err);
+    ctl_exit code = good ? print_help(pt_json_string(params, "method", method)) : ctl_report(&err);
+    cJSON_Delete(params);
+    return code;
+}
+
+static ctl_exit run_method(const ctl_options *options, const char *method) {
+    pt_error err;
+    const cJSON *schema = ctl_method_schema(method);
+    cJSON *params = ctl_params_parse(options->words + 1, schema, NULL, &err);
+    bool good =
+        params && (!options->output || ctl_output_prepare(options->output, schema, params, &err));
+    /* A mistyped method explains more than whatever follows from it. */
+    if (!good)
+        pt_catalog_command(method, &err);
+    ctl_exit code = good ? ctl_run_request(options, method, params) : ctl_report(&err);
+    cJSON_Delete(params);
+    return code;
+}
+
+static ctl_exit run(const ctl_options *options, pt_arena *arena) {
+    const char *method = options->words[0];
+    if (options->version) {
+        puts("photonctl " PT_VERSION);
+        return CTL_EXIT_OK;
+    }
+    if (options->help)
+        return print_help(method);
+    if (!method) {
+        fputs(ctl_usage, stderr);
+        return CTL_EXIT_USAGE;
+    }
+    if (strcmp(method, "help") == 0)
+        return run_help(options);
+    return strcmp(method, "render") == 0 ? ctl_run_render(options, arena)
+                                         : run_method(options, method);
+}
+
+int main(int argc, char **argv) {
+    /* A file size limit is then a write error like any other. */
+    signal(SIGXFSZ, SIG_IGN);
+    pt_error err;
+    pt_arena arena = {0};
+    ctl_options options;
+    bool ready = pt_catalog_load(&err) && ctl_options_parse(argc, argv, &options, &arena, &err);
+    ctl_exit code = ready ? run(&options, &arena) : ctl_report(&err);
+    if (fflush(stdout) != 0 || ferror(stdout)) {
+        pt_error_set(&err, PT_E_IO, "cannot write to standard output: %m");
+        code = ctl_report(&err);
+    }
+    pt_arena_free(&arena);
+    pt_catalog_unload();
+    return (int)code;
+}

@@ -1,0 +1,93 @@
+#include "options.h"
+
+#include <string.h>
+
+const char ctl_usage[] =
+    "usage: photonctl render MODEL -o FILE [PARAMETER]...   a picture, with or without a daemon\n"
+    "       photonctl METHOD [PARAMETER]...                 any method of a running daemon\n"
+    "       photonctl status                                what the daemon is doing\n"
+    "       photonctl help [METHOD]\n"
+    "\n"
+    "Parameters:\n"
+    "  spp=64  --spp 64  --strict  position=0,1,3  camera.fov=40  document=@scene.json  "
+    "'{\"spp\":64}'\n"
+    "\n"
+    "Options:\n"
+    "  -o, --output FILE   save the frame, in the format of the extension; - is standard output\n"
+    "  --connect ADDRESS   unix:PATH or tcp:HOST:PORT; else $PHOTOND_ADDRESS, else the default "
+    "socket\n"
+    "  --token-file FILE   authenticate with the file's first line\n"
+    "  --device DEVICE     for render MODEL: auto, cpu or cuda[:N]\n"
+    "  --assets DIR        for render MODEL: another folder that a private daemon may read\n"
+    "  --json              print the result as JSON, also for status and with -o\n"
+    "  -q, --quiet         print no progress bar, and nothing about a saved frame\n"
+    "  -h, --help, --version\n"
+    "\n"
+    "Exit codes: 0 done, 1 failed, 2 wrong method, parameter or option, 3 no daemon.\n";
+
+typedef struct {
+    const char *name;
+    bool *flag;
+    const char **value;
+} option;
+
+static bool is_option(const char *word, const char *name) {
+    size_t length = strcspn(word, "=");
+    return length == strlen(name) && strncmp(word, name, length) == 0;
+}
+
+/* Leaves *cursor at the last word that it used. */
+static bool apply(const option *known, char ***cursor, pt_error *err) {
+    const char *equals = strchr(**cursor, '=');
+    if (known->flag) {
+        *known->flag = true;
+        return !equals || pt_fail(err, PT_E_INVALID_PARAMS, "%s takes no value", known->name);
+    }
+    const char *value = equals ? equals + 1 : *++*cursor;
+    if (!value || !value[0])
+        return pt_fail(err, PT_E_INVALID_PARAMS, "%s needs a value", known->name);
+    *known->value = value;
+    return true;
+}
+
+static bool sort_words(char **cursor, ctl_options *options, const char **token_file,
+                       pt_error *err) {
+    const char **words = options->words, **assets = options->assets, *folder = NULL;
+    const option table[] = {
+        {"-o", NULL, &options->output},         {"--output", NULL, &options->output},
+        {"--connect", NULL, &options->connect}, {"--token-file", NULL, token_file},
+        {"--device", NULL, &options->device},   {"--assets", NULL, &folder},
+        {"-q", &options->quiet, NULL},          {"--quiet", &options->quiet, NULL},
+        {"-h", &options->help, NULL},           {"--help", &options->help, NULL},
+        {"--json", &options->json, NULL},       {"--version", &options->version, NULL},
+    };
+    for (; *cursor; cursor++) {
+        size_t i = 0;
+        while (i < PT_COUNT(table) && !is_option(*cursor, table[i].name))
+            i++;
+        if (i == PT_COUNT(table))
+            *words++ = *cursor;
+        else if (!apply(&table[i], &cursor, err))
+            return false;
+        else if (table[i].value == &folder)
+            *assets++ = folder;
+    }
+    return true;
+}
+
+bool ctl_options_parse(int argc, char **argv, ctl_options *options, pt_arena *arena,
+                       pt_error *err) {
+    *options = (ctl_options){
+        .words = pt_arena_alloc(arena, (size_t)argc + 1, sizeof(char *), err),
+        .assets = pt_arena_alloc(arena, (size_t)argc + 1, sizeof(char *), err),
+    };
+    const char *token_file = NULL;
+    if (!options->words || !options->assets ||
+        !sort_words(argv + (argc > 0), options, &token_file, err))
+        return false;
+    const char *method = options->words[0];
+    if (method && method[0] == '-')
+        return pt_fail(err, PT_E_INVALID_PARAMS,
+                       "unknown option \"%.100s\"; parameters go after the method", method);
+    return !token_file || pt_read_token(token_file, options->token, err);
+}

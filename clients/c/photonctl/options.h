@@ -1,0 +1,18 @@
+/* photonctl's own options, set apart from the method and its parameters. */
+#pragma once
+
+#include "base/memory.h"
+#include "protocol/address.h"
+
+typedef struct {
+    const char *connect, *output, *device; /* Or NULL. */
+    char token[PT_MAX_TOKEN + 1];          /* Or empty. */
+    bool json, quiet, help, version;
+    const char **assets; /* Ends with NULL. */
+    const char **words;  /* The method, and the rest in order. Ends with NULL. */
+} ctl_options;
+
+extern const char ctl_usage[];
+
+/* The lists are in `arena`, and the strings are argv's. */
+bool ctl_options_parse(int argc, char **argv, ctl_options *options, pt_arena *arena, pt_error *err);

@@ -1,0 +1,70 @@
+#include "terminal.h"
+
+#include "base/memory.h"
+#include "base/text.h"
+
+#include <stdarg.h>
+#include <string.h>
+#include <unistd.h>
+
+void ctl_append_printable(pt_buffer *out, const char *text) {
+    size_t before = out->size, most = 4 * strlen(text) + 5;
+    char *room = pt_buffer_extend(out, most);
+    if (room)
+        pt_buffer_truncate(out, before + strlen(pt_printable(text, room, most)));
+}
+
+void ctl_say(const char *format, ...) {
+    char text[2048], line[4 * sizeof text];
+    va_list args;
+    va_start(args, format);
+    vsnprintf(text, sizeof text, format, args);
+    va_end(args);
+    fprintf(stderr, "photonctl: %s\n", pt_printable(text, line, sizeof line));
+}
+
+void ctl_print_json(FILE *stream, const char *json) {
+    pt_buffer safe = {0};
+    if (isatty(fileno(stream))) {
+        ctl_append_printable(&safe, json);
+        json = pt_buffer_text(&safe);
+    }
+    fprintf(stream, "%s\n", json);
+    pt_buffer_free(&safe);
+}
+
+ctl_exit ctl_print_buffer(pt_buffer *text) {
+    pt_error err;
+    bool whole = pt_buffer_check(text, &err);
+    if (whole)
+        fputs(pt_buffer_text(text), stdout);
+    pt_buffer_free(text);
+    return whole ? CTL_EXIT_OK : ctl_report(&err);
+}
+
+static ctl_exit report(const char *kind, const char *message) {
+    static const struct {
+        const char *kind;
+        ctl_exit code;
+    } codes[] = {
+        {"parse", CTL_EXIT_USAGE},
+        {"unknown_method", CTL_EXIT_USAGE},
+        {"invalid_params", CTL_EXIT_USAGE},
+        {"unreachable", CTL_EXIT_NO_DAEMON},
+        {"disconnected", CTL_EXIT_NO_DAEMON},
+        {"protocol", CTL_EXIT_NO_DAEMON},
+    };
+    ctl_say("%s [%s]", message, kind);
+    for (size_t i = 0; i < PT_COUNT(codes); i++)
+        if (strcmp(kind, codes[i].kind) == 0)
+            return codes[i].code;
+    return CTL_EXIT_FAILED;
+}
+
+ctl_exit ctl_report(const pt_error *err) {
+    return report(pt_error_word(err->kind), err->message);
+}
+
+ctl_exit ctl_report_remote(const photon_error *error) {
+    return report(error->kind, error->message);
+}

@@ -1,0 +1,20 @@
+/* The library's socket: it moves lines and runs of bytes, and knows nothing of JSON. */
+#pragma once
+
+#include "base/buffer.h"
+#include "protocol/address.h"
+
+typedef struct {
+    int socket;
+    pt_buffer input; /* Received and not yet handed out. */
+} pt_transport;
+
+/* Needs pt_transport_close only if it succeeds. */
+bool pt_transport_open(pt_transport *transport, const pt_address *address, pt_error *err);
+void pt_transport_close(pt_transport *transport);
+
+bool pt_transport_send(pt_transport *transport, const pt_buffer *bytes, pt_error *err);
+
+/* Both append to `out`. */
+bool pt_transport_read_line(pt_transport *transport, pt_buffer *out, pt_error *err);
+bool pt_transport_read_bytes(pt_transport *transport, size_t size, pt_buffer *out, pt_error *err);
