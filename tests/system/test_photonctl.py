@@ -1,0 +1,437 @@
+"""photonctl and the C library, as a user runs them."""
+
+import json
+import os
+import pty
+import resource
+import select
+import shutil
+import signal
+import socket
+import struct
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+PATIENCE = 60
+SMALL = ("--width", "16", "--height", "8", "--spp", "2")
+ENDLESS = ("--width", "64", "--height", "64", "--spp", "2000000000")
+TRIANGLE = "v 0 0 0\nv 1 0 0\nv 0 1 0\nf 1 2 3\n"
+SKY_COLOR = [0.25, 0.5, 1.0]
+# The camera looks away from the ball, so that every pixel is the environment's colour.
+SKY = {
+    "objects": {"ball": {"sphere": {"radius": 1}}},
+    "environment": {"color": SKY_COLOR},
+    "camera": {"position": [0, 0, 5], "target": [0, 0, 9]},
+}
+
+
+class Shell:
+    """Runs programs in a folder of their own, with a default socket of their own."""
+
+    def __init__(self, binaries, folder, runtime):
+        self.program = binaries / "photonctl"
+        self.folder = folder
+        self.runtime = runtime
+        self.env = {**os.environ, "XDG_RUNTIME_DIR": str(runtime), "TERM": "xterm"}
+        self.env.pop("PHOTOND_ADDRESS", None)
+        self.env["CUDA_VISIBLE_DEVICES"] = ""  # Private daemons then take the CPU everywhere.
+        self.processes = []
+
+    def start(self, *args, **options):
+        options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True, **options}
+        command = [self.program, *args]
+        self.processes.append(subprocess.Popen(command, cwd=self.folder, env=self.env, **options))
+        return self.processes[-1]
+
+    def run(self, *args, code=0, **options):
+        return finish(self.start(*args, **options), code)
+
+    def result(self, *args):
+        return json.loads(self.run("--json", *args).stdout)
+
+    def on_terminal(self, *args):
+        controller, terminal = pty.openpty()
+        process = self.start(*args, stdout=terminal, stderr=terminal)
+        os.close(terminal)
+        shown = b""
+        with open(controller, "rb", buffering=0) as screen:
+            try:
+                while chunk := screen.read(4096):
+                    shown += chunk
+            except OSError:  # Linux ends a terminal's output with EIO.
+                pass
+        assert process.wait(PATIENCE) == 0, shown
+        return shown.decode()
+
+    def files(self):
+        return sorted(path.name for path in self.folder.iterdir())
+
+
+def finish(process, code=0):
+    out, err = process.communicate(timeout=PATIENCE)
+    assert process.returncode == code, err
+    # A sanitizer's report may come with the expected code, or from a private daemon.
+    assert "Sanitizer" not in str(err), err
+    return subprocess.CompletedProcess(process.args, code, out, err)
+
+
+def png_size(data):
+    assert data.startswith(b"\x89PNG\r\n\x1a\n")
+    assert data.endswith(b"IEND\xaeB`\x82")
+    return struct.unpack(">II", data[16:24])
+
+
+def await_rendering(process):
+    assert any("target_spp" in line for line in process.stderr)
+
+
+@pytest.fixture
+def shell(binaries, tmp_path_factory):
+    shell = Shell(binaries, tmp_path_factory.mktemp("work"), tmp_path_factory.mktemp("run"))
+    (shell.folder / "sky.json").write_text(json.dumps(SKY))
+    yield shell
+    for process in shell.processes:
+        with process:
+            process.kill()
+
+
+@pytest.fixture
+def daemon(shell, start_daemon):
+    """A daemon on the shell's default socket, which can read the shell's folder."""
+    daemon = start_daemon("--assets", shell.folder)
+    (shell.runtime / "photond.sock").symlink_to(daemon.address.removeprefix("unix:"))
+    return daemon
+
+
+@pytest.fixture
+def loaded(shell, daemon):
+    shell.run("scene.load", "path=sky.json")
+
+
+@pytest.fixture
+def impostor(shell):
+    """Runs photonctl against a server that answers with the given bytes, and then closes."""
+    with socket.socket(socket.AF_UNIX) as server:
+        server.bind(str(shell.runtime / "photond.sock"))
+        server.listen()
+        server.settimeout(PATIENCE)
+
+        def run(answer, *args, code=0):
+            process = shell.start(*args)
+            with server.accept()[0] as peer, peer.makefile() as requests:
+                requests.readline()
+                peer.sendall(answer)
+            return finish(process, code)
+
+        yield run
+
+
+def test_help_and_version_need_no_daemon(shell):
+    assert "camera.move" in shell.run("help").stdout
+    assert "--token-file" in shell.run("--help").stdout
+    assert "Degrees around the target" in shell.run("help", "camera.move").stdout
+    assert "focus_distance" in shell.run("render", "--help").stdout
+    assert shell.run("--version").stdout.startswith("photonctl 0.")
+
+
+@pytest.mark.parametrize(
+    ("args", "message"),
+    [
+        ((), "usage: photonctl"),
+        (("stats",), 'the nearest is "status"'),
+        (("help", "rendr"), 'the nearest is "render"'),
+        (("--frobnicate",), 'unknown option "--frobnicate"'),
+        (("status", "--connect"), "--connect needs a value"),
+        (("status", "--connect", "nowhere"), "is not unix:PATH or tcp:HOST:PORT"),
+        (("status", "-o", "a.png"), "only for methods that give a frame"),
+        (("status", "--device", "cpu"), "only for render MODEL"),
+        (("camera.set", "fov"), "is not KEY=VALUE"),
+        (("camera.set", "--fov"), "--fov needs a value"),
+        (("camera.set", "position=[1,2"), "position: invalid JSON"),
+        (("view.set", "camera=1", "camera.fov=2"), "camera has a value that is not an object"),
+        (("render", "sky.json"), "-o FILE"),
+        (("render", "sky.json", "-o", "a.gif"), '"png", "jpeg"'),
+        (("render", "sky.json", "-o", "a.png", "--fovy", "3"), 'the nearest is "fov"'),
+        (("render", "sky.json", "-o", "a.png", "--spp", "0"), "spp: 0 is not allowed"),
+        (("render", "sky.json", "-o", "a.png", "scene=mine"), "not both"),
+    ],
+)
+def test_a_wrong_command_line_exits_with_2_and_says_why(shell, args, message):
+    assert message in shell.run(*args, code=2).stderr
+    assert shell.files() == ["sky.json"]
+
+
+def test_a_missing_daemon_exits_with_3_and_names_the_socket(shell):
+    assert f"unix:{shell.runtime}/photond.sock" in shell.run("status", code=3).stderr
+
+
+def test_a_refused_request_exits_with_1_and_gives_its_kind(shell, daemon):
+    refused = shell.run("scene.get", "scene=absent", code=1)
+    assert refused.stdout == ""
+    assert refused.stderr.endswith("[not_found]\n")
+
+
+@pytest.mark.parametrize(
+    "args",
+    [
+        ("position=[-0.5,1,3]", "fov=35"),
+        ("position=-.5,1,3", "fov=10", "--fov=35"),
+        ("--position", "-0.5,1,3", "--fov", "35"),
+        ('{"position": [-0.5, 1, 3], "fov": 35}',),
+    ],
+)
+def test_every_spelling_of_parameters_means_the_same(shell, loaded, args):
+    camera = shell.result("camera.set", *args)
+    assert (camera["position"], camera["fov"]) == ([-0.5, 1, 3], 35)
+
+
+def test_dots_reach_nested_keys_and_dashes_are_underscores(shell, loaded):
+    view = shell.result("view.set", "camera.fov=25", "--max-bounces", "3", "spp=1", "clamp=null")
+    assert (view["camera"]["fov"], view["max_bounces"], view["clamp"]) == (25, 3, None)
+
+
+def test_a_name_that_looks_like_a_number_stays_a_string(shell, daemon):
+    assert shell.result("scene.load", "scene=123", "document=@sky.json")["scene"] == "123"
+    document = shell.result("scene.get", "scene=123")["document"]
+    assert document["environment"]["color"] == SKY_COLOR
+
+
+def test_a_frame_is_saved_in_the_format_of_its_extension(shell, loaded):
+    shell.run("view.set", *SMALL)
+    assert shell.run("frame.get", "--wait", "-o", "a.png").stdout.startswith("a.png: 16x8, 2 spp")
+    shell.run("frame.get", "-o", "a.JPG")
+    shell.run("frame.get", "-o", "a.data", "format=hdr")
+    assert png_size((shell.folder / "a.png").read_bytes()) == (16, 8)
+    assert (shell.folder / "a.JPG").read_bytes().startswith(b"\xff\xd8")
+    assert (shell.folder / "a.data").read_bytes().startswith(b"#?")
+
+
+def test_a_frame_larger_than_the_socket_buffer_arrives_whole(shell, loaded):
+    shell.run("render", "width=400", "height=300", "spp=1", "-o", "a.npy")
+    expected = np.full((300, 400, 3), SKY_COLOR)
+    np.testing.assert_allclose(np.load(shell.folder / "a.npy"), expected, rtol=1e-5)
+
+
+def test_a_dash_sends_only_the_picture_to_standard_output(shell):
+    assert png_size(shell.run("render", "sky.json", *SMALL, "-o", "-", text=False).stdout) == (
+        16,
+        8,
+    )
+
+
+def test_a_failed_write_keeps_the_old_file_and_leaves_no_other(shell, loaded):
+    def limit_files():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 20, 1 << 20))
+
+    (shell.folder / "a.npy").write_text("old")
+    args = ("render", "width=400", "height=300", "spp=1", "-o", "a.npy")
+    assert "File too large" in shell.run(*args, code=1, preexec_fn=limit_files).stderr
+    assert (shell.folder / "a.npy").read_text() == "old"
+    assert shell.files() == ["a.npy", "sky.json"]
+
+
+def test_saving_keeps_a_link_and_the_mode_of_its_file(shell, loaded):
+    real = shell.folder / "real.png"
+    real.touch(0o640)
+    (shell.folder / "link.png").symlink_to(real)
+    shell.run("render", *SMALL, "-o", "link.png")
+    assert png_size(real.read_bytes()) == (16, 8)
+    assert real.stat().st_mode & 0o777 == 0o640
+
+
+def test_a_missing_output_folder_is_noticed_before_the_render(shell):
+    failed = shell.run("render", "sky.json", *ENDLESS, "-o", "absent/a.png", code=1)
+    assert "cannot write absent/a.png" in failed.stderr
+
+
+def test_a_full_standard_output_is_an_error(shell):
+    with open("/dev/full", "w") as full:
+        assert "No space left" in shell.run("--version", stdout=full, code=1).stderr
+
+
+def test_status_is_a_table_with_names_made_harmless(shell, daemon):
+    (shell.folder / "t.obj").write_text(TRIANGLE)
+    shell.run("scene.load", "path=t.obj", "scene=é\x1b[2J")
+    lines = shell.run("status").stdout.splitlines()
+    heading = lines.index(next(line for line in lines if line.startswith("SCENE")))
+    assert lines[heading].startswith("SCENE     TRIANGLES  MEMORY")
+    assert lines[heading + 1].startswith("é\\x1b[2J  1          ")
+    assert shell.result("status")["scenes"][0]["scene"] == "é\x1b[2J"
+
+
+def test_json_on_a_terminal_has_no_control_characters(shell, daemon):
+    shown = shell.on_terminal("-q", "scene.load", "path=sky.json", "scene=a\x9bb")
+    assert '"scene":"a\\xc2\\x9bb"' in shown
+
+
+def test_a_token_file_opens_a_guarded_daemon(shell, start_daemon):
+    (shell.folder / "token").write_text("a-token-for-this-test\n")
+    guarded = ("--listen", "tcp:127.0.0.1:0", "--token-file", shell.folder / "token")
+    address = start_daemon(*guarded).address
+    assert "[unauthorized]" in shell.run("--connect", address, "status", code=1).stderr
+    (shell.folder / "wrong").write_text("another-token\n")
+    refused = shell.run("--connect", address, "--token-file", "wrong", "status", code=1)
+    assert "[unauthorized]" in refused.stderr
+    # The first request may be larger than the daemon takes from a stranger.
+    ballast = {"materials": {f"{index:0200}": {} for index in range(6000)}}
+    (shell.folder / "large.json").write_text(json.dumps(SKY | ballast))
+    args = ("--connect", address, "--token-file", "token", "scene.load", "document=@large.json")
+    assert shell.result(*args)["scene"] == "default"
+
+
+def test_a_request_has_an_id_and_its_result_is_printed_on_one_line(shell):
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        server.settimeout(PATIENCE)
+        process = shell.start("--connect", f"tcp:127.0.0.1:{server.getsockname()[1]}", "hello")
+        with server.accept()[0] as peer, peer.makefile() as requests:
+            assert json.loads(requests.readline()) == {"id": 1, "method": "hello", "params": {}}
+            peer.sendall(b'{"id":1,"result":{"protocol":1}}\n')
+    assert finish(process).stdout == '{"protocol":1}\n'
+
+
+@pytest.mark.parametrize(
+    ("answer", "kind"),
+    [
+        (b"", "disconnected"),
+        (b'{"id":1,"result":{"format":"png","bytes":1e15}}\nshort', "disconnected"),
+        (b'{"id":1,"result":{"format":"png","bytes":-1}}\n', "protocol"),
+        (b'{"id":1,"result":{}}\n', "protocol"),
+        (b'{"id":7,"result":{}}\n', "protocol"),
+        (b"HTTP/1.1 400 Bad Request\r\n", "protocol"),
+    ],
+)
+def test_a_broken_answer_exits_with_3_and_saves_nothing(shell, impostor, answer, kind):
+    assert impostor(answer, "frame.get", "-o", "a.png", code=3).stderr.endswith(f"[{kind}]\n")
+    assert shell.files() == ["sky.json"]
+
+
+def test_a_refusal_in_mid_request_is_reported_and_raises_no_sigpipe(shell):
+    (shell.folder / "large.json").write_text(json.dumps({"ballast": "x" * 4_000_000}))
+    with socket.socket(socket.AF_UNIX) as server:
+        server.bind(str(shell.runtime / "photond.sock"))
+        server.listen()
+        server.settimeout(PATIENCE)
+        process = shell.start("scene.load", "document=@large.json")
+        with server.accept()[0] as peer:
+            peer.sendall(b'{"id":null,"error":{"message":"too long","data":{"kind":"limit"}}}\n')
+    assert finish(process, 1).stderr == "photonctl: too long [limit]\n"
+
+
+def test_events_before_a_reply_reach_the_callback(impostor):
+    event = b'{"method":"progress","params":{"id":1,"spp":3}}\n'
+    done = impostor(2 * event + b'{"id":1,"result":{"spp":4}}\n', "frame.get", "--progress")
+    assert (done.stderr, done.stdout) == (2 * '{"id":1,"spp":3}\n', '{"spp":4}\n')
+
+
+def test_an_error_of_a_new_kind_is_passed_on_harmlessly(impostor):
+    error = {"id": None, "error": {"message": "a\x1b[2Jb", "data": {"kind": "novel"}}}
+    failed = impostor(json.dumps(error).encode() + b"\n", "future.method", code=1)
+    assert failed.stderr == "photonctl: a\\x1b[2Jb [novel]\n"
+
+
+def test_render_starts_a_private_daemon_and_leaves_only_the_picture(shell):
+    frame = shell.result("render", "sky.json", "-o", "a.npy", *SMALL, "--fov", "20", "--device=cpu")
+    assert (frame["spp"], frame["camera"]["fov"]) == (2, 20)
+    expected = np.full((8, 16, 3), SKY_COLOR)
+    np.testing.assert_allclose(np.load(shell.folder / "a.npy"), expected, rtol=1e-5)
+    assert shell.files() == ["a.npy", "sky.json"]
+    assert list(shell.runtime.iterdir()) == []
+
+
+def test_render_uses_a_running_daemon_and_unloads_its_scene(shell, loaded):
+    process = shell.start("render", "sky.json", "-o", "a.png", *ENDLESS, "--progress", "job=mine")
+    await_rendering(process)
+    assert len(shell.result("status")["scenes"]) == 2
+    shell.run("cancel", "job=mine")
+    assert finish(process, 1).stderr.endswith("[cancelled]\n")
+    assert [scene["scene"] for scene in shell.result("status")["scenes"]] == ["default"]
+
+
+def test_render_goes_private_only_when_no_daemon_was_named(shell, daemon, tmp_path_factory):
+    model = tmp_path_factory.mktemp("elsewhere") / "t.obj"
+    model.write_text(TRIANGLE)
+    args = ("render", model, "-o", "a.png", *SMALL)
+    shell.run(*args)
+    assert png_size((shell.folder / "a.png").read_bytes()) == (16, 8)
+    assert "[forbidden]" in shell.run(*args, "--connect", daemon.address, code=1).stderr
+    shell.env["PHOTOND_ADDRESS"] = daemon.address
+    assert "[forbidden]" in shell.run(*args, code=1).stderr
+
+
+def test_render_refuses_a_named_daemon_on_another_device(shell, daemon):
+    args = ("render", "sky.json", "-o", "a.png", "--connect", daemon.address, "--device", "cuda:7")
+    assert "not on cuda:7" in shell.run(*args, code=1).stderr
+
+
+def test_render_finds_a_model_through_assets(shell, tmp_path_factory):
+    library = tmp_path_factory.mktemp("library")
+    (library / "t.obj").write_text(TRIANGLE)
+    args = ("render", "t.obj", "-o", "a.png", *SMALL)
+    assert "t.obj: no such file" in shell.run(*args, code=1).stderr
+    assert shell.result(*args, "--assets", library)["width"] == 16
+
+
+def test_render_prints_warnings_and_strict_makes_them_errors(shell):
+    (shell.folder / "t.obj").write_text("mtllib absent.mtl\n" + TRIANGLE)
+    assert "absent.mtl" in shell.run("render", "--strict", "t.obj", "-o", "a.png", code=1).stderr
+    assert shell.files() == ["sky.json", "t.obj"]
+    lines = shell.run("render", "t.obj", "-o", "a.png", *SMALL).stderr.splitlines()
+    assert any(line.startswith("photonctl: warning:") and "absent.mtl" in line for line in lines)
+
+
+def test_render_draws_a_bar_on_a_terminal_and_nowhere_else(shell):
+    args = ("render", "sky.json", "-o", "a.png", *ENDLESS, "--time-limit", "1")
+    bar, _, summary = shell.on_terminal(*args).rpartition("\r\x1b[K")
+    assert "\r[------------------------]   0%  " in bar
+    assert "/2000000000 spp" in bar
+    assert summary.startswith("a.png: 64x64, ")
+    assert shell.run("render", "sky.json", "-o", "a.png", *SMALL).stderr == ""
+
+
+@pytest.mark.parametrize("fatal", [signal.SIGINT, signal.SIGKILL])
+def test_a_private_daemon_dies_with_photonctl(shell, fatal):
+    def restore_interrupt():  # A shell ignores it in background jobs.
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+    args = ("render", "sky.json", "-o", "a.png", *ENDLESS, "--progress")
+    process = shell.start(*args, preexec_fn=restore_interrupt)
+    await_rendering(process)
+    (child,) = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
+    with open(os.pidfd_open(int(child))) as exited:
+        process.send_signal(fatal)
+        assert process.wait(PATIENCE) == -fatal
+        assert select.select([exited], [], [], PATIENCE)[0]
+    assert shell.files() == ["sky.json"]
+    assert list(shell.runtime.iterdir()) == []
+
+
+def test_a_private_daemon_that_cannot_start_says_why(shell):
+    failed = shell.run("render", "sky.json", "-o", "a.png", "--device", "abacus", code=3)
+    assert "abacus" in failed.stderr
+    assert list(shell.runtime.iterdir()) == []
+
+
+def test_photond_is_looked_for_on_the_path_when_it_is_not_beside(shell, binaries):
+    shell.program = shutil.copy(shell.program, shell.folder)
+    args = ("render", "sky.json", "-o", "a.png", *SMALL)
+    shell.env["PATH"] = str(shell.folder)
+    assert "cannot run photond" in shell.run(*args, code=3).stderr
+    shell.env["PATH"] = str(binaries)
+    assert shell.result(*args)["height"] == 8
+
+
+def test_the_example_program_renders_through_the_library(shell, daemon, binaries):
+    shell.program = binaries / "photon_example"
+    *events, saved = [line.split(" ", 1) for line in shell.run("ball.png").stdout.splitlines()]
+    picture = (shell.folder / "ball.png").read_bytes()
+    assert png_size(picture) == (160, 120)
+    assert json.loads(saved[1])["bytes"] == len(picture)
+    assert all(name == "progress" and json.loads(text)["id"] == 2 for name, text in events)
+
+
+def test_the_example_program_gets_an_errors_kind(shell, binaries):
+    shell.program = binaries / "photon_example"
+    assert shell.run("ball.png", code=1).stderr.startswith("unreachable: cannot reach photond")
