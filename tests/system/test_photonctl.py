@@ -429,7 +429,7 @@ def test_the_example_program_renders_through_the_library(shell, daemon, binaries
     picture = (shell.folder / "ball.png").read_bytes()
     assert png_size(picture) == (160, 120)
     assert json.loads(saved[1])["bytes"] == len(picture)
-    assert all(name == "progress" and json.loads(text)["id"] == 2 for name, text in events)
+    assert {(name, json.loads(text)["target_spp"]) for name, text in events} == {("progress", 16)}
 
 
 def test_the_example_program_gets_an_errors_kind(shell, binaries):
