@@ -22,10 +22,7 @@ typedef struct {
 } daemon_state;
 
 static void stop(void *owner) {
-    daemon_state *d = owner;
-    pt_server_close(&d->server);
-    for (size_t i = 0; i < PT_COUNT(d->signals); i++)
-        uv_close((uv_handle_t *)&d->signals[i], NULL);
+    pt_server_close(&((daemon_state *)owner)->server);
 }
 
 static void on_signal(uv_signal_t *handle, int number) {
@@ -54,6 +51,13 @@ static bool start(daemon_state *d, const pt_config *config, pt_error *err) {
         return pt_fail_in(err, "device %s", config->device);
     if (!pt_service_init(&d->service, &d->loop, d->device, &config->limits, err))
         return false;
+    /* These are never closed, so a signal cannot cut a clean exit short. */
+    for (size_t i = 0; i < PT_COUNT(d->signals); i++) {
+        uv_signal_init(&d->loop, &d->signals[i]);
+        d->signals[i].data = &d->service;
+        uv_signal_start(&d->signals[i], on_signal, i ? SIGTERM : SIGINT);
+        uv_unref((uv_handle_t *)&d->signals[i]);
+    }
     const pt_device_info *info = pt_device_describe(d->device);
     pt_log(PT_LOG_INFO, "version %s on %s (%s)%s%s", PT_VERSION, info->backend, info->name,
            info->why_not_cuda[0] ? ", since " : "", info->why_not_cuda);
@@ -77,11 +81,7 @@ static int serve(const pt_config *config) {
                            .max_request_bytes = config->max_request_bytes,
                            .max_connections = config->max_connections};
     pt_server_init(&d.server, &d.loop);
-    for (size_t i = 0; i < PT_COUNT(d.signals); i++) {
-        uv_signal_init(&d.loop, &d.signals[i]);
-        d.signals[i].data = &d.service;
-        uv_signal_start(&d.signals[i], on_signal, i ? SIGTERM : SIGINT);
-    }
+
     pt_error err;
     int status = start(&d, config, &err) ? EXIT_SUCCESS : EXIT_FAILURE;
     if (status != EXIT_SUCCESS) {
@@ -97,7 +97,7 @@ static int serve(const pt_config *config) {
             status = EXIT_DEVICE_LOST;
         }
     }
-    uv_loop_close(&d.loop);
+
     pt_device_close(d.device);
     cJSON_Delete(limits);
     return status;

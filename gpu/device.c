@@ -23,7 +23,6 @@ struct pt_device_scene {
     void *blocks[MAX_SCENE_BLOCKS];
     size_t block_count;
     uint64_t bytes;
-    size_t primitive_count;
     size_t texture_count;
     pt_backend_texture textures[];
 };
@@ -172,7 +171,6 @@ pt_device_scene *pt_device_scene_create(pt_device *device, const pt_scene_data *
     if (!scene)
         return NULL;
     scene->device = device;
-    scene->primitive_count = data->counts.primitives;
     if (upload_scene(scene, *data, err))
         return scene;
     pt_device_scene_destroy(scene);
@@ -230,17 +228,6 @@ void pt_spread_seed(uint64_t seed, uint32_t words[2]) {
         words[round & 1] ^= pt_hash(words[~round & 1] + round * 0x9e3779b9u);
 }
 
-/* A scene with no more primitives than this is traced so quickly that moving paths through memory
- * between the stages would cost more than the idle lanes of a single kernel do. */
-enum { MEGAKERNEL_PRIMITIVES = 256 };
-
-static pt_schedule schedule_for(const pt_device_scene *scene) {
-    if (scene->device->schedule != PT_SCHEDULE_AUTO)
-        return scene->device->schedule;
-    return scene->primitive_count <= MEGAKERNEL_PRIMITIVES ? PT_SCHEDULE_MEGAKERNEL
-                                                           : PT_SCHEDULE_WAVEFRONT;
-}
-
 bool pt_film_render(pt_film *film, const pt_device_scene *scene, const pt_kernel_settings *settings,
                     pt_slice slice, uint64_t *rays, pt_error *err) {
     assert(slice.pixel_count > 0 && slice.first_pixel + slice.pixel_count <= film->pixel_count);
@@ -263,7 +250,7 @@ bool pt_film_render(pt_film *film, const pt_device_scene *scene, const pt_kernel
             film->terms = 0;
         }
         film->terms += terms;
-        if (!backend->calls->render(backend, &job, features, schedule_for(scene), rays, err))
+        if (!backend->calls->render(backend, &job, features, film->device->schedule, rays, err))
             return false;
     }
     return true;

@@ -43,7 +43,7 @@ static bool describe(pt_scene *scene, const pt_source *source, const pt_compiled
     if (compiled->not_finite)
         pt_add_warning(scene->warnings,
                        "%" PRIu64 " triangles are left out, as a corner is not a number or is "
-                                  "further than %g from the origin",
+                       "further than %g from the origin",
                        compiled->not_finite, (double)PT_MAX_COORDINATE);
     for (uint32_t i = 0; i < PT_ITEM_COUNT(source->uses, pt_file_use); i++)
         if (!add_cameras(scene, source, &PT_ITEMS(source->uses, pt_file_use)[i], err))

@@ -1,16 +1,13 @@
-/* Whole paths in one kernel. A lane whose path ends starts the next sample at once. It renders
- * small scenes alone, and finishes the last few paths of a wavefront. */
+/* Whole paths in one kernel. A lane whose path ends starts the next sample at once. It finishes the
+ * last few paths of a wavefront, and renders small slices alone. */
 #pragma once
 
 #include "gpu/cuda/queues.cuh"
 
-#ifndef PT_MEGA_BLOCKS
-#define PT_MEGA_BLOCKS 6
-#endif
-
 template <uint32_t FEATURES>
-__global__ __launch_bounds__(PT_BLOCK, FEATURES ? 4 : PT_MEGA_BLOCKS) void pt_finish_paths(
-    const __grid_constant__ pt_job job, const __grid_constant__ pt_wave wave) {
+__global__ __launch_bounds__(PT_BLOCK,
+                             4) void pt_finish_paths(const __grid_constant__ pt_job job,
+                                                     const __grid_constant__ pt_wave wave) {
     pt_stack stack;
     uint32_t rays = 0;
     const uint32_t shadows = wave.round->shadows, survivors = wave.round->survivors;
@@ -31,7 +28,7 @@ __global__ __launch_bounds__(PT_BLOCK, FEATURES ? 4 : PT_MEGA_BLOCKS) void pt_fi
     bool alive = false;
     for (;;) {
         uint32_t idle = __ballot_sync(PT_ALL_LANES, !alive);
-        if (__popc(idle) >= wave.tune[2] && claim.renew(&wave.round->cursor, total, wave.tune[3])) {
+        if (idle && claim.renew(&wave.round->cursor, total, 32)) {
             uint32_t item = claim.take(idle);
             if (!alive && item != PT_NONE) {
                 path = item < survivors

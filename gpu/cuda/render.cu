@@ -157,9 +157,10 @@ bool pt_cuda_render(pt_backend *backend, const pt_job *job, uint32_t features, p
     const kernel_set *kernels = kernel_sets;
     while (features & ~kernels->features)
         kernels++;
-    if (knob("K_SCHEDULE", 0))
-        schedule = (pt_schedule)knob("K_SCHEDULE", 0);
-    bool wavefront = schedule == PT_SCHEDULE_WAVEFRONT;
+    uint32_t tail = cuda->multiprocessors * TAIL_PER_MULTIPROCESSOR;
+    bool wavefront = schedule == PT_SCHEDULE_AUTO
+                         ? job->slice.pixel_count * job->slice.sample_count > tail
+                         : schedule == PT_SCHEDULE_WAVEFRONT;
     if (wavefront && !launcher->queues && !create_queues(cuda, err))
         return false;
 
@@ -168,13 +169,13 @@ bool pt_cuda_render(pt_backend *backend, const pt_job *job, uint32_t features, p
     wave.next_round = &launcher->rounds[1];
     wave.tune[0] = knob("K_REFILL", 24);
     wave.tune[1] = knob("K_AGAIN", 8);
-    wave.tune[2] = knob("K_REGEN", 4);
-    wave.tune[3] = wavefront ? 32 : knob("K_RUN", 64);
+    wave.tune[2] = knob("K_RUN", 128);
+
     int finish_blocks = 0;
     if (!resident_blocks(cuda, kernels->finish, PT_BLOCK, &finish_blocks, err) ||
         !PT_CUDA(cudaMemsetAsync(wave.round, 0, sizeof(pt_round), cuda->stream)) ||
-        (wavefront && !run_rounds(cuda, *kernels, *job,
-                                  cuda->multiprocessors * TAIL_PER_MULTIPROCESSOR, wave, err)))
+        (wavefront &&
+         !run_rounds(cuda, *kernels, *job, schedule == PT_SCHEDULE_AUTO ? tail : 0, wave, err)))
         return false;
     kernels->finish<<<finish_blocks, PT_BLOCK, 0, cuda->stream>>>(*job, wave);
     if (!PT_CUDA(cudaGetLastError()) ||

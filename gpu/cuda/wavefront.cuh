@@ -4,7 +4,12 @@
 
 #include "gpu/cuda/queues.cuh"
 
+#ifndef PT_SHADE_BLOCK
 #define PT_SHADE_BLOCK 256
+#endif
+#ifndef PT_PLAIN_BLOCKS
+#define PT_PLAIN_BLOCKS 4
+#endif
 #ifndef PT_TRACE_BLOCKS
 #define PT_TRACE_BLOCKS 8
 #endif
@@ -70,7 +75,7 @@ __launch_bounds__(PT_BLOCK,
             ray = PT_NONE;
         }
         uint32_t idle = __ballot_sync(PT_ALL_LANES, !active);
-        bool more = claim.renew(&wave.round->cursor, total, 64);
+        bool more = claim.renew(&wave.round->cursor, total, wave.tune[2]);
         if (!more && idle == PT_ALL_LANES)
             return;
         uint32_t item = claim.take(idle);
@@ -107,26 +112,46 @@ __launch_bounds__(PT_BLOCK,
     }
 }
 
-/* Where this thread's path (low half) and shadow ray (high half) go, for one atomic a warp. */
-PT_KERNEL_FN unsigned long long pt_reserve_places(uint32_t next, pt_round *next_round) {
+PT_KERNEL_FN unsigned long long pt_pair(uint32_t high, uint32_t low) {
+    return (unsigned long long)high << 32 | low;
+}
 
+/* Where this thread's path (low half) and shadow ray (high half) go. The card manages only one
+ * atomic on the same address in about 3 ns, so a whole block shares one. */
+PT_KERNEL_FN unsigned long long pt_reserve_places(uint32_t next, pt_round *next_round) {
+    constexpr uint32_t WARPS = PT_SHADE_BLOCK / 32;
+    __shared__ uint32_t counts[WARPS];
+    __shared__ unsigned long long starts[WARPS];
     uint32_t paths = __ballot_sync(PT_ALL_LANES, next & PT_CONTINUES);
     uint32_t shadows = __ballot_sync(PT_ALL_LANES, next & PT_CASTS_SHADOW);
-    unsigned long long start = 0;
-    if (pt_lane() == 0 && (paths | shadows))
-        start = atomicAdd((unsigned long long *)next_round,
-                          (unsigned long long)__popc(shadows) << 32 | __popc(paths));
-
-    return __shfl_sync(PT_ALL_LANES, start, 0) +
-           ((unsigned long long)pt_rank_in(shadows) << 32 | pt_rank_in(paths));
+    if (pt_lane() == 0)
+        counts[threadIdx.x / 32] = __popc(shadows) << 16 | __popc(paths);
+    __syncthreads();
+    if (threadIdx.x < WARPS) {
+        uint32_t before = 0, total = 0;
+        PT_UNROLL
+        for (uint32_t warp = 0; warp < WARPS; warp++) {
+            before += warp < threadIdx.x ? counts[warp] : 0;
+            total += counts[warp];
+        }
+        unsigned long long start = 0;
+        if (threadIdx.x == 0)
+            start =
+                atomicAdd((unsigned long long *)next_round, pt_pair(total >> 16, total & 0xffffu));
+        starts[threadIdx.x] =
+            __shfl_sync((1u << WARPS) - 1, start, 0) + pt_pair(before >> 16, before & 0xffffu);
+    }
+    __syncthreads();
+    return starts[threadIdx.x / 32] + pt_pair(pt_rank_in(shadows), pt_rank_in(paths));
 }
 
 template <uint32_t FEATURES>
-__global__ __launch_bounds__(PT_SHADE_BLOCK,
-                             (FEATURES & PT_FEATURE_MATERIALS)
-                                 ? PT_SHADE_BLOCKS
-                                 : 4) void pt_shade_hits(const __grid_constant__ pt_job job,
-                                                         const __grid_constant__ pt_wave wave) {
+__global__
+__launch_bounds__(PT_SHADE_BLOCK,
+                  (FEATURES & PT_FEATURE_MATERIALS)
+                      ? PT_SHADE_BLOCKS
+                      : PT_PLAIN_BLOCKS) void pt_shade_hits(const __grid_constant__ pt_job job,
+                                                            const __grid_constant__ pt_wave wave) {
     const uint32_t paths = wave.round->paths;
     for (uint32_t first = blockIdx.x * PT_SHADE_BLOCK; first < paths;
          first += gridDim.x * PT_SHADE_BLOCK) {

@@ -19,13 +19,17 @@ typedef struct {
     float step, near, far;
 } pt_slabs;
 
-/* `bias` is what the caller's planes have had added to them. */
-PT_KERNEL_FN pt_slabs pt_slabs_for(float to_origin, float scale, float inverse, float bias) {
+/* The biases are what the caller's planes have had added to them. */
+PT_KERNEL_FN pt_slabs pt_slabs_for(float to_origin, float scale, float inverse, float near_bias,
+                                   float far_bias) {
     float step = scale * inverse;
     float start = to_origin * inverse;
-    float shifted = bias != 0.0f ? pt_fma(step, -bias, start) : start;
-    pt_slabs slabs = {step, pt_fma(fabsf(start), -PT_BOX_SLACK, shifted),
-                      pt_fma(fabsf(start), PT_BOX_SLACK, shifted)};
+    pt_slabs slabs = {step, pt_fma(fabsf(start), -PT_BOX_SLACK, start),
+                      pt_fma(fabsf(start), PT_BOX_SLACK, start)};
+    if (near_bias != 0.0f) {
+        slabs.near = pt_fma(step, -near_bias, slabs.near);
+        slabs.far = pt_fma(step, -far_bias, slabs.far);
+    }
     return slabs;
 }
 
@@ -47,9 +51,9 @@ PT_KERNEL_FN __m256 pt_plane_distances(const pt_node *node, int axis, uint32_t h
 PT_KERNEL_FN uint32_t pt_hit_boxes(const pt_node *node, pt_vec3 origin, pt_vec3 inverse,
                                    float limit) {
     pt_vec3 to_origin = pt_sub(node->origin, origin), scale = pt_node_scale(node);
-    const pt_slabs slabs[3] = {pt_slabs_for(to_origin.x, scale.x, inverse.x, 0.0f),
-                               pt_slabs_for(to_origin.y, scale.y, inverse.y, 0.0f),
-                               pt_slabs_for(to_origin.z, scale.z, inverse.z, 0.0f)};
+    const pt_slabs slabs[3] = {pt_slabs_for(to_origin.x, scale.x, inverse.x, 0.0f, 0.0f),
+                               pt_slabs_for(to_origin.y, scale.y, inverse.y, 0.0f, 0.0f),
+                               pt_slabs_for(to_origin.z, scale.z, inverse.z, 0.0f, 0.0f)};
     const uint32_t backwards[3] = {inverse.x < 0.0f, inverse.y < 0.0f, inverse.z < 0.0f};
     __m256 enter = _mm256_setzero_ps(), leave = _mm256_set1_ps(limit);
     PT_UNROLL
@@ -66,22 +70,52 @@ PT_KERNEL_FN uint32_t pt_hit_boxes(const pt_node *node, pt_vec3 origin, pt_vec3 
 
 #else
 
-/* Byte i of `bytes` as the float 32768 + byte. Moving it into a mantissa takes one fast
- * instruction, where a GPU's conversion from integer runs at an eighth of the rate. */
-PT_KERNEL_FN float pt_biased_plane(uint32_t bytes, uint32_t i) {
-    return pt_bits_float(pt_permute_bytes(bytes, 0x47000000u, 0x7604u | i << 4));
+/* A plane's byte becomes the float bias + byte by going straight into the bias's mantissa. That is
+ * one fast instruction, where a GPU's conversion from integer runs at an eighth of the rate. Near
+ * planes use the integer unit and far planes the multiplier, so that neither unit is the limit. */
+#define PT_NEAR_BIAS 32768.0f
+#ifdef PT_NO_DP4A
+#define PT_FAR_BIAS 32768.0f
+#else
+#define PT_FAR_BIAS 65536.0f
+#endif
+
+#ifdef __CUDACC__
+/* Hidden from the compiler, which would otherwise spend an instruction on each selector. */
+static __constant__ float pt_plane_biases[2] = {PT_NEAR_BIAS, PT_FAR_BIAS};
+#else
+static const float pt_plane_biases[2] = {PT_NEAR_BIAS, PT_FAR_BIAS};
+#endif
+
+PT_KERNEL_FN float pt_near_plane(uint32_t bytes, uint32_t i) {
+    return pt_bits_float(
+        pt_permute_bytes(bytes, pt_float_bits(pt_plane_biases[0]), 0x7604u | i << 4));
 }
 
-/* Whether max(near, 0) <= min(far, limit). */
-PT_KERNEL_FN bool pt_spans_overlap(pt_vec3 near, pt_vec3 far, float limit) {
+PT_KERNEL_FN float pt_far_plane(uint32_t bytes, uint32_t i) {
+#ifdef PT_NO_DP4A
+    return pt_near_plane(bytes, i);
+#else
+    return pt_bits_float(pt_dot_bytes(bytes, 128u << 8 * i, pt_float_bits(pt_plane_biases[1])));
+#endif
+}
+
+/* Adds `mark` to `hits` if max(near, 0) <= min(far, limit). */
+PT_KERNEL_FN uint32_t pt_mark_if_met(uint32_t hits, uint32_t mark, pt_vec3 near, pt_vec3 far,
+                                     float limit) {
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
     /* Floats that are not negative order as integers do, and these take three operands. */
     int enter =
         __vimax3_s32_relu(__float_as_int(near.x), __float_as_int(near.y), __float_as_int(near.z));
     int leave = __vimin3_s32(__float_as_int(far.x), __float_as_int(far.y), __float_as_int(far.z));
-    return enter <= leave && enter <= __float_as_int(limit);
+    asm("{ .reg .pred p; setp.le.s32 p, %1, %2; setp.le.and.s32 p, %1, %3, p; @p add.u32 %0, %0, "
+        "%4; }"
+        : "+r"(hits)
+        : "r"(enter), "r"(leave), "r"(__float_as_int(limit)), "r"(mark));
+    return hits;
 #else
-    return pt_max(pt_largest(near), 0.0f) <= pt_min(pt_min(far.x, far.y), pt_min(far.z, limit));
+    bool met = pt_max(pt_largest(near), 0.0f) <= pt_min(pt_min(far.x, far.y), pt_min(far.z, limit));
+    return met ? hits + mark : hits;
 #endif
 }
 
@@ -89,9 +123,10 @@ PT_KERNEL_FN bool pt_spans_overlap(pt_vec3 near, pt_vec3 far, float limit) {
 PT_KERNEL_FN uint32_t pt_hit_boxes(const pt_node *node, pt_vec3 origin, pt_vec3 inverse,
                                    float limit) {
     pt_vec3 to_origin = pt_sub(node->origin, origin), scale = pt_node_scale(node);
-    const pt_slabs slabs[3] = {pt_slabs_for(to_origin.x, scale.x, inverse.x, 32768.0f),
-                               pt_slabs_for(to_origin.y, scale.y, inverse.y, 32768.0f),
-                               pt_slabs_for(to_origin.z, scale.z, inverse.z, 32768.0f)};
+    const pt_slabs slabs[3] = {
+        pt_slabs_for(to_origin.x, scale.x, inverse.x, PT_NEAR_BIAS, PT_FAR_BIAS),
+        pt_slabs_for(to_origin.y, scale.y, inverse.y, PT_NEAR_BIAS, PT_FAR_BIAS),
+        pt_slabs_for(to_origin.z, scale.z, inverse.z, PT_NEAR_BIAS, PT_FAR_BIAS)};
     const bool backwards[3] = {inverse.x < 0.0f, inverse.y < 0.0f, inverse.z < 0.0f};
     uint32_t hits = 0;
     PT_UNROLL
@@ -103,13 +138,12 @@ PT_KERNEL_FN uint32_t pt_hit_boxes(const pt_node *node, pt_vec3 origin, pt_vec3 
                      high = node->planes[axis].high[slot / 4];
             const pt_slabs *s = &slabs[axis];
             near[axis] =
-                pt_fma(pt_biased_plane(backwards[axis] ? high : low, slot % 4), s->step, s->near);
+                pt_fma(pt_near_plane(backwards[axis] ? high : low, slot % 4), s->step, s->near);
             far[axis] =
-                pt_fma(pt_biased_plane(backwards[axis] ? low : high, slot % 4), s->step, s->far);
+                pt_fma(pt_far_plane(backwards[axis] ? low : high, slot % 4), s->step, s->far);
         }
-        if (pt_spans_overlap(pt_v3(near[0], near[1], near[2]), pt_v3(far[0], far[1], far[2]),
-                             limit))
-            hits |= 0xfu << 4 * slot;
+        hits = pt_mark_if_met(hits, 0xfu << 4 * slot, pt_v3(near[0], near[1], near[2]),
+                              pt_v3(far[0], far[1], far[2]), limit);
     }
     return hits;
 }

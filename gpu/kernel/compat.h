@@ -42,6 +42,7 @@ template <typename T> PT_KERNEL_FN T pt_fetch(const T *source) {
 #define pt_count_bits __popc
 #define pt_reverse_bits __brev
 #define pt_permute_bytes __byte_perm
+#define pt_dot_bytes __dp4a
 
 PT_KERNEL_FN uint32_t pt_highest_bit(uint32_t bits) {
     uint32_t position;
@@ -119,6 +120,14 @@ PT_KERNEL_FN uint32_t pt_permute_bytes(uint32_t low, uint32_t high, uint32_t sel
     for (uint32_t i = 0; i < 4; i++)
         result |= (uint32_t)(pair >> 8 * (selector >> 4 * i & 7) & 0xff) << 8 * i;
     return result;
+}
+
+/* Adds the products of the four pairs of bytes to `sum`. */
+PT_KERNEL_FN uint32_t pt_dot_bytes(uint32_t a, uint32_t b, uint32_t sum) {
+    PT_UNROLL
+    for (uint32_t shift = 0; shift < 32; shift += 8)
+        sum += (a >> shift & 0xffu) * (b >> shift & 0xffu);
+    return sum;
 }
 
 PT_KERNEL_FN void pt_sincos(float angle, float *sine, float *cosine) {

@@ -27,14 +27,8 @@ typedef struct {
 
 #define PT_STACK_SIZE (2 * PT_MAX_DEPTH + 2)
 
-#ifdef __CUDACC__
-
-#ifndef PT_SHARED_STACK
-#define PT_SHARED_STACK 8
-#endif
-#ifndef PT_BLOCK
 #define PT_BLOCK 128
-#endif
+#if defined(__CUDACC__) && defined(PT_SHARED_STACK)
 
 /* The first entries are in shared memory, interleaved by thread; few rays need the rest. */
 typedef struct {
@@ -108,7 +102,7 @@ PT_KERNEL_FN void pt_aim(pt_traversal *t, pt_vec3 origin, pt_vec3 direction) {
 PT_KERNEL_FN void pt_start_at(pt_traversal *t, uint32_t root) {
     t->nodes.first = root;
     t->nodes.bits = 0x80000000u;
-    t->primitives.pending = 0;
+    t->primitives.first = t->primitives.present = t->primitives.pending = 0;
 }
 
 PT_KERNEL_FN void pt_traversal_begin(pt_traversal *t, pt_vec3 origin, pt_vec3 direction,
@@ -125,6 +119,8 @@ PT_KERNEL_FN void pt_traversal_begin(pt_traversal *t, pt_vec3 origin, pt_vec3 di
     t->world_origin = origin;
     t->world_direction = direction;
     t->instance = PT_NONE;
+    t->instance_depth = 0;
+    t->world_primitives = t->primitives;
 }
 
 /* Moves nibble i to place i ^ octant. The builder put the children in slots such that this is

@@ -10,6 +10,8 @@ HALL = "bench/modern-hall/modern-hall.gltf"
 VEACH = "bench/veach-mis/veach-mis.gltf"
 NOON = "bench/env/noon_grass_1k.hdr"
 
+CORNELL_CAMERA: Json = {"position": [0, 1, 3.9], "target": [0, 1, 0], "fov": 39.3}
+SPONZA_CAMERA: Json = {"position": [-11, 2, -0.35], "target": [-3, 3, -0.35], "fov": 60}
 CLAY: Json = {"base_color": [0.6] * 3, "metallic": 0, "specular": 0, "transmission": 0}
 
 
@@ -30,13 +32,11 @@ def as_clay(document: Json) -> Json:
 
 
 def cornell(client: Client) -> Json:
-    camera = {"position": [0, 1, 3.9], "target": [0, 1, 0], "fov": 39.3}
-    return {**expanded(client, CORNELL), "camera": camera}
+    return {**expanded(client, CORNELL), "camera": CORNELL_CAMERA}
 
 
 def sponza(client: Client) -> Json:
-    camera = {"position": [-11, 2, -0.35], "target": [-3, 3, -0.35], "fov": 60}
-    return {**expanded(client, SPONZA), "camera": camera, "environment": {"file": NOON}}
+    return {**expanded(client, SPONZA), "camera": SPONZA_CAMERA, "environment": {"file": NOON}}
 
 
 PUBLIC: dict[str, Callable[[Client], Json]] = {

@@ -3,6 +3,8 @@
 import io
 import json
 import socket
+import time
+from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
@@ -48,10 +50,14 @@ class Client:
         """The next line, whatever it is."""
         return json.loads(self.file.readline())
 
+    def read_reply(self) -> Any:
+        while "method" in (message := self.read()):
+            self.events.append(message)
+        return message
+
     def result(self) -> Json:
         """The next reply's result. A binary frame's file is under "file"."""
-        while "method" in (reply := self.read()):
-            self.events.append(reply)
+        reply = self.read_reply()
         if "error" in reply:
             raise RemoteError(reply["error"])
         result: Json = reply["result"]
@@ -70,6 +76,13 @@ class Client:
         except RemoteError as error:
             return error
         raise AssertionError(f"{method} did not fail")
+
+    def until(self, condition: Callable[[Json], object], seconds: float = 60) -> None:
+        """Asks for the status until the condition holds."""
+        deadline = time.monotonic() + seconds
+        while not condition(status := self.call("status")):
+            if time.monotonic() > deadline:
+                raise TimeoutError(status)
 
     def picture(self, method: str = "render", /, **params: Any) -> NDArray[np.float32]:
         frame = self.call(method, format="npy", encoding="binary", **params)

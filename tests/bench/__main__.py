@@ -1,0 +1,48 @@
+"""Runs the benchmarks and prints their tables. docs/performance.md explains them."""
+
+import argparse
+import tempfile
+from pathlib import Path
+
+from harness import SCENES, Daemon
+
+from . import service, throughput, traversal
+
+PARTS = ["throughput", "service", "traversal", "error"]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
+    parser.add_argument("--device", default="auto")
+    parser.add_argument("--seconds", type=float, default=1, help="about how long a timed render is")
+    parser.add_argument("--scenes", nargs="+", help="for the comparison with Mitsuba")
+    parser.add_argument("--shrink", type=int, default=1, help="divides its pictures' sides")
+    parser.add_argument("--plot", type=Path, default=Path("build/error-against-time.png"))
+    args = parser.parse_args()
+    if not (SCENES / "SOURCES.md").exists():
+        parser.error(f"the public scenes are not in {SCENES}; set PHOTOND_SCENES")
+    # First, while no other process keeps the card awake.
+    starts = [service.first_png(args.device) for _ in range(3 if "service" in args.only else 0)]
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        Daemon("--device", args.device, "--assets", SCENES, "--assets", folder) as daemon,
+        daemon.connect() as client,
+    ):
+        print(client.call("hello")["device_name"])
+        for part in args.only:
+            print(f"\n## {part}\n")
+            if part == "throughput":
+                throughput.run(client, args.seconds)
+            elif part == "service":
+                service.run(client, Path(folder), starts)
+            elif part == "traversal":
+                traversal.run()
+            else:
+                from . import equal_error  # Only this part needs Mitsuba.
+
+                names = args.scenes or list(equal_error.STAGES)
+                equal_error.run(client, names, Path(folder), args.seconds, args.shrink, args.plot)
+
+
+main()

@@ -1,0 +1,174 @@
+"""Model files: good ones, bad ones, and the asset roots."""
+
+import os
+import re
+import struct
+
+import numpy as np
+import pytest
+from documents import SMALL, WHITE_SKY, facing_camera, lamp
+from models import CORNERS, TRIANGLE, glb, gltf, ply
+from PIL import Image
+
+POINTS = [[0, 0, 0], [1, 0, 0], [0, 1, 0]]
+BINARY_STL = b"solid".ljust(80) + struct.pack("<I12x", 1) + CORNERS + b"\0\0"
+SPARSE = {
+    "count": 1,
+    "indices": {"bufferView": 0, "componentType": 5121},
+    "values": {"bufferView": 0},
+}
+ACCESSOR = {"bufferView": 0, "componentType": 5126, "count": 3, "type": "VEC3"}
+GOOD = {
+    "plain.obj": TRIANGLE,
+    "windows.OBJ": "\ufeffv 0 0 0 # a\r\n\tv 1 0 0\r\nv 0 \\\r\n1 0\r\nf -3 -2 -1 # b",
+    "normals.obj": "v 0 0 0\nv 1 0 0\nv 0 1 0\nvn 0 0 0\ns 1\nf 1//1 2//1 3\n",
+    "embedded.gltf": gltf(),
+    "sparse.gltf": gltf(accessors=[{**ACCESSOR, "sparse": SPARSE}]),
+    "binary.glb": glb(),
+    "little.ply": ply(POINTS, [[0, 1, 2]]),
+    "big.ply": ply(POINTS, [[0, 1, 2]], ">"),
+    "text.ply": "ply\r\nformat ascii 1.0\r\nelement vertex 3\r\nproperty float x\r\nproperty float y\r\n"
+    "property float z\r\nelement face 1\r\nproperty list uchar int vertex_index\r\nend_header\r\n"
+    "0 0 0\r\n1 0 0\r\n0 1 0\r\n3 0 1 2\r\n",
+    "solid.stl": BINARY_STL,
+    "padded.stl": BINARY_STL + b"\0\0",
+    "text.stl": "SOLID a\nFACET NORMAL 0 0 1\nOUTER LOOP\nVERTEX 0 0 0\nVERTEX 1 0 0\nVERTEX 0 1 0\n"
+    "ENDLOOP\nENDFACET\nENDSOLID\n",
+}
+BAD = {
+    "empty.obj": ("", "empty"),
+    "index.obj": (TRIANGLE + "f 1 2 9\n", "line 5: there is no vertex 9"),
+    "comma.obj": ("v 0,5 0 0\n", "line 1"),
+    "wide.obj": (TRIANGLE.encode("utf-16"), "UTF-16"),
+    "cut.gltf": (gltf()[:50], "invalid JSON"),
+    "cut.glb": (glb()[:-8], "cut short"),
+    "draco.gltf": (gltf(extensionsRequired=["EXT_unknown"]), "EXT_unknown"),
+    "range.gltf": (gltf(accessors=[{**ACCESSOR, "count": 4}]), "accessors[0]"),
+    "loop.gltf": (gltf(nodes=[{"children": [1]}, {"children": [0]}]), "own ancestor"),
+    "cut.ply": (ply(POINTS, [[0, 1, 2]])[:-3], "face 0"),
+    "index.ply": (ply(POINTS, [[0, 1, 7]]), "vertex 7"),
+    "cut.stl": (BINARY_STL[:-10], "0 of its 1"),
+    "model.xyz": ("?", ".gltf, .glb"),
+}
+
+
+def write(path, content):
+    path.write_bytes(content if isinstance(content, bytes) else content.encode())
+
+
+def coverage(client, name):
+    """The area in z = 0 that the model's fronts cover."""
+    document = {"objects": {"m": {"file": name, "material": "m"}}, "materials": {"m": lamp(1)}}
+    client.call("scene.load", document=document, strict=True)
+    return 64 * client.picture(width=32, height=32, spp=64, camera=facing_camera(4)).mean()
+
+
+@pytest.mark.parametrize("name", GOOD)
+def test_one_triangle_reads_the_same_in_every_form(client, tmp_path, name):
+    write(tmp_path / name, GOOD[name])
+    loaded = client.call("scene.load", path=name)
+    assert (loaded["triangles"], loaded["bounds"]) == (1, {"min": [0, 0, 0], "max": [1, 1, 0]})
+    assert coverage(client, name) == pytest.approx(0.5, abs=0.01)
+
+
+def test_a_concave_polygon_keeps_its_shape(client, tmp_path):
+    outline = [(0, 0), (3, 0), (3, 3), (2, 3), (2, 1), (1, 1), (1, 3), (0, 3)]
+    write(tmp_path / "u.obj", "".join(f"v {x} {y} 0\n" for x, y in outline) + "f 1 2 3 4 5 6 7 8")
+    assert coverage(client, "u.obj") == pytest.approx(7, abs=0.01)
+
+
+def test_bad_faces_are_skipped_and_counted(client, tmp_path):
+    write(tmp_path / "m.obj", TRIANGLE + "v nan 0 0\nf 1 2 4\nf 1 1 2\n")
+    loaded = client.call("scene.load", path="m.obj")
+    assert (loaded["triangles"], loaded["skipped_triangles"]) == (3, 2)
+    assert np.isfinite(client.picture(**SMALL)).all()
+
+
+def test_a_bad_file_names_itself_and_the_cause_and_the_old_scene_stays(client, tmp_path):
+    before = client.call("scene.load", document={})["hash"]
+    for name, (content, words) in BAD.items():
+        write(tmp_path / name, content)
+        error = client.error("scene.load", path=name)
+        assert (error.kind, error.message.partition(":")[0]) == ("bad_file", name)
+        assert words in error.message
+    assert client.error("scene.load", path="none.obj").kind == "not_found"
+    assert client.call("scene.get")["hash"] == before
+
+
+def test_an_mtl_gives_albedo_radiance_and_a_texture_from_another_system(client, tmp_path):
+    (tmp_path / "maps").mkdir()
+    Image.new("RGB", (3, 3), (255, 0, 255)).save(tmp_path / "maps" / "old wall.png")
+    mtl = "newmtl a b\nKd 0.5 0.5 0.25 # c\nKs 0 0 0\nKe 1 2 3\nmap_Kd -s 2 2 1 C:\\x\\Maps\\Old Wall.PNG"
+    write(tmp_path / "m.mtl", mtl)
+    write(tmp_path / "m.obj", "mtllib m.mtl\nusemtl a b\nv -9 -9 0\nv 9 -9 0\nv 0 9 0\nf 1 2 3")
+    document = {"objects": {"m": {"file": "m.obj"}}, "environment": WHITE_SKY}
+    client.call("scene.load", document=document, strict=True)
+    np.testing.assert_allclose(
+        client.picture(**SMALL, camera=facing_camera())[5, 5], [1.5, 2, 3.25]
+    )
+
+
+def test_a_missing_or_damaged_texture_is_a_warning(client, tmp_path):
+    write(tmp_path / "bad.png", b"\x89PNG damaged")
+    write(tmp_path / "m.mtl", "newmtl a\nmap_Kd gone.png\nmap_Ke bad.png\n")
+    write(tmp_path / "m.obj", "mtllib m.mtl\nmtllib lost.mtl\nusemtl a\n" + TRIANGLE)
+    warnings = " ".join(client.call("scene.load", path="m.obj")["warnings"])
+    assert all(name in warnings for name in ("gone.png", "bad.png", "lost.mtl"))
+    assert "gone.png" in client.error("scene.load", path="m.obj", strict=True).message
+
+
+def test_a_cut_hdr_is_an_error(client, tmp_path):
+    write(tmp_path / "s.hdr", b"#?RADIANCE\nFORMAT=32-bit_rle_rgbe\n\n-Y 4 +X 16\n\2\2\0\x10\x88\1")
+    assert (
+        client.error("scene.load", document={"environment": {"file": "s.hdr"}}).kind == "bad_file"
+    )
+
+
+def test_no_path_leaves_the_asset_roots(start_daemon, tmp_path):
+    root = tmp_path / "root"
+    root.mkdir()
+    write(tmp_path / "secret.obj", TRIANGLE)
+    write(tmp_path / "secret.bin", CORNERS)
+    write(root / "inside.obj", TRIANGLE)
+    write(root / "escape.gltf", gltf(buffers=[{"uri": "../secret.bin", "byteLength": 36}]))
+    (root / "link.obj").symlink_to(tmp_path / "secret.obj")
+    os.mkfifo(root / "pipe.obj")
+    with start_daemon("--assets", root).connect() as client:
+        for path in (
+            "../secret.obj",
+            "../none.obj",
+            f"{tmp_path}/secret.obj",
+            "link.obj",
+            "escape.gltf",
+        ):
+            assert client.error("scene.load", path=path).kind == "forbidden"
+        assert client.error("scene.load", path="pipe.obj").kind == "bad_file"
+        assert client.call("scene.load", path=f"{root}/../root/inside.obj")["triangles"] == 1
+
+
+def test_limits_on_files_name_their_setting(start_daemon, tmp_path):
+    write(tmp_path / "two.obj", TRIANGLE + "f 3 2 1\n")
+    Image.new("RGB", (9, 9)).save(tmp_path / "big.png")
+    daemon = start_daemon("--assets", tmp_path, "--max-triangles", 1, "--max-texture-pixels", 80)
+    with daemon.connect() as client:
+        assert "max_triangles" in client.error("scene.load", path="two.obj").message
+        sky = {"environment": {"file": "big.png"}}
+        assert "max_texture_pixels" in client.error("scene.load", document=sky).message
+
+
+def test_public_models_have_their_triangle_counts_and_show_up(cpu, scenes):
+    rows = re.findall(
+        r"^\| `((?:gltf|obj|ply|stl)/.*?)` .*\| ([\d,]+) \|",
+        (scenes / "SOURCES.md").read_text(),
+        re.M,
+    )
+    assert len(rows) > 50
+    for path, count in rows:
+        if re.search("Draco|Meshopt|KTX|Iridescence", path):
+            assert (
+                "requires the extension" in cpu.error("scene.load", path=f"formats/{path}").message
+            )
+        elif "Instancing" not in path and len(count) < len("100,000"):
+            loaded = cpu.call("scene.load", path=f"formats/{path}")
+            assert (path, loaded["triangles"]) == (path, int(count.replace(",", "")))
+            assert cpu.picture(width=32, height=32, spp=1).std() > 0, path

@@ -1,0 +1,91 @@
+"""Flags, the configuration file, and the sockets that the daemon makes."""
+
+import os
+import re
+import socket
+import stat
+import subprocess
+
+import pytest
+from harness import ROOT, has_gpu
+
+
+def refusal(binaries, tmp_path, *flags):
+    command = [binaries / "photond", *map(str, flags)]
+    env = {"XDG_RUNTIME_DIR": str(tmp_path), "CUDA_VISIBLE_DEVICES": ""}
+    done = subprocess.run(command, capture_output=True, text=True, timeout=60, env=os.environ | env)
+    assert done.returncode in (1, 2)
+    assert "Sanitizer" not in done.stderr
+    return done.stderr
+
+
+@pytest.mark.parametrize(
+    ("flags", "words"),
+    [
+        (["--listen", "tcp:0.0.0.0:0"], "--token-file"),
+        (["--listen", "tcp:localhost"], "tcp:HOST:PORT"),
+        (["--listen", "unix:/" + "x" * 200], "107"),
+        (["--device", "cuda"], "device cuda"),
+        (["--device", "gpu"], "auto, cpu, cuda"),
+        (["--asset", "."], "--assets"),
+        (["--max-views", "-1"], "whole number"),
+        (["--token-file", "/dev/null"], "token of 1 to"),
+        (["--assets"], "needs a value"),
+    ],
+)
+def test_a_bad_flag_stops_it_with_the_cause(binaries, tmp_path, flags, words):
+    assert words in refusal(binaries, tmp_path, *flags)
+
+
+def test_auto_says_which_device_it_chose(start_daemon):
+    assert f"on {'cuda' if has_gpu() else 'cpu'} (" in start_daemon("--device", "auto").log
+
+
+def test_flags_win_over_the_configuration_file(start_daemon, binaries, tmp_path):
+    file = tmp_path / "photond.conf"
+    file.write_bytes(b"\xef\xbb\xbfmax-views = 3 # few\r\n  max_scenes = 5\r\nstate = kept\r\n")
+    with start_daemon("--max-scenes=7", "--config", file).connect() as client:
+        assert client.call("hello")["limits"].items() >= {"max_views": 3, "max_scenes": 7}.items()
+    assert (tmp_path / "kept").is_dir()
+    file.write_text("# comment\nmax_view = 3\n")
+    assert 'line 2: unknown key "max_view"' in refusal(binaries, tmp_path, "--config", file)
+
+
+def test_the_example_configuration_shows_every_key_with_its_default(binaries):
+    usage = subprocess.run([binaries / "photond", "--help"], capture_output=True, text=True).stdout
+    example = (ROOT / "config" / "photond.conf").read_text()
+    options = re.findall(r"^  --([a-z-]+) [A-Z]+ .*?(?: \((\w+)\))?$", usage, re.M)
+    assert len(options) > 10
+    for flag, default in options:
+        assert f"\n#{flag.replace('-', '_')} = {default}" in example
+
+
+def test_a_socket_is_private_and_only_a_dead_one_is_replaced(start_daemon, binaries, tmp_path):
+    path = tmp_path / "s"
+    with socket.socket(socket.AF_UNIX) as dead:
+        dead.bind(str(path))
+    daemon = start_daemon("--listen", f"unix:{path}")
+    assert stat.S_IMODE(path.stat().st_mode) == 0o660
+    assert "already listening" in refusal(binaries, tmp_path, "--listen", f"unix:{path}")
+    daemon.connect().close()
+    daemon.stop()
+    assert not path.exists()
+    path.write_text("precious")
+    assert "not a socket" in refusal(binaries, tmp_path, "--listen", f"unix:{path}")
+
+
+def test_limits_on_scenes_views_and_connections_name_their_setting(start_daemon):
+    daemon = start_daemon("--max-scenes", 1, "--max-views", 1, "--max-connections", 1)
+    with daemon.connect() as client:
+        client.call("scene.load", document={})
+        client.call("view.set", width=1, height=1)
+        assert "max_scenes" in client.error("scene.load", scene="b", document={}).message
+        assert "max_views" in client.error("view.set", view="b").message
+        with daemon.connect() as second:
+            assert "max_connections" in second.read()["error"]["message"]
+
+
+def test_a_name_cannot_forge_a_log_line(daemon, client):
+    client.call("scene.load", scene="a\nphotond: error: \x1b[2J", document={})
+    daemon.stop()
+    assert "a\\x0aphotond: error: \\x1b[2J" in daemon.log
