@@ -6,8 +6,8 @@
 #define PT_GLTF_LISTS(X)                                                                           \
     X(accessors)                                                                                   \
     X(buffers)                                                                                     \
-    X(bufferViews) X(cameras) X(images) X(materials) X(meshes) X(nodes) X(samplers) X(scenes)      \
-        X(textures)
+    X(bufferViews)                                                                                 \
+    X(cameras) X(images) X(materials) X(meshes) X(nodes) X(samplers) X(scenes) X(textures)
 
 /* One of the file's top-level arrays, for lookup by index. */
 typedef struct {

@@ -9,7 +9,9 @@ static const char *const samplers[] = {"sobol", "random", NULL};
 static const char *const tonemaps[] = {"none", "neutral", NULL};
 
 #define NUMBERS(X)                                                                                 \
-    X(width) X(height) X(spp) X(first_sample) X(seed) X(max_bounces) X(roulette_after) X(exposure)
+    X(width)                                                                                       \
+    X(height) X(spp) X(first_sample) X(seed) X(max_bounces) X(roulette_after)                      \
+        X(roulette_threshold) X(exposure)
 #define OPTIONAL_NUMBERS(X) X(clamp) X(time_limit)
 #define WORDS(X) X(filter) X(sampler) X(tonemap)
 
@@ -58,6 +60,7 @@ pt_kernel_settings pt_settings_for_kernel(const pt_settings *s, const pt_camera 
                                  .height = s->height,
                                  .max_bounces = s->max_bounces,
                                  .roulette_after = s->roulette_after,
+                                 .roulette_threshold = (float)s->roulette_threshold,
                                  .filter = s->filter,
                                  .sampler = s->sampler,
                                  .clamp = s->clamp > 0 ? (float)s->clamp : INFINITY};

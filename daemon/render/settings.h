@@ -6,6 +6,7 @@
 typedef struct {
     uint32_t width, height, first_sample, max_bounces, roulette_after, filter, sampler;
     uint64_t seed;
+    double roulette_threshold;
     double clamp; /* 0 for none. */
     /* These do not change the value of a sample: */
     uint32_t spp, tonemap;

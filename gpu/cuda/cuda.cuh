@@ -12,6 +12,7 @@ extern "C" {
 #include <cuda_runtime.h>
 
 #define PT_ALL_LANES 0xffffffffu
+#define PT_BLOCK 128
 
 struct pt_cuda {
     pt_backend base;

@@ -32,7 +32,6 @@ struct pt_wave {
     uint32_t *hit_instances;
     pt_round *round, *next_round;
     uint32_t capacity;
-    uint32_t tune[4];
 };
 
 PT_KERNEL_FN float4 pt_pack(pt_vec3 v, float w) {

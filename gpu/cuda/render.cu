@@ -10,13 +10,9 @@ extern "C" {
 
 #include <stdlib.h>
 
-static uint32_t knob(const char *name, uint32_t fallback) {
-    const char *text = getenv(name);
-    return text ? atoi(text) : fallback;
-}
-
-#define PATHS_PER_MULTIPROCESSOR knob("K_PATHS", 32768)
-#define TAIL_PER_MULTIPROCESSOR knob("K_TAIL", 2048)
+/* The wavefront's width, at 172 bytes a path; and the number of paths below which a round costs
+ * more in launches and idle warps than the megakernel does in idle lanes. */
+constexpr uint32_t PATHS_PER_MULTIPROCESSOR = 32768, TAIL_PER_MULTIPROCESSOR = 2048;
 
 struct kernel_set {
     uint32_t features;
@@ -47,10 +43,10 @@ static const kernel_set kernel_sets[] = {
 struct pt_launcher {
     pt_wave wave;
     char *queues; /* Made when the first wavefront runs. */
-    size_t queue_bytes;
-    pt_round *rounds;  /* Two, on the device. */
-    pt_round *reports; /* Two, in host memory that the device can write. */
-    cudaEvent_t reported[2];
+
+    pt_round *rounds; /* Two, on the device. */
+    pt_round *report; /* In host memory that the device can write. */
+    cudaEvent_t reported;
 };
 
 void pt_launcher_destroy(pt_cuda *cuda) {
@@ -59,9 +55,8 @@ void pt_launcher_destroy(pt_cuda *cuda) {
         return;
     pt_error problem, *err = &problem;
     bool clean = PT_CUDA(cudaSetDevice(cuda->ordinal)) && PT_CUDA(cudaFree(launcher->queues)) &&
-                 PT_CUDA(cudaFree(launcher->rounds)) && PT_CUDA(cudaFreeHost(launcher->reports));
-    for (cudaEvent_t event : launcher->reported)
-        clean = clean && (!event || PT_CUDA(cudaEventDestroy(event)));
+                 PT_CUDA(cudaFree(launcher->rounds)) && PT_CUDA(cudaFreeHost(launcher->report)) &&
+                 (!launcher->reported || PT_CUDA(cudaEventDestroy(launcher->reported)));
     if (!clean)
         pt_log(PT_LOG_WARNING, "%s", err->message);
     free(launcher);
@@ -71,9 +66,8 @@ void pt_launcher_destroy(pt_cuda *cuda) {
 static bool create_launcher(pt_cuda *cuda, pt_error *err) {
     pt_launcher *launcher = cuda->launcher = (pt_launcher *)pt_alloc(1, sizeof *launcher, err);
     if (launcher && PT_CUDA(cudaMalloc(&launcher->rounds, 2 * sizeof(pt_round))) &&
-        PT_CUDA(cudaMallocHost(&launcher->reports, 2 * sizeof(pt_round))) &&
-        PT_CUDA(cudaEventCreateWithFlags(&launcher->reported[0], cudaEventDisableTiming)) &&
-        PT_CUDA(cudaEventCreateWithFlags(&launcher->reported[1], cudaEventDisableTiming)))
+        PT_CUDA(cudaMallocHost(&launcher->report, sizeof(pt_round))) &&
+        PT_CUDA(cudaEventCreateWithFlags(&launcher->reported, cudaEventDisableTiming)))
         return true;
     pt_launcher_destroy(cuda);
     return false;
@@ -115,8 +109,9 @@ template <typename T> static void swap_values(T &a, T &b) {
 
 /* As many blocks as the card holds at once. */
 template <typename Kernel>
-static bool resident_blocks(pt_cuda *cuda, Kernel kernel, int threads, int *blocks, pt_error *err) {
-    bool known = PT_CUDA(cudaOccupancyMaxActiveBlocksPerMultiprocessor(blocks, kernel, threads, 0));
+static bool resident_blocks(pt_cuda *cuda, Kernel kernel, int *blocks, pt_error *err) {
+    bool known =
+        PT_CUDA(cudaOccupancyMaxActiveBlocksPerMultiprocessor(blocks, kernel, PT_BLOCK, 0));
     *blocks *= cuda->multiprocessors;
     return known;
 }
@@ -127,21 +122,20 @@ static bool run_rounds(pt_cuda *cuda, const kernel_set &kernels, const pt_job &j
                        pt_wave &wave, pt_error *err) {
     pt_launcher *launcher = cuda->launcher;
     cudaStream_t stream = cuda->stream;
-    int trace_blocks = 0, shade_blocks = 0;
-    if (!resident_blocks(cuda, kernels.trace, PT_BLOCK, &trace_blocks, err) ||
-        !resident_blocks(cuda, kernels.shade, PT_SHADE_BLOCK, &shade_blocks, err))
+    int trace_blocks = 0;
+    if (!resident_blocks(cuda, kernels.trace, &trace_blocks, err))
         return false;
-    const pt_round *report = launcher->reports;
+    const pt_round *report = launcher->report;
     do {
         kernels.top_up<<<cuda->multiprocessors * 8, PT_SHADE_BLOCK, 0, stream>>>(job, wave,
-                                                                                 launcher->reports);
-        if (!PT_CUDA(cudaEventRecord(launcher->reported[0], stream)))
+                                                                                 launcher->report);
+        if (!PT_CUDA(cudaEventRecord(launcher->reported, stream)))
             return false;
         kernels.trace<<<trace_blocks, PT_BLOCK, 0, stream>>>(job, wave);
-        kernels.shade<<<shade_blocks * knob("K_SHADE", 4), PT_SHADE_BLOCK, 0, stream>>>(job, wave);
+        kernels.shade<<<cuda->multiprocessors * 64, PT_SHADE_BLOCK, 0, stream>>>(job, wave);
         swap_values(wave.paths, wave.next_paths);
         swap_values(wave.round, wave.next_round);
-        if (!PT_CUDA(cudaGetLastError()) || !PT_CUDA(cudaEventSynchronize(launcher->reported[0])))
+        if (!PT_CUDA(cudaGetLastError()) || !PT_CUDA(cudaEventSynchronize(launcher->reported)))
             return false;
     } while (report->started < job.slice.pixel_count * job.slice.sample_count ||
              report->paths > tail);
@@ -167,22 +161,18 @@ bool pt_cuda_render(pt_backend *backend, const pt_job *job, uint32_t features, p
     pt_wave wave = launcher->wave;
     wave.round = &launcher->rounds[0];
     wave.next_round = &launcher->rounds[1];
-    wave.tune[0] = knob("K_REFILL", 24);
-    wave.tune[1] = knob("K_AGAIN", 8);
-    wave.tune[2] = knob("K_RUN", 128);
-
     int finish_blocks = 0;
-    if (!resident_blocks(cuda, kernels->finish, PT_BLOCK, &finish_blocks, err) ||
+    if (!resident_blocks(cuda, kernels->finish, &finish_blocks, err) ||
         !PT_CUDA(cudaMemsetAsync(wave.round, 0, sizeof(pt_round), cuda->stream)) ||
         (wavefront &&
          !run_rounds(cuda, *kernels, *job, schedule == PT_SCHEDULE_AUTO ? tail : 0, wave, err)))
         return false;
     kernels->finish<<<finish_blocks, PT_BLOCK, 0, cuda->stream>>>(*job, wave);
     if (!PT_CUDA(cudaGetLastError()) ||
-        !PT_CUDA(cudaMemcpyAsync(&launcher->reports[1], wave.round, sizeof(pt_round),
+        !PT_CUDA(cudaMemcpyAsync(launcher->report, wave.round, sizeof(pt_round),
                                  cudaMemcpyDeviceToHost, cuda->stream)) ||
         !PT_CUDA(cudaStreamSynchronize(cuda->stream)))
         return false;
-    *rays += launcher->reports[1].rays;
+    *rays += launcher->report->rays;
     return true;
 }

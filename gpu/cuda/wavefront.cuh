@@ -4,18 +4,14 @@
 
 #include "gpu/cuda/queues.cuh"
 
-#ifndef PT_SHADE_BLOCK
 #define PT_SHADE_BLOCK 256
-#endif
-#ifndef PT_PLAIN_BLOCKS
-#define PT_PLAIN_BLOCKS 4
-#endif
-#ifndef PT_TRACE_BLOCKS
-#define PT_TRACE_BLOCKS 8
-#endif
-#ifndef PT_SHADE_BLOCKS
-#define PT_SHADE_BLOCKS 3
-#endif
+
+/* Measured on an H100. Values near these are within a few percent. */
+constexpr int PT_REFILL_AT_LANES =
+    24; /* A warp fetches rays when no more than this many are live. */
+constexpr int PT_TEST_AGAIN_AT_LANES =
+    8; /* It tests primitives again while this many lanes have more. */
+constexpr uint32_t PT_RAYS_IN_A_CLAIM = 64;
 
 /* Path regeneration: fills the queue's free end with new samples, and sets up the next round.
  * `report` is host memory. */
@@ -56,12 +52,8 @@ PT_KERNEL_FN void pt_retire_ray(const pt_job &job, const pt_wave &wave, uint32_t
 /* Traces this round's paths and the last round's shadow rays, with persistent warps (Aila and
  * Laine 2009). */
 template <uint32_t FEATURES>
-__global__
-__launch_bounds__(PT_BLOCK,
-                  (FEATURES & PT_FEATURE_SHAPES)
-                      ? 6
-                      : PT_TRACE_BLOCKS) void pt_trace_rays(const __grid_constant__ pt_job job,
-                                                            const __grid_constant__ pt_wave wave) {
+__global__ __launch_bounds__(PT_BLOCK, (FEATURES & PT_FEATURE_SHAPES) ? 6 : 8) void pt_trace_rays(
+    const __grid_constant__ pt_job job, const __grid_constant__ pt_wave wave) {
     const uint32_t paths = wave.round->paths, total = paths + wave.round->shadows;
     pt_claim claim = {0, 0};
     pt_stack stack;
@@ -75,7 +67,7 @@ __launch_bounds__(PT_BLOCK,
             ray = PT_NONE;
         }
         uint32_t idle = __ballot_sync(PT_ALL_LANES, !active);
-        bool more = claim.renew(&wave.round->cursor, total, wave.tune[2]);
+        bool more = claim.renew(&wave.round->cursor, total, PT_RAYS_IN_A_CLAIM);
         if (!more && idle == PT_ALL_LANES)
             return;
         uint32_t item = claim.take(idle);
@@ -91,7 +83,7 @@ __launch_bounds__(PT_BLOCK,
             active = true;
         }
 
-        const int refill_at = more ? wave.tune[0] : 0;
+        const int refill_at = more ? PT_REFILL_AT_LANES : 0;
         do {
             if (active && !t.primitives.pending)
                 pt_step_node(&job.scene, &t, &stack);
@@ -105,7 +97,8 @@ __launch_bounds__(PT_BLOCK,
                         active = false;
                     }
                 }
-            } while (__popc(__ballot_sync(PT_ALL_LANES, t.primitives.pending)) >= wave.tune[1]);
+            } while (__popc(__ballot_sync(PT_ALL_LANES, t.primitives.pending)) >=
+                     PT_TEST_AGAIN_AT_LANES);
             if (active)
                 active = pt_step_back(&t, &stack, FEATURES);
         } while (__popc(__ballot_sync(PT_ALL_LANES, active)) > refill_at);
@@ -146,12 +139,11 @@ PT_KERNEL_FN unsigned long long pt_reserve_places(uint32_t next, pt_round *next_
 }
 
 template <uint32_t FEATURES>
-__global__
-__launch_bounds__(PT_SHADE_BLOCK,
-                  (FEATURES & PT_FEATURE_MATERIALS)
-                      ? PT_SHADE_BLOCKS
-                      : PT_PLAIN_BLOCKS) void pt_shade_hits(const __grid_constant__ pt_job job,
-                                                            const __grid_constant__ pt_wave wave) {
+__global__ __launch_bounds__(PT_SHADE_BLOCK,
+                             (FEATURES & PT_FEATURE_MATERIALS)
+                                 ? 3
+                                 : 4) void pt_shade_hits(const __grid_constant__ pt_job job,
+                                                         const __grid_constant__ pt_wave wave) {
     const uint32_t paths = wave.round->paths;
     for (uint32_t first = blockIdx.x * PT_SHADE_BLOCK; first < paths;
          first += gridDim.x * PT_SHADE_BLOCK) {

@@ -74,11 +74,7 @@ PT_KERNEL_FN uint32_t pt_hit_boxes(const pt_node *node, pt_vec3 origin, pt_vec3 
  * one fast instruction, where a GPU's conversion from integer runs at an eighth of the rate. Near
  * planes use the integer unit and far planes the multiplier, so that neither unit is the limit. */
 #define PT_NEAR_BIAS 32768.0f
-#ifdef PT_NO_DP4A
-#define PT_FAR_BIAS 32768.0f
-#else
 #define PT_FAR_BIAS 65536.0f
-#endif
 
 #ifdef __CUDACC__
 /* Hidden from the compiler, which would otherwise spend an instruction on each selector. */
@@ -93,11 +89,7 @@ PT_KERNEL_FN float pt_near_plane(uint32_t bytes, uint32_t i) {
 }
 
 PT_KERNEL_FN float pt_far_plane(uint32_t bytes, uint32_t i) {
-#ifdef PT_NO_DP4A
-    return pt_near_plane(bytes, i);
-#else
     return pt_bits_float(pt_dot_bytes(bytes, 128u << 8 * i, pt_float_bits(pt_plane_biases[1])));
-#endif
 }
 
 /* Adds `mark` to `hits` if max(near, 0) <= min(far, limit). */

@@ -153,7 +153,7 @@ PT_KERNEL_FN bool pt_scatter(const pt_job *job, pt_path *path, const pt_scatteri
         return false;
     if ((path->state & PT_STATE_BOUNCE) <= job->settings.roulette_after)
         return true;
-    float survival = pt_min(importance, 0.95f);
+    float survival = pt_min(importance / job->settings.roulette_threshold, 1.0f);
     path->throughput = pt_scale(path->throughput, 1.0f / survival);
     return random.w < survival;
 }

@@ -25,49 +25,10 @@ typedef struct {
     uint32_t pending;
 } pt_primitive_group;
 
-#define PT_STACK_SIZE (2 * PT_MAX_DEPTH + 2)
-
-#define PT_BLOCK 128
-#if defined(__CUDACC__) && defined(PT_SHARED_STACK)
-
-/* The first entries are in shared memory, interleaved by thread; few rays need the rest. */
+/* In a GPU thread's local memory, which measures faster than a part of it in shared memory. */
 typedef struct {
-    pt_node_group deep[PT_STACK_SIZE - PT_SHARED_STACK];
+    pt_node_group entries[2 * PT_MAX_DEPTH + 2];
 } pt_stack;
-
-PT_KERNEL_FN pt_node_group *pt_shared_entry(uint32_t depth) {
-    __shared__ pt_node_group entries[PT_SHARED_STACK][PT_BLOCK];
-    return &entries[depth][threadIdx.x];
-}
-
-PT_KERNEL_FN void pt_stack_store(pt_stack *stack, uint32_t depth, pt_node_group group) {
-    if (depth < PT_SHARED_STACK)
-        *pt_shared_entry(depth) = group;
-    else
-        stack->deep[depth - PT_SHARED_STACK] = group;
-}
-
-PT_KERNEL_FN pt_node_group pt_stack_load(const pt_stack *stack, uint32_t depth) {
-    if (depth < PT_SHARED_STACK)
-        return *pt_shared_entry(depth);
-    return stack->deep[depth - PT_SHARED_STACK];
-}
-
-#else
-
-typedef struct {
-    pt_node_group entries[PT_STACK_SIZE];
-} pt_stack;
-
-PT_KERNEL_FN void pt_stack_store(pt_stack *stack, uint32_t depth, pt_node_group group) {
-    stack->entries[depth] = group;
-}
-
-PT_KERNEL_FN pt_node_group pt_stack_load(const pt_stack *stack, uint32_t depth) {
-    return stack->entries[depth];
-}
-
-#endif
 
 typedef struct {
     pt_vec3 origin, inverse; /* In the space of the tree that the ray is in. */
@@ -150,7 +111,7 @@ PT_KERNEL_FN void pt_step_node(const pt_kernel_scene *scene, pt_traversal *t, pt
     const pt_node *node = address;
 #endif
     if (t->nodes.bits & PT_NODE_BITS)
-        pt_stack_store(stack, t->depth++, t->nodes);
+        stack->entries[t->depth++] = t->nodes;
     uint32_t hits = pt_hit_boxes(node, t->origin, t->inverse, t->hit.distance) & node->contents;
     t->nodes.first = node->first_child;
     t->nodes.bits =
@@ -228,7 +189,7 @@ PT_KERNEL_FN void pt_consider(const pt_kernel_scene *scene, pt_traversal *t, uin
 PT_KERNEL_FN void pt_enter_instance(const pt_kernel_scene *scene, pt_traversal *t, pt_stack *stack,
                                     uint32_t instance) {
     pt_affine to_object = PT_FETCH(&scene->instances[instance].to_object);
-    pt_stack_store(stack, t->depth++, t->nodes);
+    stack->entries[t->depth++] = t->nodes;
     t->instance = instance;
     t->instance_depth = t->depth;
     t->world_primitives = t->primitives;
@@ -279,7 +240,7 @@ PT_KERNEL_FN bool pt_step_back(pt_traversal *t, const pt_stack *stack, uint32_t 
         return true;
     if ((features & PT_FEATURE_SHAPES) && t->instance != PT_NONE && t->depth == t->instance_depth) {
         t->instance = PT_NONE;
-        t->nodes = pt_stack_load(stack, --t->depth);
+        t->nodes = stack->entries[--t->depth];
         t->primitives = t->world_primitives;
         pt_aim(t, t->world_origin, t->world_direction);
         if (pt_has_work(t))
@@ -287,7 +248,7 @@ PT_KERNEL_FN bool pt_step_back(pt_traversal *t, const pt_stack *stack, uint32_t 
     }
     if (t->depth == 0)
         return false;
-    t->nodes = pt_stack_load(stack, --t->depth);
+    t->nodes = stack->entries[--t->depth];
     return true;
 }
 

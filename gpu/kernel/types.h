@@ -245,6 +245,7 @@ typedef struct {
     uint32_t width, height;
     uint32_t seed[2];
     uint32_t max_bounces, roulette_after;
+    float roulette_threshold;
     uint32_t filter, sampler;
     float clamp; /* The most that one term of indirect light may add to a channel. */
 } pt_kernel_settings;
@@ -301,6 +302,6 @@ PT_PIN(pt_step, 8, guide, 4);
 PT_PIN(pt_environment, 64, color, 32);
 PT_PIN(pt_kernel_scene, 144, environment, 72);
 PT_PIN(pt_kernel_camera, 68, orthographic, 64);
-PT_PIN(pt_kernel_settings, 104, clamp, 100);
-PT_PIN(pt_job, 288, slice, 272);
+PT_PIN(pt_kernel_settings, 108, clamp, 104);
+PT_PIN(pt_job, 296, slice, 276);
 PT_PIN(pt_development, 16, as_bytes, 12);

@@ -32,8 +32,9 @@ SEEDS = 4
 @dataclass(frozen=True)
 class Point:
     spp: int
-    seconds: float
+    seconds: float  # For Mitsuba, in its kernels alone.
     error: float
+    call_seconds: float = 0
 
 
 @dataclass
@@ -66,9 +67,9 @@ def mitsuba_point(
 ) -> tuple[Point, Array]:
     """Its error is its variance over seeds: the expected error against its own converged picture. So
     no small difference between the renderers counts against it."""
-    seconds, pictures = scene.render(options, spp, seeds)
+    seconds, call_seconds, pictures = scene.render(options, spp, seeds)
     error = relative(np.var(pictures, axis=0, ddof=1), reference)
-    return Point(spp, seconds, error), np.mean(pictures, axis=0)
+    return Point(spp, seconds, error, call_seconds), np.mean(pictures, axis=0)
 
 
 def tune(scene: MitsubaScene, spp: int, reference: Array) -> Options:
@@ -81,7 +82,7 @@ def tune(scene: MitsubaScene, spp: int, reference: Array) -> Options:
             scores[options] = point.seconds * point.error
         return scores[options]
 
-    best = min((Options(rr_depth=depth) for depth in (1, 3, 5, MAX_BOUNCES + 1)), key=score)
+    best = min((Options(rr_depth=depth) for depth in (2, 5, MAX_BOUNCES + 1)), key=score)
     samplers = ("independent", "multijitter", "ldsampler")
     return min((replace(best, sampler=sampler) for sampler in samplers), key=score)
 
@@ -116,7 +117,7 @@ def compare(client: Client, name: str, folder: Path, seconds: float, shrink: int
     rough = client.picture(**settings, spp=1 << 30, time_limit=seconds, seed=1000)
 
     scene = MitsubaScene(stage, folder, MAX_BOUNCES, tuned=True)
-    probe, _ = scene.render(Options(), 64, 1)
+    probe, _, _ = scene.render(Options(), 64, 1)
     # Its stratified samplers want a power of four, and one pass holds 2^32 samples.
     spp = 4 ** min(max(round(math.log(64 * seconds / probe, 4)), 2), 6)
     options = tune(scene, spp, rough)
@@ -160,7 +161,7 @@ def run(
     mi.set_variant("cuda_ad_rgb" if client.call("hello")["device"] == "cuda" else "llvm_ad_rgb")
     print(f"Mitsuba {mi.__version__}, {mi.variant()}\n")
     print(
-        "| scene | pictures differ: mean, worst block | relative MSE | photond | Mitsuba tuned "
+        "| scene | pictures differ: mean, worst block | relative MSE | photond | Mitsuba tuned (whole call) "
         "| sooner than tuned | than defaults | tuned with |\n" + "|---" * 8 + "|"
     )
     outcomes = []
@@ -168,7 +169,8 @@ def run(
         outcomes.append(o := compare(client, name, folder, seconds, shrink))
         print(
             f"| {name} | {o.agreement} | {o.tuned[-1].error:.2g} | {o.our_seconds():.3g} s "
-            f"| {o.tuned[-1].seconds:.3g} s | {o.ratios()[0]:.1f}x | {o.ratios()[1]:.1f}x "
+            f"| {o.tuned[-1].seconds:.3g} s ({o.tuned[-1].call_seconds:.3g}) "
+            f"| {o.ratios()[0]:.1f}x | {o.ratios()[1]:.1f}x "
             f"| {o.options.sampler}, rr_depth {o.options.rr_depth}, {o.tuned[-1].spp} spp |"
         )
         plot(outcomes, plot_path)

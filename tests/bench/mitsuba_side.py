@@ -89,17 +89,20 @@ class MitsubaScene:
             {**lens, "film": film, "sampler": {"type": sampler, "sample_count": spp}}
         )
 
-    def render(self, options: Options, spp: int, seeds: int) -> tuple[float, list[Array]]:
-        """The median time, without compiling or reading back, and the pictures."""
+    def render(self, options: Options, spp: int, seeds: int) -> tuple[float, float, list[Array]]:
+        """The median time in kernels and of the whole call, after a first call that compiles."""
         depths = {"max_depth": self.max_bounces + 1, "rr_depth": options.rr_depth}
         integrator = mi.load_dict({"type": "path", **depths})
         sensor = self.sensor(options.sampler, spp)
-        times, pictures = [], []
+        kernel_times, times, pictures = [], [], []
+        dr.set_flag(dr.JitFlag.KernelHistory, True)
         for seed in range(seeds + 1):
+            dr.kernel_history_clear()
             start = time.perf_counter()
             picture = mi.render(self.scene, sensor=sensor, integrator=integrator, seed=seed)
             dr.eval(picture)
             dr.sync_thread()
             times.append(time.perf_counter() - start)
+            kernel_times.append(sum(k["execution_time"] for k in dr.kernel_history()) / 1e3)
             pictures.append(np.array(picture))
-        return float(np.median(times[1:])), pictures
+        return float(np.median(kernel_times[1:])), float(np.median(times[1:])), pictures

@@ -25,7 +25,7 @@ BASELINES = [
     Baseline("sponza-clay", 1920, 1080, 140, 4.9),
     Baseline("hall-clay", 1024, 1024, 245, 8.2),
 ]
-SETTINGS: Json = {"max_bounces": 8, "roulette_after": 4, "filter": "box"}
+SETTINGS: Json = {"max_bounces": 8, "roulette_after": 4, "roulette_threshold": 1, "filter": "box"}
 
 
 def measure(client: Client, settings: Json, seconds: float, runs: int = 3) -> tuple[float, float]:

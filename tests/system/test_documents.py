@@ -80,7 +80,9 @@ def test_instances_look_like_copies_and_cost_little(renderer, assets):
         "a": {"file": "fine.ply", "scale": [-1, 0.5, 1], "rotation": [10, 20, 30]},
         "b": {"file": "fine.ply", "scale": 0.5, "translation": [0.5, 0.5, 0], "material": "m"},
     }
-    far = {f"z{i}": {"file": "fine.ply", "translation": [1e4, i, 0]} for i in range(200)}
+    far = {
+        f"z{i}": {"file": "fine.ply", "translation": [1e4, i, 0], "scale": 0.1} for i in range(200)
+    }
     results = []
     for objects in (near, near | far):
         document = {"objects": objects, "materials": {"m": lambert(0.2)}, "environment": WHITE_SKY}

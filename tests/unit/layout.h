@@ -18,8 +18,9 @@ typedef struct {
 
 #define LAYOUT_FIELDS(X)                                                                           \
     X(node.origin.z)                                                                               \
-    X(node.contents) X(node.planes[2].high[1]) X(primitive.rows[1].word) X(primitive.rows[2].c)    \
-        X(vertex.color) X(vertex.v) X(instance.to_world.rows[2].w) X(instance.first_material)      \
+    X(node.contents)                                                                               \
+    X(node.planes[2].high[1]) X(primitive.rows[1].word) X(primitive.rows[2].c) X(vertex.color)     \
+        X(vertex.v) X(instance.to_world.rows[2].w) X(instance.first_material)                      \
             X(material.base.color.y) X(material.base.flags) X(material.lobes.ior)                  \
                 X(material.inside.absorption.z) X(material.emission.radiance.x)                    \
                     X(material.alpha.cutoff) X(material.maps[2].uv_map[1][2]) X(light.flags)       \

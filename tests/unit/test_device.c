@@ -42,6 +42,7 @@ static void render(pt_device *device, const pt_scene *scene, uint32_t pixel_step
                                    {1, 2},
                                    6,
                                    2,
+                                   0.5f,
                                    PT_FILTER_TENT,
                                    PT_SAMPLER_SOBOL,
                                    INFINITY};
