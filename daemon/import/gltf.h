@@ -7,7 +7,14 @@
     X(accessors)                                                                                   \
     X(buffers)                                                                                     \
     X(bufferViews)                                                                                 \
-    X(cameras) X(images) X(materials) X(meshes) X(nodes) X(samplers) X(scenes) X(textures)
+    X(cameras)                                                                                     \
+    X(images)                                                                                      \
+    X(materials)                                                                                   \
+    X(meshes)                                                                                      \
+    X(nodes)                                                                                       \
+    X(samplers)                                                                                    \
+    X(scenes)                                                                                      \
+    X(textures)
 
 /* One of the file's top-level arrays, for lookup by index. */
 typedef struct {

@@ -11,8 +11,10 @@
 #include <turbojpeg.h>
 
 /* Debian's stb_image has known faults in its other loaders. */
+#ifndef __clang_analyzer__ /* Its code is not ours to analyse. */
 #define STB_IMAGE_IMPLEMENTATION
 #define STB_IMAGE_STATIC
+#endif
 #define STBI_ONLY_HDR
 #define STBI_NO_STDIO
 #include <stb/stb_image.h>

@@ -192,7 +192,7 @@ static void accept_message(pt_session *s, cJSON *message) {
         message = NULL;
     }
     s->message = message;
-    s->request = in_batch(s) ? message->child : message;
+    s->request = message && in_batch(s) ? message->child : message;
     if (!message)
         pt_session_refuse(s, &s->parse_error);
 }

@@ -10,10 +10,21 @@ static const char *const tonemaps[] = {"none", "neutral", NULL};
 
 #define NUMBERS(X)                                                                                 \
     X(width)                                                                                       \
-    X(height) X(spp) X(first_sample) X(seed) X(max_bounces) X(roulette_after)                      \
-        X(roulette_threshold) X(exposure)
-#define OPTIONAL_NUMBERS(X) X(clamp) X(time_limit)
-#define WORDS(X) X(filter) X(sampler) X(tonemap)
+    X(height)                                                                                      \
+    X(spp)                                                                                         \
+    X(first_sample)                                                                                \
+    X(seed)                                                                                        \
+    X(max_bounces)                                                                                 \
+    X(roulette_after)                                                                              \
+    X(roulette_threshold)                                                                          \
+    X(exposure)
+#define OPTIONAL_NUMBERS(X)                                                                        \
+    X(clamp)                                                                                       \
+    X(time_limit)
+#define WORDS(X)                                                                                   \
+    X(filter)                                                                                      \
+    X(sampler)                                                                                     \
+    X(tonemap)
 
 pt_settings pt_default_settings(void) {
     pt_settings settings = {0};

@@ -20,6 +20,8 @@ bool pt_studio_init(pt_studio *studio, uv_loop_t *loop, pt_device *device,
 }
 
 void pt_studio_clear(pt_studio *studio) {
+    while (!pt_list_empty(&studio->views))
+        pt_studio_delete_view((pt_view *)pt_list_shift(&studio->views));
     PT_LIST_EACH (link, &studio->scenes)
         pt_studio_unload_scene(studio, (pt_named_scene *)link);
 }

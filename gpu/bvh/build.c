@@ -127,10 +127,18 @@ static bool keep_building(void *context, double fraction) {
 /* One for the process: its worker threads outlive any device. */
 static RTCDevice embree;
 
+#ifdef __SANITIZE_THREAD__
+/* ThreadSanitizer cannot see Embree's own locks, so under it a build gets one thread, and what
+ * Embree allocates for itself is not watched. */
+const char *__tsan_default_suppressions(void) {
+    return "called_from_lib:libembree3.so\n";
+}
+#endif
+
 static void start_embree(void) {
     char options[32];
 #ifdef __SANITIZE_THREAD__
-    unsigned threads = 1; /* ThreadSanitizer cannot see how Embree's threads synchronise. */
+    unsigned threads = 1;
 #else
     unsigned threads = pt_thread_count();
 #endif

@@ -65,8 +65,8 @@ def relative(squared_error: Array, reference: Array) -> float:
 def mitsuba_point(
     scene: MitsubaScene, options: Options, spp: int, seeds: int, reference: Array
 ) -> tuple[Point, Array]:
-    """Its error is its variance over seeds: the expected error against its own converged picture. So
-    no small difference between the renderers counts against it."""
+    """Its error is its variance over seeds: the expected error against its own converged picture.
+    So no small difference between the renderers counts against it."""
     seconds, call_seconds, pictures = scene.render(options, spp, seeds)
     error = relative(np.var(pictures, axis=0, ddof=1), reference)
     return Point(spp, seconds, error, call_seconds), np.mean(pictures, axis=0)
@@ -161,7 +161,8 @@ def run(
     mi.set_variant("cuda_ad_rgb" if client.call("hello")["device"] == "cuda" else "llvm_ad_rgb")
     print(f"Mitsuba {mi.__version__}, {mi.variant()}\n")
     print(
-        "| scene | pictures differ: mean, worst block | relative MSE | photond | Mitsuba tuned (whole call) "
+        "| scene | pictures differ: mean, worst block | relative MSE | photond "
+        "| Mitsuba tuned (whole call) "
         "| sooner than tuned | than defaults | tuned with |\n" + "|---" * 8 + "|"
     )
     outcomes = []

@@ -1,5 +1,8 @@
 """Scenes made from a fixed seed: many lights, many triangles and many instances."""
 
+import functools
+from dataclasses import replace
+
 import numpy as np
 from harness import SCENES
 
@@ -12,7 +15,8 @@ QUAD = np.array([[0, 1, 2], [0, 2, 3]])
 
 def grid_triangles(side: int) -> Array:
     first = np.arange((side + 1) ** 2, dtype=np.int32).reshape(side + 1, -1)[:-1, :-1]
-    return (first.reshape(-1, 1, 1) + np.array([0, 1, side + 2, side + 1])[QUAD]).reshape(-1, 3)
+    offsets: Array = np.array([0, 1, side + 2, side + 1])[QUAD]
+    return np.reshape(first.reshape(-1, 1, 1) + offsets, (-1, 3))
 
 
 def ripples(points: Array, octaves: int) -> Array:
@@ -25,6 +29,7 @@ def ripples(points: Array, octaves: int) -> Array:
     return total
 
 
+@functools.cache
 def rock(triangles: int) -> Part:
     """A lumpy ball with normals and texture coordinates."""
     side = round((triangles / 2) ** 0.5)
@@ -65,9 +70,11 @@ def scattered(rng: np.random.Generator, count: int, half: float) -> list[Array]:
 def many_lights() -> Stage:
     """10,000 small lamps over a field of rocks. They come in 8 meshes, which suits Mitsuba best."""
     rng = np.random.default_rng(2)
-    rocks = rock(2000)
-    rocks.instances = scattered(rng, 600, 50)
-    parts = [ground(50, 0), rocks]
+    one = rock(2000)
+    places = scattered(rng, 600, 50)
+    points = np.vstack([one.positions @ m[:3, :3].T + m[:3, 3] for m in places])
+    triangles = np.vstack([one.triangles + i * len(one.positions) for i in range(len(places))])
+    parts = [ground(50, 0), Part(points, triangles, one.material)]
     for _ in range(8):
         centers = rng.uniform([-50, 2.2, -50], [50, 3, 50], (1250, 3))
         sides = np.array([[0.05, 0, 0]]), np.array([[0, 0, 0.05]])
@@ -82,7 +89,7 @@ def ten_million() -> Stage:
 
 
 def billion() -> Stage:
-    rocks = rock(100_000)
-    rocks.instances = scattered(np.random.default_rng(3), 10_000, 100)
-    camera = {"position": [0, 12, 100], "target": [0, 0, 70], "fov": 40}
+    """Few and large, because Mitsuba's compile time grows with the number of instances."""
+    rocks = replace(rock(10_000_000), instances=scattered(np.random.default_rng(3), 100, 10))
+    camera = {"position": [0, 5, 14], "target": [0, 0, 2], "fov": 40}
     return Stage([ground(100, 0), rocks], camera, WIDE, SCENES / scenes.NOON)

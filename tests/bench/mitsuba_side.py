@@ -62,7 +62,7 @@ class MitsubaScene:
         self.stage, self.max_bounces = stage, max_bounces
         items: Json = {"type": "scene"}
         for i, part in enumerate(stage.parts):
-            mesh = {
+            mesh: Json = {
                 "type": "ply",
                 "filename": str(folder / f"{i}.ply"),
                 "bsdf": bsdf(part.material),

@@ -59,7 +59,8 @@ def frames(client: Client) -> None:
     after = client.call("status")["memory"]
     device, host = (after[k] - before[k] for k in ("device_used_bytes", "host_resident_bytes"))
     print(
-        f"| memory growth from 4 to {spp} samples | device {device} bytes, host {host / 1e6:.1f} MB |"
+        f"| memory growth from 4 to {spp} samples "
+        f"| device {device} bytes, host {host / 1e6:.1f} MB |"
     )
 
 

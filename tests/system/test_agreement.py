@@ -29,7 +29,7 @@ def mitsuba_cornell():
     mi = pytest.importorskip("mitsuba")
     mi.set_variant("scalar_rgb")
     box = mi.cornell_box()
-    box["integrator"]["max_depth"] = 9
+    box["integrator"] |= {"max_depth": 9, "rr_depth": 9}
     box["sensor"]["film"] |= {"width": 32, "height": 32, "rfilter": {"type": "box"}}
     box["sensor"]["sampler"] = {"type": "multijitter"}
     document = {"materials": {}, "objects": {}}
@@ -55,7 +55,8 @@ def mitsuba_cornell():
 def test_the_cornell_box_agrees_with_mitsuba(renderer, mitsuba_cornell):
     expected, document = mitsuba_cornell
     renderer.call("scene.load", document=document)
-    result = renderer.picture(width=32, height=32, spp=16384, max_bounces=8)
+    result = renderer.picture(width=32, height=32, spp=16384, max_bounces=8, roulette_after=8)
+    print(f"worst block: {np.abs(block_means(result, 8) / block_means(expected, 8) - 1).max():.2%}")
     np.testing.assert_allclose(block_means(result, 8), block_means(expected, 8), rtol=0.01)
 
 

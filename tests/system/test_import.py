@@ -27,13 +27,14 @@ GOOD = {
     "binary.glb": glb(),
     "little.ply": ply(POINTS, [[0, 1, 2]]),
     "big.ply": ply(POINTS, [[0, 1, 2]], ">"),
-    "text.ply": "ply\r\nformat ascii 1.0\r\nelement vertex 3\r\nproperty float x\r\nproperty float y\r\n"
-    "property float z\r\nelement face 1\r\nproperty list uchar int vertex_index\r\nend_header\r\n"
+    "text.ply": "ply\r\nformat ascii 1.0\r\nelement vertex 3\r\n"
+    "property float x\r\nproperty float y\r\nproperty float z\r\n"
+    "element face 1\r\nproperty list uchar int vertex_index\r\nend_header\r\n"
     "0 0 0\r\n1 0 0\r\n0 1 0\r\n3 0 1 2\r\n",
     "solid.stl": BINARY_STL,
     "padded.stl": BINARY_STL + b"\0\0",
-    "text.stl": "SOLID a\nFACET NORMAL 0 0 1\nOUTER LOOP\nVERTEX 0 0 0\nVERTEX 1 0 0\nVERTEX 0 1 0\n"
-    "ENDLOOP\nENDFACET\nENDSOLID\n",
+    "text.stl": "SOLID a\nFACET NORMAL 0 0 1\nOUTER LOOP\nVERTEX 0 0 0\nVERTEX 1 0 0\n"
+    "VERTEX 0 1 0\nENDLOOP\nENDFACET\nENDSOLID\n",
 }
 BAD = {
     "empty.obj": ("", "empty"),
@@ -98,7 +99,8 @@ def test_a_bad_file_names_itself_and_the_cause_and_the_old_scene_stays(client, t
 def test_an_mtl_gives_albedo_radiance_and_a_texture_from_another_system(client, tmp_path):
     (tmp_path / "maps").mkdir()
     Image.new("RGB", (3, 3), (255, 0, 255)).save(tmp_path / "maps" / "old wall.png")
-    mtl = "newmtl a b\nKd 0.5 0.5 0.25 # c\nKs 0 0 0\nKe 1 2 3\nmap_Kd -s 2 2 1 C:\\x\\Maps\\Old Wall.PNG"
+    mtl = "newmtl a b\nKd 0.5 0.5 0.25 # c\nKs 0 0 0\nKe 1 2 3\n"
+    mtl += "map_Kd -s 2 2 1 C:\\x\\Maps\\Old Wall.PNG"
     write(tmp_path / "m.mtl", mtl)
     write(tmp_path / "m.obj", "mtllib m.mtl\nusemtl a b\nv -9 -9 0\nv 9 -9 0\nv 0 9 0\nf 1 2 3")
     document = {"objects": {"m": {"file": "m.obj"}}, "environment": WHITE_SKY}

@@ -19,16 +19,33 @@ typedef struct {
 #define LAYOUT_FIELDS(X)                                                                           \
     X(node.origin.z)                                                                               \
     X(node.contents)                                                                               \
-    X(node.planes[2].high[1]) X(primitive.rows[1].word) X(primitive.rows[2].c) X(vertex.color)     \
-        X(vertex.v) X(instance.to_world.rows[2].w) X(instance.first_material)                      \
-            X(material.base.color.y) X(material.base.flags) X(material.lobes.ior)                  \
-                X(material.inside.absorption.z) X(material.emission.radiance.x)                    \
-                    X(material.alpha.cutoff) X(material.maps[2].uv_map[1][2]) X(light.flags)       \
-                        X(light.c.z) X(light.probability) X(light_node.axis.y) X(light_node.child) \
-                            X(job.scene.environment.glow.z) X(job.scene.features)                  \
-                                X(job.settings.camera.up.x) X(job.settings.camera.orthographic)    \
-                                    X(job.settings.sampler) X(job.slice.sample_count)              \
-                                        X(development.gain) X(development.as_bytes)
+    X(node.planes[2].high[1])                                                                      \
+    X(primitive.rows[1].word)                                                                      \
+    X(primitive.rows[2].c)                                                                         \
+    X(vertex.color)                                                                                \
+    X(vertex.v)                                                                                    \
+    X(instance.to_world.rows[2].w)                                                                 \
+    X(instance.first_material)                                                                     \
+    X(material.base.color.y)                                                                       \
+    X(material.base.flags)                                                                         \
+    X(material.lobes.ior)                                                                          \
+    X(material.inside.absorption.z)                                                                \
+    X(material.emission.radiance.x)                                                                \
+    X(material.alpha.cutoff)                                                                       \
+    X(material.maps[2].uv_map[1][2])                                                               \
+    X(light.flags)                                                                                 \
+    X(light.c.z)                                                                                   \
+    X(light.probability)                                                                           \
+    X(light_node.axis.y)                                                                           \
+    X(light_node.child)                                                                            \
+    X(job.scene.environment.glow.z)                                                                \
+    X(job.scene.features)                                                                          \
+    X(job.settings.camera.up.x)                                                                    \
+    X(job.settings.camera.orthographic)                                                            \
+    X(job.settings.sampler)                                                                        \
+    X(job.slice.sample_count)                                                                      \
+    X(development.gain)                                                                            \
+    X(development.as_bytes)
 
 enum { LAYOUT_ROOM = 64 };
 
