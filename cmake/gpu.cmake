@@ -43,7 +43,7 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64")
   add_library(pt_cpu_avx2 OBJECT gpu/cpu/kernels.c)
   target_link_libraries(pt_cpu_avx2 PRIVATE pt_base)
   target_compile_definitions(pt_cpu_avx2 PRIVATE PT_CPU_AVX2)
-  target_compile_options(pt_cpu_avx2 PRIVATE -mavx2 -mfma -mbmi -mbmi2 -mpopcnt)
+  target_compile_options(pt_cpu_avx2 PRIVATE -mavx2 -mfma -mbmi -mbmi2 -mlzcnt -mpopcnt)
   target_sources(pt_gpu PRIVATE $<TARGET_OBJECTS:pt_cpu_avx2>)
 endif()
 

@@ -7,10 +7,6 @@
 
 #include "gpu/kernel/types.h"
 
-#if defined(__AVX2__) && !defined(__CUDACC__)
-#include <immintrin.h>
-#endif
-
 #define PT_BOX_MARGIN (1.0 / 64)
 #define PT_BOX_SLACK 0x1p-19f
 
@@ -38,34 +34,50 @@ PT_KERNEL_FN pt_vec3 pt_node_scale(const pt_node *node) {
                  pt_bits_float(node->scale_yz << 16));
 }
 
-#if defined(__AVX2__) && !defined(__CUDACC__)
+#ifdef PT_AVX2
 
-PT_KERNEL_FN __m256 pt_plane_distances(const pt_node *node, int axis, uint32_t high, float step,
-                                       float start) {
+PT_KERNEL_FN __m256 pt_plane_distances(const pt_node *node, int axis, uint32_t high, __m256 steps,
+                                       __m256 starts) {
     const __m128i *bytes = (const __m128i *)((const char *)&node->planes[axis] + (size_t)8 * high);
     __m256 planes = _mm256_cvtepi32_ps(_mm256_cvtepu8_epi32(_mm_loadl_epi64(bytes)));
-    return _mm256_fmadd_ps(planes, _mm256_set1_ps(step), _mm256_set1_ps(start));
+    __m256i lane = _mm256_set1_epi32(axis);
+    return _mm256_fmadd_ps(planes, _mm256_permutevar_ps(steps, lane),
+                           _mm256_permutevar_ps(starts, lane));
 }
 
-/* A full nibble for each slot whose box the ray meets before `limit`. */
+PT_KERNEL_FN __m256 pt_in_both_halves(pt_vec3 v) {
+    return _mm256_setr_ps(v.x, v.y, v.z, 0.0f, v.x, v.y, v.z, 0.0f);
+}
+
+/* A full nibble for each slot whose box the ray meets before `limit`. The three axes are set up
+ * together, as pt_slabs_for does for one. */
 PT_KERNEL_FN uint32_t pt_hit_boxes(const pt_node *node, pt_vec3 origin, pt_vec3 inverse,
                                    float limit) {
-    pt_vec3 to_origin = pt_sub(node->origin, origin), scale = pt_node_scale(node);
-    const pt_slabs slabs[3] = {pt_slabs_for(to_origin.x, scale.x, inverse.x, 0.0f, 0.0f),
-                               pt_slabs_for(to_origin.y, scale.y, inverse.y, 0.0f, 0.0f),
-                               pt_slabs_for(to_origin.z, scale.z, inverse.z, 0.0f, 0.0f)};
+    const __m256i scale_bytes = _mm256_broadcastsi128_si256(
+        _mm_setr_epi8(8, 9, 10, 11, -1, -1, 14, 15, -1, -1, 12, 13, -1, -1, -1, -1));
+    const __m128i *head = (const __m128i *)node;
+    __m256 corner = _mm256_blend_ps(_mm256_castsi256_ps(_mm256_broadcastsi128_si256(head[0])),
+                                    _mm256_setzero_ps(), 0x88);
+    __m256 scale =
+        _mm256_castsi256_ps(_mm256_shuffle_epi8(_mm256_broadcastsi128_si256(head[1]), scale_bytes));
+    __m256 steps = _mm256_mul_ps(scale, pt_in_both_halves(inverse));
+    __m256 starts =
+        _mm256_mul_ps(_mm256_sub_ps(corner, pt_in_both_halves(origin)), pt_in_both_halves(inverse));
+    __m256 sizes = _mm256_andnot_ps(_mm256_set1_ps(-0.0f), starts),
+           slack = _mm256_set1_ps(PT_BOX_SLACK);
+    __m256 near = _mm256_fnmadd_ps(sizes, slack, starts),
+           far = _mm256_fmadd_ps(sizes, slack, starts);
     const uint32_t backwards[3] = {inverse.x < 0.0f, inverse.y < 0.0f, inverse.z < 0.0f};
-    __m256 enter = _mm256_setzero_ps(), leave = _mm256_set1_ps(limit);
+    /* As integers, which order the same where it matters and compare in one cycle. */
+    __m256i enter = _mm256_setzero_si256(), leave = _mm256_castps_si256(_mm256_set1_ps(limit));
     PT_UNROLL
     for (int axis = 0; axis < 3; axis++) {
-        const pt_slabs *s = &slabs[axis];
-        enter =
-            _mm256_max_ps(enter, pt_plane_distances(node, axis, backwards[axis], s->step, s->near));
-        leave =
-            _mm256_min_ps(leave, pt_plane_distances(node, axis, !backwards[axis], s->step, s->far));
+        enter = _mm256_max_epi32(enter, _mm256_castps_si256(pt_plane_distances(
+                                            node, axis, backwards[axis], steps, near)));
+        leave = _mm256_min_epi32(leave, _mm256_castps_si256(pt_plane_distances(
+                                            node, axis, !backwards[axis], steps, far)));
     }
-    return (uint32_t)_mm256_movemask_epi8(
-        _mm256_castps_si256(_mm256_cmp_ps(enter, leave, _CMP_LE_OQ)));
+    return ~(uint32_t)_mm256_movemask_epi8(_mm256_cmpgt_epi32(enter, leave));
 }
 
 #else

@@ -57,6 +57,11 @@ PT_KERNEL_FN void pt_sincos(float angle, float *sine, float *cosine) {
 
 #else
 
+#if defined(__AVX2__) && defined(__FMA__)
+#define PT_AVX2
+#include <immintrin.h>
+#endif
+
 #define PT_KERNEL_FN static inline __attribute__((always_inline, unused))
 #define PT_UNROLL _Pragma("GCC unroll 8")
 #define PT_FETCH(pointer) (*(pointer))

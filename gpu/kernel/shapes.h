@@ -51,23 +51,58 @@ PT_KERNEL_FN pt_vec3 pt_corner_c(const pt_primitive *p) {
     return pt_v3(p->rows[0].c, p->rows[1].c, p->rows[2].c);
 }
 
+/* The two functions below give the edge functions, one opposite each corner, and the corners'
+ * depths; and say whether the ray's line is inside all the edges. Their products are not fused: two
+ * triangles must get exactly opposite values for the edge that they share. */
+#ifdef PT_AVX2
+
+PT_KERNEL_FN __m128 pt_row_from(const pt_row *row, float origin) {
+    return _mm_sub_ps(_mm_permute_ps(_mm_load_ps(&row->a), _MM_SHUFFLE(0, 2, 1, 0)),
+                      _mm_set1_ps(origin));
+}
+
+PT_KERNEL_FN bool pt_inside_edges(const pt_sheared_ray *ray, const pt_primitive *triangle,
+                                  pt_vec3 *edges, pt_vec3 *depths) {
+    enum { NEXT = _MM_SHUFFLE(1, 0, 2, 1) };
+    __m128 z = pt_row_from(&triangle->rows[ray->axes[2]], ray->origin.z);
+    __m128 x = _mm_fnmadd_ps(z, _mm_set1_ps(ray->shear.x),
+                             pt_row_from(&triangle->rows[ray->axes[0]], ray->origin.x));
+    __m128 y = _mm_fnmadd_ps(z, _mm_set1_ps(ray->shear.y),
+                             pt_row_from(&triangle->rows[ray->axes[1]], ray->origin.y));
+    __m128 e =
+        _mm_sub_ps(_mm_mul_ps(_mm_permute_ps(x, NEXT), y), _mm_mul_ps(_mm_permute_ps(y, NEXT), x));
+    *edges = pt_v3(e[1], e[2], e[0]);
+    *depths = pt_v3(z[0], z[1], z[2]);
+    return !_mm_movemask_ps(_mm_cmplt_ps(e, _mm_setzero_ps())) !=
+           !_mm_movemask_ps(_mm_cmpgt_ps(e, _mm_setzero_ps()));
+}
+
+#else
+
 PT_KERNEL_FN pt_vec3 pt_row_from(const pt_row *stored, float origin) {
     pt_row row = PT_FETCH(stored);
     return pt_v3(row.a - origin, row.b - origin, row.c - origin);
 }
 
-/* Whether the ray's line crosses the triangle. */
-PT_KERNEL_FN bool pt_cross_triangle(const pt_sheared_ray *ray, const pt_primitive *triangle,
-                                    pt_crossing *crossing) {
+PT_KERNEL_FN bool pt_inside_edges(const pt_sheared_ray *ray, const pt_primitive *triangle,
+                                  pt_vec3 *edges, pt_vec3 *depths) {
     /* Each of these holds one coordinate of the three corners. */
-    pt_vec3 z = pt_row_from(&triangle->rows[ray->axes[2]], ray->origin.z);
+    pt_vec3 z = *depths = pt_row_from(&triangle->rows[ray->axes[2]], ray->origin.z);
     pt_vec3 x =
         pt_along(pt_row_from(&triangle->rows[ray->axes[0]], ray->origin.x), z, -ray->shear.x);
     pt_vec3 y =
         pt_along(pt_row_from(&triangle->rows[ray->axes[1]], ray->origin.y), z, -ray->shear.y);
-    /* Not fused: two triangles must get exactly opposite values for the edge that they share. */
-    pt_vec3 edges = pt_v3(x.z * y.y - y.z * x.y, x.x * y.z - y.x * x.z, x.y * y.x - y.y * x.x);
-    if ((pt_min(edges.x, pt_min(edges.y, edges.z)) < 0.0f) == (pt_largest(edges) > 0.0f))
+    *edges = pt_v3(x.z * y.y - y.z * x.y, x.x * y.z - y.x * x.z, x.y * y.x - y.y * x.x);
+    return (pt_min(edges->x, pt_min(edges->y, edges->z)) < 0.0f) != (pt_largest(*edges) > 0.0f);
+}
+
+#endif
+
+/* Whether the ray's line crosses the triangle. */
+PT_KERNEL_FN bool pt_cross_triangle(const pt_sheared_ray *ray, const pt_primitive *triangle,
+                                    pt_crossing *crossing) {
+    pt_vec3 edges, z;
+    if (!pt_inside_edges(ray, triangle, &edges, &z))
         return false;
     float inverse_area = 1.0f / (edges.x + edges.y + edges.z);
     pt_vec3 weights = pt_scale(edges, inverse_area);

@@ -7,7 +7,7 @@
 #include "gpu/kernel/shapes.h"
 
 /* Of two faces this close along a ray, the one turned to the ray wins. */
-#define PT_BACK_FACE_HANDICAP (1.0f + 0x1p-19f)
+#define PT_BACK_FACE_ULPS 16u
 #define PT_FAR 3e38f
 
 /* The children of one node that a ray has yet to visit. */
@@ -87,14 +87,14 @@ PT_KERNEL_FN void pt_traversal_begin(pt_traversal *t, pt_vec3 origin, pt_vec3 di
 /* Moves nibble i to place i ^ octant. The builder put the children in slots such that this is
  * roughly back to front. */
 PT_KERNEL_FN uint32_t pt_in_ray_order(uint32_t nibbles, uint32_t order) {
+#ifdef __CUDACC__
     if (order & 4u)
         nibbles = (nibbles & 0x08080808u) << 4 | (nibbles >> 4 & 0x08080808u);
-#ifdef __CUDACC__
     return pt_permute_bytes(nibbles, 0, 0x3210u ^ (order >> 3) * 0x1111u);
 #else
-    if (order & 8u)
-        nibbles = (nibbles & 0x00ff00ffu) << 8 | (nibbles >> 8 & 0x00ff00ffu);
-    return order & 16u ? nibbles << 16 | nibbles >> 16 : nibbles;
+    nibbles = (nibbles & 0x0f0f0f0fu) << (order & 4u) | (nibbles & 0xf0f0f0f0u) >> (order & 4u);
+    nibbles = (nibbles & 0x00ff00ffu) << (order & 8u) | (nibbles & 0xff00ff00u) >> (order & 8u);
+    return nibbles << (order & 16u) | nibbles >> (order & 16u);
 #endif
 }
 
@@ -110,8 +110,16 @@ PT_KERNEL_FN void pt_step_node(const pt_kernel_scene *scene, pt_traversal *t, pt
 #else
     const pt_node *node = address;
 #endif
+#ifdef __CUDACC__
     if (t->nodes.bits & PT_NODE_BITS)
         stack->entries[t->depth++] = t->nodes;
+#else
+    /* A store costs a CPU less than a branch that it cannot predict. */
+    stack->entries[t->depth] = t->nodes;
+    t->depth += (t->nodes.bits & PT_NODE_BITS) != 0;
+    __builtin_prefetch(&scene->nodes[node->first_child]);
+    __builtin_prefetch(&scene->primitives[node->first_primitive]);
+#endif
     uint32_t hits = pt_hit_boxes(node, t->origin, t->inverse, t->hit.distance) & node->contents;
     t->nodes.first = node->first_child;
     t->nodes.bits =
@@ -173,8 +181,8 @@ PT_KERNEL_FN bool pt_stops_ray(const pt_kernel_scene *scene, const pt_traversal 
 PT_KERNEL_FN void pt_consider(const pt_kernel_scene *scene, pt_traversal *t, uint32_t index,
                               const pt_crossing *crossing, uint32_t features) {
     const pt_primitive *primitive = &scene->primitives[index];
-    float distance =
-        crossing->front ? crossing->distance : crossing->distance * PT_BACK_FACE_HANDICAP;
+    float distance = crossing->distance *
+                     pt_bits_float(pt_float_bits(1.0f) + (crossing->front ? 0 : PT_BACK_FACE_ULPS));
     if (!pt_is_nearer(scene, t, primitive, distance, features) ||
         !pt_stops_ray(scene, t, primitive, crossing, features))
         return;

@@ -56,8 +56,8 @@ def test_the_cornell_box_agrees_with_mitsuba(renderer, mitsuba_cornell):
     expected, document = mitsuba_cornell
     renderer.call("scene.load", document=document)
     result = renderer.picture(width=32, height=32, spp=16384, max_bounces=8, roulette_after=8)
-    print(f"worst block: {np.abs(block_means(result, 8) / block_means(expected, 8) - 1).max():.2%}")
-    np.testing.assert_allclose(block_means(result, 8), block_means(expected, 8), rtol=0.01)
+    print(f"worst block: {np.abs(block_means(result, 4) / block_means(expected, 4) - 1).max():.2%}")
+    np.testing.assert_allclose(block_means(result, 4), block_means(expected, 4), rtol=0.01)
 
 
 @pytest.mark.statistical
