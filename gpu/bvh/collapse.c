@@ -5,9 +5,7 @@
 #include "base/parallel.h"
 
 /* Testing a primitive, against visiting a node. */
-#ifndef PRIMITIVE_COST
 #define PRIMITIVE_COST 0.5f
-#endif
 
 static float leaf_cost(const pt_branch *branch) {
     return pt_box_half_area(branch->box) * PRIMITIVE_COST * (float)branch->primitive_count;

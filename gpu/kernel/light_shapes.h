@@ -5,9 +5,7 @@
 
 /* A triangle is sampled by solid angle when it covers more than about this many steradians. Below
  * that, sampling by area is as good and costs less. */
-#ifndef PT_WIDE_LIGHT
 #define PT_WIDE_LIGHT 0.1f
-#endif
 
 typedef struct {
     pt_vec3 position, normal; /* The normal is on the receiver's side. */

@@ -53,9 +53,11 @@ class Outcome:
         return math.exp(np.interp(-math.log(self.tuned[-1].error), errors, seconds))
 
     def ratios(self) -> tuple[float, float]:
-        """Independent samples have an error of exactly c / time, which places the defaults."""
+        """Independent samples have an error of exactly c / time, which places the defaults. Where
+        those turn out better than the tuned options, they count as the tuned ones too."""
         default_seconds = self.default.seconds * self.default.error / self.tuned[-1].error
-        return self.tuned[-1].seconds / self.our_seconds(), default_seconds / self.our_seconds()
+        best_seconds = min(self.tuned[-1].seconds, default_seconds)
+        return best_seconds / self.our_seconds(), default_seconds / self.our_seconds()
 
 
 def relative(squared_error: Array, reference: Array) -> float:
