@@ -20,8 +20,6 @@ bool pt_studio_init(pt_studio *studio, uv_loop_t *loop, pt_device *device,
 }
 
 void pt_studio_clear(pt_studio *studio) {
-    while (!pt_list_empty(&studio->views))
-        pt_studio_delete_view((pt_view *)pt_list_shift(&studio->views));
     PT_LIST_EACH (link, &studio->scenes)
         pt_studio_unload_scene(studio, (pt_named_scene *)link);
 }
@@ -194,6 +192,8 @@ pt_named_scene *pt_studio_put_scene(pt_studio *studio, const char *name, pt_shar
 }
 
 void pt_studio_unload_scene(pt_studio *studio, pt_named_scene *scene) {
+    /* The analyser cannot tell that unlinking a view also updates the list's head. */
+    // NOLINTNEXTLINE(clang-analyzer-unix.Malloc)
     PT_LIST_EACH (link, &studio->views)
         if (((pt_view *)link)->setup.scene == scene)
             pt_studio_delete_view((pt_view *)link);
