@@ -128,7 +128,7 @@ static bool begins(const queued_picture *p, const char *signature) {
 static void decode_range(void *context, size_t begin, size_t end) {
     pt_reader *reader = context;
     for (size_t i = begin; i < end; i++) {
-        queued_picture *p = (queued_picture *)reader->queued_pictures.data + i;
+        queued_picture *p = &PT_ITEMS(reader->queued_pictures, queued_picture)[i];
         if (begins(p, "\x89PNG"))
             decode_png(p);
         else if (begins(p, "\xff\xd8"))
@@ -146,7 +146,7 @@ static void decode_range(void *context, size_t begin, size_t end) {
 
 uint32_t pt_reader_queue_picture(pt_reader *reader, const char *name, const void *data,
                                  size_t size) {
-    uint32_t index = (uint32_t)(reader->queued_pictures.size / sizeof(queued_picture));
+    uint32_t index = PT_ITEM_COUNT(reader->queued_pictures, queued_picture);
     queued_picture picture = {
         .name = name, .data = data, .size = size, .max_pixels = reader->policy->max_texture_pixels};
     pt_buffer_append(&reader->queued_pictures, &picture, sizeof picture);
@@ -156,10 +156,10 @@ uint32_t pt_reader_queue_picture(pt_reader *reader, const char *name, const void
 bool pt_reader_decode_pictures(pt_reader *reader, bool required, pt_error *err) {
     if (!pt_buffer_check(&reader->queued_pictures, err))
         return false;
-    size_t count = reader->queued_pictures.size / sizeof(queued_picture);
+    size_t count = PT_ITEM_COUNT(reader->queued_pictures, queued_picture);
     pt_parallel_for(count, 1, decode_range, reader);
     for (size_t i = 0; i < count; i++) {
-        const queued_picture *p = (const queued_picture *)reader->queued_pictures.data + i;
+        const queued_picture *p = &PT_ITEMS(reader->queued_pictures, queued_picture)[i];
         cJSON *json = cJSON_CreateObject();
         pt_json_push(reader->pictures, json);
         if (p->error.kind) {

@@ -31,7 +31,6 @@ class Client:
             self.socket = socket.create_connection((host.strip("[]"), int(port)))
         self.socket.settimeout(timeout)
         self.file = self.socket.makefile("rb")
-        self.events: list[Json] = []
 
     def __enter__(self) -> Self:
         return self
@@ -51,8 +50,9 @@ class Client:
         return json.loads(self.file.readline())
 
     def read_reply(self) -> Any:
+        """Skips events."""
         while "method" in (message := self.read()):
-            self.events.append(message)
+            pass
         return message
 
     def result(self) -> Json:

@@ -41,12 +41,6 @@ photon_message *ctl_call(photon_client *client, const ctl_options *options, cons
     return reply;
 }
 
-cJSON *ctl_result(const photon_message *reply) {
-    pt_error err;
-    const char *json = photon_message_json(reply);
-    return pt_json_parse(json, strlen(json), &err);
-}
-
 static ctl_exit describe_frame(const char *path, const photon_message *reply) {
     cJSON *frame = ctl_result(reply);
     pt_buffer line = {0};

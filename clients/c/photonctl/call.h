@@ -11,9 +11,6 @@ photon_client *ctl_connect(const ctl_options *options, photon_error *error);
 photon_message *ctl_call(photon_client *client, const ctl_options *options, const char *method,
                          cJSON *params, photon_error *error);
 
-/* The result as a tree, for the caller to free. NULL, which reads as empty, without memory. */
-cJSON *ctl_result(const photon_message *reply);
-
 /* Saves the reply's frame where -o says. */
 ctl_exit ctl_save_frame(const ctl_options *options, const photon_message *reply);
 

@@ -48,15 +48,13 @@ static void draw(const cJSON *event) {
 
 void ctl_progress_show(void *context, const char *method, const photon_message *event) {
     ctl_progress *progress = context;
-    const char *json = photon_message_json(event);
     if (strcmp(method, "progress") != 0)
         return;
     if (!progress->as_bar) {
-        ctl_print_json(stderr, json);
+        ctl_print_json(stderr, photon_message_json(event));
         return;
     }
-    pt_error err;
-    cJSON *fields = pt_json_parse(json, strlen(json), &err);
+    cJSON *fields = ctl_result(event);
     draw(fields);
     progress->drawn = true;
     cJSON_Delete(fields);

@@ -74,9 +74,8 @@ static void print_field(pt_buffer *out, const cJSON *object, const char *key, un
     const cJSON *value = pt_json_get(object, key);
     if (cJSON_IsNumber(value))
         print_number(out, cJSON_GetNumberValue(value), in);
-    else /* An error may be an object. */
-        ctl_append_printable(out,
-                             pt_json_string(object, key, pt_json_string(value, "message", "-")));
+    else
+        ctl_append_printable(out, pt_json_string(object, key, "-"));
 }
 
 /* A NULL row is the headings. Returns the count of characters. */

@@ -68,3 +68,9 @@ ctl_exit ctl_report(const pt_error *err) {
 ctl_exit ctl_report_remote(const photon_error *error) {
     return report(error->kind, error->message);
 }
+
+cJSON *ctl_result(const photon_message *reply) {
+    pt_error err;
+    const char *json = photon_message_json(reply);
+    return pt_json_parse(json, strlen(json), &err);
+}

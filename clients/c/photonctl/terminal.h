@@ -28,3 +28,7 @@ ctl_exit ctl_print_buffer(pt_buffer *text);
 /* These say what went wrong, and give the exit code for its kind. */
 ctl_exit ctl_report(const pt_error *err);
 ctl_exit ctl_report_remote(const photon_error *error);
+
+/* A result or an event's params as a tree, for the caller to free. NULL, which reads as empty,
+ * without memory. */
+cJSON *ctl_result(const photon_message *reply);
