@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(photond LANGUAGES C)
+project(photond LANGUAGES C CXX)
 
 option(PHOTOND_CUDA "Build the CUDA back end if the toolkit is there" ON)
 option(PHOTOND_TESTS "Build the tests and benchmarks" ON)
@@ -10,30 +10,33 @@ if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
 endif()
 set(CMAKE_C_STANDARD 11)
+set(CMAKE_CXX_STANDARD 17)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${CMAKE_BINARY_DIR}/bin")
 
 # Contraction is off because watertight triangles need it, and so that inlining never changes a bit.
 add_compile_options("$<$<COMPILE_LANGUAGE:C>:-Wall;-Wextra;-Wshadow;-Wstrict-prototypes;-Wno-missing-field-initializers;-ffp-contract=off;-fno-math-errno>")
+add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra>")
 if(PHOTOND_WERROR)
   set(CMAKE_COMPILE_WARNING_AS_ERROR ON)
 endif()
 if(PHOTOND_SANITIZE)
-  add_compile_options("$<$<COMPILE_LANGUAGE:C>:-fsanitize=${PHOTOND_SANITIZE};-fno-sanitize-recover=all;-fno-omit-frame-pointer;-O1;-g1;-UNDEBUG>")
+  add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:-fsanitize=${PHOTOND_SANITIZE};-fno-sanitize-recover=all;-fno-omit-frame-pointer;-O1;-g1;-UNDEBUG>")
   add_link_options("-fsanitize=${PHOTOND_SANITIZE}")
 endif()
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
-foreach(package libuv libcjson inih libsodium spng libturbojpeg libdeflate zlib)
+foreach(package libuv libcjson inih libsodium spng libturbojpeg libdeflate zlib libwebp OpenEXR draco)
   pkg_check_modules(${package} REQUIRED QUIET IMPORTED_TARGET ${package})
 endforeach()
 find_library(EMBREE_LIBRARY embree3 REQUIRED)
+find_library(MESHOPT_LIBRARY meshoptimizer REQUIRED)
 
-# A static library of all the C files in the given folders.
+# A static library of all the C files, and C++ shims, in the given folders.
 function(pt_library name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "FOLDERS;LINKS")
-  list(TRANSFORM arg_FOLDERS APPEND "/*.c")
+  list(TRANSFORM arg_FOLDERS APPEND "/*.c*")
   file(GLOB sources CONFIGURE_DEPENDS ${arg_FOLDERS})
   add_library(${name} STATIC ${sources})
   target_link_libraries(${name} PUBLIC ${arg_LINKS})
@@ -55,8 +58,9 @@ endforeach()
 
 include(cmake/gpu.cmake)
 
-pt_library(pt_import FOLDERS daemon/import LINKS pt_protocol PkgConfig::libsodium PkgConfig::spng PkgConfig::libturbojpeg)
-pt_library(pt_image FOLDERS daemon/image LINKS pt_base PkgConfig::libturbojpeg PkgConfig::libdeflate PkgConfig::zlib)
+pt_library(pt_import FOLDERS daemon/import LINKS pt_protocol PkgConfig::libsodium PkgConfig::spng PkgConfig::libturbojpeg
+  PkgConfig::libwebp PkgConfig::OpenEXR PkgConfig::zlib PkgConfig::draco "${MESHOPT_LIBRARY}")
+pt_library(pt_image FOLDERS daemon/image LINKS pt_base PkgConfig::libturbojpeg PkgConfig::libdeflate PkgConfig::zlib PkgConfig::OpenEXR)
 # stb's headers hold functions that are never called.
 set_source_files_properties(daemon/import/picture.c daemon/image/stb.c PROPERTIES COMPILE_OPTIONS -Wno-unused-function)
 pt_library(pt_scene FOLDERS daemon/scene LINKS pt_import pt_gpu)

@@ -21,7 +21,7 @@ static void encode(pt_task *task) {
     frame_job *job = PT_OWNER(task, frame_job, encoding);
     pt_buffer file = {0};
     bool base64 = job->reply.how == PT_ATTACH_BASE64;
-    pt_image image = {job->frame.pixels, job->frame.width, job->frame.height};
+    pt_image image = {job->frame.pixels, job->frame.width, job->frame.height, 3};
     if (pt_image_encode(&image, job->format, job->quality, base64 ? &file : &job->reply.attachment,
                         &job->error) &&
         base64)

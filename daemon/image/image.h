@@ -3,13 +3,35 @@
 
 #include "base/buffer.h"
 
-typedef enum { PT_FORMAT_PNG, PT_FORMAT_JPEG, PT_FORMAT_HDR, PT_FORMAT_NPY } pt_format;
+typedef enum {
+    PT_FORMAT_PNG,
+    PT_FORMAT_JPEG,
+    PT_FORMAT_HDR,
+    PT_FORMAT_NPY,
+    PT_FORMAT_EXR
+} pt_format;
 extern const char *const pt_format_names[];
 
-/* RGB, top row first: sRGB bytes for PNG and JPEG, and linear floats for the rest. */
-typedef struct {
+/* Top row first, with a pixel's channels side by side.
+ *
+ *   PNG   bytes: grey, RGB, or RGB with an alpha that has not multiplied it
+ *   JPEG  bytes: RGB
+ *   HDR   floats: RGB
+ *   NPY   floats or integers: 1 to 4 channels; with 1, the shape is (height, width)
+ *   EXR   the same, in any number of layers of one size; alpha has multiplied the colour */
+typedef struct pt_image {
     const void *pixels;
-    uint32_t width, height;
+    uint32_t width, height, channels;
+    bool integers;        /* uint32_t and not float. */
+    bool is_data;         /* Not colours, so a PNG claims no colour space. */
+    const char *settings; /* UTF-8 text for a PNG or EXR to carry under "photond", or NULL. */
+
+    /* For EXR: */
+    const char *channel_names[4]; /* In full: "R", "normal.X". */
+    const struct pt_image *next_layer;
+    bool half;                          /* This layer's floats are stored in 16 bits. */
+    uint32_t left, top;                 /* Where the first layer lies in the whole picture, */
+    uint32_t whole_width, whole_height; /* which has this size. */
 } pt_image;
 
 static inline bool pt_format_takes_bytes(pt_format format) {
