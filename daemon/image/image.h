@@ -29,9 +29,9 @@ typedef struct pt_image {
     /* For EXR: */
     const char *channel_names[4]; /* In full: "R", "normal.X". */
     const struct pt_image *next_layer;
-    bool half;                          /* This layer's floats are stored in 16 bits. */
-    uint32_t left, top;                 /* Where the first layer lies in the whole picture, */
-    uint32_t whole_width, whole_height; /* which has this size. */
+    bool half;          /* This layer's floats are stored in 16 bits, up to 65504. */
+    uint32_t left, top; /* Where the first layer lies in the whole picture, */
+    uint32_t whole_width, whole_height; /* which has this size; 0 for the layer's own. */
 } pt_image;
 
 static inline bool pt_format_takes_bytes(pt_format format) {
@@ -43,6 +43,7 @@ bool pt_image_encode(const pt_image *image, pt_format format, int quality, pt_bu
                      pt_error *err);
 bool pt_base64_encode(const pt_buffer *bytes, pt_buffer *text, pt_error *err);
 
+bool pt_encode_exr(const pt_image *image, pt_buffer *file, pt_error *err);
 /* These set file->failed if memory runs out. */
 void pt_encode_png(const pt_image *image, pt_buffer *file);
 void pt_encode_hdr(const pt_image *image, pt_buffer *file);

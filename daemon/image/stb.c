@@ -2,6 +2,7 @@
 #include "daemon/image/image.h"
 
 #include "daemon/image/deflate.h"
+#include "daemon/image/png_chunks.h"
 
 #include <libdeflate.h>
 #include <pthread.h>
@@ -21,11 +22,25 @@ static void append_bytes(void *file, void *data, int size) {
     pt_buffer_append(file, data, (size_t)size);
 }
 
+typedef struct {
+    const pt_image *image;
+    pt_buffer *file;
+} png_target;
+
+/* stb hands over the whole file in one call. */
+static void append_png(void *context, void *data, int size) {
+    enum { SIGNATURE_AND_HEADER = 33 };
+    const png_target *target = context;
+    pt_buffer_append(target->file, data, SIGNATURE_AND_HEADER);
+    pt_append_png_chunks(target->image, target->file);
+    append_bytes(target->file, (char *)data + SIGNATURE_AND_HEADER, size - SIGNATURE_AND_HEADER);
+}
+
 void pt_encode_png(const pt_image *image, pt_buffer *file) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, choose_average_filter);
-    if (!stbi_write_png_to_func(append_bytes, file, (int)image->width, (int)image->height, 3,
-                                image->pixels, 0))
+    if (!stbi_write_png_to_func(append_png, &(png_target){image, file}, (int)image->width,
+                                (int)image->height, (int)image->channels, image->pixels, 0))
         file->failed = true;
 }
 

@@ -1,0 +1,92 @@
+#include "daemon/image/exr_chunks.h"
+
+#include "base/memory.h"
+#include "base/parallel.h"
+
+#include <Imath/half.h>
+#include <libdeflate.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct {
+    const pt_exr_channel *channels;
+    size_t channel_count, row_size;
+    pt_exr_chunk *chunks;
+} chunking;
+
+static size_t sample_size(const pt_image *layer) {
+    return layer->half && !layer->integers ? 2 : 4;
+}
+
+static uint16_t saturated_half(float value) {
+    const float largest = 65504;
+    return imath_float_to_half(value > largest ? largest : value < -largest ? -largest : value);
+}
+
+/* Returns the end of what it wrote. */
+static unsigned char *gather_row(const pt_exr_channel *channel, size_t row, unsigned char *out) {
+    const pt_image *layer = channel->layer;
+    size_t width = layer->width, stride = layer->channels;
+    const float *in = (const float *)layer->pixels + row * width * stride + channel->index;
+    if (sample_size(layer) == 2) {
+        for (size_t x = 0; x < width; x++, out += 2)
+            memcpy(out, &(uint16_t){saturated_half(in[x * stride])}, 2);
+    } else {
+        for (size_t x = 0; x < width; x++, out += 4)
+            memcpy(out, &in[x * stride], 4);
+    }
+    return out;
+}
+
+/* What the format deflates: the even bytes and then the odd ones, each less the one before it. */
+static void predict(const unsigned char *restrict in, size_t size, unsigned char *restrict out) {
+    size_t pairs = size / 2;
+    out[0] = in[0];
+    out[pairs] = (unsigned char)(in[1] - in[size - 2] + 128);
+    for (size_t i = 1; i < pairs; i++) {
+        out[i] = (unsigned char)(in[2 * i] - in[2 * i - 2] + 128);
+        out[pairs + i] = (unsigned char)(in[2 * i + 1] - in[2 * i - 1] + 128);
+    }
+}
+
+/* A chunk that would not shrink stays as it is. Readers tell that by its size. */
+static bool compress_chunk(pt_exr_chunk *chunk) {
+    struct libdeflate_compressor *compressor = libdeflate_alloc_compressor(1);
+    unsigned char *predicted = malloc(chunk->size), *packed = malloc(chunk->size);
+    bool ready = compressor && predicted && packed;
+    size_t size = 0;
+    if (ready) {
+        predict(chunk->data, chunk->size, predicted);
+        size =
+            libdeflate_zlib_compress(compressor, predicted, chunk->size, packed, chunk->size - 1);
+    }
+    if (size) {
+        memcpy(chunk->data, packed, size);
+        chunk->size = size;
+    }
+    free(packed);
+    free(predicted);
+    libdeflate_free_compressor(compressor);
+    return ready;
+}
+
+static void make_chunk(void *context, size_t begin, size_t end) {
+    const chunking *c = context;
+    pt_exr_chunk chunk = {malloc((end - begin) * c->row_size), (end - begin) * c->row_size};
+    unsigned char *out = chunk.data;
+    for (size_t row = begin; out && row < end; row++)
+        for (size_t i = 0; i < c->channel_count; i++)
+            out = gather_row(&c->channels[i], row, out);
+    if (out && compress_chunk(&chunk))
+        c->chunks[begin / PT_EXR_CHUNK_ROWS] = chunk;
+    else
+        free(chunk.data);
+}
+
+void pt_make_exr_chunks(const pt_exr_channel *channels, size_t channel_count,
+                        pt_exr_chunk *chunks) {
+    chunking c = {channels, channel_count, 0, chunks};
+    for (size_t i = 0; i < channel_count; i++)
+        c.row_size += sample_size(channels[i].layer) * channels[i].layer->width;
+    pt_parallel_for(channels->layer->height, PT_EXR_CHUNK_ROWS, make_chunk, &c);
+}

@@ -1,0 +1,20 @@
+/* The pixels of an EXR file. OpenEXRCore would deflate them with zlib, which is slower. */
+#pragma once
+
+#include "daemon/image/image.h"
+
+enum { PT_EXR_CHUNK_ROWS = 16 };
+
+typedef struct {
+    const pt_image *layer;
+    uint32_t index;
+} pt_exr_channel;
+
+typedef struct {
+    unsigned char *data; /* To be released with free. NULL if memory ran out. */
+    size_t size;
+} pt_exr_chunk;
+
+/* Fills in a ZIP chunk for each PT_EXR_CHUNK_ROWS rows, on all cores. `channels` are in the file's
+ * order. */
+void pt_make_exr_chunks(const pt_exr_channel *channels, size_t channel_count, pt_exr_chunk *chunks);
