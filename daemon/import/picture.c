@@ -1,14 +1,16 @@
-/* Decodes PNG, JPEG and Radiance HDR, known by their first bytes and not by their names. */
-#include "daemon/import/reader.h"
+/* Tells the formats apart, and decodes those that take only a call to a library. */
+#include "daemon/import/picture.h"
 
-#include "base/parallel.h"
+#include "daemon/import/reader.h"
 
 #include <inttypes.h>
 #include <limits.h>
 #include <spng.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <turbojpeg.h>
+#include <webp/decode.h>
 
 /* Debian's stb_image has known faults in its other loaders. */
 #ifndef __clang_analyzer__ /* Its code is not ours to analyse. */
@@ -21,77 +23,97 @@
 
 enum { LONGEST_SIDE = 65536 };
 
-typedef struct {
-    const char *name;
-    const unsigned char *data;
-    size_t size;
-    uint64_t max_pixels;
-    uint32_t width, height;
-    bool floats;
-    void *texels;
-    double offset;
-    pt_error error;
-} queued_picture;
+static size_t texel_size(const pt_picture *picture) {
+    return picture->floats && picture->kind != PT_GRID ? 16 : 4;
+}
 
-static bool set_size(queued_picture *p, uint32_t width, uint32_t height) {
-    p->width = width;
-    p->height = height;
-    if (!width || !height)
-        return pt_bad_file(&p->error, "it has no pixels");
-    if (width > LONGEST_SIDE || height > LONGEST_SIDE || (uint64_t)width * height > p->max_pixels)
-        return pt_fail(&p->error, PT_E_LIMIT,
-                       "%u x %u is more than max_texture_pixels (%" PRIu64
+size_t pt_decoded_size(const pt_decoding *d) {
+    return texel_size(&d->result) * d->result.width * d->result.height * d->result.depth;
+}
+
+static bool set_size(pt_decoding *d, uint64_t width, uint64_t height, uint64_t depth,
+                     pt_error *err) {
+    if (!width || !height || !depth)
+        return pt_bad_file(err, "it has no %s", d->result.kind == PT_GRID ? "voxels" : "pixels");
+    if (width > LONGEST_SIDE || height > LONGEST_SIDE || depth > LONGEST_SIDE ||
+        width * height * depth > d->max_pixels) {
+        char third[32] = "";
+        if (d->result.kind != PT_PICTURE)
+            snprintf(third, sizeof third, " x %" PRIu64, depth);
+        return pt_fail(err, PT_E_LIMIT,
+                       "%" PRIu64 " x %" PRIu64 "%s is more than max_texture_pixels (%" PRIu64
                        "), or than %d on a side",
-                       width, height, p->max_pixels, LONGEST_SIDE);
+                       width, height, third, d->max_pixels, LONGEST_SIDE);
+    }
+    d->result.width = (uint32_t)width;
+    d->result.height = (uint32_t)height;
+    d->result.depth = (uint32_t)depth;
     return true;
 }
 
-static bool make_room(queued_picture *p, uint32_t width, uint32_t height) {
-    return set_size(p, width, height) &&
-           (p->texels = pt_alloc((size_t)width * height, 4, &p->error));
+bool pt_decoding_make_room(pt_decoding *d, uint64_t width, uint64_t height, uint64_t depth,
+                           pt_error *err) {
+    return set_size(d, width, height, depth, err) &&
+           (d->texels = pt_alloc(width * height * depth, texel_size(&d->result), err));
 }
 
-static void decode_png(queued_picture *p) {
+static bool decode_png(pt_decoding *d, pt_error *err) {
     spng_ctx *png = spng_ctx_new(0);
     struct spng_ihdr header = {0};
-    int status = png ? spng_set_png_buffer(png, p->data, p->size) : SPNG_EMEM;
+    int status = png ? spng_set_png_buffer(png, d->data, d->size) : SPNG_EMEM;
     status = status ? status : spng_get_ihdr(png, &header);
-    if (!status && make_room(p, header.width, header.height))
-        status = spng_decode_image(png, p->texels, (size_t)p->width * p->height * 4, SPNG_FMT_RGBA8,
-                                   SPNG_DECODE_TRNS);
+    bool has_room = !status && pt_decoding_make_room(d, header.width, header.height, 1, err);
+    if (has_room)
+        status =
+            spng_decode_image(png, d->texels, pt_decoded_size(d), SPNG_FMT_RGBA8, SPNG_DECODE_TRNS);
     if (status)
-        pt_error_set(&p->error, PT_E_BAD_FILE, "a damaged PNG: %s", spng_strerror(status));
+        pt_error_set(err, PT_E_BAD_FILE, "a damaged PNG: %s", spng_strerror(status));
     spng_ctx_free(png);
+    return has_room && !status;
 }
 
-static void decode_jpeg(queued_picture *p) {
+static bool decode_jpeg(pt_decoding *d, pt_error *err) {
     tjhandle jpeg = tjInitDecompress();
     int width = 0, height = 0, subsampling = 0, colorspace = 0;
-    int status = jpeg ? tjDecompressHeader3(jpeg, p->data, p->size, &width, &height, &subsampling,
+    int status = jpeg ? tjDecompressHeader3(jpeg, d->data, d->size, &width, &height, &subsampling,
                                             &colorspace)
                       : -1;
-    if (!status && make_room(p, (uint32_t)width, (uint32_t)height))
-        status = tjDecompress2(jpeg, p->data, p->size, p->texels, width, 0, height, TJPF_RGBA,
+    bool decoded = !status && pt_decoding_make_room(d, (uint32_t)width, (uint32_t)height, 1, err);
+    if (decoded)
+        status = tjDecompress2(jpeg, d->data, d->size, d->texels, width, 0, height, TJPF_RGBA,
                                TJFLAG_ACCURATEDCT | TJFLAG_LIMITSCANS);
-    if (status && (!p->texels || tjGetErrorCode(jpeg) != TJERR_WARNING ||
+    if (status && (!d->texels || tjGetErrorCode(jpeg) != TJERR_WARNING ||
                    strstr(tjGetErrorStr2(jpeg), "Premature")))
-        pt_error_set(&p->error, PT_E_BAD_FILE, "a damaged JPEG: %s", tjGetErrorStr2(jpeg));
+        decoded = pt_bad_file(err, "a damaged JPEG: %s", tjGetErrorStr2(jpeg));
     if (jpeg)
         tjDestroy(jpeg);
+    return decoded;
+}
+
+static bool decode_webp(pt_decoding *d, pt_error *err) {
+    WebPBitstreamFeatures header;
+    if (WebPGetFeatures(d->data, d->size, &header) != VP8_STATUS_OK)
+        return pt_bad_file(err, "a damaged WebP: its header cannot be read");
+    if (header.has_animation)
+        return pt_bad_file(err, "an animated WebP is not supported");
+    if (!pt_decoding_make_room(d, (uint32_t)header.width, (uint32_t)header.height, 1, err))
+        return false;
+    return WebPDecodeRGBAInto(d->data, d->size, d->texels, pt_decoded_size(d), header.width * 4) ||
+           pt_bad_file(err, "a damaged WebP: its pixels cannot be decoded");
 }
 
 /* stb_image reads zeros past the end of its data, on which its run-length decoder never finishes,
  * so it gets the data through callbacks that pad it with bytes that end every run. */
 typedef struct {
-    const queued_picture *picture;
+    const pt_decoding *file;
     size_t at;
     bool overran;
 } hdr_source;
 
 static int read_hdr_bytes(void *context, char *out, int wanted) {
     hdr_source *source = context;
-    size_t count = PT_MIN((size_t)wanted, source->picture->size - source->at);
-    memcpy(out, source->picture->data + source->at, count);
+    size_t count = PT_MIN((size_t)wanted, source->file->size - source->at);
+    memcpy(out, source->file->data + source->at, count);
     source->at += count;
     if (count)
         return (int)count;
@@ -105,75 +127,70 @@ static int hdr_never_ends(void *context) {
     return 0;
 }
 
-static void decode_hdr(queued_picture *p) {
+static bool decode_hdr(pt_decoding *d, pt_error *err) {
     int width = 0, height = 0, channels = 0;
-    hdr_source source = {p, 0, false};
-    if (stbi_info_from_memory(p->data, (int)PT_MIN(p->size, INT_MAX), &width, &height, &channels)) {
-        if (!set_size(p, (uint32_t)width, (uint32_t)height))
-            return;
-        p->floats = true;
-        p->texels =
+    hdr_source source = {d, 0, false};
+    if (stbi_info_from_memory(d->data, (int)PT_MIN(d->size, INT_MAX), &width, &height, &channels)) {
+        if (!set_size(d, (uint32_t)width, (uint32_t)height, 1, err))
+            return false;
+        d->texels =
             stbi_loadf_from_callbacks(&(stbi_io_callbacks){read_hdr_bytes, NULL, hdr_never_ends},
                                       &source, &width, &height, &channels, 4);
     }
-    if (!p->texels || source.overran)
-        pt_error_set(&p->error, PT_E_BAD_FILE, "a damaged HDR: %s",
-                     source.overran ? "it ends early" : stbi_failure_reason());
+    return (d->texels && !source.overran) ||
+           pt_bad_file(err, "a damaged HDR: %s",
+                       source.overran ? "it ends early" : stbi_failure_reason());
 }
 
-static bool begins(const queued_picture *p, const char *signature) {
-    return p->size >= strlen(signature) && memcmp(p->data, signature, strlen(signature)) == 0;
+static bool refuse_ktx2(pt_decoding *d, pt_error *err) {
+    (void)d;
+    return pt_bad_file(err, "KTX2 is not supported; convert it to PNG, JPEG or WebP");
 }
 
-static void decode_range(void *context, size_t begin, size_t end) {
-    pt_reader *reader = context;
-    for (size_t i = begin; i < end; i++) {
-        queued_picture *p = &PT_ITEMS(reader->queued_pictures, queued_picture)[i];
-        if (begins(p, "\x89PNG"))
-            decode_png(p);
-        else if (begins(p, "\xff\xd8"))
-            decode_jpeg(p);
-        else if (begins(p, "#?"))
-            decode_hdr(p);
-        else
-            pt_error_set(&p->error, PT_E_BAD_FILE, "it is not a PNG, a JPEG or a Radiance HDR");
-        if (!p->error.kind)
-            p->offset = pt_reply_store_add(reader->store, p->texels,
-                                           (size_t)p->width * p->height * (p->floats ? 16 : 4));
-        free(p->texels);
+static bool refuse_openvdb(pt_decoding *d, pt_error *err) {
+    (void)d;
+    return pt_bad_file(
+        err, "OpenVDB is not supported; convert it with: nanovdb_convert in.vdb out.nvdb");
+}
+
+typedef struct {
+    const char *signature;
+    size_t offset;
+    bool (*decode)(pt_decoding *, pt_error *);
+    pt_picture_kind kind;
+    bool floats;
+} format;
+
+static const format *format_of(const pt_decoding *d) {
+    static const format formats[] = {
+        {"\x89PNG", 0, decode_png},
+        {"\xff\xd8", 0, decode_jpeg},
+        {"WEBPVP8", 8, decode_webp},
+        {"\xabKTX 20", 0, refuse_ktx2},
+        {"#?", 0, decode_hdr, PT_PICTURE, true},
+        {"v/1\x01", 0, pt_decode_exr, PT_PICTURE, true},
+        {"\x93NUMPY", 0, pt_decode_npy, PT_GRID, true},
+        {"NanoVDB", 0, pt_decode_nanovdb, PT_GRID, true},
+        {" BDV", 0, refuse_openvdb, PT_GRID, true},
+    };
+    static const format cube = {NULL, 0, pt_decode_cube, PT_COLOR_TABLE, true};
+    for (const format *f = formats; f < formats + PT_COUNT(formats); f++) {
+        size_t length = strlen(f->signature);
+        if (d->size >= f->offset + length && memcmp(d->data + f->offset, f->signature, length) == 0)
+            return f;
     }
+    return pt_looks_like_cube(d) ? &cube : NULL;
 }
 
-uint32_t pt_reader_queue_picture(pt_reader *reader, const char *name, const void *data,
-                                 size_t size) {
-    uint32_t index = PT_ITEM_COUNT(reader->queued_pictures, queued_picture);
-    queued_picture picture = {
-        .name = name, .data = data, .size = size, .max_pixels = reader->policy->max_texture_pixels};
-    pt_buffer_append(&reader->queued_pictures, &picture, sizeof picture);
-    return index;
-}
-
-bool pt_reader_decode_pictures(pt_reader *reader, bool required, pt_error *err) {
-    if (!pt_buffer_check(&reader->queued_pictures, err))
-        return false;
-    size_t count = PT_ITEM_COUNT(reader->queued_pictures, queued_picture);
-    pt_parallel_for(count, 1, decode_range, reader);
-    for (size_t i = 0; i < count; i++) {
-        const queued_picture *p = &PT_ITEMS(reader->queued_pictures, queued_picture)[i];
-        cJSON *json = cJSON_CreateObject();
-        pt_json_push(reader->pictures, json);
-        if (p->error.kind) {
-            *err = p->error;
-            if (p->name)
-                pt_error_prepend(err, "%s", p->name);
-            if (required || !pt_reader_do_without(reader, "a texture", err))
-                return false;
-            continue;
-        }
-        cJSON_AddNumberToObject(json, "texels", p->offset);
-        cJSON_AddNumberToObject(json, "width", p->width);
-        cJSON_AddNumberToObject(json, "height", p->height);
-        cJSON_AddBoolToObject(json, "floats", p->floats);
-    }
-    return true;
+bool pt_decode_picture(pt_decoding *d, pt_error *err) {
+    const format *f = format_of(d);
+    if (!f)
+        return pt_bad_file(err, "it is not a PNG, JPEG, WebP, Radiance HDR or EXR picture%s",
+                           d->is_texture ? "" : ", a NanoVDB or NPY grid, or a .cube table");
+    if (d->is_texture && f->kind != PT_PICTURE)
+        return pt_bad_file(err, "it is a %s, not a picture",
+                           f->kind == PT_GRID ? "grid" : "colour table");
+    d->result = (pt_picture){
+        .kind = f->kind, .floats = f->floats, .placement = {1, 0, 0, 0, 1, 0, 0, 0, 1}};
+    return f->decode(d, err);
 }
