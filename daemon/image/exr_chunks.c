@@ -72,7 +72,7 @@ static bool compress_chunk(pt_exr_chunk *chunk) {
 
 static void make_chunk(void *context, size_t begin, size_t end) {
     const chunking *c = context;
-    pt_exr_chunk chunk = {malloc((end - begin) * c->row_size), (end - begin) * c->row_size};
+    pt_exr_chunk chunk = {calloc(end - begin, c->row_size), (end - begin) * c->row_size};
     unsigned char *out = chunk.data;
     for (size_t row = begin; out && row < end; row++)
         for (size_t i = 0; i < c->channel_count; i++)

@@ -97,9 +97,9 @@ static float amount_at(const array *a, size_t index) {
     if (a->type == 'f')
         return pt_usable_amount(float_from(bits, a->item_size));
     if (a->type == 'u' && a->item_size <= 2)
-        return (float)bits / (a->item_size == 1 ? UINT8_MAX : UINT16_MAX);
-    bool negative = a->type == 'i' && bits >> (8 * a->item_size - 1);
-    return negative ? 0 : (float)bits;
+        return (float)bits / (a->item_size == 1 ? 255.0f : 65535.0f);
+    unsigned char highest = a->items[index * a->item_size + (a->big_endian ? 0 : a->item_size - 1)];
+    return a->type == 'i' && highest >= 0x80 ? 0 : (float)bits;
 }
 
 static void convert_slices(void *context, size_t begin, size_t end) {

@@ -133,6 +133,14 @@ uint64_t span(int first, int last) {
     return last < first ? 0 : uint64_t(int64_t(last) - first + 1);
 }
 
+/* The library allocates whole tiles, however small the picture is. */
+bool has_outsized_tiles(const Imf::Header &header, const pt_decoding *d) {
+    const uint64_t always_allowed = 1 << 20;
+    return header.hasTileDescription() &&
+           uint64_t(header.tileDescription().xSize) * header.tileDescription().ySize >
+               std::max<uint64_t>(4 * pixel_count(d), always_allowed);
+}
+
 /* Few, because each one's stack counts towards max_import_bytes. */
 void start_threads() {
     Imf::setGlobalThreadCount(int(std::min(pt_thread_count(), 8u)));
@@ -149,6 +157,8 @@ bool decode(pt_decoding *d, pt_error *err) {
     if (!pt_decoding_make_room(d, span(window.min.x, window.max.x),
                                span(window.min.y, window.max.y), 1, err))
         return false;
+    if (has_outsized_tiles(header, d))
+        return pt_fail(err, PT_E_BAD_FILE, "a damaged EXR: its tiles are far larger than it is");
     static std::once_flag once;
     std::call_once(once, start_threads);
     if (names[0] == "Y" && header.channels().findChannel("RY"))
