@@ -2,6 +2,7 @@
 #include "daemon/import/importer.h"
 
 #include "base/text.h"
+#include "daemon/import/mtl.h"
 #include "daemon/import/reader.h"
 
 #include <inttypes.h>
@@ -50,7 +51,9 @@ static bool read_model(pt_reader *reader, const char *path, const pt_asset *file
             return false;
         if (!reader->triangles)
             pt_reader_warn(reader, "it has no triangles");
-        return pt_reader_decode_pictures(reader, false, err);
+        if (!pt_reader_decode_pictures(reader, false, err))
+            return false;
+        return pt_mtl_settle_bump_maps(reader, err);
     }
     return pt_bad_file(err, "a model's name must end in .gltf, .glb, .obj, .ply or .stl");
 }
@@ -87,7 +90,12 @@ static cJSON *import_file(const pt_import_policy *policy, pt_reply_store *store,
                         .meshes = cJSON_AddArrayToObject(model, "meshes"),
                         .materials = cJSON_AddArrayToObject(model, "materials"),
                         .pictures = cJSON_AddArrayToObject(model, "pictures"),
-                        .cameras = cJSON_AddArrayToObject(model, "cameras")};
+                        .cameras = cJSON_AddArrayToObject(model, "cameras"),
+                        .lights = cJSON_AddArrayToObject(model, "lights"),
+                        .variants = cJSON_AddArrayToObject(model, "variants"),
+                        .skins = cJSON_AddArrayToObject(model, "skins"),
+                        .animations = cJSON_AddArrayToObject(model, "animations"),
+                        .light_scale = 1};
     crypto_generichash_init(&reader.hash, NULL, 0, crypto_generichash_BYTES);
     pt_error err = {0};
     if (read_file(&reader, wanted, folder, model, &err)) {
@@ -96,6 +104,7 @@ static cJSON *import_file(const pt_import_policy *policy, pt_reply_store *store,
         crypto_generichash_final(&reader.hash, digest, sizeof digest);
         cJSON_AddStringToObject(model, "hash",
                                 sodium_bin2hex(text, sizeof text, digest, sizeof digest));
+        cJSON_AddNumberToObject(model, "light_scale", reader.light_scale);
     } else {
         if (err.kind == PT_E_OUT_OF_MEMORY)
             pt_error_set(&err, PT_E_LIMIT,

@@ -45,8 +45,7 @@ bool pt_gltf_read_uri(pt_gltf *gltf, const char *uri, pt_bytes *bytes, pt_error 
     return true;
 }
 
-/* A whole number small enough that sums and products with a stride cannot wrap. Missing means 0. */
-static bool read_size(const cJSON *object, const char *key, size_t *size, pt_error *err) {
+bool pt_gltf_read_size(const cJSON *object, const char *key, size_t *size, pt_error *err) {
     double value = pt_json_get(object, key) ? pt_json_number(object, key, -1) : 0;
     if (!(value >= 0 && value < 0x1p48 && value == floor(value)))
         return pt_bad_file(err, "%s is not a size", key);
@@ -66,21 +65,47 @@ static bool read_buffer(pt_gltf *gltf, const cJSON *reference, pt_bytes *bytes, 
     return bytes->data || pt_bad_file(err, "buffers[%u] has no data", index);
 }
 
-bool pt_gltf_read_view(pt_gltf *gltf, const cJSON *reference, pt_bytes *bytes, size_t *stride,
-                       pt_error *err) {
-    const cJSON *view = pt_gltf_item(&gltf->bufferViews, reference, err);
+/* The part of a buffer that a view, or its compressed form, names. */
+static bool read_range(pt_gltf *gltf, const cJSON *holder, pt_bytes *bytes, pt_error *err) {
     size_t offset = 0, length = 0;
-    if (!view || !read_size(view, "byteOffset", &offset, err) ||
-        !read_size(view, "byteLength", &length, err) ||
-        !read_size(view, "byteStride", stride, err) ||
-        !read_buffer(gltf, pt_json_get(view, "buffer"), bytes, err))
+    if (!pt_gltf_read_size(holder, "byteOffset", &offset, err) ||
+        !pt_gltf_read_size(holder, "byteLength", &length, err) ||
+        !read_buffer(gltf, pt_json_get(holder, "buffer"), bytes, err))
         return false;
     if (offset + length > bytes->size)
-        return pt_bad_file(err, "bufferViews[%d] ends at byte %zu, and its buffer has %zu",
-                           reference->valueint, offset + length, bytes->size);
+        return pt_bad_file(err, "it ends at byte %zu, and its buffer has %zu", offset + length,
+                           bytes->size);
     *bytes = (pt_bytes){bytes->data + offset, length};
-    return *stride <= 252 ||
-           pt_bad_file(err, "bufferViews[%d] has a byteStride above 252", reference->valueint);
+    return true;
+}
+
+/* The view's own buffer is never opened: it is a fallback, and often has no data. */
+static bool read_compressed_view(pt_gltf *gltf, uint32_t index, const cJSON *extension,
+                                 pt_bytes *bytes, pt_error *err) {
+    pt_bytes *known = &gltf->decompressed_views[index], compressed;
+    if (!known->data &&
+        !(read_range(gltf, extension, &compressed, err) &&
+          pt_gltf_decode_meshopt(extension, compressed, &gltf->reader->arena, known, err)))
+        return pt_fail_in(err, "EXT_meshopt_compression");
+    bytes->data = known->data;
+    return pt_gltf_read_size(gltf->bufferViews.items[index], "byteLength", &bytes->size, err) &&
+           (bytes->size <= known->size ||
+            pt_bad_file(err, "its byteLength is %zu, and it decompresses to %zu", bytes->size,
+                        known->size));
+}
+
+bool pt_gltf_read_view(pt_gltf *gltf, const cJSON *reference, pt_bytes *bytes, size_t *stride,
+                       pt_error *err) {
+    uint32_t index = 0;
+    if (!pt_gltf_index(&gltf->bufferViews, reference, &index, err))
+        return false;
+    const cJSON *view = gltf->bufferViews.items[index];
+    const cJSON *meshopt = pt_gltf_extension(view, "EXT_meshopt_compression");
+    bool done = pt_gltf_read_size(view, "byteStride", stride, err) &&
+                (*stride <= 252 || pt_bad_file(err, "its byteStride is above 252")) &&
+                (meshopt ? read_compressed_view(gltf, index, meshopt, bytes, err)
+                         : read_range(gltf, view, bytes, err));
+    return done || pt_fail_in(err, "bufferViews[%u]", index);
 }
 
 enum { BYTE = 5120, UNSIGNED_BYTE, SHORT, UNSIGNED_SHORT, UNSIGNED_INT = 5125, FLOAT };
@@ -93,6 +118,10 @@ typedef struct {
     bool normalized;
 } layout;
 
+static size_t size_of_component(int type) {
+    return type <= UNSIGNED_BYTE ? 1 : type <= UNSIGNED_SHORT ? 2 : 4;
+}
+
 /* `holder` has the bufferView and byteOffset; `typed` has the componentType. */
 static bool find_layout(pt_gltf *gltf, const cJSON *holder, const cJSON *typed, size_t count,
                         size_t components, layout *l, pt_error *err) {
@@ -100,12 +129,12 @@ static bool find_layout(pt_gltf *gltf, const cJSON *holder, const cJSON *typed, 
     if (!(type >= BYTE && type <= FLOAT) || (int)type == UNSIGNED_INT - 1)
         return pt_bad_file(err, "componentType %g is unknown", type);
     l->type = (int)type;
-    l->component_size = l->type <= UNSIGNED_BYTE ? 1 : l->type <= UNSIGNED_SHORT ? 2 : 4;
+    l->component_size = size_of_component(l->type);
     l->normalized = pt_json_bool(typed, "normalized", false);
     pt_bytes view;
     size_t offset = 0, element_size = l->component_size * components;
     if (!pt_gltf_read_view(gltf, pt_json_get(holder, "bufferView"), &view, &l->stride, err) ||
-        !read_size(holder, "byteOffset", &offset, err))
+        !pt_gltf_read_size(holder, "byteOffset", &offset, err))
         return false;
     l->stride = l->stride ? l->stride : element_size;
     if (offset > view.size ||
@@ -155,7 +184,7 @@ static bool apply_sparse(pt_gltf *gltf, const cJSON *accessor, bool indices,
     layout places, values;
     if (!sparse)
         return true;
-    if (!read_size(sparse, "count", &count, err) ||
+    if (!pt_gltf_read_size(sparse, "count", &count, err) ||
         !find_layout(gltf, where, where, count, 1, &places, err) ||
         !find_layout(gltf, pt_json_get(sparse, "values"), accessor, count, array->components,
                      &values, err))
@@ -171,14 +200,15 @@ static bool apply_sparse(pt_gltf *gltf, const cJSON *accessor, bool indices,
 
 static bool read_accessor(pt_gltf *gltf, const cJSON *accessor, bool indices, pt_arena *arena,
                           pt_gltf_array *array, pt_error *err) {
-    static const char *const shapes[] = {"SCALAR", "VEC2", "VEC3", "VEC4", NULL};
+    static const char *const shapes[] = {"SCALAR", "VEC2", "VEC3", "VEC4", "MAT4", NULL};
+    static const uint32_t components[] = {1, 2, 3, 4, 16, 0};
     size_t count = 0;
-    if (!read_size(accessor, "count", &count, err))
+    if (!pt_gltf_read_size(accessor, "count", &count, err))
         return false;
-    *array =
-        (pt_gltf_array){NULL, (uint32_t)count, pt_json_choice(accessor, "type", shapes, 4) + 1};
-    if (array->components > 4 || count >= PT_NO_INDEX)
-        return pt_bad_file(err, "its type or count does not suit a mesh");
+    *array = (pt_gltf_array){NULL, (uint32_t)count,
+                             components[pt_json_choice(accessor, "type", shapes, 5)]};
+    if (!array->components || count >= PT_NO_INDEX)
+        return pt_bad_file(err, "its type or count does not suit a model");
     layout base = {0};
     if (pt_json_get(accessor, "bufferView")
             ? !find_layout(gltf, accessor, accessor, count, array->components, &base, err)
@@ -197,4 +227,37 @@ bool pt_gltf_read_accessor(pt_gltf *gltf, const cJSON *reference, bool indices, 
     const cJSON *accessor = pt_gltf_item(&gltf->accessors, reference, err);
     return accessor && (read_accessor(gltf, accessor, indices, arena, array, err) ||
                         pt_fail_in(err, "accessors[%d]", reference->valueint));
+}
+
+bool pt_gltf_read_finite(pt_gltf *gltf, const cJSON *reference, uint32_t components,
+                         pt_arena *arena, pt_gltf_array *array, pt_error *err) {
+    if (!pt_gltf_read_accessor(gltf, reference, false, arena, array, err))
+        return false;
+    if (array->components != components)
+        return pt_bad_file(err, "accessors[%d] has %u components, not %u", reference->valueint,
+                           array->components, components);
+    for (size_t i = 0; i < (size_t)array->count * components; i++)
+        if (!isfinite(((const float *)array->values)[i]))
+            return pt_bad_file(err, "accessors[%d]: element %zu is not finite", reference->valueint,
+                               i / components);
+    return true;
+}
+
+bool pt_gltf_read_draco_accessor(pt_gltf *gltf, const cJSON *reference, const pt_draco_mesh *mesh,
+                                 const cJSON *id, pt_arena *arena, pt_gltf_array *array,
+                                 pt_error *err) {
+    const cJSON *accessor = pt_gltf_item(&gltf->accessors, reference, err);
+    pt_draco_attribute found;
+    if (!accessor ||
+        !pt_draco_read_attribute(mesh, cJSON_IsNumber(id) ? id->valueint : -1, arena, &found, err))
+        return false;
+    size_t size = size_of_component(found.component_type);
+    const layout l = {found.values, size * found.components, size, found.component_type,
+                      pt_json_bool(accessor, "normalized", false)};
+    *array =
+        (pt_gltf_array){pt_arena_alloc(arena, found.count, found.components * sizeof(float), err),
+                        found.count, found.components};
+    for (size_t i = 0; array->values && i < found.count; i++)
+        copy_element(&l, i, false, array, i);
+    return array->values != NULL;
 }

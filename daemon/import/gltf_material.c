@@ -1,148 +1,186 @@
-/* glTF's materials, textures and images, as the keys of a scene document. */
+/* glTF's materials, as the keys of a scene document. */
 #include "daemon/import/gltf.h"
 
-#include "base/text.h"
-
 #include <math.h>
+#include <stdio.h>
 
-/* Sets *picture to PT_NO_INDEX, with a warning, if the image cannot be had. */
-static bool find_picture(pt_gltf *gltf, const cJSON *reference, uint32_t *picture, pt_error *err) {
-    uint32_t index = 0;
-    if (!pt_gltf_index(&gltf->images, reference, &index, err))
-        return false;
-    uint32_t *known = &gltf->image_pictures[index];
-    if (!*known) {
-        const cJSON *image = gltf->images.items[index];
-        const char *uri = pt_json_string(image, "uri", NULL);
-        pt_arena *arena = &gltf->reader->arena;
-        const char *name = uri && !pt_starts_with(uri, "data:")
-                               ? pt_arena_printf(arena, err, "%s", uri)
-                               : pt_arena_printf(arena, err, "images[%u]", index);
-        pt_bytes bytes;
-        size_t stride = 0;
-        bool found = name && (uri ? pt_gltf_read_uri(gltf, uri, &bytes, err)
-                                  : pt_gltf_read_view(gltf, pt_json_get(image, "bufferView"),
-                                                      &bytes, &stride, err));
-        if (!found && !pt_reader_do_without(gltf->reader, "a texture", err))
-            return false;
-        *known = found ? pt_reader_queue_picture(gltf->reader, name, bytes.data, bytes.size) + 1
-                       : PT_NO_INDEX;
-    }
-    *picture = *known == PT_NO_INDEX ? PT_NO_INDEX : *known - 1;
-    return true;
+/* What the extensions KHR_materials_<extension> hold, with their defaults and our ranges. */
+static const struct {
+    const char *extension, *source, *key;
+    double fallback, least, most;
+} NUMBERS[] = {
+    {"transmission", "transmissionFactor", "transmission", 0, 0, 1},
+    {"diffuse_transmission", "diffuseTransmissionFactor", "diffuse_transmission", 0, 0, 1},
+    {"dispersion", "dispersion", "dispersion", 0, 0, 100},
+    {"clearcoat", "clearcoatFactor", "clearcoat", 0, 0, 1},
+    {"clearcoat", "clearcoatRoughnessFactor", "clearcoat_roughness", 0, 0, 1},
+    {"sheen", "sheenRoughnessFactor", "sheen_roughness", 0, 0, 1},
+    {"anisotropy", "anisotropyStrength", "anisotropy_strength", 0, 0, 1},
+    {"iridescence", "iridescenceFactor", "iridescence", 0, 0, 1},
+    {"iridescence", "iridescenceIor", "iridescence_ior", 1.3, 1, 1000},
+    {"iridescence", "iridescenceThicknessMinimum", "iridescence_thickness_minimum", 100, 0, 1e6},
+    {"iridescence", "iridescenceThicknessMaximum", "iridescence_thickness_maximum", 400, 0, 1e6}};
+
+static const struct {
+    const char *extension, *source, *key;
+    double fallback;
+} COLORS[] = {
+    {"diffuse_transmission", "diffuseTransmissionColorFactor", "diffuse_transmission_color", 1},
+    {"sheen", "sheenColorFactor", "sheen_color", 0}};
+
+static const struct {
+    const char *extension, *source, *key;
+} MAPS[] = {{"transmission", "transmissionTexture", "transmission_texture"},
+            {"diffuse_transmission", "diffuseTransmissionTexture", "diffuse_transmission_texture"},
+            {"diffuse_transmission", "diffuseTransmissionColorTexture",
+             "diffuse_transmission_color_texture"},
+            {"clearcoat", "clearcoatTexture", "clearcoat_texture"},
+            {"clearcoat", "clearcoatRoughnessTexture", "clearcoat_roughness_texture"},
+            {"sheen", "sheenColorTexture", "sheen_color_texture"},
+            {"sheen", "sheenRoughnessTexture", "sheen_roughness_texture"},
+            {"anisotropy", "anisotropyTexture", "anisotropy_texture"},
+            {"iridescence", "iridescenceTexture", "iridescence_texture"},
+            {"iridescence", "iridescenceThicknessTexture", "iridescence_thickness_texture"}};
+
+typedef struct {
+    pt_gltf *gltf;
+    const cJSON *source;
+    cJSON *json, *values;
+    bool has_alpha;
+} conversion;
+
+static const cJSON *extension(const conversion *c, const char *suffix) {
+    char name[64];
+    snprintf(name, sizeof name, "KHR_materials_%s", suffix);
+    return pt_gltf_extension(c->source, name);
 }
 
-static const char *wrap_name(const cJSON *sampler, const char *key) {
-    enum { CLAMP_TO_EDGE = 33071, MIRRORED_REPEAT = 33648 };
-    double mode = pt_json_number(sampler, key, 0);
-    return mode == CLAMP_TO_EDGE ? "clamp" : mode == MIRRORED_REPEAT ? "mirror" : "repeat";
-}
-
-static bool read_map(pt_gltf *gltf, const cJSON *info, cJSON *material, const char *key,
+static bool read_map(const conversion *c, const cJSON *holder, const char *source, const char *key,
                      pt_error *err) {
-    enum { NEAREST = 9728 };
-    if (!info)
-        return true;
-    const cJSON *texture = pt_gltf_item(&gltf->textures, pt_json_get(info, "index"), err);
-    const cJSON *transform = pt_gltf_extension(info, "KHR_texture_transform"),
-                *sampler = pt_json_get(texture, "sampler");
-    if (!texture || (sampler && !(sampler = pt_gltf_item(&gltf->samplers, sampler, err))))
-        return false;
-    if (pt_json_number(transform, "texCoord", pt_json_number(info, "texCoord", 0)) != 0) {
-        pt_reader_warn(gltf->reader, "textures on a second set of coordinates are left out");
-        return true;
-    }
-    uint32_t picture = PT_NO_INDEX;
-    if (pt_json_get(texture, "source") &&
-        !find_picture(gltf, pt_json_get(texture, "source"), &picture, err))
-        return false;
-    if (picture == PT_NO_INDEX)
-        return true;
-    cJSON *map = cJSON_AddObjectToObject(pt_json_get(material, "maps"), key);
-    cJSON_AddNumberToObject(map, "picture", picture);
-    cJSON_AddStringToObject(map, "wrap_u", wrap_name(sampler, "wrapS"));
-    cJSON_AddStringToObject(map, "wrap_v", wrap_name(sampler, "wrapT"));
-    cJSON_AddStringToObject(
-        map, "filter", pt_json_number(sampler, "magFilter", 0) == NEAREST ? "nearest" : "linear");
-    cJSON_AddNumberToObject(map, "rotation", pt_json_number(transform, "rotation", 0) * 180 / M_PI);
-    pt_json_add(map, "scale", cJSON_Duplicate(pt_json_get(transform, "scale"), true));
-    pt_json_add(map, "offset", cJSON_Duplicate(pt_json_get(transform, "offset"), true));
-    return true;
+    return pt_gltf_read_map(c->gltf, pt_json_get(holder, source), c->json, key, err) ||
+           pt_fail_in(err, "%s", source);
 }
 
-/* Exporters round and overshoot, so values are brought into range and not refused. */
-static void copy_number(cJSON *values, const char *key, const cJSON *source, const char *source_key,
-                        double fallback, double least, double most) {
-    cJSON_AddNumberToObject(values, key,
-                            fmin(fmax(pt_json_number(source, source_key, fallback), least), most));
+static bool read_normal_map(const conversion *c, const cJSON *holder, const char *source,
+                            const char *key, const char *scale_key, pt_error *err) {
+    const cJSON *info = pt_json_get(holder, source);
+    if (info)
+        pt_gltf_copy_number(c->values, scale_key, pt_json_number(info, "scale", 1), -1e12, 1e12);
+    return read_map(c, holder, source, key, err);
 }
 
-static void copy_color(cJSON *values, const char *key, const cJSON *source, double fallback,
-                       int count, double factor, double most) {
-    double color[4] = {fallback, fallback, fallback, 1};
-    pt_json_doubles(source, color, 4);
-    for (int i = 0; i < count; i++)
-        color[i] = fmin(fmax(color[i] * factor, 0), most);
-    pt_json_add(values, key, cJSON_CreateDoubleArray(color, count));
+static void copy_base_color(const conversion *c, const cJSON *color) {
+    pt_gltf_copy_color(c->values, "base_color", color, 1, c->has_alpha ? 4 : 3, 1, 1);
 }
 
-static void copy_transmission(cJSON *values, const cJSON *material) {
-    const cJSON *transmission = pt_gltf_extension(material, "KHR_materials_transmission");
-    const cJSON *volume = pt_gltf_extension(material, "KHR_materials_volume");
-    if (!transmission)
+static bool read_metallic_roughness(const conversion *c, pt_error *err) {
+    const cJSON *pbr = pt_json_get(c->source, "pbrMetallicRoughness");
+    const cJSON *specular = extension(c, "specular"), *ior = extension(c, "ior");
+    copy_base_color(c, pt_json_get(pbr, "baseColorFactor"));
+    pt_gltf_copy_number(c->values, "metallic", pt_json_number(pbr, "metallicFactor", 1), 0, 1);
+    pt_gltf_copy_number(c->values, "roughness", pt_json_number(pbr, "roughnessFactor", 1), 0, 1);
+    pt_gltf_copy_number(c->values, "specular", pt_json_number(specular, "specularFactor", 1), 0, 1);
+    const cJSON *tint = pt_json_get(specular, "specularColorFactor");
+    if (tint)
+        pt_gltf_copy_color(c->values, "specular_color", tint, 1, 3, 1, 1e18);
+    double index = pt_json_number(ior, "ior", 1.5);
+    if (ior) /* An ior of 0 stands for infinity. */
+        pt_gltf_copy_number(c->values, "ior", index == 0 ? INFINITY : index, 1, 1000);
+    return read_map(c, pbr, "baseColorTexture", "base_color_texture", err) &&
+           read_map(c, pbr, "metallicRoughnessTexture", "metallic_roughness_texture", err) &&
+           read_map(c, specular, "specularTexture", "specular_texture", err) &&
+           read_map(c, specular, "specularColorTexture", "specular_color_texture", err);
+}
+
+/* With a huge index, the reflection head on is the specular colour itself, as this model wants. */
+static bool read_specular_glossiness(const conversion *c, const cJSON *pbr, pt_error *err) {
+    copy_base_color(c, pt_json_get(pbr, "diffuseFactor"));
+    cJSON_AddNumberToObject(c->values, "metallic", 0);
+    pt_gltf_copy_number(c->values, "roughness", 1 - pt_json_number(pbr, "glossinessFactor", 1), 0,
+                        1);
+    cJSON_AddNumberToObject(c->values, "specular", 1);
+    pt_gltf_copy_color(c->values, "specular_color", pt_json_get(pbr, "specularFactor"), 1, 3, 1, 1);
+    cJSON_AddNumberToObject(c->values, "ior", 1000);
+    return read_map(c, pbr, "diffuseTexture", "base_color_texture", err) &&
+           read_map(c, pbr, "specularGlossinessTexture", "specular_color_texture", err) &&
+           read_map(c, pbr, "specularGlossinessTexture", "glossiness_texture", err);
+}
+
+/* What an unlit material says of emission is only a fallback for other renderers. */
+static bool read_emission(const conversion *c, pt_error *err) {
+    bool unlit = extension(c, "unlit");
+    const cJSON *holder = unlit ? NULL : c->source;
+    if (unlit)
+        cJSON_AddTrueToObject(c->values, "unlit");
+    pt_gltf_copy_color(c->values, "emission", pt_json_get(holder, "emissiveFactor"), 0, 3,
+                       pt_json_number(extension(c, "emissive_strength"), "emissiveStrength", 1),
+                       1e18);
+    return read_map(c, holder, "emissiveTexture", "emissive_texture", err);
+}
+
+static void copy_factors(const conversion *c) {
+    const cJSON *holder = NULL;
+    for (size_t i = 0; i < PT_COUNT(NUMBERS); i++)
+        if ((holder = extension(c, NUMBERS[i].extension)))
+            pt_gltf_copy_number(c->values, NUMBERS[i].key,
+                                pt_json_number(holder, NUMBERS[i].source, NUMBERS[i].fallback),
+                                NUMBERS[i].least, NUMBERS[i].most);
+    for (size_t i = 0; i < PT_COUNT(COLORS); i++)
+        if ((holder = extension(c, COLORS[i].extension)))
+            pt_gltf_copy_color(c->values, COLORS[i].key, pt_json_get(holder, COLORS[i].source),
+                               COLORS[i].fallback, 3, 1, 1);
+    if ((holder = extension(c, "anisotropy")))
+        pt_gltf_copy_number(c->values, "anisotropy_rotation",
+                            pt_json_number(holder, "anisotropyRotation", 0) * 180 / M_PI, -1e12,
+                            1e12);
+}
+
+static void copy_volume(const conversion *c) {
+    const cJSON *volume = extension(c, "volume");
+    if (!extension(c, "transmission") && !extension(c, "diffuse_transmission"))
         return;
-    copy_number(values, "transmission", transmission, "transmissionFactor", 0, 0, 1);
-    copy_number(values, "thickness", volume, "thicknessFactor", 0, 0, 1e12);
-    if (pt_json_get(volume, "attenuationDistance")) {
-        copy_number(values, "attenuation_distance", volume, "attenuationDistance", 1, 1e-12, 1e12);
-        copy_color(values, "attenuation_color", pt_json_get(volume, "attenuationColor"), 1, 3, 1,
-                   1);
-    }
+    pt_gltf_copy_number(c->values, "thickness", pt_json_number(volume, "thicknessFactor", 0), 0,
+                        1e12);
+    if (!pt_json_get(volume, "attenuationDistance"))
+        return;
+    pt_gltf_copy_number(c->values, "attenuation_distance",
+                        pt_json_number(volume, "attenuationDistance", 1), 1e-12, 1e12);
+    pt_gltf_copy_color(c->values, "attenuation_color", pt_json_get(volume, "attenuationColor"), 1,
+                       3, 1, 1);
 }
 
-static void warn_of_unused_keys(pt_gltf *gltf, const cJSON *material) {
-    static const char *const keys[][2] = {{NULL, "normalTexture"},
-                                          {"KHR_materials_specular", "specularTexture"},
-                                          {"KHR_materials_specular", "specularColorFactor"},
-                                          {"KHR_materials_specular", "specularColorTexture"},
-                                          {"KHR_materials_transmission", "transmissionTexture"}};
-    for (size_t i = 0; i < PT_COUNT(keys); i++)
-        if (pt_json_get(keys[i][0] ? pt_gltf_extension(material, keys[i][0]) : material,
-                        keys[i][1]))
-            pt_reader_warn(gltf->reader, "%s is not supported and is ignored", keys[i][1]);
+static void copy_coverage(const conversion *c) {
+    bool masked = pt_json_is(c->source, "alphaMode", "MASK");
+    if (pt_json_bool(c->source, "doubleSided", false))
+        cJSON_AddTrueToObject(c->values, "double_sided");
+    if (c->has_alpha)
+        cJSON_AddStringToObject(c->values, "alpha_mode", masked ? "mask" : "blend");
+    if (masked)
+        pt_gltf_copy_number(c->values, "alpha_cutoff",
+                            pt_json_number(c->source, "alphaCutoff", 0.5), 0, 1e12);
 }
 
-/* NULL gives glTF's default material. */
+/* Occlusion and thickness textures are not read: they stand in for what paths find out. */
+static bool read_other_maps(const conversion *c, pt_error *err) {
+    for (size_t i = 0; i < PT_COUNT(MAPS); i++)
+        if (!read_map(c, extension(c, MAPS[i].extension), MAPS[i].source, MAPS[i].key, err))
+            return false;
+    return read_normal_map(c, c->source, "normalTexture", "normal_texture", "normal_scale", err) &&
+           read_normal_map(c, extension(c, "clearcoat"), "clearcoatNormalTexture",
+                           "clearcoat_normal_texture", "clearcoat_normal_scale", err);
+}
+
 bool pt_gltf_read_material(pt_gltf *gltf, const cJSON *material, pt_error *err) {
     cJSON *json = pt_reader_add_material(gltf->reader, pt_json_string(material, "name", NULL));
-    cJSON *values = pt_json_get(json, "values");
-    const cJSON *pbr = pt_json_get(material, "pbrMetallicRoughness"),
-                *ior = pt_gltf_extension(material, "KHR_materials_ior");
-    bool masked = pt_json_is(material, "alphaMode", "MASK"),
-         blended = pt_json_is(material, "alphaMode", "BLEND");
-    copy_color(values, "base_color", pt_json_get(pbr, "baseColorFactor"), 1,
-               masked || blended ? 4 : 3, 1, 1);
-    copy_number(values, "metallic", pbr, "metallicFactor", 1, 0, 1);
-    copy_number(values, "roughness", pbr, "roughnessFactor", 1, 0, 1);
-    copy_number(values, "specular", pt_gltf_extension(material, "KHR_materials_specular"),
-                "specularFactor", 1, 0, 1);
-    copy_color(values, "emission", pt_json_get(material, "emissiveFactor"), 0, 3,
-               pt_json_number(pt_gltf_extension(material, "KHR_materials_emissive_strength"),
-                              "emissiveStrength", 1),
-               1e18);
-    if (ior) /* An ior of 0 stands for infinity. */
-        copy_number(values, "ior", ior, "ior", 1.5, pt_json_number(ior, "ior", 1) == 0 ? 1000 : 1,
-                    1000);
-    copy_transmission(values, material);
-    if (pt_json_bool(material, "doubleSided", false))
-        cJSON_AddTrueToObject(values, "double_sided");
-    if (masked || blended)
-        cJSON_AddStringToObject(values, "alpha_mode", masked ? "mask" : "blend");
-    if (masked)
-        copy_number(values, "alpha_cutoff", material, "alphaCutoff", 0.5, 0, 1e12);
-    warn_of_unused_keys(gltf, material);
-    return read_map(gltf, pt_json_get(pbr, "baseColorTexture"), json, "base_color_texture", err) &&
-           read_map(gltf, pt_json_get(pbr, "metallicRoughnessTexture"), json,
-                    "metallic_roughness_texture", err) &&
-           read_map(gltf, pt_json_get(material, "emissiveTexture"), json, "emissive_texture", err);
+    const conversion c = {gltf, material, json, pt_json_get(json, "values"),
+                          pt_json_is(material, "alphaMode", "MASK") ||
+                              pt_json_is(material, "alphaMode", "BLEND")};
+    const cJSON *glossy = extension(&c, "pbrSpecularGlossiness");
+    if (!(glossy ? read_specular_glossiness(&c, glossy, err) : read_metallic_roughness(&c, err)) ||
+        !read_emission(&c, err))
+        return false;
+    copy_factors(&c);
+    copy_volume(&c);
+    copy_coverage(&c);
+    return read_other_maps(&c, err);
 }

@@ -3,59 +3,79 @@
 
 enum { TRIANGLES = 4, TRIANGLE_STRIP, TRIANGLE_FAN };
 
-/* Leaves the array empty if the primitive lacks the attribute. */
-static bool read_attribute(pt_gltf *gltf, const cJSON *primitive, const char *name,
-                           uint32_t components, uint32_t count, pt_arena *arena,
-                           pt_gltf_array *array, pt_error *err) {
-    const cJSON *reference = pt_json_get(pt_json_get(primitive, "attributes"), name);
+static const char DRACO[] = "KHR_draco_mesh_compression";
+
+bool pt_gltf_read_attribute(pt_gltf_primitive *p, const char *name, uint32_t components,
+                            pt_gltf_array *array, pt_error *err) {
+    const cJSON *reference = pt_json_get(pt_json_get(p->json, "attributes"), name);
+    const cJSON *id =
+        pt_json_get(pt_json_get(pt_gltf_extension(p->json, DRACO), "attributes"), name);
     *array = (pt_gltf_array){0};
     if (!reference)
         return true;
-    if (!pt_gltf_read_accessor(gltf, reference, false, arena, array, err))
+    if (id ? !pt_gltf_read_draco_accessor(p->gltf, reference, p->draco, id, &p->arena, array, err)
+           : !pt_gltf_read_accessor(p->gltf, reference, false, &p->arena, array, err))
         return pt_fail_in(err, "%s", name);
     bool with_alpha = name[0] == 'C' && array->components == 4;
     if (array->components != components && !with_alpha)
         return pt_bad_file(err, "%s has %u components, not %u", name, array->components,
                            components);
-    return array->count >= count ||
-           pt_bad_file(err, "%s has %u elements, and POSITION has %u", name, array->count, count);
+    return array->count >= p->part.vertex_count ||
+           pt_bad_file(err, "%s has %u elements, and POSITION has %u", name, array->count,
+                       p->part.vertex_count);
 }
 
-static bool read_vertices(pt_gltf *gltf, const cJSON *primitive, pt_arena *arena, pt_part *part,
-                          pt_error *err) {
-    pt_gltf_array positions, normals, uvs, colors;
-    if (!read_attribute(gltf, primitive, "POSITION", 3, 0, arena, &positions, err) ||
-        !read_attribute(gltf, primitive, "NORMAL", 3, positions.count, arena, &normals, err) ||
-        !read_attribute(gltf, primitive, "TEXCOORD_0", 2, positions.count, arena, &uvs, err) ||
-        !read_attribute(gltf, primitive, "COLOR_0", 3, positions.count, arena, &colors, err))
+static bool read_floats(pt_gltf_primitive *p, const char *name, uint32_t components,
+                        const float **values, pt_error *err) {
+    pt_gltf_array array;
+    if (!pt_gltf_read_attribute(p, name, components, &array, err))
         return false;
-    *part = (pt_part){.positions = positions.values,
-                      .normals = normals.values,
-                      .uvs = uvs.values,
-                      .vertex_count = positions.count};
+    *values = array.values;
+    return true;
+}
+
+static bool read_colors(pt_gltf_primitive *p, pt_error *err) {
+    pt_gltf_array colors;
+    if (!pt_gltf_read_attribute(p, "COLOR_0", 3, &colors, err))
+        return false;
     if (!colors.values)
         return true;
-    uint32_t *packed = pt_arena_alloc(arena, positions.count, sizeof *packed, err);
-    for (size_t i = 0; packed && i < positions.count; i++) {
+    uint32_t *packed = pt_arena_alloc(&p->arena, p->part.vertex_count, sizeof *packed, err);
+    for (size_t i = 0; packed && i < p->part.vertex_count; i++) {
         const float *c = (const float *)colors.values + i * colors.components;
         packed[i] =
             pt_pack_color((const float[]){c[0], c[1], c[2], colors.components == 4 ? c[3] : 1});
     }
-    part->colors = packed;
+    p->part.colors = packed;
     return packed != NULL;
 }
 
-static bool read_triangles(pt_gltf *gltf, const cJSON *primitive, int mode, pt_arena *arena,
-                           pt_part *part, pt_error *err) {
+/* Tangents can be made anew, so bad ones do not cost the model. */
+static bool read_tangents(pt_gltf_primitive *p, pt_error *err) {
+    return !p->part.normals || read_floats(p, "TANGENT", 4, &p->part.tangents, err) ||
+           pt_reader_do_without(p->gltf->reader, "a set of tangents", err);
+}
+
+static bool read_shading_attributes(pt_gltf_primitive *p, pt_error *err) {
+    return read_floats(p, "NORMAL", 3, &p->part.normals, err) && read_tangents(p, err) &&
+           read_floats(p, "TEXCOORD_0", 2, &p->part.uvs, err) &&
+           read_floats(p, "TEXCOORD_1", 2, &p->part.second_uvs, err) && read_colors(p, err);
+}
+
+static bool read_triangles(pt_gltf_primitive *p, int mode, pt_error *err) {
+    pt_part *part = &p->part;
+    if (p->draco)
+        return (part->indices =
+                    pt_draco_read_triangles(p->draco, &p->arena, &part->triangle_count, err));
     pt_gltf_array listed = {NULL, part->vertex_count, 1};
-    const cJSON *reference = pt_json_get(primitive, "indices");
-    if (reference && !pt_gltf_read_accessor(gltf, reference, true, arena, &listed, err))
+    const cJSON *reference = pt_json_get(p->json, "indices");
+    if (reference && !pt_gltf_read_accessor(p->gltf, reference, true, &p->arena, &listed, err))
         return pt_fail_in(err, "indices");
     part->triangle_count = mode == TRIANGLES ? listed.count / 3 : PT_MAX(listed.count, 2) - 2;
     part->indices = listed.values;
     if (mode == TRIANGLES && reference)
         return true;
-    uint32_t *indices = pt_arena_alloc(arena, part->triangle_count, 3 * sizeof *indices, err);
+    uint32_t *indices = pt_arena_alloc(&p->arena, part->triangle_count, 3 * sizeof *indices, err);
     for (uint32_t i = 0; indices && i < part->triangle_count; i++) {
         const uint32_t places[][3] = {
             {3 * i, 3 * i + 1, 3 * i + 2}, {i, i + 1 + i % 2, i + 2 - i % 2}, {i + 1, i + 2, 0}};
@@ -80,28 +100,73 @@ static bool find_material(pt_gltf *gltf, const cJSON *primitive, pt_part *part, 
     return pt_gltf_read_material(gltf, NULL, err);
 }
 
-static bool read_primitive(pt_gltf *gltf, const cJSON *primitive, cJSON *mesh, pt_arena *arena,
-                           pt_error *err) {
-    double mode = pt_json_number(primitive, "mode", TRIANGLES);
+static bool read_mapping(pt_gltf *gltf, const cJSON *mapping, uint32_t *materials, pt_error *err) {
+    uint32_t material = 0, variant = 0;
+    const cJSON *reference = NULL;
+    if (!pt_gltf_index(&gltf->materials, pt_json_get(mapping, "material"), &material, err))
+        return false;
+    cJSON_ArrayForEach (reference, pt_json_get(mapping, "variants")) {
+        if (!pt_gltf_index(&gltf->variants, reference, &variant, err))
+            return false;
+        materials[variant] = material;
+    }
+    return true;
+}
+
+static bool read_variants(pt_gltf_primitive *p, pt_error *err) {
+    const cJSON *mappings =
+                    pt_json_get(pt_gltf_extension(p->json, "KHR_materials_variants"), "mappings"),
+                *mapping = NULL;
+    if (!mappings || !p->gltf->variants.count)
+        return true;
+    uint32_t *materials =
+        pt_arena_alloc(&p->arena, p->gltf->variants.count, sizeof *materials, err);
+    if (!materials)
+        return false;
+    for (uint32_t i = 0; i < p->gltf->variants.count; i++)
+        materials[i] = p->part.material;
+    cJSON_ArrayForEach (mapping, mappings)
+        if (!read_mapping(p->gltf, mapping, materials, err))
+            return pt_fail_in(err, "KHR_materials_variants");
+    p->part.variant_materials = materials;
+    return true;
+}
+
+static bool decompress(pt_gltf_primitive *p, pt_error *err) {
+    const cJSON *extension = pt_gltf_extension(p->json, DRACO);
+    pt_bytes bytes;
+    size_t stride = 0;
+    return !extension ||
+           (pt_gltf_read_view(p->gltf, pt_json_get(extension, "bufferView"), &bytes, &stride,
+                              err) &&
+            (p->draco = pt_draco_decode(bytes.data, bytes.size, err))) ||
+           pt_fail_in(err, "%s", DRACO);
+}
+
+static bool read_primitive(pt_gltf_primitive *p, cJSON *mesh, pt_error *err) {
+    double mode = pt_json_number(p->json, "mode", TRIANGLES);
     if (!(mode >= TRIANGLES && mode <= TRIANGLE_FAN)) {
-        pt_reader_warn(gltf->reader, "points and lines are left out");
+        pt_reader_warn(p->gltf->reader, "points and lines are left out");
         return true;
     }
-    pt_part part;
-    if (!read_vertices(gltf, primitive, arena, &part, err))
+    pt_gltf_array positions;
+    if (!decompress(p, err) || !pt_gltf_read_attribute(p, "POSITION", 3, &positions, err))
         return false;
-    return !part.positions || (read_triangles(gltf, primitive, (int)mode, arena, &part, err) &&
-                               find_material(gltf, primitive, &part, err) &&
-                               pt_reader_add_part(gltf->reader, mesh, &part, err));
+    p->part = (pt_part){.positions = positions.values, .vertex_count = positions.count};
+    return !positions.values ||
+           (read_shading_attributes(p, err) && pt_gltf_read_deformations(p, err) &&
+            read_triangles(p, (int)mode, err) && find_material(p->gltf, p->json, &p->part, err) &&
+            read_variants(p, err) && pt_reader_add_part(p->gltf->reader, mesh, &p->part, err));
 }
 
 bool pt_gltf_read_mesh(pt_gltf *gltf, const cJSON *mesh, pt_error *err) {
     cJSON *parts = pt_reader_add_mesh(gltf->reader);
-    const cJSON *primitive = NULL;
-    cJSON_ArrayForEach (primitive, pt_json_get(mesh, "primitives")) {
-        pt_arena arena = {0};
-        bool done = read_primitive(gltf, primitive, parts, &arena, err);
-        pt_arena_free(&arena);
+    const cJSON *json = NULL;
+    cJSON_ArrayForEach (json, pt_json_get(mesh, "primitives")) {
+        pt_gltf_primitive primitive = {gltf, json};
+        bool done = read_primitive(&primitive, parts, err);
+        pt_draco_free(primitive.draco);
+        pt_arena_free(&primitive.arena);
         if (!done)
             return false;
     }

@@ -1,79 +1,20 @@
 #include "daemon/import/mtl.h"
 
+#include "base/text.h"
 #include "daemon/import/lines.h"
 
 #include <math.h>
 #include <string.h>
 #include <strings.h>
 
-/* A negative value was not given. */
-typedef struct {
-    cJSON *json;
-    float diffuse[3], specular[3], emission[3];
-    float shininess, ior, opacity, transparency, model, roughness, metallic;
-} mtl_material;
-
-static mtl_material blank_material(cJSON *json) {
-    return (mtl_material){json, {-1}, {0}, {-1}, -1, -1, -1, -1, -1, -1, -1};
+static pt_mtl_material blank_material(cJSON *json, bool from_blender) {
+    return (pt_mtl_material){json, from_blender, {-1}, {-1}, {-1}, {-1}, -1, -1, -1,
+                             -1,   -1,           -1,   -1,   -1,   -1,   -1, -1, 0};
 }
 
-static float brightest(const float color[3]) {
-    return fmaxf(color[0], fmaxf(color[1], color[2]));
-}
-
-static float within(float value, float low, float high) {
-    return fminf(fmaxf(value, low), high);
-}
-
-static void set_color(cJSON *values, const char *key, const float *color, size_t count,
-                      float most) {
-    float clamped[4];
-    for (size_t i = 0; i < count; i++)
-        clamped[i] = within(color[i], 0, most);
-    pt_json_set(values, key, pt_json_from_floats(clamped, count));
-}
-
-static void finish_material(mtl_material *m) {
-    if (!m->json)
-        return;
-    cJSON *values = pt_json_get(m->json, "values");
-    const cJSON *maps = pt_json_get(m->json, "maps");
-    /* Some exporters write Kd 0 0 0 beside a texture. */
-    bool painted = pt_json_get(maps, "base_color_texture");
-    if (m->diffuse[0] < 0 || (painted && brightest(m->diffuse) == 0))
-        m->diffuse[0] = m->diffuse[1] = m->diffuse[2] = painted ? 1.0f : 0.8f;
-    if (m->emission[0] < 0)
-        m->emission[0] = m->emission[1] = m->emission[2] =
-            pt_json_get(maps, "emissive_texture") ? 1.0f : 0.0f;
-    /* Exporters disagree on whether Tr 1 is clear or opaque, so only values in between count. */
-    float alpha = m->opacity >= 0                              ? m->opacity
-                  : m->transparency > 0 && m->transparency < 1 ? 1 - m->transparency
-                                                               : 1;
-    bool shiny = brightest(m->specular) > 0;
-    bool glass = shiny && (m->model == 7 || ((m->model == 4 || m->model == 6) && alpha < 1));
-    bool mirror =
-        (m->model == 3 || m->model == 5) && brightest(m->specular) > brightest(m->diffuse);
-    const float *color = glass ? (const float[]){1, 1, 1} : mirror ? m->specular : m->diffuse;
-    bool blended = alpha < 1 && !glass;
-    set_color(values, "base_color", (const float[]){color[0], color[1], color[2], alpha},
-              blended ? 4 : 3, 1);
-    set_color(values, "emission", m->emission, 3, 1e17f);
-    /* A Phong exponent n is as wide as a GGX alpha of sqrt(2 / (n + 2)) (Walter et al. 2007). */
-    float roughness = m->roughness >= 0   ? m->roughness
-                      : glass || mirror   ? 0
-                      : m->shininess >= 0 ? powf(2 / (m->shininess + 2), 0.25f)
-                                          : 0.5f;
-    pt_json_add(values, "roughness", pt_json_from_float(within(roughness, 0, 1)));
-    pt_json_add(values, "metallic",
-                pt_json_from_float(within(m->metallic >= 0 ? m->metallic : (float)mirror, 0, 1)));
-    pt_json_add(values, "specular",
-                pt_json_from_float(glass ? 1 : within(2 * brightest(m->specular), 0, 1)));
-    if (m->ior > 1)
-        pt_json_add(values, "ior", pt_json_from_float(within(m->ior, 1, 1000)));
-    if (glass)
-        cJSON_AddNumberToObject(values, "transmission", 1);
-    if (blended)
-        cJSON_AddStringToObject(values, "alpha_mode", "blend");
+static void finish_material(const pt_mtl_material *material) {
+    if (material->json)
+        pt_mtl_convert(material);
 }
 
 typedef struct {
@@ -83,14 +24,15 @@ typedef struct {
 } mtl_file;
 
 /* Takes a map's options, and leaves the file's name. */
-static cJSON *take_map_options(char **line) {
+static cJSON *take_map_options(char **line, float strength[3]) {
     float scale[3] = {1, 1, 1}, offset[3] = {0}, ignored[3];
     cJSON *map = cJSON_CreateObject();
     while ((*line)[strspn(*line, " \t")] == '-') {
         const char *option = pt_take_word(line);
-        float *numbers = strcmp(option, "-s") == 0   ? scale
-                         : strcmp(option, "-o") == 0 ? offset
-                                                     : ignored;
+        float *numbers = strcmp(option, "-s") == 0    ? scale
+                         : strcmp(option, "-o") == 0  ? offset
+                         : strcmp(option, "-bm") == 0 ? strength
+                                                      : ignored;
         if (pt_take_floats(line, numbers, 3) == 0 && strcmp(pt_take_word(line), "on") == 0 &&
             strcmp(option, "-clamp") == 0) {
             pt_json_set(map, "wrap_u", cJSON_CreateString("clamp"));
@@ -112,10 +54,13 @@ static char *unquoted(char *text) {
     return text + 1;
 }
 
-static bool read_map(const mtl_file *file, mtl_material *m, const char *key, char *line,
+static bool read_map(const mtl_file *file, pt_mtl_material *m, const char *key, char *line,
                      pt_error *err) {
-    cJSON *maps = pt_json_get(m->json, "maps"), *map = take_map_options(&line);
+    float strength[3] = {1};
+    cJSON *maps = pt_json_get(m->json, "maps"), *map = take_map_options(&line, strength);
     pt_json_set(maps, key, map);
+    if (strcmp(key, "normal_texture") == 0 || strcmp(key, PT_MTL_BUMP) == 0)
+        pt_json_add(map, "strength", pt_json_from_float(fminf(fmaxf(strength[0], -1e6f), 1e6f)));
     const char *name = unquoted(pt_take_rest(&line));
     const char *path = pt_arena_printf(&file->reader->arena, err, "%s/%s", file->folder, name);
     if (!path)
@@ -133,16 +78,51 @@ static bool read_map(const mtl_file *file, mtl_material *m, const char *key, cha
     return pt_map_put(&file->library->pictures, path, picture, err);
 }
 
-static bool read_statement(const mtl_file *file, mtl_material *m, const char *keyword, char *line,
-                           pt_error *err) {
+/* NULL if the statement is no map of ours. Blender gives two old ones meanings of its own. */
+static const char *map_key(const char *keyword, bool from_blender) {
+    static const struct {
+        const char *keyword, *key;
+        bool only_blender;
+    } maps[] = {{"map_Kd", "base_color_texture"},
+                {"map_Ke", "emissive_texture"},
+                {"map_Ks", "specular_color_texture"},
+                {"map_d", "alpha_texture"},
+                {"map_Pr", "roughness_texture"},
+                {"map_Pm", "metallic_texture"},
+                {"map_Ps", "sheen_color_texture"},
+                {"norm", "normal_texture"},
+                {"map_Bump", PT_MTL_BUMP},
+                {"bump", PT_MTL_BUMP},
+                {"map_Ns", "roughness_texture", true},
+                {"map_refl", "metallic_texture", true}};
+    for (size_t i = 0; i < PT_COUNT(maps); i++)
+        if (strcasecmp(keyword, maps[i].keyword) == 0 && (from_blender || !maps[i].only_blender))
+            return maps[i].key;
+    return NULL;
+}
+
+static bool read_statement(const mtl_file *file, pt_mtl_material *m, const char *keyword,
+                           char *line, pt_error *err) {
     const struct {
         const char *keyword;
         float *values;
         size_t count;
-    } numeric[] = {{"Kd", m->diffuse, 3},       {"Ks", m->specular, 3},  {"Ke", m->emission, 3},
-                   {"Ns", &m->shininess, 1},    {"Ni", &m->ior, 1},      {"d", &m->opacity, 1},
-                   {"Tr", &m->transparency, 1}, {"illum", &m->model, 1}, {"Pr", &m->roughness, 1},
-                   {"Pm", &m->metallic, 1}};
+    } numeric[] = {{"Kd", m->diffuse, 3},
+                   {"Ks", m->specular, 3},
+                   {"Ke", m->emission, 3},
+                   {"Ns", &m->shininess, 1},
+                   {"Ni", &m->ior, 1},
+                   {"d", &m->opacity, 1},
+                   {"Tr", &m->transparency, 1},
+                   {"illum", &m->model, 1},
+                   {"Pr", &m->roughness, 1},
+                   {"Pm", &m->metallic, 1},
+                   {"Ps", &m->sheen, 1},
+                   {"Pc", &m->clearcoat, 1},
+                   {"Pcr", &m->clearcoat_roughness, 1},
+                   {"Tf", m->filter, 3},
+                   {"aniso", &m->anisotropy, 1},
+                   {"anisor", &m->anisotropy_turns, 1}};
     for (size_t i = 0; i < PT_COUNT(numeric); i++) {
         if (strcasecmp(keyword, numeric[i].keyword) != 0)
             continue;
@@ -154,9 +134,8 @@ static bool read_statement(const mtl_file *file, mtl_material *m, const char *ke
         for (size_t j = count; count && j < numeric[i].count; j++)
             numeric[i].values[j] = numeric[i].values[0];
     }
-    if (strcasecmp(keyword, "map_Kd") == 0)
-        return read_map(file, m, "base_color_texture", line, err);
-    return strcasecmp(keyword, "map_Ke") != 0 || read_map(file, m, "emissive_texture", line, err);
+    const char *key = map_key(keyword, m->from_blender);
+    return !key || read_map(file, m, key, line, err);
 }
 
 static cJSON *add_material(pt_reader *reader, pt_mtl_library *library, const char *name,
@@ -171,13 +150,15 @@ static bool read_library(pt_reader *reader, pt_mtl_library *library, const pt_as
     mtl_file file = {reader, library, pt_folder_of(asset->path, &reader->arena, err)};
     if (!file.folder)
         return false;
-    mtl_material material = blank_material(NULL);
     pt_lines lines = pt_lines_of(asset, true);
+    bool from_blender = pt_starts_with(lines.next, "# Blender");
+    pt_mtl_material material = {0};
     for (char *line = pt_next_line(&lines); line; line = pt_next_line(&lines)) {
         const char *keyword = pt_take_word(&line);
         if (strcasecmp(keyword, "newmtl") == 0) {
             finish_material(&material);
-            material = blank_material(add_material(reader, library, pt_take_rest(&line), err));
+            material = blank_material(add_material(reader, library, pt_take_rest(&line), err),
+                                      from_blender);
             if (!material.json)
                 return false;
         } else if (material.json && !read_statement(&file, &material, keyword, line, err)) {

@@ -18,3 +18,21 @@ bool pt_mtl_read(pt_reader *reader, pt_mtl_library *library, char *names, pt_err
 bool pt_mtl_find(pt_reader *reader, pt_mtl_library *library, const char *name, uint32_t *index,
                  pt_error *err);
 void pt_mtl_library_free(pt_mtl_library *library);
+
+/* A bump statement names heights or normals, and only its picture tells which. Until the pictures
+ * are decoded and pt_mtl_settle_bump_maps has looked, it waits among the maps under this key. */
+#define PT_MTL_BUMP "bump"
+bool pt_mtl_settle_bump_maps(pt_reader *reader, pt_error *err);
+
+/* What a library says of one material. A negative value was not given. */
+typedef struct {
+    cJSON *json;
+    bool from_blender;
+    float diffuse[3], specular[3], emission[3], filter[3];
+    float shininess, ior, opacity, transparency, model;
+    float roughness, metallic, sheen, clearcoat, clearcoat_roughness, anisotropy;
+    float anisotropy_turns; /* 0 if it was not given. */
+} pt_mtl_material;
+
+/* Writes the document's keys into its JSON, whose maps are complete. */
+void pt_mtl_convert(const pt_mtl_material *material);

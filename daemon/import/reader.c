@@ -22,6 +22,17 @@ double pt_reply_store_add(pt_reply_store *store, const void *data, size_t size) 
     return (double)offset;
 }
 
+bool pt_reply_store_read(const pt_reply_store *store, uint64_t offset, void *data, size_t size) {
+    return pread(store->descriptor, data, size, (off_t)offset) == (ssize_t)size;
+}
+
+void pt_reader_store(pt_reader *reader, cJSON *json, const char *key, const void *data,
+                     size_t count, size_t words) {
+    if (data)
+        cJSON_AddNumberToObject(json, key,
+                                pt_reply_store_add(reader->store, data, count * words * 4));
+}
+
 enum { HASH_CHUNK = 1 << 20, HASH_BATCH = 256 };
 
 typedef struct {
@@ -117,11 +128,26 @@ cJSON *pt_reader_add_material(pt_reader *reader, const char *name) {
     return material;
 }
 
-static void store_array(pt_reader *reader, cJSON *part, const char *key, const void *data,
-                        size_t count, size_t words) {
-    if (data)
-        cJSON_AddNumberToObject(part, key,
-                                pt_reply_store_add(reader->store, data, count * words * 4));
+cJSON *pt_reader_add_light(pt_reader *reader, const char *name, uint32_t node) {
+    cJSON *light = add_named(reader->lights, name);
+    cJSON_AddNumberToObject(light, "node", node);
+    return light;
+}
+
+static void store_deformations(pt_reader *reader, cJSON *json, const pt_part *part) {
+    if (part->influences)
+        cJSON_AddNumberToObject(json, "influences", part->influences);
+    pt_reader_store(reader, json, "joints", part->joints, part->vertex_count, part->influences);
+    pt_reader_store(reader, json, "joint_weights", part->joint_weights, part->vertex_count,
+                    part->influences);
+    cJSON *targets = part->target_count ? cJSON_AddArrayToObject(json, "targets") : NULL;
+    for (uint32_t i = 0; i < part->target_count; i++) {
+        cJSON *target = cJSON_CreateObject();
+        pt_reader_store(reader, target, "positions", part->targets[i].positions, part->vertex_count,
+                        3);
+        pt_reader_store(reader, target, "normals", part->targets[i].normals, part->vertex_count, 3);
+        pt_json_push(targets, target);
+    }
 }
 
 bool pt_reader_add_part(pt_reader *reader, cJSON *mesh, const pt_part *part, pt_error *err) {
@@ -138,11 +164,17 @@ bool pt_reader_add_part(pt_reader *reader, cJSON *mesh, const pt_part *part, pt_
     cJSON_AddNumberToObject(json, "vertex_count", part->vertex_count);
     cJSON_AddNumberToObject(json, "triangle_count", part->triangle_count);
     cJSON_AddNumberToObject(json, "material", part->material);
-    store_array(reader, json, "positions", part->positions, part->vertex_count, 3);
-    store_array(reader, json, "normals", part->normals, part->vertex_count, 3);
-    store_array(reader, json, "uvs", part->uvs, part->vertex_count, 2);
-    store_array(reader, json, "colors", part->colors, part->vertex_count, 1);
-    store_array(reader, json, "indices", part->indices, part->triangle_count, 3);
+    pt_reader_store(reader, json, "positions", part->positions, part->vertex_count, 3);
+    pt_reader_store(reader, json, "normals", part->normals, part->vertex_count, 3);
+    pt_reader_store(reader, json, "uvs", part->uvs, part->vertex_count, 2);
+    pt_reader_store(reader, json, "second_uvs", part->second_uvs, part->vertex_count, 2);
+    pt_reader_store(reader, json, "tangents", part->tangents, part->vertex_count, 4);
+    pt_reader_store(reader, json, "colors", part->colors, part->vertex_count, 1);
+    pt_reader_store(reader, json, "indices", part->indices, part->triangle_count, 3);
+    if (part->variant_materials)
+        pt_reader_store(reader, json, "variant_materials", part->variant_materials,
+                        (size_t)cJSON_GetArraySize(reader->variants), 1);
+    store_deformations(reader, json, part);
     return pt_json_push(mesh, json);
 }
 

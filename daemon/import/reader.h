@@ -20,13 +20,22 @@ typedef struct {
     pt_reply_store *store;
     pt_arena arena;
     const char *folder;
-    cJSON *warnings, *nodes, *meshes, *materials, *pictures, *cameras; /* See pt_model. */
+    /* See pt_model. */
+    cJSON *warnings, *nodes, *meshes, *materials, *pictures, *cameras, *lights, *variants;
+    cJSON *skins, *animations;
+    double light_scale;
     pt_buffer queued_pictures;
     uint64_t triangles;
 } pt_reader;
 
 /* Returns the offset that the data is at. */
 double pt_reply_store_add(pt_reply_store *store, const void *data, size_t size);
+bool pt_reply_store_read(const pt_reply_store *store, uint64_t offset, void *data, size_t size);
+
+/* Stores `count` items of `words` 32-bit words, and puts their offset under the key. NULL is left
+ * out. */
+void pt_reader_store(pt_reader *reader, cJSON *json, const char *key, const void *data,
+                     size_t count, size_t words);
 
 void pt_reader_hash(pt_reader *reader, const pt_asset *asset);
 /* Reads a file that the current one refers to. */
@@ -40,10 +49,11 @@ bool pt_reader_do_without(pt_reader *reader, const char *what, const pt_error *e
 
 /* Fails if this many more triangles would pass the limit. */
 bool pt_reader_has_room(const pt_reader *reader, uint64_t triangles, pt_error *err);
-/* Appends an empty mesh, node or material. `name` may be NULL. */
+/* Appends an empty mesh, node, material or light. `name` may be NULL. */
 cJSON *pt_reader_add_mesh(pt_reader *reader);
 cJSON *pt_reader_add_node(pt_reader *reader, const char *name, uint32_t mesh);
 cJSON *pt_reader_add_material(pt_reader *reader, const char *name);
+cJSON *pt_reader_add_light(pt_reader *reader, const char *name, uint32_t node);
 /* Checks the indices. */
 bool pt_reader_add_part(pt_reader *reader, cJSON *mesh, const pt_part *part, pt_error *err);
 /* For a format that holds one part and nothing else. */
