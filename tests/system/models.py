@@ -1,10 +1,15 @@
-"""Small model files, made in memory."""
+"""Small model files, made in memory, and what the importer makes of them."""
 
 import base64
+import io
 import json
 import struct
+import subprocess
+import tempfile
 
 import numpy as np
+from harness import BINARIES
+from PIL import Image
 
 TRIANGLE = "v 0 0 0\nv 1 0 0\nv 0 1 0\nf 1 2 3\n"
 CORNERS = np.array([[0, 0, 0], [1, 0, 0], [0, 1, 0]], "<f4").tobytes()
@@ -12,11 +17,10 @@ CORNERS = np.array([[0, 0, 0], [1, 0, 0], [0, 1, 0]], "<f4").tobytes()
 
 def gltf(**changes):
     """One triangle, with some top-level keys replaced."""
-    uri = "data:application/octet-stream;base64," + base64.b64encode(CORNERS).decode()
     return json.dumps(
         {
             "asset": {"version": "2.0"},
-            "buffers": [{"uri": uri, "byteLength": 36}],
+            "buffers": [{"uri": data_uri(CORNERS), "byteLength": 36}],
             "bufferViews": [{"buffer": 0, "byteLength": 36}],
             "accessors": [{"bufferView": 0, "componentType": 5126, "count": 3, "type": "VEC3"}],
             "materials": [{}],
@@ -25,6 +29,86 @@ def gltf(**changes):
             **changes,
         }
     )
+
+
+def data_uri(data):
+    return "data:application/octet-stream;base64," + base64.b64encode(data).decode()
+
+
+def png(color):
+    file = io.BytesIO()
+    Image.new("RGB", (4, 4), color).save(file, "png")
+    return file.getvalue()
+
+
+class Gltf(dict):
+    """One triangle, for a test to add to."""
+
+    def __init__(self, **changes):
+        super().__init__(json.loads(gltf(**changes)))
+        self.primitive = self["meshes"][0]["primitives"][0]
+        self.attributes = self.primitive["attributes"]
+
+    def add(self, name, /, **item):
+        self.setdefault(name, []).append(item)
+        return len(self[name]) - 1
+
+    def buffer(self, data):
+        return self.add("buffers", uri=data_uri(data), byteLength=len(data))
+
+    def view(self, data):
+        return self.add("bufferViews", buffer=self.buffer(data), byteLength=len(data))
+
+    def accessor(self, values, dtype="<f4", **more):
+        rows = np.array(values, dtype).reshape(len(values), -1)
+        types = {"i1": 5120, "u1": 5121, "<i2": 5122, "<u2": 5123, "<u4": 5125, "<f4": 5126}
+        shape = {1: "SCALAR", 16: "MAT4"}.get(rows.shape[1], f"VEC{rows.shape[1]}")
+        keys = {"componentType": types[dtype], "count": len(rows), "type": shape}
+        return self.add("accessors", **{"bufferView": self.view(rows.tobytes()), **keys, **more})
+
+    def image(self, data):
+        return self.add("images", uri=data_uri(data))
+
+    def texture(self, color=(255, 255, 255), **more):
+        return {"index": self.add("textures", source=self.image(png(color))), **more}
+
+    def save(self, folder):
+        (folder / "m.gltf").write_text(json.dumps(self))
+        return folder / "m.gltf"
+
+
+class Imported(dict):
+    """The importer's own account of a model, with what no document shows."""
+
+    def __init__(self, path):
+        limits = dict.fromkeys(["max_triangles", "max_texture_pixels", "max_import_bytes"], 1 << 32)
+        files = [{"kind": "model", "path": path.name}]
+        request = {"roots": [str(path.parent.resolve())], "files": files, **limits}
+        with tempfile.NamedTemporaryFile() as channel:
+            channel.write(json.dumps(request).encode())
+            channel.flush()
+            script = 'exec "$0" --import-child 3<>"$1"'
+            subprocess.run(["sh", "-c", script, BINARIES / "photond", channel.name], check=True)
+            channel.seek(0)
+            self.reply = channel.read()
+        size = int.from_bytes(self.reply[-8:], "little")
+        super().__init__(json.loads(self.reply[-8 - size : -8])[0])
+        assert "error" not in self, self["error"]
+        self.part = self["meshes"][0][0]
+
+    def array(self, offset, *shape, dtype="<f4"):
+        return np.frombuffer(self.reply, dtype, np.prod(shape), offset).reshape(shape)
+
+    def vertices(self, key, width, dtype="<f4"):
+        """An attribute of the first part."""
+        return self.array(self.part[key], self.part["vertex_count"], width, dtype=dtype)
+
+    def colors(self, material=0):
+        """The first texel of each of a material's maps."""
+        return {
+            key: tuple(self.array(self["pictures"][map["picture"]]["texels"], 3, dtype="u1"))
+            for key, map in self["materials"][material]["maps"].items()
+        }
 
 
 def glb():

@@ -7,7 +7,7 @@ import struct
 import numpy as np
 import pytest
 from documents import SMALL, WHITE_SKY, facing_camera, lamp
-from models import CORNERS, TRIANGLE, glb, gltf, ply
+from models import CORNERS, TRIANGLE, Imported, glb, gltf, ply, png
 from PIL import Image
 
 POINTS = [[0, 0, 0], [1, 0, 0], [0, 1, 0]]
@@ -43,7 +43,7 @@ BAD = {
     "wide.obj": (TRIANGLE.encode("utf-16"), "UTF-16"),
     "cut.gltf": (gltf()[:50], "invalid JSON"),
     "cut.glb": (glb()[:-8], "cut short"),
-    "draco.gltf": (gltf(extensionsRequired=["EXT_unknown"]), "EXT_unknown"),
+    "required.gltf": (gltf(extensionsRequired=["EXT_unknown"]), "EXT_unknown"),
     "range.gltf": (gltf(accessors=[{**ACCESSOR, "count": 4}]), "accessors[0]"),
     "loop.gltf": (gltf(nodes=[{"children": [1]}, {"children": [0]}]), "own ancestor"),
     "cut.ply": (ply(POINTS, [[0, 1, 2]])[:-3], "face 0"),
@@ -110,6 +110,81 @@ def test_an_mtl_gives_albedo_radiance_and_a_texture_from_another_system(client, 
     )
 
 
+def mtl_model(folder, statements, head=""):
+    write(folder / "m.mtl", f"{head}\nnewmtl a\n{statements}\n".lstrip().replace("; ", "\n"))
+    write(folder / "m.obj", "mtllib m.mtl\nusemtl a\n" + TRIANGLE)
+    return folder / "m.obj"
+
+
+@pytest.mark.parametrize(
+    ("statements", "expected"),
+    [
+        ("Kd 0; Ks .9 .8 .7; illum 5", {"base_color": [0.9, 0.8, 0.7], "metallic": 1}),
+        ("Kd .2; Ks .5; Pm 1; illum 3", {"base_color": [0.2] * 3, "metallic": 1}),
+        ("Ks .3; Tf .1; Ni 2.5; illum 7", {"base_color": [1] * 3, "transmission": 1, "ior": 2.5}),
+        ("Ks .3; Tf .9 .2 .1; illum 6", {"base_color": [0.9, 0.2, 0.1], "transmission": 1}),
+        ("Ks .3; Tf 1 1 1; illum 4", {"transmission": None}),
+        ("Pr .25; Pm .5", {"roughness": 0.25, "metallic": 0.5, "specular": 1}),
+        ("Pr .25; Ks 0", {"specular": 0}),
+        ("Kd .5", {"specular": 0, "clearcoat": None, "sheen_color": None, "normal_scale": None}),
+        ("Ps .3", {"sheen_color": [0.3] * 3, "sheen_roughness": 0.5}),
+        ("Pc .4; Pcr .2", {"clearcoat": 0.4, "clearcoat_roughness": 0.2}),
+        ("aniso .6; anisor .25", {"anisotropy_strength": 0.6, "anisotropy_rotation": 90}),
+    ],
+)
+def test_mtl_statements_become_document_keys(client, tmp_path, statements, expected):
+    client.call("scene.load", path=mtl_model(tmp_path, statements).name)
+    material = client.call("scene.get")["document"]["materials"]["a"]
+    assert {key: material.get(key) for key in expected} == expected
+
+
+def test_mtl_maps_take_the_place_of_their_factors(tmp_path):
+    keys = {
+        "map_Pr": "roughness_texture",
+        "map_Pm": "metallic_texture",
+        "map_Ps": "sheen_color_texture",
+        "map_Ks": "specular_color_texture",
+        "map_d": "alpha_texture",
+        "norm": "normal_texture",
+    }
+    for i, keyword in enumerate(keys):
+        write(tmp_path / f"{keyword}.png", png((i, 0, 0)))
+    model = Imported(mtl_model(tmp_path, "; ".join(f"{word} {word}.png" for word in keys)))
+    assert model.colors() == {key: (i, 0, 0) for i, key in enumerate(keys.values())}
+    values = model["materials"][0]["values"]
+    assert [values[key] for key in ("roughness", "metallic", "specular")] == [1, 1, 1]
+    assert (values["sheen_color"], values["alpha_mode"]) == ([1, 1, 1], "blend")
+
+
+def test_the_alpha_of_an_mtls_colour_texture_counts_once(tmp_path):
+    write(tmp_path / "leaf.png", png((0, 99, 0)))
+    model = Imported(mtl_model(tmp_path, "map_Kd leaf.png; map_d leaf.png"))
+    assert list(model.colors()) == ["base_color_texture"]
+    assert model["materials"][0]["values"]["alpha_mode"] == "blend"
+
+
+def test_blenders_mtl_has_meanings_of_its_own(tmp_path):
+    write(tmp_path / "t.png", png((9, 9, 9)))
+    statements = "Pc 1.6; Tf .7 .7 .7; map_Ns t.png; map_refl t.png"
+    model = Imported(mtl_model(tmp_path, statements, "# Blender 4.5.0 MTL File: 'None'"))
+    values = model["materials"][0]["values"]
+    assert (values["clearcoat"], values["transmission"]) == (0.4, 0.7)
+    assert list(model.colors()) == ["roughness_texture", "metallic_texture"]
+    assert not Imported(mtl_model(tmp_path, statements)).colors()
+
+
+@pytest.mark.parametrize(
+    ("color", "normals"),
+    [((128, 128, 255), True), ((190, 110, 238), True), ((201,) * 3, False), ((150, 90, 40), False)],
+)
+def test_a_bump_map_is_used_only_if_it_holds_normals(client, tmp_path, color, normals):
+    write(tmp_path / "b.png", png(color))
+    model = Imported(mtl_model(tmp_path, "map_Bump -bm 0.5 b.png"))
+    assert model.colors() == ({"normal_texture": color} if normals else {})
+    assert model["materials"][0]["values"].get("normal_scale") == (0.5 if normals else None)
+    assert ("heights" in str(client.call("scene.load", path="m.obj")["warnings"])) != normals
+
+
 def test_a_missing_or_damaged_texture_is_a_warning(client, tmp_path):
     write(tmp_path / "bad.png", b"\x89PNG damaged")
     write(tmp_path / "m.mtl", "newmtl a\nmap_Kd gone.png\nmap_Ke bad.png\n")
@@ -166,11 +241,6 @@ def test_public_models_have_their_triangle_counts_and_show_up(cpu, scenes):
     )
     assert len(rows) > 50
     for path, count in rows:
-        if re.search("Draco|Meshopt|KTX|Iridescence", path):
-            assert (
-                "requires the extension" in cpu.error("scene.load", path=f"formats/{path}").message
-            )
-        elif "Instancing" not in path and len(count) < len("100,000"):
-            loaded = cpu.call("scene.load", path=f"formats/{path}")
-            assert (path, loaded["triangles"]) == (path, int(count.replace(",", "")))
-            assert cpu.picture(width=32, height=32, spp=1).std() > 0, path
+        loaded = cpu.call("scene.load", path=f"formats/{path}")
+        assert (path, loaded["triangles"]) == (path, int(count.replace(",", "")))
+        assert cpu.picture(width=32, height=32, spp=1).std() > 0, path
