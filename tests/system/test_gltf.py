@@ -239,7 +239,7 @@ def test_lights_keep_their_names_and_values(client, tmp_path):
         ("n1", 2, {"type": "spot", **aimed, **cone}),
         ("n2", 3, {"type": "sun", **aimed}),
     ]
-    lights.pop()
+    model["extensions"]["KHR_lights_punctual"]["lights"].pop()
     assert "there is no lights[2]" in refusal(client, tmp_path, model)
 
 

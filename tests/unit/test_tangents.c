@@ -90,7 +90,7 @@ TEST(any_numbers_give_unit_tangents) {
     for (int round = 0; round < 20000; round++) {
         float numbers[48], tangents[12][4];
         for (int i = 0; i < 48; i++)
-            numbers[i] = odd[(int)(test_random(&seed) * (round % 2 ? 10 : 6))];
+            numbers[i] = odd[(int)(test_random(&seed) * (round % 2 ? 10.0f : 6.0f))];
         pt_part part = squares(round % 3 ? numbers + 18 : NULL);
         part.positions = numbers;
         make(part, numbers + 36, tangents);
