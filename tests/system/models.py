@@ -94,7 +94,10 @@ class Imported(dict):
         size = int.from_bytes(self.reply[-8:], "little")
         super().__init__(json.loads(self.reply[-8 - size : -8])[0])
         assert "error" not in self, self["error"]
-        self.part = self["meshes"][0][0]
+
+    @property
+    def part(self):
+        return self["meshes"][0][0]
 
     def array(self, offset, *shape, dtype="<f4"):
         return np.frombuffer(self.reply, dtype, np.prod(shape), offset).reshape(shape)
