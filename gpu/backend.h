@@ -21,17 +21,16 @@ typedef struct {
     void (*destroy_texture)(pt_backend *backend, const pt_backend_texture *texture);
     bool (*render)(pt_backend *backend, const pt_job *job, uint32_t features, pt_schedule schedule,
                    uint64_t *rays, pt_error *err);
-    bool (*carry)(pt_backend *backend, const pt_kernel_film *film, size_t sum_count, pt_error *err);
-    bool (*develop)(pt_backend *backend, const pt_kernel_film *film, uint32_t pixel_count,
-                    const pt_development *how, void *picture, pt_error *err);
-    bool (*trace)(pt_backend *backend, const pt_kernel_scene *scene, const pt_ray *rays,
-                  pt_hit *hits, uint32_t count, pt_error *err);
+    /* With `output`, which is the host's, the chore writes `bytes` that end up there. */
+    bool (*run_chore)(pt_backend *backend, pt_chore_kind kind, const pt_chore *chore, void *output,
+                      size_t bytes, pt_error *err);
 } pt_backend_calls;
 
 /* The first member of each back end's own state. */
 struct pt_backend {
     const pt_backend_calls *calls;
     pt_device_info info;
+    uint32_t sample_slots; /* Enough samples for one launch to keep it busy. */
     /* Shared between threads, through the __atomic built-ins that C and C++ both have. */
     uint64_t bytes_used;
     bool lost;
@@ -41,12 +40,29 @@ static inline void pt_backend_count_bytes(pt_backend *backend, int64_t change) {
     __atomic_fetch_add(&backend->bytes_used, (uint64_t)change, __ATOMIC_RELAXED);
 }
 
+static inline bool pt_backend_is_lost(const pt_backend *backend) {
+    return __atomic_load_n(&backend->lost, __ATOMIC_RELAXED);
+}
+
 static inline size_t pt_texture_bytes(const pt_texture_data *data) {
-    return (size_t)data->width * data->height * (data->format == PT_TEXELS_FLOATS ? 16 : 4);
+    return (size_t)data->width * data->height * data->depth *
+           (data->format == PT_TEXELS_FLOATS ? 16 : 4);
+}
+
+static inline int pt_texture_axes(pt_texture_kind kind) {
+    return kind == PT_TEXTURE_3D                                    ? 3
+           : kind == PT_TEXTURE_1D || kind == PT_TEXTURE_1D_LAYERED ? 1
+                                                                    : 2;
+}
+
+/* An axis that the kind does not have is clamped, so that no border blends in along it. */
+static inline uint32_t pt_texture_wrap(const pt_texture_data *data, int axis) {
+    return axis < pt_texture_axes(data->kind) ? data->sampling.wrap[axis] : (uint32_t)PT_WRAP_CLAMP;
 }
 
 pt_backend *pt_cpu_open(pt_error *err);
 pt_backend *pt_cuda_open(int ordinal, pt_error *err);
 
-/* Made at build time by generate/sobol_table_maker.c. */
+/* Made at build time by the programs in generate/. */
+extern const pt_vec4 pt_facets_table[], pt_glass_table[], pt_brushed_table[], pt_spectrum_table[];
 extern const pt_sobol_table pt_sobol_directions;

@@ -1,14 +1,14 @@
 /* The renderer as the daemon sees it: one interface over the CUDA and CPU back ends.
  *
- * Scenes may be created and destroyed on any thread. Everything that takes a film, and
- * pt_device_trace, must be called from one thread at a time. Calls return when the work is done. */
+ * Holdings may be filled and freed on any thread. Everything else that launches work must be called
+ * from one thread at a time. Calls return when the work is done. */
 #pragma once
 
-#include "base/error.h"
+#include "base/buffer.h"
+#include "gpu/kernel/job.h"
 #include "gpu/kernel/texture.h"
 
 typedef struct pt_device pt_device;
-typedef struct pt_device_scene pt_device_scene;
 typedef struct pt_film pt_film;
 
 typedef struct {
@@ -26,50 +26,71 @@ const pt_device_info *pt_device_describe(const pt_device *device);
 uint64_t pt_device_bytes_used(const pt_device *device);
 /* Whether the device has had an error that only a new process can clear. Any thread. */
 bool pt_device_is_lost(const pt_device *device);
-
-typedef struct {
-    const void *texels;
-    uint32_t width, height;
-    uint32_t format; /* PT_TEXELS_* */
-    pt_texture_sampling sampling;
-} pt_texture_data;
-
-/* A scene in host memory. A texture handle in it is an index into `textures`, plus one. */
-typedef struct {
-    pt_kernel_scene arrays;
-#define PT_ARRAY_COUNT(name, type) size_t name;
-    struct {
-        PT_SCENE_ARRAYS(PT_ARRAY_COUNT)
-    } counts;
-#undef PT_ARRAY_COUNT
-    const pt_texture_data *textures;
-    size_t texture_count;
-} pt_scene_data;
-
-/* Copies the data. */
-pt_device_scene *pt_device_scene_create(pt_device *device, const pt_scene_data *data,
-                                        pt_error *err);
-void pt_device_scene_destroy(pt_device_scene *scene);
-uint64_t pt_device_scene_bytes(const pt_device_scene *scene);
-
-pt_film *pt_film_create(pt_device *device, uint32_t pixel_count, pt_error *err);
-void pt_film_destroy(pt_film *film);
+const pt_shading_tables *pt_device_tables(const pt_device *device);
 
 /* How the CUDA back end orders the stages. Each gives the same bits. */
 typedef enum { PT_SCHEDULE_AUTO, PT_SCHEDULE_MEGAKERNEL, PT_SCHEDULE_WAVEFRONT } pt_schedule;
 void pt_device_set_schedule(pt_device *device, pt_schedule schedule);
 
+/* ---- Resident data ---- */
+
+typedef struct {
+    const void *texels; /* x runs fastest, then y, then depth. */
+    pt_texture_kind kind;
+    uint32_t width, height;
+    uint32_t depth;  /* Slices or layers, times 6 for cubes. Unused sizes are 1. */
+    uint32_t format; /* PT_TEXELS_* */
+    pt_texture_sampling sampling;
+} pt_texture_data;
+
+/* Arrays and textures on the device that are freed together. Set `device` and zero the rest. */
+typedef struct {
+    pt_device *device;
+    pt_buffer blocks, textures;
+    uint64_t bytes;
+    bool failed; /* It sticks, and later uploads do nothing, so check once at the end. */
+} pt_holding;
+
+/* Gives the device's address of a copy; NULL for no bytes, or on failure. */
+const void *pt_upload(pt_holding *holding, const void *contents, size_t bytes, pt_error *err);
+/* 0 on failure. */
+pt_texture_handle pt_upload_texture(pt_holding *holding, const pt_texture_data *data,
+                                    pt_error *err);
+void pt_holding_free(pt_holding *holding);
+
+/* The nearest hit of each ray, and the texel for each query. All the arrays are the host's. */
+bool pt_device_trace(pt_device *device, const pt_kernel_scene *scene, const pt_ray *rays,
+                     pt_hit *hits, uint32_t count, pt_error *err);
+bool pt_device_look_up(pt_device *device, const pt_texture_query *queries, pt_vec4 *texels,
+                       uint32_t count, pt_error *err);
+
+/* ---- Films ---- */
+
+typedef struct {
+    uint32_t width, height; /* Of the whole picture, */
+    pt_rectangle area;      /* and the part that it has sums for. */
+    uint32_t layers;        /* A bit for each PT_LAYER_*; the three of catchers go together. */
+    bool adaptive;          /* Its pixels may close. It needs PT_LAYER_SQUARES. */
+} pt_film_shape;
+
+pt_film *pt_film_create(pt_device *device, const pt_film_shape *shape, pt_error *err);
+void pt_film_destroy(pt_film *film);
+/* How many pixels still take samples. Slices count among these. */
+uint32_t pt_film_open_pixels(const pt_film *film);
+
 /* The two words that pt_kernel_settings.seed holds for a user's seed. */
 void pt_spread_seed(uint64_t seed, uint32_t words[2]);
 
 /* Adds a slice's samples to the film, and the number of rays that took to *rays. */
-bool pt_film_render(pt_film *film, const pt_device_scene *scene, const pt_kernel_settings *settings,
+bool pt_film_render(pt_film *film, const pt_kernel_scene *scene, const pt_kernel_settings *settings,
                     pt_slice slice, uint64_t *rays, pt_error *err);
+/* Closes the pixels whose relative error is within `noise`. Each open one has `samples`. */
+bool pt_film_close_calm_pixels(pt_film *film, uint32_t samples, float noise, pt_error *err);
 
-size_t pt_developed_bytes(uint32_t pixel_count, const pt_development *how);
-/* Writes three bytes or floats for each pixel to `picture`, in host memory. */
-bool pt_film_develop(const pt_film *film, const pt_development *how, void *picture, pt_error *err);
-
-/* The nearest hit of each ray. Both arrays are in host memory. */
-bool pt_device_trace(const pt_device_scene *scene, const pt_ray *rays, pt_hit *hits, uint32_t count,
+/* The layers that a pass is developed from; none for one that is traced when it is read. */
+uint32_t pt_layers_for_pass(pt_pass pass);
+size_t pt_developed_bytes(const pt_development *how);
+/* Writes the picture to host memory. */
+bool pt_film_develop(const pt_film *film, const pt_kernel_scene *scene,
+                     const pt_kernel_settings *settings, const pt_development *how, void *picture,
                      pt_error *err);

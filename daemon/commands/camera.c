@@ -4,7 +4,7 @@
 static bool reply_with_camera(pt_call *call, const pt_view *view) {
     if (!view)
         return false;
-    cJSON *result = pt_camera_to_json(&view->accumulation->camera);
+    cJSON *result = pt_camera_to_json(&view->accumulation->shot.camera);
     pt_add_versions(result, view->accumulation->epoch, view->accumulation->revision);
     return pt_call_reply(call, result);
 }
@@ -23,10 +23,11 @@ bool pt_command_camera_set(pt_call *call, pt_error *err) {
 
 bool pt_command_camera_move(pt_call *call, pt_error *err) {
     pt_view_setup setup;
-    pt_camera camera;
+    pt_shot shot;
     if (!pt_call_view_setup(call, &setup, err) ||
-        !pt_studio_check_setup(&call->service->studio, &setup, &camera, err))
+        !pt_studio_check_setup(&call->service->studio, &setup, &shot, err))
         return false;
+    pt_camera camera = shot.camera;
     pt_point orbit = pt_json_point(call->params, "orbit", 0),
              pan = pt_json_point(call->params, "pan", 0);
     if (pt_json_bool(call->params, "frame", false))

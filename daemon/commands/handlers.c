@@ -12,11 +12,11 @@ const pt_handler *pt_find_handler(const char *method) {
 pt_named_scene *pt_call_scene(const pt_call *call, const char *name, pt_error *err) {
     pt_named_scene *scene = pt_studio_find_scene(&call->service->studio, name, err);
     const char *expected = pt_json_string(call->params, "if_hash", NULL);
-    if (!expected || (scene && strcmp(expected, scene->shared->scene->hash) == 0))
+    if (!expected || (scene && strcmp(expected, scene->shared->scene->source.hash) == 0))
         return scene;
     if (scene)
         pt_error_set(err, PT_E_CONFLICT, "if_hash: the scene \"%s\" has the hash %s", name,
-                     scene->shared->scene->hash);
+                     scene->shared->scene->source.hash);
     return NULL;
 }
 

@@ -10,9 +10,9 @@ static cJSON *describe_scene(const pt_studio *studio, const pt_named_scene *name
         views += ((const pt_view *)link)->setup.scene == named;
     cJSON *json = cJSON_CreateObject();
     cJSON_AddStringToObject(json, "scene", named->entry.name);
-    cJSON_AddStringToObject(json, "hash", scene->hash);
-    cJSON_AddNumberToObject(json, "triangles", (double)scene->triangles);
-    cJSON_AddNumberToObject(json, "memory_bytes", (double)pt_device_scene_bytes(scene->resident));
+    cJSON_AddStringToObject(json, "hash", scene->source.hash);
+    cJSON_AddNumberToObject(json, "triangles", (double)scene->design.triangles);
+    cJSON_AddNumberToObject(json, "memory_bytes", (double)scene->memory_bytes);
     cJSON_AddNumberToObject(json, "views", views);
     return json;
 }

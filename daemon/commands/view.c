@@ -6,7 +6,7 @@ static bool reply_with_view(pt_call *call, const pt_view *view) {
     cJSON_AddStringToObject(result, "view", view->entry.name);
     cJSON_AddStringToObject(result, "scene", view->setup.scene->entry.name);
     pt_settings_to_json(&view->setup.settings, result);
-    pt_json_add(result, "camera", pt_camera_to_json(&view->accumulation->camera));
+    pt_json_add(result, "camera", pt_camera_to_json(&view->accumulation->shot.camera));
     pt_json_add(result, "ttl", pt_json_positive_or_null(view->entry.ttl));
     pt_add_versions(result, view->accumulation->epoch, view->accumulation->revision);
     return pt_call_reply(call, result);

@@ -11,6 +11,7 @@ struct pt_load {
     bool strict, building;
     cJSON *document;
     pt_source source;
+    cJSON *warnings;
     pt_shared_scene *built;
     pt_error error;
     const char *path;
@@ -30,7 +31,9 @@ static bool check_warnings(pt_load *load, const cJSON *warnings) {
 }
 
 static void free_source(pt_task *task) {
-    pt_source_free(&PT_OWNER(task, pt_load, task)->source);
+    pt_load *load = PT_OWNER(task, pt_load, task);
+    pt_source_free(&load->source);
+    cJSON_Delete(load->warnings);
 }
 
 static void free_load(pt_task *task) {
@@ -42,9 +45,9 @@ static void finish(pt_load *load, pt_shared_scene *scene) {
         scene = NULL;
     const cJSON *warning = NULL;
     cJSON_ArrayForEach (warning, (scene ? scene->scene->warnings : NULL))
-        pt_add_warning(load->source.warnings, "%s", warning->valuestring);
+        pt_add_warning(load->warnings, "%s", warning->valuestring);
     if (!load->abandoned)
-        load->finished(load->context, scene, load->source.warnings, &load->error);
+        load->finished(load->context, scene, load->warnings, &load->error);
     pt_scene_release(load->built);
     pt_workers_submit(load->studio->loaders, &load->task, free_source, free_load);
 }
@@ -53,9 +56,10 @@ static void build(pt_task *task) {
     pt_load *load = PT_OWNER(task, pt_load, task);
     pt_studio *studio = load->studio;
     pt_scene *scene =
-        pt_scene_create(&load->source, studio->device, studio->limits->import.max_triangles,
+        pt_scene_create(&load->source, &studio->depot, studio->limits->import.max_triangles,
                         &load->abandoned, &load->error);
     if (scene && (load->built = pt_alloc(1, sizeof *load->built, &load->error))) {
+        load->error.kind = PT_OK;
         *load->built =
             (pt_shared_scene){.scene = scene, .holders = 1, .destroyer = studio->loaders};
         return;
@@ -71,15 +75,16 @@ static void build_done(pt_task *task) {
 
 static void read_source(pt_task *task) {
     pt_load *load = PT_OWNER(task, pt_load, task);
-    if (pt_source_load(&load->source, &load->studio->limits->import, load->path, load->document,
-                       &load->abandoned, &load->error))
+    pt_source_order order = {&load->studio->limits->import, load->path, load->document, NULL,
+                             &load->abandoned};
+    if (pt_source_load(&load->source, &order, &load->error))
         load->error.kind = PT_OK;
+    load->warnings = cJSON_Duplicate(load->source.warnings, true);
 }
 
 static void source_done(pt_task *task) {
     pt_load *load = PT_OWNER(task, pt_load, task);
-    bool good =
-        !load->error.kind && !load->abandoned && check_warnings(load, load->source.warnings);
+    bool good = !load->error.kind && !load->abandoned && check_warnings(load, load->warnings);
     pt_shared_scene *resident =
         good ? pt_studio_find_content(load->studio, load->source.hash) : NULL;
     load->building = good && !resident;

@@ -11,7 +11,7 @@ static const double SHORTEST_SLICE = 0.010, LONGEST_SLICE = 0.040;
 
 struct pt_scheduler {
     pt_device *device;
-    pt_workers *thread;
+    pt_workers *thread, *posers;
     pt_list accumulations; /* In the order of their turns. */
     unsigned readbacks_in_a_row;
 
@@ -21,19 +21,22 @@ struct pt_scheduler {
     pt_capture *capture;
     pt_kernel_settings kernel_settings;
     pt_slice slice;
-    pt_development development;
+    pt_film_shape shape;
+    float noise; /* Set if the slice ends a pass at which pixels may close. */
     pt_frame frame;
     pt_film *film;
     pt_error error;
 };
 
-pt_scheduler *pt_scheduler_create(uv_loop_t *loop, pt_device *device, pt_error *err) {
+pt_scheduler *pt_scheduler_create(uv_loop_t *loop, pt_device *device, pt_workers *posers,
+                                  pt_error *err) {
     pt_scheduler *s = pt_alloc(1, sizeof *s, err);
     if (!s || !(s->thread = pt_workers_create(loop, 1, err))) {
         free(s);
         return NULL;
     }
     s->device = device;
+    s->posers = posers;
     pt_list_init(&s->accumulations);
     return s;
 }
@@ -45,21 +48,29 @@ void pt_scheduler_destroy(pt_scheduler *s) {
 }
 
 static double pixel_count(const pt_accumulation *a) {
-    return (double)a->settings.width * a->settings.height;
+    return a->open_pixels;
+}
+
+static const pt_kernel_scene *kernel_scene(const pt_accumulation *a) {
+    return a->pose.kit.depot ? &a->pose.kernel : &a->scene->scene->rest.kernel;
 }
 
 pt_accumulation *pt_accumulation_create(pt_scheduler *s, pt_shared_scene *scene,
-                                        const pt_camera *camera, const pt_settings *settings,
+                                        const pt_shot *shot, const pt_settings *settings,
                                         pt_error *err) {
     pt_accumulation *a = pt_alloc(1, sizeof *a, err);
     if (!a)
         return NULL;
     bool on_gpu = strcmp(pt_device_describe(s->device)->backend, "cuda") == 0;
+    pt_rectangle area = pt_settings_film(settings, scene->scene).area;
     *a = (pt_accumulation){.scheduler = s,
                            .scene = pt_scene_hold(scene),
-                           .camera = *camera,
+                           .shot = *shot,
                            .settings = *settings,
+                           .timing = pt_settings_timing(settings),
+                           .open_pixels = area.width * area.height,
                            .slice_samples = on_gpu ? 1 << 22 : 1 << 13};
+    a->stage = pt_scene_moves(scene->scene, &a->timing) ? PT_UNPOSED : PT_POSED;
     pt_list_init(&a->captures);
     /* At the front: someone is likely to be waiting for its first picture. */
     pt_list_append(s->accumulations.next, &a->link);
@@ -68,7 +79,8 @@ pt_accumulation *pt_accumulation_create(pt_scheduler *s, pt_shared_scene *scene,
 
 bool pt_accumulation_is_done(const pt_accumulation *a) {
     bool out_of_time = a->settings.time_limit > 0 && a->seconds >= a->settings.time_limit;
-    return a->spp >= a->settings.spp || (out_of_time && a->spp > 0 && !a->pass_samples);
+    return a->spp >= a->settings.spp || !a->open_pixels ||
+           (out_of_time && a->spp > 0 && !a->pass_samples);
 }
 
 double pt_accumulation_seconds_left(const pt_accumulation *a) {
@@ -84,11 +96,13 @@ double pt_accumulation_seconds_left(const pt_accumulation *a) {
 }
 
 static void destroy_film(pt_task *task) {
-    pt_film_destroy(PT_OWNER(task, pt_accumulation, destruction)->film);
+    pt_accumulation *a = PT_OWNER(task, pt_accumulation, task);
+    pt_film_destroy(a->film);
+    pt_pose_free(&a->pose);
 }
 
 static void free_accumulation(pt_task *task) {
-    pt_accumulation *a = PT_OWNER(task, pt_accumulation, destruction);
+    pt_accumulation *a = PT_OWNER(task, pt_accumulation, task);
     pt_scene_release(a->scene);
     free(a);
 }
@@ -98,7 +112,7 @@ static bool is_wanted(const pt_accumulation *a) {
 }
 
 static bool needs_samples(const pt_accumulation *a) {
-    return is_wanted(a) && !a->error.kind && !pt_accumulation_is_done(a);
+    return is_wanted(a) && a->stage == PT_POSED && !a->error.kind && !pt_accumulation_is_done(a);
 }
 
 static void detach(pt_capture *capture) {
@@ -124,15 +138,37 @@ static void end_turn(pt_scheduler *s) {
     pt_accumulation_changed(a);
 }
 
+static void fail(pt_accumulation *a, const pt_error *err) {
+    a->error = *err;
+    pt_log(PT_LOG_WARNING, "rendering failed: %s", err->message);
+    pt_accumulation_fail_captures(a, err);
+}
+
+static void pose(pt_task *task) {
+    pt_accumulation *a = PT_OWNER(task, pt_accumulation, task);
+    if (pt_scene_pose(a->scene->scene, &a->timing, &a->pose, &a->pose_error))
+        a->pose_error.kind = PT_OK;
+}
+
+static void posed(pt_task *task) {
+    pt_accumulation *a = PT_OWNER(task, pt_accumulation, task);
+    if (a->pose_error.kind)
+        fail(a, &a->pose_error);
+    a->stage = PT_POSED;
+    pt_accumulation_changed(a);
+}
+
 static void render_slice(pt_task *task) {
     pt_scheduler *s = PT_OWNER(task, pt_scheduler, task);
     if (!s->film)
-        s->film = pt_film_create(s->device, s->kernel_settings.width * s->kernel_settings.height,
-                                 &s->error);
+        s->film = pt_film_create(s->device, &s->shape, &s->error);
     double start = pt_now();
-    if (s->film)
-        pt_film_render(s->film, s->current->scene->scene->resident, &s->kernel_settings, s->slice,
-                       &s->frame.rays, &s->error);
+    if (s->film &&
+        pt_film_render(s->film, kernel_scene(s->current), &s->kernel_settings, s->slice,
+                       &s->frame.rays, &s->error) &&
+        s->noise > 0)
+        pt_film_close_calm_pixels(s->film, s->slice.first_sample + s->slice.sample_count, s->noise,
+                                  &s->error);
     s->frame.seconds = pt_now() - start;
 }
 
@@ -140,10 +176,8 @@ static void slice_done(pt_task *task) {
     pt_scheduler *s = PT_OWNER(task, pt_scheduler, task);
     pt_accumulation *a = s->current;
     a->film = s->film;
-    a->error = s->error;
-    if (a->error.kind) {
-        pt_log(PT_LOG_WARNING, "rendering failed: %s", a->error.message);
-        pt_accumulation_fail_captures(a, &a->error);
+    if (s->error.kind) {
+        fail(a, &s->error);
     } else {
         double samples = (double)s->slice.pixel_count * s->slice.sample_count;
         a->rays += s->frame.rays;
@@ -155,9 +189,16 @@ static void slice_done(pt_task *task) {
         if (a->pass_pixel == pixel_count(a)) {
             a->spp += a->pass_samples;
             a->pass_pixel = a->pass_samples = 0;
+            a->open_pixels = pt_film_open_pixels(a->film);
         }
     }
     end_turn(s);
+}
+
+/* Noise is judged at fixed counts, so that the picture does not depend on the slices. */
+static double next_check(const pt_accumulation *a) {
+    uint32_t step = a->spp < 64 ? 16 : 1u << (pt_highest_bit(a->spp) - 2);
+    return a->settings.noise > 0 ? (double)(a->spp - a->spp % step) + step : INFINITY;
 }
 
 static void start_slice(pt_scheduler *s, pt_accumulation *a, bool shared) {
@@ -170,7 +211,8 @@ static void start_slice(pt_scheduler *s, pt_accumulation *a, bool shared) {
                          : a->slice_samples;
     if (!a->pass_samples) {
         /* A little more is better than a last slice too small to fill the device. */
-        double fitting = samples / pixel_count(a), left = a->settings.spp - a->spp;
+        double fitting = samples / pixel_count(a),
+               left = fmin(a->settings.spp, next_check(a)) - a->spp;
         a->pass_samples = (uint32_t)(1.3 * fitting >= left ? left : fmax(fitting, 1));
     }
     double pixels_left = pixel_count(a) - a->pass_pixel;
@@ -178,28 +220,27 @@ static void start_slice(pt_scheduler *s, pt_accumulation *a, bool shared) {
     s->slice = (pt_slice){a->pass_pixel,
                           (uint32_t)(whole ? pixels_left : fmin(fmax(samples, 256), pixels_left)),
                           a->settings.first_sample + a->spp, a->pass_samples};
-    s->kernel_settings = pt_settings_for_kernel(&a->settings, &a->camera);
-    s->frame = (pt_frame){0};
+    s->noise = s->slice.pixel_count == pixels_left && a->spp + a->pass_samples == next_check(a)
+                   ? (float)fmax(a->settings.noise, 1e-30)
+                   : 0;
+    s->shape = pt_settings_film(&a->settings, a->scene->scene);
+    s->frame.rays = 0;
     s->readbacks_in_a_row = 0;
     pt_workers_submit(s->thread, &s->task, render_slice, slice_done);
 }
 
 static void read_back(pt_task *task) {
     pt_scheduler *s = PT_OWNER(task, pt_scheduler, task);
-    size_t bytes = pt_developed_bytes(s->frame.width * s->frame.height, &s->development);
-    s->frame.pixels = malloc(bytes);
-    if (s->frame.pixels)
-        pt_film_develop(s->film, &s->development, s->frame.pixels, &s->error);
-    else
-        pt_error_set(&s->error, PT_E_OUT_OF_MEMORY, "out of host memory for a picture of %zu bytes",
-                     bytes);
+    if (!s->error.kind)
+        pt_frame_develop(&s->frame, s->film, kernel_scene(s->current), &s->kernel_settings,
+                         &s->error);
 }
 
 static void read_back_done(pt_task *task) {
     pt_scheduler *s = PT_OWNER(task, pt_scheduler, task);
     pt_capture *capture = s->capture;
     if (!capture || s->error.kind)
-        free(s->frame.pixels);
+        pt_frame_free(&s->frame);
     if (capture) {
         detach(capture);
         capture->finished(capture, s->error.kind ? NULL : &s->frame, &s->error);
@@ -209,18 +250,16 @@ static void read_back_done(pt_task *task) {
 
 static void start_read_back(pt_scheduler *s, const pt_accumulation *a, pt_capture *capture) {
     s->capture = capture;
-    s->development = (pt_development){a->spp, (float)exp2(a->settings.exposure),
-                                      a->settings.tonemap, capture->as_bytes};
-    s->frame = (pt_frame){.width = a->settings.width,
-                          .height = a->settings.height,
-                          .spp = a->spp,
+    s->frame = (pt_frame){.spp = a->spp,
                           .epoch = a->epoch,
                           .revision = a->revision,
                           .rays = a->rays,
                           .seconds = a->seconds,
                           .done = pt_accumulation_is_done(a),
-                          .camera = a->camera};
-    memcpy(s->frame.hash, a->scene->scene->hash, sizeof s->frame.hash);
+                          .camera = a->shot.camera,
+                          .settings = a->settings,
+                          .scene = pt_scene_hold(a->scene)};
+    pt_frame_plan(&s->frame, capture->wishes, &s->error);
     s->readbacks_in_a_row++;
     pt_workers_submit(s->thread, &s->task, read_back, read_back_done);
 }
@@ -255,6 +294,8 @@ static void start_next(pt_scheduler *s) {
     if (!s->current)
         return;
     s->film = s->current->film;
+    s->kernel_settings =
+        pt_settings_for_kernel(&s->current->settings, s->current->scene->scene, &s->current->shot);
     s->error.kind = PT_OK;
     if (to_read)
         start_read_back(s, to_read, ready_capture(to_read));
@@ -264,9 +305,12 @@ static void start_next(pt_scheduler *s) {
 
 void pt_accumulation_changed(pt_accumulation *a) {
     pt_scheduler *s = a->scheduler;
-    if (!is_wanted(a) && a != s->current) {
+    if (is_wanted(a) && a->stage == PT_UNPOSED) {
+        a->stage = PT_POSING;
+        pt_workers_submit(s->posers, &a->task, pose, posed);
+    } else if (!is_wanted(a) && a != s->current && a->stage != PT_POSING) {
         pt_list_remove(&a->link);
-        pt_workers_submit(s->thread, &a->destruction, destroy_film, free_accumulation);
+        pt_workers_submit(s->thread, &a->task, destroy_film, free_accumulation);
     }
     if (!s->current)
         start_next(s);

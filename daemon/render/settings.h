@@ -1,26 +1,46 @@
 /* A view's settings. Their ranges and defaults are in protocol/commands.json. */
 #pragma once
 
-#include "daemon/scene/camera.h"
+#include "daemon/scene/scene.h"
+
+#define PT_NAME_SIZE 256
+
+extern const char *const pt_pass_names[];
 
 typedef struct {
-    uint32_t width, height, first_sample, max_bounces, roulette_after, filter, sampler;
+    uint32_t width, height, first_sample, max_bounces, roulette_after, filter, sampler, background;
     uint64_t seed;
     double roulette_threshold;
-    double clamp; /* 0 for none. */
+    double clamp, noise; /* 0 for none. */
+    pt_rectangle region; /* Of no width for the whole picture. */
+    bool timed;
+    double time, shutter, motion_interval;
+    uint32_t passes; /* A bit for each pt_pass. */
     /* These do not change the value of a sample: */
     uint32_t spp, tonemap;
     double time_limit; /* 0 for none. */
-    double exposure;
+    double exposure, alpha_threshold;
+    char look[PT_NAME_SIZE];
 } pt_settings;
 
 pt_settings pt_default_settings(void);
-/* Takes the settings that `json` has, which must be valid. */
+/* Takes the settings that `json` has, each of which must be valid. */
 void pt_settings_merge(pt_settings *settings, const cJSON *json);
+/* Whether they fit together. */
+bool pt_settings_check(const pt_settings *settings, pt_error *err);
 void pt_settings_to_json(const pt_settings *settings, cJSON *json);
 bool pt_settings_same_samples(const pt_settings *a, const pt_settings *b);
 bool pt_settings_equal(const pt_settings *a, const pt_settings *b);
-pt_kernel_settings pt_settings_for_kernel(const pt_settings *settings, const pt_camera *camera);
+
+/* A bit for each pass that a name, or an array of names, has. */
+uint32_t pt_passes_from_json(const cJSON *names);
+/* Those that can be read from a film made with these settings. */
+uint32_t pt_settings_readable_passes(const pt_settings *settings);
+pt_rectangle pt_settings_region(const pt_settings *settings);
+pt_timing pt_settings_timing(const pt_settings *settings);
+pt_film_shape pt_settings_film(const pt_settings *settings, const pt_scene *scene);
+pt_kernel_settings pt_settings_for_kernel(const pt_settings *settings, const pt_scene *scene,
+                                          const pt_shot *shot);
 
 static inline double pt_settings_aspect(const pt_settings *settings) {
     return (double)settings->width / settings->height;

@@ -12,11 +12,11 @@ enum { MOST_LOADS_AT_ONCE = 16 };
 
 bool pt_studio_init(pt_studio *studio, uv_loop_t *loop, pt_device *device,
                     const pt_studio_limits *limits, pt_error *err) {
-    *studio = (pt_studio){.limits = limits, .device = device};
+    *studio = (pt_studio){.limits = limits, .device = device, .depot = pt_depot_on(device)};
     pt_list_init(&studio->scenes);
     pt_list_init(&studio->views);
-    return (studio->scheduler = pt_scheduler_create(loop, device, err)) &&
-           (studio->loaders = pt_workers_create(loop, MOST_LOADS_AT_ONCE, err));
+    return (studio->loaders = pt_workers_create(loop, MOST_LOADS_AT_ONCE, err)) &&
+           (studio->scheduler = pt_scheduler_create(loop, device, studio->loaders, err));
 }
 
 void pt_studio_clear(pt_studio *studio) {
@@ -69,42 +69,46 @@ pt_view *pt_studio_find_view(pt_studio *studio, const char *name, pt_error *err)
 
 pt_shared_scene *pt_studio_find_content(const pt_studio *studio, const char *hash) {
     PT_LIST_EACH (link, &studio->scenes)
-        if (strcmp(((pt_named_scene *)link)->shared->scene->hash, hash) == 0)
+        if (strcmp(((pt_named_scene *)link)->shared->scene->source.hash, hash) == 0)
             return ((pt_named_scene *)link)->shared;
     return NULL;
 }
 
-bool pt_studio_check_setup(const pt_studio *studio, const pt_view_setup *setup, pt_camera *camera,
+bool pt_studio_check_setup(const pt_studio *studio, const pt_view_setup *setup, pt_shot *shot,
                            pt_error *err) {
     const pt_settings *settings = &setup->settings;
     if ((uint64_t)settings->width * settings->height > studio->limits->max_pixels)
         return pt_fail(err, PT_E_LIMIT,
                        "width, height: %u x %u is more than max_pixels (%" PRIu64 ")",
                        settings->width, settings->height, studio->limits->max_pixels);
-    return pt_scene_camera(setup->scene->shared->scene, &setup->camera_keys,
-                           pt_settings_aspect(settings), camera, err);
+    const pt_scene *scene = setup->scene->shared->scene;
+    pt_timing timing = pt_settings_timing(settings);
+    return pt_settings_check(settings, err) &&
+           pt_scene_look(scene, settings->look, &(pt_look){0}, err) &&
+           pt_scene_shot(scene, &setup->camera_keys, &timing, settings->width, settings->height,
+                         shot, err);
 }
 
 static bool can_continue(const pt_accumulation *a, const pt_view_setup *setup,
-                         const pt_camera *camera) {
+                         const pt_shot *shot) {
     return a && !a->error.kind && a->scene == setup->scene->shared &&
-           pt_camera_equal(&a->camera, camera) &&
+           pt_shot_equal(&a->shot, shot) &&
            pt_settings_same_samples(&a->settings, &setup->settings) &&
            a->spp + a->pass_samples <= setup->settings.spp;
 }
 
 static bool apply_setup(pt_studio *studio, pt_view *view, const pt_view_setup *setup,
                         pt_error *err) {
-    pt_camera camera;
-    if (!pt_studio_check_setup(studio, setup, &camera, err))
+    pt_shot shot;
+    if (!pt_studio_check_setup(studio, setup, &shot, err))
         return false;
     pt_accumulation *old = view->accumulation, *a = old;
-    if (can_continue(old, setup, &camera)) {
+    if (can_continue(old, setup, &shot)) {
         a->revision +=
             !pt_settings_equal(&a->settings, &setup->settings) || view->setup.scene != setup->scene;
         a->settings = setup->settings;
     } else {
-        if (!(a = pt_accumulation_create(studio->scheduler, setup->scene->shared, &camera,
+        if (!(a = pt_accumulation_create(studio->scheduler, setup->scene->shared, &shot,
                                          &setup->settings, err)))
             return false;
         a->has_view = true;
@@ -158,10 +162,12 @@ bool pt_studio_has_room_for_scene(pt_studio *studio, const char *name, pt_error 
                    studio->limits->max_scenes);
 }
 
-/* A view keeps its camera keys, unless they make no camera in the new content. */
+/* A view keeps its look and camera keys, unless they mean nothing in the new content. */
 static void restart_on_new_content(pt_studio *studio, pt_view *view) {
     pt_view_setup setup = view->setup;
     pt_error err;
+    if (!pt_scene_look(setup.scene->shared->scene, setup.settings.look, &(pt_look){0}, &err))
+        setup.settings.look[0] = 0;
     if (apply_setup(studio, view, &setup, &err))
         return;
     setup.camera_keys = (pt_camera_keys){0};
@@ -181,7 +187,7 @@ pt_named_scene *pt_studio_put_scene(pt_studio *studio, const char *name, pt_shar
         add_entry(&studio->scenes, &scene->entry, name);
     }
     pt_shared_scene *old = scene->shared;
-    if (old && strcmp(old->scene->hash, shared->scene->hash) == 0)
+    if (old && strcmp(old->scene->source.hash, shared->scene->source.hash) == 0)
         return scene;
     scene->shared = pt_scene_hold(shared);
     pt_scene_release(old);

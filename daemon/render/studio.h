@@ -3,8 +3,6 @@
 
 #include "daemon/render/scheduler.h"
 
-#define PT_NAME_SIZE 256
-
 /* What scenes and views have in common. */
 typedef struct {
     pt_list link;
@@ -39,6 +37,7 @@ typedef struct {
 typedef struct {
     const pt_studio_limits *limits;
     pt_device *device;
+    pt_depot depot;
     pt_scheduler *scheduler;
     pt_workers *loaders;
     pt_list scenes, views;
@@ -64,7 +63,7 @@ pt_named_scene *pt_studio_put_scene(pt_studio *studio, const char *name, pt_shar
 void pt_studio_unload_scene(pt_studio *studio, pt_named_scene *scene);
 
 /* Checks a setup, and gives its camera. */
-bool pt_studio_check_setup(const pt_studio *studio, const pt_view_setup *setup, pt_camera *camera,
+bool pt_studio_check_setup(const pt_studio *studio, const pt_view_setup *setup, pt_shot *shot,
                            pt_error *err);
 /* Makes the view or changes it, and restarts it if it must. A failure changes nothing. */
 pt_view *pt_studio_put_view(pt_studio *studio, const char *name, const pt_view_setup *setup,

@@ -2,47 +2,7 @@
 
 #include "gpu/bvh/bvh.h"
 
-#include <stdio.h>
-
-enum { POSITION = 1, TARGET = 2, UP = 4, FOV = 8, APERTURE = 16, FOCUS = 32, PROJECTION = 64 };
-
 static const double DEFAULT_FOV = 40;
-
-void pt_camera_keys_merge(pt_camera_keys *keys, const cJSON *json) {
-    static const char *const names[] = {"position", "target",         "up",        "fov",
-                                        "aperture", "focus_distance", "projection"};
-    if (pt_json_get(json, "name")) {
-        keys->given = 0;
-        snprintf(keys->name, sizeof keys->name, "%s", pt_json_string(json, "name", ""));
-    }
-    pt_camera_keys fresh = {
-        .values = {pt_json_point(json, "position", 0), pt_json_point(json, "target", 0),
-                   pt_json_point(json, "up", 0), pt_json_number(json, "fov", 0),
-                   pt_json_number(json, "aperture", 0), pt_json_number(json, "focus_distance", 0),
-                   pt_json_is(json, "projection", "orthographic")}};
-    for (size_t i = 0; i < sizeof names / sizeof names[0]; i++)
-        fresh.given |= pt_json_get(json, names[i]) ? 1u << i : 0;
-    pt_camera_keys_apply(&fresh, &keys->values);
-    keys->given |= fresh.given;
-}
-
-void pt_camera_keys_pose(pt_camera_keys *keys, const pt_camera *camera) {
-    keys->values.position = camera->position;
-    keys->values.target = camera->target;
-    keys->values.up = camera->up;
-    keys->given |= POSITION | TARGET | UP;
-}
-
-void pt_camera_keys_apply(const pt_camera_keys *keys, pt_camera *camera) {
-    const pt_camera *v = &keys->values;
-    *camera = (pt_camera){(keys->given & POSITION ? v : camera)->position,
-                          (keys->given & TARGET ? v : camera)->target,
-                          (keys->given & UP ? v : camera)->up,
-                          (keys->given & FOV ? v : camera)->fov,
-                          (keys->given & APERTURE ? v : camera)->aperture,
-                          (keys->given & FOCUS ? v : camera)->focus_distance,
-                          (keys->given & PROJECTION ? v : camera)->orthographic};
-}
 
 typedef struct {
     pt_point forward, right, up;
@@ -77,8 +37,9 @@ void pt_camera_frame(pt_camera *camera, pt_box bounds, double aspect) {
             margin * fmax(fabs(pt_point_dot(p, a.right)) / aspect, fabs(pt_point_dot(p, a.up))) /
             a.tangent;
         double nearer = -pt_point_dot(p, a.forward);
-        distance = fmax(distance,
-                        fmax(camera->orthographic ? fits_at : fits_at + nearer, margin * nearer));
+        distance =
+            fmax(distance, fmax(camera->projection == PT_ORTHOGRAPHIC ? fits_at : fits_at + nearer,
+                                margin * nearer));
     }
     camera->target = pt_point_along(pt_widen(bounds.low), half, 1);
     camera->position = pt_point_along(camera->target, a.forward, -distance);
@@ -90,23 +51,30 @@ pt_camera pt_camera_framing(pt_box bounds, double aspect) {
     return camera;
 }
 
+double pt_camera_aim(pt_camera *camera, pt_point direction, pt_box bounds) {
+    pt_point forward = pt_point_length(direction) > 0 ? pt_point_unit(direction) : direction;
+    double depth = pt_point_dot(
+        pt_point_along(pt_widen(pt_box_center(bounds)), camera->position, -1), forward);
+    depth = fmax(depth, 0.1 * pt_length(pt_box_size(bounds)));
+    depth = depth > 0 ? depth : 1;
+    camera->target = pt_point_along(camera->position, forward, depth);
+    return depth;
+}
+
 pt_camera pt_camera_placed(const pt_transform *placement, double fov, double half_height,
                            pt_box bounds) {
     pt_point forward = pt_point_scaled(pt_point_unit(placement->z), -1),
              up = pt_point_unit(placement->y);
-    double depth = pt_point_dot(
-        pt_point_along(pt_widen(pt_box_center(bounds)), placement->origin, -1), forward);
-    depth = fmax(depth, 0.1 * pt_length(pt_box_size(bounds)));
-    depth = depth > 0 ? depth : 1;
-    if (half_height > 0)
-        fov = 2 * atan(half_height / depth) / PT_DEGREE;
     /* A camera that only tilts keeps +Y as its up, so that it stays level when it is moved. */
     bool level = fabs(pt_point_cross(forward, up).y) < 1e-5 && up.y > 1e-2;
-    return (pt_camera){.position = placement->origin,
-                       .target = pt_point_along(placement->origin, forward, depth),
-                       .up = level ? (pt_point){0, 1, 0} : up,
-                       .fov = fov > 0 && fov < 180 ? fov : DEFAULT_FOV,
-                       .orthographic = half_height > 0};
+    pt_camera camera = {.position = placement->origin,
+                        .up = level ? (pt_point){0, 1, 0} : up,
+                        .projection = half_height > 0 ? PT_ORTHOGRAPHIC : PT_PERSPECTIVE};
+    double depth = pt_camera_aim(&camera, forward, bounds);
+    if (half_height > 0)
+        fov = 2 * atan(half_height / depth) / PT_DEGREE;
+    camera.fov = fov > 0 && fov < 180 ? fov : DEFAULT_FOV;
+    return camera;
 }
 
 bool pt_camera_check(const pt_camera *camera, pt_error *err) {
@@ -116,46 +84,57 @@ bool pt_camera_check(const pt_camera *camera, pt_error *err) {
     if (!(pt_point_length(pt_point_along(camera->target, camera->position, -1)) > 0))
         return pt_fail(err, PT_E_INVALID_PARAMS,
                        "position and target are the same point, so the camera looks nowhere");
+    if (camera->intrinsics.fx > 0 && camera->projection != PT_PERSPECTIVE)
+        return pt_fail(err, PT_E_INVALID_PARAMS,
+                       "intrinsics: they need the projection \"perspective\"; null removes them");
     return pt_point_length(camera->up) > 0 ||
            pt_fail(err, PT_E_INVALID_PARAMS, "up: it must be a direction, not [0, 0, 0]");
 }
 
-static bool same_point(pt_point a, pt_point b) {
-    return a.x == b.x && a.y == b.y && a.z == b.z;
-}
-
 bool pt_camera_equal(const pt_camera *a, const pt_camera *b) {
-    return same_point(a->position, b->position) && same_point(a->target, b->target) &&
-           same_point(a->up, b->up) && a->fov == b->fov && a->aperture == b->aperture &&
-           a->focus_distance == b->focus_distance && a->orthographic == b->orthographic;
+    const pt_intrinsics *k = &a->intrinsics, *l = &b->intrinsics;
+    bool same = k->fx == l->fx && k->fy == l->fy && k->cx == l->cx && k->cy == l->cy;
+    for (size_t i = 0; i < PT_COUNT(k->distortion); i++)
+        same = same && k->distortion[i] == l->distortion[i];
+    return same && pt_same_point(a->position, b->position) && pt_same_point(a->target, b->target) &&
+           pt_same_point(a->up, b->up) && a->fov == b->fov && a->aperture == b->aperture &&
+           a->focus_distance == b->focus_distance && a->projection == b->projection;
 }
 
-cJSON *pt_camera_to_json(const pt_camera *camera) {
-    cJSON *json = cJSON_CreateObject();
-    pt_json_add(json, "position", pt_point_to_json(camera->position));
-    pt_json_add(json, "target", pt_point_to_json(camera->target));
-    pt_json_add(json, "up", pt_point_to_json(camera->up));
-    cJSON_AddNumberToObject(json, "fov", camera->fov);
-    cJSON_AddNumberToObject(json, "aperture", camera->aperture);
-    pt_json_add(json, "focus_distance", pt_json_positive_or_null(camera->focus_distance));
-    cJSON_AddStringToObject(json, "projection",
-                            camera->orthographic ? "orthographic" : "perspective");
-    return json;
-}
-
-pt_kernel_camera pt_camera_for_kernel(const pt_camera *camera, double aspect) {
+pt_transform pt_camera_to_world(const pt_camera *camera) {
     axes a = axes_of(camera);
-    double half_height = camera->orthographic ? a.tangent * a.distance : a.tangent;
-    return (pt_kernel_camera){
-        .position = pt_narrow(camera->position),
+    return (pt_transform){a.right, a.up, pt_point_along((pt_point){0}, a.forward, -1),
+                          camera->position};
+}
+
+pt_kernel_camera pt_camera_lens(const pt_camera *camera, uint32_t width, uint32_t height) {
+    axes a = axes_of(camera);
+    double half_height = camera->projection == PT_ORTHOGRAPHIC ? a.tangent * a.distance : a.tangent;
+    pt_kernel_camera lens = {
+        .projection = camera->projection,
         .lens_radius = (float)camera->aperture,
-        .forward = pt_narrow(a.forward),
         .focus_distance = (float)(camera->focus_distance > 0 ? camera->focus_distance : a.distance),
-        .right = pt_narrow(a.right),
-        .half_width = (float)(half_height * aspect),
-        .up = pt_narrow(a.up),
-        .half_height = (float)half_height,
-        .orthographic = camera->orthographic};
+        .half_width = (float)(half_height * ((double)width / height)),
+        .half_height = (float)half_height};
+    const pt_intrinsics *k = &camera->intrinsics;
+    if (!(k->fx > 0))
+        return lens;
+    /* OpenCV's pixel centres are at whole numbers, and its y runs down. */
+    lens.half_width = (float)(0.5 * width / k->fx);
+    lens.half_height = (float)(0.5 * height / k->fy);
+    lens.center_x = (float)((0.5 * (width - 1) - k->cx) / k->fx);
+    lens.center_y = (float)((k->cy - 0.5 * (height - 1)) / k->fy);
+    for (size_t i = 0; i < PT_COUNT(k->distortion); i++) {
+        lens.distortion[i] = (float)k->distortion[i];
+        lens.distorts |= k->distortion[i] != 0;
+    }
+    return lens;
+}
+
+pt_camera_pose pt_camera_pose_about(const pt_camera *camera, pt_point origin) {
+    axes a = axes_of(camera);
+    return (pt_camera_pose){pt_narrow(pt_point_along(camera->position, origin, -1)),
+                            pt_narrow(a.right), pt_narrow(a.up), pt_narrow(a.forward)};
 }
 
 void pt_camera_orbit(pt_camera *camera, double right_degrees, double up_degrees) {

@@ -1,17 +1,25 @@
 /* Cameras as people give them, and how they move. */
 #pragma once
 
+#include "base/memory.h"
 #include "daemon/scene/transform.h"
 #include "gpu/bvh/box.h"
-#include "gpu/kernel/types.h"
+#include "gpu/kernel/job.h"
 
 #define PT_CAMERA_NAME 2048
+
+/* OpenCV's, in pixels. */
+typedef struct {
+    double fx, fy, cx, cy; /* fx is 0 for none. */
+    double distortion[5];
+} pt_intrinsics;
 
 typedef struct {
     pt_point position, target, up;
     double fov, aperture;
     double focus_distance; /* 0 focuses on the target. */
-    bool orthographic;
+    unsigned projection;
+    pt_intrinsics intrinsics; /* In place of `fov`. */
 } pt_camera;
 
 /* Some of a camera's keys, to lay over another camera. Starts zeroed. */
@@ -25,19 +33,26 @@ typedef struct {
 void pt_camera_keys_merge(pt_camera_keys *keys, const cJSON *json);
 /* Takes position, target and up. */
 void pt_camera_keys_pose(pt_camera_keys *keys, const pt_camera *camera);
-void pt_camera_keys_apply(const pt_camera_keys *keys, pt_camera *camera);
+void pt_camera_keys_apply(const pt_camera_keys *keys, pt_box bounds, pt_camera *camera);
 
 /* Sees all of `bounds` from the front, a little to the right and above. */
 pt_camera pt_camera_framing(pt_box bounds, double aspect);
 /* A glTF camera, which looks down the -Z of `placement`. Give `fov`, or for an orthographic one
- * `half_height`, and 0 for the other. The target is put as deep as the middle of `bounds`. */
+ * `half_height`, and 0 for the other. */
 pt_camera pt_camera_placed(const pt_transform *placement, double fov, double half_height,
                            pt_box bounds);
+
+/* Puts the target in this direction, as deep as the middle of `bounds`. Returns that depth. */
+double pt_camera_aim(pt_camera *camera, pt_point direction, pt_box bounds);
 
 bool pt_camera_check(const pt_camera *camera, pt_error *err);
 bool pt_camera_equal(const pt_camera *a, const pt_camera *b);
 cJSON *pt_camera_to_json(const pt_camera *camera);
-pt_kernel_camera pt_camera_for_kernel(const pt_camera *camera, double aspect);
+/* As glTF places a camera. */
+pt_transform pt_camera_to_world(const pt_camera *camera);
+/* Without its poses. */
+pt_kernel_camera pt_camera_lens(const pt_camera *camera, uint32_t width, uint32_t height);
+pt_camera_pose pt_camera_pose_about(const pt_camera *camera, pt_point origin);
 
 void pt_camera_frame(pt_camera *camera, pt_box bounds, double aspect);
 void pt_camera_orbit(pt_camera *camera, double right_degrees, double up_degrees);

@@ -1,10 +1,11 @@
-/* Writes each node and material of the files into the document, under keys that users store.
+/* Writes each node, material and light of the files into the document, under keys that users store.
  *
- * A key is the file object's prefix and the thing's name. Without a name it is "node", "material"
- * or "camera" and its index in the file. Where that is taken, "#2", "#3" and so on is added; a real
- * name's first use always goes unchanged. These rules may never change. */
+ * A key is the file object's prefix and the thing's name. Without a name it is "node", "material",
+ * "light" or "camera" and its index in the file. Where that is taken, "#2", "#3" and so on is
+ * added; a real name's first use always goes unchanged. These rules may never change. */
 #include "daemon/scene/source.h"
 
+#include "base/text.h"
 #include "gpu/kernel/types.h"
 
 /* `taken` maps each key in use to the next suffix to try after it. */
@@ -75,6 +76,7 @@ static bool add_material(pt_source *source, pt_source_material material, pt_erro
     uint32_t number = PT_ITEM_COUNT(source->materials, pt_source_material);
     if (number > PT_TAG_MATERIAL)
         return pt_fail(err, PT_E_LIMIT, "a scene may have at most %d materials", PT_TAG_MATERIAL);
+    material.id = (uint32_t)pt_json_number(material.json, "id", PT_NO_INDEX);
     pt_buffer_append(&source->materials, &material, sizeof material);
     return pt_buffer_check(&source->materials, err) &&
            (!material.key || number_key(&source->material_numbers, material.key, number, err));
@@ -87,40 +89,95 @@ static bool add_object(pt_source *source, pt_source_object object, pt_error *err
            number_key(&source->object_numbers, object.key, number, err);
 }
 
-static bool expand_nodes(pt_source *source, table *objects, const char *root,
-                         const pt_file_use *use, pt_error *err) {
-    size_t i = 0;
+static bool find_variant(const pt_file_use *use, uint32_t *variant, pt_error *err) {
+    pt_nearest nearest = {.wanted = pt_json_string(use->json, "variant", NULL)};
+    *variant = nearest.wanted ? 0 : PT_NO_INDEX;
+    if (!nearest.wanted)
+        return true;
+    for (const cJSON *name = use->model->variants->child; name; name = name->next, ++*variant) {
+        if (strcmp(name->valuestring, nearest.wanted) == 0)
+            return true;
+        pt_nearest_offer(&nearest, name->valuestring);
+    }
+    return pt_fail(
+        err, PT_E_INVALID_PARAMS, "objects.%.200s.variant: the file has no \"%.200s\"%s%.200s%s",
+        use->json->string, nearest.wanted, nearest.best ? "; the nearest is \"" : ", nor any other",
+        nearest.best ? nearest.best : "", nearest.best ? "\"" : "");
+}
+
+/* The same, for an item that hangs from another unless the document says otherwise. */
+static cJSON *merge_child(table *t, const char *key, const cJSON *item, const char *parent) {
+    cJSON *entry = merge_entry(t, key, item);
+    return entry && (pt_json_get(entry, "parent") ||
+                     cJSON_AddStringToObject(entry, "parent", parent))
+               ? entry
+               : NULL;
+}
+
+static bool expand_nodes(pt_source *source, table *objects, const pt_file_use *use, pt_error *err) {
+    uint32_t variant = 0, i = 0;
+    if (!find_variant(use, &variant, err))
+        return false;
     for (const cJSON *node = use->model->nodes->child; node; node = node->next, i++) {
+        use->node_objects[i] = PT_NO_INDEX;
         if (pt_json_bool(node, "unused", false))
             continue;
-        double parent = pt_json_number(node, "parent", -1), mesh = pt_json_number(node, "mesh", -1);
-        cJSON *entry = merge_entry(objects, use->node_keys[i], node);
-        if (!entry || (!pt_json_get(entry, "parent") &&
-                       !cJSON_AddStringToObject(
-                           entry, "parent", parent < 0 ? root : use->node_keys[(size_t)parent])))
+        double parent = pt_json_number(node, "parent", -1), mesh = pt_json_number(node, "mesh", -1),
+               skin = pt_json_number(node, "skin", -1);
+        pt_source_object object = {
+            .key = use->node_keys[i],
+            .json = merge_child(objects, use->node_keys[i], node,
+                                parent < 0 ? use->json->string : use->node_keys[(size_t)parent]),
+            .mesh = mesh < 0 ? NULL : &use->model->meshes[(size_t)mesh],
+            .first_material = use->first_material,
+            .use = PT_ITEM_COUNT(source->uses, pt_file_use) - 1,
+            .variant = variant,
+            .skin = skin < 0 ? NULL : &use->model->skins[(size_t)skin]};
+        if (!object.json)
             return pt_no_room_for_document(err);
-        pt_source_object object = {.key = use->node_keys[i],
-                                   .json = entry,
-                                   .mesh = mesh < 0 ? NULL : &use->model->meshes[(size_t)mesh],
-                                   .first_material = use->first_material,
-                                   .is_node = true};
+        use->node_objects[i] = PT_ITEM_COUNT(source->objects, pt_source_object);
         if (!add_object(source, object, err))
             return false;
     }
     return true;
 }
 
-static bool expand_file(pt_source *source, table *objects, table *materials, const cJSON *object,
-                        pt_error *err) {
+static bool expand_lights(pt_source *source, table *lights, cJSON *object, const pt_file_use *use,
+                          const char *prefix, pt_error *err) {
+    const pt_model *model = use->model;
+    const char **key = make_keys(model->lights, prefix, "light", NULL, &source->arena, err);
+    if (!key)
+        return false;
+    for (const cJSON *light = model->lights->child; light; light = light->next, key++) {
+        if (!number_key(&source->light_uses, *key, PT_ITEM_COUNT(source->uses, pt_file_use) - 1,
+                        err))
+            return false;
+        if (!merge_child(lights, *key, light,
+                         use->node_keys[(size_t)pt_json_number(light, "node", 0)]))
+            return pt_no_room_for_document(err);
+    }
+    return !model->lights->child || model->light_scale == 1 || pt_json_get(object, "light_scale") ||
+           cJSON_AddNumberToObject(object, "light_scale", model->light_scale) ||
+           pt_no_room_for_document(err);
+}
+
+static bool expand_file(pt_source *source, table *objects, table *materials, table *lights,
+                        cJSON *object, pt_error *err) {
     pt_arena *arena = &source->arena;
     pt_file_use use = {
+        .json = object,
         .model =
-            &source->files.models[pt_map_get(&source->models, pt_json_string(object, "file", ""))],
+            PT_ITEMS(
+                source->files,
+                pt_source_file)[pt_map_get(&source->models, pt_json_string(object, "file", ""))]
+                .model,
         .first_material = PT_ITEM_COUNT(source->materials, pt_source_material)};
     const char *prefix = pt_json_string(object, "prefix", NULL), **material_keys = NULL;
     if (!(prefix = prefix ? prefix : pt_arena_printf(arena, err, "%s/", object->string)) ||
         !(use.node_keys =
               make_keys(use.model->nodes, prefix, "node", object->string, arena, err)) ||
+        !(use.node_objects = pt_arena_alloc(arena, (size_t)cJSON_GetArraySize(use.model->nodes),
+                                            sizeof(uint32_t), err)) ||
         !(use.camera_keys = make_keys(use.model->cameras, prefix, "camera", NULL, arena, err)) ||
         !(material_keys = make_keys(use.model->materials, prefix, "material", NULL, arena, err)))
         return false;
@@ -136,8 +193,8 @@ static bool expand_file(pt_source *source, table *objects, table *materials, con
             return false;
     }
     pt_buffer_append(&source->uses, &use, sizeof use);
-    return pt_buffer_check(&source->uses, err) &&
-           expand_nodes(source, objects, object->string, &use, err);
+    return pt_buffer_check(&source->uses, err) && expand_nodes(source, objects, &use, err) &&
+           expand_lights(source, lights, object, &use, prefix, err);
 }
 
 /* A key that looks like a file's, and is not, is most likely mistyped. */
@@ -153,13 +210,16 @@ static void warn_if_stray(pt_source *source, const table *objects, const table *
                        t->json->string, key, owner);
 }
 
-static bool expand_all(pt_source *source, table *objects, table *materials, pt_error *err) {
-    if (!open_table(source, "objects", objects, err) ||
+static bool expand_all(pt_source *source, table *objects, table *materials, table *lights,
+                       pt_error *err) {
+    if (!open_table(source, "lights", lights, err) ||
+        !open_table(source, "objects", objects, err) ||
         !open_table(source, "materials", materials, err) ||
         !add_material(source, (pt_source_material){0}, err))
         return false;
     for (cJSON **object = objects->given; *object; object++)
-        if (pt_json_get(*object, "file") && !expand_file(source, objects, materials, *object, err))
+        if (pt_json_get(*object, "file") &&
+            !expand_file(source, objects, materials, lights, *object, err))
             return false;
     for (cJSON **entry = materials->given; *entry; entry++) {
         if (pt_map_get(&source->material_numbers, (*entry)->string) != PT_MAP_MISSING)
@@ -174,15 +234,21 @@ static bool expand_all(pt_source *source, table *objects, table *materials, pt_e
             continue;
         if (!pt_count_shapes(*entry))
             warn_if_stray(source, objects, objects, (*entry)->string);
-        if (!add_object(source, (pt_source_object){.key = (*entry)->string, .json = *entry}, err))
+        if (!add_object(source,
+                        (pt_source_object){.key = (*entry)->string,
+                                           .json = *entry,
+                                           .use = PT_NO_INDEX,
+                                           .variant = PT_NO_INDEX},
+                        err))
             return false;
     }
     return true;
 }
 
 bool pt_source_expand(pt_source *source, pt_error *err) {
-    table objects = {0}, materials = {0};
-    bool done = expand_all(source, &objects, &materials, err);
+    table objects = {0}, materials = {0}, lights = {0};
+    bool done = expand_all(source, &objects, &materials, &lights, err);
+    pt_map_free(&lights.numbers);
     pt_map_free(&objects.numbers);
     pt_map_free(&materials.numbers);
     return done;

@@ -1,4 +1,4 @@
-/* Gives each object its mesh, and what it inherits: place, material and visibility. */
+/* Gives each object its mesh, and what it inherits: place, material, id and visibility. */
 #include "daemon/scene/source.h"
 
 #include "protocol/schema.h"
@@ -70,7 +70,7 @@ static bool fill_mesh(const cJSON *mesh, pt_arena *arena, pt_part *part, pt_erro
 
 static bool make_mesh(pt_source *source, pt_source_object *object, pt_error *err) {
     int shapes = pt_count_shapes(object->json);
-    if (shapes && object->is_node)
+    if (shapes && object->use != PT_NO_INDEX)
         return pt_fail(err, PT_E_INVALID_PARAMS,
                        "this is the key of a file's node, so it cannot have a shape of its own");
     if (shapes > 1)
@@ -105,71 +105,99 @@ static bool follow(const pt_source *source, const cJSON *json, const char *key, 
 }
 
 typedef struct {
-    uint32_t parent, waiting_child;
+    uint32_t waiting_child;
     enum { NEW, WAITING, PLACED } state;
 } family;
 
-static bool read_object(pt_source *source, pt_source_object *object, family *links, pt_error *err) {
+static bool read_object(pt_source *source, pt_source_object *object, pt_error *err) {
     object->visible = pt_json_bool(object->json, "visible", true);
+    object->id = (uint32_t)pt_json_number(object->json, "id", PT_NO_INDEX);
     return make_mesh(source, object, err) &&
-           pt_transform_from_json(object->json, &object->world, err) &&
+           pt_transform_from_json(object->json, &object->local, err) &&
            follow(source, object->json, "material", "materials", &source->material_numbers,
                   &object->material, err) &&
            follow(source, object->json, "parent", "objects", &source->object_numbers,
-                  &links->parent, err);
+                  &object->parent, err);
+}
+
+static void inherit(pt_source_object *object, const pt_source_object *parent) {
+    object->world = pt_transform_compose(&parent->world, &object->local);
+    object->visible &= parent->visible;
+    object->moves |= parent->moves;
+    if (object->material == PT_NO_INDEX)
+        object->material = parent->material;
+    if (object->id == PT_NO_INDEX)
+        object->id = parent->id;
 }
 
 /* Climbs to an ancestor that is placed and comes back down, without recursion: chains can be long.
  */
-static bool place(pt_source_object *objects, family *links, uint32_t start, pt_error *err) {
+static bool place(pt_source_object *objects, family *links, uint32_t start, uint32_t **order,
+                  pt_error *err) {
     uint32_t top = PT_NO_INDEX;
     for (uint32_t at = start; at != PT_NO_INDEX && links[at].state != PLACED;
-         at = links[at].parent) {
+         at = objects[at].parent) {
         if (links[at].state == WAITING)
             return pt_fail(err, PT_E_INVALID_PARAMS, "objects.%.200s: it is its own ancestor",
                            objects[at].key);
-        links[at].state = WAITING;
-        links[at].waiting_child = top;
+        links[at] = (family){top, WAITING};
         top = at;
     }
     for (uint32_t at = top; at != PT_NO_INDEX; at = links[at].waiting_child) {
         links[at].state = PLACED;
-        if (links[at].parent == PT_NO_INDEX)
-            continue;
-        const pt_source_object *parent = &objects[links[at].parent];
-        objects[at].world = pt_transform_compose(&parent->world, &objects[at].world);
-        objects[at].visible &= parent->visible;
-        if (objects[at].material == PT_NO_INDEX)
-            objects[at].material = parent->material;
+        *(*order)++ = at;
+        objects[at].world = objects[at].local;
+        if (objects[at].parent != PT_NO_INDEX)
+            inherit(&objects[at], &objects[objects[at].parent]);
     }
     return true;
+}
+
+static bool list_fixtures(pt_source *source, const char *table, pt_buffer *list, pt_error *err) {
+    cJSON **json = pt_sorted_members(pt_json_get(source->document, table), &source->arena, err);
+    for (; json && *json; json++) {
+        pt_source_fixture fixture = {*json, PT_NO_INDEX, 1};
+        if (!follow(source, *json, "parent", "objects", &source->object_numbers, &fixture.parent,
+                    err))
+            return pt_fail_in(err, "%s.%s", table, (*json)->string);
+        uint32_t use = pt_map_get(&source->light_uses, (*json)->string);
+        if (use != PT_MAP_MISSING)
+            fixture.scale =
+                pt_json_number(PT_ITEMS(source->uses, pt_file_use)[use].json, "light_scale", 1);
+        if (pt_json_bool(*json, "visible", true) &&
+            (fixture.parent == PT_NO_INDEX || pt_object_at(source, fixture.parent)->visible))
+            pt_buffer_append(list, &fixture, sizeof fixture);
+    }
+    return json && pt_buffer_check(list, err);
 }
 
 bool pt_source_place_objects(pt_source *source, pt_error *err) {
     pt_source_object *objects = PT_ITEMS(source->objects, pt_source_object);
     uint32_t count = PT_ITEM_COUNT(source->objects, pt_source_object);
     family *links = pt_arena_alloc(&source->arena, count, sizeof *links, err);
-    if (!links)
+    uint32_t *order = source->order = pt_arena_alloc(&source->arena, count, sizeof *order, err);
+    if (!links || !order)
         return false;
     for (uint32_t i = 0; i < count; i++)
-        if (!read_object(source, &objects[i], &links[i], err))
+        if (!read_object(source, &objects[i], err))
             return pt_fail_in(err, "objects.%s", objects[i].key);
     for (uint32_t i = 0; i < count; i++)
-        if (!place(objects, links, i, err))
+        if (!place(objects, links, i, &order, err))
             return false;
-    return true;
+    pt_source_choose_origin(source);
+    return list_fixtures(source, "lights", &source->lights, err) &&
+           list_fixtures(source, "media", &source->media, err);
+}
+
+uint32_t pt_own_material(const pt_source_object *object, const pt_part *part) {
+    if (!part)
+        return 0;
+    return object->variant != PT_NO_INDEX && part->variant_materials
+               ? part->variant_materials[object->variant]
+               : part->material;
 }
 
 uint32_t pt_source_material_of(const pt_source_object *object, const pt_part *part) {
-    if (object->material != PT_NO_INDEX)
-        return object->material;
-    return object->first_material + (part ? part->material : 0);
-}
-
-bool pt_source_parent(const pt_source *source, const cJSON *json, const pt_source_object **parent,
-                      pt_error *err) {
-    uint32_t number = PT_NO_INDEX;
-    bool found = follow(source, json, "parent", "objects", &source->object_numbers, &number, err);
-    *parent = number == PT_NO_INDEX ? NULL : &PT_ITEMS(source->objects, pt_source_object)[number];
-    return found;
+    return object->material != PT_NO_INDEX ? object->material
+                                           : object->first_material + pt_own_material(object, part);
 }

@@ -1,6 +1,9 @@
 #include "daemon/scene/outline.h"
 
+#include "base/parallel.h"
 #include "gpu/kernel/shapes.h"
+
+#include <pthread.h>
 
 static size_t cell_along(float value, float low, float high) {
     return (size_t)pt_clamp((value - low) / (high - low) * PT_OUTLINE_GRID, 0, PT_OUTLINE_GRID - 1);
@@ -10,7 +13,7 @@ void pt_outline_make(pt_outline *outline, const pt_primitive_list *shape) {
     const pt_box *whole = &shape->box;
     for (size_t i = 0; i < PT_COUNT(outline->cells); i++)
         outline->cells[i] = pt_empty_box();
-    for (const pt_primitive *p = shape->items; p < shape->items + shape->count; p++) {
+    for (const pt_primitive *p = shape->primitives; p < shape->primitives + shape->count; p++) {
         if (p->rows[PT_WORD_TAG].word & PT_TAG_SPHERE) {
             outline->cells[0] = pt_box_union(outline->cells[0], pt_primitive_box(p));
             continue;
@@ -47,18 +50,43 @@ pt_box pt_outline_box(const pt_outline *outline, const pt_transform *transform) 
     return pt_box_grown(box, pt_box_reach(box) * 0x1p-20f);
 }
 
-pt_box pt_tight_box(const pt_primitive_list *shape, const pt_transform *transform) {
-    pt_affine map = pt_transform_narrow(transform);
-    pt_vec3 stretch = pt_v3(pt_length(pt_xyz(map.rows[0])), pt_length(pt_xyz(map.rows[1])),
-                            pt_length(pt_xyz(map.rows[2])));
+typedef struct {
+    const pt_strip *strip;
+    bool all_sound;
+    pt_affine map;
+    pt_box box;
+    pthread_mutex_t lock;
+} tight_loop;
+
+static void widen_box(void *context, size_t begin, size_t end) {
+    tight_loop *loop = context;
+    const pt_part *part = loop->strip->part;
+    const pt_vec4 *rows = loop->map.rows;
     pt_box box = pt_empty_box();
-    for (const pt_primitive *p = shape->items; p < shape->items + shape->count; p++) {
-        pt_vec3 a = pt_map_point(&map, pt_corner_a(p));
-        if (p->rows[PT_WORD_TAG].word & PT_TAG_SPHERE)
-            box = pt_box_union(box, box_around(a, pt_scale(stretch, p->rows[0].b)));
-        else
-            box = pt_box_with(pt_box_with(pt_box_with(box, a), pt_map_point(&map, pt_corner_b(p))),
-                              pt_map_point(&map, pt_corner_c(p)));
+    for (size_t i = begin; i < end; i++) {
+        pt_primitive p;
+        if ((!part || !loop->all_sound) && pt_strip_primitive(loop->strip, i, &p) != PT_SOUND)
+            continue;
+        if (!part)
+            box = box_around(pt_map_point(&loop->map, pt_corner_a(&p)),
+                             pt_scale(pt_v3(pt_length(pt_xyz(rows[0])), pt_length(pt_xyz(rows[1])),
+                                            pt_length(pt_xyz(rows[2]))),
+                                      p.rows[0].b));
+        for (size_t corner = 3 * i; part && corner < 3 * i + 3; corner++)
+            box = pt_box_with(
+                box, pt_map_point(&loop->map,
+                                  ((const pt_vec3 *)part->positions)[part->indices[corner]]));
     }
-    return box;
+    pthread_mutex_lock(&loop->lock);
+    loop->box = pt_box_union(loop->box, box);
+    pthread_mutex_unlock(&loop->lock);
+}
+
+pt_box pt_tight_box(const pt_strip *strips, size_t count, const pt_primitive_list *totals,
+                    const pt_transform *transform) {
+    tight_loop loop = {strips, !totals->degenerate && !totals->not_finite,
+                       pt_transform_narrow(transform), pt_empty_box(), PTHREAD_MUTEX_INITIALIZER};
+    for (; loop.strip < strips + count; loop.strip++)
+        pt_parallel_for(pt_strip_size(loop.strip), 1 << 16, widen_box, &loop);
+    return loop.box;
 }

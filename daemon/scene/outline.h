@@ -13,5 +13,6 @@ typedef struct {
 void pt_outline_make(pt_outline *outline, const pt_primitive_list *shape);
 /* Holds the shape, with a little to spare. */
 pt_box pt_outline_box(const pt_outline *outline, const pt_transform *transform);
-/* Touches the shape on every side. */
-pt_box pt_tight_box(const pt_primitive_list *shape, const pt_transform *transform);
+/* Touches the shape on every side. The strips are in its own space. */
+pt_box pt_tight_box(const pt_strip *strips, size_t count, const pt_primitive_list *totals,
+                    const pt_transform *transform);

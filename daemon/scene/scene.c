@@ -1,28 +1,28 @@
 #include "daemon/scene/scene.h"
 
 #include "base/text.h"
-#include "daemon/scene/compile.h"
+#include "daemon/scene/animation.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 
-static bool add_cameras(pt_scene *scene, const pt_source *source, const pt_file_use *use,
-                        pt_error *err) {
+static pt_camera place_camera(const pt_scene *scene, const pt_named_camera *named,
+                              const double *time) {
+    pt_transform world = time ? pt_world_at(&scene->source, named->object, *time)
+                              : pt_object_at(&scene->source, named->object)->world;
+    world.origin = pt_point_along(world.origin, scene->source.origin, 1);
+    return pt_camera_placed(&world, named->fov, named->half_height, scene->bounds);
+}
+
+static bool add_cameras(pt_scene *scene, const pt_file_use *use, pt_error *err) {
     size_t i = 0;
     for (const cJSON *json = use->model->cameras->child; json; json = json->next, i++) {
-        const char *node_key = use->node_keys[(size_t)pt_json_number(json, "node", 0)];
-        uint32_t node = pt_map_get(&source->object_numbers, node_key);
-        if (node == PT_MAP_MISSING)
-            continue;
-        pt_named_camera named = {
-            pt_arena_printf(&scene->arena, err, "%s", use->camera_keys[i]),
-            pt_arena_printf(&scene->arena, err, "%s", node_key),
-            pt_camera_placed(&PT_ITEMS(source->objects, pt_source_object)[node].world,
-                             pt_json_number(json, "fov", 0), pt_json_number(json, "half_height", 0),
-                             scene->bounds)};
-        if (!named.key || !named.node_key)
-            return false;
-        if (pt_camera_check(&named.camera, err))
+        size_t node = (size_t)pt_json_number(json, "node", 0);
+        pt_named_camera named = {use->camera_keys[i], use->node_keys[node], use->node_objects[node],
+                                 pt_json_number(json, "fov", 0),
+                                 pt_json_number(json, "half_height", 0)};
+        pt_camera camera = place_camera(scene, &named, NULL);
+        if (pt_camera_check(&camera, err))
             pt_buffer_append(&scene->cameras, &named, sizeof named);
         else
             pt_add_warning(
@@ -33,24 +33,25 @@ static bool add_cameras(pt_scene *scene, const pt_source *source, const pt_file_
     return pt_buffer_check(&scene->cameras, err);
 }
 
-static bool describe(pt_scene *scene, const pt_source *source, const pt_compiled *compiled,
-                     pt_error *err) {
-    memcpy(scene->hash, source->hash, sizeof scene->hash);
-    scene->triangles = compiled->triangles;
-    scene->skipped_triangles = compiled->degenerate + compiled->not_finite;
-    scene->bounds = compiled->bounds;
+static bool describe(pt_scene *scene, pt_error *err) {
+    const pt_source *source = &scene->source;
+    pt_box bounds = scene->rest.bounds;
+    scene->bounds = (pt_box){pt_narrow(pt_point_along(pt_widen(bounds.low), source->origin, 1)),
+                             pt_narrow(pt_point_along(pt_widen(bounds.high), source->origin, 1))};
+    scene->memory_bytes = pt_kit_bytes(&scene->design.kit) + pt_kit_bytes(&scene->rest.kit);
     scene->warnings = cJSON_CreateArray();
-    if (compiled->not_finite)
+    uint64_t not_finite = scene->design.not_finite + scene->rest.not_finite;
+    if (not_finite)
         pt_add_warning(scene->warnings,
                        "%" PRIu64 " triangles are left out, as a corner is not a number or is "
                        "further than %g from the origin",
-                       compiled->not_finite, (double)PT_MAX_COORDINATE);
+                       not_finite, (double)PT_MAX_COORDINATE);
     for (uint32_t i = 0; i < PT_ITEM_COUNT(source->uses, pt_file_use); i++)
-        if (!add_cameras(scene, source, &PT_ITEMS(source->uses, pt_file_use)[i], err))
+        if (!add_cameras(scene, &PT_ITEMS(source->uses, pt_file_use)[i], err))
             return false;
     pt_camera_keys_merge(&scene->camera_keys, pt_json_get(source->document, "camera"));
-    pt_camera camera;
-    if (!pt_scene_camera(scene, &(pt_camera_keys){0}, 1, &camera, err)) {
+    pt_shot shot;
+    if (!pt_scene_shot(scene, &(pt_camera_keys){0}, &(pt_timing){0}, 1, 1, &shot, err)) {
         err->kind = PT_E_INVALID_PARAMS;
         return pt_fail_in(err, "camera");
     }
@@ -58,15 +59,17 @@ static bool describe(pt_scene *scene, const pt_source *source, const pt_compiled
     return pt_buffer_check(&scene->document, err);
 }
 
-pt_scene *pt_scene_create(const pt_source *source, pt_device *device, uint64_t max_triangles,
+pt_scene *pt_scene_create(pt_source *source, pt_depot *depot, uint64_t max_triangles,
                           const atomic_bool *cancelled, pt_error *err) {
-    pt_compiled compiled = {
-        .source = source, .max_triangles = max_triangles, .cancelled = cancelled};
     pt_scene *scene = pt_alloc(1, sizeof *scene, err);
-    bool done = scene && pt_compile(&compiled, err) && describe(scene, source, &compiled, err) &&
-                (scene->resident = pt_device_scene_create(device, &compiled.data, err));
-    pt_compiled_free(&compiled);
-    if (done)
+    if (!scene)
+        return NULL;
+    *scene = (pt_scene){
+        *source, {pt_kit_in(depot, cancelled), max_triangles}, {pt_kit_in(depot, cancelled)}};
+    *source = (pt_source){0};
+    if (pt_design_make(&scene->design, &scene->source, err) &&
+        pt_pose_make(&scene->rest, &scene->design, &scene->source, &(pt_timing){0}, NULL, err) &&
+        describe(scene, err))
         return scene;
     pt_scene_destroy(scene);
     return NULL;
@@ -75,43 +78,92 @@ pt_scene *pt_scene_create(const pt_source *source, pt_device *device, uint64_t m
 void pt_scene_destroy(pt_scene *scene) {
     if (!scene)
         return;
-    pt_device_scene_destroy(scene->resident);
+    pt_pose_free(&scene->rest);
+    pt_design_free(&scene->design);
+    pt_source_free(&scene->source);
     pt_buffer_free(&scene->document);
     pt_buffer_free(&scene->cameras);
     cJSON_Delete(scene->warnings);
-    pt_arena_free(&scene->arena);
     free(scene);
 }
 
-static bool find_camera(const pt_scene *scene, const char *name, pt_camera *camera, pt_error *err) {
+bool pt_scene_pose(const pt_scene *scene, const pt_timing *timing, pt_pose *pose, pt_error *err) {
+    pose->kit = pt_kit_in(scene->rest.kit.depot, NULL);
+    return pt_pose_make(pose, &scene->design, &scene->source, timing, &scene->rest, err) ||
+           pt_fail_in(err, "at the time %g", timing->time);
+}
+
+static bool no_such(const char *key, const char *noun, const pt_nearest *nearest, pt_error *err) {
+    if (nearest->best)
+        return pt_fail(err, PT_E_NOT_FOUND,
+                       "%s: the scene has no %s \"%.200s\"; the nearest is \"%.200s\"", key, noun,
+                       nearest->wanted, nearest->best);
+    return pt_fail(err, PT_E_NOT_FOUND, "%s: the scene has no %s \"%.200s\", nor any other", key,
+                   noun, nearest->wanted);
+}
+
+/* Without a name, the first; or NULL if there is none. */
+static bool find_camera(const pt_scene *scene, const char *name, const pt_named_camera **found,
+                        pt_error *err) {
     const pt_named_camera *cameras = PT_ITEMS(scene->cameras, pt_named_camera);
     pt_nearest nearest = {.wanted = name};
-    for (int by_node = 0; by_node < 2; by_node++) {
+    *found = scene->cameras.size ? cameras : NULL;
+    for (int by_node = 0; by_node < 2 && name[0]; by_node++) {
         for (uint32_t i = 0; i < PT_ITEM_COUNT(scene->cameras, pt_named_camera); i++) {
-            *camera = cameras[i].camera;
+            *found = &cameras[i];
             if (strcmp(by_node ? cameras[i].node_key : cameras[i].key, name) == 0)
                 return true;
             pt_nearest_offer(&nearest, cameras[i].key);
         }
     }
-    if (nearest.best)
-        return pt_fail(err, PT_E_NOT_FOUND,
-                       "name: the scene has no camera \"%.200s\"; the nearest is \"%.200s\"", name,
-                       nearest.best);
-    return pt_fail(err, PT_E_NOT_FOUND, "name: the scene has no camera \"%.200s\", nor any other",
-                   name);
+    return !name[0] || no_such("name", "camera", &nearest, err);
 }
 
-bool pt_scene_camera(const pt_scene *scene, const pt_camera_keys *keys, double aspect,
-                     pt_camera *camera, pt_error *err) {
-    const char *name = keys->name[0] ? keys->name : scene->camera_keys.name;
-    if (!name[0])
-        *camera = scene->cameras.size ? PT_ITEMS(scene->cameras, pt_named_camera)->camera
-                                      : pt_camera_framing(scene->bounds, aspect);
-    else if (!find_camera(scene, name, camera, err))
+bool pt_scene_shot(const pt_scene *scene, const pt_camera_keys *keys, const pt_timing *timing,
+                   uint32_t width, uint32_t height, pt_shot *shot, pt_error *err) {
+    const pt_named_camera *named = NULL;
+    if (!find_camera(scene, keys->name[0] ? keys->name : scene->camera_keys.name, &named, err))
         return false;
-    if (!keys->name[0])
-        pt_camera_keys_apply(&scene->camera_keys, camera);
-    pt_camera_keys_apply(keys, camera);
-    return pt_camera_check(camera, err);
+    bool moves = named && timing->timed && pt_object_at(&scene->source, named->object)->moves;
+    for (uint32_t key = 0; key < PT_MAX_KEYS; key++) {
+        if (key > 0 && !(moves && key < pt_key_count(timing))) {
+            shot->kernel.poses[key] = shot->kernel.poses[PT_KEY_NOW];
+            continue;
+        }
+        double time = pt_key_time(timing, key);
+        pt_camera camera = named ? place_camera(scene, named, moves ? &time : NULL)
+                                 : pt_camera_framing(scene->bounds, (double)width / height);
+        if (!keys->name[0])
+            pt_camera_keys_apply(&scene->camera_keys, scene->bounds, &camera);
+        pt_camera_keys_apply(keys, scene->bounds, &camera);
+        if (!pt_camera_check(&camera, err))
+            return false;
+        if (key == PT_KEY_NOW)
+            *shot = (pt_shot){camera, pt_camera_lens(&camera, width, height)};
+        shot->kernel.poses[key] = pt_camera_pose_about(&camera, scene->source.origin);
+    }
+    return true;
+}
+
+bool pt_shot_equal(const pt_shot *a, const pt_shot *b) {
+    bool same = pt_camera_equal(&a->camera, &b->camera);
+    for (uint32_t key = 0; key < PT_MAX_KEYS; key++) {
+        const pt_camera_pose *p = &a->kernel.poses[key], *q = &b->kernel.poses[key];
+        same = same && pt_same(p->position, q->position) && pt_same(p->forward, q->forward) &&
+               pt_same(p->up, q->up);
+    }
+    return same;
+}
+
+bool pt_scene_look(const pt_scene *scene, const char *name, pt_look *look, pt_error *err) {
+    pt_nearest nearest = {.wanted = name};
+    *look = (pt_look){0};
+    for (const pt_named_look *named = scene->design.looks; name[0] && named->key; named++) {
+        if (strcmp(named->key, name) == 0) {
+            *look = named->look;
+            return true;
+        }
+        pt_nearest_offer(&nearest, named->key);
+    }
+    return !name[0] || no_such("look", "look", &nearest, err);
 }

@@ -45,11 +45,11 @@ static cJSON *document_for_model(const char *path) {
     return NULL;
 }
 
-static bool read_document(pt_source *source, const pt_import_policy *policy, const char *path,
-                          const atomic_bool *cancelled, const char **folder, pt_error *err) {
+static bool read_document(pt_source *source, const pt_source_order *order, const char **folder,
+                          pt_error *err) {
     pt_imported imported = {0};
-    bool done =
-        pt_import(policy, NULL, &(pt_import_file){path, "document"}, 1, cancelled, &imported, err);
+    bool done = pt_import(order->policy, NULL, &(pt_import_file){order->path, "document"}, 1,
+                          order->cancelled, &imported, err);
     if (done && imported.models->error.kind) {
         *err = imported.models->error;
         done = false;
@@ -126,21 +126,20 @@ static bool compute_hash(pt_source *source, pt_error *err) {
     return done;
 }
 
-bool pt_source_load(pt_source *source, const pt_import_policy *policy, const char *path,
-                    cJSON *document, const atomic_bool *cancelled, pt_error *err) {
-    const char *folder = NULL;
+bool pt_source_load(pt_source *source, const pt_source_order *order, pt_error *err) {
+    const char *path = order->path, *folder = NULL;
     bool is_model = path && !pt_has_extension(path, ".json");
-    source->document = is_model ? document_for_model(path) : document;
+    source->document = is_model ? document_for_model(path) : order->document;
     source->warnings = cJSON_CreateArray();
-    if (path && !is_model && !read_document(source, policy, path, cancelled, &folder, err))
+    if (path && !is_model && !read_document(source, order, &folder, err))
         return false;
     if (!source->document || !source->warnings)
         return pt_no_room_for_document(err);
     bool done = check_document(source->document, err) && complete_document(source, err) &&
-                pt_source_read_files(source, policy, folder, cancelled, err) &&
-                pt_source_expand(source, err) &&
+                pt_source_read_files(source, order, folder, err) && pt_source_expand(source, err) &&
                 (!source->uses.size || check_document(source->document, err)) &&
-                pt_source_place_objects(source, err) && ensure_light(source, err) &&
+                pt_source_choose_animations(source, err) && pt_source_place_objects(source, err) &&
+                pt_source_assign_ids(source, err) && ensure_light(source, err) &&
                 compute_hash(source, err);
     return done || pt_blame_document(path, err);
 }
@@ -156,7 +155,10 @@ bool pt_blame_document(const char *path, pt_error *err) {
 void pt_source_free(pt_source *source) {
     cJSON_Delete(source->document);
     cJSON_Delete(source->warnings);
-    pt_imported_free(&source->files);
+    pt_source_release_files(source);
+    pt_map_free(&source->light_uses);
+    pt_buffer_free(&source->lights);
+    pt_buffer_free(&source->media);
     pt_map_free(&source->models);
     pt_map_free(&source->pictures);
     pt_map_free(&source->material_numbers);

@@ -38,6 +38,14 @@ static inline pt_point pt_widen(pt_vec3 v) {
     return (pt_point){v.x, v.y, v.z};
 }
 
+static inline pt_point pt_point_in(const float *triples, size_t index) {
+    return (pt_point){triples[3 * index], triples[3 * index + 1], triples[3 * index + 2]};
+}
+
+static inline bool pt_same_point(pt_point a, pt_point b) {
+    return a.x == b.x && a.y == b.y && a.z == b.z;
+}
+
 static inline pt_vec3 pt_narrow(pt_point p) {
     return pt_v3((float)p.x, (float)p.y, (float)p.z);
 }
@@ -65,15 +73,30 @@ static inline double pt_transform_determinant(const pt_transform *t) {
     return pt_point_dot(t->x, pt_point_cross(t->y, t->z));
 }
 
+static inline bool pt_same_transform(const pt_transform *a, const pt_transform *b) {
+    return pt_same_point(a->x, b->x) && pt_same_point(a->y, b->y) && pt_same_point(a->z, b->z) &&
+           pt_same_point(a->origin, b->origin);
+}
+
 /* `inner` first, then `outer`. */
 pt_transform pt_transform_compose(const pt_transform *outer, const pt_transform *inner);
 /* Carries normals, up to their length and sign. It exists even if the map flattens space. */
 pt_transform pt_transform_for_normals(const pt_transform *t);
 /* False if the map is too near to flat for floats to undo it. */
 bool pt_transform_invert(const pt_transform *t, pt_transform *inverse);
+/* The same, for a map whose axes may be of any lengths. */
+bool pt_transform_invert_any(const pt_transform *t, pt_transform *inverse);
 /* The factor on all lengths if the map keeps shapes, or else 0. */
 double pt_transform_uniform_scale(const pt_transform *t);
 pt_affine pt_transform_narrow(const pt_transform *t);
 
-/* From the matrix, scale, rotation and translation of a document's object. */
+/* The keys that place a document's object, in the order in which they apply. */
+typedef struct {
+    pt_transform matrix;
+    double scale[3], rotation[4], translation[3];
+    bool is_quaternion; /* Or else degrees about each axis in turn. */
+} pt_placing;
+
+bool pt_placing_from_json(const cJSON *object, pt_placing *placing, pt_error *err);
+pt_transform pt_transform_from_placing(const pt_placing *placing);
 bool pt_transform_from_json(const cJSON *object, pt_transform *t, pt_error *err);

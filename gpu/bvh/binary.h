@@ -29,9 +29,8 @@ typedef struct {
 /* Fills in a fork from its two finished children. */
 void pt_plan_fork(pt_fork *fork, const pt_branch *first, const pt_branch *second);
 
-/* Appends the wide tree for `top`, which may be NULL for an empty one. */
-bool pt_collapse(pt_forest *forest, const pt_branch *top, const pt_primitive *primitives,
-                 uint32_t *root, pt_error *err);
+/* Makes the wide tree for `top`, which may be NULL for an empty one. */
+bool pt_collapse(pt_bvh *bvh, const pt_branch *top, const pt_primitive *primitives, pt_error *err);
 
 /* Sets a node's origin, scales and planes. Empty slots are NULL. */
 void pt_quantize_node(pt_node *node, const pt_branch *const slots[PT_WIDTH]);

@@ -7,6 +7,10 @@ typedef struct {
     pt_vec3 low, high;
 } pt_box;
 
+static inline bool pt_same(pt_vec3 a, pt_vec3 b) {
+    return a.x == b.x && a.y == b.y && a.z == b.z;
+}
+
 static inline pt_box pt_empty_box(void) {
     return (pt_box){pt_splat(INFINITY), pt_splat(-INFINITY)};
 }

@@ -19,13 +19,21 @@ typedef struct {
     const atomic_bool *cancelled;
 } build;
 
-pt_box pt_primitive_box(const pt_primitive *primitive) {
+pt_box pt_primitive_bounds(const pt_primitive *primitive) {
     uint32_t tag = primitive->rows[PT_WORD_TAG].word;
     pt_vec3 a = pt_corner_a(primitive), b = pt_corner_b(primitive);
     if (tag & PT_TAG_SPHERE)
-        return pt_box_grown((pt_box){a, a}, b.x + pt_sphere_clearance(a, b.x));
+        return pt_box_grown((pt_box){a, a}, b.x);
     pt_box box = pt_box_with((pt_box){a, a}, b);
     return tag & PT_TAG_INSTANCE ? box : pt_box_with(box, pt_corner_c(primitive));
+}
+
+pt_box pt_primitive_box(const pt_primitive *primitive) {
+    pt_box box = pt_primitive_bounds(primitive);
+    return primitive->rows[PT_WORD_TAG].word & PT_TAG_SPHERE
+               ? pt_box_grown(box,
+                              pt_sphere_clearance(pt_corner_a(primitive), primitive->rows[0].b))
+               : box;
 }
 
 static pt_box reference_box(const struct RTCBuildPrimitive *r) {
@@ -155,12 +163,12 @@ static bool embree_failed(pt_error *err) {
     return pt_fail(err, PT_E_INTERNAL, "Embree could not build the BVH (error %d)", (int)code);
 }
 
-static const pt_branch *build_binary(RTCBVH bvh, build *b, size_t count, size_t capacity) {
+static const pt_branch *build_binary(RTCBVH builder, build *b, size_t count, size_t capacity) {
     struct RTCBuildArguments arguments = rtcDefaultBuildArguments();
     arguments.buildQuality = capacity > count ? RTC_BUILD_QUALITY_HIGH : RTC_BUILD_QUALITY_MEDIUM;
     arguments.maxDepth = 2 * PT_MAX_DEPTH + 12;
     arguments.maxLeafSize = 1;
-    arguments.bvh = bvh;
+    arguments.bvh = builder;
     arguments.primitives = b->references;
     arguments.primitiveCount = count;
     arguments.primitiveArrayCapacity = capacity;
@@ -174,30 +182,30 @@ static const pt_branch *build_binary(RTCBVH bvh, build *b, size_t count, size_t 
     return rtcBuildBVH(&arguments);
 }
 
-bool pt_bvh_build(pt_forest *forest, const pt_primitive *primitives, size_t count,
-                  const atomic_bool *cancelled, uint32_t *root, pt_error *err) {
+bool pt_bvh_build(pt_bvh *bvh, const pt_primitive *primitives, size_t count, bool splits,
+                  const atomic_bool *cancelled, pt_error *err) {
     if (count == 0)
-        return pt_collapse(forest, NULL, primitives, root, err);
+        return pt_collapse(bvh, NULL, primitives, err);
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, start_embree);
-    RTCBVH bvh = embree ? rtcNewBVH(embree) : NULL;
-    if (!bvh)
+    RTCBVH builder = embree ? rtcNewBVH(embree) : NULL;
+    if (!builder)
         return embree_failed(err);
-    size_t capacity = count <= MOST_PRIMITIVES_TO_SPLIT ? count + count / 2 : count;
+    size_t capacity = splits && count <= MOST_PRIMITIVES_TO_SPLIT ? count + count / 2 : count;
     pt_arena arena = {0};
     build b = {primitives, pt_arena_alloc(&arena, capacity, sizeof *b.references, err), cancelled};
     bool built = false;
     if (b.references) {
         pt_parallel_for(count, 1 << 16, make_references, &b);
-        const pt_branch *top = build_binary(bvh, &b, count, capacity);
+        const pt_branch *top = build_binary(builder, &b, count, capacity);
         pt_arena_free(&arena);
-        built = top ? pt_collapse(forest, top, primitives, root, err) : embree_failed(err);
+        built = top ? pt_collapse(bvh, top, primitives, err) : embree_failed(err);
     }
-    rtcReleaseBVH(bvh);
+    rtcReleaseBVH(builder);
     return built;
 }
 
-void pt_forest_free(pt_forest *forest) {
-    pt_buffer_free(&forest->nodes);
-    pt_buffer_free(&forest->primitives);
+void pt_bvh_free(pt_bvh *bvh) {
+    pt_buffer_free(&bvh->nodes);
+    pt_buffer_free(&bvh->primitives);
 }

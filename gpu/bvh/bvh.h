@@ -10,21 +10,27 @@
 /* No coordinate may be larger than this, so that traversal's products stay finite. */
 #define PT_MAX_COORDINATE 1e12f
 
-/* Any number of trees, in the arrays that kernels read. Starts zeroed. */
+/* A tree, in the arrays that kernels read. Children come after their parents. Starts zeroed. */
 typedef struct {
     pt_buffer nodes; /* pt_node */
     pt_buffer
         primitives; /* pt_primitive, in the order of the leaves; some appear more than once. */
-} pt_forest;
+} pt_bvh;
 
-/* Adds a tree over `primitives` and gives its root node. Stops early once *cancelled is set. */
-bool pt_bvh_build(pt_forest *forest, const pt_primitive *primitives, size_t count,
-                  const atomic_bool *cancelled, uint32_t *root, pt_error *err);
-void pt_forest_free(pt_forest *forest);
+/* Only a tree that never moves gains from `splits`, which cuts triangles among its leaves. Stops
+ * early once *cancelled is set. */
+bool pt_bvh_build(pt_bvh *bvh, const pt_primitive *primitives, size_t count, bool splits,
+                  const atomic_bool *cancelled, pt_error *err);
+/* Fits a tree's nodes to new boxes, one for each primitive in the order of the leaves. */
+bool pt_bvh_refit(pt_node *nodes, size_t node_count, const pt_box *boxes, pt_box *whole,
+                  pt_error *err);
+void pt_bvh_free(pt_bvh *bvh);
 
+/* Exact; and with room for the rounding of a ray's test. */
+pt_box pt_primitive_bounds(const pt_primitive *primitive);
 pt_box pt_primitive_box(const pt_primitive *primitive);
 
 static inline pt_primitive pt_make_primitive(pt_vec3 a, pt_vec3 b, pt_vec3 c, uint32_t id,
-                                             uint32_t tag) {
-    return (pt_primitive){{{a.x, b.x, c.x, id}, {a.y, b.y, c.y, tag}, {a.z, b.z, c.z, PT_NONE}}};
+                                             uint32_t tag, uint32_t span) {
+    return (pt_primitive){{{a.x, b.x, c.x, id}, {a.y, b.y, c.y, tag}, {a.z, b.z, c.z, span}}};
 }

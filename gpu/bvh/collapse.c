@@ -173,18 +173,15 @@ static void write_postponed(void *context, size_t begin, size_t end) {
         write_subtree(c, ((const subtree *)c->postponed.data)[i], false);
 }
 
-bool pt_collapse(pt_forest *forest, const pt_branch *top, const pt_primitive *primitives,
-                 uint32_t *root, pt_error *err) {
+bool pt_collapse(pt_bvh *bvh, const pt_branch *top, const pt_primitive *primitives, pt_error *err) {
     const pt_fork *fork = top && top->is_fork ? (const pt_fork *)top : NULL;
     size_t node_count = 1 + (fork ? (size_t)fork->wide_nodes : 0);
     size_t primitive_count = fork ? fork->wide_primitives : top != NULL;
-    size_t first_primitive = forest->primitives.size / sizeof(pt_primitive);
-    *root = (uint32_t)(forest->nodes.size / sizeof(pt_node));
-    if (first_primitive + primitive_count >= PT_NONE)
+    if (primitive_count >= PT_NONE)
         return pt_fail(err, PT_E_LIMIT, "the scene has more primitives than 32 bits can number");
-    pt_node *nodes = pt_buffer_extend(&forest->nodes, node_count * sizeof(pt_node));
-    void *leaves = pt_buffer_extend(&forest->primitives, primitive_count * sizeof(pt_primitive));
-    if (!pt_buffer_check(&forest->nodes, err) || !pt_buffer_check(&forest->primitives, err))
+    pt_node *nodes = pt_buffer_extend(&bvh->nodes, node_count * sizeof(pt_node));
+    void *leaves = pt_buffer_extend(&bvh->primitives, primitive_count * sizeof(pt_primitive));
+    if (!pt_buffer_check(&bvh->nodes, err) || !pt_buffer_check(&bvh->primitives, err))
         return false;
     if (!top) {
         *nodes = (pt_node){0};
@@ -192,11 +189,10 @@ bool pt_collapse(pt_forest *forest, const pt_branch *top, const pt_primitive *pr
     }
     pt_prefer_huge_pages(nodes, node_count * sizeof(pt_node));
     pt_prefer_huge_pages(leaves, primitive_count * sizeof(pt_primitive));
-    collapse c = {.nodes = (pt_node *)forest->nodes.data,
-                  .primitives = (pt_primitive *)forest->primitives.data,
+    collapse c = {.nodes = (pt_node *)bvh->nodes.data,
+                  .primitives = (pt_primitive *)bvh->primitives.data,
                   .source = primitives};
-    write_subtree(&c, (subtree){top, *root, *root + 1, (uint32_t)first_primitive, 1},
-                  node_count > NODES_FOR_ONE_THREAD);
+    write_subtree(&c, (subtree){top, 0, 1, 0, 1}, node_count > NODES_FOR_ONE_THREAD);
     bool complete = pt_buffer_check(&c.postponed, err);
     if (complete)
         pt_parallel_for(c.postponed.size / sizeof(subtree), 1, write_postponed, &c);

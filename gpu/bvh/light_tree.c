@@ -49,13 +49,29 @@ static cluster join(cluster a, const cluster *b) {
 }
 
 static cluster light_cluster(const pt_light *light) {
-    cluster c = {{light->a, light->a}, {pt_splat(-1.0f), pt_splat(1.0f)}, pt_light_power(light)};
-    if ((light->flags & PT_LIGHT_KIND) == PT_LIGHT_SPHERE)
+    cluster c = {{light->a, light->a}, {pt_splat(-1.0f), pt_splat(1.0f)}, light->probability};
+    if ((light->flags & PT_LIGHT_KIND) == PT_LIGHT_SPOT)
+        c.normals.low = c.normals.high = light->c;
+    if ((light->flags & PT_LIGHT_KIND) != PT_LIGHT_TRIANGLE)
         c.box = pt_box_grown(c.box, light->b.x);
     if ((light->flags & PT_LIGHT_KIND) == PT_LIGHT_TRIANGLE) {
         c.box = pt_box_with(pt_box_with(c.box, light->b), light->c);
         if (!(light->flags & PT_LIGHT_DOUBLE_SIDED))
             c.normals.low = c.normals.high = pt_normalize_any(triangle_cross(light));
+    }
+    return c;
+}
+
+/* One that moves may face any way between its keys. */
+static cluster moving_cluster(const pt_light *light, uint32_t stride, uint32_t key_count) {
+    cluster c = light_cluster(light);
+    for (uint32_t key = 1; key < key_count; key++) {
+        const pt_light *later = light + (size_t)key * stride;
+        if (pt_same(light->a, later->a) && pt_same(light->b, later->b) &&
+            pt_same(light->c, later->c))
+            continue;
+        c.box = pt_box_union(c.box, light_cluster(later).box);
+        c.normals = (pt_box){pt_splat(-1.0f), pt_splat(1.0f)};
     }
     return c;
 }
@@ -168,24 +184,30 @@ static uint32_t build_pair(const builder *b, item *items, size_t count, uint32_t
     return 2 * pair;
 }
 
-bool pt_light_tree_build(pt_light *lights, uint32_t count, pt_arena *arena, pt_light_tree *tree,
-                         pt_error *err) {
-    *tree = (pt_light_tree){0};
-    builder b = {lights, tree, 0.0};
-    for (uint32_t i = 0; i < count; i++)
-        b.total_power += pt_light_power(&lights[i]);
-    for (uint32_t i = 0; i < count; i++)
-        lights[i].probability = (float)(pt_light_power(&lights[i]) / b.total_power);
-    if (count <= PT_LIGHT_LIST_SIZE)
-        return true;
+static bool build_tree(const builder *b, uint32_t count, uint32_t key_count, pt_arena *arena,
+                       pt_error *err) {
+    pt_light_tree *tree = b->tree;
     tree->nodes = pt_arena_alloc(arena, 2 * ((size_t)count - 1), sizeof *tree->nodes, err);
     tree->parents = pt_arena_alloc(arena, count - 1, sizeof *tree->parents, err);
     item *items = tree->nodes && tree->parents ? pt_alloc(count, sizeof *items, err) : NULL;
     if (!items)
         return false;
     for (uint32_t i = 0; i < count; i++)
-        items[i] = (item){light_cluster(&lights[i]), i};
-    build_pair(&b, items, count, PT_NONE, 0);
+        items[i] = (item){moving_cluster(&b->lights[i], count, key_count), i};
+    build_pair(b, items, count, PT_NONE, 0);
     free(items);
+    return true;
+}
+
+bool pt_light_tree_build(pt_light *lights, uint32_t count, uint32_t key_count, pt_arena *arena,
+                         pt_light_tree *tree, pt_error *err) {
+    *tree = (pt_light_tree){0};
+    builder b = {lights, tree, 0.0};
+    for (uint32_t i = 0; i < count; i++)
+        b.total_power += lights[i].probability;
+    if (count > PT_LIGHT_LIST_SIZE && !build_tree(&b, count, key_count, arena, err))
+        return false;
+    for (uint32_t i = 0; i < count; i++)
+        lights[i].probability = (float)(lights[i].probability / b.total_power);
     return true;
 }

@@ -13,6 +13,7 @@ typedef struct {
 /* The light's radiant intensity where it is brightest, averaged over the channels. */
 float pt_light_power(const pt_light *light);
 
-/* Sets each light's probability and leaf. Every light must have some power. */
-bool pt_light_tree_build(pt_light *lights, uint32_t count, pt_arena *arena, pt_light_tree *tree,
-                         pt_error *err);
+/* Sets each light's probability and leaf. On entry, `probability` is its power, above 0. `lights`
+ * has `count` for each key; the tree bounds them at every key. */
+bool pt_light_tree_build(pt_light *lights, uint32_t count, uint32_t key_count, pt_arena *arena,
+                         pt_light_tree *tree, pt_error *err);

@@ -5,7 +5,6 @@
 #include "base/memory.h"
 #include "base/parallel.h"
 #include "gpu/cpu/kernels.h"
-#include "gpu/kernel/develop.h"
 
 #include <stdatomic.h>
 #include <stdio.h>
@@ -39,12 +38,14 @@ static bool cpu_create_texture(pt_backend *backend, const pt_texture_data *data,
     texture->storage = cpu_allocate(backend, pt_texture_bytes(data), data->texels, err);
     if (!texture->storage)
         return false;
-    pt_cpu_texture description = {texture->storage,
-                                  data->format == PT_TEXELS_FLOATS ? NULL
-                                  : data->format == PT_TEXELS_SRGB ? cpu->srgb_values
-                                                                   : cpu->linear_values,
-                                  {(int32_t)data->width, (int32_t)data->height},
-                                  data->sampling};
+    pt_cpu_texture description = {
+        texture->storage,
+        data->format >= PT_TEXELS_FLOATS ? NULL
+        : data->format == PT_TEXELS_SRGB ? cpu->srgb_values
+                                         : cpu->linear_values,
+        data->format == PT_TEXELS_SCALARS,
+        {(int32_t)data->width, (int32_t)data->height, (int32_t)data->depth},
+        data->sampling};
     texture->handle = (uintptr_t)cpu_allocate(backend, sizeof description, &description, err);
     if (!texture->handle)
         free(texture->storage);
@@ -81,52 +82,25 @@ static bool cpu_render(pt_backend *backend, const pt_job *job, uint32_t features
     return true;
 }
 
-static bool cpu_carry(pt_backend *backend, const pt_kernel_film *film, size_t sum_count,
-                      pt_error *err) {
-    (void)backend;
-    (void)err;
-    for (size_t i = 0; i < sum_count; i++)
-        pt_film_carry(film, i);
-    return true;
-}
-
-typedef struct {
-    const pt_kernel_film *film;
-    const pt_development *how;
-    void *picture;
-} develop_loop;
-
-static void develop_range(void *context, size_t begin, size_t end) {
-    const develop_loop *loop = context;
-    for (size_t pixel = begin; pixel < end; pixel++)
-        pt_develop_pixel(loop->film, loop->how, pixel, loop->picture);
-}
-
-static bool cpu_develop(pt_backend *backend, const pt_kernel_film *film, uint32_t pixel_count,
-                        const pt_development *how, void *picture, pt_error *err) {
-    (void)backend;
-    (void)err;
-    pt_parallel_for(pixel_count, 16384, develop_range, &(develop_loop){film, how, picture});
-    return true;
-}
-
 typedef struct {
     const pt_cpu_kernels *kernels;
-    const pt_kernel_scene *scene;
-    const pt_ray *rays;
-    pt_hit *hits;
-} trace_loop;
+    pt_chore_kind kind;
+    pt_chore chore;
+} chore_loop;
 
-static void trace_range(void *context, size_t begin, size_t end) {
-    const trace_loop *loop = context;
-    loop->kernels->trace(loop->scene, loop->rays + begin, loop->hits + begin, end - begin);
+static void run_range(void *context, size_t begin, size_t end) {
+    const chore_loop *loop = context;
+    loop->kernels->run_chore(loop->kind, &loop->chore, begin, end);
 }
 
-static bool cpu_trace(pt_backend *backend, const pt_kernel_scene *scene, const pt_ray *rays,
-                      pt_hit *hits, uint32_t count, pt_error *err) {
+static bool cpu_run_chore(pt_backend *backend, pt_chore_kind kind, const pt_chore *chore,
+                          void *output, size_t bytes, pt_error *err) {
     (void)err;
-    pt_parallel_for(count, 4096, trace_range,
-                    &(trace_loop){((cpu_backend *)backend)->kernels, scene, rays, hits});
+    chore_loop loop = {((cpu_backend *)backend)->kernels, kind, *chore};
+    if (output)
+        loop.chore.output = memset(output, 0, bytes);
+    pt_parallel_for(chore->count, 4096 / PT_MAX(chore->job.slice.sample_count, 1) + 1, run_range,
+                    &loop);
     return true;
 }
 
@@ -142,11 +116,12 @@ const pt_cpu_kernels *pt_cpu_choose_kernels(void) {
 pt_backend *pt_cpu_open(pt_error *err) {
     static const pt_backend_calls calls = {cpu_close,          cpu_allocate,        cpu_release,
                                            cpu_create_texture, cpu_destroy_texture, cpu_render,
-                                           cpu_carry,          cpu_develop,         cpu_trace};
+                                           cpu_run_chore};
     cpu_backend *cpu = pt_alloc(1, sizeof *cpu, err);
     if (!cpu)
         return NULL;
     cpu->base.calls = &calls;
+    cpu->base.sample_slots = 1 << 18;
     cpu->kernels = pt_cpu_choose_kernels();
     for (int i = 0; i < 256; i++) {
         cpu->linear_values[i] = (float)i / 255.0f;

@@ -1,5 +1,6 @@
 #include "gpu/cpu/kernels.h"
 
+#include "gpu/kernel/chores.h"
 #include "gpu/kernel/path.h"
 
 PT_KERNEL_FN uint64_t render_with(const pt_job *job, size_t begin, size_t end, uint32_t features) {
@@ -18,32 +19,35 @@ PT_KERNEL_FN uint64_t render_with(const pt_job *job, size_t begin, size_t end, u
     return total;
 }
 
-/* The features that slow traversal down. */
-enum { COSTLY = PT_FEATURE_ALPHA | PT_FEATURE_SHAPES };
+enum {
+    SHADING =
+        PT_FEATURE_MATERIALS | PT_FEATURE_LIGHT_TREE | PT_FEATURE_ENVIRONMENT | PT_FEATURE_PHILOX,
+    COMMON = SHADING | PT_FEATURE_ALPHA | PT_FEATURE_SHAPES,
+};
 
 static uint64_t render(const pt_job *job, uint32_t features, size_t begin, size_t end) {
-    if (features & COSTLY)
-        return render_with(job, begin, end, PT_FEATURE_ALL);
-    return render_with(job, begin, end, PT_FEATURE_ALL & ~COSTLY);
+    if (!(features & ~SHADING))
+        return render_with(job, begin, end, SHADING);
+    if (!(features & ~COMMON))
+        return render_with(job, begin, end, COMMON);
+    return render_with(job, begin, end, PT_FEATURE_ALL);
 }
 
-PT_KERNEL_FN void trace_with(const pt_kernel_scene *scene, const pt_ray *rays, pt_hit *hits,
-                             size_t count, uint32_t features) {
-    pt_stack stack;
-    for (size_t i = 0; i < count; i++)
-        hits[i] = pt_trace(scene, &stack, rays[i].origin, rays[i].direction, rays[i].distance,
-                           false, features);
-}
+#define DEFINE_LOOP(name)                                                                          \
+    static void run_##name(const pt_chore *chore, size_t begin, size_t end) {                      \
+        for (size_t item = begin; item < end; item++)                                              \
+            pt_chore_##name(chore, item);                                                          \
+    }
+PT_CHORES(DEFINE_LOOP)
 
-static void trace(const pt_kernel_scene *scene, const pt_ray *rays, pt_hit *hits, size_t count) {
-    if (scene->features & COSTLY)
-        trace_with(scene, rays, hits, count, COSTLY);
-    else
-        trace_with(scene, rays, hits, count, 0);
+static void run_chore(pt_chore_kind kind, const pt_chore *chore, size_t begin, size_t end) {
+#define NAME_LOOP(name) run_##name,
+    static void (*const loops[])(const pt_chore *, size_t, size_t) = {PT_CHORES(NAME_LOOP)};
+    loops[kind](chore, begin, end);
 }
 
 #ifdef PT_CPU_AVX2
-const pt_cpu_kernels pt_cpu_kernels_avx2 = {"AVX2", render, trace};
+const pt_cpu_kernels pt_cpu_kernels_avx2 = {"AVX2", render, run_chore};
 #else
-const pt_cpu_kernels pt_cpu_kernels_portable = {"portable", render, trace};
+const pt_cpu_kernels pt_cpu_kernels_portable = {"portable", render, run_chore};
 #endif

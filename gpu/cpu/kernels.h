@@ -1,13 +1,13 @@
-/* The kernels as the CPU runs them, compiled once for each instruction set. */
+/* The kernels as the CPU runs them. Paths are compiled once for each instruction set. */
 #pragma once
 
-#include "gpu/kernel/types.h"
+#include "gpu/kernel/job.h"
 
 typedef struct {
     const char *instructions;
     /* Renders pixels [begin, end) of the job's slice and returns the number of rays. */
     uint64_t (*render)(const pt_job *job, uint32_t features, size_t begin, size_t end);
-    void (*trace)(const pt_kernel_scene *scene, const pt_ray *rays, pt_hit *hits, size_t count);
+    void (*run_chore)(pt_chore_kind kind, const pt_chore *chore, size_t begin, size_t end);
 } pt_cpu_kernels;
 
 /* Has the same box test as the GPU. */

@@ -1,4 +1,4 @@
-/* The CUDA back end: opening the card, its memory and its textures. */
+/* The CUDA back end: opening the card, and its memory. */
 #include "gpu/cuda/cuda.cuh"
 
 extern "C" {
@@ -62,56 +62,6 @@ static void *cuda_allocate(pt_backend *backend, size_t bytes, const void *conten
     return nullptr;
 }
 
-static void cuda_destroy_texture(pt_backend *backend, const pt_backend_texture *texture) {
-    pt_cuda *cuda = (pt_cuda *)backend;
-    pt_error problem, *err = &problem;
-    if (!PT_CUDA(cudaSetDevice(cuda->ordinal)) ||
-        (texture->handle && !PT_CUDA(cudaDestroyTextureObject(texture->handle))) ||
-        !PT_CUDA(cudaFreeArray((cudaArray_t)texture->storage)))
-        pt_log(PT_LOG_WARNING, "%s", err->message);
-}
-
-static cudaTextureDesc describe_sampling(const pt_texture_data *data) {
-    static const cudaTextureAddressMode modes[] = {cudaAddressModeWrap, cudaAddressModeClamp,
-                                                   cudaAddressModeMirror};
-    cudaTextureDesc sampling = {};
-    sampling.addressMode[0] = modes[data->sampling.wrap[0]];
-    sampling.addressMode[1] = modes[data->sampling.wrap[1]];
-    sampling.filterMode = data->sampling.nearest ? cudaFilterModePoint : cudaFilterModeLinear;
-    sampling.readMode =
-        data->format == PT_TEXELS_FLOATS ? cudaReadModeElementType : cudaReadModeNormalizedFloat;
-    sampling.sRGB = data->format == PT_TEXELS_SRGB;
-    sampling.normalizedCoords = 1;
-    return sampling;
-}
-
-static bool cuda_create_texture(pt_backend *backend, const pt_texture_data *data,
-                                pt_backend_texture *texture, pt_error *err) {
-    pt_cuda *cuda = (pt_cuda *)backend;
-    cudaChannelFormatDesc channels = data->format == PT_TEXELS_FLOATS
-                                         ? cudaCreateChannelDesc<float4>()
-                                         : cudaCreateChannelDesc<uchar4>();
-    cudaArray_t array = nullptr;
-    if (!PT_CUDA(cudaSetDevice(cuda->ordinal)) ||
-        !PT_CUDA(cudaMallocArray(&array, &channels, data->width, data->height)))
-        return pt_fail_in(err, "a texture of %u x %u", data->width, data->height);
-    cudaResourceDesc resource = {};
-    resource.resType = cudaResourceTypeArray;
-    resource.res.array.array = array;
-    cudaTextureDesc sampling = describe_sampling(data);
-    cudaTextureObject_t object = 0;
-    size_t row_bytes = pt_texture_bytes(data) / data->height;
-    bool made = PT_CUDA(cudaMemcpy2DToArrayAsync(array, 0, 0, data->texels, row_bytes, row_bytes,
-                                                 data->height, cudaMemcpyHostToDevice,
-                                                 cudaStreamPerThread)) &&
-                PT_CUDA(cudaStreamSynchronize(cudaStreamPerThread)) &&
-                PT_CUDA(cudaCreateTextureObject(&object, &resource, &sampling, nullptr));
-    *texture = {object, array};
-    if (!made)
-        cuda_destroy_texture(backend, texture);
-    return made;
-}
-
 static bool find_card(int ordinal, pt_error *err) {
     int driver = 0, count = 0;
     if (cudaDriverGetVersion(&driver) != cudaSuccess || driver == 0)
@@ -136,6 +86,7 @@ static bool start_card(pt_cuda *cuda, pt_error *err) {
         return pt_fail_in(err, "%s needs a build for sm_%d%d", properties.name, properties.major,
                           properties.minor);
     cuda->multiprocessors = properties.multiProcessorCount;
+    cuda->base.sample_slots = cuda->multiprocessors << 16;
     cuda->base.info.backend = "cuda";
     cuda->base.info.memory_bytes = properties.totalGlobalMem;
     snprintf(cuda->base.info.name, sizeof cuda->base.info.name, "%.127s", properties.name);
@@ -147,9 +98,13 @@ static bool start_card(pt_cuda *cuda, pt_error *err) {
 }
 
 pt_backend *pt_cuda_open(int ordinal, pt_error *err) {
-    static const pt_backend_calls calls = {
-        cuda_close,     cuda_allocate, cuda_release,    cuda_create_texture, cuda_destroy_texture,
-        pt_cuda_render, pt_cuda_carry, pt_cuda_develop, pt_cuda_trace};
+    static const pt_backend_calls calls = {cuda_close,
+                                           cuda_allocate,
+                                           cuda_release,
+                                           pt_cuda_create_texture,
+                                           pt_cuda_destroy_texture,
+                                           pt_cuda_render,
+                                           pt_cuda_run_chore};
     pt_cuda *cuda = find_card(ordinal, err) ? (pt_cuda *)pt_alloc(1, sizeof *cuda, err) : nullptr;
     if (!cuda)
         return nullptr;

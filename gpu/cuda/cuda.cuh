@@ -4,6 +4,7 @@
 extern "C" {
 #include "base/error.h"
 }
+#include "gpu/kernel/job.h"
 #include "gpu/kernel/texture.h"
 extern "C" {
 #include "gpu/backend.h"
@@ -30,11 +31,11 @@ bool pt_cuda_render(pt_backend *backend, const pt_job *job, uint32_t features, p
                     uint64_t *rays, pt_error *err);
 void pt_launcher_destroy(pt_cuda *cuda);
 
-bool pt_cuda_carry(pt_backend *backend, const pt_kernel_film *film, size_t sum_count,
-                   pt_error *err);
-bool pt_cuda_develop(pt_backend *backend, const pt_kernel_film *film, uint32_t pixel_count,
-                     const pt_development *how, void *picture, pt_error *err);
-bool pt_cuda_trace(pt_backend *backend, const pt_kernel_scene *scene, const pt_ray *rays,
-                   pt_hit *hits, uint32_t count, pt_error *err);
+bool pt_cuda_create_texture(pt_backend *backend, const pt_texture_data *data,
+                            pt_backend_texture *texture, pt_error *err);
+void pt_cuda_destroy_texture(pt_backend *backend, const pt_backend_texture *texture);
+
+bool pt_cuda_run_chore(pt_backend *backend, pt_chore_kind kind, const pt_chore *chore, void *output,
+                       size_t bytes, pt_error *err);
 /* Fails if this build holds no machine code that the card can run. */
 cudaError_t pt_cuda_probe_kernels();

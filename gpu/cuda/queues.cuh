@@ -8,10 +8,12 @@
 struct pt_path_queue {
     float4 *origin, *direction, *throughput;
     uint32_t *normal;
+    uint4 *volumes; /* Only for scenes with PT_FEATURE_VOLUMES. */
 };
 
 struct pt_shadow_queue {
     float4 *origin, *direction, *radiance;
+    uint2 *solids, *hits; /* Only for scenes with PT_FEATURE_VOLUMES. */
 };
 
 /* The state of one round of top up, trace and shade. */
@@ -42,27 +44,61 @@ PT_KERNEL_FN pt_vec3 pt_unpack(float4 v) {
     return pt_v3(v.x, v.y, v.z);
 }
 
+PT_KERNEL_FN unsigned long long pt_pair(uint32_t high, uint32_t low) {
+    return (unsigned long long)high << 32 | low;
+}
+
 /* Queues are read and written with streaming hints, which leaves the caches to the scene. */
 template <uint32_t FEATURES>
-PT_KERNEL_FN void pt_store_path(const pt_path_queue &queue, uint32_t index, const pt_path &path) {
-    __stcs(&queue.origin[index], pt_pack(path.origin, __uint_as_float(path.pixel)));
+PT_KERNEL_FN void pt_store_path(const pt_job &job, const pt_path_queue &queue, uint32_t index,
+                                const pt_path &path) {
+    __stcs(&queue.origin[index], pt_pack(path.origin, __uint_as_float(path.place)));
     __stcs(&queue.direction[index], pt_pack(path.direction, __uint_as_float(path.state)));
     __stcs(&queue.throughput[index], pt_pack(path.throughput, path.pdf));
-    if (FEATURES & PT_FEATURE_LIGHT_TREE)
+    if (pt_uses_light_tree(&job.scene, FEATURES))
         __stcs(&queue.normal[index], path.normal);
+    if (pt_uses_volumes(&job.scene, FEATURES))
+        __stcs(&queue.volumes[index], make_uint4((uint32_t)path.solids, path.solids >> 32,
+                                                 __float_as_uint(path.behind), path.crossings));
 }
 
 template <uint32_t FEATURES>
-PT_KERNEL_FN pt_path pt_load_path(const pt_path_queue &queue, uint32_t index) {
+PT_KERNEL_FN pt_path pt_load_path(const pt_job &job, const pt_path_queue &queue, uint32_t index) {
     float4 origin = __ldcs(&queue.origin[index]), direction = __ldcs(&queue.direction[index]);
     float4 throughput = __ldcs(&queue.throughput[index]);
+    uint4 volumes = pt_uses_volumes(&job.scene, FEATURES) ? __ldcs(&queue.volumes[index]) : uint4{};
     return {pt_unpack(origin),
             __float_as_uint(origin.w),
             pt_unpack(direction),
             __float_as_uint(direction.w),
             pt_unpack(throughput),
             throughput.w,
-            (FEATURES & PT_FEATURE_LIGHT_TREE) ? __ldcs(&queue.normal[index]) : 0};
+            pt_uses_light_tree(&job.scene, FEATURES) ? __ldcs(&queue.normal[index]) : 0,
+            pt_pair(volumes.y, volumes.x),
+            __uint_as_float(volumes.z),
+            volumes.w};
+}
+
+template <uint32_t FEATURES>
+PT_KERNEL_FN void pt_store_shadow(const pt_job &job, const pt_shadow_queue &queue, uint32_t index,
+                                  const pt_shadow &shadow) {
+    __stcs(&queue.origin[index], pt_pack(shadow.ray.origin, shadow.ray.distance));
+    __stcs(&queue.direction[index], pt_pack(shadow.ray.direction, shadow.ray.moment));
+    __stcs(&queue.radiance[index], pt_pack(shadow.radiance, __uint_as_float(shadow.slot)));
+    if (pt_uses_volumes(&job.scene, FEATURES))
+        __stcs(&queue.solids[index], make_uint2((uint32_t)shadow.solids, shadow.solids >> 32));
+}
+
+template <uint32_t FEATURES>
+PT_KERNEL_FN pt_shadow pt_load_shadow(const pt_job &job, const pt_shadow_queue &queue,
+                                      uint32_t index) {
+    float4 origin = __ldcs(&queue.origin[index]), direction = __ldcs(&queue.direction[index]);
+    float4 radiance = __ldcs(&queue.radiance[index]);
+    uint2 solids = pt_uses_volumes(&job.scene, FEATURES) ? __ldcs(&queue.solids[index]) : uint2{};
+    return {{pt_unpack(origin), origin.w, pt_unpack(direction), direction.w},
+            pt_unpack(radiance),
+            __float_as_uint(radiance.w),
+            pt_pair(solids.y, solids.x)};
 }
 
 PT_KERNEL_FN uint32_t pt_slice_size(const pt_job &job) {

@@ -1,6 +1,6 @@
 /* Renders a slice: picks the kernels for the scene's features and launches rounds until it is done.
  */
-#include "gpu/cuda/megakernel.cuh"
+#include "gpu/cuda/variants.cuh"
 #include "gpu/cuda/wavefront.cuh"
 
 extern "C" {
@@ -10,39 +10,39 @@ extern "C" {
 
 #include <stdlib.h>
 
-/* The wavefront's width, at 172 bytes a path; and the number of paths below which a round costs
- * more in launches and idle warps than the megakernel does in idle lanes. */
+/* The wavefront's width, at 172 bytes a path and 48 more with volumes; and the number of paths
+ * below which a round costs more in launches and idle warps than the megakernel does in idle lanes.
+ */
 constexpr uint32_t PATHS_PER_MULTIPROCESSOR = 32768, TAIL_PER_MULTIPROCESSOR = 2048;
 
-struct kernel_set {
-    uint32_t features;
-    void (*top_up)(pt_job, pt_wave, pt_round *);
-    void (*trace)(pt_job, pt_wave);
-    void (*shade)(pt_job, pt_wave);
-    void (*finish)(pt_job, pt_wave);
-};
-
-template <uint32_t FEATURES> static constexpr kernel_set kernels_for() {
-    return {FEATURES, pt_top_up<FEATURES &(PT_FEATURE_LIGHT_TREE | PT_FEATURE_RARE_SETTINGS)>,
-            pt_trace_rays<FEATURES &(PT_FEATURE_ALPHA | PT_FEATURE_SHAPES)>,
-            pt_shade_hits<FEATURES>, pt_finish_paths<FEATURES>};
+static pt_wave_kernel tracing_kernel(uint32_t features) {
+    static const pt_variant variants[] = {
+        PT_VARIANT(pt_trace_rays, 0),
+        PT_VARIANT(pt_trace_rays, PT_FEATURE_ALPHA),
+        PT_VARIANT(pt_trace_rays, PT_FEATURE_SHAPES),
+        PT_VARIANT(pt_trace_rays, PT_TRAVERSAL_FEATURES & ~PT_FEATURE_MOTION),
+        PT_VARIANT(pt_trace_rays, PT_FEATURE_ALL),
+    };
+    return pt_choose_variant(variants, features & PT_TRAVERSAL_FEATURES);
 }
 
-constexpr uint32_t SHADING = PT_FEATURE_MATERIALS | PT_FEATURE_LIGHT_TREE | PT_FEATURE_ENVIRONMENT;
-
-/* A job gets the first set that has all of its features. */
-static const kernel_set kernel_sets[] = {
-    kernels_for<0>(),
-    kernels_for<PT_FEATURE_LIGHT_TREE>(),
-    kernels_for<SHADING>(),
-    kernels_for<SHADING | PT_FEATURE_ALPHA>(),
-    kernels_for<SHADING | PT_FEATURE_SHAPES>(),
-    kernels_for<PT_FEATURE_ALL>(),
-};
+static pt_wave_kernel shading_kernel(uint32_t features) {
+    constexpr uint32_t RICH = PT_SHADING | PT_FEATURE_SHAPES | PT_FEATURE_RICH;
+    static const pt_variant variants[] = {
+        PT_VARIANT(pt_shade_hits, 0),
+        PT_VARIANT(pt_shade_hits, PT_FEATURE_LIGHT_TREE),
+        PT_VARIANT(pt_shade_hits, PT_SHADING),
+        PT_VARIANT(pt_shade_hits, PT_SHADING | PT_FEATURE_SHAPES),
+        PT_VARIANT(pt_shade_hits, RICH),
+        PT_VARIANT(pt_shade_hits, RICH | PT_FEATURE_VOLUMES),
+        PT_VARIANT(pt_shade_hits, PT_FEATURE_ALL),
+    };
+    return pt_choose_variant(variants, features & ~(PT_FEATURE_ALPHA | PT_FEATURE_RICH_ALPHA));
+}
 
 struct pt_launcher {
     pt_wave wave;
-    char *queues; /* Made when the first wavefront runs. */
+    char *queues, *volume_queues; /* Each is made when it is first needed. */
 
     pt_round *rounds; /* Two, on the device. */
     pt_round *report; /* In host memory that the device can write. */
@@ -55,6 +55,7 @@ void pt_launcher_destroy(pt_cuda *cuda) {
         return;
     pt_error problem, *err = &problem;
     bool clean = PT_CUDA(cudaSetDevice(cuda->ordinal)) && PT_CUDA(cudaFree(launcher->queues)) &&
+                 PT_CUDA(cudaFree(launcher->volume_queues)) &&
                  PT_CUDA(cudaFree(launcher->rounds)) && PT_CUDA(cudaFreeHost(launcher->report)) &&
                  (!launcher->reported || PT_CUDA(cudaEventDestroy(launcher->reported)));
     if (!clean)
@@ -73,32 +74,32 @@ static bool create_launcher(pt_cuda *cuda, pt_error *err) {
     return false;
 }
 
-static bool create_queues(pt_cuda *cuda, pt_error *err) {
-    pt_launcher *launcher = cuda->launcher;
-    pt_wave &wave = launcher->wave;
-    float4 **wide[] = {&wave.paths.origin,         &wave.paths.direction,
-                       &wave.paths.throughput,     &wave.next_paths.origin,
-                       &wave.next_paths.direction, &wave.next_paths.throughput,
-                       &wave.shadows.origin,       &wave.shadows.direction,
-                       &wave.shadows.radiance,     &wave.hits};
-    uint32_t **narrow[] = {&wave.paths.normal, &wave.next_paths.normal, &wave.hit_instances};
-    wave.capacity = cuda->multiprocessors * PATHS_PER_MULTIPROCESSOR;
-    size_t bytes =
-        wave.capacity * (PT_COUNT(wide) * sizeof(float4) + PT_COUNT(narrow) * sizeof(uint32_t));
+/* One block for all of these arrays, each with a field for every path. */
+template <typename... Fields>
+static bool create_arrays(pt_cuda *cuda, char **block, pt_error *err, Fields *&...arrays) {
+    size_t capacity = cuda->launcher->wave.capacity, bytes = capacity * (sizeof(Fields) + ...);
     char *memory = nullptr;
     if (!PT_CUDA(cudaMalloc(&memory, bytes)))
         return pt_fail_in(err, "%zu bytes of device memory for paths", bytes);
-    launcher->queues = memory;
+    *block = memory;
     pt_backend_count_bytes(&cuda->base, (int64_t)bytes);
-    for (float4 **array : wide) {
-        *array = (float4 *)memory;
-        memory += wave.capacity * sizeof(float4);
-    }
-    for (uint32_t **array : narrow) {
-        *array = (uint32_t *)memory;
-        memory += wave.capacity * sizeof(uint32_t);
-    }
+    ((arrays = (Fields *)memory, memory += capacity * sizeof(Fields)), ...);
     return true;
+}
+
+static bool create_queues(pt_cuda *cuda, bool volumes, pt_error *err) {
+    pt_launcher *launcher = cuda->launcher;
+    pt_wave &w = launcher->wave;
+    w.capacity = cuda->multiprocessors * PATHS_PER_MULTIPROCESSOR;
+    return (launcher->queues ||
+            create_arrays(cuda, &launcher->queues, err, w.paths.origin, w.paths.direction,
+                          w.paths.throughput, w.paths.normal, w.next_paths.origin,
+                          w.next_paths.direction, w.next_paths.throughput, w.next_paths.normal,
+                          w.shadows.origin, w.shadows.direction, w.shadows.radiance, w.hits,
+                          w.hit_instances)) &&
+           (!volumes || launcher->volume_queues ||
+            create_arrays(cuda, &launcher->volume_queues, err, w.paths.volumes,
+                          w.next_paths.volumes, w.shadows.solids, w.shadows.hits));
 }
 
 template <typename T> static void swap_values(T &a, T &b) {
@@ -118,21 +119,27 @@ static bool resident_blocks(pt_cuda *cuda, Kernel kernel, int *blocks, pt_error 
 
 /* Runs rounds until every sample has started and few paths are left. The host learns a round's size
  * while its rays are being traced, so the device never waits for it. */
-static bool run_rounds(pt_cuda *cuda, const kernel_set &kernels, const pt_job &job, uint32_t tail,
+static bool run_rounds(pt_cuda *cuda, const pt_job &job, uint32_t features, uint32_t tail,
                        pt_wave &wave, pt_error *err) {
     pt_launcher *launcher = cuda->launcher;
     cudaStream_t stream = cuda->stream;
+    pt_wave_kernel trace = tracing_kernel(features), shade = shading_kernel(features);
+    auto top_up = features & (PT_FEATURE_MOTION | PT_FEATURE_PHILOX)
+                      ? pt_top_up<PT_FEATURE_ALL>
+                      : pt_top_up<PT_FEATURE_LIGHT_TREE | PT_FEATURE_VOLUMES>;
     int trace_blocks = 0;
-    if (!resident_blocks(cuda, kernels.trace, &trace_blocks, err))
+    if (!resident_blocks(cuda, trace, &trace_blocks, err))
         return false;
     const pt_round *report = launcher->report;
     do {
-        kernels.top_up<<<cuda->multiprocessors * 8, PT_SHADE_BLOCK, 0, stream>>>(job, wave,
-                                                                                 launcher->report);
+        top_up<<<cuda->multiprocessors * 8, PT_SHADE_BLOCK, 0, stream>>>(job, wave,
+                                                                         launcher->report);
         if (!PT_CUDA(cudaEventRecord(launcher->reported, stream)))
             return false;
-        kernels.trace<<<trace_blocks, PT_BLOCK, 0, stream>>>(job, wave);
-        kernels.shade<<<cuda->multiprocessors * 64, PT_SHADE_BLOCK, 0, stream>>>(job, wave);
+        trace<<<trace_blocks, PT_BLOCK, 0, stream>>>(job, wave);
+        if (features & PT_FEATURE_VOLUMES)
+            pt_end_shadows<<<cuda->multiprocessors * 64, PT_BLOCK, 0, stream>>>(job, wave);
+        shade<<<cuda->multiprocessors * 64, PT_SHADE_BLOCK, 0, stream>>>(job, wave);
         swap_values(wave.paths, wave.next_paths);
         swap_values(wave.round, wave.next_round);
         if (!PT_CUDA(cudaGetLastError()) || !PT_CUDA(cudaEventSynchronize(launcher->reported)))
@@ -148,26 +155,24 @@ bool pt_cuda_render(pt_backend *backend, const pt_job *job, uint32_t features, p
     if (!PT_CUDA(cudaSetDevice(cuda->ordinal)) || (!cuda->launcher && !create_launcher(cuda, err)))
         return false;
     pt_launcher *launcher = cuda->launcher;
-    const kernel_set *kernels = kernel_sets;
-    while (features & ~kernels->features)
-        kernels++;
+    pt_wave_kernel finish = pt_finishing_kernel(features);
     uint32_t tail = cuda->multiprocessors * TAIL_PER_MULTIPROCESSOR;
     bool wavefront = schedule == PT_SCHEDULE_AUTO
                          ? job->slice.pixel_count * job->slice.sample_count > tail
                          : schedule == PT_SCHEDULE_WAVEFRONT;
-    if (wavefront && !launcher->queues && !create_queues(cuda, err))
+    if (wavefront && !create_queues(cuda, features & PT_FEATURE_VOLUMES, err))
         return false;
 
     pt_wave wave = launcher->wave;
     wave.round = &launcher->rounds[0];
     wave.next_round = &launcher->rounds[1];
     int finish_blocks = 0;
-    if (!resident_blocks(cuda, kernels->finish, &finish_blocks, err) ||
+    if (!resident_blocks(cuda, finish, &finish_blocks, err) ||
         !PT_CUDA(cudaMemsetAsync(wave.round, 0, sizeof(pt_round), cuda->stream)) ||
         (wavefront &&
-         !run_rounds(cuda, *kernels, *job, schedule == PT_SCHEDULE_AUTO ? tail : 0, wave, err)))
+         !run_rounds(cuda, *job, features, schedule == PT_SCHEDULE_AUTO ? tail : 0, wave, err)))
         return false;
-    kernels->finish<<<finish_blocks, PT_BLOCK, 0, cuda->stream>>>(*job, wave);
+    finish<<<finish_blocks, PT_BLOCK, 0, cuda->stream>>>(*job, wave);
     if (!PT_CUDA(cudaGetLastError()) ||
         !PT_CUDA(cudaMemcpyAsync(launcher->report, wave.round, sizeof(pt_round),
                                  cudaMemcpyDeviceToHost, cuda->stream)) ||

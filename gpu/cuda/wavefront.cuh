@@ -1,4 +1,4 @@
-/* The three kernels of a wavefront round. Traversal gets a kernel to itself, with few registers and
+/* The kernels of a wavefront round. Traversal gets a kernel to itself, with few registers and
  * lanes that are refilled as their rays end; shading runs with every lane full. */
 #pragma once
 
@@ -23,7 +23,7 @@ __global__ __launch_bounds__(PT_SHADE_BLOCK) void pt_top_up(const __grid_constan
     const uint32_t fresh = min(wave.capacity - survivors, pt_slice_size(job) - started);
     const uint32_t thread = blockIdx.x * PT_SHADE_BLOCK + threadIdx.x;
     for (uint32_t i = thread; i < fresh; i += gridDim.x * PT_SHADE_BLOCK)
-        pt_store_path<FEATURES>(wave.paths, survivors + i,
+        pt_store_path<FEATURES>(job, wave.paths, survivors + i,
                                 pt_start_nth_path<FEATURES>(job, started + i));
     if (thread == 0) {
         uint32_t paths = survivors + fresh;
@@ -43,6 +43,8 @@ PT_KERNEL_FN void pt_retire_ray(const pt_job &job, const pt_wave &wave, uint32_t
                make_float4(hit.distance, hit.u, hit.v, __uint_as_float(hit.primitive)));
         if (FEATURES & PT_FEATURE_SHAPES)
             __stcs(&wave.hit_instances[ray], hit.instance);
+    } else if (job.scene.features & PT_FEATURE_VOLUMES) {
+        __stcs(&wave.shadows.hits[ray - paths], make_uint2(hit.primitive, hit.instance));
     } else if (hit.primitive == PT_NONE) {
         float4 radiance = __ldcs(&wave.shadows.radiance[ray - paths]);
         pt_film_add(&job.film, __float_as_uint(radiance.w), pt_unpack(radiance));
@@ -52,8 +54,12 @@ PT_KERNEL_FN void pt_retire_ray(const pt_job &job, const pt_wave &wave, uint32_t
 /* Traces this round's paths and the last round's shadow rays, with persistent warps (Aila and
  * Laine 2009). */
 template <uint32_t FEATURES>
-__global__ __launch_bounds__(PT_BLOCK, (FEATURES & PT_FEATURE_SHAPES) ? 6 : 8) void pt_trace_rays(
-    const __grid_constant__ pt_job job, const __grid_constant__ pt_wave wave) {
+__global__ __launch_bounds__(PT_BLOCK,
+                             (FEATURES & PT_FEATURE_MOTION) ? 4
+                             : (FEATURES &PT_FEATURE_SHAPES)
+                                 ? 6
+                                 : 8) void pt_trace_rays(const __grid_constant__ pt_job job,
+                                                         const __grid_constant__ pt_wave wave) {
     const uint32_t paths = wave.round->paths, total = paths + wave.round->shadows;
     pt_claim claim = {0, 0};
     pt_stack stack;
@@ -78,15 +84,19 @@ __global__ __launch_bounds__(PT_BLOCK, (FEATURES & PT_FEATURE_SHAPES) ? 6 : 8) v
                 __ldcs(shadow ? &wave.shadows.origin[ray - paths] : &wave.paths.origin[ray]);
             float4 direction =
                 __ldcs(shadow ? &wave.shadows.direction[ray - paths] : &wave.paths.direction[ray]);
-            pt_traversal_begin(&t, pt_unpack(origin), pt_unpack(direction),
-                               shadow ? origin.w : PT_FAR);
+            pt_traversal_begin(
+                &job.scene, &t,
+                shadow ? pt_ray{pt_unpack(origin), origin.w, pt_unpack(direction), direction.w}
+                       : pt_path_ray(&job, pt_unpack(origin), pt_unpack(direction),
+                                     __float_as_uint(origin.w), __float_as_uint(direction.w),
+                                     FEATURES));
             active = true;
         }
 
         const int refill_at = more ? PT_REFILL_AT_LANES : 0;
         do {
             if (active && !t.primitives.pending)
-                pt_step_node(&job.scene, &t, &stack);
+                pt_step_node(&job.scene, &t, &stack, FEATURES);
             /* A lane with primitives left sits out the next node step, so test more while many
              * have. */
             do {
@@ -100,13 +110,22 @@ __global__ __launch_bounds__(PT_BLOCK, (FEATURES & PT_FEATURE_SHAPES) ? 6 : 8) v
             } while (__popc(__ballot_sync(PT_ALL_LANES, t.primitives.pending)) >=
                      PT_TEST_AGAIN_AT_LANES);
             if (active)
-                active = pt_step_back(&t, &stack, FEATURES);
+                active = pt_step_back(&job.scene, &t, &stack, FEATURES);
         } while (__popc(__ballot_sync(PT_ALL_LANES, active)) > refill_at);
     }
 }
 
-PT_KERNEL_FN unsigned long long pt_pair(uint32_t high, uint32_t low) {
-    return (unsigned long long)high << 32 | low;
+/* For scenes where a shadow ray may go on through what it met, or cross a medium. */
+static __global__ __launch_bounds__(PT_BLOCK,
+                                    4) void pt_end_shadows(const __grid_constant__ pt_job job,
+                                                           const __grid_constant__ pt_wave wave) {
+    const uint32_t shadows = wave.round->shadows;
+    for (uint32_t i = blockIdx.x * PT_BLOCK + threadIdx.x; i < shadows; i += gridDim.x * PT_BLOCK) {
+        uint2 stored = __ldcs(&wave.shadows.hits[i]);
+        pt_hit hit = {0.0f, 0.0f, 0.0f, stored.x, stored.y};
+        pt_shadow shadow = pt_load_shadow<PT_FEATURE_ALL>(job, wave.shadows, i);
+        pt_end_shadow(&job, &shadow, &hit, PT_FEATURE_ALL);
+    }
 }
 
 /* Where this thread's path (low half) and shadow ray (high half) go. The card manages only one
@@ -140,7 +159,8 @@ PT_KERNEL_FN unsigned long long pt_reserve_places(uint32_t next, pt_round *next_
 
 template <uint32_t FEATURES>
 __global__ __launch_bounds__(PT_SHADE_BLOCK,
-                             (FEATURES & PT_FEATURE_MATERIALS)
+                             (FEATURES & PT_FEATURE_RICH) ? 2
+                             : (FEATURES &PT_FEATURE_MATERIALS)
                                  ? 3
                                  : 4) void pt_shade_hits(const __grid_constant__ pt_job job,
                                                          const __grid_constant__ pt_wave wave) {
@@ -153,21 +173,16 @@ __global__ __launch_bounds__(PT_SHADE_BLOCK,
         if (index < paths) {
             float4 stored = __ldcs(&wave.hits[index]);
             pt_hit hit = {stored.x, stored.y, stored.z, __float_as_uint(stored.w),
-                          (FEATURES & PT_FEATURE_SHAPES) ? __ldcs(&wave.hit_instances[index])
-                                                         : PT_NONE};
-            path = pt_load_path<FEATURES>(wave.paths, index);
+                          (FEATURES & job.scene.features & PT_FEATURE_SHAPES)
+                              ? __ldcs(&wave.hit_instances[index])
+                              : PT_NONE};
+            path = pt_load_path<FEATURES>(job, wave.paths, index);
             next = pt_shade(&job, &path, &hit, &shadow, FEATURES);
         }
         unsigned long long places = pt_reserve_places(next, wave.next_round);
         if (next & PT_CONTINUES)
-            pt_store_path<FEATURES>(wave.next_paths, (uint32_t)places, path);
-        if (next & PT_CASTS_SHADOW) {
-            uint32_t place = (uint32_t)(places >> 32);
-            __stcs(&wave.shadows.origin[place], pt_pack(shadow.origin, shadow.distance));
-            __stcs(&wave.shadows.direction[place],
-                   pt_pack(shadow.direction, __uint_as_float(shadow.pixel)));
-            __stcs(&wave.shadows.radiance[place],
-                   pt_pack(shadow.radiance, __uint_as_float(shadow.pixel)));
-        }
+            pt_store_path<FEATURES>(job, wave.next_paths, (uint32_t)places, path);
+        if (next & PT_CASTS_SHADOW)
+            pt_store_shadow<FEATURES>(job, wave.shadows, (uint32_t)(places >> 32), shadow);
     }
 }

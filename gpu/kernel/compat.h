@@ -11,11 +11,19 @@
 #include <string.h>
 
 #define PT_ALIGNED __attribute__((aligned(16)))
+#define PT_NONE 0xffffffffu
+
+#define PT_PIN(type, size, field, offset)                                                          \
+    static_assert(sizeof(type) == (size) && offsetof(type, field) == (offset),                     \
+                  "host and device must agree on " #type)
 
 #ifdef __CUDACC__
 
 #define PT_KERNEL_FN static __device__ __forceinline__
+/* For long code that few paths reach, which should not cost the others registers. */
+#define PT_RARE_FN static __device__ __noinline__ __attribute__((unused))
 #define PT_UNROLL _Pragma("unroll")
+#define PT_NO_UNROLL _Pragma("unroll 1")
 
 /* Reads a struct of the scene in 16-byte pieces, through the read-only cache. */
 template <typename T> PT_KERNEL_FN T pt_fetch(const T *source) {
@@ -32,6 +40,8 @@ template <typename T> PT_KERNEL_FN T pt_fetch(const T *source) {
 #define PT_FETCH(pointer) pt_fetch(pointer)
 #define PT_FETCH_WORD(pointer) __ldg(pointer)
 #define PT_FILM_ADD(pointer, value) atomicAdd((unsigned long long *)(pointer), value)
+
+#define PT_TAKE_NUMBER(counter) atomicAdd(counter, 1u)
 
 #define pt_fma fmaf
 #define pt_min fminf
@@ -63,11 +73,14 @@ PT_KERNEL_FN void pt_sincos(float angle, float *sine, float *cosine) {
 #endif
 
 #define PT_KERNEL_FN static inline __attribute__((always_inline, unused))
+#define PT_RARE_FN static __attribute__((noinline, unused))
 #define PT_UNROLL _Pragma("GCC unroll 8")
+#define PT_NO_UNROLL _Pragma("GCC unroll 1")
 #define PT_FETCH(pointer) (*(pointer))
 #define PT_FETCH_WORD(pointer) (*(pointer))
 /* On the CPU a pixel belongs to one thread at a time. */
 #define PT_FILM_ADD(pointer, value) (*(pointer) += (value))
+#define PT_TAKE_NUMBER(counter) __atomic_fetch_add(counter, 1u, __ATOMIC_RELAXED)
 
 PT_KERNEL_FN float pt_fma(float a, float b, float c) {
 #ifdef __FP_FAST_FMAF

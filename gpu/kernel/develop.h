@@ -1,45 +1,125 @@
-/* From the film's sums to a picture: mean, exposure, tone map, sRGB. */
+/* From the film's sums to a picture: mean, exposure, tone map, sRGB, look. */
 #pragma once
 
-#include "gpu/kernel/film.h"
+#include "gpu/kernel/texture.h"
+#include "gpu/kernel/tonemap.h"
+#include "gpu/kernel/variance.h"
 
-/* Khronos PBR Neutral, from the equations in its specification. */
-PT_KERNEL_FN pt_vec3 pt_tonemap_neutral(pt_vec3 color) {
-    const float fresnel = 0.04f, knee = 0.8f - fresnel, desaturation = 0.15f;
-    float darkest = pt_min(color.x, pt_min(color.y, color.z));
-    float toe =
-        darkest <= 2.0f * fresnel ? darkest - pt_square(darkest) / (4.0f * fresnel) : fresnel;
-    color = pt_sub(color, pt_splat(toe));
-    float peak = pt_largest(color);
-    if (peak <= knee)
-        return color;
-    float mapped_peak = 1.0f - pt_square(1.0f - knee) / (peak + 1.0f - 2.0f * knee);
-    float saturation = 1.0f / (desaturation * (peak - mapped_peak) + 1.0f);
-    return pt_lerp3(pt_splat(mapped_peak), pt_scale(color, mapped_peak / peak), saturation);
+/* The index in the whole picture of the developed picture's pixel. */
+PT_KERNEL_FN uint32_t pt_region_pixel(const pt_chore *chore, size_t item) {
+    const pt_rectangle *region = &chore->how.region;
+    uint32_t row = (uint32_t)item / region->width, column = (uint32_t)item - row * region->width;
+    return (region->top + row) * chore->job.settings.width + region->left + column;
 }
 
-PT_KERNEL_FN uint8_t pt_srgb_byte(float linear) {
+PT_KERNEL_FN void pt_write_pixel(const pt_chore *chore, size_t item, pt_vec3 value, float alpha) {
+    const float values[4] = {value.x, value.y, value.z, alpha};
+    PT_UNROLL
+    for (uint32_t i = 0; i < 4; i++) {
+        size_t index = item * chore->how.channels + i;
+        if (i < chore->how.channels && chore->how.as_bytes)
+            ((uint8_t *)chore->output)[index] =
+                (uint8_t)pt_fma(pt_clamp(values[i], 0.0f, 1.0f), 255.0f, 0.5f);
+        else if (i < chore->how.channels)
+            ((float *)chore->output)[index] = values[i];
+    }
+}
+
+/* As bytes, red is the most significant of the lower three. */
+PT_KERNEL_FN void pt_write_integer(const pt_chore *chore, size_t item, uint32_t value) {
+    if (chore->how.as_bytes)
+        pt_write_pixel(chore, item,
+                       pt_scale(pt_v3((float)(value >> 16 & 0xffu), (float)(value >> 8 & 0xffu),
+                                      (float)(value & 0xffu)),
+                                1.0f / 255.0f),
+                       1.0f);
+    else
+        ((uint32_t *)chore->output)[item] = value;
+}
+
+PT_KERNEL_FN float pt_encode_srgb(float linear) {
     linear = pt_clamp(linear, 0.0f, 1.0f);
-    float encoded =
-        linear <= 0.0031308f ? 12.92f * linear : 1.055f * powf(linear, 1.0f / 2.4f) - 0.055f;
-    return (uint8_t)pt_fma(encoded, 255.0f, 0.5f);
+    return linear <= 0.0031308f ? 12.92f * linear : 1.055f * powf(linear, 1.0f / 2.4f) - 0.055f;
 }
 
-PT_KERNEL_FN void pt_develop_pixel(const pt_kernel_film *film, const pt_development *how,
-                                   size_t pixel, void *picture) {
-    size_t index = pixel * 3;
-    pt_vec3 color =
-        pt_v3(pt_film_mean(film, index, how->samples), pt_film_mean(film, index + 1, how->samples),
-              pt_film_mean(film, index + 2, how->samples));
-    if (!how->as_bytes) {
-        ((pt_vec3 *)picture)[pixel] = color;
+PT_KERNEL_FN pt_vec3 pt_to_srgb(pt_vec3 linear) {
+    return pt_v3(pt_encode_srgb(linear.x), pt_encode_srgb(linear.y), pt_encode_srgb(linear.z));
+}
+
+PT_KERNEL_FN pt_vec3 pt_apply_look(const pt_look *look, pt_vec3 color) {
+    pt_vec3 p = pt_add(pt_mul(color, look->scale), look->start);
+    return look->is_3d ? pt_xyz(pt_lookup_3d(look->table, p))
+                       : pt_v3(pt_lookup_1d(look->table, p.x).x, pt_lookup_1d(look->table, p.y).y,
+                               pt_lookup_1d(look->table, p.z).z);
+}
+
+PT_KERNEL_FN pt_vec3 pt_for_display(const pt_development *how, pt_vec3 color) {
+    color = pt_scale(color, how->gain);
+    color = how->tonemap == PT_TONEMAP_NEUTRAL ? pt_tonemap_neutral(color)
+            : how->tonemap == PT_TONEMAP_AGX   ? pt_tonemap_agx(color)
+            : how->tonemap == PT_TONEMAP_ACES  ? pt_tonemap_aces(color)
+                                               : color;
+    color = pt_to_srgb(color);
+    return how->look.table ? pt_apply_look(&how->look, color) : color;
+}
+
+PT_KERNEL_FN float pt_lit_share(float caught, float unshadowed) {
+    return unshadowed > 0.0f ? caught / unshadowed : 1.0f;
+}
+
+/* Colour, already multiplied by alpha; and alpha, if the film has it. */
+PT_KERNEL_FN pt_vec4 pt_composite(const pt_kernel_film *film, uint32_t slot, uint32_t samples) {
+    pt_vec3 color = pt_film_mean(film, PT_LAYER_COLOR, slot, samples);
+    float shade = 0.0f, alpha = 1.0f;
+    if (pt_has_layer(film, PT_LAYER_CAUGHT)) {
+        pt_vec3 caught = pt_film_mean(film, PT_LAYER_CAUGHT, slot, samples),
+                whole = pt_film_mean(film, PT_LAYER_UNSHADOWED, slot, samples);
+        pt_vec3 lit = pt_v3(pt_lit_share(caught.x, whole.x), pt_lit_share(caught.y, whole.y),
+                            pt_lit_share(caught.z, whole.z));
+        color = pt_add(color, pt_mul(lit, pt_film_mean(film, PT_LAYER_BACKDROP, slot, samples)));
+        shade = pt_max(1.0f - pt_lit_share(pt_mean(caught), pt_mean(whole)), 0.0f);
+    }
+    if (pt_has_layer(film, PT_LAYER_COVERAGE)) {
+        pt_vec3 coverage = pt_film_mean(film, PT_LAYER_COVERAGE, slot, samples);
+        alpha = pt_min(pt_fma(coverage.y, shade, coverage.x), 1.0f);
+    }
+    return pt_v4(color.x, color.y, color.z, alpha);
+}
+
+PT_KERNEL_FN void pt_chore_develop(const pt_chore *chore, size_t item) {
+    const pt_development *how = &chore->how;
+    const pt_kernel_film *film = &chore->film;
+    uint32_t slot = pt_area_slot(chore, pt_region_pixel(chore, item));
+    uint32_t samples =
+        chore->closed_at && chore->closed_at[slot] ? chore->closed_at[slot] : how->samples;
+    pt_vec3 value;
+    float alpha = 1.0f;
+    if (how->pass == PT_PASS_COLOR || how->pass == PT_PASS_ALPHA) {
+        pt_vec4 color = pt_composite(film, slot, samples);
+        alpha = color.w;
+        value = how->pass == PT_PASS_ALPHA ? pt_splat(alpha) : pt_xyz(color);
+        /* A PNG's alpha has not multiplied its colour. */
+        if (how->as_bytes && how->pass == PT_PASS_COLOR)
+            value = pt_for_display(
+                how, how->channels == 4 && alpha > 0.0f ? pt_scale(value, 1.0f / alpha) : value);
+    } else if (how->pass == PT_PASS_ALBEDO) {
+        value = pt_film_mean(film, PT_LAYER_ALBEDO, slot, samples);
+        value = how->as_bytes ? pt_to_srgb(value) : value;
+    } else if (how->pass == PT_PASS_NORMAL) {
+        value = pt_film_mean(film, PT_LAYER_NORMAL, slot, samples);
+        value = how->as_bytes ? pt_scale(value, 0.5f) : pt_sub(value, pt_splat(1.0f));
+    } else if (how->pass == PT_PASS_VARIANCE) {
+        value = pt_v3((float)pt_variance(film, slot, 0, samples),
+                      (float)pt_variance(film, slot, 1, samples),
+                      (float)pt_variance(film, slot, 2, samples));
+        if (how->as_bytes)
+            value = pt_to_srgb(
+                pt_scale(pt_v3(sqrtf(value.x), sqrtf(value.y), sqrtf(value.z)), how->gain));
+    } else if (how->as_bytes) {
+        value = pt_splat((float)samples / (float)how->samples);
+    } else {
+        pt_write_integer(chore, item, samples);
         return;
     }
-    color = pt_scale(color, how->gain);
-    if (how->tonemap == PT_TONEMAP_NEUTRAL)
-        color = pt_tonemap_neutral(color);
-    uint8_t *bytes = (uint8_t *)picture + index;
-    bytes[0] = pt_srgb_byte(color.x);
-    bytes[1] = pt_srgb_byte(color.y);
-    bytes[2] = pt_srgb_byte(color.z);
+    pt_write_pixel(chore, item, value, alpha);
 }

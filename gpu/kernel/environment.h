@@ -3,6 +3,7 @@
 #pragma once
 
 #include "gpu/kernel/texture.h"
+#include "gpu/kernel/types.h"
 
 typedef struct {
     uint32_t index;
@@ -36,10 +37,22 @@ typedef struct {
     float pdf; /* That light sampling picks this direction, for each unit of solid angle. */
 } pt_sky;
 
+/* The direction of a point of a picture in latitude and longitude. */
+PT_KERNEL_FN pt_vec3 pt_sky_direction(float u, float v, float *sine) {
+    float cosine;
+    pt_sincos(v * PT_PI, sine, &cosine);
+    pt_vec3 around = pt_cylindrical(*sine, u - floorf(u), cosine);
+    return pt_v3(-around.y, around.z, around.x);
+}
+
 PT_KERNEL_FN pt_sky pt_sky_at(const pt_environment *environment, float u, float v, float sine,
                               float cell_probability) {
     float cells = (float)environment->width * (float)environment->height;
-    pt_sky sky = {pt_mul(environment->color, pt_xyz(pt_texture_lookup(environment->picture, u, v))),
+    float unused;
+    pt_vec4 texel = environment->is_cube ? pt_lookup(environment->picture, PT_TEXTURE_CUBE,
+                                                     pt_sky_direction(u, v, &unused), 0)
+                                         : pt_lookup_2d(environment->picture, u, v);
+    pt_sky sky = {pt_mul(environment->color, pt_xyz(texel)),
                   environment->probability * cell_probability * cells /
                       (2.0f * PT_PI * PT_PI * pt_max(sine, 1e-8f))};
     return sky;
@@ -73,9 +86,28 @@ PT_KERNEL_FN pt_sky pt_environment_draw(const pt_environment *environment, float
                         environment->width, random_column);
     float u = ((float)column.index + column.within) / (float)environment->width;
     float v = ((float)row.index + row.within) / (float)environment->height;
-    float sine, cosine, turn = u - environment->turn;
-    pt_sincos(v * PT_PI, &sine, &cosine);
-    pt_vec3 around = pt_cylindrical(sine, turn - floorf(turn), cosine);
-    *direction = pt_v3(-around.y, around.z, around.x);
+    float sine;
+    *direction = pt_sky_direction(u - environment->turn, v, &sine);
     return pt_sky_at(environment, u, v, sine, row.probability * column.probability);
+}
+
+/* A sun with no size has its irradiance for radiance, as it would over one steradian. */
+PT_KERNEL_FN pt_sky pt_sun_disc(const pt_sun *sun) {
+    pt_sky sky = {sun->irradiance, sun->probability};
+    if (sun->cap > 0.0f) {
+        sky.radiance = pt_scale(sky.radiance, PT_INV_PI / (sun->cap * (2.0f - sun->cap)));
+        sky.pdf *= 0.5f * PT_INV_PI / sun->cap;
+    }
+    return sky;
+}
+
+PT_KERNEL_FN bool pt_meets_sun(const pt_sun *sun, pt_vec3 direction) {
+    pt_vec3 chord = pt_sub(direction, sun->direction);
+    return pt_dot(chord, chord) < 2.0f * sun->cap;
+}
+
+PT_KERNEL_FN pt_vec3 pt_draw_sun(const pt_sun *sun, float u, float v) {
+    pt_basis basis = pt_basis_around(sun->direction);
+    float drop = u * sun->cap;
+    return pt_from_local(&basis, pt_cylindrical(sqrtf(drop * (2.0f - drop)), v, 1.0f - drop));
 }

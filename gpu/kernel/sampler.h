@@ -1,12 +1,14 @@
 /* Random numbers, four at a time. They depend only on seed, pixel, sample and set. */
 #pragma once
 
-#include "gpu/kernel/types.h"
+#include "gpu/kernel/job.h"
 
-/* Set 0 is the camera's. Each bounce then has two. */
+/* Set 0 is the camera's. Each step of a path then has two, and one more in a medium. */
 #define PT_SET_CAMERA 0u
-#define PT_SET_SCATTER(bounce) (2u * (bounce) + 1u)
-#define PT_SET_LIGHT(bounce) (2u * (bounce) + 2u)
+#define PT_SET_SCATTER(step) (2u * (step) + 1u)
+#define PT_SET_LIGHT(step) (2u * (step) + 2u)
+#define PT_SET_PATH 0x8000u /* x is the moment, and y the wavelength. */
+#define PT_SET_MEDIUM(step) (PT_SET_PATH + 1u + (step))
 
 /* A bijection with good avalanche (constants from Wellons's hash prospector). */
 PT_KERNEL_FN uint32_t pt_hash(uint32_t x) {
@@ -18,6 +20,12 @@ PT_KERNEL_FN uint32_t pt_hash(uint32_t x) {
 /* In [0, 1), from the upper 24 bits. */
 PT_KERNEL_FN float pt_unit_float(uint32_t bits) {
     return (float)(bits >> 8) * 0x1p-24f;
+}
+
+/* The next of a stream of independent numbers, for walks of unknown length. */
+PT_KERNEL_FN float pt_next_random(uint32_t *stream) {
+    *stream = *stream * 747796405u + 2891336453u;
+    return pt_unit_float(pt_hash(*stream));
 }
 
 /* Flips each bit by a hash of the bits below it, which is Owen scrambling of the reversed word
@@ -73,7 +81,7 @@ PT_KERNEL_FN void pt_philox(uint32_t counter[4], uint32_t key0, uint32_t key1) {
 PT_KERNEL_FN pt_vec4 pt_random(const pt_job *job, uint32_t pixel, uint32_t sample, uint32_t set,
                                uint32_t features) {
     const pt_kernel_settings *settings = &job->settings;
-    if (!(features & PT_FEATURE_RARE_SETTINGS) || settings->sampler == PT_SAMPLER_SOBOL)
+    if (!(features & PT_FEATURE_PHILOX) || settings->sampler == PT_SAMPLER_SOBOL)
         return pt_sobol(job->sobol, settings->seed, pixel, sample, set);
     uint32_t bits[4] = {sample, pixel, set, 0};
     pt_philox(bits, settings->seed[0], settings->seed[1]);

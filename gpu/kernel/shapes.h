@@ -51,9 +51,19 @@ PT_KERNEL_FN pt_vec3 pt_corner_c(const pt_primitive *p) {
     return pt_v3(p->rows[0].c, p->rows[1].c, p->rows[2].c);
 }
 
-/* The two functions below give the edge functions, one opposite each corner, and the corners'
+/* The three functions below give the edge functions, one opposite each corner, and the corners'
  * depths; and say whether the ray's line is inside all the edges. Their products are not fused: two
  * triangles must get exactly opposite values for the edge that they share. */
+
+/* Each of x, y and z holds one coordinate of the three corners. */
+PT_KERNEL_FN bool pt_rows_inside_edges(const pt_sheared_ray *ray, pt_vec3 x, pt_vec3 y, pt_vec3 z,
+                                       pt_vec3 *edges) {
+    x = pt_along(x, z, -ray->shear.x);
+    y = pt_along(y, z, -ray->shear.y);
+    *edges = pt_v3(x.z * y.y - y.z * x.y, x.x * y.z - y.x * x.z, x.y * y.x - y.y * x.x);
+    return (pt_min(edges->x, pt_min(edges->y, edges->z)) < 0.0f) != (pt_largest(*edges) > 0.0f);
+}
+
 #ifdef PT_AVX2
 
 PT_KERNEL_FN __m128 pt_row_from(const pt_row *row, float origin) {
@@ -86,30 +96,44 @@ PT_KERNEL_FN pt_vec3 pt_row_from(const pt_row *stored, float origin) {
 
 PT_KERNEL_FN bool pt_inside_edges(const pt_sheared_ray *ray, const pt_primitive *triangle,
                                   pt_vec3 *edges, pt_vec3 *depths) {
-    /* Each of these holds one coordinate of the three corners. */
-    pt_vec3 z = *depths = pt_row_from(&triangle->rows[ray->axes[2]], ray->origin.z);
-    pt_vec3 x =
-        pt_along(pt_row_from(&triangle->rows[ray->axes[0]], ray->origin.x), z, -ray->shear.x);
-    pt_vec3 y =
-        pt_along(pt_row_from(&triangle->rows[ray->axes[1]], ray->origin.y), z, -ray->shear.y);
-    *edges = pt_v3(x.z * y.y - y.z * x.y, x.x * y.z - y.x * x.z, x.y * y.x - y.y * x.x);
-    return (pt_min(edges->x, pt_min(edges->y, edges->z)) < 0.0f) != (pt_largest(*edges) > 0.0f);
+    *depths = pt_row_from(&triangle->rows[ray->axes[2]], ray->origin.z);
+    return pt_rows_inside_edges(ray, pt_row_from(&triangle->rows[ray->axes[0]], ray->origin.x),
+                                pt_row_from(&triangle->rows[ray->axes[1]], ray->origin.y), *depths,
+                                edges);
 }
 
 #endif
 
-/* Whether the ray's line crosses the triangle. */
-PT_KERNEL_FN bool pt_cross_triangle(const pt_sheared_ray *ray, const pt_primitive *triangle,
-                                    pt_crossing *crossing) {
-    pt_vec3 edges, z;
-    if (!pt_inside_edges(ray, triangle, &edges, &z))
-        return false;
+PT_KERNEL_FN void pt_find_crossing(const pt_sheared_ray *ray, pt_vec3 edges, pt_vec3 depths,
+                                   pt_crossing *crossing) {
     float inverse_area = 1.0f / (edges.x + edges.y + edges.z);
     pt_vec3 weights = pt_scale(edges, inverse_area);
-    crossing->distance = pt_dot(weights, z) * ray->shear.z;
+    crossing->distance = pt_dot(weights, depths) * ray->shear.z;
     crossing->u = weights.y;
     crossing->v = weights.z;
     crossing->front = (inverse_area > 0.0f) == (ray->shear.z > 0.0f);
+}
+
+/* Whether the ray's line crosses the triangle. */
+PT_KERNEL_FN bool pt_cross_triangle(const pt_sheared_ray *ray, const pt_primitive *triangle,
+                                    pt_crossing *crossing) {
+    pt_vec3 edges, depths;
+    if (!pt_inside_edges(ray, triangle, &edges, &depths))
+        return false;
+    pt_find_crossing(ray, edges, depths, crossing);
+    return true;
+}
+
+/* The same for corners that are already in the ray's order of axes. */
+PT_KERNEL_FN bool pt_cross_corners(const pt_sheared_ray *ray, pt_vec3 a, pt_vec3 b, pt_vec3 c,
+                                   pt_crossing *crossing) {
+    a = pt_sub(a, ray->origin);
+    b = pt_sub(b, ray->origin);
+    c = pt_sub(c, ray->origin);
+    pt_vec3 edges, depths = pt_v3(a.z, b.z, c.z);
+    if (!pt_rows_inside_edges(ray, pt_v3(a.x, b.x, c.x), pt_v3(a.y, b.y, c.y), depths, &edges))
+        return false;
+    pt_find_crossing(ray, edges, depths, crossing);
     return true;
 }
 

@@ -1,7 +1,6 @@
-/* From a hit to the point, the normals and the material there. */
+/* From a hit to the point and the normals there. */
 #pragma once
 
-#include "gpu/kernel/bsdf.h"
 #include "gpu/kernel/traverse.h"
 
 typedef struct {
@@ -12,19 +11,41 @@ typedef struct {
     bool front;
     pt_paint paint;
     const pt_material *material;
-    uint32_t light;
+    pt_material_base base;
+    uint32_t id, span;
+    /* Only with PT_FEATURE_RICH. The tangents are zero where there are none. */
+    pt_vec3 smooth_normal; /* Before the normal map. */
+    pt_vec3 tangent, bitangent;
 } pt_surface;
+
+PT_KERNEL_FN void pt_add_details(pt_surface *surface, const pt_detail *stored, const pt_hit *hit) {
+    pt_add_second_uvs(&surface->paint, stored, hit->u, hit->v);
+    pt_detail a = PT_FETCH(&stored[0]), b = PT_FETCH(&stored[1]), c = PT_FETCH(&stored[2]);
+    if (!(a.tangent && b.tangent && c.tangent))
+        return;
+    surface->tangent =
+        pt_interpolate(pt_unpack_direction(a.tangent), pt_unpack_direction(b.tangent),
+                       pt_unpack_direction(c.tangent), hit->u, hit->v);
+    surface->bitangent = pt_scale(pt_cross(surface->shading_normal, surface->tangent), a.sign);
+}
+
+PT_KERNEL_FN pt_vec3 pt_point_on(const pt_primitive *triangle, const pt_hit *hit) {
+    pt_vec3 a = pt_corner_a(triangle);
+    return pt_add(a, pt_along(pt_scale(pt_sub(pt_corner_b(triangle), a), hit->u),
+                              pt_sub(pt_corner_c(triangle), a), hit->v));
+}
 
 PT_KERNEL_FN void pt_triangle_surface(const pt_kernel_scene *scene, const pt_primitive *triangle,
                                       const pt_hit *hit, pt_surface *surface, uint32_t features) {
     pt_vec3 a = pt_corner_a(triangle);
     pt_vec3 edge_b = pt_sub(pt_corner_b(triangle), a), edge_c = pt_sub(pt_corner_c(triangle), a);
-    surface->position = pt_add(a, pt_along(pt_scale(edge_b, hit->u), edge_c, hit->v));
+    surface->position = pt_point_on(triangle, hit);
     surface->normal = surface->shading_normal = pt_normalize_any(pt_cross(edge_b, edge_c));
     surface->clearance = pt_triangle_clearance(a, edge_b, edge_c, surface->normal);
-    if (!(triangle->rows[PT_WORD_TAG].word & PT_TAG_ATTRIBUTES))
+    uint32_t tag = triangle->rows[PT_WORD_TAG].word;
+    if (!(tag & PT_TAG_ATTRIBUTES))
         return;
-    pt_corners corners = pt_fetch_corners(scene, triangle->rows[PT_WORD_ID].word);
+    pt_corners corners = pt_fetch_corners(scene, hit->instance, surface->id, features);
     if (features & PT_FEATURE_MATERIALS)
         surface->paint = pt_paint_at(&corners, hit->u, hit->v);
     if (corners.at[0].normal && corners.at[1].normal && corners.at[2].normal) {
@@ -34,6 +55,8 @@ PT_KERNEL_FN void pt_triangle_surface(const pt_kernel_scene *scene, const pt_pri
         if (pt_dot(smooth, smooth) > 1e-6f)
             surface->shading_normal = pt_normalize(smooth);
     }
+    if ((features & PT_FEATURE_RICH) && (tag & PT_TAG_DETAILS))
+        pt_add_details(surface, pt_details_of(scene, hit->instance, surface->id, features), hit);
 }
 
 PT_KERNEL_FN void pt_sphere_surface(const pt_primitive *sphere, pt_vec3 origin, pt_vec3 direction,
@@ -45,90 +68,112 @@ PT_KERNEL_FN void pt_sphere_surface(const pt_primitive *sphere, pt_vec3 origin, 
     surface->normal = surface->shading_normal = normal;
     surface->clearance = pt_sphere_clearance(center, radius);
     surface->paint = pt_sphere_paint(normal);
+    surface->tangent = pt_normalize(pt_v3(normal.z + 1e-12f, 0.0f, -normal.x));
+    surface->bitangent = pt_cross(normal, surface->tangent);
 }
 
-PT_KERNEL_FN void pt_surface_to_world(const pt_instance *stored, pt_surface *surface) {
-    pt_affine to_object = PT_FETCH(&stored->to_object), to_world = PT_FETCH(&stored->to_world);
-    pt_vec3 normal = pt_map_normal(&to_object, surface->normal);
+/* Keeps its length. */
+PT_KERNEL_FN pt_vec3 pt_turn_tangent(const pt_affine *map, pt_vec3 tangent) {
+    float length = pt_length(tangent);
+    return length > 0.0f ? pt_scale(pt_normalize_any(pt_map_vector(map, tangent)), length)
+                         : tangent;
+}
+
+PT_KERNEL_FN void pt_surface_to_world(const pt_affine *to_object, const pt_affine *to_world,
+                                      pt_surface *surface) {
+    pt_vec3 normal = pt_map_normal(to_object, surface->normal);
     float stretch = pt_rsqrt(pt_dot(normal, normal)); /* Of heights above the surface. */
     pt_vec3 local = surface->position;
-    surface->position = pt_map_point(&to_world, local);
+    surface->position = pt_map_point(to_world, local);
     surface->normal = pt_scale(normal, stretch);
-    surface->shading_normal = pt_normalize(pt_map_normal(&to_object, surface->shading_normal));
+    surface->shading_normal = pt_normalize(pt_map_normal(to_object, surface->shading_normal));
+    surface->tangent = pt_turn_tangent(to_world, surface->tangent);
+    surface->bitangent = pt_turn_tangent(to_world, surface->bitangent);
     /* Add the rounding of the maps to the world and back. */
     surface->clearance = pt_fma(pt_fma(pt_largest(pt_abs(local)), 0x1p-20f, surface->clearance),
                                 stretch, pt_largest(pt_abs(surface->position)) * 0x1p-20f);
 }
 
-PT_KERNEL_FN pt_surface pt_surface_at(const pt_kernel_scene *scene, pt_vec3 origin,
-                                      pt_vec3 direction, const pt_hit *hit, uint32_t features) {
-    pt_primitive primitive = PT_FETCH(&scene->primitives[hit->primitive]);
+/* Near a silhouette a smooth normal can face away from the ray: lean it until it does not. */
+PT_KERNEL_FN pt_vec3 pt_lean_to_viewer(pt_vec3 normal, pt_vec3 direction) {
+    float facing = -pt_dot(normal, direction);
+    return facing > 0.0f ? normal : pt_normalize(pt_along(normal, direction, facing - 1e-3f));
+}
+
+PT_KERNEL_FN pt_vec3 pt_mapped_normal(const pt_surface *surface, int map, float scale) {
+    pt_vec4 texel = pt_map_lookup(surface->material, surface->base.flags, map, &surface->paint);
+    pt_basis frame = {surface->tangent, surface->bitangent, surface->smooth_normal};
+    pt_vec3 normal = pt_from_local(&frame, pt_v3(pt_fma(texel.x, 2.0f, -1.0f) * scale,
+                                                 pt_fma(texel.y, 2.0f, -1.0f) * scale,
+                                                 pt_max(pt_fma(texel.z, 2.0f, -1.0f), 1e-3f)));
+    return pt_normalize_any(normal);
+}
+
+PT_KERNEL_FN pt_primitive pt_hit_primitive(const pt_kernel_scene *scene, const pt_hit *hit,
+                                           float moment, uint32_t features) {
+    const pt_primitive *stored =
+        PT_TREE(scene, hit->instance, features, primitives) + hit->primitive;
+    uint32_t key_stride =
+        (features & PT_FEATURE_MOTION) ? PT_TREE(scene, hit->instance, features, key_stride) : 0;
+    return key_stride ? pt_primitive_at(stored, key_stride, moment) : PT_FETCH(stored);
+}
+
+PT_KERNEL_FN pt_surface pt_surface_at(const pt_kernel_scene *scene, const pt_ray *ray,
+                                      const pt_hit *hit, uint32_t features) {
+    pt_primitive primitive = pt_hit_primitive(scene, hit, ray->moment, features);
     uint32_t tag = primitive.rows[PT_WORD_TAG].word;
-    bool instanced = (features & PT_FEATURE_SHAPES) && hit->instance != PT_NONE;
+    const pt_instance *instance = (features & PT_FEATURE_SHAPES) && hit->instance != PT_NONE
+                                      ? &scene->instances[hit->instance]
+                                      : NULL;
     pt_surface surface;
     surface.paint = pt_no_paint();
+    surface.tangent = surface.bitangent = pt_splat(0.0f);
     surface.material = &scene->materials[pt_material_of(scene, tag, hit->instance, features)];
-    surface.light = primitive.rows[PT_WORD_LIGHT].word;
+    surface.base = PT_FETCH(&surface.material->base);
+    if (!(features & PT_FEATURE_RICH))
+        surface.base.flags &=
+            ~(uint32_t)(PT_MATERIAL_RICH | PT_MATERIAL_SECOND_UVS | 1u << PT_MAP_NORMAL);
+    surface.id = primitive.rows[PT_WORD_ID].word;
+    surface.span =
+        primitive.rows[PT_WORD_SPAN].word + (instance ? PT_FETCH_WORD(&instance->first_span) : 0);
     if ((features & PT_FEATURE_SHAPES) && (tag & PT_TAG_SPHERE)) {
-        pt_vec3 local_origin = origin, local_direction = direction;
-        if (instanced) {
-            pt_affine to_object = PT_FETCH(&scene->instances[hit->instance].to_object);
-            local_origin = pt_map_point(&to_object, origin);
-            local_direction = pt_map_vector(&to_object, direction);
+        pt_vec3 origin = ray->origin, direction = ray->direction;
+        if (instance) {
+            pt_affine to_object = pt_to_object_at(scene, instance, ray->moment, features);
+            origin = pt_map_point(&to_object, origin);
+            direction = pt_map_vector(&to_object, direction);
         }
-        pt_sphere_surface(&primitive, local_origin, local_direction, hit, &surface);
+        pt_sphere_surface(&primitive, origin, direction, hit, &surface);
     } else {
         pt_triangle_surface(scene, &primitive, hit, &surface, features);
     }
-    if (instanced)
-        pt_surface_to_world(&scene->instances[hit->instance], &surface);
+    if (instance) {
+        pt_affine to_object = pt_to_object_at(scene, instance, ray->moment, features);
+        pt_affine to_world = pt_to_world_at(scene, instance, ray->moment, features);
+        pt_surface_to_world(&to_object, &to_world, &surface);
+    }
 
-    surface.front = pt_dot(surface.normal, direction) < 0.0f;
+    surface.front = pt_dot(surface.normal, ray->direction) < 0.0f;
     if (!surface.front)
         surface.normal = pt_negate(surface.normal);
-    if (pt_dot(surface.shading_normal, surface.normal) < 0.0f)
+    if (pt_dot(surface.shading_normal, surface.normal) < 0.0f) {
         surface.shading_normal = pt_negate(surface.shading_normal);
-    /* Near a silhouette a smooth normal can face away from the ray: lean it until it does not. */
-    float facing = -pt_dot(surface.shading_normal, direction);
-    if (facing <= 0.0f)
-        surface.shading_normal =
-            pt_normalize(pt_along(surface.shading_normal, direction, facing - 1e-3f));
+        surface.tangent = pt_negate(surface.tangent);
+        surface.bitangent = pt_negate(surface.bitangent);
+    }
+    surface.smooth_normal = surface.shading_normal;
+    if (surface.base.flags & 1u << PT_MAP_NORMAL)
+        surface.shading_normal = pt_mapped_normal(
+            &surface, PT_MAP_NORMAL, PT_FETCH_WORD(&surface.material->rich.normal_scale));
+    surface.shading_normal = pt_lean_to_viewer(surface.shading_normal, ray->direction);
     return surface;
 }
 
-PT_KERNEL_FN pt_vec3 pt_emission_at(const pt_surface *surface, uint32_t flags, uint32_t features) {
-    pt_vec3 radiance = PT_FETCH(&surface->material->emission).radiance;
-    if ((features & PT_FEATURE_MATERIALS) && (flags & 1u << PT_MAP_EMISSIVE))
-        radiance = pt_mul(radiance, pt_xyz(pt_map_lookup(surface->material, PT_MAP_EMISSIVE,
-                                                         surface->paint.u, surface->paint.v)));
-    return radiance;
-}
-
-/* `wo` is the direction to the viewer, with z along the shading normal. */
-PT_KERNEL_FN pt_bsdf pt_bsdf_at(const pt_surface *surface, pt_vec3 color, uint32_t flags,
-                                pt_vec3 wo, uint32_t features) {
-    if (!(features & PT_FEATURE_MATERIALS))
-        return pt_lambert_bsdf(color);
-    const pt_material *material = surface->material;
-    float u = surface->paint.u, v = surface->paint.v;
-    color = pt_mul(color, surface->paint.color);
-    if (flags & 1u << PT_MAP_BASE_COLOR)
-        color = pt_mul(color, pt_xyz(pt_map_lookup(material, PT_MAP_BASE_COLOR, u, v)));
-    if (flags & PT_MATERIAL_LAMBERT)
-        return pt_lambert_bsdf(color);
-    pt_material_lobes lobes = PT_FETCH(&material->lobes);
-    pt_bsdf_inputs inputs = {color,
-                             lobes.metallic,
-                             lobes.roughness,
-                             lobes.specular,
-                             lobes.ior,
-                             PT_FETCH_WORD(&material->inside.transmission),
-                             (flags & PT_MATERIAL_THIN) != 0,
-                             surface->front};
-    if (flags & 1u << PT_MAP_METALLIC_ROUGHNESS) {
-        pt_vec4 texel = pt_map_lookup(material, PT_MAP_METALLIC_ROUGHNESS, u, v);
-        inputs.roughness *= texel.y;
-        inputs.metallic *= texel.z;
-    }
-    return pt_layered_bsdf(&inputs, wo);
+/* Its number among the scene's lights, or PT_NONE if light sampling never picks it. */
+PT_KERNEL_FN uint32_t pt_light_of(const pt_kernel_scene *scene, const pt_surface *surface) {
+    pt_span span = PT_FETCH(&scene->spans[surface->span]);
+    return span.first_light == PT_NONE
+               ? PT_NONE
+               : PT_FETCH_WORD(
+                     &scene->light_numbers[span.first_light + (surface->id - span.first_id)]);
 }

@@ -1,21 +1,33 @@
-/* Every struct that crosses between host and device. Both compilers check the layouts below. */
+/* The structs of a scene, which cross between host and device. Both compilers check their layouts.
+ */
 #pragma once
 
-#include "gpu/kernel/vector.h"
-
-#define PT_NONE 0xffffffffu
+#include "gpu/kernel/material_types.h"
 
 /* What a scene uses. Kernels take these as a compile-time constant and drop the code of the rest;
  * a kernel with more features than a scene needs gives the same bits. */
 enum {
-    PT_FEATURE_MATERIALS = 1 << 0,     /* Textures, vertex colours, or any lobe but Lambert's. */
-    PT_FEATURE_LIGHT_TREE = 1 << 1,    /* More lights than a list serves well. */
-    PT_FEATURE_ENVIRONMENT = 1 << 2,   /* An environment picture. */
-    PT_FEATURE_ALPHA = 1 << 3,         /* Masked or blended surfaces. */
-    PT_FEATURE_SHAPES = 1 << 4,        /* Spheres, instances and point lights. */
-    PT_FEATURE_RARE_SETTINGS = 1 << 5, /* Of the job, not the scene: the Philox sampler. */
-    PT_FEATURE_ALL = (1 << 6) - 1
+    PT_FEATURE_MATERIALS = 1 << 0,   /* Textures, vertex colours, or any lobe but Lambert's. */
+    PT_FEATURE_LIGHT_TREE = 1 << 1,  /* More lights than a list serves well. */
+    PT_FEATURE_ENVIRONMENT = 1 << 2, /* An environment picture, or a sun. */
+    PT_FEATURE_ALPHA = 1 << 3,       /* Masked or blended surfaces. */
+    PT_FEATURE_SHAPES = 1 << 4,      /* Spheres, instances, and point and spot lights. */
+    PT_FEATURE_RICH = 1 << 5,        /* A material with PT_MATERIAL_RICH. */
+    PT_FEATURE_RICH_ALPHA = 1 << 6,  /* Alpha from a map of its own, or on second coordinates. */
+    PT_FEATURE_VOLUMES = 1 << 7,     /* Several solids, or a surface that shadow rays pass. */
+    PT_FEATURE_MEDIA = 1 << 8,       /* Scattering between surfaces. Needs PT_FEATURE_VOLUMES. */
+    PT_FEATURE_MOTION = 1 << 9,      /* Rays have a moment. */
+    PT_FEATURE_PHILOX = 1 << 10,     /* Of the job, not the scene. */
+    PT_FEATURE_ALL = (1 << 11) - 1,
+    PT_TRAVERSAL_FEATURES =
+        PT_FEATURE_ALPHA | PT_FEATURE_SHAPES | PT_FEATURE_RICH_ALPHA | PT_FEATURE_MOTION,
 };
+
+/* What moves is stored once for each key: the frame's time, the time that motion vectors point to,
+ * and steps across the shutter. A moment is a key's number, plus a fraction towards the next. */
+enum { PT_KEY_NOW, PT_KEY_NEXT_FRAME, PT_KEY_SHUTTER };
+#define PT_SHUTTER_STEPS 8
+#define PT_MAX_KEYS (PT_KEY_SHUTTER + PT_SHUTTER_STEPS + 1)
 
 /* ---- Geometry ---- */
 
@@ -44,7 +56,8 @@ enum {
     PT_TAG_SPHERE = 1 << 24,
     PT_TAG_INSTANCE = 1 << 25,
     PT_TAG_ALPHA = 1 << 26,      /* Its material may let a ray through. */
-    PT_TAG_ATTRIBUTES = 1 << 27, /* It has entries in `corners`. */
+    PT_TAG_ATTRIBUTES = 1 << 27, /* It has entries in `corners`, */
+    PT_TAG_DETAILS = 1 << 28,    /* and in `details`. */
 };
 
 /* One axis of a primitive's three corners, and a word that rides along. */
@@ -61,9 +74,9 @@ typedef struct PT_ALIGNED {
 } pt_primitive;
 
 enum {
-    PT_WORD_ID,    /* Triangles: indexes `corners`. Instances: indexes `instances`. Breaks ties. */
-    PT_WORD_TAG,   /* PT_TAG_* */
-    PT_WORD_LIGHT, /* Indexes `lights`, or PT_NONE if light sampling never picks it. */
+    PT_WORD_ID,   /* Triangles: indexes `corners`. Instances: indexes `instances`. Breaks ties. */
+    PT_WORD_TAG,  /* PT_TAG_* */
+    PT_WORD_SPAN, /* Indexes `spans`, from its instance's first. */
 };
 
 typedef struct PT_ALIGNED {
@@ -72,98 +85,98 @@ typedef struct PT_ALIGNED {
     float u, v;
 } pt_vertex;
 
+/* What few meshes need, for each corner of a triangle. */
+typedef struct PT_ALIGNED {
+    uint32_t tangent; /* pt_pack_direction, or 0 for none. */
+    float sign;       /* Turns normal x tangent into the bitangent. */
+    float u, v;       /* The second set of coordinates. */
+} pt_detail;
+
+/* A BVH and all that its primitives refer to. Node 0 is the root. Scenes may share one. */
+typedef struct {
+    const pt_node *nodes;
+    const pt_primitive *primitives;
+    const uint32_t *corners; /* Three vertices for each id. */
+    const pt_vertex *vertices;
+    const pt_detail *details; /* Three for each id. */
+    uint32_t key_stride;      /* From a primitive to itself at the next key; 0 if it stays. */
+    uint32_t unused;
+} pt_kernel_tree;
+
 typedef struct PT_ALIGNED {
     pt_affine to_object;
     pt_affine to_world;
-    uint32_t root;           /* Node. */
+    pt_kernel_tree tree;
     uint32_t material;       /* Replaces the mesh's, or PT_NONE. */
     uint32_t first_material; /* What the mesh's own materials count from. */
-    uint32_t unused;
+    uint32_t first_span;
+    uint32_t first_key; /* Of its to_world in `motions`, or PT_NONE if it stays. */
 } pt_instance;
+
+/* The primitives of one part of one object, whose ids are consecutive. */
+typedef struct PT_ALIGNED {
+    uint32_t first_id;
+    uint32_t first_light; /* In `light_numbers`, which has an entry for each; or PT_NONE. */
+    uint32_t object_id;
+    uint32_t unused;
+} pt_span;
+
+#define PT_FAR 3e38f
 
 typedef struct PT_ALIGNED {
     pt_vec3 origin;
     float distance; /* The far end, in lengths of direction. */
     pt_vec3 direction;
-    uint32_t unused;
+    float moment;
 } pt_ray;
 
 typedef struct {
     float distance, u, v;
-    uint32_t primitive; /* Indexes `primitives`, or PT_NONE for a miss. */
+    uint32_t primitive; /* Indexes its tree's `primitives`, or PT_NONE for a miss. */
     uint32_t instance;  /* Or PT_NONE. */
 } pt_hit;
 
-/* ---- Materials ---- */
+/* ---- Media ---- */
 
-/* A CUDA texture object, or the address of a pt_cpu_texture; 0 for none. */
-typedef uint64_t pt_texture_handle;
-
+/* Fog in a box: the unit cube of its own space. */
 typedef struct PT_ALIGNED {
-    pt_texture_handle handle;
-    float uv_map[2][3]; /* Rows of the affine map from the mesh's coordinates. */
-} pt_texture_use;
-
-enum { PT_MAP_BASE_COLOR, PT_MAP_METALLIC_ROUGHNESS, PT_MAP_EMISSIVE, PT_MAP_COUNT };
-
-enum {
-    PT_MATERIAL_MAPS = (1 << PT_MAP_COUNT) - 1, /* Bit i: maps[i] is in use. */
-    PT_MATERIAL_LAMBERT = 1 << 16,
-    PT_MATERIAL_EMITS = 1 << 17,
-    PT_MATERIAL_DOUBLE_SIDED = 1 << 18,
-    PT_MATERIAL_THIN = 1 << 19,
-    PT_MATERIAL_MASK = 1 << 20,
-    PT_MATERIAL_BLEND = 1 << 21,
-    PT_MATERIAL_ABSORBS = 1 << 22,
-};
-
-typedef struct PT_ALIGNED {
-    pt_vec3 color;
-    uint32_t flags;
-} pt_material_base;
-
-typedef struct PT_ALIGNED {
-    float metallic, roughness, specular, ior;
-} pt_material_lobes;
-
-/* Grouped in 16 bytes by when they are read. */
-typedef struct PT_ALIGNED {
-    pt_material_base base;
-    pt_material_lobes lobes;
-    struct PT_ALIGNED {
-        pt_vec3 absorption; /* For each unit of length inside. */
-        float transmission;
-    } inside;
-    struct PT_ALIGNED {
-        pt_vec3 radiance;
-        float unused;
-    } emission;
-    struct PT_ALIGNED {
-        float value, cutoff, unused[2];
-    } alpha;
-    pt_texture_use maps[PT_MAP_COUNT];
-} pt_material;
+    pt_affine to_unit;
+    pt_vec3 albedo;
+    float density;
+    pt_texture_handle grid; /* 3D, or 0 for an even fog. */
+    pt_texture_handle ramp; /* 1D, or 0. */
+    const float *peaks;     /* The most that the grid reaches in each cell, x fastest. */
+    uint32_t cells[3];
+    float anisotropy;
+    float ramp_start, ramp_scale; /* From a grid value to the ramp's coordinate. */
+} pt_medium;
 
 /* ---- Lights ---- */
 
-enum { PT_LIGHT_TRIANGLE, PT_LIGHT_SPHERE, PT_LIGHT_POINT };
+enum { PT_LIGHT_TRIANGLE, PT_LIGHT_SPHERE, PT_LIGHT_POINT, PT_LIGHT_SPOT };
 enum {
     PT_LIGHT_KIND = 0xf,
     PT_LIGHT_DOUBLE_SIDED = 1 << 4,
     PT_LIGHT_TEXTURED = 1 << 5,
+    PT_LIGHT_INSTANCED = 1 << 6, /* Rays meet it through a rounded transform. */
     PT_LIGHT_MATERIAL_SHIFT = 8,
 };
 
 typedef struct PT_ALIGNED {
     pt_vec3 a; /* A corner, the centre or the position. */
     uint32_t flags;
-    pt_vec3 b;   /* A sphere's radius is b.x. */
-    uint32_t id; /* Indexes `corners`, if textured. */
-    pt_vec3 c;
+    pt_vec3 b;         /* Or the radius in x; a spot fades as cosine * y + z. */
+    uint32_t paint;    /* Indexes `light_paints`, for a textured triangle. */
+    pt_vec3 c;         /* Or a spot's axis. */
     uint32_t leaf;     /* Its node in the light tree. */
-    pt_vec3 radiance;  /* Intensity, for a point. */
+    pt_vec3 radiance;  /* Intensity, for a point or spot. */
     float probability; /* Of being picked from the list. */
 } pt_light;
+
+typedef struct PT_ALIGNED {
+    pt_vertex at[3];
+    pt_detail details[3];
+} pt_light_paint;
 
 /* The most lights that are picked from a list, by power alone. */
 #define PT_LIGHT_LIST_SIZE 2
@@ -185,123 +198,62 @@ typedef struct {
     uint32_t guide; /* The outcome that the number i / n falls in, where i is this step's index. */
 } pt_step;
 
+typedef struct PT_ALIGNED {
+    pt_vec3 direction; /* Towards it. */
+    float cap;         /* 1 - cos of its angular radius. */
+    pt_vec3 irradiance;
+    float probability; /* That a light sample goes to it. */
+} pt_sun;
+
 /* Radiance from direction d is color * (picture(d), or 1 + max(0, d . glow) without one). */
 typedef struct {
     pt_texture_handle picture;
-    const pt_step *rows;    /* height + 1 steps. */
+    const pt_step *rows;    /* height + 1 steps, in latitude, also for a cube map. */
     const pt_step *columns; /* width + 1 steps for each row. */
     uint32_t width, height;
     pt_vec3 color;
     float turn; /* Rotation about +Y, in turns. */
     pt_vec3 glow;
-    float probability; /* That a light sample goes to the environment. */
+    float probability; /* That a light sample goes to the picture. */
+    uint32_t is_cube;
+    uint32_t visible_suns; /* The camera sees this many, from the first. */
 } pt_environment;
 
-/* The arrays of a scene: name and type. */
-#define PT_SCENE_ARRAYS(X)                                                                         \
-    X(nodes, pt_node)                                                                              \
-    X(primitives, pt_primitive)                                                                    \
-    X(corners, uint32_t)                                                                           \
-    X(vertices, pt_vertex)                                                                         \
-    X(instances, pt_instance)                                                                      \
-    X(materials, pt_material)                                                                      \
-    X(lights, pt_light)                                                                            \
-    X(light_nodes, pt_light_node)                                                                  \
-    X(light_parents, uint32_t) /* For each pair of siblings, the node above them. */
-
-/* A scene as kernels see it. Node 0 is the root. */
+/* A scene as kernels see it. */
 typedef struct {
-#define PT_ARRAY_POINTER(name, type) const type *name;
-    PT_SCENE_ARRAYS(PT_ARRAY_POINTER)
-#undef PT_ARRAY_POINTER
+    pt_kernel_tree world;
+    const pt_instance *instances;
+    const pt_affine *motions;
+    const pt_span *spans;
+    const pt_material *materials;
+    const pt_interior *interiors; /* The first is the air. */
+    const pt_medium *media;
+    const pt_light *lights;        /* Once for each key, if light_stride is not 0. */
+    const uint32_t *light_numbers; /* PT_NONE for a primitive that light sampling never picks. */
+    const pt_light_paint *light_paints;
+    const pt_light_node *light_nodes;
+    const uint32_t *light_parents; /* For each pair of siblings, the node above them. */
+    const pt_sun *suns;
     pt_environment environment;
-    uint32_t light_count;
+    uint32_t light_count, light_stride, sun_count, medium_count, interior_count, unused;
+    float distant_share; /* That a light sample goes to the environment or a sun. */
     uint32_t features;
 } pt_kernel_scene;
-
-/* ---- Work ---- */
-
-typedef struct {
-    pt_vec3 position;
-    float lens_radius;
-    pt_vec3 forward; /* Unit length, as are right and up. */
-    float focus_distance;
-    pt_vec3 right;
-    float half_width; /* Of the picture: at distance 1, or in scene units if orthographic. */
-    pt_vec3 up;
-    float half_height;
-    uint32_t orthographic;
-} pt_kernel_camera;
-
-enum { PT_FILTER_BOX, PT_FILTER_TENT, PT_FILTER_GAUSSIAN };
-enum { PT_SAMPLER_SOBOL, PT_SAMPLER_RANDOM };
-enum { PT_TONEMAP_NONE, PT_TONEMAP_NEUTRAL };
-
-#define PT_MAX_BOUNCES 1024u
-
-/* All that decides the value of a sample. */
-typedef struct {
-    pt_kernel_camera camera;
-    uint32_t width, height;
-    uint32_t seed[2];
-    uint32_t max_bounces, roulette_after;
-    float roulette_threshold;
-    uint32_t filter, sampler;
-    float clamp; /* The most that one term of indirect light may add to a channel. */
-} pt_kernel_settings;
-
-/* A block of samples: a run of pixels in row order, times a run of sample indices. */
-typedef struct {
-    uint32_t first_pixel, pixel_count;
-    uint32_t first_sample, sample_count;
-} pt_slice;
-
-/* Three sums for each pixel, each in two parts: see film.h. */
-typedef struct {
-    uint64_t *low, *high;
-} pt_kernel_film;
-
-/* The first four Sobol dimensions of a 16-bit index, a byte of the index at a time: see sampler.h.
- */
-typedef struct {
-    uint64_t by_byte[2][256];
-} pt_sobol_table;
-
-/* What one launch works on. */
-typedef struct {
-    pt_kernel_scene scene;
-    pt_kernel_film film;
-    const pt_sobol_table *sobol;
-    pt_kernel_settings settings;
-    pt_slice slice;
-} pt_job;
-
-/* How a film becomes a picture. */
-typedef struct {
-    uint32_t samples;
-    float gain;
-    uint32_t tonemap;
-    uint32_t as_bytes; /* sRGB bytes after gain and tone map; or else linear floats, as they are. */
-} pt_development;
-
-#define PT_PIN(type, size, field, offset)                                                          \
-    static_assert(sizeof(type) == (size) && offsetof(type, field) == (offset),                     \
-                  "host and device must agree on " #type)
 
 PT_PIN(pt_node, 80, planes, 32);
 PT_PIN(pt_primitive, 48, rows[2].word, 44);
 PT_PIN(pt_vertex, 16, u, 8);
-PT_PIN(pt_instance, 112, root, 96);
+PT_PIN(pt_detail, 16, u, 8);
+PT_PIN(pt_kernel_tree, 48, key_stride, 40);
+PT_PIN(pt_instance, 160, material, 144);
+PT_PIN(pt_span, 16, object_id, 8);
 PT_PIN(pt_ray, 32, direction, 16);
 PT_PIN(pt_hit, 20, primitive, 12);
-PT_PIN(pt_texture_use, 32, uv_map, 8);
-PT_PIN(pt_material, 176, maps, 80);
+PT_PIN(pt_medium, 112, cells, 88);
 PT_PIN(pt_light, 64, radiance, 48);
+PT_PIN(pt_light_paint, 96, details, 48);
 PT_PIN(pt_light_node, 48, axis, 32);
 PT_PIN(pt_step, 8, guide, 4);
-PT_PIN(pt_environment, 64, color, 32);
-PT_PIN(pt_kernel_scene, 144, environment, 72);
-PT_PIN(pt_kernel_camera, 68, orthographic, 64);
-PT_PIN(pt_kernel_settings, 108, clamp, 104);
-PT_PIN(pt_job, 296, slice, 276);
-PT_PIN(pt_development, 16, as_bytes, 12);
+PT_PIN(pt_sun, 32, irradiance, 16);
+PT_PIN(pt_environment, 72, color, 32);
+PT_PIN(pt_kernel_scene, 248, environment, 144);

@@ -117,12 +117,31 @@ PT_KERNEL_FN float pt_safe_sqrt(float value) {
     return sqrtf(pt_max(value, 0.0f));
 }
 
+PT_KERNEL_FN float pt_safe_inverse(float value) {
+    return 1.0f / copysignf(pt_max(fabsf(value), 0x1p-60f), value);
+}
+
+PT_KERNEL_FN pt_vec3 pt_safe_inverse3(pt_vec3 v) {
+    return pt_v3(pt_safe_inverse(v.x), pt_safe_inverse(v.y), pt_safe_inverse(v.z));
+}
+
 PT_KERNEL_FN float pt_lerp(float a, float b, float t) {
     return pt_fma(b - a, t, a);
 }
 
 PT_KERNEL_FN pt_vec3 pt_lerp3(pt_vec3 a, pt_vec3 b, float t) {
     return pt_along(a, pt_sub(b, a), t);
+}
+
+PT_KERNEL_FN pt_vec4 pt_lerp4(pt_vec4 a, pt_vec4 b, float t) {
+    return pt_v4(pt_lerp(a.x, b.x, t), pt_lerp(a.y, b.y, t), pt_lerp(a.z, b.z, t),
+                 pt_lerp(a.w, b.w, t));
+}
+
+/* What is left after crossing `distance` of this extinction. */
+PT_KERNEL_FN pt_vec3 pt_attenuation(pt_vec3 extinction, float distance) {
+    pt_vec3 depth = pt_scale(extinction, -distance);
+    return pt_v3(expf(depth.x), expf(depth.y), expf(depth.z));
 }
 
 /* The value at barycentric (u, v) of a triangle with a, b and c at its corners. */
@@ -173,6 +192,22 @@ PT_KERNEL_FN pt_vec3 pt_map_point(const pt_affine *map, pt_vec3 p) {
 PT_KERNEL_FN pt_vec3 pt_map_normal(const pt_affine *inverse, pt_vec3 n) {
     pt_basis rows = {pt_xyz(inverse->rows[0]), pt_xyz(inverse->rows[1]), pt_xyz(inverse->rows[2])};
     return pt_from_local(&rows, n);
+}
+
+PT_KERNEL_FN pt_vec4 pt_inverse_row(pt_vec3 row, float scale, pt_vec3 origin) {
+    row = pt_scale(row, scale);
+    return pt_v4(row.x, row.y, row.z, -pt_dot(row, origin));
+}
+
+PT_KERNEL_FN pt_affine pt_invert_map(const pt_affine *map) {
+    const pt_vec4 *r = map->rows;
+    pt_vec3 x = pt_v3(r[0].x, r[1].x, r[2].x), y = pt_v3(r[0].y, r[1].y, r[2].y);
+    pt_vec3 z = pt_v3(r[0].z, r[1].z, r[2].z), origin = pt_v3(r[0].w, r[1].w, r[2].w);
+    float scale = 1.0f / pt_dot(x, pt_cross(y, z));
+    pt_affine inverse = {{pt_inverse_row(pt_cross(y, z), scale, origin),
+                          pt_inverse_row(pt_cross(z, x), scale, origin),
+                          pt_inverse_row(pt_cross(x, y), scale, origin)}};
+    return inverse;
 }
 
 /* A unit vector as two 16-bit octahedral coordinates (Cigolle et al. 2014). */

@@ -4,7 +4,7 @@
  *     compare_traversal DEVICE ROOT PATH RAYS */
 #include "base/clock.h"
 #include "base/parallel.h"
-#include "daemon/scene/compile.h"
+#include "daemon/scene/scene.h"
 #include "gpu/kernel/sampler.h"
 #include "gpu/kernel/shapes.h"
 #include "protocol/catalog.h"
@@ -82,8 +82,8 @@ static pt_ray random_ray(uint32_t index, pt_box bounds) {
     return (pt_ray){pt_add(bounds.low, pt_mul(place, pt_box_size(bounds))), 1e30f, direction, 0};
 }
 
-static void compare(const pt_source *source, const pt_device_scene *scene, pt_box bounds,
-                    uint32_t count) {
+static void compare(const pt_source *source, pt_device *device, const pt_kernel_scene *scene,
+                    pt_box bounds, uint32_t count) {
     pt_arena arena = {0};
     pt_ray *rays = pt_arena_alloc(&arena, count, sizeof *rays, &err);
     pt_hit *hits = pt_arena_alloc(&arena, count, sizeof *hits, &err);
@@ -97,7 +97,7 @@ static void compare(const pt_source *source, const pt_device_scene *scene, pt_bo
     double ours = INFINITY, theirs = INFINITY;
     for (int run = 0; run < 3; run++) {
         double start = pt_now();
-        require(pt_device_trace(scene, rays, hits, count, &err));
+        require(pt_device_trace(device, scene, rays, hits, count, &err));
         ours = fmin(ours, pt_now() - start);
         theirs = fmin(theirs, trace_with_embree(fast, rays, distances, count));
     }
@@ -125,23 +125,20 @@ int main(int argc, char **argv) {
     pt_import_policy policy = {
         (const char *const *)&argv[2], 1, 1u << 30, 1u << 28, 1ull << 36, 600};
     pt_source source = {0};
-    pt_compiled compiled = {.source = &source, .max_triangles = policy.max_triangles};
-    require(pt_catalog_load(&err) &&
-            pt_source_load(&source, &policy, argv[3], NULL, &never, &err) &&
-            pt_compile(&compiled, &err));
-    /* Embree is given no alpha masks. */
-    compiled.data.arrays.features &= ~(uint32_t)PT_FEATURE_ALPHA;
-    for (size_t i = 0; i < compiled.data.counts.materials; i++)
-        compiled.materials[i].base.flags = 0;
-    pt_set_thread_count(1);
     pt_device *device = pt_device_open(argv[1], &err);
-    pt_device_scene *scene = device ? pt_device_scene_create(device, &compiled.data, &err) : NULL;
+    require(
+        device && pt_catalog_load(&err) &&
+        pt_source_load(&source, &(pt_source_order){&policy, argv[3], .cancelled = &never}, &err));
+    pt_depot depot = pt_depot_on(device);
+    pt_scene *scene = pt_scene_create(&source, &depot, policy.max_triangles, &never, &err);
     require(scene);
-    compare(&source, scene, compiled.bounds, (uint32_t)strtoul(argv[4], NULL, 10));
-    pt_device_scene_destroy(scene);
+    pt_kernel_scene kernel = scene->rest.kernel;
+    kernel.features &= ~(uint32_t)PT_FEATURE_ALPHA; /* Embree is given no alpha masks. */
+    pt_set_thread_count(1);
+    compare(&scene->source, device, &kernel, scene->rest.bounds,
+            (uint32_t)strtoul(argv[4], NULL, 10));
+    pt_scene_destroy(scene);
     pt_device_close(device);
-    pt_compiled_free(&compiled);
-    pt_source_free(&source);
     pt_catalog_unload();
     return EXIT_SUCCESS;
 }

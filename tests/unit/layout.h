@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "gpu/kernel/types.h"
+#include "gpu/kernel/job.h"
 
 typedef struct {
     pt_node node;
@@ -12,6 +12,8 @@ typedef struct {
     pt_material material;
     pt_light light;
     pt_light_node light_node;
+    pt_medium medium;
+    pt_interior interior;
     pt_job job;
     pt_development development;
 } layout_structs;
@@ -29,7 +31,12 @@ typedef struct {
     X(material.base.color.y)                                                                       \
     X(material.base.flags)                                                                         \
     X(material.lobes.ior)                                                                          \
-    X(material.inside.absorption.z)                                                                \
+    X(material.more.id)                                                                            \
+    X(material.rich.anisotropy_sin)                                                                \
+    X(instance.tree.key_stride)                                                                    \
+    X(medium.cells[2])                                                                             \
+    X(medium.ramp_scale)                                                                           \
+    X(interior.dispersion)                                                                         \
     X(material.emission.radiance.x)                                                                \
     X(material.alpha.cutoff)                                                                       \
     X(material.maps[2].uv_map[1][2])                                                               \
@@ -40,11 +47,12 @@ typedef struct {
     X(light_node.child)                                                                            \
     X(job.scene.environment.glow.z)                                                                \
     X(job.scene.features)                                                                          \
-    X(job.settings.camera.up.x)                                                                    \
-    X(job.settings.camera.orthographic)                                                            \
+    X(job.settings.camera.poses[3].up.x)                                                           \
+    X(job.settings.camera.distortion[4])                                                           \
     X(job.settings.sampler)                                                                        \
     X(job.slice.sample_count)                                                                      \
-    X(development.gain)                                                                            \
+    X(development.look.start.z)                                                                    \
+    X(development.origin.y)                                                                        \
     X(development.as_bytes)
 
 enum { LAYOUT_ROOM = 64 };

@@ -1,59 +1,61 @@
 /* Each back end through device.h. Tests of the CUDA one skip without a card. */
 #include "daemon/scene/scene.h"
 #include "protocol/catalog.h"
+#include "tests/unit/devices.h"
 #include "tests/unit/layout.h"
-#include "tests/unit/testing.h"
 
 #include <stdlib.h>
 
 bool layout_read_on_device(const layout_structs *structs, uint32_t *words);
 
-static pt_error err;
-
-static pt_device *open_device(const char *name) {
-    pt_device *device = pt_device_open(name, &err);
-    if (!device && getenv("PHOTOND_REQUIRE_GPU"))
-        fail_msg("%s", err.message);
-    if (!device)
-        skip();
-    return device;
-}
+static pt_depot depot;
 
 static pt_scene *load(pt_device *device, const char *text) {
     static const atomic_bool never = false;
     pt_source source = {0};
-    if (!pt_source_load(&source, &(pt_import_policy){0}, NULL,
-                        pt_json_parse(text, strlen(text), &err), &never, &err))
+    if (!pt_source_load(&source,
+                        &(pt_source_order){&(pt_import_policy){0}, NULL,
+                                           pt_json_parse(text, strlen(text), &err), NULL, &never},
+                        &err))
         fail_msg("%s", err.message);
-    pt_scene *scene = pt_scene_create(&source, device, UINT32_MAX, &never, &err);
-    pt_source_free(&source);
+    depot = pt_depot_on(device);
+    pt_scene *scene = pt_scene_create(&source, &depot, UINT32_MAX, &never, &err);
     assert_non_null(scene);
     return scene;
 }
 
 enum { WIDTH = 37, HEIGHT = 23, PIXELS = WIDTH * HEIGHT, SAMPLES = 12 };
 
-static void render(pt_device *device, const pt_scene *scene, uint32_t pixel_step,
-                   uint32_t sample_step, float *picture) {
-    pt_camera camera = pt_camera_framing(scene->bounds, 1);
-    pt_kernel_settings settings = {pt_camera_for_kernel(&camera, 1),
-                                   WIDTH,
-                                   HEIGHT,
-                                   {1, 2},
-                                   6,
-                                   2,
-                                   0.5f,
-                                   PT_FILTER_TENT,
-                                   PT_SAMPLER_SOBOL,
-                                   INFINITY};
-    pt_film *film = pt_film_create(device, PIXELS, &err);
+typedef struct {
+    uint32_t pixel_step, sample_step;
+    uint32_t features, layers; /* Beyond those that are needed. */
+} manner;
+
+static void render(pt_device *device, const pt_scene *scene, manner how, float *picture) {
+    pt_shot shot;
+    assert_true(
+        pt_scene_shot(scene, &(pt_camera_keys){0}, &(pt_timing){0}, WIDTH, HEIGHT, &shot, &err));
+    pt_kernel_settings settings = {
+        WIDTH, HEIGHT,         {1, 2},           6,        2,
+        0.5f,  PT_FILTER_TENT, PT_SAMPLER_SOBOL, INFINITY, .camera = shot.kernel};
+    pt_kernel_scene kernel = scene->rest.kernel;
+    kernel.features |= how.features;
+    pt_film_shape shape = {WIDTH,
+                           HEIGHT,
+                           {0, 0, WIDTH, HEIGHT},
+                           how.layers | (scene->design.catches_shadows ? 15 : 1),
+                           false};
+    pt_film *film = pt_film_create(device, &shape, &err);
     uint64_t rays = 0;
-    for (uint32_t sample = SAMPLES; sample > 0; sample -= sample_step)
-        for (uint32_t pixel = 0; pixel < PIXELS; pixel += pixel_step)
+    for (uint32_t sample = SAMPLES; sample > 0; sample -= how.sample_step)
+        for (uint32_t pixel = 0; pixel < PIXELS; pixel += how.pixel_step)
             assert_true(pt_film_render(
-                film, scene->resident, &settings,
-                (pt_slice){pixel, pixel_step, sample - sample_step, sample_step}, &rays, &err));
-    assert_true(pt_film_develop(film, &(pt_development){.samples = SAMPLES}, picture, &err));
+                film, &kernel, &settings,
+                (pt_slice){pixel, how.pixel_step, sample - how.sample_step, how.sample_step}, &rays,
+                &err));
+    assert_true(pt_film_develop(film, &kernel, &settings,
+                                &(pt_development){PT_PASS_COLOR, 3, false, SAMPLES, shape.area},
+                                picture, &err));
     assert_true(rays > (uint64_t)PIXELS * SAMPLES);
     pt_film_destroy(film);
 }
@@ -63,6 +65,7 @@ static void render(pt_device *device, const pt_scene *scene, uint32_t pixel_step
 #define LAMP(name, x)                                                                              \
     "\"" name "\":{\"quad\":{\"corner\":[" #x                                                      \
     ",1,0],\"u\":[1,0,0],\"v\":[0,0,1]},\"material\":\"lamp\"}"
+#define BALL ",\"s\":{\"sphere\":{},\"material\":\"m\"}"
 #define SCENE(material, objects)                                                                   \
     "{\"materials\":{\"lamp\":{\"specular\":0,\"emission\":[30,20,10]},\"m\":{" material           \
     "}},\"environment\":\"auto\",\"objects\":{" FLOOR "," LAMP("a", 0) objects "}}"
@@ -76,17 +79,31 @@ TEST(slicing_and_the_choice_of_kernels_change_no_bit) {
         SCENE("\"transmission\":1",
               ",\"s\":{\"sphere\":{},\"scale\":[1,0.5,1],\"material\":\"m\"}"),
         SCENE("\"alpha_mode\":\"blend\",\"base_color\":[1,1,1,0.5]",
-              ",\"s\":{\"sphere\":{},\"material\":\"m\"}")};
+              ",\"s\":{\"sphere\":{},\"material\":\"m\"}"),
+        SCENE(
+            "\"clearcoat\":1,\"sheen_color\":[1,0,0],\"anisotropy_strength\":0.5,\"iridescence\":1",
+            BALL),
+        SCENE("\"transmission\":1,\"roughness\":0,\"dispersion\":5", BALL),
+        SCENE("\"transmission\":1,\"roughness\":0,\"thickness\":0", BALL),
+        SCENE("\"transmission\":1,\"ior\":1,\"attenuation_distance\":1,\"attenuation_color\":[0.1,"
+              "0.5,0.9],\"scatter_albedo\":[1,1,1]",
+              BALL),
+        SCENE("\"shadow_catcher\":true", ",\"s\":{\"sphere\":{}}")};
     static float whole[3 * PIXELS], other[3 * PIXELS];
     pt_device *device = open_device(*state);
     for (size_t i = 0; i < PT_COUNT(documents); i++) {
         pt_scene *scene = load(device, documents[i]);
         pt_device_set_schedule(device, PT_SCHEDULE_MEGAKERNEL);
-        render(device, scene, PIXELS, SAMPLES, whole);
-        render(device, scene, HEIGHT * (strcmp(*state, "cpu") == 0 ? 1 : WIDTH), 4, other);
+        render(device, scene, (manner){PIXELS, SAMPLES}, whole);
+        render(device, scene, (manner){HEIGHT * (strcmp(*state, "cpu") == 0 ? 1 : WIDTH), 4},
+               other);
         assert_memory_equal(whole, other, sizeof whole);
         pt_device_set_schedule(device, PT_SCHEDULE_WAVEFRONT);
-        render(device, scene, PIXELS, 6, other);
+        render(device, scene, (manner){PIXELS, 6}, other);
+        assert_memory_equal(whole, other, sizeof whole);
+        render(device, scene,
+               (manner){PIXELS, 6, PT_FEATURE_MOTION, 1 << PT_LAYER_SQUARES | 1 << PT_LAYER_NORMAL},
+               other);
         assert_memory_equal(whole, other, sizeof whole);
         pt_scene_destroy(scene);
     }
@@ -133,7 +150,7 @@ TEST(no_ray_slips_between_triangles) {
                                   i % 2 ? 0.3f : 0);
         rays[i] = (pt_ray){origin, 10, pt_sub(target, origin), 0};
     }
-    assert_true(pt_device_trace(scene->resident, rays, hits, RAYS, &err));
+    assert_true(pt_device_trace(device, &scene->rest.kernel, rays, hits, RAYS, &err));
     for (int i = 0; i < RAYS; i++)
         assert_int_not_equal(hits[i].primitive, PT_NONE);
     pt_buffer_free(&text);
@@ -153,9 +170,6 @@ TEST(structs_read_the_same_on_host_and_device) {
     assert_memory_equal(host, device, sizeof host);
 #endif
 }
-
-#define ON(device, test)                                                                           \
-    { #test " (" device ")", test, NULL, NULL, (void *)(device) }
 
 int main(void) {
     const struct CMUnitTest tests[] = {

@@ -1,74 +1,200 @@
-#include "gpu/kernel/bsdf.h"
-#include "gpu/kernel/film.h"
-#include "tests/unit/testing.h"
+/* Each lobe: its draws against its density, and its energy. */
+#include "base/memory.h"
+#include "gpu/kernel/layers.h"
+#include "tests/unit/devices.h"
 
-static const pt_bsdf_inputs materials[] = {
-    {{1, 1, 1}, 0, 0.5f, 1, 1.5f, 0, false, true},
-    {{1, 1, 1}, 1, 0.4f, 1, 1.5f, 0, false, true},
-    {{1, 1, 1}, 0, 0.6f, 1, 1.5f, 1, false, true},
-    {{1, 1, 1}, 0, 0.6f, 1, 1.5f, 1, false, false},
-    {{1, 1, 1}, 0, 0.5f, 1, 1.5f, 1, true, true},
-    {{1, 1, 1}, 0.3f, 0.7f, 0.5f, 1.3f, 0.5f, false, true},
-};
+#include <stdio.h>
 
-/* Sampling and quadrature must agree on the energy and on the share of draws that succeed. */
-TEST(drawn_directions_follow_the_density_and_gain_no_energy) {
-    enum { SIDE = 500 };
-    uint64_t seed = 1;
-    for (size_t m = 0; m < sizeof materials / sizeof materials[0]; m++) {
-        for (int step = 0; step < 3; step++) {
-            float cosine = 0.95f - 0.35f * (float)step;
-            pt_vec3 wo = pt_v3(sqrtf(1 - cosine * cosine), 0, cosine);
-            pt_bsdf bsdf = pt_layered_bsdf(&materials[m], wo);
-            double drawn = 0, drawn_energy = 0, density = 0, energy = 0;
-            for (int i = 0; i < SIDE * SIDE; i++) {
-                int row = i / SIDE;
-                float u = ((float)row + test_random(&seed)) / SIDE,
-                      v = ((float)(i % SIDE) + test_random(&seed)) / SIDE;
-                float compression = bsdf.thin ? 1 : bsdf.eta * bsdf.eta;
-                pt_bsdf_sample sample = pt_bsdf_draw(&bsdf, wo, pt_v3(u, v, test_random(&seed)));
-                drawn += sample.pdf > 0;
-                drawn_energy += sample.weight.x * (sample.wi.z < 0 ? compression : 1);
-                pt_vec3 wi = pt_cylindrical(2 * sqrtf(u - u * u), v, 2 * u - 1);
-                pt_bsdf_value value = pt_bsdf_eval(&bsdf, wo, wi);
-                density += 4 * M_PI * value.pdf;
-                energy += 4 * M_PI * value.value.x * (wi.z < 0 ? compression : 1);
-            }
-            assert_near(drawn / (SIDE * SIDE), density / (SIDE * SIDE), 0.01);
-            assert_near(drawn_energy / (SIDE * SIDE), energy / (SIDE * SIDE), 0.01);
-            assert_true(energy / (SIDE * SIDE) < 1.01);
+static const pt_shading_tables *tables;
+
+static pt_bsdf_inputs white(float metallic, float transmission, float eta) {
+    return (pt_bsdf_inputs){{1, 1, 1},
+                            metallic,
+                            0.5f,
+                            1,
+                            transmission,
+                            eta > 0 ? fmaxf(eta, 1 / eta) : 1.5f,
+                            eta,
+                            false,
+                            true,
+                            {.specular_color = {1, 1, 1},
+                             .translucency_color = {1, 1, 1},
+                             .film_ior = 1.3f,
+                             .thickest_film = 400},
+                            {0, 0, 1}};
+}
+
+typedef struct {
+    const char *name;
+    pt_bsdf_inputs in;
+    bool keeps_all; /* Of the light, if it is white. */
+} material;
+
+static size_t list_materials(material *m) {
+    material *first = m;
+    *m++ = (material){"plastic", white(0, 0, 0), true};
+    *m++ = (material){"metal", white(1, 0, 0), true};
+    *m++ = (material){"into glass", white(0, 1, 1.5f), true};
+    *m++ = (material){"out of glass", white(0, 1, 1 / 1.5f), true};
+    *m++ = (material){"into diamond", white(0, 1, 2.42f), true};
+    *m++ = (material){"glass to water", white(0, 1, 1.33f / 1.5f), true};
+    *m++ = (material){"thin glass", white(0, 1, 0), true};
+    *m = (material){"mixed", white(0.3f, 0.5f, 1.3f), true};
+    m++->in.specular = 0.5f;
+    *m = (material){"brushed metal", white(1, 0, 0), true};
+    m++->in.more.anisotropy = 0.8f;
+    *m = (material){"brushed plastic", white(0, 0, 0), true};
+    m++->in.more.anisotropy = 0.5f;
+    *m = (material){"clearcoat", white(0, 0, 0), true};
+    m->in.more.coat = 1;
+    m->in.more.coat_roughness = 0.4f;
+    m++->in.coat_normal = pt_normalize(pt_v3(0.1f, 0.15f, 1));
+    *m = (material){"sheen", white(0, 0, 0), true};
+    m->in.more.sheen = pt_splat(1);
+    m++->in.more.sheen_roughness = 0.4f;
+    *m = (material){"paper", white(0, 0, 0), true};
+    m++->in.more.translucency = 0.4f;
+    *m = (material){"film on plastic", white(0, 0, 0), false};
+    m++->in.more.film = 1;
+    *m = (material){"film on glass", white(0, 1, 1.5f), false};
+    m++->in.more.film = 0.7f;
+    *m = (material){"tinted specular", white(0, 0, 0), false};
+    m++->in.more.specular_color = pt_v3(30, 2, 0.5f);
+    *m = (material){"single scattering", white(1, 0, 0), false};
+    m++->in.single_scattering = true;
+    return (size_t)(m - first);
+}
+
+static pt_vec3 viewer(float cosine, float turn) {
+    return pt_cylindrical(sqrtf(1 - cosine * cosine), turn, cosine);
+}
+
+enum { RINGS = 16, SECTORS = 24, CELLS = RINGS * SECTORS, DRAWS = 200000 };
+
+/* A coat with a normal of its own reflects below the horizon too, so a cell counts both sides. */
+static double expected_in(const pt_bsdf *bsdf, pt_vec3 wo, int cell) {
+    enum { SIDE = 64 };
+    int ring = cell / SECTORS, sector = cell % SECTORS;
+    double sum = 0;
+    for (int i = 0; i < SIDE; i++) {
+        float polar = ((float)ring + ((float)i + 0.5f) / SIDE) * PT_PI / RINGS;
+        for (int j = 0; j < SIDE; j++) {
+            pt_vec3 wi = pt_cylindrical(
+                sinf(polar), ((float)sector + ((float)j + 0.5f) / SIDE) / SECTORS, cosf(polar));
+            sum += sinf(polar) * (pt_bsdf_eval(bsdf, wo, wi, false).pdf +
+                                  (bsdf->phase ? 0 : pt_bsdf_eval(bsdf, wo, wi, true).pdf));
         }
     }
+    return sum * 2 * M_PI * M_PI / (CELLS * SIDE * SIDE) * DRAWS;
 }
 
-static float film_mean_of(float value, uint32_t terms) {
-    uint64_t low = 0, high = 0;
-    pt_kernel_film film = {&low, &high};
-    for (uint32_t i = 1; i <= terms; i++) {
-        pt_film_add_channel(&film, 0, value);
-        if (i % PT_FILM_TERMS == 0)
-            pt_film_carry(&film, 0);
+/* Pearson's test, with cells that expect few pooled. The limit is four standard deviations of the
+ * statistic, by Wilson and Hilferty's approximation. */
+static void assert_chi_square(const char *name, const pt_bsdf *bsdf, pt_vec3 wo) {
+    double counts[CELLS] = {0}, statistic = 0, freedom = 0, pooled = DRAWS, pooled_expected = DRAWS;
+    uint64_t seed = 1;
+    for (int i = 0; i < DRAWS; i++) {
+        pt_bsdf_sample s = pt_bsdf_draw(
+            bsdf, wo, pt_v3(test_random(&seed), test_random(&seed), test_random(&seed)));
+        int ring = (int)(acosf(pt_clamp(s.wi.z, -1, 1)) / PT_PI * RINGS),
+            sector = (int)((atan2f(s.wi.y, s.wi.x) / PT_PI + 1) / 2 * SECTORS);
+        counts[PT_MIN(ring, RINGS - 1) * SECTORS + PT_MIN(sector, SECTORS - 1)] += s.pdf > 0;
     }
-    return pt_film_mean(&film, 0, terms);
+    for (int cell = 0; cell < CELLS; cell++) {
+        double expected = expected_in(bsdf, wo, cell);
+        if (expected < 10)
+            continue;
+        statistic += pow(counts[cell] - expected, 2) / expected;
+        freedom++;
+        pooled -= counts[cell];
+        pooled_expected -= expected;
+    }
+    /* What is left has the failed draws, and all the error of the quadrature. */
+    statistic += pow(pooled - pooled_expected, 2) / fmax(pooled_expected, 200);
+    double spread = 2 / (9 * freedom),
+           score = (cbrt(statistic / freedom) - 1 + spread) / sqrt(spread);
+    if (!(score < 4))
+        fail_msg("%s at cosine %g: chi-square is %g for %g cells", name, wo.z, statistic, freedom);
 }
 
-TEST(the_film_holds_a_dim_scene_and_a_bare_sun) {
-    const float values[] = {1e-9f, 0.3f, 15.999999f, 16, 1234.5f, 1.6e9f, 1e13f};
-    for (size_t i = 0; i < sizeof values / sizeof values[0]; i++)
-        assert_near(film_mean_of(values[i], 1 << 20), values[i], values[i] * 1e-7 + 0x1p-44);
+TEST(drawn_directions_follow_the_density) {
+    material materials[32];
+    for (size_t m = 0, count = list_materials(materials); m < count; m++) {
+        materials[m].in.roughness = materials[m].in.transmission > 0 ? 0.75f : 0.5f;
+        for (int step = 0; step < 3; step++) {
+            pt_vec3 wo = viewer(0.95f - 0.35f * (float)step, 0.1f + 0.3f * (float)step);
+            pt_bsdf bsdf = pt_layered_bsdf(tables, &materials[m].in, wo);
+            assert_chi_square(materials[m].name, &bsdf, wo);
+        }
+    }
+    pt_bsdf bsdf = pt_lambert_bsdf(pt_splat(1));
+    assert_chi_square("Lambert", &bsdf, viewer(0.5f, 0));
+    bsdf.phase = true;
+    for (int step = -1; step < 3; step++) {
+        bsdf.alpha.x = 0.4f * (float)step;
+        assert_chi_square("Henyey-Greenstein", &bsdf, viewer(1, 0));
+    }
 }
 
-TEST(the_film_drops_nan_and_saturates_without_wrapping) {
-    assert_near(film_mean_of(NAN, 10), 0, 0);
-    assert_near(film_mean_of(INFINITY, 10), 0x1p44, 0);
-    assert_near(film_mean_of(INFINITY, 1 << 25), 0x1p41, 0);
+/* Energy, and not radiance, which a solid compresses. */
+static pt_vec3 albedo_of(const pt_bsdf *bsdf, pt_vec3 wo) {
+    enum { POINTS = 10946, STRIDE = 6765 };
+    double sums[3] = {0};
+    for (uint32_t i = 0; i < POINTS; i++) {
+        pt_bsdf_sample s =
+            pt_bsdf_draw(bsdf, wo,
+                         pt_v3(((float)i + 0.5f) / POINTS, (float)(i * STRIDE % POINTS) / POINTS,
+                               (float)fmod(i * M_SQRT2, 1)));
+        pt_vec3 weight = pt_scale(s.weight, s.crosses ? pt_compression(bsdf) : 1);
+        sums[0] += weight.x;
+        sums[1] += weight.y;
+        sums[2] += weight.z;
+    }
+    return pt_v3((float)sums[0] / POINTS, (float)sums[1] / POINTS, (float)sums[2] / POINTS);
+}
+
+TEST(no_material_gains_energy_and_white_ones_lose_none) {
+    const float roughnesses[] = {0, 0.03f, 0.1f, 0.2f, 0.35f, 0.6f, 0.85f, 1},
+                cosines[] = {1, 0.8f, 0.55f, 0.3f, 0.1f};
+    material materials[32];
+    for (size_t m = 0, count = list_materials(materials); m < count; m++) {
+        float least = INFINITY, most = 0;
+        for (size_t i = 0; i < PT_COUNT(roughnesses) * PT_COUNT(cosines); i++) {
+            pt_bsdf_inputs in = materials[m].in;
+            in.roughness = in.more.coat_roughness = in.more.sheen_roughness =
+                roughnesses[i / PT_COUNT(cosines)];
+            in.coat_normal = pt_v3(0, 0, 1);
+            pt_vec3 wo = viewer(cosines[i % PT_COUNT(cosines)], 0.037f * (float)i);
+            pt_bsdf bsdf = pt_layered_bsdf(tables, &in, wo);
+            pt_vec3 albedo = albedo_of(&bsdf, wo);
+            assert_false(isnan(pt_mean(albedo)));
+            least = pt_min(least, -pt_largest(pt_negate(albedo)));
+            most = pt_max(most, pt_largest(albedo));
+        }
+        printf("%-18s %.4f to %.4f\n", materials[m].name, least, most);
+        assert_true(most < 1.02f && (least > 0.98f || !materials[m].keeps_all));
+    }
+}
+
+/* A quarter-wave film of index sqrt(n) cancels the reflection of green, and a half-wave one leaves
+ * it as it was (Born and Wolf, section 1.6.4). */
+TEST(a_film_interferes_as_airy_says) {
+    float base = pt_head_on_reflectance(2.25f);
+    assert_near(pt_film_reflectance(tables, pt_splat(base), 1.5f, 540 / (4 * 1.5f), 1).y, 0, 0.003);
+    assert_near(pt_film_reflectance(tables, pt_splat(base), 1.5f, 540 / (2 * 1.5f), 1).y, base,
+                0.01);
+    assert_near(pt_film_reflectance(tables, pt_splat(base), 1.5f, 0, 1).x, base, 1e-3);
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(drawn_directions_follow_the_density_and_gain_no_energy),
-        cmocka_unit_test(the_film_holds_a_dim_scene_and_a_bare_sun),
-        cmocka_unit_test(the_film_drops_nan_and_saturates_without_wrapping),
+        cmocka_unit_test(drawn_directions_follow_the_density),
+        cmocka_unit_test(no_material_gains_energy_and_white_ones_lose_none),
+        cmocka_unit_test(a_film_interferes_as_airy_says),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    pt_device *device = pt_device_open("cpu", &err);
+    tables = device ? pt_device_tables(device) : NULL;
+    int failures = device ? cmocka_run_group_tests(tests, NULL, NULL) : 1;
+    pt_device_close(device);
+    return failures;
 }

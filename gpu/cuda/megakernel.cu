@@ -1,8 +1,6 @@
 /* Whole paths in one kernel. A lane whose path ends starts the next sample at once. It finishes the
  * last few paths of a wavefront, and renders small slices alone. */
-#pragma once
-
-#include "gpu/cuda/queues.cuh"
+#include "gpu/cuda/variants.cuh"
 
 template <uint32_t FEATURES>
 __global__ __launch_bounds__(PT_BLOCK,
@@ -12,13 +10,9 @@ __global__ __launch_bounds__(PT_BLOCK,
     uint32_t rays = 0;
     const uint32_t shadows = wave.round->shadows, survivors = wave.round->survivors;
     for (uint32_t i = blockIdx.x * PT_BLOCK + threadIdx.x; i < shadows; i += gridDim.x * PT_BLOCK) {
-        float4 origin = wave.shadows.origin[i], direction = wave.shadows.direction[i];
+        pt_shadow shadow = pt_load_shadow<FEATURES>(job, wave.shadows, i);
+        pt_cast_shadow(&job, &shadow, &stack, FEATURES);
         rays++;
-        if (pt_trace(&job.scene, &stack, pt_unpack(origin), pt_unpack(direction), origin.w, true,
-                     FEATURES)
-                .primitive == PT_NONE)
-            pt_film_add(&job.film, __float_as_uint(direction.w),
-                        pt_unpack(wave.shadows.radiance[i]));
     }
 
     const uint32_t started = wave.round->started,
@@ -32,7 +26,7 @@ __global__ __launch_bounds__(PT_BLOCK,
             uint32_t item = claim.take(idle);
             if (!alive && item != PT_NONE) {
                 path = item < survivors
-                           ? pt_load_path<FEATURES>(wave.paths, item)
+                           ? pt_load_path<FEATURES>(job, wave.paths, item)
                            : pt_start_nth_path<FEATURES>(job, started + (item - survivors));
                 alive = true;
             }
@@ -46,4 +40,16 @@ __global__ __launch_bounds__(PT_BLOCK,
         rays += __shfl_down_sync(PT_ALL_LANES, rays, step);
     if (pt_lane() == 0 && rays)
         atomicAdd(&wave.round->rays, (unsigned long long)rays);
+}
+
+pt_wave_kernel pt_finishing_kernel(uint32_t features) {
+    static const pt_variant variants[] = {
+        PT_VARIANT(pt_finish_paths, 0),
+        PT_VARIANT(pt_finish_paths, PT_FEATURE_LIGHT_TREE),
+        PT_VARIANT(pt_finish_paths, PT_SHADING),
+        PT_VARIANT(pt_finish_paths, PT_SHADING | PT_FEATURE_ALPHA),
+        PT_VARIANT(pt_finish_paths, PT_SHADING | PT_FEATURE_SHAPES),
+        PT_VARIANT(pt_finish_paths, PT_FEATURE_ALL),
+    };
+    return pt_choose_variant(variants, features);
 }

@@ -1,0 +1,63 @@
+#include "daemon/render/frame.h"
+
+#include <stdlib.h>
+
+bool pt_check_passes(const pt_settings *settings, uint32_t passes, pt_error *err) {
+    uint32_t missing = passes & ~pt_settings_readable_passes(settings);
+    return !missing || pt_fail(err, PT_E_INVALID_PARAMS,
+                               "aov: the view does not keep \"%s\"; add it to the view's passes",
+                               pt_pass_names[pt_highest_bit(missing)]);
+}
+
+bool pt_frame_plan(pt_frame *frame, const pt_wishes *wishes, pt_error *err) {
+#define PASS_CHANNELS(constant, name, channels) channels,
+    static const uint32_t channels[] = {PT_PASSES(PASS_CHANNELS)};
+    const pt_settings *s = &frame->settings;
+    const pt_scene *scene = frame->scene->scene;
+    pt_development how = {.samples = frame->spp,
+                          .region = pt_settings_region(s),
+                          .gain = (float)exp2(s->exposure),
+                          .tonemap = s->tonemap,
+                          .alpha_threshold = (float)s->alpha_threshold,
+                          .low = scene->rest.bounds.low,
+                          .high = scene->rest.bounds.high,
+                          .origin = pt_narrow(scene->source.origin)};
+    if (!pt_check_passes(s, wishes->passes, err) || !pt_scene_look(scene, s->look, &how.look, err))
+        return false;
+    for (const pt_wish *wish = wishes->items; wish < wishes->items + wishes->count; wish++) {
+        how.pass = wish->pass;
+        how.as_bytes = wish->as_bytes;
+        how.channels = wish->pass == PT_PASS_COLOR && wish->may_have_alpha && s->background ? 4
+                       : wish->as_bytes                                                     ? 3
+                                        : channels[wish->pass];
+        frame->pictures[frame->picture_count++] = (pt_developed){how, NULL};
+    }
+    return true;
+}
+
+bool pt_frame_develop(pt_frame *frame, const pt_film *film, const pt_kernel_scene *scene,
+                      const pt_kernel_settings *settings, pt_error *err) {
+    for (pt_developed *picture = frame->pictures; picture < frame->pictures + frame->picture_count;
+         picture++) {
+        size_t bytes = pt_developed_bytes(&picture->how);
+        if (!(picture->pixels = malloc(bytes)))
+            return pt_fail(err, PT_E_OUT_OF_MEMORY, "out of host memory for a picture of %zu bytes",
+                           bytes);
+        if (!pt_film_develop(film, scene, settings, &picture->how, picture->pixels, err))
+            return false;
+    }
+    return true;
+}
+
+void pt_frame_free_pixels(pt_frame *frame) {
+    for (uint32_t i = 0; i < frame->picture_count; i++) {
+        free(frame->pictures[i].pixels);
+        frame->pictures[i].pixels = NULL;
+    }
+}
+
+void pt_frame_free(pt_frame *frame) {
+    pt_frame_free_pixels(frame);
+    pt_scene_release(frame->scene);
+    frame->scene = NULL;
+}

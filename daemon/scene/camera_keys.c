@@ -1,0 +1,124 @@
+/* Cameras as the keys of requests, documents and replies. */
+#include "daemon/scene/camera.h"
+
+#include <stdio.h>
+
+enum {
+    POSITION = 1 << 0,
+    TARGET = 1 << 1,
+    UP = 1 << 2,
+    FOV = 1 << 3,
+    APERTURE = 1 << 4,
+    FOCUS = 1 << 5,
+    PROJECTION = 1 << 6,
+    INTRINSICS = 1 << 7,
+    HEADING = 1 << 8, /* `target` is only a direction, from a matrix. */
+};
+
+static const char *const projections[] = {"perspective", "orthographic", "panoramic", NULL};
+
+static void set_axes(pt_camera_keys *keys, pt_point position, pt_point forward, pt_point up) {
+    keys->values.position = position;
+    keys->values.target = forward;
+    keys->values.up = up;
+    keys->given = (keys->given & ~TARGET) | POSITION | HEADING | UP;
+}
+
+static void merge_matrices(pt_camera_keys *keys, const cJSON *json) {
+    double m[16] = {0};
+    if (pt_json_doubles(pt_json_get(json, "matrix"), m, 16))
+        set_axes(keys, (pt_point){m[12], m[13], m[14]}, (pt_point){-m[8], -m[9], -m[10]},
+                 (pt_point){m[4], m[5], m[6]});
+    const cJSON *extrinsics = pt_json_get(json, "extrinsics");
+    if (!extrinsics)
+        return;
+    for (size_t row = 0; row < 3; row++)
+        pt_json_doubles(cJSON_GetArrayItem(extrinsics, (int)row), m + 4 * row, 4);
+    /* The rows of the rotation are the camera's right, down and forward. */
+    pt_transform back = {{m[0], m[1], m[2]}, {m[4], m[5], m[6]}, {m[8], m[9], m[10]}, {0, 0, 0}};
+    set_axes(keys, pt_transform_vector(&back, (pt_point){-m[3], -m[7], -m[11]}), back.z,
+             pt_point_scaled(back.y, -1));
+}
+
+static pt_intrinsics intrinsics_from(const cJSON *json) {
+    pt_intrinsics k = {pt_json_number(json, "fx", 0), pt_json_number(json, "fy", 0),
+                       pt_json_number(json, "cx", 0), pt_json_number(json, "cy", 0)};
+    pt_json_doubles(pt_json_get(json, "distortion"), k.distortion, PT_COUNT(k.distortion));
+    return k;
+}
+
+static void overlay(const pt_camera *v, unsigned given, pt_camera *camera) {
+    *camera = (pt_camera){(given & POSITION ? v : camera)->position,
+                          (given & TARGET ? v : camera)->target,
+                          (given & UP ? v : camera)->up,
+                          (given & FOV ? v : camera)->fov,
+                          (given & APERTURE ? v : camera)->aperture,
+                          (given & FOCUS ? v : camera)->focus_distance,
+                          (given & PROJECTION ? v : camera)->projection,
+                          (given & INTRINSICS ? v : camera)->intrinsics};
+}
+
+void pt_camera_keys_merge(pt_camera_keys *keys, const cJSON *json) {
+    static const char *const names[] = {"position", "target",         "up",         "fov",
+                                        "aperture", "focus_distance", "projection", "intrinsics"};
+    if (pt_json_get(json, "name")) {
+        keys->given = 0;
+        snprintf(keys->name, sizeof keys->name, "%s", pt_json_string(json, "name", ""));
+    }
+    merge_matrices(keys, json);
+    pt_camera values = {pt_json_point(json, "position", 0),
+                        pt_json_point(json, "target", 0),
+                        pt_json_point(json, "up", 0),
+                        pt_json_number(json, "fov", 0),
+                        pt_json_number(json, "aperture", 0),
+                        pt_json_number(json, "focus_distance", 0),
+                        pt_json_choice(json, "projection", projections, 0),
+                        intrinsics_from(pt_json_get(json, "intrinsics"))};
+    unsigned given = 0;
+    for (size_t i = 0; i < PT_COUNT(names); i++)
+        given |= pt_json_get(json, names[i]) ? 1u << i : 0;
+    given |= given & FOV ? INTRINSICS : 0; /* A field of view alone replaces them. */
+    overlay(&values, given, &keys->values);
+    keys->given = (given & TARGET ? keys->given & ~HEADING : keys->given) | given;
+}
+
+void pt_camera_keys_pose(pt_camera_keys *keys, const pt_camera *camera) {
+    overlay(camera, POSITION | TARGET | UP, &keys->values);
+    keys->given = (keys->given & ~HEADING) | POSITION | TARGET | UP;
+}
+
+void pt_camera_keys_apply(const pt_camera_keys *keys, pt_box bounds, pt_camera *camera) {
+    overlay(&keys->values, keys->given, camera);
+    if (keys->given & HEADING)
+        pt_camera_aim(camera, keys->values.target, bounds);
+}
+
+static cJSON *intrinsics_to_json(const pt_intrinsics *k) {
+    if (!(k->fx > 0))
+        return cJSON_CreateNull();
+    cJSON *json = cJSON_CreateObject();
+    cJSON_AddNumberToObject(json, "fx", k->fx);
+    cJSON_AddNumberToObject(json, "fy", k->fy);
+    cJSON_AddNumberToObject(json, "cx", k->cx);
+    cJSON_AddNumberToObject(json, "cy", k->cy);
+    pt_json_add(json, "distortion",
+                cJSON_CreateDoubleArray(k->distortion, PT_COUNT(k->distortion)));
+    return json;
+}
+
+cJSON *pt_camera_to_json(const pt_camera *camera) {
+    cJSON *json = cJSON_CreateObject();
+    pt_json_add(json, "position", pt_point_to_json(camera->position));
+    pt_json_add(json, "target", pt_point_to_json(camera->target));
+    pt_json_add(json, "up", pt_point_to_json(camera->up));
+    cJSON_AddNumberToObject(json, "fov", camera->fov);
+    cJSON_AddNumberToObject(json, "aperture", camera->aperture);
+    pt_json_add(json, "focus_distance", pt_json_positive_or_null(camera->focus_distance));
+    cJSON_AddStringToObject(json, "projection", projections[camera->projection]);
+    pt_json_add(json, "intrinsics", intrinsics_to_json(&camera->intrinsics));
+    pt_transform t = pt_camera_to_world(camera);
+    const double matrix[] = {t.x.x, t.x.y, t.x.z, 0, t.y.x,      t.y.y,      t.y.z,      0,
+                             t.z.x, t.z.y, t.z.z, 0, t.origin.x, t.origin.y, t.origin.z, 1};
+    pt_json_add(json, "matrix", cJSON_CreateDoubleArray(matrix, PT_COUNT(matrix)));
+    return json;
+}

@@ -1,0 +1,57 @@
+/* The values of objects and materials in the id passes. One that the document does not give is a
+ * hash of the key, so it holds when other things come and go. Users store these: the hash may never
+ * change. 24 bits are exact in a float and in the colour of a PNG. */
+#include "daemon/scene/source.h"
+
+#include "gpu/kernel/sampler.h"
+
+#include <stdlib.h>
+
+enum { ID_COUNT = 1 << 24 };
+
+static bool claim(uint8_t *taken, uint32_t id) {
+    bool was_free = !(taken[id / 8] >> id % 8 & 1);
+    taken[id / 8] |= (uint8_t)(1 << id % 8);
+    return was_free;
+}
+
+/* FNV-1a, mixed; and if that is taken, the next free one. */
+static uint32_t hashed_id(uint8_t *taken, const char *key) {
+    uint32_t hash = 2166136261u;
+    for (const unsigned char *c = (const unsigned char *)key; *c; c++)
+        hash = (hash ^ *c) * 16777619u;
+    uint32_t id = pt_hash(hash) % ID_COUNT;
+    for (uint32_t tries = 0; !claim(taken, id) && tries < ID_COUNT; tries++)
+        id = (id + 1) % ID_COUNT;
+    return id;
+}
+
+/* Item i has its key at keys + i * stride, and its id at ids + i * stride: PT_NO_INDEX for none. */
+static bool fill_ids(const char *keys, char *ids, size_t count, size_t stride, pt_error *err) {
+    uint8_t *taken = pt_alloc(ID_COUNT / 8, 1, err);
+    if (!taken)
+        return false;
+    claim(taken, 0);
+    for (int hashing = 0; hashing < 2; hashing++) {
+        for (size_t i = 0; i < count; i++) {
+            uint32_t *id = (uint32_t *)(ids + i * stride);
+            const char *key = *(const char *const *)(keys + i * stride);
+            if (!hashing && *id != PT_NO_INDEX)
+                claim(taken, *id);
+            if (hashing && *id == PT_NO_INDEX)
+                *id = hashed_id(taken, key ? key : "");
+        }
+    }
+    free(taken);
+    return true;
+}
+
+#define FILL_IDS(buffer, type)                                                                     \
+    (!(buffer).size ||                                                                             \
+     fill_ids((buffer).data + offsetof(type, key), (buffer).data + offsetof(type, id),             \
+              PT_ITEM_COUNT(buffer, type), sizeof(type), err))
+
+bool pt_source_assign_ids(pt_source *source, pt_error *err) {
+    return FILL_IDS(source->objects, pt_source_object) &&
+           FILL_IDS(source->materials, pt_source_material);
+}

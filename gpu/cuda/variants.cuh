@@ -1,0 +1,30 @@
+/* Each kernel is compiled for a few sets of features, and a job gets the first that has all of the
+ * job's. Paths wait in the queues in a form that depends on the scene alone, so any may be mixed.
+ */
+#pragma once
+
+#include "gpu/cuda/queues.cuh"
+
+typedef void (*pt_wave_kernel)(pt_job, pt_wave);
+
+struct pt_variant {
+    uint32_t features;
+    pt_wave_kernel kernel;
+};
+
+#define PT_VARIANT(kernel, features)                                                               \
+    pt_variant {                                                                                   \
+        (features), kernel<(features)>                                                             \
+    }
+
+constexpr uint32_t PT_SHADING =
+    PT_FEATURE_MATERIALS | PT_FEATURE_LIGHT_TREE | PT_FEATURE_ENVIRONMENT;
+
+static inline pt_wave_kernel pt_choose_variant(const pt_variant *variants, uint32_t features) {
+    while (features & ~variants->features)
+        variants++;
+    return variants->kernel;
+}
+
+/* Whole paths in one kernel: see megakernel.cu. */
+pt_wave_kernel pt_finishing_kernel(uint32_t features);

@@ -1,0 +1,62 @@
+/* Arrays and textures that stay on the device. */
+#include "gpu/device_state.h"
+
+typedef struct {
+    void *memory;
+    size_t bytes;
+} block;
+
+typedef struct {
+    pt_backend_texture texture;
+    size_t bytes;
+} held_texture;
+
+/* Makes room first, so that nothing is made that cannot be listed. */
+static bool has_room(pt_holding *holding, pt_buffer *list, size_t size, pt_error *err) {
+    if (!holding->failed && pt_buffer_extend(list, size))
+        pt_buffer_truncate(list, list->size - size);
+    holding->failed = holding->failed || !pt_buffer_check(list, err);
+    return !holding->failed;
+}
+
+const void *pt_upload(pt_holding *holding, const void *contents, size_t bytes, pt_error *err) {
+    if (!bytes || !has_room(holding, &holding->blocks, sizeof(block), err))
+        return NULL;
+    block made = {pt_device_allocate(holding->device, bytes, contents, err), bytes};
+    holding->failed = !made.memory;
+    if (made.memory) {
+        pt_buffer_append(&holding->blocks, &made, sizeof made);
+        holding->bytes += bytes;
+    }
+    return made.memory;
+}
+
+pt_texture_handle pt_upload_texture(pt_holding *holding, const pt_texture_data *data,
+                                    pt_error *err) {
+    pt_backend *backend = holding->device->backend;
+    held_texture made = {.bytes = pt_texture_bytes(data)};
+    holding->failed = !has_room(holding, &holding->textures, sizeof made, err) ||
+                      !backend->calls->create_texture(backend, data, &made.texture, err);
+    if (holding->failed)
+        return 0;
+    pt_buffer_append(&holding->textures, &made, sizeof made);
+    holding->bytes += made.bytes;
+    pt_backend_count_bytes(backend, (int64_t)made.bytes);
+    return made.texture.handle;
+}
+
+void pt_holding_free(pt_holding *holding) {
+    for (uint32_t i = 0; i < PT_ITEM_COUNT(holding->blocks, block); i++) {
+        const block *held = &PT_ITEMS(holding->blocks, block)[i];
+        pt_device_release(holding->device, held->memory, held->bytes);
+    }
+    for (uint32_t i = 0; i < PT_ITEM_COUNT(holding->textures, held_texture); i++) {
+        const held_texture *held = &PT_ITEMS(holding->textures, held_texture)[i];
+        pt_backend *backend = holding->device->backend;
+        backend->calls->destroy_texture(backend, &held->texture);
+        pt_backend_count_bytes(backend, -(int64_t)held->bytes);
+    }
+    pt_buffer_free(&holding->blocks);
+    pt_buffer_free(&holding->textures);
+    *holding = (pt_holding){.device = holding->device};
+}
