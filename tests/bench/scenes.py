@@ -8,6 +8,7 @@ CORNELL = "bench/cornell/CornellBox-Original.obj"
 SPONZA = "bench/sponza/sponza.gltf"
 HALL = "bench/modern-hall/modern-hall.gltf"
 VEACH = "bench/veach-mis/veach-mis.gltf"
+TOYCAR = "bench/toycar/ToyCar.gltf"
 NOON = "bench/env/noon_grass_1k.hdr"
 
 CORNELL_CAMERA: Json = {"position": [0, 1, 3.9], "target": [0, 1, 0], "fov": 39.3}
@@ -46,4 +47,5 @@ PUBLIC: dict[str, Callable[[Client], Json]] = {
     "hall": lambda client: expanded(client, HALL),
     "hall-clay": lambda client: as_clay(expanded(client, HALL)),
     "veach": lambda client: expanded(client, VEACH),
+    "toycar": lambda client: {**expanded(client, TOYCAR), "environment": {"file": NOON}},
 }

@@ -1,4 +1,5 @@
-"""Samples a second on the three scenes of the OptiX baseline, with its bounces and roulette."""
+"""Samples a second on the three scenes of the OptiX baseline, with its bounces and roulette;
+and on scenes with their own materials, at the default settings."""
 
 import statistics
 import time
@@ -57,3 +58,9 @@ def run(client: Client, seconds: float) -> None:
             f"| {ratios[-1]:.2f} |"
         )
     print(f"| geometric mean | | | | | {statistics.geometric_mean(ratios):.2f} |")
+    print("\n| scene, with its materials | Msamples/s | Grays/s | rays a sample |")
+    print("|---|---|---|---|")
+    for name in ("sponza", "hall", "veach", "toycar"):
+        client.call("scene.load", document=scenes.PUBLIC[name](client))
+        rate, rays = measure(client, {}, seconds)
+        print(f"| {name} | {rate:.4g} | {rate * rays / 1e3:.3g} | {rays:.1f} |")
