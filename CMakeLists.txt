@@ -27,7 +27,7 @@ endif()
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
-foreach(package libuv libcjson inih libsodium spng libturbojpeg libdeflate zlib libwebp OpenEXR draco)
+foreach(package libuv libcjson inih libsodium spng libturbojpeg libdeflate zlib libwebp OpenEXR draco libwebsockets)
   pkg_check_modules(${package} REQUIRED QUIET IMPORTED_TARGET ${package})
 endforeach()
 find_library(EMBREE_LIBRARY embree3 REQUIRED)
@@ -64,9 +64,21 @@ pt_library(pt_image FOLDERS daemon/image LINKS pt_base PkgConfig::libturbojpeg P
 # stb's headers hold functions that are never called.
 set_source_files_properties(daemon/import/picture.c daemon/image/stb.c PROPERTIES COMPILE_OPTIONS -Wno-unused-function)
 pt_library(pt_scene FOLDERS daemon/scene LINKS pt_import pt_gpu)
-pt_library(pt_render FOLDERS daemon/render LINKS pt_scene PkgConfig::libuv)
+pt_library(pt_store FOLDERS daemon/store LINKS pt_protocol PkgConfig::libuv PkgConfig::libsodium)
+pt_library(pt_render FOLDERS daemon/render LINKS pt_store pt_scene PkgConfig::libuv)
 pt_library(pt_commands FOLDERS daemon/commands LINKS pt_render pt_image)
-pt_library(pt_net FOLDERS daemon/net LINKS pt_commands)
+pt_library(pt_net FOLDERS daemon/net LINKS pt_commands PkgConfig::libwebsockets ${CMAKE_DL_LIBS})
+set(web "${CMAKE_SOURCE_DIR}/clients/web")
+file(GLOB_RECURSE web_names CONFIGURE_DEPENDS RELATIVE "${web}" "${web}/*")
+list(FILTER web_names EXCLUDE REGEX "(^|/)\\.")
+list(TRANSFORM web_names PREPEND "${web}/" OUTPUT_VARIABLE web_files)
+add_custom_command(
+  OUTPUT web_files.c
+  COMMAND ${CMAKE_COMMAND} "-DFOLDER=${web}" "-DNAMES=${web_names}" -DOUTPUT=web_files.c
+          -P "${CMAKE_SOURCE_DIR}/cmake/embed_folder.cmake"
+  DEPENDS ${web_files} cmake/embed_folder.cmake
+  VERBATIM)
+target_sources(pt_net PRIVATE "${CMAKE_BINARY_DIR}/web_files.c")
 
 add_executable(photond daemon/main.c daemon/config.c)
 target_link_libraries(photond PRIVATE pt_net PkgConfig::inih)

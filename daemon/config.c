@@ -15,7 +15,7 @@
 typedef struct {
     pt_config *config;
     const char *folder; /* That relative paths start from, or NULL for the working one. */
-    bool gave_listen, gave_assets;
+    bool gave_listen, gave_assets, gave_hosts, gave_origins;
     pt_error *err;
     bool failed;
 } layer;
@@ -72,6 +72,46 @@ static bool set_token_file(layer *l, const char *value) {
     return path && pt_read_token(path, l->config->token, l->err);
 }
 
+static bool set_tls_certificate(layer *l, const char *value) {
+    return (l->config->tls_certificate = resolve(l, value)) != NULL;
+}
+
+static bool set_tls_key(layer *l, const char *value) {
+    return (l->config->tls_key = resolve(l, value)) != NULL;
+}
+
+static bool add_words(layer *l, pt_buffer *list, bool *begun, const char *value,
+                      bool (*check)(const char *word, pt_error *err)) {
+    char *rest = pt_arena_printf(&l->config->arena, l->err, "%s", value);
+    if (!rest)
+        return false;
+    for (const char *word = NULL; (word = strsep(&rest, ", "));)
+        if (*word && !(check(word, l->err) && add_to_list(l, list, begun, &word, sizeof word)))
+            return false;
+    return true;
+}
+
+static bool check_host(const char *host, pt_error *err) {
+    return !strpbrk(host, ":/*") ||
+           pt_fail(err, PT_E_INVALID_PARAMS, "\"%s\" is not a host's name alone, with no port",
+                   host);
+}
+
+static bool check_origin(const char *origin, pt_error *err) {
+    const char *host = strstr(origin, "://");
+    return (host && host[strlen("://")] && !strpbrk(host + strlen("://"), "/*")) ||
+           pt_fail(err, PT_E_INVALID_PARAMS,
+                   "\"%s\" is not an origin such as https://example.org:8443", origin);
+}
+
+static bool set_allowed_hosts(layer *l, const char *value) {
+    return add_words(l, &l->config->allowed_hosts, &l->gave_hosts, value, check_host);
+}
+
+static bool set_allowed_origins(layer *l, const char *value) {
+    return add_words(l, &l->config->allowed_origins, &l->gave_origins, value, check_origin);
+}
+
 static bool set_log_level(layer *l, const char *value) {
     static const char *const levels[] = {"error", "warning", "info", "debug"};
     for (size_t i = 0; i < PT_COUNT(levels); i++) {
@@ -97,12 +137,19 @@ typedef struct {
 
 static const option options[] = {
     TEXT(listen, "ADDRESS", NULL,
-         "unix:PATH or tcp:HOST:PORT; repeatable (photond.sock in the runtime folder)"),
+         "unix:PATH, tcp:HOST:PORT or http:HOST:PORT; repeatable (photond.sock in the runtime "
+         "folder)"),
     TEXT(assets, "DIR", NULL,
          "a folder that scenes may be read from; repeatable (the working folder)"),
-    TEXT(state, "DIR", NULL, "the only folder that the daemon may store files in"),
+    TEXT(state, "DIR", NULL,
+         "keeps uploads across restarts; without it they go to a temporary folder"),
     TEXT(device, "DEVICE", "auto", "auto, cpu, cuda or cuda:N"),
-    TEXT(token_file, "FILE", NULL, "holds the token that TCP clients must give"),
+    TEXT(token_file, "FILE", NULL, "holds the token that TCP and HTTP clients must give"),
+    TEXT(tls_certificate, "FILE", NULL, "a PEM chain, which makes HTTP listeners use TLS"),
+    TEXT(tls_key, "FILE", NULL, "its private key"),
+    TEXT(allowed_hosts, "NAMES", NULL,
+         "more names that HTTP clients may call this machine by; repeatable"),
+    TEXT(allowed_origins, "URLS", NULL, "other sites whose pages may use the daemon; repeatable"),
     TEXT(log_level, "LEVEL", "info", "error, warning, info or debug"),
     NUMBER("threads", threads, "0", 0, 512,
            "for CPU rendering, builds and encoding; 0 is every core"),
@@ -119,6 +166,10 @@ static const option options[] = {
            "of memory for reading one scene's files"),
     NUMBER("max_import_seconds", limits.import.max_import_seconds, "600", 1, 1 << 24,
            "for reading one scene's files"),
+    NUMBER("max_upload_bytes", max_upload_bytes, "4294967296", 0, 1ull << 50,
+           "in one uploaded file"),
+    NUMBER("upload_quota_bytes", upload_quota_bytes, "17179869184", 0, 1ull << 50,
+           "in all uploads; the least recently used make room"),
 };
 
 static bool apply(layer *l, const option *o, const char *value) {
@@ -229,6 +280,9 @@ bool pt_config_read(pt_config *config, int argc, char **argv, pt_error *err) {
         (!config->roots.size && !set_assets(&defaults, ".")) ||
         (config->state && !make_state_folder(config->state, err)))
         return false;
+    if (!config->tls_certificate != !config->tls_key)
+        return pt_fail(err, PT_E_INVALID_PARAMS,
+                       "give both tls_certificate and tls_key, or neither");
     config->limits.import.roots = PT_ITEMS(config->roots, const char *);
     config->limits.import.root_count = PT_ITEM_COUNT(config->roots, const char *);
     pt_address address;
@@ -240,6 +294,8 @@ bool pt_config_read(pt_config *config, int argc, char **argv, pt_error *err) {
 void pt_config_free(pt_config *config) {
     pt_buffer_free(&config->addresses);
     pt_buffer_free(&config->roots);
+    pt_buffer_free(&config->allowed_hosts);
+    pt_buffer_free(&config->allowed_origins);
     pt_arena_free(&config->arena);
 }
 
@@ -260,7 +316,7 @@ void pt_config_print_usage(void) {
 cJSON *pt_config_limits(const pt_config *config) {
     cJSON *limits = cJSON_CreateObject();
     for (const option *o = options; o < options + PT_COUNT(options); o++)
-        if (pt_starts_with(o->key, "max_"))
+        if (pt_starts_with(o->key, "max_") || strstr(o->key, "_quota_"))
             cJSON_AddNumberToObject(limits, o->key,
                                     (double)*(const uint64_t *)((const char *)config + o->offset));
     cJSON_AddNumberToObject(limits, "max_nesting", PT_JSON_MAX_DEPTH);

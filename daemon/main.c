@@ -32,6 +32,7 @@ static void on_signal(uv_signal_t *handle, int number) {
 
 static void tune_process(void) {
     signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN); /* A file size limit is then a write error like any other. */
     signal(SIGCHLD, SIG_DFL); /* If it is ignored, the importer's exit status is lost. */
     struct rlimit files;
     if (getrlimit(RLIMIT_NOFILE, &files) == 0)
@@ -47,6 +48,10 @@ static bool start(daemon_state *d, const pt_config *config, pt_error *err) {
     for (uint32_t i = 0; i < PT_ITEM_COUNT(config->addresses, pt_address); i++)
         if (!pt_server_listen(&d->server, &PT_ITEMS(config->addresses, pt_address)[i], err))
             return false;
+    d->service.uploads = pt_uploads_create(&d->loop, config->state, config->max_upload_bytes,
+                                           config->upload_quota_bytes, err);
+    if (!d->service.uploads)
+        return false;
     if (!(d->device = pt_device_open(config->device, err)))
         return pt_fail_in(err, "device %s", config->device);
     if (!pt_service_init(&d->service, &d->loop, d->device, &config->limits, err))
@@ -65,6 +70,15 @@ static bool start(daemon_state *d, const pt_config *config, pt_error *err) {
     return true;
 }
 
+static pt_web_options web_options(const pt_config *config) {
+    return (pt_web_options){.certificate = config->tls_certificate,
+                            .key = config->tls_key,
+                            .hosts = PT_ITEMS(config->allowed_hosts, const char *),
+                            .host_count = PT_ITEM_COUNT(config->allowed_hosts, const char *),
+                            .origins = PT_ITEMS(config->allowed_origins, const char *),
+                            .origin_count = PT_ITEM_COUNT(config->allowed_origins, const char *)};
+}
+
 static int serve(const pt_config *config) {
     pt_log_set_level(config->log_level);
     pt_set_thread_count((unsigned)config->threads);
@@ -79,7 +93,8 @@ static int serve(const pt_config *config) {
     d.server = (pt_server){.service = &d.service,
                            .token = config->token[0] ? config->token : NULL,
                            .max_request_bytes = config->max_request_bytes,
-                           .max_connections = config->max_connections};
+                           .max_connections = config->max_connections,
+                           .web = web_options(config)};
     pt_server_init(&d.server, &d.loop);
 
     pt_error err;
@@ -89,6 +104,7 @@ static int serve(const pt_config *config) {
         stop(&d);
     }
     uv_run(&d.loop, UV_RUN_DEFAULT);
+    pt_server_destroy(&d.server);
     if (d.device) {
         pt_service_destroy(&d.service);
         uv_run(&d.loop, UV_RUN_DEFAULT);
@@ -98,6 +114,7 @@ static int serve(const pt_config *config) {
         }
     }
 
+    pt_uploads_destroy(d.service.uploads);
     pt_device_close(d.device);
     cJSON_Delete(limits);
     return status;

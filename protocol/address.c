@@ -22,23 +22,22 @@ static bool set_path(pt_address *address, const char *folder, const char *name, 
 bool pt_address_parse(const char *text, pt_address *address, pt_error *err) {
     if (pt_starts_with(text, "unix:"))
         return set_path(address, text + strlen("unix:"), "", err);
-    if (pt_starts_with(text, "http:"))
-        return pt_fail(err, PT_E_INVALID_PARAMS,
-                       "\"%s\": this version has no HTTP; use unix:PATH or tcp:HOST:PORT", text);
-    const char *host = pt_starts_with(text, "tcp:") ? text + strlen("tcp:") : "";
+    bool is_http = pt_starts_with(text, "http:");
+    const char *host = is_http || pt_starts_with(text, "tcp:") ? strchr(text, ':') + 1 : "";
     const char *colon = strrchr(host, ':');
     size_t length = colon ? (size_t)(colon - host) : 0;
     if (length >= 2 && host[0] == '[' && host[length - 1] == ']') {
         host++;
         length -= 2;
     }
-    if (!length || length >= sizeof address->host)
-        return pt_fail(err, PT_E_INVALID_PARAMS, "\"%s\" is not unix:PATH or tcp:HOST:PORT", text);
+    if (!length || length >= sizeof address->host || host[0] == '/')
+        return pt_fail(err, PT_E_INVALID_PARAMS,
+                       "\"%s\" is not unix:PATH, tcp:HOST:PORT or http:HOST:PORT", text);
     size_t digits = strspn(colon + 1, "0123456789");
     if (digits < 1 || digits > 5 || colon[1 + digits] || strtol(colon + 1, NULL, 10) > 65535)
         return pt_fail(err, PT_E_INVALID_PARAMS,
                        "\"%s\": the port must be a number from 0 to 65535", text);
-    *address = (pt_address){0};
+    *address = (pt_address){.is_http = is_http};
     memcpy(address->host, host, length);
     memcpy(address->port, colon + 1, digits);
     return true;
@@ -48,8 +47,8 @@ const char *pt_address_format(const pt_address *address, char text[PT_ADDRESS_TE
     if (address->is_unix)
         snprintf(text, PT_ADDRESS_TEXT, "unix:%s", address->path);
     else
-        snprintf(text, PT_ADDRESS_TEXT, strchr(address->host, ':') ? "tcp:[%s]:%s" : "tcp:%s:%s",
-                 address->host, address->port);
+        snprintf(text, PT_ADDRESS_TEXT, strchr(address->host, ':') ? "%s:[%s]:%s" : "%s:%s:%s",
+                 address->is_http ? "http" : "tcp", address->host, address->port);
     return text;
 }
 

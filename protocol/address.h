@@ -6,7 +6,7 @@
 #include <stddef.h>
 
 typedef struct {
-    bool is_unix;
+    bool is_unix, is_http;
     char path[108]; /* As long as a sockaddr_un holds. */
     char host[256];
     char port[6];
@@ -14,7 +14,7 @@ typedef struct {
 
 #define PT_ADDRESS_TEXT 280
 
-/* "unix:PATH" or "tcp:HOST:PORT". An IPv6 host is in brackets. */
+/* "unix:PATH", "tcp:HOST:PORT" or "http:HOST:PORT". An IPv6 host is in brackets. */
 bool pt_address_parse(const char *text, pt_address *address, pt_error *err);
 const char *pt_address_format(const pt_address *address, char text[PT_ADDRESS_TEXT]);
 

@@ -149,9 +149,11 @@ static bool dispatch(pt_call *call, const char *method, pt_error *err) {
         return pt_fail(err, PT_E_DRAINING, "the daemon is shutting down, and takes no more work");
     if (handler->starts_work && job && pt_service_find_job(call->service, job))
         return pt_fail(err, PT_E_CONFLICT, "job: \"%s\" is already running", job);
-    if (call->in_batch && pt_json_bool(call->params, "progress", false))
+    if (pt_json_bool(call->params, "progress", false) && !pt_call_check_events(call, err))
+        return pt_fail_in(err, "progress");
+    if (call->no_raw && pt_json_is(call->params, "encoding", "raw"))
         return pt_fail(err, PT_E_INVALID_PARAMS,
-                       "progress: a request in a batch cannot have events");
+                       "encoding: a WebSocket cannot carry \"raw\"; use \"binary\"");
     return handler->run(call, err);
 }
 

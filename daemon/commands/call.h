@@ -6,6 +6,7 @@
 /* What all requests share. */
 typedef struct {
     pt_studio studio;
+    pt_uploads *uploads;
     pt_workers *coders;  /* For encoding pictures, and for parsing large requests. */
     const cJSON *limits; /* As `hello` reports them. */
     pt_list jobs;        /* Calls that have not been answered yet. */
@@ -34,7 +35,10 @@ typedef struct {
     pt_buffer attachment;
 } pt_reply;
 
+void pt_reply_free(pt_reply *reply);
+
 typedef struct pt_call pt_call;
+typedef struct pt_peer pt_peer;
 
 typedef struct {
     void (*abandon)(void *work);
@@ -46,6 +50,10 @@ struct pt_call {
     pt_service *service;
     cJSON *params; /* A handler may take members out of it. */
     bool authenticated, in_batch;
+    bool strict;     /* It is JSON-RPC 2.0. */
+    bool no_raw;     /* Its connection cannot carry the encoding "raw". */
+    const cJSON *id; /* Or NULL. */
+    pt_peer *peer;   /* Its connection, or NULL if that cannot carry events. */
     /* Called exactly once, with a reply to take or an error. Neither may start another call. */
     void (*answer)(pt_call *call, pt_reply *reply, const pt_error *err);
     void (*send_progress)(pt_call *call, cJSON *params);
@@ -76,3 +84,59 @@ void pt_call_finish(pt_call *call, pt_reply *reply, const pt_error *err);
 bool pt_call_becomes_job(pt_call *call, const pt_job_kind *kind, void *work);
 pt_call *pt_service_find_job(const pt_service *service, const char *name);
 cJSON *pt_job_describe(const pt_call *call);
+/* Fails in a batch, and over plain HTTP. */
+bool pt_call_check_events(const pt_call *call, pt_error *err);
+
+/* A stream is a run of events on one connection that outlives the call that opened it. A command
+ * embeds it in its own state. */
+typedef struct pt_stream pt_stream;
+
+/* Neither is called from inside a handler or a pt_stream function. */
+typedef struct {
+    /* pt_stream_is_ready holds. It is called each time that becomes so, and at other times too. It
+     * may send, and close streams. */
+    void (*ready)(pt_stream *stream);
+    /* The connection has ended or the daemon is stopping. The stream is closed: free it. */
+    void (*closed)(pt_stream *stream);
+} pt_stream_kind;
+
+struct pt_stream {
+    const pt_stream_kind *kind;
+    pt_peer *peer; /* NULL once it is closed. */
+    cJSON *id;     /* Of the request that opened it; JSON's null if that had none. */
+    bool strict, answered;
+    pt_list link;
+    pt_buffer held;
+};
+
+/* Fails as pt_call_check_events does. A handler that fails after this must close the stream. */
+bool pt_stream_open(pt_stream *stream, const pt_stream_kind *kind, pt_call *call, pt_error *err);
+/* Whether its request has been answered, and the kernel has all that the connection was to send. */
+bool pt_stream_is_ready(const pt_stream *stream);
+/* Sends {"method": METHOD, "params": RESULT}, with "id" among the params, and empties `event`. The
+ * attachment must not be raw, and `method` must be a constant. If the stream is not ready the event
+ * waits, however many do; if it is closed the event is dropped. */
+void pt_stream_send(pt_stream *stream, const char *method, pt_reply *event);
+/* Ends it with no call to `closed`. Closing twice is harmless. */
+void pt_stream_close(pt_stream *stream);
+/* The first stream if `after` is NULL, and NULL after the last. `peer` may be NULL. */
+pt_stream *pt_peer_next_stream(const pt_peer *peer, const pt_stream *after);
+
+/* The rest is for the connection's side. */
+typedef struct {
+    void (*send)(pt_stream *stream, const char *method, pt_reply *event); /* Takes the event. */
+    bool (*is_congested)(const pt_peer *peer);
+    bool (*is_in_message)(const pt_peer *peer);
+    void (*streams_changed)(pt_peer *peer);
+} pt_peer_kind;
+
+struct pt_peer {
+    const pt_peer_kind *kind;
+    pt_list streams;
+};
+
+/* A request has been answered, so the events that waited for that can go. */
+void pt_peer_answered(pt_peer *peer);
+/* Calls `ready` on the streams that are. */
+void pt_peer_offer(pt_peer *peer);
+void pt_peer_end_streams(pt_peer *peer);

@@ -12,6 +12,8 @@
     X("status", status, false)                                                                     \
     X("cancel", cancel, false)                                                                     \
     X("shutdown", shutdown, false)                                                                 \
+    X("asset.has", asset_has, false)                                                               \
+    X("asset.put", asset_put, true)                                                                \
     X("scene.load", scene_load, true)                                                              \
     X("scene.get", scene_get, false)                                                               \
     X("scene.unload", scene_unload, false)                                                         \

@@ -72,9 +72,15 @@ bool pt_command_scene_load(pt_call *call, pt_error *err) {
     if (!may_replace(call, err) ||
         !pt_studio_has_room_for_scene(studio, pt_name_param(call, "scene"), err))
         return false;
-    pt_load *load = pt_load_start(studio, path,
-                                  cJSON_DetachItemFromObjectCaseSensitive(call->params, "document"),
-                                  pt_json_bool(call->params, "strict", false), loaded, call, err);
+    const cJSON *files = pt_json_get(call->params, "files");
+    pt_upload_set *uploads =
+        files ? pt_upload_set_create(call->service->uploads, files, err) : NULL;
+    if (files && !uploads)
+        return false;
+    pt_load *load = pt_load_start(
+        studio, path, cJSON_DetachItemFromObjectCaseSensitive(call->params, "document"), uploads,
+        pt_json_bool(call->params, "strict", false), loaded, call, err);
+    pt_upload_set_release(uploads);
     return load && pt_call_becomes_job(call, &kind, load);
 }
 

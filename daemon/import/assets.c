@@ -1,5 +1,8 @@
 #include "daemon/import/assets.h"
 
+#include "base/path.h"
+#include "daemon/import/uploaded.h"
+
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -58,6 +61,36 @@ static bool read_all(int file, size_t size, pt_arena *arena, pt_asset *asset, pt
     return asset->data != NULL;
 }
 
+static bool check_size(const pt_import_policy *policy, off_t size, pt_error *err) {
+    return (uint64_t)size <= policy->max_import_bytes ||
+           pt_fail(err, PT_E_LIMIT, "it is larger than max_import_bytes (%" PRIu64 ")",
+                   policy->max_import_bytes);
+}
+
+static bool read_upload(const pt_import_policy *policy, const cJSON *upload, pt_arena *arena,
+                        pt_asset *asset, pt_error *err) {
+    struct stat status;
+    int file = open(upload->valuestring, O_RDONLY | O_CLOEXEC);
+    if (file < 0)
+        return pt_fail(err, errno == ENOENT ? PT_E_NOT_FOUND : PT_E_IO,
+                       "cannot open its upload: %m");
+    asset->path = pt_arena_printf(arena, err, PT_UPLOADED "/%s", upload->string);
+    bool done = asset->path &&
+                (fstat(file, &status) == 0 || pt_fail(err, PT_E_IO, "cannot look at it: %m")) &&
+                check_size(policy, status.st_size, err) &&
+                read_all(file, (size_t)status.st_size, arena, asset, err);
+    close(file);
+    return done;
+}
+
+/* Where a folder is in the tree of uploads, or else in the first root that holds it; or NULL. */
+static const char *relative_folder(const pt_import_policy *policy, const char *folder) {
+    const char *relative = below(PT_UPLOADED, folder);
+    for (size_t i = 0; i < policy->root_count && !relative && folder[0]; i++)
+        relative = below(policy->roots[i], folder);
+    return relative;
+}
+
 static bool outside(pt_error *err) {
     return pt_fail(err, PT_E_FORBIDDEN, "it is outside the asset roots (--assets)");
 }
@@ -76,9 +109,8 @@ static bool read_handle(const pt_import_policy *policy, int handle, pt_arena *ar
     if (!S_ISREG(status.st_mode))
         return pt_fail(err, PT_E_BAD_FILE,
                        S_ISDIR(status.st_mode) ? "it is a folder" : "it is not a regular file");
-    if ((uint64_t)status.st_size > policy->max_import_bytes)
-        return pt_fail(err, PT_E_LIMIT, "it is larger than max_import_bytes (%" PRIu64 ")",
-                       policy->max_import_bytes);
+    if (!check_size(policy, status.st_size, err))
+        return false;
     int file = open(link, O_RDONLY | O_CLOEXEC);
     if (file < 0)
         return pt_fail(err, errno == EACCES ? PT_E_FORBIDDEN : PT_E_IO, "cannot open it: %m");
@@ -99,7 +131,8 @@ static bool read_in(const pt_import_policy *policy, const char *folder, const ch
         if (!ends_inside(policy, whole))
             return outside(err);
         return denied ? pt_fail(err, PT_E_FORBIDDEN, "the daemon may not enter its folder")
-                      : pt_fail(err, PT_E_NOT_FOUND, "no such file in the asset roots");
+                      : pt_fail(err, PT_E_NOT_FOUND, "no such file in %sthe asset roots",
+                                cJSON_IsObject(policy->uploads) ? "\"files\" or " : "");
     }
     bool done = read_handle(policy, handle, arena, asset, err);
     close(handle);
@@ -114,17 +147,39 @@ static bool keep_looking(const pt_error *attempt, pt_error *err) {
     return absent;
 }
 
-bool pt_asset_read(const pt_import_policy *policy, const char *folder, const char *path,
-                   pt_arena *arena, pt_asset *asset, pt_error *err) {
-    pt_error attempt;
-    err->kind = PT_OK;
-    for (size_t i = folder[0] ? 0 : 1; i <= policy->root_count; i++) {
-        if (read_in(policy, i ? policy->roots[i - 1] : folder, path, arena, asset, &attempt))
+/* Goes on from an earlier attempt, if `err` has one. */
+static bool read_in_roots(const pt_import_policy *policy, const char *path, pt_arena *arena,
+                          pt_asset *asset, pt_error *err) {
+    pt_error attempt = *err;
+    for (size_t i = 0; i < policy->root_count && (!err->kind || keep_looking(&attempt, err)); i++) {
+        if (read_in(policy, policy->roots[i], path, arena, asset, &attempt))
             return true;
-        if (!keep_looking(&attempt, err))
-            break;
+        keep_looking(&attempt, err);
     }
     return false;
+}
+
+/* A folder of uploads need not be in any root, so ".." cannot be left to the system. */
+static bool read_under_uploads(const pt_import_policy *policy, const char *relative,
+                               const char *path, pt_arena *arena, pt_asset *asset, pt_error *err) {
+    char whole[PATH_MAX];
+    err->kind = PT_OK;
+    if (path[0] == '/' || !join(whole, relative, path) || !pt_path_tidy(whole))
+        return read_in_roots(policy, path, arena, asset, err);
+    return read_in_roots(policy, whole, arena, asset, err);
+}
+
+bool pt_asset_read(const pt_import_policy *policy, const char *folder, const char *path,
+                   pt_arena *arena, pt_asset *asset, pt_error *err) {
+    const char *relative = relative_folder(policy, folder);
+    const cJSON *upload = relative ? pt_uploaded_find(policy, relative, path) : NULL;
+    if (upload || (upload = pt_uploaded_find(policy, "", path)))
+        return read_upload(policy, upload, arena, asset, err);
+    err->kind = PT_OK;
+    if (below(PT_UPLOADED, folder) ? read_under_uploads(policy, relative, path, arena, asset, err)
+                                   : folder[0] && read_in(policy, folder, path, arena, asset, err))
+        return true;
+    return read_in_roots(policy, path, arena, asset, err);
 }
 
 /* Respells each part of a relative path as the folder that holds it does. */
@@ -154,9 +209,8 @@ static void match_case(const pt_import_policy *policy, const char *folder, char 
     }
 }
 
-bool pt_asset_read_reference(const pt_import_policy *policy, const char *folder,
-                             const char *reference, pt_arena *arena, pt_asset *asset,
-                             pt_error *err) {
+static bool read_loosely(const pt_import_policy *policy, const char *folder, const char *reference,
+                         pt_arena *arena, pt_asset *asset, pt_error *err) {
     if (read_in(policy, folder, reference, arena, asset, err))
         return true;
     pt_error attempt = *err;
@@ -175,7 +229,30 @@ bool pt_asset_read_reference(const pt_import_policy *policy, const char *folder,
     return false;
 }
 
+bool pt_asset_read_reference(const pt_import_policy *policy, const char *folder,
+                             const char *reference, pt_arena *arena, pt_asset *asset,
+                             pt_error *err) {
+    const char *relative = relative_folder(policy, folder);
+    const cJSON *upload = relative ? pt_uploaded_find_reference(policy, relative, reference) : NULL;
+    if (upload)
+        return read_upload(policy, upload, arena, asset, err);
+    if (!below(PT_UPLOADED, folder))
+        return read_loosely(policy, folder, reference, arena, asset, err);
+    if (read_under_uploads(policy, relative, reference, arena, asset, err))
+        return true;
+    pt_error attempt = *err;
+    char twin[PATH_MAX];
+    for (size_t i = 0; i < policy->root_count && keep_looking(&attempt, err); i++)
+        if (join(twin, policy->roots[i], relative) &&
+            read_loosely(policy, twin, reference, arena, asset, &attempt))
+            return true;
+    keep_looking(&attempt, err);
+    return false;
+}
+
 const char *pt_asset_short_path(const pt_import_policy *policy, const char *path) {
+    if (below(PT_UPLOADED, path))
+        return below(PT_UPLOADED, path);
     for (size_t i = 0; i < policy->root_count; i++) {
         const char *relative = below(policy->roots[i], path);
         char other[PATH_MAX];

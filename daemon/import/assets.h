@@ -1,12 +1,12 @@
 /* The only way that the importer opens a file: by a path that ends inside an asset root, wherever
- * its ".." parts and links lead on the way. */
+ * its ".." parts and links lead on the way; or by the path of an upload, which comes first. */
 #pragma once
 
 #include "base/memory.h"
 #include "daemon/import/model.h"
 
 typedef struct {
-    const char *path; /* Absolute, without links. */
+    const char *path; /* Absolute, without links; or an upload's, as in uploaded.h. */
     char *data;       /* Followed by a zero byte. */
     size_t size;
 } pt_asset;

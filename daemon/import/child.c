@@ -161,6 +161,7 @@ int pt_import_child(void) {
     if (request && roots && sodium_init() >= 0) {
         pt_import_policy policy = {
             .roots = roots,
+            .uploads = pt_json_get(request, "uploads"),
             .max_triangles = (uint64_t)pt_json_number(request, "max_triangles", 0),
             .max_texture_pixels = (uint64_t)pt_json_number(request, "max_texture_pixels", 0),
             .max_import_bytes = (uint64_t)pt_json_number(request, "max_import_bytes", 0)};

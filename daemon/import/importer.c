@@ -22,6 +22,8 @@ static bool write_request(int channel, const pt_import_policy *policy, const cha
                      ",\"max_import_bytes\":%" PRIu64 ",\"folder\":",
                      policy->max_triangles, policy->max_texture_pixels, policy->max_import_bytes);
     pt_json_print_string(&text, folder ? folder : "");
+    pt_buffer_puts(&text, ",\"uploads\":");
+    pt_json_print(&text, policy->uploads);
     pt_buffer_puts(&text, ",\"roots\":[");
     for (size_t i = 0; i < policy->root_count; i++) {
         pt_buffer_puts(&text, i ? "," : "");

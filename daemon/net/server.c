@@ -25,8 +25,10 @@ typedef struct {
 static void watch(uv_timer_t *timer) {
     pt_server *server = PT_OWNER(timer, pt_server, watch);
     pt_connections_watch(server);
-    if (server->closing_since > 0 && pt_list_empty(&server->connections))
+    if (server->closing_since > 0 && pt_list_empty(&server->connections)) {
         uv_close((uv_handle_t *)timer, NULL);
+        pt_web_stop(server);
+    }
 }
 
 void pt_server_init(pt_server *server, uv_loop_t *loop) {
@@ -38,10 +40,13 @@ void pt_server_init(pt_server *server, uv_loop_t *loop) {
 }
 
 static void on_connection(uv_stream_t *stream, int status) {
+    const listener *l = PT_OWNER(stream, listener, socket);
     if (status < 0)
         pt_log(PT_LOG_WARNING, "cannot accept a connection: %s", uv_strerror(status));
+    else if (l->address.is_http)
+        pt_web_accept(l->server, stream);
     else
-        pt_connection_accept(PT_OWNER(stream, listener, socket)->server, stream);
+        pt_lines_accept(l->server, stream);
 }
 
 static listener *add_listener(pt_server *server, const pt_address *address, pt_error *err) {
@@ -139,7 +144,7 @@ static bool listen_tcp(pt_server *server, const pt_address *address, pt_error *e
     if (listening)
         note_bound_address(l);
     freeaddrinfo(found);
-    return listening;
+    return listening && (!address->is_http || pt_web_start(server, err));
 }
 
 bool pt_server_listen(pt_server *server, const pt_address *address, pt_error *err) {
@@ -151,9 +156,14 @@ bool pt_server_listen(pt_server *server, const pt_address *address, pt_error *er
 
 void pt_server_log_addresses(const pt_server *server) {
     char text[PT_ADDRESS_TEXT];
-    PT_LIST_EACH (link, &server->listeners)
-        pt_log(PT_LOG_INFO, "listening on %s",
-               pt_address_format(&((const listener *)link)->address, text));
+    PT_LIST_EACH (link, &server->listeners) {
+        const pt_address *address = &((const listener *)link)->address;
+        pt_address_format(address, text);
+        if (address->is_http)
+            pt_log(PT_LOG_INFO, "the viewer is at http%s://%s/", server->web.certificate ? "s" : "",
+                   text + strlen("http:"));
+        pt_log(PT_LOG_INFO, "listening on %s", text);
+    }
 }
 
 static void free_listener(uv_handle_t *handle) {
@@ -165,4 +175,8 @@ void pt_server_close(pt_server *server) {
     while (!pt_list_empty(&server->listeners))
         uv_close(&((listener *)pt_list_shift(&server->listeners))->socket.handle, free_listener);
     uv_timer_start(&server->watch, watch, 0, 5);
+}
+
+void pt_server_destroy(pt_server *server) {
+    pt_web_stop(server);
 }

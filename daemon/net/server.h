@@ -4,16 +4,25 @@
 #include "daemon/commands/call.h"
 #include "protocol/address.h"
 
-/* Set the first four fields, then call pt_server_init. */
+typedef struct {
+    const char *certificate, *key; /* PEM files for TLS, or both NULL. */
+    const char *const *hosts, *const *origins;
+    size_t host_count, origin_count;
+} pt_web_options;
+
+/* Set the first five fields, then call pt_server_init. */
 typedef struct {
     pt_service *service;
-    const char *token; /* For TCP, or NULL. */
+    const char *token; /* For TCP and HTTP, or NULL. */
     uint64_t max_request_bytes, max_connections;
+    pt_web_options web;
 
     uv_loop_t *loop;
     pt_list listeners, connections;
     uv_timer_t watch;
-    double closing_since; /* 0 while it is open. */
+    double closing_since;        /* 0 while it is open. */
+    struct lws_context *context; /* NULL without an HTTP listener. */
+    struct lws_vhost *vhost;
 } pt_server;
 
 typedef union {
@@ -30,7 +39,13 @@ bool pt_server_listen(pt_server *server, const pt_address *address, pt_error *er
 void pt_server_log_addresses(const pt_server *server);
 /* Stops listening, and closes each connection when it has been sent what it is owed. */
 void pt_server_close(pt_server *server);
+/* Call when the loop has run dry. */
+void pt_server_destroy(pt_server *server);
 
-void pt_connection_accept(pt_server *server, uv_stream_t *listener);
+void pt_lines_accept(pt_server *server, uv_stream_t *listener);
+void pt_web_accept(pt_server *server, uv_stream_t *listener);
+bool pt_web_start(pt_server *server, pt_error *err);
+/* Call it twice: to close the library's handles, and to free it when the loop has run dry. */
+void pt_web_stop(pt_server *server);
 /* Looks for hang-ups and for connections that have overstayed. */
 void pt_connections_watch(pt_server *server);

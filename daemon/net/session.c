@@ -3,6 +3,7 @@
 #include "protocol/schema.h"
 
 #include <sodium.h>
+#include <stdio.h>
 
 static bool in_batch(const pt_session *s) {
     return cJSON_IsArray(s->message);
@@ -23,12 +24,6 @@ static bool is_notification(const cJSON *request) {
            !pt_json_get(request, "id");
 }
 
-static void send_text(pt_session *s, const char *text) {
-    pt_buffer out = {0};
-    pt_buffer_puts(&out, text);
-    s->transport->send(s, &out);
-}
-
 static void print_error(pt_buffer *out, const pt_error *err) {
     pt_buffer_printf(out, "\"error\":{\"code\":%d,\"message\":", pt_error_code(err->kind));
     pt_json_print_string(out, err->message);
@@ -36,37 +31,59 @@ static void print_error(pt_buffer *out, const pt_error *err) {
                      pt_error_retryable(err->kind) ? "true" : "false");
 }
 
-/* A large attachment goes out as its own piece, so the loop never copies it. */
+/* Sends `out`, which lacks only its body's last bracket and its own. A large attachment goes out as
+ * its own piece, so the loop never copies it. */
+static void send_with_attachment(pt_session *s, pt_buffer *out, pt_reply *reply, pt_piece last) {
+    if (reply->how == PT_ATTACH_BASE64 || reply->how == PT_ATTACH_DOCUMENT) {
+        pt_buffer_puts(out, reply->how == PT_ATTACH_BASE64 ? ",\"data\":\"" : ",\"document\":");
+        s->transport->send(s, out, PT_PIECE_TEXT);
+        s->transport->send(s, &reply->attachment, PT_PIECE_TEXT);
+    }
+    pt_buffer_puts(out, reply->how == PT_ATTACH_BASE64 ? "\"}}" : "}}");
+    s->transport->send(s, out, last);
+    if (reply->how == PT_ATTACH_BINARY)
+        s->transport->send(s, &reply->attachment, PT_PIECE_BYTES);
+}
+
+static void print_unclosed(pt_buffer *out, const cJSON *object) {
+    pt_json_print(out, object);
+    pt_buffer_truncate(out, out->size - 1);
+}
+
 static void send_reply(pt_session *s, pt_reply *reply, const pt_error *err) {
     pt_buffer out = {0};
+    pt_piece last = in_batch(s) ? PT_PIECE_TEXT : PT_PIECE_LAST_TEXT;
+    s->outcome = reply || in_batch(s) ? PT_OK : err->kind;
     if (in_batch(s))
         pt_buffer_puts(&out, s->batch_replies++ ? "," : "[");
     pt_buffer_puts(&out, is_strict(s->request) ? "{\"jsonrpc\":\"2.0\",\"id\":" : "{\"id\":");
     pt_json_print(&out, has_valid_id(s->request) ? pt_json_get(s->request, "id") : NULL);
     pt_buffer_puts(&out, reply ? ",\"result\":" : ",");
-    if (reply)
-        pt_json_print(&out, reply->result);
-    else
+    if (reply) {
+        print_unclosed(&out, reply->result);
+        send_with_attachment(s, &out, reply, last);
+    } else {
         print_error(&out, err);
-    if (reply && (reply->how == PT_ATTACH_BASE64 || reply->how == PT_ATTACH_DOCUMENT)) {
-        pt_buffer_truncate(&out, out.size - 1);
-        pt_buffer_puts(&out, reply->how == PT_ATTACH_BASE64 ? ",\"data\":\"" : ",\"document\":");
-        s->transport->send(s, &out);
-        s->transport->send(s, &reply->attachment);
-        pt_buffer_puts(&out, reply->how == PT_ATTACH_BASE64 ? "\"}" : "}");
+        pt_buffer_puts(&out, "}");
+        s->transport->send(s, &out, last);
     }
-    pt_buffer_puts(&out, in_batch(s) ? "}" : "}\n");
-    s->transport->send(s, &out);
-    if (reply && reply->how == PT_ATTACH_BINARY)
-        s->transport->send(s, &reply->attachment);
+}
+
+static void send_raw(pt_session *s, pt_reply *reply) {
+    snprintf(s->raw_format, sizeof s->raw_format, "%s",
+             pt_json_string(reply->result, "format", ""));
+    s->transport->send(s, &reply->attachment, PT_PIECE_BYTES);
 }
 
 static void end_request(pt_session *s) {
     s->request = in_batch(s) ? s->request->next : NULL;
     if (s->request)
         return;
-    if (s->batch_replies)
-        send_text(s, "]\n");
+    if (s->batch_replies) {
+        pt_buffer out = {0};
+        pt_buffer_puts(&out, "]");
+        s->transport->send(s, &out, PT_PIECE_LAST_TEXT);
+    }
     cJSON_Delete(s->message);
     s->message = NULL;
     s->batch_replies = 0;
@@ -77,34 +94,66 @@ static void answer(pt_call *call, pt_reply *reply, const pt_error *err) {
     bool silent = is_notification(s->request);
     s->finished = !silent && reply && reply->how == PT_ATTACH_RAW;
     if (s->finished)
-        s->transport->send(s, &reply->attachment);
+        send_raw(s, reply);
     else if (!silent)
         send_reply(s, reply, err);
-    if (reply) {
-        cJSON_Delete(reply->result);
-        pt_buffer_free(&reply->attachment);
-    }
+    if (reply)
+        pt_reply_free(reply);
     cJSON_Delete(call->params);
     end_request(s);
+    pt_peer_answered(&s->peer);
     s->busy = false;
     s->transport->wake(s);
+}
+
+/* Takes the event. */
+static void send_event(pt_session *s, const char *method, const cJSON *id, bool strict,
+                       pt_reply *event) {
+    pt_buffer out = {0};
+    pt_buffer_printf(&out, "{%s\"method\":\"%s\",\"params\":", strict ? "\"jsonrpc\":\"2.0\"," : "",
+                     method);
+    print_unclosed(&out, event->result);
+    pt_buffer_puts(&out, event->result->child ? ",\"id\":" : "\"id\":");
+    pt_json_print(&out, id);
+    send_with_attachment(s, &out, event, PT_PIECE_LAST_TEXT);
+    pt_reply_free(event);
 }
 
 /* Progress is dropped, not queued, for a client that is not reading. */
 static void send_progress(pt_call *call, cJSON *params) {
     pt_session *s = PT_OWNER(call, pt_session, call);
-    if (params && !s->transport->is_congested(s) && !is_notification(s->request)) {
-        pt_buffer out = {0};
-        pt_buffer_printf(&out, "{%s\"method\":\"progress\",\"params\":",
-                         is_strict(s->request) ? "\"jsonrpc\":\"2.0\"," : "");
-        pt_json_print(&out, params);
-        pt_buffer_truncate(&out, out.size - 1);
-        pt_buffer_puts(&out, ",\"id\":");
-        pt_json_print(&out, pt_json_get(s->request, "id"));
-        pt_buffer_puts(&out, "}}\n");
-        s->transport->send(s, &out);
-    }
-    cJSON_Delete(params);
+    if (params && !s->transport->is_congested(s) && !is_notification(s->request))
+        send_event(s, "progress", call->id, call->strict, &(pt_reply){.result = params});
+    else
+        cJSON_Delete(params);
+}
+
+static void send_stream_event(pt_stream *stream, const char *method, pt_reply *event) {
+    send_event(PT_OWNER(stream->peer, pt_session, peer), method, stream->id, stream->strict, event);
+}
+
+static bool peer_is_congested(const pt_peer *peer) {
+    const pt_session *s = PT_OWNER(peer, pt_session, peer);
+    return s->transport->is_congested(s);
+}
+
+/* A batch's reply goes out in parts, and nothing may follow a raw file. */
+static bool peer_is_in_message(const pt_peer *peer) {
+    const pt_session *s = PT_OWNER(peer, pt_session, peer);
+    return s->batch_replies || s->finished;
+}
+
+static void streams_changed(pt_peer *peer) {
+    pt_session *s = PT_OWNER(peer, pt_session, peer);
+    s->transport->wake(s);
+}
+
+void pt_session_init(pt_session *s, pt_service *service, const pt_transport *transport,
+                     const char *token) {
+    static const pt_peer_kind kind = {send_stream_event, peer_is_congested, peer_is_in_message,
+                                      streams_changed};
+    *s = (pt_session){.service = service, .transport = transport, .token = token, .peer = {&kind}};
+    pt_list_init(&s->peer.streams);
 }
 
 static bool check_envelope(const cJSON *request, pt_error *err) {
@@ -147,8 +196,7 @@ static bool is_token(const char *given, const char *token) {
     return sodium_memcmp(digests[0], digests[1], sizeof digests[0]) == 0;
 }
 
-static bool authenticate(pt_session *s, pt_error *err) {
-    const char *given = pt_json_string(s->call.params, "token", NULL);
+bool pt_session_authenticate(pt_session *s, const char *given, pt_error *err) {
     if (s->token && given && !is_token(given, s->token))
         return pt_fail(err, PT_E_UNAUTHORIZED, "token: it is not this daemon's");
     if (given)
@@ -166,6 +214,10 @@ void pt_session_continue(pt_session *s) {
     s->busy = true;
     s->call = (pt_call){.service = s->service,
                         .in_batch = in_batch(s),
+                        .strict = is_strict(s->request),
+                        .no_raw = s->no_raw,
+                        .id = pt_json_get(s->request, "id"),
+                        .peer = s->no_events ? NULL : &s->peer,
                         .answer = answer,
                         .send_progress = send_progress};
     bool good = check_envelope(s->request, &err);
@@ -175,7 +227,7 @@ void pt_session_continue(pt_session *s) {
                              ? cJSON_DetachItemViaPointer((cJSON *)s->request, params)
                              : cJSON_CreateObject();
     }
-    if (good && authenticate(s, &err))
+    if (good && pt_session_authenticate(s, pt_json_string(s->call.params, "token", NULL), &err))
         pt_call_run(&s->call, pt_json_string(s->request, "method", ""));
     else
         answer(&s->call, NULL, &err);
@@ -229,8 +281,10 @@ void pt_session_hang_up(pt_session *s) {
     /* No one was waiting for a notification, so it goes on. */
     if (s->call.kind && !is_notification(s->request))
         pt_call_cancel(&s->call, &reason);
+    pt_peer_end_streams(&s->peer);
 }
 
 void pt_session_free(pt_session *s) {
+    pt_peer_end_streams(&s->peer); /* A notification that went on may have opened one. */
     cJSON_Delete(s->message);
 }

@@ -1,26 +1,37 @@
-/* One client's conversation, whatever carries it: envelopes, batches and the token. It handles one
- * message at a time. */
+/* One client's conversation, whatever carries it: envelopes, batches, events and the token. It
+ * handles one message at a time. */
 #pragma once
 
 #include "daemon/commands/call.h"
 
 typedef struct pt_session pt_session;
 
+typedef enum {
+    PT_PIECE_TEXT,      /* Part of a message. */
+    PT_PIECE_LAST_TEXT, /* The end of one, without a newline. */
+    PT_PIECE_BYTES,     /* A whole file. */
+} pt_piece;
+
 /* None of these may call back into the session. */
 typedef struct {
-    void (*send)(pt_session *session, pt_buffer *bytes); /* Takes the bytes. */
+    void (*send)(pt_session *session, pt_buffer *bytes, pt_piece piece); /* Takes the bytes. */
     bool (*is_congested)(const pt_session *session);
-    void (*wake)(pt_session *session); /* It is no longer busy. */
+    void (*wake)(pt_session *session); /* It is no longer busy, or its streams have changed. */
 } pt_transport;
 
-/* Set the first three fields and zero the rest. */
 struct pt_session {
     pt_service *service;
     const pt_transport *transport;
-    const char *token; /* That the client has yet to give, or NULL. */
+    const char *token;      /* That the client has yet to give, or NULL. */
+    bool no_events, no_raw; /* What the transport cannot carry. */
 
     bool busy;     /* With a request, or with parsing one. */
     bool finished; /* It has sent a raw file, after which the connection must close. */
+    /* Of the last reply that stood alone, for HTTP's status and content type: */
+    pt_error_kind outcome;
+    char raw_format[16];
+
+    pt_peer peer;
     cJSON *message;
     const cJSON *request; /* The message, or the current member of a batch. */
     size_t batch_replies;
@@ -31,6 +42,10 @@ struct pt_session {
     pt_error parse_error;
 };
 
+void pt_session_init(pt_session *session, pt_service *service, const pt_transport *transport,
+                     const char *token);
+/* Fails if the daemon has a token, the client has yet to give it, and this is not it. */
+bool pt_session_authenticate(pt_session *session, const char *given, pt_error *err);
 /* Takes the next message. It must not be busy or have more to do. */
 void pt_session_receive(pt_session *session, const char *text, size_t size);
 /* Whether requests of the last message are left; pt_session_continue runs the next. */
@@ -41,3 +56,7 @@ void pt_session_refuse(pt_session *session, const pt_error *err);
 /* The client is gone. The session may stay busy for a while; free it after that. */
 void pt_session_hang_up(pt_session *session);
 void pt_session_free(pt_session *session);
+
+static inline bool pt_session_has_streams(const pt_session *session) {
+    return !pt_list_empty(&session->peer.streams);
+}

@@ -10,6 +10,7 @@ struct pt_load {
     atomic_bool abandoned;
     bool strict, building;
     cJSON *document;
+    pt_upload_set *uploads;
     pt_source source;
     pt_shared_scene *built;
     pt_error error;
@@ -43,6 +44,9 @@ static void finish(pt_load *load, pt_shared_scene *scene) {
     const cJSON *warning = NULL;
     cJSON_ArrayForEach (warning, (scene ? scene->scene->warnings : NULL))
         pt_add_warning(load->source.warnings, "%s", warning->valuestring);
+    if (scene && !load->abandoned)
+        pt_scene_keep_uploads(scene, load->uploads);
+    pt_upload_set_release(load->uploads);
     if (!load->abandoned)
         load->finished(load->context, scene, load->source.warnings, &load->error);
     pt_scene_release(load->built);
@@ -71,8 +75,10 @@ static void build_done(pt_task *task) {
 
 static void read_source(pt_task *task) {
     pt_load *load = PT_OWNER(task, pt_load, task);
-    if (pt_source_load(&load->source, &load->studio->limits->import, load->path, load->document,
-                       &load->abandoned, &load->error))
+    pt_import_policy policy = load->studio->limits->import;
+    policy.uploads = pt_upload_set_files(load->uploads);
+    if (pt_source_load(&load->source, &policy, load->path, load->document, &load->abandoned,
+                       &load->error))
         load->error.kind = PT_OK;
 }
 
@@ -89,8 +95,8 @@ static void source_done(pt_task *task) {
         finish(load, resident);
 }
 
-pt_load *pt_load_start(pt_studio *studio, const char *path, cJSON *document, bool strict,
-                       pt_load_finished finished, void *context, pt_error *err) {
+pt_load *pt_load_start(pt_studio *studio, const char *path, cJSON *document, pt_upload_set *uploads,
+                       bool strict, pt_load_finished finished, void *context, pt_error *err) {
     size_t path_size = path ? strlen(path) + 1 : 0;
     pt_load *load = pt_alloc(1, sizeof *load + path_size, err);
     if (!load) {
@@ -101,7 +107,8 @@ pt_load *pt_load_start(pt_studio *studio, const char *path, cJSON *document, boo
                       .finished = finished,
                       .context = context,
                       .strict = strict,
-                      .document = document};
+                      .document = document,
+                      .uploads = pt_upload_set_hold(uploads)};
     if (path)
         load->path = memcpy(load + 1, path, path_size);
     pt_workers_submit(studio->loaders, &load->task, read_source, source_done);

@@ -10,9 +10,10 @@ typedef struct pt_load pt_load;
 typedef void (*pt_load_finished)(void *context, pt_shared_scene *scene, const cJSON *warnings,
                                  const pt_error *err);
 
-/* From `path`, or if that is NULL from `document`, which it takes. */
-pt_load *pt_load_start(pt_studio *studio, const char *path, cJSON *document, bool strict,
-                       pt_load_finished finished, void *context, pt_error *err);
+/* From `path`, or if that is NULL from `document`, which it takes. It holds `uploads`, which may be
+ * NULL, and so does the scene. */
+pt_load *pt_load_start(pt_studio *studio, const char *path, cJSON *document, pt_upload_set *uploads,
+                       bool strict, pt_load_finished finished, void *context, pt_error *err);
 /* "reading" or "building" */
 const char *pt_load_stage(const pt_load *load);
 /* `finished` will not be called, and the work stops soon. */

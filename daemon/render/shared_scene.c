@@ -10,7 +10,16 @@ static void free_hold(pt_task *task) {
     free(PT_OWNER(task, pt_shared_scene, destruction));
 }
 
+void pt_scene_keep_uploads(pt_shared_scene *shared, pt_upload_set *uploads) {
+    if (!pt_upload_set_hold(uploads))
+        return;
+    pt_upload_set_release(shared->uploads);
+    shared->uploads = uploads;
+}
+
 void pt_scene_release(pt_shared_scene *shared) {
-    if (shared && --shared->holders == 0)
-        pt_workers_submit(shared->destroyer, &shared->destruction, destroy_scene, free_hold);
+    if (!shared || --shared->holders)
+        return;
+    pt_upload_set_release(shared->uploads);
+    pt_workers_submit(shared->destroyer, &shared->destruction, destroy_scene, free_hold);
 }

@@ -3,9 +3,11 @@
 
 #include "daemon/render/workers.h"
 #include "daemon/scene/scene.h"
+#include "daemon/store/uploads.h"
 
 typedef struct {
     pt_scene *scene;
+    pt_upload_set *uploads; /* That its files are read with, or NULL. */
     size_t holders;
     pt_workers *destroyer;
     pt_task destruction;
@@ -15,6 +17,9 @@ static inline pt_shared_scene *pt_scene_hold(pt_shared_scene *shared) {
     shared->holders++;
     return shared;
 }
+
+/* Holds these in place of any before, unless they are NULL. */
+void pt_scene_keep_uploads(pt_shared_scene *shared, pt_upload_set *uploads);
 
 /* The last holder's release destroys it, on a worker. NULL is fine. */
 void pt_scene_release(pt_shared_scene *shared);

@@ -1,0 +1,25 @@
+#include "base/path.h"
+
+#include <string.h>
+
+bool pt_path_tidy(char *path) {
+    size_t used = 0;
+    for (const char *part = path; *part;) {
+        size_t length = strcspn(part, "/\\");
+        const char *next = part + length + (part[length] != '\0');
+        if (length == 2 && part[0] == '.' && part[1] == '.') {
+            if (!used)
+                return false;
+            const char *slash = memrchr(path, '/', used);
+            used = slash ? (size_t)(slash - path) : 0;
+        } else if (length > 1 || (length == 1 && part[0] != '.')) {
+            if (used)
+                path[used++] = '/';
+            memmove(path + used, part, length);
+            used += length;
+        }
+        part = next;
+    }
+    path[used] = '\0';
+    return true;
+}

@@ -1,0 +1,63 @@
+/* What all connections share, whatever they speak: the order of requests, back-pressure, time
+ * limits, and how they end. */
+#pragma once
+
+#include "daemon/net/server.h"
+#include "daemon/net/session.h"
+#include "protocol/framer.h"
+
+enum { PT_READ_AHEAD = 1 << 20 }; /* Reading pauses when this much is waiting to be handled. */
+
+typedef struct pt_connection pt_connection;
+
+/* How messages travel on a socket. */
+typedef struct {
+    /* As pt_framer_next. */
+    pt_frame_result (*next)(pt_connection *c, const char **text, size_t *size, pt_error *err);
+    /* Takes the bytes, unless it fails. */
+    bool (*send)(pt_connection *c, pt_buffer *bytes, pt_piece piece);
+    /* The bytes that the kernel has yet to take. */
+    size_t (*unsent)(const pt_connection *c);
+    /* Pauses or resumes reading. */
+    void (*regulate)(pt_connection *c);
+    /* Calls pt_connection_linger when all has been sent. */
+    void (*flush)(pt_connection *c);
+    void (*close)(pt_connection *c); /* Or NULL. */
+    void (*free)(pt_connection *c);
+    /* What pt_connection_read reads, or NULL to drop it. */
+    void (*receive)(pt_connection *c, const char *bytes, size_t size);
+} pt_carrier;
+
+/* The start of a larger struct of its carrier's. */
+struct pt_connection {
+    pt_list link;
+    pt_socket socket;
+    uv_idle_t pump; /* Runs while there may be a request to start. */
+    uv_shutdown_t shutdown;
+    pt_server *server;
+    const pt_carrier *carrier;
+    pt_session session;
+    enum { PT_OPEN, PT_FLUSHING, PT_LINGERING, PT_CLOSED } state;
+    double since;
+    bool reading, input_ended, broken;
+    bool is_web;    /* It has no half-close: the end of input is a hang-up. */
+    bool is_silent; /* It has yet to send its HTTP request. */
+    bool is_excess; /* It is beyond max_connections, and only there to be told so. */
+    bool was_streaming, queue_is_short;
+    int open_handles;
+};
+
+/* Accepts into a new struct of `size` bytes, which is otherwise zero. Or gives NULL. */
+pt_connection *pt_connection_accept(pt_server *server, uv_stream_t *listener,
+                                    const pt_carrier *carrier, size_t size);
+bool pt_connection_check_room(const pt_connection *c, pt_error *err);
+/* The most that its next request may have. */
+size_t pt_connection_max_request(const pt_connection *c);
+/* Or -1. */
+int pt_connection_descriptor(const pt_connection *c);
+void pt_connection_read(pt_connection *c, bool wanted);
+/* Has it look at its state on the loop's next turn. */
+void pt_connection_wake(pt_connection *c);
+/* Takes no more requests, and closes it when it has been sent what it is owed. */
+void pt_connection_finish(pt_connection *c);
+void pt_connection_linger(pt_connection *c);

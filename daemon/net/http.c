@@ -1,0 +1,174 @@
+/* The routes: from an HTTP request to a file of the viewer, or to a request of the protocol. */
+#include "daemon/net/web.h"
+
+#include "base/text.h"
+
+#include <stdlib.h>
+#include <strings.h>
+
+static bool uses(const pt_web_connection *w, enum lws_token_indexes method) {
+    return lws_hdr_total_length(w->wsi, method) > 0;
+}
+
+static bool with_status(pt_web_connection *w, int status) {
+    w->http.status = status;
+    return false;
+}
+
+#define refuse(w, status, ...) (pt_error_set(__VA_ARGS__), with_status(w, status))
+
+static bool check_method(pt_web_connection *w, bool is_allowed, const char *allowed,
+                         pt_error *err) {
+    w->http.allowed_methods = is_allowed ? NULL : allowed;
+    return is_allowed ||
+           refuse(w, 405, err, PT_E_INVALID_REQUEST, "this path takes only %s", allowed);
+}
+
+static bool admit(pt_web_connection *w, pt_error *err) {
+    return (pt_connection_check_room(&w->connection, err) || with_status(w, 503)) &&
+           pt_guard_host_and_origin(w, err);
+}
+
+bool pt_http_allows_websocket(pt_web_connection *w) {
+    pt_error err;
+    char path[PT_HEADER_VALUE];
+    return strcmp(pt_header(w->wsi, WSI_TOKEN_GET_URI, path), "/ws") == 0 && admit(w, &err) &&
+           pt_guard_site_and_token(w, &err);
+}
+
+static void answer_without_session(pt_web_connection *w) {
+    w->http.is_delivered = w->connection.session.finished = true;
+    pt_http_complete(w);
+}
+
+static bool serve_file(pt_web_connection *w, const char *path, pt_error *err) {
+    const pt_web_file *file = pt_web_files;
+    while (file->path && strcmp(file->path, strcmp(path, "/") == 0 ? "/index.html" : path) != 0)
+        file++;
+    if (!file->path)
+        return pt_fail(err, PT_E_NOT_FOUND,
+                       "there is nothing at %.200s; try /, /ws, /rpc or /frame.png", path);
+    if (!check_method(w, uses(w, WSI_TOKEN_GET_URI) || w->http.wants_only_head, "GET, HEAD", err))
+        return false;
+    const char *dot = strrchr(file->path, '.');
+    pt_buffer bytes = {0};
+    pt_buffer_append(&bytes, file->data, file->size);
+    w->http.content_type = pt_content_type(dot ? dot + 1 : "");
+    w->connection.session.transport->send(&w->connection.session, &bytes, PT_PIECE_BYTES);
+    answer_without_session(w);
+    return true;
+}
+
+/* NULL if the path is not a frame's. */
+static const char *frame_format(const char *path) {
+    static const char *const formats[] = {"png", "jpeg", "exr", "hdr", "npy"};
+    if (strcmp(path, "/frame.jpg") == 0)
+        return "jpeg";
+    for (size_t i = 0; i < PT_COUNT(formats) && pt_starts_with(path, "/frame."); i++)
+        if (strcmp(path + strlen("/frame."), formats[i]) == 0)
+            return formats[i];
+    return NULL;
+}
+
+static bool serve_frame(pt_web_connection *w, const char *format, pt_error *err) {
+    if (!check_method(w, uses(w, WSI_TOKEN_GET_URI), "GET", err) ||
+        !pt_guard_site_and_token(w, err))
+        return false;
+    if (w->connection.session.token)
+        return pt_fail(err, PT_E_UNAUTHORIZED,
+                       "this needs the daemon's token, in the header Authorization: Bearer TOKEN");
+    if (!pt_query_to_request(w->wsi, format, &w->http.text, err))
+        return false;
+    pt_http_complete(w);
+    return true;
+}
+
+/* A form on another site cannot send this type, nor can a script there without leave. */
+static bool check_content_type(pt_web_connection *w, pt_error *err) {
+    static const char json[] = "application/json";
+    char value[PT_HEADER_VALUE];
+    const char *type = pt_header(w->wsi, WSI_TOKEN_HTTP_CONTENT_TYPE, value);
+    return strncasecmp(type, json, strlen(json)) == 0 ||
+           refuse(w, 415, err, PT_E_INVALID_REQUEST, "Content-Type: it must be %s", json);
+}
+
+static bool check_length(pt_web_connection *w, pt_error *err) {
+    enum { MOST_DIGITS = 18 };
+    char value[PT_HEADER_VALUE];
+    const char *length = pt_header(w->wsi, WSI_TOKEN_HTTP_CONTENT_LENGTH, value);
+    size_t digits = strspn(length, "0123456789"), most = pt_connection_max_request(&w->connection);
+    if (!digits || digits > MOST_DIGITS || length[digits] ||
+        lws_hdr_total_length(w->wsi, WSI_TOKEN_HTTP_TRANSFER_ENCODING) > 0)
+        return refuse(w, 411, err, PT_E_INVALID_REQUEST,
+                      "Content-Length: the request needs one, and cannot come in chunks");
+    if (strtoull(length, NULL, 10) <= most)
+        return true;
+    if (most < w->connection.server->max_request_bytes)
+        return pt_fail(err, PT_E_UNAUTHORIZED,
+                       "a request above %zu bytes needs the header Authorization: Bearer TOKEN",
+                       most);
+    return refuse(w, 413, err, PT_E_LIMIT, "the request is longer than max_request_bytes (%zu)",
+                  most);
+}
+
+static bool serve_rpc(pt_web_connection *w, pt_error *err) {
+    static const char go_on[] = "HTTP/1.1 100 Continue\r\n\r\n";
+    if (!check_method(w, uses(w, WSI_TOKEN_POST_URI), "POST", err) ||
+        !pt_guard_site_and_token(w, err) || !check_content_type(w, err) || !check_length(w, err))
+        return false;
+    unsigned char room[LWS_PRE + sizeof go_on];
+    if (lws_hdr_total_length(w->wsi, WSI_TOKEN_HTTP_EXPECT) > 0)
+        lws_write(w->wsi, memcpy(room + LWS_PRE, go_on, sizeof go_on), strlen(go_on),
+                  LWS_WRITE_HTTP_HEADERS);
+    return true;
+}
+
+static bool route(pt_web_connection *w, const char *path, pt_error *err) {
+    if (uses(w, WSI_TOKEN_OPTIONS_URI)) {
+        w->http.allowed_methods = "GET, HEAD, POST";
+        answer_without_session(w);
+        return true;
+    }
+    if (strcmp(path, "/ws") == 0)
+        return pt_guard_site_and_token(w, err) &&
+               refuse(w, 426, err, PT_E_INVALID_REQUEST, "/ws is for WebSockets");
+    if (strcmp(path, "/rpc") == 0)
+        return serve_rpc(w, err);
+    const char *format = frame_format(path);
+    return format ? serve_frame(w, format, err) : serve_file(w, path, err);
+}
+
+void pt_http_begin(pt_web_connection *w, const char *path) {
+    pt_session *session = &w->connection.session;
+    pt_error err;
+    w->connection.is_silent = false;
+    w->http.wants_only_head = uses(w, WSI_TOKEN_HEAD_URI);
+    session->no_events = true;
+    if (admit(w, &err) && route(w, path, &err))
+        return;
+    pt_session_refuse(session, &err);
+    w->http.is_delivered = session->finished = true;
+    pt_connection_wake(&w->connection);
+}
+
+void pt_http_receive(pt_web_connection *w, const char *bytes, size_t size) {
+    if (!w->http.is_complete && !w->http.is_delivered)
+        pt_buffer_append(&w->http.text, bytes, size);
+    w->connection.broken |= w->http.text.failed;
+}
+
+void pt_http_complete(pt_web_connection *w) {
+    w->http.is_complete = true;
+    lws_set_timeout(w->wsi, NO_PENDING_TIMEOUT, 0);
+    pt_connection_wake(&w->connection);
+}
+
+pt_frame_result pt_http_next(pt_web_connection *w, const char **text, size_t *size) {
+    w->connection.session.finished = w->http.is_delivered;
+    if (w->http.is_delivered || !w->http.is_complete)
+        return PT_FRAME_NONE;
+    w->http.is_delivered = true;
+    *text = pt_buffer_text(&w->http.text);
+    *size = w->http.text.size;
+    return PT_FRAME_MESSAGE;
+}

@@ -1,0 +1,82 @@
+/* Messages as lines, on a Unix or TCP socket. */
+#include "daemon/net/connection.h"
+
+#include <stdlib.h>
+
+typedef struct {
+    pt_connection connection;
+    pt_framer framer;
+} line_connection;
+
+typedef struct {
+    uv_write_t request;
+    pt_buffer bytes;
+} pending_write;
+
+static pt_framer *framer_of(pt_connection *c) {
+    return &((line_connection *)c)->framer;
+}
+
+static pt_frame_result next_message(pt_connection *c, const char **text, size_t *size,
+                                    pt_error *err) {
+    framer_of(c)->max_bytes = pt_connection_max_request(c);
+    return pt_framer_next(framer_of(c), c->input_ended, text, size, err);
+}
+
+static void written(uv_write_t *request, int status) {
+    pt_connection *c = request->handle->data;
+    pending_write *write = (pending_write *)request;
+    pt_buffer_free(&write->bytes);
+    free(write);
+    c->broken |= status < 0;
+    pt_connection_wake(c);
+}
+
+static bool send_bytes(pt_connection *c, pt_buffer *bytes, pt_piece piece) {
+    if (piece == PT_PIECE_LAST_TEXT)
+        pt_buffer_puts(bytes, "\n");
+    pending_write *write = bytes->failed ? NULL : malloc(sizeof *write);
+    if (!write)
+        return false;
+    write->bytes = *bytes;
+    bool started = uv_write(&write->request, &c->socket.stream,
+                            &(uv_buf_t){bytes->data, bytes->size}, 1, written) == 0;
+    if (!started)
+        free(write);
+    return started;
+}
+
+static size_t unsent(const pt_connection *c) {
+    return uv_stream_get_write_queue_size(&c->socket.stream);
+}
+
+static void regulate(pt_connection *c) {
+    pt_connection_read(c, c->state != PT_OPEN || pt_framer_backlog(framer_of(c)) < PT_READ_AHEAD);
+}
+
+static void free_input(pt_connection *c) {
+    pt_buffer_free(&framer_of(c)->input);
+}
+
+static void receive(pt_connection *c, const char *bytes, size_t size) {
+    pt_buffer_append(&framer_of(c)->input, bytes, size);
+    c->broken |= framer_of(c)->input.failed;
+}
+
+void pt_lines_accept(pt_server *server, uv_stream_t *listener) {
+    static const pt_carrier carrier = {.next = next_message,
+                                       .send = send_bytes,
+                                       .unsent = unsent,
+                                       .regulate = regulate,
+                                       .flush = pt_connection_linger,
+                                       .free = free_input,
+                                       .receive = receive};
+    pt_error err;
+    pt_connection *c = pt_connection_accept(server, listener, &carrier, sizeof(line_connection));
+    if (c && pt_connection_check_room(c, &err)) {
+        regulate(c);
+    } else if (c) {
+        pt_session_refuse(&c->session, &err);
+        pt_connection_finish(c);
+    }
+}

@@ -1,0 +1,76 @@
+/* What the parts of the HTTP listener share. A connection carries one HTTP request, or becomes a
+ * WebSocket.
+ *
+ * libwebsockets gets a copy of each socket's descriptor. The connection keeps its own, to see a
+ * hang-up while the library is not reading, and to linger after the library has let go. */
+#pragma once
+
+#include "daemon/net/connection.h"
+#include "daemon/net/outbox.h"
+
+#include <libwebsockets.h>
+
+enum { PT_WEB_PORTION = 1 << 16, PT_MAX_HEADER_BYTES = 1 << 14, PT_HEADER_VALUE = 2048 };
+
+typedef struct {
+    pt_buffer text; /* The request, as JSON. */
+    bool is_complete, is_delivered, wants_only_head, head_is_sent;
+    char *origin; /* Another site that may read the response, or NULL. */
+    /* Where the session's reply does not decide them: */
+    int status;
+    const char *content_type, *allowed_methods;
+} pt_http_exchange;
+
+typedef struct {
+    pt_list messages;
+    size_t backlog; /* Bytes that have arrived and not been looked at. */
+    pt_buffer current;
+    bool is_in_message; /* On the way out. */
+} pt_websocket;
+
+typedef struct {
+    pt_connection connection;
+    struct lws *wsi; /* NULL once the library has let go. */
+    pt_outbox outbox;
+    bool is_websocket, all_is_sent;
+    pt_http_exchange http;
+    pt_websocket websocket;
+} pt_web_connection;
+
+/* The viewer, which cmake/embed_folder.cmake builds in. The last has no path. */
+typedef struct {
+    const char *path, *data;
+    size_t size;
+} pt_web_file;
+extern const pt_web_file pt_web_files[];
+
+/* web.c */
+int pt_web_callback(struct lws *wsi, enum lws_callback_reasons reason, void *user, void *in,
+                    size_t size);
+
+/* http.c */
+void pt_http_begin(pt_web_connection *w, const char *path);
+bool pt_http_allows_websocket(pt_web_connection *w);
+void pt_http_receive(pt_web_connection *w, const char *bytes, size_t size);
+void pt_http_complete(pt_web_connection *w);
+pt_frame_result pt_http_next(pt_web_connection *w, const char **text, size_t *size);
+
+/* response.c */
+const char *pt_content_type(const char *extension);
+void pt_http_print_head(const pt_web_connection *w, pt_buffer *out);
+
+/* query.c: the request that a query string stands for. */
+bool pt_query_to_request(struct lws *wsi, const char *format, pt_buffer *request, pt_error *err);
+
+/* guard.c. A missing header is "", and one that is too long is "?". */
+const char *pt_header(struct lws *wsi, enum lws_token_indexes name, char value[PT_HEADER_VALUE]);
+/* For every request. */
+bool pt_guard_host_and_origin(pt_web_connection *w, pt_error *err);
+/* For those that reach the protocol. */
+bool pt_guard_site_and_token(pt_web_connection *w, pt_error *err);
+
+/* websocket.c */
+void pt_websocket_receive(pt_web_connection *w, const char *bytes, size_t size);
+pt_frame_result pt_websocket_next(pt_web_connection *w, const char **text, size_t *size,
+                                  pt_error *err);
+void pt_websocket_free(pt_websocket *websocket);

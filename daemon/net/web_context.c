@@ -1,0 +1,95 @@
+/* Starts and stops libwebsockets. It listens on nothing itself, since it hides a failure to. */
+#include "daemon/net/web.h"
+
+#include <dlfcn.h>
+#include <libgen.h>
+#include <limits.h>
+#include <stdio.h>
+#include <unistd.h>
+
+static char first_complaint[256];
+
+static void note_complaint(int level, const char *line) {
+    (void)level;
+    if (!first_complaint[0])
+        snprintf(first_complaint, sizeof first_complaint, "%.*s", (int)strcspn(line, "\n"), line);
+}
+
+/* Version 4.1 looks for its libuv plug-in only in the folder that it was built for, and has no
+ * option for another. This takes the place of its search, to look beside the library first, so that
+ * the two can be carried to a machine together. */
+int lws_plugins_init(struct lws_plugin **pplugin, const char *const *d, const char *_class,
+                     const char *filter, each_plugin_cb_t each, void *each_user) {
+    __typeof__(lws_plugins_init) *search = dlsym(RTLD_NEXT, "lws_plugins_init");
+    Dl_info library;
+    char path[PATH_MAX];
+    if (!search || !dladdr(search, &library))
+        return 1;
+    snprintf(path, sizeof path, "%s", library.dli_fname);
+    search(pplugin, (const char *const[]){dirname(path), NULL}, _class, filter, each, each_user);
+    return *pplugin ? 0 : search(pplugin, d, _class, filter, each, each_user);
+}
+
+/* The library would start without a file that is missing, and fail every handshake. */
+static bool check_readable(const char *key, const char *path, pt_error *err) {
+    return !path || access(path, R_OK) == 0 || pt_fail(err, PT_E_IO, "%s: %s: %m", key, path);
+}
+
+static struct lws_context_creation_info describe(const pt_server *server, void **loops) {
+    enum { SPARE_CONNECTIONS = 64, NEVER = 1 << 28 };
+    static const struct lws_protocols protocols[] = {{.name = "photond",
+                                                      .callback = pt_web_callback,
+                                                      .rx_buffer_size = PT_WEB_PORTION,
+                                                      .tx_packet_size = PT_WEB_PORTION},
+                                                     {0}};
+    /* A client that is not being read cannot answer a ping. TCP's keepalive does the job. */
+    static const lws_retry_bo_t no_pings = {0};
+    return (struct lws_context_creation_info){
+        .options = LWS_SERVER_OPTION_LIBUV | LWS_SERVER_OPTION_EXPLICIT_VHOSTS |
+                   (server->web.certificate ? LWS_SERVER_OPTION_DO_SSL_GLOBAL_INIT : 0),
+        .foreign_loops = loops,
+        .port = CONTEXT_PORT_NO_LISTEN_SERVER,
+        .protocols = protocols,
+        .uid = -1,
+        .gid = -1,
+        .fd_limit_per_thread = (unsigned)server->max_connections + SPARE_CONNECTIONS,
+        .pt_serv_buf_size = PT_WEB_PORTION,
+        .max_http_header_data = PT_MAX_HEADER_BYTES,
+        .timeout_secs = 30,
+        .timeout_secs_ah_idle = NEVER, /* It would also end a request that renders for minutes. */
+        .retry_and_idle_policy = &no_pings,
+        .alpn = "http/1.1",
+        .ssl_cert_filepath = server->web.certificate,
+        .ssl_private_key_filepath = server->web.key};
+}
+
+static bool create(pt_server *server, pt_error *err) {
+    void *loops[] = {server->loop};
+    struct lws_context_creation_info info = describe(server, loops);
+    if (!(server->context = lws_create_context(&info)))
+        return pt_fail(err, PT_E_IO,
+                       "libwebsockets cannot start (%s); it needs libwebsockets-evlib_uv.so beside "
+                       "it, from the package libwebsockets-evlib-uv",
+                       first_complaint);
+    return (server->vhost = lws_create_vhost(server->context, &info)) ||
+           pt_fail(err, PT_E_IO, "%s: %s",
+                   server->web.certificate
+                       ? "tls_certificate and tls_key must be a matching pair of PEM files"
+                       : "libwebsockets cannot start",
+                   first_complaint);
+}
+
+bool pt_web_start(pt_server *server, pt_error *err) {
+    if (server->context)
+        return true;
+    lws_set_log_level(LLL_ERR, note_complaint);
+    bool started = check_readable("tls_certificate", server->web.certificate, err) &&
+                   check_readable("tls_key", server->web.key, err) && create(server, err);
+    lws_set_log_level(0, NULL); /* Its later messages may quote a request, token and all. */
+    return started;
+}
+
+void pt_web_stop(pt_server *server) {
+    if (server->context)
+        lws_context_destroy(server->context);
+}

@@ -1,0 +1,87 @@
+/* Puts a WebSocket's fragments together into requests. */
+#include "daemon/net/web.h"
+
+#include <stdlib.h>
+
+typedef struct {
+    pt_list link;
+    pt_buffer text;
+    size_t unseen; /* Its share of the backlog. */
+    bool is_complete, is_binary, is_refused;
+} message;
+
+static message *message_under_way(pt_web_connection *w) {
+    pt_list *messages = &w->websocket.messages;
+    if (!pt_list_empty(messages) && !((message *)messages->previous)->is_complete)
+        return (message *)messages->previous;
+    message *m = calloc(1, sizeof *m);
+    if (m) {
+        m->is_binary = lws_frame_is_binary(w->wsi);
+        pt_list_append(messages, &m->link);
+    }
+    return m;
+}
+
+void pt_websocket_receive(pt_web_connection *w, const char *bytes, size_t size) {
+    if (w->connection.state != PT_OPEN)
+        return;
+    message *m = message_under_way(w);
+    if (m && !m->is_refused)
+        pt_buffer_append(&m->text, bytes, size);
+    if (m) {
+        m->is_complete = lws_is_final_fragment(w->wsi);
+        /* An empty message takes memory too. */
+        m->unseen += size + sizeof *m;
+        w->websocket.backlog += size + sizeof *m;
+    }
+    w->connection.broken |= !m || m->text.failed;
+    pt_connection_wake(&w->connection);
+}
+
+static void drop_first(pt_websocket *websocket) {
+    message *m = (message *)pt_list_shift(&websocket->messages);
+    pt_buffer_free(&m->text);
+    free(m);
+}
+
+static bool check(const message *m, size_t max_bytes, pt_error *err) {
+    if (m->is_binary)
+        return pt_fail(err, PT_E_PARSE, "a request must be a text message, not a binary one");
+    return m->text.size <= max_bytes ||
+           pt_fail(err, PT_E_LIMIT, "the request is longer than max_request_bytes (%zu)",
+                   max_bytes);
+}
+
+/* A message is judged only when its turn comes, since the one before it may bring the token. */
+pt_frame_result pt_websocket_next(pt_web_connection *w, const char **text, size_t *size,
+                                  pt_error *err) {
+    pt_websocket *websocket = &w->websocket;
+    pt_buffer_free(&websocket->current);
+    while (!pt_list_empty(&websocket->messages)) {
+        message *m = (message *)websocket->messages.next;
+        websocket->backlog -= m->unseen;
+        m->unseen = 0;
+        if (!m->is_refused && !check(m, pt_connection_max_request(&w->connection), err)) {
+            m->is_refused = true;
+            pt_buffer_free(&m->text);
+            return PT_FRAME_ERROR;
+        }
+        if (!m->is_complete)
+            break;
+        bool is_request = !m->is_refused;
+        websocket->current = m->text;
+        m->text = (pt_buffer){0};
+        drop_first(websocket);
+        *text = pt_buffer_text(&websocket->current);
+        *size = websocket->current.size;
+        if (is_request)
+            return PT_FRAME_MESSAGE;
+    }
+    return PT_FRAME_NONE;
+}
+
+void pt_websocket_free(pt_websocket *websocket) {
+    while (websocket->messages.next && !pt_list_empty(&websocket->messages))
+        drop_first(websocket);
+    pt_buffer_free(&websocket->current);
+}

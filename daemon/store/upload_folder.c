@@ -1,0 +1,210 @@
+#include "daemon/store/upload_folder.h"
+
+#include "base/memory.h"
+#include "base/text.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static const char PART[] = ".part";
+
+static bool make_below(char path[PATH_MAX], const char *name) {
+    size_t length = strlen(path);
+    errno = ENAMETOOLONG;
+    return snprintf(path + length, PATH_MAX - length, "/%s", name) < (int)(PATH_MAX - length) &&
+           (mkdir(path, 0750) == 0 || errno == EEXIST);
+}
+
+/* Fails with errno set. A file system that has no locks is used without. */
+static bool take(pt_upload_folder *folder, const char *path) {
+    folder->lock = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (folder->lock < 0)
+        return false;
+    bool is_free = flock(folder->lock, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK;
+    if (is_free && realpath(path, folder->path))
+        return true;
+    int cause = errno;
+    folder->path[0] = '\0';
+    close(folder->lock);
+    errno = cause;
+    return false;
+}
+
+/* Daemons that share a state folder could not keep each other's uploads from eviction. */
+static bool open_in_state(pt_upload_folder *folder, pt_error *err) {
+    for (unsigned number = 0;; number++) {
+        char path[PATH_MAX], name[16];
+        snprintf(path, sizeof path, "%s", folder->state);
+        snprintf(name, sizeof name, "%u", number);
+        if (make_below(path, "uploads") && make_below(path, "v1") && make_below(path, name) &&
+            take(folder, path))
+            return true;
+        if (errno != EWOULDBLOCK)
+            return pt_fail(err, PT_E_IO, "cannot keep uploads in %.500s: %m", path);
+    }
+}
+
+static bool open_temporary(pt_upload_folder *folder, pt_error *err) {
+    const char *parent = getenv("TMPDIR");
+    char path[PATH_MAX];
+    parent = parent && parent[0] == '/' ? parent : "/tmp";
+    snprintf(path, sizeof path, "%s/photond-uploads-XXXXXX", parent);
+    return (mkdtemp(path) && take(folder, path)) ||
+           pt_fail(err, PT_E_IO,
+                   "there is no --state, and no folder for uploads can be made in %.500s: %m",
+                   parent);
+}
+
+bool pt_upload_folder_open(pt_upload_folder *folder, pt_error *err) {
+    return folder->path[0] ||
+           (folder->state ? open_in_state(folder, err) : open_temporary(folder, err));
+}
+
+void pt_upload_folder_close(pt_upload_folder *folder) {
+    pt_error err;
+    pt_buffer files = {0};
+    if (!folder->path[0])
+        return;
+    if (!folder->state && pt_upload_folder_list(folder, &files, &err)) {
+        for (uint32_t i = 0; i < PT_ITEM_COUNT(files, pt_upload_file); i++)
+            pt_upload_remove(folder, &PT_ITEMS(files, pt_upload_file)[i]);
+        rmdir(folder->path);
+    }
+    pt_buffer_free(&files);
+    close(folder->lock);
+}
+
+static bool read_entry(int folder, const char *name, pt_upload_file *file) {
+    pt_error ignored;
+    struct stat status;
+    size_t length = strcspn(name, "."), dash = strcspn(name, "-");
+    if (length >= sizeof file->hash || dash >= length ||
+        (name[length] && strcmp(name + length, PART) != 0) ||
+        fstatat(folder, name, &status, AT_SYMLINK_NOFOLLOW) != 0 || !S_ISREG(status.st_mode))
+        return false;
+    *file = (pt_upload_file){.size = (uint64_t)status.st_size,
+                             .is_complete = !name[length],
+                             .last_used = (double)status.st_mtim.tv_sec +
+                                          1e-9 * (double)status.st_mtim.tv_nsec};
+    memcpy(file->hash, name, length);
+    file->hash[dash] = ':';
+    return pt_content_hash_check(file->hash, &ignored);
+}
+
+static int compare_uses(const void *a, const void *b) {
+    double first = ((const pt_upload_file *)a)->last_used,
+           second = ((const pt_upload_file *)b)->last_used;
+    return (first > second) - (first < second);
+}
+
+bool pt_upload_folder_list(const pt_upload_folder *folder, pt_buffer *files, pt_error *err) {
+    DIR *entries = opendir(folder->path);
+    if (!entries)
+        return pt_fail(err, PT_E_IO, "cannot read %.500s: %m", folder->path);
+    pt_upload_file file;
+    for (struct dirent *entry = readdir(entries); entry; entry = readdir(entries))
+        if (read_entry(dirfd(entries), entry->d_name, &file))
+            pt_buffer_append(files, &file, sizeof file);
+    closedir(entries);
+    if (files->size)
+        qsort(files->data, PT_ITEM_COUNT(*files, pt_upload_file), sizeof file, compare_uses);
+    return pt_buffer_check(files, err);
+}
+
+const char *pt_upload_path(const pt_upload_folder *folder, const pt_upload_file *file,
+                           char path[PT_UPLOAD_PATH]) {
+    int colon = (int)strcspn(file->hash, ":");
+    snprintf(path, PT_UPLOAD_PATH, "%s/%.*s-%.64s%s", folder->path, colon, file->hash,
+             file->hash + colon + 1, file->is_complete ? "" : PART);
+    return path;
+}
+
+void pt_upload_remove(const pt_upload_folder *folder, const pt_upload_file *file) {
+    char path[PT_UPLOAD_PATH];
+    unlink(pt_upload_path(folder, file, path));
+}
+
+/* After a restart or a failure. A part that has been cut short starts again. */
+static bool hash_what_is_there(int descriptor, pt_upload_file *file, pt_error *err) {
+    char block[1 << 16];
+    if (!(file->hasher = pt_hasher_create(file->hash, err)))
+        return false;
+    for (uint64_t done = 0; done < file->size;) {
+        ssize_t got =
+            pread(descriptor, block, PT_MIN(sizeof block, file->size - done), (off_t)done);
+        if (got < 0)
+            return pt_fail(err, PT_E_IO, "cannot read the upload so far: %m");
+        if (got == 0)
+            break;
+        pt_hasher_add(file->hasher, block, (size_t)got);
+        done += (uint64_t)got;
+    }
+    return true;
+}
+
+static bool check_intact(int descriptor, pt_upload_file *file, pt_error *err) {
+    if (lseek(descriptor, 0, SEEK_END) >= (off_t)file->size)
+        return true;
+    file->size = 0;
+    return pt_fail(err, PT_E_CONFLICT, "offset: the upload so far is lost, so it must be 0");
+}
+
+static bool write_at(int descriptor, const pt_buffer *bytes, uint64_t offset, pt_error *err) {
+    if (ftruncate(descriptor, (off_t)offset) != 0)
+        return pt_fail(err, PT_E_IO, "cannot write the upload: %m");
+    for (size_t done = 0; done < bytes->size;) {
+        ssize_t count =
+            pwrite(descriptor, bytes->data + done, bytes->size - done, (off_t)(offset + done));
+        if (count < 0)
+            return pt_fail(err, PT_E_IO, "cannot write the upload: %m");
+        done += (size_t)count;
+    }
+    return true;
+}
+
+static bool complete(const pt_upload_folder *folder, int descriptor, pt_upload_file *file,
+                     pt_error *err) {
+    char found[PT_CONTENT_HASH_TEXT], from[PT_UPLOAD_PATH], to[PT_UPLOAD_PATH];
+    pt_hasher_finish(file->hasher, found);
+    if (strcmp(found, file->hash) != 0) {
+        file->size = 0;
+        return pt_fail(err, PT_E_BAD_FILE, "the bytes have the hash %s, not %s, and are dropped",
+                       found, file->hash);
+    }
+    pt_upload_file whole = *file;
+    whole.is_complete = true;
+    file->is_complete = fsync(descriptor) == 0 && rename(pt_upload_path(folder, file, from),
+                                                         pt_upload_path(folder, &whole, to)) == 0;
+    return file->is_complete || pt_fail(err, PT_E_IO, "cannot write the upload: %m");
+}
+
+bool pt_upload_append(const pt_upload_folder *folder, pt_upload_file *file, const pt_buffer *bytes,
+                      uint64_t whole_size, pt_error *err) {
+    char path[PT_UPLOAD_PATH];
+    int descriptor = open(pt_upload_path(folder, file, path), O_RDWR | O_CREAT | O_CLOEXEC, 0640);
+    if (descriptor < 0)
+        return pt_fail(err, PT_E_IO, "cannot write the upload: %m");
+    bool good = check_intact(descriptor, file, err) &&
+                (file->hasher || hash_what_is_there(descriptor, file, err)) &&
+                write_at(descriptor, bytes, file->size, err);
+    if (good)
+        pt_hasher_add(file->hasher, pt_buffer_text(bytes), bytes->size);
+    good =
+        good && (file->size + bytes->size < whole_size || complete(folder, descriptor, file, err));
+    file->size += good ? bytes->size : 0;
+    if (!good || file->is_complete) {
+        free(file->hasher);
+        file->hasher = NULL;
+    }
+    if (!file->is_complete && (!file->size || ftruncate(descriptor, (off_t)file->size) != 0))
+        unlink(path);
+    close(descriptor);
+    return good;
+}

@@ -1,0 +1,42 @@
+/* Uploads on disk: STATE/uploads/v1/N/ALGORITHM-HEX, with ".part" after it until it is whole and
+ * verified. N is the first number that no other daemon has locked. A file's time is its last use.
+ *
+ * All but pt_upload_path wait for the disk, and only one thread at a time may call them. */
+#pragma once
+
+#include "base/buffer.h"
+#include "daemon/store/content_hash.h"
+
+#include <limits.h>
+
+/* Set `state`, to NULL for a temporary folder, and zero the rest. */
+typedef struct {
+    const char *state;
+    char path[PATH_MAX]; /* Absolute. Empty until it is open. */
+    int lock;
+} pt_upload_folder;
+
+typedef struct {
+    char hash[PT_CONTENT_HASH_TEXT];
+    uint64_t size; /* So far. */
+    bool is_complete;
+    double last_used;  /* In seconds since 1970. */
+    pt_hasher *hasher; /* Has seen all that is there; or NULL. */
+} pt_upload_file;
+
+enum { PT_UPLOAD_PATH = PATH_MAX + PT_CONTENT_HASH_TEXT + sizeof "/.part" };
+
+/* Does nothing if it is open. */
+bool pt_upload_folder_open(pt_upload_folder *folder, pt_error *err);
+/* Removes a temporary folder. */
+void pt_upload_folder_close(pt_upload_folder *folder);
+/* Appends a pt_upload_file for each, the least recently used first. */
+bool pt_upload_folder_list(const pt_upload_folder *folder, pt_buffer *files, pt_error *err);
+
+const char *pt_upload_path(const pt_upload_folder *folder, const pt_upload_file *file,
+                           char path[PT_UPLOAD_PATH]);
+/* Adds bytes at file->size, and completes the file when it has `whole_size`. A failure leaves it as
+ * it was, except that bytes that do not have the hash are all removed. */
+bool pt_upload_append(const pt_upload_folder *folder, pt_upload_file *file, const pt_buffer *bytes,
+                      uint64_t whole_size, pt_error *err);
+void pt_upload_remove(const pt_upload_folder *folder, const pt_upload_file *file);

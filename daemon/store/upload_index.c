@@ -1,0 +1,82 @@
+#include "daemon/store/upload_index.h"
+
+#include <search.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+/* An upload begins with its hash. */
+static int compare_hashes(const void *a, const void *b) {
+    return strcmp(a, b);
+}
+
+pt_upload *pt_upload_find(const pt_uploads *uploads, const char *hash) {
+    pt_upload **slot = tfind(hash, &uploads->by_hash, compare_hashes);
+    return slot ? *slot : NULL;
+}
+
+pt_upload *pt_upload_add(pt_uploads *uploads, const pt_upload_file *file, pt_error *err) {
+    pt_upload *upload = pt_alloc(1, sizeof *upload, err);
+    if (!upload)
+        return NULL;
+    upload->file = *file;
+    if (!tsearch(upload, &uploads->by_hash, compare_hashes)) {
+        pt_error_set(err, PT_E_OUT_OF_MEMORY, "out of host memory for an upload");
+        free(upload);
+        return NULL;
+    }
+    pt_list_append(&uploads->by_use, &upload->link);
+    uploads->count++;
+    uploads->bytes += file->size;
+    return upload;
+}
+
+void pt_upload_forget(pt_uploads *uploads, pt_upload *upload) {
+    tdelete(upload, &uploads->by_hash, compare_hashes);
+    pt_list_remove(&upload->link);
+    uploads->count--;
+    uploads->bytes -= upload->file.size;
+}
+
+void pt_upload_free(pt_upload *upload) {
+    free(upload->file.hasher);
+    free(upload);
+}
+
+typedef struct {
+    uv_fs_t request;
+    pt_uploads *uploads;
+    char hash[PT_CONTENT_HASH_TEXT];
+} stamp;
+
+/* Someone may have removed the file, which can then be sent again. */
+static void stamped(uv_fs_t *request) {
+    stamp *s = (stamp *)request;
+    pt_upload *lost = request->result == UV_ENOENT ? pt_upload_find(s->uploads, s->hash) : NULL;
+    if (lost && lost->file.is_complete && !lost->holders) {
+        pt_upload_forget(s->uploads, lost);
+        pt_upload_free(lost);
+    }
+    uv_fs_req_cleanup(request);
+    free(s);
+}
+
+void pt_upload_use(pt_uploads *uploads, pt_upload *upload) {
+    pt_list_remove(&upload->link);
+    pt_list_append(&uploads->by_use, &upload->link);
+    struct timespec clock;
+    clock_gettime(CLOCK_REALTIME, &clock);
+    double now = (double)clock.tv_sec + 1e-9 * (double)clock.tv_nsec;
+    /* At most once a second, so that requests cannot queue up work without end. */
+    stamp *s =
+        upload->file.is_complete && now - upload->file.last_used >= 1 ? malloc(sizeof *s) : NULL;
+    if (!s)
+        return;
+    char path[PT_UPLOAD_PATH];
+    upload->file.last_used = now;
+    s->uploads = uploads;
+    memcpy(s->hash, upload->file.hash, sizeof s->hash);
+    if (uv_fs_utime(uploads->loop, &s->request,
+                    pt_upload_path(&uploads->folder, &upload->file, path), now, now, stamped) != 0)
+        free(s);
+}

@@ -1,0 +1,167 @@
+#include "daemon/store/upload_index.h"
+
+#include "base/log.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { MOST_FILES = 1 << 18 }; /* The quota alone would allow tiny files without end. */
+
+static bool read_folder(pt_uploads *uploads, pt_error *err) {
+    pt_buffer files = {0};
+    bool good = pt_upload_folder_open(&uploads->folder, err) &&
+                pt_upload_folder_list(&uploads->folder, &files, err);
+    for (uint32_t i = 0; good && i < PT_ITEM_COUNT(files, pt_upload_file); i++) {
+        const pt_upload_file *file = &PT_ITEMS(files, pt_upload_file)[i];
+        if (pt_upload_find(uploads, file->hash))
+            pt_upload_remove(&uploads->folder, file);
+        else
+            good = pt_upload_add(uploads, file, err) != NULL;
+    }
+    pt_buffer_free(&files);
+    return good;
+}
+
+pt_uploads *pt_uploads_create(uv_loop_t *loop, const char *state, uint64_t max_file_bytes,
+                              uint64_t quota_bytes, pt_error *err) {
+    pt_uploads *uploads = pt_alloc(1, sizeof *uploads, err);
+    if (!uploads)
+        return NULL;
+    uploads->loop = loop;
+    uploads->folder.state = state;
+    uploads->max_file_bytes = max_file_bytes;
+    uploads->quota_bytes = quota_bytes;
+    pt_list_init(&uploads->by_use);
+    pt_list_init(&uploads->chunks);
+    pt_list_init(&uploads->evicted);
+    /* Everything else works without it, and an upload tries again. */
+    if (state && !read_folder(uploads, err))
+        pt_log(PT_LOG_WARNING, "%s", err->message);
+    return uploads;
+}
+
+void pt_uploads_destroy(pt_uploads *uploads) {
+    if (!uploads)
+        return;
+    PT_LIST_EACH (link, &uploads->by_use) {
+        pt_upload_forget(uploads, PT_OWNER(link, pt_upload, link));
+        pt_upload_free(PT_OWNER(link, pt_upload, link));
+    }
+    pt_upload_folder_close(&uploads->folder);
+    free(uploads);
+}
+
+pt_upload_state pt_uploads_look_up(pt_uploads *uploads, const char *hash) {
+    pt_upload *upload = pt_upload_find(uploads, hash);
+    if (!upload)
+        return (pt_upload_state){0};
+    pt_upload_use(uploads, upload);
+    return (pt_upload_state){upload->file.size, upload->file.is_complete};
+}
+
+static pt_upload_chunk *first_chunk(const pt_uploads *uploads) {
+    return PT_OWNER(uploads->chunks.next, pt_upload_chunk, link);
+}
+
+static bool check_chunk(const pt_uploads *uploads, const pt_upload_chunk *chunk, pt_error *err) {
+    /* More than the whole can only be someone's mistake, which must not block the file for good. */
+    uint64_t there = chunk->state.offset > chunk->whole_size ? 0 : chunk->state.offset;
+    if (chunk->whole_size > uploads->max_file_bytes)
+        return pt_fail(err, PT_E_LIMIT,
+                       "size: %" PRIu64 " is more than max_upload_bytes (%" PRIu64 ")",
+                       chunk->whole_size, uploads->max_file_bytes);
+    if (chunk->whole_size + uploads->held_bytes > uploads->quota_bytes)
+        return pt_fail(err, PT_E_LIMIT,
+                       "size: %" PRIu64 " does not fit in upload_quota_bytes (%" PRIu64
+                       "), of which scenes use %" PRIu64,
+                       chunk->whole_size, uploads->quota_bytes, uploads->held_bytes);
+    return chunk->offset == there ||
+           pt_fail(err, PT_E_CONFLICT,
+                   "offset: it must be %" PRIu64 ", the number of bytes that are there", there);
+}
+
+static void evict(pt_uploads *uploads, pt_upload *upload) {
+    pt_upload_forget(uploads, upload);
+    pt_list_append(&uploads->evicted, &upload->link);
+}
+
+static void make_room(pt_uploads *uploads, uint64_t bytes) {
+    PT_LIST_EACH (link, &uploads->by_use) {
+        pt_upload *upload = PT_OWNER(link, pt_upload, link);
+        if (uploads->bytes + bytes <= uploads->quota_bytes && uploads->count <= MOST_FILES)
+            return;
+        if (!upload->holders && upload != uploads->writing)
+            evict(uploads, upload);
+    }
+}
+
+static void write_chunk(uv_work_t *work) {
+    pt_uploads *uploads = PT_OWNER(work, pt_uploads, work);
+    pt_upload_chunk *chunk = work->data;
+    PT_LIST_EACH (link, &uploads->evicted) {
+        pt_upload_remove(&uploads->folder, &PT_OWNER(link, pt_upload, link)->file);
+        pt_upload_free(PT_OWNER(link, pt_upload, link));
+    }
+    pt_list_init(&uploads->evicted);
+    if (pt_upload_folder_open(&uploads->folder, &chunk->error))
+        pt_upload_append(&uploads->folder, &uploads->written, &chunk->bytes, chunk->whole_size,
+                         &chunk->error);
+}
+
+static void finish_first(pt_uploads *uploads) {
+    pt_upload_chunk *chunk = PT_OWNER(pt_list_shift(&uploads->chunks), pt_upload_chunk, link);
+    chunk->finished(chunk);
+}
+
+static void take_turns(pt_uploads *uploads);
+
+static void chunk_written(uv_work_t *work, int status) {
+    (void)status;
+    pt_uploads *uploads = PT_OWNER(work, pt_uploads, work);
+    pt_upload *upload = uploads->writing;
+    uploads->writing = NULL;
+    uploads->bytes += uploads->written.size - upload->file.size;
+    upload->file = uploads->written;
+    first_chunk(uploads)->state = (pt_upload_state){upload->file.size, upload->file.is_complete};
+    if (!upload->file.size && !upload->file.is_complete) {
+        pt_upload_forget(uploads, upload);
+        pt_upload_free(upload);
+    }
+    finish_first(uploads);
+    take_turns(uploads);
+}
+
+/* Returns false if the chunk needs no writing, or cannot have it. */
+static bool start_writing(pt_uploads *uploads, pt_upload_chunk *chunk) {
+    chunk->state = pt_uploads_look_up(uploads, chunk->hash);
+    if (chunk->state.is_complete || !check_chunk(uploads, chunk, &chunk->error))
+        return false;
+    pt_upload *upload = pt_upload_find(uploads, chunk->hash);
+    if (upload && chunk->offset == 0) {
+        pt_upload_forget(uploads, upload);
+        pt_upload_free(upload);
+    }
+    pt_upload_file empty = {0};
+    memcpy(empty.hash, chunk->hash, sizeof empty.hash);
+    uploads->writing = chunk->offset ? upload : pt_upload_add(uploads, &empty, &chunk->error);
+    if (!uploads->writing)
+        return false;
+    make_room(uploads, chunk->bytes.size);
+    uploads->written = uploads->writing->file;
+    uploads->work.data = chunk;
+    uv_queue_work(uploads->loop, &uploads->work, write_chunk, chunk_written);
+    return true;
+}
+
+static void take_turns(pt_uploads *uploads) {
+    while (!uploads->writing && !pt_list_empty(&uploads->chunks))
+        if (!start_writing(uploads, first_chunk(uploads)))
+            finish_first(uploads);
+}
+
+void pt_uploads_put(pt_uploads *uploads, pt_upload_chunk *chunk) {
+    chunk->error.kind = PT_OK;
+    pt_list_append(&uploads->chunks, &chunk->link);
+    take_turns(uploads);
+}

@@ -1,0 +1,49 @@
+/* Files that clients have sent, by the hash of their content, under a quota. Loop thread only. */
+#pragma once
+
+#include "base/list.h"
+#include "daemon/store/content_hash.h"
+#include "protocol/json.h"
+
+#include <uv.h>
+
+typedef struct pt_uploads pt_uploads;
+
+/* Reads what an earlier run left, so call it before the loop runs. Without `state`, the uploads
+ * last only as long as the daemon. */
+pt_uploads *pt_uploads_create(uv_loop_t *loop, const char *state, uint64_t max_file_bytes,
+                              uint64_t quota_bytes, pt_error *err);
+/* Call when the loop has run dry. NULL is fine. */
+void pt_uploads_destroy(pt_uploads *uploads);
+
+typedef struct {
+    uint64_t offset; /* The bytes that are there. */
+    bool is_complete;
+} pt_upload_state;
+
+/* Counts as a use. */
+pt_upload_state pt_uploads_look_up(pt_uploads *uploads, const char *hash);
+
+typedef struct pt_upload_chunk {
+    char hash[PT_CONTENT_HASH_TEXT]; /* Checked. */
+    uint64_t offset, whole_size;
+    pt_buffer bytes;
+    /* Called once, maybe at once, with `error` set or else `state`. It may free the chunk. */
+    void (*finished)(struct pt_upload_chunk *chunk);
+    pt_upload_state state;
+    pt_error error;
+    pt_list link;
+} pt_upload_chunk;
+
+void pt_uploads_put(pt_uploads *uploads, pt_upload_chunk *chunk);
+
+/* Uploads under the paths that a scene knows them by. None is evicted while the set is held. */
+typedef struct pt_upload_set pt_upload_set;
+
+/* From an object of relative paths and hashes. The caller is its first holder. */
+pt_upload_set *pt_upload_set_create(pt_uploads *uploads, const cJSON *files, pt_error *err);
+/* NULL is fine for these three. */
+pt_upload_set *pt_upload_set_hold(pt_upload_set *set);
+void pt_upload_set_release(pt_upload_set *set);
+/* For pt_import_policy. It never changes, so any thread may read it while the set is held. */
+const cJSON *pt_upload_set_files(const pt_upload_set *set);
