@@ -1,6 +1,6 @@
-add_library(photon STATIC photon.c transport.c)
+add_library(photon STATIC bundle.c photon.c references.c transport.c upload.c)
 target_include_directories(photon PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(photon PRIVATE pt_protocol pt_base)
+target_link_libraries(photon PRIVATE pt_protocol pt_base PkgConfig::libsodium)
 
 add_executable(photonctl
   photonctl/call.c
@@ -12,7 +12,8 @@ add_executable(photonctl
   photonctl/progress.c
   photonctl/render.c
   photonctl/status.c
-  photonctl/terminal.c)
+  photonctl/terminal.c
+  photonctl/upload.c)
 target_link_libraries(photonctl PRIVATE photon pt_protocol pt_base m)
 
 # It gets no include path but the library's, which shows that photon.h stands alone.

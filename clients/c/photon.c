@@ -1,6 +1,7 @@
 #include "photon.h"
 
 #include "base/memory.h"
+#include "clients/c/internal.h"
 #include "clients/c/transport.h"
 #include "protocol/json.h"
 
@@ -16,10 +17,6 @@ struct photon_client {
     void *context;
 };
 
-struct photon_message {
-    pt_buffer json, bytes;
-};
-
 static bool fail(photon_error *error, const char *kind, const char *message, bool retryable) {
     if (error) {
         snprintf(error->kind, sizeof error->kind, "%s", kind);
@@ -29,7 +26,7 @@ static bool fail(photon_error *error, const char *kind, const char *message, boo
     return false;
 }
 
-static bool fail_with(photon_error *error, const pt_error *err) {
+bool pt_client_fail(photon_error *error, const pt_error *err) {
     return fail(error, pt_error_word(err->kind), err->message, pt_error_retryable(err->kind));
 }
 
@@ -37,7 +34,7 @@ static bool fail_with(photon_error *error, const pt_error *err) {
 static bool hang_up(photon_client *client, const pt_error *err, photon_error *error) {
     pt_transport_close(&client->transport);
     if (err->kind == PT_E_OUT_OF_MEMORY)
-        return fail_with(error, err);
+        return pt_client_fail(error, err);
     return fail(error, err->kind == PT_E_IO ? "disconnected" : "protocol", err->message, false);
 }
 
@@ -62,12 +59,17 @@ static bool find_address(const char *text, pt_address *address, pt_error *err) {
     return pt_address_default(address, false, err);
 }
 
+static bool check_not_http(const pt_address *address, pt_error *err) {
+    return !address->is_http || pt_fail(err, PT_E_INVALID_PARAMS,
+                                        "this client has no HTTP; use unix:PATH or tcp:HOST:PORT");
+}
+
 photon_client *photon_connect(const char *address, photon_error *error) {
     pt_error err;
     pt_address parsed;
     photon_client *client = pt_alloc(1, sizeof *client, &err);
-    if (!client || !find_address(address, &parsed, &err))
-        fail_with(error, &err);
+    if (!client || !find_address(address, &parsed, &err) || !check_not_http(&parsed, &err))
+        pt_client_fail(error, &err);
     else if (!pt_transport_open(&client->transport, &parsed, &err))
         fail(error, "unreachable", err.message, true);
     else
@@ -85,6 +87,11 @@ void photon_close(photon_client *client) {
 void photon_set_event_callback(photon_client *client, photon_event_fn callback, void *context) {
     client->callback = callback;
     client->context = context;
+}
+
+void pt_client_notify(photon_client *client, const char *method, const photon_message *event) {
+    if (client->callback)
+        client->callback(client->context, method, event);
 }
 
 static bool check_params(const cJSON *params, pt_error *err) {
@@ -116,7 +123,7 @@ static bool send_request(photon_client *client, const char *method, const char *
     bool sent =
         write_request(client, method, params ? params : "{}", &request, &err)
             ? pt_transport_send(&client->transport, &request, &err) || hang_up(client, &err, error)
-            : fail_with(error, &err);
+            : pt_client_fail(error, &err);
     pt_buffer_free(&request);
     return sent;
 }
@@ -156,8 +163,8 @@ static void clear_message(photon_message *message) {
 static bool deliver_event(photon_client *client, const cJSON *envelope, pt_error *err) {
     photon_message event = {0};
     bool good = read_body(client, pt_json_get(envelope, "params"), &event, err);
-    if (good && client->callback)
-        client->callback(client->context, pt_json_string(envelope, "method", ""), &event);
+    if (good)
+        pt_client_notify(client, pt_json_string(envelope, "method", ""), &event);
     clear_message(&event);
     return good;
 }
@@ -201,7 +208,7 @@ photon_message *photon_call(photon_client *client, const char *method, const cha
     pt_error err;
     photon_message *reply = pt_alloc(1, sizeof *reply, &err);
     if (!reply)
-        fail_with(error, &err);
+        pt_client_fail(error, &err);
     else if (send_request(client, method, params, error) && receive_reply(client, reply, error))
         return reply;
     photon_message_free(reply);
@@ -217,7 +224,7 @@ bool photon_authenticate(photon_client *client, const char *token, photon_error 
     pt_buffer_puts(&params, "}");
     if (!pt_buffer_check(&params, &err)) {
         pt_buffer_free(&params);
-        return fail_with(error, &err);
+        return pt_client_fail(error, &err);
     }
     photon_message *reply = photon_call(client, "hello", params.data, error);
     bool accepted = reply != NULL;

@@ -40,7 +40,7 @@ void photon_close(photon_client *client);
  */
 bool photon_authenticate(photon_client *client, const char *token, photon_error *error);
 
-/* Runs inside photon_call, and must not use the client. Its arguments last until it returns. */
+/* Runs inside a call, and must not use the client. Its arguments last until it returns. */
 typedef void (*photon_event_fn)(void *context, const char *method, const photon_message *event);
 
 /* Events are dropped while there is no callback. */
@@ -50,6 +50,16 @@ void photon_set_event_callback(photon_client *client, photon_event_fn callback, 
  * NULL for none. The encoding "raw" is refused, since it would end the connection. */
 photon_message *photon_call(photon_client *client, const char *method, const char *params,
                             photon_error *error);
+
+/* Uploads a local model or scene document and the files that it refers to, less what the daemon has
+ * already. The JSON of the message, which the caller frees, is the parameters for scene.load:
+ * `path` and `files`.
+ *
+ * It reads only inside the model's folder and `folders`, which is NULL or ends with NULL. The event
+ * callback gets "upload" after each chunk, with `path`, `offset` and `size`, and "upload.skipped",
+ * with `path`, for a file that is elsewhere. A missing file is left for the daemon to report. */
+photon_message *photon_upload(photon_client *client, const char *path, const char *const *folders,
+                              photon_error *error);
 
 /* A reply's result or an event's params: a JSON object on one line. */
 const char *photon_message_json(const photon_message *message);

@@ -85,8 +85,9 @@ static ctl_exit present(const ctl_options *options, const char *method,
 
 ctl_exit ctl_run_request(const ctl_options *options, const char *method, cJSON *params) {
     pt_error err;
-    if (options->device || options->assets[0]) {
-        pt_error_set(&err, PT_E_INVALID_PARAMS, "--device and --assets are only for render MODEL");
+    if (options->device || options->assets[0] || options->upload) {
+        pt_error_set(&err, PT_E_INVALID_PARAMS,
+                     "--device, --assets and --upload are only for render MODEL");
         return ctl_report(&err);
     }
     photon_error error;

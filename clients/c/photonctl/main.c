@@ -4,6 +4,7 @@
 #include "params.h"
 #include "protocol/catalog.h"
 #include "render.h"
+#include "upload.h"
 
 #include <signal.h>
 #include <string.h>
@@ -28,10 +29,15 @@ static void print_render_extras(pt_buffer *out) {
 /* From the built-in catalog, so that it needs no daemon. */
 static ctl_exit print_help(const char *method) {
     pt_error err;
+    bool is_upload = method && strcmp(method, "upload") == 0;
+    method = is_upload ? "scene.load" : method;
     const cJSON *command = method ? pt_catalog_command(method, &err) : NULL;
     if (method && !command)
         return ctl_report(&err);
     pt_buffer text = {0};
+    if (is_upload)
+        pt_buffer_puts(&text, "photonctl upload MODEL sends a local model and its files to the "
+                              "daemon, and then does this:\n\n");
     if (command)
         pt_catalog_print_help(&text, command);
     else
@@ -80,6 +86,8 @@ static ctl_exit run(const ctl_options *options, pt_arena *arena) {
     }
     if (strcmp(method, "help") == 0)
         return run_help(options);
+    if (strcmp(method, "upload") == 0)
+        return ctl_run_upload(options);
     return strcmp(method, "render") == 0 ? ctl_run_render(options, arena)
                                          : run_method(options, method);
 }

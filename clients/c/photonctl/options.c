@@ -4,6 +4,7 @@
 
 const char ctl_usage[] =
     "usage: photonctl render MODEL -o FILE [PARAMETER]...   a picture, with or without a daemon\n"
+    "       photonctl upload MODEL [PARAMETER]...           send a model to a daemon, and load it\n"
     "       photonctl METHOD [PARAMETER]...                 any method of a running daemon\n"
     "       photonctl status                                what the daemon is doing\n"
     "       photonctl help [METHOD]\n"
@@ -18,7 +19,8 @@ const char ctl_usage[] =
     "socket\n"
     "  --token-file FILE   authenticate with the file's first line\n"
     "  --device DEVICE     for render MODEL: auto, cpu or cuda[:N]\n"
-    "  --assets DIR        for render MODEL: another folder that a private daemon may read\n"
+    "  --assets DIR        for a MODEL: another folder that its files may be in\n"
+    "  --upload            for render MODEL: send its files to the daemon\n"
     "  --json              print the result as JSON, also for status and with -o\n"
     "  -q, --quiet         print no progress bar, and nothing about a saved frame\n"
     "  -h, --help, --version\n"
@@ -60,6 +62,7 @@ static bool sort_words(char **cursor, ctl_options *options, const char **token_f
         {"-q", &options->quiet, NULL},          {"--quiet", &options->quiet, NULL},
         {"-h", &options->help, NULL},           {"--help", &options->help, NULL},
         {"--json", &options->json, NULL},       {"--version", &options->version, NULL},
+        {"--upload", &options->upload, NULL},
     };
     for (; *cursor; cursor++) {
         size_t i = 0;

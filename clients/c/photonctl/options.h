@@ -7,7 +7,7 @@
 typedef struct {
     const char *connect, *output, *device; /* Or NULL. */
     char token[PT_MAX_TOKEN + 1];          /* Or empty. */
-    bool json, quiet, help, version;
+    bool json, quiet, upload, help, version;
     const char **assets; /* Ends with NULL. */
     const char **words;  /* The method, and the rest in order. Ends with NULL. */
 } ctl_options;

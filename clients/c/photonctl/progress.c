@@ -33,6 +33,12 @@ static void describe_samples(pt_buffer *line, const cJSON *event) {
         pt_buffer_printf(line, "  %.0f s left", seconds_left);
 }
 
+/* Takes the line. One that wraps could not be drawn over. */
+static void show_line(pt_buffer *line) {
+    fprintf(stderr, "\r%.*s" ERASE_TO_END, terminal_columns() - 1, pt_buffer_text(line));
+    pt_buffer_free(line);
+}
+
 static void draw(const cJSON *event) {
     pt_buffer line = {0};
     if (pt_json_get(event, "target_spp")) {
@@ -41,9 +47,7 @@ static void draw(const cJSON *event) {
         ctl_append_printable(&line, pt_json_string(event, "stage", "waiting"));
         pt_buffer_printf(&line, "  %.1f s", pt_json_number(event, "elapsed", 0));
     }
-    /* A line that wraps could not be drawn over. */
-    fprintf(stderr, "\r%.*s" ERASE_TO_END, terminal_columns() - 1, pt_buffer_text(&line));
-    pt_buffer_free(&line);
+    show_line(&line);
 }
 
 void ctl_progress_show(void *context, const char *method, const photon_message *event) {
@@ -56,6 +60,17 @@ void ctl_progress_show(void *context, const char *method, const photon_message *
     }
     cJSON *fields = ctl_result(event);
     draw(fields);
+    progress->drawn = true;
+    cJSON_Delete(fields);
+}
+
+void ctl_progress_show_upload(ctl_progress *progress, const photon_message *event) {
+    cJSON *fields = ctl_result(event);
+    pt_buffer line = {0};
+    pt_buffer_printf(&line, "uploading  %.1f/%.1f MB  ", pt_json_number(fields, "offset", 0) / 1e6,
+                     pt_json_number(fields, "size", 0) / 1e6);
+    ctl_append_printable(&line, pt_json_string(fields, "path", ""));
+    show_line(&line);
     progress->drawn = true;
     cJSON_Delete(fields);
 }

@@ -5,6 +5,7 @@
 #include "params.h"
 #include "private_daemon.h"
 #include "protocol/catalog.h"
+#include "upload.h"
 
 #include <inttypes.h>
 #include <libgen.h>
@@ -23,7 +24,7 @@ typedef struct {
     bool is_local;        /* Otherwise only asset roots can give the path a meaning. */
     const char **roots;   /* For a private daemon. Ends with NULL. */
     cJSON *load, *render; /* The parameters of the two requests. */
-    bool loaded;
+    bool is_bound;        /* It has gone too far with one daemon to try another. */
 } render_job;
 
 /* The method's parameters, with the camera's keys and `strict` among them. */
@@ -152,7 +153,7 @@ static photon_message *render_on(render_job *job, photon_client *client, photon_
     photon_message *loaded = ctl_call(client, job->options, "scene.load", job->load, error);
     if (!loaded)
         return NULL;
-    job->loaded = true;
+    job->is_bound = true;
     print_warnings(loaded);
     photon_message_free(loaded);
     photon_message *frame = ctl_call(client, job->options, "render", job->render, error);
@@ -182,9 +183,12 @@ static bool check_device(photon_client *client, const char *wanted, photon_error
 
 static photon_message *render_on_running(render_job *job, photon_error *error) {
     photon_client *client = ctl_connect(job->options, error);
-    photon_message *frame = client && check_device(client, job->options->device, error)
-                                ? render_on(job, client, error)
-                                : NULL;
+    bool ready = client && check_device(client, job->options->device, error);
+    if (ready && job->options->upload) {
+        job->is_bound = true;
+        ready = ctl_upload(client, job->options, job->model, job->load, error);
+    }
+    photon_message *frame = ready ? render_on(job, client, error) : NULL;
     photon_close(client);
     return frame;
 }
@@ -207,7 +211,7 @@ static photon_message *render_on_private(render_job *job, photon_error *error) {
 static bool may_go_private(const render_job *job, const photon_error *error) {
     static const char *const kinds[] = {"unreachable", "forbidden", "not_found", "conflict"};
     const char *named = getenv("PHOTOND_ADDRESS");
-    if (job->loaded || job->options->connect || (named && named[0]))
+    if (job->is_bound || job->options->connect || (named && named[0]))
         return false;
     for (size_t i = 0; i < PT_COUNT(kinds); i++)
         if (strcmp(error->kind, kinds[i]) == 0)
