@@ -31,8 +31,8 @@ bool pt_address_parse(const char *text, pt_address *address, pt_error *err) {
         length -= 2;
     }
     if (!length || length >= sizeof address->host || host[0] == '/')
-        return pt_fail(err, PT_E_INVALID_PARAMS,
-                       "\"%s\" is not unix:PATH, tcp:HOST:PORT or http:HOST:PORT", text);
+        return pt_fail(err, PT_E_INVALID_PARAMS, "\"%s\" is not unix:PATH or %s:HOST:PORT", text,
+                       is_http ? "http" : "tcp");
     size_t digits = strspn(colon + 1, "0123456789");
     if (digits < 1 || digits > 5 || colon[1 + digits] || strtol(colon + 1, NULL, 10) > 65535)
         return pt_fail(err, PT_E_INVALID_PARAMS,

@@ -180,8 +180,10 @@ static bool complete(const pt_upload_folder *folder, int descriptor, pt_upload_f
     }
     pt_upload_file whole = *file;
     whole.is_complete = true;
-    file->is_complete = fsync(descriptor) == 0 && rename(pt_upload_path(folder, file, from),
-                                                         pt_upload_path(folder, &whole, to)) == 0;
+    /* A temporary folder need not survive a power cut. */
+    bool is_safe = !folder->state || fdatasync(descriptor) == 0;
+    file->is_complete = is_safe && rename(pt_upload_path(folder, file, from),
+                                          pt_upload_path(folder, &whole, to)) == 0;
     return file->is_complete || pt_fail(err, PT_E_IO, "cannot write the upload: %m");
 }
 
