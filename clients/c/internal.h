@@ -10,5 +10,8 @@ struct photon_message {
 
 /* Returns false. */
 bool pt_client_fail(photon_error *error, const pt_error *err);
+/* photon_call, for parameters that are known to be good JSON on one line. */
+photon_message *pt_client_call_trusting(photon_client *client, const char *method,
+                                        const char *params, photon_error *error);
 /* Hands an event to the callback, if there is one. */
 void pt_client_notify(photon_client *client, const char *method, const photon_message *event);

@@ -102,26 +102,34 @@ static bool check_params(const cJSON *params, pt_error *err) {
                    "encoding: \"raw\" ends the connection; use \"binary\"");
 }
 
-static bool write_request(photon_client *client, const char *method, const char *text,
+static bool write_params(const char *text, pt_buffer *out, pt_error *err) {
+    cJSON *params = pt_json_parse(text, strlen(text), err);
+    bool good = params && check_params(params, err) && print_json(out, params, err);
+    cJSON_Delete(params);
+    return good;
+}
+
+static bool write_request(photon_client *client, const char *method, const char *text, bool trusted,
                           pt_buffer *out, pt_error *err) {
     pt_buffer_printf(out, "{\"id\":%.0f,\"method\":", ++client->last_id);
     pt_json_print_string(out, method);
     pt_buffer_puts(out, ",\"params\":");
-    cJSON *params = pt_json_parse(text, strlen(text), err);
-    bool good = params && check_params(params, err) && print_json(out, params, err);
-    cJSON_Delete(params);
+    if (trusted)
+        pt_buffer_puts(out, text);
+    else if (!write_params(text, out, err))
+        return false;
     pt_buffer_puts(out, "}\n");
-    return good && pt_buffer_check(out, err);
+    return pt_buffer_check(out, err);
 }
 
 static bool send_request(photon_client *client, const char *method, const char *params,
-                         photon_error *error) {
+                         bool trusted, photon_error *error) {
     if (client->transport.socket < 0)
         return fail(error, "disconnected", "the connection to photond has ended", false);
     pt_error err;
     pt_buffer request = {0};
     bool sent =
-        write_request(client, method, params ? params : "{}", &request, &err)
+        write_request(client, method, params ? params : "{}", trusted, &request, &err)
             ? pt_transport_send(&client->transport, &request, &err) || hang_up(client, &err, error)
             : pt_client_fail(error, &err);
     pt_buffer_free(&request);
@@ -203,16 +211,27 @@ static bool receive_reply(photon_client *client, photon_message *reply, photon_e
     return good;
 }
 
-photon_message *photon_call(photon_client *client, const char *method, const char *params,
-                            photon_error *error) {
+static photon_message *call(photon_client *client, const char *method, const char *params,
+                            bool trusted, photon_error *error) {
     pt_error err;
     photon_message *reply = pt_alloc(1, sizeof *reply, &err);
     if (!reply)
         pt_client_fail(error, &err);
-    else if (send_request(client, method, params, error) && receive_reply(client, reply, error))
+    else if (send_request(client, method, params, trusted, error) &&
+             receive_reply(client, reply, error))
         return reply;
     photon_message_free(reply);
     return NULL;
+}
+
+photon_message *photon_call(photon_client *client, const char *method, const char *params,
+                            photon_error *error) {
+    return call(client, method, params, false, error);
+}
+
+photon_message *pt_client_call_trusting(photon_client *client, const char *method,
+                                        const char *params, photon_error *error) {
+    return call(client, method, params, true, error);
 }
 
 /* In a request of its own, since the daemon takes no large request before it knows the token. */

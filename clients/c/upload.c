@@ -1,4 +1,5 @@
 /* Sends a model and its files, less what the daemon has already. */
+#include "base/base64.h"
 #include "clients/c/bundle.h"
 #include "clients/c/internal.h"
 #include "protocol/json.h"
@@ -26,7 +27,7 @@ typedef struct {
 static cJSON *ask(sender *s, const char *method, pt_buffer *params) {
     pt_error err;
     photon_message *reply = pt_buffer_check(params, &err) || pt_client_fail(s->error, &err)
-                                ? photon_call(s->client, method, params->data, s->error)
+                                ? pt_client_call_trusting(s->client, method, params->data, s->error)
                                 : NULL;
     cJSON *result = reply ? pt_json_parse(reply->json.data, reply->json.size, &err) : NULL;
     if (reply && !result)
@@ -70,14 +71,10 @@ static bool ask_state(sender *s) {
 
 static bool send_chunk(sender *s) {
     size_t size = PT_MIN(s->chunk_bytes, s->content.size - s->offset);
-    size_t room = sodium_base64_encoded_len(size, sodium_base64_VARIANT_ORIGINAL);
     pt_buffer params = {0};
     pt_buffer_printf(&params, "{\"hash\":\"%s\",\"offset\":%zu,\"size\":%zu,\"data\":\"", s->hash,
                      s->offset, s->content.size);
-    char *text = pt_buffer_extend(&params, room - 1);
-    if (text)
-        sodium_bin2base64(text, room, (const unsigned char *)s->content.data + s->offset, size,
-                          sodium_base64_VARIANT_ORIGINAL);
+    pt_base64_append(&params, s->content.data + s->offset, size);
     pt_buffer_puts(&params, "\"}");
     return note_state(s, ask(s, "asset.put", &params));
 }

@@ -1,8 +1,9 @@
 /* asset.has and asset.put. */
 #include "daemon/commands/handlers.h"
 
+#include "base/base64.h"
+
 #include <inttypes.h>
-#include <sodium.h>
 #include <stdlib.h>
 
 typedef struct {
@@ -33,16 +34,9 @@ bool pt_command_asset_has(pt_call *call, pt_error *err) {
 }
 
 static bool decode_base64(const char *text, pt_buffer *bytes, pt_error *err) {
-    size_t length = strcspn(text, "="), room = length / 4 * 3 + 3, size = 0;
-    unsigned char *out = pt_buffer_extend(bytes, room);
-    if (!out)
-        return pt_buffer_check(bytes, err);
-    if (text[length + strspn(text + length, "=\r\n")] ||
-        sodium_base642bin(out, room, text, length, "\r\n", &size, NULL,
-                          sodium_base64_VARIANT_ORIGINAL_NO_PADDING) != 0)
-        return pt_fail(err, PT_E_INVALID_PARAMS, "data: it is not base64");
-    pt_buffer_truncate(bytes, size);
-    return true;
+    return pt_base64_decode(bytes, text) ||
+           (pt_buffer_check(bytes, err) &&
+            pt_fail(err, PT_E_INVALID_PARAMS, "data: it is not base64"));
 }
 
 static void decode(pt_task *task) {
