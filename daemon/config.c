@@ -76,6 +76,10 @@ static bool set_tls_certificate(layer *l, const char *value) {
     return (l->config->tls_certificate = resolve(l, value)) != NULL;
 }
 
+static bool set_oidn_library(layer *l, const char *value) {
+    return (l->config->oidn_library = resolve(l, value)) != NULL;
+}
+
 static bool set_tls_key(layer *l, const char *value) {
     return (l->config->tls_key = resolve(l, value)) != NULL;
 }
@@ -147,6 +151,7 @@ static const option options[] = {
     TEXT(token_file, "FILE", NULL, "holds the token that TCP and HTTP clients must give"),
     TEXT(tls_certificate, "FILE", NULL, "a PEM chain, which makes HTTP listeners use TLS"),
     TEXT(tls_key, "FILE", NULL, "its private key"),
+    TEXT(oidn_library, "FILE", NULL, "Open Image Denoise 2, if the system does not find it"),
     TEXT(allowed_hosts, "NAMES", NULL,
          "more names that HTTP clients may call this machine by; repeatable"),
     TEXT(allowed_origins, "URLS", NULL, "other sites whose pages may use the daemon; repeatable"),

@@ -10,7 +10,7 @@ typedef struct {
     pt_buffer addresses;                      /* pt_address */
     pt_buffer roots;                          /* const char * */
     pt_buffer allowed_hosts, allowed_origins; /* const char * */
-    const char *device, *state, *tls_certificate, *tls_key;
+    const char *device, *state, *tls_certificate, *tls_key, *oidn_library;
     char token[PT_MAX_TOKEN + 1]; /* Empty for none. */
     pt_log_level log_level;
     uint64_t threads, max_request_bytes, max_connections, max_upload_bytes, upload_quota_bytes;

@@ -2,6 +2,7 @@
 #include "base/parallel.h"
 #include "daemon/config.h"
 #include "daemon/net/server.h"
+#include "daemon/render/oidn.h"
 #include "protocol/catalog.h"
 
 #include <malloc.h>
@@ -82,6 +83,8 @@ static pt_web_options web_options(const pt_config *config) {
 static int serve(const pt_config *config) {
     pt_log_set_level(config->log_level);
     pt_set_thread_count((unsigned)config->threads);
+    if (config->oidn_library)
+        pt_oidn_set_library(config->oidn_library);
     tune_process();
     static daemon_state d;
     if (sodium_init() < 0 || uv_loop_init(&d.loop) != 0) {

@@ -15,6 +15,8 @@ typedef struct {
     void (*close)(pt_backend *backend);
     /* Filled from `contents`, or with zeros if that is NULL. */
     void *(*allocate)(pt_backend *backend, size_t bytes, const void *contents, pt_error *err);
+    /* From the host's memory or the device's. */
+    bool (*copy)(pt_backend *backend, void *memory, const void *from, size_t bytes, pt_error *err);
     void (*release)(pt_backend *backend, void *memory);
     bool (*create_texture)(pt_backend *backend, const pt_texture_data *data,
                            pt_backend_texture *texture, pt_error *err);
@@ -33,7 +35,7 @@ struct pt_backend {
     uint32_t sample_slots; /* Enough samples for one launch to keep it busy. */
     /* Shared between threads, through the __atomic built-ins that C and C++ both have. */
     uint64_t bytes_used;
-    bool lost;
+    bool lost, interrupted;
 };
 
 static inline void pt_backend_count_bytes(pt_backend *backend, int64_t change) {
@@ -42,6 +44,10 @@ static inline void pt_backend_count_bytes(pt_backend *backend, int64_t change) {
 
 static inline bool pt_backend_is_lost(const pt_backend *backend) {
     return __atomic_load_n(&backend->lost, __ATOMIC_RELAXED);
+}
+
+static inline bool pt_backend_is_interrupted(const pt_backend *backend) {
+    return __atomic_load_n(&backend->interrupted, __ATOMIC_RELAXED);
 }
 
 static inline size_t pt_texture_bytes(const pt_texture_data *data) {

@@ -98,6 +98,10 @@ void pt_device_set_schedule(pt_device *device, pt_schedule schedule) {
     device->schedule = schedule;
 }
 
+void pt_device_interrupt(pt_device *device, bool interrupted) {
+    __atomic_store_n(&device->backend->interrupted, interrupted, __ATOMIC_RELAXED);
+}
+
 const pt_shading_tables *pt_device_tables(const pt_device *device) {
     return &device->tables;
 }

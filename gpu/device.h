@@ -32,6 +32,9 @@ const pt_shading_tables *pt_device_tables(const pt_device *device);
 typedef enum { PT_SCHEDULE_AUTO, PT_SCHEDULE_MEGAKERNEL, PT_SCHEDULE_WAVEFRONT } pt_schedule;
 void pt_device_set_schedule(pt_device *device, pt_schedule schedule);
 
+/* Any thread. While this is set, rendering ends early, and leaves a film only fit to destroy. */
+void pt_device_interrupt(pt_device *device, bool interrupted);
+
 /* ---- Resident data ---- */
 
 typedef struct {
@@ -53,6 +56,18 @@ typedef struct {
 
 /* Gives the device's address of a copy; NULL for no bytes, or on failure. */
 const void *pt_upload(pt_holding *holding, const void *contents, size_t bytes, pt_error *err);
+typedef struct {
+    size_t offset;
+    const void *data;
+    size_t bytes;
+} pt_splice;
+
+/* A copy of an array that is on the device, with the host's splices written over it or after it. */
+const void *pt_upload_edited(pt_holding *holding, const void *resident, size_t bytes,
+                             const pt_splice *splices, size_t count, pt_error *err);
+/* In such a copy, makes rays miss the primitives whose spans are marked. */
+bool pt_empty_spans(pt_holding *holding, const pt_primitive *primitives, uint32_t count,
+                    const uint8_t *marks, uint32_t span_count, pt_error *err);
 /* 0 on failure. */
 pt_texture_handle pt_upload_texture(pt_holding *holding, const pt_texture_data *data,
                                     pt_error *err);
@@ -94,3 +109,11 @@ size_t pt_developed_bytes(const pt_development *how);
 bool pt_film_develop(const pt_film *film, const pt_kernel_scene *scene,
                      const pt_kernel_settings *settings, const pt_development *how, void *picture,
                      pt_error *err);
+/* A pt_guide for each pixel of the film's area, for a denoiser on the host. */
+bool pt_film_read_guides(const pt_film *film, const pt_kernel_scene *scene,
+                         const pt_kernel_settings *settings, const pt_development *how,
+                         pt_guide *guides, pt_error *err);
+/* For the first pixel of the development's region. */
+bool pt_film_pick(const pt_film *film, const pt_kernel_scene *scene,
+                  const pt_kernel_settings *settings, const pt_development *how, pt_picked *picked,
+                  pt_error *err);

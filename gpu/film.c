@@ -2,8 +2,7 @@
 #include "gpu/device_state.h"
 
 #include "base/memory.h"
-#include "gpu/kernel/film.h"
-#include "gpu/kernel/sampler.h"
+#include "gpu/kernel/denoise.h"
 
 #include <stdlib.h>
 
@@ -207,15 +206,68 @@ size_t pt_developed_bytes(const pt_development *how) {
            (how->as_bytes ? 1 : sizeof(float));
 }
 
+static pt_chore developing(const pt_film *film, const pt_kernel_scene *scene,
+                           const pt_kernel_settings *settings, const pt_development *how,
+                           uint32_t count) {
+    pt_chore chore = chore_on(film, scene, settings);
+    chore.how = *how;
+    chore.count = count;
+    return chore;
+}
+
+/* `memory` has a guide and two colours for each slot. Leaves the result in chore->filtered. */
+static bool denoise(const pt_film *film, pt_chore *chore, char *memory, pt_error *err) {
+    enum { GUIDE_SAMPLES = 4 };
+    uint32_t slots = film->sums.slots;
+    pt_vec4 *colors = (pt_vec4 *)(memory + slots * sizeof(pt_guide));
+    chore->job.slice = (pt_slice){.first_sample = chore->how.first_sample,
+                                  .sample_count = PT_MIN(chore->how.samples, GUIDE_SAMPLES)};
+    chore->input = chore->output = memory;
+    bool done = run(film, PT_CHORE_guide, chore, slots, err);
+    chore->output = colors;
+    done = done && run(film, PT_CHORE_prepare, chore, slots, err);
+    for (chore->level = 0; done && chore->level < PT_DENOISE_LEVELS; chore->level++) {
+        chore->filtered = chore->output;
+        chore->output = chore->level % 2 ? colors : colors + slots;
+        done = run(film, PT_CHORE_smooth, chore, slots, err);
+    }
+    chore->filtered = chore->output;
+    return done;
+}
+
 bool pt_film_develop(const pt_film *film, const pt_kernel_scene *scene,
                      const pt_kernel_settings *settings, const pt_development *how, void *picture,
                      pt_error *err) {
     pt_backend *backend = film->device->backend;
     uint32_t layers = pt_layers_for_pass(how->pass);
     assert(!(layers & ~film->sums.layers));
-    pt_chore chore = chore_on(film, scene, settings);
-    chore.how = *how;
+    pt_chore chore = developing(film, scene, settings, how, 0);
+    size_t bytes = film->sums.slots * (sizeof(pt_guide) + 2 * sizeof(pt_vec4));
+    char *memory = how->denoise ? pt_device_allocate(film->device, bytes, NULL, err) : NULL;
+    bool done = !how->denoise || (memory && denoise(film, &chore, memory, err));
     chore.count = how->region.width * how->region.height;
-    return backend->calls->run_chore(backend, layers ? PT_CHORE_develop : PT_CHORE_measure, &chore,
-                                     picture, pt_developed_bytes(how), err);
+    done = done && backend->calls->run_chore(backend, layers ? PT_CHORE_develop : PT_CHORE_measure,
+                                             &chore, picture, pt_developed_bytes(how), err);
+    pt_device_release(film->device, memory, bytes);
+    return done;
+}
+
+bool pt_film_read_guides(const pt_film *film, const pt_kernel_scene *scene,
+                         const pt_kernel_settings *settings, const pt_development *how,
+                         pt_guide *guides, pt_error *err) {
+    enum { GUIDE_SAMPLES = 16 };
+    pt_backend *backend = film->device->backend;
+    pt_chore chore = developing(film, scene, settings, how, film->sums.slots);
+    chore.job.slice = (pt_slice){.first_sample = how->first_sample,
+                                 .sample_count = PT_MIN(how->samples, GUIDE_SAMPLES)};
+    return backend->calls->run_chore(backend, PT_CHORE_guide, &chore, guides,
+                                     chore.count * sizeof *guides, err);
+}
+
+bool pt_film_pick(const pt_film *film, const pt_kernel_scene *scene,
+                  const pt_kernel_settings *settings, const pt_development *how, pt_picked *picked,
+                  pt_error *err) {
+    pt_backend *backend = film->device->backend;
+    pt_chore chore = developing(film, scene, settings, how, 1);
+    return backend->calls->run_chore(backend, PT_CHORE_pick, &chore, picked, sizeof *picked, err);
 }

@@ -1,6 +1,8 @@
 /* Arrays and textures that stay on the device. */
 #include "gpu/device_state.h"
 
+#include "base/memory.h"
+
 typedef struct {
     void *memory;
     size_t bytes;
@@ -29,6 +31,30 @@ const void *pt_upload(pt_holding *holding, const void *contents, size_t bytes, p
         holding->bytes += bytes;
     }
     return made.memory;
+}
+
+const void *pt_upload_edited(pt_holding *holding, const void *resident, size_t bytes,
+                             const pt_splice *splices, size_t count, pt_error *err) {
+    pt_backend *backend = holding->device->backend;
+    size_t total = bytes;
+    for (size_t i = 0; i < count; i++)
+        total = PT_MAX(total, splices[i].offset + splices[i].bytes);
+    char *copy = (char *)pt_upload(holding, NULL, total, err);
+    bool done = copy && backend->calls->copy(backend, copy, resident, bytes, err);
+    for (size_t i = 0; done && i < count; i++)
+        done = backend->calls->copy(backend, copy + splices[i].offset, splices[i].data,
+                                    splices[i].bytes, err);
+    holding->failed = !done;
+    return done ? copy : NULL;
+}
+
+bool pt_empty_spans(pt_holding *holding, const pt_primitive *primitives, uint32_t count,
+                    const uint8_t *marks, uint32_t span_count, pt_error *err) {
+    pt_backend *backend = holding->device->backend;
+    pt_chore chore = {.count = count,
+                      .input = pt_upload(holding, marks, span_count, err),
+                      .output = (void *)primitives};
+    return chore.input && backend->calls->run_chore(backend, PT_CHORE_empty, &chore, NULL, 0, err);
 }
 
 pt_texture_handle pt_upload_texture(pt_holding *holding, const pt_texture_data *data,

@@ -50,3 +50,7 @@ bool pt_json_push(cJSON *array, cJSON *value);
 
 /* Copies each key of `defaults` that `object` lacks. */
 bool pt_json_fill(cJSON *object, const cJSON *defaults);
+
+/* RFC 7396, for a target and a patch that are objects. Debian's cJSON comes without its own. On
+ * failure, which is for want of memory, the target is partly patched. */
+bool pt_json_merge_patch(cJSON *target, const cJSON *patch);

@@ -1,6 +1,7 @@
 /* hello, help, rpc.discover, cancel and shutdown. */
 #include "daemon/commands/handlers.h"
 
+#include "daemon/render/oidn.h"
 #include "protocol/catalog.h"
 
 bool pt_command_hello(pt_call *call, pt_error *err) {
@@ -11,6 +12,9 @@ bool pt_command_hello(pt_call *call, pt_error *err) {
     cJSON_AddNumberToObject(result, "protocol", PT_PROTOCOL_VERSION);
     cJSON_AddStringToObject(result, "device", device->backend);
     cJSON_AddStringToObject(result, "device_name", device->name);
+    pt_json_add(result, "denoisers",
+                cJSON_CreateStringArray((const char *const[]){"builtin", "oidn"},
+                                        pt_oidn_is_installed(NULL) ? 2 : 1));
     cJSON_AddBoolToObject(result, "authenticated", call->authenticated);
     pt_json_add(result, "limits", cJSON_Duplicate(call->service->limits, true));
     return pt_call_reply(call, result);

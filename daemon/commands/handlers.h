@@ -15,6 +15,7 @@
     X("asset.has", asset_has, false)                                                               \
     X("asset.put", asset_put, true)                                                                \
     X("scene.load", scene_load, true)                                                              \
+    X("scene.edit", scene_edit, true)                                                              \
     X("scene.get", scene_get, false)                                                               \
     X("scene.unload", scene_unload, false)                                                         \
     X("view.set", view_set, true)                                                                  \
@@ -24,6 +25,10 @@
     X("camera.get", camera_get, false)                                                             \
     X("camera.move", camera_move, true)                                                            \
     X("frame.get", frame_get, true)                                                                \
+    X("frame.subscribe", frame_subscribe, true)                                                    \
+    X("frame.ack", frame_ack, false)                                                               \
+    X("frame.unsubscribe", frame_unsubscribe, false)                                               \
+    X("pick", pick, true)                                                                          \
     X("render", render, true)
 
 #define PT_DECLARE_HANDLER(method, name, starts_work)                                              \

@@ -1,6 +1,7 @@
 #include "daemon/commands/outputs.h"
 
 #include "daemon/commands/handlers.h"
+#include "daemon/render/oidn.h"
 #include "protocol/catalog.h"
 
 #include <stdio.h>
@@ -12,6 +13,8 @@ static const cJSON *holder_of(const cJSON *json, const cJSON *params, const char
            : pt_json_get(params, key) ? params
                                       : pt_catalog_defaults("output");
 }
+
+static const char *const denoisers[] = {"", "builtin", "oidn", NULL};
 
 static bool read_output(pt_outputs *outputs, const cJSON *json, const cJSON *params,
                         uint32_t passes, pt_error *err) {
@@ -39,11 +42,18 @@ static bool read_output(pt_outputs *outputs, const cJSON *json, const cJSON *par
         output.first_picture + pt_count_bits(output.passes) > PT_MAX_WISHES)
         return pt_fail(err, PT_E_LIMIT, "outputs: there may be at most %d, with %d passes in all",
                        PT_MAX_OUTPUTS, PT_MAX_WISHES);
+    const cJSON *cleaning = holder_of(json, params, "denoise");
+    pt_denoiser denoiser = pt_json_choice(
+        cleaning, "denoise", denoisers,
+        pt_json_bool(cleaning, "denoise", false) ? PT_DENOISE_BEST : PT_DENOISE_NONE);
+    if (denoiser == PT_DENOISE_OIDN && !pt_oidn_is_installed(err))
+        return false;
     for (pt_pass pass = 0; pass < PT_PASS_COUNT; pass++)
         if (output.passes >> pass & 1)
             outputs->wishes.items[outputs->wishes.count++] =
                 (pt_wish){pass, pt_format_takes_bytes(output.format),
-                          output.format == PT_FORMAT_PNG || output.format == PT_FORMAT_EXR};
+                          output.format == PT_FORMAT_PNG || output.format == PT_FORMAT_EXR,
+                          pass == PT_PASS_COLOR ? denoiser : PT_DENOISE_NONE};
     outputs->wishes.passes |= output.passes;
     outputs->files[outputs->count++] = output;
     outputs->how = how;
@@ -61,8 +71,9 @@ bool pt_outputs_read(pt_outputs *outputs, const pt_call *call, uint32_t passes, 
         return false;
     if (outputs->how != PT_ATTACH_BASE64 && call->in_batch)
         return pt_fail(err, PT_E_INVALID_PARAMS, "encoding: in a batch it must be \"base64\"");
-    if (outputs->how == PT_ATTACH_RAW && outputs->count > 1)
-        return pt_fail(err, PT_E_INVALID_PARAMS, "encoding: \"raw\" sends one file, not several");
+    if (outputs->how == PT_ATTACH_RAW && outputs->listed)
+        return pt_fail(err, PT_E_INVALID_PARAMS,
+                       "encoding: \"raw\" sends one file, not a list of outputs");
     return outputs->how != PT_ATTACH_RAW || !pt_json_bool(call->params, "progress", false) ||
            pt_fail(err, PT_E_INVALID_PARAMS,
                    "progress: the encoding \"raw\" sends the file alone, with no events");
@@ -108,7 +119,7 @@ static cJSON *names_in(const pt_frame *frame, const pt_developed *picture, pt_er
 static cJSON *request_for(const pt_frame *frame) {
     pt_settings settings = frame->settings;
     settings.spp = frame->spp;
-    settings.time_limit = 0;
+    settings.time_limit = settings.priority = 0;
     cJSON *json = cJSON_CreateObject();
     cJSON_AddStringToObject(json, "if_hash", frame->scene->scene->source.hash);
     pt_json_add(json, "camera", pt_camera_to_json(&frame->camera));
@@ -157,9 +168,13 @@ static bool encode_output(const pt_output *output, const pt_frame *frame, cJSON 
                        .half = output->half && HALF_IS_ENOUGH >> pass & 1,
                        .left = how->region.left,
                        .top = how->region.top,
-                       .whole_width = frame->settings.width,
+                       .whole_width = frame->scaled ? 0 : frame->settings.width,
                        .whole_height = frame->settings.height};
         name_channels(pass, count == 1, channel_names[i], &layers[i]);
+        if (picture->denoiser) {
+            cJSON_AddStringToObject(about, "denoiser", denoisers[picture->denoiser]);
+            cJSON_AddStringToObject(request, "denoise", denoisers[picture->denoiser]);
+        }
         pt_json_push(aov, cJSON_CreateString(pt_pass_names[pass]));
         done = done && (!is_id(pass) ||
                         pt_json_add(names, pt_pass_names[pass], names_in(frame, picture, err)));
@@ -243,8 +258,7 @@ bool pt_outputs_encode(const pt_outputs *outputs, const pt_frame *frame, pt_repl
     if (outputs->how == PT_ATTACH_BINARY)
         cJSON_AddNumberToObject(reply->result, "bytes", (double)reply->attachment.size);
     if (!done) {
-        cJSON_Delete(reply->result);
-        pt_buffer_free(&reply->attachment);
+        pt_reply_free(reply);
     }
     return done;
 }

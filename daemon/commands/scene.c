@@ -1,4 +1,4 @@
-/* scene.load, scene.get and scene.unload. */
+/* scene.load, scene.edit, scene.get and scene.unload. */
 #include "daemon/commands/handlers.h"
 
 #include "base/clock.h"
@@ -33,9 +33,9 @@ static cJSON *describe_choices(const pt_source *source) {
 static cJSON *describe_loaded(const pt_named_scene *named, const cJSON *warnings) {
     const pt_scene *scene = named->shared->scene;
     cJSON *result = begin_result(named);
-    cJSON_AddNumberToObject(result, "triangles", (double)scene->design.triangles);
+    cJSON_AddNumberToObject(result, "triangles", (double)scene->design->triangles);
     cJSON_AddNumberToObject(result, "skipped_triangles",
-                            (double)(scene->design.degenerate + scene->design.not_finite +
+                            (double)(scene->design->degenerate + scene->design->not_finite +
                                      scene->rest.degenerate + scene->rest.not_finite));
     cJSON *bounds = cJSON_AddObjectToObject(result, "bounds");
     const pt_vec3 low = scene->bounds.low, high = scene->bounds.high;
@@ -56,8 +56,9 @@ static bool may_replace(const pt_call *call, pt_error *err) {
            pt_call_scene(call, pt_name_param(call, "scene"), err);
 }
 
-static void loaded(void *context, pt_shared_scene *shared, const cJSON *warnings,
-                   const pt_error *load_error) {
+static void loaded(void *context, pt_shared_scene *base, pt_shared_scene *shared,
+                   const cJSON *warnings, const pt_error *load_error) {
+    (void)base;
     pt_call *call = context;
     pt_error err = *load_error;
     pt_named_scene *named = shared && may_replace(call, &err)
@@ -70,7 +71,7 @@ static void loaded(void *context, pt_shared_scene *shared, const cJSON *warnings
     }
     pt_apply_ttl(call, &named->entry);
     pt_log(PT_LOG_INFO, "loaded the scene \"%s\": %" PRIu64 " triangles in %.2f s",
-           named->entry.name, shared->scene->design.triangles, pt_now() - call->started);
+           named->entry.name, shared->scene->design->triangles, pt_now() - call->started);
     pt_call_reply(call, describe_loaded(named, warnings));
 }
 
@@ -82,8 +83,10 @@ static void describe_load(const void *load, cJSON *progress) {
     cJSON_AddStringToObject(progress, "stage", pt_load_stage(load));
 }
 
+static const pt_job_kind kind = {abandon_load, describe_load};
+
 bool pt_command_scene_load(pt_call *call, pt_error *err) {
-    static const pt_job_kind kind = {abandon_load, describe_load};
+
     pt_studio *studio = &call->service->studio;
     const char *path = pt_json_string(call->params, "path", NULL);
     if (!path == !pt_json_get(call->params, "document"))
@@ -97,10 +100,49 @@ bool pt_command_scene_load(pt_call *call, pt_error *err) {
         files ? pt_upload_set_create(call->service->uploads, files, err) : NULL;
     if (files && !uploads)
         return false;
-    pt_load *load = pt_load_start(
-        studio, path, cJSON_DetachItemFromObjectCaseSensitive(call->params, "document"), uploads,
-        pt_json_bool(call->params, "strict", false), loaded, call, err);
+    pt_load_order order = {.path = path,
+                           .document =
+                               cJSON_DetachItemFromObjectCaseSensitive(call->params, "document"),
+                           .uploads = uploads,
+                           .strict = pt_json_bool(call->params, "strict", false),
+                           .finished = loaded,
+                           .context = call};
+    pt_load *load = pt_load_start(studio, &order, err);
     pt_upload_set_release(uploads);
+    return load && pt_call_becomes_job(call, &kind, load);
+}
+
+static pt_load *start_edit(pt_call *call, const pt_named_scene *named, pt_error *err);
+
+static void edited(void *context, pt_shared_scene *base, pt_shared_scene *shared,
+                   const cJSON *warnings, const pt_error *load_error) {
+    pt_call *call = context;
+    pt_error err = *load_error;
+    pt_named_scene *named = shared ? pt_call_scene(call, pt_name_param(call, "scene"), &err) : NULL;
+    if (named && named->shared != base) {
+        /* Another change came first, and must not be lost: the patch applies on top of it. */
+        if ((call->work = start_edit(call, named, &err)))
+            return;
+    } else if (named && pt_studio_put_scene(&call->service->studio, pt_name_param(call, "scene"),
+                                            shared, &err)) {
+        pt_call_reply(call, describe_loaded(named, warnings));
+        return;
+    }
+    pt_call_finish(call, NULL, &err);
+}
+
+static pt_load *start_edit(pt_call *call, const pt_named_scene *named, pt_error *err) {
+    pt_load_order order = {.base = named->shared,
+                           .patch = pt_json_get(call->params, "patch"),
+                           .strict = pt_json_bool(call->params, "strict", false),
+                           .finished = edited,
+                           .context = call};
+    return pt_load_start(&call->service->studio, &order, err);
+}
+
+bool pt_command_scene_edit(pt_call *call, pt_error *err) {
+    const pt_named_scene *named = pt_call_scene(call, pt_name_param(call, "scene"), err);
+    pt_load *load = named ? start_edit(call, named, err) : NULL;
     return load && pt_call_becomes_job(call, &kind, load);
 }
 
@@ -109,8 +151,8 @@ bool pt_command_scene_get(pt_call *call, pt_error *err) {
     if (!named)
         return false;
     pt_reply reply = {.how = PT_ATTACH_DOCUMENT};
-    pt_buffer_append(&reply.attachment, named->shared->scene->document.data,
-                     named->shared->scene->document.size);
+    const pt_buffer *text = pt_scene_text(named->shared->scene);
+    pt_buffer_append(&reply.attachment, text->data, text->size);
     if (!pt_buffer_check(&reply.attachment, err))
         return false;
     reply.result = begin_result(named);

@@ -11,7 +11,7 @@ static cJSON *describe_scene(const pt_studio *studio, const pt_named_scene *name
     cJSON *json = cJSON_CreateObject();
     cJSON_AddStringToObject(json, "scene", named->entry.name);
     cJSON_AddStringToObject(json, "hash", scene->source.hash);
-    cJSON_AddNumberToObject(json, "triangles", (double)scene->design.triangles);
+    cJSON_AddNumberToObject(json, "triangles", (double)scene->design->triangles);
     cJSON_AddNumberToObject(json, "memory_bytes", (double)scene->memory_bytes);
     cJSON_AddNumberToObject(json, "views", views);
     return json;

@@ -1,5 +1,7 @@
 #include "daemon/render/frame.h"
 
+#include "daemon/render/oidn.h"
+
 #include <stdlib.h>
 
 bool pt_check_passes(const pt_settings *settings, uint32_t passes, pt_error *err) {
@@ -21,16 +23,25 @@ bool pt_frame_plan(pt_frame *frame, const pt_wishes *wishes, pt_error *err) {
                           .alpha_threshold = (float)s->alpha_threshold,
                           .low = scene->rest.bounds.low,
                           .high = scene->rest.bounds.high,
-                          .origin = pt_narrow(scene->source.origin)};
-    if (!pt_check_passes(s, wishes->passes, err) || !pt_scene_look(scene, s->look, &how.look, err))
+                          .origin = pt_narrow(scene->source.origin),
+                          .first_sample = s->first_sample};
+    if (!pt_check_passes(s, wishes->passes, err) ||
+        !pt_scene_look(scene, s->look, &frame->look, err))
         return false;
+    how.look = frame->look ? frame->look->look : (pt_look){0};
+    frame->is_pick = wishes->picked.width > 0;
+    how.region = frame->is_pick ? wishes->picked : how.region;
     for (const pt_wish *wish = wishes->items; wish < wishes->items + wishes->count; wish++) {
         how.pass = wish->pass;
         how.as_bytes = wish->as_bytes;
         how.channels = wish->pass == PT_PASS_COLOR && wish->may_have_alpha && s->background ? 4
                        : wish->as_bytes                                                     ? 3
                                         : channels[wish->pass];
-        frame->pictures[frame->picture_count++] = (pt_developed){how, NULL};
+        pt_denoiser denoiser = wish->denoiser != PT_DENOISE_BEST           ? wish->denoiser
+                               : frame->done && pt_oidn_is_installed(NULL) ? PT_DENOISE_OIDN
+                                                                           : PT_DENOISE_BUILTIN;
+        how.denoise = denoiser == PT_DENOISE_BUILTIN;
+        frame->pictures[frame->picture_count++] = (pt_developed){how, NULL, denoiser};
     }
     return true;
 }
@@ -39,11 +50,19 @@ bool pt_frame_develop(pt_frame *frame, const pt_film *film, const pt_kernel_scen
                       const pt_kernel_settings *settings, pt_error *err) {
     for (pt_developed *picture = frame->pictures; picture < frame->pictures + frame->picture_count;
          picture++) {
-        size_t bytes = pt_developed_bytes(&picture->how);
+        bool guides = picture->denoiser == PT_DENOISE_OIDN;
+        pt_rectangle area = pt_settings_film(&frame->settings, frame->scene->scene).area;
+        size_t bytes = frame->is_pick ? sizeof(pt_picked)
+                       : guides       ? (size_t)area.width * area.height * sizeof(pt_guide)
+                                      : pt_developed_bytes(&picture->how);
         if (!(picture->pixels = malloc(bytes)))
             return pt_fail(err, PT_E_OUT_OF_MEMORY, "out of host memory for a picture of %zu bytes",
                            bytes);
-        if (!pt_film_develop(film, scene, settings, &picture->how, picture->pixels, err))
+        if (!(frame->is_pick
+                  ? pt_film_pick(film, scene, settings, &picture->how, picture->pixels, err)
+              : guides
+                  ? pt_film_read_guides(film, scene, settings, &picture->how, picture->pixels, err)
+                  : pt_film_develop(film, scene, settings, &picture->how, picture->pixels, err)))
             return false;
     }
     return true;

@@ -1,26 +1,24 @@
 #include "daemon/render/load.h"
 
+#include "daemon/scene/edit.h"
+
 #include <stdlib.h>
 
 struct pt_load {
     pt_task task;
     pt_studio *studio;
-    pt_load_finished finished;
-    void *context;
+    pt_load_order order; /* With its own path and patch, and holds on the rest. */
     atomic_bool abandoned;
-    bool strict, building;
-    cJSON *document;
-    pt_upload_set *uploads;
+    bool building;
     pt_source source;
     cJSON *warnings;
-    pt_shared_scene *built;
+    pt_scene *made;
     pt_error error;
-    const char *path;
 };
 
 static bool check_warnings(pt_load *load, const cJSON *warnings) {
     int count = cJSON_GetArraySize(warnings);
-    if (!load->strict || !count)
+    if (!load->order.strict || !count)
         return true;
     pt_buffer all = {0};
     for (const cJSON *warning = warnings->child; warning; warning = warning->next)
@@ -33,12 +31,16 @@ static bool check_warnings(pt_load *load, const cJSON *warnings) {
 
 static void free_source(pt_task *task) {
     pt_load *load = PT_OWNER(task, pt_load, task);
+    pt_scene_destroy(load->made);
     pt_source_free(&load->source);
     cJSON_Delete(load->warnings);
+    cJSON_Delete((cJSON *)load->order.patch);
 }
 
 static void free_load(pt_task *task) {
-    free(PT_OWNER(task, pt_load, task));
+    pt_load *load = PT_OWNER(task, pt_load, task);
+    pt_scene_release(load->order.base);
+    free(load);
 }
 
 static void finish(pt_load *load, pt_shared_scene *scene) {
@@ -48,40 +50,53 @@ static void finish(pt_load *load, pt_shared_scene *scene) {
     cJSON_ArrayForEach (warning, (scene ? scene->scene->warnings : NULL))
         pt_add_warning(load->warnings, "%s", warning->valuestring);
     if (scene && !load->abandoned)
-        pt_scene_keep_uploads(scene, load->uploads);
-    pt_upload_set_release(load->uploads);
+        pt_scene_keep_uploads(scene, load->order.uploads);
     if (!load->abandoned)
-        load->finished(load->context, scene, load->warnings, &load->error);
-    pt_scene_release(load->built);
+        load->order.finished(load->order.context, load->order.base, scene, load->warnings,
+                             &load->error);
+    pt_upload_set_release(load->order.uploads);
     pt_workers_submit(load->studio->loaders, &load->task, free_source, free_load);
 }
 
 static void build(pt_task *task) {
     pt_load *load = PT_OWNER(task, pt_load, task);
     pt_studio *studio = load->studio;
-    pt_scene *scene =
+    load->made =
         pt_scene_create(&load->source, &studio->depot, studio->limits->import.max_triangles,
                         &load->abandoned, &load->error);
-    if (scene && (load->built = pt_alloc(1, sizeof *load->built, &load->error))) {
-        load->error.kind = PT_OK;
-        *load->built =
-            (pt_shared_scene){.scene = scene, .holders = 1, .destroyer = studio->loaders};
-        return;
-    }
-    pt_scene_destroy(scene);
-    pt_blame_document(load->path, &load->error);
+    if (!load->made)
+        pt_blame_document(load->order.path, &load->error);
 }
 
 static void build_done(pt_task *task) {
     pt_load *load = PT_OWNER(task, pt_load, task);
-    finish(load, load->built);
+    pt_shared_scene *shared = load->made ? pt_alloc(1, sizeof *shared, &load->error) : NULL,
+                    *base = load->order.base;
+    if (shared) {
+        *shared = (pt_shared_scene){
+            .scene = load->made,
+            .root = load->made->borrows ? pt_scene_hold(base->root ? base->root : base) : NULL,
+            .holders = 1,
+            .destroyer = load->studio->loaders};
+        load->made = NULL;
+    }
+    finish(load, shared);
+    pt_scene_release(shared);
 }
 
 static void read_source(pt_task *task) {
     pt_load *load = PT_OWNER(task, pt_load, task);
+    const pt_scene *base = load->order.base ? load->order.base->scene : NULL;
+    if (base && (load->made = pt_scene_with_moves(base, load->order.patch, &load->abandoned))) {
+        load->warnings = cJSON_Duplicate(base->source.warnings, true);
+        return;
+    }
     pt_import_policy policy = load->studio->limits->import;
-    policy.uploads = pt_upload_set_files(load->uploads);
-    pt_source_order order = {&policy, load->path, load->document, NULL, &load->abandoned};
+    policy.uploads = pt_upload_set_files(load->order.uploads);
+    pt_source_order order = {&policy, load->order.path,
+                             base ? pt_patched_document(base, load->order.patch, &load->error)
+                                  : load->order.document,
+                             base ? &base->source : NULL, &load->abandoned};
     if (pt_source_load(&load->source, &order, &load->error))
         load->error.kind = PT_OK;
     load->warnings = cJSON_Duplicate(load->source.warnings, true);
@@ -91,30 +106,35 @@ static void source_done(pt_task *task) {
     pt_load *load = PT_OWNER(task, pt_load, task);
     bool good = !load->error.kind && !load->abandoned && check_warnings(load, load->warnings);
     pt_shared_scene *resident =
-        good ? pt_studio_find_content(load->studio, load->source.hash) : NULL;
+        good ? pt_studio_find_content(load->studio,
+                                      load->made ? load->made->source.hash : load->source.hash)
+             : NULL;
     load->building = good && !resident;
-    if (load->building)
-        pt_workers_submit(load->studio->loaders, task, build, build_done);
-    else
+    if (!load->building)
         finish(load, resident);
+    else if (load->made)
+        build_done(task);
+    else
+        pt_workers_submit(load->studio->loaders, task, build, build_done);
 }
 
-pt_load *pt_load_start(pt_studio *studio, const char *path, cJSON *document, pt_upload_set *uploads,
-                       bool strict, pt_load_finished finished, void *context, pt_error *err) {
-    size_t path_size = path ? strlen(path) + 1 : 0;
+pt_load *pt_load_start(pt_studio *studio, const pt_load_order *order, pt_error *err) {
+    size_t path_size = order->path ? strlen(order->path) + 1 : 0;
     pt_load *load = pt_alloc(1, sizeof *load + path_size, err);
-    if (!load) {
-        cJSON_Delete(document);
+    cJSON *patch = cJSON_Duplicate(order->patch, true);
+    if (!load || (order->patch && !patch && !pt_no_room_for_document(err))) {
+        cJSON_Delete(order->document);
+        cJSON_Delete(patch);
+        free(load);
         return NULL;
     }
-    *load = (pt_load){.studio = studio,
-                      .finished = finished,
-                      .context = context,
-                      .strict = strict,
-                      .document = document,
-                      .uploads = pt_upload_set_hold(uploads)};
-    if (path)
-        load->path = memcpy(load + 1, path, path_size);
+    *load = (pt_load){.studio = studio, .order = *order};
+    load->order.patch = patch;
+    load->order.uploads = pt_upload_set_hold(order->base ? order->base->uploads : order->uploads);
+    if (order->base)
+        pt_scene_hold(order->base);
+    if (order->path)
+        load->order.path = memcpy(load + 1, order->path, path_size);
     pt_workers_submit(studio->loaders, &load->task, read_source, source_done);
     return load;
 }

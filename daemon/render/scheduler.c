@@ -12,13 +12,15 @@ static const double SHORTEST_SLICE = 0.010, LONGEST_SLICE = 0.040;
 struct pt_scheduler {
     pt_device *device;
     pt_workers *thread, *posers;
-    pt_list accumulations; /* In the order of their turns. */
+    pt_list accumulations; /* Oldest first. */
+    double turn;           /* Of the one that is furthest behind. */
     unsigned readbacks_in_a_row;
 
     /* What the device's thread is working on. Until it is done, only `capture` may be touched. */
     pt_task task;
     pt_accumulation *current;
     pt_capture *capture;
+    bool interrupted;
     pt_kernel_settings kernel_settings;
     pt_slice slice;
     pt_film_shape shape;
@@ -72,8 +74,7 @@ pt_accumulation *pt_accumulation_create(pt_scheduler *s, pt_shared_scene *scene,
                            .slice_samples = on_gpu ? 1 << 22 : 1 << 13};
     a->stage = pt_scene_moves(scene->scene, &a->timing) ? PT_UNPOSED : PT_POSED;
     pt_list_init(&a->captures);
-    /* At the front: someone is likely to be waiting for its first picture. */
-    pt_list_append(s->accumulations.next, &a->link);
+    pt_list_append(&s->accumulations, &a->link);
     return a;
 }
 
@@ -133,8 +134,6 @@ void pt_accumulation_fail_captures(pt_accumulation *a, const pt_error *err) {
 static void end_turn(pt_scheduler *s) {
     pt_accumulation *a = s->current;
     s->current = NULL;
-    pt_list_remove(&a->link);
-    pt_list_append(&s->accumulations, &a->link);
     pt_accumulation_changed(a);
 }
 
@@ -178,10 +177,11 @@ static void slice_done(pt_task *task) {
     a->film = s->film;
     if (s->error.kind) {
         fail(a, &s->error);
-    } else {
+    } else if (!s->interrupted) {
         double samples = (double)s->slice.pixel_count * s->slice.sample_count;
         a->rays += s->frame.rays;
         a->seconds += s->frame.seconds;
+        a->turn += s->frame.seconds * exp2(-a->settings.priority);
         a->samples_per_second = samples / fmax(s->frame.seconds, 1e-6);
         /* The next rows may cost far more than these, so slices grow by steps. */
         a->slice_samples = fmax(8 * samples, a->slice_samples);
@@ -213,7 +213,8 @@ static void start_slice(pt_scheduler *s, pt_accumulation *a, bool shared) {
         /* A little more is better than a last slice too small to fill the device. */
         double fitting = samples / pixel_count(a),
                left = fmin(a->settings.spp, next_check(a)) - a->spp;
-        a->pass_samples = (uint32_t)(1.3 * fitting >= left ? left : fmax(fitting, 1));
+        a->pass_samples =
+            a->watched && !a->spp ? 1 : (uint32_t)(1.3 * fitting >= left ? left : fmax(fitting, 1));
     }
     double pixels_left = pixel_count(a) - a->pass_pixel;
     bool whole = a->pass_samples > 1 || 1.5 * samples >= pixels_left;
@@ -225,6 +226,7 @@ static void start_slice(pt_scheduler *s, pt_accumulation *a, bool shared) {
                    : 0;
     s->shape = pt_settings_film(&a->settings, a->scene->scene);
     s->frame.rays = 0;
+    a->turn = fmax(a->turn, s->turn);
     s->readbacks_in_a_row = 0;
     pt_workers_submit(s->thread, &s->task, render_slice, slice_done);
 }
@@ -248,8 +250,9 @@ static void read_back_done(pt_task *task) {
     end_turn(s);
 }
 
-static void start_read_back(pt_scheduler *s, const pt_accumulation *a, pt_capture *capture) {
+static void start_read_back(pt_scheduler *s, pt_accumulation *a, pt_capture *capture) {
     s->capture = capture;
+    a->read_at = pt_now();
     s->frame = (pt_frame){.spp = a->spp,
                           .epoch = a->epoch,
                           .revision = a->revision,
@@ -270,23 +273,40 @@ static pt_capture *ready_capture(const pt_accumulation *a) {
         return NULL;
     PT_LIST_EACH (link, &a->captures) {
         pt_capture *capture = PT_OWNER(link, pt_capture, link);
-        if (!capture->wait || pt_accumulation_is_done(a))
+        if ((!capture->wait && a->spp >= capture->least_spp) || pt_accumulation_is_done(a))
             return capture;
     }
     return NULL;
 }
 
+/* Someone wants its first picture, whatever that is like. */
+static bool is_urgent(const pt_accumulation *a) {
+    PT_LIST_EACH (link, &a->captures)
+        if (!a->spp && !PT_OWNER(link, pt_capture, link)->wait)
+            return true;
+    return false;
+}
+
+/* One that has been idle, or is new, has saved up no turns. One that is urgent may borrow a few. */
+static double place_in_line(const pt_scheduler *s, const pt_accumulation *a) {
+    return fmax(a->turn, s->turn) - (is_urgent(a) ? 2 * LONGEST_SLICE : 0);
+}
+
 static void start_next(pt_scheduler *s) {
     enum { MOST_READBACKS_IN_A_ROW = 16 };
     pt_accumulation *to_read = NULL, *to_render = NULL;
-    size_t rendering = 0;
+    size_t contenders = 0;
+    double earliest = INFINITY;
     PT_LIST_EACH (link, &s->accumulations) {
         pt_accumulation *a = PT_OWNER(link, pt_accumulation, link);
-        if (!to_read && ready_capture(a))
+        if (ready_capture(a) && (!to_read || a->read_at < to_read->read_at))
             to_read = a;
-        if (needs_samples(a) && rendering++ == 0)
+        contenders += needs_samples(a) || a->watched;
+        earliest = needs_samples(a) && a->seconds > 0 ? fmin(earliest, a->turn) : earliest;
+        if (needs_samples(a) && (!to_render || place_in_line(s, a) < place_in_line(s, to_render)))
             to_render = a;
     }
+    s->turn = earliest < INFINITY ? fmax(s->turn, earliest) : s->turn;
     /* Pictures go first, but clients that poll without pause must not stop the rendering. */
     if (to_render && s->readbacks_in_a_row >= MOST_READBACKS_IN_A_ROW)
         to_read = NULL;
@@ -297,10 +317,11 @@ static void start_next(pt_scheduler *s) {
     s->kernel_settings =
         pt_settings_for_kernel(&s->current->settings, s->current->scene->scene, &s->current->shot);
     s->error.kind = PT_OK;
+    pt_device_interrupt(s->device, s->interrupted = false);
     if (to_read)
         start_read_back(s, to_read, ready_capture(to_read));
     else
-        start_slice(s, to_render, rendering > 1);
+        start_slice(s, to_render, contenders > 1);
 }
 
 void pt_accumulation_changed(pt_accumulation *a) {
@@ -312,6 +333,8 @@ void pt_accumulation_changed(pt_accumulation *a) {
         pt_list_remove(&a->link);
         pt_workers_submit(s->thread, &a->task, destroy_film, free_accumulation);
     }
+    if (a == s->current && !is_wanted(a))
+        pt_device_interrupt(s->device, s->interrupted = true);
     if (!s->current)
         start_next(s);
 }

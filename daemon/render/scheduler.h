@@ -18,6 +18,8 @@ typedef struct {
     pt_settings settings; /* Its view may change those that leave the samples alone. */
     uint64_t epoch, revision;
     bool has_view;
+    bool watched; /* Someone may move its camera at any moment, and waits to see that. */
+    double turn;  /* Its time on the device, over its share; the least goes next. */
     pt_list captures;
 
     enum { PT_UNPOSED, PT_POSING, PT_POSED } stage;
@@ -31,14 +33,16 @@ typedef struct {
     uint32_t pass_samples; /* Being added now, which pixels before pass_pixel already have. */
     uint32_t pass_pixel;
     double seconds, samples_per_second, slice_samples;
+    double read_at;
     uint64_t rays;
     pt_error error;
     pt_task task; /* For posing, and then for its destruction. */
 } pt_accumulation;
 
-/* A request for an accumulation's pictures. Set the first three. */
+/* A request for an accumulation's pictures. Set the first four. */
 typedef struct pt_capture {
-    bool wait; /* For all of the samples, not only the first. */
+    bool wait;          /* For all of the samples, not only the first. */
+    uint32_t least_spp; /* Or for this many. */
     const pt_wishes *wishes;
     /* Gets a frame that it must free, or an error. Never called from pt_capture_start. */
     void (*finished)(struct pt_capture *capture, const pt_frame *frame, const pt_error *err);

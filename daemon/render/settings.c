@@ -25,6 +25,7 @@ const char *const pt_pass_names[] = {PT_PASSES(PASS_NAME) NULL};
     X(shutter)                                                                                     \
     X(motion_interval)                                                                             \
     X(alpha_threshold)                                                                             \
+    X(priority)                                                                                    \
     X(exposure)
 #define OPTIONAL_NUMBERS(X)                                                                        \
     X(clamp)                                                                                       \
@@ -118,6 +119,7 @@ bool pt_settings_same_samples(const pt_settings *a, const pt_settings *b) {
     other.tonemap = a->tonemap;
     other.time_limit = a->time_limit;
     other.exposure = a->exposure;
+    other.priority = a->priority;
     other.alpha_threshold = a->alpha_threshold;
     memcpy(other.look, a->look, sizeof other.look);
     if (pt_settings_readable_passes(a) == pt_settings_readable_passes(b))
@@ -147,7 +149,7 @@ pt_film_shape pt_settings_film(const pt_settings *s, const pt_scene *scene) {
     pt_film_shape shape = {s->width, s->height, pt_settings_region(s), 0, s->noise > 0};
     for (pt_pass pass = 0; pass < PT_PASS_COUNT; pass++)
         shape.layers |= pt_settings_readable_passes(s) >> pass & 1 ? pt_layers_for_pass(pass) : 0;
-    if (scene->design.catches_shadows)
+    if (scene->design->catches_shadows)
         shape.layers |= 1 << PT_LAYER_CAUGHT | 1 << PT_LAYER_UNSHADOWED | 1 << PT_LAYER_BACKDROP;
     if (shape.adaptive) { /* A pixel closes with its neighbours, also those outside the region. */
         pt_rectangle r = shape.area;

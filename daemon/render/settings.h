@@ -19,7 +19,7 @@ typedef struct {
     /* These do not change the value of a sample: */
     uint32_t spp, tonemap;
     double time_limit; /* 0 for none. */
-    double exposure, alpha_threshold;
+    double exposure, alpha_threshold, priority;
     char look[PT_NAME_SIZE];
 } pt_settings;
 

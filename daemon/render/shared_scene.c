@@ -7,7 +7,9 @@ static void destroy_scene(pt_task *task) {
 }
 
 static void free_hold(pt_task *task) {
-    free(PT_OWNER(task, pt_shared_scene, destruction));
+    pt_shared_scene *shared = PT_OWNER(task, pt_shared_scene, destruction);
+    pt_scene_release(shared->root);
+    free(shared);
 }
 
 void pt_scene_keep_uploads(pt_shared_scene *shared, pt_upload_set *uploads) {

@@ -5,9 +5,10 @@
 #include "daemon/scene/scene.h"
 #include "daemon/store/uploads.h"
 
-typedef struct {
+typedef struct pt_shared_scene {
     pt_scene *scene;
-    pt_upload_set *uploads; /* That its files are read with, or NULL. */
+    struct pt_shared_scene *root; /* Held, if the scene borrows from it. */
+    pt_upload_set *uploads;       /* That its files are read with, or NULL. */
     size_t holders;
     pt_workers *destroyer;
     pt_task destruction;

@@ -84,7 +84,7 @@ bool pt_studio_check_setup(const pt_studio *studio, const pt_view_setup *setup, 
     const pt_scene *scene = setup->scene->shared->scene;
     pt_timing timing = pt_settings_timing(settings);
     return pt_settings_check(settings, err) &&
-           pt_scene_look(scene, settings->look, &(pt_look){0}, err) &&
+           pt_scene_look(scene, settings->look, &(const pt_named_look *){NULL}, err) &&
            pt_scene_shot(scene, &setup->camera_keys, &timing, settings->width, settings->height,
                          shot, err);
 }
@@ -103,6 +103,7 @@ static bool apply_setup(pt_studio *studio, pt_view *view, const pt_view_setup *s
     if (!pt_studio_check_setup(studio, setup, &shot, err))
         return false;
     pt_accumulation *old = view->accumulation, *a = old;
+    uint64_t revision = old ? old->revision : 0;
     if (can_continue(old, setup, &shot)) {
         a->revision +=
             !pt_settings_equal(&a->settings, &setup->settings) || view->setup.scene != setup->scene;
@@ -113,13 +114,21 @@ static bool apply_setup(pt_studio *studio, pt_view *view, const pt_view_setup *s
             return false;
         a->has_view = true;
         a->epoch = old ? old->epoch + 1 : 1;
-        a->revision = old ? old->revision + 1 : 1;
+        a->revision = revision + 1;
+        a->watched = old && old->watched;
+        a->samples_per_second = old && old->scene == a->scene ? old->samples_per_second : 0;
     }
     view->setup = *setup;
     view->accumulation = a;
-    if (old && old != a) {
+    if (old && old != a)
         pt_accumulation_pass_on(old, a);
-        old->has_view = false;
+    /* Watchers come first, so that the device's next turn knows what they wait for. The old one
+     * keeps its view meanwhile, or they could let go of it and it would be let go of twice. */
+    PT_LIST_EACH (link, &view->watchers)
+        if (a->revision != revision)
+            PT_OWNER(link, pt_watcher, link)->changed(PT_OWNER(link, pt_watcher, link));
+    if (old && old != a) {
+        old->has_view = old->watched = false;
         pt_accumulation_changed(old);
     }
     pt_accumulation_changed(a);
@@ -136,7 +145,8 @@ pt_view *pt_studio_put_view(pt_studio *studio, const char *name, const pt_view_s
                      studio->limits->max_views);
         return NULL;
     }
-    view = pt_alloc(1, sizeof *view, err);
+    if ((view = pt_alloc(1, sizeof *view, err)))
+        pt_list_init(&view->watchers);
     if (!view || !apply_setup(studio, view, setup, err)) {
         free(view);
         return NULL;
@@ -149,10 +159,22 @@ void pt_studio_delete_view(pt_view *view) {
     pt_error reason;
     pt_error_set(&reason, PT_E_NOT_FOUND, "the view \"%s\" was deleted", view->entry.name);
     pt_list_remove(&view->entry.link);
+    PT_LIST_EACH (link, &view->watchers)
+        PT_OWNER(link, pt_watcher, link)->gone(PT_OWNER(link, pt_watcher, link), &reason);
     pt_accumulation_fail_captures(view->accumulation, &reason);
     view->accumulation->has_view = false;
     pt_accumulation_changed(view->accumulation);
     free(view);
+}
+
+void pt_view_watch(pt_view *view, pt_watcher *watcher) {
+    pt_list_append(&view->watchers, &watcher->link);
+    view->accumulation->watched = true;
+}
+
+void pt_view_unwatch(pt_view *view, pt_watcher *watcher) {
+    pt_list_remove(&watcher->link);
+    view->accumulation->watched = !pt_list_empty(&view->watchers);
 }
 
 bool pt_studio_has_room_for_scene(pt_studio *studio, const char *name, pt_error *err) {
@@ -166,7 +188,8 @@ bool pt_studio_has_room_for_scene(pt_studio *studio, const char *name, pt_error 
 static void restart_on_new_content(pt_studio *studio, pt_view *view) {
     pt_view_setup setup = view->setup;
     pt_error err;
-    if (!pt_scene_look(setup.scene->shared->scene, setup.settings.look, &(pt_look){0}, &err))
+    if (!pt_scene_look(setup.scene->shared->scene, setup.settings.look,
+                       &(const pt_named_look *){NULL}, &err))
         setup.settings.look[0] = 0;
     if (apply_setup(studio, view, &setup, &err))
         return;
@@ -216,7 +239,7 @@ void pt_studio_expire(pt_studio *studio) {
     double now = pt_now();
     PT_LIST_EACH (link, &studio->views) {
         pt_view *view = (pt_view *)link;
-        if (!pt_list_empty(&view->accumulation->captures))
+        if (!pt_list_empty(&view->accumulation->captures) || !pt_list_empty(&view->watchers))
             view->entry.last_used = view->setup.scene->entry.last_used = now;
         if (has_expired(&view->entry, now))
             pt_studio_delete_view(view);

@@ -27,7 +27,15 @@ typedef struct {
     pt_entry entry;
     pt_view_setup setup;
     pt_accumulation *accumulation; /* Has the epoch, the revision and the whole camera. */
+    pt_list watchers;
 } pt_view;
+
+/* Hears of each change to a view, which counts as in use meanwhile. */
+typedef struct pt_watcher {
+    void (*changed)(struct pt_watcher *watcher);
+    void (*gone)(struct pt_watcher *watcher, const pt_error *reason); /* It must stop watching. */
+    pt_list link;
+} pt_watcher;
 
 typedef struct {
     uint64_t max_scenes, max_views, max_pixels;
@@ -69,3 +77,5 @@ bool pt_studio_check_setup(const pt_studio *studio, const pt_view_setup *setup, 
 pt_view *pt_studio_put_view(pt_studio *studio, const char *name, const pt_view_setup *setup,
                             pt_error *err);
 void pt_studio_delete_view(pt_view *view);
+void pt_view_watch(pt_view *view, pt_watcher *watcher);
+void pt_view_unwatch(pt_view *view, pt_watcher *watcher);

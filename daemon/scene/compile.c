@@ -2,7 +2,9 @@
 
 #include "daemon/scene/animation.h"
 
-static bool design_look(pt_design *design, const pt_model *file, pt_look *look, pt_error *err) {
+static bool design_look(pt_design *design, const pt_model *file, pt_named_look *named,
+                        pt_error *err) {
+    pt_look *look = &named->look;
     pt_texture_source table = pt_texture_from(file, 0, false, PT_CLAMPED);
     const double *domain = table.picture->placement;
     double size = table.data.width;
@@ -11,6 +13,7 @@ static bool design_look(pt_design *design, const pt_model *file, pt_look *look, 
         pt_set_axis(&look->scale, (unsigned)axis, (float)scale);
         pt_set_axis(&look->start, (unsigned)axis, (float)(0.5 / size - domain[9 + axis] * scale));
     }
+    named->table = table.data;
     look->is_3d = table.data.kind == PT_TEXTURE_3D;
     return (look->table = pt_kit_texture(&design->kit, &table, err)) != 0;
 }
@@ -24,7 +27,7 @@ static bool design_looks(pt_design *design, const pt_source *source, pt_error *e
     cJSON_ArrayForEach (json, looks) {
         named->key = json->string;
         if (!design_look(design, pt_source_picture(source, pt_json_string(json, "file", "")),
-                         &named++->look, err))
+                         named++, err))
             return false;
     }
     return true;
@@ -83,8 +86,9 @@ static bool list_spans(pt_posing *p, pt_error *err) {
     for (const pt_placement *at = design->placements;
          at < design->placements + design->placement_count; at++)
         for (uint32_t part = 0; part < at->strip_count; part++)
-            p->spans[at->first_span + part] = (pt_span){at->strips[part].first_id, PT_NONE,
-                                                        pt_object_at(p->source, at->object)->id, 0};
+            p->spans[at->first_span + part] =
+                (pt_span){at->strips[part].first_id, PT_NONE,
+                          pt_object_at(p->source, at->object)->id, at->object};
     return true;
 }
 
@@ -93,8 +97,9 @@ bool pt_pose_make(pt_pose *pose, const pt_design *design, const pt_source *sourc
     pt_posing p = {pose, design, source, timing, pt_key_count(timing)};
     pose->kernel = design->kernel;
     pose->kernel.features |= p.key_count == PT_MAX_KEYS ? PT_FEATURE_MOTION : 0;
-    bool done = find_worlds(&p, err) && list_spans(&p, err) && pt_pose_instances(&p, base, err) &&
-                pt_pose_lights(&p, err) && pt_pose_suns(&p, err) && pt_pose_media(&p, err);
+    bool done = find_worlds(&p, err) && list_spans(&p, err) && pt_pose_copies(&p, base, err) &&
+                pt_pose_instances(&p, base, err) && pt_pose_lights(&p, err) &&
+                pt_pose_suns(&p, err) && pt_pose_media(&p, err);
     if (done)
         pose->kernel.spans = PT_UPLOAD(&pose->kit, p.spans, design->span_count);
     pt_arena_free(&p.scratch);

@@ -35,6 +35,7 @@ typedef struct {
 typedef struct {
     const char *key;
     pt_look look;
+    pt_texture_data table;
 } pt_named_look;
 
 /* Set the first two fields and zero the rest. */
@@ -52,11 +53,12 @@ typedef struct {
 
     pt_placement *placements;
     uint32_t placement_count, span_count, instance_count;
-    const pt_tree *copies;    /* Of all that is PT_COPIED. */
-    uint32_t copies_instance; /* Or PT_NONE if they go in the scene's own tree. */
-    uint64_t triangles;       /* As in the files, with instances counted. */
-    uint64_t degenerate;      /* Stored triangles that were left out for having no area, */
-    uint64_t not_finite;      /* and for a corner that is not a number, or is too far away. */
+    const pt_tree *copies;       /* Of all that is PT_COPIED. */
+    uint32_t copies_instance;    /* Or PT_NONE if they go in the scene's own tree. */
+    uint64_t repeated_triangles; /* What copies of all repeated meshes would add. */
+    uint64_t triangles;          /* As in the files, with instances counted. */
+    uint64_t degenerate;         /* Stored triangles that were left out for having no area, */
+    uint64_t not_finite;         /* and for a corner that is not a number, or is too far away. */
 
     float sky_power;      /* What sampling the environment finds, as irradiance; 0 if it is not. */
     pt_sun sky_sun;       /* Of no irradiance, if there is none. */
@@ -68,7 +70,11 @@ typedef struct {
 bool pt_design_make(pt_design *design, const pt_source *source, pt_error *err);
 void pt_design_free(pt_design *design);
 
-/* Its steps. */
+/* Whether a source in which objects have only moved would be laid out as the design is, and the
+ * moves are small enough for a pose to make. */
+bool pt_layout_holds(const pt_design *design, const pt_source *source);
+
+/* The steps of pt_design_make. */
 bool pt_design_materials(pt_design *design, const pt_source *source, pt_error *err);
 bool pt_design_layout(pt_design *design, const pt_source *source, pt_error *err);
 bool pt_design_environment(pt_design *design, const pt_source *source, pt_error *err);
@@ -94,6 +100,8 @@ typedef struct {
     pt_box bounds;                   /* Tight at rest; a timed pose keeps those. */
     uint64_t degenerate, not_finite; /* Among the triangles that deform. */
     /* For a pose that starts from this one: */
+    pt_kernel_tree copies;
+    pt_box copies_box;
     pt_instance *instances;
     pt_transform *worlds; /* Of each instance. */
     pt_box *boxes;        /* Empty for one that is left out. */
@@ -134,6 +142,7 @@ bool pt_fixture_direction(const pt_posing *p, const pt_source_fixture *light, ui
 /* Returns false. */
 bool pt_too_far(const pt_source_object *object, pt_error *err);
 
+bool pt_pose_copies(pt_posing *p, const pt_pose *base, pt_error *err);
 bool pt_pose_instances(pt_posing *p, const pt_pose *base, pt_error *err);
 bool pt_pose_lights(pt_posing *p, pt_error *err);
 bool pt_pose_suns(pt_posing *p, pt_error *err);

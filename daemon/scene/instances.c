@@ -16,11 +16,9 @@ pt_strip pt_posed_strip(const pt_posing *p, const pt_placement *placement, uint3
     if (placement->how == PT_DEFORMED)
         return p->deformed[placement->instance][key * placement->strip_count + part];
     pt_strip strip = placement->strips[part];
-    if (placement->how == PT_INSTANCED) {
-        pt_transform now = pt_posed(p, placement->object, PT_KEY_NOW);
-        strip.transform = pt_posed(p, placement->object, key);
-        strip.mirrored = pt_transform_determinant(&now) < 0;
-    }
+    pt_transform now = pt_posed(p, placement->object, PT_KEY_NOW);
+    strip.transform = pt_posed(p, placement->object, key);
+    strip.mirrored = pt_transform_determinant(&now) < 0;
     return strip;
 }
 
@@ -197,8 +195,8 @@ static bool place_instances(pt_posing *p, const pt_pose *base, pt_buffer *motion
         instance->first_span = at->first_span;
     }
     if (design->copies_instance != PT_NONE) {
-        pt_box box = design->copies->list.box;
-        pose->instances[design->copies_instance] = in_place(design->copies->kernel);
+        pt_box box = pose->copies_box;
+        pose->instances[design->copies_instance] = in_place(pose->copies);
         pose->boxes[design->copies_instance] = pt_box_grown(box, pt_box_reach(box) * 0x1p-18f);
     }
     return pt_buffer_check(motions, err) &&
@@ -207,8 +205,8 @@ static bool place_instances(pt_posing *p, const pt_pose *base, pt_buffer *motion
 
 bool pt_pose_instances(pt_posing *p, const pt_pose *base, pt_error *err) {
     pt_pose *pose = p->pose;
-    pose->kernel.world = p->design->copies->kernel;
-    pose->bounds = p->design->copies->list.box;
+    pose->kernel.world = pose->copies;
+    pose->bounds = pose->copies_box;
     pt_buffer motions = {0};
     bool done = !p->design->instance_count || place_instances(p, base, &motions, err);
     if (done && p->design->instance_count) {

@@ -87,19 +87,36 @@ static bool wants_instance(const pt_placement *p, const pt_source_object *object
                 pt_point_length(world->x) * (1 - 1e-12));
 }
 
+static unsigned how_for(const pt_design *design, const pt_placement *p,
+                        const pt_source_object *object) {
+    pt_transform inverse;
+    return object->moves || (wants_instance(p, object, design->repeated_triangles) &&
+                             pt_transform_invert(&object->world, &inverse))
+               ? PT_INSTANCED
+               : PT_COPIED;
+}
+
 static void choose_how(layout *l) {
-    uint64_t copies = 0;
     for (const pt_shape *s = l->shapes; s < l->shapes + l->shape_count; s++)
-        copies += s->triangles * (s->users - 1);
+        l->design->repeated_triangles += s->triangles * (s->users - 1);
     for (pt_placement *p = l->design->placements; p < l->end; p++) {
         const pt_source_object *object = pt_object_at(l->source, p->object);
-        pt_transform inverse;
-        p->how = pt_deforms(object) ? PT_DEFORMED
-                 : object->moves || (wants_instance(p, object, copies) &&
-                                     pt_transform_invert(&object->world, &inverse))
-                     ? PT_INSTANCED
-                     : PT_COPIED;
+        p->how = pt_deforms(object) ? PT_DEFORMED : how_for(l->design, p, object);
     }
+}
+
+bool pt_layout_holds(const pt_design *design, const pt_source *source) {
+    uint64_t moved = 0;
+    for (const pt_placement *p = design->placements;
+         p < design->placements + design->placement_count; p++) {
+        const pt_source_object *object = pt_object_at(source, p->object);
+        if (p->how != PT_DEFORMED && p->how != how_for(design, p, object))
+            return false;
+        if (p->how == PT_COPIED && !pt_same_transform(&p->strips->transform, &object->world))
+            moved += p->shape->triangles + 1;
+    }
+    /* Small copies may be in the tree of the instances, and are quickly built again. */
+    return !moved || (!design->copies->list.primitives && moved <= design->copies->list.count / 4);
 }
 
 /* Makes a strip able to show a material. An instance's must serve all of its shape's users. */

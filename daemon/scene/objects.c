@@ -121,7 +121,7 @@ static bool read_object(pt_source *source, pt_source_object *object, pt_error *e
 }
 
 static void inherit(pt_source_object *object, const pt_source_object *parent) {
-    object->world = pt_transform_compose(&parent->world, &object->local);
+
     object->visible &= parent->visible;
     object->moves |= parent->moves;
     if (object->material == PT_NO_INDEX)
@@ -146,7 +146,7 @@ static bool place(pt_source_object *objects, family *links, uint32_t start, uint
     for (uint32_t at = top; at != PT_NO_INDEX; at = links[at].waiting_child) {
         links[at].state = PLACED;
         *(*order)++ = at;
-        objects[at].world = objects[at].local;
+
         if (objects[at].parent != PT_NO_INDEX)
             inherit(&objects[at], &objects[objects[at].parent]);
     }
@@ -184,7 +184,7 @@ bool pt_source_place_objects(pt_source *source, pt_error *err) {
     for (uint32_t i = 0; i < count; i++)
         if (!place(objects, links, i, &order, err))
             return false;
-    pt_source_choose_origin(source);
+    pt_source_find_worlds(source);
     return list_fixtures(source, "lights", &source->lights, err) &&
            list_fixtures(source, "media", &source->media, err);
 }

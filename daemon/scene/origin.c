@@ -62,7 +62,14 @@ static pt_point find_origin(const pt_source *source) {
                       round(middle.z / step) * step};
 }
 
-void pt_source_choose_origin(pt_source *source) {
+void pt_source_find_worlds(pt_source *source) {
+    pt_source_object *objects = PT_ITEMS(source->objects, pt_source_object);
+    for (uint32_t i = 0; i < PT_ITEM_COUNT(source->objects, pt_source_object); i++) {
+        pt_source_object *object = &objects[source->order[i]];
+        object->world = object->parent == PT_NO_INDEX
+                            ? object->local
+                            : pt_transform_compose(&objects[object->parent].world, &object->local);
+    }
     source->origin = find_origin(source);
     for (uint32_t i = 0; i < PT_ITEM_COUNT(source->objects, pt_source_object); i++) {
         pt_point *place = &PT_ITEMS(source->objects, pt_source_object)[i].world.origin;

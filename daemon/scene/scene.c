@@ -33,14 +33,16 @@ static bool add_cameras(pt_scene *scene, const pt_file_use *use, pt_error *err) 
     return pt_buffer_check(&scene->cameras, err);
 }
 
-static bool describe(pt_scene *scene, pt_error *err) {
+bool pt_scene_complete(pt_scene *scene, const pt_pose *base, pt_error *err) {
     const pt_source *source = &scene->source;
+    if (!pt_pose_make(&scene->rest, scene->design, source, &(pt_timing){0}, base, err))
+        return false;
     pt_box bounds = scene->rest.bounds;
     scene->bounds = (pt_box){pt_narrow(pt_point_along(pt_widen(bounds.low), source->origin, 1)),
                              pt_narrow(pt_point_along(pt_widen(bounds.high), source->origin, 1))};
-    scene->memory_bytes = pt_kit_bytes(&scene->design.kit) + pt_kit_bytes(&scene->rest.kit);
+    scene->memory_bytes = pt_kit_bytes(&scene->design->kit) + pt_kit_bytes(&scene->rest.kit);
     scene->warnings = cJSON_CreateArray();
-    uint64_t not_finite = scene->design.not_finite + scene->rest.not_finite;
+    uint64_t not_finite = scene->design->not_finite + scene->rest.not_finite;
     if (not_finite)
         pt_add_warning(scene->warnings,
                        "%" PRIu64 " triangles are left out, as a corner is not a number or is "
@@ -55,7 +57,8 @@ static bool describe(pt_scene *scene, pt_error *err) {
         err->kind = PT_E_INVALID_PARAMS;
         return pt_fail_in(err, "camera");
     }
-    pt_json_print(&scene->document, source->document);
+    if (!scene->borrows)
+        pt_json_print(&scene->document, source->document);
     return pt_buffer_check(&scene->document, err);
 }
 
@@ -64,12 +67,14 @@ pt_scene *pt_scene_create(pt_source *source, pt_depot *depot, uint64_t max_trian
     pt_scene *scene = pt_alloc(1, sizeof *scene, err);
     if (!scene)
         return NULL;
-    *scene = (pt_scene){
-        *source, {pt_kit_in(depot, cancelled), max_triangles}, {pt_kit_in(depot, cancelled)}};
+    *scene = (pt_scene){.source = *source,
+                        .design = pt_alloc(1, sizeof(pt_design), err),
+                        .rest.kit = pt_kit_in(depot, cancelled)};
     *source = (pt_source){0};
-    if (pt_design_make(&scene->design, &scene->source, err) &&
-        pt_pose_make(&scene->rest, &scene->design, &scene->source, &(pt_timing){0}, NULL, err) &&
-        describe(scene, err))
+    if (scene->design)
+        *scene->design = (pt_design){pt_kit_in(depot, cancelled), max_triangles};
+    if (scene->design && pt_design_make(scene->design, &scene->source, err) &&
+        pt_scene_complete(scene, NULL, err))
         return scene;
     pt_scene_destroy(scene);
     return NULL;
@@ -79,8 +84,16 @@ void pt_scene_destroy(pt_scene *scene) {
     if (!scene)
         return;
     pt_pose_free(&scene->rest);
-    pt_design_free(&scene->design);
-    pt_source_free(&scene->source);
+    if (scene->borrows) {
+        pt_buffer_free(&scene->source.objects);
+        pt_buffer_free(&scene->source.canonical);
+    } else {
+        if (scene->design)
+            pt_design_free(scene->design);
+        free(scene->design);
+        pt_source_free(&scene->source);
+    }
+    cJSON_Delete(scene->moved);
     pt_buffer_free(&scene->document);
     pt_buffer_free(&scene->cameras);
     cJSON_Delete(scene->warnings);
@@ -89,7 +102,7 @@ void pt_scene_destroy(pt_scene *scene) {
 
 bool pt_scene_pose(const pt_scene *scene, const pt_timing *timing, pt_pose *pose, pt_error *err) {
     pose->kit = pt_kit_in(scene->rest.kit.depot, NULL);
-    return pt_pose_make(pose, &scene->design, &scene->source, timing, &scene->rest, err) ||
+    return pt_pose_make(pose, scene->design, &scene->source, timing, &scene->rest, err) ||
            pt_fail_in(err, "at the time %g", timing->time);
 }
 
@@ -155,12 +168,13 @@ bool pt_shot_equal(const pt_shot *a, const pt_shot *b) {
     return same;
 }
 
-bool pt_scene_look(const pt_scene *scene, const char *name, pt_look *look, pt_error *err) {
+bool pt_scene_look(const pt_scene *scene, const char *name, const pt_named_look **look,
+                   pt_error *err) {
     pt_nearest nearest = {.wanted = name};
-    *look = (pt_look){0};
-    for (const pt_named_look *named = scene->design.looks; name[0] && named->key; named++) {
+    *look = NULL;
+    for (const pt_named_look *named = scene->design->looks; name[0] && named->key; named++) {
         if (strcmp(named->key, name) == 0) {
-            *look = named->look;
+            *look = named;
             return true;
         }
         pt_nearest_offer(&nearest, named->key);

@@ -12,9 +12,13 @@ typedef struct {
 
 typedef struct {
     pt_source source;
-    pt_design design;
+    pt_design *design;
+    /* One that only has moved objects borrows its root's design, and all of that one's source but
+     * `objects`, `canonical` and the hash. `moved` then has the entries that differ. */
+    bool borrows;
+    cJSON *moved;
     pt_pose rest;
-    pt_buffer document; /* As text. */
+    pt_buffer document; /* As text; empty if it borrows. */
     cJSON *warnings;    /* From compiling; reading the files has its own. */
     pt_box bounds;
     uint64_t memory_bytes;
@@ -27,6 +31,13 @@ typedef struct {
 pt_scene *pt_scene_create(pt_source *source, pt_depot *depot, uint64_t max_triangles,
                           const atomic_bool *cancelled, pt_error *err);
 void pt_scene_destroy(pt_scene *scene);
+
+/* The last step of making one: its pose at rest, and what describes it. */
+bool pt_scene_complete(pt_scene *scene, const pt_pose *base, pt_error *err);
+
+static inline const pt_buffer *pt_scene_text(const pt_scene *scene) {
+    return scene->borrows ? &scene->source.canonical : &scene->document;
+}
 
 /* Whether the timing needs a pose other than the one at rest. */
 static inline bool pt_scene_moves(const pt_scene *scene, const pt_timing *timing) {
@@ -46,5 +57,6 @@ typedef struct {
 bool pt_scene_shot(const pt_scene *scene, const pt_camera_keys *keys, const pt_timing *timing,
                    uint32_t width, uint32_t height, pt_shot *shot, pt_error *err);
 bool pt_shot_equal(const pt_shot *a, const pt_shot *b);
-/* An empty name gives no look. */
-bool pt_scene_look(const pt_scene *scene, const char *name, pt_look *look, pt_error *err);
+/* An empty name gives NULL. */
+bool pt_scene_look(const pt_scene *scene, const char *name, const pt_named_look **look,
+                   pt_error *err);

@@ -114,16 +114,17 @@ static bool ensure_light(pt_source *source, pt_error *err) {
            pt_no_room_for_document(err);
 }
 
-static bool compute_hash(pt_source *source, pt_error *err) {
-    pt_buffer text = {0};
-    pt_json_print_canonical(&text, source->document);
-    pt_buffer_puts(&text, pt_buffer_text(&source->file_hashes));
+bool pt_source_compute_hash(pt_source *source, pt_error *err) {
+    crypto_generichash_state state;
     unsigned char digest[crypto_generichash_BYTES];
-    crypto_generichash(digest, sizeof digest, (const unsigned char *)text.data, text.size, NULL, 0);
+    crypto_generichash_init(&state, NULL, 0, sizeof digest);
+    crypto_generichash_update(&state, (const unsigned char *)pt_buffer_text(&source->canonical),
+                              source->canonical.size);
+    crypto_generichash_update(&state, (const unsigned char *)pt_buffer_text(&source->file_hashes),
+                              source->file_hashes.size);
+    crypto_generichash_final(&state, digest, sizeof digest);
     sodium_bin2hex(source->hash, sizeof source->hash, digest, sizeof digest);
-    bool done = pt_buffer_check(&text, err) && pt_buffer_check(&source->file_hashes, err);
-    pt_buffer_free(&text);
-    return done;
+    return pt_buffer_check(&source->canonical, err) && pt_buffer_check(&source->file_hashes, err);
 }
 
 bool pt_source_load(pt_source *source, const pt_source_order *order, pt_error *err) {
@@ -139,9 +140,10 @@ bool pt_source_load(pt_source *source, const pt_source_order *order, pt_error *e
                 pt_source_read_files(source, order, folder, err) && pt_source_expand(source, err) &&
                 (!source->uses.size || check_document(source->document, err)) &&
                 pt_source_choose_animations(source, err) && pt_source_place_objects(source, err) &&
-                pt_source_assign_ids(source, err) && ensure_light(source, err) &&
-                compute_hash(source, err);
-    return done || pt_blame_document(path, err);
+                pt_source_assign_ids(source, err) && ensure_light(source, err);
+    if (done)
+        pt_json_print_canonical(&source->canonical, source->document);
+    return (done && pt_source_compute_hash(source, err)) || pt_blame_document(path, err);
 }
 
 bool pt_blame_document(const char *path, pt_error *err) {
@@ -164,6 +166,7 @@ void pt_source_free(pt_source *source) {
     pt_map_free(&source->material_numbers);
     pt_map_free(&source->object_numbers);
     pt_buffer_free(&source->file_hashes);
+    pt_buffer_free(&source->canonical);
     pt_buffer_free(&source->uses);
     pt_buffer_free(&source->materials);
     pt_buffer_free(&source->objects);

@@ -21,6 +21,7 @@ typedef struct {
     const cJSON *json;
     const pt_model *model; /* If it comes from a file, */
     const cJSON *maps;     /* with these textures. */
+    uint32_t use;          /* Or PT_NO_INDEX. */
     uint32_t id;
 } pt_source_material;
 
@@ -69,6 +70,7 @@ typedef struct {
 typedef struct {
     cJSON *document;
     cJSON *warnings;
+    pt_buffer canonical; /* The document as text, with sorted keys. */
     char hash[PT_HASH_TEXT];
     pt_buffer files; /* pt_source_file */
     pt_buffer file_hashes;
@@ -144,5 +146,8 @@ void pt_source_release_files(pt_source *source);
 bool pt_source_expand(pt_source *source, pt_error *err);
 bool pt_source_choose_animations(pt_source *source, pt_error *err);
 bool pt_source_place_objects(pt_source *source, pt_error *err);
-void pt_source_choose_origin(pt_source *source);
+/* From the objects' `local`; it also chooses the origin. */
+void pt_source_find_worlds(pt_source *source);
+/* From `canonical` and the files. */
+bool pt_source_compute_hash(pt_source *source, pt_error *err);
 bool pt_source_assign_ids(pt_source *source, pt_error *err);

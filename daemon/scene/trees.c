@@ -30,16 +30,18 @@ void pt_upload_bvh(pt_kit *kit, const pt_bvh *bvh, pt_kernel_tree *tree, pt_erro
 }
 
 static bool upload_attributes(pt_kit *kit, const pt_strip *strips, size_t count,
-                              pt_kernel_tree *tree, pt_error *err) {
+                              pt_kernel_tree *tree, pt_attributes *made, pt_error *err) {
     pt_arena scratch = {0};
-    pt_attributes attributes;
-    bool done = pt_write_attributes(strips, count, &scratch, &attributes, err);
+    bool done = pt_write_attributes(strips, count, &scratch, made, err);
     if (done) {
-        tree->corners = PT_UPLOAD(kit, attributes.corners, attributes.corner_count);
-        tree->vertices = PT_UPLOAD(kit, attributes.vertices, attributes.vertex_count);
-        tree->details = PT_UPLOAD(kit, attributes.details, attributes.detail_count);
+        tree->corners = PT_UPLOAD(kit, made->corners, made->corner_count);
+        tree->vertices = PT_UPLOAD(kit, made->vertices, made->vertex_count);
+        tree->details = PT_UPLOAD(kit, made->details, made->detail_count);
     }
     pt_arena_free(&scratch);
+    made->corners = NULL;
+    made->vertices = NULL;
+    made->details = NULL;
     return done && !kit->resident.failed;
 }
 
@@ -49,6 +51,19 @@ typedef struct {
     bool with_outline;
 } still_order;
 
+/* A strip's span is its number. */
+static bool measure_strips(pt_kit *kit, size_t count, pt_tree *tree, pt_error *err) {
+    pt_box *boxes = pt_arena_alloc(&kit->arena, count, sizeof *boxes, err);
+    for (size_t i = 0; boxes && i < count; i++)
+        boxes[i] = pt_empty_box();
+    for (size_t i = 0; boxes && i < tree->list.count; i++) {
+        const pt_primitive *primitive = &tree->list.primitives[i];
+        pt_box *box = &boxes[primitive->rows[PT_WORD_SPAN].word];
+        *box = pt_box_union(*box, pt_primitive_bounds(primitive));
+    }
+    return (tree->strip_boxes = boxes) != NULL;
+}
+
 static bool make_still_tree(pt_kit *kit, void *piece, const void *context, pt_error *err) {
     const still_order *order = context;
     pt_tree *tree = piece;
@@ -56,13 +71,19 @@ static bool make_still_tree(pt_kit *kit, void *piece, const void *context, pt_er
     pt_arena scratch = {0};
     pt_bvh bvh = {0};
     pt_primitive *kept = NULL;
-    bool done = upload_attributes(kit, order->strips, order->count, &tree->kernel, err) &&
+    bool done = upload_attributes(kit, order->strips, order->count, &tree->kernel,
+                                  &tree->attributes, err) &&
                 pt_write_primitives(order->strips, order->count, false, &scratch, list, err) &&
                 pt_bvh_build(&bvh, list->primitives, list->count, true, kit->cancelled, err) &&
                 (list->count > PT_SMALL_TREE ||
                  (kept = pt_arena_alloc(&kit->arena, list->count, sizeof *kept, err)));
-    if (done)
+    done = done && (order->with_outline || measure_strips(kit, order->count, tree, err));
+    if (done) {
         pt_upload_bvh(kit, &bvh, &tree->kernel, err);
+        tree->root = *PT_ITEMS(bvh.nodes, pt_node);
+        tree->node_count = PT_ITEM_COUNT(bvh.nodes, pt_node);
+        tree->primitive_count = PT_ITEM_COUNT(bvh.primitives, pt_primitive);
+    }
     if (done && order->with_outline)
         pt_outline_make(&tree->outline, list);
     list->primitives = kept ? memcpy(kept, list->primitives, list->count * sizeof *kept) : NULL;
@@ -166,7 +187,7 @@ bool pt_deformed_tree(pt_kit *kit, const pt_source *source, const pt_strip *stri
         done = pt_write_primitives(strips + key * count, count, true, &scratch, &lists[key], err);
     done = done && (f.rig = pt_kit_piece(kit, &recipe, sizeof(rig), make_rig, lists, err)) &&
            fit_rig(kit, &f, &scratch, tree, box, err) &&
-           upload_attributes(kit, strips, count, tree, err);
+           upload_attributes(kit, strips, count, tree, &(pt_attributes){0}, err);
     *totals = lists[PT_KEY_NOW];
     totals->primitives = NULL;
     pt_arena_free(&scratch);

@@ -11,6 +11,11 @@ typedef struct {
     pt_kernel_tree kernel;
     pt_primitive_list list; /* Without the primitives, unless it is small. */
     pt_outline outline;     /* Only if it was asked for. */
+    /* For moving some strips of a copy of it: */
+    const pt_box *strip_boxes;
+    pt_node root;
+    uint32_t node_count, primitive_count;
+    pt_attributes attributes; /* Only the counts. */
 } pt_tree;
 
 /* Says which shape a strip has, wherever it is. */

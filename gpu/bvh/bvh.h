@@ -24,6 +24,11 @@ bool pt_bvh_build(pt_bvh *bvh, const pt_primitive *primitives, size_t count, boo
 /* Fits a tree's nodes to new boxes, one for each primitive in the order of the leaves. */
 bool pt_bvh_refit(pt_node *nodes, size_t node_count, const pt_box *boxes, pt_box *whole,
                   pt_error *err);
+/* Renumbers a tree to lie after one of these sizes and a copy of its root, and gives a root for
+ * both.
+ */
+pt_node pt_bvh_join(pt_bvh *second, uint32_t node_count, uint32_t primitive_count, pt_box first_box,
+                    pt_box second_box);
 void pt_bvh_free(pt_bvh *bvh);
 
 /* Exact; and with room for the rounding of a ray's test. */

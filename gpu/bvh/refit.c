@@ -55,3 +55,15 @@ bool pt_bvh_refit(pt_node *nodes, size_t node_count, const pt_box *boxes, pt_box
     free(r.node_boxes);
     return true;
 }
+
+pt_node pt_bvh_join(pt_bvh *second, uint32_t node_count, uint32_t primitive_count, pt_box first_box,
+                    pt_box second_box) {
+    for (uint32_t i = 0; i < PT_ITEM_COUNT(second->nodes, pt_node); i++) {
+        PT_ITEMS(second->nodes, pt_node)[i].first_child += node_count + 1;
+        PT_ITEMS(second->nodes, pt_node)[i].first_primitive += primitive_count;
+    }
+    pt_node root = {.first_child = node_count, .contents = 0x88};
+    pt_quantize_node(&root, (const pt_branch *const[PT_WIDTH]){&(pt_branch){.box = first_box},
+                                                               &(pt_branch){.box = second_box}});
+    return root;
+}

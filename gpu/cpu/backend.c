@@ -27,6 +27,14 @@ static void *cpu_allocate(pt_backend *backend, size_t bytes, const void *content
     return memory && contents ? memcpy(memory, contents, bytes) : memory;
 }
 
+static bool cpu_copy(pt_backend *backend, void *memory, const void *from, size_t bytes,
+                     pt_error *err) {
+    (void)backend;
+    (void)err;
+    memcpy(memory, from, bytes);
+    return true;
+}
+
 static void cpu_release(pt_backend *backend, void *memory) {
     (void)backend;
     free(memory);
@@ -59,7 +67,7 @@ static void cpu_destroy_texture(pt_backend *backend, const pt_backend_texture *t
 }
 
 typedef struct {
-    const pt_cpu_kernels *kernels;
+    const cpu_backend *cpu;
     const pt_job *job;
     uint32_t features;
     atomic_uint_least64_t rays;
@@ -67,7 +75,9 @@ typedef struct {
 
 static void render_range(void *context, size_t begin, size_t end) {
     render_loop *loop = context;
-    atomic_fetch_add(&loop->rays, loop->kernels->render(loop->job, loop->features, begin, end));
+    if (!pt_backend_is_interrupted(&loop->cpu->base))
+        atomic_fetch_add(&loop->rays,
+                         loop->cpu->kernels->render(loop->job, loop->features, begin, end));
 }
 
 static bool cpu_render(pt_backend *backend, const pt_job *job, uint32_t features,
@@ -75,7 +85,7 @@ static bool cpu_render(pt_backend *backend, const pt_job *job, uint32_t features
     (void)schedule;
     (void)err;
     enum { SAMPLES_AT_A_TIME = 256 };
-    render_loop loop = {((cpu_backend *)backend)->kernels, job, features, 0};
+    render_loop loop = {(cpu_backend *)backend, job, features, 0};
     pt_parallel_for(job->slice.pixel_count, SAMPLES_AT_A_TIME / job->slice.sample_count + 1,
                     render_range, &loop);
     *rays += loop.rays;
@@ -114,9 +124,9 @@ const pt_cpu_kernels *pt_cpu_choose_kernels(void) {
 }
 
 pt_backend *pt_cpu_open(pt_error *err) {
-    static const pt_backend_calls calls = {cpu_close,          cpu_allocate,        cpu_release,
-                                           cpu_create_texture, cpu_destroy_texture, cpu_render,
-                                           cpu_run_chore};
+    static const pt_backend_calls calls = {cpu_close,   cpu_allocate,       cpu_copy,
+                                           cpu_release, cpu_create_texture, cpu_destroy_texture,
+                                           cpu_render,  cpu_run_chore};
     cpu_backend *cpu = pt_alloc(1, sizeof *cpu, err);
     if (!cpu)
         return NULL;

@@ -62,6 +62,14 @@ static void *cuda_allocate(pt_backend *backend, size_t bytes, const void *conten
     return nullptr;
 }
 
+static bool cuda_copy(pt_backend *backend, void *memory, const void *from, size_t bytes,
+                      pt_error *err) {
+    pt_cuda *cuda = (pt_cuda *)backend;
+    return PT_CUDA(cudaSetDevice(cuda->ordinal)) &&
+           PT_CUDA(cudaMemcpyAsync(memory, from, bytes, cudaMemcpyDefault, cudaStreamPerThread)) &&
+           PT_CUDA(cudaStreamSynchronize(cudaStreamPerThread));
+}
+
 static bool find_card(int ordinal, pt_error *err) {
     int driver = 0, count = 0;
     if (cudaDriverGetVersion(&driver) != cudaSuccess || driver == 0)
@@ -98,13 +106,10 @@ static bool start_card(pt_cuda *cuda, pt_error *err) {
 }
 
 pt_backend *pt_cuda_open(int ordinal, pt_error *err) {
-    static const pt_backend_calls calls = {cuda_close,
-                                           cuda_allocate,
-                                           cuda_release,
-                                           pt_cuda_create_texture,
-                                           pt_cuda_destroy_texture,
-                                           pt_cuda_render,
-                                           pt_cuda_run_chore};
+    static const pt_backend_calls calls = {
+        cuda_close,     cuda_allocate,          cuda_copy,
+        cuda_release,   pt_cuda_create_texture, pt_cuda_destroy_texture,
+        pt_cuda_render, pt_cuda_run_chore};
     pt_cuda *cuda = find_card(ordinal, err) ? (pt_cuda *)pt_alloc(1, sizeof *cuda, err) : nullptr;
     if (!cuda)
         return nullptr;

@@ -24,15 +24,17 @@ bool pt_cuda_run_chore(pt_backend *backend, pt_chore_kind kind, const pt_chore *
                        void *output, size_t bytes, pt_error *err) {
     pt_cuda *cuda = (pt_cuda *)backend;
     pt_chore chore = *wanted;
+    /* An edit must not queue behind the rendering. */
+    cudaStream_t stream = kind == PT_CHORE_empty ? cudaStreamPerThread : cuda->stream;
     if (!PT_CUDA(cudaSetDevice(cuda->ordinal)) ||
-        (output && !PT_CUDA(cudaMallocAsync(&chore.output, bytes, cuda->stream))))
+        (output && !PT_CUDA(cudaMallocAsync(&chore.output, bytes, stream))))
         return false;
-    bool done = !output || PT_CUDA(cudaMemsetAsync(chore.output, 0, bytes, cuda->stream));
+    bool done = !output || PT_CUDA(cudaMemsetAsync(chore.output, 0, bytes, stream));
     if (done)
-        kernels[kind]<<<(chore.count - 1) / PT_BLOCK + 1, PT_BLOCK, 0, cuda->stream>>>(chore);
+        kernels[kind]<<<(chore.count - 1) / PT_BLOCK + 1, PT_BLOCK, 0, stream>>>(chore);
     done = done && PT_CUDA(cudaGetLastError()) &&
-           (!output || PT_CUDA(cudaMemcpyAsync(output, chore.output, bytes, cudaMemcpyDeviceToHost,
-                                               cuda->stream)));
-    return (!output || PT_CUDA(cudaFreeAsync(chore.output, cuda->stream))) &&
-           PT_CUDA(cudaStreamSynchronize(cuda->stream)) && done;
+           (!output ||
+            PT_CUDA(cudaMemcpyAsync(output, chore.output, bytes, cudaMemcpyDeviceToHost, stream)));
+    return (!output || PT_CUDA(cudaFreeAsync(chore.output, stream))) &&
+           PT_CUDA(cudaStreamSynchronize(stream)) && done;
 }

@@ -144,8 +144,9 @@ static bool run_rounds(pt_cuda *cuda, const pt_job &job, uint32_t features, uint
         swap_values(wave.round, wave.next_round);
         if (!PT_CUDA(cudaGetLastError()) || !PT_CUDA(cudaEventSynchronize(launcher->reported)))
             return false;
-    } while (report->started < job.slice.pixel_count * job.slice.sample_count ||
-             report->paths > tail);
+    } while (
+        !pt_backend_is_interrupted(&cuda->base) &&
+        (report->started < job.slice.pixel_count * job.slice.sample_count || report->paths > tail));
     return true;
 }
 
@@ -172,7 +173,8 @@ bool pt_cuda_render(pt_backend *backend, const pt_job *job, uint32_t features, p
         (wavefront &&
          !run_rounds(cuda, *job, features, schedule == PT_SCHEDULE_AUTO ? tail : 0, wave, err)))
         return false;
-    finish<<<finish_blocks, PT_BLOCK, 0, cuda->stream>>>(*job, wave);
+    if (!pt_backend_is_interrupted(backend))
+        finish<<<finish_blocks, PT_BLOCK, 0, cuda->stream>>>(*job, wave);
     if (!PT_CUDA(cudaGetLastError()) ||
         !PT_CUDA(cudaMemcpyAsync(launcher->report, wave.round, sizeof(pt_round),
                                  cudaMemcpyDeviceToHost, cuda->stream)) ||

@@ -1,7 +1,7 @@
 /* The small kernels: each is a function of a pt_chore and an item's number. */
 #pragma once
 
-#include "gpu/kernel/passes.h"
+#include "gpu/kernel/denoise.h"
 
 PT_KERNEL_FN void pt_chore_carry(const pt_chore *chore, size_t item) {
     for (uint32_t layer = 0; layer < pt_count_bits(chore->film.layers); layer++)
@@ -22,4 +22,31 @@ PT_KERNEL_FN void pt_chore_look_up(const pt_chore *chore, size_t item) {
     pt_texture_query query = ((const pt_texture_query *)chore->input)[item];
     ((pt_vec4 *)chore->output)[item] =
         pt_lookup(query.texture, (pt_texture_kind)query.kind, query.point, query.layer);
+}
+
+PT_KERNEL_FN void pt_chore_pick(const pt_chore *chore, size_t item) {
+    const pt_job *job = &chore->job;
+    pt_ray ray = pt_ray_through(&job->settings, pt_region_pixel(chore, item), pt_splat(0.0f),
+                                pt_splat(0.0f), PT_KEY_NOW);
+    pt_surface surface;
+    pt_picked *picked = (pt_picked *)chore->output + item;
+    picked->object = picked->material = PT_NONE;
+    if (pt_first_surface(&job->scene, &ray, pt_max(chore->how.alpha_threshold, 1e-30f), &surface)
+            .primitive == PT_NONE)
+        return;
+    picked->position = surface.position;
+    picked->normal = surface.shading_normal;
+    picked->distance = pt_length(pt_sub(surface.position, ray.origin));
+    picked->depth = pt_project(&job->settings, PT_KEY_NOW, surface.position).z;
+    picked->object = job->scene.spans[surface.span].object;
+    picked->material = (uint32_t)(surface.material - job->scene.materials);
+}
+
+/* Shrinks a primitive to a point, which no ray meets, if the input marks its span. */
+PT_KERNEL_FN void pt_chore_empty(const pt_chore *chore, size_t item) {
+    pt_primitive *primitive = (pt_primitive *)chore->output + item;
+    if (!((const uint8_t *)chore->input)[primitive->rows[PT_WORD_SPAN].word])
+        return;
+    for (int axis = 0; axis < 3; axis++)
+        primitive->rows[axis].a = primitive->rows[axis].b = primitive->rows[axis].c = 0.0f;
 }

@@ -86,22 +86,34 @@ PT_KERNEL_FN pt_vec4 pt_composite(const pt_kernel_film *film, uint32_t slot, uin
     return pt_v4(color.x, color.y, color.z, alpha);
 }
 
+PT_KERNEL_FN uint32_t pt_samples_in(const pt_chore *chore, uint32_t slot) {
+    return chore->closed_at && chore->closed_at[slot] ? chore->closed_at[slot] : chore->how.samples;
+}
+
+PT_KERNEL_FN void pt_write_color(const pt_chore *chore, size_t item, pt_vec4 color) {
+    const pt_development *how = &chore->how;
+    pt_vec3 value = pt_xyz(color);
+    /* A PNG's alpha has not multiplied its colour. */
+    if (how->as_bytes)
+        value = pt_for_display(
+            how, how->channels == 4 && color.w > 0.0f ? pt_scale(value, 1.0f / color.w) : value);
+    pt_write_pixel(chore, item, value, color.w);
+}
+
 PT_KERNEL_FN void pt_chore_develop(const pt_chore *chore, size_t item) {
     const pt_development *how = &chore->how;
     const pt_kernel_film *film = &chore->film;
     uint32_t slot = pt_area_slot(chore, pt_region_pixel(chore, item));
-    uint32_t samples =
-        chore->closed_at && chore->closed_at[slot] ? chore->closed_at[slot] : how->samples;
+    uint32_t samples = pt_samples_in(chore, slot);
     pt_vec3 value;
-    float alpha = 1.0f;
-    if (how->pass == PT_PASS_COLOR || how->pass == PT_PASS_ALPHA) {
-        pt_vec4 color = pt_composite(film, slot, samples);
-        alpha = color.w;
-        value = how->pass == PT_PASS_ALPHA ? pt_splat(alpha) : pt_xyz(color);
-        /* A PNG's alpha has not multiplied its colour. */
-        if (how->as_bytes && how->pass == PT_PASS_COLOR)
-            value = pt_for_display(
-                how, how->channels == 4 && alpha > 0.0f ? pt_scale(value, 1.0f / alpha) : value);
+    if (how->pass == PT_PASS_COLOR) {
+        pt_vec4 color = pt_composite(film, slot, samples),
+                clean = chore->filtered ? chore->filtered[slot] : color;
+        pt_write_color(chore, item, pt_v4(clean.x, clean.y, clean.z, color.w));
+        return;
+    }
+    if (how->pass == PT_PASS_ALPHA) {
+        value = pt_splat(pt_composite(film, slot, samples).w);
     } else if (how->pass == PT_PASS_ALBEDO) {
         value = pt_film_mean(film, PT_LAYER_ALBEDO, slot, samples);
         value = how->as_bytes ? pt_to_srgb(value) : value;
@@ -121,5 +133,5 @@ PT_KERNEL_FN void pt_chore_develop(const pt_chore *chore, size_t item) {
         pt_write_integer(chore, item, samples);
         return;
     }
-    pt_write_pixel(chore, item, value, alpha);
+    pt_write_pixel(chore, item, value, 1.0f);
 }

@@ -126,7 +126,25 @@ typedef struct {
     float alpha_threshold; /* The least alpha that the passes of a pixel's centre see. */
     pt_vec3 low, high;     /* The scene's bounds, which scale depth and position as bytes. */
     pt_vec3 origin;        /* Where the kernels' zero is, for the user. */
+    uint32_t denoise;      /* The colour, with the built-in filter. */
+    uint32_t first_sample;
 } pt_development;
+
+/* What a denoiser knows of a pixel. */
+typedef struct PT_ALIGNED {
+    pt_vec4 color; /* And alpha. */
+    pt_vec3 normal;
+    float depth;
+    pt_vec3 albedo;
+    uint32_t fixed; /* It shows a light or the background, which must not spread. */
+} pt_guide;
+
+/* What lies at a pixel's centre. */
+typedef struct {
+    pt_vec3 position, normal;
+    float distance, depth;
+    uint32_t object, material; /* Their numbers; PT_NONE for a miss. */
+} pt_picked;
 
 /* What the small kernels work on: see chores.h. */
 typedef struct {
@@ -140,6 +158,8 @@ typedef struct {
     pt_development how;
     const void *input;
     void *output;
+    const pt_vec4 *filtered; /* For each slot: the denoiser's result so far, or NULL. */
+    uint32_t level, unused;
 } pt_chore;
 
 #define PT_CHORES(X)                                                                               \
@@ -150,6 +170,11 @@ typedef struct {
     X(close)                                                                                       \
     X(develop)                                                                                     \
     X(measure)                                                                                     \
+    X(pick)                                                                                        \
+    X(guide)                                                                                       \
+    X(prepare)                                                                                     \
+    X(smooth)                                                                                      \
+    X(empty)                                                                                       \
     X(trace)                                                                                       \
     X(look_up)
 
@@ -161,5 +186,7 @@ PT_PIN(pt_kernel_camera, 580, poses, 52);
 PT_PIN(pt_kernel_settings, 628, camera, 48);
 PT_PIN(pt_kernel_film, 24, slots, 16);
 PT_PIN(pt_job, 968, slice, 320);
-PT_PIN(pt_development, 120, look, 40);
-PT_PIN(pt_chore, 1168, how, 1032);
+PT_PIN(pt_development, 128, look, 40);
+PT_PIN(pt_chore, 1192, how, 1032);
+PT_PIN(pt_guide, 48, albedo, 32);
+PT_PIN(pt_picked, 40, object, 32);

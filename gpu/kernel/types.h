@@ -118,7 +118,7 @@ typedef struct PT_ALIGNED {
     uint32_t first_id;
     uint32_t first_light; /* In `light_numbers`, which has an entry for each; or PT_NONE. */
     uint32_t object_id;
-    uint32_t unused;
+    uint32_t object; /* Its number in the scene's source. */
 } pt_span;
 
 #define PT_FAR 3e38f

@@ -43,7 +43,7 @@ static void render(pt_device *device, const pt_scene *scene, manner how, float *
     pt_film_shape shape = {WIDTH,
                            HEIGHT,
                            {0, 0, WIDTH, HEIGHT},
-                           how.layers | (scene->design.catches_shadows ? 15 : 1),
+                           how.layers | (scene->design->catches_shadows ? 15 : 1),
                            false};
     pt_film *film = pt_film_create(device, &shape, &err);
     uint64_t rays = 0;

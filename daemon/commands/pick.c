@@ -1,0 +1,83 @@
+/* pick: what a view shows at one pixel. */
+#include "daemon/commands/handlers.h"
+
+#include <stdlib.h>
+
+typedef struct {
+    pt_call *call;
+    pt_capture capture;
+    pt_wishes wishes;
+} pick_job;
+
+static cJSON *key_or_null(const char *key) {
+    return key ? cJSON_CreateString(key) : cJSON_CreateNull();
+}
+
+static cJSON *describe(const pt_frame *frame) {
+    const pt_picked *picked = frame->pictures->pixels;
+    const pt_source *source = &frame->scene->scene->source;
+    bool hit = picked->object != PT_NONE;
+    cJSON *json = cJSON_CreateObject();
+    cJSON_AddBoolToObject(json, "hit", hit);
+    pt_json_add(json, "object",
+                key_or_null(hit ? pt_object_at(source, picked->object)->key : NULL));
+    pt_json_add(
+        json, "material",
+        key_or_null(hit ? PT_ITEMS(source->materials, pt_source_material)[picked->material].key
+                        : NULL));
+    pt_json_add(json, "distance", hit ? pt_json_from_float(picked->distance) : cJSON_CreateNull());
+    pt_json_add(json, "depth", hit ? pt_json_from_float(picked->depth) : cJSON_CreateNull());
+    pt_json_add(
+        json, "position",
+        hit ? pt_point_to_json(pt_point_along(source->origin, pt_widen(picked->position), 1))
+            : cJSON_CreateNull());
+    pt_json_add(json, "normal",
+                hit ? pt_point_to_json(pt_widen(picked->normal)) : cJSON_CreateNull());
+    pt_add_versions(json, frame->epoch, frame->revision);
+    return json;
+}
+
+static void captured(pt_capture *capture, const pt_frame *frame, const pt_error *err) {
+    pick_job *job = PT_OWNER(capture, pick_job, capture);
+    if (frame) {
+        pt_frame own = *frame;
+        cJSON *result = describe(frame);
+        pt_frame_free(&own);
+        pt_call_reply(job->call, result);
+    } else {
+        pt_call_finish(job->call, NULL, err);
+    }
+    free(job);
+}
+
+static void abandon_pick(void *work) {
+    pt_capture_abandon(&((pick_job *)work)->capture);
+    free(work);
+}
+
+static void describe_progress(const void *work, cJSON *progress) {
+    (void)work;
+    cJSON_AddStringToObject(progress, "stage", "rendering");
+}
+
+bool pt_command_pick(pt_call *call, pt_error *err) {
+    static const pt_job_kind kind = {abandon_pick, describe_progress};
+    pt_view_setup setup;
+    if (!pt_call_view_setup(call, &setup, err))
+        return false;
+    pt_rectangle pixel = {(uint32_t)pt_json_number(call->params, "x", 0),
+                          (uint32_t)pt_json_number(call->params, "y", 0), 1, 1};
+    if (pixel.left >= setup.settings.width || pixel.top >= setup.settings.height)
+        return pt_fail(err, PT_E_INVALID_PARAMS, "x, y: the view's picture is %u x %u",
+                       setup.settings.width, setup.settings.height);
+    pick_job *job = pt_alloc(1, sizeof *job, err);
+    const pt_view *view = job ? pt_call_put_view(call, &setup, err) : NULL;
+    if (!view) {
+        free(job);
+        return false;
+    }
+    *job = (pick_job){
+        call, {.wishes = &job->wishes, .finished = captured}, {.count = 1, .picked = pixel}};
+    pt_capture_start(&job->capture, view->accumulation);
+    return pt_call_becomes_job(call, &kind, job);
+}
