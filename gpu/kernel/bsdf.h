@@ -79,6 +79,16 @@ PT_KERNEL_FN float pt_transmittance(const pt_bsdf *bsdf, float cosine) {
     return fresnel < 1.0f ? pt_fma(-bsdf->glass_loss, fresnel, 1.0f) : 0.0f;
 }
 
+/* The chance of going through, once a facet of rough glass is drawn. Its own Fresnel term decides:
+ * from inside, many facets reflect totally where the mean surface does not. */
+PT_KERNEL_FN float pt_pick_through(const pt_bsdf *bsdf, float cosine) {
+    if (bsdf->pick_transmit == 0.0f)
+        return 0.0f;
+    float passed = pt_mean(bsdf->clear) * pt_transmittance(bsdf, cosine);
+    return (bsdf->pick_reflect + bsdf->pick_transmit) * passed /
+           pt_max(passed + pt_mean(pt_reflectance(bsdf, cosine)), 1e-20f);
+}
+
 /* Radiance is denser where the index is higher. */
 PT_KERNEL_FN float pt_compression(const pt_bsdf *bsdf) {
     return bsdf->thin ? 1.0f : pt_square(bsdf->eta);
@@ -146,8 +156,9 @@ PT_KERNEL_FN pt_bsdf_value pt_eval_reflection(const pt_bsdf *bsdf, pt_vec3 wo, p
     float density = pt_ggx_density(h, bsdf->alpha);
     result.value = pt_along(result.value, pt_reflectance(bsdf, pt_dot(wo, h)),
                             density * pt_ggx_visibility(wo, wi, bsdf->alpha));
+    float pick = bsdf->pick_reflect + bsdf->pick_transmit - pt_pick_through(bsdf, pt_dot(wo, h));
     result.pdf =
-        pt_fma(bsdf->pick_reflect, density * pt_ggx_visible_factor(wo, bsdf->alpha), result.pdf);
+        pt_fma(pt_max(pick, 0.0f), density * pt_ggx_visible_factor(wo, bsdf->alpha), result.pdf);
     return result;
 }
 
@@ -176,8 +187,8 @@ PT_KERNEL_FN pt_bsdf_value pt_eval_transmission(const pt_bsdf *bsdf, pt_vec3 wo,
     float passed = pt_transmittance(bsdf, cos_o) / pt_compression(bsdf);
     result.value = pt_along(result.value, bsdf->clear,
                             passed * density * pt_ggx_visibility(wo, wi, bsdf->alpha));
-    result.pdf =
-        pt_fma(bsdf->pick_transmit, density * pt_ggx_visible_factor(wo, bsdf->alpha), result.pdf);
+    result.pdf = pt_fma(pt_pick_through(bsdf, cos_o),
+                        density * pt_ggx_visible_factor(wo, bsdf->alpha), result.pdf);
     return result;
 }
 
@@ -208,9 +219,10 @@ PT_KERNEL_FN bool pt_draw_coat(const pt_bsdf *bsdf, pt_vec3 wo, pt_vec3 random,
 PT_KERNEL_FN bool pt_draw_facet(const pt_bsdf *bsdf, pt_vec3 wo, pt_vec3 random,
                                 pt_bsdf_sample *sample) {
     bool rough = pt_bsdf_is_rough(bsdf);
-    sample->crosses = random.z >= 1.0f - bsdf->pick_transmit;
     pt_vec3 h = rough ? pt_ggx_sample_visible(wo, bsdf->alpha, random.x, random.y)
                       : pt_v3(0.0f, 0.0f, 1.0f);
+    sample->crosses =
+        random.z >= 1.0f - (rough ? pt_pick_through(bsdf, pt_dot(wo, h)) : bsdf->pick_transmit);
     sample->wi = pt_reflect(wo, h);
     if (sample->crosses && bsdf->thin)
         sample->wi.z = -sample->wi.z;
