@@ -26,14 +26,20 @@ PT_KERNEL_FN pt_vec3 pt_distortion_at(const pt_kernel_camera *camera, float x, f
                  pt_fma(pt_fma(pt_fma(k[4], r, k[1]), r, k[0]), r, 1.0f));
 }
 
+/* Newton's method, with the slopes of the radial terms only. */
 PT_KERNEL_FN pt_vec3 pt_undistort(const pt_kernel_camera *camera, pt_vec3 seen) {
+    const float *k = camera->distortion;
     pt_vec3 p = seen;
     PT_NO_UNROLL
-    for (int i = 0; i < 24; i++) {
+    for (int i = 0; i < 16; i++) {
         pt_vec3 bend = pt_distortion_at(camera, p.x, p.y);
-        if (!(bend.z > 1e-3f)) /* Beyond where the model holds. */
+        float r = pt_dot(p, p),
+              growth = pt_fma(pt_fma(6.0f * k[4], r, 4.0f * k[1]), r, 2.0f * k[0]);
+        float outwards = pt_fma(growth, r, bend.z);
+        if (!(bend.z > 1e-3f && outwards > 1e-3f)) /* Beyond where the model holds. */
             break;
-        p = pt_v3((seen.x - bend.x) / bend.z, (seen.y - bend.y) / bend.z, 0.0f);
+        pt_vec3 miss = pt_along(pt_v3(bend.x - seen.x, bend.y - seen.y, 0.0f), p, bend.z);
+        p = pt_along(p, pt_along(miss, p, -growth * pt_dot(p, miss) / outwards), -1.0f / bend.z);
     }
     return p;
 }
