@@ -83,7 +83,8 @@ bool pt_camera_check(const pt_camera *camera, pt_error *err) {
         return pt_fail(err, PT_E_INVALID_PARAMS, "position: the camera is too far from the origin");
     if (!(pt_point_length(pt_point_along(camera->target, camera->position, -1)) > 0))
         return pt_fail(err, PT_E_INVALID_PARAMS,
-                       "position and target are the same point, so the camera looks nowhere");
+                       "the camera looks nowhere: position and target are the same point, or its "
+                       "matrix or extrinsics has no Z axis");
     if (camera->intrinsics.fx > 0 && camera->projection != PT_PERSPECTIVE)
         return pt_fail(err, PT_E_INVALID_PARAMS,
                        "intrinsics: they need the projection \"perspective\"; null removes them");
