@@ -6,12 +6,14 @@ import json
 import struct
 import subprocess
 import tempfile
+import zlib
 
 import numpy as np
 from harness import BINARIES
 from PIL import Image
 
 TRIANGLE = "v 0 0 0\nv 1 0 0\nv 0 1 0\nf 1 2 3\n"
+SQUARE = np.array([[-1, -1, 0], [1, -1, 0], [1, 1, 0], [-1, 1, 0]], float)
 CORNERS = np.array([[0, 0, 0], [1, 0, 0], [0, 1, 0]], "<f4").tobytes()
 
 
@@ -71,6 +73,33 @@ class Gltf(dict):
 
     def texture(self, color=(255, 255, 255), **more):
         return {"index": self.add("textures", source=self.image(png(color))), **more}
+
+    def square(self, uvs=((0, 1), (1, 1), (1, 0), (0, 0))):
+        """In place of the triangle: from -1 to 1, facing +Z, with a texture upright on it."""
+        self.attributes["POSITION"] = self.accessor(SQUARE)
+        self.attributes["NORMAL"] = self.accessor([[0, 0, 1]] * 4)
+        self.attributes["TEXCOORD_0"] = self.accessor(uvs)
+        self.primitive["indices"] = self.accessor([0, 1, 2, 0, 2, 3], "<u2")
+        return self
+
+    def extend(self, item, name, /, **keys):
+        """Gives the model, or a part of it, an extension."""
+        self["extensionsUsed"] = sorted({name, *self.get("extensionsUsed", [])})
+        item.setdefault("extensions", {})[name] = keys
+
+    def animate(self, node, path, times, values, interpolation="LINEAR", **more):
+        """Adds an animation with one channel."""
+        keys = {"input": self.accessor(times), "output": self.accessor(values)}
+        samplers = [{**keys, "interpolation": interpolation}]
+        channels = [{"sampler": 0, "target": {"node": node, "path": path}}]
+        self.add("animations", samplers=samplers, channels=channels, **more)
+
+    def placed(self, folder, **more):
+        """Saves it under a name of its own, and gives an object that shows it."""
+        text = json.dumps(self)
+        name = f"{zlib.crc32(text.encode()):08x}.gltf"
+        (folder / name).write_text(text)
+        return {"file": name, **more}
 
     def save(self, folder):
         (folder / "m.gltf").write_text(json.dumps(self))

@@ -2,27 +2,22 @@
 
 import numpy as np
 import pytest
-from documents import WHITE_SKY, facing_camera, hdr_bytes, lambert, lamp, quad, room
+from documents import (
+    WHITE_SKY,
+    box,
+    facing_camera,
+    floor_radiance,
+    glass,
+    hdr_bytes,
+    lambert,
+    lamp,
+    picture,
+    quad,
+    room,
+)
 from PIL import Image
 
-FLOOR = quad([-50, -50, 0], [100, 0, 0], [0, 100, 0], "floor")
 INSIDE = {"position": [0.1, 0.2, 0.3], "target": [1, 0.5, -1], "fov": 100}
-
-
-def picture(renderer, document, **settings):
-    renderer.call("scene.load", document=document)
-    return renderer.picture(**{"width": 16, "height": 16, "spp": 256, **settings})
-
-
-def floor_radiance(renderer, objects=None, materials=None, **rest):
-    """At the origin of a floor with albedo 0.5, from direct light."""
-    document = {
-        "materials": {"floor": lambert(0.5), **(materials or {})},
-        "objects": {"floor": FLOOR, **(objects or {})},
-        **rest,
-    }
-    camera = facing_camera(1e-3, 0.01)
-    return picture(renderer, document, camera=camera, max_bounces=1).mean()
 
 
 @pytest.mark.parametrize("albedo", [0.18, 0.5, 1])
@@ -210,3 +205,69 @@ def test_a_lens_blurs_by_its_circle_of_confusion(renderer):
 
     assert lit_radius(4) < 0.05
     assert lit_radius(8) == pytest.approx(0.5, abs=0.06)
+
+
+def still_life(scale=1.0, offset=(0, 0, 0), baked=True):
+    """Most kinds of shape, light and medium, placed by their coordinates or by a parent."""
+    k, shift = (scale, np.array(offset)) if baked else (1, np.zeros(3))
+
+    def at(*point):
+        return (k * np.array(point) + shift).tolist()
+
+    def edge(*vector):
+        return (k * np.array(vector, float)).tolist()
+
+    objects = {
+        "floor": quad(at(-3, 0, 3), edge(6, 0, 0), edge(0, 0, -6), "clay"),
+        "lamp": quad(at(-0.5, 2.5, -0.5), edge(1, 0, 0), edge(0, 0, 1), "lamp"),
+        "pane": quad(at(-1.5, 1.3, 0), edge(1, 0, 0), edge(0, 0, 1), "pane"),
+        "ball": {"sphere": {"center": at(-0.7, 0.5, 0.3), "radius": 0.5 * k}, "material": "glass"},
+        "block": box(at(0.3, 0, -0.4), at(1.1, 0.9, 0.4), "metal"),
+        "coin": box(at(-0.2, 0.001, 0.9), at(0.3, 0.004, 1.4), "metal"),
+    }
+    lights = {
+        "bulb": {"position": at(-1, 2, 1), "intensity": 3 * scale**2},
+        "spot": {
+            "type": "spot",
+            "position": at(1, 2, 1),
+            "intensity": 3 * scale**2,
+            "radius": 0.1 * scale,
+        },
+        "sun": {"type": "sun", "direction": [1, -2, -1], "intensity": 0.5},
+    }
+    media = {
+        "fog": {"bounds": {"min": at(-2, 0.1, -2), "max": at(2, 1, -1)}, "density": 0.5 / scale}
+    }
+    if not baked:
+        for item in (*objects.values(), *lights.values(), *media.values()):
+            item["parent"] = "all"
+        objects["all"] = {"scale": scale, "translation": list(offset)}
+    materials = {
+        "clay": lambert(0.6),
+        "lamp": lamp(4),
+        "pane": glass(thickness=0, base_color=[0.5, 0.9, 0.5]),
+        "glass": glass(attenuation_color=[0.9, 0.5, 0.3], attenuation_distance=scale),
+        "metal": {"metallic": 1, "roughness": 0.4},
+    }
+    eye, target = (scale * np.array([[0.5, 2, 4], [0, 0.4, 0]]) + offset).tolist()
+    camera = {"position": eye, "target": target, "aperture": 0.02 * scale}
+    parts = {"materials": materials, "objects": objects, "lights": lights, "media": media}
+    return {**parts, "camera": camera, "environment": {"color": [0.1] * 3}}
+
+
+@pytest.mark.parametrize("spp", [16, pytest.param(1024, marks=pytest.mark.statistical)])
+@pytest.mark.parametrize("baked", [False, True])
+@pytest.mark.parametrize(
+    "place", [{"scale": 1e-4}, {"scale": 1e5}, {"offset": (12000, 100, -16000)}], ids=str
+)
+def test_a_scene_looks_the_same_at_any_size_and_place(renderer, place, baked, spp):
+    expected, result = (
+        picture(renderer, document, spp=spp, roulette_after=4).reshape(4, 4, 4, 4, 3).mean((1, 3))
+        for document in (still_life(), still_life(**place, baked=baked))
+    )
+    print(
+        f"mean {result.mean() / expected.mean():.4f}, worst {abs(result / expected - 1).max():.2%}"
+    )
+    assert result.mean() == pytest.approx(expected.mean(), rel=0.01 if spp > 16 else 0.05)
+    if spp > 16:
+        np.testing.assert_allclose(result, expected, rtol=0.02)

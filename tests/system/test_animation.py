@@ -1,0 +1,276 @@
+"""Animations against poses worked out from the glTF specification, and blur against stills."""
+
+import numpy as np
+import pytest
+from documents import facing_camera, lambert, lamp, picture, square
+from models import SQUARE, Gltf
+
+CAMERA = facing_camera(3.1)
+
+
+def about_z(degrees):
+    return [0, 0, np.sin(np.radians(degrees) / 2), np.cos(np.radians(degrees) / 2)]
+
+
+def turned(points, degrees):
+    c, s = np.cos(np.radians(degrees)), np.sin(np.radians(degrees))
+    return points @ np.array([[c, s, 0], [-s, c, 0], [0, 0, 1]])
+
+
+def assert_pose(renderer, placed, time, corners):
+    """The model's square is where a plain mesh with these corners is."""
+    mesh = {"positions": np.array(corners).tolist(), "triangles": [[0, 1, 2], [0, 2, 3]]}
+    camera = {**CAMERA, "position": [0.7, 1.1, 5]}
+    settings = {"camera": camera, "aov": "depth", "width": 48, "height": 48, "spp": 1}
+    expected = picture(renderer, {"objects": {"m": {"mesh": mesh}}}, **settings)
+    result = picture(renderer, {"objects": {"m": placed}}, time=time, **settings)
+    assert expected.any()
+    np.testing.assert_allclose(result, expected, atol=1e-4)
+
+
+def moving(path, values, interpolation="LINEAR", times=(1, 3)):
+    model = Gltf().square()
+    model.animate(0, path, times, values, interpolation)
+    return model
+
+
+SLIDE = [[0, 0, 0], [2, 1, 0.5]]
+# In-tangent, value and out-tangent of each key.
+SPLINE = np.array([[9, 9, 9], [0, 0, 0], [0, 2, 0], [1, 0, 1], [2, 0, 0], [9, 9, 9]])
+
+
+@pytest.mark.parametrize(
+    ("channel", "time", "corners"),
+    [
+        (("translation", SLIDE), 1.5, SQUARE + np.array(SLIDE[1]) / 4),
+        (("translation", SLIDE), 9, SQUARE + SLIDE[1]),
+        (("translation", SLIDE[::-1]), -9, SQUARE + SLIDE[1]),
+        (("translation", SLIDE[::-1]), None, SQUARE),
+        (("translation", SLIDE, "STEP"), 2.9, SQUARE),
+        (("translation", SLIDE, "STEP"), 3, SQUARE + SLIDE[1]),
+        (
+            ("translation", SPLINE, "CUBICSPLINE"),
+            1.5,
+            SQUARE + np.array([0, 54, 18, -6, 10, 0]) / 64 @ SPLINE,
+        ),
+        (("scale", [[1, 1, 1], [3, -5, 1]]), 2, SQUARE * [2, -2, 1]),
+        (("rotation", [about_z(0), about_z(160)]), 1.5, turned(SQUARE, 40)),
+        (("rotation", [about_z(0), about_z(240)]), 1.5, turned(SQUARE, -30)),
+        (
+            (
+                "rotation",
+                [[0] * 4, about_z(0), [0] * 4, [0] * 4, about_z(70), [0] * 4],
+                "CUBICSPLINE",
+            ),
+            2,
+            turned(SQUARE, 35),
+        ),
+    ],
+)
+def test_a_node_follows_its_keys(renderer, assets, channel, time, corners):
+    assert_pose(renderer, moving(*channel).placed(assets), time, corners)
+
+
+def test_a_node_moves_with_its_parents(renderer, assets):
+    model = Gltf(nodes=[{"children": [1]}, {"mesh": 0, "translation": [1, 0, 0]}]).square()
+    model.animate(0, "rotation", [0, 1], [about_z(0), about_z(60)])
+    corners = turned(SQUARE + np.array([1, 0, 0]), 30) * 0.5 + [0, 1, 0]
+    assert_pose(renderer, model.placed(assets, scale=0.5, translation=[0, 1, 0]), 0.5, corners)
+
+
+def skinned():
+    """The top corners follow a joint at (0, 1, 0), wholly and by half. The mesh's own node does not count."""
+    nodes = [
+        {"mesh": 0, "skin": 0, "translation": [7, 7, 7]},
+        {"children": [2]},
+        {"translation": [0, 1, 0]},
+    ]
+    model = Gltf(nodes=nodes).square()
+    model.attributes["JOINTS_0"] = model.accessor([[0, 1, 0, 0]] * 4, "u1")
+    model.attributes["WEIGHTS_0"] = model.accessor([[1 - w, w, 0, 0] for w in (0, 0, 1, 0.5)])
+    binds = np.array([np.eye(4)] * 2)
+    binds[1, 3, 1] = -1
+    model.add("skins", joints=[1, 2], inverseBindMatrices=model.accessor(binds))
+    model.animate(2, "rotation", [1, 3], [about_z(0), about_z(80)])
+    return model
+
+
+BULGE = np.array([[0, 0, 0], [1, 0, 1], [0, 1, 0], [0, 0, 0]])
+
+
+def morphed(model):
+    model.primitive["targets"] = [{"POSITION": model.accessor(t)} for t in (BULGE, SQUARE)]
+    model["meshes"][0]["weights"] = [0, 0.25]
+    model.animate(0, "weights", [1, 3], [0, 0, 1, -0.5])
+    return model
+
+
+def bent(corners, degrees):
+    joint, weights = np.array([0, 1, 0]), np.array([[0], [0], [1], [0.5]])
+    return corners + weights * (turned(corners - joint, degrees) + joint - corners)
+
+
+@pytest.mark.parametrize(("time", "degrees"), [(None, 0), (2, 40), (3, 80)])
+def test_a_skin_follows_its_joints(renderer, assets, time, degrees):
+    assert_pose(renderer, skinned().placed(assets), time, bent(SQUARE, degrees))
+
+
+def test_morph_targets_add_up_before_the_skin(renderer, assets):
+    model, halfway = morphed(Gltf().square()), 0.75 * SQUARE + 0.5 * BULGE
+    assert_pose(renderer, model.placed(assets), None, 1.25 * SQUARE)
+    assert_pose(renderer, model.placed(assets), 2, halfway)
+    assert_pose(renderer, morphed(skinned()).placed(assets), 2, bent(halfway, 40))
+
+
+def test_a_skin_turns_its_normals(renderer, assets):
+    model = skinned()
+    model.animate(1, "rotation", [0, 1], [[0, 0, 0, 1], [0, np.sin(0.3), 0, np.cos(0.3)]])
+    normals = picture(
+        renderer,
+        {"objects": {"m": model.placed(assets)}},
+        camera=CAMERA,
+        time=1,
+        aov="normal",
+        spp=1,
+    )
+    np.testing.assert_allclose(normals[8, 8], [np.sin(0.6), 0, np.cos(0.6)], atol=1e-3)
+
+
+def test_an_animation_is_chosen_and_looped(renderer, assets):
+    model = Gltf().square()
+    model.animate(0, "translation", [0, 2], [[0, 0, 0], [2, 0, 0]], name="right")
+    model.animate(0, "translation", [0, 4], [[0, 0, 0], [0, 2, 0]], name="up")
+    for keys, time, shift in [
+        ({}, 1, [1, 0, 0]),
+        ({"animation": "up"}, 1, [0, 0.5, 0]),
+        ({"animation": 1}, 5, [0, 2, 0]),
+        ({"animation": False}, 1, [0, 0, 0]),
+        ({"animation": "up", "loop": True}, 5, [0, 0.5, 0]),
+        ({"loop": True}, -0.5, [1.5, 0, 0]),
+    ]:
+        assert_pose(renderer, model.placed(assets, **keys), time, SQUARE + shift)
+    reply = renderer.call("scene.load", document={"objects": {"m": model.placed(assets)}})
+    assert (reply["duration"], reply["choices"]["m"]["animations"]) == (2, ["right", "up"])
+    for choice in ("down", 2):
+        document = {"objects": {"m": model.placed(assets, animation=choice)}}
+        assert "animation" in renderer.error("scene.load", document=document).message
+
+
+def test_a_view_follows_the_time_back_and_forth(renderer, assets):
+    document = {"objects": {"m": skinned().placed(assets)}, "environment": "auto", "camera": CAMERA}
+    renderer.call("scene.load", document=document)
+    settings = {"width": 16, "height": 16, "spp": 2}
+    for time in (1, 2.5, None, 1.5, 2.5):
+        renderer.call("view.set", view="film", time=time, **settings)
+        result = renderer.picture("frame.get", view="film", wait=True)
+        np.testing.assert_array_equal(result, renderer.picture(time=time, **settings))
+    renderer.call("view.delete", view="film")
+
+
+def filmed():
+    """The square, and a camera that goes past it."""
+    model = Gltf(
+        cameras=[{"type": "perspective", "perspective": {"yfov": 1, "znear": 0.1}}]
+    ).square()
+    model.animate(model.add("nodes", camera=0), "translation", [1, 3], [[-2, 0, 5], [2, 1, 4]])
+    return model
+
+
+def test_a_files_camera_follows_the_time(renderer, assets):
+    reply = renderer.call("scene.load", document={"objects": {"m": filmed().placed(assets)}})
+    settings = {"width": 16, "height": 16, "spp": 1, "aov": "position", "time": 2.5}
+    still = {"position": [1, 0.75, 4.25], "target": [1, 0.75, 0], "fov": np.degrees(1)}
+    expected = renderer.picture(camera=still, **settings)
+    assert expected.any()
+    for camera in ({}, {"name": reply["cameras"][0]}):
+        np.testing.assert_allclose(renderer.picture(camera=camera, **settings), expected, atol=1e-5)
+
+
+def lit_by(kind):
+    model = Gltf(nodes=[{}])
+    model.extend(model, "KHR_lights_punctual", lights=[{"type": kind, "intensity": 2 * np.pi}])
+    model.extend(model["nodes"][0], "KHR_lights_punctual", light=0)
+    model.animate(0, "translation", [1, 3], [[-2, 0, 1], [2, 0, 3]])
+    model.animate(0, "rotation", [1, 3], [[0, 0, 0, 1], [0, np.sin(0.6), 0, np.cos(0.6)]])
+    return model
+
+
+def stage(placed, **more):
+    objects = {"m": placed, "floor": square("floor", 9, -1)}
+    return {
+        "materials": {"floor": lambert(0.5), "lamp": lamp(3, double_sided=True)},
+        "objects": objects,
+        **more,
+    }
+
+
+@pytest.mark.parametrize(("kind", "expected"), [("point", 1 / 9), ("directional", np.cos(0.6))])
+def test_a_files_light_follows_the_time(renderer, assets, kind, expected):
+    result = picture(
+        renderer, stage(lit_by(kind).placed(assets)), camera=facing_camera(1e-3), time=2, spp=1
+    )
+    assert result.mean() == pytest.approx(expected, rel=0.005)
+
+
+@pytest.mark.parametrize("spp", [32, pytest.param(512, marks=pytest.mark.statistical)])
+@pytest.mark.parametrize(
+    "what", ["sliding", "turning", "skin", "morph", "emitter", "skinned emitter", "bulb", "camera"]
+)
+def test_motion_blur_is_the_mean_of_stills(renderer, assets, what, spp):
+    model = {
+        "turning": lambda: moving("rotation", [about_z(0), about_z(100)]),
+        "skin": skinned,
+        "skinned emitter": skinned,
+        "morph": lambda: morphed(Gltf().square()),
+        "bulb": lambda: lit_by("point"),
+        "camera": filmed,
+    }.get(what, lambda: moving("translation", SLIDE))()
+    document = stage(model.placed(assets, material="lamp" if "emitter" in what else "floor"))
+    if "emitter" not in what and what != "bulb":
+        document["lights"] = {"sun": {"type": "sun", "direction": [1, 1, -1], "intensity": 9}}
+    renderer.call("scene.load", document=document)
+    settings = {
+        "width": 12,
+        "height": 12,
+        "max_bounces": 1,
+        "camera": {} if what == "camera" else CAMERA,
+    }
+    times = 2 + 1.6 * (np.arange(16) - 7.5) / 16
+    stills = np.array(
+        [renderer.picture(**settings, time=t, spp=spp // 4, seed=i) for i, t in enumerate(times)]
+    )
+    result, expected = (
+        renderer.picture(**settings, time=2, shutter=1.6, spp=4 * spp),
+        stills.mean(0),
+    )
+    assert result.mean() == pytest.approx(expected.mean(), rel=0.01)
+    error, unblurred = (np.linalg.norm(p - expected) for p in (result, stills[8]))
+    assert error < unblurred * (0.2 if spp > 32 else 0.6)
+
+
+@pytest.mark.parametrize("interval", [0.25, -0.5])
+@pytest.mark.parametrize("what", ["node", "morph", "camera"])
+def test_motion_vectors_are_in_pixels_right_and_down(renderer, assets, what, interval):
+    model, camera = moving("translation", [[-2, -1, 0], [2, 1, 0]]), facing_camera(2)
+    if what == "morph":
+        model = Gltf().square()
+        model.primitive["targets"] = [{"POSITION": model.accessor([[2, 1, 0]] * 4)}]
+        model.animate(0, "weights", [1, 3], [-1, 1])
+    elif what == "camera":
+        lens = {"xmag": 3, "ymag": 2, "znear": 0.1, "zfar": 9}
+        model, camera = Gltf(cameras=[{"type": "orthographic", "orthographic": lens}]).square(), {}
+        model.animate(model.add("nodes", camera=0), "translation", [1, 3], [[2, 1, 5], [-2, -1, 5]])
+    document = {"objects": {"m": model.placed(assets)}}
+    result = picture(
+        renderer,
+        document,
+        camera=camera,
+        width=24,
+        spp=1,
+        time=2,
+        aov="motion",
+        motion_interval=interval,
+    )
+    assert (result.shape, result.dtype) == ((16, 24, 2), np.float32)
+    np.testing.assert_allclose(result[8, 12], np.array([8, -4]) * interval, atol=1e-4)
+    assert not result[0, 0].any()

@@ -1,0 +1,144 @@
+"""Cameras against their formulas, and regions against whole pictures."""
+
+import numpy as np
+import pytest
+from documents import (
+    BALL,
+    SMALL,
+    WHITE_SKY,
+    alone,
+    facing_camera,
+    lambert,
+    lamp,
+    picture,
+    quad,
+    square,
+)
+
+SIZE = {"width": 24, "height": 18, "spp": 1}
+AROUND = alone({"sphere": {"radius": 10}}, lamp(1, double_sided=True))
+ROTATION = np.array([[2, -1, 2], [2, 2, -1], [-1, 2, 2]]) / 3
+SHIFT = np.array([0.5, -1, 2])
+EXTRINSICS = np.column_stack([ROTATION, SHIFT])
+COLUMNS, ROWS = np.meshgrid(np.arange(24), np.arange(18))
+
+
+def opencv_projection(points, fx, fy, cx, cy, distortion=(0, 0, 0, 0)):
+    k1, k2, p1, p2, k3 = [*distortion, 0][:5]
+    x, y = points[..., 0] / points[..., 2], points[..., 1] / points[..., 2]
+    r = x * x + y * y
+    radial = 1 + k1 * r + k2 * r**2 + k3 * r**3
+    across = x * radial + 2 * p1 * x * y + p2 * (r + 2 * x * x)
+    down = y * radial + p1 * (r + 2 * y * y) + 2 * p2 * x * y
+    return fx * across + cx, fy * down + cy
+
+
+@pytest.mark.parametrize(
+    "lens",
+    [
+        {},
+        {"distortion": [-0.28, 0.07, 0.002, -0.003]},
+        {"distortion": [0.1, -0.05, -0.01, 0.02, 0.03]},
+        {"distortion": [0.5, 0.3, 0, 0], "fx": 12, "fy": 12},
+        {"distortion": [-0.28, 0.07, 0, 0], "fx": 13, "fy": 13},
+    ],
+    ids=["ideal", "barrel", "all terms", "wide pincushion", "wide barrel"],
+)
+def test_points_project_to_their_pixels_as_in_opencv(renderer, lens):
+    intrinsics = {"fx": 22, "fy": 20, "cx": 10.2, "cy": 9.4, **lens}
+    camera = {"extrinsics": EXTRINSICS.tolist(), "intrinsics": intrinsics}
+    points = picture(renderer, AROUND, camera=camera, aov="position", **SIZE) @ ROTATION.T + SHIFT
+    np.testing.assert_allclose(opencv_projection(points, **intrinsics), [COLUMNS, ROWS], atol=0.002)
+    depth = renderer.picture(camera=camera, aov="depth", **SIZE)
+    np.testing.assert_allclose(depth, points[..., 2], rtol=1e-5)
+
+
+def test_a_pose_is_the_same_in_every_form_and_comes_back(renderer):
+    eye = -ROTATION.T @ SHIFT
+    matrix = np.eye(4)
+    matrix[:3] = np.column_stack([ROTATION.T * [1, -1, -1], eye])
+    focal = 9 / np.tan(np.radians(20))
+    cameras = [
+        {
+            "position": eye.tolist(),
+            "target": (eye + ROTATION[2]).tolist(),
+            "up": (-ROTATION[1]).tolist(),
+        },
+        {"matrix": matrix.T.flatten().tolist()},
+        {"extrinsics": [*EXTRINSICS.tolist(), [0, 0, 0, 1]]},
+        {
+            "extrinsics": EXTRINSICS.tolist(),
+            "intrinsics": {"fx": focal, "fy": focal, "cx": 11.5, "cy": 8.5},
+        },
+    ]
+    expected = picture(renderer, AROUND, camera=cameras[0], aov="position", **SIZE)
+    for camera in cameras:
+        reported = renderer.call("render", camera=camera, **SIZE)["camera"]
+        for again in (camera, reported):
+            result = renderer.picture(camera=again, aov="position", **SIZE)
+            np.testing.assert_allclose(result, expected, atol=1e-4)
+        np.testing.assert_allclose(reported["position"], eye, atol=1e-6)
+
+
+def test_a_panorama_has_the_target_in_the_middle_and_right_on_the_right(renderer):
+    camera = {"position": [0, 0, 0], "target": [0, 0, -1], "projection": "panoramic"}
+    points = picture(renderer, AROUND, camera=camera, aov="position", **SIZE)
+    right, up = (COLUMNS - 11.5) * np.pi / 12, (8.5 - ROWS) * np.pi / 18
+    expected = np.dstack([np.cos(up) * np.sin(right), np.sin(up), -np.cos(up) * np.cos(right)])
+    np.testing.assert_allclose(points, 10 * expected, atol=1e-4)
+    np.testing.assert_allclose(renderer.picture(camera=camera, aov="depth", **SIZE), 10, rtol=1e-5)
+
+
+@pytest.mark.parametrize(("focus", "radius"), [(None, 0), (8, 0.5), (2.5, 0.6)])
+def test_a_lens_spreads_an_edge_over_a_disc(renderer, focus, radius):
+    document = alone(quad([0, -9, 0], [9, 0, 0], [0, 18, 0], "m"), lambert(0))
+    camera = {**facing_camera(1, 4), "projection": "perspective", "aperture": 1}
+    result = picture(renderer, document, camera={**camera, "focus_distance": focus})
+    x = np.clip((np.arange(1600) - 799.5) / 800 / max(radius, 1e-9), -1, 1)
+    expected = (np.arccos(x) - x * np.sqrt(1 - x * x)) / np.pi
+    np.testing.assert_allclose(
+        result.mean(axis=(0, 2)), expected.reshape(16, -1).mean(1), atol=0.01
+    )
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {},
+        {"filter": "gaussian", "sampler": "random"},
+        {"filter": "tent", "aov": "variance"},
+        {"noise": 0.05, "spp": 256},
+        {"noise": 0.05, "spp": 256, "aov": "sample_count"},
+        {"noise": 0.05, "spp": 256, "aov": "normal"},
+        {"background": "transparent", "aov": "alpha"},
+        *({"aov": aov} for aov in ("albedo", "depth", "position", "object_id")),
+    ],
+    ids=str,
+)
+def test_a_region_has_the_bits_of_the_whole_picture(renderer, settings):
+    objects = {"ball": {"sphere": {"center": [0, 0, 0.5], "radius": 0.5}}, "floor": square("m")}
+    document = {"materials": {"m": lambert(0.5)}, "objects": objects, "environment": WHITE_SKY}
+    settings = {**SIZE, "spp": 5, "camera": {"position": [0, -2, 2], "aperture": 0.05}, **settings}
+    whole = picture(renderer, document, **settings)
+    for x, y, width, height in [(7, 5, 9, 7), (0, 0, 13, 9), (23, 17, 1, 1), (0, 9, 24, 1)]:
+        part = renderer.picture(**settings, region=[x, y, width, height])
+        np.testing.assert_array_equal(part, whole[y : y + height, x : x + width])
+
+
+@pytest.mark.parametrize(
+    ("params", "word"),
+    [
+        ({"region": [10, 0, 7, 1]}, "region"),
+        ({"region": [0, 0, 0, 1]}, "region"),
+        ({"camera": {"matrix": [0] * 16}}, "matrix"),
+        ({"camera": {"extrinsics": [[0] * 4] * 3}}, "extrinsics"),
+        ({"camera": {"intrinsics": {"fx": 1, "fy": 1, "cx": 0}}}, "cy"),
+        ({"camera": {"intrinsics": {"fx": 0, "fy": 1, "cx": 0, "cy": 0}}}, "fx"),
+        ({"camera": {"projection": "fisheye"}}, "panoramic"),
+        ({"camera": {"name": "nobody"}}, "nobody"),
+    ],
+)
+def test_a_bad_camera_or_region_is_refused_by_name(renderer, params, word):
+    renderer.call("scene.load", document=BALL)
+    assert word in renderer.error("render", **SMALL, **params).message
+    assert renderer.picture(**SMALL).any()
