@@ -189,12 +189,16 @@ def scattering_interior_of_glass(twins):
     scattering_interior(twins, 1.4)
 
 
-def liquid_inside_glass(twins):
+def liquid_inside_glass(twins, ior=1.2):
     smooth_glass(twins)
-    twins.materials["water"] = glass(ior=1.2)
+    twins.materials["water"] = glass(ior=ior)
     twins.objects["water"] = block([-0.5] * 3, [0.5] * 3, "water")
     cube = {"type": "cube", "to_world": twins.place([0, 0, 0], 0.5)}
-    twins.theirs["water"] = {**cube, "bsdf": dielectric(1.2, 1.5)}
+    twins.theirs["water"] = {**cube, "bsdf": dielectric(ior, 1.5)}
+
+
+def air_inside_glass(twins):
+    liquid_inside_glass(twins, 1.0)
 
 
 def liquid_on_glass(twins, overlap=0.0):
@@ -228,6 +232,7 @@ def liquid_a_little_into_glass(twins):
         scattering_interior_by_a_point_light,
         scattering_interior_of_glass,
         liquid_inside_glass,
+        air_inside_glass,
         liquid_on_glass,
         liquid_a_little_into_glass,
     ],

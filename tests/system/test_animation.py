@@ -79,7 +79,7 @@ def test_a_node_moves_with_its_parents(renderer, assets):
 
 
 def skinned():
-    """The top corners follow a joint at (0, 1, 0), wholly and by half. The mesh's own node does not count."""
+    """The top corners follow a joint at (0, 1, 0), wholly and by half."""
     nodes = [
         {"mesh": 0, "skin": 0, "translation": [7, 7, 7]},
         {"children": [2]},
@@ -274,3 +274,50 @@ def test_motion_vectors_are_in_pixels_right_and_down(renderer, assets, what, int
     assert (result.shape, result.dtype) == ((16, 24, 2), np.float32)
     np.testing.assert_allclose(result[8, 12], np.array([8, -4]) * interval, atol=1e-4)
     assert not result[0, 0].any()
+
+
+def test_a_nodes_weights_may_be_set(renderer, assets):
+    placed = morphed(Gltf().square()).placed(assets)
+    renderer.call("scene.load", document={"objects": {"m": placed}})
+    objects = renderer.call("scene.get")["document"]["objects"]
+    objects[next(key for key in objects if key != "m")]["weights"] = [0, -0.5]
+    bounds = renderer.call("scene.load", document={"objects": objects})["bounds"]
+    assert bounds["max"] == pytest.approx([0.5, 0.5, 0])
+
+
+@pytest.mark.parametrize("offset", [0, 20000])
+def test_shapes_lights_and_media_move_with_an_animated_node(renderer, assets, offset):
+    def render(parent, objects, **settings):
+        objects |= {"ball": {"sphere": {"center": [0, 0, 1], "radius": 0.5}, "parent": parent}}
+        objects["floor"] = square("floor", 9, -1, translation=[offset, 0, 0])
+        bulb = {"position": [1, 0, 3], "intensity": 20, "parent": parent}
+        fog = {"bounds": {"min": [-2, -2, 0], "max": [-1, 2, 1]}, "parent": parent}
+        document = {"materials": {"floor": lambert(0.5)}, "objects": objects}
+        document |= {"lights": {"bulb": bulb}, "media": {"fog": fog}}
+        camera = {**CAMERA, "position": [offset, 0, 5], "target": [offset, 0, 0]}
+        return picture(renderer, document, camera=camera, spp=8, **settings)
+
+    model = Gltf(nodes=[{"name": "arm"}])
+    model.animate(0, "translation", [1, 3], SLIDE)
+    result = render("m/arm", {"m": model.placed(assets, translation=[offset, 0, 0])}, time=2)
+    expected = render("arm", {"arm": {"translation": [offset + 1, 0.5, 0.25]}})
+    assert np.abs(result - expected).mean() < 0.01 * expected.mean()
+
+
+def test_a_node_scaled_to_nothing_is_gone(renderer, assets):
+    placed = moving("scale", [[1, 1, 1], [0, 0, 0]]).placed(assets, material="lamp")
+    assert not picture(renderer, stage(placed), camera=CAMERA, time=3, spp=4).any()
+    assert (
+        0 < renderer.picture(camera=CAMERA, time=3, shutter=3, width=8, height=8, spp=16).max() < 4
+    )
+
+
+def test_a_skins_motion_vectors_lead_to_its_next_pose(renderer, assets):
+    camera = {"position": [0, 0, 4], "target": [0, 0, 0], "fov": 90}
+    settings = {"camera": camera, "time": 1, "motion_interval": 1, "spp": 1}
+    result = picture(
+        renderer, {"objects": {"m": skinned().placed(assets)}}, aov="motion", **settings
+    )
+    # The centre of this pixel is at (0.75, -0.25), in the first triangle.
+    shift = np.array([0.125, 0.5, 0.375, 0]) @ (bent(SQUARE, 40) - SQUARE)
+    np.testing.assert_allclose(result[8, 9], shift[:2] * [2, -2], atol=1e-4)

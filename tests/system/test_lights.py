@@ -265,3 +265,11 @@ def test_a_bad_light_is_refused_by_name(renderer, assets, document, word):
     (assets / "odd.hdr").write_bytes(hdr_bytes(np.ones((5, 7, 3))))
     assert word in renderer.error("scene.load", document=document).message
     assert picture(renderer, {"environment": WHITE_SKY}, spp=1).mean() == 1
+
+
+@pytest.mark.parametrize("light", [{"position": [0, 0, 4]}, {"type": "sun", "direction": DOWN}])
+def test_a_shadow_catcher_takes_a_lights_whole_shadow(renderer, light):
+    shade = quad([0, -9, 2], [9, 0, 0], [0, 18, 0], "black")
+    document = {**caught(shade=shade), "lights": {"l": light}, "camera": facing_camera(1, 1)}
+    alpha = picture(renderer, document, background="transparent", aov="alpha", spp=4)
+    np.testing.assert_allclose(alpha - (np.arange(16) >= 8), 0, atol=1e-5)

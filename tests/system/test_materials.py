@@ -288,3 +288,100 @@ def test_a_bad_material_value_is_refused_by_name(renderer, key, value):
     error = renderer.error("scene.load", document=alone(square("m"), {key: value}))
     assert (error.kind, key in error.message) == ("invalid_params", True)
     assert picture(renderer, {"environment": WHITE_SKY}, spp=1).mean() == 1
+
+
+LAYERED = {
+    "metallic": 0.5,
+    "roughness": 0.6,
+    "specular": 1,
+    "transmission": 0.5,
+    "thickness": 0,
+    "diffuse_transmission": 0.5,
+    "clearcoat": 1,
+    "clearcoat_roughness": 0.5,
+    "sheen_color": [0.5, 0.5, 0.5],
+    "sheen_roughness": 0.8,
+    "iridescence": 1,
+    "specular_color": [1, 1, 1],
+    "diffuse_transmission_color": [1, 1, 1],
+}
+TEXEL = np.array([51, 102, 153, 204]) / 255
+
+
+@pytest.mark.parametrize(
+    ("name", "factors"),
+    [
+        *(
+            (key, {key: LAYERED[key] * TEXEL["rgba".index(channel)]})
+            for key, channel in [
+                ("metallic", "b"),
+                ("roughness", "g"),
+                ("specular", "a"),
+                ("transmission", "r"),
+                ("diffuse_transmission", "a"),
+                ("clearcoat", "r"),
+                ("clearcoat_roughness", "g"),
+                ("sheen_roughness", "a"),
+                ("iridescence", "r"),
+            ]
+        ),
+        *(
+            (key, {key: list(LAYERED[key] * to_linear(TEXEL[:3]))})
+            for key in ("sheen_color", "specular_color", "diffuse_transmission_color")
+        ),
+        ("metallic_roughness", {"metallic": 0.5 * 0.6, "roughness": 0.6 * 0.4}),
+        ("glossiness", {"roughness": 1 - 0.4 * 0.8}),
+        ("iridescence_thickness", {"iridescence_thickness_maximum": 100 + 300 * 0.4}),
+    ],
+)
+def test_a_map_equals_the_factor_in_its_channel(renderer, assets, name, factors):
+    maps = {f"{name}_texture": texture(assets, "channels", [[np.round(TEXEL * 255)]])}
+    lights = {"front": {"position": [1, 0, 1]}, "back": {"position": [0, 1, -1]}}
+    plain, mapped, expected = (
+        picture(
+            renderer,
+            alone(square("m"), LAYERED | keys, lights=lights, environment={"intensity": 0}),
+            camera=facing_camera(),
+            spp=2,
+        )
+        for keys in ({}, maps, factors)
+    )
+    assert np.abs(mapped - expected).max() < 0.02 * np.abs(plain - expected).max()
+
+
+@pytest.mark.parametrize("roughness", [0.3, 0.8])
+@pytest.mark.parametrize("layer", ["metal", "clearcoat"])
+def test_a_highlight_has_the_value_in_the_gltf_specification(renderer, layer, roughness):
+    material = {
+        "base_color": [0.9] * 3,
+        "metallic": 1,
+        "roughness": roughness,
+        "multiple_scattering": False,
+    }
+    if layer == "clearcoat":
+        material = lambert(0, clearcoat=1, clearcoat_roughness=roughness)
+    sun = {"type": "sun", "direction": [-0.6, 0, -0.8]}
+    result = floor_color(renderer, None, {"floor": material}, lights={"sun": sun}, spp=1)
+    a2, half, f0 = roughness**4, 0.9**0.5, 0.9 if layer == "metal" else 0.04
+    density = a2 / (np.pi * (half**2 * (a2 - 1) + 1) ** 2)
+    visibility = 0.5 / (np.sqrt(a2 + (1 - a2) * 0.64) + 0.8)
+    # A varnish always keeps the light that bounces again, which is little at its reflectance.
+    np.testing.assert_allclose(
+        result, f0 * density * visibility * 0.8, rtol=0.005 if layer == "metal" else 0.07
+    )
+
+
+@pytest.mark.parametrize("name", ["metal", "plastic", "glass"])
+@pytest.mark.parametrize("roughness", [0, 0.5])
+def test_a_coarse_mesh_with_smooth_normals_vanishes_in_a_furnace(renderer, name, roughness):
+    polar, turn = np.mgrid[0 : np.pi : 9j, 0 : 2 * np.pi : 17j]
+    points = np.dstack([np.sin(polar) * np.cos(turn), np.cos(polar), np.sin(polar) * np.sin(turn)])
+    first = np.arange(9 * 17).reshape(9, 17)[:-1, :-1].reshape(-1, 1)
+    triangles = (first + np.array([0, 1, 18, 0, 18, 17])).reshape(-1, 3).tolist()
+    points = points.reshape(-1, 3).round(6).tolist()
+    mesh = {"positions": points, "normals": points, "triangles": triangles}
+    document = alone(
+        {"mesh": mesh}, {"base_color": [1, 1, 1], "roughness": roughness, **WHITE[name]}
+    )
+    result = picture(renderer, document, camera=facing_camera(0.65), max_bounces=200, spp=64)
+    assert result.mean() == pytest.approx(1, abs=0.02)

@@ -13,9 +13,11 @@ from documents import (
     lambert,
     lamp,
     picture,
+    room,
     square,
 )
 from grids import nanovdb_bytes
+from models import Gltf
 
 CUBE = {"min": [-1, -1, -1], "max": [1, 1, 1]}
 BLACK = [0, 0, 0]
@@ -187,3 +189,60 @@ def test_a_bad_medium_is_refused_by_name(renderer, assets, medium, word):
     np.save(assets / "ones.npy", np.ones((2, 2, 2), "f4"))
     assert word in renderer.error("scene.load", document={"media": {"m": medium}}).message
     assert picture(renderer, {"environment": WHITE_SKY}, spp=1).mean() == 1
+
+
+@pytest.mark.parametrize("scale", [[1, 1, 0.5], [-2, 1, 0.5]])
+@pytest.mark.parametrize("shape", ["sphere", "box", "instance"])
+def test_a_stretched_or_mirrored_solid_tints_a_shadow(renderer, assets, shape, scale):
+    solid = {"sphere": {}} if shape == "sphere" else box([-1] * 3, [1] * 3, "")
+    if shape == "instance":
+        model = Gltf(nodes=[{"mesh": 0, "translation": [5 * i, 0, 0]} for i in range(40)])
+        model.attributes["POSITION"] = model.accessor(solid["mesh"]["positions"])
+        model.primitive["indices"] = model.accessor(np.ravel(solid["mesh"]["triangles"]), "<u2")
+        solid = model.placed(assets)
+    solid |= {"material": "ink", "scale": scale, "translation": [0, 0, 2]}
+    lights = {"bulb": {"position": [0, 0, 10], "intensity": 200 * np.pi}}
+    result = floor_color(
+        renderer, {"it": solid}, {"ink": glass(ior=1, **TINTED)}, lights=lights, spp=4
+    )
+    np.testing.assert_allclose(result, TINT, rtol=0.005)
+
+
+@pytest.mark.parametrize("turn", [[0, 0, 0], [20, 35, 50]])
+@pytest.mark.parametrize("ior", [1, 1.5])
+def test_touching_solids_of_one_index_have_no_boundary_at_any_angle(renderer, turn, ior):
+    def render(objects):
+        materials = {"a": glass(ior=ior, **TINTED), "b": glass(ior=ior, **TINTED)}
+        materials["b"]["attenuation_distance"] = 1.0001
+        lights = {"bulb": {"position": [0, 3, 3], "intensity": 30}}
+        objects["floor"] = square("floor", 9, -2)
+        document = {
+            "materials": {**materials, "floor": lambert(0.5)},
+            "objects": objects,
+            "lights": lights,
+        }
+        document |= {"environment": {"intensity": 0.3}, "camera": facing_camera(1.5)}
+        return picture(renderer, document, max_bounces=60, spp=128).mean(axis=(0, 1))
+
+    halves = {
+        "a": box([-1, -1, -1], [1, 1, 0.1], "a", rotation=turn),
+        "b": box([-1, -1, 0.1], [1, 1, 1], "b", rotation=turn),
+    }
+    whole = {"a": box([-1] * 3, [1] * 3, "a", rotation=turn)}
+    np.testing.assert_allclose(render(halves), render(whole), rtol=0.01)
+
+
+@pytest.mark.parametrize("kind", ["fog", "interior", "pane"])
+def test_a_glowing_room_stays_even_with_white_media_in_it(renderer, kind):
+    """Its walls are found both by aiming and by chance, so wrong weights would show."""
+    white = glass(ior=1, scatter_albedo=[1, 1, 1], **TINTED)
+    materials = {"wall": lamp(1), "white": white, "pane": glass(thickness=0)}
+    document = {"materials": materials, "objects": room("wall")}
+    if kind == "fog":
+        document["media"] = {"fog": {"density": 1.5, "anisotropy": 0.5}}
+    else:
+        document["objects"]["it"] = box([-0.7] * 3, [0.7] * 3, "white")
+    if kind == "pane":
+        document["objects"]["pane"] = square("pane", 0.9, -0.8)
+    result = picture(renderer, document, camera=facing_camera(0.6, 0.9), max_bounces=200, spp=128)
+    np.testing.assert_allclose(result.mean(axis=(0, 1)), 1, rtol=0.01)
