@@ -100,6 +100,8 @@ bool pt_pose_make(pt_pose *pose, const pt_design *design, const pt_source *sourc
     bool done = find_worlds(&p, err) && list_spans(&p, err) && pt_pose_copies(&p, base, err) &&
                 pt_pose_instances(&p, base, err) && pt_pose_lights(&p, err) &&
                 pt_pose_suns(&p, err) && pt_pose_media(&p, err);
+    if (design->has_smooth_meshes && (source->lights.size || pose->kernel.sun_count))
+        pose->kernel.features |= PT_FEATURE_RICH;
     if (done)
         pose->kernel.spans = PT_UPLOAD(&pose->kit, p.spans, design->span_count);
     pt_arena_free(&p.scratch);

@@ -49,7 +49,7 @@ typedef struct {
     bool *material_used;
     pt_buffer interiors; /* pt_interior */
     pt_map interior_numbers;
-    bool catches_shadows;
+    bool catches_shadows, has_smooth_meshes;
 
     pt_placement *placements;
     uint32_t placement_count, span_count, instance_count;

@@ -50,6 +50,7 @@ static bool place_object(layout *l, uint32_t number, pt_error *err) {
         if (!pt_use_material(design, l->source, material, err))
             return false;
         p->material_flags |= design->materials[material].base.flags;
+        design->has_smooth_meshes |= part && part->normals;
         p->shape->triangles += part ? part->triangle_count : 0;
         design->kernel.features |= !part          ? PT_FEATURE_SHAPES
                                    : part->colors ? PT_FEATURE_MATERIALS
@@ -236,7 +237,7 @@ static bool lay_out(layout *l, pt_error *err) {
     design->copies_instance = design->instance_count && !design->copies->list.primitives
                                   ? design->instance_count++
                                   : PT_NONE;
-    design->kernel.features |= design->instance_count ? PT_FEATURE_SHAPES : 0;
+    design->kernel.features |= design->instance_count ? PT_FEATURE_INSTANCES : 0;
     return true;
 }
 

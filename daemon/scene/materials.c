@@ -189,8 +189,12 @@ static void mark_if_clear(pt_material *m) {
 
 static uint32_t features_of(const pt_material *m) {
     uint32_t flags = m->base.flags, features = 0;
-    if ((flags & PT_MATERIAL_MAPS) || !(flags & PT_MATERIAL_LAMBERT))
+    if (flags & PT_MATERIAL_MAPS)
         features |= PT_FEATURE_MATERIALS;
+    if (!(flags & PT_MATERIAL_LAMBERT))
+        features |=
+            PT_FEATURE_MATERIALS | PT_FEATURE_FACETS |
+            (m->more.transmission > 0 || (flags & PT_MATERIAL_SOLID) ? PT_FEATURE_GLASS : 0);
     if (flags & PT_MATERIAL_RICH)
         features |= PT_FEATURE_MATERIALS | PT_FEATURE_RICH;
     if (flags & (PT_MATERIAL_MASK | PT_MATERIAL_BLEND))

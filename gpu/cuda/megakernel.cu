@@ -48,7 +48,7 @@ pt_wave_kernel pt_finishing_kernel(uint32_t features) {
         PT_VARIANT(pt_finish_paths, PT_FEATURE_LIGHT_TREE),
         PT_VARIANT(pt_finish_paths, PT_SHADING),
         PT_VARIANT(pt_finish_paths, PT_SHADING | PT_FEATURE_ALPHA),
-        PT_VARIANT(pt_finish_paths, PT_SHADING | PT_FEATURE_SHAPES),
+        PT_VARIANT(pt_finish_paths, PT_SHADING | PT_GEOMETRY),
         PT_VARIANT(pt_finish_paths, PT_FEATURE_ALL),
     };
     return pt_choose_variant(variants, features);

@@ -20,24 +20,11 @@ static pt_wave_kernel tracing_kernel(uint32_t features) {
         PT_VARIANT(pt_trace_rays, 0),
         PT_VARIANT(pt_trace_rays, PT_FEATURE_ALPHA),
         PT_VARIANT(pt_trace_rays, PT_FEATURE_SHAPES),
+        PT_VARIANT(pt_trace_rays, PT_FEATURE_INSTANCES),
         PT_VARIANT(pt_trace_rays, PT_TRAVERSAL_FEATURES & ~PT_FEATURE_MOTION),
         PT_VARIANT(pt_trace_rays, PT_FEATURE_ALL),
     };
     return pt_choose_variant(variants, features & PT_TRAVERSAL_FEATURES);
-}
-
-static pt_wave_kernel shading_kernel(uint32_t features) {
-    constexpr uint32_t RICH = PT_SHADING | PT_FEATURE_SHAPES | PT_FEATURE_RICH;
-    static const pt_variant variants[] = {
-        PT_VARIANT(pt_shade_hits, 0),
-        PT_VARIANT(pt_shade_hits, PT_FEATURE_LIGHT_TREE),
-        PT_VARIANT(pt_shade_hits, PT_SHADING),
-        PT_VARIANT(pt_shade_hits, PT_SHADING | PT_FEATURE_SHAPES),
-        PT_VARIANT(pt_shade_hits, RICH),
-        PT_VARIANT(pt_shade_hits, RICH | PT_FEATURE_VOLUMES),
-        PT_VARIANT(pt_shade_hits, PT_FEATURE_ALL),
-    };
-    return pt_choose_variant(variants, features & ~(PT_FEATURE_ALPHA | PT_FEATURE_RICH_ALPHA));
 }
 
 struct pt_launcher {
@@ -123,7 +110,8 @@ static bool run_rounds(pt_cuda *cuda, const pt_job &job, uint32_t features, uint
                        pt_wave &wave, pt_error *err) {
     pt_launcher *launcher = cuda->launcher;
     cudaStream_t stream = cuda->stream;
-    pt_wave_kernel trace = tracing_kernel(features), shade = shading_kernel(features);
+    pt_wave_kernel trace = tracing_kernel(features);
+    pt_shader shade = pt_shading_kernel(features);
     auto top_up = features & (PT_FEATURE_MOTION | PT_FEATURE_PHILOX)
                       ? pt_top_up<PT_FEATURE_ALL>
                       : pt_top_up<PT_FEATURE_LIGHT_TREE | PT_FEATURE_VOLUMES>;
@@ -132,14 +120,14 @@ static bool run_rounds(pt_cuda *cuda, const pt_job &job, uint32_t features, uint
         return false;
     const pt_round *report = launcher->report;
     do {
-        top_up<<<cuda->multiprocessors * 8, PT_SHADE_BLOCK, 0, stream>>>(job, wave,
-                                                                         launcher->report);
+        top_up<<<cuda->multiprocessors * 8, PT_TOP_UP_BLOCK, 0, stream>>>(job, wave,
+                                                                          launcher->report);
         if (!PT_CUDA(cudaEventRecord(launcher->reported, stream)))
             return false;
         trace<<<trace_blocks, PT_BLOCK, 0, stream>>>(job, wave);
         if (features & PT_FEATURE_VOLUMES)
             pt_end_shadows<<<cuda->multiprocessors * 64, PT_BLOCK, 0, stream>>>(job, wave);
-        shade<<<cuda->multiprocessors * 64, PT_SHADE_BLOCK, 0, stream>>>(job, wave);
+        shade.kernel<<<cuda->multiprocessors * 64, shade.block, 0, stream>>>(job, wave);
         swap_values(wave.paths, wave.next_paths);
         swap_values(wave.round, wave.next_round);
         if (!PT_CUDA(cudaGetLastError()) || !PT_CUDA(cudaEventSynchronize(launcher->reported)))

@@ -17,8 +17,10 @@ struct pt_variant {
         (features), kernel<(features)>                                                             \
     }
 
+constexpr uint32_t PT_LIGHTS = PT_FEATURE_LIGHT_TREE | PT_FEATURE_ENVIRONMENT;
 constexpr uint32_t PT_SHADING =
-    PT_FEATURE_MATERIALS | PT_FEATURE_LIGHT_TREE | PT_FEATURE_ENVIRONMENT;
+    PT_LIGHTS | PT_FEATURE_MATERIALS | PT_FEATURE_FACETS | PT_FEATURE_GLASS;
+constexpr uint32_t PT_GEOMETRY = PT_FEATURE_SHAPES | PT_FEATURE_INSTANCES;
 
 static inline pt_wave_kernel pt_choose_variant(const pt_variant *variants, uint32_t features) {
     while (features & ~variants->features)
@@ -26,5 +28,11 @@ static inline pt_wave_kernel pt_choose_variant(const pt_variant *variants, uint3
     return variants->kernel;
 }
 
+/* A wavefront's shading: see shade.cu. */
+struct pt_shader {
+    pt_wave_kernel kernel;
+    uint32_t block;
+};
+pt_shader pt_shading_kernel(uint32_t features);
 /* Whole paths in one kernel: see megakernel.cu. */
 pt_wave_kernel pt_finishing_kernel(uint32_t features);

@@ -1,10 +1,10 @@
-/* The kernels of a wavefront round. Traversal gets a kernel to itself, with few registers and
- * lanes that are refilled as their rays end; shading runs with every lane full. */
+/* The kernels of a wavefront round, but for shading. Traversal gets a kernel to itself, with few
+ * registers and lanes that are refilled as their rays end. */
 #pragma once
 
 #include "gpu/cuda/queues.cuh"
 
-#define PT_SHADE_BLOCK 256
+#define PT_TOP_UP_BLOCK 256
 
 /* Measured on an H100. Values near these are within a few percent. */
 constexpr int PT_REFILL_AT_LANES =
@@ -16,13 +16,13 @@ constexpr uint32_t PT_RAYS_IN_A_CLAIM = 64;
 /* Path regeneration: fills the queue's free end with new samples, and sets up the next round.
  * `report` is host memory. */
 template <uint32_t FEATURES>
-__global__ __launch_bounds__(PT_SHADE_BLOCK) void pt_top_up(const __grid_constant__ pt_job job,
-                                                            const __grid_constant__ pt_wave wave,
-                                                            pt_round *report) {
+__global__ __launch_bounds__(PT_TOP_UP_BLOCK) void pt_top_up(const __grid_constant__ pt_job job,
+                                                             const __grid_constant__ pt_wave wave,
+                                                             pt_round *report) {
     const uint32_t survivors = wave.round->survivors, started = wave.round->started;
     const uint32_t fresh = min(wave.capacity - survivors, pt_slice_size(job) - started);
-    const uint32_t thread = blockIdx.x * PT_SHADE_BLOCK + threadIdx.x;
-    for (uint32_t i = thread; i < fresh; i += gridDim.x * PT_SHADE_BLOCK)
+    const uint32_t thread = blockIdx.x * PT_TOP_UP_BLOCK + threadIdx.x;
+    for (uint32_t i = thread; i < fresh; i += gridDim.x * PT_TOP_UP_BLOCK)
         pt_store_path<FEATURES>(job, wave.paths, survivors + i,
                                 pt_start_nth_path<FEATURES>(job, started + i));
     if (thread == 0) {
@@ -41,7 +41,7 @@ PT_KERNEL_FN void pt_retire_ray(const pt_job &job, const pt_wave &wave, uint32_t
     if (ray < paths) {
         __stcs(&wave.hits[ray],
                make_float4(hit.distance, hit.u, hit.v, __uint_as_float(hit.primitive)));
-        if (FEATURES & PT_FEATURE_SHAPES)
+        if (FEATURES & PT_FEATURE_INSTANCES)
             __stcs(&wave.hit_instances[ray], hit.instance);
     } else if (job.scene.features & PT_FEATURE_VOLUMES) {
         __stcs(&wave.shadows.hits[ray - paths], make_uint2(hit.primitive, hit.instance));
@@ -51,15 +51,19 @@ PT_KERNEL_FN void pt_retire_ray(const pt_job &job, const pt_wave &wave, uint32_t
     }
 }
 
+/* On a multiprocessor: as many as leave it the registers that it needs. */
+constexpr int pt_tracing_blocks(uint32_t features) {
+    return features & PT_FEATURE_MOTION      ? 4
+           : features & PT_FEATURE_INSTANCES ? 6
+           : features & PT_FEATURE_SHAPES    ? 7
+                                             : 8;
+}
+
 /* Traces this round's paths and the last round's shadow rays, with persistent warps (Aila and
  * Laine 2009). */
 template <uint32_t FEATURES>
-__global__ __launch_bounds__(PT_BLOCK,
-                             (FEATURES & PT_FEATURE_MOTION) ? 4
-                             : (FEATURES &PT_FEATURE_SHAPES)
-                                 ? 6
-                                 : 8) void pt_trace_rays(const __grid_constant__ pt_job job,
-                                                         const __grid_constant__ pt_wave wave) {
+__global__ __launch_bounds__(PT_BLOCK, pt_tracing_blocks(FEATURES)) void pt_trace_rays(
+    const __grid_constant__ pt_job job, const __grid_constant__ pt_wave wave) {
     const uint32_t paths = wave.round->paths, total = paths + wave.round->shadows;
     pt_claim claim = {0, 0};
     pt_stack stack;
@@ -125,64 +129,5 @@ static __global__ __launch_bounds__(PT_BLOCK,
         pt_hit hit = {0.0f, 0.0f, 0.0f, stored.x, stored.y};
         pt_shadow shadow = pt_load_shadow<PT_FEATURE_ALL>(job, wave.shadows, i);
         pt_end_shadow(&job, &shadow, &hit, PT_FEATURE_ALL);
-    }
-}
-
-/* Where this thread's path (low half) and shadow ray (high half) go. The card manages only one
- * atomic on the same address in about 3 ns, so a whole block shares one. */
-PT_KERNEL_FN unsigned long long pt_reserve_places(uint32_t next, pt_round *next_round) {
-    constexpr uint32_t WARPS = PT_SHADE_BLOCK / 32;
-    __shared__ uint32_t counts[WARPS];
-    __shared__ unsigned long long starts[WARPS];
-    uint32_t paths = __ballot_sync(PT_ALL_LANES, next & PT_CONTINUES);
-    uint32_t shadows = __ballot_sync(PT_ALL_LANES, next & PT_CASTS_SHADOW);
-    if (pt_lane() == 0)
-        counts[threadIdx.x / 32] = __popc(shadows) << 16 | __popc(paths);
-    __syncthreads();
-    if (threadIdx.x < WARPS) {
-        uint32_t before = 0, total = 0;
-        PT_UNROLL
-        for (uint32_t warp = 0; warp < WARPS; warp++) {
-            before += warp < threadIdx.x ? counts[warp] : 0;
-            total += counts[warp];
-        }
-        unsigned long long start = 0;
-        if (threadIdx.x == 0)
-            start =
-                atomicAdd((unsigned long long *)next_round, pt_pair(total >> 16, total & 0xffffu));
-        starts[threadIdx.x] =
-            __shfl_sync((1u << WARPS) - 1, start, 0) + pt_pair(before >> 16, before & 0xffffu);
-    }
-    __syncthreads();
-    return starts[threadIdx.x / 32] + pt_pair(pt_rank_in(shadows), pt_rank_in(paths));
-}
-
-template <uint32_t FEATURES>
-__global__ __launch_bounds__(PT_SHADE_BLOCK,
-                             (FEATURES & PT_FEATURE_RICH) ? 2
-                             : (FEATURES &PT_FEATURE_MATERIALS)
-                                 ? 3
-                                 : 4) void pt_shade_hits(const __grid_constant__ pt_job job,
-                                                         const __grid_constant__ pt_wave wave) {
-    const uint32_t paths = wave.round->paths;
-    for (uint32_t first = blockIdx.x * PT_SHADE_BLOCK; first < paths;
-         first += gridDim.x * PT_SHADE_BLOCK) {
-        uint32_t index = first + threadIdx.x, next = 0;
-        pt_path path;
-        pt_shadow shadow;
-        if (index < paths) {
-            float4 stored = __ldcs(&wave.hits[index]);
-            pt_hit hit = {stored.x, stored.y, stored.z, __float_as_uint(stored.w),
-                          (FEATURES & job.scene.features & PT_FEATURE_SHAPES)
-                              ? __ldcs(&wave.hit_instances[index])
-                              : PT_NONE};
-            path = pt_load_path<FEATURES>(job, wave.paths, index);
-            next = pt_shade(&job, &path, &hit, &shadow, FEATURES);
-        }
-        unsigned long long places = pt_reserve_places(next, wave.next_round);
-        if (next & PT_CONTINUES)
-            pt_store_path<FEATURES>(job, wave.next_paths, (uint32_t)places, path);
-        if (next & PT_CASTS_SHADOW)
-            pt_store_shadow<FEATURES>(job, wave.shadows, (uint32_t)(places >> 32), shadow);
     }
 }

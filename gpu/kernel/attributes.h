@@ -8,7 +8,7 @@
 
 /* A member of the tree that an instance shows, or of the scene's own for PT_NONE. */
 #define PT_TREE(scene, instance, features, member)                                                 \
-    (((features)&PT_FEATURE_SHAPES) && (instance) != PT_NONE                                       \
+    (((features)&PT_FEATURE_INSTANCES) && (instance) != PT_NONE                                    \
          ? (scene)->instances[instance].tree.member                                                \
          : (scene)->world.member)
 

@@ -5,6 +5,8 @@
 #include "gpu/kernel/path_state.h"
 #include "gpu/kernel/shadow.h"
 
+#define PT_GRAZING 0.3f
+
 /* The power heuristic (Veach 1997, ch. 9), in a form that survives huge densities. */
 PT_KERNEL_FN float pt_mis_weight(float pdf, float other) {
     float ratio = other / pdf;
@@ -70,14 +72,26 @@ PT_KERNEL_FN pt_vec3 pt_leave_surface(const pt_surface *surface, bool crosses) {
 
 /* Fills in the shadow ray, but for its moment, which is read. Returns whether it carries light. */
 PT_KERNEL_FN bool pt_sample_direct(const pt_job *job, const pt_path *path, const pt_scattering *at,
-                                   const pt_boundary *boundary, pt_vec4 random, pt_shadow *shadow,
-                                   uint32_t features) {
+                                   const pt_hit *hit, const pt_boundary *boundary, pt_vec4 random,
+                                   pt_shadow *shadow, uint32_t features) {
     const pt_kernel_scene *scene = &job->scene;
     pt_receiver receiver = pt_receiver_at(pt_leave_surface(&at->surface, false), path->normal);
     pt_light_sample light = pt_draw_light(scene, &receiver, random, shadow->ray.moment, features);
     if (!(light.pdf > 0.0f))
         return false;
-    bool crosses = !at->bsdf.phase && !(pt_dot(light.direction, at->surface.normal) > 0.0f);
+    float height = pt_dot(light.direction, at->surface.normal);
+    bool crosses = !at->bsdf.phase && !(height > 0.0f);
+    /* A sharp light would show a coarse mesh's faces along the edge of its shadow. So where it
+     * grazes, it is seen from the smooth surface. No scattered ray goes below the face. */
+    pt_vec3 lift = pt_splat(0.0f);
+    if ((features & PT_FEATURE_RICH) && light.sharp && height < PT_GRAZING && !at->bsdf.phase &&
+        !pt_bsdf_transmits(&at->bsdf) &&
+        pt_dot(light.direction, at->surface.smooth_normal) > 0.0f) {
+        lift = pt_scale(pt_bulge_at(scene, *hit, shadow->ray.moment, at->surface.normal),
+                        pt_min(2.0f - height * (2.0f / PT_GRAZING), 1.0f));
+        light.unreachable |= crosses;
+        crosses = crosses && pt_dot(lift, lift) == 0.0f;
+    }
     if (crosses && !pt_bsdf_transmits(&at->bsdf))
         return false;
     pt_bsdf_value scattered = pt_scattering_eval(at, light.direction, crosses);
@@ -91,6 +105,8 @@ PT_KERNEL_FN bool pt_sample_direct(const pt_job *job, const pt_path *path, const
     if (catches)
         pt_film_add(&job->film, pt_slot_in(job, path, PT_LAYER_UNSHADOWED), radiance);
     shadow->ray.origin = pt_leave_surface(&at->surface, crosses);
+    if (features & PT_FEATURE_RICH)
+        shadow->ray.origin = pt_add(shadow->ray.origin, lift);
     shadow->ray.direction =
         light.distant ? light.direction : pt_sub(light.target, shadow->ray.origin);
     shadow->ray.distance = light.distant ? PT_FAR : 1.0f - 0x1p-14f;

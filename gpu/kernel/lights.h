@@ -13,6 +13,7 @@ typedef struct {
     float pdf; /* For each unit of solid angle, the choice of light included; 0 for no sample. */
     bool distant;
     bool unreachable; /* No scattered ray can find this light. */
+    bool sharp;       /* A point, spot or sun. */
 } pt_light_sample;
 
 PT_KERNEL_FN float pt_distant_share(const pt_kernel_scene *scene, uint32_t features) {
@@ -42,7 +43,8 @@ PT_KERNEL_FN pt_vec3 pt_light_tint(const pt_kernel_scene *scene, const pt_light 
 }
 
 PT_KERNEL_FN pt_light_sample pt_draw_distant(const pt_kernel_scene *scene, pt_vec4 random) {
-    pt_light_sample sample = {pt_splat(0.0f), pt_splat(0.0f), pt_splat(0.0f), 0.0f, true, false};
+    pt_light_sample sample = {pt_splat(0.0f), pt_splat(0.0f), pt_splat(0.0f), 0.0f,
+                              true,           false,          false};
     pt_sky sky;
     float u = random.z - scene->environment.probability;
     if (u < 0.0f || !scene->sun_count) {
@@ -56,6 +58,7 @@ PT_KERNEL_FN pt_light_sample pt_draw_distant(const pt_kernel_scene *scene, pt_ve
         sky = pt_sun_disc(&sun);
         sample.direction = pt_draw_sun(&sun, random.x, random.y);
         sample.unreachable = sun.cap == 0.0f;
+        sample.sharp = true;
     }
     sample.radiance = sky.radiance;
     sample.pdf = sky.pdf;
@@ -86,7 +89,8 @@ PT_KERNEL_FN pt_light_point pt_draw_bulb(pt_light *light, pt_vec3 from, float u,
 PT_KERNEL_FN pt_light_sample pt_draw_light(const pt_kernel_scene *scene,
                                            const pt_receiver *receiver, pt_vec4 random,
                                            float moment, uint32_t features) {
-    pt_light_sample sample = {pt_splat(0.0f), pt_splat(0.0f), pt_splat(0.0f), 0.0f, false, false};
+    pt_light_sample sample = {pt_splat(0.0f), pt_splat(0.0f), pt_splat(0.0f), 0.0f,
+                              false,          false,          false};
     float distant_share = pt_distant_share(scene, features);
     if (distant_share > 0.0f) {
         if (random.z < distant_share)
@@ -105,10 +109,10 @@ PT_KERNEL_FN pt_light_sample pt_draw_light(const pt_kernel_scene *scene,
                                   : pt_draw_bulb(&light, receiver->position, random.x, random.y);
     if (!(point.pdf > 0.0f))
         return sample;
-    if ((features & PT_FEATURE_SHAPES) && (light.flags & PT_LIGHT_INSTANCED))
+    if ((features & PT_FEATURE_INSTANCES) && (light.flags & PT_LIGHT_INSTANCED))
         point.clearance =
             pt_fma(pt_largest(pt_abs(point.position)), 0x1p-19f, 4.0f * point.clearance);
-    sample.unreachable = kind >= PT_LIGHT_POINT;
+    sample.sharp = sample.unreachable = kind >= PT_LIGHT_POINT;
     sample.direction = pt_normalize(pt_sub(point.position, receiver->position));
     sample.target = pt_along(point.position, point.normal, point.clearance);
     sample.radiance = light.radiance;

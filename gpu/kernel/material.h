@@ -106,7 +106,7 @@ PT_KERNEL_FN void pt_prepare_scattering(const pt_shading_tables *tables, pt_scat
     uint32_t flags = surface->base.flags;
     pt_vec3 color = pt_color_at(surface, features);
     at->basis = pt_basis_around(surface->shading_normal);
-    if (!(features & PT_FEATURE_MATERIALS) || (flags & PT_MATERIAL_LAMBERT)) {
+    if (!(features & PT_FEATURE_FACETS) || (flags & PT_MATERIAL_LAMBERT)) {
         pt_face_viewer(at, direction);
         at->bsdf = pt_lambert_bsdf(color);
         return;
@@ -119,7 +119,8 @@ PT_KERNEL_FN void pt_prepare_scattering(const pt_shading_tables *tables, pt_scat
     in.metallic = lobes.metallic * texel.z;
     in.roughness = lobes.roughness * texel.y;
     in.specular = lobes.specular;
-    in.transmission = PT_FETCH_WORD(&material->more.transmission);
+    in.transmission =
+        (features & PT_FEATURE_GLASS) ? PT_FETCH_WORD(&material->more.transmission) : 0.0f;
     in.ior = lobes.ior;
     in.eta = eta;
     in.single_scattering = flags & PT_MATERIAL_SINGLE_SCATTERING;
@@ -142,21 +143,25 @@ PT_KERNEL_FN void pt_prepare_scattering(const pt_shading_tables *tables, pt_scat
 }
 
 /* A normal map sends some reflections into the surface. Those are mirrored out again, so no light
- * is lost, and each direction then has a second way of being chosen. */
+ * is lost, and each direction then has a second way of being chosen. The mirror is the smooth
+ * surface: the faces' own planes would show. */
 PT_KERNEL_FN bool pt_folds(const pt_scattering *at) {
     return at->surface.base.flags & PT_MATERIAL_RICH &&
            at->surface.base.flags & (1u << PT_MAP_NORMAL | 1u << PT_MAP_COAT_NORMAL);
 }
 
 PT_KERNEL_FN pt_vec3 pt_fold(const pt_scattering *at, pt_vec3 direction) {
-    return pt_along(direction, at->surface.normal, -2.0f * pt_dot(direction, at->surface.normal));
+    pt_vec3 normal = at->surface.smooth_normal;
+    return pt_along(direction, normal, -2.0f * pt_dot(direction, normal));
 }
 
 /* For a direction in the world. */
 PT_KERNEL_FN pt_bsdf_value pt_scattering_eval(const pt_scattering *at, pt_vec3 direction,
                                               bool crosses) {
     pt_bsdf_value sum = {pt_splat(0.0f), 0.0f};
-    int ways = pt_folds(at) && !crosses ? 2 : 1;
+    int ways = !pt_folds(at) || crosses                              ? 1
+               : pt_dot(direction, at->surface.smooth_normal) > 0.0f ? 2
+                                                                     : 0;
     PT_NO_UNROLL
     for (int way = 0; way < ways; way++) {
         pt_bsdf_value part = pt_bsdf_eval(
@@ -174,15 +179,14 @@ PT_KERNEL_FN pt_bsdf_sample pt_scattering_draw(const pt_scattering *at, pt_vec3 
     sample.wi = pt_from_local(&at->basis, sample.wi);
     if (at->bsdf.phase)
         return sample;
-    float height = pt_dot(sample.wi, at->surface.normal);
     if (pt_folds(at) && !sample.crosses) {
         pt_vec3 folded = pt_fold(at, sample.wi);
         if (sample.pdf > 0.0f)
             sample.pdf +=
                 pt_eval_reflection(&at->bsdf, at->wo, pt_to_local(&at->basis, folded)).pdf;
-        sample.wi = height < 0.0f ? folded : sample.wi;
-        height = fabsf(height);
+        sample.wi = pt_dot(sample.wi, at->surface.smooth_normal) < 0.0f ? folded : sample.wi;
     }
+    float height = pt_dot(sample.wi, at->surface.normal);
     if (!(sample.crosses ? height < 0.0f : height > 0.0f))
         sample.weight = pt_splat(0.0f);
     return sample;

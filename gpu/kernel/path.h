@@ -110,7 +110,7 @@ PT_KERNEL_FN bool pt_scatter(const pt_job *job, pt_path *path, const pt_scatteri
                     pt_mul(path->throughput, pt_distant_light(job, path, features)));
     float importance = pt_largest(path->throughput);
     /* Radiance is scaled down inside glass and back up on leaving: that is no reason to stop. */
-    if ((features & PT_FEATURE_MATERIALS) && (path->state & PT_STATE_INSIDE))
+    if ((features & PT_FEATURE_GLASS) && (path->state & PT_STATE_INSIDE))
         importance *= 2.25f;
     if (!(importance > 0.0f))
         return false;
@@ -172,7 +172,7 @@ PT_KERNEL_FN uint32_t pt_shade(const pt_job *job, pt_path *path, const pt_hit *h
             : 0;
     shadow->ray.moment = ray.moment;
     if (pt_has_lights(scene, features) && pt_bsdf_is_spread(&at.bsdf) &&
-        pt_sample_direct(job, path, &at, &boundary,
+        pt_sample_direct(job, path, &at, hit, &boundary,
                          pt_path_random(job, path, PT_SET_LIGHT(step), features), shadow, features))
         next = PT_CASTS_SHADOW;
     pt_vec4 random = pt_path_random(job, path, PT_SET_SCATTER(step), features);

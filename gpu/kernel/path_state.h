@@ -36,7 +36,7 @@ PT_KERNEL_FN uint32_t pt_bounces(const pt_path *path) {
 PT_KERNEL_FN pt_solids pt_solids_of(const pt_job *job, const pt_path *path, uint32_t features) {
     return (features & job->scene.features & PT_FEATURE_VOLUMES)
                ? path->solids
-               : (features & PT_FEATURE_MATERIALS) && (path->state & PT_STATE_INSIDE);
+               : (features & PT_FEATURE_GLASS) && (path->state & PT_STATE_INSIDE);
 }
 
 PT_KERNEL_FN void pt_set_solids(pt_path *path, pt_solids solids) {

@@ -31,7 +31,7 @@ typedef struct {
 } pt_boundary;
 
 PT_KERNEL_FN uint32_t pt_interior_of(const pt_surface *surface, uint32_t features) {
-    return (features & PT_FEATURE_MATERIALS) && (surface->base.flags & PT_MATERIAL_SOLID)
+    return (features & PT_FEATURE_GLASS) && (surface->base.flags & PT_MATERIAL_SOLID)
                ? PT_FETCH_WORD(&surface->material->more.interior)
                : 0;
 }

@@ -122,7 +122,7 @@ PT_KERNEL_FN pt_surface pt_surface_at(const pt_kernel_scene *scene, const pt_ray
                                       const pt_hit *hit, uint32_t features) {
     pt_primitive primitive = pt_hit_primitive(scene, hit, ray->moment, features);
     uint32_t tag = primitive.rows[PT_WORD_TAG].word;
-    const pt_instance *instance = (features & PT_FEATURE_SHAPES) && hit->instance != PT_NONE
+    const pt_instance *instance = (features & PT_FEATURE_INSTANCES) && hit->instance != PT_NONE
                                       ? &scene->instances[hit->instance]
                                       : NULL;
     pt_surface surface;
@@ -176,4 +176,34 @@ PT_KERNEL_FN uint32_t pt_light_of(const pt_kernel_scene *scene, const pt_surface
                ? PT_NONE
                : PT_FETCH_WORD(
                      &scene->light_numbers[span.first_light + (surface->id - span.first_id)]);
+}
+
+/* From a point of a flat face to the curved surface that its normals describe, where that bulges
+ * towards `side` (Hanika 2021, "Hacking the Shadow Terminator"). */
+PT_RARE_FN pt_vec3 pt_bulge_at(const pt_kernel_scene *scene, pt_hit hit, float moment,
+                               pt_vec3 side) {
+    pt_primitive triangle = pt_hit_primitive(scene, &hit, moment, PT_FEATURE_ALL);
+    pt_vec3 bulge = pt_splat(0.0f);
+    if (!(triangle.rows[PT_WORD_TAG].word & PT_TAG_ATTRIBUTES))
+        return bulge;
+    pt_corners corners =
+        pt_fetch_corners(scene, hit.instance, triangle.rows[PT_WORD_ID].word, PT_FEATURE_ALL);
+    const pt_vec3 point = pt_point_on(&triangle, &hit),
+                  places[3] = {pt_corner_a(&triangle), pt_corner_b(&triangle),
+                               pt_corner_c(&triangle)};
+    const float weights[3] = {1.0f - hit.u - hit.v, hit.u, hit.v};
+    PT_UNROLL
+    for (int i = 0; i < 3; i++) {
+        pt_vec3 normal =
+            corners.at[i].normal ? pt_unpack_direction(corners.at[i].normal) : pt_splat(0.0f);
+        /* Half of the way to the corners' planes is exact for a sphere. */
+        bulge =
+            pt_along(bulge, normal, 0.5f * weights[i] * pt_dot(pt_sub(places[i], point), normal));
+    }
+    if (hit.instance != PT_NONE) {
+        pt_affine to_world =
+            pt_to_world_at(scene, &scene->instances[hit.instance], moment, PT_FEATURE_ALL);
+        bulge = pt_map_vector(&to_world, bulge);
+    }
+    return pt_dot(bulge, side) > 0.0f ? bulge : pt_splat(0.0f);
 }

@@ -50,7 +50,7 @@ typedef struct {
     pt_hit hit;
     /* Only with PT_FEATURE_ALPHA: */
     uint32_t chance;
-    /* Only with PT_FEATURE_SHAPES: */
+    /* Only with PT_FEATURE_INSTANCES: */
     pt_vec3 direction, world_origin, world_direction;
     uint32_t instance, instance_depth;
     pt_primitive_group world_primitives;
@@ -111,7 +111,8 @@ PT_KERNEL_FN void pt_traversal_begin(const pt_kernel_scene *scene, pt_traversal 
 PT_KERNEL_FN const pt_primitive *pt_stored_primitive(const pt_kernel_scene *scene,
                                                      const pt_traversal *t, uint32_t index,
                                                      uint32_t features) {
-    return ((features & PT_FEATURE_SHAPES) ? t->tree_primitives : scene->world.primitives) + index;
+    return ((features & PT_FEATURE_INSTANCES) ? t->tree_primitives : scene->world.primitives) +
+           index;
 }
 
 /* Moves nibble i to place i ^ octant. The builder put the children in slots such that this is
@@ -134,7 +135,7 @@ PT_KERNEL_FN void pt_step_node(const pt_kernel_scene *scene, pt_traversal *t, pt
     uint32_t bit = pt_highest_bit(t->nodes.bits & PT_NODE_BITS);
     t->nodes.bits ^= 1u << bit;
     uint32_t earlier_slots = ~(~0u << ((bit ^ t->order) - 3u)) & 0x11111111u;
-    const pt_node *nodes = (features & PT_FEATURE_SHAPES) ? t->tree_nodes : scene->world.nodes;
+    const pt_node *nodes = (features & PT_FEATURE_INSTANCES) ? t->tree_nodes : scene->world.nodes;
     const pt_node *address = &nodes[t->nodes.first + pt_count_bits(t->nodes.bits & earlier_slots)];
 #ifdef __CUDACC__
     const pt_node fetched = PT_FETCH(address), *node = &fetched;
@@ -167,7 +168,7 @@ PT_KERNEL_FN uint32_t pt_word(const pt_primitive *primitive, int which) {
 PT_KERNEL_FN uint32_t pt_material_of(const pt_kernel_scene *scene, uint32_t tag, uint32_t instance,
                                      uint32_t features) {
     uint32_t own = tag & PT_TAG_MATERIAL;
-    if (!(features & PT_FEATURE_SHAPES) || instance == PT_NONE)
+    if (!(features & PT_FEATURE_INSTANCES) || instance == PT_NONE)
         return own;
     uint32_t replacement = PT_FETCH_WORD(&scene->instances[instance].material);
     return replacement != PT_NONE ? replacement
@@ -182,7 +183,7 @@ PT_KERNEL_FN bool pt_is_nearer(const pt_kernel_scene *scene, const pt_traversal 
         return false;
     if (distance < t->hit.distance || t->hit.primitive == PT_NONE)
         return true;
-    if ((features & PT_FEATURE_SHAPES) && t->instance != t->hit.instance)
+    if ((features & PT_FEATURE_INSTANCES) && t->instance != t->hit.instance)
         return t->instance < t->hit.instance;
     return pt_word(primitive, PT_WORD_ID) <
            pt_word(pt_stored_primitive(scene, t, t->hit.primitive, features), PT_WORD_ID);
@@ -195,7 +196,7 @@ PT_KERNEL_FN bool pt_stops_ray(const pt_kernel_scene *scene, const pt_traversal 
     if (!(tag & PT_TAG_ALPHA))
         return true;
     uint32_t id = pt_word(primitive, PT_WORD_ID);
-    uint32_t instance = (features & PT_FEATURE_SHAPES) ? t->instance : PT_NONE;
+    uint32_t instance = (features & PT_FEATURE_INSTANCES) ? t->instance : PT_NONE;
     pt_paint paint = pt_no_paint();
     if (tag & PT_TAG_ATTRIBUTES) {
         pt_corners corners = pt_fetch_corners(scene, instance, id, features);
@@ -232,7 +233,7 @@ PT_KERNEL_FN void pt_consider(const pt_kernel_scene *scene, pt_traversal *t, uin
     t->hit.u = crossing->u;
     t->hit.v = crossing->v;
     t->hit.primitive = index;
-    if (features & PT_FEATURE_SHAPES)
+    if (features & PT_FEATURE_INSTANCES)
         t->hit.instance = t->instance;
 }
 
@@ -284,7 +285,9 @@ PT_KERNEL_FN void pt_step_primitive(const pt_kernel_scene *scene, pt_traversal *
         t->primitives.first + pt_count_bits(t->primitives.present & ~pending & (pending - 1u));
     t->primitives.pending = pending & (pending - 1u);
     const pt_primitive *primitive = pt_stored_primitive(scene, t, index, features);
-    uint32_t tag = (features & PT_FEATURE_SHAPES) ? pt_word(primitive, PT_WORD_TAG) : 0;
+    uint32_t kinds = ((features & PT_FEATURE_SHAPES) ? PT_TAG_SPHERE : 0) |
+                     ((features & PT_FEATURE_INSTANCES) ? PT_TAG_INSTANCE : 0);
+    uint32_t tag = kinds ? pt_word(primitive, PT_WORD_TAG) & kinds : 0;
     pt_crossing crossing;
     if (tag & PT_TAG_INSTANCE)
         pt_enter_instance(scene, t, stack, pt_word(primitive, PT_WORD_ID), features);
@@ -305,7 +308,8 @@ PT_KERNEL_FN bool pt_step_back(const pt_kernel_scene *scene, pt_traversal *t, co
                                uint32_t features) {
     if (pt_has_work(t))
         return true;
-    if ((features & PT_FEATURE_SHAPES) && t->instance != PT_NONE && t->depth == t->instance_depth) {
+    if ((features & PT_FEATURE_INSTANCES) && t->instance != PT_NONE &&
+        t->depth == t->instance_depth) {
         t->nodes = stack->entries[--t->depth];
         t->primitives = t->world_primitives;
         pt_return_to_world(scene, t);
@@ -321,7 +325,7 @@ PT_KERNEL_FN bool pt_step_back(const pt_kernel_scene *scene, pt_traversal *t, co
 PT_KERNEL_FN void pt_traverse(const pt_kernel_scene *scene, pt_traversal *t, pt_stack *stack,
                               bool any, uint32_t features) {
     do {
-        if (!(features & PT_FEATURE_SHAPES) || !t->primitives.pending)
+        if (!(features & PT_FEATURE_INSTANCES) || !t->primitives.pending)
             pt_step_node(scene, t, stack, features);
         while (t->primitives.pending && !(any && t->hit.primitive != PT_NONE))
             pt_step_primitive(scene, t, stack, features);

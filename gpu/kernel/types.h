@@ -7,20 +7,23 @@
 /* What a scene uses. Kernels take these as a compile-time constant and drop the code of the rest;
  * a kernel with more features than a scene needs gives the same bits. */
 enum {
-    PT_FEATURE_MATERIALS = 1 << 0,   /* Textures, vertex colours, or any lobe but Lambert's. */
-    PT_FEATURE_LIGHT_TREE = 1 << 1,  /* More lights than a list serves well. */
-    PT_FEATURE_ENVIRONMENT = 1 << 2, /* An environment picture, or a sun. */
-    PT_FEATURE_ALPHA = 1 << 3,       /* Masked or blended surfaces. */
-    PT_FEATURE_SHAPES = 1 << 4,      /* Spheres, instances, and point and spot lights. */
-    PT_FEATURE_RICH = 1 << 5,        /* A material with PT_MATERIAL_RICH. */
-    PT_FEATURE_RICH_ALPHA = 1 << 6,  /* Alpha from a map of its own, or on second coordinates. */
-    PT_FEATURE_VOLUMES = 1 << 7,     /* Several solids, or a surface that shadow rays pass. */
-    PT_FEATURE_MEDIA = 1 << 8,       /* Scattering between surfaces. Needs PT_FEATURE_VOLUMES. */
-    PT_FEATURE_MOTION = 1 << 9,      /* Rays have a moment. */
-    PT_FEATURE_PHILOX = 1 << 10,     /* Of the job, not the scene. */
-    PT_FEATURE_ALL = (1 << 11) - 1,
-    PT_TRAVERSAL_FEATURES =
-        PT_FEATURE_ALPHA | PT_FEATURE_SHAPES | PT_FEATURE_RICH_ALPHA | PT_FEATURE_MOTION,
+    PT_FEATURE_MATERIALS = 1 << 0,   /* Textures, vertex colours, or either of the next two. */
+    PT_FEATURE_FACETS = 1 << 1,      /* Any lobe but Lambert's. */
+    PT_FEATURE_GLASS = 1 << 2,       /* Transmission, or a solid. */
+    PT_FEATURE_LIGHT_TREE = 1 << 3,  /* More lights than a list serves well. */
+    PT_FEATURE_ENVIRONMENT = 1 << 4, /* An environment picture, or a sun. */
+    PT_FEATURE_ALPHA = 1 << 5,       /* Masked or blended surfaces. */
+    PT_FEATURE_SHAPES = 1 << 6,      /* Spheres, and point and spot lights. */
+    PT_FEATURE_INSTANCES = 1 << 7,
+    PT_FEATURE_RICH = 1 << 8,       /* PT_MATERIAL_RICH, or hard shadows on smooth meshes. */
+    PT_FEATURE_RICH_ALPHA = 1 << 9, /* Alpha from a map of its own, or on second coordinates. */
+    PT_FEATURE_VOLUMES = 1 << 10,   /* Several solids, or a surface that shadow rays pass. */
+    PT_FEATURE_MEDIA = 1 << 11,     /* Scattering between surfaces. Needs PT_FEATURE_VOLUMES. */
+    PT_FEATURE_MOTION = 1 << 12,    /* Rays have a moment. */
+    PT_FEATURE_PHILOX = 1 << 13,    /* Of the job, not the scene. */
+    PT_FEATURE_ALL = (1 << 14) - 1,
+    PT_TRAVERSAL_FEATURES = PT_FEATURE_ALPHA | PT_FEATURE_SHAPES | PT_FEATURE_INSTANCES |
+                            PT_FEATURE_RICH_ALPHA | PT_FEATURE_MOTION,
 };
 
 /* What moves is stored once for each key: the frame's time, the time that motion vectors point to,
