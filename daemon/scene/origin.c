@@ -1,5 +1,6 @@
 /* Floats are coarse far from zero, so a scene that lies far away is rendered about a point of its
- * own. That point follows from medians, which one huge floor or one stray object does not move. */
+ * own. That point follows from medians, which one huge floor does not move. A scene that also has
+ * something small about zero stays where it is. */
 #include "daemon/scene/source.h"
 
 #include <stdlib.h>
@@ -34,6 +35,18 @@ static double median(const double *values, size_t count) {
     return sorted[count / 2];
 }
 
+/* Such an object would lose digits that its file has. */
+static bool has_object_within(const pt_source *source, double distance) {
+    for (uint32_t i = 0; i < PT_ITEM_COUNT(source->objects, pt_source_object); i++) {
+        pt_point point;
+        double size;
+        if (witness(pt_object_at(source, i), &point, &size) && size > 0 &&
+            pt_point_length(point) + size < distance)
+            return true;
+    }
+    return false;
+}
+
 static pt_point find_origin(const pt_source *source) {
     double x[MOST_WITNESSES], y[MOST_WITNESSES], z[MOST_WITNESSES], sizes[MOST_WITNESSES];
     size_t objects = PT_ITEM_COUNT(source->objects, pt_source_object), count = 0,
@@ -54,7 +67,8 @@ static pt_point find_origin(const pt_source *source) {
         sizes[i] = fmax(sizes[i],
                         pt_point_length(pt_point_along((pt_point){x[i], y[i], z[i]}, middle, -1)));
     double size = median(sizes, count);
-    if (!(size > 0 && pt_point_length(middle) > FAR * size))
+    if (!(size > 0 && pt_point_length(middle) > FAR * size) ||
+        has_object_within(source, pt_point_length(middle) / FAR))
         return (pt_point){0};
     /* On a coarse grid, so that few edits move it. */
     double step = exp2(ceil(log2(size)) + 3);
