@@ -97,9 +97,10 @@ PT_KERNEL_FN void pt_chore_measure(const pt_chore *chore, size_t item) {
     pt_ray ray = pt_ray_through(&job->settings, pt_region_pixel(chore, item), pt_splat(0.0f),
                                 pt_splat(0.0f), PT_KEY_NOW);
     pt_surface surface;
+    surface.material = NULL;
     pt_hit hit =
         pt_first_surface(&job->scene, &ray, pt_max(how->alpha_threshold, 1e-30f), &surface);
-    bool met = hit.primitive != PT_NONE;
+    bool met = surface.material && hit.primitive != PT_NONE;
     if (how->pass == PT_PASS_OBJECT_ID || how->pass == PT_PASS_MATERIAL_ID) {
         pt_write_integer(chore, item,
                          !met ? 0
