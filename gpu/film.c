@@ -17,8 +17,9 @@ struct pt_film {
     pt_kernel_film sums;
     uint32_t *open; /* NULL while all of the whole picture is. */
     uint32_t open_count;
-    uint32_t *history; /* calm_at, then closed_at. */
-    uint32_t terms;    /* The most that any pixel may have taken since the last carry. */
+    uint32_t *history;        /* calm_at, then closed_at. */
+    uint32_t terms;           /* The most that any pixel may have taken since the last carry. */
+    uint32_t camera_interior; /* PT_NONE until the first samples. */
 };
 
 static size_t all_slots(const pt_kernel_film *sums) {
@@ -59,6 +60,7 @@ pt_film *pt_film_create(pt_device *device, const pt_film_shape *shape, pt_error 
         return NULL;
     *film = (pt_film){
         device, *shape, {.slots = shape->area.width * shape->area.height, .layers = shape->layers}};
+    film->camera_interior = PT_NONE;
     pt_kernel_film *sums = &film->sums;
     if ((uint64_t)sums->slots * pt_count_bits(sums->layers & PATH_LAYERS) > UINT32_MAX)
         pt_error_set(err, PT_E_LIMIT, "the picture has too many pixels for a shadow catcher");
@@ -125,6 +127,22 @@ static bool use_sample_slots(pt_film *film, pt_job *job, pt_error *err) {
     return true;
 }
 
+/* A camera is in a solid if that surrounds it. One that is not closed might be a mere pane. */
+static bool locate_camera(pt_film *film, pt_chore *chore, pt_error *err) {
+    pt_backend *backend = film->device->backend;
+    uint32_t seen[4] = {0};
+    chore->count = PT_COUNT(seen);
+    if (film->camera_interior == PT_NONE) {
+        if (chore->job.scene.interior_count > 1 &&
+            !backend->calls->run_chore(backend, PT_CHORE_locate, chore, seen, sizeof seen, err))
+            return false;
+        film->camera_interior =
+            seen[0] == seen[1] && seen[0] == seen[2] && seen[0] == seen[3] ? seen[0] : 0;
+    }
+    chore->job.camera_interior = film->camera_interior;
+    return true;
+}
+
 static bool launch(pt_film *film, pt_chore *chore, uint64_t *rays, pt_error *err) {
     pt_backend *backend = film->device->backend;
     const pt_job *job = &chore->job;
@@ -148,7 +166,8 @@ bool pt_film_render(pt_film *film, const pt_kernel_scene *scene, const pt_kernel
     assert(settings->max_bounces <= PT_MAX_BOUNCES);
     pt_chore chore = chore_on(film, scene, settings);
     pt_slice *part = &chore.job.slice;
-    if (pt_has_layer(&film->sums, PT_LAYER_SQUARES) && !use_sample_slots(film, &chore.job, err))
+    if (!locate_camera(film, &chore, err) ||
+        (pt_has_layer(&film->sums, PT_LAYER_SQUARES) && !use_sample_slots(film, &chore.job, err)))
         return false;
     /* Each step can add emission and a light sample, and the last an unlit colour too. */
     uint32_t terms_per_sample =

@@ -42,6 +42,29 @@ PT_KERNEL_FN void pt_chore_pick(const pt_chore *chore, size_t item) {
     picked->material = (uint32_t)(surface.material - job->scene.materials);
 }
 
+/* The interior whose back is the first face of any solid in one direction from the camera, or 0.
+ * The directions are to the corners of a tetrahedron, turned off the axes. */
+PT_KERNEL_FN void pt_chore_locate(const pt_chore *chore, size_t item) {
+    const pt_kernel_scene *scene = &chore->job.scene;
+    pt_basis askew = pt_basis_around(pt_normalize(pt_v3(0.13f, 0.29f, 0.95f)));
+    pt_vec3 corner =
+        pt_v3(item & 1 ? 1.0f : -1.0f, item & 2 ? 1.0f : -1.0f, item % 3 ? 1.0f : -1.0f);
+    pt_ray ray = {chore->job.settings.camera.poses[PT_KEY_NOW].position, PT_FAR,
+                  pt_normalize(pt_from_local(&askew, corner)), PT_KEY_NOW};
+    pt_ray_rules rules = {0.0f, 0, 0.5f};
+    for (uint32_t crossings = 0; crossings < PT_MAX_CROSSINGS; crossings++) {
+        pt_hit hit = pt_trace_by_rules(scene, ray, rules);
+        if (hit.primitive == PT_NONE)
+            return;
+        pt_surface surface = pt_surface_at(scene, &ray, &hit, PT_FEATURE_ALL);
+        if (surface.base.flags & PT_MATERIAL_SOLID) {
+            ((uint32_t *)chore->output)[item] = pt_interior_before(0, &surface, PT_FEATURE_ALL);
+            return;
+        }
+        rules.near = hit.distance;
+    }
+}
+
 /* Shrinks a primitive to a point, which no ray meets, if the input marks its span. */
 PT_KERNEL_FN void pt_chore_empty(const pt_chore *chore, size_t item) {
     pt_primitive *primitive = (pt_primitive *)chore->output + item;

@@ -86,6 +86,8 @@ typedef struct {
     const uint32_t *pixels; /* The open ones, as indices in the whole picture; NULL for all. */
     pt_slice slice;
     uint32_t slot_for_each_sample; /* Of the slice; or else for each open pixel. */
+    uint32_t camera_interior;      /* The solid that the camera is in, or 0. */
+    uint32_t unused;
     pt_kernel_settings settings;
 } pt_job;
 
@@ -171,6 +173,7 @@ typedef struct {
     X(develop)                                                                                     \
     X(measure)                                                                                     \
     X(pick)                                                                                        \
+    X(locate)                                                                                      \
     X(guide)                                                                                       \
     X(prepare)                                                                                     \
     X(smooth)                                                                                      \
@@ -185,8 +188,8 @@ typedef enum { PT_CHORES(PT_CHORE_CONSTANT) } pt_chore_kind;
 PT_PIN(pt_kernel_camera, 580, poses, 52);
 PT_PIN(pt_kernel_settings, 628, camera, 48);
 PT_PIN(pt_kernel_film, 24, slots, 16);
-PT_PIN(pt_job, 968, slice, 320);
+PT_PIN(pt_job, 976, slice, 320);
 PT_PIN(pt_development, 128, look, 40);
-PT_PIN(pt_chore, 1192, how, 1032);
+PT_PIN(pt_chore, 1200, how, 1040);
 PT_PIN(pt_guide, 48, albedo, 32);
 PT_PIN(pt_picked, 40, object, 32);

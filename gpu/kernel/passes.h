@@ -41,7 +41,7 @@ PT_KERNEL_FN void pt_chore_survey(const pt_chore *chore, size_t item) {
                         pt_add(met ? surface.shading_normal : pt_splat(0.0f), pt_splat(1.0f)));
         if (!pt_has_layer(film, PT_LAYER_COVERAGE))
             continue;
-        pt_sight sight = pt_see_through(job, ray, 0, false);
+        pt_sight sight = pt_see_through(job, ray, job->camera_interior, false);
         bool catcher = sight.stop && (PT_FETCH_WORD(&sight.stop->rich.flags) & PT_RICH_CATCHER);
         float left = sight.stop && !catcher
                          ? 0.0f

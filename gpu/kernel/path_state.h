@@ -77,6 +77,7 @@ PT_KERNEL_FN pt_path pt_start_path(const pt_job *job, uint32_t place, uint32_t s
                     0,
                     0.0f,
                     0};
+    pt_set_solids(&path, job->camera_interior);
     return path;
 }
 

@@ -90,10 +90,7 @@ def test_a_floor_inside_a_liquid_is_lit_and_seen_through_it(renderer, height, de
     np.testing.assert_allclose(seen(renderer, document, spp=16), TINT ** (1 + depth), rtol=0.005)
 
 
-UNAWARE = pytest.mark.xfail(strict=True, reason="a path learns of a solid only at its boundary")
-
-
-@pytest.mark.parametrize(("z", "way"), [(-1, 3), pytest.param(3, 2, marks=UNAWARE)])
+@pytest.mark.parametrize(("z", "way"), [(-1, 3), (3, 2)])
 def test_a_camera_inside_a_liquid_sees_through_it(renderer, z, way):
     objects = {"water": box([-9, -9, 2], [9] * 3, "water"), "lamp": square("lamp", z=z)}
     document = {"materials": {"water": glass(ior=1, **TINTED), "lamp": lamp(1)}, "objects": objects}
