@@ -6,9 +6,9 @@ from pathlib import Path
 
 from harness import SCENES, Daemon
 
-from . import service, throughput, traversal
+from . import preview, service, throughput, traversal
 
-PARTS = ["throughput", "service", "traversal", "error"]
+PARTS = ["throughput", "service", "preview", "traversal", "error"]
 
 
 def main() -> None:
@@ -16,8 +16,8 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument("--device", default="auto")
     parser.add_argument("--seconds", type=float, default=1, help="about how long a timed render is")
-    parser.add_argument("--scenes", nargs="+", help="for the comparison with Mitsuba")
-    parser.add_argument("--shrink", type=int, default=1, help="divides its pictures' sides")
+    parser.add_argument("--scenes", nargs="+", help="for the comparison; the first for preview")
+    parser.add_argument("--shrink", type=int, default=1, help="divides their pictures' sides")
     parser.add_argument("--plot", type=Path, default=Path("build/error-against-time.png"))
     args = parser.parse_args()
     if not (SCENES / "SOURCES.md").exists():
@@ -36,6 +36,8 @@ def main() -> None:
                 throughput.run(client, args.seconds)
             elif part == "service":
                 service.run(client, Path(folder), starts)
+            elif part == "preview":
+                preview.run(args.device, (args.scenes or ["sponza"])[0], args.seconds, args.shrink)
             elif part == "traversal":
                 traversal.run()
             else:
