@@ -6,9 +6,9 @@ from pathlib import Path
 
 from harness import SCENES, Daemon
 
-from . import preview, service, throughput, traversal
+from . import editing, preview, service, throughput, traversal
 
-PARTS = ["throughput", "service", "preview", "traversal", "error"]
+PARTS = ["throughput", "service", "preview", "editing", "traversal", "error"]
 
 
 def main() -> None:
@@ -38,6 +38,9 @@ def main() -> None:
                 service.run(client, Path(folder), starts)
             elif part == "preview":
                 preview.run(args.device, (args.scenes or ["sponza"])[0], args.seconds, args.shrink)
+            elif part == "editing":
+                editing.run_edits(client, Path(folder))
+                editing.run_denoiser(client, args.shrink)
             elif part == "traversal":
                 traversal.run()
             else:
