@@ -1,0 +1,161 @@
+// The page's own view on the daemon: its size, settings, camera and subscription.
+
+import { Failure } from "./connection.js";
+import { link } from "./link.js";
+import { recall, remember } from "./memory.js";
+import { poseOf } from "./orbit.js";
+import { Coalescer } from "./patch.js";
+import { report, state, update } from "./state.js";
+
+const TTL_SECONDS = 60;
+const PRIORITY = 4;
+const MAX_PIXEL_RATIO = 2;
+const MAX_PIXELS = 3840 * 2160;
+const KEPT_PASSES = ["albedo", "normal", "motion", "alpha", "variance"];
+
+let name = null; // Null while there is no view.
+let area = { width: 640, height: 360 }; // Of the canvas, in CSS pixels.
+const cameras = new Map(recall("cameras", [])); // For each scene, the keys that the user has set.
+
+Object.assign(state.settings, recall("settings"));
+Object.assign(state.display, recall("display"));
+
+export const viewName = () => name;
+export const cameraKeys = () => cameras.get(state.scene?.scene) ?? {};
+export const renderScale = () => state.display.scale ?? (state.hello?.device === "cpu" ? 0.5 : 1);
+
+export function pictureSize() {
+  const most = Math.min(MAX_PIXELS, state.hello?.limits?.max_pixels ?? Infinity);
+  const wanted = Math.min(devicePixelRatio, MAX_PIXEL_RATIO) * renderScale();
+  const ratio = Math.min(wanted, Math.sqrt(most / (area.width * area.height)));
+  const pixels = (side) => Math.max(1, Math.floor(side * ratio));
+  return { width: pixels(area.width), height: pixels(area.height) };
+}
+
+/** The output keys for what is on the canvas. */
+export function shownOutput() {
+  const { aov, denoise } = state.display;
+  return { aov, denoise: denoise && aov === "color" };
+}
+
+const passes = () => KEPT_PASSES.filter((pass) => pass === state.display.aov);
+
+const changes = new Coalescer(async (change) => {
+  const view = name;
+  if (!view) return;
+  try {
+    const { camera } = await link.live.call("view.set", { view, scene: state.scene.scene, ...change });
+    if (view === name && !changes.waiting?.camera) update({ camera });
+  } catch (error) {
+    if (view === name) report("The view could not be changed", error);
+  }
+});
+
+function subscribe() {
+  return link.live.call("frame.subscribe", {
+    view: name,
+    format: "jpeg",
+    encoding: "binary",
+    max_fps: 60,
+    max_in_flight: 2,
+    ...shownOutput(),
+  });
+}
+
+export function closeView() {
+  if (name) link.live.call("view.delete", { view: name }).catch(() => {});
+  name = changes.waiting = null;
+}
+
+/** Starts a view on the open scene, with the camera that the user last had there. */
+export async function openView() {
+  closeView();
+  const random = crypto.getRandomValues(new Uint32Array(2));
+  const view = (name = `viewer-${random[0].toString(36)}${random[1].toString(36)}`);
+  const keys = cameraKeys();
+  if (keys.name !== undefined && !state.scene.cameras?.includes(keys.name)) delete keys.name;
+  const { camera } = await link.live.call("view.set", {
+    view,
+    scene: state.scene.scene,
+    ttl: TTL_SECONDS,
+    priority: PRIORITY,
+    passes: passes(),
+    camera: keys,
+    ...pictureSize(),
+    ...state.settings,
+  });
+  if (view !== name) return;
+  update({ camera });
+  await subscribe();
+}
+
+export function resize(width, height) {
+  if (width < 1 || height < 1) return;
+  area = { width, height };
+  changes.push(pictureSize());
+}
+
+export function setSettings(keys) {
+  update({ settings: { ...state.settings, ...keys } });
+  changes.push(keys);
+}
+
+export async function setDisplay(keys) {
+  update({ display: { ...state.display, ...keys } });
+  changes.push({ ...pictureSize(), passes: passes() });
+  await changes.settled();
+  if (name) await subscribe().catch((error) => report("That cannot be shown", error));
+}
+
+export function setCamera(keys) {
+  if (!name || !state.camera) return;
+  const restarts = keys.name !== undefined;
+  if (restarts) delete changes.waiting?.camera;
+  cameras.set(state.scene.scene, { ...(restarts ? {} : cameraKeys()), ...keys });
+  changes.push({ camera: keys });
+  update({ camera: { ...state.camera, ...keys } });
+}
+
+export function forgetCamera(scene) {
+  cameras.delete(scene);
+}
+
+export function resetCamera() {
+  if (!name) return;
+  forgetCamera(state.scene.scene);
+  openView().catch((error) => report("The camera could not be reset", error));
+}
+
+/** A request on the view, after the changes that are on their way. */
+export async function callOnView(method, params, connection = link.live) {
+  await changes.settled();
+  if (!name) throw new Failure("not_found", "No scene is open.");
+  return connection.call(method, { view: name, scene: state.scene.scene, ...params });
+}
+
+export async function frameAll() {
+  try {
+    setCamera(poseOf(await callOnView("camera.move", { frame: true })));
+  } catch (error) {
+    report("The scene could not be framed", error);
+  }
+}
+
+/** `x` and `y` go from 0 to 1 across the picture. */
+export function pick(x, y) {
+  const { width, height } = pictureSize();
+  const pixel = (share, count) => Math.max(0, Math.min(Math.floor(share * count), count - 1));
+  return callOnView("pick", { x: pixel(x, width), y: pixel(y, height) });
+}
+
+export function acknowledge({ view, sequence }) {
+  if (view === name) link.live.call("frame.ack", { view, sequence }).catch(() => {});
+}
+
+addEventListener("pagehide", () => {
+  remember("cameras", [...cameras]);
+  remember("settings", state.settings);
+  remember("display", state.display);
+  closeView();
+  link.live.close(); // If the page comes back from the browser's cache, it reconnects.
+});

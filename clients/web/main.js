@@ -1,0 +1,24 @@
+// Starts the viewer. core/ talks to the daemon, ui/ is the page, and panels/ are its tabs.
+
+import { maintain } from "./core/link.js";
+import { followScenes } from "./core/scene.js";
+import { startBars } from "./ui/bars.js";
+import { askToken } from "./ui/dialogs.js";
+import { placeIcons } from "./ui/icons.js";
+import { startMessages } from "./ui/messages.js";
+import { startNavigation } from "./ui/navigation.js";
+import { startOpening } from "./ui/opening.js";
+import { showFrame, startPicture } from "./ui/picture.js";
+import { startSheet } from "./ui/sheet.js";
+import { startTimeline } from "./ui/timeline.js";
+
+placeIcons();
+startMessages();
+startBars();
+startOpening();
+startPicture();
+startNavigation();
+startTimeline();
+startSheet();
+followScenes();
+maintain({ askToken, onframe: showFrame });

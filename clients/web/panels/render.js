@@ -1,0 +1,48 @@
+// How the picture is made and shown.
+
+import { on, state } from "../core/state.js";
+import { renderScale, setDisplay, setSettings } from "../core/view.js";
+import { choice, section, slider, toggle } from "../ui/controls.js";
+import { el, fill } from "../ui/dom.js";
+
+const TONE_MAPS = [["neutral", "Neutral"], ["agx", "AgX"], ["aces", "ACES"], ["none", "None"]];
+const SAMPLES = [1, 4, 16, 64, 256, 1024, 4096, 16384, 65536].map((count) => [count, count.toLocaleString("en")]);
+const SCALES = [0.25, 0.5, 0.75, 1, 1.5, 2].map((scale) => [scale, `${100 * scale}%`]);
+const PASSES = [
+  ["color", "Colour"],
+  ["albedo", "Albedo"],
+  ["normal", "Normal"],
+  ["depth", "Depth"],
+  ["position", "Position"],
+  ["object_id", "Objects"],
+  ["material_id", "Materials"],
+  ["motion", "Motion"],
+  ["alpha", "Alpha"],
+  ["variance", "Variance"],
+];
+
+function content() {
+  const setting = (key) => [state.settings[key], (value) => setSettings({ [key]: value })];
+  const display = (key, value = state.display[key]) => [value, (next) => setDisplay({ [key]: next })];
+  return [
+    section(
+      "Picture",
+      slider("Exposure", ...setting("exposure"), { min: -5, max: 5, limits: [-64, 64] }),
+      choice("Tone map", ...setting("tonemap"), TONE_MAPS),
+      choice("Pass", ...display("aov"), PASSES),
+    ),
+    section(
+      "Quality",
+      choice("Samples", ...setting("spp"), SAMPLES),
+      choice("Render scale", ...display("scale", renderScale()), SCALES),
+      slider("Bounces", ...setting("max_bounces"), { max: 32, whole: true, limits: [0, 1024] }),
+      toggle("Denoise", ...display("denoise")),
+    ),
+  ];
+}
+
+export function renderPanel() {
+  const panel = el("div");
+  on("hello", () => fill(panel, content()));
+  return panel;
+}

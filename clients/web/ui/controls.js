@@ -1,0 +1,93 @@
+// The rows that panels are made of. Each calls `set` with what the user chose; `show` changes what a
+// row displays without that.
+
+import { hexOf, linearOf } from "../core/color.js";
+import { formatNumber } from "../core/format.js";
+import { clamp } from "../core/orbit.js";
+import { el } from "./dom.js";
+import { icon } from "./icons.js";
+
+const STEPS = 200;
+
+const row = (tag, label, ...controls) => el(`${tag}.row`, {}, el("span", {}, label), ...controls);
+
+export const hint = (text) => el("p.hint", {}, text);
+
+export const section = (title, ...children) => el("section.group", {}, el("h3", {}, title), ...children);
+
+export const iconButton = (name, label, onclick) =>
+  el("button.quiet", { type: "button", title: label, "aria-label": label, onclick }, icon(name));
+
+const unfolded = new Set();
+
+/** A section that starts closed, and is as the user left it when its panel is built again. */
+export function foldedSection(title, ...children) {
+  const ontoggle = ({ target }) => (target.open ? unfolded.add(title) : unfolded.delete(title));
+  const summary = el("summary", {}, el("h3", {}, title), icon("chevron"));
+  return el("details.group", { open: unfolded.has(title), ontoggle }, summary, ...children);
+}
+
+/**
+ * The slider goes from `min` to `max`, with more room for small values if `curve` is above 1. A number
+ * may be typed beyond it, within `limits`.
+ */
+export function slider(label, value, set, { min = 0, max = 1, curve = 1, whole = false, limits = [min, max] } = {}) {
+  const steps = whole && curve === 1 ? max - min : STEPS;
+  const range = el("input", { type: "range", min: 0, max: steps, "aria-label": label });
+  const number = el("input.number", { type: "text", "aria-label": `${label} value`, spellcheck: false });
+  if (limits[0] >= 0) number.inputMode = "decimal"; // That keypad has no minus.
+  const paint = (next) => {
+    value = next;
+    number.value = whole ? String(Math.round(value)) : formatNumber(value);
+    range.setAttribute("aria-valuetext", number.value);
+    range.style.setProperty("--filled", `${(100 * range.value) / steps}%`);
+  };
+  const show = (next) => {
+    if (next === value && number.value) return;
+    range.value = steps * clamp((next - min) / (max - min || 1), 0, 1) ** (1 / curve);
+    paint(next);
+  };
+  range.oninput = () => {
+    const exact = min + (max - min) * (range.value / steps) ** curve;
+    paint(clamp(whole ? Math.round(exact) : Number(formatNumber(exact)), ...limits));
+    set(value);
+  };
+  number.onfocus = () => number.select();
+  number.onchange = () => {
+    const typed = Number(number.value.trim().replace(",", ".") || NaN);
+    if (!Number.isFinite(typed)) return paint(value);
+    number.value = "";
+    show(clamp(whole ? Math.round(typed) : typed, ...limits));
+    set(value);
+  };
+  show(value);
+  return Object.assign(row("div", label, range, number), { show });
+}
+
+/** For a quantity with no upper end: the slider reaches some way beyond where it is now. */
+export const amount = (label, value, set, usual = 10) =>
+  slider(label, value, set, { max: Math.max(usual, 4 * value), curve: 3, limits: [0, 1e12] });
+
+export function color(label, linear, set) {
+  const input = el("input", { type: "color", value: hexOf(linear), "aria-label": label });
+  const hex = el("span.hex", {}, input.value);
+  input.oninput = () => {
+    hex.textContent = input.value;
+    set(linearOf(input.value));
+  };
+  return row("label", label, el("span.swatch", {}, input, hex));
+}
+
+export function toggle(label, checked, set) {
+  const input = el("input", { type: "checkbox", role: "switch", checked, onchange: () => set(input.checked) });
+  return row("label", label, input);
+}
+
+/** `options` are pairs of a value and its text. */
+export function choice(label, value, set, options) {
+  const select = el("select", { "aria-label": label, onchange: () => set(options[select.selectedIndex][0]) });
+  for (const [, text] of options) select.append(el("option", {}, text));
+  const show = (next) => (select.selectedIndex = options.findIndex(([option]) => option === next));
+  show(value);
+  return Object.assign(row("div", label, select), { show });
+}

@@ -1,0 +1,138 @@
+// Mouse, touch and keyboard on the picture.
+
+import { clamp, diagonalOf, lookAt, orbit, pan, zoom } from "../core/orbit.js";
+import { emit, report, state, update, watch } from "../core/state.js";
+import { frameAll, pick, resetCamera, setCamera } from "../core/view.js";
+import { showHelp } from "./dialogs.js";
+import { $, el } from "./dom.js";
+
+const DEGREES_PER_PIXEL = 0.3;
+const CLICK_SLOP = { mouse: 4, other: 9 }; // Pixels that a click may wander.
+const KEY_PIXELS = 16;
+const KEY_ZOOM = 1.15;
+const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
+
+const canvas = $("#picture");
+const pointers = new Map();
+let press = null; // Where a pointer went down, while it may still be a click.
+
+const move = (how, ...amounts) => state.camera && setCamera(how(state.camera, ...amounts));
+const orbitBy = (dx, dy) => move(orbit, -dx * DEGREES_PER_PIXEL, dy * DEGREES_PER_PIXEL);
+const panBy = (dx, dy) => move(pan, -dx / canvas.clientHeight, dy / canvas.clientHeight);
+const zoomBy = (factor) => move(zoom, factor, diagonalOf(state.scene?.bounds ?? { min: [0], max: [1] }));
+
+function ripple(x, y) {
+  const ring = el("span.ripple", { onanimationend: () => ring.remove() });
+  ring.style.left = `${100 * x}%`;
+  ring.style.top = `${100 * y}%`;
+  canvas.after(ring);
+}
+
+const ACTIONS = {
+  select({ hit, object, material }) {
+    update({ selection: hit ? { object, material } : null });
+    if (hit) emit("picked");
+  },
+  focus({ hit, depth }) {
+    if (!hit || !depth) return;
+    // Through a pinhole everything is sharp, and nothing would seem to happen.
+    setCamera({ focus_distance: depth, aperture: state.camera.aperture || Number((depth / 80).toPrecision(2)) });
+  },
+  pivot: ({ hit, position }) => hit && move(lookAt, position),
+};
+
+async function act(action, x, y) {
+  ripple(x, y);
+  try {
+    ACTIONS[action](await pick(x, y));
+  } catch (error) {
+    report("Nothing could be picked there", error);
+  }
+}
+
+function actAt(action, { clientX, clientY }) {
+  const box = canvas.getBoundingClientRect();
+  act(action, (clientX - box.left) / box.width, (clientY - box.top) / box.height);
+}
+
+function pointerDown(event) {
+  canvas.setPointerCapture(event.pointerId);
+  const at = { x: event.clientX, y: event.clientY };
+  pointers.set(event.pointerId, at);
+  press = pointers.size === 1 && event.button === 0 ? at : null;
+}
+
+function pointerMove(event) {
+  const from = pointers.get(event.pointerId);
+  if (!from) return;
+  const to = { x: event.clientX, y: event.clientY };
+  const apart = (a, b) => Math.hypot(a.x - b.x, a.y - b.y);
+  if (press && apart(press, to) < (CLICK_SLOP[event.pointerType] ?? CLICK_SLOP.other)) return;
+  press = null;
+  pointers.set(event.pointerId, to);
+  canvas.classList.add("dragging");
+  const [dx, dy] = [to.x - from.x, to.y - from.y];
+  if (pointers.size === 2) {
+    const other = [...pointers.values()].find((at) => at !== to);
+    panBy(dx / 2, dy / 2);
+    zoomBy(Math.max(apart(from, other), 1) / Math.max(apart(to, other), 1));
+  } else if (pointers.size === 1) {
+    (event.shiftKey || event.buttons & 6 ? panBy : orbitBy)(dx, dy);
+  }
+}
+
+function pointerUp(event) {
+  if (press && event.type === "pointerup") actAt(event.altKey ? "focus" : state.tool, event);
+  press = null;
+  pointers.delete(event.pointerId);
+  canvas.classList.remove("dragging");
+}
+
+function wheel(event) {
+  event.preventDefault();
+  const pixels = event.deltaY * (event.deltaMode ? 30 : 1);
+  // A pinch on a trackpad comes as a wheel with Ctrl, in small steps.
+  zoomBy(Math.exp(clamp(pixels * (event.ctrlKey ? 0.01 : 0.0012), -0.4, 0.4)));
+}
+
+const KEYS = {
+  "+": () => zoomBy(1 / KEY_ZOOM),
+  "=": () => zoomBy(1 / KEY_ZOOM),
+  "-": () => zoomBy(KEY_ZOOM),
+  f: frameAll,
+  s: () => update({ tool: "select" }),
+  d: () => update({ tool: "focus" }),
+  "?": showHelp,
+  Home: resetCamera,
+  Escape: () => update({ selection: null, tool: "select" }),
+};
+
+function keyDown(event) {
+  const { target, key } = event;
+  if (!state.scene || event.defaultPrevented || event.ctrlKey || event.metaKey || event.altKey) return;
+  if (target.closest("input, select, dialog")) return;
+  const onPicture = target === canvas || target === document.body;
+  const command = KEYS[key.length === 1 ? key.toLowerCase() : key];
+  if (onPicture && ARROWS[key]) (event.shiftKey ? panBy : orbitBy)(...ARROWS[key].map((x) => x * KEY_PIXELS));
+  else if (onPicture && key === "Enter") act(state.tool, 0.5, 0.5);
+  else if (command) command();
+  else return;
+  event.preventDefault();
+}
+
+export function startNavigation() {
+  canvas.onpointerdown = pointerDown;
+  canvas.onpointermove = pointerMove;
+  canvas.onpointerup = canvas.onpointercancel = pointerUp;
+  canvas.ondblclick = (event) => actAt("pivot", event);
+  canvas.oncontextmenu = (event) => event.preventDefault();
+  canvas.addEventListener("wheel", wheel, { passive: false });
+  addEventListener("keydown", keyDown);
+  $("#frame-all").onclick = frameAll;
+  $("#reset-camera").onclick = resetCamera;
+  for (const tool of ["select", "focus"]) {
+    $(`#tool-${tool}`).onclick = () => update({ tool });
+    watch("tool", () => $(`#tool-${tool}`).setAttribute("aria-pressed", state.tool === tool));
+  }
+  watch("tool", () => (canvas.dataset.tool = state.tool));
+}
