@@ -1,0 +1,454 @@
+"""The viewer, in the system's headless Chromium, against a real daemon."""
+
+import hashlib
+import io
+import json
+import math
+import shutil
+import time
+
+import numpy as np
+import pytest
+from models import TRIANGLE, Gltf, png
+from PIL import Image
+
+playwright = pytest.importorskip("playwright.sync_api", reason="there is no Playwright")
+expect = playwright.expect
+
+pytestmark = pytest.mark.statistical
+
+PATIENCE = 30
+DESKTOP = {"viewport": {"width": 1100, "height": 560}}
+PHONE = {"viewport": {"width": 360, "height": 640}, "has_touch": True, "is_mobile": True}
+QUICK = """
+sessionStorage["photond.settings"] ??= '{"spp": 4}';
+sessionStorage["photond.display"] ??= '{"scale": 0.25}';
+"""
+# What a browser withholds from plain HTTP off localhost.
+INSECURE = "delete Crypto.prototype.subtle; delete Navigator.prototype.clipboard;"
+BALL = {
+    "materials": {"clay": {"base_color": [0.8, 0.05, 0.05], "specular": 0}},
+    "objects": {"ball": {"sphere": {"radius": 1}, "material": "clay"}},
+    "environment": {"color": [1, 1, 1]},
+    "camera": {"position": [0, 0, 5], "target": [0, 0, 0], "fov": 40},
+}
+PAINTED = {
+    "leaf.obj": b"mtllib leaf.mtl\nv -1 -1 0\nv 1 -1 0\nv 0 1 0\nvt 0 0\nusemtl m\nf 1/1 2/1 3/1\n",
+    "leaf.mtl": b"newmtl m\nKd 1 1 1\nKs 0 0 0\nmap_Kd maps/green.png\n",
+    "maps/green.png": png((0, 255, 0)),
+}
+RED, GREEN, BLUE = range(3)
+
+
+def until(condition):
+    deadline = time.monotonic() + PATIENCE
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.03)
+    return result
+
+
+class Node:
+    """A daemon on HTTP that can come back on the same port."""
+
+    def __init__(self, start_daemon, folder, *flags):
+        self._start = lambda port: start_daemon(
+            *("--listen", f"unix:{folder}/s", "--listen", f"http:127.0.0.1:{port}"),
+            *("--assets", folder, *flags),
+        )
+        self.port = 0
+        self.start()
+        self.url = f"http://127.0.0.1:{self.port}/"
+
+    def start(self):
+        self.daemon = self._start(self.port)
+        self.port = int(self.daemon.addresses[1].rpartition(":")[2])
+
+    def call(self, method, /, **params):
+        with self.daemon.connect() as client:
+            return client.call(method, **params)
+
+    def view(self):
+        """The page's own."""
+        (view,) = until(lambda: self.call("status")["views"])
+        return self.call("view.get", view=view["view"])
+
+    def camera(self):
+        return self.view()["camera"]
+
+    def document(self, scene="default"):
+        return self.call("scene.get", scene=scene)["document"]
+
+
+@pytest.fixture(scope="module")
+def browser():
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    if not chromium:
+        pytest.skip("there is no Chromium")
+    expect.set_options(timeout=PATIENCE * 1000)
+    with playwright.sync_playwright() as driver:
+        launched = driver.chromium.launch(executable_path=chromium, args=["--disable-gpu"])
+        yield launched
+        launched.close()
+
+
+@pytest.fixture
+def node(start_daemon, tmp_path):
+    return Node(start_daemon, tmp_path)
+
+
+@pytest.fixture
+def visit(browser):
+    """Opens pages. An exception in one, or a breach of its security policy, fails the test."""
+    contexts, faults = [], []
+
+    def visit(node, device=DESKTOP, script=""):
+        contexts.append(browser.new_context(**device))
+        page = contexts[-1].new_page()
+        page.on("pageerror", faults.append)
+        page.on("console", lambda line: "Security Policy" in line.text and faults.append(line.text))
+        page.add_init_script(QUICK + script)
+        page.goto(node.url)
+        return page
+
+    yield visit
+    for context in contexts:
+        context.close()
+    assert faults == []
+
+
+@pytest.fixture
+def show(node, visit):
+    def show(document=BALL, **options):
+        node.call("scene.load", document=document)
+        page = visit(node, **options)
+        expect(page.locator("#remaining")).to_contain_text("Done")
+        return page
+
+    return show
+
+
+def middle(page):
+    return page.locator("#picture").evaluate(
+        "c => [...c.getContext('2d').getImageData(c.width / 2, c.height / 2, 1, 1).data]"
+    )[:3]
+
+
+def shows(page, channel):
+    """Waits until the middle of the picture is plainly of that colour."""
+    until(lambda: (rgb := middle(page))[channel] > sorted(rgb)[1] + 60)
+
+
+def centre(page):
+    box = page.locator("#picture").bounding_box()
+    return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+
+
+def drag(page, right, down, button="left"):
+    x, y = centre(page)
+    page.mouse.move(x, y)
+    page.mouse.down(button=button)
+    page.mouse.move(x + right, y + down, steps=4)
+    page.mouse.up(button=button)
+
+
+def distance(camera):
+    return math.dist(camera["position"], camera["target"])
+
+
+def button(page, name):
+    return page.get_by_role("button", name=name, exact=True)
+
+
+def tab(page, name):
+    page.get_by_role("tab", name=name).click()
+
+
+def type_number(page, label, value):
+    field = page.get_by_role("textbox", name=f"{label} value")
+    field.fill(str(value))
+    field.press("Enter")
+
+
+def drop(page, files):
+    page.evaluate(
+        """files => {
+            const dataTransfer = new DataTransfer();
+            for (const [name, bytes] of Object.entries(files))
+                dataTransfer.items.add(new File([new Uint8Array(bytes)], name));
+            document.body.dispatchEvent(new DragEvent("drop", {dataTransfer, bubbles: true}));
+        }""",
+        {name: list(data) for name, data in files.items()},
+    )
+
+
+def sky(red, green, blue):
+    return b"#?RADIANCE\nFORMAT=32-bit_rle_rgbe\n\n-Y 1 +X 2\n" + bytes([red, green, blue, 128] * 2)
+
+
+@pytest.mark.parametrize("script", ["", INSECURE], ids=["secure", "insecure"])
+def test_a_folder_is_uploaded_in_chunks_and_shown(node, visit, tmp_path_factory, script):
+    folder = tmp_path_factory.mktemp("model")
+    files = PAINTED | {"leaf.obj": PAINTED["leaf.obj"] + b"# padding\n" * 300_000, "empty.bin": b""}
+    (folder / "maps").mkdir()
+    for name, data in files.items():
+        (folder / name).write_bytes(data)
+    page = visit(node, script=script)
+    expect(page.get_by_text("Drop a model here")).to_be_visible()
+    page.locator("#folder").set_input_files(folder)
+    shows(page, GREEN)
+    for data in files.values():
+        assert node.call("asset.has", hash=f"sha256:{hashlib.sha256(data).hexdigest()}")["complete"]
+    page.get_by_text("1 warning").click()
+    expect(page.locator(".warnings li")).to_contain_text("light")
+
+
+def test_the_pages_own_sha256_agrees_at_every_padding(node, visit):
+    hashes = visit(node).evaluate(
+        """async () => {
+            const {Sha256} = await import("./core/sha256.js");
+            const bytes = Uint8Array.from({length: 200}, (_, i) => i);
+            const hash = (n) => new Sha256().update(bytes.subarray(0, n / 3))
+                .update(bytes.subarray(n / 3, n)).hex();
+            return Array.from(bytes, hash);
+        }"""
+    )
+    assert hashes == [hashlib.sha256(bytes(range(n))).hexdigest() for n in range(200)]
+
+
+def test_a_dropped_picture_lights_the_model(node, visit):
+    page = visit(node)
+    drop(page, {"a.obj": TRIANGLE.encode(), "blue.hdr": sky(8, 8, 250)})
+    shows(page, BLUE)
+    expect(page.locator("#task")).to_be_hidden()
+    drop(page, {"red.hdr": sky(250, 8, 8)})
+    shows(page, RED)
+    tab(page, "Light")
+    page.get_by_label("Source").select_option("Sun and sky")
+    until(lambda: "sky" in node.document("a.obj")["environment"])
+    page.get_by_label("Source").select_option("red.hdr")
+    until(lambda: node.document("a.obj")["environment"] == {"file": "red.hdr"})
+    button(page, "Add a light at the camera").click()
+    type_number(page, "Radius", 0.5)
+    until(lambda: node.document("a.obj").get("lights", {}).get("light", {}).get("radius") == 0.5)
+
+
+def test_errors_are_in_words(node, visit):
+    page = visit(node)
+    page.get_by_label("Path on the node").fill("missing.glb")
+    button(page, "Load").click()
+    expect(page.get_by_role("alert")).to_contain_text("missing.glb could not be opened")
+    drop(page, {"notes.txt": b"hello"})
+    expect(page.get_by_text("There is no model in those files")).to_be_visible()
+    drop(page, {"bad.obj": b"v 0 0 0\nf 1 2 9\n"})
+    expect(page.get_by_text("there is no vertex")).to_be_visible()
+
+
+def test_mouse_and_keyboard_move_the_camera(node, show):
+    page = show()
+    assert (node.view()["priority"], node.view()["ttl"]) == (4, 60)
+    drag(page, 100, 0)
+    until(lambda: node.camera()["position"] == pytest.approx([-2.5, 0, 4.33], abs=0.01))
+    drag(page, 0, 60, "right")
+    until(lambda: node.camera()["target"][1] > 0.4)
+    page.mouse.wheel(0, -300)
+    until(lambda: distance(node.camera()) < 4)
+    page.keyboard.press("f")
+    until(lambda: node.camera()["target"] == pytest.approx([0, 0, 0], abs=1e-6))
+    page.keyboard.press("ArrowDown")
+    until(lambda: node.camera()["position"][1] > 0.1)
+    page.keyboard.press("d")
+    page.mouse.click(*centre(page))
+    depth = until(lambda: node.camera()["focus_distance"])
+    assert depth == pytest.approx(distance(node.camera()) - 1, abs=0.01)
+
+
+def test_touch_orbits_pinches_and_opens_the_sheet(node, show):
+    page = show(device=PHONE)
+    x, y = centre(page)
+    touch = page.context.new_cdp_session(page)
+
+    def gesture(*steps):
+        for index, offsets in enumerate([*steps, []]):
+            kind = "touchEnd" if not offsets else "touchMove" if index else "touchStart"
+            points = [{"x": x + offset, "y": y, "id": i} for i, offset in enumerate(offsets)]
+            touch.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": points})
+
+    gesture([0], [50], [100])
+    until(lambda: node.camera()["position"][0] == pytest.approx(-2.5, abs=0.01))
+    gesture([-40, 40], [-60, 60], [-80, 80])
+    until(lambda: distance(node.camera()) == pytest.approx(2.5, abs=0.01))
+    roughness = page.get_by_role("slider", name="Roughness")
+    expect(roughness).to_be_hidden()
+    page.touchscreen.tap(x, y)
+    expect(roughness).to_be_in_viewport()
+    assert page.evaluate("document.documentElement.scrollWidth") == PHONE["viewport"]["width"]
+
+
+def test_a_click_selects_a_material_to_edit(node, show):
+    page = show()
+    shows(page, RED)
+    page.mouse.click(*centre(page))
+    expect(page.get_by_role("treeitem", selected=True)).to_have_text("ball")
+    page.get_by_label("Colour", exact=True).first.fill("#0080ff")
+    shows(page, BLUE)
+    type_number(page, "Roughness", 0.125)
+    until(lambda: node.document()["materials"]["clay"].get("roughness") == 0.125)
+    linear = node.document()["materials"]["clay"]["base_color"]
+    assert linear[:3] == pytest.approx([0, 0.2159, 1], abs=1e-4)
+
+    node.call("scene.edit", patch={"materials": {"clay": {"roughness": 0.75}}})
+    expect(page.get_by_role("textbox", name="Roughness value")).to_have_value("0.75")
+    button(page, "Hide ball").click()
+    until(lambda: min(middle(page)) > 200)
+
+
+def test_every_pass_can_be_shown(show):
+    page = show()
+    tab(page, "Render")
+    passes = page.get_by_label("Pass")
+    for index in reversed(range(passes.locator("option").count())):
+        passes.select_option(index=index)
+        until(
+            lambda: page.evaluate(
+                """async () => {
+                    const {state} = await import("./core/state.js");
+                    return state.frame.aov === state.display.aov;
+                }"""
+            )
+        )
+    expect(page.get_by_role("alert")).to_have_count(0)
+
+
+def test_the_copied_request_reproduces_the_saved_picture(node, show):
+    keep = "addEventListener('copy', () => (window.copied = document.activeElement.value));"
+    page = show(script=INSECURE + keep)
+    drag(page, 30, 20)
+    tab(page, "Render")
+    page.get_by_label("Denoise").uncheck()
+    type_number(page, "Exposure", -1)
+    until(lambda: node.view()["exposure"] == -1)
+    node.call("frame.get", view=node.view()["view"], wait=True)
+
+    def choose(option):
+        button(page, "Save").click()
+        page.get_by_role("button", name=option).click()
+
+    def saved(option):
+        with page.expect_download() as download:
+            choose(option)
+        return download.value.suggested_filename, download.value.path().read_bytes()
+
+    name, exr = saved("Save EXR")
+    assert (name, exr[:4]) == ("default.exr", b"v/1\x01")
+    name, picture = saved("Save PNG")
+    choose("Copy the request")
+    request = until(lambda: page.evaluate("window.copied"))
+    again = page.request.post(
+        f"{node.url}rpc", data=request, headers={"Content-Type": "application/json"}
+    ).body()
+    assert name == "default.png"
+    assert np.array_equal(Image.open(io.BytesIO(picture)), Image.open(io.BytesIO(again)))
+
+
+def test_scene_edits_and_camera_come_back_after_a_restart(node, visit):
+    page = visit(node)
+    drop(page, {"ball.json": json.dumps(BALL).encode()})
+    shows(page, RED)
+    button(page, "clay").click()
+    page.get_by_label("Colour", exact=True).first.fill("#00ff00")
+    shows(page, GREEN)
+    drag(page, 100, 0)
+    until(lambda: node.camera()["position"][0] == pytest.approx(-2.5, abs=0.01))
+    camera = node.camera()
+
+    node.daemon.stop()
+    expect(page.locator("#offline")).to_be_visible()
+    page.locator("#picture").evaluate("c => c.getContext('2d').reset()")
+    node.start()
+    shows(page, GREEN)
+    expect(page.locator("#offline")).to_be_hidden()
+    assert node.camera() == camera
+
+    page.reload()
+    shows(page, GREEN)
+    views = node.call("status")["views"]
+    assert all(node.call("view.get", view=view["view"])["camera"] == camera for view in views)
+
+
+def test_it_follows_a_scene_that_others_unload_and_load(node, show):
+    page = show()
+    node.call("view.delete", view=(old := node.view()["view"]))
+    assert node.view()["view"] != old
+    node.call("scene.unload")
+    expect(page.get_by_text("The scene is gone")).to_be_visible()
+    node.call("scene.load", document=BALL)
+    shows(page, RED)
+
+
+def test_the_token_is_asked_for_once(start_daemon, tmp_path, visit):
+    token = "a-token-for-this-test"
+    (tmp_path / "token").write_text(token)
+    node = Node(start_daemon, tmp_path, "--token-file", tmp_path / "token")
+    node.call("scene.load", document=BALL)
+    page = visit(node)
+    field = page.locator("input[type=password]")
+    field.fill("not this one")
+    field.press("Enter")
+    expect(page.get_by_role("alert")).to_contain_text("did not accept")
+    field.fill(token)
+    field.press("Enter")
+    shows(page, RED)
+    page.reload()
+    shows(page, RED)
+    assert page.url == node.url
+    assert page.evaluate("localStorage.length") == 0
+
+
+@pytest.mark.parametrize("name", ['<img class="injected" src="x"><b>bold</b>', "__proto__"])
+def test_names_stay_text(node, show, name):
+    objects = {name: {"sphere": {}, "material": name}}
+    page = show(BALL | {"materials": {name: {}}, "objects": objects, "lights": {name: {}}})
+    node.call("scene.load", scene=name, document=BALL)
+    expect(page.locator("#left .scenes b").filter(has_text=name)).to_have_text(name)
+    expect(page.locator(".materials b")).to_have_text(name)
+    page.mouse.click(*centre(page))
+    expect(page.locator(".subject h2")).to_have_text(name)
+    expect(page.get_by_role("treeitem")).to_have_text(name)
+    type_number(page, "Metallic", 1)
+    until(lambda: node.document()["materials"][name].get("metallic") == 1)
+    expect(page.locator(".injected")).to_have_count(0)
+
+
+def test_the_outline_holds_ten_thousand_objects(node, show):
+    objects = {
+        f"ball {i}": {"sphere": {"center": [i % 100, i // 100, 0], "radius": 0.4}, "parent": "all"}
+        for i in range(10_000)
+    }
+    page = show(BALL | {"objects": {"all": {}, **objects}})
+    rows = page.get_by_role("treeitem")
+    assert 2 < rows.count() < 60
+    page.get_by_role("tree").press("End")
+    expect(page.get_by_role("treeitem", selected=True)).to_be_in_viewport()
+    page.get_by_label("Filter objects").fill("ball 7777")
+    expect(rows).to_have_count(1)
+    button(page, "Hide ball 7777").click()
+    until(lambda: node.document()["objects"]["ball 7777"].get("visible") is False)
+
+
+def test_a_file_brings_its_cameras_and_its_time(node, visit, tmp_path):
+    eyes = [{"name": f"eye {z}", "camera": 0, "translation": [0, 0, z]} for z in (3, 7)]
+    lens = {"type": "perspective", "perspective": {"yfov": 0.7, "znear": 0.1}}
+    model = Gltf(nodes=[{"mesh": 0}, *eyes], cameras=[lens])
+    path = {"input": model.accessor([0, 2]), "output": model.accessor([[0, 0, 7], [2, 0, 7]])}
+    channel = {"sampler": 0, "target": {"node": 2, "path": "translation"}}
+    model.add("animations", channels=[channel], samplers=[path])
+    page = visit(node)
+    page.get_by_label("Path on the node").fill(model.save(tmp_path).name)
+    button(page, "Load").click()
+    tab(page, "Camera")
+    page.get_by_role("combobox", name="Camera").select_option(index=2)
+    type_number(page, "Time", 1.5)
+    until(lambda: node.camera()["position"] == pytest.approx([1.5, 0, 7]))
+    button(page, "Play").click()
+    until(lambda: node.view()["time"] < 1)
