@@ -102,6 +102,8 @@ export function setSettings(keys) {
 
 export async function setDisplay(keys) {
   update({ display: { ...state.display, ...keys } });
+  // The view may be about to lose the pass that is being sent.
+  if (name) link.live.call("frame.unsubscribe", { view: name }).catch(() => {});
   changes.push({ ...pictureSize(), passes: passes() });
   await changes.settled();
   if (name) await subscribe().catch((error) => report("That cannot be shown", error));

@@ -24,10 +24,7 @@ let expanded = new Set();
 let sceneName = null;
 let rows = []; // {key, depth}
 
-const parentOf = (key) => {
-  const { parent } = own(objects, key) ?? {};
-  return own(objects, parent) && parent !== undefined ? parent : null;
-};
+const parentOf = (key) => (key === null ? null : (own(objects, key)?.parent ?? null));
 
 function* lineage(key) {
   for (; key !== null; key = parentOf(key)) yield key;

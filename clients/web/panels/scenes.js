@@ -41,7 +41,8 @@ function warnings() {
   let shown;
   watch("scene", () => {
     const all = state.scene?.warnings ?? [];
-    if (shown === (shown = JSON.stringify(all))) return;
+    if (shown === JSON.stringify(all)) return;
+    shown = JSON.stringify(all);
     box.hidden = !all.length;
     fill(summary, icon("warning"), el("span", {}, formatCount(all.length, "warning")), icon("chevron"));
     fill(list, all.map((text) => el("li", {}, text)));
