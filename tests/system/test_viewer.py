@@ -105,6 +105,7 @@ def visit(browser):
     def visit(node, device=DESKTOP, script=""):
         contexts.append(browser.new_context(**device))
         page = contexts[-1].new_page()
+        page.set_default_timeout(PATIENCE * 1000)
         page.on("pageerror", faults.append)
         page.on("console", lambda line: "Security Policy" in line.text and faults.append(line.text))
         page.add_init_script(QUICK + script)
@@ -344,9 +345,9 @@ def test_the_copied_request_reproduces_the_saved_picture(node, show):
     name, picture = saved("Save PNG")
     choose("Copy the request")
     request = until(lambda: page.evaluate("window.copied"))
-    again = page.request.post(
-        f"{node.url}rpc", data=request, headers={"Content-Type": "application/json"}
-    ).body()
+    with node.daemon.connect() as client:
+        client.socket.sendall(request.encode())
+        again = client.file.read()
     assert name == "default.png"
     assert np.array_equal(Image.open(io.BytesIO(picture)), Image.open(io.BytesIO(again)))
 

@@ -74,13 +74,15 @@ function close() {
   update({ scene: null, document: null, selection: null, camera: null, frame: null });
 }
 
-export async function openScene(name) {
+/** `warnings` are those of a load, some of which the daemon gives only once. */
+export async function openScene(name, warnings = null) {
   opening++;
   try {
     await edits.settled();
     const mine = ++activity;
     const { scene, document } = await describe(name);
     if (mine !== activity && name !== state.scene?.scene) return;
+    if (warnings) scene.warnings = warnings;
     const same = name === state.scene?.scene;
     want(name);
     closeView();
@@ -104,13 +106,13 @@ export async function loadScene(name, source, { keepCamera = false } = {}) {
     const params = { scene: name, ttl: TTL_SECONDS, progress: true, ...source.params };
     if (source.files) params.files = await upload(source.files, task);
     task.progress(STAGES.reading);
-    await task.connection.call("scene.load", params, ({ stage, elapsed }) =>
+    const { warnings } = await task.connection.call("scene.load", params, ({ stage, elapsed }) =>
       task.progress(`${STAGES[stage] ?? "Working"}, ${formatSeconds(elapsed)}`),
     );
     if (source.edits) await task.connection.call("scene.edit", { scene: name, patch: source.edits });
     sources.set(name, source);
     if (!keepCamera) forgetCamera(name);
-    await openScene(name);
+    await openScene(name, source.edits ? null : warnings);
     return true;
   });
   poll();

@@ -25,7 +25,13 @@ function kindOf(environment) {
   return environment.sky ? "sky" : environment.file || environment.faces ? "picture" : "color";
 }
 
+function keepPicture() {
+  const environment = state.document?.environment;
+  if (kindOf(environment) === "picture") picture = { ...environment };
+}
+
 function switchEnvironment(kind) {
+  keepPicture();
   const environment = {
     none: null,
     auto: "auto",
@@ -64,7 +70,7 @@ function environmentSection() {
       slider("Sun bearing", azimuth, setSky("sun_azimuth"), TURN),
       slider("Haze", haze, setSky("haze"), { max: 10 }),
     ],
-    !picture && hint("Drop an HDR or EXR picture on the page to light the scene with it."),
+    !picture && hint("Open or drop an HDR or EXR picture to use it here."),
   );
 }
 
@@ -107,8 +113,7 @@ function lightsSection() {
 }
 
 function build() {
-  const environment = state.document?.environment;
-  if (kindOf(environment) === "picture") picture = environment;
+  keepPicture();
   fill(panel, state.document && [environmentSection(), lightsSection()]);
 }
 

@@ -53,14 +53,14 @@ export const chooseModel = (paths) =>
 
 const CONTROLS = [
   ["Orbit", "Drag", "Arrows"],
-  ["Pan", "Right-drag, or two fingers", "Shift Arrows"],
+  ["Pan", "Right-drag, two fingers", "Shift Arrows"],
   ["Zoom", "Scroll or pinch", "+ −"],
   ["Select", "Click or tap", "Enter"],
-  ["Focus", "Alt-click, or the focus tool", "D"],
-  ["Orbit around a point", "Double-click", ""],
+  ["Focus", "Alt-click, focus tool", "D"],
+  ["Set the pivot", "Double-click", ""],
   ["Frame all", "", "F"],
-  ["Reset the camera", "", "Home"],
-  ["Select nothing", "Click the background", "Esc"],
+  ["Reset", "", "Home"],
+  ["Deselect", "Click the background", "Esc"],
 ];
 
 export function showHelp() {

@@ -66,7 +66,7 @@ export function showSaving() {
       action();
     };
     return [
-      hint(`${width} × ${height}, with the samples so far. The render scale sets the size.`),
+      hint(`${width} × ${height}, by the render scale, with the samples so far.`),
       option("image", "Save PNG", "As you see it, with exposure and tone map", then(() => save("png"))),
       option("layers", "Save EXR", "Linear, with the whole range of light", then(() => save("exr"))),
       option("code", "Copy the request", "One line of JSON that renders this picture", then(() => copy(renderRequest()))),
