@@ -1,4 +1,4 @@
-/* scene.load, scene.edit, scene.get and scene.unload. */
+/* scene.load, scene.edit and scene.unload. */
 #include "daemon/commands/handlers.h"
 
 #include "base/clock.h"
@@ -144,20 +144,6 @@ bool pt_command_scene_edit(pt_call *call, pt_error *err) {
     const pt_named_scene *named = pt_call_scene(call, pt_name_param(call, "scene"), err);
     pt_load *load = named ? start_edit(call, named, err) : NULL;
     return load && pt_call_becomes_job(call, &kind, load);
-}
-
-bool pt_command_scene_get(pt_call *call, pt_error *err) {
-    const pt_named_scene *named = pt_call_scene(call, pt_name_param(call, "scene"), err);
-    if (!named)
-        return false;
-    pt_reply reply = {.how = PT_ATTACH_DOCUMENT};
-    const pt_buffer *text = pt_scene_text(named->shared->scene);
-    pt_buffer_append(&reply.attachment, text->data, text->size);
-    if (!pt_buffer_check(&reply.attachment, err))
-        return false;
-    reply.result = begin_result(named);
-    pt_call_finish(call, &reply, NULL);
-    return true;
 }
 
 bool pt_command_scene_unload(pt_call *call, pt_error *err) {

@@ -105,6 +105,7 @@ typedef struct {
     pt_instance *instances;
     pt_transform *worlds; /* Of each instance. */
     pt_box *boxes;        /* Empty for one that is left out. */
+    pt_box *tight_boxes;  /* Empty for one that has not been measured. */
     pt_bvh top;
     size_t moved; /* Instances since `top` was built. */
 } pt_pose;

@@ -77,32 +77,6 @@ static bool only_moves(const cJSON *change) {
     return pt_schema_check(pt_catalog_definition("object"), change, "key", &unused);
 }
 
-static void print_entry(pt_buffer *text, const cJSON *entry) {
-    pt_json_print_string(text, entry->string);
-    pt_buffer_puts(text, ":");
-    pt_json_print_canonical(text, entry);
-}
-
-/* Swaps an entry's text for another's, if the document has that text in only one place. */
-static bool splice(pt_buffer *text, const cJSON *before, const cJSON *after) {
-    pt_buffer old = {0}, edited = {0};
-    print_entry(&old, before);
-    const char *at = old.failed || text->failed
-                         ? NULL
-                         : memmem(text->data, text->size, old.data, old.size),
-               *end = text->data + text->size;
-    bool unique = at && !memmem(at + 1, (size_t)(end - at - 1), old.data, old.size);
-    if (unique) {
-        pt_buffer_append(&edited, text->data, (size_t)(at - text->data));
-        print_entry(&edited, after);
-        pt_buffer_append(&edited, at + old.size, (size_t)(end - at) - old.size);
-        pt_buffer_free(text);
-        *text = edited;
-    }
-    pt_buffer_free(&old);
-    return unique && !text->failed;
-}
-
 static bool move_object(pt_scene *next, const cJSON *change) {
     pt_source *source = &next->source;
     uint32_t number = pt_map_get(&source->object_numbers, change->string);
@@ -114,8 +88,7 @@ static bool move_object(pt_scene *next, const cJSON *change) {
     bool done = entry != NULL;
     for (const cJSON *key = change->child; done && key; key = key->next)
         done = pt_json_set(entry, key->string, cJSON_Duplicate(key, true));
-    if (done && splice(&source->canonical, object->json, entry) &&
-        pt_transform_from_json(entry, &object->local, &unused))
+    if (done && pt_transform_from_json(entry, &object->local, &unused))
         return pt_json_set(next->moved, change->string, entry);
     cJSON_Delete(entry);
     return false;
@@ -124,12 +97,11 @@ static bool move_object(pt_scene *next, const cJSON *change) {
 static bool move_objects(pt_scene *next, const pt_scene *scene, const cJSON *changes,
                          pt_error *err) {
     pt_source *source = &next->source;
-    source->objects = source->canonical = (pt_buffer){0};
+    source->objects = source->digests = (pt_buffer){0};
     pt_buffer_append(&source->objects, scene->source.objects.data, scene->source.objects.size);
-    pt_buffer_append(&source->canonical, scene->source.canonical.data,
-                     scene->source.canonical.size);
+    pt_buffer_append(&source->digests, scene->source.digests.data, scene->source.digests.size);
     next->moved = scene->moved ? cJSON_Duplicate(scene->moved, true) : cJSON_CreateObject();
-    if (source->objects.failed || !next->moved)
+    if (source->objects.failed || source->digests.failed || !next->moved)
         return false;
     for (const cJSON *change = changes->child; change; change = change->next)
         if (!move_object(next, change))
@@ -137,9 +109,12 @@ static bool move_objects(pt_scene *next, const pt_scene *scene, const cJSON *cha
     for (const cJSON *entry = next->moved->child; entry; entry = entry->next)
         PT_ITEMS(source->objects, pt_source_object)
     [pt_map_get(&source->object_numbers, entry->string)].json = entry;
+    for (const cJSON *change = changes->child; change; change = change->next)
+        if (!pt_source_update_hash(source, pt_map_get(&source->object_numbers, change->string),
+                                   err))
+            return false;
     pt_source_find_worlds(source);
-    return pt_same_point(source->origin, scene->source.origin) &&
-           pt_source_compute_hash(source, err);
+    return pt_same_point(source->origin, scene->source.origin);
 }
 
 pt_scene *pt_scene_with_moves(const pt_scene *scene, const cJSON *patch,

@@ -73,8 +73,10 @@ static bool pose_rigid(pt_posing *p, const pt_placement *at, const pt_pose *base
     if (base && key_count == 1 && pt_same_transform(&now, &base->worlds[number])) {
         pose->instances[number] = base->instances[number];
         pose->boxes[number] = base->boxes[number];
+        pose->tight_boxes[number] = base->tight_boxes[number];
         return true;
     }
+    pose->tight_boxes[number] = pt_empty_box();
     pt_instance *instance = &pose->instances[number];
     *instance = in_place(at->shape->tree->kernel);
     instance->to_world = pt_transform_narrow(&now);
@@ -115,10 +117,13 @@ static void tighten_bounds(const pt_posing *p) {
         if (at->how != PT_INSTANCED || pt_box_is_empty(pose->boxes[at->instance]))
             continue;
         pt_box box = pose->boxes[at->instance];
-        if (!pt_box_holds(pt_box_grown(pose->bounds, pt_box_reach(box) * 0x1p-18f), box))
-            pose->bounds = pt_box_union(pose->bounds, pt_tight_box(at->strips, at->strip_count,
-                                                                   &at->shape->tree->list,
-                                                                   &pose->worlds[at->instance]));
+        if (pt_box_holds(pt_box_grown(pose->bounds, pt_box_reach(box) * 0x1p-18f), box))
+            continue;
+        pt_box *tight = &pose->tight_boxes[at->instance];
+        if (pt_box_is_empty(*tight))
+            *tight = pt_tight_box(at->strips, at->strip_count, &at->shape->tree->list,
+                                  &pose->worlds[at->instance]);
+        pose->bounds = pt_box_union(pose->bounds, *tight);
     }
 }
 
@@ -178,8 +183,9 @@ static bool place_instances(pt_posing *p, const pt_pose *base, pt_buffer *motion
     pose->instances = pt_arena_alloc(&pose->kit.arena, count, sizeof *pose->instances, err);
     pose->worlds = pt_arena_alloc(&pose->kit.arena, count, sizeof *pose->worlds, err);
     pose->boxes = pt_arena_alloc(&pose->kit.arena, count, sizeof *pose->boxes, err);
+    pose->tight_boxes = pt_arena_alloc(&pose->kit.arena, count, sizeof *pose->tight_boxes, err);
     p->deformed = pt_arena_alloc(&p->scratch, count, sizeof(void *), err);
-    if (!pose->instances || !pose->worlds || !pose->boxes || !p->deformed)
+    if (!pose->instances || !pose->worlds || !pose->boxes || !pose->tight_boxes || !p->deformed)
         return false;
     pose->moved = base ? base->moved : 0;
     for (const pt_placement *at = design->placements;

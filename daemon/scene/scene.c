@@ -57,9 +57,7 @@ bool pt_scene_complete(pt_scene *scene, const pt_pose *base, pt_error *err) {
         err->kind = PT_E_INVALID_PARAMS;
         return pt_fail_in(err, "camera");
     }
-    if (!scene->borrows)
-        pt_json_print(&scene->document, source->document);
-    return pt_buffer_check(&scene->document, err);
+    return true;
 }
 
 pt_scene *pt_scene_create(pt_source *source, pt_depot *depot, uint64_t max_triangles,
@@ -86,7 +84,7 @@ void pt_scene_destroy(pt_scene *scene) {
     pt_pose_free(&scene->rest);
     if (scene->borrows) {
         pt_buffer_free(&scene->source.objects);
-        pt_buffer_free(&scene->source.canonical);
+        pt_buffer_free(&scene->source.digests);
     } else {
         if (scene->design)
             pt_design_free(scene->design);
@@ -94,7 +92,7 @@ void pt_scene_destroy(pt_scene *scene) {
         pt_source_free(&scene->source);
     }
     cJSON_Delete(scene->moved);
-    pt_buffer_free(&scene->document);
+
     pt_buffer_free(&scene->cameras);
     cJSON_Delete(scene->warnings);
     free(scene);

@@ -14,12 +14,12 @@ typedef struct {
     pt_source source;
     pt_design *design;
     /* One that only has moved objects borrows its root's design, and all of that one's source but
-     * `objects`, `canonical` and the hash. `moved` then has the entries that differ. */
+     * `objects`, `digests` and the hash. `moved` then has the entries that differ. */
     bool borrows;
     cJSON *moved;
     pt_pose rest;
-    pt_buffer document; /* As text; empty if it borrows. */
-    cJSON *warnings;    /* From compiling; reading the files has its own. */
+
+    cJSON *warnings; /* From compiling; reading the files has its own. */
     pt_box bounds;
     uint64_t memory_bytes;
     pt_buffer cameras;          /* pt_named_camera */
@@ -34,10 +34,6 @@ void pt_scene_destroy(pt_scene *scene);
 
 /* The last step of making one: its pose at rest, and what describes it. */
 bool pt_scene_complete(pt_scene *scene, const pt_pose *base, pt_error *err);
-
-static inline const pt_buffer *pt_scene_text(const pt_scene *scene) {
-    return scene->borrows ? &scene->source.canonical : &scene->document;
-}
 
 /* Whether the timing needs a pose other than the one at rest. */
 static inline bool pt_scene_moves(const pt_scene *scene, const pt_timing *timing) {

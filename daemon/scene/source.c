@@ -3,7 +3,6 @@
 #include "base/text.h"
 #include "protocol/catalog.h"
 
-#include <sodium.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -114,19 +113,6 @@ static bool ensure_light(pt_source *source, pt_error *err) {
            pt_no_room_for_document(err);
 }
 
-bool pt_source_compute_hash(pt_source *source, pt_error *err) {
-    crypto_generichash_state state;
-    unsigned char digest[crypto_generichash_BYTES];
-    crypto_generichash_init(&state, NULL, 0, sizeof digest);
-    crypto_generichash_update(&state, (const unsigned char *)pt_buffer_text(&source->canonical),
-                              source->canonical.size);
-    crypto_generichash_update(&state, (const unsigned char *)pt_buffer_text(&source->file_hashes),
-                              source->file_hashes.size);
-    crypto_generichash_final(&state, digest, sizeof digest);
-    sodium_bin2hex(source->hash, sizeof source->hash, digest, sizeof digest);
-    return pt_buffer_check(&source->canonical, err) && pt_buffer_check(&source->file_hashes, err);
-}
-
 bool pt_source_load(pt_source *source, const pt_source_order *order, pt_error *err) {
     const char *path = order->path, *folder = NULL;
     bool is_model = path && !pt_has_extension(path, ".json");
@@ -140,10 +126,9 @@ bool pt_source_load(pt_source *source, const pt_source_order *order, pt_error *e
                 pt_source_read_files(source, order, folder, err) && pt_source_expand(source, err) &&
                 (!source->uses.size || check_document(source->document, err)) &&
                 pt_source_choose_animations(source, err) && pt_source_place_objects(source, err) &&
-                pt_source_assign_ids(source, err) && ensure_light(source, err);
-    if (done)
-        pt_json_print_canonical(&source->canonical, source->document);
-    return (done && pt_source_compute_hash(source, err)) || pt_blame_document(path, err);
+                pt_source_assign_ids(source, err) && ensure_light(source, err) &&
+                pt_source_compute_hash(source, err);
+    return done || pt_blame_document(path, err);
 }
 
 bool pt_blame_document(const char *path, pt_error *err) {
@@ -166,7 +151,7 @@ void pt_source_free(pt_source *source) {
     pt_map_free(&source->material_numbers);
     pt_map_free(&source->object_numbers);
     pt_buffer_free(&source->file_hashes);
-    pt_buffer_free(&source->canonical);
+    pt_buffer_free(&source->digests);
     pt_buffer_free(&source->uses);
     pt_buffer_free(&source->materials);
     pt_buffer_free(&source->objects);

@@ -70,7 +70,7 @@ typedef struct {
 typedef struct {
     cJSON *document;
     cJSON *warnings;
-    pt_buffer canonical; /* The document as text, with sorted keys. */
+    pt_buffer digests; /* Of all but the objects, and then of each run of those: see hash.c. */
     char hash[PT_HASH_TEXT];
     pt_buffer files; /* pt_source_file */
     pt_buffer file_hashes;
@@ -148,6 +148,7 @@ bool pt_source_choose_animations(pt_source *source, pt_error *err);
 bool pt_source_place_objects(pt_source *source, pt_error *err);
 /* From the objects' `local`; it also chooses the origin. */
 void pt_source_find_worlds(pt_source *source);
-/* From `canonical` and the files. */
 bool pt_source_compute_hash(pt_source *source, pt_error *err);
+/* After the JSON of this one object has changed. */
+bool pt_source_update_hash(pt_source *source, uint32_t object, pt_error *err);
 bool pt_source_assign_ids(pt_source *source, pt_error *err);

@@ -26,10 +26,14 @@ enum {
 };
 
 static uint64_t render(const pt_job *job, uint32_t features, size_t begin, size_t end) {
+#ifdef PT_CPU_AVX2 /* The portable kernels are slow to compile, and few machines need them. */
     if (!(features & ~SHADING))
         return render_with(job, begin, end, SHADING);
     if (!(features & ~COMMON))
         return render_with(job, begin, end, COMMON);
+#else
+    (void)features;
+#endif
     return render_with(job, begin, end, PT_FEATURE_ALL);
 }
 

@@ -100,7 +100,7 @@ PT_KERNEL_FN void pt_chore_prepare(const pt_chore *chore, size_t item) {
         light = pt_scale(light, most / own);
     /* The neighbours' spread is partly the picture's own, and ever more so. */
     variance = pt_lerp(variance, pt_square(pt_min(own, most) - mean), 0.25f) *
-               pt_min(8.0f / samples, 1.0f);
+               pt_min(32.0f / samples, 1.0f);
     ((pt_vec4 *)chore->output)[item] = pt_v4(light.x, light.y, light.z, variance);
 }
 

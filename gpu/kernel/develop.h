@@ -64,7 +64,8 @@ PT_KERNEL_FN pt_vec3 pt_for_display(const pt_development *how, pt_vec3 color) {
 }
 
 PT_KERNEL_FN float pt_lit_share(float caught, float unshadowed) {
-    return unshadowed > 0.0f ? caught / unshadowed : 1.0f;
+    /* A card's quick division does not give exactly 1. */
+    return unshadowed > 0.0f && caught != unshadowed ? caught / unshadowed : 1.0f;
 }
 
 /* Colour, already multiplied by alpha; and alpha, if the film has it. */

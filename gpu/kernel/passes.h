@@ -7,8 +7,8 @@
 #include "gpu/kernel/shadow.h"
 
 /* Goes through the boundaries of media, which have no surface to show. */
-PT_KERNEL_FN pt_hit pt_first_surface(const pt_kernel_scene *scene, const pt_ray *ray,
-                                     float alpha_level, pt_surface *surface) {
+PT_RARE_FN pt_hit pt_first_surface(const pt_kernel_scene *scene, const pt_ray *ray,
+                                   float alpha_level, pt_surface *surface) {
     pt_ray_rules rules = {0.0f, 0, alpha_level};
     for (uint32_t crossings = 0;; crossings++) {
         pt_hit hit = pt_trace_by_rules(scene, *ray, rules);

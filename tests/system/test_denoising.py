@@ -8,7 +8,7 @@ import pytest
 from documents import BALL, SMALL, lambert, lamp, quad, room
 from PIL import Image
 
-SIZE = {"width": 64, "height": 64, "max_bounces": 3}
+SIZE = {"width": 128, "height": 128, "max_bounces": 3}
 
 
 def furnished(folder):
@@ -32,10 +32,10 @@ def error_of(picture, reference):
 
 def check_cleans(client, folder, denoiser):
     client.call("scene.load", document=furnished(folder))
-    reference = client.picture(**SIZE, spp=128, seed=9)
+    reference = client.picture(**SIZE, spp=64, seed=9)
     noisy = client.picture(**SIZE, spp=4)
     clean = client.picture(**SIZE, spp=4, denoise=denoiser)
-    below_lamp = np.s_[16:]
+    below_lamp = np.s_[32:]
     assert (
         error_of(clean[below_lamp], reference[below_lamp])
         < error_of(noisy[below_lamp], reference[below_lamp]) / 3
@@ -43,6 +43,7 @@ def check_cleans(client, folder, denoiser):
     assert clean[below_lamp].mean() == pytest.approx(reference[below_lamp].mean(), rel=0.03)
 
 
+@pytest.mark.statistical
 def test_the_built_in_filter_cuts_error_and_keeps_brightness(renderer, assets):
     check_cleans(renderer, assets, "builtin")
 

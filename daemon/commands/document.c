@@ -1,0 +1,59 @@
+/* scene.get. A large document takes a while to copy or print, so that is done on a worker. */
+#include "daemon/commands/handlers.h"
+
+#include "daemon/scene/edit.h"
+
+#include <stdlib.h>
+
+typedef struct {
+    pt_call *call; /* NULL once it has been abandoned. */
+    pt_task task;
+    pt_shared_scene *shared;
+    pt_reply reply;
+    pt_error error;
+} document_job;
+
+static void print(pt_task *task) {
+    document_job *job = PT_OWNER(task, document_job, task);
+    const pt_scene *scene = job->shared->scene;
+    cJSON *moved = scene->borrows
+                       ? pt_patched_document(scene, &(cJSON){.type = cJSON_Object}, &job->error)
+                       : NULL;
+    pt_json_print(&job->reply.attachment, moved ? moved : scene->source.document);
+    pt_buffer_check(&job->reply.attachment, &job->error);
+    cJSON_Delete(moved);
+}
+
+static void printed(pt_task *task) {
+    document_job *job = PT_OWNER(task, document_job, task);
+    pt_scene_release(job->shared);
+    if (!job->call || job->error.kind)
+        pt_reply_free(&job->reply);
+    if (job->call)
+        pt_call_finish(job->call, job->error.kind ? NULL : &job->reply, &job->error);
+    free(job);
+}
+
+static void abandon(void *work) {
+    ((document_job *)work)->call = NULL;
+}
+
+static void describe_progress(const void *work, cJSON *progress) {
+    (void)work;
+    cJSON_AddStringToObject(progress, "stage", "encoding");
+}
+
+bool pt_command_scene_get(pt_call *call, pt_error *err) {
+    static const pt_job_kind kind = {abandon, describe_progress};
+    const pt_named_scene *named = pt_call_scene(call, pt_name_param(call, "scene"), err);
+    document_job *job = named ? pt_alloc(1, sizeof *job, err) : NULL;
+    if (!job)
+        return false;
+    *job = (document_job){.call = call,
+                          .shared = pt_scene_hold(named->shared),
+                          .reply = {cJSON_CreateObject(), PT_ATTACH_DOCUMENT}};
+    cJSON_AddStringToObject(job->reply.result, "scene", named->entry.name);
+    cJSON_AddStringToObject(job->reply.result, "hash", named->shared->scene->source.hash);
+    pt_workers_submit(call->service->coders, &job->task, print, printed);
+    return pt_call_becomes_job(call, &kind, job);
+}
