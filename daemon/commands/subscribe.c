@@ -26,7 +26,9 @@ typedef struct {
     bool adaptive;
 
     pt_pacing pacing;
-    double next_start, changed_at, bytes_for_each_pixel, draft_rate;
+    double next_start, changed_at, draft_rate;
+    /* Bytes for each pixel. An epoch's first frame is noisy, and takes far more than its last. */
+    double density, first_density;
     struct {
         uint64_t epoch, revision;
         uint32_t spp;
@@ -35,6 +37,7 @@ typedef struct {
 
     /* The frame that is being made: */
     enum { IDLE, CAPTURING, ENCODING } stage;
+    uint64_t epoch, revision; /* The view's, when it was begun. */
     pt_capture capture;
     pt_task encoding;
     pt_frame frame;
@@ -58,12 +61,17 @@ static void stop_capturing(subscription *s) {
     }
 }
 
-static void end(subscription *s) {
-    pt_view_unwatch(s->view, &s->watcher);
+static void leave_view(subscription *s) {
+    if (s->view)
+        pt_view_unwatch(s->view, &s->watcher);
     s->view = NULL;
-    pt_stream_close(&s->stream);
     stop_capturing(s);
     uv_timer_stop(&s->timer);
+}
+
+static void end(subscription *s) {
+    leave_view(s);
+    pt_stream_close(&s->stream);
     if (s->stage == IDLE)
         uv_close((uv_handle_t *)&s->timer, free_subscription);
 }
@@ -82,8 +90,8 @@ static void send_error(subscription *s, const pt_error *err) {
 
 /* It is said once, and the next change to the view is tried afresh. */
 static void report_failure(subscription *s, const pt_error *err) {
-    s->shown.epoch = s->view->accumulation->epoch;
-    s->shown.revision = s->view->accumulation->revision;
+    s->shown.epoch = s->epoch;
+    s->shown.revision = s->revision;
     s->shown.spp = UINT32_MAX;
     send_error(s, err);
 }
@@ -99,9 +107,11 @@ static void send_frame(subscription *s) {
     const pt_frame *frame = &s->frame;
     const pt_rectangle *size = &frame->pictures->how.region;
     cJSON *json = s->event.result;
+    s->density = (double)s->event.attachment.size / size->width / size->height;
+    if (s->pacing.sent && frame->epoch != s->shown.epoch)
+        s->first_density = s->density;
     s->shown = (__typeof__(s->shown)){frame->epoch, frame->revision, s->is_draft ? 0 : frame->spp,
                                       frame->done, size->width < s->full_width};
-    s->bytes_for_each_pixel = (double)s->event.attachment.size / size->width / size->height;
     pt_pacing_sent(&s->pacing, s->event.attachment.size, pt_now());
     cJSON_AddStringToObject(json, "view", s->view->entry.name);
     cJSON_AddNumberToObject(json, "sequence", (double)s->pacing.sent);
@@ -124,7 +134,7 @@ static void encoded(pt_task *task) {
     s->stage = IDLE;
     if (s->view)
         consider(s);
-    else
+    else if (!s->stream.peer)
         uv_close((uv_handle_t *)&s->timer, free_subscription);
 }
 
@@ -136,8 +146,8 @@ static bool is_still(const subscription *s) {
 static uint32_t affordable_width(const subscription *s, pt_rectangle size) {
     if (!s->adaptive || !s->max_in_flight)
         return s->full_width;
-    double width =
-        sqrt(s->pacing.budget / fmax(s->bytes_for_each_pixel, 1e-3) * size.width / size.height);
+    double density = s->epoch == s->shown.epoch ? s->density : fmax(s->density, s->first_density);
+    double width = sqrt(s->pacing.budget / fmax(density, 1e-3) * size.width / size.height);
     return (uint32_t)fmin(fmax(width, LEAST_WIDTH), s->full_width);
 }
 
@@ -146,6 +156,7 @@ static void captured(pt_capture *capture, const pt_frame *frame, const pt_error 
     s->stage = IDLE;
     if (!frame) {
         report_failure(s, err);
+        consider(s); /* The view may have changed since. */
         return;
     }
     s->frame = *frame;
@@ -206,6 +217,8 @@ static void consider(subscription *s) {
     bool changed = a->epoch != s->shown.epoch || a->revision != s->shown.revision;
     if (!changed && (s->shown.done || s->shown.spp == UINT32_MAX))
         return;
+    s->epoch = a->epoch;
+    s->revision = a->revision;
     if (a->error.kind) {
         report_failure(s, &a->error);
         return;
@@ -244,11 +257,18 @@ static void view_changed(pt_watcher *watcher) {
 static void view_gone(pt_watcher *watcher, const pt_error *reason) {
     subscription *s = PT_OWNER(watcher, subscription, watcher);
     send_error(s, reason);
-    end(s);
+    if (s->stream.held.size) /* Behind a batch's reply. The stream ends when it is ready again. */
+        leave_view(s);
+    else
+        end(s);
 }
 
 static void stream_ready(pt_stream *stream) {
-    consider(PT_OWNER(stream, subscription, stream));
+    subscription *s = PT_OWNER(stream, subscription, stream);
+    if (s->view)
+        consider(s);
+    else
+        end(s);
 }
 
 static void stream_closed(pt_stream *stream) {
@@ -260,7 +280,7 @@ static const pt_stream_kind kind = {stream_ready, stream_closed};
 static subscription *find(const pt_call *call, pt_error *err) {
     const char *name = pt_name_param(call, "view");
     for (pt_stream *stream = NULL; (stream = pt_peer_next_stream(call->peer, stream));)
-        if (stream->kind == &kind &&
+        if (stream->kind == &kind && PT_OWNER(stream, subscription, stream)->view &&
             strcmp(PT_OWNER(stream, subscription, stream)->view->entry.name, name) == 0)
             return PT_OWNER(stream, subscription, stream);
     pt_error_set(err, PT_E_NOT_FOUND, "this connection has no subscription to the view \"%s\"",
@@ -301,9 +321,11 @@ bool pt_command_frame_subscribe(pt_call *call, pt_error *err) {
     s->service = call->service;
     s->pacing = pt_pacing_start();
     s->changed_at = -INFINITY;
-    s->bytes_for_each_pixel = s->outputs.files->format == PT_FORMAT_JPEG ? 0.5 : 2.5;
+    s->density = s->first_density = s->outputs.files->format == PT_FORMAT_JPEG ? 0.5 : 2.5;
     if (old) { /* It is the same link, with the same frames still on their way. */
         s->pacing = old->pacing;
+        if (!old->max_in_flight) /* No one was asked to confirm those. */
+            s->pacing.confirmed = s->pacing.sent;
         end(old);
     }
     s->watcher = (pt_watcher){view_changed, view_gone};

@@ -8,19 +8,22 @@
 /* A slice is short while the picture is young or the device is shared, so that a change shows at
  * once. It grows for a long render, where the idle end of each slice costs throughput. */
 static const double SHORTEST_SLICE = 0.010, LONGEST_SLICE = 0.040;
+/* How far first pictures may jump the line, each one and all of them in a row. */
+static const double MOST_BORROWED = 0.080;
 
 struct pt_scheduler {
     pt_device *device;
     pt_workers *thread, *posers;
     pt_list accumulations; /* Oldest first. */
     double turn;           /* Of the one that is furthest behind. */
+    double borrowed;       /* The time of urgent slices since the last that was not. */
     unsigned readbacks_in_a_row;
 
     /* What the device's thread is working on. Until it is done, only `capture` may be touched. */
     pt_task task;
     pt_accumulation *current;
     pt_capture *capture;
-    bool interrupted;
+    bool urgent, interrupted;
     pt_kernel_settings kernel_settings;
     pt_slice slice;
     pt_film_shape shape;
@@ -175,6 +178,7 @@ static void slice_done(pt_task *task) {
     pt_scheduler *s = PT_OWNER(task, pt_scheduler, task);
     pt_accumulation *a = s->current;
     a->film = s->film;
+    s->borrowed = s->urgent ? s->borrowed + s->frame.seconds : 0;
     if (s->error.kind) {
         fail(a, &s->error);
     } else if (!s->interrupted) {
@@ -287,9 +291,11 @@ static bool is_urgent(const pt_accumulation *a) {
     return false;
 }
 
-/* One that has been idle, or is new, has saved up no turns. One that is urgent may borrow a few. */
+/* One that has been idle, or is new, has saved up no turns. One that is urgent may borrow a few.
+ * A restart forgets that debt, so the total is limited too, or moving views would stop all else. */
 static double place_in_line(const pt_scheduler *s, const pt_accumulation *a) {
-    return fmax(a->turn, s->turn) - (is_urgent(a) ? 2 * LONGEST_SLICE : 0);
+    return fmax(a->turn, s->turn) -
+           (is_urgent(a) && s->borrowed < MOST_BORROWED ? MOST_BORROWED : 0);
 }
 
 static void start_next(pt_scheduler *s) {
@@ -317,6 +323,7 @@ static void start_next(pt_scheduler *s) {
     s->kernel_settings =
         pt_settings_for_kernel(&s->current->settings, s->current->scene->scene, &s->current->shot);
     s->error.kind = PT_OK;
+    s->urgent = is_urgent(s->current);
     pt_device_interrupt(s->device, s->interrupted = false);
     if (to_read)
         start_read_back(s, to_read, ready_capture(to_read));
