@@ -19,7 +19,16 @@ bool pt_studio_init(pt_studio *studio, uv_loop_t *loop, pt_device *device,
            (studio->scheduler = pt_scheduler_create(loop, device, studio->loaders, err));
 }
 
+static void dismiss_watchers(pt_view *view, const pt_error *reason) {
+    PT_LIST_EACH (link, &view->watchers)
+        PT_OWNER(link, pt_watcher, link)->gone(PT_OWNER(link, pt_watcher, link), reason);
+}
+
 void pt_studio_clear(pt_studio *studio) {
+    pt_error reason;
+    pt_error_set(&reason, PT_E_DRAINING, "the daemon is shutting down");
+    PT_LIST_EACH (link, &studio->views)
+        dismiss_watchers((pt_view *)link, &reason);
     PT_LIST_EACH (link, &studio->scenes)
         pt_studio_unload_scene(studio, (pt_named_scene *)link);
 }
@@ -159,8 +168,7 @@ void pt_studio_delete_view(pt_view *view) {
     pt_error reason;
     pt_error_set(&reason, PT_E_NOT_FOUND, "the view \"%s\" was deleted", view->entry.name);
     pt_list_remove(&view->entry.link);
-    PT_LIST_EACH (link, &view->watchers)
-        PT_OWNER(link, pt_watcher, link)->gone(PT_OWNER(link, pt_watcher, link), &reason);
+    dismiss_watchers(view, &reason);
     pt_accumulation_fail_captures(view->accumulation, &reason);
     view->accumulation->has_view = false;
     pt_accumulation_changed(view->accumulation);

@@ -395,8 +395,9 @@ def test_subscribers_do_not_hold_up_a_shutdown(studio, peer, transport, drain):
     peer.subscribe(max_width=16)
     peer.frame()
     studio.call("shutdown", drain=drain)
-    while peer.read():
-        pass
+    for message in iter(peer.read, None):
+        if error := message["params"].get("error"):
+            assert error["data"]["kind"] == "draining"
     assert studio.daemon.process.wait(PATIENCE) == 0
 
 
