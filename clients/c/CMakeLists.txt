@@ -3,6 +3,7 @@ target_include_directories(photon PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(photon PRIVATE pt_protocol pt_base PkgConfig::libsodium)
 
 add_executable(photonctl
+  photonctl/blocks.c
   photonctl/call.c
   photonctl/main.c
   photonctl/options.c
@@ -11,10 +12,12 @@ add_executable(photonctl
   photonctl/private_daemon.c
   photonctl/progress.c
   photonctl/render.c
+  photonctl/screen.c
   photonctl/status.c
   photonctl/terminal.c
-  photonctl/upload.c)
-target_link_libraries(photonctl PRIVATE photon pt_protocol pt_base m)
+  photonctl/upload.c
+  photonctl/watch.c)
+target_link_libraries(photonctl PRIVATE photon pt_protocol pt_base PkgConfig::spng m)
 
 # It gets no include path but the library's, which shows that photon.h stands alone.
 add_executable(photon_example example.c)

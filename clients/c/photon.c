@@ -122,10 +122,15 @@ static bool write_request(photon_client *client, const char *method, const char 
     return pt_buffer_check(out, err);
 }
 
+static bool check_connected(const photon_client *client, photon_error *error) {
+    return client->transport.socket >= 0 ||
+           fail(error, "disconnected", "the connection to photond has ended", false);
+}
+
 static bool send_request(photon_client *client, const char *method, const char *params,
                          bool trusted, photon_error *error) {
-    if (client->transport.socket < 0)
-        return fail(error, "disconnected", "the connection to photond has ended", false);
+    if (!check_connected(client, error))
+        return false;
     pt_error err;
     pt_buffer request = {0};
     bool sent =
@@ -232,6 +237,22 @@ photon_message *photon_call(photon_client *client, const char *method, const cha
 photon_message *pt_client_call_trusting(photon_client *client, const char *method,
                                         const char *params, photon_error *error) {
     return call(client, method, params, true, error);
+}
+
+bool photon_wait_event(photon_client *client, double seconds, photon_error *error) {
+    if (!check_connected(client, error))
+        return false;
+    if (!pt_transport_wait(&client->transport, seconds))
+        return fail(error, "timeout", "no event came in time", true);
+    pt_error err;
+    cJSON *envelope = read_envelope(client, &err);
+    bool good = envelope && deliver_event(client, envelope, &err);
+    cJSON_Delete(envelope);
+    return good || hang_up(client, &err, error);
+}
+
+int photon_descriptor(const photon_client *client) {
+    return client->transport.socket;
 }
 
 /* In a request of its own, since the daemon takes no large request before it knows the token. */

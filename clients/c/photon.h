@@ -40,7 +40,8 @@ void photon_close(photon_client *client);
  */
 bool photon_authenticate(photon_client *client, const char *token, photon_error *error);
 
-/* Runs inside a call, and must not use the client. Its arguments last until it returns. */
+/* Runs inside a call or a wait, and must not use the client. Its arguments last until it returns.
+ */
 typedef void (*photon_event_fn)(void *context, const char *method, const photon_message *event);
 
 /* Events are dropped while there is no callback. */
@@ -50,6 +51,14 @@ void photon_set_event_callback(photon_client *client, photon_event_fn callback, 
  * NULL for none. The encoding "raw" is refused, since it would end the connection. */
 photon_message *photon_call(photon_client *client, const char *method, const char *params,
                             photon_error *error);
+
+/* Hands the next event, such as a subscription's frame, to the callback. Fails with "timeout" if
+ * none begins within `seconds`, which may be 0, or negative for no limit. */
+bool photon_wait_event(photon_client *client, double seconds, photon_error *error);
+
+/* For poll and the like; -1 once the connection has ended. The library reads ahead, so sleep on it
+ * only after photon_wait_event has timed out. */
+int photon_descriptor(const photon_client *client);
 
 /* Uploads a local model or scene document and the files that it refers to, less what the daemon has
  * already. The JSON of the message, which the caller frees, is the parameters for scene.load:

@@ -1,11 +1,13 @@
 #include "clients/c/transport.h"
 
+#include "base/clock.h"
 #include "base/memory.h"
 
 #include <errno.h>
 #include <netdb.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
+#include <poll.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/un.h>
@@ -87,6 +89,21 @@ bool pt_transport_send(pt_transport *transport, const pt_buffer *bytes, pt_error
             break; /* The daemon may have said why before it closed. The next read tells. */
         else if (errno != EINTR)
             return pt_fail(err, PT_E_IO, "cannot write to photond: %m");
+    }
+    return true;
+}
+
+bool pt_transport_wait(const pt_transport *transport, double seconds) {
+    struct pollfd watched = {.fd = transport->socket, .events = POLLIN};
+    double deadline = pt_now() + seconds;
+    while (!transport->input.size) {
+        double left = deadline - pt_now();
+        int milliseconds = seconds < 0 ? -1 : left > 0 ? (int)PT_MIN(1e3 * left + 1, 1e9) : 0;
+        int count = poll(&watched, 1, milliseconds);
+        if (count > 0 || (count < 0 && errno != EINTR))
+            break;
+        if (!count && !milliseconds)
+            return false;
     }
     return true;
 }

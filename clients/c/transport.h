@@ -15,6 +15,9 @@ void pt_transport_close(pt_transport *transport);
 
 bool pt_transport_send(pt_transport *transport, const pt_buffer *bytes, pt_error *err);
 
+/* Whether a read has something to go on within `seconds`; negative is for ever. */
+bool pt_transport_wait(const pt_transport *transport, double seconds);
+
 /* Both append to `out`. */
 bool pt_transport_read_line(pt_transport *transport, pt_buffer *out, pt_error *err);
 bool pt_transport_read_bytes(pt_transport *transport, size_t size, pt_buffer *out, pt_error *err);

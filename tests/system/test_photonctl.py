@@ -1,8 +1,10 @@
 """photonctl and the C library, as a user runs them."""
 
+import fcntl
 import json
 import os
 import pty
+import re
 import resource
 import select
 import shutil
@@ -10,6 +12,7 @@ import signal
 import socket
 import struct
 import subprocess
+import termios
 from pathlib import Path
 
 import numpy as np
@@ -435,3 +438,146 @@ def test_the_example_program_renders_through_the_library(shell, daemon, binaries
 def test_the_example_program_gets_an_errors_kind(shell, binaries):
     shell.program = binaries / "photon_example"
     assert shell.run("ball.png", code=1).stderr.startswith("unreachable: cannot reach photond")
+
+
+class Screen:
+    """photonctl watch, on a terminal that is its own."""
+
+    def __init__(self, shell, *args):
+        self.controller, self.terminal = pty.openpty()
+        self.modes = termios.tcgetattr(self.terminal)
+        self.unread = b""
+        self.resize(72, 30)
+        self.process = shell.start(
+            "watch",
+            *args,
+            stdin=self.terminal,
+            stdout=self.terminal,
+            start_new_session=True,
+            preexec_fn=lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0),
+        )
+
+    def resize(self, columns, rows):
+        termios.tcsetwinsize(self.controller, (rows, columns))
+
+    def type(self, keys):
+        os.write(self.controller, keys.encode())
+
+    def read_to(self, end):
+        while end not in self.unread:
+            assert select.select([self.controller], [], [], PATIENCE)[0], self.unread
+            self.unread += os.read(self.controller, 1 << 16)
+        text, _, self.unread = self.unread.partition(end)
+        return text.decode()
+
+    def until(self, condition):
+        """The first drawing that meets the condition."""
+        while not condition(drawing := self.read_to(b"(arrows")):
+            pass
+        return drawing
+
+    def assert_restored(self, code=0):
+        self.read_to(b"\x1b[?25h\x1b[?1049l")
+        errors = finish(self.process, code).stderr
+        assert termios.tcgetattr(self.terminal) == self.modes
+        return errors
+
+
+@pytest.fixture
+def watch(shell, loaded):
+    shell.env["COLORTERM"] = "truecolor"
+    shell.env.pop("COLUMNS", None)
+    shell.run("view.set", "width=160", "height=80", "spp=2", "tonemap=none")
+    screens = []
+
+    def start(*args):
+        screens.append(Screen(shell, *args))
+        return screens[-1]
+
+    yield start
+    for screen in screens:
+        os.close(screen.controller)
+        os.close(screen.terminal)
+
+
+def blocks(drawing):
+    """Columns and rows."""
+    counts = [line.count("\u2580") for line in drawing.split("\n") if "\u2580" in line]
+    return max(counts, default=0), len(counts)
+
+
+def is_done(drawing):
+    return "2/2 spp  done" in drawing
+
+
+def test_watch_fits_the_terminal_and_follows_its_size(watch):
+    screen = watch()
+    drawing = screen.until(is_done)
+    assert blocks(drawing) == (72, 18)
+    assert set(re.findall(r"[34]8;2;([\d;]+)m", drawing)) == {"137;188;255"}
+    screen.resize(100, 16)
+    screen.until(lambda drawing: blocks(drawing) == (60, 15))
+    screen.type("q")
+    assert screen.assert_restored() == ""
+
+
+def test_watch_orbits_and_zooms(shell, watch, client):
+    screen = watch()
+    screen.until(is_done)
+    for keys, move in [
+        ("\x1b[C", {"orbit": [5, 0]}),
+        ("\x1bOA", {"orbit": [0, 5]}),
+        ("x\x1b[1;5D", {"orbit": [-5, 0]}),
+        ("\x1b[B", {"orbit": [0, -5]}),
+        ("+", {"dolly": 0.4}),
+        ("-", {"dolly": -0.4}),
+    ]:
+        epoch = client.call("camera.get")["epoch"]
+        expected = client.call("camera.move", view="twin", **move)["position"]
+        screen.type(keys)
+        screen.until(lambda _, epoch=epoch: client.call("camera.get")["epoch"] > epoch)
+        assert client.call("camera.get")["position"] == pytest.approx(expected, abs=1e-4)
+
+
+def test_watch_keeps_up_with_a_long_render_and_leaves_on_ctrl_c(shell, watch):
+    shell.run("view.set", "view=long", *ENDLESS)
+    screen = watch("view=long")
+    for _ in range(5):  # More than may be in flight.
+        screen.until(lambda drawing: "/2000000000 spp" in drawing and "s left" in drawing)
+    screen.type("\x03")
+    screen.assert_restored()
+
+
+def test_watch_restores_the_terminal_when_it_is_terminated(watch):
+    screen = watch()
+    screen.until(is_done)
+    screen.process.terminate()
+    screen.assert_restored(-signal.SIGTERM)
+
+
+@pytest.mark.parametrize(
+    ("method", "kind"), [("view.delete", "not_found"), ("shutdown", "draining")]
+)
+def test_watch_says_why_the_picture_has_gone(shell, daemon, watch, method, kind):
+    screen = watch()
+    screen.until(is_done)
+    shell.run(method)
+    assert f"[{kind}]" in screen.assert_restored(1)
+    if method == "shutdown":
+        daemon.process.wait(PATIENCE)
+
+
+def test_watch_prints_the_finished_picture_once_without_a_terminal(shell, watch):
+    del shell.env["COLORTERM"]
+    shell.run("view.set", "spp=200")
+    text = shell.run("watch").stdout
+    assert blocks(text) == (80, 20)
+    assert set(re.findall(r"\x1b\[(.*?)m", text)) == {"38;5;111", "48;5;111", ""}
+    shell.env["COLUMNS"] = "10"
+    assert blocks(shell.run("watch").stdout) == (10, 3)
+
+
+def test_watch_refuses_what_it_cannot_do(shell, watch):
+    for word in ("format=jpeg", "-o=a.png", "max_fps=0", "max_width=wide", "aov=albedo", "veiw=a"):
+        assert shell.run("watch", word, code=2).stdout == ""
+    assert "arrow keys" in shell.run("help", "watch").stdout

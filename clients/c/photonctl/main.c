@@ -5,6 +5,7 @@
 #include "protocol/catalog.h"
 #include "render.h"
 #include "upload.h"
+#include "watch.h"
 
 #include <signal.h>
 #include <string.h>
@@ -30,7 +31,8 @@ static void print_render_extras(pt_buffer *out) {
 static ctl_exit print_help(const char *method) {
     pt_error err;
     bool is_upload = method && strcmp(method, "upload") == 0;
-    method = is_upload ? "scene.load" : method;
+    bool is_watch = method && strcmp(method, "watch") == 0;
+    method = is_upload ? "scene.load" : is_watch ? "frame.subscribe" : method;
     const cJSON *command = method ? pt_catalog_command(method, &err) : NULL;
     if (method && !command)
         return ctl_report(&err);
@@ -38,6 +40,10 @@ static ctl_exit print_help(const char *method) {
     if (is_upload)
         pt_buffer_puts(&text, "photonctl upload MODEL sends a local model and its files to the "
                               "daemon, and then does this:\n\n");
+    if (is_watch)
+        pt_buffer_puts(
+            &text, "photonctl watch draws a view in the terminal. The arrow keys orbit, + and - "
+                   "zoom, and q leaves.\nIt does this, with its own format and encoding:\n\n");
     if (command)
         pt_catalog_print_help(&text, command);
     else
@@ -88,6 +94,8 @@ static ctl_exit run(const ctl_options *options, pt_arena *arena) {
         return run_help(options);
     if (strcmp(method, "upload") == 0)
         return ctl_run_upload(options);
+    if (strcmp(method, "watch") == 0)
+        return ctl_run_watch(options);
     return strcmp(method, "render") == 0 ? ctl_run_render(options, arena)
                                          : run_method(options, method);
 }

@@ -5,6 +5,7 @@
 const char ctl_usage[] =
     "usage: photonctl render MODEL -o FILE [PARAMETER]...   a picture, with or without a daemon\n"
     "       photonctl upload MODEL [PARAMETER]...           send a model to a daemon, and load it\n"
+    "       photonctl watch [PARAMETER]...                  a view, live in the terminal\n"
     "       photonctl METHOD [PARAMETER]...                 any method of a running daemon\n"
     "       photonctl status                                what the daemon is doing\n"
     "       photonctl help [METHOD]\n"
