@@ -186,7 +186,10 @@ static void pump(uv_idle_t *idle) {
     if (steps < REQUESTS_IN_A_TURN)
         uv_idle_stop(idle);
     c->carrier->regulate(c);
-    if (pt_session_has_streams(&c->session) && !c->queue_is_short)
+    bool streaming = pt_session_has_streams(&c->session);
+    if (c->server->closing_since <= 0) /* Streams end with their views, just before the closing. */
+        c->was_streaming = streaming;
+    if (streaming && !c->queue_is_short)
         shorten_kernel_queue(c);
     pt_peer_offer(&c->session.peer);
 }
