@@ -5,7 +5,7 @@
 /* The first frame is small, so that its round trip is nearly all latency. */
 static const double FIRST_BYTES = 6000, LEAST_BYTES = 2000;
 /* What a frame may add to the round trip, in its own transfer and in waiting behind others. */
-static const double TARGET_DELAY = 0.06;
+static const double TARGET_DELAY = 0.035;
 
 pt_pacing pt_pacing_start(void) {
     return (pt_pacing){.round_trip = INFINITY, .budget = FIRST_BYTES};
