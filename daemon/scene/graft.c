@@ -94,7 +94,7 @@ static bool hang_beside(graft *g, pt_bvh *bvh, pt_error *err) {
     pt_pose *pose = g->p->pose;
     pt_holding *resident = &pose->kit.resident;
     if (!pt_bvh_build(bvh, PT_ITEMS(g->primitives, pt_primitive),
-                      PT_ITEM_COUNT(g->primitives, pt_primitive), true, pose->kit.cancelled, err))
+                      PT_ITEM_COUNT(g->primitives, pt_primitive), false, pose->kit.cancelled, err))
         return false;
     pt_node root = pt_bvh_join(bvh, old->node_count, old->primitive_count, padded(old->list.box),
                                padded(g->box));

@@ -30,7 +30,7 @@ static void cuda_close(pt_backend *backend) {
     pt_cuda *cuda = (pt_cuda *)backend;
     pt_error problem, *err = &problem;
     pt_launcher_destroy(cuda);
-    if (cuda->stream && !PT_CUDA(cudaStreamDestroy(cuda->stream)))
+    if (cuda->stream && !pt_backend_is_lost(backend) && !PT_CUDA(cudaStreamDestroy(cuda->stream)))
         pt_log(PT_LOG_WARNING, "%s", err->message);
     free(cuda);
 }
@@ -38,6 +38,8 @@ static void cuda_close(pt_backend *backend) {
 static void cuda_release(pt_backend *backend, void *memory) {
     pt_cuda *cuda = (pt_cuda *)backend;
     pt_error problem, *err = &problem;
+    if (pt_backend_is_lost(backend))
+        return;
     if (!PT_CUDA(cudaSetDevice(cuda->ordinal)) ||
         !PT_CUDA(cudaFreeAsync(memory, cudaStreamPerThread)) ||
         !PT_CUDA(cudaStreamSynchronize(cudaStreamPerThread)))

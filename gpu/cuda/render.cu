@@ -41,10 +41,11 @@ void pt_launcher_destroy(pt_cuda *cuda) {
     if (!launcher)
         return;
     pt_error problem, *err = &problem;
-    bool clean = PT_CUDA(cudaSetDevice(cuda->ordinal)) && PT_CUDA(cudaFree(launcher->queues)) &&
-                 PT_CUDA(cudaFree(launcher->volume_queues)) &&
-                 PT_CUDA(cudaFree(launcher->rounds)) && PT_CUDA(cudaFreeHost(launcher->report)) &&
-                 (!launcher->reported || PT_CUDA(cudaEventDestroy(launcher->reported)));
+    bool clean = pt_backend_is_lost(&cuda->base) ||
+                 (PT_CUDA(cudaSetDevice(cuda->ordinal)) && PT_CUDA(cudaFree(launcher->queues)) &&
+                  PT_CUDA(cudaFree(launcher->volume_queues)) &&
+                  PT_CUDA(cudaFree(launcher->rounds)) && PT_CUDA(cudaFreeHost(launcher->report)) &&
+                  (!launcher->reported || PT_CUDA(cudaEventDestroy(launcher->reported))));
     if (!clean)
         pt_log(PT_LOG_WARNING, "%s", err->message);
     free(launcher);

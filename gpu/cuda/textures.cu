@@ -8,6 +8,9 @@ extern "C" {
 void pt_cuda_destroy_texture(pt_backend *backend, const pt_backend_texture *texture) {
     pt_cuda *cuda = (pt_cuda *)backend;
     pt_error problem, *err = &problem;
+    /* On a lost device nothing can be freed, and destroying a second texture never returns. */
+    if (pt_backend_is_lost(backend))
+        return;
     if (!PT_CUDA(cudaSetDevice(cuda->ordinal)) ||
         (texture->handle && !PT_CUDA(cudaDestroyTextureObject(texture->handle))) ||
         !PT_CUDA(cudaFreeArray((cudaArray_t)texture->storage)))

@@ -25,20 +25,27 @@
 #define PT_UNROLL _Pragma("unroll")
 #define PT_NO_UNROLL _Pragma("unroll 1")
 
-/* Reads a struct of the scene in 16-byte pieces, through the read-only cache. */
+/* Not __ldg: the compiler takes that for harmless, and hoists it out of the branch that checks its
+ * pointer. */
+template <typename T> PT_KERNEL_FN T pt_load(const T *source) {
+    __builtin_assume(__isGlobal(source));
+    return *source;
+}
+
+/* Reads a struct of the scene in 16-byte pieces. */
 template <typename T> PT_KERNEL_FN T pt_fetch(const T *source) {
     static_assert(sizeof(T) % 16 == 0 && alignof(T) == 16, "made of whole 16-byte pieces");
     uint4 pieces[sizeof(T) / 16];
     PT_UNROLL
     for (unsigned i = 0; i < sizeof(T) / 16; i++)
-        pieces[i] = __ldg((const uint4 *)source + i);
+        pieces[i] = pt_load((const uint4 *)source + i);
     T value;
     memcpy(&value, pieces, sizeof value);
     return value;
 }
 
 #define PT_FETCH(pointer) pt_fetch(pointer)
-#define PT_FETCH_WORD(pointer) __ldg(pointer)
+#define PT_FETCH_WORD(pointer) pt_load(pointer)
 #define PT_FILM_ADD(pointer, value) atomicAdd((unsigned long long *)(pointer), value)
 
 #define PT_TAKE_NUMBER(counter) atomicAdd(counter, 1u)

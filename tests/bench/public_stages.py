@@ -18,7 +18,8 @@ def shared_material(gltf: Json, index: int, folder: Path) -> Json:
     if "KHR_materials_transmission" in extensions:
         return {"base_color": [1, 1, 1], "roughness": 0, "transmission": 1}
     if pbr.get("metallicFactor", 1) == 1:
-        return {"base_color": [1, 1, 1], "metallic": 1, "roughness": pbr.get("roughnessFactor", 1)}
+        metal = {"metallic": 1, "roughness": pbr.get("roughnessFactor", 1)}
+        return {"base_color": [1, 1, 1], **metal, "multiple_scattering": False}
     shared = lambert(pbr.get("baseColorFactor", [1, 1, 1])[:3])
     if "baseColorTexture" in pbr:
         image = gltf["images"][gltf["textures"][pbr["baseColorTexture"]["index"]]["source"]]

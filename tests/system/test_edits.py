@@ -132,6 +132,17 @@ def test_a_bad_patch_changes_nothing(cpu, files, patch, kind, words):
     assert cpu.call("view.get")["epoch"] == epoch
 
 
+def test_a_large_picture_of_instances_has_the_bits_of_its_regions(cuda, files):
+    """A card takes large slices through other kernels than small ones."""
+    document = field("fine ball.obj", 90)
+    document["materials"] |= {"bumpy": lambert(0.3), "veil": lambert(0.9)}
+    del document["lights"], document["objects"]["marble"]
+    cuda.call("scene.load", document=document)
+    size = {"width": 640, "height": 480, "spp": 2}
+    part = cuda.picture(**size, region=[200, 200, 100, 100])
+    assert np.array_equal(cuda.picture(**size)[200:300, 200:300], part)
+
+
 def test_an_edit_restarts_views_and_an_empty_one_does_not(cpu, files):
     state = cpu.call("scene.load", document=field("ball.obj", 4))
     epoch = cpu.call("view.set", **VIEW)["epoch"]

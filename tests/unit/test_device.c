@@ -88,6 +88,7 @@ TEST(slicing_and_the_choice_of_kernels_change_no_bit) {
         SCENE("\"transmission\":1,\"ior\":1,\"attenuation_distance\":1,\"attenuation_color\":[0.1,"
               "0.5,0.9],\"scatter_albedo\":[1,1,1]",
               BALL),
+        SCENE("\"specular\":0", ",\"s\":{\"sphere\":{},\"scale\":[1,0.5,1],\"material\":\"m\"}"),
         SCENE("\"shadow_catcher\":true", ",\"s\":{\"sphere\":{}}")};
     static float whole[3 * PIXELS], other[3 * PIXELS];
     pt_device *device = open_device(*state);
