@@ -76,6 +76,7 @@ pt_shader pt_shading_kernel(uint32_t features) {
         variant<PT_LIGHTS | PT_FEATURE_MATERIALS, 256, 3>(),
         variant<PT_LIGHTS | PT_FEATURE_MATERIALS | PT_FEATURE_INSTANCES, 256, 3>(),
         variant<PT_SHADING & ~PT_FEATURE_GLASS, 256, 3>(),
+        variant<PT_SHADING & ~PT_FEATURE_ENVIRONMENT, 320, 2>(),
         variant<PT_SHADING, 256, 3>(),
         variant<PT_SHADING | PT_GEOMETRY, 256, 3>(),
         variant<RICH, 256, 2>(),

@@ -25,8 +25,8 @@
 #define PT_UNROLL _Pragma("unroll")
 #define PT_NO_UNROLL _Pragma("unroll 1")
 
-/* Not __ldg: the compiler takes that for harmless, and hoists it out of the branch that checks its
- * pointer. */
+/* Not __ldg: nvcc 13.0 ran one of those on a null pointer, ahead of the check that guarded it. A
+ * plain load measures the same. */
 template <typename T> PT_KERNEL_FN T pt_load(const T *source) {
     __builtin_assume(__isGlobal(source));
     return *source;
