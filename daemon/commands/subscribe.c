@@ -27,6 +27,7 @@ typedef struct {
 
     pt_pacing pacing;
     double next_start, changed_at, draft_rate;
+    double develop_seconds; /* For each pixel. On a CPU, denoising costs more than a sample. */
     /* Bytes for each pixel. An epoch's first frame is noisy, and takes far more than its last. */
     double density, first_density;
     struct {
@@ -161,6 +162,7 @@ static void captured(pt_capture *capture, const pt_frame *frame, const pt_error 
     }
     s->frame = *frame;
     pt_rectangle size = frame->pictures->how.region;
+    s->develop_seconds = frame->develop_seconds / size.width / size.height;
     if (s->is_draft)
         s->draft_rate = (double)size.width * size.height / fmax(frame->seconds, 1e-6);
     else
@@ -180,7 +182,8 @@ static void captured(pt_capture *capture, const pt_frame *frame, const pt_error 
 static pt_accumulation *make_draft(subscription *s, const pt_accumulation *a) {
     pt_settings small = a->settings;
     double rate = a->samples_per_second > 0 ? a->samples_per_second : s->draft_rate;
-    double share = rate * fmax(s->period, 1.0 / 30) / ((double)small.width * small.height);
+    double share = rate / (1 + rate * s->develop_seconds) * fmax(s->period, 1.0 / 30) /
+                   ((double)small.width * small.height);
     if (!s->adaptive || !s->pacing.sent || a->spp || small.region.width ||
         !(share > 0 && share < 1) || small.width <= LEAST_WIDTH)
         return NULL;

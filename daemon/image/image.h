@@ -24,13 +24,14 @@ typedef struct pt_image {
     uint32_t width, height, channels;
     bool integers;        /* uint32_t and not float. */
     bool is_data;         /* Not colours, so a PNG claims no colour space. */
+    bool half;            /* An EXR stores this layer's floats in 16 bits, up to 65504. */
     const char *settings; /* UTF-8 text for a PNG or EXR to carry under "photond", or NULL. */
 
     /* For EXR: */
     const char *channel_names[4]; /* In full: "R", "normal.X". */
     const struct pt_image *next_layer;
-    bool half;          /* This layer's floats are stored in 16 bits, up to 65504. */
-    uint32_t left, top; /* Where the first layer lies in the whole picture, */
+
+    uint32_t left, top;                 /* Where the first layer lies in the whole picture, */
     uint32_t whole_width, whole_height; /* which has this size; 0 for the layer's own. */
 } pt_image;
 

@@ -1,5 +1,6 @@
 #include "daemon/render/frame.h"
 
+#include "base/clock.h"
 #include "daemon/render/oidn.h"
 
 #include <stdlib.h>
@@ -48,6 +49,7 @@ bool pt_frame_plan(pt_frame *frame, const pt_wishes *wishes, pt_error *err) {
 
 bool pt_frame_develop(pt_frame *frame, const pt_film *film, const pt_kernel_scene *scene,
                       const pt_kernel_settings *settings, pt_error *err) {
+    double start = pt_now();
     for (pt_developed *picture = frame->pictures; picture < frame->pictures + frame->picture_count;
          picture++) {
         bool guides = picture->denoiser == PT_DENOISE_OIDN;
@@ -65,6 +67,7 @@ bool pt_frame_develop(pt_frame *frame, const pt_film *film, const pt_kernel_scen
                   : pt_film_develop(film, scene, settings, &picture->how, picture->pixels, err)))
             return false;
     }
+    frame->develop_seconds = pt_now() - start;
     return true;
 }
 

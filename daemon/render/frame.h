@@ -33,7 +33,7 @@ typedef struct {
     pt_developed pictures[PT_MAX_WISHES];
     uint32_t picture_count, spp;
     uint64_t epoch, revision, rays;
-    double seconds;
+    double seconds, develop_seconds;
     bool done, is_pick, scaled;
     const pt_named_look *look;
     pt_camera camera;

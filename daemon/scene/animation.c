@@ -3,8 +3,9 @@
 #include "base/text.h"
 
 static bool is_chosen(const cJSON *choice, const pt_animation *animation, uint32_t index) {
-    return cJSON_IsString(choice) ? strcmp(choice->valuestring, animation->name) == 0
-                                  : cJSON_IsNumber(choice) && choice->valuedouble == index;
+    return !choice                  ? false
+           : cJSON_IsString(choice) ? strcmp(choice->valuestring, animation->name) == 0
+                                    : cJSON_IsNumber(choice) && choice->valuedouble == index;
 }
 
 static pt_source_object *target_of(pt_source *source, const pt_file_use *use,
@@ -45,7 +46,7 @@ static bool play(pt_source *source, const pt_file_use *use, const pt_animation *
 
 static bool choose(pt_source *source, const pt_file_use *use, pt_error *err) {
     const cJSON *choice = pt_json_get(use->json, "animation");
-    pt_nearest nearest = {.wanted = cJSON_IsString(choice) ? choice->valuestring : ""};
+    pt_nearest nearest = {.wanted = pt_json_string(use->json, "animation", "")};
     for (uint32_t i = 0; i < use->model->animation_count; i++) {
         const pt_animation *animation = &use->model->animations[i];
         if (is_chosen(choice, animation, i))

@@ -170,10 +170,10 @@ static bool refit_top(pt_posing *p, const pt_pose *base, pt_error *err) {
 static bool may_refit(const pt_posing *p, const pt_pose *base) {
     enum { INSTANCES_FOR_EACH_MOVED = 32 };
     uint32_t count = p->design->instance_count;
-    for (uint32_t i = 0; base && i < count; i++)
+    for (uint32_t i = 0; i < count; i++)
         if (pt_box_is_empty(base->boxes[i]) != pt_box_is_empty(p->pose->boxes[i]))
             return false;
-    return base && p->pose->moved * INSTANCES_FOR_EACH_MOVED <= count;
+    return p->pose->moved * INSTANCES_FOR_EACH_MOVED <= count;
 }
 
 static bool place_instances(pt_posing *p, const pt_pose *base, pt_buffer *motions, pt_error *err) {
@@ -206,7 +206,7 @@ static bool place_instances(pt_posing *p, const pt_pose *base, pt_buffer *motion
         pose->boxes[design->copies_instance] = pt_box_grown(box, pt_box_reach(box) * 0x1p-18f);
     }
     return pt_buffer_check(motions, err) &&
-           (may_refit(p, base) ? refit_top(p, base, err) : build_top(p, err));
+           (base && may_refit(p, base) ? refit_top(p, base, err) : build_top(p, err));
 }
 
 bool pt_pose_instances(pt_posing *p, const pt_pose *base, pt_error *err) {

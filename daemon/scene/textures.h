@@ -14,7 +14,7 @@ typedef struct {
 #define PT_CLAMPED ((pt_texture_sampling){{PT_WRAP_CLAMP, PT_WRAP_CLAMP, PT_WRAP_CLAMP}, false})
 
 /* Its kind follows the picture's: 2D, 3D, or 1D for a table that is a row. */
-pt_texture_source pt_texture_from(const pt_model *model, size_t picture, bool srgb,
+pt_texture_source pt_texture_from(const pt_model *model, size_t number, bool srgb,
                                   pt_texture_sampling sampling);
 void pt_recipe_add_texture(pt_recipe *recipe, const pt_texture_source *texture);
 /* 0 on failure. */

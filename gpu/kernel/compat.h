@@ -79,7 +79,12 @@ PT_KERNEL_FN void pt_sincos(float angle, float *sine, float *cosine) {
 #include <immintrin.h>
 #endif
 
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#define PT_KERNEL_FN static inline __attribute__((unused)) /* Inlined, they compile for minutes.   \
+                                                            */
+#else
 #define PT_KERNEL_FN static inline __attribute__((always_inline, unused))
+#endif
 #define PT_RARE_FN static __attribute__((noinline, unused))
 #define PT_UNROLL _Pragma("GCC unroll 8")
 #define PT_NO_UNROLL _Pragma("GCC unroll 1")
