@@ -84,8 +84,6 @@ static void print_value(pt_buffer *out, const cJSON *value, bool sorted) {
         pt_buffer_puts(out, object ? "}" : "]");
     } else if (cJSON_IsString(value)) {
         pt_json_print_string(out, value->valuestring);
-    } else if (cJSON_IsRaw(value)) {
-        pt_buffer_puts(out, value->valuestring);
     } else if (cJSON_IsBool(value)) {
         pt_buffer_puts(out, cJSON_IsTrue(value) ? "true" : "false");
     } else if (value->valuestring) {

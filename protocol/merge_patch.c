@@ -38,9 +38,10 @@ bool pt_json_merge_patch(cJSON *target, const cJSON *patch) {
     for (const cJSON *change = patch->child; done && change; change = change->next) {
         uint32_t number = pt_map_get(&index.numbers, change->string);
         done = merge_member(target,
-                            !indexed                   ? pt_json_get(target, change->string)
-                            : number == PT_MAP_MISSING ? NULL
-                                                       : PT_ITEMS(index.members, cJSON *)[number],
+                            !indexed ? pt_json_get(target, change->string)
+                            : number == PT_MAP_MISSING || !index.members.data
+                                ? NULL
+                                : PT_ITEMS(index.members, cJSON *)[number],
                             change);
     }
     pt_map_free(&index.numbers);

@@ -26,41 +26,41 @@ static pt_bsdf_inputs white(float metallic, float transmission, float eta) {
 
 typedef struct {
     const char *name;
-    pt_bsdf_inputs in;
     bool keeps_all; /* Of the light, if it is white. */
+    pt_bsdf_inputs in;
 } material;
 
 static size_t list_materials(material *m) {
     material *first = m;
-    *m++ = (material){"plastic", white(0, 0, 0), true};
-    *m++ = (material){"metal", white(1, 0, 0), true};
-    *m++ = (material){"into glass", white(0, 1, 1.5f), true};
-    *m++ = (material){"out of glass", white(0, 1, 1 / 1.5f), true};
-    *m++ = (material){"into diamond", white(0, 1, 2.42f), true};
-    *m++ = (material){"glass to water", white(0, 1, 1.33f / 1.5f), true};
-    *m++ = (material){"thin glass", white(0, 1, 0), true};
-    *m = (material){"mixed", white(0.3f, 0.5f, 1.3f), true};
+    *m++ = (material){"plastic", true, white(0, 0, 0)};
+    *m++ = (material){"metal", true, white(1, 0, 0)};
+    *m++ = (material){"into glass", true, white(0, 1, 1.5f)};
+    *m++ = (material){"out of glass", true, white(0, 1, 1 / 1.5f)};
+    *m++ = (material){"into diamond", true, white(0, 1, 2.42f)};
+    *m++ = (material){"glass to water", true, white(0, 1, 1.33f / 1.5f)};
+    *m++ = (material){"thin glass", true, white(0, 1, 0)};
+    *m = (material){"mixed", true, white(0.3f, 0.5f, 1.3f)};
     m++->in.specular = 0.5f;
-    *m = (material){"brushed metal", white(1, 0, 0), true};
+    *m = (material){"brushed metal", true, white(1, 0, 0)};
     m++->in.more.anisotropy = 0.8f;
-    *m = (material){"brushed plastic", white(0, 0, 0), true};
+    *m = (material){"brushed plastic", true, white(0, 0, 0)};
     m++->in.more.anisotropy = 0.5f;
-    *m = (material){"clearcoat", white(0, 0, 0), true};
+    *m = (material){"clearcoat", true, white(0, 0, 0)};
     m->in.more.coat = 1;
     m->in.more.coat_roughness = 0.4f;
     m++->in.coat_normal = pt_normalize(pt_v3(0.1f, 0.15f, 1));
-    *m = (material){"sheen", white(0, 0, 0), true};
+    *m = (material){"sheen", true, white(0, 0, 0)};
     m->in.more.sheen = pt_splat(1);
     m++->in.more.sheen_roughness = 0.4f;
-    *m = (material){"paper", white(0, 0, 0), true};
+    *m = (material){"paper", true, white(0, 0, 0)};
     m++->in.more.translucency = 0.4f;
-    *m = (material){"film on plastic", white(0, 0, 0), false};
+    *m = (material){"film on plastic", false, white(0, 0, 0)};
     m++->in.more.film = 1;
-    *m = (material){"film on glass", white(0, 1, 1.5f), false};
+    *m = (material){"film on glass", false, white(0, 1, 1.5f)};
     m++->in.more.film = 0.7f;
-    *m = (material){"tinted specular", white(0, 0, 0), false};
+    *m = (material){"tinted specular", false, white(0, 0, 0)};
     m++->in.more.specular_color = pt_v3(30, 2, 0.5f);
-    *m = (material){"single scattering", white(1, 0, 0), false};
+    *m = (material){"single scattering", false, white(1, 0, 0)};
     m++->in.single_scattering = true;
     return (size_t)(m - first);
 }
