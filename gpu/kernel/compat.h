@@ -80,8 +80,8 @@ PT_KERNEL_FN void pt_sincos(float angle, float *sine, float *cosine) {
 #endif
 
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
-#define PT_KERNEL_FN static inline __attribute__((unused)) /* Inlined, they compile for minutes.   \
-                                                            */
+/* Under a sanitizer, inlining them all takes minutes. */
+#define PT_KERNEL_FN static inline __attribute__((unused))
 #else
 #define PT_KERNEL_FN static inline __attribute__((always_inline, unused))
 #endif

@@ -273,3 +273,24 @@ def test_a_shadow_catcher_takes_a_lights_whole_shadow(renderer, light):
     document = {**caught(shade=shade), "lights": {"l": light}, "camera": facing_camera(1, 1)}
     alpha = picture(renderer, document, background="transparent", aov="alpha", spp=4)
     np.testing.assert_allclose(alpha - (np.arange(16) >= 8), 0, atol=1e-5)
+
+
+def test_a_coarse_smooth_ball_has_the_shadow_of_a_round_one(renderer):
+    polar, turn = np.mgrid[0.01 : np.pi - 0.01 : 9j, 0 : 2 * np.pi : 17j].reshape(2, -1)
+    points = np.column_stack(
+        [np.sin(polar) * np.sin(turn), np.cos(polar), np.sin(polar) * np.cos(turn)]
+    ).tolist()
+    first = np.arange(9 * 17).reshape(9, 17)[:-1, :-1].reshape(-1, 1, 1)
+    triangles = (first + np.array([[0, 17, 18], [0, 18, 1]])).reshape(-1, 3).tolist()
+    mesh = {"positions": points, "normals": points, "triangles": triangles}
+    to_sun = np.array([0.9, 0.4, 0.1]) / np.linalg.norm([0.9, 0.4, 0.1])
+    document = {
+        "materials": {"clay": lambert(1)},
+        "objects": {"ball": {"mesh": mesh, "material": "clay"}},
+        "lights": {"sun": {"type": "sun", "direction": (-to_sun).tolist(), "intensity": np.pi}},
+        "camera": facing_camera(0.6),
+    }
+    renderer.call("scene.load", document=document)
+    view = {"width": 48, "height": 48, "spp": 4, "max_bounces": 1}
+    cosine = renderer.picture(**view, aov="normal") @ to_sun
+    np.testing.assert_allclose(renderer.picture(**view)[..., 0], cosine.clip(0), atol=0.03)
