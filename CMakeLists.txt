@@ -27,7 +27,7 @@ endif()
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
-foreach(package libuv libcjson inih libsodium spng libturbojpeg libdeflate zlib libwebp OpenEXR draco libwebsockets)
+foreach(package libuv libcjson inih libsodium spng libturbojpeg libdeflate zlib libwebp OpenEXR draco libwebsockets libzstd)
   pkg_check_modules(${package} REQUIRED QUIET IMPORTED_TARGET ${package})
 endforeach()
 find_library(EMBREE_LIBRARY embree3 REQUIRED)
@@ -64,7 +64,7 @@ pt_library(pt_image FOLDERS daemon/image LINKS pt_base PkgConfig::libturbojpeg P
 # stb's headers hold functions that are never called.
 set_source_files_properties(daemon/import/picture.c daemon/image/stb.c PROPERTIES COMPILE_OPTIONS -Wno-unused-function)
 pt_library(pt_scene FOLDERS daemon/scene LINKS pt_import pt_gpu)
-pt_library(pt_store FOLDERS daemon/store LINKS pt_protocol PkgConfig::libuv PkgConfig::libsodium)
+pt_library(pt_store FOLDERS daemon/store LINKS pt_protocol PkgConfig::libuv PkgConfig::libsodium PkgConfig::libzstd)
 pt_library(pt_render FOLDERS daemon/render LINKS pt_store pt_scene PkgConfig::libuv)
 pt_library(pt_commands FOLDERS daemon/commands LINKS pt_render pt_image)
 pt_library(pt_net FOLDERS daemon/net LINKS pt_commands PkgConfig::libwebsockets ${CMAKE_DL_LIBS})
@@ -82,6 +82,7 @@ target_sources(pt_net PRIVATE "${CMAKE_BINARY_DIR}/web_files.c")
 
 add_executable(photond daemon/main.c daemon/config.c)
 target_link_libraries(photond PRIVATE pt_net PkgConfig::inih)
+target_link_options(photond PRIVATE -Wl,--build-id) # Checkpoints name their build by it.
 
 add_subdirectory(clients/c)
 if(PHOTOND_TESTS)

@@ -55,6 +55,7 @@ static bool start(daemon_state *d, const pt_config *config, pt_error *err) {
         return false;
     if (!(d->device = pt_device_open(config->device, err)))
         return pt_fail_in(err, "device %s", config->device);
+    pt_device_set_budget(d->device, config->max_device_bytes);
     if (!pt_service_init(&d->service, &d->loop, d->device, &config->limits, err))
         return false;
     /* These are never closed, so a signal cannot cut a clean exit short. */
@@ -92,7 +93,11 @@ static int serve(const pt_config *config) {
         return EXIT_FAILURE;
     }
     cJSON *limits = pt_config_limits(config);
-    d.service = (pt_service){.limits = limits, .stop = stop, .owner = &d};
+    d.service = (pt_service){.limits = limits,
+                             .state = config->state,
+                             .checkpoint_seconds = (double)config->checkpoint_seconds,
+                             .stop = stop,
+                             .owner = &d};
     d.server = (pt_server){.service = &d.service,
                            .token = config->token[0] ? config->token : NULL,
                            .max_request_bytes = config->max_request_bytes,

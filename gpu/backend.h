@@ -18,6 +18,7 @@ typedef struct {
     /* From the host's memory or the device's. */
     bool (*copy)(pt_backend *backend, void *memory, const void *from, size_t bytes, pt_error *err);
     void (*release)(pt_backend *backend, void *memory);
+    uint64_t (*bytes_free)(pt_backend *backend); /* Or NULL. */
     bool (*create_texture)(pt_backend *backend, const pt_texture_data *data,
                            pt_backend_texture *texture, pt_error *err);
     void (*destroy_texture)(pt_backend *backend, const pt_backend_texture *texture);
@@ -66,6 +67,7 @@ static inline uint32_t pt_texture_wrap(const pt_texture_data *data, int axis) {
     return axis < pt_texture_axes(data->kind) ? data->sampling.wrap[axis] : (uint32_t)PT_WRAP_CLAMP;
 }
 
+pt_backend *pt_counting_open(pt_error *err);
 pt_backend *pt_cpu_open(pt_error *err);
 pt_backend *pt_cuda_open(int ordinal, pt_error *err);
 

@@ -63,31 +63,39 @@ static bool upload_tables(pt_device *device, pt_error *err) {
     return !device->constants.failed;
 }
 
-pt_device *pt_device_open(const char *choice, pt_error *err) {
-    pt_device *device = pt_alloc(1, sizeof *device, err);
-    if (device && (device->backend = open_backend(choice, err)) && upload_tables(device, err))
+static pt_device *open_on(pt_backend *backend, pt_error *err) {
+    pt_device *device = backend ? pt_alloc(1, sizeof *device, err) : NULL;
+    if (!device) {
+        if (backend)
+            backend->calls->close(backend);
+        return NULL;
+    }
+    *device = (pt_device){.backend = backend, .budget = backend->info.memory_bytes};
+    if (upload_tables(device, err))
         return device;
     pt_device_close(device);
     return NULL;
 }
 
+pt_device *pt_device_open(const char *choice, pt_error *err) {
+    return open_on(open_backend(choice, err), err);
+}
+
+pt_device *pt_device_open_counting(pt_error *err) {
+    return open_on(pt_counting_open(err), err);
+}
+
 void pt_device_close(pt_device *device) {
-    if (device && device->backend) {
-        pt_holding_free(&device->constants);
-        pt_device_release(device, device->sample_sums,
-                          pt_film_bytes(device->backend->sample_slots));
-        device->backend->calls->close(device->backend);
-    }
+    if (!device)
+        return;
+    pt_holding_free(&device->constants);
+    pt_device_drop_sample_sums(device);
+    device->backend->calls->close(device->backend);
     free(device);
 }
 
 const pt_device_info *pt_device_describe(const pt_device *device) {
     return &device->backend->info;
-}
-
-uint64_t pt_device_bytes_used(const pt_device *device) {
-    return __atomic_load_n(&device->backend->bytes_used, __ATOMIC_RELAXED) -
-           device->constants.bytes;
 }
 
 bool pt_device_is_lost(const pt_device *device) {
@@ -104,20 +112,6 @@ void pt_device_interrupt(pt_device *device, bool interrupted) {
 
 const pt_shading_tables *pt_device_tables(const pt_device *device) {
     return &device->tables;
-}
-
-void *pt_device_allocate(pt_device *device, size_t bytes, const void *contents, pt_error *err) {
-    void *memory = device->backend->calls->allocate(device->backend, bytes, contents, err);
-    if (memory)
-        pt_backend_count_bytes(device->backend, (int64_t)bytes);
-    return memory;
-}
-
-void pt_device_release(pt_device *device, void *memory, size_t bytes) {
-    if (!memory)
-        return;
-    device->backend->calls->release(device->backend, memory);
-    pt_backend_count_bytes(device->backend, -(int64_t)bytes);
 }
 
 /* Runs a chore that turns each of the host's questions into an answer. */

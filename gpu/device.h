@@ -20,10 +20,16 @@ typedef struct {
 
 /* `choice` is "auto", "cpu", "cuda" or "cuda:N". */
 pt_device *pt_device_open(const char *choice, pt_error *err);
+/* One that holds nothing and cannot render: it only counts what is uploaded to it. */
+pt_device *pt_device_open_counting(pt_error *err);
 void pt_device_close(pt_device *device);
 const pt_device_info *pt_device_describe(const pt_device *device);
 /* What scenes, films and work queues hold now. Any thread. */
 uint64_t pt_device_bytes_used(const pt_device *device);
+/* Limits what scenes and films may hold; 0 is all of its memory. Call before any is made. */
+void pt_device_set_budget(pt_device *device, uint64_t bytes);
+/* What is left of that, and of the device's memory. Any thread. */
+uint64_t pt_device_bytes_free(pt_device *device);
 /* Whether the device has had an error that only a new process can clear. Any thread. */
 bool pt_device_is_lost(const pt_device *device);
 const pt_shading_tables *pt_device_tables(const pt_device *device);

@@ -6,6 +6,7 @@
 struct pt_device {
     pt_backend *backend;
     pt_schedule schedule;
+    uint64_t budget, spent; /* The second is shared between threads. */
     pt_holding constants;
     const pt_sobol_table *sobol;
     pt_shading_tables tables;
@@ -16,7 +17,15 @@ static inline size_t pt_film_bytes(size_t slots) {
     return slots * 3 * 2 * sizeof(uint64_t);
 }
 
-/* Memory that counts as used. It is filled from `contents`, or with zeros if that is NULL. */
+/* Takes bytes from the budget and counts them as used, and gives them back. */
+bool pt_device_spend(pt_device *device, size_t bytes, pt_error *err);
+void pt_device_refund(pt_device *device, size_t bytes);
+
+/* Memory that is spent in that way. It is filled from `contents`, or with zeros if that is NULL. */
 void *pt_device_allocate(pt_device *device, size_t bytes, const void *contents, pt_error *err);
 /* NULL is fine. */
 void pt_device_release(pt_device *device, void *memory, size_t bytes);
+
+/* A slot for each sample of a launch. Like the kernels' queues, it is outside the budget. */
+uint64_t *pt_device_sample_sums(pt_device *device, pt_error *err);
+void pt_device_drop_sample_sums(pt_device *device);

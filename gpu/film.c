@@ -117,8 +117,7 @@ static bool run(const pt_film *film, pt_chore_kind kind, pt_chore *chore, uint32
 static bool use_sample_slots(pt_film *film, pt_job *job, pt_error *err) {
     pt_device *device = film->device;
     size_t slots = device->backend->sample_slots;
-    if (!device->sample_sums &&
-        !(device->sample_sums = pt_device_allocate(device, pt_film_bytes(slots), NULL, err)))
+    if (!pt_device_sample_sums(device, err))
         return false;
     uint32_t layers = film->sums.layers & PATH_LAYERS;
     job->film = (pt_kernel_film){device->sample_sums, device->sample_sums + 3 * slots,
@@ -154,9 +153,8 @@ static bool launch(pt_film *film, pt_chore *chore, uint64_t *rays, pt_error *err
         return !(film->sums.layers & SURVEY_LAYERS) ||
                run(film, PT_CHORE_survey, chore, pixels, err);
     /* What is left in the samples' slots must not reach another film. */
-    pt_device_release(film->device, film->device->sample_sums,
-                      pt_film_bytes(backend->sample_slots));
-    film->device->sample_sums = NULL;
+    if (job->slot_for_each_sample)
+        pt_device_drop_sample_sums(film->device);
     return false;
 }
 

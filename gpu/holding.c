@@ -62,12 +62,16 @@ pt_texture_handle pt_upload_texture(pt_holding *holding, const pt_texture_data *
     pt_backend *backend = holding->device->backend;
     held_texture made = {.bytes = pt_texture_bytes(data)};
     holding->failed = !has_room(holding, &holding->textures, sizeof made, err) ||
-                      !backend->calls->create_texture(backend, data, &made.texture, err);
+                      !pt_device_spend(holding->device, made.bytes, err);
     if (holding->failed)
         return 0;
+    if (!backend->calls->create_texture(backend, data, &made.texture, err)) {
+        pt_device_refund(holding->device, made.bytes);
+        holding->failed = true;
+        return 0;
+    }
     pt_buffer_append(&holding->textures, &made, sizeof made);
     holding->bytes += made.bytes;
-    pt_backend_count_bytes(backend, (int64_t)made.bytes);
     return made.texture.handle;
 }
 
@@ -80,7 +84,7 @@ void pt_holding_free(pt_holding *holding) {
         const held_texture *held = &PT_ITEMS(holding->textures, held_texture)[i];
         pt_backend *backend = holding->device->backend;
         backend->calls->destroy_texture(backend, &held->texture);
-        pt_backend_count_bytes(backend, -(int64_t)held->bytes);
+        pt_device_refund(holding->device, held->bytes);
     }
     pt_buffer_free(&holding->blocks);
     pt_buffer_free(&holding->textures);

@@ -9,7 +9,9 @@ typedef struct {
     pt_uploads *uploads;
     pt_workers *coders;  /* For encoding pictures, and for parsing large requests. */
     const cJSON *limits; /* As `hello` reports them. */
-    pt_list jobs;        /* Calls that have not been answered yet. */
+    const char *state;   /* The folder, or NULL. */
+    double checkpoint_seconds;
+    pt_list jobs; /* Calls that have not been answered yet. */
     uv_timer_t timer;
     double started;
     size_t connection_count;

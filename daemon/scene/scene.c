@@ -60,20 +60,57 @@ bool pt_scene_complete(pt_scene *scene, const pt_pose *base, pt_error *err) {
     return true;
 }
 
+static bool compile(pt_scene *scene, pt_depot *depot, uint64_t max_triangles,
+                    const atomic_bool *cancelled, pt_error *err) {
+    scene->rest.kit = pt_kit_in(depot, cancelled);
+    if (!(scene->design = pt_alloc(1, sizeof(pt_design), err)))
+        return false;
+    *scene->design = (pt_design){pt_kit_in(depot, cancelled), max_triangles};
+    return pt_design_make(scene->design, &scene->source, err) &&
+           pt_scene_complete(scene, NULL, err);
+}
+
+/* Leaves only the source. */
+static void discard_compiled(pt_scene *scene) {
+    pt_pose_free(&scene->rest);
+    if (scene->design && !scene->borrows) {
+        pt_design_free(scene->design);
+        free(scene->design);
+    }
+    cJSON_Delete(scene->moved);
+    pt_buffer_free(&scene->cameras);
+    cJSON_Delete(scene->warnings);
+    *scene = (pt_scene){.source = scene->source, .borrows = scene->borrows};
+}
+
+/* The allocation that failed says little, so the scene is compiled again, only to be measured. */
+static void say_bytes_needed(pt_scene *scene, pt_device *device, uint64_t max_triangles,
+                             const atomic_bool *cancelled, pt_error *err) {
+    pt_error ignored;
+    pt_depot counter = pt_depot_on(pt_device_open_counting(&ignored));
+    discard_compiled(scene);
+    uint64_t left = pt_device_bytes_free(device);
+    if (counter.device && compile(scene, &counter, max_triangles, cancelled, &ignored) &&
+        scene->memory_bytes > left)
+        pt_error_set(err, PT_E_OUT_OF_MEMORY,
+                     "the scene needs %" PRIu64 " bytes of device memory, and %" PRIu64
+                     " are free (see max_device_bytes)",
+                     scene->memory_bytes, left);
+    discard_compiled(scene);
+    pt_device_close(counter.device);
+}
+
 pt_scene *pt_scene_create(pt_source *source, pt_depot *depot, uint64_t max_triangles,
                           const atomic_bool *cancelled, pt_error *err) {
     pt_scene *scene = pt_alloc(1, sizeof *scene, err);
     if (!scene)
         return NULL;
-    *scene = (pt_scene){.source = *source,
-                        .design = pt_alloc(1, sizeof(pt_design), err),
-                        .rest.kit = pt_kit_in(depot, cancelled)};
+    scene->source = *source;
     *source = (pt_source){0};
-    if (scene->design)
-        *scene->design = (pt_design){pt_kit_in(depot, cancelled), max_triangles};
-    if (scene->design && pt_design_make(scene->design, &scene->source, err) &&
-        pt_scene_complete(scene, NULL, err))
+    if (compile(scene, depot, max_triangles, cancelled, err))
         return scene;
+    if (err->kind == PT_E_OUT_OF_MEMORY)
+        say_bytes_needed(scene, depot->device, max_triangles, cancelled, err);
     pt_scene_destroy(scene);
     return NULL;
 }
@@ -81,20 +118,13 @@ pt_scene *pt_scene_create(pt_source *source, pt_depot *depot, uint64_t max_trian
 void pt_scene_destroy(pt_scene *scene) {
     if (!scene)
         return;
-    pt_pose_free(&scene->rest);
+    discard_compiled(scene);
     if (scene->borrows) {
         pt_buffer_free(&scene->source.objects);
         pt_buffer_free(&scene->source.digests);
     } else {
-        if (scene->design)
-            pt_design_free(scene->design);
-        free(scene->design);
         pt_source_free(&scene->source);
     }
-    cJSON_Delete(scene->moved);
-
-    pt_buffer_free(&scene->cameras);
-    cJSON_Delete(scene->warnings);
     free(scene);
 }
 

@@ -124,9 +124,9 @@ const pt_cpu_kernels *pt_cpu_choose_kernels(void) {
 }
 
 pt_backend *pt_cpu_open(pt_error *err) {
-    static const pt_backend_calls calls = {cpu_close,   cpu_allocate,       cpu_copy,
-                                           cpu_release, cpu_create_texture, cpu_destroy_texture,
-                                           cpu_render,  cpu_run_chore};
+    static const pt_backend_calls calls = {cpu_close,           cpu_allocate, cpu_copy,
+                                           cpu_release,         NULL,         cpu_create_texture,
+                                           cpu_destroy_texture, cpu_render,   cpu_run_chore};
     cpu_backend *cpu = pt_alloc(1, sizeof *cpu, err);
     if (!cpu)
         return NULL;

@@ -46,6 +46,21 @@ static void cuda_release(pt_backend *backend, void *memory) {
         pt_log(PT_LOG_WARNING, "%s", err->message);
 }
 
+/* With what the pool keeps for later. */
+static uint64_t cuda_bytes_free(pt_backend *backend) {
+    pt_cuda *cuda = (pt_cuda *)backend;
+    pt_error problem, *err = &problem;
+    size_t unused = 0, total = 0;
+    uint64_t reserved = 0, used = 0;
+    cudaMemPool_t pool;
+    bool known =
+        PT_CUDA(cudaSetDevice(cuda->ordinal)) && PT_CUDA(cudaMemGetInfo(&unused, &total)) &&
+        PT_CUDA(cudaDeviceGetDefaultMemPool(&pool, cuda->ordinal)) &&
+        PT_CUDA(cudaMemPoolGetAttribute(pool, cudaMemPoolAttrReservedMemCurrent, &reserved)) &&
+        PT_CUDA(cudaMemPoolGetAttribute(pool, cudaMemPoolAttrUsedMemCurrent, &used));
+    return known ? unused + (reserved > used ? reserved - used : 0) : 0;
+}
+
 static void *cuda_allocate(pt_backend *backend, size_t bytes, const void *contents, pt_error *err) {
     pt_cuda *cuda = (pt_cuda *)backend;
     cudaStream_t stream = cudaStreamPerThread;
@@ -108,10 +123,15 @@ static bool start_card(pt_cuda *cuda, pt_error *err) {
 }
 
 pt_backend *pt_cuda_open(int ordinal, pt_error *err) {
-    static const pt_backend_calls calls = {
-        cuda_close,     cuda_allocate,          cuda_copy,
-        cuda_release,   pt_cuda_create_texture, pt_cuda_destroy_texture,
-        pt_cuda_render, pt_cuda_run_chore};
+    static const pt_backend_calls calls = {cuda_close,
+                                           cuda_allocate,
+                                           cuda_copy,
+                                           cuda_release,
+                                           cuda_bytes_free,
+                                           pt_cuda_create_texture,
+                                           pt_cuda_destroy_texture,
+                                           pt_cuda_render,
+                                           pt_cuda_run_chore};
     pt_cuda *cuda = find_card(ordinal, err) ? (pt_cuda *)pt_alloc(1, sizeof *cuda, err) : nullptr;
     if (!cuda)
         return nullptr;

@@ -1,0 +1,76 @@
+/* The device's memory, and the budget for it. */
+#include "gpu/device_state.h"
+
+#include "base/memory.h"
+
+#include <inttypes.h>
+
+uint64_t pt_device_bytes_used(const pt_device *device) {
+    return __atomic_load_n(&device->backend->bytes_used, __ATOMIC_RELAXED) -
+           device->constants.bytes;
+}
+
+void pt_device_set_budget(pt_device *device, uint64_t bytes) {
+    device->budget = bytes ? bytes + device->constants.bytes : device->backend->info.memory_bytes;
+}
+
+uint64_t pt_device_bytes_free(pt_device *device) {
+    pt_backend *backend = device->backend;
+    uint64_t spent = __atomic_load_n(&device->spent, __ATOMIC_RELAXED),
+             left = device->budget - PT_MIN(spent, device->budget),
+             there = backend->calls->bytes_free ? backend->calls->bytes_free(backend) : left;
+    return PT_MIN(left, there);
+}
+
+bool pt_device_spend(pt_device *device, size_t bytes, pt_error *err) {
+    uint64_t spent = __atomic_load_n(&device->spent, __ATOMIC_RELAXED);
+    do {
+        if (spent + bytes > device->budget)
+            return pt_fail(err, PT_E_OUT_OF_MEMORY,
+                           "it needs %zu bytes of device memory, and %" PRIu64
+                           " are free (see max_device_bytes)",
+                           bytes, pt_device_bytes_free(device));
+    } while (!__atomic_compare_exchange_n(&device->spent, &spent, spent + bytes, false,
+                                          __ATOMIC_RELAXED, __ATOMIC_RELAXED));
+    pt_backend_count_bytes(device->backend, (int64_t)bytes);
+    return true;
+}
+
+void pt_device_refund(pt_device *device, size_t bytes) {
+    __atomic_fetch_sub(&device->spent, bytes, __ATOMIC_RELAXED);
+    pt_backend_count_bytes(device->backend, -(int64_t)bytes);
+}
+
+void *pt_device_allocate(pt_device *device, size_t bytes, const void *contents, pt_error *err) {
+    if (!pt_device_spend(device, bytes, err))
+        return NULL;
+    void *memory = device->backend->calls->allocate(device->backend, bytes, contents, err);
+    if (!memory)
+        pt_device_refund(device, bytes);
+    return memory;
+}
+
+void pt_device_release(pt_device *device, void *memory, size_t bytes) {
+    if (!memory)
+        return;
+    device->backend->calls->release(device->backend, memory);
+    pt_device_refund(device, bytes);
+}
+
+uint64_t *pt_device_sample_sums(pt_device *device, pt_error *err) {
+    pt_backend *backend = device->backend;
+    size_t bytes = pt_film_bytes(backend->sample_slots);
+    if (!device->sample_sums &&
+        (device->sample_sums = backend->calls->allocate(backend, bytes, NULL, err)))
+        pt_backend_count_bytes(backend, (int64_t)bytes);
+    return device->sample_sums;
+}
+
+void pt_device_drop_sample_sums(pt_device *device) {
+    pt_backend *backend = device->backend;
+    if (!device->sample_sums)
+        return;
+    backend->calls->release(backend, device->sample_sums);
+    pt_backend_count_bytes(backend, -(int64_t)pt_film_bytes(backend->sample_slots));
+    device->sample_sums = NULL;
+}
