@@ -15,7 +15,7 @@ typedef struct {
     void (*close)(pt_backend *backend);
     /* Filled from `contents`, or with zeros if that is NULL. */
     void *(*allocate)(pt_backend *backend, size_t bytes, const void *contents, pt_error *err);
-    /* From the host's memory or the device's. */
+    /* Either side may be the host's memory or the device's. */
     bool (*copy)(pt_backend *backend, void *memory, const void *from, size_t bytes, pt_error *err);
     void (*release)(pt_backend *backend, void *memory);
     uint64_t (*bytes_free)(pt_backend *backend); /* Or NULL. */

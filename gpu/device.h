@@ -1,12 +1,15 @@
 /* The renderer as the daemon sees it: one interface over the CUDA and CPU back ends.
  *
- * Holdings may be filled and freed on any thread. Everything else that launches work must be called
- * from one thread at a time. Calls return when the work is done. */
+ * Holdings and films may be made and freed on any thread. Work on a film runs on the film's rail,
+ * and other work on rail 0. Each rail is for one thread at a time, and their work overlaps, so that
+ * small pictures can fill the device together. Calls return when the work is done. */
 #pragma once
 
 #include "base/buffer.h"
 #include "gpu/kernel/job.h"
 #include "gpu/kernel/texture.h"
+
+#define PT_MAX_RAILS 6
 
 typedef struct pt_device pt_device;
 typedef struct pt_film pt_film;
@@ -14,8 +17,11 @@ typedef struct pt_film pt_film;
 typedef struct {
     const char *backend; /* "cuda" or "cpu" */
     char name[128];
+    char kind[128];         /* Devices of one kind give the same bits. */
     char why_not_cuda[256]; /* If "auto" chose the CPU. */
     uint64_t memory_bytes;
+    uint32_t rails;
+    uint32_t brief_samples; /* As many as it takes in a few milliseconds. */
 } pt_device_info;
 
 /* `choice` is "auto", "cpu", "cuda" or "cuda:N". */
@@ -92,10 +98,27 @@ typedef struct {
     pt_rectangle area;      /* and the part that it has sums for. */
     uint32_t layers;        /* A bit for each PT_LAYER_*; the three of catchers go together. */
     bool adaptive;          /* Its pixels may close. It needs PT_LAYER_SQUARES. */
+    uint32_t rail;          /* Only 0 takes PT_LAYER_SQUARES. */
 } pt_film_shape;
 
 pt_film *pt_film_create(pt_device *device, const pt_film_shape *shape, pt_error *err);
 void pt_film_destroy(pt_film *film);
+/* All that a film holds, in host memory. Starts zeroed. */
+typedef struct {
+    pt_film_shape shape;
+    pt_kernel_film sums;
+    uint32_t *history; /* If adaptive: calm_at and then closed_at, as in pt_chore. */
+} pt_film_copy;
+
+/* With no samples. Free it either way. */
+bool pt_film_copy_create(pt_film_copy *copy, const pt_film_shape *shape, pt_error *err);
+void pt_film_copy_free(pt_film_copy *copy);
+/* Of `low`, and of `high`. */
+size_t pt_film_sum_count(const pt_kernel_film *sums);
+bool pt_film_read(const pt_film *film, pt_film_copy *copy, pt_error *err);
+/* The copy's sums must have been carried. */
+pt_film *pt_film_restore(pt_device *device, const pt_film_copy *copy, pt_error *err);
+
 /* How many pixels still take samples. Slices count among these. */
 uint32_t pt_film_open_pixels(const pt_film *film);
 

@@ -13,6 +13,23 @@ struct pt_device {
     uint64_t *sample_sums; /* Zeros between launches; made when first needed. */
 };
 
+struct pt_film {
+    pt_device *device;
+    pt_film_shape shape;
+    pt_kernel_film sums;
+    uint32_t *open; /* NULL while all of the whole picture is. */
+    uint32_t open_count;
+    uint32_t *history;        /* calm_at, then closed_at. */
+    uint32_t terms;           /* The most that any pixel may have taken since the last carry. */
+    uint32_t camera_interior; /* PT_NONE until the first samples. */
+};
+
+bool pt_film_set_open_pixels(pt_film *film, const uint32_t *pixels, uint32_t count, pt_error *err);
+
+static inline size_t pt_history_bytes(const pt_kernel_film *sums) {
+    return (size_t)sums->slots * 2 * sizeof(uint32_t);
+}
+
 static inline size_t pt_film_bytes(size_t slots) {
     return slots * 3 * 2 * sizeof(uint64_t);
 }

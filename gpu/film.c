@@ -11,26 +11,11 @@ enum {
     SURVEY_LAYERS = 1 << PT_LAYER_ALBEDO | 1 << PT_LAYER_NORMAL | 1 << PT_LAYER_COVERAGE,
 };
 
-struct pt_film {
-    pt_device *device;
-    pt_film_shape shape;
-    pt_kernel_film sums;
-    uint32_t *open; /* NULL while all of the whole picture is. */
-    uint32_t open_count;
-    uint32_t *history;        /* calm_at, then closed_at. */
-    uint32_t terms;           /* The most that any pixel may have taken since the last carry. */
-    uint32_t camera_interior; /* PT_NONE until the first samples. */
-};
-
 static size_t all_slots(const pt_kernel_film *sums) {
     return (size_t)sums->slots * pt_count_bits(sums->layers);
 }
 
-static size_t history_bytes(const pt_film *film) {
-    return (size_t)film->sums.slots * 2 * sizeof(uint32_t);
-}
-
-static bool set_open_pixels(pt_film *film, const uint32_t *pixels, uint32_t count, pt_error *err) {
+bool pt_film_set_open_pixels(pt_film *film, const uint32_t *pixels, uint32_t count, pt_error *err) {
     uint32_t *open = NULL;
     if (count && !(open = pt_device_allocate(film->device, count * sizeof *open, pixels, err)))
         return false;
@@ -49,7 +34,7 @@ static bool open_area(pt_film *film, pt_error *err) {
     for (uint32_t i = 0; pixels && i < film->open_count; i++)
         pixels[i] =
             (area->top + i / area->width) * film->shape.width + area->left + i % area->width;
-    bool done = pixels && set_open_pixels(film, pixels, film->open_count, err);
+    bool done = pixels && pt_film_set_open_pixels(film, pixels, film->open_count, err);
     free(pixels);
     return done;
 }
@@ -68,7 +53,7 @@ pt_film *pt_film_create(pt_device *device, const pt_film_shape *shape, pt_error 
         sums->high = sums->low + 3 * all_slots(sums);
     if (sums->low && open_area(film, err) &&
         (!shape->adaptive ||
-         (film->history = pt_device_allocate(device, history_bytes(film), NULL, err))))
+         (film->history = pt_device_allocate(device, pt_history_bytes(&film->sums), NULL, err))))
         return film;
     pt_film_destroy(film);
     return NULL;
@@ -79,7 +64,7 @@ void pt_film_destroy(pt_film *film) {
         return;
     pt_device_release(film->device, film->sums.low, pt_film_bytes(all_slots(&film->sums)));
     pt_device_release(film->device, film->open, film->open_count * sizeof *film->open);
-    pt_device_release(film->device, film->history, history_bytes(film));
+    pt_device_release(film->device, film->history, pt_history_bytes(&film->sums));
     free(film);
 }
 
@@ -99,7 +84,7 @@ static pt_chore chore_on(const pt_film *film, const pt_kernel_scene *scene,
                          const pt_kernel_settings *settings) {
     const pt_device *device = film->device;
     return (pt_chore){.job = {*scene, film->sums, device->sobol, device->tables, film->open,
-                              .settings = *settings},
+                              .rail = film->shape.rail, .settings = *settings},
                       .film = film->sums,
                       .area = film->shape.area,
                       .calm_at = film->history,
@@ -162,6 +147,7 @@ bool pt_film_render(pt_film *film, const pt_kernel_scene *scene, const pt_kernel
                     pt_slice slice, uint64_t *rays, pt_error *err) {
     assert(slice.pixel_count > 0 && slice.first_pixel + slice.pixel_count <= film->open_count);
     assert(settings->max_bounces <= PT_MAX_BOUNCES);
+    assert(!film->shape.rail || !pt_has_layer(&film->sums, PT_LAYER_SQUARES));
     pt_chore chore = chore_on(film, scene, settings);
     pt_slice *part = &chore.job.slice;
     if (!locate_camera(film, &chore, err) ||
@@ -203,9 +189,10 @@ bool pt_film_close_calm_pixels(pt_film *film, uint32_t samples, float noise, pt_
     chore.noise = noise;
     size_t bytes = ((size_t)film->open_count + 1) * sizeof(uint32_t);
     uint32_t *open = pt_alloc(1, bytes, err);
-    bool done = open && run(film, PT_CHORE_judge, &chore, film->open_count, err) &&
-                backend->calls->run_chore(backend, PT_CHORE_close, &chore, open, bytes, err) &&
-                (open[0] == film->open_count || set_open_pixels(film, open + 1, open[0], err));
+    bool done =
+        open && run(film, PT_CHORE_judge, &chore, film->open_count, err) &&
+        backend->calls->run_chore(backend, PT_CHORE_close, &chore, open, bytes, err) &&
+        (open[0] == film->open_count || pt_film_set_open_pixels(film, open + 1, open[0], err));
     free(open);
     return done;
 }

@@ -10,6 +10,7 @@ enum { BUSY_TICK_MS = 20, IDLE_TICK_MS = 100, MOST_CODERS = 16 };
 static const double PROGRESS_SECONDS = 0.1;
 
 static void tick(uv_timer_t *timer);
+static void run_waiting_calls(void *keeper);
 
 static void tick_in(pt_service *service, uint64_t milliseconds) {
     if (!service->stopped)
@@ -21,8 +22,11 @@ bool pt_service_init(pt_service *service, uv_loop_t *loop, pt_device *device,
     service->started = pt_now();
     pt_list_init(&service->jobs);
     uv_timer_init(loop, &service->timer);
-    if (!pt_studio_init(&service->studio, loop, device, limits, err) ||
-        !(service->coders = pt_workers_create(loop, MOST_CODERS, err)))
+    service->keeper = (pt_keeper){&service->studio, service->uploads, service->state,
+                                  service->checkpoint_seconds, run_waiting_calls};
+    if (!pt_studio_init(&service->studio, loop, device, limits, &service->counters, err) ||
+        !(service->coders = pt_workers_create(loop, MOST_CODERS, err)) ||
+        !pt_keeper_start(&service->keeper, loop, err))
         return false;
     tick_in(service, IDLE_TICK_MS);
     return true;
@@ -31,6 +35,7 @@ bool pt_service_init(pt_service *service, uv_loop_t *loop, pt_device *device,
 void pt_service_destroy(pt_service *service) {
     pt_studio_destroy(&service->studio);
     pt_workers_destroy(service->coders);
+    pt_keeper_destroy(&service->keeper);
     uv_close((uv_handle_t *)&service->timer, NULL);
 }
 
@@ -84,13 +89,15 @@ static void tick(uv_timer_t *timer) {
         pt_call_cancel(call, &reason);
     }
     pt_studio_expire(&service->studio);
-    if (service->draining && pt_list_empty(&service->jobs)) {
+    pt_keeper_tick(&service->keeper);
+    if (service->draining && pt_list_empty(&service->jobs) && pt_keeper_close(&service->keeper)) {
         service->stopped = true;
         uv_timer_stop(timer);
         pt_studio_clear(&service->studio);
         service->stop(service->owner);
     }
-    tick_in(service, pt_list_empty(&service->jobs) ? IDLE_TICK_MS : BUSY_TICK_MS);
+    tick_in(service,
+            pt_list_empty(&service->jobs) && !service->draining ? IDLE_TICK_MS : BUSY_TICK_MS);
 }
 
 pt_call *pt_service_find_job(const pt_service *service, const char *name) {
@@ -115,6 +122,7 @@ bool pt_call_becomes_job(pt_call *call, const pt_job_kind *kind, void *work) {
 void pt_call_finish(pt_call *call, pt_reply *reply, const pt_error *err) {
     pt_list_remove(&call->link);
     call->kind = NULL;
+    call->service->counters.requests[reply ? PT_OK : err->kind]++;
     pt_log(PT_LOG_DEBUG, "%s: %s", call->method, reply ? "done" : pt_error_word(err->kind));
     call->answer(call, reply, err);
 }
@@ -129,6 +137,34 @@ bool pt_call_reply(pt_call *call, cJSON *result) {
 void pt_call_cancel(pt_call *call, const pt_error *reason) {
     call->kind->abandon(call->work);
     pt_call_finish(call, NULL, reason);
+}
+
+static void leave_queue(void *work) {
+    (void)work;
+}
+
+static void describe_waiting(const void *work, cJSON *progress) {
+    (void)work;
+    cJSON_AddStringToObject(progress, "stage", "resuming");
+}
+
+/* Until the views of the last run are back, so that no client finds them missing. */
+static const pt_job_kind waiting = {leave_queue, describe_waiting};
+
+static void run_waiting_calls(void *keeper) {
+    pt_service *service = PT_OWNER(keeper, pt_service, keeper);
+    pt_list queue;
+    pt_list_init(&queue);
+    PT_LIST_EACH (link, &service->jobs)
+        if (PT_OWNER(link, pt_call, link)->kind == &waiting) {
+            pt_list_remove(link);
+            pt_list_append(&queue, link);
+        }
+    while (!pt_list_empty(&queue)) {
+        pt_call *call = PT_OWNER(pt_list_shift(&queue), pt_call, link);
+        call->kind = NULL;
+        pt_call_run(call, call->method);
+    }
 }
 
 static bool dispatch(pt_call *call, const char *method, pt_error *err) {
@@ -154,6 +190,8 @@ static bool dispatch(pt_call *call, const char *method, pt_error *err) {
     if (call->no_raw && pt_json_is(call->params, "encoding", "raw"))
         return pt_fail(err, PT_E_INVALID_PARAMS,
                        "encoding: a WebSocket cannot carry \"raw\"; use \"binary\"");
+    if (handler->waits && call->service->keeper.resuming)
+        return pt_call_becomes_job(call, &waiting, NULL);
     return handler->run(call, err);
 }
 

@@ -1,11 +1,13 @@
 /* Running one request. Handlers see checked parameters and never a socket. Loop thread only. */
 #pragma once
 
-#include "daemon/render/studio.h"
+#include "daemon/render/keeper.h"
 
 /* What all requests share. */
 typedef struct {
     pt_studio studio;
+    pt_keeper keeper;
+    pt_counters counters;
     pt_uploads *uploads;
     pt_workers *coders;  /* For encoding pictures, and for parsing large requests. */
     const cJSON *limits; /* As `hello` reports them. */
@@ -38,6 +40,8 @@ typedef struct {
 } pt_reply;
 
 void pt_reply_free(pt_reply *reply);
+/* For an event that stands for a failure: adds `error`, as a reply has it. */
+void pt_add_error(cJSON *params, const pt_error *err);
 
 typedef struct pt_call pt_call;
 typedef struct pt_peer pt_peer;
@@ -100,13 +104,15 @@ typedef struct {
     void (*ready)(pt_stream *stream);
     /* The connection has ended or the daemon is stopping. The stream is closed: free it. */
     void (*closed)(pt_stream *stream);
+    bool drops_nothing; /* Its events do not go stale, so they may wait in the kernel. */
 } pt_stream_kind;
 
 struct pt_stream {
     const pt_stream_kind *kind;
     pt_peer *peer; /* NULL once it is closed. */
     cJSON *id;     /* Of the request that opened it; JSON's null if that had none. */
-    bool strict, answered;
+    bool strict;
+    bool answered; /* Set it at once for events that come before the reply. */
     pt_list link;
     pt_buffer held;
 };
@@ -142,3 +148,4 @@ void pt_peer_answered(pt_peer *peer);
 /* Calls `ready` on the streams that are. */
 void pt_peer_offer(pt_peer *peer);
 void pt_peer_end_streams(pt_peer *peer);
+bool pt_peer_has_live_stream(const pt_peer *peer); /* One whose events go stale. */

@@ -1,8 +1,6 @@
 /* scene.get. A large document takes a while to copy or print, so that is done on a worker. */
 #include "daemon/commands/handlers.h"
 
-#include "daemon/scene/edit.h"
-
 #include <stdlib.h>
 
 typedef struct {
@@ -15,13 +13,7 @@ typedef struct {
 
 static void print(pt_task *task) {
     document_job *job = PT_OWNER(task, document_job, task);
-    const pt_scene *scene = job->shared->scene;
-    cJSON *moved = scene->borrows
-                       ? pt_patched_document(scene, &(cJSON){.type = cJSON_Object}, &job->error)
-                       : NULL;
-    pt_json_print(&job->reply.attachment, moved ? moved : scene->source.document);
-    pt_buffer_check(&job->reply.attachment, &job->error);
-    cJSON_Delete(moved);
+    pt_scene_print(job->shared->scene, false, &job->reply.attachment, &job->error);
 }
 
 static void printed(pt_task *task) {

@@ -1,7 +1,8 @@
 #include "daemon/commands/handlers.h"
 
 const pt_handler *pt_find_handler(const char *method) {
-#define HANDLER_ROW(method, name, starts_work) {method, pt_command_##name, starts_work},
+#define HANDLER_ROW(method, name, starts_work, waits)                                              \
+    {method, pt_command_##name, starts_work, waits},
     static const pt_handler handlers[] = {PT_HANDLERS(HANDLER_ROW)};
     for (size_t i = 0; i < PT_COUNT(handlers); i++)
         if (strcmp(handlers[i].method, method) == 0)
@@ -47,6 +48,17 @@ pt_view *pt_call_view(const pt_call *call, pt_error *err) {
     pt_error_set(err, PT_E_CONFLICT, "scene: the view \"%s\" looks at \"%s\"", view->entry.name,
                  view->setup.scene->entry.name);
     return NULL;
+}
+
+bool pt_call_files(const pt_call *call, pt_upload_set **set, pt_error *err) {
+    const cJSON *files = pt_json_get(call->params, "files");
+    *set = files ? pt_upload_set_create(call->service->uploads, files, err) : NULL;
+    return !files || *set;
+}
+
+void pt_setup_merge(pt_view_setup *setup, const cJSON *params) {
+    pt_settings_merge(&setup->settings, params);
+    pt_camera_keys_merge(&setup->camera_keys, pt_json_get(params, "camera"));
 }
 
 void pt_apply_ttl(const pt_call *call, pt_entry *entry) {

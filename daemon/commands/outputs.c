@@ -27,9 +27,15 @@ static bool read_output(pt_outputs *outputs, const cJSON *json, const cJSON *par
         (int)pt_json_number(holder_of(json, params, "quality"), "quality", 0),
         pt_json_bool(holder_of(json, params, "half"), "half", false),
         pt_passes_from_json(pt_json_get(aov, "aov")), outputs->wishes.count};
+    if (output.format == PT_FORMAT_FILM) { /* It has the layers of every pass that is kept. */
+        outputs->wishes.passes |= output.passes;
+        outputs->wishes.film = true;
+        output.passes = 0;
+    }
     if (output.format == PT_FORMAT_EXR && aov != json && aov != params)
         output.passes |= passes;
-    if (!output.passes || (output.format != PT_FORMAT_EXR && pt_count_bits(output.passes) > 1))
+    if ((!output.passes && output.format != PT_FORMAT_FILM) ||
+        (output.format != PT_FORMAT_EXR && pt_count_bits(output.passes) > 1))
         return pt_fail(err, PT_E_INVALID_PARAMS,
                        "aov: it must be one pass; only an EXR holds several");
     if (output.format == PT_FORMAT_HDR &&
@@ -141,9 +147,9 @@ static void name_channels(pt_pass pass, bool alone, char names[4][32], pt_image 
     }
 }
 
-/* Fills in `about`, and encodes the file. */
-static bool encode_output(const pt_output *output, const pt_frame *frame, cJSON *about,
-                          pt_buffer *file, pt_error *err) {
+/* Fills in the rest of `about`, and encodes the file. */
+static bool encode_picture(const pt_output *output, const pt_frame *frame, cJSON *about,
+                           pt_buffer *file, pt_error *err) {
     enum {
         HALF_IS_ENOUGH =
             1 << PT_PASS_COLOR | 1 << PT_PASS_ALBEDO | 1 << PT_PASS_NORMAL | 1 << PT_PASS_ALPHA
@@ -170,7 +176,8 @@ static bool encode_output(const pt_output *output, const pt_frame *frame, cJSON 
                        .top = how->region.top,
                        .whole_width = frame->scaled ? 0 : frame->settings.width,
                        .whole_height = frame->settings.height};
-        name_channels(pass, count == 1, channel_names[i], &layers[i]);
+        if (output->format == PT_FORMAT_EXR)
+            name_channels(pass, count == 1, channel_names[i], &layers[i]);
         if (picture->denoiser) {
             cJSON_AddStringToObject(about, "denoiser", denoisers[picture->denoiser]);
             cJSON_AddStringToObject(request, "denoise", denoisers[picture->denoiser]);
@@ -180,7 +187,6 @@ static bool encode_output(const pt_output *output, const pt_frame *frame, cJSON 
                         pt_json_add(names, pt_pass_names[pass], names_in(frame, picture, err)));
     }
     const cJSON *shown = count == 1 ? aov->child : aov;
-    cJSON_AddStringToObject(about, "format", pt_format_names[output->format]);
     pt_json_add(about, "aov", cJSON_Duplicate(shown, true));
     pt_json_add(request, "aov", cJSON_Duplicate(shown, true));
     if (names && names->child)
@@ -227,11 +233,14 @@ static bool attach(const pt_outputs *outputs, pt_buffer *file, cJSON *about, pt_
 
 static cJSON *describe_frame(const pt_frame *frame) {
     cJSON *json = cJSON_CreateObject();
-    cJSON_AddNumberToObject(json, "width", frame->pictures->how.region.width);
-    cJSON_AddNumberToObject(json, "height", frame->pictures->how.region.height);
+    pt_rectangle size =
+        frame->picture_count ? frame->pictures->how.region : pt_settings_region(&frame->settings);
+    cJSON_AddNumberToObject(json, "width", size.width);
+    cJSON_AddNumberToObject(json, "height", size.height);
     cJSON_AddNumberToObject(json, "spp", frame->spp);
     pt_add_versions(json, frame->epoch, frame->revision);
     cJSON_AddBoolToObject(json, "done", frame->done);
+    cJSON_AddBoolToObject(json, "exact", !frame->provenance.mixed);
     pt_json_add(json, "camera", pt_camera_to_json(&frame->camera));
     cJSON_AddStringToObject(json, "hash", frame->scene->scene->source.hash);
     cJSON_AddNumberToObject(json, "seconds", frame->seconds);
@@ -249,8 +258,12 @@ bool pt_outputs_encode(const pt_outputs *outputs, const pt_frame *frame, pt_repl
     for (uint32_t i = 0; done && i < outputs->count; i++) {
         cJSON *about = outputs->listed ? cJSON_CreateObject() : reply->result;
         pt_buffer file = {0};
-        done = encode_output(&outputs->files[i], frame, about, &file, err) &&
-               attach(outputs, &file, about, reply, err);
+        const pt_output *output = &outputs->files[i];
+        cJSON_AddStringToObject(about, "format", pt_format_names[output->format]);
+        done =
+            (output->format == PT_FORMAT_FILM ? pt_checkpoint_encode(frame, NULL, &file, err)
+                                              : encode_picture(output, frame, about, &file, err)) &&
+            attach(outputs, &file, about, reply, err);
         pt_buffer_free(&file);
         if (outputs->listed)
             pt_json_push(list, about);

@@ -95,10 +95,8 @@ bool pt_command_scene_load(pt_call *call, pt_error *err) {
     if (!may_replace(call, err) ||
         !pt_studio_has_room_for_scene(studio, pt_name_param(call, "scene"), err))
         return false;
-    const cJSON *files = pt_json_get(call->params, "files");
-    pt_upload_set *uploads =
-        files ? pt_upload_set_create(call->service->uploads, files, err) : NULL;
-    if (files && !uploads)
+    pt_upload_set *uploads = NULL;
+    if (!pt_call_files(call, &uploads, err))
         return false;
     pt_load_order order = {.path = path,
                            .document =

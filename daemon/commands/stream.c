@@ -14,6 +14,15 @@ void pt_reply_free(pt_reply *reply) {
     reply->result = NULL;
 }
 
+void pt_add_error(cJSON *params, const pt_error *err) {
+    cJSON *error = cJSON_AddObjectToObject(params, "error");
+    cJSON_AddNumberToObject(error, "code", pt_error_code(err->kind));
+    cJSON_AddStringToObject(error, "message", err->message);
+    cJSON *data = cJSON_AddObjectToObject(error, "data");
+    cJSON_AddStringToObject(data, "kind", pt_error_word(err->kind));
+    cJSON_AddBoolToObject(data, "retryable", pt_error_retryable(err->kind));
+}
+
 bool pt_call_check_events(const pt_call *call, pt_error *err) {
     if (call->in_batch)
         return pt_fail(err, PT_E_INVALID_PARAMS, "a request in a batch cannot have events");
@@ -108,4 +117,11 @@ void pt_peer_end_streams(pt_peer *peer) {
         pt_stream_close(stream);
         stream->kind->closed(stream);
     }
+}
+
+bool pt_peer_has_live_stream(const pt_peer *peer) {
+    PT_LIST_EACH (link, &peer->streams)
+        if (!PT_OWNER(link, pt_stream, link)->kind->drops_nothing)
+            return true;
+    return false;
 }

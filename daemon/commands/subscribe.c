@@ -80,12 +80,7 @@ static void end(subscription *s) {
 static void send_error(subscription *s, const pt_error *err) {
     pt_reply event = {.result = cJSON_CreateObject()};
     cJSON_AddStringToObject(event.result, "view", s->view->entry.name);
-    cJSON *error = cJSON_AddObjectToObject(event.result, "error");
-    cJSON_AddNumberToObject(error, "code", pt_error_code(err->kind));
-    cJSON_AddStringToObject(error, "message", err->message);
-    cJSON *data = cJSON_AddObjectToObject(error, "data");
-    cJSON_AddStringToObject(data, "kind", pt_error_word(err->kind));
-    cJSON_AddBoolToObject(data, "retryable", pt_error_retryable(err->kind));
+    pt_add_error(event.result, err);
     pt_stream_send(&s->stream, "frame", &event);
 }
 
@@ -195,6 +190,7 @@ static pt_accumulation *make_draft(subscription *s, const pt_accumulation *a) {
     pt_accumulation *draft =
         pt_accumulation_create(a->scheduler, a->scene, &a->shot, &small, &unused);
     if (draft) {
+        draft->provenance = a->provenance;
         draft->epoch = a->epoch;
         draft->revision = a->revision;
         s->full_width = PT_MIN(a->settings.width, s->max_width);
@@ -295,6 +291,9 @@ static bool read_wishes(subscription *s, pt_call *call, const pt_view_setup *set
     if (!pt_outputs_read(&s->outputs, call, setup->settings.passes, err) ||
         !pt_check_passes(&setup->settings, s->outputs.wishes.passes, err))
         return false;
+    if (s->outputs.wishes.film)
+        return pt_fail(err, PT_E_INVALID_PARAMS,
+                       "format: a subscription sends pictures, not films");
     if (s->outputs.how == PT_ATTACH_RAW)
         return pt_fail(err, PT_E_INVALID_PARAMS, "encoding: \"raw\" sends one file, not a stream");
     s->period = 1 / pt_json_number(call->params, "max_fps", 30);

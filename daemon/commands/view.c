@@ -16,8 +16,7 @@ bool pt_command_view_set(pt_call *call, pt_error *err) {
     pt_view_setup setup;
     if (!pt_call_view_setup(call, &setup, err))
         return false;
-    pt_settings_merge(&setup.settings, call->params);
-    pt_camera_keys_merge(&setup.camera_keys, pt_json_get(call->params, "camera"));
+    pt_setup_merge(&setup, call->params);
     pt_view *view = pt_call_put_view(call, &setup, err);
     if (!view)
         return false;
@@ -36,6 +35,6 @@ bool pt_command_view_delete(pt_call *call, pt_error *err) {
         return false;
     cJSON *result = cJSON_CreateObject();
     cJSON_AddStringToObject(result, "view", view->entry.name);
-    pt_studio_delete_view(view);
+    pt_studio_delete_view(&call->service->studio, view);
     return pt_call_reply(call, result);
 }

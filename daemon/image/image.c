@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-const char *const pt_format_names[] = {"png", "jpeg", "hdr", "npy", "exr", NULL};
+const char *const pt_format_names[] = {"png", "jpeg", "hdr", "npy", "exr", "film", NULL};
 
 /* NumPy's format, version 1.0. The header is padded so that the data is aligned. */
 static void encode_npy(const pt_image *image, pt_buffer *file) {

@@ -8,7 +8,8 @@ typedef enum {
     PT_FORMAT_JPEG,
     PT_FORMAT_HDR,
     PT_FORMAT_NPY,
-    PT_FORMAT_EXR
+    PT_FORMAT_EXR,
+    PT_FORMAT_FILM /* Not a picture, so not for pt_image_encode. */
 } pt_format;
 extern const char *const pt_format_names[];
 

@@ -164,14 +164,16 @@ static void set_option(const pt_connection *c, int level, int name, int value) {
     setsockopt(pt_connection_descriptor(c), level, name, &value, sizeof value);
 }
 
-/* Frames that wait in the kernel go stale. TCP's limit leaves out the bytes that are on their way,
- * so it costs no throughput. */
-static void shorten_kernel_queue(pt_connection *c) {
-    c->queue_is_short = true;
+/* A subscription's frames go stale in the kernel. TCP's limit leaves out the bytes that are on
+ * their way, so it costs no throughput. A sweep's do not, and its reader should never run dry. */
+static void size_kernel_queue(pt_connection *c, pt_queue_size size) {
+    if (c->queue == size)
+        return;
+    c->queue = size;
     if (c->socket.handle.type == UV_TCP)
-        set_option(c, IPPROTO_TCP, TCP_NOTSENT_LOWAT, 16 << 10);
+        set_option(c, IPPROTO_TCP, TCP_NOTSENT_LOWAT, size == PT_SHORT ? 16 << 10 : 0);
     else
-        set_option(c, SOL_SOCKET, SO_SNDBUF, 32 << 10);
+        set_option(c, SOL_SOCKET, SO_SNDBUF, size == PT_SHORT ? 32 << 10 : 4 << 20);
 }
 
 static void pump(uv_idle_t *idle) {
@@ -189,8 +191,8 @@ static void pump(uv_idle_t *idle) {
     bool streaming = pt_session_has_streams(&c->session);
     if (c->server->closing_since <= 0) /* Streams end with their views, just before the closing. */
         c->was_streaming = streaming;
-    if (streaming && !c->queue_is_short)
-        shorten_kernel_queue(c);
+    if (streaming)
+        size_kernel_queue(c, pt_peer_has_live_stream(&c->session.peer) ? PT_SHORT : PT_LONG);
     pt_peer_offer(&c->session.peer);
 }
 

@@ -9,6 +9,7 @@
 enum { PT_READ_AHEAD = 1 << 20 }; /* Reading pauses when this much is waiting to be handled. */
 
 typedef struct pt_connection pt_connection;
+typedef enum { PT_USUAL, PT_SHORT, PT_LONG } pt_queue_size;
 
 /* How messages travel on a socket. */
 typedef struct {
@@ -43,7 +44,8 @@ struct pt_connection {
     bool is_web;    /* It has no half-close: the end of input is a hang-up. */
     bool is_silent; /* It has yet to send its HTTP request. */
     bool is_excess; /* It is beyond max_connections, and only there to be told so. */
-    bool was_streaming, queue_is_short;
+    bool was_streaming;
+    pt_queue_size queue; /* The kernel's, for sending. */
     int open_handles;
 };
 

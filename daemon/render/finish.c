@@ -15,7 +15,7 @@ static bool denoise(const pt_frame *frame, pt_developed *picture, pt_error *err)
     pt_host_texture host;
     if (frame->look)
         chore.how.look.table = pt_host_texture_open(&host, &frame->look->table);
-    pt_rectangle area = pt_settings_film(&frame->settings, frame->scene->scene).area;
+    pt_rectangle area = pt_settings_film(&frame->settings, false).area;
     if (!pt_oidn_denoise(guides, area.width, area.height, err) ||
         !(chore.output = pt_alloc(1, pt_developed_bytes(&chore.how), err)))
         return false;

@@ -27,8 +27,13 @@ bool pt_frame_plan(pt_frame *frame, const pt_wishes *wishes, pt_error *err) {
                           .origin = pt_narrow(scene->source.origin),
                           .first_sample = s->first_sample};
     if (!pt_check_passes(s, wishes->passes, err) ||
-        !pt_scene_look(scene, s->look, &frame->look, err))
+        (!frame->scene->stands_for && !pt_scene_look(scene, s->look, &frame->look, err)))
         return false;
+    frame->has_film = wishes->film;
+    const cJSON *uploads = pt_upload_set_hashes(frame->scene->uploads);
+    if (wishes->film &&
+        !(frame->uploads = uploads ? cJSON_Duplicate(uploads, true) : cJSON_CreateObject()))
+        return pt_no_room_for_document(err);
     how.look = frame->look ? frame->look->look : (pt_look){0};
     frame->is_pick = wishes->picked.width > 0;
     how.region = frame->is_pick ? wishes->picked : how.region;
@@ -53,7 +58,7 @@ bool pt_frame_develop(pt_frame *frame, const pt_film *film, const pt_kernel_scen
     for (pt_developed *picture = frame->pictures; picture < frame->pictures + frame->picture_count;
          picture++) {
         bool guides = picture->denoiser == PT_DENOISE_OIDN;
-        pt_rectangle area = pt_settings_film(&frame->settings, frame->scene->scene).area;
+        pt_rectangle area = pt_settings_film(&frame->settings, false).area;
         size_t bytes = frame->is_pick ? sizeof(pt_picked)
                        : guides       ? (size_t)area.width * area.height * sizeof(pt_guide)
                                       : pt_developed_bytes(&picture->how);
@@ -68,7 +73,7 @@ bool pt_frame_develop(pt_frame *frame, const pt_film *film, const pt_kernel_scen
             return false;
     }
     frame->develop_seconds = pt_now() - start;
-    return true;
+    return !frame->has_film || pt_film_read(film, &frame->film, err);
 }
 
 void pt_frame_free_pixels(pt_frame *frame) {
@@ -76,6 +81,9 @@ void pt_frame_free_pixels(pt_frame *frame) {
         free(frame->pictures[i].pixels);
         frame->pictures[i].pixels = NULL;
     }
+    pt_film_copy_free(&frame->film);
+    cJSON_Delete(frame->uploads);
+    frame->uploads = NULL;
 }
 
 void pt_frame_free(pt_frame *frame) {

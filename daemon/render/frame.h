@@ -1,7 +1,7 @@
 /* Pictures of an accumulation at one moment, and what they show. */
 #pragma once
 
-#include "daemon/render/settings.h"
+#include "daemon/render/provenance.h"
 #include "daemon/render/shared_scene.h"
 
 #define PT_MAX_WISHES 64
@@ -21,6 +21,8 @@ typedef struct {
     uint32_t count;
     uint32_t passes;     /* A bit for each that is among them. */
     pt_rectangle picked; /* If it has a size, the one picture is a pt_picked of this pixel. */
+    bool film;           /* The sums themselves. */
+    bool for_keeping;    /* No client will see it. */
 } pt_wishes;
 
 typedef struct {
@@ -39,6 +41,10 @@ typedef struct {
     pt_camera camera;
     pt_settings settings;
     pt_shared_scene *scene; /* Held. */
+    pt_provenance provenance;
+    bool has_film;
+    pt_film_copy film;
+    cJSON *uploads; /* Goes with the film. */
 } pt_frame;
 
 /* Fills in how each picture is developed, from the rest of the frame. */

@@ -1,4 +1,4 @@
-#include "daemon/render/scheduler.h"
+#include "daemon/render/scheduler_state.h"
 
 #include "base/clock.h"
 #include "base/log.h"
@@ -11,44 +11,26 @@ static const double SHORTEST_SLICE = 0.010, LONGEST_SLICE = 0.040;
 /* How far first pictures may jump the line, each one and all of them in a row. */
 static const double MOST_BORROWED = 0.080;
 
-struct pt_scheduler {
-    pt_device *device;
-    pt_workers *thread, *posers;
-    pt_list accumulations; /* Oldest first. */
-    double turn;           /* Of the one that is furthest behind. */
-    double borrowed;       /* The time of urgent slices since the last that was not. */
-    unsigned readbacks_in_a_row;
-
-    /* What the device's thread is working on. Until it is done, only `capture` may be touched. */
-    pt_task task;
-    pt_accumulation *current;
-    pt_capture *capture;
-    bool urgent, interrupted;
-    pt_kernel_settings kernel_settings;
-    pt_slice slice;
-    pt_film_shape shape;
-    float noise; /* Set if the slice ends a pass at which pixels may close. */
-    pt_frame frame;
-    pt_film *film;
-    pt_error error;
-};
-
 pt_scheduler *pt_scheduler_create(uv_loop_t *loop, pt_device *device, pt_workers *posers,
-                                  pt_error *err) {
+                                  pt_counters *counters, pt_error *err) {
     pt_scheduler *s = pt_alloc(1, sizeof *s, err);
-    if (!s || !(s->thread = pt_workers_create(loop, 1, err))) {
-        free(s);
+    if (!s || !(s->thread = pt_workers_create(loop, 1, err)) ||
+        !(s->batch.threads = pt_workers_create(loop, PT_MAX_RAILS, err))) {
+        pt_scheduler_destroy(s);
         return NULL;
     }
     s->device = device;
     s->posers = posers;
+    s->counters = counters;
     pt_list_init(&s->accumulations);
     return s;
 }
 
 void pt_scheduler_destroy(pt_scheduler *s) {
-    if (s)
+    if (s) {
         pt_workers_destroy(s->thread);
+        pt_workers_destroy(s->batch.threads);
+    }
     free(s);
 }
 
@@ -56,7 +38,7 @@ static double pixel_count(const pt_accumulation *a) {
     return a->open_pixels;
 }
 
-static const pt_kernel_scene *kernel_scene(const pt_accumulation *a) {
+const pt_kernel_scene *pt_accumulation_kernel_scene(const pt_accumulation *a) {
     return a->pose.kit.depot ? &a->pose.kernel : &a->scene->scene->rest.kernel;
 }
 
@@ -67,7 +49,7 @@ pt_accumulation *pt_accumulation_create(pt_scheduler *s, pt_shared_scene *scene,
     if (!a)
         return NULL;
     bool on_gpu = strcmp(pt_device_describe(s->device)->backend, "cuda") == 0;
-    pt_rectangle area = pt_settings_film(settings, scene->scene).area;
+    pt_rectangle area = pt_settings_film(settings, false).area;
     *a = (pt_accumulation){.scheduler = s,
                            .scene = pt_scene_hold(scene),
                            .shot = *shot,
@@ -79,6 +61,34 @@ pt_accumulation *pt_accumulation_create(pt_scheduler *s, pt_shared_scene *scene,
     pt_list_init(&a->captures);
     pt_list_append(&s->accumulations, &a->link);
     return a;
+}
+
+pt_film_shape pt_accumulation_shape(const pt_accumulation *a) {
+    return pt_settings_film(&a->settings, a->scene->scene->design->catches_shadows);
+}
+
+void pt_accumulation_resume(pt_accumulation *a, pt_progress *progress) {
+    a->film = progress->film;
+    a->open_pixels = pt_film_open_pixels(a->film);
+    a->spp = progress->spp;
+    a->rays = progress->rays;
+    a->seconds = progress->seconds;
+    a->provenance.mixed = progress->mixed;
+    a->turn = a->scheduler->turn;
+    progress->film = NULL;
+}
+
+pt_frame pt_accumulation_frame(const pt_accumulation *a) {
+    return (pt_frame){.spp = a->spp,
+                      .epoch = a->epoch,
+                      .revision = a->revision,
+                      .rays = a->rays,
+                      .seconds = a->seconds,
+                      .done = pt_accumulation_is_done(a),
+                      .camera = a->shot.camera,
+                      .settings = a->settings,
+                      .scene = pt_scene_hold(a->scene),
+                      .provenance = a->provenance};
 }
 
 bool pt_accumulation_is_done(const pt_accumulation *a) {
@@ -116,14 +126,30 @@ static bool is_wanted(const pt_accumulation *a) {
 }
 
 static bool needs_samples(const pt_accumulation *a) {
-    return is_wanted(a) && a->stage == PT_POSED && !a->error.kind && !pt_accumulation_is_done(a);
+    return is_wanted(a) && a->stage == PT_POSED && !a->rail && !a->error.kind &&
+           !pt_accumulation_is_done(a);
 }
 
 static void detach(pt_capture *capture) {
     if (capture->accumulation->scheduler->capture == capture)
         capture->accumulation->scheduler->capture = NULL;
+    if (capture->accumulation->rail)
+        capture->accumulation->rail->capture = NULL;
     pt_list_remove(&capture->link);
     capture->accumulation = NULL;
+}
+
+void pt_capture_deliver(pt_capture *capture, pt_frame *frame, const pt_error *err) {
+    if (!capture || err->kind)
+        pt_frame_free(frame);
+    if (!capture)
+        return;
+    if (!err->kind && !capture->wishes->for_keeping && !frame->is_pick) {
+        capture->accumulation->scheduler->counters->frames++;
+        capture->accumulation->delivered = frame->done;
+    }
+    detach(capture);
+    capture->finished(capture, err->kind ? NULL : frame, err);
 }
 
 void pt_accumulation_fail_captures(pt_accumulation *a, const pt_error *err) {
@@ -140,7 +166,10 @@ static void end_turn(pt_scheduler *s) {
     pt_accumulation_changed(a);
 }
 
-static void fail(pt_accumulation *a, const pt_error *err) {
+void pt_accumulation_fail(pt_accumulation *a, const pt_error *err) {
+    pt_scheduler *s = a->scheduler;
+    a->broke_device = !s->knows_culprit && pt_device_is_lost(s->device);
+    s->knows_culprit |= a->broke_device;
     a->error = *err;
     pt_log(PT_LOG_WARNING, "rendering failed: %s", err->message);
     pt_accumulation_fail_captures(a, err);
@@ -155,7 +184,7 @@ static void pose(pt_task *task) {
 static void posed(pt_task *task) {
     pt_accumulation *a = PT_OWNER(task, pt_accumulation, task);
     if (a->pose_error.kind)
-        fail(a, &a->pose_error);
+        pt_accumulation_fail(a, &a->pose_error);
     a->stage = PT_POSED;
     pt_accumulation_changed(a);
 }
@@ -166,8 +195,8 @@ static void render_slice(pt_task *task) {
         s->film = pt_film_create(s->device, &s->shape, &s->error);
     double start = pt_now();
     if (s->film &&
-        pt_film_render(s->film, kernel_scene(s->current), &s->kernel_settings, s->slice,
-                       &s->frame.rays, &s->error) &&
+        pt_film_render(s->film, pt_accumulation_kernel_scene(s->current), &s->kernel_settings,
+                       s->slice, &s->frame.rays, &s->error) &&
         s->noise > 0)
         pt_film_close_calm_pixels(s->film, s->slice.first_sample + s->slice.sample_count, s->noise,
                                   &s->error);
@@ -178,11 +207,15 @@ static void slice_done(pt_task *task) {
     pt_scheduler *s = PT_OWNER(task, pt_scheduler, task);
     pt_accumulation *a = s->current;
     a->film = s->film;
+    s->counters->device_seconds += s->frame.seconds;
     s->borrowed = s->urgent ? s->borrowed + s->frame.seconds : 0;
     if (s->error.kind) {
-        fail(a, &s->error);
+        pt_accumulation_fail(a, &s->error);
     } else if (!s->interrupted) {
         double samples = (double)s->slice.pixel_count * s->slice.sample_count;
+        s->counters->samples += (uint64_t)samples;
+        s->counters->rays += s->frame.rays;
+        a->delivered = false;
         a->rays += s->frame.rays;
         a->seconds += s->frame.seconds;
         a->turn += s->frame.seconds * exp2(-a->settings.priority);
@@ -228,7 +261,7 @@ static void start_slice(pt_scheduler *s, pt_accumulation *a, bool shared) {
     s->noise = s->slice.pixel_count == pixels_left && a->spp + a->pass_samples == next_check(a)
                    ? (float)fmax(a->settings.noise, 1e-30)
                    : 0;
-    s->shape = pt_settings_film(&a->settings, a->scene->scene);
+    s->shape = pt_accumulation_shape(a);
     s->frame.rays = 0;
     a->turn = fmax(a->turn, s->turn);
     s->readbacks_in_a_row = 0;
@@ -238,34 +271,20 @@ static void start_slice(pt_scheduler *s, pt_accumulation *a, bool shared) {
 static void read_back(pt_task *task) {
     pt_scheduler *s = PT_OWNER(task, pt_scheduler, task);
     if (!s->error.kind)
-        pt_frame_develop(&s->frame, s->film, kernel_scene(s->current), &s->kernel_settings,
-                         &s->error);
+        pt_frame_develop(&s->frame, s->film, pt_accumulation_kernel_scene(s->current),
+                         &s->kernel_settings, &s->error);
 }
 
 static void read_back_done(pt_task *task) {
     pt_scheduler *s = PT_OWNER(task, pt_scheduler, task);
-    pt_capture *capture = s->capture;
-    if (!capture || s->error.kind)
-        pt_frame_free(&s->frame);
-    if (capture) {
-        detach(capture);
-        capture->finished(capture, s->error.kind ? NULL : &s->frame, &s->error);
-    }
+    pt_capture_deliver(s->capture, &s->frame, &s->error);
     end_turn(s);
 }
 
 static void start_read_back(pt_scheduler *s, pt_accumulation *a, pt_capture *capture) {
     s->capture = capture;
     a->read_at = pt_now();
-    s->frame = (pt_frame){.spp = a->spp,
-                          .epoch = a->epoch,
-                          .revision = a->revision,
-                          .rays = a->rays,
-                          .seconds = a->seconds,
-                          .done = pt_accumulation_is_done(a),
-                          .camera = a->shot.camera,
-                          .settings = a->settings,
-                          .scene = pt_scene_hold(a->scene)};
+    s->frame = pt_accumulation_frame(a);
     pt_frame_plan(&s->frame, capture->wishes, &s->error);
     s->readbacks_in_a_row++;
     pt_workers_submit(s->thread, &s->task, read_back, read_back_done);
@@ -273,7 +292,7 @@ static void start_read_back(pt_scheduler *s, pt_accumulation *a, pt_capture *cap
 
 /* The film can be read only between passes, when every pixel has the same samples. */
 static pt_capture *ready_capture(const pt_accumulation *a) {
-    if (a->spp == 0 || a->pass_samples)
+    if (a->spp == 0 || a->pass_samples || a->stage != PT_POSED)
         return NULL;
     PT_LIST_EACH (link, &a->captures) {
         pt_capture *capture = PT_OWNER(link, pt_capture, link);
@@ -298,13 +317,37 @@ static double place_in_line(const pt_scheduler *s, const pt_accumulation *a) {
            (is_urgent(a) && s->borrowed < MOST_BORROWED ? MOST_BORROWED : 0);
 }
 
+/* A batch goes on for as long as there are small pictures, or for a slice if other work waits. */
+static void continue_batch(pt_scheduler *s, bool others_wait) {
+    if (!others_wait) {
+        s->batch.others_since = pt_now();
+        s->batch.turn = s->turn;
+    }
+    if (!others_wait || pt_now() - s->batch.others_since < SHORTEST_SLICE)
+        pt_batch_fill(s);
+}
+
+static void start_batch(pt_scheduler *s) {
+    pt_device_interrupt(s->device, s->interrupted = false);
+    s->readbacks_in_a_row = 0;
+    s->borrowed = 0;
+    s->batch.turn = fmax(s->batch.turn, s->turn);
+    s->batch.others_since = pt_now();
+    pt_batch_fill(s);
+}
+
 static void start_next(pt_scheduler *s) {
     enum { MOST_READBACKS_IN_A_ROW = 16 };
     pt_accumulation *to_read = NULL, *to_render = NULL;
     size_t contenders = 0;
     double earliest = INFINITY;
+    bool others_wait = false;
     PT_LIST_EACH (link, &s->accumulations) {
         pt_accumulation *a = PT_OWNER(link, pt_accumulation, link);
+        if (pt_batch_suits(a))
+            a->turn = s->batch.turn;
+        else
+            others_wait |= needs_samples(a) || ready_capture(a);
         if (ready_capture(a) && (!to_read || a->read_at < to_read->read_at))
             to_read = a;
         contenders += needs_samples(a) || a->watched;
@@ -312,10 +355,20 @@ static void start_next(pt_scheduler *s) {
         if (needs_samples(a) && (!to_render || place_in_line(s, a) < place_in_line(s, to_render)))
             to_render = a;
     }
+    if (s->batch.busy) {
+        continue_batch(s, others_wait);
+        return;
+    }
+    if (!others_wait)
+        s->batch.turn = s->turn;
     s->turn = earliest < INFINITY ? fmax(s->turn, earliest) : s->turn;
     /* Pictures go first, but clients that poll without pause must not stop the rendering. */
     if (to_render && s->readbacks_in_a_row >= MOST_READBACKS_IN_A_ROW)
         to_read = NULL;
+    if (!to_read && to_render && pt_batch_suits(to_render)) {
+        start_batch(s);
+        return;
+    }
     s->current = to_read ? to_read : to_render;
     if (!s->current)
         return;
@@ -336,7 +389,7 @@ void pt_accumulation_changed(pt_accumulation *a) {
     if (is_wanted(a) && a->stage == PT_UNPOSED) {
         a->stage = PT_POSING;
         pt_workers_submit(s->posers, &a->task, pose, posed);
-    } else if (!is_wanted(a) && a != s->current && a->stage != PT_POSING) {
+    } else if (!is_wanted(a) && a != s->current && !a->rail && a->stage != PT_POSING) {
         pt_list_remove(&a->link);
         pt_workers_submit(s->thread, &a->task, destroy_film, free_accumulation);
     }

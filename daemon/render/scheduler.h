@@ -1,9 +1,10 @@
 /* Shares the device among accumulations, a slice of some milliseconds at a time.
  *
- * All of this state belongs to the loop thread. The device's thread only runs the one slice or
- * readback that it is handed, so nothing here needs a lock. */
+ * All of this state belongs to the loop thread. The device's threads only run the slice,
+ * readback or small picture that they are handed, so nothing here needs a lock. */
 #pragma once
 
+#include "daemon/render/counters.h"
 #include "daemon/render/frame.h"
 
 typedef struct pt_scheduler pt_scheduler;
@@ -17,9 +18,12 @@ typedef struct {
     pt_shot shot;
     pt_settings settings; /* Its view may change those that leave the samples alone. */
     uint64_t epoch, revision;
+    pt_provenance provenance;
     bool has_view;
-    bool watched; /* Someone may move its camera at any moment, and waits to see that. */
-    double turn;  /* Its time on the device, over its share; the least goes next. */
+    bool delivered;    /* A client has had its finished picture. */
+    bool broke_device; /* It was running when the device was lost. */
+    bool watched;      /* Someone may move its camera at any moment, and waits to see that. */
+    double turn;       /* Its time on the device, over its share; the least goes next. */
     pt_list captures;
 
     enum { PT_UNPOSED, PT_POSING, PT_POSED } stage;
@@ -27,6 +31,7 @@ typedef struct {
     pt_pose pose; /* Only if the scene moves. These two belong to a worker while it is posing. */
     pt_error pose_error;
 
+    struct pt_rail_work *rail; /* While it is rendered in a batch. */
     pt_film *film;
     uint32_t open_pixels;
     uint32_t spp;          /* In every open pixel. */
@@ -52,7 +57,7 @@ typedef struct pt_capture {
 
 /* Animated scenes are posed on `posers`. */
 pt_scheduler *pt_scheduler_create(uv_loop_t *loop, pt_device *device, pt_workers *posers,
-                                  pt_error *err);
+                                  pt_counters *counters, pt_error *err);
 /* As pt_workers_destroy. */
 void pt_scheduler_destroy(pt_scheduler *scheduler);
 
@@ -60,6 +65,17 @@ void pt_scheduler_destroy(pt_scheduler *scheduler);
 pt_accumulation *pt_accumulation_create(pt_scheduler *scheduler, pt_shared_scene *scene,
                                         const pt_shot *shot, const pt_settings *settings,
                                         pt_error *err);
+/* What an accumulation has made so far. */
+typedef struct {
+    pt_film *film;
+    uint32_t spp;
+    uint64_t rays;
+    double seconds;
+    bool mixed;
+} pt_progress;
+
+/* For one that is new. It takes the film, and leaves NULL there. */
+void pt_accumulation_resume(pt_accumulation *accumulation, pt_progress *progress);
 /* Call after changing its settings or has_view. It may be gone afterwards. */
 void pt_accumulation_changed(pt_accumulation *accumulation);
 bool pt_accumulation_is_done(const pt_accumulation *accumulation);

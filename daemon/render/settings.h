@@ -38,7 +38,7 @@ uint32_t pt_passes_from_json(const cJSON *names);
 uint32_t pt_settings_readable_passes(const pt_settings *settings);
 pt_rectangle pt_settings_region(const pt_settings *settings);
 pt_timing pt_settings_timing(const pt_settings *settings);
-pt_film_shape pt_settings_film(const pt_settings *settings, const pt_scene *scene);
+pt_film_shape pt_settings_film(const pt_settings *settings, bool catches_shadows);
 pt_kernel_settings pt_settings_for_kernel(const pt_settings *settings, const pt_scene *scene,
                                           const pt_shot *shot);
 

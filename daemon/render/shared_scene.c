@@ -9,6 +9,7 @@ static void destroy_scene(pt_task *task) {
 static void free_hold(pt_task *task) {
     pt_shared_scene *shared = PT_OWNER(task, pt_shared_scene, destruction);
     pt_scene_release(shared->root);
+    cJSON_Delete(shared->stands_for);
     free(shared);
 }
 

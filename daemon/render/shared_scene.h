@@ -9,6 +9,7 @@ typedef struct pt_shared_scene {
     pt_scene *scene;
     struct pt_shared_scene *root; /* Held, if the scene borrows from it. */
     pt_upload_set *uploads;       /* That its files are read with, or NULL. */
+    cJSON *stands_for;            /* If it is a stand-in: see restore.c. */
     size_t holders;
     pt_workers *destroyer;
     pt_task destruction;

@@ -11,12 +11,14 @@
 enum { MOST_LOADS_AT_ONCE = 16 };
 
 bool pt_studio_init(pt_studio *studio, uv_loop_t *loop, pt_device *device,
-                    const pt_studio_limits *limits, pt_error *err) {
-    *studio = (pt_studio){.limits = limits, .device = device, .depot = pt_depot_on(device)};
+                    const pt_studio_limits *limits, pt_counters *counters, pt_error *err) {
+    *studio = (pt_studio){
+        .limits = limits, .device = device, .depot = pt_depot_on(device), .counters = counters};
+    pt_name_maker(device, studio->maker);
     pt_list_init(&studio->scenes);
     pt_list_init(&studio->views);
     return (studio->loaders = pt_workers_create(loop, MOST_LOADS_AT_ONCE, err)) &&
-           (studio->scheduler = pt_scheduler_create(loop, device, studio->loaders, err));
+           (studio->scheduler = pt_scheduler_create(loop, device, studio->loaders, counters, err));
 }
 
 static void dismiss_watchers(pt_view *view, const pt_error *reason) {
@@ -98,6 +100,25 @@ bool pt_studio_check_setup(const pt_studio *studio, const pt_view_setup *setup, 
                          shot, err);
 }
 
+static void note_provenance(const pt_studio *studio, const pt_view_setup *setup,
+                            pt_accumulation *a) {
+    a->provenance.camera_keys = setup->camera_keys;
+    memcpy(a->provenance.scene_name, setup->scene->entry.name, PT_NAME_SIZE);
+    memcpy(a->provenance.maker, studio->maker, PT_NAME_SIZE);
+}
+
+pt_accumulation *pt_studio_accumulate(pt_studio *studio, const pt_view_setup *setup,
+                                      pt_error *err) {
+    pt_shot shot;
+    pt_accumulation *a = pt_studio_check_setup(studio, setup, &shot, err)
+                             ? pt_accumulation_create(studio->scheduler, setup->scene->shared,
+                                                      &shot, &setup->settings, err)
+                             : NULL;
+    if (a)
+        note_provenance(studio, setup, a);
+    return a;
+}
+
 static bool can_continue(const pt_accumulation *a, const pt_view_setup *setup,
                          const pt_shot *shot) {
     return a && !a->error.kind && a->scene == setup->scene->shared &&
@@ -107,13 +128,13 @@ static bool can_continue(const pt_accumulation *a, const pt_view_setup *setup,
 }
 
 static bool apply_setup(pt_studio *studio, pt_view *view, const pt_view_setup *setup,
-                        pt_error *err) {
+                        pt_progress *progress, pt_error *err) {
     pt_shot shot;
     if (!pt_studio_check_setup(studio, setup, &shot, err))
         return false;
     pt_accumulation *old = view->accumulation, *a = old;
     uint64_t revision = old ? old->revision : 0;
-    if (can_continue(old, setup, &shot)) {
+    if (!progress && can_continue(old, setup, &shot)) {
         a->revision +=
             !pt_settings_equal(&a->settings, &setup->settings) || view->setup.scene != setup->scene;
         a->settings = setup->settings;
@@ -126,7 +147,12 @@ static bool apply_setup(pt_studio *studio, pt_view *view, const pt_view_setup *s
         a->revision = revision + 1;
         a->watched = old && old->watched;
         a->samples_per_second = old && old->scene == a->scene ? old->samples_per_second : 0;
+        if (progress)
+            pt_accumulation_resume(a, progress);
+        if (old && studio->samples_end)
+            studio->samples_end(studio->keeper, view);
     }
+    note_provenance(studio, setup, a);
     view->setup = *setup;
     view->accumulation = a;
     if (old && old != a)
@@ -144,19 +170,28 @@ static bool apply_setup(pt_studio *studio, pt_view *view, const pt_view_setup *s
     return true;
 }
 
+bool pt_studio_has_room_for_view(pt_studio *studio, const char *name, pt_error *err) {
+    return pt_studio_find_view(studio, name, NULL) ||
+           pt_list_length(&studio->views) < studio->limits->max_views ||
+           pt_fail(err, PT_E_LIMIT, "there are already max_views (%" PRIu64 ") views",
+                   studio->limits->max_views);
+}
+
 pt_view *pt_studio_put_view(pt_studio *studio, const char *name, const pt_view_setup *setup,
                             pt_error *err) {
+    return pt_studio_resume_view(studio, name, setup, NULL, err);
+}
+
+pt_view *pt_studio_resume_view(pt_studio *studio, const char *name, const pt_view_setup *setup,
+                               pt_progress *progress, pt_error *err) {
     pt_view *view = pt_studio_find_view(studio, name, NULL);
     if (view)
-        return apply_setup(studio, view, setup, err) ? view : NULL;
-    if (pt_list_length(&studio->views) >= studio->limits->max_views) {
-        pt_error_set(err, PT_E_LIMIT, "there are already max_views (%" PRIu64 ") views",
-                     studio->limits->max_views);
+        return apply_setup(studio, view, setup, progress, err) ? view : NULL;
+    if (!pt_studio_has_room_for_view(studio, name, err))
         return NULL;
-    }
     if ((view = pt_alloc(1, sizeof *view, err)))
         pt_list_init(&view->watchers);
-    if (!view || !apply_setup(studio, view, setup, err)) {
+    if (!view || !apply_setup(studio, view, setup, progress, err)) {
         free(view);
         return NULL;
     }
@@ -164,9 +199,11 @@ pt_view *pt_studio_put_view(pt_studio *studio, const char *name, const pt_view_s
     return view;
 }
 
-void pt_studio_delete_view(pt_view *view) {
+void pt_studio_delete_view(pt_studio *studio, pt_view *view) {
     pt_error reason;
     pt_error_set(&reason, PT_E_NOT_FOUND, "the view \"%s\" was deleted", view->entry.name);
+    if (studio->samples_end)
+        studio->samples_end(studio->keeper, view);
     pt_list_remove(&view->entry.link);
     dismiss_watchers(view, &reason);
     pt_accumulation_fail_captures(view->accumulation, &reason);
@@ -199,13 +236,13 @@ static void restart_on_new_content(pt_studio *studio, pt_view *view) {
     if (!pt_scene_look(setup.scene->shared->scene, setup.settings.look,
                        &(const pt_named_look *){NULL}, &err))
         setup.settings.look[0] = 0;
-    if (apply_setup(studio, view, &setup, &err))
+    if (apply_setup(studio, view, &setup, NULL, &err))
         return;
     setup.camera_keys = (pt_camera_keys){0};
-    if (apply_setup(studio, view, &setup, &err))
+    if (apply_setup(studio, view, &setup, NULL, &err))
         return;
     pt_log(PT_LOG_WARNING, "the view \"%s\" is deleted: %s", view->entry.name, err.message);
-    pt_studio_delete_view(view);
+    pt_studio_delete_view(studio, view);
 }
 
 pt_named_scene *pt_studio_put_scene(pt_studio *studio, const char *name, pt_shared_scene *shared,
@@ -233,7 +270,7 @@ void pt_studio_unload_scene(pt_studio *studio, pt_named_scene *scene) {
     // NOLINTNEXTLINE(clang-analyzer-unix.Malloc)
     PT_LIST_EACH (link, &studio->views)
         if (((pt_view *)link)->setup.scene == scene)
-            pt_studio_delete_view((pt_view *)link);
+            pt_studio_delete_view(studio, (pt_view *)link);
     pt_list_remove(&scene->entry.link);
     pt_scene_release(scene->shared);
     free(scene);
@@ -250,7 +287,7 @@ void pt_studio_expire(pt_studio *studio) {
         if (!pt_list_empty(&view->accumulation->captures) || !pt_list_empty(&view->watchers))
             view->entry.last_used = view->setup.scene->entry.last_used = now;
         if (has_expired(&view->entry, now))
-            pt_studio_delete_view(view);
+            pt_studio_delete_view(studio, view);
     }
     PT_LIST_EACH (link, &studio->scenes)
         if (has_expired((pt_entry *)link, now))

@@ -28,6 +28,13 @@ typedef struct {
     pt_view_setup setup;
     pt_accumulation *accumulation; /* Has the epoch, the revision and the whole camera. */
     pt_list watchers;
+    struct {
+        char name[PT_NAME_SIZE]; /* Of its file on the keeper's shelf; empty for none. */
+        uint64_t revision;
+        uint32_t spp;
+        double at;
+        bool failed, is_last;
+    } kept; /* The keeper's, which zeroes it when the samples end. */
 } pt_view;
 
 /* Hears of each change to a view, which counts as in use meanwhile. */
@@ -49,10 +56,15 @@ typedef struct {
     pt_scheduler *scheduler;
     pt_workers *loaders;
     pt_list scenes, views;
+    pt_counters *counters;
+    char maker[PT_NAME_SIZE];
+    /* If set, it hears that a view is about to restart or to be deleted. */
+    void (*samples_end)(void *keeper, pt_view *view);
+    void *keeper;
 } pt_studio;
 
 bool pt_studio_init(pt_studio *studio, uv_loop_t *loop, pt_device *device,
-                    const pt_studio_limits *limits, pt_error *err);
+                    const pt_studio_limits *limits, pt_counters *counters, pt_error *err);
 /* Unloads every scene. Then run the loop dry, and call pt_studio_destroy. */
 void pt_studio_clear(pt_studio *studio);
 void pt_studio_destroy(pt_studio *studio);
@@ -73,9 +85,15 @@ void pt_studio_unload_scene(pt_studio *studio, pt_named_scene *scene);
 /* Checks a setup, and gives its camera. */
 bool pt_studio_check_setup(const pt_studio *studio, const pt_view_setup *setup, pt_shot *shot,
                            pt_error *err);
+/* With no view; give it a capture before returning to the loop. */
+pt_accumulation *pt_studio_accumulate(pt_studio *studio, const pt_view_setup *setup, pt_error *err);
 /* Makes the view or changes it, and restarts it if it must. A failure changes nothing. */
 pt_view *pt_studio_put_view(pt_studio *studio, const char *name, const pt_view_setup *setup,
                             pt_error *err);
-void pt_studio_delete_view(pt_view *view);
+bool pt_studio_has_room_for_view(pt_studio *studio, const char *name, pt_error *err);
+/* As pt_studio_put_view; but with `progress`, the view starts again from there. */
+pt_view *pt_studio_resume_view(pt_studio *studio, const char *name, const pt_view_setup *setup,
+                               pt_progress *progress, pt_error *err);
+void pt_studio_delete_view(pt_studio *studio, pt_view *view);
 void pt_view_watch(pt_view *view, pt_watcher *watcher);
 void pt_view_unwatch(pt_view *view, pt_watcher *watcher);

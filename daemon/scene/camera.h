@@ -31,6 +31,9 @@ typedef struct {
 
 /* Takes the camera keys that `json` has. A `name` first forgets all the others. */
 void pt_camera_keys_merge(pt_camera_keys *keys, const cJSON *json);
+/* For storing them: camera keys, and `heading` in place of a target that is only a direction. */
+cJSON *pt_camera_keys_to_json(const pt_camera_keys *keys);
+pt_camera_keys pt_camera_keys_from_json(const cJSON *json);
 /* Takes position, target and up. */
 void pt_camera_keys_pose(pt_camera_keys *keys, const pt_camera *camera);
 void pt_camera_keys_apply(const pt_camera_keys *keys, pt_box bounds, pt_camera *camera);

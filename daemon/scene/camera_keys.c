@@ -15,6 +15,8 @@ enum {
     HEADING = 1 << 8, /* `target` is only a direction, from a matrix. */
 };
 
+static const char *const names[] = {"position", "target",         "up",         "fov",
+                                    "aperture", "focus_distance", "projection", "intrinsics"};
 static const char *const projections[] = {"perspective", "orthographic", "panoramic", NULL};
 
 static void set_axes(pt_camera_keys *keys, pt_point position, pt_point forward, pt_point up) {
@@ -59,8 +61,6 @@ static void overlay(const pt_camera *v, unsigned given, pt_camera *camera) {
 }
 
 void pt_camera_keys_merge(pt_camera_keys *keys, const cJSON *json) {
-    static const char *const names[] = {"position", "target",         "up",         "fov",
-                                        "aperture", "focus_distance", "projection", "intrinsics"};
     if (pt_json_get(json, "name")) {
         keys->given = 0;
         snprintf(keys->name, sizeof keys->name, "%s", pt_json_string(json, "name", ""));
@@ -121,4 +121,25 @@ cJSON *pt_camera_to_json(const pt_camera *camera) {
                              t.z.x, t.z.y, t.z.z, 0, t.origin.x, t.origin.y, t.origin.z, 1};
     pt_json_add(json, "matrix", cJSON_CreateDoubleArray(matrix, PT_COUNT(matrix)));
     return json;
+}
+
+cJSON *pt_camera_keys_to_json(const pt_camera_keys *keys) {
+    cJSON *all = pt_camera_to_json(&keys->values), *json = cJSON_CreateObject();
+    for (size_t i = 0; i < PT_COUNT(names); i++)
+        if (keys->given >> i & 1)
+            pt_json_add(json, names[i], cJSON_DetachItemFromObjectCaseSensitive(all, names[i]));
+    if (keys->given & HEADING)
+        pt_json_add(json, "heading", pt_point_to_json(keys->values.target));
+    if (keys->name[0])
+        cJSON_AddStringToObject(json, "name", keys->name);
+    cJSON_Delete(all);
+    return json;
+}
+
+pt_camera_keys pt_camera_keys_from_json(const cJSON *json) {
+    pt_camera_keys keys = {0};
+    pt_camera_keys_merge(&keys, json);
+    if (pt_json_get(json, "heading"))
+        set_axes(&keys, keys.values.position, pt_json_point(json, "heading", 0), keys.values.up);
+    return keys;
 }

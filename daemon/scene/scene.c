@@ -1,4 +1,4 @@
-#include "daemon/scene/scene.h"
+#include "daemon/scene/edit.h"
 
 #include "base/text.h"
 #include "daemon/scene/animation.h"
@@ -126,6 +126,17 @@ void pt_scene_destroy(pt_scene *scene) {
         pt_source_free(&scene->source);
     }
     free(scene);
+}
+
+bool pt_scene_print(const pt_scene *scene, bool canonical, pt_buffer *out, pt_error *err) {
+    cJSON *moved =
+        scene->borrows ? pt_patched_document(scene, &(cJSON){.type = cJSON_Object}, err) : NULL;
+    if (scene->borrows && !moved)
+        return false;
+    (canonical ? pt_json_print_canonical : pt_json_print)(out,
+                                                          moved ? moved : scene->source.document);
+    cJSON_Delete(moved);
+    return pt_buffer_check(out, err);
 }
 
 bool pt_scene_pose(const pt_scene *scene, const pt_timing *timing, pt_pose *pose, pt_error *err) {

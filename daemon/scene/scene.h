@@ -35,6 +35,9 @@ void pt_scene_destroy(pt_scene *scene);
 /* The last step of making one: its pose at rest, and what describes it. */
 bool pt_scene_complete(pt_scene *scene, const pt_pose *base, pt_error *err);
 
+/* Appends its document, maybe with sorted keys. Not on the loop thread. */
+bool pt_scene_print(const pt_scene *scene, bool canonical, pt_buffer *out, pt_error *err);
+
 /* Whether the timing needs a pose other than the one at rest. */
 static inline bool pt_scene_moves(const pt_scene *scene, const pt_timing *timing) {
     return timing->timed && scene->source.animated;

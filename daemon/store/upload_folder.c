@@ -39,10 +39,10 @@ static bool take(pt_upload_folder *folder, const char *path) {
 
 /* Daemons that share a state folder could not keep each other's uploads from eviction. */
 static bool open_in_state(pt_upload_folder *folder, pt_error *err) {
-    for (unsigned number = 0;; number++) {
+    for (folder->number = 0;; folder->number++) {
         char path[PATH_MAX], name[16];
         snprintf(path, sizeof path, "%s", folder->state);
-        snprintf(name, sizeof name, "%u", number);
+        snprintf(name, sizeof name, "%u", folder->number);
         if (make_below(path, "uploads") && make_below(path, "v1") && make_below(path, name) &&
             take(folder, path))
             return true;

@@ -13,6 +13,7 @@
 typedef struct {
     const char *state;
     char path[PATH_MAX]; /* Absolute. Empty until it is open. */
+    unsigned number;
     int lock;
 } pt_upload_folder;
 

@@ -11,7 +11,7 @@
 struct pt_upload_set {
     pt_uploads *uploads;
     size_t holders, count;
-    cJSON *files;
+    cJSON *files, *hashes;
     pt_upload *held[];
 };
 
@@ -44,8 +44,9 @@ static bool add_file(pt_upload_set *set, const cJSON *file, pt_map *seen, pt_err
         return false;
     set->held[set->count++] = upload;
     set->uploads->held_bytes += upload->holders++ ? 0 : upload->file.size;
-    return cJSON_AddStringToObject(set->files, path,
-                                   pt_upload_path(&set->uploads->folder, &upload->file, on_disk)) ||
+    pt_upload_path(&set->uploads->folder, &upload->file, on_disk);
+    return (cJSON_AddStringToObject(set->files, path, on_disk) &&
+            cJSON_AddStringToObject(set->hashes, path, upload->file.hash)) ||
            pt_fail(err, PT_E_OUT_OF_MEMORY, "out of host memory");
 }
 
@@ -54,7 +55,10 @@ pt_upload_set *pt_upload_set_create(pt_uploads *uploads, const cJSON *files, pt_
     pt_upload_set *set = pt_alloc(1, sizeof *set + count * sizeof(pt_upload *), err);
     if (!set)
         return NULL;
-    *set = (pt_upload_set){.uploads = uploads, .holders = 1, .files = cJSON_CreateObject()};
+    *set = (pt_upload_set){.uploads = uploads,
+                           .holders = 1,
+                           .files = cJSON_CreateObject(),
+                           .hashes = cJSON_CreateObject()};
     pt_map seen = {0};
     const cJSON *file = files->child;
     while (file && add_file(set, file, &seen, err))
@@ -82,9 +86,14 @@ void pt_upload_set_release(pt_upload_set *set) {
         pt_upload_use(set->uploads, upload);
     }
     cJSON_Delete(set->files);
+    cJSON_Delete(set->hashes);
     free(set);
 }
 
 const cJSON *pt_upload_set_files(const pt_upload_set *set) {
     return set ? set->files : NULL;
+}
+
+const cJSON *pt_upload_set_hashes(const pt_upload_set *set) {
+    return set ? set->hashes : NULL;
 }

@@ -52,6 +52,11 @@ void pt_uploads_destroy(pt_uploads *uploads) {
     free(uploads);
 }
 
+int pt_uploads_tenant(const pt_uploads *uploads) {
+    const pt_upload_folder *folder = &uploads->folder;
+    return folder->state && folder->path[0] ? (int)folder->number : -1;
+}
+
 pt_upload_state pt_uploads_look_up(pt_uploads *uploads, const char *hash) {
     pt_upload *upload = pt_upload_find(uploads, hash);
     if (!upload)

@@ -16,6 +16,10 @@ pt_uploads *pt_uploads_create(uv_loop_t *loop, const char *state, uint64_t max_f
 /* Call when the loop has run dry. NULL is fine. */
 void pt_uploads_destroy(pt_uploads *uploads);
 
+/* Which of the daemons that share the state folder this one is, from 0; or -1 if it has no place
+ * there. Call it before the loop runs. */
+int pt_uploads_tenant(const pt_uploads *uploads);
+
 typedef struct {
     uint64_t offset; /* The bytes that are there. */
     bool is_complete;
@@ -42,8 +46,10 @@ typedef struct pt_upload_set pt_upload_set;
 
 /* From an object of relative paths and hashes. The caller is its first holder. */
 pt_upload_set *pt_upload_set_create(pt_uploads *uploads, const cJSON *files, pt_error *err);
-/* NULL is fine for these three. */
+/* NULL is fine for these four. */
 pt_upload_set *pt_upload_set_hold(pt_upload_set *set);
 void pt_upload_set_release(pt_upload_set *set);
 /* For pt_import_policy. It never changes, so any thread may read it while the set is held. */
 const cJSON *pt_upload_set_files(const pt_upload_set *set);
+/* As they were given. */
+const cJSON *pt_upload_set_hashes(const pt_upload_set *set);

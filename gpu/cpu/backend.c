@@ -139,6 +139,9 @@ pt_backend *pt_cpu_open(pt_error *err) {
     }
     pt_device_info *info = &cpu->base.info;
     info->backend = "cpu";
+    info->rails = 2;
+    info->brief_samples = 1 << 16;
+    snprintf(info->kind, sizeof info->kind, "%s", cpu->kernels->instructions);
     info->memory_bytes = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
     snprintf(info->name, sizeof info->name, "CPU, %u thread%s, %s", pt_thread_count(),
              pt_thread_count() == 1 ? "" : "s", cpu->kernels->instructions);

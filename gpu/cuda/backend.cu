@@ -17,8 +17,8 @@ bool pt_cuda_check(pt_cuda *cuda, cudaError_t status, const char *call, pt_error
         return true;
     /* This clears an ordinary error. A sticky one comes back from every later call. */
     cudaGetLastError();
-    if (status != cudaErrorMemoryAllocation && cuda->stream) {
-        cudaError_t again = cudaStreamQuery(cuda->stream);
+    if (status != cudaErrorMemoryAllocation && cuda->rails->stream) {
+        cudaError_t again = cudaStreamQuery(cuda->rails->stream);
         if (again != cudaSuccess && again != cudaErrorNotReady)
             __atomic_store_n(&cuda->base.lost, true, __ATOMIC_RELAXED);
     }
@@ -29,9 +29,11 @@ bool pt_cuda_check(pt_cuda *cuda, cudaError_t status, const char *call, pt_error
 static void cuda_close(pt_backend *backend) {
     pt_cuda *cuda = (pt_cuda *)backend;
     pt_error problem, *err = &problem;
-    pt_launcher_destroy(cuda);
-    if (cuda->stream && !pt_backend_is_lost(backend) && !PT_CUDA(cudaStreamDestroy(cuda->stream)))
-        pt_log(PT_LOG_WARNING, "%s", err->message);
+    for (pt_rail &rail : cuda->rails) {
+        pt_launcher_destroy(cuda, &rail);
+        if (rail.stream && !pt_backend_is_lost(backend) && !PT_CUDA(cudaStreamDestroy(rail.stream)))
+            pt_log(PT_LOG_WARNING, "%s", err->message);
+    }
     free(cuda);
 }
 
@@ -115,11 +117,16 @@ static bool start_card(pt_cuda *cuda, pt_error *err) {
     cuda->base.info.backend = "cuda";
     cuda->base.info.memory_bytes = properties.totalGlobalMem;
     snprintf(cuda->base.info.name, sizeof cuda->base.info.name, "%.127s", properties.name);
+    memcpy(cuda->base.info.kind, cuda->base.info.name, sizeof cuda->base.info.kind);
+    cuda->base.info.rails = PT_MAX_RAILS;
+    cuda->base.info.brief_samples = cuda->multiprocessors << 15;
+    for (pt_rail &rail : cuda->rails)
+        if (!PT_CUDA(cudaStreamCreateWithFlags(&rail.stream, cudaStreamNonBlocking)))
+            return false;
     cudaMemPool_t pool;
     uint64_t keeps = POOL_KEEPS_BYTES;
     return PT_CUDA(cudaDeviceGetDefaultMemPool(&pool, cuda->ordinal)) &&
-           PT_CUDA(cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &keeps)) &&
-           PT_CUDA(cudaStreamCreateWithFlags(&cuda->stream, cudaStreamNonBlocking));
+           PT_CUDA(cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &keeps));
 }
 
 pt_backend *pt_cuda_open(int ordinal, pt_error *err) {

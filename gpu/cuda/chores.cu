@@ -25,7 +25,8 @@ bool pt_cuda_run_chore(pt_backend *backend, pt_chore_kind kind, const pt_chore *
     pt_cuda *cuda = (pt_cuda *)backend;
     pt_chore chore = *wanted;
     /* An edit must not queue behind the rendering. */
-    cudaStream_t stream = kind == PT_CHORE_empty ? cudaStreamPerThread : cuda->stream;
+    cudaStream_t stream =
+        kind == PT_CHORE_empty ? cudaStreamPerThread : cuda->rails[chore.job.rail].stream;
     if (!PT_CUDA(cudaSetDevice(cuda->ordinal)) ||
         (output && !PT_CUDA(cudaMallocAsync(&chore.output, bytes, stream))))
         return false;

@@ -15,12 +15,16 @@ extern "C" {
 #define PT_ALL_LANES 0xffffffffu
 #define PT_BLOCK 128
 
+struct pt_rail {
+    cudaStream_t stream; /* For all that touches its films. */
+    struct pt_launcher *launcher;
+};
+
 struct pt_cuda {
     pt_backend base;
     int ordinal;
     int multiprocessors;
-    cudaStream_t stream; /* For all that touches a film. */
-    struct pt_launcher *launcher;
+    pt_rail rails[PT_MAX_RAILS];
 };
 
 /* Records a failed call in err, and notes if the device is lost. */
@@ -29,7 +33,7 @@ bool pt_cuda_check(pt_cuda *cuda, cudaError_t status, const char *call, pt_error
 
 bool pt_cuda_render(pt_backend *backend, const pt_job *job, uint32_t features, pt_schedule schedule,
                     uint64_t *rays, pt_error *err);
-void pt_launcher_destroy(pt_cuda *cuda);
+void pt_launcher_destroy(pt_cuda *cuda, pt_rail *rail);
 
 bool pt_cuda_create_texture(pt_backend *backend, const pt_texture_data *data,
                             pt_backend_texture *texture, pt_error *err);

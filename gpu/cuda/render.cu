@@ -36,8 +36,8 @@ struct pt_launcher {
     cudaEvent_t reported;
 };
 
-void pt_launcher_destroy(pt_cuda *cuda) {
-    pt_launcher *launcher = cuda->launcher;
+void pt_launcher_destroy(pt_cuda *cuda, pt_rail *rail) {
+    pt_launcher *launcher = rail->launcher;
     if (!launcher)
         return;
     pt_error problem, *err = &problem;
@@ -49,23 +49,24 @@ void pt_launcher_destroy(pt_cuda *cuda) {
     if (!clean)
         pt_log(PT_LOG_WARNING, "%s", err->message);
     free(launcher);
-    cuda->launcher = nullptr;
+    rail->launcher = nullptr;
 }
 
-static bool create_launcher(pt_cuda *cuda, pt_error *err) {
-    pt_launcher *launcher = cuda->launcher = (pt_launcher *)pt_alloc(1, sizeof *launcher, err);
+static bool create_launcher(pt_cuda *cuda, pt_rail *rail, pt_error *err) {
+    pt_launcher *launcher = rail->launcher = (pt_launcher *)pt_alloc(1, sizeof *launcher, err);
     if (launcher && PT_CUDA(cudaMalloc(&launcher->rounds, 2 * sizeof(pt_round))) &&
         PT_CUDA(cudaMallocHost(&launcher->report, sizeof(pt_round))) &&
         PT_CUDA(cudaEventCreateWithFlags(&launcher->reported, cudaEventDisableTiming)))
         return true;
-    pt_launcher_destroy(cuda);
+    pt_launcher_destroy(cuda, rail);
     return false;
 }
 
 /* One block for all of these arrays, each with a field for every path. */
 template <typename... Fields>
-static bool create_arrays(pt_cuda *cuda, char **block, pt_error *err, Fields *&...arrays) {
-    size_t capacity = cuda->launcher->wave.capacity, bytes = capacity * (sizeof(Fields) + ...);
+static bool create_arrays(pt_cuda *cuda, size_t capacity, char **block, pt_error *err,
+                          Fields *&...arrays) {
+    size_t bytes = capacity * (sizeof(Fields) + ...);
     char *memory = nullptr;
     if (!PT_CUDA(cudaMalloc(&memory, bytes)))
         return pt_fail_in(err, "%zu bytes of device memory for paths", bytes);
@@ -75,18 +76,19 @@ static bool create_arrays(pt_cuda *cuda, char **block, pt_error *err, Fields *&.
     return true;
 }
 
-static bool create_queues(pt_cuda *cuda, bool volumes, pt_error *err) {
-    pt_launcher *launcher = cuda->launcher;
+static bool create_queues(pt_cuda *cuda, pt_rail *rail, bool volumes, pt_error *err) {
+    pt_launcher *launcher = rail->launcher;
     pt_wave &w = launcher->wave;
-    w.capacity = cuda->multiprocessors * PATHS_PER_MULTIPROCESSOR;
+    /* The other rails are for small pictures. */
+    w.capacity = cuda->multiprocessors * PATHS_PER_MULTIPROCESSOR / (rail == cuda->rails ? 1 : 8);
     return (launcher->queues ||
-            create_arrays(cuda, &launcher->queues, err, w.paths.origin, w.paths.direction,
-                          w.paths.throughput, w.paths.normal, w.next_paths.origin,
-                          w.next_paths.direction, w.next_paths.throughput, w.next_paths.normal,
-                          w.shadows.origin, w.shadows.direction, w.shadows.radiance, w.hits,
-                          w.hit_instances)) &&
+            create_arrays(cuda, w.capacity, &launcher->queues, err, w.paths.origin,
+                          w.paths.direction, w.paths.throughput, w.paths.normal,
+                          w.next_paths.origin, w.next_paths.direction, w.next_paths.throughput,
+                          w.next_paths.normal, w.shadows.origin, w.shadows.direction,
+                          w.shadows.radiance, w.hits, w.hit_instances)) &&
            (!volumes || launcher->volume_queues ||
-            create_arrays(cuda, &launcher->volume_queues, err, w.paths.volumes,
+            create_arrays(cuda, w.capacity, &launcher->volume_queues, err, w.paths.volumes,
                           w.next_paths.volumes, w.shadows.solids, w.shadows.hits));
 }
 
@@ -109,8 +111,8 @@ static bool resident_blocks(pt_cuda *cuda, Kernel kernel, int *blocks, pt_error 
  * while its rays are being traced, so the device never waits for it. */
 static bool run_rounds(pt_cuda *cuda, const pt_job &job, uint32_t features, uint32_t tail,
                        pt_wave &wave, pt_error *err) {
-    pt_launcher *launcher = cuda->launcher;
-    cudaStream_t stream = cuda->stream;
+    pt_launcher *launcher = cuda->rails[job.rail].launcher;
+    cudaStream_t stream = cuda->rails[job.rail].stream;
     pt_wave_kernel trace = tracing_kernel(features);
     pt_shader shade = pt_shading_kernel(features);
     auto top_up = features & (PT_FEATURE_MOTION | PT_FEATURE_PHILOX)
@@ -142,15 +144,17 @@ static bool run_rounds(pt_cuda *cuda, const pt_job &job, uint32_t features, uint
 bool pt_cuda_render(pt_backend *backend, const pt_job *job, uint32_t features, pt_schedule schedule,
                     uint64_t *rays, pt_error *err) {
     pt_cuda *cuda = (pt_cuda *)backend;
-    if (!PT_CUDA(cudaSetDevice(cuda->ordinal)) || (!cuda->launcher && !create_launcher(cuda, err)))
+    pt_rail *rail = &cuda->rails[job->rail];
+    if (!PT_CUDA(cudaSetDevice(cuda->ordinal)) ||
+        (!rail->launcher && !create_launcher(cuda, rail, err)))
         return false;
-    pt_launcher *launcher = cuda->launcher;
+    pt_launcher *launcher = rail->launcher;
     pt_wave_kernel finish = pt_finishing_kernel(features);
     uint32_t tail = cuda->multiprocessors * TAIL_PER_MULTIPROCESSOR;
     bool wavefront = schedule == PT_SCHEDULE_AUTO
                          ? job->slice.pixel_count * job->slice.sample_count > tail
                          : schedule == PT_SCHEDULE_WAVEFRONT;
-    if (wavefront && !create_queues(cuda, features & PT_FEATURE_VOLUMES, err))
+    if (wavefront && !create_queues(cuda, rail, features & PT_FEATURE_VOLUMES, err))
         return false;
 
     pt_wave wave = launcher->wave;
@@ -158,16 +162,16 @@ bool pt_cuda_render(pt_backend *backend, const pt_job *job, uint32_t features, p
     wave.next_round = &launcher->rounds[1];
     int finish_blocks = 0;
     if (!resident_blocks(cuda, finish, &finish_blocks, err) ||
-        !PT_CUDA(cudaMemsetAsync(wave.round, 0, sizeof(pt_round), cuda->stream)) ||
+        !PT_CUDA(cudaMemsetAsync(wave.round, 0, sizeof(pt_round), rail->stream)) ||
         (wavefront &&
          !run_rounds(cuda, *job, features, schedule == PT_SCHEDULE_AUTO ? tail : 0, wave, err)))
         return false;
     if (!pt_backend_is_interrupted(backend))
-        finish<<<finish_blocks, PT_BLOCK, 0, cuda->stream>>>(*job, wave);
+        finish<<<finish_blocks, PT_BLOCK, 0, rail->stream>>>(*job, wave);
     if (!PT_CUDA(cudaGetLastError()) ||
         !PT_CUDA(cudaMemcpyAsync(launcher->report, wave.round, sizeof(pt_round),
-                                 cudaMemcpyDeviceToHost, cuda->stream)) ||
-        !PT_CUDA(cudaStreamSynchronize(cuda->stream)))
+                                 cudaMemcpyDeviceToHost, rail->stream)) ||
+        !PT_CUDA(cudaStreamSynchronize(rail->stream)))
         return false;
     *rays += launcher->report->rays;
     return true;

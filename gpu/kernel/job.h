@@ -87,7 +87,7 @@ typedef struct {
     pt_slice slice;
     uint32_t slot_for_each_sample; /* Of the slice; or else for each open pixel. */
     uint32_t camera_interior;      /* The solid that the camera is in, or 0. */
-    uint32_t unused;
+    uint32_t rail;                 /* Only for the back end: see device.h. */
     pt_kernel_settings settings;
 } pt_job;
 

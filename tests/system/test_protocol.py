@@ -8,6 +8,7 @@ import subprocess
 import jsonschema
 import pytest
 from documents import BALL, ENDLESS, SMALL
+from films import film, upload
 from harness import ROOT, Client
 from PIL import Image
 
@@ -210,7 +211,12 @@ def test_a_token_guards_tcp_but_not_unix_sockets(start_daemon, tmp_path):
     assert "sesame" not in daemon.log
 
 
-def test_every_example_runs_and_its_result_is_as_described(client):
+def test_every_example_runs_and_its_result_is_as_described(start_daemon, tmp_path):
+    with start_daemon("--state", tmp_path).connect() as client:
+        run_every_example(client)
+
+
+def run_every_example(client):
     commands = json.loads((ROOT / "protocol" / "commands.json").read_text())["commands"]
     methods = client.call("rpc.discover")["methods"]
     assert [method["name"] for method in methods] == list(commands)
@@ -222,7 +228,10 @@ def test_every_example_runs_and_its_result_is_as_described(client):
         if name == "cancel":
             assert client.error(name, **commands[name]["example"]).kind == "not_found"
             continue
-        result = client.call(name, **commands[name]["example"])
+        example = commands[name]["example"]
+        if name == "film.merge":
+            example = {**example, "films": [upload(client, film(client, **SMALL))]}
+        result = client.call(name, **example)
         jsonschema.validate(result, {**schema, "additionalProperties": False})
 
 

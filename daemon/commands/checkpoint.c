@@ -1,0 +1,127 @@
+/* checkpoint.save, checkpoint.list and checkpoint.delete. */
+#include "daemon/commands/handlers.h"
+
+#include "daemon/store/film_file.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+static void saved(void *context, const pt_frame *frame, size_t size, const pt_error *err) {
+    pt_call *call = context;
+    if (!frame) {
+        pt_call_finish(call, NULL, err);
+        return;
+    }
+    const char *view = pt_name_param(call, "view");
+    cJSON *result = cJSON_CreateObject();
+    cJSON_AddStringToObject(result, "name", pt_json_string(call->params, "name", view));
+    cJSON_AddStringToObject(result, "view", view);
+    cJSON_AddNumberToObject(result, "spp", frame->spp);
+    cJSON_AddNumberToObject(result, "size", (double)size);
+    pt_call_reply(call, result);
+}
+
+static void abandon_save(void *save) {
+    pt_save_abandon(save);
+}
+
+static void describe(const void *work, cJSON *progress) {
+    (void)work;
+    cJSON_AddStringToObject(progress, "stage", "storing");
+}
+
+bool pt_command_checkpoint_save(pt_call *call, pt_error *err) {
+    static const pt_job_kind kind = {abandon_save, describe};
+    pt_keeper *keeper = &call->service->keeper;
+    pt_save_order order = {pt_keeper_shelf(keeper, err),
+                           pt_json_string(call->params, "name", pt_name_param(call, "view")), false,
+                           saved, call};
+    char path[PATH_MAX];
+    pt_view *view = order.shelf && pt_shelf_path(order.shelf, order.name, path, err)
+                        ? pt_studio_find_view(keeper->studio, pt_name_param(call, "view"), err)
+                        : NULL;
+    pt_save *save = view && pt_call_scene(call, view->setup.scene->entry.name, err)
+                        ? pt_save_start(keeper, view, &order, err)
+                        : NULL;
+    return save && pt_call_becomes_job(call, &kind, save);
+}
+
+typedef struct {
+    pt_task task;
+    pt_call *call; /* NULL once it has been abandoned. */
+    const pt_shelf *shelf;
+    char name[PT_NAME_SIZE];
+    cJSON *result;
+    pt_error error;
+} shelf_job;
+
+static void add_samples(const pt_shelf *shelf, const char *name, cJSON *json) {
+    char path[PATH_MAX];
+    pt_error err;
+    cJSON *header = pt_shelf_path(shelf, name, path, &err) ? pt_film_file_peek(path, &err) : NULL;
+    if (header)
+        cJSON_AddNumberToObject(json, "spp", pt_json_number(header, "spp", 0));
+    else
+        cJSON_AddStringToObject(json, "error", err.message);
+    cJSON_Delete(header);
+}
+
+static void list(pt_task *task) {
+    shelf_job *job = (shelf_job *)task;
+    pt_buffer items = {0};
+    cJSON *all = cJSON_AddArrayToObject(job->result, "checkpoints");
+    bool listed = pt_shelf_list(job->shelf, &items, &job->error);
+    for (uint32_t i = 0; listed && i < PT_ITEM_COUNT(items, pt_shelf_item); i++) {
+        const pt_shelf_item *item = &PT_ITEMS(items, pt_shelf_item)[i];
+        cJSON *json = cJSON_CreateObject();
+        cJSON_AddStringToObject(json, "name", item->name);
+        cJSON_AddNumberToObject(json, "size", (double)item->size);
+        cJSON_AddNumberToObject(json, "saved", item->saved);
+        add_samples(job->shelf, item->name, json);
+        pt_json_push(all, json);
+    }
+    pt_buffer_free(&items);
+}
+
+static void delete_one(pt_task *task) {
+    shelf_job *job = (shelf_job *)task;
+    cJSON_AddStringToObject(job->result, "name", job->name);
+    if (!pt_shelf_remove(job->shelf, job->name, &job->error))
+        pt_error_prepend(&job->error, "the checkpoint \"%s\"", job->name);
+}
+
+static void answer(pt_task *task) {
+    shelf_job *job = (shelf_job *)task;
+    if (job->call && !job->error.kind) {
+        pt_call_reply(job->call, job->result);
+    } else {
+        cJSON_Delete(job->result);
+        if (job->call)
+            pt_call_finish(job->call, NULL, &job->error);
+    }
+    free(job);
+}
+
+static void abandon_job(void *work) {
+    ((shelf_job *)work)->call = NULL;
+}
+
+static bool run_on_shelf(pt_call *call, void (*work)(pt_task *), pt_error *err) {
+    static const pt_job_kind kind = {abandon_job, describe};
+    const pt_shelf *shelf = pt_keeper_shelf(&call->service->keeper, err);
+    shelf_job *job = shelf ? pt_alloc(1, sizeof *job, err) : NULL;
+    if (!job)
+        return false;
+    *job = (shelf_job){.call = call, .shelf = shelf, .result = cJSON_CreateObject()};
+    snprintf(job->name, sizeof job->name, "%s", pt_json_string(call->params, "name", ""));
+    pt_workers_submit(call->service->keeper.disk, &job->task, work, answer);
+    return pt_call_becomes_job(call, &kind, job);
+}
+
+bool pt_command_checkpoint_list(pt_call *call, pt_error *err) {
+    return run_on_shelf(call, list, err);
+}
+
+bool pt_command_checkpoint_delete(pt_call *call, pt_error *err) {
+    return run_on_shelf(call, delete_one, err);
+}

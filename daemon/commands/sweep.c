@@ -1,0 +1,229 @@
+/* sweep. A window of variants is under way at once, so that patching, rendering, encoding and
+ * sending overlap. It moves on only as the client reads. */
+#include "daemon/commands/handlers.h"
+
+#include "daemon/commands/take.h"
+#include "daemon/render/load.h"
+#include "protocol/catalog.h"
+
+#include <stdlib.h>
+
+/* The window holds at most this many variants, and takes no more once it has these bytes, or this
+ * many times the device's brief_samples still to render. */
+enum { WINDOW = 48, WINDOW_BYTES = 512 << 20, WINDOW_BRIEFS = 8 };
+
+typedef struct sweep sweep;
+
+typedef struct {
+    sweep *sweep;
+    pt_take *take; /* NULL once it has its event. */
+    double samples, bytes;
+    pt_reply event;
+} variant;
+
+struct sweep {
+    pt_call *call;
+    pt_stream stream;
+    pt_load *patching;
+    pt_named_scene scene; /* Its own, with a hold. */
+    pt_view_setup setup;
+    const cJSON *next;
+    uint32_t count, started, sent, failed;
+    double samples, bytes; /* Of the window. */
+    variant window[WINDOW];
+};
+
+static void destroy(void *work) {
+    sweep *s = work;
+    if (s->patching)
+        pt_load_abandon(s->patching);
+    /* The last first, or each would start on the device just before it is given up. */
+    while (s->started > s->sent) {
+        variant *v = &s->window[--s->started % WINDOW];
+        if (v->take)
+            pt_take_abandon(v->take);
+        pt_reply_free(&v->event);
+    }
+    pt_stream_close(&s->stream);
+    pt_scene_release(s->scene.shared);
+    free(s);
+}
+
+static void end(sweep *s, const pt_error *err) {
+    pt_call *call = s->call;
+    cJSON *result = err ? NULL : cJSON_CreateObject();
+    cJSON_AddNumberToObject(result, "count", s->count);
+    cJSON_AddNumberToObject(result, "failed", s->failed);
+    destroy(s);
+    if (err)
+        pt_call_finish(call, NULL, err);
+    else
+        pt_call_reply(call, result);
+}
+
+static void leave_device(variant *v) {
+    v->sweep->samples -= v->samples;
+    v->samples = 0;
+}
+
+static void settle(variant *v, const pt_reply *reply, const pt_error *err) {
+    v->take = NULL;
+    v->event = reply ? *reply : (pt_reply){.result = cJSON_CreateObject()};
+    leave_device(v);
+    if (!reply) {
+        pt_add_error(v->event.result, err);
+        v->sweep->failed++;
+    }
+}
+
+static void fill_window(sweep *s);
+static void advance(sweep *s);
+
+static void developed(void *owner) {
+    variant *v = owner;
+    leave_device(v);
+    fill_window(v->sweep);
+}
+
+static void finished(void *owner, pt_reply *reply, const pt_error *err) {
+    variant *v = owner;
+    settle(v, reply, err);
+    advance(v->sweep);
+}
+
+static bool read_outputs(const sweep *s, const cJSON *json, uint32_t passes, pt_outputs *outputs,
+                         pt_error *err) {
+    pt_call call = *s->call;
+    call.params = cJSON_CreateObject();
+    bool good = call.params != NULL;
+    /* A lookup finds the first of two equal keys. */
+    for (int base = 0; base < 2; base++)
+        for (cJSON *key = (base ? s->call->params : json)->child; good && key; key = key->next)
+            good = cJSON_AddItemReferenceToObject(call.params, key->string, key);
+    good = (good || pt_no_room_for_document(err)) && pt_outputs_read(outputs, &call, passes, err);
+    cJSON_Delete(call.params);
+    return good &&
+           (outputs->how != PT_ATTACH_RAW ||
+            pt_fail(err, PT_E_INVALID_PARAMS,
+                    "encoding: \"raw\" sends one file; a sweep needs \"binary\" or \"base64\""));
+}
+
+static pt_take *start_variant(variant *v, const cJSON *json, pt_error *err) {
+    sweep *s = v->sweep;
+    pt_view_setup setup = s->setup;
+    pt_outputs outputs;
+    if (!cJSON_IsObject(json)) {
+        pt_error_set(err, PT_E_INVALID_PARAMS, "a variant must be an object");
+        return NULL;
+    }
+    if (!pt_schema_check(pt_catalog_definition("variant"), json, "key", err))
+        return NULL;
+    pt_setup_merge(&setup, json);
+    if (!read_outputs(s, json, setup.settings.passes, &outputs, err))
+        return NULL;
+    const cJSON *patch = pt_json_get(json, "patch");
+    pt_rectangle region = pt_settings_region(&setup.settings);
+    double pixels = (double)region.width * region.height;
+    /* Roughly. A patch may change all of the scene, or next to nothing. */
+    v->bytes = pixels * (48 + 32 * outputs.wishes.count) +
+               (patch ? (double)s->scene.shared->scene->memory_bytes : 0);
+    v->samples = pixels * setup.settings.spp;
+    s->bytes += v->bytes;
+    s->samples += v->samples;
+    return pt_take_render(s->call->service, &setup, patch, &outputs,
+                          (pt_take_listener){finished, developed, v}, err);
+}
+
+static bool has_room(const sweep *s) {
+    double brief = pt_device_describe(s->call->service->studio.device)->brief_samples;
+    uint32_t held = s->started - s->sent;
+    return !held || (held < WINDOW && s->samples < WINDOW_BRIEFS * brief &&
+                     (s->bytes < WINDOW_BYTES || (held == 1 && s->samples <= 0)));
+}
+
+static void fill_window(sweep *s) {
+    for (; s->next && has_room(s); s->next = s->next->next) {
+        variant *v = &s->window[s->started++ % WINDOW];
+        pt_error err;
+        *v = (variant){s};
+        if (!(v->take = start_variant(v, s->next, &err)))
+            settle(v, NULL, &err);
+    }
+}
+
+static void advance(sweep *s) {
+    if (s->patching)
+        return;
+    for (fill_window(s); s->sent < s->started; fill_window(s)) {
+        variant *v = &s->window[s->sent % WINDOW];
+        if (v->take || !pt_stream_is_ready(&s->stream))
+            return;
+        if (!cJSON_AddNumberToObject(v->event.result, "index", s->sent)) {
+            end(s, &(pt_error){PT_E_OUT_OF_MEMORY, "out of host memory for an event"});
+            return;
+        }
+        s->sent++;
+        s->bytes -= v->bytes;
+        pt_stream_send(&s->stream, "frame", &v->event);
+    }
+    end(s, NULL);
+}
+
+static void ready(pt_stream *stream) {
+    advance(PT_OWNER(stream, sweep, stream));
+}
+
+static void closed(pt_stream *stream) {
+    end(PT_OWNER(stream, sweep, stream), &(pt_error){PT_E_CANCELLED, "the client hung up"});
+}
+
+static void patched(void *context, pt_shared_scene *base, pt_shared_scene *scene,
+                    const cJSON *warnings, const pt_error *err) {
+    (void)warnings;
+    sweep *s = context;
+    s->patching = NULL;
+    if (!scene) {
+        end(s, err);
+        return;
+    }
+    s->scene.shared = pt_scene_hold(scene);
+    pt_scene_release(base);
+    advance(s);
+}
+
+static void describe(const void *work, cJSON *progress) {
+    const sweep *s = work;
+    cJSON_AddStringToObject(progress, "stage",
+                            s->patching ? pt_load_stage(s->patching) : "rendering");
+    cJSON_AddNumberToObject(progress, "done", s->sent);
+    cJSON_AddNumberToObject(progress, "count", s->count);
+}
+
+bool pt_command_sweep(pt_call *call, pt_error *err) {
+    static const pt_stream_kind stream_kind = {ready, closed, true};
+    static const pt_job_kind job_kind = {destroy, describe};
+    const pt_named_scene *named = pt_call_scene(call, pt_name_param(call, "scene"), err);
+    sweep *s = named ? pt_alloc(1, sizeof *s, err) : NULL;
+    if (!s)
+        return false;
+    const cJSON *variants = pt_json_get(call->params, "variants");
+    *s = (sweep){.call = call,
+                 .scene = *named,
+                 .setup = {&s->scene, pt_default_settings()},
+                 .next = variants->child,
+                 .count = (uint32_t)cJSON_GetArraySize(variants)};
+    pt_setup_merge(&s->setup, call->params);
+    pt_load_order order = {.base = pt_scene_hold(named->shared),
+                           .patch = pt_json_get(call->params, "patch"),
+                           .finished = patched,
+                           .context = s};
+    pt_outputs outputs;
+    if (!read_outputs(s, &(cJSON){.type = cJSON_Object}, s->setup.settings.passes, &outputs, err) ||
+        !pt_stream_open(&s->stream, &stream_kind, call, err) ||
+        (order.patch && !(s->patching = pt_load_start(&call->service->studio, &order, err)))) {
+        destroy(s);
+        return false;
+    }
+    s->stream.answered = true; /* Being ready starts it. */
+    return pt_call_becomes_job(call, &job_kind, s);
+}
