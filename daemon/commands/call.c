@@ -22,8 +22,8 @@ bool pt_service_init(pt_service *service, uv_loop_t *loop, pt_device *device,
     service->started = pt_now();
     pt_list_init(&service->jobs);
     uv_timer_init(loop, &service->timer);
-    service->keeper = (pt_keeper){&service->studio, service->uploads, service->state,
-                                  service->checkpoint_seconds, run_waiting_calls};
+    service->keeper =
+        (pt_keeper){&service->studio, service->uploads, service->state, run_waiting_calls};
     if (!pt_studio_init(&service->studio, loop, device, limits, &service->counters, err) ||
         !(service->coders = pt_workers_create(loop, MOST_CODERS, err)) ||
         !pt_keeper_start(&service->keeper, loop, err))
@@ -89,7 +89,7 @@ static void tick(uv_timer_t *timer) {
         pt_call_cancel(call, &reason);
     }
     pt_studio_expire(&service->studio);
-    pt_keeper_tick(&service->keeper);
+    pt_keeper_tick(&service->keeper, service->checkpoint_seconds);
     if (service->draining && pt_list_empty(&service->jobs) && pt_keeper_close(&service->keeper)) {
         service->stopped = true;
         uv_timer_stop(timer);

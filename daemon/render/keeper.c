@@ -71,7 +71,7 @@ static void saved(void *keeper, const pt_frame *frame, size_t size, const pt_err
 
 /* A finished picture that a client has had is no work to lose, unless an earlier file of its view
  * would come back instead. */
-static bool is_due(const pt_keeper *k, const pt_view *view, double now) {
+static bool is_due(const pt_keeper *k, const pt_view *view, double period, double now) {
     const pt_accumulation *a = view->accumulation;
     bool done = pt_accumulation_is_done(a);
     if (a->error.kind || (view->kept.revision == a->revision && view->kept.spp == a->spp) ||
@@ -80,7 +80,7 @@ static bool is_due(const pt_keeper *k, const pt_view *view, double now) {
     if (k->closing)
         return !view->kept.is_last;
     bool just_finished = done && view->kept.spp && view->kept.spp < a->spp && !view->kept.failed;
-    return k->period > 0 && (just_finished || now - view->kept.at >= k->period);
+    return period > 0 && (just_finished || now - view->kept.at >= period);
 }
 
 static void save_view(pt_keeper *k, pt_view *view) {
@@ -97,7 +97,7 @@ static void save_view(pt_keeper *k, pt_view *view) {
         saved(k, NULL, 0, &err);
 }
 
-void pt_keeper_tick(pt_keeper *k) {
+void pt_keeper_tick(pt_keeper *k, double period) {
     if (k->unusable.kind)
         return;
     double now = pt_now();
@@ -105,7 +105,7 @@ void pt_keeper_tick(pt_keeper *k) {
     PT_LIST_EACH (link, &k->studio->views) {
         pt_view *view = (pt_view *)link;
         view->kept.at = view->kept.at > 0 ? view->kept.at : now;
-        if (!k->save && is_due(k, view, now) && (!next || view->kept.at < next->kept.at))
+        if (!k->save && is_due(k, view, period, now) && (!next || view->kept.at < next->kept.at))
             next = view;
     }
     if (next)
@@ -119,7 +119,7 @@ bool pt_keeper_close(pt_keeper *k) {
     k->resuming = NULL;
     bool lost = pt_device_is_lost(k->studio->device);
     if (!lost)
-        pt_keeper_tick(k);
+        pt_keeper_tick(k, 0);
     if (k->save && !lost)
         return false;
     if (k->save)

@@ -7,12 +7,11 @@
 
 typedef struct pt_save pt_save;
 
-/* Set the first five, and zero the rest. */
+/* Set the first four, and zero the rest. */
 typedef struct {
     pt_studio *studio;
     pt_uploads *uploads;
     const char *state; /* NULL keeps nothing. */
-    double period;     /* 0 saves views only at the end. */
     void (*resumed)(void *keeper);
 
     pt_error unusable; /* Why there are no shelves, if there are none. */
@@ -32,8 +31,8 @@ typedef struct {
 bool pt_keeper_start(pt_keeper *keeper, uv_loop_t *loop, pt_error *err);
 /* The one for named checkpoints. */
 const pt_shelf *pt_keeper_shelf(const pt_keeper *keeper, pt_error *err);
-/* Starts what is due. */
-void pt_keeper_tick(pt_keeper *keeper);
+/* Starts what is due. A period of 0 saves views only at the end. */
+void pt_keeper_tick(pt_keeper *keeper, double period);
 /* Saves the views for the last time. Call it until it returns true; then their files stay. */
 bool pt_keeper_close(pt_keeper *keeper);
 /* As pt_workers_destroy. */

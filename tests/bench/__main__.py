@@ -8,7 +8,7 @@ from harness import SCENES, Daemon
 
 from . import editing, preview, service, throughput, traversal
 
-PARTS = ["throughput", "service", "preview", "editing", "traversal", "error"]
+PARTS = ["throughput", "service", "preview", "editing", "sweeps", "traversal", "error"]
 
 
 def main() -> None:
@@ -41,10 +41,14 @@ def main() -> None:
             elif part == "editing":
                 editing.run_edits(client, Path(folder))
                 editing.run_denoiser(client, args.shrink)
+            elif part == "sweeps":
+                from . import sweeps  # It needs Mitsuba, as does the last.
+
+                sweeps.run(daemon.address, Path(folder), args.seconds)
             elif part == "traversal":
                 traversal.run()
             else:
-                from . import equal_error  # Only this part needs Mitsuba.
+                from . import equal_error
 
                 names = args.scenes or list(equal_error.STAGES)
                 equal_error.run(client, names, Path(folder), args.seconds, args.shrink, args.plot)
