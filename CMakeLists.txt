@@ -1,5 +1,7 @@
 cmake_minimum_required(VERSION 3.25)
-project(photond LANGUAGES C CXX)
+file(STRINGS protocol/catalog.h version REGEX "define PT_VERSION ")
+string(REGEX MATCH "[0-9.]+" version "${version}")
+project(photond VERSION ${version} LANGUAGES C CXX)
 
 option(PHOTOND_CUDA "Build the CUDA back end if the toolkit is there" ON)
 option(PHOTOND_TESTS "Build the tests and benchmarks" ON)
@@ -27,7 +29,8 @@ endif()
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
-foreach(package libuv libcjson inih libsodium spng libturbojpeg libdeflate zlib libwebp OpenEXR draco libwebsockets libzstd)
+foreach(package libuv libcjson inih libsodium spng libturbojpeg libdeflate zlib libwebp OpenEXR draco libwebsockets libzstd
+                openssl libsystemd)
   pkg_check_modules(${package} REQUIRED QUIET IMPORTED_TARGET ${package})
 endforeach()
 find_library(EMBREE_LIBRARY embree3 REQUIRED)
@@ -67,7 +70,8 @@ pt_library(pt_scene FOLDERS daemon/scene LINKS pt_import pt_gpu)
 pt_library(pt_store FOLDERS daemon/store LINKS pt_protocol PkgConfig::libuv PkgConfig::libsodium PkgConfig::libzstd)
 pt_library(pt_render FOLDERS daemon/render LINKS pt_store pt_scene PkgConfig::libuv)
 pt_library(pt_commands FOLDERS daemon/commands LINKS pt_render pt_image)
-pt_library(pt_net FOLDERS daemon/net LINKS pt_commands PkgConfig::libwebsockets ${CMAKE_DL_LIBS})
+pt_library(pt_net FOLDERS daemon/net LINKS pt_commands PkgConfig::libwebsockets PkgConfig::openssl
+  PkgConfig::libsystemd ${CMAKE_DL_LIBS})
 set(web "${CMAKE_SOURCE_DIR}/clients/web")
 file(GLOB_RECURSE web_names CONFIGURE_DEPENDS RELATIVE "${web}" "${web}/*")
 list(FILTER web_names EXCLUDE REGEX "(^|/)\\.")
@@ -80,11 +84,12 @@ add_custom_command(
   VERBATIM)
 target_sources(pt_net PRIVATE "${CMAKE_BINARY_DIR}/web_files.c")
 
-add_executable(photond daemon/main.c daemon/config.c)
+add_executable(photond daemon/main.c daemon/config.c daemon/manager.c daemon/reload.c)
 target_link_libraries(photond PRIVATE pt_net PkgConfig::inih)
 target_link_options(photond PRIVATE -Wl,--build-id) # Checkpoints name their build by it.
 
 add_subdirectory(clients/c)
+include(cmake/install.cmake)
 if(PHOTOND_TESTS)
   enable_testing()
   add_subdirectory(tests)

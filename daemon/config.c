@@ -15,7 +15,8 @@
 typedef struct {
     pt_config *config;
     const char *folder; /* That relative paths start from, or NULL for the working one. */
-    bool gave_listen, gave_assets, gave_hosts, gave_origins;
+    bool gave[PT_MOST_OPTIONS];
+    bool repeats; /* It has given the current option before. */
     pt_error *err;
     bool failed;
 } layer;
@@ -27,10 +28,10 @@ static const char *resolve(const layer *l, const char *path) {
 }
 
 /* A list from a later source replaces the earlier one. */
-static bool add_to_list(layer *l, pt_buffer *list, bool *begun, const void *item, size_t size) {
-    if (!*begun)
+static bool add_to_list(layer *l, pt_buffer *list, const void *item, size_t size) {
+    if (!l->repeats)
         pt_buffer_truncate(list, 0);
-    *begun = true;
+    l->repeats = true;
     pt_buffer_append(list, item, size);
     return pt_buffer_check(list, l->err);
 }
@@ -42,7 +43,7 @@ static bool set_listen(layer *l, const char *value) {
         value = path ? pt_arena_printf(&l->config->arena, l->err, "unix:%s", path) : NULL;
     }
     return value && pt_address_parse(value, &address, l->err) &&
-           add_to_list(l, &l->config->addresses, &l->gave_listen, &address, sizeof address);
+           add_to_list(l, &l->config->addresses, &address, sizeof address);
 }
 
 static bool set_assets(layer *l, const char *value) {
@@ -56,7 +57,7 @@ static bool set_assets(layer *l, const char *value) {
     if (!S_ISDIR(status.st_mode))
         return pt_fail(l->err, PT_E_IO, "%s is not a folder", path);
     const char *root = pt_arena_printf(&l->config->arena, l->err, "%s", real);
-    return root && add_to_list(l, &l->config->roots, &l->gave_assets, &root, sizeof root);
+    return root && add_to_list(l, &l->config->roots, &root, sizeof root);
 }
 
 static bool set_state(layer *l, const char *value) {
@@ -84,13 +85,13 @@ static bool set_tls_key(layer *l, const char *value) {
     return (l->config->tls_key = resolve(l, value)) != NULL;
 }
 
-static bool add_words(layer *l, pt_buffer *list, bool *begun, const char *value,
+static bool add_words(layer *l, pt_buffer *list, const char *value,
                       bool (*check)(const char *word, pt_error *err)) {
     char *rest = pt_arena_printf(&l->config->arena, l->err, "%s", value);
     if (!rest)
         return false;
     for (const char *word = NULL; (word = strsep(&rest, ", "));)
-        if (*word && !(check(word, l->err) && add_to_list(l, list, begun, &word, sizeof word)))
+        if (*word && !(check(word, l->err) && add_to_list(l, list, &word, sizeof word)))
             return false;
     return true;
 }
@@ -109,11 +110,11 @@ static bool check_origin(const char *origin, pt_error *err) {
 }
 
 static bool set_allowed_hosts(layer *l, const char *value) {
-    return add_words(l, &l->config->allowed_hosts, &l->gave_hosts, value, check_host);
+    return add_words(l, &l->config->allowed_hosts, value, check_host);
 }
 
 static bool set_allowed_origins(layer *l, const char *value) {
-    return add_words(l, &l->config->allowed_origins, &l->gave_origins, value, check_origin);
+    return add_words(l, &l->config->allowed_origins, value, check_origin);
 }
 
 static bool set_log_level(layer *l, const char *value) {
@@ -180,9 +181,33 @@ static const option options[] = {
            "in all uploads; the least recently used make room"),
 };
 
+_Static_assert(PT_COUNT(options) <= PT_MOST_OPTIONS, "PT_MOST_OPTIONS is too small");
+
+/* Only the loop's thread reads these, or they are atomic. */
+static bool is_reloaded(const option *o) {
+    static const char *const keys[] = {"token_file",         "tls_certificate",   "tls_key",
+                                       "allowed_hosts",      "allowed_origins",   "log_level",
+                                       "checkpoint_seconds", "max_request_bytes", "max_connections",
+                                       "max_scenes",         "max_views",         "max_pixels"};
+    for (size_t i = 0; i < PT_COUNT(keys); i++)
+        if (strcmp(o->key, keys[i]) == 0)
+            return true;
+    return false;
+}
+
+static bool note_given(layer *l, size_t index, const char *value) {
+    const char **text = &l->config->as_given[index];
+    l->repeats = l->gave[index];
+    l->gave[index] = true;
+    *text = pt_arena_printf(&l->config->arena, l->err, "%s%s\n", l->repeats ? *text : "", value);
+    return *text != NULL;
+}
+
 static bool apply(layer *l, const option *o, const char *value) {
     if (!*value)
         return pt_fail(l->err, PT_E_INVALID_PARAMS, "it needs a value");
+    if (!note_given(l, (size_t)(o - options), value))
+        return false;
     if (o->set)
         return o->set(l, value);
     uint64_t number = strtoull(value, NULL, 10);
@@ -261,6 +286,10 @@ static bool read_flags(pt_config *config, int argc, char **argv, bool first_pass
     for (int i = 1; i < argc; i++) {
         if (!pt_starts_with(argv[i], "--"))
             return pt_fail(err, PT_E_INVALID_PARAMS, "\"%s\" is not a flag; see --help", argv[i]);
+        if (strcmp(argv[i], "--check") == 0) {
+            config->only_check = true;
+            continue;
+        }
         const char *name = argv[i] + 2;
         size_t length = strcspn(name, "=");
         const char *value = name[length] ? name + length + 1 : i + 1 < argc ? argv[++i] : "";
@@ -285,18 +314,34 @@ bool pt_config_read(pt_config *config, int argc, char **argv, pt_error *err) {
         if (options[i].fallback && !apply(&defaults, &options[i], options[i].fallback))
             return false;
     if (!read_flags(config, argc, argv, true, err) || !read_flags(config, argc, argv, false, err) ||
-        (!config->roots.size && !set_assets(&defaults, ".")) ||
-        (config->state && !make_state_folder(config->state, err)))
+        (!config->roots.size && !set_assets(&defaults, ".")))
         return false;
     if (!config->tls_certificate != !config->tls_key)
         return pt_fail(err, PT_E_INVALID_PARAMS,
                        "give both tls_certificate and tls_key, or neither");
     config->limits.import.roots = PT_ITEMS(config->roots, const char *);
     config->limits.import.root_count = PT_ITEM_COUNT(config->roots, const char *);
+    return true;
+}
+
+bool pt_config_prepare(pt_config *config, bool has_other_sockets, pt_error *err) {
     pt_address address;
-    return config->addresses.size || (pt_address_default(&address, true, err) &&
-                                      add_to_list(&defaults, &config->addresses,
-                                                  &defaults.gave_listen, &address, sizeof address));
+    if (config->state && !make_state_folder(config->state, err))
+        return false;
+    return config->addresses.size || has_other_sockets ||
+           (pt_address_default(&address, true, err) &&
+            add_to_list(&(layer){.err = err}, &config->addresses, &address, sizeof address));
+}
+
+void pt_config_update(pt_config *running, const pt_config *fresh, pt_buffer *waiting) {
+    for (size_t i = 0; i < PT_COUNT(options); i++) {
+        const option *o = &options[i];
+        const char *before = running->as_given[i], *now = fresh->as_given[i];
+        if (is_reloaded(o) && !o->set)
+            memcpy((char *)running + o->offset, (const char *)fresh + o->offset, sizeof(uint64_t));
+        if (!is_reloaded(o) && strcmp(before ? before : "", now ? now : "") != 0)
+            pt_buffer_printf(waiting, "%s%s", waiting->size ? ", " : "", o->key);
+    }
 }
 
 void pt_config_free(pt_config *config) {
@@ -317,8 +362,11 @@ void pt_config_print_usage(void) {
         printf("%*s%s", 28 - width, "", o->help);
         printf(o->fallback ? " (%s)\n" : "\n", o->fallback);
     }
-    puts("\n  --reference               print the reference of all methods, as Markdown\n  "
-         "--version\n  --help");
+    puts("\n  --config FILE             holds keys; the other flags win over it\n"
+         "  --check                   only check the flags and the file\n"
+         "  --reference               print the reference of all methods, as Markdown\n"
+         "  --version                 print the version\n"
+         "  --help                    print this");
 }
 
 cJSON *pt_config_limits(const pt_config *config) {

@@ -1,7 +1,6 @@
 /* Reads the configuration, wires the parts together and runs the loop. */
 #include "base/parallel.h"
-#include "daemon/config.h"
-#include "daemon/net/server.h"
+#include "daemon/reload.h"
 #include "daemon/render/oidn.h"
 #include "protocol/catalog.h"
 
@@ -19,16 +18,35 @@ typedef struct {
     pt_device *device;
     pt_service service;
     pt_server server;
-    uv_signal_t signals[2];
+    pt_manager manager;
+    pt_reloader reloader;
+    uv_signal_t interrupt, terminate, hang_up, drain;
+    bool is_started;
 } daemon_state;
 
 static void stop(void *owner) {
-    pt_server_close(&((daemon_state *)owner)->server);
+    daemon_state *d = owner;
+    pt_manager_say_stopping(&d->manager);
+    pt_server_close(&d->server);
 }
 
 static void on_signal(uv_signal_t *handle, int number) {
-    pt_log(PT_LOG_INFO, "stopping on SIG%s", sigabbrev_np(number));
-    pt_service_shut_down(handle->data, false);
+    daemon_state *d = handle->data;
+    bool drain = number == SIGUSR1;
+    if (d->is_started && number == SIGHUP) {
+        pt_reload(&d->reloader);
+    } else if (d->is_started) {
+        pt_log(PT_LOG_INFO, "%s on SIG%s", drain ? "draining" : "stopping", sigabbrev_np(number));
+        pt_service_shut_down(&d->service, drain);
+    }
+}
+
+/* The handle is never closed, so a signal cannot cut a clean exit short. */
+static void catch_signal(daemon_state *d, uv_signal_t *handle, int number) {
+    uv_signal_init(&d->loop, handle);
+    handle->data = d;
+    uv_signal_start(handle, on_signal, number);
+    uv_unref((uv_handle_t *)handle);
 }
 
 static void tune_process(void) {
@@ -46,6 +64,10 @@ static void tune_process(void) {
 
 /* The sockets come first: a client that connects while the device starts then only has to wait. */
 static bool start(daemon_state *d, const pt_config *config, pt_error *err) {
+    catch_signal(d, &d->hang_up, SIGHUP);
+    catch_signal(d, &d->drain, SIGUSR1);
+    if (!pt_manager_hand_over_sockets(&d->manager, &d->server, err))
+        return false;
     for (uint32_t i = 0; i < PT_ITEM_COUNT(config->addresses, pt_address); i++)
         if (!pt_server_listen(&d->server, &PT_ITEMS(config->addresses, pt_address)[i], err))
             return false;
@@ -58,74 +80,75 @@ static bool start(daemon_state *d, const pt_config *config, pt_error *err) {
     pt_device_set_budget(d->device, config->max_device_bytes);
     if (!pt_service_init(&d->service, &d->loop, d->device, &config->limits, err))
         return false;
-    /* These are never closed, so a signal cannot cut a clean exit short. */
-    for (size_t i = 0; i < PT_COUNT(d->signals); i++) {
-        uv_signal_init(&d->loop, &d->signals[i]);
-        d->signals[i].data = &d->service;
-        uv_signal_start(&d->signals[i], on_signal, i ? SIGTERM : SIGINT);
-        uv_unref((uv_handle_t *)&d->signals[i]);
-    }
+    /* Until here they end the process at once, also one whose device never answers. */
+    catch_signal(d, &d->interrupt, SIGINT);
+    catch_signal(d, &d->terminate, SIGTERM);
     const pt_device_info *info = pt_device_describe(d->device);
     pt_log(PT_LOG_INFO, "version %s on %s (%s)%s%s", PT_VERSION, info->backend, info->name,
            info->why_not_cuda[0] ? ", since " : "", info->why_not_cuda);
     pt_server_log_addresses(&d->server);
+    pt_manager_start(&d->manager, &d->loop, &d->service);
+    d->is_started = true;
     return true;
 }
 
-static pt_web_options web_options(const pt_config *config) {
-    return (pt_web_options){.certificate = config->tls_certificate,
-                            .key = config->tls_key,
-                            .hosts = PT_ITEMS(config->allowed_hosts, const char *),
-                            .host_count = PT_ITEM_COUNT(config->allowed_hosts, const char *),
-                            .origins = PT_ITEMS(config->allowed_origins, const char *),
-                            .origin_count = PT_ITEM_COUNT(config->allowed_origins, const char *)};
-}
-
-static int serve(const pt_config *config) {
-    pt_log_set_level(config->log_level);
+static int run(daemon_state *d, const pt_config *config) {
     pt_set_thread_count((unsigned)config->threads);
     if (config->oidn_library)
         pt_oidn_set_library(config->oidn_library);
     tune_process();
-    static daemon_state d;
-    if (sodium_init() < 0 || uv_loop_init(&d.loop) != 0) {
+    if (sodium_init() < 0 || uv_loop_init(&d->loop) != 0) {
         pt_log(PT_LOG_ERROR, "cannot start the event loop");
         return EXIT_FAILURE;
     }
-    cJSON *limits = pt_config_limits(config);
-    d.service = (pt_service){.limits = limits,
-                             .state = config->state,
-                             .checkpoint_seconds = (double)config->checkpoint_seconds,
-                             .stop = stop,
-                             .owner = &d};
-    d.server = (pt_server){.service = &d.service,
-                           .token = config->token[0] ? config->token : NULL,
-                           .max_request_bytes = config->max_request_bytes,
-                           .max_connections = config->max_connections,
-                           .web = web_options(config)};
-    pt_server_init(&d.server, &d.loop);
+    pt_server_init(&d->server, &d->loop);
 
     pt_error err;
-    int status = start(&d, config, &err) ? EXIT_SUCCESS : EXIT_FAILURE;
+    int status = start(d, config, &err) ? EXIT_SUCCESS : EXIT_FAILURE;
     if (status != EXIT_SUCCESS) {
         pt_log(PT_LOG_ERROR, "%s", err.message);
-        stop(&d);
+        stop(d);
     }
-    uv_run(&d.loop, UV_RUN_DEFAULT);
-    pt_server_destroy(&d.server);
-    if (d.device) {
-        pt_service_destroy(&d.service);
-        uv_run(&d.loop, UV_RUN_DEFAULT);
-        if (pt_device_is_lost(d.device)) {
+    uv_run(&d->loop, UV_RUN_DEFAULT);
+    pt_server_destroy(&d->server);
+    if (d->device) {
+        pt_service_destroy(&d->service);
+        uv_run(&d->loop, UV_RUN_DEFAULT);
+        if (pt_device_is_lost(d->device)) {
             pt_log(PT_LOG_ERROR, "the device has failed; only a new process can use it");
             status = EXIT_DEVICE_LOST;
         }
     }
 
-    pt_uploads_destroy(d.service.uploads);
-    pt_device_close(d.device);
-    cJSON_Delete(limits);
+    pt_uploads_destroy(d->service.uploads);
+    pt_device_close(d->device);
     return status;
+}
+
+static int serve(pt_config *config, int argc, char **argv) {
+    static daemon_state d;
+    d.service = (pt_service){.state = config->state, .stop = stop, .owner = &d};
+    d.server = (pt_server){.service = &d.service};
+    d.reloader = (pt_reloader){argc, argv, config, &d.server, &d.manager};
+    pt_reloader_init(&d.reloader);
+    pt_error err;
+    bool prepared = pt_manager_open(&d.manager, &err) &&
+                    pt_config_prepare(config, d.manager.socket_count > 0, &err);
+    if (!prepared)
+        pt_log(PT_LOG_ERROR, "%s", err.message);
+    int status = prepared ? run(&d, config) : EXIT_USAGE;
+    pt_manager_close(&d.manager);
+    pt_reloader_free(&d.reloader);
+    return status;
+}
+
+static bool check_certificate(const pt_config *config, pt_error *err) {
+    if (!config->tls_certificate)
+        return true;
+    pt_certificate *certificate =
+        pt_certificate_read(config->tls_certificate, config->tls_key, err);
+    pt_certificate_free(certificate);
+    return certificate != NULL;
 }
 
 static bool print_if_asked(const char *flag) {
@@ -146,14 +169,16 @@ static bool print_if_asked(const char *flag) {
 int main(int argc, char **argv) {
     if (argc == 2 && strcmp(argv[1], PT_IMPORT_ARGUMENT) == 0)
         return pt_import_child();
+    pt_log_detect_journal();
     pt_error err;
     pt_config config = {0};
     bool loaded = pt_catalog_load(&err), printed = false;
     for (int i = 1; i < argc && loaded && !printed; i++)
         printed = print_if_asked(argv[i]);
     int status = EXIT_SUCCESS;
-    if (!printed && loaded && pt_config_read(&config, argc, argv, &err)) {
-        status = serve(&config);
+    if (!printed && loaded && pt_config_read(&config, argc, argv, &err) &&
+        (!config.only_check || check_certificate(&config, &err))) {
+        status = config.only_check ? EXIT_SUCCESS : serve(&config, argc, argv);
     } else if (!printed) {
         pt_log(PT_LOG_ERROR, "%s", err.message);
         status = EXIT_USAGE;

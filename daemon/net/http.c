@@ -41,22 +41,61 @@ static void answer_without_session(pt_web_connection *w) {
     pt_http_complete(w);
 }
 
+/* Takes the bytes. */
+static bool answer_with(pt_web_connection *w, const char *content_type, pt_buffer *bytes) {
+    w->http.content_type = content_type;
+    w->connection.session.transport->send(&w->connection.session, bytes, PT_PIECE_BYTES);
+    answer_without_session(w);
+    return true;
+}
+
+static bool check_only_reads(pt_web_connection *w, pt_error *err) {
+    return check_method(w, uses(w, WSI_TOKEN_GET_URI) || w->http.wants_only_head, "GET, HEAD", err);
+}
+
+/* For a route that has no parameters to carry the token. */
+static bool check_bearer(pt_web_connection *w, pt_error *err) {
+    return pt_guard_site_and_token(w, err) &&
+           (!w->connection.session.token ||
+            pt_fail(err, PT_E_UNAUTHORIZED,
+                    "this needs the daemon's token, in the header Authorization: Bearer TOKEN"));
+}
+
+static bool serve_health(pt_web_connection *w, pt_error *err) {
+    const pt_service *service = w->connection.server->service;
+    if (!check_only_reads(w, err))
+        return false;
+    const char *fault = pt_device_is_lost(service->studio.device) ? "device lost"
+                        : service->draining                       ? "draining"
+                                                                  : NULL;
+    pt_buffer text = {0};
+    pt_buffer_printf(&text, "%s\n", fault ? fault : "ok");
+    w->http.status = fault ? 503 : 200;
+    return answer_with(w, pt_content_type("txt"), &text);
+}
+
+static bool serve_metrics(pt_web_connection *w, pt_error *err) {
+    if (!check_only_reads(w, err) || !check_bearer(w, err))
+        return false;
+    pt_buffer text = {0};
+    pt_print_metrics(w->connection.server->service, &text);
+    return answer_with(w, "text/plain; version=0.0.4; charset=utf-8", &text);
+}
+
 static bool serve_file(pt_web_connection *w, const char *path, pt_error *err) {
     const pt_web_file *file = pt_web_files;
     while (file->path && strcmp(file->path, strcmp(path, "/") == 0 ? "/index.html" : path) != 0)
         file++;
     if (!file->path)
-        return pt_fail(err, PT_E_NOT_FOUND,
-                       "there is nothing at %.200s; try /, /ws, /rpc or /frame.png", path);
-    if (!check_method(w, uses(w, WSI_TOKEN_GET_URI) || w->http.wants_only_head, "GET, HEAD", err))
+        return pt_fail(
+            err, PT_E_NOT_FOUND,
+            "there is nothing at %.200s; try /, /ws, /rpc, /frame.png, /metrics or /healthz", path);
+    if (!check_only_reads(w, err))
         return false;
     const char *dot = strrchr(file->path, '.');
     pt_buffer bytes = {0};
     pt_buffer_append(&bytes, file->data, file->size);
-    w->http.content_type = pt_content_type(dot ? dot + 1 : "");
-    w->connection.session.transport->send(&w->connection.session, &bytes, PT_PIECE_BYTES);
-    answer_without_session(w);
-    return true;
+    return answer_with(w, pt_content_type(dot ? dot + 1 : ""), &bytes);
 }
 
 /* NULL if the path is not a frame's. */
@@ -71,13 +110,8 @@ static const char *frame_format(const char *path) {
 }
 
 static bool serve_frame(pt_web_connection *w, const char *format, pt_error *err) {
-    if (!check_method(w, uses(w, WSI_TOKEN_GET_URI), "GET", err) ||
-        !pt_guard_site_and_token(w, err))
-        return false;
-    if (w->connection.session.token)
-        return pt_fail(err, PT_E_UNAUTHORIZED,
-                       "this needs the daemon's token, in the header Authorization: Bearer TOKEN");
-    if (!pt_query_to_request(w->wsi, format, &w->http.text, err))
+    if (!check_method(w, uses(w, WSI_TOKEN_GET_URI), "GET", err) || !check_bearer(w, err) ||
+        !pt_query_to_request(w->wsi, format, &w->http.text, err))
         return false;
     pt_http_complete(w);
     return true;
@@ -134,6 +168,10 @@ static bool route(pt_web_connection *w, const char *path, pt_error *err) {
                refuse(w, 426, err, PT_E_INVALID_REQUEST, "/ws is for WebSockets");
     if (strcmp(path, "/rpc") == 0)
         return serve_rpc(w, err);
+    if (strcmp(path, "/healthz") == 0)
+        return serve_health(w, err);
+    if (strcmp(path, "/metrics") == 0)
+        return serve_metrics(w, err);
     const char *format = frame_format(path);
     return format ? serve_frame(w, format, err) : serve_file(w, path, err);
 }

@@ -11,6 +11,7 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <sys/un.h>
+#include <systemd/sd-daemon.h>
 #include <unistd.h>
 
 enum { WATCH_EVERY_MS = 100 };
@@ -113,6 +114,12 @@ static bool is_loopback(const struct sockaddr *address) {
     return IN6_IS_ADDR_LOOPBACK(&((const struct sockaddr_in6 *)address)->sin6_addr);
 }
 
+static bool check_guarded(const pt_server *server, const struct sockaddr *address, pt_error *err) {
+    return server->token || is_loopback(address) ||
+           pt_fail(err, PT_E_FORBIDDEN,
+                   "other machines could reach it, so it needs a token: give --token-file");
+}
+
 /* Port 0 becomes the one that the system chose. */
 static void note_bound_address(listener *l) {
     struct sockaddr_storage bound;
@@ -134,12 +141,8 @@ static bool listen_tcp(pt_server *server, const pt_address *address, pt_error *e
     const struct addrinfo *chosen = found;
     while (chosen->ai_family != AF_INET && chosen->ai_next)
         chosen = chosen->ai_next;
-    listener *l = NULL;
-    if (server->token || is_loopback(chosen->ai_addr))
-        l = add_listener(server, address, err);
-    else
-        pt_error_set(err, PT_E_FORBIDDEN,
-                     "other machines could reach it, so it needs a token: give --token-file");
+    listener *l =
+        check_guarded(server, chosen->ai_addr, err) ? add_listener(server, address, err) : NULL;
     bool listening = l && start_listening(l, uv_tcp_bind(&l->socket.tcp, chosen->ai_addr, 0), err);
     if (listening)
         note_bound_address(l);
@@ -152,6 +155,41 @@ bool pt_server_listen(pt_server *server, const pt_address *address, pt_error *er
     return (address->is_unix ? listen_unix(server, address, err)
                              : listen_tcp(server, address, err)) ||
            pt_fail_in(err, "cannot listen on %s", pt_address_format(address, text));
+}
+
+static bool inherit_unix(pt_server *server, int descriptor, const struct sockaddr_un *bound,
+                         pt_error *err) {
+    pt_address address = {.is_unix = true};
+    bool is_abstract = !bound->sun_path[0];
+    memcpy(address.path, bound->sun_path, sizeof address.path - 1);
+    if (is_abstract)
+        return pt_fail(err, PT_E_FORBIDDEN,
+                       "an abstract socket has no mode to keep other users out; give it a path");
+    listener *l = add_listener(server, &address, err);
+    return l && start_listening(l, uv_pipe_open(&l->socket.pipe, descriptor), err);
+}
+
+bool pt_server_inherit(pt_server *server, int descriptor, bool is_http, pt_error *err) {
+    union {
+        struct sockaddr any;
+        struct sockaddr_un local;
+        struct sockaddr_storage room;
+    } bound = {.room = {0}};
+    if (sd_is_socket(descriptor, AF_UNSPEC, SOCK_STREAM, true) <= 0 ||
+        getsockname(descriptor, &bound.any, &(socklen_t){sizeof bound}) != 0)
+        return pt_fail(err, PT_E_IO,
+                       "it must be a listening stream socket: ListenStream, with Accept=no");
+    if (bound.any.sa_family == AF_UNIX && !is_http)
+        return inherit_unix(server, descriptor, &bound.local, err);
+    if (bound.any.sa_family != AF_INET && bound.any.sa_family != AF_INET6)
+        return pt_fail(err, PT_E_IO, "it must be a %sTCP socket", is_http ? "" : "Unix or ");
+    listener *l = check_guarded(server, &bound.any, err)
+                      ? add_listener(server, &(pt_address){.is_http = is_http}, err)
+                      : NULL;
+    if (!l || !start_listening(l, uv_tcp_open(&l->socket.tcp, descriptor), err))
+        return false;
+    note_bound_address(l);
+    return !is_http || pt_web_start(server, err);
 }
 
 void pt_server_log_addresses(const pt_server *server) {
@@ -179,4 +217,5 @@ void pt_server_close(pt_server *server) {
 
 void pt_server_destroy(pt_server *server) {
     pt_web_stop(server);
+    pt_certificate_free(server->certificate);
 }

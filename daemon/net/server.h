@@ -2,6 +2,7 @@
 #pragma once
 
 #include "daemon/commands/call.h"
+#include "daemon/net/tls.h"
 #include "protocol/address.h"
 
 typedef struct {
@@ -23,6 +24,8 @@ typedef struct {
     double closing_since;        /* 0 while it is open. */
     struct lws_context *context; /* NULL without an HTTP listener. */
     struct lws_vhost *vhost;
+    uint64_t web_capacity;       /* The connections that the context has room for. */
+    pt_certificate *certificate; /* For new connections, or NULL. */
 } pt_server;
 
 typedef union {
@@ -36,6 +39,8 @@ void pt_server_init(pt_server *server, uv_loop_t *loop);
 /* Without a token, only Unix sockets and loopback addresses are allowed. Clients can connect at
  * once, and are served when the loop runs. */
 bool pt_server_listen(pt_server *server, const pt_address *address, pt_error *err);
+/* The same for a socket that is listening already. It is closed at the end, but never removed. */
+bool pt_server_inherit(pt_server *server, int descriptor, bool is_http, pt_error *err);
 void pt_server_log_addresses(const pt_server *server);
 /* Stops listening, and closes each connection when it has been sent what it is owed. */
 void pt_server_close(pt_server *server);

@@ -59,6 +59,9 @@ pt_frame_result pt_http_next(pt_web_connection *w, const char **text, size_t *si
 const char *pt_content_type(const char *extension);
 void pt_http_print_head(const pt_web_connection *w, pt_buffer *out);
 
+/* metrics.c: Prometheus's text format. */
+void pt_print_metrics(const pt_service *service, pt_buffer *out);
+
 /* query.c: the request that a query string stands for. */
 bool pt_query_to_request(struct lws *wsi, const char *format, pt_buffer *request, pt_error *err);
 

@@ -5,7 +5,6 @@
 #include <libgen.h>
 #include <limits.h>
 #include <stdio.h>
-#include <unistd.h>
 
 static char first_complaint[256];
 
@@ -30,15 +29,20 @@ int lws_plugins_init(struct lws_plugin **pplugin, const char *const *d, const ch
     return *pplugin ? 0 : search(pplugin, d, _class, filter, each, each_user);
 }
 
-/* The library would start without a file that is missing, and fail every handshake. */
-static bool check_readable(const char *key, const char *path, pt_error *err) {
-    return !path || access(path, R_OK) == 0 || pt_fail(err, PT_E_IO, "%s: %s: %m", key, path);
+/* The library hands over a new host's TLS context here. */
+static int callback(struct lws *wsi, enum lws_callback_reasons reason, void *user, void *in,
+                    size_t size) {
+    if (reason != LWS_CALLBACK_OPENSSL_LOAD_EXTRA_SERVER_VERIFY_CERTS)
+        return pt_web_callback(wsi, reason, user, in, size);
+    pt_server *server = lws_context_user(lws_get_context(wsi));
+    pt_certificate_serve(user, &server->certificate);
+    return 0;
 }
 
-static struct lws_context_creation_info describe(const pt_server *server, void **loops) {
+static struct lws_context_creation_info describe(pt_server *server, void **loops) {
     enum { SPARE_CONNECTIONS = 64, NEVER = 1 << 28 };
     static const struct lws_protocols protocols[] = {{.name = "photond",
-                                                      .callback = pt_web_callback,
+                                                      .callback = callback,
                                                       .rx_buffer_size = PT_WEB_PORTION,
                                                       .tx_packet_size = PT_WEB_PORTION},
                                                      {0}};
@@ -50,6 +54,7 @@ static struct lws_context_creation_info describe(const pt_server *server, void *
         .foreign_loops = loops,
         .port = CONTEXT_PORT_NO_LISTEN_SERVER,
         .protocols = protocols,
+        .user = server,
         .uid = -1,
         .gid = -1,
         .fd_limit_per_thread = (unsigned)server->max_connections + SPARE_CONNECTIONS,
@@ -71,20 +76,19 @@ static bool create(pt_server *server, pt_error *err) {
                        "libwebsockets cannot start (%s); it needs libwebsockets-evlib_uv.so beside "
                        "it, from the package libwebsockets-evlib-uv",
                        first_complaint);
+    server->web_capacity = server->max_connections;
     return (server->vhost = lws_create_vhost(server->context, &info)) ||
-           pt_fail(err, PT_E_IO, "%s: %s",
-                   server->web.certificate
-                       ? "tls_certificate and tls_key must be a matching pair of PEM files"
-                       : "libwebsockets cannot start",
-                   first_complaint);
+           pt_fail(err, PT_E_IO, "libwebsockets cannot start: %s", first_complaint);
 }
 
 bool pt_web_start(pt_server *server, pt_error *err) {
     if (server->context)
         return true;
+    if (server->web.certificate &&
+        !(server->certificate = pt_certificate_read(server->web.certificate, server->web.key, err)))
+        return false;
     lws_set_log_level(LLL_ERR, note_complaint);
-    bool started = check_readable("tls_certificate", server->web.certificate, err) &&
-                   check_readable("tls_key", server->web.key, err) && create(server, err);
+    bool started = create(server, err);
     lws_set_log_level(0, NULL); /* Its later messages may quote a request, token and all. */
     return started;
 }

@@ -54,7 +54,7 @@ def test_flags_win_over_the_configuration_file(start_daemon, binaries, tmp_path)
 def test_the_example_configuration_shows_every_key_with_its_default(binaries):
     usage = subprocess.run([binaries / "photond", "--help"], capture_output=True, text=True).stdout
     example = (ROOT / "config" / "photond.conf").read_text()
-    options = re.findall(r"^  --([a-z-]+) [A-Z]+ .*?(?: \((\w+)\))?$", usage, re.M)
+    options = re.findall(r"^  --([a-z-]+) [A-Z]+ .*?(?: \((\w+)\))?$", usage.split("\n\n")[2], re.M)
     assert len(options) > 10
     for flag, default in options:
         assert f"\n#{flag.replace('-', '_')} = {default}" in example

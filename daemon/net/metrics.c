@@ -1,0 +1,79 @@
+/* No label holds a client's text, so the number of series is fixed. */
+#include "daemon/net/web.h"
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "protocol/catalog.h"
+
+#include <sys/resource.h>
+
+static void print_head(pt_buffer *out, const char *name, const char *help) {
+    pt_buffer_printf(out, "# HELP %s %s\n# TYPE %s %s\n", name, help, name,
+                     strstr(name, "_total") ? "counter" : "gauge");
+}
+
+static void print_value(pt_buffer *out, const char *name, double value, const char *help) {
+    print_head(out, name, help);
+    pt_buffer_printf(out, "%s %.17g\n", name, value);
+}
+
+static void print_info(pt_buffer *out, const pt_device_info *device) {
+    char name[4 * sizeof device->name];
+    print_head(out, "photond_info", "The version and the device.");
+    pt_buffer_printf(out, "photond_info{version=\"%s\",device=\"%s\",device_name=\"", PT_VERSION,
+                     device->backend);
+    for (const char *c = pt_printable(device->name, name, sizeof name); *c; c++)
+        pt_buffer_printf(out, "%s%c", strchr("\\\"", *c) ? "\\" : "", *c);
+    pt_buffer_puts(out, "\"} 1\n");
+}
+
+static void print_work(pt_buffer *out, const pt_service *service) {
+    double unfinished = 0, failed = 0;
+    PT_LIST_EACH (link, &service->studio.views) {
+        const pt_accumulation *a = ((const pt_view *)link)->accumulation;
+        failed += a->error.kind != PT_OK;
+        unfinished += a->error.kind == PT_OK && !pt_accumulation_is_done(a);
+    }
+    print_value(out, "photond_draining", service->draining, "1 while it takes no new work.");
+    print_value(out, "photond_connections", (double)service->connection_count, "Open connections.");
+    print_value(out, "photond_jobs", (double)pt_list_length(&service->jobs),
+                "Long requests that are running.");
+    print_value(out, "photond_scenes", (double)pt_list_length(&service->studio.scenes),
+                "Resident scenes.");
+    print_head(out, "photond_views", "Views, by state.");
+    pt_buffer_printf(out,
+                     "photond_views{state=\"rendering\"} %.0f\n"
+                     "photond_views{state=\"done\"} %.0f\n"
+                     "photond_views{state=\"failed\"} %.0f\n",
+                     unfinished,
+                     (double)pt_list_length(&service->studio.views) - unfinished - failed, failed);
+}
+
+static void print_device(pt_buffer *out, const pt_device *device) {
+    print_info(out, pt_device_describe(device));
+    print_value(out, "photond_device_memory_used_bytes", (double)pt_device_bytes_used(device),
+                "Held by scenes, films and work queues.");
+    print_value(out, "photond_device_memory_bytes",
+                (double)pt_device_describe(device)->memory_bytes, "All of the device's memory.");
+}
+
+static double seconds_of(struct timeval time) {
+    return (double)time.tv_sec + 1e-6 * (double)time.tv_usec;
+}
+
+static void print_process(pt_buffer *out, const pt_service *service) {
+    struct rusage usage = {0};
+    size_t resident = 0;
+    getrusage(RUSAGE_SELF, &usage);
+    uv_resident_set_memory(&resident);
+    print_value(out, "photond_uptime_seconds", pt_now() - service->started, "Since the start.");
+    print_value(out, "process_cpu_seconds_total",
+                seconds_of(usage.ru_utime) + seconds_of(usage.ru_stime), "User and system time.");
+    print_value(out, "process_resident_memory_bytes", (double)resident, "Host memory in use.");
+}
+
+void pt_print_metrics(const pt_service *service, pt_buffer *out) {
+    print_device(out, service->studio.device);
+    print_work(out, service);
+    print_process(out, service);
+}
