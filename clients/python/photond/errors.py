@@ -1,0 +1,151 @@
+"""One exception for each kind of error."""
+
+from typing import Any, ClassVar
+
+
+class Error(Exception):
+    """Any failure of photond. A kind that this package does not know is raised as this class."""
+
+    kind = "unknown"
+    retryable = False
+    _classes: ClassVar[dict[str, type["Error"]]] = {}
+
+    def __init_subclass__(cls) -> None:
+        Error._classes.setdefault(cls.kind, cls)
+
+    @property
+    def message(self) -> str:
+        return str(self)
+
+    @staticmethod
+    def from_json(error: dict[str, Any]) -> "Error":
+        data = error.get("data") or {}
+        kind = data.get("kind", Error.kind)
+        made = Error._classes.get(kind, Error)(error.get("message", ""))
+        made.kind, made.retryable = kind, bool(data.get("retryable"))
+        return made
+
+
+class SceneWarning(UserWarning):
+    """Something in a scene was missing, skipped or assumed."""
+
+
+class ParseError(Error):
+    """The request was not JSON, or not a request."""
+
+    kind = "parse"
+
+
+class UnknownMethodError(Error):
+    """The daemon has no such method."""
+
+    kind = "unknown_method"
+
+
+class InvalidParamsError(Error):
+    """A parameter or a document is wrong."""
+
+    kind = "invalid_params"
+
+
+class NotFoundError(Error):
+    """No such file, scene, view, camera, job, checkpoint or upload."""
+
+    kind = "not_found"
+
+
+class BadFileError(Error):
+    """A file is damaged or wrong."""
+
+    kind = "bad_file"
+
+
+class LimitError(Error):
+    """The message names the setting that was passed."""
+
+    kind = "limit"
+
+
+class UnauthorizedError(Error):
+    """The token is missing or wrong."""
+
+    kind = "unauthorized"
+
+
+class ForbiddenError(Error):
+    """A path leaves the asset roots."""
+
+    kind = "forbidden"
+
+
+class ConflictError(Error):
+    """A hash differs, a name is in use, or films do not fit together."""
+
+    kind = "conflict"
+
+
+class CancelledError(Error):
+    """Someone cancelled the job."""
+
+    kind = "cancelled"
+
+
+class TimedOutError(Error):
+    """The request passed its `timeout`."""
+
+    kind = "timeout"
+    retryable = True
+
+
+class DrainingError(Error):
+    """The daemon is shutting down."""
+
+    kind = "draining"
+    retryable = True
+
+
+class OutOfMemoryError(Error):
+    """On the host or the device."""
+
+    kind = "out_of_memory"
+    retryable = True
+
+
+class InputOutputError(Error):
+    """The system refused the daemon a call, or its disk is full."""
+
+    kind = "io"
+    retryable = True
+
+
+class DeviceError(Error):
+    """A CUDA error."""
+
+    kind = "device"
+    retryable = True
+
+
+class InternalError(Error):
+    """A fault of the daemon."""
+
+    kind = "internal"
+
+
+class UnreachableError(Error):
+    """No daemon could be reached or started."""
+
+    kind = "unreachable"
+    retryable = True
+
+
+class DisconnectedError(Error):
+    """The connection ended. The next request makes a new one."""
+
+    kind = "disconnected"
+    retryable = True
+
+
+class ProtocolError(Error):
+    """The answer was not photond's."""
+
+    kind = "protocol"

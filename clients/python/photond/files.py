@@ -1,0 +1,35 @@
+"""Local files: their formats, and writing them whole or not at all."""
+
+import os
+import secrets
+from pathlib import Path
+
+from .errors import InvalidParamsError
+
+AnyPath = str | os.PathLike[str]
+Bytes = bytes | bytearray | memoryview
+
+FORMATS = {".jpg": "jpeg"} | {f".{f}": f for f in ("png", "jpeg", "exr", "hdr", "npy", "film")}
+
+
+def format_of(path: AnyPath) -> str:
+    try:
+        return FORMATS[Path(path).suffix.lower()]
+    except KeyError:
+        raise InvalidParamsError(f"{path}: the name must end in {', '.join(FORMATS)}") from None
+
+
+def write_whole(path: Path, content: Bytes) -> None:
+    path = path.resolve()  # A link stays one.
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".photond-{secrets.token_hex(8)}.part")
+    try:
+        with draft.open("xb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from None
+    finally:
+        draft.unlink(missing_ok=True)

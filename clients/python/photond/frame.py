@@ -1,0 +1,176 @@
+"""Pictures as they arrive."""
+
+import functools
+import io
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from . import preview
+from .errors import Error, InvalidParamsError
+from .files import AnyPath, Bytes, format_of, write_whole
+from .wire import NOTHING, Json
+
+
+@functools.lru_cache(maxsize=256)
+def _npy_layout(header: bytes) -> tuple[tuple[int, ...], np.dtype[Any]]:
+    """Parsing a header costs more than receiving a small picture, and a sweep's are all alike."""
+    file = io.BytesIO(header)
+    np.lib.format.read_magic(file)
+    shape, _, dtype = np.lib.format.read_array_header_1_0(file)
+    return shape, dtype
+
+
+class Output:
+    """One file of a frame."""
+
+    def __init__(self, facts: Json, data: Bytes) -> None:
+        self.format: str = facts["format"]
+        self.aov: str | list[str] = facts.get("aov", "color")
+        self.facts = facts
+        self.data = memoryview(data)
+
+    @property
+    def names(self) -> dict[int, str]:
+        """For an id pass, the key of each id that it shows."""
+        names = self.facts.get("names", {}) if isinstance(self.aov, str) else {}
+        return {int(number): key for number, key in names.items()}
+
+    @property
+    def array(self) -> NDArray[Any]:
+        """An NPY's array, which shares `data`; or, with Pillow, a PNG's or JPEG's bytes."""
+        if self.format == "npy":
+            start = 10 + int.from_bytes(self.data[8:10], "little")
+            shape, dtype = _npy_layout(bytes(self.data[:start]))
+            return np.ndarray(shape, dtype, self.data, start)
+        if self.format not in ("png", "jpeg"):
+            raise InvalidParamsError(f'"{self.format}" gives no array; ask for format="npy"')
+        from PIL import Image
+
+        return np.array(Image.open(io.BytesIO(self.data)))
+
+    def save(self, path: AnyPath) -> None:
+        """Writes the file, whole or not at all, and makes its folder."""
+        if (wanted := format_of(path)) != self.format:
+            raise InvalidParamsError(
+                f'{path}: the picture is "{self.format}"; ask for format="{wanted}"'
+            )
+        write_whole(Path(path), self.data)
+
+    def _repr_png_(self) -> bytes | None:
+        if self.format == "npy":
+            return preview.png(self.array, str(self.aov))
+        return bytes(self.data) if self.format == "png" else None
+
+    def _repr_jpeg_(self) -> bytes | None:
+        return bytes(self.data) if self.format == "jpeg" else None
+
+
+class Frame:
+    """A picture and its facts. `frame["depth"]` is the array of one pass.
+
+    A sweep's variant that failed has an `error`, which any use of its picture raises.
+    """
+
+    def __init__(
+        self,
+        facts: Json,
+        attachment: Bytes = NOTHING,
+        index: int = 0,
+        variant: Mapping[str, Any] | None = None,
+        error: Error | None = None,
+    ) -> None:
+        self._facts = facts
+        self._attachment = attachment
+        self.index = index
+        self.variant = variant or {}
+        self.error = error
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        attachment = bytearray(self._attachment)
+        return Frame, (self._facts, attachment, self.index, self.variant, self.error)
+
+    @property
+    def facts(self) -> Json:
+        """All that the daemon said of it."""
+        if self.error:
+            raise self.error
+        return self._facts
+
+    @property
+    def width(self) -> int:
+        return int(self.facts["width"])
+
+    @property
+    def height(self) -> int:
+        return int(self.facts["height"])
+
+    @property
+    def spp(self) -> int:
+        return int(self.facts["spp"])
+
+    @property
+    def camera(self) -> Json:
+        return dict(self.facts["camera"])
+
+    @property
+    def pose(self) -> NDArray[np.float64]:
+        """The 4 x 4 matrix from camera to world. The camera looks down -Z, with +Y up."""
+        return np.array(self.camera["matrix"], np.float64).reshape(4, 4).T
+
+    @functools.cached_property
+    def outputs(self) -> list[Output]:
+        rest, outputs = memoryview(self._attachment), []
+        for facts in self.facts.get("outputs", [self.facts]):
+            outputs.append(Output(facts, rest[: facts["bytes"]]))
+            rest = rest[facts["bytes"] :]
+        return outputs
+
+    def output(self, aov: str) -> Output:
+        """The first output that is this pass."""
+        for output in self.outputs:
+            if output.aov == aov:
+                return output
+        raise KeyError(f"{aov}: the frame has {[output.aov for output in self.outputs]}")
+
+    def __getitem__(self, aov: str) -> NDArray[Any]:
+        return self.output(aov).array
+
+    @property
+    def array(self) -> NDArray[Any]:
+        """Of the first output, as are `data` and `save`."""
+        return self.outputs[0].array
+
+    @property
+    def data(self) -> memoryview:
+        return self.outputs[0].data
+
+    def save(self, path: AnyPath) -> None:
+        self.outputs[0].save(path)
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
+        array = np.asarray(self.array, dtype)
+        return array.copy() if copy else array
+
+    def __repr__(self) -> str:
+        if self.error:
+            return f"<Frame {self.index} failed: {self.error}>"
+        files = ", ".join(f"{output.aov} as {output.format}" for output in self.outputs)
+        return f"<Frame {self.width} x {self.height}, {self.spp} spp: {files}>"
+
+    def _repr_png_(self) -> bytes | None:
+        return None if self.error else self.outputs[0]._repr_png_()
+
+    def _repr_jpeg_(self) -> bytes | None:
+        return None if self.error else self.outputs[0]._repr_jpeg_()
+
+
+def picture_params(params: Mapping[str, Any]) -> Json:
+    """With this package's defaults: binary NPY, and an output for each of several passes."""
+    full = {"format": "npy", **params, "encoding": "binary"}
+    if isinstance(full.get("aov"), list | tuple) and full["format"] != "exr":
+        full.setdefault("outputs", [{"aov": aov} for aov in full.pop("aov")])
+    return full

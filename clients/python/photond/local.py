@@ -1,0 +1,157 @@
+"""A private daemon, which ends with the process that started it."""
+
+import contextlib
+import os
+import shutil
+import subprocess
+import tempfile
+import time
+import weakref
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from .bundle import Source
+from .client import Client
+from .errors import (
+    DisconnectedError,
+    ForbiddenError,
+    InvalidParamsError,
+    NotFoundError,
+    UnreachableError,
+)
+from .files import AnyPath
+from .wire import Json
+
+START_SECONDS, STOP_SECONDS = 60, 60
+LONGEST_TMPDIR = 70  # A socket's path has at most 107 bytes.
+EXIT_USAGE = 2
+
+# Its input ends when we do, however that happens. It then ends its process group, which holds the
+# daemon. PR_SET_PDEATHSIG would not do: it follows the thread that started the child.
+WATCHER = 'trap "" TERM HUP; read -r _; kill -s TERM 0; rm -rf -- "$1"'
+
+
+def _find_program(program: AnyPath | None) -> str:
+    folder = os.environ.get("PHOTOND_BIN")
+    name = os.fspath(program or os.path.join(folder or "", "photond"))
+    if found := shutil.which(name):
+        return found
+    raise UnreachableError(
+        f'cannot start photond: there is no program "{name}"; '
+        "put it on PATH, or name its folder in PHOTOND_BIN"
+    )
+
+
+def _flags(settings: Mapping[str, Any]) -> list[str]:
+    flags = []
+    for key, value in settings.items():
+        for item in value if isinstance(value, list | tuple) else [value]:
+            if item is not None:
+                flags += ["--" + key.replace("_", "-"), str(item)]
+    return flags
+
+
+def _stop(owner: int, stack: contextlib.ExitStack) -> None:
+    if os.getpid() == owner:  # Not in a fork.
+        stack.close()
+
+
+def _end(process: "subprocess.Popen[bytes]") -> None:
+    process.terminate()
+    with contextlib.suppress(subprocess.TimeoutExpired):
+        process.wait(STOP_SECONDS)
+    process.kill()
+
+
+class LocalDaemon(Client):
+    """A client that owns its daemon. `start` makes one."""
+
+    def __init__(self, program: AnyPath | None, settings: Mapping[str, Any]) -> None:
+        stack = contextlib.ExitStack()
+        self._finalize = weakref.finalize(self, _stop, os.getpid(), stack)
+        try:
+            self._await(self._spawn(stack, _find_program(program), settings))
+        except BaseException:
+            self._finalize()
+            raise
+        stack.callback(self._pool.close)
+
+    def _spawn(self, stack: contextlib.ExitStack, program: str, settings: Mapping[str, Any]) -> str:
+        parent = None if len(os.fsencode(tempfile.gettempdir())) <= LONGEST_TMPDIR else "/tmp"
+        folder = tempfile.mkdtemp(prefix="photond-", dir=parent)
+        stack.callback(shutil.rmtree, folder, ignore_errors=True)
+        # In a group of their own, Ctrl-C does not reach them.
+        watcher = subprocess.Popen(
+            ["/bin/sh", "-c", WATCHER, "photond-watcher", folder],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            process_group=0,
+        )
+        stack.enter_context(watcher)
+        stack.callback(watcher.kill)
+        address, self._log = f"unix:{folder}/socket", os.path.join(folder, "log")
+        if settings.get("assets") == []:
+            settings = {**settings, "assets": tempfile.mkdtemp(dir=folder)}
+        # A service manager must hear only from us.
+        unwanted = ("NOTIFY_SOCKET", "JOURNAL_STREAM", "WATCHDOG_USEC", "LISTEN_FDS")
+        env = {key: value for key, value in os.environ.items() if key not in unwanted}
+        with open(self._log, "wb") as log:
+            self.process = subprocess.Popen(
+                [program, "--listen", address, *_flags(settings)],
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                env={**env, "TMPDIR": folder},
+                process_group=watcher.pid,
+            )
+        stack.enter_context(self.process)
+        stack.callback(_end, self.process)
+        return address
+
+    def _await(self, address: str) -> None:
+        deadline = time.monotonic() + START_SECONDS
+        while (status := self.process.poll()) is None:
+            with contextlib.suppress(UnreachableError, DisconnectedError):
+                return super().__init__(address)
+            if time.monotonic() > deadline:
+                raise UnreachableError(f"photond did not listen within {START_SECONDS} seconds")
+            time.sleep(0.002)
+        failure = InvalidParamsError if status == EXIT_USAGE else UnreachableError
+        raise failure(f"cannot start photond (status {status}): {self.log.strip()}")
+
+    @property
+    def log(self) -> str:
+        """What the daemon has written so far. It goes with `close`."""
+        with open(self._log, errors="replace") as file:
+            return file.read()
+
+    def _load(self, source: Source, assets: Iterable[AnyPath], params: Json) -> Json:
+        """It is our own daemon, so a local file outside its roots is simply handed to it."""
+        try:
+            return super()._load(source, assets, params)
+        except (ForbiddenError, NotFoundError):
+            if "files" in params or not (isinstance(source, Mapping) or os.path.isfile(source)):
+                raise
+        return self.call("scene.load", **self.upload(source, assets), **params)
+
+    def close(self) -> None:
+        """Stops the daemon."""
+        self._finalize()
+
+
+def start(
+    assets: AnyPath | Iterable[AnyPath] | None = None,
+    *,
+    program: AnyPath | None = None,
+    **settings: Any,
+) -> LocalDaemon:
+    """Starts a private daemon, and connects to it.
+
+    `assets` are its roots, by default the working directory. `settings` are keys of its
+    configuration, such as `device` or `state`. `program` is by default the `photond` in the folder
+    $PHOTOND_BIN, or else on PATH.
+    """
+    if assets is not None:
+        settings["assets"] = [assets] if isinstance(assets, str | os.PathLike) else list(assets)
+    return LocalDaemon(program, settings)

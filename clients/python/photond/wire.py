@@ -1,0 +1,177 @@
+"""Messages on a socket, and the connections that a client keeps."""
+
+import contextlib
+import json
+import os
+import socket
+import struct
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from .address import open_socket
+from .errors import DisconnectedError, Error, InvalidParamsError, ProtocolError
+
+Json = dict[str, Any]
+
+# What is read past a line has to be copied, so the first read for each is small.
+FIRST_READ, LATER_READS = 4 << 10, 1 << 20
+NOTHING = memoryview(b"")
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    if isinstance(value, Mapping):
+        return dict(value)
+    raise TypeError(f"{type(value).__name__} has no form in JSON")
+
+
+_encoder = json.JSONEncoder(separators=(",", ":"), allow_nan=False, default=_plain)
+
+
+def encode(value: object) -> bytes:
+    """As JSON. It may hold NumPy's arrays and numbers, and paths."""
+    try:
+        return _encoder.encode(value).encode()
+    except (TypeError, ValueError) as error:
+        raise InvalidParamsError(f"a value cannot be sent: {error}") from None
+
+
+def with_member(params: bytes, key: bytes, *value: bytes) -> bytes:
+    """Adds what is already JSON to an encoded object that is not empty."""
+    return b"".join((params[:-1], b',"', key, b'":', *value, b"}"))
+
+
+class Connection:
+    def __init__(self, address: str) -> None:
+        self._address = address
+        self._socket = open_socket(address)
+        self._ahead = bytearray()
+
+    def close(self) -> None:
+        self._socket.close()
+
+    def abort(self) -> None:
+        """Cancels the request under way. Over TCP, only a reset tells the daemon so at once."""
+        with contextlib.suppress(OSError):
+            self._socket.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+        self.close()
+
+    def is_quiet(self) -> bool:
+        """Whether it is open, with nothing to read."""
+        try:
+            self._socket.recv(1, socket.MSG_PEEK | socket.MSG_DONTWAIT)
+        except OSError as error:
+            return isinstance(error, BlockingIOError) and not self._ahead
+        return False
+
+    def send(self, method: str, params: bytes) -> None:
+        # If it fails, reading says why: the daemon may have left an error before it closed.
+        with contextlib.suppress(OSError):
+            self._socket.sendall(b'{"method":%b,"params":%b}\n' % (encode(method), params))
+
+    def _line(self) -> bytearray:
+        searched = 0
+        while (end := self._ahead.find(b"\n", searched)) < 0:
+            searched = len(self._ahead)
+            more = self._socket.recv(LATER_READS if searched >= FIRST_READ else FIRST_READ)
+            if not more:
+                raise EOFError
+            self._ahead += more
+        line = self._ahead[:end]
+        del self._ahead[: end + 1]
+        return line
+
+    def _bytes(self, size: int) -> memoryview:
+        """Straight into the memory that the picture's array will use."""
+        whole = np.empty(size, np.uint8).data
+        done = min(size, len(self._ahead))
+        whole[:done] = self._ahead[:done]
+        del self._ahead[:done]
+        while done < size:
+            got = self._socket.recv_into(whole[done:], 0, socket.MSG_WAITALL)
+            if not got:
+                raise EOFError
+            done += got
+        return whole
+
+    def receive(self) -> tuple[str | None, Json, memoryview]:
+        """An event's name and params, or None and a result; and the bytes that follow.
+
+        A reply that is an error is raised.
+        """
+        try:
+            message = json.loads(self._line())
+            if "error" in message:
+                raise Error.from_json(message["error"])
+            event = message.get("method")
+            body = message["params" if event else "result"]
+            return event, body, self._bytes(body["bytes"]) if "bytes" in body else NOTHING
+        except (OSError, EOFError):
+            self.close()
+            raise DisconnectedError(f"the connection to {self._address} has ended") from None
+        except (ValueError, KeyError, TypeError, AttributeError):
+            self.close()
+            raise ProtocolError(f"the answer from {self._address} is not photond's") from None
+
+    def ask(
+        self, method: str, params: bytes, on_progress: Callable[[Json], None] | None = None
+    ) -> tuple[Json, memoryview]:
+        self.send(method, params)
+        while True:
+            event, body, attachment = self.receive()
+            if event is None:
+                return body, attachment
+            if event == "progress" and on_progress:
+                on_progress(body)
+
+
+class Pool:
+    """Lends each request a connection to itself, so threads and sweeps never wait for another's."""
+
+    def __init__(self, address: str, token: str | None) -> None:
+        self.address = address
+        self._token = token
+        self._idle: list[Connection] = []
+        self._process = os.getpid()
+
+    def take(self) -> Connection:
+        if self._process != os.getpid():  # After a fork they are still the parent's.
+            self._process = os.getpid()
+            self.close()
+        with contextlib.suppress(IndexError):
+            while not (connection := self._idle.pop()).is_quiet():
+                connection.close()
+            return connection
+        connection = Connection(self.address)
+        try:
+            if self._token is not None:
+                connection.ask("hello", encode({"token": self._token}))
+        except BaseException:
+            connection.close()
+            raise
+        return connection
+
+    def give_back(self, connection: Connection) -> None:
+        self._idle.append(connection)
+
+    def ask(
+        self, method: str, params: bytes, on_progress: Callable[[Json], None] | None = None
+    ) -> tuple[Json, memoryview]:
+        connection = self.take()
+        try:
+            answer = connection.ask(method, params, on_progress)
+        except BaseException:
+            connection.abort()
+            raise
+        self.give_back(connection)
+        return answer
+
+    def close(self) -> None:
+        with contextlib.suppress(IndexError):
+            while True:
+                self._idle.pop().close()
