@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 
-def _neutral(color: NDArray[Any]) -> NDArray[Any]:
+def _neutral(color: Any) -> Any:
     """Khronos PBR Neutral, the daemon's default tone map."""
     start, desaturation = 0.76, 0.15
     low = color.min(axis=-1, keepdims=True)
@@ -16,24 +16,24 @@ def _neutral(color: NDArray[Any]) -> NDArray[Any]:
     peak = np.maximum(color.max(axis=-1, keepdims=True), start)
     new_peak = 1 - (1 - start) ** 2 / (peak + 1 - 2 * start)
     kept = 1 / (desaturation * (peak - new_peak) + 1)
-    return np.asarray(new_peak * (color / peak * kept + 1 - kept))
+    return new_peak * (color / peak * kept + 1 - kept)
 
 
-def _srgb(linear: NDArray[Any]) -> NDArray[Any]:
+def _srgb(linear: Any) -> Any:
     linear = linear.clip(0, 1)
     return np.where(linear < 0.0031308, 12.92 * linear, 1.055 * linear ** (1 / 2.4) - 0.055)
 
 
-def _shades(array: NDArray[Any], aov: str) -> NDArray[Any]:
+def _shades(array: Any, aov: str) -> Any:
     """From 0 to 1, with up to three channels."""
     if aov in ("color", "albedo"):
         return _srgb(_neutral(array) if aov == "color" else array)
     if aov == "normal":
         return (array + 1) / 2
     if aov.endswith("_id"):
-        return array[..., None] * np.uint32([97, 57, 181]) % 256 / 255
+        return array[..., None] * [97, 57, 181] % 256 / 255
     low = min(array.min(), 0)
-    return np.asarray((array - low) / (array.max() - low or 1))
+    return (array - low) / (array.max() - low or 1)
 
 
 def _chunk(kind: bytes, body: bytes) -> bytes:

@@ -1,0 +1,313 @@
+"""Jobs as Dask tasks."""
+
+import contextlib
+import dataclasses
+import itertools
+import os
+import secrets
+import warnings
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sized
+from pathlib import Path
+from typing import Any, Self
+
+import distributed
+
+from ..bundle import Bundle, Source
+from ..errors import DisconnectedError, Error, InvalidParamsError, SceneWarning, UnreachableError
+from ..files import AnyPath
+from ..progress import counter
+from ..sweep import Variant
+from ..wire import Json
+from . import local, tasks
+from . import parts as cutting
+from .node import DAEMON_FAULTS, Scene, Uploads, WorkerError
+from .outputs import Outputs, Plan, plain
+from .tasks import Job, Picture, Result
+
+Future = distributed.Future[Any]
+
+WINDOW = 4096  # Tasks that the scheduler knows of at once.
+PARTS_FOR_A_WORKER = 4
+SEEDS = 1 << 53
+
+
+@dataclasses.dataclass
+class Report:
+    """The pictures of a job, by their numbers."""
+
+    rendered: list[int] = dataclasses.field(default_factory=list)
+    skipped: list[int] = dataclasses.field(default_factory=list)
+    failed: dict[int, Error] = dataclasses.field(default_factory=dict)
+
+    def add(self, result: Result) -> None:
+        if result.error:
+            self.failed[result.number] = result.error
+            return
+        for target, content in result.unwritten:
+            target.write(content)
+        if not result.exact:
+            warnings.warn("the parts come from different builds or devices", stacklevel=1)
+        self.rendered.append(result.number)
+
+
+class Farm:
+    """Runs jobs on a Dask cluster: a scheduler's address, a `distributed.Client`, or a local one.
+
+    With `shared_disk`, workers read scenes and write pictures at this machine's paths; otherwise
+    both travel through Dask. It is the default only for a local cluster. `daemon` holds keys of
+    the daemons' configuration, such as `device`.
+    """
+
+    def __init__(
+        self,
+        scheduler: str | distributed.Client | None = None,
+        *,
+        workers: int | None = None,
+        shared_disk: bool | None = None,
+        daemon: Mapping[str, Any] | None = None,
+    ) -> None:
+        if workers is not None and (scheduler is not None or workers < 1):
+            raise InvalidParamsError("workers: it must be at least 1, and is for a local cluster")
+        self.shared_disk = scheduler is None if shared_disk is None else shared_disk
+        self._daemon: Json = plain(daemon or {})
+        self._retired: set[str] = set()
+        with contextlib.ExitStack() as stack:
+            if isinstance(scheduler, distributed.Client):
+                self.dask = scheduler
+            else:
+                where = scheduler or stack.enter_context(self._start_local(workers))
+                try:
+                    self.dask = stack.enter_context(distributed.Client(where, set_as_default=False))
+                except (OSError, ValueError) as error:
+                    raise UnreachableError(f"cannot reach the scheduler {where}: {error}") from None
+            self._stack = stack.pop_all()
+
+    def _start_local(self, workers: int | None) -> distributed.SpecCluster:
+        gpus = [] if self._daemon.get("device") == "cpu" else local.cards()
+        count = workers or len(gpus) or 1
+        self._daemon.setdefault("threads", max(1, len(os.sched_getaffinity(0)) // count))
+        return local.start(count, gpus)
+
+    def close(self) -> None:
+        self._stack.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _submit(self, function: Callable[..., object], *arguments: object, **more: Any) -> Future:
+        future: Future = self.dask.submit(function, *arguments, pure=False, **more)
+        return future
+
+    def _retries(self, future: Future) -> bool:
+        """A worker whose daemon does not start would take and fail every task, so it is retired.
+
+        If that is true of half of them, the fault is not theirs.
+        """
+        if future.status != "error" or not isinstance(error := future.exception(), WorkerError):
+            return False
+        if error.worker not in self._retired:
+            if len(self._retired) + 1 > len(self.dask.nthreads().keys() - {error.worker}):
+                return False
+            self._retired.add(error.worker)
+            warnings.warn(f"{error}; going on without it", stacklevel=1)
+            self.dask.retire_workers([error.worker], close_workers=True)
+        future.retry()
+        return True
+
+    def _result(self, future: Future) -> Any:
+        while True:
+            try:
+                return future.result()
+            except WorkerError:
+                if not self._retries(future):
+                    raise
+
+    def load(
+        self, source: Source, *, assets: Iterable[AnyPath] = (), strict: bool = False
+    ) -> Scene:
+        """A local model or a document. One worker reads it now, and the others at need."""
+        name, folders = f"photond-{secrets.token_hex(8)}", [os.path.abspath(f) for f in assets]
+        if not self.shared_disk:
+            bundle = Bundle(source, folders)
+            files = {file: bytes(bundle.read(file)) for file in bundle.names}
+            self.dask.register_plugin(Uploads(files), name)
+            self._stack.callback(self.dask.unregister_worker_plugin, name)
+            load, roots = {"path": bundle.path}, []
+        elif isinstance(source, Mapping):
+            load, roots = {"document": plain(source)}, [os.getcwd(), *folders]
+        else:
+            path = Path(source).resolve()
+            load, roots = {"path": str(path)}, [str(path.parent), os.getcwd(), *folders]
+        daemon = self._daemon | {"assets": list(dict.fromkeys(roots))}
+        scene = Scene(name, daemon, {**load, "strict": strict}, None if self.shared_disk else name)
+        state = self._result(self._submit(tasks.describe, scene))
+        for message in state["warnings"]:
+            warnings.warn(message, SceneWarning, stacklevel=2)
+        kept = {key: state[key] for key in ("hash", "triangles", "bounds", "duration")}
+        return dataclasses.replace(scene, state=kept)
+
+    def _gather(self, job: Job, batches: Iterator[list[Picture]]) -> Generator[Result, None, None]:
+        waiting = distributed.as_completed(loop=self.dask.loop)
+        sent: dict[Future, list[Picture]] = {}
+        try:
+            while True:
+                for batch in itertools.islice(batches, WINDOW - len(sent)):
+                    future = self._submit(tasks.render_pictures, job, batch)
+                    sent[future] = batch
+                    waiting.add(future)
+                if not sent:
+                    return
+                for future in waiting.next_batch():
+                    if self._retries(future):
+                        waiting.add(future)
+                    else:
+                        yield from self._results(future, sent.pop(future))
+                        future.release()
+        finally:
+            self.dask.cancel(list(sent))
+
+    def _results(self, future: Future, batch: list[Picture]) -> list[Result]:
+        """A picture that keeps killing its daemon or its worker fails alone."""
+        try:
+            return list(self._result(future))
+        except WorkerError:
+            raise
+        except DAEMON_FAULTS as error:
+            failure: Error = error
+        except distributed.KilledWorker as error:
+            failure = DisconnectedError(str(error))
+        return [Result(picture.number, failure) for picture in batch]
+
+    def _run(
+        self,
+        scene: Scene,
+        numbered: Iterable[tuple[int, Variant]],
+        total: int | None,
+        output: Outputs,
+        batch: int,
+        progress: bool | None,
+        params: Json,
+    ) -> Report:
+        if batch < 1:
+            raise InvalidParamsError("batch: it must be at least 1")
+        params, report = plain(params), Report()
+        plan = Plan(output, scene.state["hash"], params)
+        if total != 1:
+            plan.require_numbers()
+        plan.make_folders()
+        job = Job(scene, params | {"outputs": plan.outputs}, self.shared_disk)
+
+        def unfinished() -> Iterator[Picture]:
+            for number, given in numbered:
+                try:
+                    variant = plain(given)
+                    if not isinstance(variant, dict) or "outputs" in variant:
+                        raise InvalidParamsError("a variant must be a dict, without `outputs`")
+                except Error as error:
+                    report.add(Result(number, error))
+                    count(1)
+                    continue
+                targets = plan.targets(number, variant)
+                if all(target.is_finished() for target in targets):
+                    report.skipped.append(number)
+                    count(1)
+                else:
+                    yield Picture(number, variant, targets)
+
+        pictures = unfinished()
+        batches = iter(lambda: list(itertools.islice(pictures, batch)), [])
+        results = self._gather(job, batches)
+        with counter(progress, total) as count, contextlib.closing(results):
+            for result in results:
+                report.add(result)
+                count(1)
+        report.rendered.sort()
+        return report
+
+    def sweep(
+        self,
+        scene: Scene,
+        variants: Iterable[Variant],
+        output: Outputs,
+        *,
+        batch: int = 16,
+        progress: bool | None = None,
+        **params: Any,
+    ) -> Report:
+        """Renders each variant to `output`, with its index for the `####`, `batch` to a task."""
+        total = len(variants) if isinstance(variants, Sized) else None
+        return self._run(scene, enumerate(variants), total, output, batch, progress, params)
+
+    def animate(
+        self,
+        scene: Scene,
+        frames: Iterable[int],
+        output: Outputs,
+        *,
+        fps: float = 24,
+        fixed_seed: bool = False,
+        batch: int = 1,
+        progress: bool | None = None,
+        **params: Any,
+    ) -> Report:
+        """As photonctl has it: frame N is at `time` + N / fps, and has the seed `seed` + N."""
+        params, numbers = plain(params), list(dict.fromkeys(map(int, frames)))
+        start, seed = params.pop("time", None) or 0, params.pop("seed", 0)
+        if not fps > 0 or not isinstance(start, int | float) or not isinstance(seed, int):
+            raise InvalidParamsError("fps must be above 0, time a number, and seed a whole one")
+        params.setdefault("motion_interval", 1 / fps)
+        numbered = (
+            (n, {"time": start + n / fps, "seed": seed if fixed_seed else (seed + n) % SEEDS})
+            for n in numbers
+        )
+        return self._run(scene, numbered, len(numbers), output, batch, progress, params)
+
+    def split(
+        self,
+        scene: Scene,
+        output: Outputs,
+        *,
+        parts: int | None = None,
+        by: str = "regions",
+        progress: bool | None = None,
+        **params: Any,
+    ) -> Report:
+        """Renders one frame in `parts`, by "regions" or "samples", with one node's bits."""
+        params, report = plain(params), Report()
+        plan = Plan(output, scene.state["hash"], params)
+        picture = Picture(0, {}, plan.targets())
+        if all(target.is_finished() for target in picture.targets):
+            return Report(skipped=[0])
+        plan.make_folders()
+        if parts is None:
+            parts = PARTS_FOR_A_WORKER * max(len(self.dask.nthreads()), 1)
+        cuts = cutting.cut(params, parts, by)
+        # A wrong output key should fail now, and not after all the work.
+        trial = params | {"outputs": plan.outputs, "spp": 1, "region": [0, 0, 1, 1]}
+        self._result(self._submit(tasks.try_out, Job(scene, trial)))
+        settings = {key: value for key, value in params.items() if key not in cutting.OUTPUT_KEYS}
+        job = Job(scene, settings | {"passes": cutting.passes_for(params, plan.outputs)})
+        ending = {key: value for key, value in params.items() if key in cutting.OUTPUT_KEYS}
+        last_job = Job(scene, ending | {"outputs": plan.outputs}, self.shared_disk)
+
+        leaves = [self._submit(tasks.render_part, job, part) for part in cuts]
+        tops = cutting.reduce(leaves, lambda group: self._submit(tasks.merge_parts, job, *group))
+        root = self._submit(tasks.develop, last_job, picture, *tops)
+        arrivals = distributed.as_completed(leaves, loop=self.dask.loop)
+        del leaves, tops  # Dask frees a film once it is merged, unless we hold its future.
+        try:
+            with counter(progress, len(cuts), unit="part") as count:
+                for leaf in arrivals:
+                    if self._retries(leaf):
+                        arrivals.add(leaf)
+                    elif leaf.status == "error":
+                        leaf.result()
+                    else:
+                        count(1)
+                report.add(*self._result(root))
+        finally:
+            self.dask.cancel([root, *arrivals.futures])
+        return report

@@ -1,0 +1,40 @@
+"""A cluster on this machine: one worker for each GPU, or workers that share the CPU."""
+
+import logging
+import os
+import subprocess
+
+from distributed import Nanny, Scheduler, SpecCluster
+
+# While one task encodes and delivers, the other keeps the device busy.
+THREADS = 2
+
+
+def cards() -> list[str]:
+    """Each as a value for CUDA_VISIBLE_DEVICES."""
+    query = ["nvidia-smi", "--query-gpu=uuid", "--format=csv,noheader"]
+    try:
+        found = subprocess.run(query, capture_output=True, text=True, check=True).stdout.split()
+    except (OSError, subprocess.CalledProcessError):
+        return []
+    if (visible := os.environ.get("CUDA_VISIBLE_DEVICES")) is None:
+        return found
+    return [card.strip() for card in visible.split(",") if _is_card(card)]
+
+
+def _is_card(name: str) -> bool:
+    return bool(name.strip()) and not name.strip().startswith("-")
+
+
+def start(count: int, gpus: list[str]) -> SpecCluster:
+    """It listens on loopback only."""
+    common = {"host": "127.0.0.1", "dashboard": False, "dashboard_address": "127.0.0.1:0"}
+    options = common | {"nthreads": THREADS, "memory_limit": 0, "silence_logs": logging.ERROR}
+    envs = [{"CUDA_VISIBLE_DEVICES": gpus[i % len(gpus)]} if gpus else {} for i in range(count)]
+    return SpecCluster(
+        scheduler={"cls": Scheduler, "options": common | {"port": 0}},
+        workers={
+            i: {"cls": Nanny, "options": options | {"env": env}} for i, env in enumerate(envs)
+        },
+        silence_logs=logging.ERROR,
+    )

@@ -1,0 +1,133 @@
+"""A worker's daemon, and the scene that it keeps resident between tasks."""
+
+import collections
+import dataclasses
+import threading
+import weakref
+from collections.abc import Callable
+from typing import TypeVar
+
+from distributed import Worker, WorkerPlugin, get_worker
+
+from ..errors import (
+    ConflictError,
+    DeviceError,
+    DisconnectedError,
+    DrainingError,
+    Error,
+    UnreachableError,
+)
+from ..local import LocalDaemon
+from ..wire import Json
+
+T = TypeVar("T")
+
+ATTEMPTS = 3
+# What a new daemon may cure.
+DAEMON_FAULTS = (DeviceError, DisconnectedError, DrainingError, UnreachableError)
+
+
+@dataclasses.dataclass(frozen=True)
+class Scene:
+    """What any worker needs to make a scene resident. `Farm.load` makes one."""
+
+    name: str
+    daemon: Json  # The settings of a daemon that can read it.
+    load: Json  # The parameters of `scene.load`, less `files`.
+    uploads: str | None = None  # The name of its `Uploads`.
+    state: Json = dataclasses.field(default_factory=dict)  # From `scene.load`.
+
+
+class Uploads(WorkerPlugin):
+    """A scene's files. The scheduler hands a plugin to every worker, also one that joins later."""
+
+    def __init__(self, files: dict[str, bytes]) -> None:
+        self.files = files
+
+
+class WorkerError(UnreachableError):
+    """A worker cannot start its daemon."""
+
+    worker = ""
+
+
+class Node:
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._daemon: LocalDaemon | None = None
+        self._settings: Json = {}
+        self._device: Json = {}
+        self._resident: dict[str, Json] = {}
+        self._users: collections.Counter[str] = collections.Counter()
+
+    def _start(self, settings: Json) -> LocalDaemon:
+        if settings != self._settings:
+            # The old one stops as soon as no task holds it.
+            self._daemon, self._settings, self._device = None, settings, {}
+        if self._daemon is None or self._daemon.process.poll() is not None:
+            self._daemon, self._resident = None, {}
+            try:
+                self._daemon = LocalDaemon(None, settings | self._device)
+            except UnreachableError as cause:
+                error = WorkerError(f"worker {get_worker().address}: {cause}")
+                error.worker = get_worker().address
+                raise error from None
+            # After the loss of its card, `auto` would go on slowly, and with other bits.
+            if settings.get("device", "auto") == "auto":
+                self._device = {"device": self._daemon.hello["device"]}
+        return self._daemon
+
+    def _load(self, daemon: LocalDaemon, scene: Scene) -> Json:
+        if scene.name not in self._resident:
+            for name in [name for name in self._resident if not self._users[name]]:
+                del self._resident[name]
+                daemon.unload(name)
+            params = dict(scene.load, scene=scene.name)
+            if scene.uploads:
+                plugin = get_worker().plugins[scene.uploads]
+                assert isinstance(plugin, Uploads)
+                params["files"] = {name: daemon.put(file) for name, file in plugin.files.items()}
+            state = daemon.call("scene.load", **params)
+            self._resident[scene.name] = state | {"files": params.get("files", {})}
+        state = self._resident[scene.name]
+        if scene.state.get("hash", state["hash"]) != state["hash"]:
+            raise ConflictError(
+                f"worker {get_worker().address} reads other files for the scene than the first did"
+            )
+        return state
+
+    def _attempt(self, scene: Scene, work: Callable[[LocalDaemon, Json], T], load: bool) -> T:
+        daemon = None
+        try:
+            with self._lock:
+                self._users[scene.name] += 1
+                daemon = self._start(scene.daemon)
+                state = self._load(daemon, scene) if load else {}
+            return work(daemon, state)
+        except DAEMON_FAULTS:
+            with self._lock:
+                if daemon and daemon is self._daemon:
+                    self._daemon = None
+                    daemon.close()
+            raise
+        finally:
+            with self._lock:
+                self._users[scene.name] -= 1
+
+    def run(self, scene: Scene, work: Callable[[LocalDaemon, Json], T], load: bool = True) -> T:
+        """Calls `work` with the daemon and the scene's state; again, if that may help."""
+        for _ in range(ATTEMPTS - 1):
+            try:
+                return self._attempt(scene, work, load)
+            except Error as error:
+                if not error.retryable:
+                    raise
+        return self._attempt(scene, work, load)
+
+
+_nodes: "weakref.WeakKeyDictionary[Worker, Node]" = weakref.WeakKeyDictionary()
+
+
+def node() -> Node:
+    """Of the worker that runs this task."""
+    return _nodes.setdefault(get_worker(), Node())

@@ -1,0 +1,61 @@
+"""Cuts one frame into parts, and plans their merging."""
+
+import itertools
+from collections.abc import Callable
+from typing import TypeVar
+
+from ..errors import InvalidParamsError
+from ..wire import Json
+
+T = TypeVar("T")
+
+FAN_IN = 8
+DEFAULTS = {"width": 1280, "height": 720, "spp": 256, "first_sample": 0}
+# The rest are the parts' settings.
+OUTPUT_KEYS = ("aov", "denoise", "half", "quality")
+
+
+def _ranges(first: int, length: int, count: int) -> list[tuple[int, int]]:
+    count = min(count, length)
+    cuts = [first + length * i // count for i in range(count + 1)]
+    return [(start, end - start) for start, end in itertools.pairwise(cuts)]
+
+
+def cut(settings: Json, count: int, by: str) -> list[Json]:
+    """In an order in which neighbours can be merged."""
+    full = DEFAULTS | settings
+    for key in DEFAULTS:
+        if not isinstance(full[key], int) or full[key] < (key != "first_sample"):
+            raise InvalidParamsError(f"{key}: {full[key]!r} is not allowed")
+    if count < 1:
+        raise InvalidParamsError("parts: there must be at least 1")
+    if full.get("time_limit") is not None:
+        raise InvalidParamsError("time_limit: it would leave the parts with different samples")
+    if by == "samples":
+        if full.get("noise") is not None:
+            raise InvalidParamsError("noise: it needs a split by regions")
+        ranges = _ranges(full["first_sample"], full["spp"], count)
+        return [{"first_sample": first, "spp": spp} for first, spp in ranges]
+    if by != "regions":
+        raise InvalidParamsError(f'by: "{by}" is not "regions" or "samples"')
+    match full.get("region") or [0, 0, full["width"], full["height"]]:
+        case [int(x), int(y), int(width), int(height)] if height > 0:
+            return [{"region": [x, top, width, rows]} for top, rows in _ranges(y, height, count)]
+    raise InvalidParamsError("region: it must be [x, y, width, height]")
+
+
+def passes_for(params: Json, outputs: list[Json]) -> list[str]:
+    """A film keeps only the passes that it is told to."""
+    passes = list(params.get("passes", []))
+    for output in outputs:
+        aov = (params | output).get("aov", [])
+        passes += [aov] if isinstance(aov, str) else aov
+    return list(dict.fromkeys(passes))
+
+
+def reduce(parts: list[T], merge: Callable[[list[T]], T]) -> list[T]:
+    """Merges neighbours, level by level, until one merge can take what is left."""
+    while len(parts) > FAN_IN:
+        groups = [parts[i : i + FAN_IN] for i in range(0, len(parts), FAN_IN)]
+        parts = [merge(group) if len(group) > 1 else group[0] for group in groups]
+    return parts
