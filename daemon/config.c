@@ -117,6 +117,13 @@ static bool set_allowed_origins(layer *l, const char *value) {
     return add_words(l, &l->config->allowed_origins, value, check_origin);
 }
 
+static bool set_checkpoint_seconds(layer *l, const char *value) {
+    char *end = NULL;
+    l->config->checkpoint_seconds = strtod(value, &end);
+    return (!*end && !value[strspn(value, "0123456789.")]) ||
+           pt_fail(l->err, PT_E_INVALID_PARAMS, "\"%s\" is not a number such as 60 or 0.5", value);
+}
+
 static bool set_log_level(layer *l, const char *value) {
     static const char *const levels[] = {"error", "warning", "info", "debug"};
     for (size_t i = 0; i < PT_COUNT(levels); i++) {
@@ -158,8 +165,8 @@ static const option options[] = {
     TEXT(log_level, "LEVEL", "info", "error, warning, info or debug"),
     NUMBER("threads", threads, "0", 0, 512,
            "for CPU rendering, builds and encoding; 0 is every core"),
-    NUMBER("checkpoint_seconds", checkpoint_seconds, "60", 0, 1 << 24,
-           "between saves of unfinished views to the state folder; 0 saves only at the exit"),
+    TEXT(checkpoint_seconds, "N", "60",
+         "between saves of unfinished views to the state folder; 0 saves only at the exit"),
     NUMBER("max_device_bytes", max_device_bytes, "0", 0, 1ull << 50,
            "of device memory for scenes and pictures; 0 is all of it"),
     NUMBER("max_request_bytes", max_request_bytes, "67108864", 1024, 1ull << 31, "in one request"),
@@ -334,6 +341,7 @@ bool pt_config_prepare(pt_config *config, bool has_other_sockets, pt_error *err)
 }
 
 void pt_config_update(pt_config *running, const pt_config *fresh, pt_buffer *waiting) {
+    running->checkpoint_seconds = fresh->checkpoint_seconds;
     for (size_t i = 0; i < PT_COUNT(options); i++) {
         const option *o = &options[i];
         const char *before = running->as_given[i], *now = fresh->as_given[i];

@@ -14,7 +14,7 @@ static void take_running(pt_reloader *r) {
     server->token = config->token[0] ? config->token : NULL;
     server->max_request_bytes = config->max_request_bytes;
     server->max_connections = config->max_connections;
-    server->service->checkpoint_seconds = (double)config->checkpoint_seconds;
+    server->service->checkpoint_seconds = config->checkpoint_seconds;
     cJSON_Delete(r->limits);
     server->service->limits = r->limits = pt_config_limits(config);
 }

@@ -10,8 +10,9 @@ from typing import Any
 import drjit as dr
 import mitsuba as mi
 import numpy as np
-import photond
 from harness import Json
+
+import photond
 
 from . import public_stages
 from .mitsuba_side import MitsubaScene
