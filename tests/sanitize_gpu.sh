@@ -1,16 +1,17 @@
 #!/usr/bin/env bash
 # Runs every CUDA kernel under compute-sanitizer: all kernel sets and both schedules through the unit
-# test, and the rest through the daemon.
+# test, and the rest through the daemon. Arguments name the tools; by default, all three.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 export PHOTOND_REQUIRE_GPU=1
-for tool in memcheck racecheck initcheck; do
+(($#)) || set -- memcheck racecheck initcheck
+for tool; do
   sanitizer="compute-sanitizer --tool $tool --error-exitcode 9 --target-processes application-only"
   echo "== $tool"
   for unit in test_device test_textures; do
     $sanitizer "${PHOTOND_BIN:-build/bin}/$unit" 2>&1 | sed -n '/^=========\|PASSED\|FAILED/p'
   done
   PHOTOND_WRAPPER="$sanitizer --require-cuda-init no" python3 -m pytest -q -p no:cacheprovider \
-    tests/system/test_{closed_forms,views,materials,lights,media,cameras,animation,passes,edits,denoising}.py \
-    -m 'not statistical' -k cuda
+    tests/system/test_{closed_forms,views,materials,lights,media,cameras,animation,passes,edits}.py \
+    tests/system/test_{denoising,sweeps,merging}.py -m 'not statistical' -k cuda
 done
