@@ -5,7 +5,12 @@ target_link_libraries(photon PRIVATE pt_protocol pt_base PkgConfig::libsodium)
 add_executable(photonctl
   photonctl/blocks.c
   photonctl/call.c
+  photonctl/extras.c
+  photonctl/farm.c
+  photonctl/film.c
+  photonctl/frames.c
   photonctl/main.c
+  photonctl/model.c
   photonctl/options.c
   photonctl/output.c
   photonctl/params.c
@@ -13,11 +18,13 @@ add_executable(photonctl
   photonctl/progress.c
   photonctl/render.c
   photonctl/screen.c
+  photonctl/session.c
   photonctl/status.c
+  photonctl/sweep.c
   photonctl/terminal.c
   photonctl/upload.c
   photonctl/watch.c)
-target_link_libraries(photonctl PRIVATE photon pt_protocol pt_base PkgConfig::spng m)
+target_link_libraries(photonctl PRIVATE photon pt_protocol pt_base PkgConfig::libsodium PkgConfig::spng m)
 
 # It gets no include path but the library's, which shows that photon.h stands alone.
 add_executable(photon_example example.c)

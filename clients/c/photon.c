@@ -160,7 +160,8 @@ static bool read_body(photon_client *client, const cJSON *body, photon_message *
         return pt_fail(err, PT_E_PARSE, "the answer is not a reply, an error or an event");
     if (!print_json(&message->json, body, err))
         return false;
-    if (!pt_json_get(body, "format") || !pt_json_get(body, "bytes"))
+    bool is_frame = pt_json_get(body, "format") || pt_json_get(body, "outputs");
+    if (!is_frame || !pt_json_get(body, "bytes"))
         return true;
     double size = pt_json_number(body, "bytes", -1);
     if (size < 0 || size > (double)(SIZE_MAX / 2))

@@ -44,7 +44,7 @@ bool photon_authenticate(photon_client *client, const char *token, photon_error 
  */
 typedef void (*photon_event_fn)(void *context, const char *method, const photon_message *event);
 
-/* Events are dropped while there is no callback. */
+/* Events, such as a sweep's frames with their bytes, are dropped while there is no callback. */
 void photon_set_event_callback(photon_client *client, photon_event_fn callback, void *context);
 
 /* Sends a request and waits for its reply, which the caller frees. `params` is a JSON object, or
@@ -70,10 +70,15 @@ int photon_descriptor(const photon_client *client);
 photon_message *photon_upload(photon_client *client, const char *path, const char *const *folders,
                               photon_error *error);
 
+/* Uploads one file as it is, such as a film, with the same "upload" events. The JSON of the
+ * message, which the caller frees, has its `hash`. */
+photon_message *photon_upload_file(photon_client *client, const char *path, photon_error *error);
+
 /* A reply's result or an event's params: a JSON object on one line. */
 const char *photon_message_json(const photon_message *message);
 
-/* The file of a frame that was asked for with "encoding":"binary". Otherwise NULL, and size 0. */
+/* The file of a frame that was asked for with "encoding":"binary". Otherwise NULL, and size 0.
+ * With `outputs` it is all the files, one after another; the JSON has each one's `bytes`. */
 const void *photon_message_bytes(const photon_message *message, size_t *size);
 
 /* Does nothing with NULL. */

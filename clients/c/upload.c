@@ -119,7 +119,7 @@ static bool blame_file(const sender *s) {
     return false;
 }
 
-static bool send_file(sender *s, const char *path, const char *key, pt_buffer *params) {
+static bool send_file(sender *s, const char *path, const char *key) {
     pt_error err;
     s->path = key;
     if (!pt_map_file(path, &s->content, &err))
@@ -127,8 +127,6 @@ static bool send_file(sender *s, const char *path, const char *key, pt_buffer *p
     compute_hash(s);
     bool sent = send_content(s) || blame_file(s);
     pt_unmap_file(&s->content);
-    pt_json_print_string(params, key);
-    pt_buffer_printf(params, ":\"%s\"", s->hash);
     return sent;
 }
 
@@ -141,12 +139,37 @@ static bool send_bundle(sender *s, const pt_bundle *bundle, pt_buffer *params) {
     pt_buffer_puts(params, ",\"files\":{");
     for (uint32_t i = 0; i < PT_ITEM_COUNT(bundle->files, pt_bundled_file); i++) {
         pt_buffer_puts(params, i ? "," : "");
-        if (!send_file(s, files[i].path, files[i].path + bundle->shared, params))
+        if (!send_file(s, files[i].path, files[i].path + bundle->shared))
             return false;
+        pt_json_print_string(params, s->path);
+        pt_buffer_printf(params, ":\"%s\"", s->hash);
     }
     pt_buffer_puts(params, "}}");
     pt_error err;
     return pt_buffer_check(params, &err) || pt_client_fail(s->error, &err);
+}
+
+static photon_message *begin(pt_error *err) {
+    if (sodium_init() >= 0)
+        return pt_alloc(1, sizeof(photon_message), err);
+    pt_error_set(err, PT_E_INTERNAL, "cannot start libsodium");
+    return NULL;
+}
+
+photon_message *photon_upload_file(photon_client *client, const char *path, photon_error *error) {
+    pt_error err;
+    photon_error unwanted;
+    sender s = {.client = client, .error = error ? error : &unwanted};
+    photon_message *result = begin(&err);
+    if (!result) {
+        pt_client_fail(s.error, &err);
+    } else if (choose_chunk(&s) && send_file(&s, path, path)) {
+        pt_buffer_printf(&result->json, "{\"hash\":\"%s\"}", s.hash);
+        if (pt_buffer_check(&result->json, &err) || pt_client_fail(s.error, &err))
+            return result;
+    }
+    photon_message_free(result);
+    return NULL;
 }
 
 photon_message *photon_upload(photon_client *client, const char *path, const char *const *folders,
@@ -155,10 +178,8 @@ photon_message *photon_upload(photon_client *client, const char *path, const cha
     photon_error unwanted;
     sender s = {.client = client, .error = error ? error : &unwanted};
     pt_bundle bundle = {0};
-    photon_message *params = pt_alloc(1, sizeof *params, &err);
-    bool gathered =
-        params && (sodium_init() >= 0 || pt_fail(&err, PT_E_INTERNAL, "cannot start libsodium")) &&
-        pt_bundle_gather(&bundle, path, folders, &err);
+    photon_message *params = begin(&err);
+    bool gathered = params && pt_bundle_gather(&bundle, path, folders, &err);
     bool sent = gathered ? choose_chunk(&s) && send_bundle(&s, &bundle, &params->json)
                          : pt_client_fail(s.error, &err);
     pt_bundle_free(&bundle);

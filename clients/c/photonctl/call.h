@@ -7,12 +7,31 @@
 /* Connects as the options say, with their token. */
 photon_client *ctl_connect(const ctl_options *options, photon_error *error);
 
-/* photon_call, with progress shown where the method has any. May add `progress` to `params`. */
+/* photon_call, with progress shown where the method has any. */
 photon_message *ctl_call(photon_client *client, const ctl_options *options, const char *method,
                          cJSON *params, photon_error *error);
 
-/* Saves the reply's frame where -o says. */
-ctl_exit ctl_save_frame(const ctl_options *options, const photon_message *reply);
+/* The same, and `take` gets the frame events. */
+photon_message *ctl_call_for_frames(photon_client *client, const ctl_options *options,
+                                    const char *method, cJSON *params, photon_event_fn take,
+                                    void *context, photon_error *error);
+
+/* ctl_call, with the result as a tree. */
+cJSON *ctl_ask(photon_client *client, const ctl_options *options, const char *method, cJSON *params,
+               photon_error *error);
+
+/* How long a shared daemon keeps a scene or a view if photonctl is killed before it removes it. */
+enum { CTL_ORPHAN_SECONDS = 30 };
+
+/* For a scene that photonctl has named. A failure does no harm: its ttl removes it. */
+void ctl_unload(photon_client *client, const char *scene);
+
+/* Saves a frame and says so. `number` is NULL unless it is one of a series. */
+bool ctl_save_frame(const ctl_options *options, const char *path, const int32_t *number,
+                    const photon_message *frame, photon_error *error);
+
+/* Whether the file is there already, which it then says. */
+bool ctl_skip_existing(const ctl_options *options, const char *path);
 
 /* Sends one request to a running daemon, and prints or saves its result. */
 ctl_exit ctl_run_request(const ctl_options *options, const char *method, cJSON *params);

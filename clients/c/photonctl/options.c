@@ -4,6 +4,9 @@
 
 const char ctl_usage[] =
     "usage: photonctl render MODEL -o FILE [PARAMETER]...   a picture, with or without a daemon\n"
+    "       photonctl render MODEL --frames 1-9 -o f##.png  a range of frames\n"
+    "       photonctl render PART.film spp=N -o FILE        go on from a film\n"
+    "       photonctl merge PART... -o FILE [PARAMETER]...  join films\n"
     "       photonctl upload MODEL [PARAMETER]...           send a model to a daemon, and load it\n"
     "       photonctl watch [PARAMETER]...                  a view, live in the terminal\n"
     "       photonctl METHOD [PARAMETER]...                 any method of a running daemon\n"
@@ -19,14 +22,16 @@ const char ctl_usage[] =
     "  --connect ADDRESS   unix:PATH or tcp:HOST:PORT; else $PHOTOND_ADDRESS, else the default "
     "socket\n"
     "  --token-file FILE   authenticate with the file's first line\n"
-    "  --device DEVICE     for render MODEL: auto, cpu or cuda[:N]\n"
+    "  --device DEVICE     for render MODEL and merge: auto, cpu or cuda[:N]\n"
     "  --assets DIR        for a MODEL: another folder that its files may be in\n"
     "  --upload            for render MODEL: send its files to the daemon\n"
     "  --json              print the result as JSON, also for status and with -o\n"
+    "  --report STYLE      lines of progress for a scheduler: plain or openjd\n"
     "  -q, --quiet         print no progress bar, and nothing about a saved frame\n"
     "  -h, --help, --version\n"
     "\n"
-    "Exit codes: 0 done, 1 failed, 2 wrong method, parameter or option, 3 no daemon.\n";
+    "Exit codes: 0 done, 1 failed, 2 wrong method, parameter or option, 3 no daemon.\n"
+    "With --frames or --report, a failure that a retry may cure is 75 and not 1.\n";
 
 typedef struct {
     const char *name;
@@ -63,7 +68,7 @@ static bool sort_words(char **cursor, ctl_options *options, const char **token_f
         {"-q", &options->quiet, NULL},          {"--quiet", &options->quiet, NULL},
         {"-h", &options->help, NULL},           {"--help", &options->help, NULL},
         {"--json", &options->json, NULL},       {"--version", &options->version, NULL},
-        {"--upload", &options->upload, NULL},
+        {"--upload", &options->upload, NULL},   {"--report", NULL, &options->report},
     };
     for (; *cursor; cursor++) {
         size_t i = 0;
@@ -77,6 +82,12 @@ static bool sort_words(char **cursor, ctl_options *options, const char **token_f
             *assets++ = folder;
     }
     return true;
+}
+
+bool ctl_check_no_model_options(const ctl_options *options, pt_error *err) {
+    return !(options->device || options->assets[0] || options->upload) ||
+           pt_fail(err, PT_E_INVALID_PARAMS,
+                   "--device, --assets and --upload are only for render MODEL and merge");
 }
 
 bool ctl_options_parse(int argc, char **argv, ctl_options *options, pt_arena *arena,

@@ -5,14 +5,17 @@
 #include "protocol/address.h"
 
 typedef struct {
-    const char *connect, *output, *device; /* Or NULL. */
-    char token[PT_MAX_TOKEN + 1];          /* Or empty. */
+    const char *connect, *output, *device, *report; /* Or NULL. */
+    char token[PT_MAX_TOKEN + 1];                   /* Or empty. */
     bool json, quiet, upload, help, version;
     const char **assets; /* Ends with NULL. */
     const char **words;  /* The method, and the rest in order. Ends with NULL. */
 } ctl_options;
 
 extern const char ctl_usage[];
+
+/* Refuses the options that only a command with a file has a use for. */
+bool ctl_check_no_model_options(const ctl_options *options, pt_error *err);
 
 /* The lists are in `arena`, and the strings are argv's. */
 bool ctl_options_parse(int argc, char **argv, ctl_options *options, pt_arena *arena, pt_error *err);

@@ -20,6 +20,12 @@ bool ctl_output_is_stdout(const char *path) {
     return strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0;
 }
 
+bool ctl_output_exists(const char *path) {
+    struct stat status;
+    return !ctl_output_is_stdout(path) && stat(path, &status) == 0 && S_ISREG(status.st_mode) &&
+           status.st_size > 0;
+}
+
 static bool choose_format(const char *path, const cJSON *schema, cJSON *params, pt_error *err) {
     const char *dot = strrchr(path, '.');
     if (pt_json_get(params, "format") || !dot || strchr(dot, '/'))
@@ -79,6 +85,8 @@ static bool check_destination(const char *path, pt_error *err) {
 bool ctl_output_prepare(const char *path, const cJSON *schema, cJSON *params, pt_error *err) {
     if (!ctl_property(schema, "encoding"))
         return pt_fail(err, PT_E_INVALID_PARAMS, "-o is only for methods that give a frame");
+    if (pt_json_get(params, "outputs"))
+        return pt_fail(err, PT_E_INVALID_PARAMS, "-o saves one file, so it takes no \"outputs\"");
     return choose_format(path, schema, params, err) && check_destination(path, err) &&
            ctl_set(params, "encoding", cJSON_CreateString("binary"), err);
 }

@@ -1,5 +1,6 @@
 #include "params.h"
 
+#include "base/memory.h"
 #include "base/text.h"
 
 #include <math.h>
@@ -10,6 +11,33 @@
 bool ctl_set(cJSON *object, const char *key, cJSON *value, pt_error *err) {
     return pt_json_set(object, key, value) ||
            pt_fail(err, PT_E_OUT_OF_MEMORY, "out of host memory");
+}
+
+bool ctl_move(cJSON *from, cJSON *to, const char *key, pt_error *err) {
+    /* `key` may be the item's own, which adding it elsewhere frees. */
+    cJSON *item = cJSON_DetachItemFromObjectCaseSensitive(from, key);
+    bool moved = !item || ctl_set(to, key, cJSON_Duplicate(item, true), err);
+    cJSON_Delete(item);
+    return moved;
+}
+
+bool ctl_take_flag(cJSON *params, const char *key) {
+    bool value = pt_json_bool(params, key, false);
+    cJSON_DeleteItemFromObjectCaseSensitive(params, key);
+    return value;
+}
+
+cJSON *ctl_long_params(const cJSON *params, pt_error *err) {
+    static const char *const keys[] = {"job", "timeout", "progress", "token"};
+    cJSON *copy = pt_json_parse("{}", 2, err);
+    for (size_t i = 0; copy && i < PT_COUNT(keys); i++) {
+        const cJSON *value = pt_json_get(params, keys[i]);
+        if (value && !ctl_set(copy, keys[i], cJSON_Duplicate(value, true), err)) {
+            cJSON_Delete(copy);
+            return NULL;
+        }
+    }
+    return copy;
 }
 
 cJSON *ctl_member_object(cJSON *object, const char *key, pt_error *err) {
@@ -161,21 +189,23 @@ static bool take_word(cJSON *params, const cJSON *schema, const char *const **cu
         return assign(params, schema, cursor, err);
     if (word[0] == '-')
         return pt_fail(err, PT_E_INVALID_PARAMS, "unknown option \"%.100s\"", word);
-    if (!operand || *operand)
+    if (!operand)
         return pt_fail(err, PT_E_INVALID_PARAMS,
                        "\"%.200s\" is not KEY=VALUE, --KEY VALUE or a JSON object", word);
     *operand = word;
     return true;
 }
 
-cJSON *ctl_params_parse(const char *const *words, const cJSON *schema, const char **operand,
-                        pt_error *err) {
+cJSON *ctl_params_parse(const char *const *words, const cJSON *schema, const char **operands,
+                        size_t most, pt_error *err) {
     cJSON *params = pt_json_parse("{}", 2, err);
-    for (; params && *words; words++) {
+    for (size_t count = 0; params && *words; words++) {
+        const char **operand = count < most ? &operands[count] : NULL;
         if (!take_word(params, schema, &words, operand, err)) {
             cJSON_Delete(params);
             return NULL;
         }
+        count += operand && *operand;
     }
     return params;
 }

@@ -16,6 +16,8 @@
 
 enum { START_SECONDS = 30, STOP_SECONDS = 10 };
 
+#define UNLIMITED_BYTES "1125899906842624"
+
 /* Short enough for a socket's path to fit in a sockaddr_un. */
 enum { FOLDER_BYTES = 96, ADDRESS_BYTES = FOLDER_BYTES + 32 };
 
@@ -56,9 +58,11 @@ static void add_flag(pt_buffer *arguments, const char *flag, const char *value) 
     pt_buffer_append(arguments, pair, sizeof pair);
 }
 
-static _Noreturn void become_daemon(char *const *arguments, pid_t parent, const sigset_t *mask) {
+static _Noreturn void become_daemon(char *const *arguments, pid_t parent, int last_signal,
+                                    const sigset_t *mask) {
+    signal(SIGTERM, SIG_DFL);
     /* The parent may have died before the request took effect. */
-    if (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != parent)
+    if (prctl(PR_SET_PDEATHSIG, last_signal) != 0 || getppid() != parent)
         _exit(EXIT_FAILURE);
     sigprocmask(SIG_SETMASK, mask, NULL);
     /* Standard output may carry the picture, and a service manager must hear only from us. */
@@ -69,7 +73,7 @@ static _Noreturn void become_daemon(char *const *arguments, pid_t parent, const 
     _exit(EXIT_FAILURE);
 }
 
-static bool spawn(pid_t *pid, const char *address, const char *const *assets, const char *device,
+static bool spawn(pid_t *pid, const char *address, const ctl_private_order *order,
                   const sigset_t *mask, pt_error *err) {
     char path[PATH_MAX];
     const char *program = find_program(path);
@@ -77,17 +81,23 @@ static bool spawn(pid_t *pid, const char *address, const char *const *assets, co
     pt_buffer_append(&arguments, &program, sizeof program);
     add_flag(&arguments, "--listen", address);
     add_flag(&arguments, "--log-level", "warning");
-    for (; *assets; assets++)
-        add_flag(&arguments, "--assets", *assets);
-    if (device)
-        add_flag(&arguments, "--device", device);
+    for (const char *const *folder = order->assets; *folder; folder++)
+        add_flag(&arguments, "--assets", *folder);
+    if (order->device)
+        add_flag(&arguments, "--device", order->device);
+    if (order->takes_uploads) {
+        add_flag(&arguments, "--max-upload-bytes", UNLIMITED_BYTES);
+        add_flag(&arguments, "--upload-quota-bytes", UNLIMITED_BYTES);
+    }
+    /* Only a clean exit removes the uploads. */
+    int last_signal = order->takes_uploads ? SIGTERM : SIGKILL;
     add_flag(&arguments, NULL, NULL);
     bool good = pt_buffer_check(&arguments, err);
     if (good) {
         pid_t parent = getpid();
         *pid = fork();
         if (*pid == 0)
-            become_daemon(PT_ITEMS(arguments, char *), parent, mask);
+            become_daemon(PT_ITEMS(arguments, char *), parent, last_signal, mask);
         good = *pid > 0 || pt_fail(err, PT_E_IO, "cannot make a process: %m");
     }
     pt_buffer_free(&arguments);
@@ -135,8 +145,8 @@ static void hold_signals(sigset_t *held, sigset_t *previous) {
 
 /* A connection outlives its socket's name. So the folder goes as soon as there is one, and nothing
  * is left to clean up, however this process ends later. */
-bool ctl_private_daemon_start(ctl_private_daemon *daemon, const char *const *assets,
-                              const char *device, photon_error *error) {
+bool ctl_private_daemon_start(ctl_private_daemon *daemon, const ctl_private_order *order,
+                              photon_error *error) {
     *daemon = (ctl_private_daemon){0};
     sigset_t held, previous;
     hold_signals(&held, &previous);
@@ -145,18 +155,14 @@ bool ctl_private_daemon_start(ctl_private_daemon *daemon, const char *const *ass
     bool started = make_folder(folder, &err);
     if (started) {
         snprintf(address, sizeof address, "unix:%s/socket", folder);
-        started = spawn(&daemon->pid, address, assets, device, &previous, &err) &&
+        started = spawn(&daemon->pid, address, order, &previous, &err) &&
                   await_socket(daemon, address, &held, &err);
         if (!started)
             ctl_private_daemon_stop(daemon);
         remove_folder(folder);
     }
     sigprocmask(SIG_SETMASK, &previous, NULL);
-    if (!started) {
-        *error = (photon_error){.kind = "unreachable"};
-        snprintf(error->message, sizeof error->message, "cannot start photond: %s", err.message);
-    }
-    return started;
+    return started || ctl_fail(error, "unreachable", "cannot start photond: %s", err.message);
 }
 
 void ctl_private_daemon_stop(ctl_private_daemon *daemon) {

@@ -10,10 +10,16 @@ typedef struct {
     photon_client *client;
 } ctl_private_daemon;
 
-/* `assets` ends with NULL, and `device` may be NULL. Once this returns, the daemon has nothing in
- * the file system. Needs ctl_private_daemon_stop only if it succeeds. */
-bool ctl_private_daemon_start(ctl_private_daemon *daemon, const char *const *assets,
-                              const char *device, photon_error *error);
+typedef struct {
+    const char *const *assets; /* Ends with NULL. */
+    const char *device;        /* Or NULL. */
+    bool takes_uploads;
+} ctl_private_order;
+
+/* Once this returns, the daemon has nothing in the file system but its uploads. Needs
+ * ctl_private_daemon_stop only if it succeeds. */
+bool ctl_private_daemon_start(ctl_private_daemon *daemon, const ctl_private_order *order,
+                              photon_error *error);
 
 /* Returns when the daemon has exited. */
 void ctl_private_daemon_stop(ctl_private_daemon *daemon);

@@ -1,6 +1,7 @@
 #include "progress.h"
 
 #include "base/memory.h"
+#include "farm.h"
 #include "terminal.h"
 
 #include <stdlib.h>
@@ -12,7 +13,7 @@
 
 bool ctl_progress_has_terminal(void) {
     const char *kind = getenv("TERM");
-    return isatty(STDERR_FILENO) && !(kind && strcmp(kind, "dumb") == 0);
+    return !ctl_farm_is_open() && isatty(STDERR_FILENO) && !(kind && strcmp(kind, "dumb") == 0);
 }
 
 static int terminal_columns(void) {
@@ -20,14 +21,27 @@ static int terminal_columns(void) {
     return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col ? size.ws_col : 80;
 }
 
-static void describe_samples(pt_buffer *line, const cJSON *event) {
+/* Of a sweep's variants, or else of the samples. Negative if the event has neither. */
+static double share_done(const cJSON *event, double *done, double *count) {
+    bool is_counted = pt_json_get(event, "count");
+    *done = pt_json_number(event, is_counted ? "done" : "spp", 0);
+    *count = pt_json_number(event, is_counted ? "count" : "target_spp", 0);
+    return *count > 0 ? PT_CLAMP(*done / *count, 0, 1) : -1;
+}
+
+static void describe(pt_buffer *line, const cJSON *event) {
     enum { CELLS = 24 };
-    double spp = pt_json_number(event, "spp", 0), target = pt_json_number(event, "target_spp", 1);
-    double share = target > 0 ? PT_CLAMP(spp / target, 0, 1) : 0;
+    double done = 0, count = 0, share = share_done(event, &done, &count);
+    if (share < 0) {
+        ctl_append_printable(line, pt_json_string(event, "stage", "waiting"));
+        pt_buffer_printf(line, "  %.1f s", pt_json_number(event, "elapsed", 0));
+        return;
+    }
     pt_buffer_puts(line, "[");
     for (int cell = 0; cell < CELLS; cell++)
         pt_buffer_puts(line, cell < (int)(share * CELLS) ? "#" : "-");
-    pt_buffer_printf(line, "] %3d%%  %.0f/%.0f spp", (int)(100 * share), spp, target);
+    pt_buffer_printf(line, "] %3d%%  %.0f/%.0f%s", (int)(100 * share), done, count,
+                     pt_json_get(event, "count") ? "" : " spp");
     double seconds_left = pt_json_number(event, "seconds_left", -1);
     if (seconds_left >= 0)
         pt_buffer_printf(line, "  %.0f s left", seconds_left);
@@ -39,28 +53,18 @@ static void show_line(pt_buffer *line) {
     pt_buffer_free(line);
 }
 
-static void draw(const cJSON *event) {
-    pt_buffer line = {0};
-    if (pt_json_get(event, "target_spp")) {
-        describe_samples(&line, event);
-    } else {
-        ctl_append_printable(&line, pt_json_string(event, "stage", "waiting"));
-        pt_buffer_printf(&line, "  %.1f s", pt_json_number(event, "elapsed", 0));
-    }
-    show_line(&line);
-}
-
-void ctl_progress_show(void *context, const char *method, const photon_message *event) {
-    ctl_progress *progress = context;
-    if (strcmp(method, "progress") != 0)
-        return;
-    if (!progress->as_bar) {
-        ctl_print_json(stderr, photon_message_json(event));
-        return;
-    }
+void ctl_progress_show(ctl_progress *progress, const photon_message *event) {
     cJSON *fields = ctl_result(event);
-    draw(fields);
-    progress->drawn = true;
+    double done = 0, count = 0;
+    ctl_farm_progress(share_done(fields, &done, &count));
+    if (progress->as_bar) {
+        pt_buffer line = {0};
+        describe(&line, fields);
+        show_line(&line);
+        progress->drawn = true;
+    } else if (progress->as_json) {
+        ctl_print_json(stderr, photon_message_json(event));
+    }
     cJSON_Delete(fields);
 }
 

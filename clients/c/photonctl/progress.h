@@ -1,17 +1,17 @@
-/* Shows events on standard error: as a bar on a terminal, and otherwise as lines of JSON. */
+/* Shows progress events: on standard error as a bar or as lines of JSON, and to a scheduler. */
 #pragma once
 
 #include "photon.h"
 
 typedef struct {
-    bool as_bar;
+    bool as_bar, as_json;
     bool drawn;
 } ctl_progress;
 
+/* Whether a bar can be drawn: not among a scheduler's lines. */
 bool ctl_progress_has_terminal(void);
 
-/* A photon_event_fn, whose context is a ctl_progress. */
-void ctl_progress_show(void *context, const char *method, const photon_message *event);
+void ctl_progress_show(ctl_progress *progress, const photon_message *event);
 
 /* Draws one of photon_upload's "upload" events. */
 void ctl_progress_show_upload(ctl_progress *progress, const photon_message *event);

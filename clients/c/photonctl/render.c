@@ -1,44 +1,27 @@
 #include "render.h"
 
 #include "call.h"
+#include "extras.h"
+#include "farm.h"
+#include "film.h"
+#include "frames.h"
+#include "model.h"
 #include "output.h"
 #include "params.h"
-#include "private_daemon.h"
 #include "protocol/catalog.h"
-#include "upload.h"
 
 #include <inttypes.h>
-#include <libgen.h>
-#include <limits.h>
-#include <stdlib.h>
-#include <string.h>
-#include <sys/random.h>
-#include <unistd.h>
 
-/* How long a shared daemon keeps the scene if photonctl is killed before it can unload it. */
-enum { SCENE_TTL_SECONDS = 30 };
+enum { DEFAULT_FPS = 24, DEFAULT_KEEP_SECONDS = 300 };
 
 typedef struct {
-    const ctl_options *options;
-    const char *model;    /* As typed, or NULL. */
-    bool is_local;        /* Otherwise only asset roots can give the path a meaning. */
-    const char **roots;   /* For a private daemon. Ends with NULL. */
-    cJSON *load, *render; /* The parameters of the two requests. */
-    bool is_bound;        /* It has gone too far with one daemon to try another. */
+    ctl_session session;
+    ctl_model model;
+    cJSON *render;    /* The parameters of the next request. */
+    pt_buffer frames; /* int32_t. A picture alone is frame 0. */
+    bool has_frames, skips_existing, has_fixed_seed;
+    double fps, time, seed; /* The last two are those of frame 0. */
 } render_job;
-
-/* The method's parameters, with the camera's keys and `strict` among them. */
-static cJSON *command_line_schema(pt_error *err) {
-    cJSON *schema = cJSON_Duplicate(ctl_method_schema("render"), true);
-    cJSON *properties = pt_json_get(schema, "properties");
-    const cJSON *strict = ctl_property(ctl_method_schema("scene.load"), "strict");
-    if (pt_json_add(properties, "strict", cJSON_Duplicate(strict, true)) &&
-        pt_json_fill(properties, pt_json_get(pt_catalog_definition("camera"), "properties")))
-        return schema;
-    cJSON_Delete(schema);
-    pt_error_set(err, PT_E_OUT_OF_MEMORY, "out of host memory");
-    return NULL;
-}
 
 static bool gather_camera(cJSON *params, pt_error *err) {
     const cJSON *keys = pt_json_get(pt_catalog_definition("camera"), "properties"), *key = NULL;
@@ -46,197 +29,146 @@ static bool gather_camera(cJSON *params, pt_error *err) {
         if (!pt_json_get(params, key->string))
             continue;
         cJSON *camera = ctl_member_object(params, "camera", err);
-        if (!camera || !ctl_set(camera, key->string,
-                                cJSON_DetachItemFromObjectCaseSensitive(params, key->string), err))
+        if (!camera || !ctl_move(params, camera, key->string, err))
             return false;
     }
     return true;
 }
 
-/* Checks them here, so that a typo does not cost a daemon's start and a scene's load. */
-static bool read_parameters(render_job *job, pt_error *err) {
-    const char *output = job->options->output;
-    cJSON *schema = command_line_schema(err);
-    job->render =
-        schema ? ctl_params_parse(job->options->words + 1, schema, &job->model, err) : NULL;
-    bool good = job->render && pt_schema_check(schema, job->render, "parameter", err) &&
-                gather_camera(job->render, err) &&
-                (!output || ctl_output_prepare(output, schema, job->render, err));
-    cJSON_Delete(schema);
-    return good;
-}
-
-static const char *real_folder_of(const char *path, pt_arena *arena, pt_error *err) {
-    char real[PATH_MAX];
-    if (realpath(path, real))
-        return pt_arena_printf(arena, err, "%s", dirname(real));
-    pt_error_set(err, PT_E_IO, "%.500s: %m", path);
-    return NULL;
-}
-
-static bool list_roots(render_job *job, pt_arena *arena, pt_error *err) {
-    size_t given = 0;
-    while (job->options->assets[given])
-        given++;
-    const char **root = job->roots = pt_arena_alloc(arena, given + 3, sizeof *root, err);
-    if (!root)
+static bool plan_frames(render_job *job, pt_error *err) {
+    cJSON *params = job->render;
+    const char *list = pt_json_string(params, "frames", NULL);
+    const char *rate = pt_json_string(params, "fps", NULL), *output = job->session.options->output;
+    if (!list && (pt_json_get(params, "fps") || pt_json_get(params, "fixed_seed")))
+        return pt_fail(err, PT_E_INVALID_PARAMS, "--fps and --fixed-seed are only for --frames");
+    job->has_frames = list != NULL;
+    job->fps = pt_json_number(params, "fps", DEFAULT_FPS);
+    job->time = pt_json_number(params, "time", 0);
+    job->seed = pt_json_number(params, "seed", 0);
+    job->has_fixed_seed = ctl_take_flag(params, "fixed_seed");
+    job->skips_existing = ctl_take_flag(params, "skip_existing");
+    if (!ctl_frames_parse(list ? list : "0", &job->frames, err) ||
+        (rate && !ctl_rate_parse(rate, &job->fps, err)) ||
+        !ctl_pattern_check(output, PT_ITEM_COUNT(job->frames, int32_t), err))
         return false;
-    if (job->is_local) {
-        *root = real_folder_of(job->model, arena, err);
-        if (!*root++)
-            return false;
-    }
-    *root++ = ".";
-    memcpy(root, job->options->assets, given * sizeof *root);
-    return true;
-}
-
-/* A running daemon has another working directory. */
-static const char *path_for_daemon(const render_job *job, pt_arena *arena, pt_error *err) {
-    char here[PATH_MAX];
-    if (!job->is_local || job->model[0] == '/')
-        return job->model;
-    if (getcwd(here, sizeof here))
-        return pt_arena_printf(arena, err, "%s/%s", here, job->model);
-    pt_error_set(err, PT_E_IO, "cannot find the working directory: %m");
-    return NULL;
-}
-
-/* Process ids repeat across hosts and containers, so the name is random. */
-static bool name_scene(render_job *job, pt_error *err) {
-    if (pt_json_get(job->render, "scene"))
-        return pt_fail(err, PT_E_INVALID_PARAMS, "give a model or a scene's name, not both");
-    uint64_t number = 0;
-    if (getrandom(&number, sizeof number, 0) < 0)
-        return pt_fail(err, PT_E_IO, "cannot get a random number: %m");
-    char name[32];
-    snprintf(name, sizeof name, "photonctl-%016" PRIx64, number);
-    return ctl_set(job->load, "scene", cJSON_CreateString(name), err) &&
-           ctl_set(job->render, "scene", cJSON_CreateString(name), err);
-}
-
-static bool plan_load(render_job *job, pt_arena *arena, pt_error *err) {
-    static const char *const shared[] = {"strict", "job", "timeout", "progress", "token"};
-    if (!job->options->output)
-        return pt_fail(err, PT_E_INVALID_PARAMS, "say where the picture goes: -o FILE");
-    job->is_local = access(job->model, F_OK) == 0;
-    job->load = cJSON_CreateObject();
-    for (size_t i = 0; i < PT_COUNT(shared); i++) {
-        const cJSON *value = pt_json_get(job->render, shared[i]);
-        if (value && !ctl_set(job->load, shared[i], cJSON_Duplicate(value, true), err))
-            return false;
-    }
-    cJSON_DeleteItemFromObjectCaseSensitive(job->render, "strict");
-    const char *path = path_for_daemon(job, arena, err);
-    return path && ctl_set(job->load, "path", cJSON_CreateString(path), err) &&
-           ctl_set(job->load, "ttl", cJSON_CreateNumber(SCENE_TTL_SECONDS), err) &&
-           name_scene(job, err) && list_roots(job, arena, err);
-}
-
-static void print_warnings(const photon_message *loaded) {
-    cJSON *result = ctl_result(loaded);
-    const cJSON *warnings = pt_json_get(result, "warnings"), *warning = NULL;
-    cJSON_ArrayForEach (warning, warnings)
-        if (cJSON_IsString(warning))
-            ctl_say("warning: %s", warning->valuestring);
-    cJSON_Delete(result);
-}
-
-/* A failure does no harm: the scene's ttl removes it, if it has not already. */
-static void unload(const render_job *job, photon_client *client) {
-    char params[64];
-    snprintf(params, sizeof params, "{\"scene\":\"%s\"}", pt_json_string(job->load, "scene", ""));
-    photon_message_free(photon_call(client, "scene.unload", params, NULL));
-}
-
-static photon_message *render_on(render_job *job, photon_client *client, photon_error *error) {
-    photon_message *loaded = ctl_call(client, job->options, "scene.load", job->load, error);
-    if (!loaded)
-        return NULL;
-    job->is_bound = true;
-    print_warnings(loaded);
-    photon_message_free(loaded);
-    photon_message *frame = ctl_call(client, job->options, "render", job->render, error);
-    unload(job, client);
-    return frame;
-}
-
-/* --device must never be ignored in silence. */
-static bool check_device(photon_client *client, const char *wanted, photon_error *error) {
-    if (!wanted || strcmp(wanted, "auto") == 0)
+    cJSON_DeleteItemFromObjectCaseSensitive(params, "frames");
+    cJSON_DeleteItemFromObjectCaseSensitive(params, "fps");
+    if (!job->has_frames)
         return true;
-    photon_message *hello = photon_call(client, "hello", NULL, error);
-    if (!hello)
+    ctl_farm_expect_retries();
+    return pt_json_get(params, "motion_interval") ||
+           ctl_set(params, "motion_interval", cJSON_CreateNumber(1 / job->fps), err);
+}
+
+static bool plan_model(render_job *job, pt_error *err) {
+    cJSON *params = job->render;
+    if (!job->session.model)
+        return ctl_check_no_model_options(job->session.options, err) &&
+               (!(pt_json_get(params, "keep") || pt_json_get(params, "strict")) ||
+                pt_fail(err, PT_E_INVALID_PARAMS, "--keep and --strict are only for render MODEL"));
+    bool is_task = job->has_frames || pt_json_is(params, "format", "film");
+    double keep = pt_json_number(params, "keep", is_task ? DEFAULT_KEEP_SECONDS : 0);
+    cJSON_DeleteItemFromObjectCaseSensitive(params, "keep");
+    return ctl_model_plan(&job->model, job->session.model, params, keep, err);
+}
+
+/* Checks all here, so that a typo does not cost a daemon's start and a scene's load. */
+static bool plan(render_job *job, const cJSON *schema, pt_error *err) {
+    const char *output = job->session.options->output;
+    if (!pt_schema_check(schema, job->render, "parameter", err) || !gather_camera(job->render, err))
         return false;
-    cJSON *result = ctl_result(hello);
-    bool matches = pt_json_is(result, "device", wanted);
-    if (!matches) {
-        *error = (photon_error){.kind = "conflict"};
-        snprintf(error->message, sizeof error->message,
-                 "the daemon renders on %.100s, not on %.100s",
-                 pt_json_string(result, "device", "another device"), wanted);
-    }
-    cJSON_Delete(result);
-    photon_message_free(hello);
-    return matches;
+    if (!output)
+        return !(job->session.model || pt_json_get(job->render, "frames")) ||
+               pt_fail(err, PT_E_INVALID_PARAMS, "say where the picture goes: -o FILE");
+    return ctl_output_prepare(output, schema, job->render, err) && plan_frames(job, err) &&
+           plan_model(job, err);
 }
 
-static photon_message *render_on_running(render_job *job, photon_error *error) {
-    photon_client *client = ctl_connect(job->options, error);
-    bool ready = client && check_device(client, job->options->device, error);
-    if (ready && job->options->upload) {
-        job->is_bound = true;
-        ready = ctl_upload(client, job->options, job->model, job->load, error);
-    }
-    photon_message *frame = ready ? render_on(job, client, error) : NULL;
-    photon_close(client);
-    return frame;
+static bool name_file(const render_job *job, int32_t frame, char path[PATH_MAX], pt_error *err) {
+    const char *output = job->session.options->output;
+    snprintf(path, PATH_MAX, "%s", output);
+    return !job->has_frames || ctl_pattern_fill(output, frame, path, err);
 }
 
-static photon_message *render_on_private(render_job *job, photon_error *error) {
-    if (!job->is_local && !job->options->assets[0]) {
-        *error = (photon_error){.kind = "not_found"};
-        snprintf(error->message, sizeof error->message, "%.900s: no such file", job->model);
-        return NULL;
+/* Leaves only the frames that are still to do. */
+static bool drop_finished(render_job *job, pt_error *err) {
+    int32_t *frames = PT_ITEMS(job->frames, int32_t);
+    size_t kept = 0;
+    for (uint32_t i = 0; i < PT_ITEM_COUNT(job->frames, int32_t); i++) {
+        char path[PATH_MAX];
+        if (!name_file(job, frames[i], path, err))
+            return false;
+        if (!job->skips_existing || !ctl_skip_existing(job->session.options, path))
+            frames[kept++] = frames[i];
     }
-    ctl_private_daemon daemon;
-    if (!ctl_private_daemon_start(&daemon, job->roots, job->options->device, error))
-        return NULL;
-    photon_message *frame = render_on(job, daemon.client, error);
-    ctl_private_daemon_stop(&daemon);
-    return frame;
+    pt_buffer_truncate(&job->frames, kept * sizeof *frames);
+    return true;
 }
 
-/* Whoever names a daemon wants that one. */
-static bool may_go_private(const render_job *job, const photon_error *error) {
-    static const char *const kinds[] = {"unreachable", "forbidden", "not_found", "conflict"};
-    const char *named = getenv("PHOTOND_ADDRESS");
-    if (job->is_bound || job->options->connect || (named && named[0]))
-        return false;
-    for (size_t i = 0; i < PT_COUNT(kinds); i++)
-        if (strcmp(error->kind, kinds[i]) == 0)
-            return true;
+/* From its number alone, so that a frame has the same bits in any task. */
+static bool aim_at_frame(render_job *job, int32_t frame, pt_error *err) {
+    const uint64_t largest_seed = (1ull << 53) - 1;
+    uint64_t seed = (uint64_t)job->seed + (uint64_t)(job->has_fixed_seed ? 0 : (int64_t)frame);
+    return ctl_set(job->render, "time", cJSON_CreateNumber(job->time + frame / job->fps), err) &&
+           ctl_set(job->render, "seed", cJSON_CreateNumber((double)(seed & largest_seed)), err);
+}
+
+static bool render_frame(render_job *job, int32_t frame, photon_error *error) {
+    ctl_session *session = &job->session;
+    pt_error err;
+    char path[PATH_MAX];
+    if (!name_file(job, frame, path, &err) || (job->has_frames && !aim_at_frame(job, frame, &err)))
+        return ctl_fail_as(error, &err);
+    ctl_farm_status("rendering %s", path);
+    photon_message *reply =
+        ctl_call(session->client, session->options, "render", job->render, error);
+    if (!reply && session->model && ctl_model_recover(&job->model, session, error))
+        reply = ctl_call(session->client, session->options, "render", job->render, error);
+    bool saved = reply && ctl_save_frame(session->options, path, job->has_frames ? &frame : NULL,
+                                         reply, error);
+    photon_message_free(reply);
+    if (saved || !job->has_frames)
+        return saved;
+    photon_error cause = *error;
+    snprintf(error->message, sizeof error->message, "frame %" PRId32 ": %.1000s", frame,
+             cause.message);
     return false;
 }
 
-static ctl_exit render_model(render_job *job) {
-    photon_error error;
-    photon_message *frame = render_on_running(job, &error);
-    if (!frame && may_go_private(job, &error))
-        frame = render_on_private(job, &error);
-    ctl_exit code = frame ? ctl_save_frame(job->options, frame) : ctl_report_remote(&error);
-    photon_message_free(frame);
-    return code;
+static bool render_frames(ctl_session *session, void *context, photon_error *error) {
+    render_job *job = context;
+    bool done = !session->model || ctl_model_load(&job->model, session, job->render, error);
+    uint32_t count = PT_ITEM_COUNT(job->frames, int32_t);
+    for (uint32_t i = 0; done && i < count; i++) {
+        ctl_farm_step(i, count);
+        done = render_frame(job, PT_ITEMS(job->frames, int32_t)[i], error);
+    }
+    ctl_model_leave(&job->model, session);
+    return done;
 }
 
-ctl_exit ctl_run_render(const ctl_options *options, pt_arena *arena) {
+static ctl_exit run(render_job *job, const cJSON *schema) {
     pt_error err;
-    render_job job = {.options = options};
-    bool planned = read_parameters(&job, &err) && (!job.model || plan_load(&job, arena, &err));
-    ctl_exit code = !planned    ? ctl_report(&err)
-                    : job.model ? render_model(&job)
-                                : ctl_run_request(options, "render", job.render);
-    cJSON_Delete(job.load);
+    const ctl_options *options = job->session.options;
+    if (job->session.model && ctl_is_film(job->session.model))
+        return ctl_run_resume(options, job->session.model, job->render);
+    if (!plan(job, schema, &err) || !drop_finished(job, &err))
+        return ctl_report(&err);
+    if (!options->output)
+        return ctl_run_request(options, "render", job->render);
+    return job->frames.size ? ctl_session_run(&job->session, render_frames, job) : CTL_EXIT_OK;
+}
+
+ctl_exit ctl_run_render(const ctl_options *options) {
+    pt_error err;
+    render_job job = {.session.options = options};
+    cJSON *schema = ctl_command_schema("render", &err);
+    job.render =
+        schema ? ctl_params_parse(options->words + 1, schema, &job.session.model, 1, &err) : NULL;
+    ctl_exit code = job.render ? run(&job, schema) : ctl_report(&err);
+    ctl_model_free(&job.model);
+    pt_buffer_free(&job.frames);
     cJSON_Delete(job.render);
+    cJSON_Delete(schema);
     return code;
 }

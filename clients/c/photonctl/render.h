@@ -1,8 +1,8 @@
-/* `photonctl render`: from a model file to a picture, or the plain method where no file is named.
+/* `photonctl render`: from a model file or a daemon's scene to a picture, or to a range of frames.
  */
 #pragma once
 
 #include "options.h"
 #include "terminal.h"
 
-ctl_exit ctl_run_render(const ctl_options *options, pt_arena *arena);
+ctl_exit ctl_run_render(const ctl_options *options);

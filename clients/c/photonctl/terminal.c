@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "farm.h"
 
 #include <stdarg.h>
 #include <string.h>
@@ -42,7 +43,23 @@ ctl_exit ctl_print_buffer(pt_buffer *text) {
     return whole ? CTL_EXIT_OK : ctl_report(&err);
 }
 
-static ctl_exit report(const char *kind, const char *message) {
+void ctl_set_error(photon_error *error, const char *kind, const char *format, ...) {
+    *error = (photon_error){0};
+    snprintf(error->kind, sizeof error->kind, "%s", kind);
+    for (int each = PT_OK + 1; each < PT_E_COUNT; each++)
+        if (ctl_is_kind(error, pt_error_word(each)))
+            error->retryable = pt_error_retryable(each);
+    va_list args;
+    va_start(args, format);
+    vsnprintf(error->message, sizeof error->message, format, args);
+    va_end(args);
+}
+
+bool ctl_is_kind(const photon_error *error, const char *kind) {
+    return strcmp(error->kind, kind) == 0;
+}
+
+static ctl_exit report(const char *kind, const char *message, bool retryable) {
     static const struct {
         const char *kind;
         ctl_exit code;
@@ -55,22 +72,31 @@ static ctl_exit report(const char *kind, const char *message) {
         {"protocol", CTL_EXIT_NO_DAEMON},
     };
     ctl_say("%s [%s]", message, kind);
+    ctl_farm_fail(message, kind);
     for (size_t i = 0; i < PT_COUNT(codes); i++)
         if (strcmp(kind, codes[i].kind) == 0)
             return codes[i].code;
-    return CTL_EXIT_FAILED;
+    return retryable && ctl_farm_expects_retries() ? CTL_EXIT_TRY_AGAIN : CTL_EXIT_FAILED;
 }
 
 ctl_exit ctl_report(const pt_error *err) {
-    return report(pt_error_word(err->kind), err->message);
+    return report(pt_error_word(err->kind), err->message, false);
 }
 
 ctl_exit ctl_report_remote(const photon_error *error) {
-    return report(error->kind, error->message);
+    return report(error->kind, error->message, error->retryable);
 }
 
 cJSON *ctl_result(const photon_message *reply) {
     pt_error err;
     const char *json = photon_message_json(reply);
     return pt_json_parse(json, strlen(json), &err);
+}
+
+cJSON *ctl_take_result(photon_message *reply, photon_error *error) {
+    cJSON *result = reply ? ctl_result(reply) : NULL;
+    if (reply && !result)
+        ctl_set_error(error, "out_of_memory", "out of host memory");
+    photon_message_free(reply);
+    return result;
 }

@@ -56,6 +56,16 @@ bool ctl_upload(photon_client *client, const ctl_options *options, const char *m
     return uploaded && adopt(load, uploaded);
 }
 
+cJSON *ctl_upload_file(photon_client *client, const ctl_options *options, const char *path,
+                       photon_error *error) {
+    ctl_progress progress = {.as_bar = !options->quiet && ctl_progress_has_terminal()};
+    photon_set_event_callback(client, show_event, &progress);
+    photon_message *uploaded = photon_upload_file(client, path, error);
+    photon_set_event_callback(client, NULL, NULL);
+    ctl_progress_clear(&progress);
+    return ctl_take_result(uploaded, error);
+}
+
 static bool check_request(const ctl_options *options, const char *model, const cJSON *load,
                           pt_error *err) {
     if (!model || pt_json_get(load, "path") || pt_json_get(load, "document"))
@@ -83,7 +93,7 @@ ctl_exit ctl_run_upload(const ctl_options *options) {
     pt_error err;
     const char *model = NULL;
     cJSON *load =
-        ctl_params_parse(options->words + 1, ctl_method_schema("scene.load"), &model, &err);
+        ctl_params_parse(options->words + 1, ctl_method_schema("scene.load"), &model, 1, &err);
     ctl_exit code = load && check_request(options, model, load, &err)
                         ? upload_and_load(options, model, load)
                         : ctl_report(&err);

@@ -8,4 +8,8 @@
 bool ctl_upload(photon_client *client, const ctl_options *options, const char *model, cJSON *load,
                 photon_error *error);
 
+/* Uploads one file as it is. The result has its `hash`. */
+cJSON *ctl_upload_file(photon_client *client, const ctl_options *options, const char *path,
+                       photon_error *error);
+
 ctl_exit ctl_run_upload(const ctl_options *options);

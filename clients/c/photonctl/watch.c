@@ -226,7 +226,7 @@ static bool prepare(const ctl_options *options, cJSON *params, pt_error *err) {
 ctl_exit ctl_run_watch(const ctl_options *options) {
     pt_error err;
     watch w = {.params = ctl_params_parse(options->words + 1, ctl_method_schema("frame.subscribe"),
-                                          NULL, &err)};
+                                          NULL, 0, &err)};
     w.max_width = pt_json_number(w.params, "max_width", INFINITY);
     if (!w.params || !prepare(options, w.params, &err))
         fail_locally(&w, &err);

@@ -1,0 +1,113 @@
+#include "model.h"
+
+#include "call.h"
+#include "farm.h"
+#include "params.h"
+#include "upload.h"
+
+#include <limits.h>
+#include <sodium.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* A running daemon has another working directory. A path that is not here is for its roots. */
+static bool set_path(cJSON *load, const char *path, pt_error *err) {
+    char here[PATH_MAX], whole[2 * PATH_MAX];
+    if (path[0] == '/' || access(path, F_OK) != 0)
+        return ctl_set(load, "path", cJSON_CreateString(path), err);
+    if (!getcwd(here, sizeof here))
+        return pt_fail(err, PT_E_IO, "cannot find the working directory: %m");
+    snprintf(whole, sizeof whole, "%s/%s", here, path);
+    return ctl_set(load, "path", cJSON_CreateString(whole), err);
+}
+
+bool ctl_model_plan(ctl_model *model, const char *path, cJSON *params, double keep, pt_error *err) {
+    if (pt_json_get(params, "scene"))
+        return pt_fail(err, PT_E_INVALID_PARAMS, "give a model or a scene's name, not both");
+    model->keep = keep;
+    model->load = ctl_long_params(params, err);
+    return model->load && ctl_move(params, model->load, "strict", err) &&
+           set_path(model->load, path, err);
+}
+
+/* Tasks on one version of one model find the same name, so they leave one scene between them. */
+static bool shared_name(const cJSON *load, const char *local, char name[CTL_NAME_BYTES],
+                        pt_error *err) {
+    pt_buffer text = {0};
+    struct stat status;
+    pt_json_print_string(&text, pt_json_string(load, "path", ""));
+    if (pt_json_get(load, "files"))
+        pt_json_print_canonical(&text, pt_json_get(load, "files"));
+    else if (stat(local, &status) == 0)
+        pt_buffer_printf(&text, "%ld.%ld", status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
+    unsigned char digest[crypto_generichash_blake2b_BYTES_MIN];
+    char digits[2 * sizeof digest + 1];
+    crypto_generichash_blake2b(digest, sizeof digest, (const unsigned char *)pt_buffer_text(&text),
+                               text.size, NULL, 0);
+    snprintf(name, CTL_NAME_BYTES, "photonctl-%s",
+             sodium_bin2hex(digits, sizeof digits, digest, sizeof digest));
+    bool whole = pt_buffer_check(&text, err);
+    pt_buffer_free(&text);
+    return whole;
+}
+
+static bool name_scene(ctl_model *model, const ctl_session *session, cJSON *render, pt_error *err) {
+    char name[CTL_NAME_BYTES];
+    double ttl = session->is_private ? 0 : model->keep > 0 ? model->keep : CTL_ORPHAN_SECONDS;
+    return (model->keep > 0 ? shared_name(model->load, session->model, name, err)
+                            : ctl_random_name(name, err)) &&
+           ctl_set(model->load, "scene", cJSON_CreateString(name), err) &&
+           ctl_set(model->load, "ttl", pt_json_positive_or_null(ttl), err) &&
+           ctl_set(render, "scene", cJSON_CreateString(name), err);
+}
+
+/* The daemon reads the files each time, and builds nothing if it has their content already. */
+static cJSON *load_scene(ctl_model *model, ctl_session *session, photon_error *error) {
+    ctl_farm_status("loading %s", session->model);
+    return ctl_ask(session->client, session->options, "scene.load", model->load, error);
+}
+
+bool ctl_model_load(ctl_model *model, ctl_session *session, cJSON *render, photon_error *error) {
+    pt_error err;
+    if (session->options->upload && !session->is_private &&
+        !ctl_upload(session->client, session->options, session->model, model->load, error))
+        return false;
+    if (!name_scene(model, session, render, &err))
+        return ctl_fail_as(error, &err);
+    cJSON *result = load_scene(model, session, error);
+    if (!result)
+        return false;
+    session->is_bound = true;
+    const cJSON *warnings = pt_json_get(result, "warnings"), *warning = NULL;
+    cJSON_ArrayForEach (warning, warnings)
+        if (cJSON_IsString(warning))
+            ctl_say("warning: %s", warning->valuestring);
+    snprintf(model->hash, sizeof model->hash, "%s", pt_json_string(result, "hash", ""));
+    cJSON_Delete(result);
+    return pt_json_get(render, "if_hash") ||
+           ctl_set(render, "if_hash", cJSON_CreateString(model->hash), &err) ||
+           ctl_fail_as(error, &err);
+}
+
+/* Its ttl may have run out during a long frame, or another client may have removed it. */
+bool ctl_model_recover(ctl_model *model, ctl_session *session, photon_error *error) {
+    if (session->is_private || !(ctl_is_kind(error, "not_found") || ctl_is_kind(error, "conflict")))
+        return false;
+    cJSON *result = load_scene(model, session, error);
+    bool is_same = result && (pt_json_is(result, "hash", model->hash) ||
+                              ctl_fail(error, "conflict",
+                                       "%.500s: its files have changed since the first frame",
+                                       session->model));
+    cJSON_Delete(result);
+    return is_same;
+}
+
+void ctl_model_leave(const ctl_model *model, const ctl_session *session) {
+    if (model->hash[0] && model->keep <= 0)
+        ctl_unload(session->client, pt_json_string(model->load, "scene", ""));
+}
+
+void ctl_model_free(ctl_model *model) {
+    cJSON_Delete(model->load);
+}

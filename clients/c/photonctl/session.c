@@ -1,0 +1,109 @@
+#include "session.h"
+
+#include "call.h"
+#include "private_daemon.h"
+
+#include <inttypes.h>
+#include <libgen.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/random.h>
+#include <unistd.h>
+
+/* Process ids repeat across hosts and containers. */
+bool ctl_random_name(char name[CTL_NAME_BYTES], pt_error *err) {
+    uint64_t number = 0;
+    if (getrandom(&number, sizeof number, 0) < 0)
+        return pt_fail(err, PT_E_IO, "cannot get a random number: %m");
+    snprintf(name, CTL_NAME_BYTES, "photonctl-%016" PRIx64, number);
+    return true;
+}
+
+/* --device must never be ignored in silence. */
+static bool check_device(photon_client *client, const char *wanted, photon_error *error) {
+    if (!wanted || strcmp(wanted, "auto") == 0)
+        return true;
+    photon_message *hello = photon_call(client, "hello", NULL, error);
+    if (!hello)
+        return false;
+    cJSON *result = ctl_result(hello);
+    bool matches = pt_json_is(result, "device", wanted) ||
+                   ctl_fail(error, "conflict", "the daemon renders on %.100s, not on %.100s",
+                            pt_json_string(result, "device", "another device"), wanted);
+    cJSON_Delete(result);
+    photon_message_free(hello);
+    return matches;
+}
+
+static bool on_running(ctl_session *session, ctl_work_fn work, void *context, photon_error *error) {
+    session->client = ctl_connect(session->options, error);
+    bool done = session->client && check_device(session->client, session->options->device, error);
+    session->is_bound = done && session->options->upload;
+    done = done && work(session, context, error);
+    photon_close(session->client);
+    return done;
+}
+
+static void add_root(pt_buffer *roots, const char *folder) {
+    pt_buffer_append(roots, &folder, sizeof folder);
+}
+
+static void add_assets(pt_buffer *roots, const ctl_options *options) {
+    for (const char **folder = options->assets; *folder; folder++)
+        add_root(roots, *folder);
+}
+
+/* A scene's hash covers each file's path from the first root that holds it. So with no model to go
+ * by, --assets come first, where they can stand for the roots that a film was made with. */
+static bool on_private(ctl_session *session, ctl_work_fn work, void *context, photon_error *error) {
+    const ctl_options *options = session->options;
+    char real[PATH_MAX];
+    bool is_local = realpath(session->model ? session->model : session->film, real) != NULL;
+    if (session->model && !is_local && !options->assets[0])
+        return ctl_fail(error, "not_found", "%.900s: no such file", session->model);
+    pt_buffer roots = {0};
+    if (!session->model)
+        add_assets(&roots, options);
+    if (is_local)
+        add_root(&roots, dirname(real));
+    add_root(&roots, ".");
+    if (session->model)
+        add_assets(&roots, options);
+    add_root(&roots, NULL);
+    pt_error err;
+    ctl_private_daemon daemon;
+    ctl_private_order order = {PT_ITEMS(roots, const char *), options->device,
+                               session->film != NULL};
+    bool started = pt_buffer_check(&roots, &err) ? ctl_private_daemon_start(&daemon, &order, error)
+                                                 : ctl_fail_as(error, &err);
+    pt_buffer_free(&roots);
+    if (!started)
+        return false;
+    session->client = daemon.client;
+    session->is_private = true;
+    bool done = work(session, context, error);
+    ctl_private_daemon_stop(&daemon);
+    return done;
+}
+
+/* Whoever names a daemon wants that one. */
+static bool may_go_private(const ctl_session *session, const photon_error *error) {
+    static const char *const kinds[] = {"unreachable", "forbidden", "not_found", "conflict"};
+    const char *named = getenv("PHOTOND_ADDRESS");
+    if (session->is_bound || session->options->connect || (named && named[0]))
+        return false;
+    for (size_t i = 0; i < PT_COUNT(kinds); i++)
+        if (ctl_is_kind(error, kinds[i]))
+            return true;
+    return false;
+}
+
+ctl_exit ctl_session_run(ctl_session *session, ctl_work_fn work, void *context) {
+    photon_error error;
+    bool has_files = session->model || session->film;
+    bool done = on_running(session, work, context, &error) ||
+                (has_files && may_go_private(session, &error) &&
+                 on_private(session, work, context, &error));
+    return done ? CTL_EXIT_OK : ctl_report_remote(&error);
+}
