@@ -168,6 +168,16 @@ static bool finish_view(film_job *job, const char *name, double held, photon_err
     return reply && save(job, reply, error);
 }
 
+/* A checkpoint's scene takes over this one's name and ttl, which has to outlast a slow load. */
+static bool reserve_scene(photon_client *client, const char *name, photon_error *error) {
+    char params[128];
+    snprintf(params, sizeof params, "{\"scene\":\"%s\",\"document\":{},\"ttl\":900}", name);
+    photon_message *reply = photon_call(client, "scene.load", params, error);
+    bool reserved = reply != NULL;
+    photon_message_free(reply);
+    return reserved;
+}
+
 static bool resume(ctl_session *session, void *context, photon_error *error) {
     film_job *job = context;
     pt_error err;
@@ -179,11 +189,12 @@ static bool resume(ctl_session *session, void *context, photon_error *error) {
         !ctl_set(job->load, "view", cJSON_CreateString(name), &err) ||
         !ctl_set(job->load, "scene", cJSON_CreateString(name), &err))
         return ctl_fail_as(error, &err);
+    if (!reserve_scene(session->client, name, error))
+        return false;
     cJSON *loaded = ctl_ask(session->client, session->options, "checkpoint.load", job->load, error);
-    if (!loaded)
-        return blame_parts(job, error);
-    session->is_bound = true;
-    bool done = finish_view(job, name, pt_json_number(loaded, "spp", 0), error);
+    session->is_bound |= loaded != NULL;
+    bool done = loaded ? finish_view(job, name, pt_json_number(loaded, "spp", 0), error)
+                       : blame_parts(job, error);
     ctl_unload(session->client, name);
     cJSON_Delete(loaded);
     return done;
