@@ -83,6 +83,7 @@ def test_bad_parts_are_refused_by_their_names(shell, daemon, render):
         (("merge", "a.film"), "-o FILE"),
         (("merge", "a.film", "-o", "a.png", "exposur=1"), 'the nearest is "exposure"'),
         (("render", "a.film", "-o", "a.png", "seed=1"), "seed: a film goes on with"),
+        (("render", "a.film", "-o", "a.png", "fov=9"), "fov: a film goes on with"),
         (("render", "a.film", "-o", "a.png", "frames=1"), "frames"),
         (("sweep", "variants=[{},{}]", "-o", "a.png"), "needs ####"),
         (("sweep", 'variants=[{},{"format":"exr"}]', "-o", "#.png"), "variants[1]"),
@@ -110,9 +111,10 @@ def test_a_part_resumes_in_place_on_a_private_daemon(shell, render):
 
 def test_a_part_that_ran_out_of_time_goes_on(shell, render):
     render("a.film", "spp=2000000000", "time_limit=0.05")
-    first = shell.result("merge", "a.film", "-o", "a.png")["spp"]
+    frame = shell.result("merge", "a.film", "-o", "a.png")
+    first, longer = frame["spp"], frame["seconds"] + 0.05
     args = ("render", "a.film", "--model", MODEL, "-o")
-    assert shell.result(*args, "b.film", "time_limit=0.2")["spp"] > first
+    assert shell.result(*args, "b.film", f"time_limit={longer}")["spp"] > first
     assert shell.result(*args, "b.film", f"spp={first + 50}")["spp"] == first + 50
 
 

@@ -6,7 +6,7 @@
 #include "farm.h"
 #include "output.h"
 #include "params.h"
-#include "protocol/schema.h"
+#include "protocol/catalog.h"
 #include "session.h"
 #include "upload.h"
 
@@ -247,7 +247,8 @@ ctl_exit ctl_run_resume(const ctl_options *options, const char *part, cJSON *par
     bool good = schema != NULL;
     cJSON_ArrayForEach (item, params)
         if (good && !ctl_property(schema, item->string) &&
-            ctl_property(ctl_method_schema("render"), item->string))
+            (ctl_property(ctl_method_schema("render"), item->string) ||
+             ctl_property(pt_catalog_definition("camera"), item->string)))
             good = pt_fail(&err, PT_E_INVALID_PARAMS,
                            "%.100s: a film goes on with the value that it has", item->string);
     ctl_exit code = good ? run(&job, schema, resume) : ctl_report(&err);
