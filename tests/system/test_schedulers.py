@@ -55,8 +55,10 @@ def test_one_daemon_serves_all_tasks_and_values_stay_text(node, binaries, openjd
     (node.folder / AWKWARD).mkdir()
     shells.write_shot(node.folder / AWKWARD, f"{AWKWARD}.json")
     model = f"{AWKWARD}/{AWKWARD}.json"
+    (node.folder / AWKWARD / "square.gltf").rename(node.folder / "square.gltf")
     log = openjd(
         Model=model,
+        Assets=".",
         OutputDir=f"{AWKWARD}/new/{AWKWARD}",
         OutputName=f"{AWKWARD}###.npy",
         Frames="-1-3:2",
