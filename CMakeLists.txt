@@ -59,7 +59,12 @@ endforeach()
 include(cmake/gpu.cmake)
 
 pt_library(pt_import FOLDERS daemon/import LINKS pt_protocol PkgConfig::libsodium PkgConfig::spng PkgConfig::libturbojpeg
-  PkgConfig::libwebp PkgConfig::OpenEXR PkgConfig::zlib PkgConfig::draco "${MESHOPT_LIBRARY}")
+  PkgConfig::libwebp PkgConfig::OpenEXR PkgConfig::zlib PkgConfig::draco "${MESHOPT_LIBRARY}" ${CMAKE_DL_LIBS})
+# The importer loads assimp when a file needs it, in the major version that the headers are of.
+pkg_check_modules(assimp REQUIRED QUIET assimp)
+string(REGEX MATCH "^[0-9]+" assimp_major "${assimp_VERSION}")
+set_source_files_properties(daemon/import/assimp_library.c PROPERTIES COMPILE_DEFINITIONS
+  PT_ASSIMP_LIBRARY="libassimp.so.${assimp_major}")
 pt_library(pt_image FOLDERS daemon/image LINKS pt_base PkgConfig::libturbojpeg PkgConfig::libdeflate PkgConfig::zlib PkgConfig::OpenEXR)
 # stb's headers hold functions that are never called.
 set_source_files_properties(daemon/import/picture.c daemon/image/stb.c PROPERTIES COMPILE_OPTIONS -Wno-unused-function)

@@ -37,11 +37,9 @@ static bool read_model(pt_reader *reader, const char *path, const pt_asset *file
     static const struct {
         const char *extension;
         bool (*read)(pt_reader *, const pt_asset *, pt_error *);
-    } formats[] = {{".gltf", pt_read_gltf},
-                   {".glb", pt_read_gltf},
-                   {".obj", pt_read_obj},
-                   {".ply", pt_read_ply},
-                   {".stl", pt_read_stl}};
+    } formats[] = {{".gltf", pt_read_gltf}, {".glb", pt_read_gltf}, {".obj", pt_read_obj},
+                   {".ply", pt_read_ply},   {".stl", pt_read_stl},  {".fbx", pt_read_fbx},
+                   {".dae", pt_read_dae}};
     for (size_t i = 0; i < PT_COUNT(formats); i++) {
         if (!pt_has_extension(path, formats[i].extension))
             continue;
@@ -55,7 +53,8 @@ static bool read_model(pt_reader *reader, const char *path, const pt_asset *file
             return false;
         return pt_mtl_settle_bump_maps(reader, err);
     }
-    return pt_bad_file(err, "a model's name must end in .gltf, .glb, .obj, .ply or .stl");
+    return pt_bad_file(err,
+                       "a model's name must end in .gltf, .glb, .obj, .ply, .stl, .fbx or .dae");
 }
 
 static bool read_file(pt_reader *reader, const cJSON *wanted, const char *folder, cJSON *model,

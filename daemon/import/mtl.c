@@ -7,9 +7,17 @@
 #include <string.h>
 #include <strings.h>
 
-static pt_mtl_material blank_material(cJSON *json, bool from_blender) {
-    return (pt_mtl_material){json, from_blender, {-1}, {-1}, {-1}, {-1}, -1, -1, -1,
-                             -1,   -1,           -1,   -1,   -1,   -1,   -1, -1, 0};
+pt_mtl_material pt_mtl_blank(cJSON *json) {
+    return (pt_mtl_material){json, false, {-1}, {-1}, {-1}, {-1}, -1, -1, -1,
+                             -1,   -1,    -1,   -1,   -1,   -1,   -1, -1, 0};
+}
+
+cJSON *pt_mtl_make_map(const float scale[2], const float offset[2]) {
+    cJSON *map = cJSON_CreateObject();
+    pt_json_add(map, "scale", pt_json_from_floats(scale, 2));
+    pt_json_add(map, "offset",
+                pt_json_from_floats((const float[]){offset[0], 1 - scale[1] - offset[1]}, 2));
+    return map;
 }
 
 static void finish_material(const pt_mtl_material *material) {
@@ -24,25 +32,25 @@ typedef struct {
 } mtl_file;
 
 /* Takes a map's options, and leaves the file's name. */
-static cJSON *take_map_options(char **line, float strength[3]) {
+static cJSON *take_map_options(char **line, float *strength) {
     float scale[3] = {1, 1, 1}, offset[3] = {0}, ignored[3];
-    cJSON *map = cJSON_CreateObject();
+    bool clamps = false;
     while ((*line)[strspn(*line, " \t")] == '-') {
         const char *option = pt_take_word(line);
         float *numbers = strcmp(option, "-s") == 0    ? scale
                          : strcmp(option, "-o") == 0  ? offset
                          : strcmp(option, "-bm") == 0 ? strength
                                                       : ignored;
-        if (pt_take_floats(line, numbers, 3) == 0 && strcmp(pt_take_word(line), "on") == 0 &&
-            strcmp(option, "-clamp") == 0) {
-            pt_json_set(map, "wrap_u", cJSON_CreateString("clamp"));
-            pt_json_set(map, "wrap_v", cJSON_CreateString("clamp"));
-        }
+        /* No more are taken than the option can have, as a name may begin with a number. */
+        size_t most = strlen(option) == 2 ? 3 : strcmp(option, "-mm") == 0 ? 2 : 1;
+        if (pt_take_floats(line, numbers, most) == 0 && strcmp(pt_take_word(line), "on") == 0)
+            clamps |= strcmp(option, "-clamp") == 0;
     }
-    /* The options count v from the bottom of the picture. */
-    offset[1] = 1 - scale[1] - offset[1];
-    pt_json_add(map, "scale", pt_json_from_floats(scale, 2));
-    pt_json_add(map, "offset", pt_json_from_floats(offset, 2));
+    cJSON *map = pt_mtl_make_map(scale, offset);
+    if (clamps) {
+        cJSON_AddStringToObject(map, "wrap_u", "clamp");
+        cJSON_AddStringToObject(map, "wrap_v", "clamp");
+    }
     return map;
 }
 
@@ -56,26 +64,20 @@ static char *unquoted(char *text) {
 
 static bool read_map(const mtl_file *file, pt_mtl_material *m, const char *key, char *line,
                      pt_error *err) {
-    float strength[3] = {1};
-    cJSON *maps = pt_json_get(m->json, "maps"), *map = take_map_options(&line, strength);
+    float strength = 1;
+    cJSON *maps = pt_json_get(m->json, "maps"), *map = take_map_options(&line, &strength);
     pt_json_set(maps, key, map);
     if (strcmp(key, "normal_texture") == 0 || strcmp(key, PT_MTL_BUMP) == 0)
-        pt_json_add(map, "strength", pt_json_from_float(fminf(fmaxf(strength[0], -1e6f), 1e6f)));
-    const char *name = unquoted(pt_take_rest(&line));
-    const char *path = pt_arena_printf(&file->reader->arena, err, "%s/%s", file->folder, name);
-    if (!path)
+        pt_json_add(map, "strength", pt_json_from_float(fminf(fmaxf(strength, -1e6f), 1e6f)));
+    uint32_t picture = PT_NO_INDEX;
+    if (!pt_reader_find_picture(file->reader, &file->library->pictures, file->folder,
+                                unquoted(pt_take_rest(&line)), &picture, err))
         return false;
-    uint32_t picture = pt_map_get(&file->library->pictures, path);
-    if (picture == PT_MAP_MISSING) {
-        pt_asset asset;
-        if (!*name || !pt_reader_open(file->reader, file->folder, name, &asset, err)) {
-            cJSON_DeleteItemFromObjectCaseSensitive(maps, key);
-            return !*name || pt_reader_do_without(file->reader, "a texture", err);
-        }
-        picture = pt_reader_queue_picture(file->reader, name, asset.data, asset.size);
-    }
-    cJSON_AddNumberToObject(map, "picture", picture);
-    return pt_map_put(&file->library->pictures, path, picture, err);
+    if (picture == PT_NO_INDEX)
+        cJSON_DeleteItemFromObjectCaseSensitive(maps, key);
+    else
+        cJSON_AddNumberToObject(map, "picture", picture);
+    return true;
 }
 
 /* NULL if the statement is no map of ours. Blender gives two old ones meanings of its own. */
@@ -157,8 +159,8 @@ static bool read_library(pt_reader *reader, pt_mtl_library *library, const pt_as
         const char *keyword = pt_take_word(&line);
         if (strcasecmp(keyword, "newmtl") == 0) {
             finish_material(&material);
-            material = blank_material(add_material(reader, library, pt_take_rest(&line), err),
-                                      from_blender);
+            material = pt_mtl_blank(add_material(reader, library, pt_take_rest(&line), err));
+            material.from_blender = from_blender;
             if (!material.json)
                 return false;
         } else if (material.json && !read_statement(&file, &material, keyword, line, err)) {

@@ -34,5 +34,8 @@ typedef struct {
     float anisotropy_turns; /* 0 if it was not given. */
 } pt_mtl_material;
 
+pt_mtl_material pt_mtl_blank(cJSON *json);
+/* A map without its picture. The scale and offset count v from the bottom. */
+cJSON *pt_mtl_make_map(const float scale[2], const float offset[2]);
 /* Writes the document's keys into its JSON, whose maps are complete. */
 void pt_mtl_convert(const pt_mtl_material *material);

@@ -5,6 +5,7 @@
 #include "daemon/import/picture.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 typedef struct {
     const char *name;
@@ -19,6 +20,19 @@ uint32_t pt_reader_queue_picture(pt_reader *reader, const char *name, const void
     queued_picture picture = {name, {data, size, reader->policy->max_texture_pixels}};
     pt_buffer_append(&reader->queued_pictures, &picture, sizeof picture);
     return index;
+}
+
+bool pt_reader_find_picture(pt_reader *reader, pt_map *known, const char *folder, const char *name,
+                            uint32_t *picture, pt_error *err) {
+    *picture = PT_NO_INDEX;
+    const char *path = pt_arena_printf(&reader->arena, err, "%s/%s", folder, name);
+    if (!path || !*name || (*picture = pt_map_get(known, path)) != PT_MAP_MISSING)
+        return path != NULL;
+    pt_asset asset;
+    if (!pt_reader_open(reader, folder, name, &asset, err))
+        return pt_reader_do_without(reader, "a texture", err);
+    *picture = pt_reader_queue_picture(reader, path + strlen(folder) + 1, asset.data, asset.size);
+    return pt_map_put(known, path, *picture, err);
 }
 
 static void decode_range(void *context, size_t begin, size_t end) {

@@ -1,6 +1,7 @@
 /* What the readers of the file formats work with, in the child process. */
 #pragma once
 
+#include "base/map.h"
 #include "daemon/import/assets.h"
 
 #include <sodium.h>
@@ -62,6 +63,10 @@ bool pt_reader_add_only_part(pt_reader *reader, pt_part part, pt_error *err);
 /* Gives the picture's index. Its bytes must last until pt_reader_decode_pictures. */
 uint32_t pt_reader_queue_picture(pt_reader *reader, const char *name, const void *data,
                                  size_t size);
+/* Reads and queues a texture, unless `known` has it. Gives PT_NO_INDEX for an empty name, and with
+ * a warning for a file that cannot be had. */
+bool pt_reader_find_picture(pt_reader *reader, pt_map *known, const char *folder, const char *name,
+                            uint32_t *picture, pt_error *err);
 /* With `required` unset, a picture that cannot be decoded is a warning. */
 bool pt_reader_decode_pictures(pt_reader *reader, bool required, pt_error *err);
 
@@ -70,6 +75,8 @@ uint32_t pt_pack_color(const float rgba[4]);
 /* The same for formats whose colours are sRGB. */
 uint32_t pt_pack_srgb_color(const float rgba[4]);
 
+bool pt_read_dae(pt_reader *reader, const pt_asset *file, pt_error *err);
+bool pt_read_fbx(pt_reader *reader, const pt_asset *file, pt_error *err);
 bool pt_read_gltf(pt_reader *reader, const pt_asset *file, pt_error *err);
 bool pt_read_obj(pt_reader *reader, const pt_asset *file, pt_error *err);
 bool pt_read_ply(pt_reader *reader, const pt_asset *file, pt_error *err);
