@@ -1,6 +1,7 @@
 #include "daemon/import/assets.h"
 
 #include "base/path.h"
+#include "daemon/import/spelling.h"
 #include "daemon/import/uploaded.h"
 
 #include <dirent.h>
@@ -11,7 +12,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -169,8 +169,90 @@ static bool read_under_uploads(const pt_import_policy *policy, const char *relat
     return read_in_roots(policy, whole, arena, asset, err);
 }
 
-bool pt_asset_read(const pt_import_policy *policy, const char *folder, const char *path,
-                   pt_arena *arena, pt_asset *asset, pt_error *err) {
+/* The child lives for one import, so each folder is listed once, and the lists are never freed. */
+static const pt_spellings *names_in(const char *real_folder) {
+    static pt_map numbers;
+    static pt_buffer lists;
+    uint32_t number = pt_map_get(&numbers, real_folder);
+    if (number != PT_MAP_MISSING)
+        return &PT_ITEMS(lists, pt_spellings)[number];
+    pt_error err;
+    number = PT_ITEM_COUNT(lists, pt_spellings);
+    pt_buffer_append(&lists, &(pt_spellings){0}, sizeof(pt_spellings));
+    DIR *entries = !lists.failed && pt_map_put(&numbers, real_folder, number, &err)
+                       ? opendir(real_folder)
+                       : NULL;
+    if (!entries)
+        return NULL;
+    pt_spellings *names = &PT_ITEMS(lists, pt_spellings)[number];
+    for (struct dirent *entry = readdir(entries); entry; entry = readdir(entries))
+        pt_spellings_add(names, entry->d_name, &err);
+    closedir(entries);
+    return names;
+}
+
+/* Spells each part of a relative path as the folder that holds it does. No folder outside the roots
+ * is listed. */
+static void respell(const pt_import_policy *policy, const char *folder, const char *path,
+                    pt_buffer *whole) {
+    pt_buffer_puts(whole, folder);
+    for (bool on_course = true; *path; path += strspn(path, "/\\")) {
+        char real[PATH_MAX];
+        on_course = on_course && realpath(pt_buffer_text(whole), real);
+        const pt_spellings *names = on_course && is_inside(policy, real) ? names_in(real) : NULL;
+        size_t start = whole->size + 1, length = strcspn(path, "/\\");
+        pt_buffer_printf(whole, "/%.*s", (int)length, path);
+        path += length;
+        const char *name =
+            names && !whole->failed ? pt_spellings_find(names, whole->data + start) : NULL;
+        if (name) {
+            pt_buffer_truncate(whole, start);
+            pt_buffer_puts(whole, name);
+        }
+    }
+}
+
+/* Tries guesses, as pt_guess_paths gives them, after the attempt that `err` tells of. */
+static bool read_guessed(const pt_import_policy *policy, const char *folder,
+                         const pt_buffer *guesses, pt_arena *arena, pt_asset *asset,
+                         pt_error *err) {
+    pt_error attempt = *err;
+    bool found = false;
+    for (size_t at = 0; at < guesses->size && !found && keep_looking(&attempt, err);
+         at += strlen(guesses->data + at) + 1) {
+        pt_buffer whole = {0};
+        respell(policy, folder, guesses->data + at, &whole);
+        found = pt_buffer_check(&whole, &attempt) &&
+                read_in(policy, "", whole.data, arena, asset, &attempt);
+        pt_buffer_free(&whole);
+    }
+    if (!found)
+        keep_looking(&attempt, err);
+    return found;
+}
+
+static bool read_guessed_in_roots(const pt_import_policy *policy, const char *relative,
+                                  const pt_buffer *guesses, pt_arena *arena, pt_asset *asset,
+                                  pt_error *err) {
+    char twin[PATH_MAX];
+    for (size_t i = 0; i < policy->root_count; i++)
+        if (join(twin, policy->roots[i], relative) &&
+            read_guessed(policy, twin, guesses, arena, asset, err))
+            return true;
+    return false;
+}
+
+static const cJSON *guess_upload(const pt_import_policy *policy, const char *relative,
+                                 const pt_buffer *guesses) {
+    const cJSON *upload = NULL;
+    for (size_t at = 0; relative && at < guesses->size && !upload;
+         at += strlen(guesses->data + at) + 1)
+        upload = pt_uploaded_find_respelled(policy, relative, guesses->data + at);
+    return upload;
+}
+
+static bool read_as_written(const pt_import_policy *policy, const char *folder, const char *path,
+                            pt_arena *arena, pt_asset *asset, pt_error *err) {
     const char *relative = relative_folder(policy, folder);
     const cJSON *upload = relative ? pt_uploaded_find(policy, relative, path) : NULL;
     if (upload || (upload = pt_uploaded_find(policy, "", path)))
@@ -182,72 +264,55 @@ bool pt_asset_read(const pt_import_policy *policy, const char *folder, const cha
     return read_in_roots(policy, path, arena, asset, err);
 }
 
-/* Respells each part of a relative path as the folder that holds it does. */
-static void match_case(const pt_import_policy *policy, const char *folder, char *path) {
-    for (char *part = path; *part;) {
-        size_t length = strcspn(part, "/");
-        char whole[PATH_MAX], real[PATH_MAX];
-        bool fits =
-            snprintf(whole, sizeof whole, "%s/%.*s", folder, (int)(part - path), path) < PATH_MAX;
-        DIR *entries =
-            fits && realpath(whole, real) && is_inside(policy, real) ? opendir(real) : NULL;
-        if (!entries)
-            return;
-        char best[NAME_MAX + 1] = "";
-        for (struct dirent *entry = readdir(entries); entry; entry = readdir(entries)) {
-            if (strlen(entry->d_name) != length || strncasecmp(entry->d_name, part, length) != 0)
-                continue;
-            bool exact = strncmp(entry->d_name, part, length) == 0;
-            if (exact || !best[0] || strcmp(entry->d_name, best) < 0)
-                memcpy(best, entry->d_name, length + 1);
-            if (exact)
-                break;
-        }
-        closedir(entries);
-        memcpy(part, best, best[0] ? length : 0);
-        part += length + (part[length] == '/');
-    }
+/* Only a drive's folders are dropped: "v2/car.glb" must never give another "car.glb". */
+bool pt_asset_read(const pt_import_policy *policy, const char *folder, const char *path,
+                   pt_arena *arena, pt_asset *asset, pt_error *err) {
+    if (read_as_written(policy, folder, path, arena, asset, err))
+        return true;
+    if (err->kind != PT_E_NOT_FOUND || path[0] == '/' || strlen(path) >= PATH_MAX)
+        return false;
+    if (folder[0] && pt_names_a_drive(path))
+        return pt_asset_read_reference(policy, folder, path, arena, asset, err);
+    pt_buffer guess = {0};
+    pt_buffer_append(&guess, path, strlen(path) + 1);
+    const cJSON *upload = guess_upload(policy, relative_folder(policy, folder), &guess);
+    bool found = upload ? read_upload(policy, upload, arena, asset, err)
+                        : (folder[0] && !below(PT_UPLOADED, folder) &&
+                           read_guessed(policy, folder, &guess, arena, asset, err)) ||
+                              read_guessed_in_roots(policy, "", &guess, arena, asset, err);
+    pt_buffer_free(&guess);
+    return found;
 }
 
-static bool read_loosely(const pt_import_policy *policy, const char *folder, const char *reference,
-                         pt_arena *arena, pt_asset *asset, pt_error *err) {
-    if (read_in(policy, folder, reference, arena, asset, err))
+static bool read_reference(const pt_import_policy *policy, const char *folder,
+                           const char *reference, const pt_buffer *guesses, pt_arena *arena,
+                           pt_asset *asset, pt_error *err) {
+    const char *relative = relative_folder(policy, folder);
+    const cJSON *upload = relative ? pt_uploaded_find(policy, relative, reference) : NULL;
+    if (upload || (upload = guess_upload(policy, relative, guesses)))
+        return read_upload(policy, upload, arena, asset, err);
+    if (below(PT_UPLOADED, folder)
+            ? read_under_uploads(policy, relative, reference, arena, asset, err) ||
+                  read_guessed_in_roots(policy, relative, guesses, arena, asset, err)
+            : read_in(policy, folder, reference, arena, asset, err) ||
+                  read_guessed(policy, folder, guesses, arena, asset, err))
         return true;
-    pt_error attempt = *err;
-    char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s", reference);
-    for (char *c = strchr(path, '\\'); c; c = strchr(c, '\\'))
-        *c = '/';
-    /* The whole path, and then ever shorter ends of it. */
-    for (char *end = path; end && keep_looking(&attempt, err); end = strchr(end, '/')) {
-        end += strspn(end, "/");
-        match_case(policy, folder, end);
-        if (*end && read_in(policy, folder, end, arena, asset, &attempt))
-            return true;
-    }
-    keep_looking(&attempt, err);
-    return false;
+    /* An asset root may stand for any folder of the author's own machine. */
+    return (reference[0] == '/' || pt_names_a_drive(reference)) &&
+           read_guessed_in_roots(policy, "", guesses, arena, asset, err);
 }
 
 bool pt_asset_read_reference(const pt_import_policy *policy, const char *folder,
                              const char *reference, pt_arena *arena, pt_asset *asset,
                              pt_error *err) {
-    const char *relative = relative_folder(policy, folder);
-    const cJSON *upload = relative ? pt_uploaded_find_reference(policy, relative, reference) : NULL;
-    if (upload)
-        return read_upload(policy, upload, arena, asset, err);
-    if (!below(PT_UPLOADED, folder))
-        return read_loosely(policy, folder, reference, arena, asset, err);
-    if (read_under_uploads(policy, relative, reference, arena, asset, err))
-        return true;
-    pt_error attempt = *err;
-    char twin[PATH_MAX];
-    for (size_t i = 0; i < policy->root_count && keep_looking(&attempt, err); i++)
-        if (join(twin, policy->roots[i], relative) &&
-            read_loosely(policy, twin, reference, arena, asset, &attempt))
-            return true;
-    keep_looking(&attempt, err);
-    return false;
+    if (strlen(reference) >= PATH_MAX)
+        return pt_fail(err, PT_E_NOT_FOUND, "the path is too long");
+    pt_buffer guesses = {0};
+    pt_guess_paths(reference, &guesses);
+    bool found = pt_buffer_check(&guesses, err) &&
+                 read_reference(policy, folder, reference, &guesses, arena, asset, err);
+    pt_buffer_free(&guesses);
+    return found;
 }
 
 const char *pt_asset_short_path(const pt_import_policy *policy, const char *path) {

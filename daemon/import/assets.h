@@ -11,7 +11,8 @@ typedef struct {
     size_t size;
 } pt_asset;
 
-/* A path from a request or a document: in `folder` unless that is empty, and then in each root. */
+/* A path from a request or a document: in `folder` unless that is empty, and then in each root.
+ * Backslashes and other spellings are forgiven. */
 bool pt_asset_read(const pt_import_policy *policy, const char *folder, const char *path,
                    pt_arena *arena, pt_asset *asset, pt_error *err);
 

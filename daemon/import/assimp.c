@@ -34,29 +34,41 @@ double pt_assimp_number(const struct aiMetadata *metadata, const char *key, doub
     }
 }
 
-static bool read_scene(pt_reader *reader, const pt_asset *file, bool is_fbx, pt_error *err) {
-    pt_assimp a = {.reader = reader, .is_fbx = is_fbx};
-    if (!pt_assimp_parse(&a, file, err))
-        return false;
-    a.from_blender =
-        pt_starts_with(pt_assimp_text(a.scene->mMetaData, AI_METADATA_SOURCE_GENERATOR), "Blender");
-    if (a.scene->mNumAnimations)
-        pt_reader_warn(reader, "its animations are left out; those of a glTF are played");
-    bool done = pt_assimp_read_materials(&a, err) && pt_assimp_read_nodes(&a, err) &&
-                pt_assimp_read_cameras_and_lights(&a, err);
-    a.aiReleaseImport(a.scene);
-    pt_buffer_free(&a.nodes);
-    pt_map_free(&a.mesh_numbers);
-    pt_map_free(&a.pictures);
-    return done;
+static bool convert_scene(pt_assimp *a, pt_error *err) {
+    const char *generator = pt_assimp_text(a->scene->mMetaData, AI_METADATA_SOURCE_GENERATOR);
+    a->from_blender = pt_starts_with(generator, "Blender");
+    a->in_watts =
+        a->from_blender && strverscmp(generator + strcspn(generator, "0123456789"), "2.80") >= 0;
+    if (a->scene->mNumAnimations)
+        pt_reader_warn(a->reader, "its animations are left out; those of a glTF are played");
+    return pt_assimp_read_materials(a, err) && pt_assimp_read_nodes(a, err) &&
+           pt_assimp_read_cameras_and_lights(a, err);
+}
+
+static void release(pt_assimp *a) {
+    if (a->scene)
+        a->aiReleaseImport(a->scene);
+    pt_buffer_free(&a->nodes);
+    pt_map_free(&a->mesh_numbers);
+    pt_map_free(&a->pictures);
 }
 
 bool pt_read_fbx(pt_reader *reader, const pt_asset *file, pt_error *err) {
-    size_t mark = pt_bom_length(file->data, file->size);
-    return read_scene(reader, &(pt_asset){file->path, file->data + mark, file->size - mark}, true,
-                      err);
+    pt_assimp a = {.reader = reader, .is_fbx = true};
+    pt_asset mended = *file;
+    pt_mend_fbx(&mended);
+    bool done = pt_assimp_parse(&a, &mended, err) && convert_scene(&a, err);
+    release(&a);
+    return done;
 }
 
 bool pt_read_dae(pt_reader *reader, const pt_asset *file, pt_error *err) {
-    return read_scene(reader, file, false, err);
+    pt_assimp a = {.reader = reader};
+    pt_asset mended = *file;
+    bool done = pt_mend_dae(&a, &mended, err) &&
+                (pt_assimp_parse(&a, &mended, err) ||
+                 (pt_mend_dae_images(&mended, err) && pt_assimp_parse(&a, &mended, err))) &&
+                convert_scene(&a, err);
+    release(&a);
+    return done;
 }

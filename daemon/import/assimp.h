@@ -36,12 +36,19 @@ typedef struct {
 #undef PT_ASSIMP_MEMBER
     pt_reader *reader;
     const struct aiScene *scene;
-    bool is_fbx, from_blender;
+    bool is_fbx, from_blender, in_watts;
     pt_buffer nodes;     /* pt_assimp_node */
     pt_map mesh_numbers; /* From a list of assimp's meshes, each of which is a part, to ours. */
     uint32_t mesh_count;
     pt_map pictures;
 } pt_assimp;
+
+/* These rewrite, in place, what assimp 5.2 is known to misread. */
+void pt_mend_fbx(pt_asset *file);
+/* Embedded pictures are queued, and get names in `pictures`. */
+bool pt_mend_dae(pt_assimp *a, pt_asset *file, pt_error *err);
+/* For a second try after this error. Returns false if the error is another. */
+bool pt_mend_dae_images(pt_asset *file, const pt_error *err);
 
 /* Loads the library, and sets `scene`, which is for aiReleaseImport. */
 bool pt_assimp_parse(pt_assimp *a, const pt_asset *file, pt_error *err);

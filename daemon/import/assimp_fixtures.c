@@ -98,13 +98,13 @@ static double reach_of(const pt_assimp_matrix *world, const box *b) {
     return isfinite(away + across) ? fmax(away, across / 4) : 1;
 }
 
-/* Blender writes watts. Elsewhere 1 makes a white surface read 1, after a falloff that need not be
+/* Where it is not in watts, 1 makes a white surface read 1, after a falloff that need not be
  * nature's; that is matched at one distance. */
 static double intensity_of(const pt_assimp *a, const struct aiLight *light, uint32_t node,
                            const box *bounds) {
     if (light->mType == aiLightSource_DIRECTIONAL)
-        return a->from_blender ? 1 : M_PI;
-    if (a->from_blender)
+        return a->in_watts ? 1 : M_PI;
+    if (a->in_watts)
         return 1 / (4 * M_PI);
     const pt_assimp_node *nodes = PT_ITEMS(a->nodes, pt_assimp_node);
     const double *root = nodes[0].world.rows[0];
@@ -112,8 +112,9 @@ static double intensity_of(const pt_assimp *a, const struct aiLight *light, uint
     double units = metres / hypot(root[0], hypot(root[1], root[2]));
     double linear = light->mAttenuationLinear, square = light->mAttenuationQuadratic;
     /* Of an FBX, assimp's factors tell only the power of the distance. */
-    double falloff = a->is_fbx ? pow(units, square != 0 ? 2 : linear != 0)
-                               : light->mAttenuationConstant + (linear + square * units) * units;
+    double falloff = a->from_blender ? 1
+                     : a->is_fbx     ? pow(units, square != 0 ? 2 : linear != 0)
+                                 : light->mAttenuationConstant + (linear + square * units) * units;
     return M_PI * metres * metres / (falloff > 0 ? falloff : 1);
 }
 

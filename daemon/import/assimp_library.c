@@ -77,8 +77,12 @@ static void close_model(struct aiFileIO *system, struct aiFile *file) {
 
 /* Only its log tells when assimp leaves something out. Most of the rest is no user's concern. */
 static void pass_on_losses(const char *line, char *reader) {
-    static const char *const signs[] = {"Skipping.", "Unable to resolve reference",
-                                        "Orthographic cameras", "failed to convert source"};
+    static const char *const signs[] = {"Skipping.",
+                                        "Unable to resolve reference",
+                                        "Orthographic cameras",
+                                        "failed to convert source",
+                                        "length of input data",
+                                        "ignoring vertex data"};
     const char *text = strstr(line, ": ");
     for (size_t i = 0; text && i < PT_COUNT(signs); i++)
         if (strstr(text, signs[i]))

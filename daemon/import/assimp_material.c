@@ -28,25 +28,19 @@ static float number(const conversion *c, const char *key, unsigned type, unsigne
     return fallback;
 }
 
-/* An FBX names it by "*" and its number. In COLLADA it has no name, which serves if it is alone. */
-static const struct aiTexture *find_embedded(const pt_assimp *a, const char *name) {
-    if (!a->is_fbx && !name[0] && a->scene->mNumTextures == 1)
-        return a->scene->mTextures[0];
-    unsigned long index = name[0] == '*' ? strtoul(name + 1, NULL, 10) : PT_NO_INDEX;
-    return index < a->scene->mNumTextures ? a->scene->mTextures[index] : NULL;
-}
-
+/* The name of one that is embedded is "*" and a number. */
 static bool find_picture(const conversion *c, const char *name, uint32_t *picture, pt_error *err) {
     pt_assimp *a = c->a;
     pt_reader *reader = a->reader;
-    const struct aiTexture *texture = find_embedded(a, name);
-    if (!texture && !name[0])
+    if (name[0] == '*' && (*picture = pt_map_get(&a->pictures, name)) != PT_MAP_MISSING)
+        return true;
+    if (!name[0])
         pt_reader_warn(reader, "material \"%s\": a texture without a file name is left out",
                        pt_json_string(c->m.json, "name", ""));
-    if (!texture)
+    unsigned long index = name[0] == '*' ? strtoul(name + 1, NULL, 10) : PT_NO_INDEX;
+    if (index >= a->scene->mNumTextures)
         return pt_reader_find_picture(reader, &a->pictures, reader->folder, name, picture, err);
-    if ((*picture = pt_map_get(&a->pictures, name)) != PT_MAP_MISSING)
-        return true;
+    const struct aiTexture *texture = a->scene->mTextures[index];
     /* The scene is gone by the time that pictures are decoded. */
     void *bytes = pt_arena_alloc(&reader->arena, texture->mWidth, 1, err);
     const char *title =

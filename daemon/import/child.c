@@ -2,10 +2,12 @@
 #include "daemon/import/importer.h"
 
 #include "base/text.h"
+#include "daemon/import/lines.h"
 #include "daemon/import/mtl.h"
 #include "daemon/import/reader.h"
 
-#include <inttypes.h>
+#include <fcntl.h>
+#include <meshoptimizer.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -13,7 +15,8 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-/* The daemon reports this exit as the memory limit, so no reader has to check cJSON's results. */
+/* The daemon reports this exit as the memory limit, so no reader has to check what cJSON or
+ * meshoptimizer allocates. */
 static void *allocate_or_exit(size_t size) {
     void *memory = malloc(size);
     if (!memory)
@@ -21,16 +24,38 @@ static void *allocate_or_exit(size_t size) {
     return memory;
 }
 
+static void lower_limit(int resource, uint64_t most) {
+    struct rlimit limit;
+    if (getrlimit(resource, &limit) == 0)
+        most = PT_MIN(most, limit.rlim_cur);
+    setrlimit(resource, &(struct rlimit){most, most});
+}
+
+/* If the machine runs out of memory, the kernel is to end this process and not the daemon. */
+static bool volunteer(void) {
+    int file = open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC);
+    bool done = file >= 0 && write(file, "1000", 4) == 4;
+    if (file >= 0)
+        close(file);
+    return done;
+}
+
 static void limit_self(const pt_import_policy *policy) {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
     signal(SIGXFSZ, SIG_IGN);
-    const struct rlimit bytes = {policy->max_import_bytes, policy->max_import_bytes};
-    setrlimit(RLIMIT_FSIZE, &bytes);
+    volunteer();
+    lower_limit(RLIMIT_FSIZE, policy->max_import_bytes);
 #if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
-    setrlimit(RLIMIT_DATA, &bytes); /* A sanitizer's shadow memory would count. */
+    lower_limit(RLIMIT_DATA,
+                policy->max_import_bytes); /* A sanitizer's shadow memory would count. */
 #endif
-    setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
+    lower_limit(RLIMIT_CORE, 0);
+}
+
+/* Whatever a parser makes of UTF-16, this is the cause. Returns false. */
+static bool blame_utf16(const pt_asset *file, pt_error *err) {
+    return pt_is_utf16(file) && pt_bad_file(err, PT_UTF16_ADVICE);
 }
 
 static bool read_model(pt_reader *reader, const char *path, const pt_asset *file, pt_error *err) {
@@ -46,7 +71,7 @@ static bool read_model(pt_reader *reader, const char *path, const pt_asset *file
         if (!file->size)
             return pt_bad_file(err, "the file is empty");
         if (!formats[i].read(reader, file, err))
-            return false;
+            return blame_utf16(file, err);
         if (!reader->triangles)
             pt_reader_warn(reader, "it has no triangles");
         if (!pt_reader_decode_pictures(reader, false, err))
@@ -72,7 +97,8 @@ static bool read_file(pt_reader *reader, const cJSON *wanted, const char *folder
                             same_format ? pt_asset_short_path(reader->policy, file.path) : path);
     cJSON_AddStringToObject(model, "folder", reader->folder);
     if (pt_json_is(wanted, "kind", "document"))
-        return pt_json_add(model, "document", pt_json_parse(file.data, file.size, err));
+        return pt_json_add(model, "document", pt_json_parse(file.data, file.size, err)) ||
+               blame_utf16(&file, err);
     if (pt_json_is(wanted, "kind", "model"))
         return read_model(reader, path, &file, err);
     pt_reader_queue_picture(reader, NULL, file.data, file.size);
@@ -106,9 +132,7 @@ static cJSON *import_file(const pt_import_policy *policy, pt_reply_store *store,
         cJSON_AddNumberToObject(model, "light_scale", reader.light_scale);
     } else {
         if (err.kind == PT_E_OUT_OF_MEMORY)
-            pt_error_set(&err, PT_E_LIMIT,
-                         "reading it takes more memory than max_import_bytes (%" PRIu64 ")",
-                         policy->max_import_bytes);
+            pt_import_out_of_memory(policy, &err);
         pt_error_prepend(&err, "%s", pt_json_string(wanted, "path", ""));
         cJSON_Delete(model);
         model = cJSON_CreateObject();
@@ -150,6 +174,7 @@ static bool answer(const cJSON *request, const pt_import_policy *policy) {
 
 int pt_import_child(void) {
     cJSON_InitHooks(&(cJSON_Hooks){allocate_or_exit, free});
+    meshopt_setAllocator(allocate_or_exit, free);
     pt_arena arena = {0};
     pt_error err;
     cJSON *request = take_request(&arena);

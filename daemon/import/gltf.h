@@ -53,6 +53,9 @@ typedef struct {
     uint32_t meshes_read, skins_read, instances_read;
     pt_gltf_node *hierarchy; /* One for each of the file's nodes. */
     bool has_default_material;
+    /* While this is set, accessors give only the elements that it lists, in rising order. */
+    const uint32_t *chosen;
+    uint32_t chosen_count;
 } pt_gltf;
 
 /* The array that `holder` has under this name; empty if it has none. */
@@ -71,6 +74,9 @@ static inline const cJSON *pt_gltf_extension(const cJSON *object, const char *na
 void pt_gltf_copy_number(cJSON *values, const char *key, double number, double least, double most);
 void pt_gltf_copy_color(cJSON *values, const char *key, const cJSON *source, double fallback,
                         int count, double factor, double most);
+
+/* For qsort and bsearch on uint32_t. */
+int pt_gltf_compare_indices(const void *first, const void *second);
 
 /* A whole number small enough that sums and products with a stride cannot wrap. Missing means 0. */
 bool pt_gltf_read_size(const cJSON *object, const char *key, size_t *size, pt_error *err);

@@ -177,7 +177,12 @@ static void copy_element(const layout *l, size_t from, bool indices, const pt_gl
     }
 }
 
-static bool apply_sparse(pt_gltf *gltf, const cJSON *accessor, bool indices,
+int pt_gltf_compare_indices(const void *first, const void *second) {
+    uint32_t a = *(const uint32_t *)first, b = *(const uint32_t *)second;
+    return (a > b) - (a < b);
+}
+
+static bool apply_sparse(pt_gltf *gltf, const cJSON *accessor, bool indices, size_t elements,
                          const pt_gltf_array *array, pt_error *err) {
     const cJSON *sparse = pt_json_get(accessor, "sparse"), *where = pt_json_get(sparse, "indices");
     size_t count = 0;
@@ -191,9 +196,14 @@ static bool apply_sparse(pt_gltf *gltf, const cJSON *accessor, bool indices,
         return pt_fail_in(err, "sparse");
     for (size_t i = 0; i < count; i++) {
         uint32_t place = bits_at(&places, i, 0);
-        if (place >= array->count)
-            return pt_bad_file(err, "sparse index %u is past its %u elements", place, array->count);
-        copy_element(&values, i, indices, array, place);
+        if (place >= elements)
+            return pt_bad_file(err, "sparse index %u is past its %zu elements", place, elements);
+        const uint32_t *found = gltf->chosen ? bsearch(&place, gltf->chosen, gltf->chosen_count,
+                                                       sizeof place, pt_gltf_compare_indices)
+                                             : NULL;
+        if (found || !gltf->chosen)
+            copy_element(&values, i, indices, array,
+                         found ? (size_t)(found - gltf->chosen) : place);
     }
     return true;
 }
@@ -216,10 +226,15 @@ static bool read_accessor(pt_gltf *gltf, const cJSON *accessor, bool indices, pt
         return false;
     if (indices && (array->components != 1 || base.type == FLOAT))
         return pt_bad_file(err, "indices must be whole numbers");
-    array->values = pt_arena_alloc(arena, count * array->components, 4, err);
-    for (size_t i = 0; array->values && base.data && i < count; i++)
-        copy_element(&base, i, indices, array, i);
-    return array->values && apply_sparse(gltf, accessor, indices, array, err);
+    const uint32_t *chosen = gltf->chosen;
+    array->count = chosen ? gltf->chosen_count : array->count;
+    if (chosen && chosen[array->count - 1] >= count)
+        return pt_bad_file(err, "it has %zu elements, and a triangle uses vertex %u", count,
+                           chosen[array->count - 1]);
+    array->values = pt_arena_alloc(arena, (size_t)array->count * array->components, 4, err);
+    for (size_t i = 0; array->values && base.data && i < array->count; i++)
+        copy_element(&base, chosen ? chosen[i] : i, indices, array, i);
+    return array->values && apply_sparse(gltf, accessor, indices, count, array, err);
 }
 
 bool pt_gltf_read_accessor(pt_gltf *gltf, const cJSON *reference, bool indices, pt_arena *arena,

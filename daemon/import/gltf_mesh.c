@@ -1,6 +1,9 @@
 /* glTF's mesh primitives. */
 #include "daemon/import/gltf.h"
 
+#include <stdlib.h>
+#include <string.h>
+
 enum { TRIANGLES = 4, TRIANGLE_STRIP, TRIANGLE_FAN };
 
 static const char DRACO[] = "KHR_draco_mesh_compression";
@@ -62,18 +65,59 @@ static bool read_shading_attributes(pt_gltf_primitive *p, pt_error *err) {
            read_floats(p, "TEXCOORD_1", 2, &p->part.second_uvs, err) && read_colors(p, err);
 }
 
-static bool read_triangles(pt_gltf_primitive *p, int mode, pt_error *err) {
+/* Many primitives may share one long list of vertices, and each is to cost only what it uses. This
+ * chooses those, and numbers the indices anew. */
+static bool choose_vertices(pt_gltf_primitive *p, const pt_gltf_array *listed, pt_error *err) {
+    uint32_t *indices = listed->values, count = 0;
+    uint32_t *chosen = pt_arena_alloc(&p->arena, listed->count, sizeof *chosen, err);
+    if (!chosen)
+        return false;
+    qsort(memcpy(chosen, indices, listed->count * sizeof *chosen), listed->count, sizeof *chosen,
+          pt_gltf_compare_indices);
+    for (uint32_t i = 0; i < listed->count; i++)
+        if (!count || chosen[i] != chosen[count - 1])
+            chosen[count++] = chosen[i];
+    for (uint32_t i = 0; i < listed->count; i++) {
+        const uint32_t *found =
+            bsearch(&indices[i], chosen, count, sizeof *chosen, pt_gltf_compare_indices);
+        indices[i] = (uint32_t)(found - chosen);
+    }
+    p->gltf->chosen = chosen;
+    p->gltf->chosen_count = count;
+    return true;
+}
+
+/* What an accessor says of itself, before it is read; or 0. */
+static double stated_count(const pt_gltf *gltf, const cJSON *reference) {
+    pt_error ignored;
+    return PT_CLAMP(pt_json_number(pt_gltf_item(&gltf->accessors, reference, &ignored), "count", 0),
+                    0, PT_NO_INDEX);
+}
+
+/* Leaves the array empty if the primitive has none. */
+static bool read_indices(pt_gltf_primitive *p, pt_gltf_array *listed, pt_error *err) {
+    const cJSON *reference = pt_json_get(p->json, "indices");
+    double vertices =
+        stated_count(p->gltf, pt_json_get(pt_json_get(p->json, "attributes"), "POSITION"));
+    double corners = reference ? stated_count(p->gltf, reference) : vertices;
+    if (!pt_reader_has_room(p->gltf->reader, (uint64_t)(corners / 3), err))
+        return false;
+    if (!reference || pt_gltf_extension(p->json, DRACO))
+        return true;
+    if (!pt_gltf_read_accessor(p->gltf, reference, true, &p->arena, listed, err))
+        return pt_fail_in(err, "indices");
+    return !listed->count || listed->count >= vertices || choose_vertices(p, listed, err);
+}
+
+static bool read_triangles(pt_gltf_primitive *p, int mode, pt_gltf_array listed, pt_error *err) {
     pt_part *part = &p->part;
     if (p->draco)
         return (part->indices =
                     pt_draco_read_triangles(p->draco, &p->arena, &part->triangle_count, err));
-    pt_gltf_array listed = {NULL, part->vertex_count, 1};
-    const cJSON *reference = pt_json_get(p->json, "indices");
-    if (reference && !pt_gltf_read_accessor(p->gltf, reference, true, &p->arena, &listed, err))
-        return pt_fail_in(err, "indices");
+    listed.count = listed.values ? listed.count : part->vertex_count;
     part->triangle_count = mode == TRIANGLES ? listed.count / 3 : PT_MAX(listed.count, 2) - 2;
     part->indices = listed.values;
-    if (mode == TRIANGLES && reference)
+    if (mode == TRIANGLES && listed.values)
         return true;
     uint32_t *indices = pt_arena_alloc(&p->arena, part->triangle_count, 3 * sizeof *indices, err);
     for (uint32_t i = 0; indices && i < part->triangle_count; i++) {
@@ -82,7 +126,7 @@ static bool read_triangles(pt_gltf_primitive *p, int mode, pt_error *err) {
         for (size_t corner = 0; corner < 3; corner++) {
             uint32_t place = places[mode - TRIANGLES][corner];
             indices[(size_t)3 * i + corner] =
-                reference ? ((const uint32_t *)listed.values)[place] : place;
+                listed.values ? ((const uint32_t *)listed.values)[place] : place;
         }
     }
     part->indices = indices;
@@ -149,14 +193,16 @@ static bool read_primitive(pt_gltf_primitive *p, cJSON *mesh, pt_error *err) {
         pt_reader_warn(p->gltf->reader, "points and lines are left out");
         return true;
     }
-    pt_gltf_array positions;
-    if (!decompress(p, err) || !pt_gltf_read_attribute(p, "POSITION", 3, &positions, err))
+    pt_gltf_array positions, listed = {0};
+    if (!read_indices(p, &listed, err) || !decompress(p, err) ||
+        !pt_gltf_read_attribute(p, "POSITION", 3, &positions, err))
         return false;
     p->part = (pt_part){.positions = positions.values, .vertex_count = positions.count};
     return !positions.values ||
            (read_shading_attributes(p, err) && pt_gltf_read_deformations(p, err) &&
-            read_triangles(p, (int)mode, err) && find_material(p->gltf, p->json, &p->part, err) &&
-            read_variants(p, err) && pt_reader_add_part(p->gltf->reader, mesh, &p->part, err));
+            read_triangles(p, (int)mode, listed, err) &&
+            find_material(p->gltf, p->json, &p->part, err) && read_variants(p, err) &&
+            pt_reader_add_part(p->gltf->reader, mesh, &p->part, err));
 }
 
 bool pt_gltf_read_mesh(pt_gltf *gltf, const cJSON *mesh, pt_error *err) {
@@ -165,6 +211,7 @@ bool pt_gltf_read_mesh(pt_gltf *gltf, const cJSON *mesh, pt_error *err) {
     cJSON_ArrayForEach (json, pt_json_get(mesh, "primitives")) {
         pt_gltf_primitive primitive = {gltf, json};
         bool done = read_primitive(&primitive, parts, err);
+        gltf->chosen = NULL;
         pt_draco_free(primitive.draco);
         pt_arena_free(&primitive.arena);
         if (!done)

@@ -10,6 +10,7 @@
 #include <spawn.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -64,6 +65,21 @@ static bool spawn_child(int channel, int lifeline, pid_t *child, pt_error *err) 
     return status == 0 || pt_fail(err, PT_E_IO, "cannot start the importer: %m");
 }
 
+bool pt_import_out_of_memory(const pt_import_policy *policy, pt_error *err) {
+    struct rlimit all = {RLIM_INFINITY}, data = {RLIM_INFINITY};
+    getrlimit(RLIMIT_AS, &all);
+    getrlimit(RLIMIT_DATA, &data);
+    uint64_t inherited = PT_MIN(all.rlim_cur, data.rlim_cur);
+    if (inherited < policy->max_import_bytes)
+        return pt_fail(err, PT_E_LIMIT,
+                       "reading it takes more memory than the daemon's ulimit -%c (%" PRIu64
+                       " bytes), which is below max_import_bytes",
+                       inherited == all.rlim_cur ? 'v' : 'd', inherited);
+    return pt_fail(err, PT_E_LIMIT,
+                   "reading it takes more memory than max_import_bytes (%" PRIu64 ")",
+                   policy->max_import_bytes);
+}
+
 static bool await_child(pid_t child, int lifeline, const pt_import_policy *policy,
                         const atomic_bool *cancelled, pt_error *err) {
     enum { CHECK_EVERY_MS = 20 };
@@ -82,11 +98,11 @@ static bool await_child(pid_t child, int lifeline, const pt_import_policy *polic
         return pt_fail(err, PT_E_LIMIT, "reading took longer than max_import_seconds (%" PRIu64 ")",
                        policy->max_import_seconds);
     if (WIFSIGNALED(status))
-        return pt_fail(err, PT_E_BAD_FILE, "the importer died: %s", sigdescr_np(WTERMSIG(status)));
-    return WEXITSTATUS(status) == 0 ||
-           pt_fail(err, PT_E_LIMIT,
-                   "the importer could not finish within max_import_bytes (%" PRIu64 ")",
-                   policy->max_import_bytes);
+        return pt_fail(err, PT_E_BAD_FILE, "the importer died: %s%s", sigdescr_np(WTERMSIG(status)),
+                       WTERMSIG(status) == SIGKILL
+                           ? ", maybe as the machine has less memory than max_import_bytes"
+                           : "");
+    return WEXITSTATUS(status) == 0 || pt_import_out_of_memory(policy, err);
 }
 
 static bool run_child(int channel, const pt_import_policy *policy, const atomic_bool *cancelled,

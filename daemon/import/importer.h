@@ -32,6 +32,9 @@ bool pt_import(const pt_import_policy *policy, const char *folder, const pt_impo
                size_t count, const atomic_bool *cancelled, pt_imported *result, pt_error *err);
 void pt_imported_free(pt_imported *imported);
 
+/* Says that an import ran out of memory, and names the limit that it ran into. Returns false. */
+bool pt_import_out_of_memory(const pt_import_policy *policy, pt_error *err);
+
 /* Checks a reply: arrays, then the JSON manifest, then the manifest's size in 8 bytes. */
 bool pt_import_read_reply(const void *reply, size_t size, size_t count, pt_imported *result,
                           pt_error *err);

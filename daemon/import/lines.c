@@ -2,6 +2,8 @@
 
 #include "base/text.h"
 
+#include <ctype.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -17,15 +19,18 @@ char *pt_next_line(pt_lines *lines) {
     while (lines->next < lines->end) {
         char *end = lines->next + strcspn(lines->next, "\r\n");
         size_t break_length = end[0] == '\r' && end[1] == '\n' ? 2 : 1;
-        bool continued = lines->joins && end > lines->next && end[-1] == '\\' && end < lines->end &&
-                         line[0] != '#';
+        char *last = end;
+        while (last > lines->next && (last[-1] == ' ' || last[-1] == '\t'))
+            last--;
+        bool continued = lines->joins && last > lines->next && last[-1] == '\\' &&
+                         end < lines->end && line[strspn(line, SPACE)] != '#';
         lines->number++;
         lines->next = end + break_length;
         if (!continued) {
             *end = '\0';
             break;
         }
-        memset(end - 1, ' ', break_length + 1);
+        memset(last - 1, ' ', (size_t)(lines->next - last) + 1);
     }
     return line;
 }
@@ -38,11 +43,22 @@ char *pt_take_word(char **cursor) {
     return word;
 }
 
+bool pt_take_nan_ending(char **cursor) {
+    char *at = *cursor;
+    if (at[0] != '#' || at[-1] != '.' || !isupper((unsigned char)at[1]))
+        return false;
+    for (++*cursor; isalnum((unsigned char)**cursor);)
+        ++*cursor;
+    return true;
+}
+
 size_t pt_take_floats(char **cursor, float *values, size_t most) {
     size_t count = 0;
     for (; count < most; count++) {
         char *end = NULL;
         float value = strtof(*cursor, &end);
+        if (end != *cursor && pt_take_nan_ending(&end))
+            value = NAN;
         if (end == *cursor || !(strchr(SPACE, *end) || *end == '#'))
             break;
         values[count] = value;
@@ -63,6 +79,10 @@ char *pt_take_rest(char **cursor) {
     rest[length] = '\0';
     *cursor = rest + length;
     return rest;
+}
+
+bool pt_is_utf16(const pt_asset *file) {
+    return pt_starts_with(file->data, "\xff\xfe") || pt_starts_with(file->data, "\xfe\xff");
 }
 
 bool pt_line_is_over(const char *cursor) {

@@ -16,10 +16,16 @@ char *pt_next_line(pt_lines *lines);
 
 /* These move *cursor past what they take. A word is "" at the end of the line. */
 char *pt_take_word(char **cursor);
+/* Old C libraries of Windows print "1.#QNAN" and "-1.#IND", of which strtod takes the "1.". This
+ * moves past the rest of such a word, and tells whether there was one. */
+bool pt_take_nan_ending(char **cursor);
 /* Takes up to `most` numbers, and returns how many. */
 size_t pt_take_floats(char **cursor, float *values, size_t most);
 /* All that is left, without the space around it or a comment that follows a space. */
 char *pt_take_rest(char **cursor);
+
+bool pt_is_utf16(const pt_asset *file);
+#define PT_UTF16_ADVICE "its text is UTF-16: save it as UTF-8"
 
 /* Whether only space or a comment is left. */
 bool pt_line_is_over(const char *cursor);

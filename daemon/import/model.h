@@ -4,7 +4,8 @@
 #include "protocol/json.h"
 
 #define PT_NO_INDEX UINT32_MAX
-#define PT_HASH_TEXT 65 /* 256 bits in hexadecimal. */
+#define PT_MAX_OBJECTS 16777215 /* In a scene: as many as there are ids. */
+#define PT_HASH_TEXT 65         /* 256 bits in hexadecimal. */
 
 /* What a morph target adds to each vertex: three floats, or NULL. */
 typedef struct {

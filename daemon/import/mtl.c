@@ -28,7 +28,8 @@ static void finish_material(const pt_mtl_material *material) {
 typedef struct {
     pt_reader *reader;
     pt_mtl_library *library;
-    const char *folder;
+    const char *folder, *name;
+    size_t line;
 } mtl_file;
 
 /* Takes a map's options, and leaves the file's name. */
@@ -128,13 +129,19 @@ static bool read_statement(const mtl_file *file, pt_mtl_material *m, const char 
     for (size_t i = 0; i < PT_COUNT(numeric); i++) {
         if (strcasecmp(keyword, numeric[i].keyword) != 0)
             continue;
-        size_t count = pt_take_floats(&line, numeric[i].values, numeric[i].count);
-        if (count == 0)
+        float values[3];
+        char *rest = line;
+        size_t count = pt_take_floats(&rest, values, numeric[i].count);
+        /* One number is a grey. */
+        if (count == numeric[i].count || (count == 1 && pt_line_is_over(rest)))
+            for (size_t j = 0; j < numeric[i].count; j++)
+                numeric[i].values[j] = values[j % count];
+        else
             pt_reader_warn(file->reader,
-                           "material \"%s\": %s \"%.40s\" is not a number and is ignored",
-                           pt_json_string(m->json, "name", ""), keyword, pt_take_rest(&line));
-        for (size_t j = count; count && j < numeric[i].count; j++)
-            numeric[i].values[j] = numeric[i].values[0];
+                           "%s: line %zu: %s is ignored, as \"%.40s\" is not %s, with points for "
+                           "decimals",
+                           file->name, file->line, keyword, pt_take_rest(&line),
+                           numeric[i].count == 1 ? "a number" : "three numbers");
     }
     const char *key = map_key(keyword, m->from_blender);
     return !key || read_map(file, m, key, line, err);
@@ -149,14 +156,21 @@ static cJSON *add_material(pt_reader *reader, pt_mtl_library *library, const cha
 
 static bool read_library(pt_reader *reader, pt_mtl_library *library, const pt_asset *asset,
                          pt_error *err) {
-    mtl_file file = {reader, library, pt_folder_of(asset->path, &reader->arena, err)};
+    mtl_file file = {reader, library, pt_folder_of(asset->path, &reader->arena, err),
+                     strrchr(asset->path, '/') + 1};
     if (!file.folder)
         return false;
+    if (pt_is_utf16(asset)) {
+        library->incomplete = true;
+        pt_reader_warn(reader, "a material library is left out: %s: " PT_UTF16_ADVICE, file.name);
+        return true;
+    }
     pt_lines lines = pt_lines_of(asset, true);
     bool from_blender = pt_starts_with(lines.next, "# Blender");
     pt_mtl_material material = {0};
     for (char *line = pt_next_line(&lines); line; line = pt_next_line(&lines)) {
         const char *keyword = pt_take_word(&line);
+        file.line = lines.number;
         if (strcasecmp(keyword, "newmtl") == 0) {
             finish_material(&material);
             material = pt_mtl_blank(add_material(reader, library, pt_take_rest(&line), err));

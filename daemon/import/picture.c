@@ -67,9 +67,23 @@ static bool decode_png(pt_decoding *d, pt_error *err) {
         status =
             spng_decode_image(png, d->texels, pt_decoded_size(d), SPNG_FMT_RGBA8, SPNG_DECODE_TRNS);
     if (status)
-        pt_error_set(err, PT_E_BAD_FILE, "a damaged PNG: %s", spng_strerror(status));
+        pt_error_set(err, status == SPNG_EMEM ? PT_E_OUT_OF_MEMORY : PT_E_BAD_FILE,
+                     "a damaged PNG: %s", spng_strerror(status));
     spng_ctx_free(png);
     return has_room && !status;
+}
+
+/* As Adobe's programs store it: 255 is no ink. Colour profiles are ignored. */
+static void convert_inks(unsigned char *texels, size_t size) {
+    for (unsigned char *texel = texels; texel < texels + size; texel += 4) {
+        for (int i = 0; i < 3; i++)
+            texel[i] = (unsigned char)((texel[i] * texel[3] + 127) / 255);
+        texel[3] = 255;
+    }
+}
+
+static pt_error_kind kind_of(const char *cause, const char *sign_of_no_memory) {
+    return strstr(cause, sign_of_no_memory) ? PT_E_OUT_OF_MEMORY : PT_E_BAD_FILE;
 }
 
 static bool decode_jpeg(pt_decoding *d, pt_error *err) {
@@ -79,12 +93,17 @@ static bool decode_jpeg(pt_decoding *d, pt_error *err) {
                                             &colorspace)
                       : -1;
     bool decoded = !status && pt_decoding_make_room(d, (uint32_t)width, (uint32_t)height, 1, err);
+    bool inks = colorspace == TJCS_CMYK || colorspace == TJCS_YCCK;
     if (decoded)
-        status = tjDecompress2(jpeg, d->data, d->size, d->texels, width, 0, height, TJPF_RGBA,
-                               TJFLAG_ACCURATEDCT | TJFLAG_LIMITSCANS);
+        status =
+            tjDecompress2(jpeg, d->data, d->size, d->texels, width, 0, height,
+                          inks ? TJPF_CMYK : TJPF_RGBA, TJFLAG_ACCURATEDCT | TJFLAG_LIMITSCANS);
     if (status && (!d->texels || tjGetErrorCode(jpeg) != TJERR_WARNING ||
                    strstr(tjGetErrorStr2(jpeg), "Premature")))
-        decoded = pt_bad_file(err, "a damaged JPEG: %s", tjGetErrorStr2(jpeg));
+        decoded = pt_fail(err, kind_of(tjGetErrorStr2(jpeg), "Insufficient memory"),
+                          "a damaged JPEG: %s", tjGetErrorStr2(jpeg));
+    if (decoded && inks)
+        convert_inks(d->texels, pt_decoded_size(d));
     if (jpeg)
         tjDestroy(jpeg);
     return decoded;
@@ -137,9 +156,10 @@ static bool decode_hdr(pt_decoding *d, pt_error *err) {
             stbi_loadf_from_callbacks(&(stbi_io_callbacks){read_hdr_bytes, NULL, hdr_never_ends},
                                       &source, &width, &height, &channels, 4);
     }
-    return (d->texels && !source.overran) ||
-           pt_bad_file(err, "a damaged HDR: %s",
-                       source.overran ? "it ends early" : stbi_failure_reason());
+    if (d->texels && !source.overran)
+        return true;
+    const char *cause = source.overran ? "it ends early" : stbi_failure_reason();
+    return pt_fail(err, kind_of(cause, "outofmem"), "a damaged HDR: %s", cause);
 }
 
 static bool refuse_ktx2(pt_decoding *d, pt_error *err) {

@@ -1,11 +1,13 @@
 /* PLY: text, or binary in either byte order. */
+#include "daemon/import/ply.h"
+
 #include "daemon/import/lines.h"
-#include "daemon/import/polygon.h"
-#include "daemon/import/reader.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 typedef enum { INT8, UINT8, INT16, UINT16, INT32, UINT32, FLOAT32, FLOAT64, NO_TYPE } ply_type;
 
@@ -19,7 +21,7 @@ static const struct {
                     {"float", "float32", 4, 1},   {"double", "float64", 8, 1}};
 
 /* What a property is for. */
-enum role { X, Y, Z, NX, NY, NZ, U, V, RED, GREEN, BLUE, ALPHA, CORNERS, IGNORED };
+enum role { X, Y, Z, NX, NY, NZ, U, V, RED, GREEN, BLUE, ALPHA, CORNERS, CORNER_UVS, IGNORED };
 
 static const char *const role_names[IGNORED][3] = {{"x"},
                                                    {"y"},
@@ -33,7 +35,8 @@ static const char *const role_names[IGNORED][3] = {{"x"},
                                                    {"green", "g", "diffuse_green"},
                                                    {"blue", "b", "diffuse_blue"},
                                                    {"alpha", "a"},
-                                                   {"vertex_indices", "vertex_index"}};
+                                                   {"vertex_indices", "vertex_index"},
+                                                   {"texcoord"}};
 
 enum { MOST_ELEMENTS = 32, MOST_PROPERTIES = 256 };
 
@@ -57,9 +60,9 @@ typedef struct {
     size_t element_count;
     char *next, *end;
     bool short_of_data;
-    pt_part part;
-    pt_buffer indices;  /* Of triangles. */
-    pt_buffer polygons; /* Each a count and its indices, cut up once all positions are known. */
+    float full_float; /* The float that stands for a full channel: 1 or 255. */
+    bool keeps_faces; /* They have values of their own, so triangles are among the polygons too. */
+    pt_ply mesh;
 } ply;
 
 static ply_type find_type(const char *name) {
@@ -73,7 +76,7 @@ static ply_type find_type(const char *name) {
 static enum role find_role(const char *name, bool is_list) {
     for (enum role role = X; role < IGNORED; role++)
         for (size_t i = 0; i < PT_COUNT(role_names[0]) && role_names[role][i]; i++)
-            if (strcmp(name, role_names[role][i]) == 0 && is_list == (role == CORNERS))
+            if (strcasecmp(name, role_names[role][i]) == 0 && is_list == (role >= CORNERS))
                 return role;
     return IGNORED;
 }
@@ -103,6 +106,10 @@ static bool read_header_line(ply *p, const char *keyword, char *line, pt_error *
         const char *name = pt_take_word(&line);
         for (p->format = TEXT; p->format < NO_FORMAT && strcmp(name, formats[p->format]) != 0;)
             p->format++;
+    } else if (strcmp(keyword, "comment") == 0 &&
+               strcasecmp(pt_take_word(&line), "TextureFile") == 0) {
+        p->mesh.texture = pt_take_rest(&line);
+        p->mesh.texture_count++;
     } else if (strcmp(keyword, "element") == 0) {
         if (p->element_count == MOST_ELEMENTS)
             return pt_bad_file(err, "it has more than %d elements", MOST_ELEMENTS);
@@ -140,7 +147,7 @@ static inline double next_value(ply *p, ply_type type) {
         const char *start = p->next;
         double value = strtod(start, &p->next);
         p->short_of_data |= p->next == start;
-        return value;
+        return p->next != start && pt_take_nan_ending(&p->next) ? NAN : value;
     }
     size_t size = types[type].size;
     if ((size_t)(p->end - p->next) < size) {
@@ -190,27 +197,84 @@ static uint32_t next_index(ply *p, ply_type type) {
     return value >= 0 && value < PT_NO_INDEX ? (uint32_t)value : PT_NO_INDEX;
 }
 
-static void read_list(ply *p, const property *list, bool is_face) {
+/* Returns the number of corners, if these are those of a face that is kept. */
+static uint32_t read_list(ply *p, const property *list, bool is_face) {
     uint32_t count = next_index(p, list->count_type), *out = NULL;
     p->short_of_data |= count > (size_t)(p->end - p->next);
     if (!p->short_of_data && is_face && list->role == CORNERS && count >= 3) {
-        if (count > 3)
-            pt_buffer_append(&p->polygons, &count, sizeof count);
-        out = pt_buffer_extend(count == 3 ? &p->indices : &p->polygons, count * sizeof *out);
+        bool plain = count == 3 && !p->keeps_faces;
+        if (!plain)
+            pt_buffer_append(&p->mesh.polygons, &count, sizeof count);
+        out = pt_buffer_extend(plain ? &p->mesh.indices : &p->mesh.polygons, count * sizeof *out);
     }
     for (uint32_t i = 0; i < count && !p->short_of_data; i++) {
+        if (is_face && list->role == CORNER_UVS) {
+            float value = (float)next_value(p, list->type);
+            pt_buffer_append(&p->mesh.corner_uvs, &(float){i % 2 ? 1 - value : value},
+                             sizeof value);
+            continue;
+        }
         uint32_t index = next_index(p, list->type);
         if (out)
             out[i] = index;
     }
+    return out ? count : 0;
+}
+
+static bool has_roles(const element *e, enum role first, enum role last) {
+    uint32_t wanted = (2u << last) - (1u << first);
+    return (e->roles & wanted) == wanted;
+}
+
+/* Fills `values` by role, and returns as read_list does. */
+static inline uint32_t read_item(ply *p, const element *e, bool is_face, float *values) {
+    uint32_t corners = 0;
+    for (const property *q = e->properties; q < e->properties + e->property_count; q++) {
+        if (q->count_type != NO_TYPE)
+            corners += read_list(p, q, is_face);
+        else
+            values[q->role] =
+                (float)next_value(p, q->type) / (q->role < RED        ? 1.0f
+                                                 : q->type >= FLOAT32 ? p->full_float
+                                                                      : types[q->type].full_color);
+    }
+    return corners;
+}
+
+/* Some write colours as floats up to 255. */
+static float find_full_float(ply *p, const element *e) {
+    bool floats = false, bytes = false;
+    for (const property *q = e->properties; q < e->properties + e->property_count; q++)
+        floats |= q->role == RED && q->type >= FLOAT32;
+    char *start = p->next;
+    p->full_float = 1;
+    for (size_t i = 0; floats && !bytes && !p->short_of_data && i < e->count; i++) {
+        float values[IGNORED + 1] = {0};
+        read_item(p, e, false, values);
+        bytes = fmaxf(values[RED], fmaxf(values[GREEN], values[BLUE])) >= PT_LEAST_BYTE_COLOR;
+    }
+    p->next = start;
+    p->short_of_data = false;
+    return bytes ? 255 : 1;
+}
+
+/* Its texture coordinates begin `had` bytes in, and are cut or padded to two for each corner. */
+static void keep_face(ply *p, const element *e, uint32_t corners, size_t had, const float *values) {
+    pt_buffer *uvs = &p->mesh.corner_uvs;
+    size_t size = had + (has_roles(e, CORNER_UVS, CORNER_UVS) ? corners * 2 * sizeof(float) : 0);
+    pt_buffer_truncate(uvs, size);
+    while (uvs->size < size && !uvs->failed)
+        pt_buffer_append(uvs, &(float){0}, sizeof(float));
+    if (corners && has_roles(e, RED, BLUE))
+        pt_buffer_append(&p->mesh.face_colors, &(uint32_t){pt_pack_srgb_color(&values[RED])},
+                         sizeof(uint32_t));
 }
 
 /* An array for the vertices, if they have all the roles from `first` to `last`. */
 static void *vertex_array(ply *p, const element *e, enum role first, enum role last, size_t size,
                           pt_error *err) {
-    uint32_t wanted = (2u << last) - (1u << first);
-    return (e->roles & wanted) == wanted ? pt_arena_alloc(&p->reader->arena, e->count, size, err)
-                                         : NULL;
+    return has_roles(e, first, last) ? pt_arena_alloc(&p->reader->arena, e->count, size, err)
+                                     : NULL;
 }
 
 static bool read_element(ply *p, const element *e, pt_error *err) {
@@ -223,23 +287,22 @@ static bool read_element(ply *p, const element *e, pt_error *err) {
                            e->name);
     if (strcmp(e->name, "vertex") == 0) {
         err->kind = PT_OK;
-        p->part.positions = positions = vertex_array(p, e, X, Z, 3 * sizeof(float), err);
-        p->part.normals = normals = vertex_array(p, e, NX, NZ, 3 * sizeof(float), err);
-        p->part.uvs = uvs = vertex_array(p, e, U, V, 2 * sizeof(float), err);
-        p->part.colors = colors = vertex_array(p, e, RED, BLUE, sizeof(uint32_t), err);
-        p->part.vertex_count = (uint32_t)e->count;
+        p->mesh.part.positions = positions = vertex_array(p, e, X, Z, 3 * sizeof(float), err);
+        p->mesh.part.normals = normals = vertex_array(p, e, NX, NZ, 3 * sizeof(float), err);
+        p->mesh.part.uvs = uvs = vertex_array(p, e, U, V, 2 * sizeof(float), err);
+        p->mesh.part.colors = colors = vertex_array(p, e, RED, BLUE, sizeof(uint32_t), err);
+        p->mesh.part.vertex_count = (uint32_t)e->count;
         if (err->kind || !positions)
             return err->kind ? false : pt_bad_file(err, "its vertices have no x, y and z");
     }
+    p->full_float = find_full_float(p, e);
+    p->keeps_faces = is_face && (has_roles(e, RED, BLUE) || has_roles(e, CORNER_UVS, CORNER_UVS));
     for (size_t i = 0; i < e->count && e->property_count; i++) {
         float values[IGNORED + 1] = {[ALPHA] = 1.0f};
-        for (const property *q = e->properties; q < e->properties + e->property_count; q++) {
-            if (q->count_type != NO_TYPE)
-                read_list(p, q, is_face);
-            else
-                values[q->role] = (float)next_value(p, q->type) /
-                                  (q->role >= RED ? types[q->type].full_color : 1.0f);
-        }
+        size_t had = p->mesh.corner_uvs.size;
+        uint32_t corners = read_item(p, e, is_face, values);
+        if (p->keeps_faces)
+            keep_face(p, e, corners, had, values);
         if (p->short_of_data)
             return pt_bad_file(err, "its data ends, or is not a number, at %s %zu of %" PRIu64,
                                e->name, i, e->count);
@@ -253,22 +316,28 @@ static bool read_element(ply *p, const element *e, pt_error *err) {
         if (colors)
             colors[i] = pt_pack_srgb_color(&values[RED]);
     }
-    return pt_buffer_check(&p->polygons, err);
+    return true;
 }
 
-static bool cut_polygons(ply *p, pt_buffer *scratch, pt_error *err) {
-    const uint32_t *words = (const uint32_t *)p->polygons.data;
-    for (size_t at = 0; at < p->polygons.size / sizeof *words; at += 1 + words[at]) {
-        const uint32_t count = words[at], *corners = &words[at + 1];
-        for (uint32_t i = 0; i < count; i++)
-            if (corners[i] >= p->part.vertex_count)
-                return pt_bad_file(err, "a face uses vertex %u, and there are only %u", corners[i],
-                                   p->part.vertex_count);
-        const uint32_t *order = pt_triangulate(p->part.positions, corners, count, scratch);
-        for (size_t i = 0; order && i < (size_t)3 * (count - 2); i++)
-            pt_buffer_append(&p->indices, &corners[order[i]], sizeof *corners);
+/* Before any data is read. */
+static bool check_faces(ply *p, pt_error *err) {
+    bool seen = false;
+    for (const element *e = p->elements; e < p->elements + p->element_count; e++) {
+        if (strcmp(e->name, "tristrips") == 0)
+            pt_reader_warn(p->reader, "triangle strips are left out");
+        if (strcmp(e->name, "face") != 0 || !e->count)
+            continue;
+        size_t lists = 0;
+        for (const property *q = e->properties; q < e->properties + e->property_count; q++)
+            lists += q->role == CORNERS;
+        if (seen || lists != 1)
+            return pt_bad_file(err,
+                               "it must have one element \"face\", with one list vertex_indices");
+        if (!pt_reader_has_room(p->reader, e->count, err))
+            return false;
+        seen = true;
     }
-    return pt_buffer_check(scratch, err) && pt_buffer_check(&p->indices, err);
+    return true;
 }
 
 bool pt_read_ply(pt_reader *reader, const pt_asset *file, pt_error *err) {
@@ -276,20 +345,15 @@ bool pt_read_ply(pt_reader *reader, const pt_asset *file, pt_error *err) {
     if (!p)
         return false;
     p->reader = reader;
-    bool done = read_header(p, file, err);
+    pt_buffer *const buffers[] = {&p->mesh.indices, &p->mesh.polygons, &p->mesh.face_colors,
+                                  &p->mesh.corner_uvs};
+    bool done = read_header(p, file, err) && check_faces(p, err);
     for (size_t i = 0; done && i < p->element_count; i++)
-        done = (strcmp(p->elements[i].name, "face") != 0 ||
-                pt_reader_has_room(reader, p->elements[i].count, err)) &&
-               read_element(p, &p->elements[i], err);
-    pt_buffer scratch = {0};
-    done = done && cut_polygons(p, &scratch, err);
-    size_t triangles = p->indices.size / (3 * sizeof(uint32_t));
-    p->part.indices = (const uint32_t *)p->indices.data;
-    p->part.triangle_count = (uint32_t)triangles;
-    done = done && pt_reader_has_room(reader, triangles, err) &&
-           pt_reader_add_only_part(reader, p->part, err);
-    pt_buffer_free(&scratch);
-    pt_buffer_free(&p->indices);
-    pt_buffer_free(&p->polygons);
+        done = read_element(p, &p->elements[i], err);
+    for (size_t i = 0; i < PT_COUNT(buffers); i++)
+        done = done && pt_buffer_check(buffers[i], err);
+    done = done && pt_ply_make_mesh(reader, &p->mesh, err);
+    for (size_t i = 0; i < PT_COUNT(buffers); i++)
+        pt_buffer_free(buffers[i]);
     return done;
 }

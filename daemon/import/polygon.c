@@ -36,7 +36,8 @@ void pt_add_edge_to_normal(const float from[3], const float to[3], double normal
     }
 }
 
-/* Lays the corners out so that the polygon runs counter-clockwise. Returns whether it is convex. */
+/* Lays the corners out so that the polygon runs counter-clockwise. Returns whether
+ * they are all numbers. */
 static bool flatten(const float *positions, const uint32_t *vertices, uint32_t count,
                     corner *ring) {
     double normal[3] = {0};
@@ -51,9 +52,12 @@ static bool flatten(const float *positions, const uint32_t *vertices, uint32_t c
         ring[i] = (corner){p[(facing + 1) % 3], p[(facing + 2) % 3] * copysign(1.0, normal[facing]),
                            (i + count - 1) % count, (i + 1) % count};
     }
-    /* With a corner that is not a number, it has no shape to keep. */
-    for (uint32_t i = 0; i < count && isfinite(normal[0] + normal[1] + normal[2]); i++)
-        if (turn(&ring[ring[i].previous], &ring[i], &ring[ring[i].next]) < 0)
+    return isfinite(normal[0] + normal[1] + normal[2]);
+}
+
+static bool is_convex(const corner *ring, uint32_t left) {
+    for (const corner *c = ring; left--; c = &ring[c->next])
+        if (turn(&ring[c->previous], c, &ring[c->next]) < 0)
             return false;
     return true;
 }
@@ -145,11 +149,11 @@ static uint32_t *cut(corner *ring, uint32_t tip, uint32_t *out) {
  * enough (Kong, Everett and Toussaint 1990). A polygon that crosses itself may have no ear, and is
  * cut anyway: after a round in vain, or at once when there have been many of those. */
 static void cut_ears(corner *ring, node *tree, uint32_t count, uint32_t *out) {
-    for (uint32_t i = 0; i < count; i++)
-        tree[i].corner = &ring[i];
+    for (uint32_t i = 0, at = 0; i < count; i++, at = ring[at].next)
+        tree[i].corner = &ring[at];
     build_tree(tree, 0, count);
     uint64_t patience = (uint64_t)32 * count;
-    for (uint32_t left = count, tip = 1, tried = 0; left > 2;) {
+    for (uint32_t left = count, tip = ring[0].next, tried = 0; left > 2;) {
         if (patience && tried++ < left && !is_ear(ring, tree, count, tip)) {
             patience--;
             tip = ring[tip].next;
@@ -175,11 +179,21 @@ const uint32_t *pt_triangulate(const float *positions, const uint32_t *vertices,
         return NULL;
     node *tree = (node *)(ring + count);
     uint32_t *triangles = (uint32_t *)(tree + count), *out = triangles;
-    if (flatten(positions, vertices, count, ring))
-        for (uint32_t tip = 1; tip < count - 1; tip++)
-            out = cut(ring, tip, out);
+    bool has_shape = flatten(positions, vertices, count, ring);
+    /* A corner that is there twice hides its turn, so one of them goes first, with no area. */
+    uint32_t left = count;
+    for (uint32_t i = 1; i < count && left > 3; i++) {
+        if (same_place(&ring[i], &ring[ring[i].next]) ||
+            (!ring[i].previous && same_place(&ring[i], ring))) {
+            out = cut(ring, i, out);
+            left--;
+        }
+    }
+    if (has_shape && !is_convex(ring, left))
+        cut_ears(ring, tree, left, out);
     else
-        cut_ears(ring, tree, count, out);
+        while (left-- > 2)
+            out = cut(ring, ring[0].next, out);
     return triangles;
 }
 

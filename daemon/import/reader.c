@@ -178,9 +178,13 @@ bool pt_reader_add_part(pt_reader *reader, cJSON *mesh, const pt_part *part, pt_
     return pt_json_push(mesh, json);
 }
 
-bool pt_reader_add_only_part(pt_reader *reader, pt_part part, pt_error *err) {
+bool pt_reader_add_only_part(pt_reader *reader, pt_part part, uint32_t picture, pt_error *err) {
     cJSON *material = pt_reader_add_material(reader, NULL);
-    if (part.colors)
+    if (picture != PT_NO_INDEX)
+        cJSON_AddNumberToObject(
+            cJSON_AddObjectToObject(pt_json_get(material, "maps"), "base_color_texture"), "picture",
+            picture);
+    if (part.colors || picture != PT_NO_INDEX)
         pt_json_add(pt_json_get(material, "values"), "base_color",
                     pt_json_from_floats((const float[]){1, 1, 1}, 3));
     part.material = 0;

@@ -57,8 +57,8 @@ cJSON *pt_reader_add_material(pt_reader *reader, const char *name);
 cJSON *pt_reader_add_light(pt_reader *reader, const char *name, uint32_t node);
 /* Checks the indices. */
 bool pt_reader_add_part(pt_reader *reader, cJSON *mesh, const pt_part *part, pt_error *err);
-/* For a format that holds one part and nothing else. */
-bool pt_reader_add_only_part(pt_reader *reader, pt_part part, pt_error *err);
+/* For a format that holds one part and nothing else. `picture` may be PT_NO_INDEX. */
+bool pt_reader_add_only_part(pt_reader *reader, pt_part part, uint32_t picture, pt_error *err);
 
 /* Gives the picture's index. Its bytes must last until pt_reader_decode_pictures. */
 uint32_t pt_reader_queue_picture(pt_reader *reader, const char *name, const void *data,
@@ -74,6 +74,8 @@ bool pt_reader_decode_pictures(pt_reader *reader, bool required, pt_error *err);
 uint32_t pt_pack_color(const float rgba[4]);
 /* The same for formats whose colours are sRGB. */
 uint32_t pt_pack_srgb_color(const float rgba[4]);
+/* Where colours may run to 1 or to 255, a value this large anywhere in the file tells which. */
+#define PT_LEAST_BYTE_COLOR 2.0f
 
 bool pt_read_dae(pt_reader *reader, const pt_asset *file, pt_error *err);
 bool pt_read_fbx(pt_reader *reader, const pt_asset *file, pt_error *err);

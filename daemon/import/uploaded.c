@@ -1,46 +1,48 @@
 #include "daemon/import/uploaded.h"
 
 #include "base/path.h"
+#include "daemon/import/spelling.h"
 
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
-#include <strings.h>
 
 static bool make_key(char key[PATH_MAX], const char *folder, const char *path) {
     return snprintf(key, PATH_MAX, "%s/%s", path[0] == '/' ? "" : folder, path) < PATH_MAX &&
            pt_path_tidy(key);
 }
 
+/* The child lives for one import, so this is made once and never freed. */
+static struct {
+    pt_spellings spellings;
+    pt_map numbers;
+    pt_buffer files; /* const cJSON * */
+} known;
+
+static const cJSON *find(const pt_import_policy *policy, const char *folder, const char *path,
+                         bool loosely) {
+    char key[PATH_MAX];
+    pt_error err;
+    if (!cJSON_IsObject(policy->uploads) || !make_key(key, folder, path))
+        return NULL;
+    for (const cJSON *file = known.files.size ? NULL : policy->uploads->child; file;
+         file = file->next) {
+        uint32_t number = PT_ITEM_COUNT(known.files, const cJSON *);
+        pt_buffer_append(&known.files, &file, sizeof(const cJSON *));
+        if (!known.files.failed && pt_map_put(&known.numbers, file->string, number, &err))
+            pt_spellings_add(&known.spellings, file->string, &err);
+    }
+    const char *name = loosely ? pt_spellings_find(&known.spellings, key) : key;
+    uint32_t number = name ? pt_map_get(&known.numbers, name) : PT_MAP_MISSING;
+    return number == PT_MAP_MISSING ? NULL : PT_ITEMS(known.files, const cJSON *)[number];
+}
+
 const cJSON *pt_uploaded_find(const pt_import_policy *policy, const char *folder,
                               const char *path) {
-    char key[PATH_MAX];
-    return make_key(key, folder, path) ? pt_json_get(policy->uploads, key) : NULL;
+    return find(policy, folder, path, false);
 }
 
-/* The choice among several must not depend on the order of the map. */
-static const cJSON *find_in_any_case(const pt_import_policy *policy, const char *folder,
-                                     const char *path) {
-    char key[PATH_MAX];
-    const cJSON *best = NULL, *file = NULL;
-    if (!make_key(key, folder, path))
-        return NULL;
-    cJSON_ArrayForEach (file, policy->uploads) {
-        if (strcasecmp(file->string, key) != 0)
-            continue;
-        if (strcmp(file->string, key) == 0)
-            return file;
-        best = !best || strcmp(file->string, best->string) < 0 ? file : best;
-    }
-    return best;
-}
-
-const cJSON *pt_uploaded_find_reference(const pt_import_policy *policy, const char *folder,
-                                        const char *reference) {
-    const cJSON *found = pt_uploaded_find(policy, folder, reference);
-    for (const char *end = reference; end && !found; end = strpbrk(end, "/\\")) {
-        end += strspn(end, "/\\");
-        found = find_in_any_case(policy, folder, end);
-    }
-    return found;
+const cJSON *pt_uploaded_find_respelled(const pt_import_policy *policy, const char *folder,
+                                        const char *path) {
+    return find(policy, folder, path, true);
 }

@@ -9,6 +9,6 @@
 /* These give the member of policy->uploads, or NULL. `folder` is relative, and may be "". An
  * absolute path starts at the top of the tree. */
 const cJSON *pt_uploaded_find(const pt_import_policy *policy, const char *folder, const char *path);
-/* Forgives what pt_asset_read_reference does. */
-const cJSON *pt_uploaded_find_reference(const pt_import_policy *policy, const char *folder,
-                                        const char *reference);
+/* The same, in any of the spellings of pt_spellings. */
+const cJSON *pt_uploaded_find_respelled(const pt_import_policy *policy, const char *folder,
+                                        const char *path);

@@ -162,17 +162,29 @@ static bool expand_lights(pt_source *source, table *lights, cJSON *object, const
            pt_no_room_for_document(err);
 }
 
+static const pt_model *model_of(const pt_source *source, const cJSON *object) {
+    uint32_t number = pt_map_get(&source->models, pt_json_string(object, "file", ""));
+    return PT_ITEMS(source->files, pt_source_file)[number].model;
+}
+
+/* A short document can name a large file many times, so this comes before any is expanded. */
+static bool check_object_count(const pt_source *source, const table *objects, pt_error *err) {
+    size_t count = 0;
+    for (cJSON **object = objects->given; *object && count <= PT_MAX_OBJECTS; object++)
+        if (pt_json_get(*object, "file"))
+            count += 1 + (size_t)cJSON_GetArraySize(model_of(source, *object)->nodes);
+    return count <= PT_MAX_OBJECTS ||
+           pt_fail(err, PT_E_LIMIT,
+                   "a scene may have at most %d objects, counting each node of each use of a file",
+                   PT_MAX_OBJECTS);
+}
+
 static bool expand_file(pt_source *source, table *objects, table *materials, table *lights,
                         cJSON *object, pt_error *err) {
     pt_arena *arena = &source->arena;
-    pt_file_use use = {
-        .json = object,
-        .model =
-            PT_ITEMS(
-                source->files,
-                pt_source_file)[pt_map_get(&source->models, pt_json_string(object, "file", ""))]
-                .model,
-        .first_material = PT_ITEM_COUNT(source->materials, pt_source_material)};
+    pt_file_use use = {.json = object,
+                       .model = model_of(source, object),
+                       .first_material = PT_ITEM_COUNT(source->materials, pt_source_material)};
     const char *prefix = pt_json_string(object, "prefix", NULL), **material_keys = NULL;
     if (!(prefix = prefix ? prefix : pt_arena_printf(arena, err, "%s/", object->string)) ||
         !(use.node_keys =
@@ -216,6 +228,7 @@ static bool expand_all(pt_source *source, table *objects, table *materials, tabl
     if (!open_table(source, "lights", lights, err) ||
         !open_table(source, "objects", objects, err) ||
         !open_table(source, "materials", materials, err) ||
+        !check_object_count(source, objects, err) ||
         !add_material(source, (pt_source_material){0}, err))
         return false;
     for (cJSON **object = objects->given; *object; object++)

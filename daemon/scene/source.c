@@ -1,6 +1,7 @@
 #include "daemon/scene/source.h"
 
 #include "base/text.h"
+#include "daemon/scene/glow.h"
 #include "protocol/catalog.h"
 
 #include <stdarg.h>
@@ -90,7 +91,7 @@ static bool emits(const pt_source *source, uint32_t material) {
                PT_ITEMS(source->materials, pt_source_material)[material].json, "emission", 0)) > 0;
 }
 
-static bool has_any_light(const pt_source *source) {
+static bool has_emitter(const pt_source *source) {
     for (uint32_t i = 0; i < PT_ITEM_COUNT(source->objects, pt_source_object); i++) {
         const pt_source_object *object = &PT_ITEMS(source->objects, pt_source_object)[i];
         if (object->visible && pt_json_get(object->json, "sphere") &&
@@ -101,13 +102,22 @@ static bool has_any_light(const pt_source *source) {
             if (emits(source, pt_source_material_of(object, &object->mesh->parts[part])))
                 return true;
     }
-    return pt_json_get(source->document, "environment") ||
-           cJSON_GetArraySize(pt_json_get(source->document, "lights"));
+    return false;
 }
 
-static bool ensure_light(pt_source *source, pt_error *err) {
-    if (has_any_light(source))
+/* Only a model gets advice. Whoever writes a document has chosen its light. */
+static bool ensure_light(pt_source *source, bool is_model, pt_error *err) {
+    if (pt_json_get(source->document, "environment") ||
+        cJSON_GetArraySize(pt_json_get(source->document, "lights")))
         return true;
+    if (has_emitter(source)) {
+        if (is_model && pt_only_glows(source))
+            pt_add_warning(source->warnings,
+                           "the model's only light is a faint or small emitter, so it will be "
+                           "dark; to light it, give scene.edit or render the patch "
+                           "{\"environment\": \"auto\"}");
+        return true;
+    }
     pt_add_warning(source->warnings, "the scene has no light, so its environment is now \"auto\"");
     return cJSON_AddStringToObject(source->document, "environment", "auto") ||
            pt_no_room_for_document(err);
@@ -126,7 +136,7 @@ bool pt_source_load(pt_source *source, const pt_source_order *order, pt_error *e
                 pt_source_read_files(source, order, folder, err) && pt_source_expand(source, err) &&
                 (!source->uses.size || check_document(source->document, err)) &&
                 pt_source_choose_animations(source, err) && pt_source_place_objects(source, err) &&
-                pt_source_assign_ids(source, err) && ensure_light(source, err) &&
+                pt_source_assign_ids(source, err) && ensure_light(source, is_model, err) &&
                 pt_source_compute_hash(source, err);
     return done || pt_blame_document(path, err);
 }

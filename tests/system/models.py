@@ -33,6 +33,11 @@ def gltf(**changes):
     )
 
 
+def write(path, content):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(content if isinstance(content, bytes) else content.encode())
+
+
 def data_uri(data):
     return "data:application/octet-stream;base64," + base64.b64encode(data).decode()
 

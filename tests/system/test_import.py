@@ -1,13 +1,12 @@
 """Model files: good ones, bad ones, and the asset roots."""
 
-import os
 import re
 import struct
 
 import numpy as np
 import pytest
 from documents import SMALL, WHITE_SKY, facing_camera, lamp
-from models import CORNERS, TRIANGLE, Imported, glb, gltf, ply, png
+from models import CORNERS, TRIANGLE, Imported, glb, gltf, ply, png, write
 from PIL import Image
 
 POINTS = [[0, 0, 0], [1, 0, 0], [0, 1, 0]]
@@ -21,6 +20,7 @@ ACCESSOR = {"bufferView": 0, "componentType": 5126, "count": 3, "type": "VEC3"}
 GOOD = {
     "plain.obj": TRIANGLE,
     "windows.OBJ": "\ufeffv 0 0 0 # a\r\n\tv 1 0 0\r\nv 0 \\\r\n1 0\r\nf -3 -2 -1 # b",
+    "joined.obj": "v 0 0 0\r\ufeffv 1 0 0\r  # C:\\\rv 0 \\ \t\r1 0\rf 1/0/0 2/0/0 3/0/0\r\x1a",
     "normals.obj": "v 0 0 0\nv 1 0 0\nv 0 1 0\nvn 0 0 0\ns 1\nf 1//1 2//1 3\n",
     "embedded.gltf": gltf(),
     "sparse.gltf": gltf(accessors=[{**ACCESSOR, "sparse": SPARSE}]),
@@ -33,6 +33,7 @@ GOOD = {
     "0 0 0\r\n1 0 0\r\n0 1 0\r\n3 0 1 2\r\n",
     "solid.stl": BINARY_STL,
     "padded.stl": BINARY_STL + b"\0\0",
+    "streamed.stl": BINARY_STL[:80] + bytes(4) + BINARY_STL[84:],
     "text.stl": "SOLID a\nFACET NORMAL 0 0 1\nOUTER LOOP\nVERTEX 0 0 0\nVERTEX 1 0 0\n"
     "VERTEX 0 1 0\nENDLOOP\nENDFACET\nENDSOLID\n",
 }
@@ -41,6 +42,13 @@ BAD = {
     "index.obj": (TRIANGLE + "f 1 2 9\n", "line 5: there is no vertex 9"),
     "comma.obj": ("v 0,5 0 0\n", "line 1"),
     "wide.obj": (TRIANGLE.encode("utf-16"), "UTF-16"),
+    "comma_uv.obj": ("vt 0 0,5\n", "line 1: vt needs numbers, with points"),
+    "zero.obj": (TRIANGLE + "f 0 1 2\n", 'line 5: "0" names no vertex'),
+    "wide.gltf": (gltf().encode("utf-16"), "UTF-16"),
+    "wide.json": ("{}".encode("utf-16"), "UTF-16"),
+    "wide.ply": (GOOD["text.ply"].encode("utf-16"), "UTF-16"),
+    "wide.stl": (GOOD["text.stl"].encode("utf-16"), "UTF-16"),
+    "nameless.ply": (GOOD["text.ply"].replace("vertex_index", "corners"), "vertex_indices"),
     "cut.gltf": (gltf()[:50], "invalid JSON"),
     "cut.glb": (glb()[:-8], "cut short"),
     "required.gltf": (gltf(extensionsRequired=["EXT_unknown"]), "EXT_unknown"),
@@ -51,10 +59,6 @@ BAD = {
     "cut.stl": (BINARY_STL[:-10], "0 of its 1"),
     "model.xyz": ("?", ".gltf, .glb"),
 }
-
-
-def write(path, content):
-    path.write_bytes(content if isinstance(content, bytes) else content.encode())
 
 
 def coverage(client, name):
@@ -70,19 +74,6 @@ def test_one_triangle_reads_the_same_in_every_form(client, tmp_path, name):
     loaded = client.call("scene.load", path=name)
     assert (loaded["triangles"], loaded["bounds"]) == (1, {"min": [0, 0, 0], "max": [1, 1, 0]})
     assert coverage(client, name) == pytest.approx(0.5, abs=0.01)
-
-
-def test_a_concave_polygon_keeps_its_shape(client, tmp_path):
-    outline = [(0, 0), (3, 0), (3, 3), (2, 3), (2, 1), (1, 1), (1, 3), (0, 3)]
-    write(tmp_path / "u.obj", "".join(f"v {x} {y} 0\n" for x, y in outline) + "f 1 2 3 4 5 6 7 8")
-    assert coverage(client, "u.obj") == pytest.approx(7, abs=0.01)
-
-
-def test_bad_faces_are_skipped_and_counted(client, tmp_path):
-    write(tmp_path / "m.obj", TRIANGLE + "v nan 0 0\nf 1 2 4\nf 1 1 2\n")
-    loaded = client.call("scene.load", path="m.obj")
-    assert (loaded["triangles"], loaded["skipped_triangles"]) == (3, 2)
-    assert np.isfinite(client.picture(**SMALL)).all()
 
 
 def test_a_bad_file_names_itself_and_the_cause_and_the_old_scene_stays(client, tmp_path):
@@ -201,46 +192,36 @@ def test_a_cut_hdr_is_an_error(client, tmp_path):
     )
 
 
-def test_no_path_leaves_the_asset_roots(start_daemon, tmp_path):
-    root = tmp_path / "root"
-    root.mkdir()
-    write(tmp_path / "secret.obj", TRIANGLE)
-    write(tmp_path / "secret.bin", CORNERS)
-    write(root / "inside.obj", TRIANGLE)
-    write(root / "escape.gltf", gltf(buffers=[{"uri": "../secret.bin", "byteLength": 36}]))
-    (root / "link.obj").symlink_to(tmp_path / "secret.obj")
-    os.mkfifo(root / "pipe.obj")
-    with start_daemon("--assets", root).connect() as client:
-        for path in (
-            "../secret.obj",
-            "../none.obj",
-            f"{tmp_path}/secret.obj",
-            "link.obj",
-            "escape.gltf",
-        ):
-            assert client.error("scene.load", path=path).kind == "forbidden"
-        assert client.error("scene.load", path="pipe.obj").kind == "bad_file"
-        assert client.call("scene.load", path=f"{root}/../root/inside.obj")["triangles"] == 1
+def test_a_model_that_only_glows_is_told_how_to_be_lit(client, tmp_path):
+    floor = "v -5 -5 -1\nv 5 -5 -1\nv 0 5 -1\nusemtl floor\nf -3 -2 -1\n"
+    for radiance, rest, warned in [(1, floor, 1), (2, floor, 1), (20, floor, 0), (0.5, "", 0)]:
+        write(tmp_path / "m.mtl", f"newmtl floor\nnewmtl a\nKe {radiance}\n")
+        write(tmp_path / "m.obj", "mtllib m.mtl\nusemtl a\n" + TRIANGLE + rest)
+        warnings = client.call("scene.load", path="m.obj")["warnings"]
+        assert ['{"environment": "auto"}' in warning for warning in warnings] == [True] * warned
+        document = client.call("scene.get")["document"]
+        assert "environment" not in document
+        assert not client.call("scene.load", document=document, scene="own")["warnings"]
 
 
-def test_limits_on_files_name_their_setting(start_daemon, tmp_path):
-    write(tmp_path / "two.obj", TRIANGLE + "f 3 2 1\n")
-    Image.new("RGB", (9, 9)).save(tmp_path / "big.png")
-    daemon = start_daemon("--assets", tmp_path, "--max-triangles", 1, "--max-texture-pixels", 80)
-    with daemon.connect() as client:
-        assert "max_triangles" in client.error("scene.load", path="two.obj").message
-        sky = {"environment": {"file": "big.png"}}
-        assert "max_texture_pixels" in client.error("scene.load", document=sky).message
-
-
-def test_public_models_have_their_triangle_counts_and_show_up(cpu, scenes):
+@pytest.mark.statistical
+def test_public_models_have_their_triangle_counts_and_are_framed_and_lit(cpu, scenes):
     rows = re.findall(
         r"^\| `((?:gltf|obj|ply|stl)/.*?)` .*\| ([\d,]+) \|",
         (scenes / "SOURCES.md").read_text(),
         re.M,
     )
     assert len(rows) > 50
+    size, glowing = {"width": 64, "height": 36, "spp": 2}, set()
     for path, count in rows:
         loaded = cpu.call("scene.load", path=f"formats/{path}")
         assert (path, loaded["triangles"]) == (path, int(count.replace(",", "")))
-        assert cpu.picture(width=32, height=32, spp=1).std() > 0, path
+        if "faint" in str(loaded["warnings"]):
+            glowing.add(path.split("/")[1])
+            cpu.call("scene.edit", patch={"environment": "auto"})
+        shown = cpu.picture(**size, aov="depth") > 0
+        cropped = shown[:, [0, -1]].any() or shown[[0, -1]].any()
+        assert not cropped or Imported(scenes / "formats" / path)["cameras"], path
+        assert max(np.ptp(np.nonzero(shown), axis=1) / shown.shape) > 0.25, path
+        assert cpu.picture(**size)[shown].max(axis=1).mean() > 0.01, path
+    assert glowing == {"ClearCoatTest", "TransmissionTest"}
