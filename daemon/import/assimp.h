@@ -31,7 +31,7 @@ typedef struct {
 } pt_assimp_node;
 
 typedef struct {
-#define PT_ASSIMP_MEMBER(name) __typeof__(name) *name;
+#define PT_ASSIMP_MEMBER(name) __typeof__(name) *(name);
     PT_ASSIMP_FUNCTIONS(PT_ASSIMP_MEMBER)
 #undef PT_ASSIMP_MEMBER
     pt_reader *reader;

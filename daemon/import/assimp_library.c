@@ -7,6 +7,13 @@
 #include <dlfcn.h>
 #include <string.h>
 
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/lsan_interface.h>
+#define IGNORE_LEAKS(ignore) ((ignore) ? __lsan_disable() : __lsan_enable())
+#else
+#define IGNORE_LEAKS(ignore) ((void)0)
+#endif
+
 static bool load_library(pt_assimp *a, pt_error *err) {
     void *library = dlopen(PT_ASSIMP_LIBRARY, RTLD_NOW | RTLD_LOCAL);
     bool whole = library != NULL;
@@ -103,8 +110,10 @@ bool pt_assimp_parse(pt_assimp *a, const pt_asset *file, pt_error *err) {
     a->aiSetImportPropertyInteger(options, AI_CONFIG_IMPORT_FBX_EMBEDDED_TEXTURES_LEGACY_NAMING, 1);
     a->aiSetImportPropertyInteger(options, AI_CONFIG_IMPORT_FBX_READ_WEIGHTS, 0);
     a->aiAttachLogStream(&log);
+    IGNORE_LEAKS(true); /* assimp leaks when it refuses a file. */
     a->scene = a->aiImportFileExWithProperties(system.name, aiProcess_GenBoundingBoxes,
                                                &system.procedures, options);
+    IGNORE_LEAKS(false);
     a->aiDetachLogStream(&log);
     a->aiReleasePropertyStore(options);
     if (a->scene)

@@ -73,21 +73,21 @@ static cJSON *make_map(const conversion *c, unsigned type) {
 
 static bool read_maps(const conversion *c, pt_error *err) {
     static const struct {
-        enum aiTextureType type;
         const char *key;
+        enum aiTextureType type;
         bool only_blender;
-    } slots[] = {{aiTextureType_BASE_COLOR, "base_color_texture"},
-                 {aiTextureType_DIFFUSE, "base_color_texture"},
-                 {aiTextureType_EMISSION_COLOR, "emissive_texture"},
-                 {aiTextureType_EMISSIVE, "emissive_texture"},
-                 {aiTextureType_SPECULAR, "specular_color_texture"},
-                 {aiTextureType_OPACITY, "alpha_texture"},
-                 {aiTextureType_METALNESS, "metallic_texture"},
-                 {aiTextureType_DIFFUSE_ROUGHNESS, "roughness_texture"},
-                 {aiTextureType_SHININESS, "roughness_texture", true},
-                 {aiTextureType_NORMALS, PT_MTL_BUMP},
-                 {aiTextureType_NORMAL_CAMERA, PT_MTL_BUMP},
-                 {aiTextureType_HEIGHT, PT_MTL_BUMP}};
+    } slots[] = {{"base_color_texture", aiTextureType_BASE_COLOR},
+                 {"base_color_texture", aiTextureType_DIFFUSE},
+                 {"emissive_texture", aiTextureType_EMISSION_COLOR},
+                 {"emissive_texture", aiTextureType_EMISSIVE},
+                 {"specular_color_texture", aiTextureType_SPECULAR},
+                 {"alpha_texture", aiTextureType_OPACITY},
+                 {"metallic_texture", aiTextureType_METALNESS},
+                 {"roughness_texture", aiTextureType_DIFFUSE_ROUGHNESS},
+                 {"roughness_texture", aiTextureType_SHININESS, true},
+                 {PT_MTL_BUMP, aiTextureType_NORMALS},
+                 {PT_MTL_BUMP, aiTextureType_NORMAL_CAMERA},
+                 {PT_MTL_BUMP, aiTextureType_HEIGHT}};
     cJSON *maps = pt_json_get(c->m.json, "maps");
     for (size_t i = 0; i < PT_COUNT(slots); i++) {
         struct aiString name;

@@ -68,8 +68,6 @@ static bool read_model(pt_reader *reader, const char *path, const pt_asset *file
     for (size_t i = 0; i < PT_COUNT(formats); i++) {
         if (!pt_has_extension(path, formats[i].extension))
             continue;
-        if (!file->size)
-            return pt_bad_file(err, "the file is empty");
         if (!formats[i].read(reader, file, err))
             return blame_utf16(file, err);
         if (!reader->triangles)
@@ -89,6 +87,8 @@ static bool read_file(pt_reader *reader, const cJSON *wanted, const char *folder
     if (!pt_asset_read(reader->policy, folder, path, &reader->arena, &file, err) ||
         !(reader->folder = pt_folder_of(file.path, &reader->arena, err)))
         return false;
+    if (!file.size)
+        return pt_bad_file(err, "the file is empty");
     pt_reader_hash(reader, &file);
     /* A link's target may have another extension, or none. */
     const char *extension = strrchr(path, '.');

@@ -9,7 +9,7 @@
 bool pt_gltf_index(const pt_gltf_list *list, const cJSON *reference, uint32_t *index,
                    pt_error *err) {
     if (!reference || !cJSON_IsNumber(reference))
-        return pt_bad_file(err, "an index into %s is missing", list->name);
+        return pt_bad_file(err, "an index into %s is missing, or is not a number", list->name);
     double value = reference->valuedouble;
     if (!(value >= 0 && value < list->count && value == floor(value)))
         return pt_bad_file(err, "there is no %s[%g]", list->name, value);

@@ -95,7 +95,7 @@ static void add_guess(pt_buffer *guesses, const char *start, const char *folder,
 void pt_guess_paths(const char *reference, pt_buffer *guesses) {
     static const char *const starts[] = {"", "../", "../../"};
     static const char *const usual[] = {"textures/", "maps/", "images/"};
-    const char *name = reference;
+    const char *name = "";
     for (size_t up = 0; up < PT_COUNT(starts); up++) {
         for (const char *end = reference; end; end = strpbrk(end, "/\\")) {
             name = end += strspn(end, "/\\");

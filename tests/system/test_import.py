@@ -45,6 +45,7 @@ BAD = {
     "comma_uv.obj": ("vt 0 0,5\n", "line 1: vt needs numbers, with points"),
     "zero.obj": (TRIANGLE + "f 0 1 2\n", 'line 5: "0" names no vertex'),
     "wide.gltf": (gltf().encode("utf-16"), "UTF-16"),
+    "empty.json": ("", "the file is empty"),
     "wide.json": ("{}".encode("utf-16"), "UTF-16"),
     "wide.ply": (GOOD["text.ply"].encode("utf-16"), "UTF-16"),
     "wide.stl": (GOOD["text.stl"].encode("utf-16"), "UTF-16"),
