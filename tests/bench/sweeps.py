@@ -18,7 +18,8 @@ from . import public_stages
 from .mitsuba_side import MitsubaScene
 from .stage import Array
 
-SIDE, SPP, BOUNCES, PART = 256, 8, 12, 0
+SIDE, SPP, BOUNCES = 256, 8, 12
+PART = 3  # A wall with a colour of its own: Mitsuba joins the meshes that share one.
 SETTINGS: Json = {"width": SIDE, "height": SIDE, "spp": SPP, "max_bounces": BOUNCES}
 
 Loop = Callable[[int], Iterable[Array]]
