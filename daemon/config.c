@@ -160,6 +160,8 @@ static const option options[] = {
            "for CPU rendering, builds and encoding; 0 is every core"),
     NUMBER("checkpoint_seconds", checkpoint_seconds, "60", 0, 1 << 24,
            "between saves of unfinished views to the state folder; 0 saves only at the exit"),
+    NUMBER("stall_seconds", stall_seconds, "600", 0, 1 << 24,
+           "until a busy device that finishes nothing counts as hung; 0 is never"),
     NUMBER("max_device_bytes", max_device_bytes, "0", 0, 1ull << 50,
            "of device memory for scenes and pictures; 0 is all of it"),
     NUMBER("max_request_bytes", max_request_bytes, "67108864", 1024, 1ull << 31, "in one request"),
@@ -185,10 +187,10 @@ _Static_assert(PT_COUNT(options) <= PT_MOST_OPTIONS, "PT_MOST_OPTIONS is too sma
 
 /* Only the loop's thread reads these, or they are atomic. */
 static bool is_reloaded(const option *o) {
-    static const char *const keys[] = {"token_file",         "tls_certificate",   "tls_key",
-                                       "allowed_hosts",      "allowed_origins",   "log_level",
-                                       "checkpoint_seconds", "max_request_bytes", "max_connections",
-                                       "max_scenes",         "max_views",         "max_pixels"};
+    static const char *const keys[] = {"token_file",         "tls_certificate", "tls_key",
+                                       "allowed_hosts",      "allowed_origins", "log_level",
+                                       "checkpoint_seconds", "stall_seconds",   "max_request_bytes",
+                                       "max_connections",    "max_scenes",      "max_views"};
     for (size_t i = 0; i < PT_COUNT(keys); i++)
         if (strcmp(o->key, keys[i]) == 0)
             return true;

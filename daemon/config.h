@@ -15,7 +15,7 @@ typedef struct {
     const char *device, *state, *tls_certificate, *tls_key, *oidn_library;
     char token[PT_MAX_TOKEN + 1]; /* Empty for none. */
     pt_log_level log_level;
-    uint64_t checkpoint_seconds, max_device_bytes;
+    uint64_t checkpoint_seconds, stall_seconds, max_device_bytes;
     uint64_t threads, max_request_bytes, max_connections, max_upload_bytes, upload_quota_bytes;
     pt_studio_limits limits;
     bool only_check;

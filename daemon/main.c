@@ -87,7 +87,7 @@ static bool start(daemon_state *d, const pt_config *config, pt_error *err) {
     pt_log(PT_LOG_INFO, "version %s on %s (%s)%s%s", PT_VERSION, info->backend, info->name,
            info->why_not_cuda[0] ? ", since " : "", info->why_not_cuda);
     pt_server_log_addresses(&d->server);
-    pt_manager_start(&d->manager, &d->loop, &d->service);
+    pt_manager_start(&d->manager, &d->server);
     d->is_started = true;
     return true;
 }

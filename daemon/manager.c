@@ -62,10 +62,12 @@ static bool say(const pt_manager *manager, const char *text) {
 }
 
 static void report_status(pt_manager *manager) {
-    const pt_service *service = manager->service;
+    const pt_service *service = manager->server->service;
     char status[sizeof manager->status], name[128];
     snprintf(status, sizeof status, "STATUS=%s on %s; scenes: %zu, views: %zu, jobs: %zu",
-             service->draining ? "Draining" : "Serving",
+             manager->server->stall.is_stalled ? "Stalled"
+             : service->draining               ? "Draining"
+                                               : "Serving",
              pt_printable(pt_device_describe(service->studio.device)->name, name, sizeof name),
              pt_list_length(&service->studio.scenes), pt_list_length(&service->studio.views),
              pt_list_length(&service->jobs));
@@ -75,20 +77,20 @@ static void report_status(pt_manager *manager) {
 
 static void beat(uv_timer_t *timer) {
     pt_manager *manager = PT_OWNER(timer, pt_manager, timer);
-    if (manager->watchdog_microseconds)
+    if (manager->watchdog_microseconds && !manager->server->stall.is_stalled)
         say(manager, "WATCHDOG=1");
-    if (!manager->service->stopped)
+    if (!manager->server->service->stopped)
         report_status(manager);
 }
 
-void pt_manager_start(pt_manager *manager, uv_loop_t *loop, const pt_service *service) {
+void pt_manager_start(pt_manager *manager, const pt_server *server) {
     if (manager->channel < 0)
         return;
     uint64_t every = manager->watchdog_microseconds
                          ? PT_MIN(manager->watchdog_microseconds / 4000 + 1, STATUS_EVERY_MS)
                          : STATUS_EVERY_MS;
-    manager->service = service;
-    uv_timer_init(loop, &manager->timer);
+    manager->server = server;
+    uv_timer_init(server->loop, &manager->timer);
     uv_timer_start(&manager->timer, beat, 0, every);
     uv_unref((uv_handle_t *)&manager->timer);
     pt_manager_say_ready(manager);

@@ -10,7 +10,7 @@ typedef struct {
     int channel; /* To the manager, or -1. */
     uint64_t watchdog_microseconds;
     uv_timer_t timer;
-    const pt_service *service;
+    const pt_server *server;
     char status[256];
 } pt_manager;
 
@@ -21,8 +21,9 @@ void pt_manager_close(pt_manager *manager);
 /* A socket named "http" serves HTTP, and any other the lines of the protocol. */
 bool pt_manager_hand_over_sockets(const pt_manager *manager, pt_server *server, pt_error *err);
 
-/* From here on the loop feeds the watchdog, and keeps the status up to date. */
-void pt_manager_start(pt_manager *manager, uv_loop_t *loop, const pt_service *service);
+/* From here on the loop keeps the status up to date, and feeds the watchdog unless the device has
+ * stalled. */
+void pt_manager_start(pt_manager *manager, const pt_server *server);
 void pt_manager_say_reloading(const pt_manager *manager);
 void pt_manager_say_ready(const pt_manager *manager);
 void pt_manager_say_stopping(const pt_manager *manager);

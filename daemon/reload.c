@@ -15,6 +15,8 @@ static void take_running(pt_reloader *r) {
     server->max_request_bytes = config->max_request_bytes;
     server->max_connections = config->max_connections;
     server->service->checkpoint_seconds = (double)config->checkpoint_seconds;
+    server->service->keeper.period = server->service->checkpoint_seconds;
+    server->stall.seconds = (double)config->stall_seconds;
     cJSON_Delete(r->limits);
     server->service->limits = r->limits = pt_config_limits(config);
 }

@@ -61,13 +61,18 @@ static bool check_bearer(pt_web_connection *w, pt_error *err) {
                     "this needs the daemon's token, in the header Authorization: Bearer TOKEN"));
 }
 
+static const char *fault_of(const pt_server *server) {
+    if (pt_device_is_lost(server->service->studio.device))
+        return "device lost";
+    if (server->stall.is_stalled)
+        return "device stalled";
+    return server->service->draining ? "draining" : NULL;
+}
+
 static bool serve_health(pt_web_connection *w, pt_error *err) {
-    const pt_service *service = w->connection.server->service;
     if (!check_only_reads(w, err))
         return false;
-    const char *fault = pt_device_is_lost(service->studio.device) ? "device lost"
-                        : service->draining                       ? "draining"
-                                                                  : NULL;
+    const char *fault = fault_of(w->connection.server);
     pt_buffer text = {0};
     pt_buffer_printf(&text, "%s\n", fault ? fault : "ok");
     w->http.status = fault ? 503 : 200;

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "protocol/catalog.h"
 
+#include <inttypes.h>
 #include <sys/resource.h>
 
 static void print_head(pt_buffer *out, const char *name, const char *help) {
@@ -49,6 +50,34 @@ static void print_work(pt_buffer *out, const pt_service *service) {
                      (double)pt_list_length(&service->studio.views) - unfinished - failed, failed);
 }
 
+/* Two kinds may share a word, and a series must appear once. */
+static void print_requests(pt_buffer *out, const uint64_t counts[PT_E_COUNT]) {
+    print_head(out, "photond_requests_total", "Answered requests, by outcome.");
+    uint64_t sum = 0;
+    for (int kind = PT_OK; kind < PT_E_COUNT; kind++) {
+        const char *word = kind == PT_OK ? "ok" : pt_error_word(kind);
+        sum += counts[kind];
+        if (kind + 1 < PT_E_COUNT && strcmp(word, pt_error_word(kind + 1)) == 0)
+            continue;
+        pt_buffer_printf(out, "photond_requests_total{outcome=\"%s\"} %" PRIu64 "\n", word, sum);
+        sum = 0;
+    }
+}
+
+static void print_counters(pt_buffer *out, const pt_counters *counters) {
+    print_requests(out, counters->requests);
+    print_value(out, "photond_frames_total", (double)counters->frames,
+                "Pictures read from the device.");
+    print_value(out, "photond_samples_total", (double)counters->samples, "Paths traced.");
+    print_value(out, "photond_rays_total", (double)counters->rays, "Rays traced.");
+    print_value(out, "photond_device_busy_seconds_total", counters->device_seconds,
+                "Time spent rendering.");
+    print_value(out, "photond_checkpoints_saved_total", (double)counters->checkpoints_saved,
+                "Checkpoints written.");
+    print_value(out, "photond_checkpoints_failed_total", (double)counters->checkpoints_failed,
+                "Checkpoints that could not be written.");
+}
+
 static void print_device(pt_buffer *out, const pt_device *device) {
     print_info(out, pt_device_describe(device));
     print_value(out, "photond_device_memory_used_bytes", (double)pt_device_bytes_used(device),
@@ -75,5 +104,6 @@ static void print_process(pt_buffer *out, const pt_service *service) {
 void pt_print_metrics(const pt_service *service, pt_buffer *out) {
     print_device(out, service->studio.device);
     print_work(out, service);
+    print_counters(out, &service->counters);
     print_process(out, service);
 }

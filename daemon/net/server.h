@@ -3,6 +3,7 @@
 
 #include "daemon/commands/call.h"
 #include "daemon/net/tls.h"
+#include "daemon/render/stall.h"
 #include "protocol/address.h"
 
 typedef struct {
@@ -11,12 +12,13 @@ typedef struct {
     size_t host_count, origin_count;
 } pt_web_options;
 
-/* Set the first five fields, then call pt_server_init. */
+/* Set the first six fields, then call pt_server_init. */
 typedef struct {
     pt_service *service;
     const char *token; /* For TCP and HTTP, or NULL. */
     uint64_t max_request_bytes, max_connections;
     pt_web_options web;
+    pt_stall stall;
 
     uv_loop_t *loop;
     pt_list listeners, connections;

@@ -1,6 +1,7 @@
 """The daemon under a service manager: inherited sockets, notices, signals, logs and metrics."""
 
 import contextlib
+import ctypes
 import http.client
 import os
 import re
@@ -238,6 +239,45 @@ def test_sigusr1_drains_and_health_says_so(start_daemon, manager, tmp_path):
     assert daemon.process.wait(PATIENCE) == 0
 
 
+@contextlib.contextmanager
+def workers_frozen(pid):
+    """Holds every thread but the loop's as a debugger would, once it is idle."""
+    seize, interrupt, detach, all_children = 0x4206, 0x4207, 17, 0x40000000
+    ptrace = ctypes.CDLL(None).ptrace
+    tasks = [task for task in Path(f"/proc/{pid}/task").iterdir() if int(task.name) != pid]
+    with contextlib.ExitStack() as stack:
+        for task in tasks:
+            while (task / "stat").read_text().rpartition(") ")[2][0] != "S":
+                os.sched_yield()
+            if ptrace(seize, int(task.name), None, None) != 0:
+                pytest.skip("this process may not trace its children")
+            ptrace(interrupt, int(task.name), None, None)
+            os.waitpid(int(task.name), all_children)
+            stack.callback(ptrace, detach, int(task.name), None, None)
+        yield
+
+
+def test_a_hung_device_starves_the_watchdog_and_fails_the_health_check(start_daemon, manager):
+    flags = ["--listen", "tcp:127.0.0.1:0", "--listen", "http:127.0.0.1:0", "--stall-seconds", 1]
+    daemon = start_daemon(*flags, env=manager.env | {"WATCHDOG_USEC": "100000"})
+    with daemon.connect() as worker, daemon.connect() as client:
+        client.call("scene.load", document=SKY)
+        client.call("view.set", width=8, height=8, spp=1)
+        client.call("frame.get", wait=True)
+        with workers_frozen(daemon.process.pid):
+            worker.send("render", **ENDLESS)
+            manager.wait("STATUS=Stalled")
+            assert get(daemon.addresses[1], "/healthz") == (503, "device stalled\n")
+            manager.heard.clear()
+            client.call("view.delete")
+            assert "views: 0" in manager.wait("STATUS=Stalled")
+            assert not manager.heard
+        manager.wait("WATCHDOG=1")
+        assert get(daemon.addresses[1], "/healthz") == (200, "ok\n")
+    daemon.stop()
+    assert "finished nothing for stall_seconds (1)" in daemon.log
+
+
 @pytest.fixture
 def configured(start_daemon, manager, tmp_path):
     """Gives a daemon with this configuration, and a function that makes it reload another."""
@@ -261,21 +301,29 @@ def test_a_reload_changes_limits_and_keeps_scenes_and_connections(configured):
         assert "max_scenes" in client.error("scene.load", scene="b", document={}).message
         assert get(daemon.addresses[2], "/healthz", headers=renamed)[0] == 403
         reload(
-            "max_pixels = 4\nmax_views = 9\nmax_request_bytes = 1024\nlog_level = debug\n"
+            "max_views = 9\nmax_request_bytes = 1024\nlog_level = debug\n"
             "allowed_hosts = node7.example.org\ndevice = cuda"
         )
         client.call("scene.load", scene="b", document={})
-        assert "max_pixels (4)" in client.error("render", width=3, height=3).message
         assert client.picture(width=2, height=2, spp=1)[0, 0, 2] == 1
         assert "max_request_bytes (1024)" in client.error("hello", token="x" * 2000).message
         assert get(daemon.addresses[2], "/healthz", headers=renamed)[0] == 200
-        expected = {"max_pixels": 4, "max_views": 7, "max_scenes": 1024}
+        expected = {"max_request_bytes": 1024, "max_views": 7, "max_scenes": 1024}
         assert client.call("hello")["limits"].items() >= expected.items()
         reload("")
         assert get(daemon.addresses[2], "/healthz", headers=renamed)[0] == 403
     daemon.stop()
     assert "debug: render: done" in daemon.log
     assert "restart" not in daemon.log
+
+
+def test_a_reload_can_turn_checkpoints_on(configured, tmp_path):
+    daemon, reload = configured("state = kept\ncheckpoint_seconds = 0")
+    with daemon.connect() as client:
+        client.call("scene.load", document=SKY)
+        client.call("view.set", **ENDLESS)
+        reload("state = kept\ncheckpoint_seconds = 1")
+        client.until(lambda _: list(tmp_path.rglob("*.film")), seconds=30)
 
 
 def test_a_reload_names_what_needs_a_restart_and_a_bad_file_changes_nothing(configured, tmp_path):
@@ -390,6 +438,7 @@ def scrape(start_daemon, tmp_path):
         client.call("scene.load", scene=name, document=SKY)
         client.call("view.set", scene=name, view=name, width=8, height=4, spp=2)
         client.call("frame.get", view=name, wait=True)
+        client.call("checkpoint.save", view=name, name="kept")
         client.error("view.get", view="absent")
         client.error(name)
         assert (
@@ -408,6 +457,13 @@ def test_metrics_count_the_work_and_hold_no_text_of_a_client(scrape):
         'photond_views{state="done"}': 1,
         'photond_views{state="rendering"}': 0,
         "photond_jobs": 0,
+        'photond_requests_total{outcome="ok"}': 4,
+        'photond_requests_total{outcome="not_found"}': 1,
+        'photond_requests_total{outcome="unknown_method"}': 1,
+        'photond_requests_total{outcome="parse"}': 0,
+        "photond_frames_total": 1,
+        "photond_samples_total": 8 * 4 * 2,
+        "photond_checkpoints_saved_total": 1,
     }
     assert values.items() >= expected.items()
     assert len(values) == len(rows)
