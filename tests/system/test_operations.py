@@ -322,7 +322,7 @@ def test_a_reload_can_turn_checkpoints_on(configured, tmp_path):
     with daemon.connect() as client:
         client.call("scene.load", document=SKY)
         client.call("view.set", **ENDLESS)
-        reload("state = kept\ncheckpoint_seconds = 1")
+        reload("state = kept\ncheckpoint_seconds = 0.05")
         client.until(lambda _: list(tmp_path.rglob("*.film")), seconds=30)
 
 
