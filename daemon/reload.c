@@ -15,7 +15,6 @@ static void take_running(pt_reloader *r) {
     server->max_request_bytes = config->max_request_bytes;
     server->max_connections = config->max_connections;
     server->service->checkpoint_seconds = config->checkpoint_seconds;
-    server->service->keeper.period = config->checkpoint_seconds;
     server->stall.seconds = (double)config->stall_seconds;
     cJSON_Delete(r->limits);
     server->service->limits = r->limits = pt_config_limits(config);
