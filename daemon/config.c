@@ -169,6 +169,8 @@ static const option options[] = {
          "between saves of unfinished views to the state folder; 0 saves only at the exit"),
     NUMBER("stall_seconds", stall_seconds, "600", 0, 1 << 24,
            "until a busy device that finishes nothing counts as hung; 0 is never"),
+    NUMBER("stranger_seconds", stranger_seconds, "30", 1, 1 << 24,
+           "for a client to give the token, or to send its HTTP request"),
     NUMBER("max_device_bytes", max_device_bytes, "0", 0, 1ull << 50,
            "of device memory for scenes and pictures; 0 is all of it"),
     NUMBER("max_request_bytes", max_request_bytes, "67108864", 1024, 1ull << 31, "in one request"),
@@ -194,10 +196,13 @@ _Static_assert(PT_COUNT(options) <= PT_MOST_OPTIONS, "PT_MOST_OPTIONS is too sma
 
 /* Only the loop's thread reads these, or they are atomic. */
 static bool is_reloaded(const option *o) {
-    static const char *const keys[] = {"token_file",         "tls_certificate", "tls_key",
-                                       "allowed_hosts",      "allowed_origins", "log_level",
-                                       "checkpoint_seconds", "stall_seconds",   "max_request_bytes",
-                                       "max_connections",    "max_scenes",      "max_views"};
+    static const char *const keys[] = {
+        "token_file",         "tls_certificate",  "tls_key",
+        "allowed_hosts",      "allowed_origins",  "log_level",
+        "checkpoint_seconds", "stall_seconds",    "max_request_bytes",
+        "max_connections",    "max_scenes",       "max_views",
+        "stranger_seconds",   "max_pixels",       "max_triangles",
+        "max_texture_pixels", "max_import_bytes", "max_import_seconds"};
     for (size_t i = 0; i < PT_COUNT(keys); i++)
         if (strcmp(o->key, keys[i]) == 0)
             return true;

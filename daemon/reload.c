@@ -15,6 +15,7 @@ static void take_running(pt_reloader *r) {
     server->max_request_bytes = config->max_request_bytes;
     server->max_connections = config->max_connections;
     server->service->checkpoint_seconds = config->checkpoint_seconds;
+    server->stranger_seconds = (double)config->stranger_seconds;
     server->stall.seconds = (double)config->stall_seconds;
     cJSON_Delete(r->limits);
     server->service->limits = r->limits = pt_config_limits(config);

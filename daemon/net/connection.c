@@ -13,8 +13,7 @@ enum {
     REQUESTS_IN_A_TURN = 64,
 };
 
-static const double STRANGER_SECONDS = 30, LINGER_SECONDS = 2, CLOSING_SECONDS = 10,
-                    CLOSING_SECONDS_OF_A_STREAM = 0.5;
+static const double LINGER_SECONDS = 2, CLOSING_SECONDS = 10, CLOSING_SECONDS_OF_A_STREAM = 0.5;
 
 static void free_if_idle(pt_connection *c) {
     if (c->open_handles || c->session.busy)
@@ -255,7 +254,7 @@ static bool has_overstayed(const pt_connection *c, double now) {
         return true;
     if (c->state == PT_LINGERING || c->is_excess)
         return now - c->since > LINGER_SECONDS;
-    return (c->session.token || c->is_silent) && now - c->since > STRANGER_SECONDS;
+    return (c->session.token || c->is_silent) && now - c->since > c->server->stranger_seconds;
 }
 
 void pt_connections_watch(pt_server *server) {

@@ -12,11 +12,12 @@ typedef struct {
     size_t host_count, origin_count;
 } pt_web_options;
 
-/* Set the first six fields, then call pt_server_init. */
+/* Set the first seven fields, then call pt_server_init. */
 typedef struct {
     pt_service *service;
     const char *token; /* For TCP and HTTP, or NULL. */
     uint64_t max_request_bytes, max_connections;
+    double stranger_seconds;
     pt_web_options web;
     pt_stall stall;
 

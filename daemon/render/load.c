@@ -7,7 +7,8 @@
 struct pt_load {
     pt_task task;
     pt_studio *studio;
-    pt_load_order order; /* With its own path and patch, and holds on the rest. */
+    pt_load_order order;     /* With its own path and patch, and holds on the rest. */
+    pt_import_policy policy; /* A copy, since a reload may change the studio's. */
     atomic_bool abandoned;
     bool building;
     pt_source source;
@@ -61,9 +62,8 @@ static void finish(pt_load *load, pt_shared_scene *scene) {
 static void build(pt_task *task) {
     pt_load *load = PT_OWNER(task, pt_load, task);
     pt_studio *studio = load->studio;
-    load->made =
-        pt_scene_create(&load->source, &studio->depot, studio->limits->import.max_triangles,
-                        &load->abandoned, &load->error);
+    load->made = pt_scene_create(&load->source, &studio->depot, load->policy.max_triangles,
+                                 &load->abandoned, &load->error);
     if (!load->made)
         pt_blame_document(load->order.path, &load->error);
 }
@@ -91,7 +91,7 @@ static void read_source(pt_task *task) {
         load->warnings = cJSON_Duplicate(base->source.warnings, true);
         return;
     }
-    pt_import_policy policy = load->studio->limits->import;
+    pt_import_policy policy = load->policy;
     policy.uploads = pt_upload_set_files(load->order.uploads);
     pt_source_order order = {&policy, load->order.path,
                              base ? pt_patched_document(base, load->order.patch, &load->error)
@@ -128,7 +128,7 @@ pt_load *pt_load_start(pt_studio *studio, const pt_load_order *order, pt_error *
         free(load);
         return NULL;
     }
-    *load = (pt_load){.studio = studio, .order = *order};
+    *load = (pt_load){.studio = studio, .order = *order, .policy = studio->limits->import};
     load->order.patch = patch;
     load->order.uploads = pt_upload_set_hold(order->base ? order->base->uploads : order->uploads);
     if (order->base)

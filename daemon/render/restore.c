@@ -9,6 +9,7 @@ struct pt_restore {
     pt_task task;
     pt_studio *studio;
     pt_restore_order order; /* With its own paths, and holds on the uploads. */
+    uint64_t max_pixels;    /* A copy, since a reload may change the studio's. */
     bool abandoned;
     pt_load *load;
     pt_checkpoint checkpoint;
@@ -123,7 +124,7 @@ static void read_films(pt_task *task) {
         pt_buffer_append(&paths, (const void *)&path->valuestring, sizeof(char *));
     bool good = pt_buffer_check(&paths, &r->error) &&
                 pt_checkpoint_merge(c, PT_ITEMS(paths, const char *), PT_ITEM_COUNT(paths, char *),
-                                    r->studio->limits->max_pixels, &r->error);
+                                    r->max_pixels, &r->error);
     pt_buffer_free(&paths);
     if (good && !(r->document = pt_json_parse(c->document.data, c->document.size, &r->error))) {
         r->error.kind = r->error.kind == PT_E_OUT_OF_MEMORY ? r->error.kind : PT_E_BAD_FILE;
@@ -161,6 +162,7 @@ pt_restore *pt_restore_start(pt_studio *studio, const pt_restore_order *order, p
         return NULL;
     }
     r->studio = studio;
+    r->max_pixels = studio->limits->max_pixels;
     r->order = *order;
     r->order.paths = paths;
     pt_upload_set_hold(order->films);

@@ -317,6 +317,31 @@ def test_a_reload_changes_limits_and_keeps_scenes_and_connections(configured):
     assert "restart" not in daemon.log
 
 
+def test_a_reload_changes_the_limits_that_workers_read(configured, tmp_path):
+    (tmp_path / "a.obj").write_text("v 0 0 0\nv 1 0 0\nv 0 1 0\nv 1 1 0\nf 1 2 4 3\n")
+    daemon, reload = configured("", "--assets", tmp_path)
+    with daemon.connect() as client:
+        client.send("scene.load", path="a.obj")
+        reload("max_import_seconds = 500")
+        assert client.result()["triangles"] == 2
+        reload("max_triangles = 1\nmax_pixels = 4")
+        assert "max_triangles (1)" in client.error("scene.load", path="a.obj").message
+        assert "max_pixels (4)" in client.error("render", width=3, height=3).message
+
+
+def test_strangers_time_out_and_those_with_the_token_do_not(configured, tmp_path):
+    (tmp_path / "token").write_text("sesame")
+    daemon, _ = configured("token_file = token\nstranger_seconds = 2")
+    local, tcp, web = daemon.addresses
+    with Client(tcp) as known, Client(local) as owner:
+        known.call("hello", token="sesame")
+        with Client(tcp, 20) as silent, Client(tcp, 20) as talker, Client(web, 20) as browser:
+            talker.call("hello")
+            assert [each.file.read() for each in (silent, talker, browser)] == [b""] * 3
+        known.call("status")
+        owner.call("status")
+
+
 def test_a_reload_can_turn_checkpoints_on(configured, tmp_path):
     daemon, reload = configured("state = kept\ncheckpoint_seconds = 0")
     with daemon.connect() as client:
