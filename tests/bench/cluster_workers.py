@@ -5,6 +5,7 @@ import os
 import resource
 import sys
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import dask.config
@@ -37,6 +38,7 @@ class Simulated:
 
 async def serve(scheduler: str, count: int) -> None:
     options: Json = {"nthreads": 2, "memory_limit": 0, "dashboard": False}
+    options["executor"] = ThreadPoolExecutor(1)  # Thousands of threads would fight for the GIL.
     workers = [await Worker(scheduler, host="127.0.0.1", **options) for _ in range(count)]
     await asyncio.gather(*(worker.finished() for worker in workers))
 

@@ -11,6 +11,8 @@ from pathlib import Path
 from typing import Any, Self
 
 import distributed
+from distributed.client import ClosedClientError
+from distributed.comm import CommClosedError
 
 from ..bundle import Bundle, Source
 from ..errors import DisconnectedError, Error, InvalidParamsError, SceneWarning, UnreachableError
@@ -29,6 +31,16 @@ Future = distributed.Future[Any]
 WINDOW = 4096  # Tasks that the scheduler knows of at once.
 PARTS_FOR_A_WORKER = 4
 SEEDS = 1 << 53
+
+
+@contextlib.contextmanager
+def _as_our_errors() -> Iterator[None]:
+    try:
+        yield
+    except distributed.KilledWorker as error:
+        raise DisconnectedError(str(error)) from error
+    except (distributed.CancelledError, ClosedClientError, CommClosedError) as error:
+        raise UnreachableError(f"the scheduler has dropped the job: {error}") from error
 
 
 @dataclasses.dataclass
@@ -97,6 +109,12 @@ class Farm:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    def _tidy(self, action: Callable[[Any], object], what: object) -> None:
+        """A scheduler that has gone holds nothing of ours."""
+        if self.dask.status == "running":
+            with contextlib.suppress(OSError):
+                action(what)
+
     def _submit(self, function: Callable[..., object], *arguments: object, **more: Any) -> Future:
         future: Future = self.dask.submit(function, *arguments, pure=False, **more)
         return future
@@ -125,6 +143,7 @@ class Farm:
                 if not self._retries(future):
                     raise
 
+    @_as_our_errors()
     def load(
         self, source: Source, *, assets: Iterable[AnyPath] = (), strict: bool = False
     ) -> Scene:
@@ -134,7 +153,7 @@ class Farm:
             bundle = Bundle(source, folders)
             files = {file: bytes(bundle.read(file)) for file in bundle.names}
             self.dask.register_plugin(Uploads(files), name)
-            self._stack.callback(self.dask.unregister_worker_plugin, name)
+            self._stack.callback(self._tidy, self.dask.unregister_worker_plugin, name)
             load, roots = {"path": bundle.path}, []
         elif isinstance(source, Mapping):
             load, roots = {"document": plain(source)}, [os.getcwd(), *folders]
@@ -167,7 +186,7 @@ class Farm:
                         yield from self._results(future, sent.pop(future))
                         future.release()
         finally:
-            self.dask.cancel(list(sent))
+            self._tidy(self.dask.cancel, list(sent))
 
     def _results(self, future: Future, batch: list[Picture]) -> list[Result]:
         """A picture that keeps killing its daemon or its worker fails alone."""
@@ -181,6 +200,7 @@ class Farm:
             failure = DisconnectedError(str(error))
         return [Result(picture.number, failure) for picture in batch]
 
+    @_as_our_errors()
     def _run(
         self,
         scene: Scene,
@@ -265,6 +285,7 @@ class Farm:
         )
         return self._run(scene, numbered, len(numbers), output, batch, progress, params)
 
+    @_as_our_errors()
     def split(
         self,
         scene: Scene,
@@ -309,5 +330,5 @@ class Farm:
                         count(1)
                 report.add(*self._result(root))
         finally:
-            self.dask.cancel([root, *arrivals.futures])
+            self._tidy(self.dask.cancel, [root, *arrivals.futures])
         return report

@@ -53,19 +53,24 @@ class WorkerError(UnreachableError):
 
 class Node:
     def __init__(self) -> None:
-        self._lock = threading.Lock()
+        self._lock = threading.Condition()
         self._daemon: LocalDaemon | None = None
         self._settings: Json = {}
         self._device: Json = {}
         self._resident: dict[str, Json] = {}
         self._users: collections.Counter[str] = collections.Counter()
 
+    def _stop(self) -> None:
+        if self._daemon:
+            self._daemon.close()
+        self._daemon, self._resident = None, {}
+
     def _start(self, settings: Json) -> LocalDaemon:
         if settings != self._settings:
-            # The old one stops as soon as no task holds it.
-            self._daemon, self._settings, self._device = None, settings, {}
+            self._stop()
+            self._settings, self._device = settings, {}
         if self._daemon is None or self._daemon.process.poll() is not None:
-            self._daemon, self._resident = None, {}
+            self._stop()
             try:
                 self._daemon = LocalDaemon(None, settings | self._device)
             except UnreachableError as cause:
@@ -100,6 +105,10 @@ class Node:
         daemon = None
         try:
             with self._lock:
+                # Other settings need a new daemon, and the card is for one at a time.
+                self._lock.wait_for(
+                    lambda: scene.daemon == self._settings or not self._users.total()
+                )
                 self._users[scene.name] += 1
                 daemon = self._start(scene.daemon)
                 state = self._load(daemon, scene) if load else {}
@@ -107,12 +116,12 @@ class Node:
         except DAEMON_FAULTS:
             with self._lock:
                 if daemon and daemon is self._daemon:
-                    self._daemon = None
-                    daemon.close()
+                    self._stop()
             raise
         finally:
             with self._lock:
                 self._users[scene.name] -= 1
+                self._lock.notify_all()
 
     def run(self, scene: Scene, work: Callable[[LocalDaemon, Json], T], load: bool = True) -> T:
         """Calls `work` with the daemon and the scene's state; again, if that may help."""
