@@ -60,7 +60,7 @@ def dask_costs(workers: int, count: int, folder: Path) -> None:
         while not (found.exists() and found.read_text().strip().endswith("}")):
             time.sleep(0.1)
         address = json.loads(found.read_text())["address"]
-        pids += [stack.enter_context(child("bench.cluster_workers", address, workers))]
+        pids += [stack.enter_context(child("bench.cluster_workers", address, workers, folder))]
         farm = stack.enter_context(Farm(address, shared_disk=True))
         farm.dask.wait_for_workers(workers)
         scene = farm.load({})

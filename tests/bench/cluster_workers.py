@@ -36,8 +36,9 @@ class Simulated:
         return (self.render(width, index) for index in range(len(variants)))
 
 
-async def serve(scheduler: str, count: int) -> None:
+async def serve(scheduler: str, count: int, folder: str) -> None:
     options: Json = {"nthreads": 2, "memory_limit": 0, "dashboard": False}
+    options["local_directory"] = folder
     options["executor"] = ThreadPoolExecutor(1)  # Thousands of threads would fight for the GIL.
     workers = [await Worker(scheduler, host="127.0.0.1", **options) for _ in range(count)]
     await asyncio.gather(*(worker.finished() for worker in workers))
@@ -48,6 +49,7 @@ if __name__ == "__main__":
     # What each worker does to watch itself would fill this one process. Heartbeats stay.
     quiet = {"worker.profile.enabled": False, "admin.tick.interval": "1h"}
     quiet |= {"admin.system-monitor.interval": "1h", "admin.tick.cycle": "1h"}
+    quiet |= {"worker.use-file-locking": False}  # Each would try the locks of all the others.
     dask.config.set({f"distributed.{key}": value for key, value in quiet.items()})
     vars(tasks)["node"] = Simulated
-    asyncio.run(serve(sys.argv[1], int(sys.argv[2])))
+    asyncio.run(serve(sys.argv[1], int(sys.argv[2]), sys.argv[3]))

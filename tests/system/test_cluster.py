@@ -1,11 +1,14 @@
 """A Dask cluster of three workers, each with a real daemon."""
 
 import concurrent.futures
+import contextlib
 import os
+import signal
 import subprocess
 import sys
 import time
 
+import distributed
 import psutil
 import pytest
 from documents import SMALL
@@ -57,7 +60,7 @@ def single(daemon):
 
 
 def until(condition):
-    deadline = time.monotonic() + 120
+    deadline = time.monotonic() + 60
     while not (found := condition()):
         assert time.monotonic() < deadline
         time.sleep(0.01)
@@ -66,7 +69,7 @@ def until(condition):
 
 def daemons(dask, scene):
     """Each worker's address, with its daemon's process once that holds the scene."""
-    dask.wait_for_workers(3, timeout=120)
+    dask.wait_for_workers(3, timeout=60)
     dask.gather(
         [dask.submit(tasks.describe, scene, workers=w, pure=False) for w in dask.nthreads()]
     )
@@ -76,33 +79,48 @@ def daemons(dask, scene):
     }
 
 
-def with_a_kill(dask, scene, victim, job):
-    """Stops one daemon, so that the job cannot end before the kill finds it at work."""
+def killing_a_worker(dask, scene, folder, job):
+    """The first to begin its fourth task dies, with the results that it holds."""
+
+    class Killer(distributed.WorkerPlugin):
+        begun = 0
+
+        def transition(self, key, start, finish, **_):
+            self.begun += finish == "executing"
+            if self.begun == 4:
+                with contextlib.suppress(FileExistsError), open(folder / "killed", "x"):
+                    os.kill(os.getpid(), signal.SIGKILL)
+
+    before = daemons(dask, scene)
+    dask.register_plugin(Killer(), "killer")
+    result = job()
+    dask.unregister_worker_plugin("killer")
+    assert len(before.keys() - dask.nthreads().keys()) == 1
+    return result
+
+
+def killing_a_daemon(dask, scene, folder, job):
+    """Stops it first, so that the kill finds it with a request."""
     address, process = next(iter(daemons(dask, scene).items()))
     process.suspend()
-
-    def counts():
-        return dask.run(lambda dask_worker: dask_worker.state.executed_count)
-
-    before = sum(counts().values())
     with concurrent.futures.ThreadPoolExecutor(1) as pool:
         running = pool.submit(job)
         try:
-            until(lambda: dask.processing()[address] and sum(counts().values()) > before + 3)
+            until(lambda: dask.processing()[address] and len(list(folder.glob("*.npy"))) > 3)
             assert not running.done()
         finally:
-            if victim == "worker":
-                process.parent().kill()
             process.kill()
-        return running.result(120)
+        result = running.result()
+    assert daemons(dask, scene)[address] != process
+    return result
 
 
-@pytest.mark.parametrize("victim", ["worker", "daemon"])
-def test_all_frames_arrive_despite_a_kill(dask, farm, single, model, tmp_path, victim):
+@pytest.mark.parametrize("killing", [killing_a_worker, killing_a_daemon])
+def test_all_frames_arrive_despite_a_kill(dask, farm, single, model, tmp_path, killing):
     scene, frames = farm.load(model), range(1, 25)
     (tmp_path / "paint.png").rename(tmp_path / "away.png")  # Workers have no disk in common.
-    report = with_a_kill(
-        dask, scene, victim, lambda: farm.animate(scene, frames, tmp_path / "f##.npy", **SMALL)
+    report = killing(
+        dask, scene, tmp_path, lambda: farm.animate(scene, frames, tmp_path / "f##.npy", **SMALL)
     )
     assert (report.rendered, report.failed) == (list(frames), {})
     (tmp_path / "away.png").rename(tmp_path / "paint.png")
@@ -114,10 +132,10 @@ def test_all_frames_arrive_despite_a_kill(dask, farm, single, model, tmp_path, v
 
 def test_a_split_frame_has_one_nodes_bits_despite_a_kill(dask, farm, single, tmp_path):
     scene, size = farm.load(STUDIO), {"width": 32, "height": 24, "spp": 75, "seed": 3}
-    with_a_kill(
+    killing_a_worker(
         dask,
         scene,
-        "worker",
+        tmp_path,
         lambda: farm.split(scene, tmp_path / "a.npy", parts=30, by="samples", **size),
     )
     single.load(STUDIO)

@@ -12,7 +12,7 @@ from typing import Any, Self
 
 import distributed
 from distributed.client import ClosedClientError
-from distributed.comm import CommClosedError
+from distributed.comm.core import CommClosedError
 
 from ..bundle import Bundle, Source
 from ..errors import DisconnectedError, Error, InvalidParamsError, SceneWarning, UnreachableError
@@ -94,7 +94,7 @@ class Farm:
                     raise UnreachableError(f"cannot reach the scheduler {where}: {error}") from None
             self._stack = stack.pop_all()
 
-    def _start_local(self, workers: int | None) -> distributed.SpecCluster:
+    def _start_local(self, workers: int | None) -> contextlib.AbstractContextManager[Any]:
         gpus = [] if self._daemon.get("device") == "cpu" else local.cards()
         count = workers or len(gpus) or 1
         self._daemon.setdefault("threads", max(1, len(os.sched_getaffinity(0)) // count))

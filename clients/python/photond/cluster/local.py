@@ -1,9 +1,12 @@
 """A cluster on this machine: one worker for each GPU, or workers that share the CPU."""
 
+import contextlib
 import logging
 import os
 import subprocess
+from collections.abc import Iterator
 
+import dask.config
 from distributed import Nanny, Scheduler, SpecCluster
 
 # While one task encodes and delivers, the other keeps the device busy.
@@ -26,15 +29,19 @@ def _is_card(name: str) -> bool:
     return bool(name.strip()) and not name.strip().startswith("-")
 
 
-def start(count: int, gpus: list[str]) -> SpecCluster:
+@contextlib.contextmanager
+def start(count: int, gpus: list[str]) -> Iterator[SpecCluster]:
     """It listens on loopback only."""
     common = {"host": "127.0.0.1", "dashboard": False, "dashboard_address": "127.0.0.1:0"}
     options = common | {"nthreads": THREADS, "memory_limit": 0, "silence_logs": logging.ERROR}
     envs = [{"CUDA_VISIBLE_DEVICES": gpus[i % len(gpus)]} if gpus else {} for i in range(count)]
-    return SpecCluster(
+    cluster = SpecCluster(
         scheduler={"cls": Scheduler, "options": common | {"port": 0}},
         workers={
             i: {"cls": Nanny, "options": options | {"env": env}} for i, env in enumerate(envs)
         },
         silence_logs=logging.ERROR,
     )
+    # By default Dask gives up a worker that is not back within 15 seconds, and its card with it.
+    with dask.config.set({"distributed.deploy.lost-worker-timeout": "1h"}), cluster:
+        yield cluster
