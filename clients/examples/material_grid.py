@@ -18,7 +18,7 @@ sheet = Image.new("RGB", (args.count * args.size, args.count * args.size))
 with photond.start() as daemon:
     daemon.load(STUDIO)
     settings = {"width": args.size, "height": args.size, "spp": args.spp, "camera": {"fov": 22}}
-    for frame in daemon.sweep(variants, format="png", **settings):
+    for frame in daemon.sweep(variants, format="png", clamp=4, **settings):
         row, column = divmod(frame.index, args.count)
         sheet.paste(Image.fromarray(frame.array), (column * args.size, row * args.size))
 

@@ -12,7 +12,8 @@ cameras = [{"camera": {"position": [6 * np.sin(a), 3, 6 * np.cos(a)]}} for a in 
 
 with photond.start() as daemon:
     daemon.load(STUDIO)
-    frames = daemon.sweep(cameras, width=args.size, height=args.size, spp=args.spp, format="png")
+    settings = {"width": args.size, "height": args.size, "spp": args.spp, "clamp": 4}
+    frames = daemon.sweep(cameras, format="png", **settings)
     first, *rest = (Image.fromarray(frame.array) for frame in frames)
 
 first.save(args.output, save_all=True, append_images=rest, duration=80, loop=0)

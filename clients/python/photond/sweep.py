@@ -28,6 +28,8 @@ def _entry(place: int, variant: Variant, room: int) -> _Entry:
     try:
         if not isinstance(variant, Mapping):
             raise InvalidParamsError(f"a variant must be a dict, not {type(variant).__name__}")
+        if variant.get("encoding", "binary") != "binary":
+            raise InvalidParamsError('encoding: this client reads only "binary"')
         if len(text := encode(variant)) > room:
             raise LimitError(f"the variant's {len(text)} bytes do not fit in max_request_bytes")
     except Error as error:
