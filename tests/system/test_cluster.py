@@ -11,7 +11,7 @@ import time
 import distributed
 import psutil
 import pytest
-from documents import SMALL
+from documents import ENDLESS, SMALL
 from harness import BINARIES
 from models import Gltf, png
 from test_python import ENV, STUDIO
@@ -205,6 +205,22 @@ def test_a_bad_variant_fails_alone_and_a_bad_job_at_once(farm, tmp_path):
         farm.split(scene, tmp_path / "a.jpg", quality=0, spp=1 << 30)
     with pytest.raises(photond.InvalidParamsError, match="time_limit"):
         farm.split(scene, tmp_path / "a.jpg", time_limit=1)
+
+
+def test_a_job_that_is_given_up_frees_the_daemons(dask, farm, tmp_path):
+    def jobs():
+        return sum(len(client.status()["jobs"]) for client in clients)
+
+    def variants():
+        yield from [{}] * 2
+        until(lambda: jobs() == 2)
+        raise KeyboardInterrupt
+
+    scene = farm.load(STUDIO)
+    clients = [photond.connect(process.cmdline()[2]) for process in daemons(dask, scene).values()]
+    with pytest.raises(KeyboardInterrupt):
+        farm.sweep(scene, variants(), tmp_path / "#.png", batch=1, **ENDLESS)
+    until(lambda: not jobs())
 
 
 def test_the_command_renders_on_a_scheduler_and_by_itself(dask, single, model, tmp_path):

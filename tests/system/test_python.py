@@ -13,6 +13,7 @@ import subprocess
 import sys
 import threading
 
+import models
 import numpy as np
 import psutil
 import pytest
@@ -20,6 +21,7 @@ from documents import ENDLESS, SMALL
 from harness import BINARIES, ROOT
 from models import TRIANGLE, png
 from PIL import Image
+from test_paths import FOUND, files_with_texture
 from test_uploads import project, write
 
 import photond
@@ -196,6 +198,19 @@ def test_a_model_goes_up_with_its_files_and_only_once(
         assert set(far.upload("shots/a.json")["files"]) == set(project())
         with pytest.raises(photond.LimitError, match="max_request_bytes"):
             far.load({"objects": {str(i): {"sphere": {}} for i in range(1000)}})
+
+
+def test_a_texture_goes_up_wherever_the_daemon_would_find_it(start_daemon, tmp_path_factory):
+    daemon = start_daemon("--assets", tmp_path_factory.mktemp("empty"))
+    with photond.connect(daemon.address) as api:
+        for kind, reference, place in FOUND:
+            folder, files = tmp_path_factory.mktemp("model"), files_with_texture(kind, reference)
+            for name, content in files.items():
+                models.write(folder / "a/b" / name, content)
+            models.write(folder / place, png((255, 0, 0)))
+            sent = api.upload(folder / "a/b" / f"m.{kind}", [folder])
+            assert len(sent["files"]) == len(files) + 1, reference
+            assert not [w for w in api.call("scene.load", **sent)["warnings"] if "texture" in w]
 
 
 def test_nothing_outside_the_folders_goes_up(api, tmp_path, monkeypatch):

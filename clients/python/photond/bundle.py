@@ -3,13 +3,12 @@
 import functools
 import mmap
 import os
-import re
 import warnings
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from . import references
+from . import references, spelling
 from .errors import BadFileError, NotFoundError, SceneWarning
 from .files import AnyPath, Bytes
 from .references import Kind
@@ -26,22 +25,6 @@ def content_of(path: AnyPath) -> memoryview:
     with open(path, "rb") as file:
         is_empty = not os.fstat(file.fileno()).st_size
         return memoryview(b"" if is_empty else mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
-
-
-def _join(folder: Path, reference: str) -> Path:
-    return Path(os.path.normpath(folder / reference.replace("\\", "/")))
-
-
-def _in_any_case(path: Path) -> Path:
-    if os.path.exists(path) or path == path.parent:
-        return path
-    folder = _in_any_case(path.parent)
-    try:
-        names = os.listdir(folder)
-    except (OSError, ValueError):
-        return path
-    alike = [name for name in names if name.lower() == path.name.lower()]
-    return folder / (path.name if path.name in alike else min(alike, default=path.name))
 
 
 class Bundle:
@@ -65,6 +48,7 @@ class Bundle:
         self._files = {self._model: Kind.FILE}
         self._waiting = [self._model]
         self._needs_top = False
+        self._speller = spelling.Speller()
         while self._waiting:
             path = self._waiting.pop()
             follow = functools.partial(self._follow, path.parent)
@@ -91,16 +75,15 @@ class Bundle:
         return True
 
     def _follow(self, folder: Path, reference: str, kind: Kind) -> bool:
-        path, is_loose = _join(folder, reference), kind != Kind.FILE
+        path = spelling.join(folder, reference)
+        is_loose = kind != Kind.FILE or spelling.names_a_drive(reference)
         if self._take(path, kind):
             # The daemon looks for an absolute path from the top of the uploads.
             if reference.startswith("/") and not (is_loose and path.is_relative_to(folder)):
                 self._needs_top = True
             return True
-        # As the daemon does: the whole path, and then ever shorter ends of it, in any letter case.
-        parts = re.split(r"[/\\]+", reference.lstrip("/\\")) if is_loose else []
-        for first in range(len(parts)):
-            if self._take(_in_any_case(_join(folder, "/".join(parts[first:]))), kind):
+        for guess in spelling.guesses(reference) if is_loose else [reference]:
+            if self._take(self._speller.respell(spelling.join(folder, guess)), kind):
                 return True
         if exists := os.path.isfile(path):
             message = f"{path} is not sent: it is outside the model's folder and `assets`"

@@ -1,6 +1,7 @@
 """Finds the files that a model or a scene document refers to."""
 
 import enum
+import html
 import json
 import os
 import re
@@ -10,9 +11,11 @@ from typing import Any
 
 from .files import Bytes
 
+LONGEST_PATH, PLY_HEADER_BYTES = 4096, 1 << 16
+
 
 class Kind(enum.Enum):
-    FILE = enum.auto()  # A document's, which is spelled exactly.
+    FILE = enum.auto()  # A document's, whose folders count.
     DATA = enum.auto()
     LIBRARY = enum.auto()  # An MTL file, whatever its name.
 
@@ -40,15 +43,20 @@ def _strings(value: Any, key: str) -> Iterator[str]:
             waiting += value
 
 
+def _offer_uri(uri: str, found: Found) -> None:
+    """A file's own name may hold "%20"."""
+    if not uri.startswith("data:") and len(uri) <= LONGEST_PATH:
+        path = urllib.parse.unquote(uri, errors="surrogateescape")
+        if not found(path, Kind.DATA):
+            found(uri, Kind.DATA)
+
+
 def _search_gltf(content: Bytes, found: Found) -> None:
     if content[:4] == b"glTF":
         content = content[20 : 20 + int.from_bytes(content[12:16], "little")]
     if isinstance(gltf := _parse(content), dict):
         for uri in _strings([gltf.get("buffers"), gltf.get("images")], "uri"):
-            path = urllib.parse.unquote(uri, errors="surrogateescape")
-            # A file's own name may hold "%20".
-            if not uri.startswith("data:") and not found(path, Kind.DATA):
-                found(uri, Kind.DATA)
+            _offer_uri(uri, found)
 
 
 def _statements(content: Bytes, keyword: bytes) -> Iterator[str]:
@@ -80,6 +88,21 @@ def _search_library(content: Bytes, found: Found) -> None:
         any(_offer(rest[start:], Kind.DATA, found) for start in starts)
 
 
+def _search_collada(content: Bytes, found: Found) -> None:
+    for match in re.finditer(rb"<init_from>\s*(?:<ref>)?([^<]+)", content):
+        uri = html.unescape(os.fsdecode(match[1].strip()))
+        _offer_uri(uri.removeprefix("file://"), found)
+
+
+def _search_fbx(content: Bytes, found: Found) -> None:
+    """In the text form a quoted name follows the key, and in the binary one a counted string."""
+    for match in re.finditer(
+        rb'(?s)(?:RelativeFilename|FileName)(?:: *"([^"]*)"|S(....))', content
+    ):
+        size = min(int.from_bytes(match[2] or b"", "little"), LONGEST_PATH)
+        found(os.fsdecode(match[1] or bytes(content[match.end() : match.end() + size])), Kind.DATA)
+
+
 def search(name: str, kind: Kind, content: Bytes, found: Found) -> None:
     extension = os.path.splitext(name)[1].lower()
     if kind == Kind.LIBRARY:
@@ -88,6 +111,13 @@ def search(name: str, kind: Kind, content: Bytes, found: Found) -> None:
         _search_obj(content, found)
     elif extension in (".gltf", ".glb"):
         _search_gltf(content, found)
+    elif extension == ".ply":
+        for texture in _statements(content[:PLY_HEADER_BYTES], rb"comment[ \t]+(?i:TextureFile)"):
+            found(texture, Kind.DATA)
+    elif extension == ".dae":
+        _search_collada(content, found)
+    elif extension == ".fbx":
+        _search_fbx(content, found)
     elif extension == ".json":
         for path in _strings(_parse(content), "file"):
             found(path, Kind.FILE)

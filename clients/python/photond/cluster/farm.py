@@ -179,14 +179,25 @@ class Farm:
                     waiting.add(future)
                 if not sent:
                     return
-                for future in waiting.next_batch():
-                    if self._retries(future):
+                for future, results in self._fetch(waiting.next_batch()):
+                    if results is None and self._retries(future):
                         waiting.add(future)
                     else:
-                        yield from self._results(future, sent.pop(future))
+                        batch = sent.pop(future)
+                        yield from results or self._results(future, batch)
                         future.release()
         finally:
             self._tidy(self.dask.cancel, list(sent))
+
+    def _fetch(self, futures: list[Future]) -> Iterator[tuple[Future, list[Result] | None]]:
+        """Many in one round trip. A task that failed gets None, and so may those beside it."""
+        step = 512 if self.shared_disk else 16  # Those hold their pictures.
+        for group in (futures[i : i + step] for i in range(0, len(futures), step)):
+            finished = [future for future in group if future.status == "finished"]
+            fetched = {}
+            with contextlib.suppress(Exception):
+                fetched = dict(zip(finished, self.dask.gather(finished), strict=True))
+            yield from ((future, fetched.get(future)) for future in group)
 
     def _results(self, future: Future, batch: list[Picture]) -> list[Result]:
         """A picture that keeps killing its daemon or its worker fails alone."""

@@ -1,15 +1,17 @@
 """A worker's daemon, and the scene that it keeps resident between tasks."""
 
 import collections
+import contextlib
 import dataclasses
 import threading
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import TypeVar
 
-from distributed import Worker, WorkerPlugin, get_worker
+from distributed import Reschedule, Worker, WorkerPlugin, get_worker
 
 from ..errors import (
+    CancelledError,
     ConflictError,
     DeviceError,
     DisconnectedError,
@@ -23,6 +25,7 @@ from ..wire import Json
 T = TypeVar("T")
 
 ATTEMPTS = 3
+WATCH_SECONDS = 0.5
 # What a new daemon may cure.
 DAEMON_FAULTS = (DeviceError, DisconnectedError, DrainingError, UnreachableError)
 
@@ -49,6 +52,27 @@ class WorkerError(UnreachableError):
     """A worker cannot start its daemon."""
 
     worker = ""
+
+
+@contextlib.contextmanager
+def _job_of_task(daemon: LocalDaemon) -> Iterator[str]:
+    """A job's name. Dask cannot interrupt a task that no one wants, so its job is cancelled."""
+    worker, ended = get_worker(), threading.Event()
+    key = worker.get_current_task()
+
+    def watch() -> None:
+        while not ended.wait(WATCH_SECONDS):
+            if (task := worker.state.tasks.get(key)) is None or task.state == "cancelled":
+                with contextlib.suppress(Error):
+                    daemon.call("cancel", job=str(key))
+
+    threading.Thread(target=watch, daemon=True).start()
+    try:
+        yield str(key)
+    except CancelledError:
+        raise Reschedule from None  # In case it is wanted again by now.
+    finally:
+        ended.set()
 
 
 class Node:
@@ -112,7 +136,8 @@ class Node:
                 self._users[scene.name] += 1
                 daemon = self._start(scene.daemon)
                 state = self._load(daemon, scene) if load else {}
-            return work(daemon, state)
+            with _job_of_task(daemon) as job:
+                return work(daemon, state | {"job": job})
         except DAEMON_FAULTS:
             with self._lock:
                 if daemon and daemon is self._daemon:
@@ -124,7 +149,7 @@ class Node:
                 self._lock.notify_all()
 
     def run(self, scene: Scene, work: Callable[[LocalDaemon, Json], T], load: bool = True) -> T:
-        """Calls `work` with the daemon and the scene's state; again, if that may help."""
+        """Calls `work` with the daemon, and the scene's state with a `job`; again if that helps."""
         for _ in range(ATTEMPTS - 1):
             try:
                 return self._attempt(scene, work, load)

@@ -51,10 +51,11 @@ def describe(scene: Scene) -> Json:
 def render_pictures(job: Job, pictures: list[Picture]) -> list[Result]:
     results: dict[int, Result] = {}
 
-    def work(daemon: Client, _: Json) -> None:
+    def work(daemon: Client, state: Json) -> None:
         left = [picture for picture in pictures if picture.number not in results]
         variants = [picture.variant for picture in left]
-        for frame in daemon.sweep(variants, progress=False, scene=job.scene.name, **job.params):
+        params: Json = job.params | {"scene": job.scene.name, "job": state["job"]}
+        for frame in daemon.sweep(variants, progress=False, **params):
             if isinstance(frame.error, DAEMON_FAULTS):
                 raise frame.error
             results[left[frame.index].number] = _deliver(job, left[frame.index], frame)
@@ -65,7 +66,7 @@ def render_pictures(job: Job, pictures: list[Picture]) -> list[Result]:
 
 def render_part(job: Job, part: Json) -> bytes:
     params = job.params | part | {"scene": job.scene.name, "format": "film"}
-    return bytes(node().run(job.scene, lambda daemon, _: daemon.render(**params)).data)
+    return bytes(node().run(job.scene, lambda d, state: d.render(job=state["job"], **params)).data)
 
 
 def merge_parts(job: Job, *films: bytes) -> bytes:
