@@ -33,7 +33,7 @@ install(FILES clients/c/photon.h TYPE INCLUDE)
 install(DIRECTORY systemd/ DESTINATION lib/systemd/system FILES_MATCHING PATTERN *.socket PATTERN cpu.conf)
 install(FILES systemd/sysusers.conf DESTINATION lib/sysusers.d RENAME photond.conf)
 install(FILES systemd/tmpfiles.conf DESTINATION lib/tmpfiles.d RENAME photond.conf)
-install(DIRECTORY scenes DESTINATION ${CMAKE_INSTALL_DATADIR}/photond)
+install(DIRECTORY scenes clients/farm DESTINATION ${CMAKE_INSTALL_DATADIR}/photond USE_SOURCE_PERMISSIONS)
 install(FILES README.md LICENSE TYPE DOC)
 install(FILES LICENSE TYPE DOC RENAME copyright)
 install(DIRECTORY docs config TYPE DOC)
@@ -58,9 +58,9 @@ set(CPACK_DEBIAN_PACKAGE_DESCRIPTION
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION graphics)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-# The first is loaded at run time, and the others make the user and its folder.
+# The first two are loaded at run time, and the others make the user and its folder.
 set(CPACK_DEBIAN_PACKAGE_DEPENDS
-  "libwebsockets-evlib-uv, systemd-standalone-sysusers | systemd-sysusers, systemd-standalone-tmpfiles | systemd-tmpfiles")
+  "libwebsockets-evlib-uv, libassimp5, systemd-standalone-sysusers | systemd-sysusers, systemd-standalone-tmpfiles | systemd-tmpfiles")
 file(GLOB CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA "${CMAKE_SOURCE_DIR}/cmake/debian/*")
 set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
 include(CPack)

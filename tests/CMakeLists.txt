@@ -14,6 +14,8 @@ endforeach()
 pt_use_curand(test_sampler)
 if(PHOTOND_HAVE_CUDA)
   target_sources(test_device PRIVATE unit/layout_device.cu)
+  add_library(fault_card MODULE system/fault_card.cu)
+  set_target_properties(fault_card PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
 endif()
 
 add_executable(compare_traversal bench/compare_traversal.c)

@@ -1,6 +1,7 @@
 #include "clients/c/bundle.h"
 
 #include "base/path.h"
+#include "base/spelling.h"
 #include "base/text.h"
 #include "clients/c/references.h"
 
@@ -12,7 +13,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -85,23 +85,25 @@ static bool join(char out[PATH_MAX], const char *folder, const char *path) {
            pt_path_tidy(out + 1);
 }
 
-/* Respells the part of a path that starts at `part` as the folder that holds it does. */
-static void match_case(char *path, char *part, size_t length) {
-    char folder[PATH_MAX], best[NAME_MAX + 1] = "";
-    snprintf(folder, sizeof folder, "%.*s", (int)(part - path), path);
-    DIR *entries = opendir(folder);
-    for (struct dirent *entry = NULL; entries && (entry = readdir(entries));) {
-        if (strlen(entry->d_name) != length || strncasecmp(entry->d_name, part, length) != 0)
-            continue;
-        bool exact = strncmp(entry->d_name, part, length) == 0;
-        if (exact || !best[0] || strcmp(entry->d_name, best) < 0)
-            memcpy(best, entry->d_name, length + 1);
-        if (exact)
-            break;
-    }
+/* Appends a name to a folder's path, spelled as the folder has it. */
+static bool append_as_spelled(char path[PATH_MAX], const char *name) {
+    pt_spellings names = {0};
+    pt_error ignored;
+    size_t length = strlen(path);
+    snprintf(path + length, PATH_MAX - length, "/%s", name);
+    if (access(path, F_OK) == 0)
+        return true;
+    path[length] = '\0';
+    DIR *entries = opendir(length ? path : "/");
+    for (struct dirent *entry = NULL; entries && (entry = readdir(entries));)
+        pt_spellings_add(&names, entry->d_name, &ignored);
     if (entries)
         closedir(entries);
-    memcpy(part, best, best[0] ? length : 0);
+    const char *found = pt_spellings_find(&names, name);
+    bool fits = found &&
+                snprintf(path + length, PATH_MAX - length, "/%s", found) < (int)(PATH_MAX - length);
+    pt_spellings_free(&names);
+    return fits;
 }
 
 static bool is_file(const char *path) {
@@ -109,11 +111,12 @@ static bool is_file(const char *path) {
     return stat(path, &status) == 0 && S_ISREG(status.st_mode);
 }
 
-static bool is_file_in_any_case(char *path) {
-    for (char *part = path; part && !is_file(path); part = strchr(part, '/')) {
-        part++;
-        match_case(path, part, strcspn(part, "/"));
-    }
+static bool is_file_in_any_spelling(char path[PATH_MAX]) {
+    char wanted[PATH_MAX], *rest = wanted;
+    memcpy(wanted, path + 1, strlen(path));
+    for (path[0] = '\0'; rest;)
+        if (!append_as_spelled(path, strsep(&rest, "/")))
+            return false;
     return is_file(path);
 }
 
@@ -126,15 +129,17 @@ static bool take(search *s, const char *path, pt_reference_kind kind) {
     return true;
 }
 
-/* As the daemon does: the whole path, and then ever shorter ends of it, in any letter case. */
+/* As the daemon does. */
 static bool take_loosely(search *s, const char *reference, pt_reference_kind kind) {
     char path[PATH_MAX];
-    for (const char *end = reference; end; end = strpbrk(end, "/\\")) {
-        end += strspn(end, "/\\");
-        if (join(path, s->folder, end) && is_file_in_any_case(path) && take(s, path, kind))
-            return true;
-    }
-    return false;
+    pt_buffer guesses = {0};
+    pt_guess_paths(reference, &guesses);
+    bool taken = false;
+    for (size_t at = 0; !taken && at < guesses.size; at += strlen(guesses.data + at) + 1)
+        taken = join(path, s->folder, guesses.data + at) && is_file_in_any_spelling(path) &&
+                take(s, path, kind);
+    pt_buffer_free(&guesses);
+    return taken;
 }
 
 static bool follow(void *context, const char *reference, pt_reference_kind kind) {

@@ -55,6 +55,9 @@ static void search_document(const finder *f, const cJSON *value) {
     if (path)
         f->found(f->context, path, PT_REFERS_TO_FILE);
     const cJSON *member = NULL;
+    cJSON_ArrayForEach (member, pt_json_get(value, "faces"))
+        if (cJSON_IsString(member))
+            f->found(f->context, member->valuestring, PT_REFERS_TO_FILE);
     cJSON_ArrayForEach (member, value)
         search_document(f, member);
 }
@@ -141,6 +144,58 @@ static void search_lines(const finder *f, const char *data, size_t size, bool is
     }
 }
 
+/* The place after the next `mark`, or NULL. */
+static const char *after(const char *at, const char *end, const char *mark) {
+    at = memmem(at, (size_t)(end - at), mark, strlen(mark));
+    return at ? at + strlen(mark) : NULL;
+}
+
+/* Copies up to the first of `stops`, without the space around it. */
+static char *copy_until(const char *at, const char *end, const char *stops, char text[PATH_MAX]) {
+    size_t length = 0;
+    while (at < end && isspace((unsigned char)*at))
+        at++;
+    while (at < end && !strchr(stops, *at) && length + 1 < PATH_MAX)
+        text[length++] = *at++;
+    while (length && isspace((unsigned char)text[length - 1]))
+        length--;
+    text[length] = '\0';
+    return text;
+}
+
+static void search_ply(const finder *f, const char *at, const char *end) {
+    char name[PATH_MAX];
+    end = after(at, end, "end_header");
+    while (end && (at = after(at, end, "comment TextureFile")))
+        offer_name(f, copy_until(at, end, "\r\n", name), PT_REFERS_TO_DATA);
+}
+
+/* In a binary file a string is an S, its length and its bytes. */
+static void search_fbx(const finder *f, const char *at, const char *end) {
+    char name[PATH_MAX];
+    uint32_t length = 0;
+    while ((at = after(at, end, "RelativeFilename")) && end - at > 5) {
+        memcpy(&length, at + 1, sizeof length);
+        const char *quoted = after(at, at + 5, "\"");
+        if (*at == 'S' && length <= end - at - 5)
+            offer_name(f, copy_until(at + 5, at + 5 + length, "", name), PT_REFERS_TO_DATA);
+        else if (quoted)
+            offer_name(f, copy_until(quoted, end, "\"", name), PT_REFERS_TO_DATA);
+    }
+}
+
+static void search_collada(const finder *f, const char *data, const char *end) {
+    static const char *const marks[] = {"<init_from>", "<ref>"};
+    char uri[PATH_MAX];
+    for (size_t i = 0; i < 2; i++)
+        for (const char *at = data; (at = after(at, end, marks[i]));) {
+            copy_until(at, end, "<", uri);
+            for (char *c = uri; (c = strstr(c, "&amp;")); c++)
+                memmove(c + 1, c + strlen("&amp;"), strlen(c + strlen("&amp;")) + 1);
+            offer_uri(f, uri + (pt_starts_with(uri, "file://") ? strlen("file://") : 0));
+        }
+}
+
 void pt_find_references(const char *name, bool is_library, const char *data, size_t size,
                         pt_reference_fn found, void *context) {
     const finder f = {found, context};
@@ -148,6 +203,12 @@ void pt_find_references(const char *name, bool is_library, const char *data, siz
         search_lines(&f, data, size, is_library);
     } else if (pt_has_extension(name, ".gltf") || pt_has_extension(name, ".glb")) {
         search_gltf(&f, data, size);
+    } else if (pt_has_extension(name, ".ply")) {
+        search_ply(&f, data, data + size);
+    } else if (pt_has_extension(name, ".fbx")) {
+        search_fbx(&f, data, data + size);
+    } else if (pt_has_extension(name, ".dae")) {
+        search_collada(&f, data, data + size);
     } else if (pt_has_extension(name, ".json")) {
         cJSON *document = cJSON_ParseWithLength(data, size);
         search_document(&f, document);

@@ -60,7 +60,7 @@ static const char *checkpoint_name(const pt_call *call) {
 static void loaded(void *context, pt_restored *restored, const pt_error *restore_error) {
     pt_call *call = context;
     pt_error err = *restore_error;
-    const pt_view *view =
+    pt_view *view =
         restored ? pt_restored_to_view(&call->service->studio, restored,
                                        pt_json_string(call->params, "scene",
                                                       restored->checkpoint->provenance.scene_name),
@@ -72,6 +72,8 @@ static void loaded(void *context, pt_restored *restored, const pt_error *restore
         pt_call_finish(call, NULL, &err);
         return;
     }
+    pt_apply_ttl(call, &view->entry);
+    pt_apply_ttl(call, &view->setup.scene->entry);
     const pt_accumulation *a = view->accumulation;
     cJSON *result = cJSON_CreateObject();
     cJSON_AddStringToObject(result, "view", view->entry.name);

@@ -1,7 +1,7 @@
 #include "daemon/import/assets.h"
 
 #include "base/path.h"
-#include "daemon/import/spelling.h"
+#include "base/spelling.h"
 #include "daemon/import/uploaded.h"
 
 #include <dirent.h>

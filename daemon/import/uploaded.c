@@ -1,7 +1,7 @@
 #include "daemon/import/uploaded.h"
 
 #include "base/path.h"
-#include "daemon/import/spelling.h"
+#include "base/spelling.h"
 
 #include <limits.h>
 #include <stdio.h>

@@ -74,7 +74,8 @@ static void saved(void *keeper, const pt_frame *frame, size_t size, const pt_err
 static bool is_due(const pt_keeper *k, const pt_view *view, double period, double now) {
     const pt_accumulation *a = view->accumulation;
     bool done = pt_accumulation_is_done(a);
-    if (a->error.kind || (view->kept.revision == a->revision && view->kept.spp == a->spp) ||
+    if (pt_device_is_lost(k->studio->device) || a->error.kind ||
+        (view->kept.revision == a->revision && view->kept.spp == a->spp) ||
         (done && a->delivered && !view->kept.name[0]))
         return false;
     if (k->closing)
@@ -97,6 +98,12 @@ static void save_view(pt_keeper *k, pt_view *view) {
         saved(k, NULL, 0, &err);
 }
 
+static void note_crash(pt_keeper *k, pt_view *view) {
+    if (view->accumulation->broke_device && !view->kept.crashed)
+        send_errand(k, view, count_crash);
+    view->kept.crashed = view->accumulation->broke_device;
+}
+
 void pt_keeper_tick(pt_keeper *k, double period) {
     if (k->unusable.kind)
         return;
@@ -104,6 +111,7 @@ void pt_keeper_tick(pt_keeper *k, double period) {
     pt_view *next = NULL;
     PT_LIST_EACH (link, &k->studio->views) {
         pt_view *view = (pt_view *)link;
+        note_crash(k, view);
         view->kept.at = view->kept.at > 0 ? view->kept.at : now;
         if (!k->save && is_due(k, view, period, now) && (!next || view->kept.at < next->kept.at))
             next = view;
@@ -117,16 +125,11 @@ bool pt_keeper_close(pt_keeper *k) {
     if (k->resuming)
         pt_restore_abandon(k->resuming);
     k->resuming = NULL;
-    bool lost = pt_device_is_lost(k->studio->device);
-    if (!lost)
-        pt_keeper_tick(k, 0);
-    if (k->save && !lost)
+    pt_keeper_tick(k, 0);
+    if (k->save && !pt_device_is_lost(k->studio->device))
         return false;
     if (k->save)
         pt_save_abandon(k->save);
-    PT_LIST_EACH (link, &k->studio->views)
-        if (((pt_view *)link)->accumulation->broke_device)
-            send_errand(k, (pt_view *)link, count_crash);
     k->studio->samples_end = NULL;
     return true;
 }

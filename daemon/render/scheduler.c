@@ -34,6 +34,15 @@ void pt_scheduler_destroy(pt_scheduler *s) {
     free(s);
 }
 
+bool pt_scheduler_renders(const pt_scheduler *s, const char *scene) {
+    PT_LIST_EACH (link, &s->accumulations) {
+        const pt_accumulation *a = PT_OWNER(link, pt_accumulation, link);
+        if (!a->has_view && strcmp(a->provenance.scene_name, scene) == 0)
+            return true;
+    }
+    return false;
+}
+
 static double pixel_count(const pt_accumulation *a) {
     return a->open_pixels;
 }

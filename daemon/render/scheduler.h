@@ -21,7 +21,7 @@ typedef struct {
     pt_provenance provenance;
     bool has_view;
     bool delivered;    /* A client has had its finished picture. */
-    bool broke_device; /* It was running when the device was lost. */
+    bool broke_device; /* It was running when the device was lost, or hung. */
     bool watched;      /* Someone may move its camera at any moment, and waits to see that. */
     double turn;       /* Its time on the device, over its share; the least goes next. */
     pt_list captures;
@@ -60,6 +60,9 @@ pt_scheduler *pt_scheduler_create(uv_loop_t *loop, pt_device *device, pt_workers
                                   pt_counters *counters, pt_error *err);
 /* As pt_workers_destroy. */
 void pt_scheduler_destroy(pt_scheduler *scheduler);
+
+/* Whether a render with no view is under way on the scene of this name. */
+bool pt_scheduler_renders(const pt_scheduler *scheduler, const char *scene);
 
 /* Give it a view or a capture before returning to the loop. */
 pt_accumulation *pt_accumulation_create(pt_scheduler *scheduler, pt_shared_scene *scene,

@@ -13,6 +13,8 @@ void pt_stall_watch(pt_stall *stall, const pt_scheduler *s) {
     if (is_stalled && !stall->is_stalled)
         pt_log(PT_LOG_ERROR, "the device has finished nothing for stall_seconds (%.0f)",
                stall->seconds);
+    if (is_stalled && s->current)
+        s->current->broke_device = true;
     if (!is_stalled && stall->is_stalled)
         pt_log(PT_LOG_WARNING, "the device is working again");
     stall->is_stalled = is_stalled;

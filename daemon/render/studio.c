@@ -289,7 +289,11 @@ void pt_studio_expire(pt_studio *studio) {
         if (has_expired(&view->entry, now))
             pt_studio_delete_view(studio, view);
     }
-    PT_LIST_EACH (link, &studio->scenes)
-        if (has_expired((pt_entry *)link, now))
+    PT_LIST_EACH (link, &studio->scenes) {
+        pt_entry *scene = (pt_entry *)link;
+        if (scene->ttl > 0 && pt_scheduler_renders(studio->scheduler, scene->name))
+            scene->last_used = now;
+        if (has_expired(scene, now))
             pt_studio_unload_scene(studio, (pt_named_scene *)link);
+    }
 }

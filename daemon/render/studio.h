@@ -33,7 +33,7 @@ typedef struct {
         uint64_t revision;
         uint32_t spp;
         double at;
-        bool failed, is_last;
+        bool failed, is_last, crashed;
     } kept; /* The keeper's, which zeroes it when the samples end. */
 } pt_view;
 

@@ -1,6 +1,7 @@
 """Checkpoints in the state folder, and views that come back after a restart."""
 
 import contextlib
+import os
 import random
 import resource
 import threading
@@ -170,6 +171,30 @@ def test_a_view_that_broke_the_device_twice_is_not_resumed(node, state):
             assert len(views(client)) == resumed
     assert "2 failures of the device" in client.daemon.log
     assert kept(state) == [path]
+
+
+def test_a_sticky_error_ends_in_an_exit_and_a_resume(gpu, binaries, state, tmp_path):
+    os.mkfifo(fifo := tmp_path / "fifo")
+    env = {"LD_PRELOAD": str(binaries / "libfault_card.so"), "FAULT_CARD": str(fifo)}
+    flags = ("--state", state, "--device", "cuda", "--checkpoint-seconds", 0.1)
+    for life in range(2):
+        daemon = Daemon(*flags, env=env)
+        with daemon.connect() as client, daemon.connect() as waiting:
+            assert [view["spp"] > 0 for view in views(client).values()] == [True] * life
+            client.call("scene.load", document=STAGE)
+            client.call("view.set", **LONG)
+            frame = client.call("frame.get")
+            assert frame["data"] == client.call("render", **{**LONG, "spp": frame["spp"]})["data"]
+            waiting.send("frame.get", wait=True)
+            client.until(lambda status: status["jobs"] and kept(state))
+            fifo.write_text("")
+            assert waiting.read_reply()["error"]["data"] == {"kind": "device", "retryable": True}
+        assert daemon.process.wait(60) == 3
+        with pytest.raises(RuntimeError, match="only a new process"):
+            daemon.stop()
+    with Daemon(*flags) as daemon, daemon.connect() as client:
+        assert views(client) == {}
+    assert "2 failures of the device" in daemon.log
 
 
 def test_a_full_disk_keeps_the_last_good_checkpoint(node, state):

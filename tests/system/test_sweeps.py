@@ -155,3 +155,10 @@ def test_what_does_not_fit_the_budget_is_refused_with_its_bytes(start_daemon, tm
         assert f"needs {needed} bytes of device memory, and {500000 - held} are" in error.message
         assert "needs 1920000 bytes" in client.error("render", width=200, height=200).message
         assert file_of(client, **SMALL) == before
+
+
+def test_a_running_render_keeps_its_scene_from_expiring(client):
+    client.call("scene.load", document=BALL, ttl=0.5)
+    assert client.error("render", **ENDLESS, timeout=1).kind == "timeout"
+    assert len(client.call("status")["scenes"]) == 1
+    client.until(lambda status: not status["scenes"])

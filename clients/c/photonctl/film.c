@@ -134,7 +134,6 @@ static bool merge(ctl_session *session, void *context, photon_error *error) {
 static cJSON *plan_view(cJSON *params, const char *name, pt_error *err) {
     cJSON *view = cJSON_CreateObject();
     bool good = ctl_set(view, "view", cJSON_CreateString(name), err) &&
-                ctl_set(view, "ttl", cJSON_CreateNumber(CTL_ORPHAN_SECONDS), err) &&
                 ctl_set(view, "time_limit", cJSON_CreateNull(), err);
     for (cJSON *item = params->child, *next = NULL; good && item; item = next) {
         next = item->next;
@@ -168,16 +167,6 @@ static bool finish_view(film_job *job, const char *name, double held, photon_err
     return reply && save(job, reply, error);
 }
 
-/* A checkpoint's scene takes over this one's name and ttl, which has to outlast a slow load. */
-static bool reserve_scene(photon_client *client, const char *name, photon_error *error) {
-    char params[128];
-    snprintf(params, sizeof params, "{\"scene\":\"%s\",\"document\":{},\"ttl\":900}", name);
-    photon_message *reply = photon_call(client, "scene.load", params, error);
-    bool reserved = reply != NULL;
-    photon_message_free(reply);
-    return reserved;
-}
-
 static bool resume(ctl_session *session, void *context, photon_error *error) {
     film_job *job = context;
     pt_error err;
@@ -186,11 +175,10 @@ static bool resume(ctl_session *session, void *context, photon_error *error) {
         return false;
     if (!ctl_random_name(name, &err) ||
         !ctl_set(job->load, "upload", cJSON_Duplicate(job->hashes->child, false), &err) ||
+        !ctl_set(job->load, "ttl", cJSON_CreateNumber(CTL_ORPHAN_SECONDS), &err) ||
         !ctl_set(job->load, "view", cJSON_CreateString(name), &err) ||
         !ctl_set(job->load, "scene", cJSON_CreateString(name), &err))
         return ctl_fail_as(error, &err);
-    if (!reserve_scene(session->client, name, error))
-        return false;
     cJSON *loaded = ctl_ask(session->client, session->options, "checkpoint.load", job->load, error);
     session->is_bound |= loaded != NULL;
     bool done = loaded ? finish_view(job, name, pt_json_number(loaded, "spp", 0), error)

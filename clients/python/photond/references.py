@@ -36,8 +36,10 @@ def _strings(value: Any, key: str) -> Iterator[str]:
     while waiting:
         value = waiting.pop()
         if isinstance(value, dict):
-            if isinstance(value.get(key), str):
-                yield value[key]
+            named = value.get(key)
+            yield from (
+                v for v in (named if isinstance(named, list) else [named]) if isinstance(v, str)
+            )
             waiting += value.values()
         elif isinstance(value, list):
             waiting += value
@@ -119,5 +121,6 @@ def search(name: str, kind: Kind, content: Bytes, found: Found) -> None:
     elif extension == ".fbx":
         _search_fbx(content, found)
     elif extension == ".json":
-        for path in _strings(_parse(content), "file"):
+        document = _parse(content)
+        for path in (*_strings(document, "file"), *_strings(document, "faces")):
             found(path, Kind.FILE)

@@ -4,7 +4,7 @@ import { baseName } from "./format.js";
 import { emit, state } from "./state.js";
 import { loadScene, sourceOfScene } from "./scene.js";
 
-const MODEL = /\.(glb|gltf|obj|ply|stl)$/i;
+const MODEL = /\.(glb|gltf|obj|ply|stl|fbx|dae)$/i;
 const ENVIRONMENT = /\.(hdr|exr)$/i;
 const SIDE_FILE = /\.(bin|mtl|png|jpe?g|webp|hdr|exr|cube|nvdb|npy)$/i;
 const HIDDEN = /(^|\/)(\.|__MACOSX\/)/;
@@ -80,7 +80,7 @@ export async function openFiles(given, choose) {
   const candidates = [[...documents.keys()], having(MODEL), sky ? [] : having(/\.json$/i)].find((list) => list.length);
   if (!candidates && sky) return openEnvironment(sky, only([sky]));
   if (!candidates) {
-    const detail = "Give a glTF, GLB, OBJ, PLY or STL model, or a JSON scene, along with the files that it uses.";
+    const detail = "Give a glTF, GLB, OBJ, PLY, STL, FBX or DAE model, or a JSON scene, along with the files that it uses.";
     return emit("notice", { title: "There is no model in those files", detail, error: true });
   }
   const main = candidates.length === 1 ? candidates[0] : await choose(candidates);

@@ -16,6 +16,8 @@ bool pt_spellings_add(pt_spellings *spellings, const char *name, pt_error *err);
 /* One of the names that were added, or NULL. The choice does not depend on their order. */
 const char *pt_spellings_find(const pt_spellings *spellings, const char *name);
 
+void pt_spellings_free(pt_spellings *spellings);
+
 /* Relative paths that a reference may mean, the likeliest first, each with its zero byte. */
 void pt_guess_paths(const char *reference, pt_buffer *guesses);
 /* Such as "C:\maps\wall.png" or "file:///C:/wall.png". */

@@ -1,4 +1,4 @@
-#include "daemon/import/spelling.h"
+#include "base/spelling.h"
 
 #include "base/memory.h"
 #include "base/text.h"
@@ -81,6 +81,12 @@ const char *pt_spellings_find(const pt_spellings *spellings, const char *name) {
     }
     pt_buffer_free(&key);
     return offset < AMBIGUOUS ? spellings->names.data + offset : NULL;
+}
+
+void pt_spellings_free(pt_spellings *spellings) {
+    for (int level = EXACT; level < LEVEL_COUNT; level++)
+        pt_map_free(&spellings->offsets[level]);
+    pt_buffer_free(&spellings->names);
 }
 
 static void add_guess(pt_buffer *guesses, const char *start, const char *folder, const char *end) {
