@@ -13,5 +13,5 @@ for tool; do
   done
   PHOTOND_WRAPPER="$sanitizer --require-cuda-init no" python3 -m pytest -q -p no:cacheprovider \
     tests/system/test_{closed_forms,views,materials,lights,media,cameras,animation,passes,edits}.py \
-    tests/system/test_{denoising,sweeps,merging}.py -m 'not statistical' -k cuda
+    tests/system/test_{denoising,sweeps,merging}.py -m 'not slow' -k cuda
 done

@@ -51,7 +51,7 @@ def mitsuba_cornell():
     return np.array(mi.render(mi.load_dict(box), spp=16384)), document
 
 
-@pytest.mark.statistical
+@pytest.mark.slow
 def test_the_cornell_box_agrees_with_mitsuba(renderer, mitsuba_cornell):
     expected, document = mitsuba_cornell
     renderer.call("scene.load", document=document)
@@ -220,7 +220,7 @@ def liquid_a_little_into_glass(twins):
     liquid_on_glass(twins, 0.002)
 
 
-@pytest.mark.statistical
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "case",
     [
@@ -258,7 +258,7 @@ def test_materials_and_media_agree_with_mitsuba_within_noise(renderer, assets, c
     assert spread < 1.8
 
 
-@pytest.mark.statistical
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["cornell", "sponza", "hall", "veach"])
 def test_cuda_agrees_with_the_cpu_within_noise(cuda, cpu, scenes, name):
     def blocks(client, seeds):
@@ -276,7 +276,7 @@ def test_cuda_agrees_with_the_cpu_within_noise(cuda, cpu, scenes, name):
     assert np.sqrt(np.mean(deviations**2)) < 1.5
 
 
-@pytest.mark.statistical
+@pytest.mark.slow
 @pytest.mark.parametrize("device", ["cpu", "cuda"])
 @pytest.mark.parametrize("model", MODELS)
 def test_traversal_agrees_with_embree_on_a_million_rays(request, binaries, scenes, device, model):

@@ -212,7 +212,7 @@ def test_a_files_light_follows_the_time(renderer, assets, kind, expected):
     assert result.mean() == pytest.approx(expected, rel=0.005)
 
 
-@pytest.mark.parametrize("spp", [32, pytest.param(512, marks=pytest.mark.statistical)])
+@pytest.mark.parametrize("spp", [32, pytest.param(512, marks=pytest.mark.slow)])
 @pytest.mark.parametrize(
     "what", ["sliding", "turning", "skin", "morph", "emitter", "skinned emitter", "bulb", "camera"]
 )

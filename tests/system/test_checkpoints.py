@@ -224,7 +224,7 @@ def test_daemons_that_share_a_folder_keep_their_own_views(node):
         assert [client.call("view.get")["seed"] for client in (first, second)] == [0, 1]
 
 
-@pytest.mark.statistical
+@pytest.mark.slow
 @pytest.mark.parametrize("device", ["cpu", "cuda"])
 def test_a_hundred_kills_leave_no_trace_in_the_picture(request, state, device):
     if device == "cuda":

@@ -29,7 +29,7 @@ def test_a_lambert_sphere_under_a_white_sky_reads_its_albedo(renderer, albedo, s
     np.testing.assert_allclose(result, albedo, rtol=0.005)
 
 
-@pytest.mark.statistical
+@pytest.mark.slow
 @pytest.mark.parametrize("albedo", [0.2, 0.5, 0.8])
 @pytest.mark.parametrize("sampler", ["sobol", "random"])
 @pytest.mark.parametrize("walls", [room("m"), {"shell": {"sphere": {}, "material": "m"}}])
@@ -98,7 +98,7 @@ def test_the_environment_has_plus_x_a_quarter_of_the_way_across(renderer, assets
         assert picture(renderer, document, camera=camera, spp=1).mean() == pytest.approx(expected)
 
 
-@pytest.mark.statistical
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "material",
     [{"metallic": 1}, {"metallic": 0}, {"transmission": 1}, {"transmission": 1, "thickness": 0}],
@@ -255,7 +255,7 @@ def still_life(scale=1.0, offset=(0, 0, 0), baked=True):
     return {**parts, "camera": camera, "environment": {"color": [0.1] * 3}}
 
 
-@pytest.mark.parametrize("spp", [16, pytest.param(1024, marks=pytest.mark.statistical)])
+@pytest.mark.parametrize("spp", [16, pytest.param(1024, marks=pytest.mark.slow)])
 @pytest.mark.parametrize("baked", [False, True])
 @pytest.mark.parametrize(
     "place", [{"scale": 1e-4}, {"scale": 1e5}, {"offset": (12000, 100, -16000)}], ids=str

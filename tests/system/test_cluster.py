@@ -19,7 +19,7 @@ from test_python import ENV, STUDIO
 import photond
 from photond.cluster import Farm, command, parts, tasks
 
-pytestmark = pytest.mark.statistical
+pytestmark = pytest.mark.slow
 
 DAEMON = {"device": "cpu", "threads": 1}
 

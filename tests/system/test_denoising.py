@@ -43,7 +43,7 @@ def check_cleans(client, folder, denoiser):
     assert clean[below_lamp].mean() == pytest.approx(reference[below_lamp].mean(), rel=0.03)
 
 
-@pytest.mark.statistical
+@pytest.mark.slow
 def test_the_built_in_filter_cuts_error_and_keeps_brightness(renderer, assets):
     check_cleans(renderer, assets, "builtin")
 
@@ -71,7 +71,7 @@ def test_without_open_image_denoise_the_built_in_filter_runs(start_daemon, tmp_p
         assert "absent.so" in str(error)
 
 
-@pytest.mark.statistical
+@pytest.mark.slow
 def test_open_image_denoise_cleans_finished_pictures(start_daemon, tmp_path):
     library = os.environ.get("PHOTOND_OIDN")
     if not library:

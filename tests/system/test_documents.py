@@ -73,7 +73,7 @@ def test_transforms_compose_through_parents(client):
     assert bounds["min"] + bounds["max"] == pytest.approx([9, -4, -2, 11, 2, 2])
 
 
-@pytest.mark.statistical
+@pytest.mark.slow
 def test_instances_look_like_copies_and_cost_little(renderer, assets):
     (assets / "fine.ply").write_bytes(sphere_ply(100))
     near = {

@@ -10,7 +10,7 @@ from harness import ROOT
 from PIL import Image, ImageSequence
 from test_python import ENV
 
-pytestmark = pytest.mark.statistical
+pytestmark = pytest.mark.slow
 
 EXAMPLES = ROOT / "clients/examples"
 

@@ -205,7 +205,7 @@ def test_a_model_that_only_glows_is_told_how_to_be_lit(client, tmp_path):
         assert not client.call("scene.load", document=document, scene="own")["warnings"]
 
 
-@pytest.mark.statistical
+@pytest.mark.slow
 def test_public_models_have_their_triangle_counts_and_are_framed_and_lit(cpu, scenes):
     rows = re.findall(
         r"^\| `((?:gltf|obj|ply|stl)/.*?)` .*\| ([\d,]+) \|",

@@ -92,7 +92,7 @@ def status_bytes(pid, key):
     return int(text.partition(f"{key}:")[2].split()[0]) * 1024
 
 
-@pytest.mark.statistical  # A sanitizer's own memory would count.
+@pytest.mark.slow  # A sanitizer's own memory would count.
 @pytest.mark.parametrize("cap", ["max_import_bytes", "ulimit -d", "ulimit -v"])
 def test_running_out_of_memory_names_the_cap(start_daemon, tmp_path, cap):
     flags = ["--max-import-bytes", 64 * MEGABYTE] if cap == "max_import_bytes" else []

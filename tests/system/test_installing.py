@@ -9,7 +9,7 @@ import subprocess
 import pytest
 from harness import BINARIES, ROOT
 
-pytestmark = pytest.mark.statistical
+pytestmark = pytest.mark.slow
 BUILD = BINARIES.parent
 
 

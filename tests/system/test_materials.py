@@ -48,7 +48,7 @@ def furnace(renderer, assets, name, roughness, spp):
     return np.array([result[radius < 0.7].mean(), result[(radius > 0.7) & (radius < 0.95)].mean()])
 
 
-@pytest.mark.statistical
+@pytest.mark.slow
 @pytest.mark.parametrize("name", WHITE)
 def test_white_materials_vanish_in_a_furnace_at_any_roughness(renderer, assets, name):
     spp = 512 if name == "glass" else 128

@@ -498,7 +498,7 @@ def test_metrics_count_the_work_and_hold_no_text_of_a_client(scrape):
     assert [name for name in re.findall(r"TYPE (\w+)", scrape) if f"`{name}`" not in manual] == []
 
 
-@pytest.mark.statistical
+@pytest.mark.slow
 def test_promtool_accepts_the_metrics(scrape):
     need("promtool")
     command = ["promtool", "check", "metrics"]

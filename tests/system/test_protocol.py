@@ -35,7 +35,7 @@ def netcat(address, text):
     return subprocess.run(command, input=text.encode(), capture_output=True, check=True).stdout
 
 
-@pytest.mark.statistical
+@pytest.mark.slow
 @pytest.mark.parametrize("device", ["cpu", "cuda"])
 def test_three_netcat_lines_give_a_picture_of_sponza(request, start_daemon, scenes, device):
     if device == "cuda":

@@ -343,7 +343,7 @@ def test_a_daemon_that_does_not_start_says_why(tmp_path):
         photond.start(program=tmp_path / "photond")
 
 
-@pytest.mark.statistical
+@pytest.mark.slow
 def test_a_private_daemon_survives_ctrl_c_but_not_its_parent():
     script = """if True:
         import os, photond, signal

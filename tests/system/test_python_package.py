@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from harness import BINARIES, ROOT
 
-pytestmark = pytest.mark.statistical
+pytestmark = pytest.mark.slow
 
 JOB = """if True:
     import photond

@@ -14,7 +14,7 @@ import shells
 from shells import SMALL, TRIANGLE
 
 shell = shells.shell
-pytestmark = pytest.mark.statistical
+pytestmark = pytest.mark.slow
 
 FARM = Path(__file__).resolve().parents[2] / "clients" / "farm"
 AWKWARD = "a b'\"$(touch x)`touch x`;é"

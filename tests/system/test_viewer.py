@@ -15,7 +15,7 @@ from PIL import Image
 playwright = pytest.importorskip("playwright.sync_api", reason="there is no Playwright")
 expect = playwright.expect
 
-pytestmark = pytest.mark.statistical
+pytestmark = pytest.mark.slow
 
 PATIENCE = 30
 DESKTOP = {"viewport": {"width": 1100, "height": 560}}
