@@ -8,10 +8,9 @@ import secrets
 import warnings
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sized
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 import distributed
-from distributed.client import ClosedClientError
 from distributed.comm.core import CommClosedError
 
 from ..bundle import Bundle, Source
@@ -26,7 +25,7 @@ from .node import DAEMON_FAULTS, Scene, Uploads, WorkerError
 from .outputs import Outputs, Plan, plain
 from .tasks import Job, Picture, Result
 
-Future = distributed.Future[Any]
+Future: TypeAlias = "distributed.Future[Any]"
 
 WINDOW = 4096  # Tasks that the scheduler knows of at once.
 PARTS_FOR_A_WORKER = 4
@@ -39,7 +38,7 @@ def _as_our_errors() -> Iterator[None]:
         yield
     except distributed.KilledWorker as error:
         raise DisconnectedError(str(error)) from error
-    except (distributed.CancelledError, ClosedClientError, CommClosedError) as error:
+    except (distributed.CancelledError, CommClosedError) as error:
         raise UnreachableError(f"the scheduler has dropped the job: {error}") from error
 
 
