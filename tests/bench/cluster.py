@@ -123,6 +123,6 @@ def run(workers: list[int], count: int) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--workers", type=int, nargs="*", default=[10, 1000])
-    parser.add_argument("--tasks", type=int, default=4000)
+    parser.add_argument("--tasks", type=int, default=3000)
     args = parser.parse_args()
     run(args.workers, args.tasks)
