@@ -11,6 +11,8 @@ from distributed import Nanny, Scheduler, SpecCluster
 
 # While one task encodes and delivers, the other keeps the device busy.
 THREADS = 2
+# A task's error reaches the client anyway, and a heartbeat that meets the shutdown logs one too.
+QUIET = "import logging\nlogging.getLogger('distributed.worker').setLevel(logging.CRITICAL)\n"
 
 
 def cards() -> list[str]:
@@ -38,7 +40,8 @@ def start(count: int, gpus: list[str]) -> Iterator[SpecCluster]:
     cluster = SpecCluster(
         scheduler={"cls": Scheduler, "options": common | {"port": 0}},
         workers={
-            i: {"cls": Nanny, "options": options | {"env": env}} for i, env in enumerate(envs)
+            i: {"cls": Nanny, "options": options | {"env": env, "preload": QUIET}}
+            for i, env in enumerate(envs)
         },
         silence_logs=logging.ERROR,
     )
