@@ -113,7 +113,7 @@ static bool is_file(const char *path) {
 
 static bool is_file_in_any_spelling(char path[PATH_MAX]) {
     char wanted[PATH_MAX], *rest = wanted;
-    memcpy(wanted, path + 1, strlen(path));
+    snprintf(wanted, sizeof wanted, "%s", path + 1);
     for (path[0] = '\0'; rest;)
         if (!append_as_spelled(path, strsep(&rest, "/")))
             return false;

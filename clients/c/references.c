@@ -186,7 +186,7 @@ static void search_fbx(const finder *f, const char *at, const char *end) {
 
 static void search_collada(const finder *f, const char *data, const char *end) {
     static const char *const marks[] = {"<init_from>", "<ref>"};
-    char uri[PATH_MAX];
+    char uri[PATH_MAX] = "";
     for (size_t i = 0; i < 2; i++)
         for (const char *at = data; (at = after(at, end, marks[i]));) {
             copy_until(at, end, "<", uri);

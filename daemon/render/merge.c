@@ -154,7 +154,7 @@ static void add_slot(const pt_film_copy *to, uint32_t slot, const pt_film_copy *
                 (to->history ? 0 : to->sums.high[target]) + from->sums.high[source];
             pt_film_carry(&to->sums, target);
         }
-    for (size_t half = 0; to->history && half < 2; half++)
+    for (size_t half = 0; to->history && from->history && half < 2; half++)
         to->history[half * to->sums.slots + slot] = from->history[half * from->sums.slots + own];
 }
 
