@@ -7,6 +7,7 @@ import shlex
 import subprocess
 import tempfile
 import threading
+import time
 from pathlib import Path
 from typing import Self
 
@@ -59,6 +60,16 @@ class Daemon:
 
     def connect(self) -> Client:
         return Client(self.address)
+
+    def cpu_seconds(self) -> float:
+        """Its own, to the nanosecond, and that of the importers that have ended."""
+        fields = Path(f"/proc/{self.process.pid}/stat").read_text().rpartition(")")[2].split()
+        clock = ~self.process.pid << 3 | 2  # What clock_getcpuclockid gives.
+        return time.clock_gettime(clock) + sum(map(int, fields[13:15])) / os.sysconf("SC_CLK_TCK")
+
+    def count(self, what: str) -> int:
+        """Of its descriptors ("fd") or its threads ("task")."""
+        return len(os.listdir(f"/proc/{self.process.pid}/{what}"))
 
     def stop(self) -> None:
         """Fails unless it exits cleanly, which is how a sanitizer's report fails a test."""
