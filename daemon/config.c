@@ -174,12 +174,18 @@ static const option options[] = {
     NUMBER("max_device_bytes", max_device_bytes, "0", 0, 1ull << 50,
            "of device memory for scenes and pictures; 0 is all of it"),
     NUMBER("max_request_bytes", max_request_bytes, "67108864", 1024, 1ull << 31, "in one request"),
+    NUMBER("request_quota_bytes", request_quota_bytes, "8589934592", 1 << 20, 1ull << 50,
+           "of memory for all requests under way"),
+    NUMBER("reply_quota_bytes", limits.reply_quota_bytes, "4294967296", 1 << 20, 1ull << 50,
+           "in all replies that wait; past it, clients that do not read are closed"),
     NUMBER("max_connections", max_connections, "4096", 1, 1 << 20, "open at once"),
     NUMBER("max_scenes", limits.max_scenes, "1024", 1, 1 << 20, "resident at once"),
     NUMBER("max_views", limits.max_views, "1024", 1, 1 << 20, "at once"),
     NUMBER("max_pixels", limits.max_pixels, "268435456", 1, 1 << 29, "in one picture"),
     NUMBER("max_triangles", limits.import.max_triangles, "500000000", 1, 1 << 30,
            "stored for one scene"),
+    NUMBER("max_objects", limits.import.max_objects, "16777215", 1, PT_MAX_OBJECTS,
+           "in one scene, with each node of each use of a file"),
     NUMBER("max_texture_pixels", limits.import.max_texture_pixels, "268435456", 1, 1ull << 32,
            "in one texture"),
     NUMBER("max_import_bytes", limits.import.max_import_bytes, "68719476736", 1 << 20, 1ull << 50,
@@ -197,12 +203,13 @@ _Static_assert(PT_COUNT(options) <= PT_MOST_OPTIONS, "PT_MOST_OPTIONS is too sma
 /* Only the loop's thread reads these, or they are atomic. */
 static bool is_reloaded(const option *o) {
     static const char *const keys[] = {
-        "token_file",         "tls_certificate",  "tls_key",
-        "allowed_hosts",      "allowed_origins",  "log_level",
-        "checkpoint_seconds", "stall_seconds",    "max_request_bytes",
-        "max_connections",    "max_scenes",       "max_views",
-        "stranger_seconds",   "max_pixels",       "max_triangles",
-        "max_texture_pixels", "max_import_bytes", "max_import_seconds"};
+        "token_file",         "tls_certificate",     "tls_key",
+        "allowed_hosts",      "allowed_origins",     "log_level",
+        "checkpoint_seconds", "stall_seconds",       "max_request_bytes",
+        "max_connections",    "max_scenes",          "max_views",
+        "stranger_seconds",   "max_pixels",          "max_triangles",
+        "max_texture_pixels", "max_import_bytes",    "max_import_seconds",
+        "max_objects",        "request_quota_bytes", "reply_quota_bytes"};
     for (size_t i = 0; i < PT_COUNT(keys); i++)
         if (strcmp(o->key, keys[i]) == 0)
             return true;
@@ -233,7 +240,7 @@ static bool apply(layer *l, const option *o, const char *value) {
     return true;
 }
 
-enum { KEY_SIZE = 64 };
+enum { KEY_SIZE = 64, MOST_FILE_BYTES = 1 << 18 };
 
 static const char *respelled(const char *key, size_t length, char from, char to,
                              char out[KEY_SIZE]) {
@@ -273,25 +280,40 @@ static int set_from_file(void *context, const char *section, const char *name, c
     return !l->failed;
 }
 
+/* With every line end as LF, which is the only one that inih knows. It would also stop at a NUL. */
+static bool read_text(const char *path, pt_buffer *text, pt_error *err) {
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return pt_fail(err, PT_E_IO, "cannot read %s: %m", path);
+    int byte = 0;
+    for (int last = 0; text->size <= MOST_FILE_BYTES && !text->failed && (byte = getc(file)) > 0;
+         last = byte)
+        if (byte != '\n' || last != '\r')
+            pt_buffer_append(text, &(char){byte == '\r' ? '\n' : (char)byte}, 1);
+    bool good = !ferror(file) || pt_fail(err, PT_E_IO, "cannot read %s: %m", path);
+    fclose(file);
+    return good && pt_buffer_check(text, err) &&
+           (byte != 0 || pt_fail(err, PT_E_INVALID_PARAMS,
+                                 "%s has a NUL byte, as UTF-16 does: save it as UTF-8", path)) &&
+           (byte == EOF ||
+            pt_fail(err, PT_E_INVALID_PARAMS, "%s is longer than %d bytes", path, MOST_FILE_BYTES));
+}
+
 static bool read_file(pt_config *config, const char *path, pt_error *err) {
     static char comment_marks[] = ";#";
+    layer l = {.config = config, .err = err};
+    pt_buffer text = {0};
+    bool is_read = (!strchr(path, '/') || (l.folder = pt_folder_of(path, &config->arena, err))) &&
+                   read_text(path, &text, err);
     ini_allow_multiline = false;
     ini_inline_comment_prefixes = comment_marks;
     ini_stop_on_first_error = true;
-    ini_max_line = 4 * PATH_MAX;
-    layer l = {.config = config, .err = err};
-    if (strchr(path, '/') && !(l.folder = pt_folder_of(path, &config->arena, err)))
-        return false;
-    FILE *file = fopen(path, "re");
-    int line = file ? ini_parse_file(file, set_from_file, &l) : -1;
-    bool unreadable = line < 0 || ferror(file);
-    if (unreadable)
-        pt_error_set(err, PT_E_IO, "cannot read %s: %m", path);
-    if (file)
-        fclose(file);
-    if (line > 0 && !l.failed)
+    ini_max_line = (int)text.size + 3; /* It would take the rest of a longer line for the next. */
+    int line = is_read ? ini_parse_string(pt_buffer_text(&text), set_from_file, &l) : 0;
+    pt_buffer_free(&text);
+    if (line != 0 && !l.failed)
         pt_error_set(err, PT_E_INVALID_PARAMS, "expected key = value");
-    return !unreadable && (line == 0 || pt_fail_in(err, "%s, line %d", path, line));
+    return is_read && (line == 0 || pt_fail_in(err, "%s, line %d", path, line));
 }
 
 /* The first pass reads only --config, so that the other flags win wherever they stand. */

@@ -16,7 +16,7 @@ typedef struct {
     char token[PT_MAX_TOKEN + 1]; /* Empty for none. */
     pt_log_level log_level;
     double checkpoint_seconds;
-    uint64_t stall_seconds, stranger_seconds, max_device_bytes;
+    uint64_t request_quota_bytes, stall_seconds, stranger_seconds, max_device_bytes;
     uint64_t threads, max_request_bytes, max_connections, max_upload_bytes, upload_quota_bytes;
     pt_studio_limits limits;
     bool only_check;

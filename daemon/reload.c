@@ -13,6 +13,7 @@ static void take_running(pt_reloader *r) {
     pt_server *server = r->server;
     server->token = config->token[0] ? config->token : NULL;
     server->max_request_bytes = config->max_request_bytes;
+    server->request_quota_bytes = config->request_quota_bytes;
     server->max_connections = config->max_connections;
     server->service->checkpoint_seconds = config->checkpoint_seconds;
     server->stranger_seconds = (double)config->stranger_seconds;

@@ -4,10 +4,15 @@
 #include "base/text.h"
 
 #include <ctype.h>
+#include <errno.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+
+static bool out_of_memory(pt_error *err) {
+    return pt_fail(err, PT_E_OUT_OF_MEMORY, "out of host memory for JSON");
+}
 
 bool pt_json_fault(const pt_scanner *scanner, pt_error *err) {
     if (scanner->too_deep)
@@ -58,8 +63,9 @@ static bool check_value(cJSON *value, const char **cursor, pt_error *err) {
             return pt_fail(err, PT_E_PARSE, "invalid JSON: the number %.*s is too large",
                            (int)length, *cursor);
         /* A request's id must come back as it was, even past the digits of a double. */
-        if (fabs(value->valuedouble) >= 0x1p53 && value->string && strcmp(value->string, "id") == 0)
-            value->valuestring = strndup(*cursor, length);
+        if (fabs(value->valuedouble) >= 0x1p53 && value->string &&
+            strcmp(value->string, "id") == 0 && !(value->valuestring = strndup(*cursor, length)))
+            return out_of_memory(err);
         *cursor += length;
     }
     if (cJSON_IsObject(value) && !check_keys(value, err))
@@ -85,8 +91,11 @@ cJSON *pt_json_parse(const char *text, size_t size, pt_error *err) {
         return NULL;
     }
     const char *end = text;
+    errno = 0;
     cJSON *value = cJSON_ParseWithLengthOpts(text, used, &end, false);
-    if (!value) {
+    if (!value && errno == ENOMEM) {
+        out_of_memory(err);
+    } else if (!value) {
         pt_error_set(
             err, PT_E_PARSE,
             "invalid JSON near byte %td: half of a surrogate pair, or a number of too many digits",
@@ -96,6 +105,15 @@ cJSON *pt_json_parse(const char *text, size_t size, pt_error *err) {
         value = NULL;
     }
     return value;
+}
+
+size_t pt_json_parsed_bytes(const char *text, size_t size) {
+    enum { BLOCK = 16, NODE = sizeof(cJSON) + BLOCK };
+    static const uint8_t bytes[256] = {[','] = NODE, ['['] = NODE, ['{'] = NODE, ['"'] = BLOCK};
+    size_t total = size;
+    for (size_t i = 0; i < size; i++)
+        total += bytes[(unsigned char)text[i]];
+    return total;
 }
 
 double pt_json_number(const cJSON *object, const char *key, double fallback) {
@@ -168,11 +186,24 @@ cJSON *pt_json_from_floats(const float *values, size_t count) {
     return array;
 }
 
-bool pt_json_add(cJSON *object, const char *key, cJSON *value) {
-    if (cJSON_AddItemToObject(object, key, value))
-        return true;
+static bool leave_out(cJSON *container, cJSON *value) {
+    if (container)
+        container->type |= PT_JSON_INCOMPLETE;
     cJSON_Delete(value);
     return false;
+}
+
+bool pt_json_check(const cJSON *value, pt_error *err) {
+    if (!value || value->type & PT_JSON_INCOMPLETE)
+        return out_of_memory(err);
+    for (const cJSON *child = value->child; child; child = child->next)
+        if (!pt_json_check(child, err))
+            return false;
+    return true;
+}
+
+bool pt_json_add(cJSON *object, const char *key, cJSON *value) {
+    return cJSON_AddItemToObject(object, key, value) || leave_out(object, value);
 }
 
 bool pt_json_set(cJSON *object, const char *key, cJSON *value) {
@@ -184,10 +215,7 @@ bool pt_json_set(cJSON *object, const char *key, cJSON *value) {
 }
 
 bool pt_json_push(cJSON *array, cJSON *value) {
-    if (cJSON_AddItemToArray(array, value))
-        return true;
-    cJSON_Delete(value);
-    return false;
+    return cJSON_AddItemToArray(array, value) || leave_out(array, value);
 }
 
 bool pt_json_fill(cJSON *object, const cJSON *defaults) {

@@ -10,6 +10,9 @@
 /* Parses one object or array. Refuses repeated keys and numbers too large for a double. */
 cJSON *pt_json_parse(const char *text, size_t size, pt_error *err);
 
+/* About how much memory pt_json_parse would take. */
+size_t pt_json_parsed_bytes(const char *text, size_t size);
+
 /* Describes a scanner's fault. Returns false. */
 bool pt_json_fault(const pt_scanner *scanner, pt_error *err);
 
@@ -47,6 +50,28 @@ cJSON *pt_json_from_floats(const float *values, size_t count);
 bool pt_json_add(cJSON *object, const char *key, cJSON *value);
 bool pt_json_set(cJSON *object, const char *key, cJSON *value);
 bool pt_json_push(cJSON *array, cJSON *value);
+
+/* A failure to add to an object or an array sticks to it and to its copies, as with a pt_buffer.
+ * Printing it then fails, so a value can be built unchecked and never goes out with a part missing.
+ * This fails for such a value, for one that holds one, and for NULL. */
+bool pt_json_check(const cJSON *value, pt_error *err);
+enum { PT_JSON_INCOMPLETE = 1 << 16 }; /* Among the flags in cJSON's `type`. */
+
+/* cJSON's own ways to add would leave no trace of a failure. */
+static inline cJSON *pt_json_added(cJSON *object, const char *key, cJSON *value) {
+    return pt_json_add(object, key, value) ? value : NULL;
+}
+#define cJSON_AddNullToObject(to, key) pt_json_added(to, key, cJSON_CreateNull())
+#define cJSON_AddTrueToObject(to, key) pt_json_added(to, key, cJSON_CreateTrue())
+#define cJSON_AddFalseToObject(to, key) pt_json_added(to, key, cJSON_CreateFalse())
+#define cJSON_AddBoolToObject(to, key, ...) pt_json_added(to, key, cJSON_CreateBool(__VA_ARGS__))
+#define cJSON_AddNumberToObject(to, key, ...)                                                      \
+    pt_json_added(to, key, cJSON_CreateNumber(__VA_ARGS__))
+#define cJSON_AddStringToObject(to, key, ...)                                                      \
+    pt_json_added(to, key, cJSON_CreateString(__VA_ARGS__))
+#define cJSON_AddRawToObject(to, key, ...) pt_json_added(to, key, cJSON_CreateRaw(__VA_ARGS__))
+#define cJSON_AddObjectToObject(to, key) pt_json_added(to, key, cJSON_CreateObject())
+#define cJSON_AddArrayToObject(to, key) pt_json_added(to, key, cJSON_CreateArray())
 
 /* Copies each key of `defaults` that `object` lacks. */
 bool pt_json_fill(cJSON *object, const cJSON *defaults);

@@ -75,6 +75,7 @@ static void print_value(pt_buffer *out, const cJSON *value, bool sorted) {
     if (!value || cJSON_IsNull(value)) {
         pt_buffer_puts(out, "null");
     } else if (object || cJSON_IsArray(value)) {
+        out->failed |= (value->type & PT_JSON_INCOMPLETE) != 0;
         pt_buffer_puts(out, object ? "{" : "[");
         if (object && sorted)
             print_sorted_members(out, value);

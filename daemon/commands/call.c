@@ -120,6 +120,14 @@ bool pt_call_becomes_job(pt_call *call, const pt_job_kind *kind, void *work) {
 }
 
 void pt_call_finish(pt_call *call, pt_reply *reply, const pt_error *err) {
+    pt_error lack;
+    if (reply && !pt_json_check(reply->result, &lack)) {
+        pt_error_set(&lack, PT_E_OUT_OF_MEMORY,
+                     "%s is done, but there is no host memory for its reply", call->method);
+        pt_reply_free(reply);
+        reply = NULL;
+        err = &lack;
+    }
     pt_list_remove(&call->link);
     call->kind = NULL;
     call->service->counters.requests[reply ? PT_OK : err->kind]++;
@@ -128,9 +136,7 @@ void pt_call_finish(pt_call *call, pt_reply *reply, const pt_error *err) {
 }
 
 bool pt_call_reply(pt_call *call, cJSON *result) {
-    pt_error err;
-    pt_error_set(&err, PT_E_OUT_OF_MEMORY, "out of host memory for the reply");
-    pt_call_finish(call, result ? &(pt_reply){.result = result} : NULL, &err);
+    pt_call_finish(call, &(pt_reply){.result = result}, &(pt_error){0});
     return true;
 }
 

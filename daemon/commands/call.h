@@ -17,6 +17,7 @@ typedef struct {
     uv_timer_t timer;
     double started;
     size_t connection_count;
+    uint64_t encoding_bytes; /* Of the frames that the coders have or are to get. */
     bool draining;
     /* Set by the owner: called once, when the daemon should close its sockets. */
     void (*stop)(void *owner);
@@ -112,7 +113,8 @@ struct pt_stream {
     pt_peer *peer; /* NULL once it is closed. */
     cJSON *id;     /* Of the request that opened it; JSON's null if that had none. */
     bool strict;
-    bool answered; /* Set it at once for events that come before the reply. */
+    bool answered;        /* Set it at once for events that come before the reply. */
+    size_t waiting_bytes; /* Of events that its owner has ready and keeps back. */
     pt_list link;
     pt_buffer held;
 };
@@ -123,7 +125,8 @@ bool pt_stream_open(pt_stream *stream, const pt_stream_kind *kind, pt_call *call
 bool pt_stream_is_ready(const pt_stream *stream);
 /* Sends {"method": METHOD, "params": RESULT}, with "id" among the params, and empties `event`. The
  * attachment must not be raw, and `method` must be a constant. If the stream is not ready the event
- * waits, however many do; if it is closed the event is dropped. */
+ * waits, however many do; if it is closed the event is dropped. An event that is lost for want of
+ * memory ends the connection. */
 void pt_stream_send(pt_stream *stream, const char *method, pt_reply *event);
 /* Ends it with no call to `closed`. Closing twice is harmless. */
 void pt_stream_close(pt_stream *stream);
@@ -148,4 +151,5 @@ void pt_peer_answered(pt_peer *peer);
 /* Calls `ready` on the streams that are. */
 void pt_peer_offer(pt_peer *peer);
 void pt_peer_end_streams(pt_peer *peer);
+size_t pt_peer_waiting_bytes(const pt_peer *peer);
 bool pt_peer_has_live_stream(const pt_peer *peer); /* One whose events go stale. */

@@ -36,7 +36,7 @@ bool pt_command_help(pt_call *call, pt_error *err) {
         pt_catalog_print_help(&text, command);
     else
         pt_catalog_print_overview(&text);
-    cJSON *result = cJSON_CreateObject();
+    cJSON *result = text.failed ? NULL : cJSON_CreateObject();
     cJSON_AddStringToObject(result, "text", pt_buffer_text(&text));
     pt_buffer_free(&text);
     return pt_call_reply(call, result);

@@ -158,7 +158,6 @@ static bool encode_picture(const pt_output *output, const pt_frame *frame, cJSON
     pt_image layers[PT_PASS_COUNT];
     char channel_names[PT_PASS_COUNT][4][32];
     cJSON *request = request_for(frame), *aov = cJSON_CreateArray(), *names = cJSON_CreateObject();
-    bool done = true;
     for (uint32_t i = 0; i < count; i++) {
         const pt_developed *picture = &frame->pictures[output->first_picture + i];
         const pt_development *how = &picture->how;
@@ -183,10 +182,11 @@ static bool encode_picture(const pt_output *output, const pt_frame *frame, cJSON
             cJSON_AddStringToObject(request, "denoise", denoisers[picture->denoiser]);
         }
         pt_json_push(aov, cJSON_CreateString(pt_pass_names[pass]));
-        done = done && (!is_id(pass) ||
-                        pt_json_add(names, pt_pass_names[pass], names_in(frame, picture, err)));
+        if (is_id(pass))
+            pt_json_add(names, pt_pass_names[pass], names_in(frame, picture, err));
     }
-    const cJSON *shown = count == 1 ? aov->child : aov;
+    bool done = pt_json_check(request, err) && pt_json_check(aov, err) && pt_json_check(names, err);
+    const cJSON *shown = done && count == 1 ? aov->child : aov;
     pt_json_add(about, "aov", cJSON_Duplicate(shown, true));
     pt_json_add(request, "aov", cJSON_Duplicate(shown, true));
     if (names && names->child)
@@ -270,8 +270,8 @@ bool pt_outputs_encode(const pt_outputs *outputs, const pt_frame *frame, pt_repl
     }
     if (outputs->how == PT_ATTACH_BINARY)
         cJSON_AddNumberToObject(reply->result, "bytes", (double)reply->attachment.size);
-    if (!done) {
+    done = done && pt_json_check(reply->result, err);
+    if (!done)
         pt_reply_free(reply);
-    }
     return done;
 }

@@ -77,12 +77,13 @@ static void send_held(pt_stream *stream) {
 }
 
 void pt_stream_send(pt_stream *stream, const char *method, pt_reply *event) {
-    held_event *held =
-        stream->peer && event->result ? pt_buffer_extend(&stream->held, sizeof *held) : NULL;
+    held_event *held = stream->peer ? pt_buffer_extend(&stream->held, sizeof *held) : NULL;
     if (held)
         *held = (held_event){method, *event};
     else
         pt_reply_free(event);
+    if (stream->held.failed)
+        stream->peer->kind->send(stream, method, &(pt_reply){0});
     *event = (pt_reply){.how = event->how};
     if (stream->peer)
         send_held(stream);
@@ -117,6 +118,13 @@ void pt_peer_end_streams(pt_peer *peer) {
         pt_stream_close(stream);
         stream->kind->closed(stream);
     }
+}
+
+size_t pt_peer_waiting_bytes(const pt_peer *peer) {
+    size_t bytes = 0;
+    PT_LIST_EACH (link, &peer->streams)
+        bytes += PT_OWNER(link, pt_stream, link)->waiting_bytes;
+    return bytes;
 }
 
 bool pt_peer_has_live_stream(const pt_peer *peer) {

@@ -69,6 +69,7 @@ static void leave_device(variant *v) {
 static void settle(variant *v, const pt_reply *reply, const pt_error *err) {
     v->take = NULL;
     v->event = reply ? *reply : (pt_reply){.result = cJSON_CreateObject()};
+    v->sweep->stream.waiting_bytes += v->event.attachment.size;
     leave_device(v);
     if (!reply) {
         pt_add_error(v->event.result, err);
@@ -158,12 +159,15 @@ static void advance(sweep *s) {
         variant *v = &s->window[s->sent % WINDOW];
         if (v->take || !pt_stream_is_ready(&s->stream))
             return;
-        if (!cJSON_AddNumberToObject(v->event.result, "index", s->sent)) {
-            end(s, &(pt_error){PT_E_OUT_OF_MEMORY, "out of host memory for an event"});
+        pt_error err;
+        cJSON_AddNumberToObject(v->event.result, "index", s->sent);
+        if (!pt_json_check(v->event.result, &err)) {
+            end(s, &err);
             return;
         }
         s->sent++;
         s->bytes -= v->bytes;
+        s->stream.waiting_bytes -= v->event.attachment.size;
         pt_stream_send(&s->stream, "frame", &v->event);
     }
     end(s, NULL);

@@ -35,9 +35,17 @@ static void encode(pt_task *task) {
     pt_frame_free_pixels(&take->frame);
 }
 
+/* The device reads frames back faster than they are encoded, so they would pile up without end. */
+static void count_encoding(pt_service *service, int64_t bytes) {
+    service->encoding_bytes += (uint64_t)bytes;
+    pt_scheduler_hold_back(service->studio.scheduler,
+                           service->encoding_bytes > service->studio.limits->reply_quota_bytes);
+}
+
 static void encoded(pt_task *task) {
     pt_take *take = PT_OWNER(task, pt_take, encoding);
     pt_frame_free(&take->frame);
+    count_encoding(take->service, -(int64_t)take->frame.bytes);
     finish(take, &take->error);
 }
 
@@ -49,6 +57,7 @@ static void captured(pt_capture *capture, const pt_frame *frame, const pt_error 
     }
     take->frame = *frame;
     take->is_encoding = true;
+    count_encoding(take->service, (int64_t)frame->bytes);
     pt_workers_submit(take->service->coders, &take->encoding, encode, encoded);
     if (take->listener.developed)
         take->listener.developed(take->listener.owner);

@@ -22,8 +22,10 @@ static bool read_placements(pt_gltf *gltf, const cJSON *attributes, pt_arena *ar
     if (!pt_gltf_read_accessor(gltf, attributes->child, false, arena, &first, err))
         return false;
     *count = first.count;
-    if ((uint64_t)gltf->instances_read + *count > PT_MAX_OBJECTS)
-        return pt_fail(err, PT_E_LIMIT, "a scene may have at most %d objects", PT_MAX_OBJECTS);
+    uint64_t most = gltf->reader->policy->max_objects;
+    if ((uint64_t)gltf->instances_read + *count > most)
+        return pt_fail(err, PT_E_LIMIT, "it has more than max_objects (%u) objects",
+                       (unsigned)most);
     for (size_t i = 0; i < PT_COUNT(PLACEMENTS); i++) {
         const char *name = PLACEMENTS[i].attribute;
         const cJSON *reference = pt_json_get(attributes, name);

@@ -19,9 +19,11 @@ static bool write_request(int channel, const pt_import_policy *policy, const cha
                           const pt_import_file *files, size_t count, pt_error *err) {
     pt_buffer text = {0};
     pt_buffer_printf(&text,
-                     "{\"max_triangles\":%" PRIu64 ",\"max_texture_pixels\":%" PRIu64
-                     ",\"max_import_bytes\":%" PRIu64 ",\"folder\":",
-                     policy->max_triangles, policy->max_texture_pixels, policy->max_import_bytes);
+                     "{\"max_objects\":%" PRIu64 ",\"max_triangles\":%" PRIu64
+                     ",\"max_texture_pixels\":%" PRIu64 ",\"max_import_bytes\":%" PRIu64
+                     ",\"folder\":",
+                     policy->max_objects, policy->max_triangles, policy->max_texture_pixels,
+                     policy->max_import_bytes);
     pt_json_print_string(&text, folder ? folder : "");
     pt_buffer_puts(&text, ",\"uploads\":");
     pt_json_print(&text, policy->uploads);

@@ -104,6 +104,6 @@ typedef struct {
 typedef struct {
     const char *const *roots; /* Absolute, without links. */
     size_t root_count;
-    uint64_t max_triangles, max_texture_pixels, max_import_bytes, max_import_seconds;
+    uint64_t max_triangles, max_objects, max_texture_pixels, max_import_bytes, max_import_seconds;
     const cJSON *uploads; /* Tidy relative paths, each with the file that holds it; or NULL. */
 } pt_import_policy;

@@ -8,8 +8,7 @@
 #include <stdlib.h>
 
 enum {
-    WRITE_AHEAD = 8 << 20,      /* Requests pause when this much is waiting to be sent. */
-    STRANGER_REQUEST = 1 << 20, /* The longest request before the token is known. */
+    WRITE_AHEAD = 8 << 20, /* Requests pause when this much is waiting to be sent. */
     REQUESTS_IN_A_TURN = 64,
 };
 
@@ -20,6 +19,7 @@ static void free_if_idle(pt_connection *c) {
         return;
     c->open_handles = -1; /* The session's last streams wake it as they end. */
     pt_session_free(&c->session);
+    c->server->request_bytes -= c->request_bytes;
     c->carrier->free(c);
     free(c);
 }
@@ -69,6 +69,7 @@ static void send_piece(pt_session *session, pt_buffer *bytes, pt_piece piece) {
         pt_connection_wake(c);
     }
     *bytes = (pt_buffer){0};
+    c->last_unsent = 0;
 }
 
 static void lend_buffer(uv_handle_t *handle, size_t suggested, uv_buf_t *buffer) {
@@ -121,11 +122,6 @@ void pt_connection_finish(pt_connection *c) {
     c->carrier->flush(c);
 }
 
-size_t pt_connection_max_request(const pt_connection *c) {
-    return c->session.token ? PT_MIN(STRANGER_REQUEST, c->server->max_request_bytes)
-                            : c->server->max_request_bytes;
-}
-
 static bool has_no_more_to_say(const pt_connection *c) {
     return c->session.finished || c->server->closing_since > 0 ||
            (c->input_ended && !pt_session_has_streams(&c->session));
@@ -145,7 +141,7 @@ static bool take_step(pt_connection *c) {
     pt_error err;
     pt_frame_result found =
         session->finished ? PT_FRAME_NONE : c->carrier->next(c, &text, &size, &err);
-    if (found == PT_FRAME_MESSAGE)
+    if (found == PT_FRAME_MESSAGE && pt_connection_reserve(c, text, size, &err))
         pt_session_receive(session, text, size);
     else if (found != PT_FRAME_NONE)
         pt_session_refuse(session, &err);
@@ -180,6 +176,9 @@ static void pump(uv_idle_t *idle) {
     int steps = 0;
     while (steps < REQUESTS_IN_A_TURN && !c->broken && take_step(c))
         steps++;
+    if (!c->session.busy && !c->session.message)
+        c->parsed_bytes = 0;
+    pt_connection_count_requests(c);
     if (c->broken || (c->state == PT_LINGERING && c->input_ended))
         close_now(c);
     if (c->state == PT_CLOSED)
@@ -209,6 +208,7 @@ pt_connection *pt_connection_accept(pt_server *server, uv_stream_t *listener,
     static const pt_transport transport = {send_piece, is_congested, wake};
     pt_error err;
     pt_connection *c = pt_alloc(1, size, &err);
+    server->owes_accept |= !c;
     if (!c)
         return NULL;
     bool tcp = listener->type == UV_TCP;
@@ -259,6 +259,7 @@ static bool has_overstayed(const pt_connection *c, double now) {
 
 void pt_connections_watch(pt_server *server) {
     double now = pt_now();
+    pt_connections_limit_replies(server);
     PT_LIST_EACH (link, &server->connections) {
         pt_connection *c = (pt_connection *)link;
         bool streaming = pt_session_has_streams(&c->session);

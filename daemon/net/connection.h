@@ -19,6 +19,8 @@ typedef struct {
     bool (*send)(pt_connection *c, pt_buffer *bytes, pt_piece piece);
     /* The bytes that the kernel has yet to take. */
     size_t (*unsent)(const pt_connection *c);
+    /* The bytes of requests that it holds, or has promised to take. */
+    size_t (*received)(const pt_connection *c);
     /* Pauses or resumes reading. */
     void (*regulate)(pt_connection *c);
     /* Calls pt_connection_linger when all has been sent. */
@@ -47,14 +49,16 @@ struct pt_connection {
     bool was_streaming;
     pt_queue_size queue; /* The kernel's, for sending. */
     int open_handles;
+    size_t parsed_bytes,
+        request_bytes; /* For its current request; and all that it has of the quota. */
+    size_t last_unsent;
+    double last_read; /* When the client last took bytes, or had none to take. */
 };
 
 /* Accepts into a new struct of `size` bytes, which is otherwise zero. Or gives NULL. */
 pt_connection *pt_connection_accept(pt_server *server, uv_stream_t *listener,
                                     const pt_carrier *carrier, size_t size);
 bool pt_connection_check_room(const pt_connection *c, pt_error *err);
-/* The most that its next request may have. */
-size_t pt_connection_max_request(const pt_connection *c);
 /* Or -1. */
 int pt_connection_descriptor(const pt_connection *c);
 void pt_connection_read(pt_connection *c, bool wanted);
@@ -63,3 +67,15 @@ void pt_connection_wake(pt_connection *c);
 /* Takes no more requests, and closes it when it has been sent what it is owed. */
 void pt_connection_finish(pt_connection *c);
 void pt_connection_linger(pt_connection *c);
+
+/* quotas.c: the memory that all connections together may hold. */
+
+/* Brings its share of request_quota_bytes up to date. */
+void pt_connection_count_requests(pt_connection *c);
+/* The most that its next request may have. */
+size_t pt_connection_max_request(const pt_connection *c);
+bool pt_connection_check_length(const pt_connection *c, size_t size, pt_error *err);
+/* Takes of the quota what parsing this request needs, until it has been answered. */
+bool pt_connection_reserve(pt_connection *c, const char *text, size_t size, pt_error *err);
+/* Marks as broken those that have stopped reading, while reply_quota_bytes is passed. */
+void pt_connections_limit_replies(pt_server *server);

@@ -135,19 +135,23 @@ static bool check_length(pt_web_connection *w, pt_error *err) {
     enum { MOST_DIGITS = 18 };
     char value[PT_HEADER_VALUE];
     const char *length = pt_header(w->wsi, WSI_TOKEN_HTTP_CONTENT_LENGTH, value);
-    size_t digits = strspn(length, "0123456789"), most = pt_connection_max_request(&w->connection);
+    size_t digits = strspn(length, "0123456789"), size = strtoull(length, NULL, 10);
     if (!digits || digits > MOST_DIGITS || length[digits] ||
         lws_hdr_total_length(w->wsi, WSI_TOKEN_HTTP_TRANSFER_ENCODING) > 0)
         return refuse(w, 411, err, PT_E_INVALID_REQUEST,
                       "Content-Length: the request needs one, and cannot come in chunks");
-    if (strtoull(length, NULL, 10) <= most)
+    pt_connection *c = &w->connection;
+    if (pt_connection_check_length(c, size, err)) {
+        w->http.length = size;
+        pt_connection_count_requests(c);
         return true;
-    if (most < w->connection.server->max_request_bytes)
+    }
+    size_t most = pt_connection_max_request(c);
+    if (c->session.token && err->kind == PT_E_LIMIT && most < c->server->max_request_bytes)
         return pt_fail(err, PT_E_UNAUTHORIZED,
                        "a request above %zu bytes needs the header Authorization: Bearer TOKEN",
                        most);
-    return refuse(w, 413, err, PT_E_LIMIT, "the request is longer than max_request_bytes (%zu)",
-                  most);
+    return err->kind == PT_E_LIMIT && with_status(w, 413);
 }
 
 static bool serve_rpc(pt_web_connection *w, pt_error *err) {

@@ -19,8 +19,12 @@ static pt_framer *framer_of(pt_connection *c) {
 
 static pt_frame_result next_message(pt_connection *c, const char **text, size_t *size,
                                     pt_error *err) {
-    framer_of(c)->max_bytes = pt_connection_max_request(c);
-    return pt_framer_next(framer_of(c), c->input_ended, text, size, err);
+    pt_framer *framer = framer_of(c);
+    framer->max_bytes = pt_connection_max_request(c);
+    pt_frame_result found = pt_framer_next(framer, c->input_ended, text, size, err);
+    if (found == PT_FRAME_ERROR && framer->oversized) /* To name the limit that it passed. */
+        pt_connection_check_length(c, framer->next - framer->start, err);
+    return found;
 }
 
 static void written(uv_write_t *request, int status) {
@@ -50,6 +54,10 @@ static size_t unsent(const pt_connection *c) {
     return uv_stream_get_write_queue_size(&c->socket.stream);
 }
 
+static size_t received(const pt_connection *c) {
+    return ((const line_connection *)c)->framer.input.size;
+}
+
 static void regulate(pt_connection *c) {
     pt_connection_read(c, c->state != PT_OPEN || pt_framer_backlog(framer_of(c)) < PT_READ_AHEAD);
 }
@@ -67,6 +75,7 @@ void pt_lines_accept(pt_server *server, uv_stream_t *listener) {
     static const pt_carrier carrier = {.next = next_message,
                                        .send = send_bytes,
                                        .unsent = unsent,
+                                       .received = received,
                                        .regulate = regulate,
                                        .flush = pt_connection_linger,
                                        .free = free_input,

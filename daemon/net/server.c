@@ -23,8 +23,16 @@ typedef struct {
     pt_address address;
 } listener;
 
+static void on_connection(uv_stream_t *stream, int status);
+
 static void watch(uv_timer_t *timer) {
     pt_server *server = PT_OWNER(timer, pt_server, watch);
+    /* libuv does not listen again until the connection that it has offered is accepted. */
+    if (server->owes_accept) {
+        server->owes_accept = false;
+        PT_LIST_EACH (link, &server->listeners)
+            on_connection(&((listener *)link)->socket.stream, 0);
+    }
     pt_connections_watch(server);
     if (server->closing_since <= 0)
         pt_stall_watch(&server->stall, server->service->studio.scheduler);

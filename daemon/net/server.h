@@ -12,11 +12,11 @@ typedef struct {
     size_t host_count, origin_count;
 } pt_web_options;
 
-/* Set the first seven fields, then call pt_server_init. */
+/* Set the fields before the gap, then call pt_server_init. */
 typedef struct {
     pt_service *service;
     const char *token; /* For TCP and HTTP, or NULL. */
-    uint64_t max_request_bytes, max_connections;
+    uint64_t max_request_bytes, request_quota_bytes, max_connections;
     double stranger_seconds;
     pt_web_options web;
     pt_stall stall;
@@ -24,6 +24,8 @@ typedef struct {
     uv_loop_t *loop;
     pt_list listeners, connections;
     uv_timer_t watch;
+    uint64_t request_bytes;      /* What the connections hold of their quota. */
+    bool owes_accept;            /* There was no memory for a new connection. */
     double closing_since;        /* 0 while it is open. */
     struct lws_context *context; /* NULL without an HTTP listener. */
     struct lws_vhost *vhost;

@@ -109,11 +109,11 @@ static void answer(pt_call *call, pt_reply *reply, const pt_error *err) {
 /* Takes the event. */
 static void send_event(pt_session *s, const char *method, const cJSON *id, bool strict,
                        pt_reply *event) {
-    pt_buffer out = {0};
+    pt_buffer out = {.failed = !event->result};
     pt_buffer_printf(&out, "{%s\"method\":\"%s\",\"params\":", strict ? "\"jsonrpc\":\"2.0\"," : "",
                      method);
     print_unclosed(&out, event->result);
-    pt_buffer_puts(&out, event->result->child ? ",\"id\":" : "\"id\":");
+    pt_buffer_puts(&out, event->result && event->result->child ? ",\"id\":" : "\"id\":");
     pt_json_print(&out, id);
     send_with_attachment(s, &out, event, PT_PIECE_LAST_TEXT);
     pt_reply_free(event);
@@ -122,7 +122,9 @@ static void send_event(pt_session *s, const char *method, const cJSON *id, bool 
 /* Progress is dropped, not queued, for a client that is not reading. */
 static void send_progress(pt_call *call, cJSON *params) {
     pt_session *s = PT_OWNER(call, pt_session, call);
-    if (params && !s->transport->is_congested(s) && !is_notification(s->request))
+    pt_error unused;
+    if (pt_json_check(params, &unused) && !s->transport->is_congested(s) &&
+        !is_notification(s->request))
         send_event(s, "progress", call->id, call->strict, &(pt_reply){.result = params});
     else
         cJSON_Delete(params);
@@ -226,6 +228,7 @@ void pt_session_continue(pt_session *s) {
         s->call.params = cJSON_IsObject(params)
                              ? cJSON_DetachItemViaPointer((cJSON *)s->request, params)
                              : cJSON_CreateObject();
+        good = s->call.params || pt_json_check(NULL, &err);
     }
     if (good && pt_session_authenticate(s, pt_json_string(s->call.params, "token", NULL), &err))
         pt_call_run(&s->call, pt_json_string(s->request, "method", ""));

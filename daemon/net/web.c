@@ -34,6 +34,11 @@ static size_t unsent(const pt_connection *c) {
     return w->outbox.size + (w->wsi && lws_partial_buffered(w->wsi));
 }
 
+static size_t received(const pt_connection *c) {
+    const pt_web_connection *w = (const pt_web_connection *)c;
+    return w->http.length + pt_websocket_received(&w->websocket);
+}
+
 /* After a whole HTTP request the library would spin on further input, and miss a hang-up. */
 static void regulate(pt_connection *c) {
     pt_web_connection *w = (pt_web_connection *)c;
@@ -188,6 +193,7 @@ void pt_web_accept(pt_server *server, uv_stream_t *listener) {
     static const pt_carrier carrier = {.next = next_message,
                                        .send = send_bytes,
                                        .unsent = unsent,
+                                       .received = received,
                                        .regulate = regulate,
                                        .flush = ask_to_write,
                                        .close = close_wsi,

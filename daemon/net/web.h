@@ -14,6 +14,7 @@ enum { PT_WEB_PORTION = 1 << 16, PT_MAX_HEADER_BYTES = 1 << 14, PT_HEADER_VALUE 
 
 typedef struct {
     pt_buffer text; /* The request, as JSON. */
+    size_t length;  /* Of the body that it was allowed to send. */
     bool is_complete, is_delivered, wants_only_head, head_is_sent;
     char *origin; /* Another site that may read the response, or NULL. */
     /* Where the session's reply does not decide them: */
@@ -76,4 +77,5 @@ bool pt_guard_site_and_token(pt_web_connection *w, pt_error *err);
 void pt_websocket_receive(pt_web_connection *w, const char *bytes, size_t size);
 pt_frame_result pt_websocket_next(pt_web_connection *w, const char **text, size_t *size,
                                   pt_error *err);
+size_t pt_websocket_received(const pt_websocket *websocket);
 void pt_websocket_free(pt_websocket *websocket);

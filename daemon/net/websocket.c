@@ -44,12 +44,10 @@ static void drop_first(pt_websocket *websocket) {
     free(m);
 }
 
-static bool check(const message *m, size_t max_bytes, pt_error *err) {
+static bool check(const pt_connection *c, const message *m, pt_error *err) {
     if (m->is_binary)
         return pt_fail(err, PT_E_PARSE, "a request must be a text message, not a binary one");
-    return m->text.size <= max_bytes ||
-           pt_fail(err, PT_E_LIMIT, "the request is longer than max_request_bytes (%zu)",
-                   max_bytes);
+    return pt_connection_check_length(c, m->text.size, err);
 }
 
 /* A message is judged only when its turn comes, since the one before it may bring the token. */
@@ -61,7 +59,7 @@ pt_frame_result pt_websocket_next(pt_web_connection *w, const char **text, size_
         message *m = (message *)websocket->messages.next;
         websocket->backlog -= m->unseen;
         m->unseen = 0;
-        if (!m->is_refused && !check(m, pt_connection_max_request(&w->connection), err)) {
+        if (!m->is_refused && !check(&w->connection, m, err)) {
             m->is_refused = true;
             pt_buffer_free(&m->text);
             return PT_FRAME_ERROR;
@@ -78,6 +76,13 @@ pt_frame_result pt_websocket_next(pt_web_connection *w, const char **text, size_
             return PT_FRAME_MESSAGE;
     }
     return PT_FRAME_NONE;
+}
+
+size_t pt_websocket_received(const pt_websocket *websocket) {
+    const message *first = (const message *)websocket->messages.next;
+    bool has_seen_some = !pt_list_empty(&websocket->messages) && first->text.size > first->unseen;
+    return websocket->current.size + websocket->backlog +
+           (has_seen_some ? first->text.size - first->unseen : 0);
 }
 
 void pt_websocket_free(pt_websocket *websocket) {

@@ -73,6 +73,7 @@ bool pt_checkpoint_encode(const pt_frame *frame, const cJSON *extras, pt_buffer 
     bool done = describe_scene(frame, header, &document, err) && pt_buffer_check(&document, err);
     describe_samples(frame, header);
     cJSON_AddNumberToObject(header, "document_bytes", (double)document.size);
+    done = done && pt_json_check(header, err);
     /* A film that could not be read again must never take the place of a good one. */
     if (done && !check_header(header, err)) {
         err->kind = PT_E_INTERNAL;

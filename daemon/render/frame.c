@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "daemon/render/oidn.h"
+#include "gpu/kernel/film.h"
 
 #include <stdlib.h>
 
@@ -62,6 +63,7 @@ bool pt_frame_develop(pt_frame *frame, const pt_film *film, const pt_kernel_scen
         size_t bytes = frame->is_pick ? sizeof(pt_picked)
                        : guides       ? (size_t)area.width * area.height * sizeof(pt_guide)
                                       : pt_developed_bytes(&picture->how);
+        frame->bytes += bytes;
         if (!(picture->pixels = malloc(bytes)))
             return pt_fail(err, PT_E_OUT_OF_MEMORY, "out of host memory for a picture of %zu bytes",
                            bytes);
@@ -73,7 +75,11 @@ bool pt_frame_develop(pt_frame *frame, const pt_film *film, const pt_kernel_scen
             return false;
     }
     frame->develop_seconds = pt_now() - start;
-    return !frame->has_film || pt_film_read(film, &frame->film, err);
+    if (frame->has_film && !pt_film_read(film, &frame->film, err))
+        return false;
+    frame->bytes +=
+        frame->has_film ? 2 * sizeof(uint64_t) * pt_film_sum_count(&frame->film.sums) : 0;
+    return true;
 }
 
 void pt_frame_free_pixels(pt_frame *frame) {

@@ -45,6 +45,7 @@ typedef struct {
     bool has_film;
     pt_film_copy film;
     cJSON *uploads; /* Goes with the film. */
+    size_t bytes;   /* That were read back. */
 } pt_frame;
 
 /* Fills in how each picture is developed, from the rest of the frame. */

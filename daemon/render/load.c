@@ -18,8 +18,9 @@ struct pt_load {
 };
 
 static bool check_warnings(pt_load *load, const cJSON *warnings) {
-    int count = cJSON_GetArraySize(warnings);
-    if (!load->order.strict || !count)
+    if (!pt_json_check(warnings, &load->error))
+        return false;
+    if (!load->order.strict || !warnings->child)
         return true;
     pt_buffer all = {0};
     for (const cJSON *warning = warnings->child; warning; warning = warning->next)
@@ -50,6 +51,8 @@ static void finish(pt_load *load, pt_shared_scene *scene) {
     const cJSON *warning = NULL;
     cJSON_ArrayForEach (warning, (scene ? scene->scene->warnings : NULL))
         pt_add_warning(load->warnings, "%s", warning->valuestring);
+    if (scene && !pt_json_check(load->warnings, &load->error))
+        scene = NULL;
     if (scene && !load->abandoned)
         pt_scene_keep_uploads(scene, load->order.uploads);
     if (!load->abandoned)

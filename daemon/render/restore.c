@@ -61,8 +61,9 @@ static pt_upload_set *uploads_that_are_here(pt_restore *r) {
     cJSON_ArrayForEach (file, pt_json_get(r->checkpoint.header, "uploads"))
         if (pt_uploads_look_up(r->order.uploads, file->valuestring).is_complete)
             pt_json_add(here, file->string, cJSON_CreateString(file->valuestring));
-    pt_upload_set *set =
-        here && here->child ? pt_upload_set_create(r->order.uploads, here, &r->error) : NULL;
+    pt_upload_set *set = pt_json_check(here, &r->error) && here->child
+                             ? pt_upload_set_create(r->order.uploads, here, &r->error)
+                             : NULL;
     cJSON_Delete(here);
     return set;
 }

@@ -75,6 +75,11 @@ pt_save *pt_save_start(pt_keeper *keeper, pt_view *view, const pt_save_order *or
         pt_json_add(save->extras, "scene_ttl",
                     pt_json_positive_or_null(view->setup.scene->entry.ttl));
     }
+    if (order->to_resume && !pt_json_check(save->extras, err)) {
+        cJSON_Delete(save->extras);
+        free(save);
+        return NULL;
+    }
     save->capture = (pt_capture){.wishes = &wishes, .finished = captured};
     pt_capture_start(&save->capture, view->accumulation);
     return save;

@@ -301,7 +301,7 @@ static void start_read_back(pt_scheduler *s, pt_accumulation *a, pt_capture *cap
 
 /* The film can be read only between passes, when every pixel has the same samples. */
 static pt_capture *ready_capture(const pt_accumulation *a) {
-    if (a->spp == 0 || a->pass_samples || a->stage != PT_POSED)
+    if (a->spp == 0 || a->pass_samples || a->stage != PT_POSED || a->scheduler->holds_back)
         return NULL;
     PT_LIST_EACH (link, &a->captures) {
         pt_capture *capture = PT_OWNER(link, pt_capture, link);
@@ -391,6 +391,13 @@ static void start_next(pt_scheduler *s) {
         start_read_back(s, to_read, ready_capture(to_read));
     else
         start_slice(s, to_render, contenders > 1);
+}
+
+void pt_scheduler_hold_back(pt_scheduler *s, bool holds_back) {
+    bool resumes = s->holds_back && !holds_back;
+    s->holds_back = holds_back;
+    if (resumes && !s->current)
+        start_next(s);
 }
 
 void pt_accumulation_changed(pt_accumulation *a) {

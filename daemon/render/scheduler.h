@@ -60,6 +60,8 @@ pt_scheduler *pt_scheduler_create(uv_loop_t *loop, pt_device *device, pt_workers
                                   pt_counters *counters, pt_error *err);
 /* As pt_workers_destroy. */
 void pt_scheduler_destroy(pt_scheduler *scheduler);
+/* While it holds back, films stay on the device and are not read. */
+void pt_scheduler_hold_back(pt_scheduler *scheduler, bool holds_back);
 
 /* Whether a render with no view is under way on the scene of this name. */
 bool pt_scheduler_renders(const pt_scheduler *scheduler, const char *scene);

@@ -34,6 +34,7 @@ struct pt_scheduler {
     double borrowed;       /* The time of urgent slices since the last that was not. */
     unsigned readbacks_in_a_row;
     bool knows_culprit; /* Of a lost device. */
+    bool holds_back;
     pt_batches batch;
 
     /* What the device's thread is working on. Until it is done, only `capture` may be touched. */

@@ -45,7 +45,7 @@ typedef struct pt_watcher {
 } pt_watcher;
 
 typedef struct {
-    uint64_t max_scenes, max_views, max_pixels;
+    uint64_t max_scenes, max_views, max_pixels, reply_quota_bytes;
     pt_import_policy import;
 } pt_studio_limits;
 

@@ -8,6 +8,8 @@
 #include "base/text.h"
 #include "gpu/kernel/types.h"
 
+#include <inttypes.h>
+
 /* `taken` maps each key in use to the next suffix to try after it. */
 static const char *free_key(pt_map *taken, const char *wanted, pt_arena *arena, pt_error *err) {
     const char *key = wanted;
@@ -167,16 +169,21 @@ static const pt_model *model_of(const pt_source *source, const cJSON *object) {
     return PT_ITEMS(source->files, pt_source_file)[number].model;
 }
 
+static bool check_room_for_objects(size_t count, uint64_t most, pt_error *err) {
+    return count <= most || pt_fail(err, PT_E_LIMIT,
+                                    "the scene has more than max_objects (%" PRIu64
+                                    ") objects, counting each node of each use of a file",
+                                    most);
+}
+
 /* A short document can name a large file many times, so this comes before any is expanded. */
-static bool check_object_count(const pt_source *source, const table *objects, pt_error *err) {
+static bool check_object_count(const pt_source *source, const table *objects, uint64_t most,
+                               pt_error *err) {
     size_t count = 0;
-    for (cJSON **object = objects->given; *object && count <= PT_MAX_OBJECTS; object++)
+    for (cJSON **object = objects->given; *object && count <= most; object++)
         if (pt_json_get(*object, "file"))
             count += 1 + (size_t)cJSON_GetArraySize(model_of(source, *object)->nodes);
-    return count <= PT_MAX_OBJECTS ||
-           pt_fail(err, PT_E_LIMIT,
-                   "a scene may have at most %d objects, counting each node of each use of a file",
-                   PT_MAX_OBJECTS);
+    return check_room_for_objects(count, most, err);
 }
 
 static bool expand_file(pt_source *source, table *objects, table *materials, table *lights,
@@ -224,11 +231,11 @@ static void warn_if_stray(pt_source *source, const table *objects, const table *
 }
 
 static bool expand_all(pt_source *source, table *objects, table *materials, table *lights,
-                       pt_error *err) {
+                       uint64_t max_objects, pt_error *err) {
     if (!open_table(source, "lights", lights, err) ||
         !open_table(source, "objects", objects, err) ||
         !open_table(source, "materials", materials, err) ||
-        !check_object_count(source, objects, err) ||
+        !check_object_count(source, objects, max_objects, err) ||
         !add_material(source, (pt_source_material){0}, err))
         return false;
     for (cJSON **object = objects->given; *object; object++)
@@ -256,12 +263,13 @@ static bool expand_all(pt_source *source, table *objects, table *materials, tabl
                         err))
             return false;
     }
-    return true;
+    return check_room_for_objects(PT_ITEM_COUNT(source->objects, pt_source_object), max_objects,
+                                  err);
 }
 
-bool pt_source_expand(pt_source *source, pt_error *err) {
+bool pt_source_expand(pt_source *source, uint64_t max_objects, pt_error *err) {
     table objects = {0}, materials = {0}, lights = {0};
-    bool done = expand_all(source, &objects, &materials, &lights, err);
+    bool done = expand_all(source, &objects, &materials, &lights, max_objects, err);
     pt_map_free(&lights.numbers);
     pt_map_free(&objects.numbers);
     pt_map_free(&materials.numbers);

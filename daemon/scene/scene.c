@@ -57,7 +57,7 @@ bool pt_scene_complete(pt_scene *scene, const pt_pose *base, pt_error *err) {
         err->kind = PT_E_INVALID_PARAMS;
         return pt_fail_in(err, "camera");
     }
-    return true;
+    return pt_json_check(scene->warnings, err);
 }
 
 static bool compile(pt_scene *scene, pt_depot *depot, uint64_t max_triangles,

@@ -133,7 +133,8 @@ bool pt_source_load(pt_source *source, const pt_source_order *order, pt_error *e
     if (!source->document || !source->warnings)
         return pt_no_room_for_document(err);
     bool done = check_document(source->document, err) && complete_document(source, err) &&
-                pt_source_read_files(source, order, folder, err) && pt_source_expand(source, err) &&
+                pt_source_read_files(source, order, folder, err) &&
+                pt_source_expand(source, order->policy->max_objects, err) &&
                 (!source->uses.size || check_document(source->document, err)) &&
                 pt_source_choose_animations(source, err) && pt_source_place_objects(source, err) &&
                 pt_source_assign_ids(source, err) && ensure_light(source, is_model, err) &&

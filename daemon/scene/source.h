@@ -143,7 +143,7 @@ bool pt_blame_document(const char *path, pt_error *err);
 bool pt_source_read_files(pt_source *source, const pt_source_order *order, const char *folder,
                           pt_error *err);
 void pt_source_release_files(pt_source *source);
-bool pt_source_expand(pt_source *source, pt_error *err);
+bool pt_source_expand(pt_source *source, uint64_t max_objects, pt_error *err);
 bool pt_source_choose_animations(pt_source *source, pt_error *err);
 bool pt_source_place_objects(pt_source *source, pt_error *err);
 /* From the objects' `local`; it also chooses the origin. */

@@ -17,6 +17,7 @@ typedef struct {
     const pt_primitive *primitives;
     struct RTCBuildPrimitive *references;
     const atomic_bool *cancelled;
+    atomic_bool out_of_memory;
 } build;
 
 pt_box pt_primitive_bounds(const pt_primitive *primitive) {
@@ -49,18 +50,26 @@ static void make_references(void *context, size_t begin, size_t end) {
     }
 }
 
+/* Embree goes on building with the NULL that it gives here. */
+static void *allocate(RTCThreadLocalAllocator allocator, size_t size, build *b) {
+    void *memory =
+        b->out_of_memory ? NULL : rtcThreadLocalAlloc(allocator, size, _Alignof(pt_fork));
+    if (!memory)
+        b->out_of_memory = true;
+    return memory;
+}
+
 static void *create_fork(RTCThreadLocalAllocator allocator, unsigned child_count, void *context) {
     (void)child_count;
-    (void)context;
-    return rtcThreadLocalAlloc(allocator, sizeof(pt_fork), _Alignof(pt_fork));
+    return allocate(allocator, sizeof(pt_fork), context);
 }
 
 /* Embree calls this when both children are complete, so the plan is made on its threads. */
 static void set_children(void *fork, void **children, unsigned child_count, void *context) {
-    (void)context;
     assert(child_count == 2);
     (void)child_count;
-    pt_plan_fork(fork, children[0], children[1]);
+    if (!((build *)context)->out_of_memory)
+        pt_plan_fork(fork, children[0], children[1]);
 }
 
 static void ignore_bounds(void *fork, const struct RTCBounds **bounds, unsigned child_count,
@@ -76,7 +85,9 @@ static void *create_leaf(RTCThreadLocalAllocator allocator,
     const build *b = context;
     assert(count == 1);
     (void)count;
-    pt_branch *leaf = rtcThreadLocalAlloc(allocator, sizeof *leaf, _Alignof(pt_fork));
+    pt_branch *leaf = allocate(allocator, sizeof *leaf, context);
+    if (!leaf)
+        return NULL;
     *leaf = (pt_branch){.box = reference_box(reference),
                         .primitives = {reference->primID},
                         .primitive_count = 1,
@@ -132,9 +143,6 @@ static bool keep_building(void *context, double fraction) {
     return !b->cancelled || !*b->cancelled;
 }
 
-/* One for the process: its worker threads outlive any device. */
-static RTCDevice embree;
-
 #ifdef __SANITIZE_THREAD__
 /* ThreadSanitizer cannot see Embree's own locks, so under it a build gets one thread, and what
  * Embree allocates for itself is not watched. */
@@ -143,7 +151,10 @@ const char *__tsan_default_suppressions(void) {
 }
 #endif
 
-static void start_embree(void) {
+/* A failure is tried again by the next build. */
+static RTCDevice start_embree(void) {
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    static RTCDevice embree; /* One for the process: its worker threads outlive any device. */
     char options[32];
 #ifdef __SANITIZE_THREAD__
     unsigned threads = 1;
@@ -151,14 +162,17 @@ static void start_embree(void) {
     unsigned threads = pt_thread_count();
 #endif
     snprintf(options, sizeof options, "threads=%u", threads);
-    embree = rtcNewDevice(options);
+    pthread_mutex_lock(&lock);
+    RTCDevice device = embree = embree ? embree : rtcNewDevice(options);
+    pthread_mutex_unlock(&lock);
+    return device;
 }
 
-static bool embree_failed(pt_error *err) {
+static bool embree_failed(RTCDevice embree, bool out_of_memory, pt_error *err) {
     enum RTCError code = rtcGetDeviceError(embree);
     if (code == RTC_ERROR_CANCELLED)
         return pt_fail(err, PT_E_CANCELLED, "the build was cancelled");
-    if (code == RTC_ERROR_OUT_OF_MEMORY)
+    if (out_of_memory || code == RTC_ERROR_OUT_OF_MEMORY)
         return pt_fail(err, PT_E_OUT_OF_MEMORY, "out of host memory while building the BVH");
     return pt_fail(err, PT_E_INTERNAL, "Embree could not build the BVH (error %d)", (int)code);
 }
@@ -186,11 +200,10 @@ bool pt_bvh_build(pt_bvh *bvh, const pt_primitive *primitives, size_t count, boo
                   const atomic_bool *cancelled, pt_error *err) {
     if (count == 0)
         return pt_collapse(bvh, NULL, primitives, err);
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, start_embree);
+    RTCDevice embree = start_embree();
     RTCBVH builder = embree ? rtcNewBVH(embree) : NULL;
     if (!builder)
-        return embree_failed(err);
+        return embree_failed(embree, false, err);
     size_t capacity = splits && count <= MOST_PRIMITIVES_TO_SPLIT ? count + count / 2 : count;
     pt_arena arena = {0};
     build b = {primitives, pt_arena_alloc(&arena, capacity, sizeof *b.references, err), cancelled};
@@ -199,7 +212,8 @@ bool pt_bvh_build(pt_bvh *bvh, const pt_primitive *primitives, size_t count, boo
         pt_parallel_for(count, 1 << 16, make_references, &b);
         const pt_branch *top = build_binary(builder, &b, count, capacity);
         pt_arena_free(&arena);
-        built = top ? pt_collapse(bvh, top, primitives, err) : embree_failed(err);
+        built = top && !b.out_of_memory ? pt_collapse(bvh, top, primitives, err)
+                                        : embree_failed(embree, b.out_of_memory, err);
     }
     rtcReleaseBVH(builder);
     return built;

@@ -1,0 +1,89 @@
+/* The memory that all connections together may hold, for requests and for replies. */
+#include "daemon/net/connection.h"
+
+#include "base/clock.h"
+#include "base/log.h"
+
+#include <inttypes.h>
+
+enum {
+    STRANGER_REQUEST = 1 << 20, /* The longest request before the token is known. */
+    SMALL_REQUEST = 1 << 14,    /* Up to this the quota refuses none, so `cancel` always works. */
+};
+
+static const double STOPPED_READING_SECONDS = 2;
+
+void pt_connection_count_requests(pt_connection *c) {
+    size_t bytes = c->carrier->received(c) + c->parsed_bytes;
+    c->server->request_bytes += bytes - c->request_bytes;
+    c->request_bytes = bytes;
+}
+
+static size_t room_for(const pt_connection *c) {
+    uint64_t quota = c->server->request_quota_bytes,
+             others = c->server->request_bytes - c->request_bytes;
+    return quota - PT_MIN(others, quota);
+}
+
+static size_t longest_allowed(const pt_connection *c) {
+    return c->session.token ? PT_MIN(STRANGER_REQUEST, c->server->max_request_bytes)
+                            : c->server->max_request_bytes;
+}
+
+size_t pt_connection_max_request(const pt_connection *c) {
+    return PT_MIN(longest_allowed(c), PT_MAX(room_for(c), SMALL_REQUEST));
+}
+
+static bool check_quota(const pt_connection *c, size_t size, size_t needed, pt_error *err) {
+    uint64_t quota = c->server->request_quota_bytes;
+    if (size <= SMALL_REQUEST || needed <= room_for(c))
+        return true;
+    if (needed > quota)
+        return pt_fail(err, PT_E_LIMIT,
+                       "the request takes more memory than request_quota_bytes (%" PRIu64 ")",
+                       quota);
+    return pt_fail(err, PT_E_OUT_OF_MEMORY,
+                   "other requests leave too little of request_quota_bytes (%" PRIu64 ")", quota);
+}
+
+bool pt_connection_check_length(const pt_connection *c, size_t size, pt_error *err) {
+    if (size > longest_allowed(c))
+        return pt_fail(err, PT_E_LIMIT, "the request is longer than max_request_bytes (%zu)",
+                       longest_allowed(c));
+    return check_quota(c, size, size, err);
+}
+
+bool pt_connection_reserve(pt_connection *c, const char *text, size_t size, pt_error *err) {
+    size_t parsing = size + pt_json_parsed_bytes(text, size); /* A worker gets a copy. */
+    bool fits = check_quota(c, size, c->carrier->received(c) + parsing, err);
+    c->parsed_bytes = fits ? parsing : 0;
+    return fits;
+}
+
+void pt_connections_limit_replies(pt_server *server) {
+    uint64_t waiting = 0, quota = server->service->studio.limits->reply_quota_bytes;
+    double now = pt_now();
+    PT_LIST_EACH (link, &server->connections) {
+        pt_connection *c = (pt_connection *)link;
+        size_t unsent = c->carrier->unsent(c);
+        if (!unsent || unsent != c->last_unsent)
+            c->last_read = now;
+        c->last_unsent = unsent;
+        waiting += unsent + pt_peer_waiting_bytes(&c->session.peer);
+    }
+    PT_LIST_EACH (link, &server->connections) {
+        pt_connection *c = (pt_connection *)link;
+        if (waiting <= quota)
+            return;
+        if (now - c->last_read < STOPPED_READING_SECONDS)
+            continue;
+        size_t own = c->last_unsent + pt_peer_waiting_bytes(&c->session.peer);
+        pt_log(PT_LOG_WARNING,
+               "closing a connection that does not read its %zu bytes, as more than "
+               "reply_quota_bytes (%" PRIu64 ") wait",
+               own, quota);
+        waiting -= own;
+        c->broken = true;
+        pt_connection_wake(c);
+    }
+}
