@@ -6,6 +6,7 @@ project(photond VERSION ${version} LANGUAGES C CXX)
 option(PHOTOND_CUDA "Build the CUDA back end if the toolkit is there" ON)
 option(PHOTOND_TESTS "Build the tests and benchmarks" ON)
 option(PHOTOND_WERROR "Make warnings errors" OFF)
+option(PHOTOND_FUZZ "Build the fuzzer, with clang's libFuzzer" OFF)
 set(PHOTOND_SANITIZE "" CACHE STRING "For -fsanitize, such as address,undefined or thread")
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -25,6 +26,9 @@ endif()
 if(PHOTOND_SANITIZE)
   add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:-fsanitize=${PHOTOND_SANITIZE};-fno-sanitize-recover=all;-fno-omit-frame-pointer;-O1;-g1;-UNDEBUG>")
   add_link_options("-fsanitize=${PHOTOND_SANITIZE}")
+endif()
+if(PHOTOND_FUZZ)
+  add_compile_definitions(__SANITIZE_ADDRESS__) # As gcc does.
 endif()
 
 find_package(Threads REQUIRED)

@@ -20,3 +20,5 @@ endif()
 
 add_executable(compare_traversal bench/compare_traversal.c)
 target_link_libraries(compare_traversal PRIVATE pt_scene)
+
+add_subdirectory(fuzz)

@@ -154,8 +154,8 @@ static cJSON *take_request(pt_arena *arena) {
     return pt_json_parse(text, (size_t)size, &err);
 }
 
-static bool answer(const cJSON *request, const pt_import_policy *policy) {
-    pt_reply_store store = {.descriptor = PT_IMPORT_DESCRIPTOR};
+bool pt_import_answer(const cJSON *request, const pt_import_policy *policy, int descriptor) {
+    pt_reply_store store = {.descriptor = descriptor};
     cJSON *manifest = cJSON_CreateArray();
     const cJSON *wanted = NULL;
     cJSON_ArrayForEach (wanted, pt_json_get(request, "files"))
@@ -192,7 +192,7 @@ int pt_import_child(void) {
         cJSON_ArrayForEach (root, listed)
             roots[policy.root_count++] = root->valuestring;
         limit_self(&policy);
-        answered = answer(request, &policy);
+        answered = pt_import_answer(request, &policy, PT_IMPORT_DESCRIPTOR);
     }
     cJSON_Delete(request);
     pt_arena_free(&arena);

@@ -11,6 +11,8 @@
 /* The child finds its request in this descriptor, and leaves its reply there. */
 #define PT_IMPORT_DESCRIPTOR 3
 int pt_import_child(void);
+/* Its work, once it has set its limits: writes the reply to an empty file. */
+bool pt_import_answer(const cJSON *request, const pt_import_policy *policy, int descriptor);
 
 typedef struct {
     const char *path;

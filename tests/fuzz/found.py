@@ -1,0 +1,3 @@
+"""Inputs that once broke a target, cut down to their causes."""
+
+FOUND = {}

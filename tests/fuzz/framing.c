@@ -1,0 +1,71 @@
+/* The bytes of a connection, through the framer, the JSON parser and the printer. */
+#include "protocol/framer.h"
+#include "tests/fuzz/fuzz.h"
+
+static void check_printing(const cJSON *value) {
+    pt_buffer text = {0}, sorted = {0}, sorted_again = {0};
+    pt_error err;
+    pt_json_print(&text, value);
+    REQUIRE(!memchr(text.data, '\n', text.size));
+    cJSON *again = pt_json_parse(text.data, text.size, &err);
+    REQUIRE(again);
+    pt_json_print_canonical(&sorted, value);
+    pt_json_print_canonical(&sorted_again, again);
+    REQUIRE(fuzz_same(&sorted, &sorted_again));
+    for (const cJSON *a = value->child, *b = again->child; a; a = a->next, b = b->next)
+        REQUIRE(b && a->type == b->type && a->valuedouble == b->valuedouble &&
+                (!cJSON_IsString(a) || strcmp(a->valuestring, b->valuestring) == 0));
+    cJSON_Delete(again);
+    pt_buffer_free(&text);
+    pt_buffer_free(&sorted);
+    pt_buffer_free(&sorted_again);
+}
+
+/* Feeds pieces of up to `piece` bytes, or all at once if that is 0, and lists what comes out. */
+static bool frame(const char *data, size_t size, size_t max_bytes, size_t piece, pt_buffer *list) {
+    pt_framer framer = {.max_bytes = max_bytes};
+    pt_frame_result result = PT_FRAME_NONE;
+    uint64_t random = size;
+    bool parsed = false;
+    for (size_t fed = 0, count = 1; count && result != PT_FRAME_HTTP; fed += count) {
+        count = piece ? 1 + fuzz_random(&random, piece) : size;
+        count = PT_MIN(count, size - fed);
+        pt_buffer_append(&framer.input, data + fed, count);
+        const char *text = NULL;
+        size_t length = 0;
+        pt_error err;
+        while (result != PT_FRAME_HTTP &&
+               (result = pt_framer_next(&framer, !count, &text, &length, &err))) {
+            if (result != PT_FRAME_MESSAGE) {
+                pt_buffer_printf(list, "error %s\n", err.message);
+                continue;
+            }
+            REQUIRE(length <= max_bytes);
+            pt_buffer_printf(list, "message %.*s\n", (int)length, text);
+            cJSON *value = piece ? NULL : pt_json_parse(text, length, &err);
+            if (value)
+                check_printing(value);
+            parsed |= value != NULL;
+            cJSON_Delete(value);
+        }
+        REQUIRE(result == PT_FRAME_HTTP || framer.input.size <= PT_MAX(max_bytes, 8));
+    }
+    pt_buffer_free(&framer.input);
+    return parsed;
+}
+
+bool fuzz_framing(const char *data, size_t size) {
+    size_t max_bytes = size % 4 ? 1 << 20 : 40;
+    pt_buffer whole = {0};
+    bool parsed = frame(data, size, max_bytes, 0, &whole);
+    for (size_t piece = 1; piece <= 32; piece *= 32) {
+        pt_buffer cut = {0};
+        frame(data, size, max_bytes, piece, &cut);
+        REQUIRE(fuzz_same(&whole, &cut));
+        pt_buffer_free(&cut);
+    }
+    pt_buffer_free(&whole);
+    pt_error err;
+    cJSON_Delete(pt_json_parse(data, size, &err));
+    return parsed;
+}

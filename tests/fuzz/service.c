@@ -1,0 +1,143 @@
+#include "tests/fuzz/service.h"
+
+#include "daemon/net/session.h"
+#include "tests/fuzz/scenes.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
+enum { MOST_SAMPLES = 200 }; /* That a request is waited for. */
+
+pt_service fuzz_service;
+static uv_loop_t loop;
+static pt_session session;
+static pt_buffer line, *wanted_file;
+static size_t replies;
+
+/* Whatever it was asked, the daemon speaks JSON, and never blames itself. */
+static void check_line(void) {
+    pt_error err;
+    cJSON *json = pt_json_parse(line.data, line.size, &err);
+    REQUIRE_OK(json, err);
+    const cJSON *data = pt_json_get(pt_json_get(json, "error"), "data");
+    if (pt_json_is(data, "kind", "internal") || memchr(line.data, '\n', line.size))
+        fuzz_fail(__FILE__, __LINE__, "a good reply", line.data);
+    if (data && getenv("FUZZ_VERBOSE"))
+        fprintf(stderr, "%s\n", line.data);
+    replies += !pt_json_get(json, "method");
+    cJSON_Delete(json);
+    pt_buffer_free(&line);
+}
+
+static void send_piece(pt_session *s, pt_buffer *bytes, pt_piece piece) {
+    replies += s->finished;
+    pt_buffer *to = piece == PT_PIECE_BYTES ? wanted_file : &line;
+    if (to)
+        pt_buffer_append(to, pt_buffer_text(bytes), bytes->size);
+    pt_buffer_free(bytes);
+    if (piece == PT_PIECE_LAST_TEXT)
+        check_line();
+}
+
+static bool is_congested(const pt_session *s) {
+    (void)s;
+    return false;
+}
+
+static void wake(pt_session *s) {
+    (void)s;
+    uv_stop(&loop);
+}
+
+static void connect_again(void) {
+    static const pt_transport transport = {send_piece, is_congested, wake};
+    if (session.service) {
+        pt_session_hang_up(&session);
+        pt_session_free(&session);
+    }
+    pt_session_init(&session, &fuzz_service, &transport, NULL);
+    pt_buffer_free(&line);
+}
+
+static void stopped(void *owner) {
+    (void)owner;
+}
+
+void fuzz_service_start(void) {
+    static pt_studio_limits limits = {.max_scenes = 2, .max_views = 2, .max_pixels = 48};
+    static char state[PATH_MAX];
+    pt_error err;
+    limits.import = fuzz_policy;
+    snprintf(state, sizeof state, "%s/state", fuzz_policy.roots[0]);
+    REQUIRE(mkdir(state, 0700) == 0 && uv_loop_init(&loop) == 0);
+    fuzz_service = (pt_service){.uploads = pt_uploads_create(&loop, state, 1 << 16, 1 << 20, &err),
+                                .limits = cJSON_CreateObject(),
+                                .state = state,
+                                .stop = stopped};
+    REQUIRE_OK(fuzz_service.uploads &&
+                   pt_service_init(&fuzz_service, &loop, fuzz_depot.device, &limits, &err),
+               err);
+    connect_again();
+}
+
+static void run_dry(void) {
+    do
+        uv_run(&loop, UV_RUN_DEFAULT);
+    while (uv_loop_alive(&loop));
+}
+
+void fuzz_service_stop(void) {
+    pt_service_shut_down(&fuzz_service, false);
+    run_dry();
+    pt_service_destroy(&fuzz_service);
+    run_dry();
+    pt_uploads_destroy(fuzz_service.uploads);
+    cJSON_Delete((cJSON *)fuzz_service.limits);
+    uv_loop_close(&loop);
+}
+
+pt_error_kind fuzz_call(const char *text, size_t size, pt_buffer *file) {
+    uint64_t most = fuzz_service.counters.samples + MOST_SAMPLES;
+    bool hung_up = false;
+    wanted_file = file;
+    replies = session.outcome = PT_OK;
+    pt_session_receive(&session, text, size);
+    while (session.busy || (!hung_up && !session.finished && pt_session_has_more(&session))) {
+        if (!session.busy) {
+            pt_session_continue(&session);
+            fuzz_service.draining = false; /* `shutdown` would end the run. */
+        } else if (session.call.kind && fuzz_service.counters.samples > most) {
+            hung_up = true;
+            pt_call_cancel(&session.call, &(pt_error){PT_E_CANCELLED, "it takes long"});
+        } else {
+            pt_peer_offer(&session.peer);
+            uv_run(&loop, UV_RUN_ONCE);
+        }
+    }
+    /* Only a notification has no reply. */
+    REQUIRE(replies == 1 || hung_up || (!replies && (memmem(text, size, "jsonrpc", 7) || memchr(text, '\\', size))));
+    pt_error_kind outcome = hung_up ? PT_E_CANCELLED : session.outcome;
+    wanted_file = NULL;
+    pt_peer_offer(&session.peer);
+    if (hung_up || session.finished)
+        connect_again();
+    return outcome;
+}
+
+void fuzz_service_reset(void) {
+    connect_again();
+    pt_studio_clear(&fuzz_service.studio);
+    uv_unref((uv_handle_t *)&fuzz_service.timer);
+    run_dry();
+    uv_ref((uv_handle_t *)&fuzz_service.timer);
+    REQUIRE(pt_list_empty(&fuzz_service.jobs) && !fuzz_service.studio.depot.pieces);
+    pt_buffer saved = {0};
+    pt_error err;
+    REQUIRE_OK(pt_shelf_list(&fuzz_service.keeper.named, &saved, &err), err);
+    for (uint32_t i = 0; i < PT_ITEM_COUNT(saved, pt_shelf_item); i++)
+        REQUIRE_OK(pt_shelf_remove(&fuzz_service.keeper.named,
+                                   PT_ITEMS(saved, pt_shelf_item)[i].name, &err),
+                   err);
+    pt_buffer_free(&saved);
+}
