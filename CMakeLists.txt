@@ -29,6 +29,7 @@ if(PHOTOND_SANITIZE)
 endif()
 if(PHOTOND_FUZZ)
   add_compile_definitions(__SANITIZE_ADDRESS__) # As gcc does.
+  add_compile_options(-fno-sanitize=pointer-overflow) # clang's also refuses NULL + 0, the end of an empty array.
 endif()
 
 find_package(Threads REQUIRED)

@@ -155,7 +155,9 @@ static cJSON *named(const char *name, const char *key, const cJSON *value) {
 
 static cJSON *openrpc_method(const cJSON *command) {
     cJSON *method = named(command->string, "summary", pt_json_get(command, "summary"));
-    pt_json_add(method, "description", cJSON_Duplicate(pt_json_get(command, "description"), true));
+    const char *description = pt_json_string(command, "description", NULL);
+    if (description)
+        cJSON_AddStringToObject(method, "description", description);
     cJSON_AddStringToObject(method, "paramStructure", "by-name");
     cJSON *params = cJSON_AddArrayToObject(method, "params");
     const cJSON *item = NULL, *required = NULL;

@@ -18,6 +18,11 @@ if(PHOTOND_HAVE_CUDA)
   set_target_properties(fault_card PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
 endif()
 
+add_library(fault_memory MODULE system/fault_memory.c)
+target_compile_options(fault_memory PRIVATE -fno-sanitize=all)
+target_link_options(fault_memory PRIVATE -fno-sanitize=all)
+set_target_properties(fault_memory PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
+
 add_executable(compare_traversal bench/compare_traversal.c)
 target_link_libraries(compare_traversal PRIVATE pt_scene)
 

@@ -5,6 +5,7 @@
 #include "daemon/import/lines.h"
 #include "daemon/import/mtl.h"
 #include "daemon/import/reader.h"
+#include "daemon/import/uploaded.h"
 
 #include <fcntl.h>
 #include <meshoptimizer.h>
@@ -167,6 +168,7 @@ bool pt_import_answer(const cJSON *request, const pt_import_policy *policy, int 
     pt_buffer_append(&text, &size, sizeof size);
     pt_reply_store_add(&store, text.data, text.size);
     bool complete = !text.failed && !store.failed;
+    pt_uploaded_forget();
     pt_buffer_free(&text);
     cJSON_Delete(manifest);
     return complete;

@@ -79,7 +79,9 @@ bool pt_gltf_read_map(pt_gltf *gltf, const cJSON *info, cJSON *material, const c
     cJSON_AddStringToObject(
         map, "filter", pt_json_number(sampler, "magFilter", 0) == NEAREST ? "nearest" : "linear");
     cJSON_AddNumberToObject(map, "rotation", pt_json_number(transform, "rotation", 0) * 180 / M_PI);
-    pt_json_add(map, "scale", cJSON_Duplicate(pt_json_get(transform, "scale"), true));
-    pt_json_add(map, "offset", cJSON_Duplicate(pt_json_get(transform, "offset"), true));
+    static const char *const pairs[] = {"scale", "offset"};
+    for (size_t i = 0; i < PT_COUNT(pairs); i++)
+        if (pt_json_get(transform, pairs[i]))
+            pt_json_add(map, pairs[i], cJSON_Duplicate(pt_json_get(transform, pairs[i]), true));
     return true;
 }

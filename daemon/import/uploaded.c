@@ -12,7 +12,7 @@ static bool make_key(char key[PATH_MAX], const char *folder, const char *path) {
            pt_path_tidy(key);
 }
 
-/* The child lives for one import, so this is made once and never freed. */
+/* Made at the first search of an import. */
 static struct {
     pt_spellings spellings;
     pt_map numbers;
@@ -45,4 +45,11 @@ const cJSON *pt_uploaded_find(const pt_import_policy *policy, const char *folder
 const cJSON *pt_uploaded_find_respelled(const pt_import_policy *policy, const char *folder,
                                         const char *path) {
     return find(policy, folder, path, true);
+}
+
+void pt_uploaded_forget(void) {
+    pt_spellings_free(&known.spellings);
+    pt_map_free(&known.numbers);
+    pt_buffer_free(&known.files);
+    memset(&known, 0, sizeof known);
 }

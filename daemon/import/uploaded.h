@@ -12,3 +12,5 @@ const cJSON *pt_uploaded_find(const pt_import_policy *policy, const char *folder
 /* The same, in any of the spellings of pt_spellings. */
 const cJSON *pt_uploaded_find_respelled(const pt_import_policy *policy, const char *folder,
                                         const char *path);
+/* Ends an import: the next search is among other uploads. */
+void pt_uploaded_forget(void);

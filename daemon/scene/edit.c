@@ -67,6 +67,8 @@ cJSON *pt_patched_document(const pt_scene *scene, const cJSON *patch, pt_error *
 }
 
 static bool only_moves(const cJSON *change) {
+    if (!cJSON_IsObject(change))
+        return false;
     const cJSON *key = NULL;
     cJSON_ArrayForEach (key, change)
         if (cJSON_IsNull(key) ||

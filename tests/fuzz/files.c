@@ -18,7 +18,8 @@ static bool show_file(const char *document, const char *name, const void *data, 
 
 #define MODEL(more) "{\"objects\":{\"m\":{\"file\":\"%s\"" more "}},\"environment\":{}}"
 
-static void add_chunk(pt_buffer *glb, const char type[4], const char *data, size_t size, char fill) {
+static void add_chunk(pt_buffer *glb, const char type[4], const char *data, size_t size,
+                      char fill) {
     uint32_t padded = (uint32_t)(size + 3) / 4 * 4;
     pt_buffer_append(glb, &padded, 4);
     pt_buffer_append(glb, type, 4);
@@ -71,8 +72,10 @@ bool fuzz_formats(const char *data, size_t size) {
  * the reply as it stands. */
 bool fuzz_reply(const char *data, size_t size) {
     static const char each_kind[] =
-        "{\"objects\":{\"m\":{\"file\":\"a\",\"variant\":\"red\"},\"q\":{\"sphere\":{},\"material\":"
-        "\"t\"}},\"materials\":{\"t\":{\"emission\":[1,1,1],\"emissive_texture\":{\"file\":\"b\"}}},"
+        "{\"objects\":{\"m\":{\"file\":\"a\",\"variant\":\"red\"},\"q\":{\"sphere\":{},"
+        "\"material\":"
+        "\"t\"}},\"materials\":{\"t\":{\"emission\":[1,1,1],\"emissive_texture\":{\"file\":\"b\"}}}"
+        ","
         "\"environment\":{\"file\":\"c\"},\"media\":{\"m\":{\"file\":\"d\"}},"
         "\"looks\":{\"l\":{\"file\":\"e\"}}}";
     uint64_t text_size = strnlen(data, size);

@@ -131,7 +131,11 @@ def requests():
         "upload": [
             call("asset.put", hash=digest, size=len(CUBE), data=base64.b64encode(CUBE).decode()),
             call("asset.has", hash=digest),
-            call("scene.load", document={"looks": {"a": {"file": "u.cube"}}}, files={"u.cube": digest}),
+            call(
+                "scene.load",
+                document={"looks": {"a": {"file": "u.cube"}}},
+                files={"u.cube": digest},
+            ),
             call("render", **TINY, look="a", tonemap="agx", exposure=1),
         ],
         "refused-merge": [call("film.merge", films=[digest], format="npy")],
@@ -163,7 +167,10 @@ def documents():
                 "camera": near,
             },
             {"objects": {"a": {"translation": [0, 0, -1], "scale": [1, 2, 1]}}},
-            {"objects": {"c": {"matrix": IDENTITY, "scale": None}}, "materials": {"a": {"id": None}}},
+            {
+                "objects": {"c": {"matrix": IDENTITY, "scale": None}},
+                "materials": {"a": {"id": None}},
+            },
         ],
         "textures": [
             {
@@ -182,7 +189,10 @@ def documents():
         "lights": [
             {
                 "materials": {"a": glass, "b": {"shadow_catcher": True}},
-                "objects": {"a": {"sphere": {}, "material": "a"}, "b": {"quad": quad, "material": "b"}},
+                "objects": {
+                    "a": {"sphere": {}, "material": "a"},
+                    "b": {"quad": quad, "material": "b"},
+                },
                 "lights": {
                     "a": {"type": "spot", "position": [0, 3, 0], "radius": 0.1, "parent": "a"},
                     "b": {"type": "sun", "direction": [0, -1, 0], "angle": 2},
@@ -304,7 +314,10 @@ def reply():
     manifests = {
         "still": [still],
         "moving": [moving],
-        "each-kind": [still, *(model(n, pictures=[p]) for n, p in zip("bcde", others, strict=True))],
+        "each-kind": [
+            still,
+            *(model(n, pictures=[p]) for n, p in zip("bcde", others, strict=True)),
+        ],
         "refused-error": [{"error": "a", "kind": 7}],
     }
     seeds = {name: lines(manifest) + b"\0" + arrays for name, manifest in manifests.items()}

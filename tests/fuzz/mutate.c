@@ -52,10 +52,10 @@ void fuzz_mutator_free(fuzz_mutator *m) {
 }
 
 static double other_number(double old, uint64_t *random) {
-    static const double edges[] = {0,      0.5,    1,      2,      3,      4,          16,     90,
-                                   255,    256,    65535,  1e-6,   1e-20,  1e-40,      1e-160, 5e-324,
-                                   1e6,    1e12,   1e18,   3e38,   1e39,   1e160,      DBL_MAX,
-                                   0x1p24, 0x1p31, 0x1p32, 0x1p53, 0x1p64, 2147483647, 4294967295};
+    static const double edges[] = {
+        0,     0.5,   1,       2,      3,      4,      16,     90,     255,        256,
+        65535, 1e-6,  1e-20,   1e-40,  1e-160, 5e-324, 1e6,    1e12,   1e18,       3e38,
+        1e39,  1e160, DBL_MAX, 0x1p24, 0x1p31, 0x1p32, 0x1p53, 0x1p64, 2147483647, 4294967295};
     double edge = PICK(edges), small = (double)fuzz_random(random, 9);
     const double choices[] = {edge, edge, -edge, small, old + 1, old - 1, old * 2, old / 2, -old};
     return PICK(choices);
@@ -135,9 +135,11 @@ static void splice(pt_buffer *input, size_t at, size_t gone, const void *data, s
 }
 
 static void change_bytes(pt_buffer *input, size_t first, uint64_t *random) {
-    static const float floats[] = {0, 1, -1, NAN, INFINITY, FLT_MAX, -FLT_MAX, 1e-42f, 1e-20f, 1e15f};
+    static const float floats[] = {0,       1,        -1,     NAN,    INFINITY,
+                                   FLT_MAX, -FLT_MAX, 1e-42f, 1e-20f, 1e15f};
     static const uint32_t words[] = {1, 2, 3, 255, 65535, 1u << 31, UINT32_MAX};
-    static const char *const texts[] = {"\n", " ", "-1", "0", "nan", "1e39", "4294967296", "\"", "\\"};
+    static const char *const texts[] = {"\n",   " ",          "-1", "0", "nan",
+                                        "1e39", "4294967296", "\"", "\\"};
     size_t at = first + fuzz_random(random, input->size - first + 1), left = input->size - at,
            word = first + (at - first) / 4 * 4, how = fuzz_random(random, 6),
            run = fuzz_random(random, PT_MIN(left, 40) + 1);

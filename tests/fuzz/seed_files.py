@@ -59,7 +59,9 @@ def nanovdb(codec):
 def ply(encoding):
     header = (
         f"ply\nformat {encoding} 1.0\ncomment TextureFile t.png\nelement vertex 4\n"
-        + "".join(f"property float {name}\n" for name in ["x", "y", "z", "nx", "ny", "nz", "s", "t"])
+        + "".join(
+            f"property float {name}\n" for name in ["x", "y", "z", "nx", "ny", "nz", "s", "t"]
+        )
         + "".join(f"property uchar {name}\n" for name in ["red", "green", "blue"])
         + "element face 1\nproperty list uchar int vertex_indices\n"
         + "property list uchar double texcoord\nend_header\n"

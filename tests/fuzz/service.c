@@ -65,7 +65,8 @@ static void stopped(void *owner) {
 }
 
 void fuzz_service_start(void) {
-    static pt_studio_limits limits = {.max_scenes = 2, .max_views = 2, .max_pixels = 48};
+    static pt_studio_limits limits = {
+        .max_scenes = 2, .max_views = 2, .max_pixels = 48, .reply_quota_bytes = 1 << 20};
     static char state[PATH_MAX];
     pt_error err;
     limits.import = fuzz_policy;
@@ -116,7 +117,8 @@ pt_error_kind fuzz_call(const char *text, size_t size, pt_buffer *file) {
         }
     }
     /* Only a notification has no reply. */
-    REQUIRE(replies == 1 || hung_up || (!replies && (memmem(text, size, "jsonrpc", 7) || memchr(text, '\\', size))));
+    REQUIRE(replies == 1 || hung_up ||
+            (!replies && (memmem(text, size, "jsonrpc", 7) || memchr(text, '\\', size))));
     pt_error_kind outcome = hung_up ? PT_E_CANCELLED : session.outcome;
     wanted_file = NULL;
     pt_peer_offer(&session.peer);

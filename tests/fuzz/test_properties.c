@@ -1,5 +1,5 @@
-/* Each target on its seeds, on the inputs that once broke it, and on changes made from a fixed seed.
- * An argument is another seed for those changes. */
+/* Each target on its seeds, on the inputs that once broke it, and on changes made from a fixed
+ * seed. An argument is another seed for those changes. */
 #include "tests/fuzz/fuzz.h"
 #include "tests/unit/testing.h"
 

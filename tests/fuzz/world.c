@@ -25,8 +25,12 @@ enum { MOST_SECONDS = 20, MOST_IMPORT_BYTES = 1 << 22 };
 
 static char folder[PATH_MAX];
 static _Thread_local bool importing;
-const pt_import_policy fuzz_policy = {(const char *const[]){folder}, 1, 2000, 4096,
-                                      MOST_IMPORT_BYTES};
+const pt_import_policy fuzz_policy = {.roots = (const char *const[]){folder},
+                                      .root_count = 1,
+                                      .max_triangles = 2000,
+                                      .max_objects = 500,
+                                      .max_texture_pixels = 4096,
+                                      .max_import_bytes = MOST_IMPORT_BYTES};
 pt_buffer fuzz_given_reply;
 
 void fuzz_fail(const char *file, int line, const char *claim, const char *detail) {
@@ -58,7 +62,8 @@ void *__wrap_pt_arena_alloc(pt_arena *arena, size_t count, size_t size, pt_error
     /* What is left over from aligning would hide a short overrun. */
     if (items) {
         char *end = items + count * size;
-        ASAN_POISON_MEMORY_REGION(end, (char *)arena->blocks + malloc_usable_size(arena->blocks) - end);
+        ASAN_POISON_MEMORY_REGION(end,
+                                  (char *)arena->blocks + malloc_usable_size(arena->blocks) - end);
     }
 #endif
     return items;
@@ -85,9 +90,12 @@ bool __wrap_pt_import(const pt_import_policy *policy, const char *from, const pt
         pt_json_push(list, file);
     }
     int channel = memfd_create("reply", 0);
+    static pthread_mutex_t one_at_a_time = PTHREAD_MUTEX_INITIALIZER;
+    pthread_mutex_lock(&one_at_a_time);
     importing = true;
     REQUIRE(pt_import_answer(request, policy, channel));
     importing = false;
+    pthread_mutex_unlock(&one_at_a_time);
     pt_buffer reply = {0};
     off_t size = lseek(channel, 0, SEEK_END);
     REQUIRE(pread(channel, pt_buffer_extend(&reply, (size_t)size), (size_t)size, 0) == size);

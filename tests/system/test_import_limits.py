@@ -72,7 +72,7 @@ def test_what_a_header_claims_is_refused_before_memory_is_taken(start_daemon, tm
             ("m.ply", faces, "max_triangles"),
             ("t.png", claimed_png(60_000), "max_texture_pixels"),
             ("t.hdr", claimed_hdr(20_000), "max_texture_pixels"),
-            ("crowd.gltf", crowd.save(tmp_path).read_text(), "16777215 objects"),
+            ("crowd.gltf", crowd.save(tmp_path).read_text(), "max_objects (16777215)"),
         ]:
             assert setting in refusal(client, tmp_path, name, content)
         sky = {"environment": {"file": "t.png"}}
@@ -84,7 +84,7 @@ def test_what_a_header_claims_is_refused_before_memory_is_taken(start_daemon, tm
 def test_a_file_named_so_often_that_its_nodes_are_too_many_is_refused(client, tmp_path):
     write(tmp_path / "m.gltf", gltf(nodes=[{}] * 8192))
     document = {"objects": {str(i): {"file": "m.gltf"} for i in range(2048)}}
-    assert "16777215 objects" in client.error("scene.load", document=document).message
+    assert "max_objects (16777215)" in client.error("scene.load", document=document).message
 
 
 def status_bytes(pid, key):

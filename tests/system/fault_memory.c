@@ -1,0 +1,55 @@
+/* For LD_PRELOAD. The file that FAULT_MEMORY names holds a number that each allocation counts down,
+ * in the daemon and its importers, and the allocation that brings it to 0 fails. */
+#include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+static atomic_llong *countdown;
+
+__attribute__((constructor)) static void map_countdown(void) {
+    const char *path = getenv("FAULT_MEMORY");
+    int file = path ? open(path, O_RDWR | O_CLOEXEC) : -1;
+    void *shared = mmap(NULL, sizeof *countdown, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    countdown = shared == MAP_FAILED ? NULL : shared;
+    close(file);
+}
+
+static bool fails(void) {
+    if (!countdown || atomic_fetch_sub(countdown, 1) != 1)
+        return false;
+    errno = ENOMEM;
+    return true;
+}
+
+#define FAILING(name, failure, ...)                                                                \
+    static __typeof__(name) *next;                                                                 \
+    if (!next)                                                                                     \
+        *(void **)&next = dlsym(RTLD_NEXT, #name);                                                 \
+    return fails() ? (failure) : next(__VA_ARGS__)
+
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
+void *malloc(size_t size) {
+    FAILING(malloc, NULL, size);
+}
+
+void *calloc(size_t count, size_t size) {
+    FAILING(calloc, NULL, count, size);
+}
+
+void *realloc(void *old, size_t size) {
+    FAILING(realloc, NULL, old, size);
+}
+
+void *aligned_alloc(size_t alignment, size_t size) {
+    FAILING(aligned_alloc, NULL, alignment, size);
+}
+
+int posix_memalign(void **memory, size_t alignment, size_t size) {
+    FAILING(posix_memalign, ENOMEM, memory, alignment, size);
+}
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)
