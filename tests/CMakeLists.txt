@@ -19,7 +19,8 @@ if(PHOTOND_HAVE_CUDA)
 endif()
 
 add_library(fault_memory MODULE system/fault_memory.c)
-target_compile_options(fault_memory PRIVATE -fno-sanitize=all)
+# Its calls must be tail calls, or LeakSanitizer blames it for what the loader keeps.
+target_compile_options(fault_memory PRIVATE -fno-sanitize=all -O2)
 target_link_options(fault_memory PRIVATE -fno-sanitize=all)
 set_target_properties(fault_memory PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
 

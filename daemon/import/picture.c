@@ -3,6 +3,7 @@
 
 #include "daemon/import/reader.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <spng.h>
@@ -67,8 +68,7 @@ static bool decode_png(pt_decoding *d, pt_error *err) {
         status =
             spng_decode_image(png, d->texels, pt_decoded_size(d), SPNG_FMT_RGBA8, SPNG_DECODE_TRNS);
     if (status)
-        pt_error_set(err, status == SPNG_EMEM ? PT_E_OUT_OF_MEMORY : PT_E_BAD_FILE,
-                     "a damaged PNG: %s", spng_strerror(status));
+        pt_error_set(err, PT_E_BAD_FILE, "a damaged PNG: %s", spng_strerror(status));
     spng_ctx_free(png);
     return has_room && !status;
 }
@@ -80,10 +80,6 @@ static void convert_inks(unsigned char *texels, size_t size) {
             texel[i] = (unsigned char)((texel[i] * texel[3] + 127) / 255);
         texel[3] = 255;
     }
-}
-
-static pt_error_kind kind_of(const char *cause, const char *sign_of_no_memory) {
-    return strstr(cause, sign_of_no_memory) ? PT_E_OUT_OF_MEMORY : PT_E_BAD_FILE;
 }
 
 static bool decode_jpeg(pt_decoding *d, pt_error *err) {
@@ -100,8 +96,7 @@ static bool decode_jpeg(pt_decoding *d, pt_error *err) {
                           inks ? TJPF_CMYK : TJPF_RGBA, TJFLAG_ACCURATEDCT | TJFLAG_LIMITSCANS);
     if (status && (!d->texels || tjGetErrorCode(jpeg) != TJERR_WARNING ||
                    strstr(tjGetErrorStr2(jpeg), "Premature")))
-        decoded = pt_fail(err, kind_of(tjGetErrorStr2(jpeg), "Insufficient memory"),
-                          "a damaged JPEG: %s", tjGetErrorStr2(jpeg));
+        decoded = pt_bad_file(err, "a damaged JPEG: %s", tjGetErrorStr2(jpeg));
     if (decoded && inks)
         convert_inks(d->texels, pt_decoded_size(d));
     if (jpeg)
@@ -158,8 +153,8 @@ static bool decode_hdr(pt_decoding *d, pt_error *err) {
     }
     if (d->texels && !source.overran)
         return true;
-    const char *cause = source.overran ? "it ends early" : stbi_failure_reason();
-    return pt_fail(err, kind_of(cause, "outofmem"), "a damaged HDR: %s", cause);
+    return pt_bad_file(err, "a damaged HDR: %s",
+                       source.overran ? "it ends early" : stbi_failure_reason());
 }
 
 static bool refuse_ktx2(pt_decoding *d, pt_error *err) {
@@ -212,5 +207,9 @@ bool pt_decode_picture(pt_decoding *d, pt_error *err) {
                            f->kind == PT_GRID ? "grid" : "colour table");
     d->result = (pt_picture){
         .kind = f->kind, .floats = f->floats, .placement = {1, 0, 0, 0, 1, 0, 0, 0, 1}};
-    return f->decode(d, err);
+    errno = 0;
+    if (f->decode(d, err))
+        return true;
+    /* The libraries call a picture damaged when they have run out of memory. */
+    return errno == ENOMEM && pt_fail(err, PT_E_OUT_OF_MEMORY, "out of host memory to decode it");
 }

@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "daemon/store/shelf.h"
 
+#include <errno.h>
 #include <sodium.h>
 #include <stdlib.h>
 #include <string.h>
@@ -160,10 +161,11 @@ bool pt_film_file_read_body(const pt_buffer *file, const pt_film_body *body, pt_
     ZSTD_inBuffer in = {file->data, file->size - CHECKSUM, 0};
     ZSTD_DCtx *zstd = ZSTD_createDCtx();
     uint8_t *plane = malloc(BLOCK);
-    bool done = ((zstd && plane) || pt_fail(err, PT_E_OUT_OF_MEMORY, "out of host memory")) &&
-                read_prefix(file, &in.pos, err) &&
-                (expand_body(zstd, &in, body, plane) ||
-                 damaged(err, "its samples are not as its header says"));
+    errno = zstd && plane ? 0 : ENOMEM;
+    bool done = read_prefix(file, &in.pos, err) &&
+                ((zstd && plane && expand_body(zstd, &in, body, plane)) ||
+                 (errno == ENOMEM ? pt_fail(err, PT_E_OUT_OF_MEMORY, "out of host memory")
+                                  : damaged(err, "its samples are not as its header says")));
     free(plane);
     ZSTD_freeDCtx(zstd);
     return done;

@@ -18,6 +18,10 @@ typedef struct {
     struct RTCBuildPrimitive *references;
     const atomic_bool *cancelled;
     atomic_bool out_of_memory;
+    uint64_t number; /* Of no other build. */
+    pthread_mutex_t lock;
+    pt_arena branches;
+    size_t block_size;
 } build;
 
 pt_box pt_primitive_bounds(const pt_primitive *primitive) {
@@ -50,18 +54,32 @@ static void make_references(void *context, size_t begin, size_t end) {
     }
 }
 
-/* Embree goes on building with the NULL that it gives here. */
-static void *allocate(RTCThreadLocalAllocator allocator, size_t size, build *b) {
-    void *memory =
-        b->out_of_memory ? NULL : rtcThreadLocalAlloc(allocator, size, _Alignof(pt_fork));
-    if (!memory)
-        b->out_of_memory = true;
-    return memory;
+/* From a block of this thread's: Embree's own allocator corrupts the heap when it runs out.
+ * Embree goes on building with a NULL. */
+static void *allocate(size_t size, build *b) {
+    static _Thread_local struct {
+        uint64_t build;
+        char *start;
+        size_t left;
+    } block;
+    size = (size + _Alignof(pt_fork) - 1) / _Alignof(pt_fork) * _Alignof(pt_fork);
+    if (block.build != b->number || block.left < size) {
+        pt_error unused;
+        pthread_mutex_lock(&b->lock);
+        block.start =
+            b->out_of_memory ? NULL : pt_arena_alloc(&b->branches, b->block_size, 1, &unused);
+        b->out_of_memory = !block.start;
+        pthread_mutex_unlock(&b->lock);
+        block.build = b->number;
+        block.left = block.start ? b->block_size : 0;
+    }
+    return block.left ? block.start + (block.left -= size) : NULL;
 }
 
 static void *create_fork(RTCThreadLocalAllocator allocator, unsigned child_count, void *context) {
+    (void)allocator;
     (void)child_count;
-    return allocate(allocator, sizeof(pt_fork), context);
+    return allocate(sizeof(pt_fork), context);
 }
 
 /* Embree calls this when both children are complete, so the plan is made on its threads. */
@@ -85,7 +103,8 @@ static void *create_leaf(RTCThreadLocalAllocator allocator,
     const build *b = context;
     assert(count == 1);
     (void)count;
-    pt_branch *leaf = allocate(allocator, sizeof *leaf, context);
+    (void)allocator;
+    pt_branch *leaf = allocate(sizeof *leaf, context);
     if (!leaf)
         return NULL;
     *leaf = (pt_branch){.box = reference_box(reference),
@@ -206,7 +225,13 @@ bool pt_bvh_build(pt_bvh *bvh, const pt_primitive *primitives, size_t count, boo
         return embree_failed(embree, false, err);
     size_t capacity = splits && count <= MOST_PRIMITIVES_TO_SPLIT ? count + count / 2 : count;
     pt_arena arena = {0};
-    build b = {primitives, pt_arena_alloc(&arena, capacity, sizeof *b.references, err), cancelled};
+    static atomic_uint_least64_t builds;
+    build b = {.primitives = primitives,
+               .references = pt_arena_alloc(&arena, capacity, sizeof *b.references, err),
+               .cancelled = cancelled,
+               .number = ++builds,
+               .lock = PTHREAD_MUTEX_INITIALIZER,
+               .block_size = PT_MIN(capacity / 16 + 32, 1 << 17) * sizeof(pt_fork)};
     bool built = false;
     if (b.references) {
         pt_parallel_for(count, 1 << 16, make_references, &b);
@@ -216,6 +241,7 @@ bool pt_bvh_build(pt_bvh *bvh, const pt_primitive *primitives, size_t count, boo
                                         : embree_failed(embree, b.out_of_memory, err);
     }
     rtcReleaseBVH(builder);
+    pt_arena_free(&b.branches);
     return built;
 }
 

@@ -238,7 +238,11 @@ def header(**settings):
     return {
         **{"hash": "0" * 64, "scene": "default", "files": {}, "uploads": {}, "maker": "a"},
         **{"catches_shadows": False, "exact": True, "spp": 1, "rays": 9},
-        **{"settings": TINY | settings, "camera": camera, "camera_keys": {"heading": [0, 0, -1]}},
+        **{
+            "settings": TINY | settings,
+            "camera": camera,
+            "camera_keys": {"heading": [0, 0, -1], "up": [0, 1, 0]},
+        },
     }
 
 

@@ -23,8 +23,6 @@ static void check_line(void) {
     const cJSON *data = pt_json_get(pt_json_get(json, "error"), "data");
     if (pt_json_is(data, "kind", "internal") || memchr(line.data, '\n', line.size))
         fuzz_fail(__FILE__, __LINE__, "a good reply", line.data);
-    if (data && getenv("FUZZ_VERBOSE"))
-        fprintf(stderr, "%s\n", line.data);
     replies += !pt_json_get(json, "method");
     cJSON_Delete(json);
     pt_buffer_free(&line);

@@ -128,7 +128,7 @@ def test_a_host_allocation_may_fail_at_any_step(
         except RemoteError as error:
             assert "memory" in error.message or "importer" in error.message, (step, error.message)
             result = None
-        except (ConnectionError, json.JSONDecodeError):  # There was no memory for the error either.
+        except (ConnectionError, EOFError, json.JSONDecodeError):  # No memory to send an answer.
             result = None
         left, countdown[0] = countdown[0], 0
         return result, left
