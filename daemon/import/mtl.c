@@ -189,8 +189,11 @@ bool pt_mtl_read(pt_reader *reader, pt_mtl_library *library, char *names, pt_err
     /* By the specification spaces separate names, but most often they are part of one. */
     pt_asset asset;
     names = unquoted(pt_take_rest(&names));
+    if (library->last_read && strcmp(names, library->last_read) == 0)
+        return true;
     if (pt_reader_open(reader, reader->folder, names, &asset, err))
-        return read_library(reader, library, &asset, err);
+        return (library->last_read = pt_arena_printf(&reader->arena, err, "%s", names)) &&
+               read_library(reader, library, &asset, err);
     char *second = strcasestr(names, ".mtl ");
     if (second) {
         second += strlen(".mtl");

@@ -9,7 +9,8 @@ typedef struct {
     pt_map materials; /* By name. */
     pt_map pictures;  /* By the file's path. */
     uint32_t material_count;
-    bool incomplete; /* A library could not be read. */
+    bool incomplete;       /* A library could not be read. */
+    const char *last_read; /* Some programs name it again for each group. */
 } pt_mtl_library;
 
 /* `names` is the rest of an mtllib line. A missing library is a warning. */

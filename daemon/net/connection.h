@@ -49,8 +49,8 @@ struct pt_connection {
     bool was_streaming;
     pt_queue_size queue; /* The kernel's, for sending. */
     int open_handles;
-    size_t parsed_bytes,
-        request_bytes; /* For its current request; and all that it has of the quota. */
+    size_t request_bytes; /* What it has of request_quota_bytes. */
+    size_t parsed_bytes;  /* The part of that for its current request. */
     size_t last_unsent;
     double last_read; /* When the client last took bytes, or had none to take. */
 };

@@ -1,4 +1,4 @@
-"""What ten times the input costs to load, in CPU time of the daemon and its importer.
+"""What ten times the input costs, in CPU time of the daemon and its importer.
 
 From the folder tests: python -m bench.scaling [--only NAME...] [--factor F]
 """
@@ -6,7 +6,6 @@ From the folder tests: python -m bench.scaling [--only NAME...] [--factor F]
 import argparse
 import json
 import math
-import os
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
@@ -32,7 +31,7 @@ def obj(count: int, before: Callable[[int], str] = lambda _: "") -> str:
 
 def obj_materials(count: int, statement: Callable[[int], str]) -> Files:
     return {
-        "m.obj": "mtllib m.mtl\n" + obj(count, lambda i: f"usemtl m{i}\n"),
+        "m.obj": obj(count, lambda i: f"mtllib m.mtl\nusemtl m{i}\n"),
         "m.mtl": "".join(f"newmtl m{i}\n{statement(i)}\n" for i in range(count)),
     }
 
@@ -144,9 +143,51 @@ CASES: dict[str, tuple[int, Callable[[int], Files]]] = {
 }
 
 
-def cpu_seconds(daemon: Daemon) -> float:
-    fields = Path(f"/proc/{daemon.process.pid}/stat").read_text().rpartition(")")[2].split()
-    return sum(map(int, fields[11:15])) / os.sysconf("SC_CLK_TCK")
+def request(method: str, **params: object) -> Json:
+    return {"id": 1, "method": method, "params": params}
+
+
+def edit(count: int) -> list[object]:
+    objects = {f"k{i}": ball(i) for i in range(count)}
+    patch = {key: {"translation": [0, 0, 1]} for key in objects}
+    load = request("scene.load", document={"objects": objects})
+    return [load, request("scene.edit", patch={"objects": patch})]
+
+
+def inline_mesh(count: int) -> list[object]:
+    mesh: Json = {"positions": [corner for i in range(count) for corner in triangle(i)]}
+    mesh["triangles"] = np.arange(3 * count).reshape(-1, 3).tolist()
+    return [request("scene.load", document={"objects": {"m": {"mesh": mesh}}})]
+
+
+def on_ball(*requests: object) -> list[object]:
+    return [request("scene.load", document={"objects": {"ball": ball(0)}}), *requests]
+
+
+def views(count: int) -> list[object]:
+    return on_ball(*(request("view.set", view=str(i), **SPECK) for i in range(count)))
+
+
+SPECK = {"width": 2, "height": 2, "spp": 1}
+TALKS: dict[str, tuple[int, Callable[[int], list[object]]]] = {
+    "requests": (3000, lambda n: [request("hello")] * n),
+    "requests in a batch": (3000, lambda n: [[request("hello")] * n]),
+    "triangles in a request": (10_000, inline_mesh),
+    "objects in an edit": (3000, edit),
+    "variants in a sweep": (500, lambda n: on_ball(request("sweep", **SPECK, variants=[{}] * n))),
+    "views": (100, views),
+    "pixels": (300, lambda n: on_ball(request("render", width=1000, height=n, spp=1))),
+}
+
+
+def measure_talk(messages: list[object]) -> float:
+    lines = [json.dumps(message).encode() + b"\n" for message in messages]
+    with Daemon("--threads", 1) as daemon, daemon.connect() as client:
+        start = daemon.cpu_seconds()
+        for line in lines:
+            client.socket.sendall(line)
+            assert "error" not in (reply := client.read_reply()), reply
+        return daemon.cpu_seconds() - start
 
 
 def measure(files: Files, repeats: int) -> float:
@@ -158,23 +199,26 @@ def measure(files: Files, repeats: int) -> float:
         # With one thread, no time goes into waiting for another.
         flags = ["--assets", folder, "--threads", 1]
         with Daemon(*flags) as daemon, daemon.connect() as client:
-            start = cpu_seconds(daemon)
+            start = daemon.cpu_seconds()
             for _ in range(repeats):
                 client.call("scene.load", path=next(iter(files)))
                 client.call("scene.unload")
-            return (cpu_seconds(daemon) - start) / repeats
+            return (daemon.cpu_seconds() - start) / repeats
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", nargs="+", choices=CASES, default=CASES)
+    parser.add_argument("--only", nargs="+", choices=CASES | TALKS, default=CASES | TALKS)
     parser.add_argument("--factor", type=float, default=1, help="multiplies all counts")
     args = parser.parse_args()
     print("| input | count | seconds | with ten times as many | ratio |\n|---|---|---|---|---|")
     for name in args.only:
-        count, make = CASES[name]
-        count = round(count * args.factor)
-        small, large = measure(make(count), 3), measure(make(10 * count), 1)
+        count = round((CASES[name][0] if name in CASES else TALKS[name][0]) * args.factor)
+        if name in CASES:
+            make = CASES[name][1]
+            small, large = measure(make(count), 3), measure(make(10 * count), 1)
+        else:
+            small, large = (measure_talk(TALKS[name][1](n)) for n in (count, 10 * count))
         print(f"| {name} | {count} | {small:.2f} | {large:.2f} | {large / small:.1f} |", flush=True)
 
 

@@ -67,6 +67,11 @@ class Daemon:
         clock = ~self.process.pid << 3 | 2  # What clock_getcpuclockid gives.
         return time.clock_gettime(clock) + sum(map(int, fields[13:15])) / os.sysconf("SC_CLK_TCK")
 
+    def memory(self, key: str) -> int:
+        """In bytes, such as "VmData"."""
+        text = Path(f"/proc/{self.process.pid}/status").read_text()
+        return int(text.partition(f"{key}:")[2].split()[0]) * 1024
+
     def count(self, what: str) -> int:
         """Of its descriptors ("fd") or its threads ("task")."""
         return len(os.listdir(f"/proc/{self.process.pid}/{what}"))

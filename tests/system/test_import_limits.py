@@ -87,11 +87,6 @@ def test_a_file_named_so_often_that_its_nodes_are_too_many_is_refused(client, tm
     assert "max_objects (16777215)" in client.error("scene.load", document=document).message
 
 
-def status_bytes(pid, key):
-    text = Path(f"/proc/{pid}/status").read_text()
-    return int(text.partition(f"{key}:")[2].split()[0]) * 1024
-
-
 @pytest.mark.slow  # A sanitizer's own memory would count.
 @pytest.mark.parametrize("cap", ["max_import_bytes", "ulimit -d", "ulimit -v"])
 def test_running_out_of_memory_names_the_cap(start_daemon, tmp_path, cap):
@@ -107,7 +102,7 @@ def test_running_out_of_memory_names_the_cap(start_daemon, tmp_path, cap):
             files["m.dae"] = dae(nodes="<node/>" * 100_000)
         else:
             pid, data = daemon.process.pid, cap == "ulimit -d"
-            most = status_bytes(pid, "VmData" if data else "VmSize") + 256 * MEGABYTE
+            most = daemon.memory("VmData" if data else "VmSize") + 256 * MEGABYTE
             resource.prlimit(pid, resource.RLIMIT_DATA if data else resource.RLIMIT_AS, (most, -1))
             del files["t.hdr"]
             assert "max_texture_pixels" in refusal(client, tmp_path, "t.png", claimed_png(60_000))

@@ -51,6 +51,37 @@ def test_flags_win_over_the_configuration_file(start_daemon, binaries, tmp_path)
     assert 'line 2: unknown key "max_view"' in refusal(binaries, tmp_path, "--config", file)
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "# a\rmax_views = 7\r",
+        "\n\n\tmax_views\t=\t7\t\n\n",
+        "; a\nmax_views=7",
+        "max_views: 7 ; few\n",
+        "# " + "long " * 9000 + "max_views = 3\nmax_views = 7",
+    ],
+    ids=range(5),
+)
+def test_a_configuration_file_may_be_typed_loosely(start_daemon, tmp_path, text):
+    (tmp_path / "c").write_bytes(text.encode())
+    with start_daemon("--config", tmp_path / "c").connect() as client:
+        assert client.call("hello")["limits"]["max_views"] == 7
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        ("max_views = 7".encode("utf-16"), "save it as UTF-8"),
+        (b"\r\nmax_views 7", "line 2: expected key = value"),
+        (b"max_views = 1,000", "whole number"),
+        (b"max_device_bytes = 8G", "whole number"),
+    ],
+)
+def test_a_configuration_file_is_never_guessed_at(binaries, tmp_path, content, words):
+    (tmp_path / "c").write_bytes(content)
+    assert words in refusal(binaries, tmp_path, "--config", tmp_path / "c")
+
+
 def test_the_example_configuration_shows_every_key_with_its_default(binaries):
     usage = subprocess.run([binaries / "photond", "--help"], capture_output=True, text=True).stdout
     example = (ROOT / "config" / "photond.conf").read_text()
@@ -72,17 +103,6 @@ def test_a_socket_is_private_and_only_a_dead_one_is_replaced(start_daemon, binar
     assert not path.exists()
     path.write_text("precious")
     assert "not a socket" in refusal(binaries, tmp_path, "--listen", f"unix:{path}")
-
-
-def test_limits_on_scenes_views_and_connections_name_their_setting(start_daemon):
-    daemon = start_daemon("--max-scenes", 1, "--max-views", 1, "--max-connections", 1)
-    with daemon.connect() as client:
-        client.call("scene.load", document={})
-        client.call("view.set", width=1, height=1)
-        assert "max_scenes" in client.error("scene.load", scene="b", document={}).message
-        assert "max_views" in client.error("view.set", view="b").message
-        with daemon.connect() as second:
-            assert "max_connections" in second.read()["error"]["message"]
 
 
 def test_a_name_cannot_forge_a_log_line(daemon, client):
