@@ -289,7 +289,7 @@ static bool read_text(const char *path, pt_buffer *text, pt_error *err) {
     for (int last = 0; text->size <= MOST_FILE_BYTES && !text->failed && (byte = getc(file)) > 0;
          last = byte)
         if (byte != '\n' || last != '\r')
-            pt_buffer_append(text, &(char){byte == '\r' ? '\n' : (char)byte}, 1);
+            pt_buffer_append(text, &(char){(char)(byte == '\r' ? '\n' : byte)}, 1);
     bool good = !ferror(file) || pt_fail(err, PT_E_IO, "cannot read %s: %m", path);
     fclose(file);
     return good && pt_buffer_check(text, err) &&

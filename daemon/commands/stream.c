@@ -82,7 +82,7 @@ void pt_stream_send(pt_stream *stream, const char *method, pt_reply *event) {
         *held = (held_event){method, *event};
     else
         pt_reply_free(event);
-    if (stream->held.failed)
+    if (stream->peer && stream->held.failed)
         stream->peer->kind->send(stream, method, &(pt_reply){0});
     *event = (pt_reply){.how = event->how};
     if (stream->peer)

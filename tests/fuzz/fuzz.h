@@ -38,6 +38,7 @@ _Noreturn void fuzz_fail(const char *file, int line, const char *claim, const ch
 /* Below `limit`, which is not 0. */
 static inline size_t fuzz_random(uint64_t *state, size_t limit) {
     *state = *state * 6364136223846793005u + 1442695040888963407u;
+    REQUIRE(limit);
     return (size_t)(*state >> 33) % limit;
 }
 

@@ -14,7 +14,7 @@ static pt_scene *load(pt_device *device, const char *text) {
     static const atomic_bool never = false;
     pt_source source = {0};
     if (!pt_source_load(&source,
-                        &(pt_source_order){&(pt_import_policy){0}, NULL,
+                        &(pt_source_order){&(pt_import_policy){.max_objects = PT_MAX_OBJECTS}, NULL,
                                            pt_json_parse(text, strlen(text), &err), NULL, &never},
                         &err))
         fail_msg("%s", err.message);
