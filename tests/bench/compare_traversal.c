@@ -122,13 +122,13 @@ int main(int argc, char **argv) {
     require(argc == 5 ||
             pt_fail(&err, PT_E_INVALID_PARAMS, "usage: compare_traversal DEVICE ROOT PATH RAYS"));
     static const atomic_bool never = false;
-    pt_import_policy policy = {.max_objects = PT_MAX_OBJECTS,
-                               (const char *const *)&argv[2],
-                               1,
-                               1u << 30,
-                               1u << 28,
-                               1ull << 36,
-                               600};
+    pt_import_policy policy = {.roots = (const char *const *)&argv[2],
+                               .root_count = 1,
+                               .max_triangles = 1u << 30,
+                               .max_objects = PT_MAX_OBJECTS,
+                               .max_texture_pixels = 1u << 28,
+                               .max_import_bytes = 1ull << 36,
+                               .max_import_seconds = 600};
     pt_source source = {0};
     pt_device *device = pt_device_open(argv[1], &err);
     require(
