@@ -1,4 +1,4 @@
-"""Pictures a second in sweeps of the Cornell box, into NumPy arrays, and Mitsuba in the same loop."""
+"""Pictures a second in sweeps of the Cornell box into NumPy, and Mitsuba in the same loop."""
 
 import math
 import statistics

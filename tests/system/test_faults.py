@@ -1,4 +1,4 @@
-"""Allocations that fail, clients that vanish and a disk that fills, beside a client that goes on."""
+"""Allocations that fail, clients that vanish and a disk that fills, beside a bystander."""
 
 import base64
 import contextlib
@@ -115,6 +115,7 @@ def test_a_host_allocation_may_fail_at_any_step(
     daemon = start_daemon("--assets", tmp_path, "--state", tmp_path / "state", env=env)
     other = bystander(daemon)
     old = BALL if work is load else stage
+    messages = []
 
     def attempt(step):
         """Gives what the work gave, or None after a clear error; and the allocations left."""
@@ -126,7 +127,7 @@ def test_a_host_allocation_may_fail_at_any_step(
             with Client(daemon.address, timeout=60) as client:
                 result = work(client, stage)
         except RemoteError as error:
-            assert "memory" in error.message or "importer" in error.message, (step, error.message)
+            messages.append(error.message)
             result = None
         except (ConnectionError, EOFError, json.JSONDecodeError):  # No memory to send an answer.
             result = None
@@ -140,7 +141,9 @@ def test_a_host_allocation_may_fail_at_any_step(
         assert result in (None, expected), step
         failures += result is None
         other.check()
-    assert expected and failures > -left / STRIDE / 4
+    assert failures > -left / STRIDE / 4
+    assert [text for text in messages if "memory" not in text and "importer" not in text] == []
+    assert expected
     assert attempt(0)[0] == expected
     other.client.until(lambda status: not status["jobs"] and status["connections"] == 1)
 
@@ -156,9 +159,6 @@ def test_the_device_may_fill_at_any_step_of_a_load(
     other = bystander(daemon)
     client = other.client
 
-    def used():
-        return client.call("status")["memory"]["device_used_bytes"]
-
     expected = load(client, stage)
     client.call("scene.unload")
     client.until(lambda status: len(status["scenes"]) == 1)
@@ -170,10 +170,10 @@ def test_the_device_may_fill_at_any_step_of_a_load(
             assert load(client, stage) == expected
             break
         except RemoteError as error:
-            assert error.kind == "out_of_memory" and "device memory" in error.message
-            outcomes.append(error.message)
+            outcomes.append((error.kind, "device memory" in error.message))
         finally:
             client.call("view.delete")
+    assert set(outcomes) == {("out_of_memory", True)}
     assert 20 < len(outcomes) < (1 << 17) // 48
     other.check()
 
