@@ -1,5 +1,6 @@
 """A Dask cluster of three workers, each with a real daemon."""
 
+import asyncio
 import concurrent.futures
 import contextlib
 import os
@@ -11,6 +12,7 @@ import time
 import distributed
 import psutil
 import pytest
+import tornado.util
 from documents import ENDLESS, SMALL
 from harness import BINARIES
 from models import Gltf, png
@@ -274,6 +276,14 @@ def test_the_tree_merges_neighbours_a_few_at_a_time():
         return [number for part in group for number in part]
 
     assert merge(parts.reduce([[i] for i in range(1001)], merge)) == list(range(1001))
+
+
+def test_the_command_hides_a_timer_that_outlives_its_loop_and_nothing_else(caplog):
+    with contextlib.closing(asyncio.new_event_loop()) as loop:
+        for error in (tornado.util.TimeoutError("Timeout"), ValueError()):
+            loop.create_future().set_exception(error)
+    records = [record for record in caplog.records if record.name == "asyncio"]
+    assert [command.is_news(record) for record in records] == [False, True]
 
 
 def test_the_commands_words():

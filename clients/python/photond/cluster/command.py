@@ -4,6 +4,7 @@ import argparse
 import contextlib
 import fractions
 import json
+import logging
 import re
 import sys
 import warnings
@@ -139,8 +140,15 @@ def _say(text: object) -> None:
     print("photond-cluster:", re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", str(text)), file=sys.stderr)
 
 
+def is_news(record: logging.LogRecord) -> bool:
+    """Dask leaves a timer on a closed connection, and asyncio reports it if the loop stops then."""
+    timed_out = record.exc_info and isinstance(record.exc_info[1], TimeoutError)
+    return not (timed_out and "never retrieved" in record.getMessage())
+
+
 def main() -> int:
     args = _parser().parse_intermixed_args()
+    logging.getLogger("asyncio").addFilter(is_news)
     warnings.showwarning = lambda message, *_, **__: _say(f"warning: {message}")
     try:
         report = _render(args)
