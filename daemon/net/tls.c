@@ -44,4 +44,7 @@ static int present(SSL *connection, void *current) {
 
 void pt_certificate_serve(SSL_CTX *context, pt_certificate **current) {
     SSL_CTX_set_cert_cb(context, present, current);
+    /* A client that reads and writes on two threads, as Python's websockets does, can lose its
+     * request when a ticket arrives. Under TLS 1.3 a ticket would save no round trip anyway. */
+    SSL_CTX_set_num_tickets(context, 0);
 }

@@ -374,6 +374,14 @@ def test_a_shutdown_answers_what_is_owed_and_waits_for_no_idler(either_site):
         assert site.daemon.process.wait(5) == 0
 
 
+@pytest.mark.parametrize("either_site", ["tls"], indirect=True)
+def test_no_session_ticket_crosses_a_clients_first_request(either_site):
+    with either_site.socket() as connection:
+        connection.sendall(b"GET /healthz HTTP/1.1\r\nHost: localhost\r\n\r\n")
+        assert b" 200 " in connection.recv(999)
+        assert (connection.version(), connection.session.has_ticket) == ("TLSv1.3", False)
+
+
 def test_bad_settings_stop_it_with_the_cause(binaries, certificate):
     chain, key = certificate
     local = ["--listen", "http:127.0.0.1:0"]
