@@ -48,14 +48,14 @@ def mitsuba_cornell():
     for name in ("white", "red", "green"):
         box[name] = {"type": "twosided", "inner": box[name]}
     document["camera"] = {"position": [0, 0, 3.9], "target": [0, 0, 0], "fov": box["sensor"]["fov"]}
-    return np.array(mi.render(mi.load_dict(box), spp=16384)), document
+    return np.array(mi.render(mi.load_dict(box), spp=4096)), document
 
 
 @pytest.mark.slow
 def test_the_cornell_box_agrees_with_mitsuba(renderer, mitsuba_cornell):
     expected, document = mitsuba_cornell
     renderer.call("scene.load", document=document)
-    result = renderer.picture(width=32, height=32, spp=16384, max_bounces=8, roulette_after=8)
+    result = renderer.picture(width=32, height=32, spp=4096, max_bounces=8, roulette_after=8)
     print(f"worst block: {np.abs(block_means(result, 4) / block_means(expected, 4) - 1).max():.2%}")
     np.testing.assert_allclose(block_means(result, 4), block_means(expected, 4), rtol=0.01)
 

@@ -88,8 +88,11 @@ PATCHES = [
 
 @pytest.mark.parametrize(
     ("file", "count"),
-    [("ball.obj", 8), ("ball.obj", 60), ("fine ball.obj", 90)],
-    ids=["few copies", "many copies", "instances"],
+    [
+        pytest.param("ball.obj", 8, id="few copies"),
+        pytest.param("ball.obj", 60, id="many copies", marks=pytest.mark.heavy),
+        pytest.param("fine ball.obj", 90, id="instances", marks=pytest.mark.heavy),
+    ],
 )
 def test_an_edit_has_the_bits_of_loading_its_document(renderer, files, file, count):
     document = field(file, count)

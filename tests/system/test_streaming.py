@@ -205,6 +205,7 @@ def test_a_flood_of_moves_never_mixes_epochs_or_lowers_them(studio, peer):
 
 
 @EVERYWHERE
+@pytest.mark.heavy
 @pytest.mark.parametrize(
     "output", [{"encoding": "base64"}, {"format": "jpeg", "denoise": "builtin"}, {"format": "npy"}]
 )
@@ -281,6 +282,7 @@ def test_a_reader_that_stops_holds_up_no_one_and_then_gets_the_newest(studio, pe
     assert peer.last_frame(revision)["sequence"] < changes / 2
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize("adaptive", [True, False])
 def test_a_slow_view_is_drafted_while_it_moves_if_that_is_allowed(studio, peer, adaptive):
     studio.call("view.set", **SLOW, camera=AWAY)
@@ -450,6 +452,7 @@ def test_a_higher_priority_gets_more_samples_and_a_lower_one_still_gets_some(stu
     assert after["high"] - before["high"] > 2 * (after["low"] - before["low"])
 
 
+@pytest.mark.heavy
 def test_views_that_never_stop_moving_do_not_starve_a_render(studio, peer):
     views = "abc"
     for view in views:
