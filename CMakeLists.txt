@@ -94,9 +94,11 @@ add_custom_command(
   VERBATIM)
 target_sources(pt_net PRIVATE "${CMAKE_BINARY_DIR}/web_files.c")
 
-add_executable(photond daemon/main.c daemon/config.c daemon/manager.c daemon/reload.c)
-target_link_libraries(photond PRIVATE pt_net PkgConfig::inih)
-target_link_options(photond PRIVATE -Wl,--build-id) # Checkpoints name their build by it.
+add_library(pt_main OBJECT daemon/main.c daemon/config.c daemon/manager.c daemon/reload.c)
+target_link_libraries(pt_main PUBLIC pt_net PkgConfig::inih)
+target_link_options(pt_main INTERFACE -Wl,--build-id) # Checkpoints name their build by it.
+add_executable(photond)
+target_link_libraries(photond PRIVATE pt_main)
 
 add_subdirectory(clients/c)
 include(cmake/install.cmake)

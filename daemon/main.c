@@ -10,8 +10,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
-enum { EXIT_USAGE = 2, EXIT_DEVICE_LOST = 3 };
+enum { EXIT_USAGE = 2, EXIT_DEVICE_LOST = 3, LOST_DEVICE_SECONDS = 5 };
 
 typedef struct {
     uv_loop_t loop;
@@ -21,11 +22,28 @@ typedef struct {
     pt_manager manager;
     pt_reloader reloader;
     uv_signal_t interrupt, terminate, hang_up, drain;
-    bool is_started;
+    bool is_started, has_given_up;
 } daemon_state;
+
+static void exit_as_lost(int signal_number) {
+    (void)signal_number;
+    _exit(EXIT_DEVICE_LOST);
+}
+
+/* Once a card is lost, any call to its driver may never return, so the exit gets a deadline. */
+static bool give_up_if_lost(daemon_state *d) {
+    if (!d->has_given_up && d->device && pt_device_is_lost(d->device)) {
+        d->has_given_up = true;
+        signal(SIGALRM, exit_as_lost);
+        alarm(LOST_DEVICE_SECONDS);
+        pt_log(PT_LOG_ERROR, "the device has failed; only a new process can use it");
+    }
+    return d->has_given_up;
+}
 
 static void stop(void *owner) {
     daemon_state *d = owner;
+    give_up_if_lost(d);
     pt_manager_say_stopping(&d->manager);
     pt_server_close(&d->server);
 }
@@ -111,16 +129,13 @@ static int run(daemon_state *d, const pt_config *config) {
     }
     uv_run(&d->loop, UV_RUN_DEFAULT);
     pt_server_destroy(&d->server);
-    if (d->device) {
+    if (d->device && !give_up_if_lost(d)) {
         pt_service_destroy(&d->service);
         uv_run(&d->loop, UV_RUN_DEFAULT);
-        if (pt_device_is_lost(d->device)) {
-            pt_log(PT_LOG_ERROR, "the device has failed; only a new process can use it");
-            status = EXIT_DEVICE_LOST;
-        }
     }
-
     pt_uploads_destroy(d->service.uploads);
+    if (give_up_if_lost(d)) /* Threads that end call the driver too, and so does exit(). */
+        exit_as_lost(0);
     pt_device_close(d->device);
     return status;
 }

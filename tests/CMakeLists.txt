@@ -18,6 +18,10 @@ if(PHOTOND_HAVE_CUDA)
   set_target_properties(fault_card PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
 endif()
 
+add_executable(photond_faulty system/fault_device.c)
+target_link_libraries(photond_faulty PRIVATE pt_main)
+target_link_options(photond_faulty PRIVATE -Wl,--wrap=pt_cpu_open)
+
 add_library(fault_memory MODULE system/fault_memory.c)
 # Its calls must be tail calls, or LeakSanitizer blames it for what the loader keeps.
 target_compile_options(fault_memory PRIVATE -fno-sanitize=all -O2)

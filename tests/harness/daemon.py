@@ -21,7 +21,9 @@ SCENES = Path(os.environ.get("PHOTOND_SCENES", ROOT.parent / "shared" / "scenes"
 class Daemon:
     """Listens on a Unix socket of its own, and uses the CPU, unless the flags say otherwise."""
 
-    def __init__(self, *flags: object, env: dict[str, str] | None = None) -> None:
+    def __init__(
+        self, *flags: object, env: dict[str, str] | None = None, program: str = "photond"
+    ) -> None:
         self._folder = tempfile.TemporaryDirectory(prefix="photond-")
         words = [str(flag) for flag in flags]
         if "--listen" not in words:
@@ -30,7 +32,7 @@ class Daemon:
             words += ["--device", "cpu"]
         wrapper = shlex.split(os.environ.get("PHOTOND_WRAPPER", ""))
         self.process = subprocess.Popen(
-            [*wrapper, str(BINARIES / "photond"), *words],
+            [*wrapper, str(BINARIES / program), *words],
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,

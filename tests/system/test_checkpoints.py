@@ -173,12 +173,17 @@ def test_a_view_that_broke_the_device_twice_is_not_resumed(node, state):
     assert kept(state) == [path]
 
 
-def test_a_sticky_error_ends_in_an_exit_and_a_resume(gpu, binaries, state, tmp_path):
+@pytest.mark.parametrize("device", ["cpu", "cuda"])
+def test_a_sticky_error_ends_in_an_exit_and_a_resume(request, binaries, state, tmp_path, device):
     os.mkfifo(fifo := tmp_path / "fifo")
-    env = {"LD_PRELOAD": str(binaries / "libfault_card.so"), "FAULT_CARD": str(fifo)}
-    flags = ("--state", state, "--device", "cuda", "--checkpoint-seconds", 0.1)
+    env, program = {"FAULT_CARD": str(fifo)}, "photond_faulty"
+    if device == "cuda":
+        request.getfixturevalue("gpu")
+        env["LD_PRELOAD"], program = str(binaries / "libfault_card.so"), "photond"
+    flags = ("--state", state, "--device", device, "--checkpoint-seconds", 0.1)
     for life in range(2):
-        daemon = Daemon(*flags, env=env)
+        daemon = Daemon(*flags, env=env, program=program)
+        request.addfinalizer(daemon.process.kill)
         with daemon.connect() as client, daemon.connect() as waiting:
             assert [view["spp"] > 0 for view in views(client).values()] == [True] * life
             client.call("scene.load", document=STAGE)
@@ -187,7 +192,7 @@ def test_a_sticky_error_ends_in_an_exit_and_a_resume(gpu, binaries, state, tmp_p
             assert frame["data"] == client.call("render", **{**LONG, "spp": frame["spp"]})["data"]
             waiting.send("frame.get", wait=True)
             client.until(lambda status: status["jobs"] and kept(state))
-            fifo.write_text("")
+            fifo.write_text("hang" * life)
             assert waiting.read_reply()["error"]["data"] == {"kind": "device", "retryable": True}
         assert daemon.process.wait(60) == 3
         with pytest.raises(RuntimeError, match="only a new process"):

@@ -1,0 +1,79 @@
+/* Linked into a daemon, it makes the CPU back end fail as a lost card does, from the moment that
+ * the FIFO in FAULT_CARD is closed. Its exit handler then hangs; and if anything was written to the
+ * FIFO, so does freeing memory. */
+#include "gpu/backend.h"
+
+#include <fcntl.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+pt_backend *open_sound(pt_error *err) __asm__("__real_pt_cpu_open");
+pt_backend *open_faulty(pt_error *err) __asm__("__wrap_pt_cpu_open");
+
+static const pt_backend_calls *sound;
+static atomic_bool has_faulted, release_hangs;
+
+static bool works(pt_backend *backend, pt_error *err) {
+    if (!has_faulted)
+        return true;
+    __atomic_store_n(&backend->lost, true, __ATOMIC_RELAXED);
+    return pt_fail(err, PT_E_DEVICE, "an injected fault");
+}
+
+static void *allocate(pt_backend *backend, size_t bytes, const void *contents, pt_error *err) {
+    return works(backend, err) ? sound->allocate(backend, bytes, contents, err) : NULL;
+}
+
+static bool copy(pt_backend *backend, void *memory, const void *from, size_t bytes, pt_error *err) {
+    return works(backend, err) && sound->copy(backend, memory, from, bytes, err);
+}
+
+static bool render(pt_backend *backend, const pt_job *job, uint32_t features, pt_schedule schedule,
+                   uint64_t *rays, pt_error *err) {
+    return works(backend, err) && sound->render(backend, job, features, schedule, rays, err);
+}
+
+static bool run_chore(pt_backend *backend, pt_chore_kind kind, const pt_chore *chore, void *output,
+                      size_t bytes, pt_error *err) {
+    return works(backend, err) && sound->run_chore(backend, kind, chore, output, bytes, err);
+}
+
+static void hang_if_faulted(void) {
+    while (has_faulted)
+        pause();
+}
+
+static void release(pt_backend *backend, void *memory) {
+    if (release_hangs)
+        hang_if_faulted();
+    sound->release(backend, memory);
+}
+
+static void *wait_for_fifo(void *path) {
+    int fifo = open(path, O_RDONLY | O_CLOEXEC);
+    release_hangs = fifo >= 0 && read(fifo, &(char){0}, 1) == 1;
+    has_faulted = fifo >= 0;
+    return NULL;
+}
+
+pt_backend *open_faulty(pt_error *err) {
+    static pt_backend_calls calls;
+    pt_backend *backend = open_sound(err);
+    char *fifo = getenv("FAULT_CARD");
+    pthread_t thread;
+    if (!backend || !fifo || pthread_create(&thread, NULL, wait_for_fifo, fifo) != 0)
+        return backend;
+    pthread_detach(thread);
+    atexit(hang_if_faulted);
+    sound = backend->calls;
+    calls = *sound;
+    calls.allocate = allocate;
+    calls.copy = copy;
+    calls.release = release;
+    calls.render = render;
+    calls.run_chore = run_chore;
+    backend->calls = &calls;
+    return backend;
+}
