@@ -47,6 +47,8 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64")
   target_link_libraries(pt_cpu_avx2 PRIVATE pt_base)
   target_compile_definitions(pt_cpu_avx2 PRIVATE PT_CPU_AVX2)
   target_compile_options(pt_cpu_avx2 PRIVATE -mavx2 -mfma -mbmi -mbmi2 -mlzcnt -mpopcnt)
+  # Or gcc copies a path's large structs through memory, and stalls on reading them back.
+  target_compile_options(pt_cpu_avx2 PRIVATE $<$<C_COMPILER_ID:GNU>:--param=sra-max-scalarization-size-Ospeed=1024>)
   target_sources(pt_gpu PRIVATE $<TARGET_OBJECTS:pt_cpu_avx2>)
 endif()
 
