@@ -11,6 +11,9 @@ target_link_options(photon_shared PRIVATE "LINKER:--version-script=${CMAKE_SOURC
 set_target_properties(photon_shared PROPERTIES
   OUTPUT_NAME photon VERSION ${PROJECT_VERSION} SOVERSION 0 LINKER_LANGUAGE C)
 
+# All that is installed, without the tests.
+add_custom_target(product DEPENDS photond photonctl photon_shared)
+
 # A man page is its file in man/, filled in from its program's --help.
 function(pt_man_page name section program)
   set(page "${CMAKE_BINARY_DIR}/${name}.${section}")
@@ -22,6 +25,7 @@ function(pt_man_page name section program)
     WORKING_DIRECTORY "${CMAKE_SOURCE_DIR}"
     VERBATIM)
   add_custom_target(man_${name} ALL DEPENDS "${page}")
+  add_dependencies(product man_${name})
   install(FILES "${page}" DESTINATION ${CMAKE_INSTALL_MANDIR}/man${section})
 endfunction()
 pt_man_page(photond 1 photond)

@@ -8,15 +8,14 @@ trap 'rm -rf --one-file-system "$root"' EXIT
 chmod 755 "$root"
 debootstrap --variant=minbase bookworm "$root" ${2:+"$2"} >/dev/null
 cp "$1" "$root/tmp/photond.deb"
-sed -n '/^A whole job with netcat/,/^```$/p' "$readme" | sed -n 's|^build/bin/||; /^photond\|^echo/p' >"$root/tmp/job"
+sed -n '/^A whole job with netcat/,/^```$/p' "$readme" | sed -n 's|^build/bin/||; /^photond\|^until\|^echo/p' >"$root/tmp/job"
 
 # Its mounts and processes end with its namespaces.
 unshare --mount --pid --fork --mount-proc="$root/proc" chroot "$root" env -i PATH=/usr/sbin:/usr/bin bash -eu <<'END'
 DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends /tmp/photond.deb netcat-openbsd </dev/null >/dev/null
 useradd --create-home someone
 cp -r /usr/share/photond/scenes /home/someone/
-sed -i '/^photond/a until [ -S /tmp/p.sock ]; do kill -0 $!; sleep 0.1; done' /tmp/job
-runuser -l someone -c 'bash -e /tmp/job' </dev/null
+runuser -l someone -c 'timeout 120 bash -e /tmp/job' </dev/null
 head -c 4 /home/someone/now.png | grep -q PNG
 id photond
 photond --listen http:127.0.0.1:0 --listen unix:/tmp/h.sock --config /etc/photond/photond.conf </dev/null &
