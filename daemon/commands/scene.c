@@ -1,4 +1,4 @@
-/* scene.load, scene.edit and scene.unload. */
+/* scene.load and scene.edit. */
 #include "daemon/commands/handlers.h"
 
 #include "base/clock.h"
@@ -86,7 +86,6 @@ static void describe_load(const void *load, cJSON *progress) {
 static const pt_job_kind kind = {abandon_load, describe_load};
 
 bool pt_command_scene_load(pt_call *call, pt_error *err) {
-
     pt_studio *studio = &call->service->studio;
     const char *path = pt_json_string(call->params, "path", NULL);
     if (!path == !pt_json_get(call->params, "document"))
@@ -142,14 +141,4 @@ bool pt_command_scene_edit(pt_call *call, pt_error *err) {
     const pt_named_scene *named = pt_call_scene(call, pt_name_param(call, "scene"), err);
     pt_load *load = named ? start_edit(call, named, err) : NULL;
     return load && pt_call_becomes_job(call, &kind, load);
-}
-
-bool pt_command_scene_unload(pt_call *call, pt_error *err) {
-    pt_named_scene *named = pt_call_scene(call, pt_name_param(call, "scene"), err);
-    if (!named)
-        return false;
-    cJSON *result = cJSON_CreateObject();
-    cJSON_AddStringToObject(result, "scene", named->entry.name);
-    pt_studio_unload_scene(&call->service->studio, named);
-    return pt_call_reply(call, result);
 }

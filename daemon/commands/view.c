@@ -1,4 +1,4 @@
-/* view.set, view.get and view.delete. */
+/* view.set and view.get. */
 #include "daemon/commands/handlers.h"
 
 static bool reply_with_view(pt_call *call, const pt_view *view) {
@@ -27,14 +27,4 @@ bool pt_command_view_set(pt_call *call, pt_error *err) {
 bool pt_command_view_get(pt_call *call, pt_error *err) {
     const pt_view *view = pt_call_view(call, err);
     return view && reply_with_view(call, view);
-}
-
-bool pt_command_view_delete(pt_call *call, pt_error *err) {
-    pt_view *view = pt_studio_find_view(&call->service->studio, pt_name_param(call, "view"), err);
-    if (!view)
-        return false;
-    cJSON *result = cJSON_CreateObject();
-    cJSON_AddStringToObject(result, "view", view->entry.name);
-    pt_studio_delete_view(&call->service->studio, view);
-    return pt_call_reply(call, result);
 }

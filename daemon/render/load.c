@@ -6,6 +6,7 @@
 
 struct pt_load {
     pt_task task;
+    pt_disposal disposal;
     pt_studio *studio;
     pt_load_order order;     /* With its own path and patch, and holds on the rest. */
     pt_import_policy policy; /* A copy, since a reload may change the studio's. */
@@ -41,7 +42,8 @@ static void free_source(pt_task *task) {
 
 static void free_load(pt_task *task) {
     pt_load *load = PT_OWNER(task, pt_load, task);
-    pt_scene_release(load->order.base);
+    pt_scene_release_with(load->order.base, &load->disposal);
+    pt_disposal_end(&load->studio->disposals, &load->disposal);
     free(load);
 }
 
@@ -59,7 +61,8 @@ static void finish(pt_load *load, pt_shared_scene *scene) {
         load->order.finished(load->order.context, load->order.base, scene, load->warnings,
                              &load->error);
     pt_upload_set_release(load->order.uploads);
-    pt_workers_submit(load->studio->loaders, &load->task, free_source, free_load);
+    pt_disposal_begin(&load->studio->disposals, &load->disposal, NULL);
+    pt_workers_submit(load->studio->disposals.workers, &load->task, free_source, free_load);
 }
 
 static void build(pt_task *task) {
@@ -80,7 +83,7 @@ static void build_done(pt_task *task) {
             .scene = load->made,
             .root = load->made->borrows ? pt_scene_hold(base->root ? base->root : base) : NULL,
             .holders = 1,
-            .destroyer = load->studio->loaders};
+            .disposals = &load->studio->disposals};
         load->made = NULL;
     }
     finish(load, shared);

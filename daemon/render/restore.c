@@ -7,6 +7,7 @@
 
 struct pt_restore {
     pt_task task;
+    pt_disposal disposal;
     pt_studio *studio;
     pt_restore_order order; /* With its own paths, and holds on the uploads. */
     uint64_t max_pixels;    /* A copy, since a reload may change the studio's. */
@@ -28,7 +29,9 @@ static void free_contents(pt_task *task) {
 }
 
 static void free_restore(pt_task *task) {
-    free(PT_OWNER(task, pt_restore, task));
+    pt_restore *r = PT_OWNER(task, pt_restore, task);
+    pt_disposal_end(&r->studio->disposals, &r->disposal);
+    free(r);
 }
 
 static void finish(pt_restore *r, pt_shared_scene *scene) {
@@ -37,7 +40,8 @@ static void finish(pt_restore *r, pt_shared_scene *scene) {
         r->order.finished(r->order.context, scene ? &r->restored : NULL, &r->error);
     pt_upload_set_release(r->order.films);
     pt_upload_set_release(r->order.files);
-    pt_workers_submit(r->studio->loaders, &r->task, free_contents, free_restore);
+    pt_disposal_begin(&r->studio->disposals, &r->disposal, NULL);
+    pt_workers_submit(r->studio->disposals.workers, &r->task, free_contents, free_restore);
 }
 
 static void loaded(void *context, pt_shared_scene *base, pt_shared_scene *scene,
@@ -89,7 +93,7 @@ static void make_stand_in(pt_task *task) {
     const atomic_bool never = false;
     pt_import_policy policy = {0};
     pt_source source = {0};
-    pt_shared_scene made = {.holders = 1, .destroyer = r->studio->loaders};
+    pt_shared_scene made = {.holders = 1, .disposals = &r->studio->disposals};
     if (pt_source_load(&source,
                        &(pt_source_order){&policy, NULL, cJSON_CreateObject(), NULL, &never},
                        &r->error))

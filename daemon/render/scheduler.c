@@ -126,7 +126,9 @@ static void destroy_film(pt_task *task) {
 
 static void free_accumulation(pt_task *task) {
     pt_accumulation *a = PT_OWNER(task, pt_accumulation, task);
-    pt_scene_release(a->scene);
+    pt_disposals *disposals = a->scene->disposals;
+    pt_scene_release_with(a->scene, &a->disposal);
+    pt_disposal_end(disposals, &a->disposal);
     free(a);
 }
 
@@ -402,6 +404,8 @@ void pt_scheduler_hold_back(pt_scheduler *s, bool holds_back) {
 
 void pt_accumulation_changed(pt_accumulation *a) {
     pt_scheduler *s = a->scheduler;
+    if (!is_wanted(a))
+        pt_disposal_begin(a->scene->disposals, &a->disposal, NULL);
     if (is_wanted(a) && a->stage == PT_UNPOSED) {
         a->stage = PT_POSING;
         pt_workers_submit(s->posers, &a->task, pose, posed);

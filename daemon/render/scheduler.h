@@ -41,7 +41,8 @@ typedef struct {
     double read_at;
     uint64_t rays;
     pt_error error;
-    pt_task task; /* For posing, and then for its destruction. */
+    pt_disposal disposal; /* From when no one wants it. */
+    pt_task task;         /* For posing, and then for its destruction. */
 } pt_accumulation;
 
 /* A request for an accumulation's pictures. Set the first four. */

@@ -1,7 +1,7 @@
 /* A counted hold on a resident scene. Loop thread only. */
 #pragma once
 
-#include "daemon/render/workers.h"
+#include "daemon/render/disposal.h"
 #include "daemon/scene/scene.h"
 #include "daemon/store/uploads.h"
 
@@ -11,7 +11,8 @@ typedef struct pt_shared_scene {
     pt_upload_set *uploads;       /* That its files are read with, or NULL. */
     cJSON *stands_for;            /* If it is a stand-in: see restore.c. */
     size_t holders;
-    pt_workers *destroyer;
+    pt_disposals *disposals;
+    pt_disposal disposal;
     pt_task destruction;
 } pt_shared_scene;
 
@@ -25,3 +26,5 @@ void pt_scene_keep_uploads(pt_shared_scene *shared, pt_upload_set *uploads);
 
 /* The last holder's release destroys it, on a worker. NULL is fine. */
 void pt_scene_release(pt_shared_scene *shared);
+/* The same, for a holder that is itself being freed. */
+void pt_scene_release_with(pt_shared_scene *shared, pt_disposal *holder);

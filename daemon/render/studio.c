@@ -8,7 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { MOST_LOADS_AT_ONCE = 16 };
+enum { MOST_LOADS_AT_ONCE = 16, MOST_DISPOSALS_AT_ONCE = 16 };
 
 bool pt_studio_init(pt_studio *studio, uv_loop_t *loop, pt_device *device,
                     const pt_studio_limits *limits, pt_counters *counters, pt_error *err) {
@@ -17,7 +17,9 @@ bool pt_studio_init(pt_studio *studio, uv_loop_t *loop, pt_device *device,
     pt_name_maker(device, studio->maker);
     pt_list_init(&studio->scenes);
     pt_list_init(&studio->views);
+    pt_list_init(&studio->disposals.line);
     return (studio->loaders = pt_workers_create(loop, MOST_LOADS_AT_ONCE, err)) &&
+           (studio->disposals.workers = pt_workers_create(loop, MOST_DISPOSALS_AT_ONCE, err)) &&
            (studio->scheduler = pt_scheduler_create(loop, device, studio->loaders, counters, err));
 }
 
@@ -38,6 +40,7 @@ void pt_studio_clear(pt_studio *studio) {
 void pt_studio_destroy(pt_studio *studio) {
     pt_scheduler_destroy(studio->scheduler);
     pt_workers_destroy(studio->loaders);
+    pt_workers_destroy(studio->disposals.workers);
 }
 
 static pt_entry *find_entry(pt_list *entries, const char *noun, const char *name, pt_error *err) {

@@ -55,6 +55,7 @@ typedef struct {
     pt_depot depot;
     pt_scheduler *scheduler;
     pt_workers *loaders;
+    pt_disposals disposals;
     pt_list scenes, views;
     pt_counters *counters;
     char maker[PT_NAME_SIZE];

@@ -90,6 +90,27 @@ def test_wait_follows_the_newest_epoch_and_ends_with_the_view(daemon, ball):
     ball.until(lambda status: status["memory"]["device_used_bytes"] == 0)
 
 
+@pytest.mark.parametrize("settings", [SMALL, ENDLESS], ids=["done", "running"])
+def test_memory_is_free_when_a_removal_is_answered(client, settings):
+    def used_after(method):
+        """In one batch, so that no time passes between the two."""
+        batch = [{"jsonrpc": "2.0", "id": name, "method": name} for name in (method, "status")]
+        client.socket.sendall(json.dumps(batch).encode())
+        removed, status = client.read()
+        assert list(removed["result"].values()) == ["default"]
+        return status["result"]["memory"]["device_used_bytes"]
+
+    client.call("scene.load", document=BALL)
+    scene_bytes = client.call("status")["memory"]["device_used_bytes"]
+    client.call("view.set", **settings)
+    client.call("frame.get")
+    assert used_after("view.delete") == scene_bytes > 0
+    client.call("scene.edit", patch={"objects": {"ball": {"translation": [0.1, 0, 0]}}})
+    client.call("view.set", **settings)
+    client.call("frame.get")
+    assert used_after("scene.unload") == 0
+
+
 def test_a_render_keeps_the_scene_that_it_started_with(daemon, ball):
     old = ball.call("scene.get")["hash"]
     with daemon.connect() as worker:
