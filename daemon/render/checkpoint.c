@@ -55,9 +55,10 @@ static void describe_samples(const pt_frame *frame, cJSON *header) {
     pt_json_add(header, "camera", pt_camera_to_json(&frame->camera));
     pt_json_add(header, "camera_keys", pt_camera_keys_to_json(&frame->provenance.camera_keys));
     cJSON_AddNumberToObject(header, "spp", frame->spp);
-    cJSON_AddNumberToObject(header, "rays", (double)frame->rays);
+    /* These two start from what other films said, so they may pass the format's limits. */
+    cJSON_AddNumberToObject(header, "rays", fmin((double)frame->rays, 1e19));
     if (settings.time_limit > 0)
-        cJSON_AddNumberToObject(header, "seconds", frame->seconds);
+        cJSON_AddNumberToObject(header, "seconds", fmin(frame->seconds, 1e12));
     cJSON_AddStringToObject(header, "maker", frame->provenance.maker);
     cJSON_AddBoolToObject(header, "exact", !frame->provenance.mixed);
 }

@@ -253,6 +253,9 @@ def checkpoints():
         "regions": [header(region=region, spp=1) for region in halves],
         "noise": [header(region=region, noise=0.1) for region in halves],
         "layers": [header(passes=["normal", "variance"], background="transparent", time_limit=9)],
+        "counts-at-their-limits": [
+            header(first_sample=i, time_limit=9) | {"rays": 6e18, "seconds": 1e12} for i in range(2)
+        ],
     }
     seeds = {name: lines(BALL, *films) + b"\0" + bytes(range(32)) for name, films in parts.items()}
     text = lines(header() | {"document_bytes": len(lines(BALL))})

@@ -58,6 +58,19 @@ def test_a_checkpoint_brings_back_its_scene_and_view(node):
         assert film(client, "frame.get", view="hero", wait=True) == whole
 
 
+def test_a_camera_may_be_further_out_than_any_request_can_say(node):
+    with node() as client:
+        client.call("scene.load", document=BALL)
+        client.call("view.set", **SMALL)
+        for _ in range(2):
+            camera = client.call("camera.move", pan=[1e12, 0], dolly=-1e12)
+        assert min(abs(camera[key][0]) for key in ("position", "target")) > 1e12
+        client.call("checkpoint.save")
+    with node() as client:
+        client.call("checkpoint.load")
+        assert client.call("camera.get")["matrix"] == camera["matrix"]
+
+
 def test_any_name_stays_in_the_folder(node, state):
     names = ["../../out", "/etc/x", ".", "..", "50%2F", "a\nb", "é ü", "x" * 240]
     with node() as client:
