@@ -15,7 +15,7 @@ add_library(pt_fuzz OBJECT checkpoints.c documents.c files.c framing.c mutate.c 
   seeds/words/schemas)
 target_compile_definitions(pt_fuzz PRIVATE FUZZ_SEEDS="${seeds}")
 target_link_libraries(pt_fuzz PUBLIC pt_net)
-target_link_options(pt_fuzz PUBLIC -Wl,--build-id,--wrap=pt_import,--wrap=pt_alloc,--wrap=pt_arena_alloc)
+target_link_options(pt_fuzz PUBLIC -Wl,--build-id,--wrap=pt_import,--wrap=pt_alloc,--wrap=pt_arena_alloc,--wrap=pt_decode_exr)
 
 add_executable(test_properties test_properties.c)
 target_link_libraries(test_properties PRIVATE pt_fuzz PkgConfig::cmocka)

@@ -2,6 +2,7 @@
  * that the importer runs in this process, under a small limit on memory. */
 #include "base/log.h"
 #include "base/parallel.h"
+#include "daemon/import/picture.h"
 #include "daemon/store/shelf.h"
 #include "protocol/catalog.h"
 #include "tests/fuzz/scenes.h"
@@ -67,6 +68,12 @@ void *__wrap_pt_arena_alloc(pt_arena *arena, size_t count, size_t size, pt_error
     }
 #endif
     return items;
+}
+
+/* OpenEXR allocates whatever a header asks for, and ASan's `new` aborts where it should throw. */
+bool __wrap_pt_decode_exr(pt_decoding *decoding, pt_error *err) {
+    (void)decoding;
+    return pt_fail(err, PT_E_BAD_FILE, "EXR is not fuzzed");
 }
 
 static bool read_reply(const pt_buffer *reply, size_t count, pt_imported *result, pt_error *err) {
