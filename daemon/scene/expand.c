@@ -78,7 +78,6 @@ static bool add_material(pt_source *source, pt_source_material material, pt_erro
     uint32_t number = PT_ITEM_COUNT(source->materials, pt_source_material);
     if (number > PT_TAG_MATERIAL)
         return pt_fail(err, PT_E_LIMIT, "a scene may have at most %d materials", PT_TAG_MATERIAL);
-    material.id = (uint32_t)pt_json_number(material.json, "id", PT_NO_INDEX);
     material.use = material.model ? PT_ITEM_COUNT(source->uses, pt_file_use) : PT_NO_INDEX;
     pt_buffer_append(&source->materials, &material, sizeof material);
     return pt_buffer_check(&source->materials, err) &&

@@ -52,6 +52,10 @@ static bool fill_ids(const char *keys, char *ids, size_t count, size_t stride, p
               PT_ITEM_COUNT(buffer, type), sizeof(type), err))
 
 bool pt_source_assign_ids(pt_source *source, pt_error *err) {
+    for (uint32_t i = 0; i < PT_ITEM_COUNT(source->materials, pt_source_material); i++) {
+        pt_source_material *material = &PT_ITEMS(source->materials, pt_source_material)[i];
+        material->id = (uint32_t)pt_json_number(material->json, "id", PT_NO_INDEX);
+    }
     return FILL_IDS(source->objects, pt_source_object) &&
            FILL_IDS(source->materials, pt_source_material);
 }

@@ -325,6 +325,7 @@ def reply():
             still,
             *(model(n, pictures=[p]) for n, p in zip("bcde", others, strict=True)),
         ],
+        "refused-id": [still | {"materials": [{"values": {"id": 1e160}}]}],
         "refused-error": [{"error": "a", "kind": 7}],
     }
     seeds = {name: lines(manifest) + b"\0" + arrays for name, manifest in manifests.items()}
