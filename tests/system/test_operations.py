@@ -269,9 +269,10 @@ def test_a_hung_device_starves_the_watchdog_and_fails_the_health_check(start_dae
             manager.wait("STATUS=Stalled")
             assert get(daemon.addresses[1], "/healthz") == (503, "device stalled\n")
             manager.heard.clear()
-            client.call("view.delete")
+            client.send("view.delete")
             assert "views: 0" in manager.wait("STATUS=Stalled")
             assert not manager.heard
+        assert client.result() == {"view": "default"}  # Only a worker can free its film.
         manager.wait("WATCHDOG=1")
         assert get(daemon.addresses[1], "/healthz") == (200, "ok\n")
     daemon.stop()
