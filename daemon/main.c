@@ -78,6 +78,9 @@ static void tune_process(void) {
      * encoding. */
     mallopt(M_MMAP_THRESHOLD, 32 << 20);
     mallopt(M_TRIM_THRESHOLD, 64 << 20);
+    /* Each arena keeps that much. With one for each thread, memory would grow for as long as
+     * workers still start, or meet a larger task than they have had. */
+    mallopt(M_ARENA_MAX, 4);
 }
 
 /* The sockets come first: a client that connects while the device starts then only has to wait. */
