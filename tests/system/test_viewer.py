@@ -1,5 +1,6 @@
 """The viewer, in the system's headless Chromium, against a real daemon."""
 
+import contextlib
 import hashlib
 import io
 import json
@@ -9,6 +10,7 @@ import time
 
 import numpy as np
 import pytest
+from harness import RemoteError
 from models import TRIANGLE, Gltf, png
 from PIL import Image
 
@@ -262,6 +264,31 @@ def test_mouse_and_keyboard_move_the_camera(node, show):
     page.mouse.click(*centre(page))
     depth = until(lambda: node.camera()["focus_distance"])
     assert depth == pytest.approx(distance(node.camera()) - 1, abs=0.01)
+
+
+@pytest.mark.parametrize("key", ["f", "Home"])
+def test_a_move_starts_from_the_pose_that_is_still_on_its_way(node, show, key):
+    page = show()
+    drag(page, 0, 60, "right")
+    until(lambda: node.camera()["target"][1] > 0.4)
+    # Microtasks let the first key's request go out, but no reply come in.
+    page.evaluate(
+        """async (keys) => {
+            for (const key of keys) {
+                document.body.dispatchEvent(new KeyboardEvent("keydown", {key, bubbles: true}));
+                for (let i = 0; i < 20; i++) await null;
+            }
+        }""",
+        [key, "ArrowDown"],
+    )
+
+    def has_done_both():
+        with contextlib.suppress(RemoteError, ValueError):  # Home replaces the view.
+            camera = node.camera()
+            is_centred = camera["target"] == pytest.approx([0, 0, 0], abs=1e-6)
+            return is_centred and camera["position"][1] > 0.1
+
+    until(has_done_both)
 
 
 def test_touch_orbits_pinches_and_opens_the_sheet(node, show):

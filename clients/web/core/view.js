@@ -16,6 +16,7 @@ const KEPT_PASSES = ["albedo", "normal", "motion", "alpha", "variance"];
 let name = null; // Null while there is no view.
 let area = { width: 640, height: 360 }; // Of the canvas, in CSS pixels.
 const cameras = new Map(recall("cameras", [])); // For each scene, the keys that the user has set.
+let posing = null; // A promise, while the daemon works out a pose that the page does not know yet.
 
 Object.assign(state.settings, recall("settings"));
 Object.assign(state.display, recall("display"));
@@ -109,13 +110,27 @@ export async function setDisplay(keys) {
   if (name) await subscribe().catch((error) => report("That cannot be shown", error));
 }
 
+/** `request` must not reject. */
+function expectPose(request) {
+  const mine = (posing = request.then(() => {
+    if (posing === mine) posing = null;
+  }));
+}
+
 export function setCamera(keys) {
   if (!name || !state.camera) return;
   const restarts = keys.name !== undefined;
   if (restarts) delete changes.waiting?.camera;
   cameras.set(state.scene.scene, { ...(restarts ? {} : cameraKeys()), ...keys });
   changes.push({ camera: keys });
+  if (restarts) expectPose(changes.settled());
   update({ camera: { ...state.camera, ...keys } });
+}
+
+/** `how` is one of the moves in orbit.js. */
+export async function moveCamera(how, ...amounts) {
+  while (posing) await posing;
+  if (state.camera) setCamera(how(state.camera, ...amounts));
 }
 
 export function forgetCamera(scene) {
@@ -125,7 +140,7 @@ export function forgetCamera(scene) {
 export function resetCamera() {
   if (!name) return;
   forgetCamera(state.scene.scene);
-  openView().catch((error) => report("The camera could not be reset", error));
+  expectPose(openView().catch((error) => report("The camera could not be reset", error)));
 }
 
 /** A request on the view, after the changes that are on their way. */
@@ -135,12 +150,12 @@ export async function callOnView(method, params, connection = link.live) {
   return connection.call(method, { view: name, scene: state.scene.scene, ...params });
 }
 
-export async function frameAll() {
-  try {
-    setCamera(poseOf(await callOnView("camera.move", { frame: true })));
-  } catch (error) {
-    report("The scene could not be framed", error);
-  }
+export function frameAll() {
+  expectPose(
+    callOnView("camera.move", { frame: true })
+      .then((camera) => setCamera(poseOf(camera)))
+      .catch((error) => report("The scene could not be framed", error)),
+  );
 }
 
 /** `x` and `y` go from 0 to 1 across the picture. */

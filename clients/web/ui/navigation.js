@@ -2,7 +2,7 @@
 
 import { clamp, diagonalOf, lookAt, orbit, pan, zoom } from "../core/orbit.js";
 import { emit, report, state, update, watch } from "../core/state.js";
-import { frameAll, pick, resetCamera, setCamera } from "../core/view.js";
+import { frameAll, moveCamera, pick, resetCamera, setCamera } from "../core/view.js";
 import { showHelp } from "./dialogs.js";
 import { $, el } from "./dom.js";
 
@@ -16,10 +16,9 @@ const canvas = $("#picture");
 const pointers = new Map();
 let press = null; // Where a pointer went down, while it may still be a click.
 
-const move = (how, ...amounts) => state.camera && setCamera(how(state.camera, ...amounts));
-const orbitBy = (dx, dy) => move(orbit, -dx * DEGREES_PER_PIXEL, dy * DEGREES_PER_PIXEL);
-const panBy = (dx, dy) => move(pan, -dx / canvas.clientHeight, dy / canvas.clientHeight);
-const zoomBy = (factor) => move(zoom, factor, diagonalOf(state.scene?.bounds ?? { min: [0], max: [1] }));
+const orbitBy = (dx, dy) => moveCamera(orbit, -dx * DEGREES_PER_PIXEL, dy * DEGREES_PER_PIXEL);
+const panBy = (dx, dy) => moveCamera(pan, -dx / canvas.clientHeight, dy / canvas.clientHeight);
+const zoomBy = (factor) => moveCamera(zoom, factor, diagonalOf(state.scene?.bounds ?? { min: [0], max: [1] }));
 
 function ripple(x, y) {
   const ring = el("span.ripple", { onanimationend: () => ring.remove() });
@@ -38,7 +37,7 @@ const ACTIONS = {
     // Through a pinhole everything is sharp, and nothing would seem to happen.
     setCamera({ focus_distance: depth, aperture: state.camera.aperture || Number((depth / 80).toPrecision(2)) });
   },
-  pivot: ({ hit, position }) => hit && move(lookAt, position),
+  pivot: ({ hit, position }) => hit && moveCamera(lookAt, position),
 };
 
 async function act(action, x, y) {
