@@ -74,13 +74,8 @@ static void abandon_put(void *work) {
     ((put_job *)work)->call = NULL;
 }
 
-static void describe_put(const void *work, cJSON *progress) {
-    (void)work;
-    cJSON_AddStringToObject(progress, "stage", "storing");
-}
-
 bool pt_command_asset_put(pt_call *call, pt_error *err) {
-    static const pt_job_kind kind = {abandon_put, describe_put};
+    static const pt_job_kind kind = {.abandon = abandon_put, .stage = "storing"};
     const char *hash = hash_param(call, err);
     put_job *job = hash ? pt_alloc(1, sizeof *job, err) : NULL;
     if (!job)

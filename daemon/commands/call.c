@@ -60,7 +60,10 @@ cJSON *pt_job_describe(const pt_call *call) {
     pt_json_add(json, "job", name ? cJSON_CreateString(name) : cJSON_CreateNull());
     cJSON_AddStringToObject(json, "method", call->method);
     cJSON_AddNumberToObject(json, "elapsed", pt_now() - call->started);
-    call->kind->describe(call->work, json);
+    if (call->kind->describe)
+        call->kind->describe(call->work, json);
+    else
+        cJSON_AddStringToObject(json, "stage", call->kind->stage);
     return json;
 }
 
@@ -149,13 +152,8 @@ static void leave_queue(void *work) {
     (void)work;
 }
 
-static void describe_waiting(const void *work, cJSON *progress) {
-    (void)work;
-    cJSON_AddStringToObject(progress, "stage", "resuming");
-}
-
 /* Until the views of the last run are back, so that no client finds them missing. */
-static const pt_job_kind waiting = {leave_queue, describe_waiting};
+static const pt_job_kind waiting = {.abandon = leave_queue, .stage = "resuming"};
 
 static void run_waiting_calls(void *keeper) {
     pt_service *service = PT_OWNER(keeper, pt_service, keeper);

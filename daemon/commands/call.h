@@ -50,6 +50,7 @@ typedef struct pt_peer pt_peer;
 typedef struct {
     void (*abandon)(void *work);
     void (*describe)(const void *work, cJSON *progress);
+    const char *stage; /* Instead of `describe`, for a job that has only one. */
 } pt_job_kind;
 
 struct pt_call {

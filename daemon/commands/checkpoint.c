@@ -25,13 +25,8 @@ static void abandon_save(void *save) {
     pt_save_abandon(save);
 }
 
-static void describe(const void *work, cJSON *progress) {
-    (void)work;
-    cJSON_AddStringToObject(progress, "stage", "storing");
-}
-
 bool pt_command_checkpoint_save(pt_call *call, pt_error *err) {
-    static const pt_job_kind kind = {abandon_save, describe};
+    static const pt_job_kind kind = {.abandon = abandon_save, .stage = "storing"};
     pt_keeper *keeper = &call->service->keeper;
     pt_save_order order = {pt_keeper_shelf(keeper, err),
                            pt_json_string(call->params, "name", pt_name_param(call, "view")), false,
@@ -107,7 +102,7 @@ static void abandon_job(void *work) {
 }
 
 static bool run_on_shelf(pt_call *call, void (*work)(pt_task *), pt_error *err) {
-    static const pt_job_kind kind = {abandon_job, describe};
+    static const pt_job_kind kind = {.abandon = abandon_job, .stage = "storing"};
     const pt_shelf *shelf = pt_keeper_shelf(&call->service->keeper, err);
     shelf_job *job = shelf ? pt_alloc(1, sizeof *job, err) : NULL;
     if (!job)

@@ -30,13 +30,8 @@ static void abandon(void *work) {
     ((document_job *)work)->call = NULL;
 }
 
-static void describe_progress(const void *work, cJSON *progress) {
-    (void)work;
-    cJSON_AddStringToObject(progress, "stage", "encoding");
-}
-
 bool pt_command_scene_get(pt_call *call, pt_error *err) {
-    static const pt_job_kind kind = {abandon, describe_progress};
+    static const pt_job_kind kind = {.abandon = abandon, .stage = "encoding"};
     const pt_named_scene *named = pt_call_scene(call, pt_name_param(call, "scene"), err);
     document_job *job = named ? pt_alloc(1, sizeof *job, err) : NULL;
     if (!job)

@@ -40,7 +40,7 @@ static pt_upload_set *hold_films(pt_uploads *uploads, const cJSON *hashes, pt_er
 
 /* From `hashes`; or if that is NULL, from the order's paths. */
 static bool start(pt_call *call, const cJSON *hashes, pt_restore_order order, pt_error *err) {
-    static const pt_job_kind kind = {abandon, describe};
+    static const pt_job_kind kind = {.abandon = abandon, .describe = describe};
     order.uploads = call->service->uploads;
     order.context = call;
     if (hashes && (order.films = hold_films(order.uploads, hashes, err)))

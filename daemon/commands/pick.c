@@ -55,13 +55,8 @@ static void abandon_pick(void *work) {
     free(work);
 }
 
-static void describe_progress(const void *work, cJSON *progress) {
-    (void)work;
-    cJSON_AddStringToObject(progress, "stage", "rendering");
-}
-
 bool pt_command_pick(pt_call *call, pt_error *err) {
-    static const pt_job_kind kind = {abandon_pick, describe_progress};
+    static const pt_job_kind kind = {.abandon = abandon_pick, .stage = "rendering"};
     pt_view_setup setup;
     if (!pt_call_view_setup(call, &setup, err))
         return false;

@@ -27,13 +27,8 @@ static void abandon(void *work) {
     free(work);
 }
 
-static void describe(const void *work, cJSON *progress) {
-    (void)work;
-    cJSON_AddStringToObject(progress, "stage", "freeing");
-}
-
 static bool reply_when_freed(pt_call *call, const char *noun) {
-    static const pt_job_kind kind = {abandon, describe};
+    static const pt_job_kind kind = {.abandon = abandon, .stage = "freeing"};
     pt_disposals *disposals = &call->service->studio.disposals;
     removal *r = pt_disposals_are_pending(disposals) ? malloc(sizeof *r) : NULL;
     if (!r)

@@ -83,7 +83,7 @@ static void describe_load(const void *load, cJSON *progress) {
     cJSON_AddStringToObject(progress, "stage", pt_load_stage(load));
 }
 
-static const pt_job_kind kind = {abandon_load, describe_load};
+static const pt_job_kind kind = {.abandon = abandon_load, .describe = describe_load};
 
 bool pt_command_scene_load(pt_call *call, pt_error *err) {
     pt_studio *studio = &call->service->studio;

@@ -205,7 +205,7 @@ static void describe(const void *work, cJSON *progress) {
 
 bool pt_command_sweep(pt_call *call, pt_error *err) {
     static const pt_stream_kind stream_kind = {ready, closed, true};
-    static const pt_job_kind job_kind = {destroy, describe};
+    static const pt_job_kind job_kind = {.abandon = destroy, .describe = describe};
     const pt_named_scene *named = pt_call_scene(call, pt_name_param(call, "scene"), err);
     sweep *s = named ? pt_alloc(1, sizeof *s, err) : NULL;
     if (!s)

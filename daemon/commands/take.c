@@ -154,4 +154,4 @@ static void describe(const void *work, cJSON *progress) {
     }
 }
 
-const pt_job_kind pt_take_job = {abandon, describe};
+const pt_job_kind pt_take_job = {.abandon = abandon, .describe = describe};
