@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <pthread.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdlib.h>
@@ -10,6 +11,8 @@
 #include <unistd.h>
 
 static atomic_llong *countdown;
+/* In the static block, since any other is reached through malloc. */
+__attribute__((tls_model("initial-exec"))) static _Thread_local bool spared;
 
 __attribute__((constructor)) static void map_countdown(void) {
     const char *path = getenv("FAULT_MEMORY");
@@ -20,7 +23,7 @@ __attribute__((constructor)) static void map_countdown(void) {
 }
 
 static bool fails(void) {
-    if (!countdown || atomic_fetch_sub(countdown, 1) != 1)
+    if (!countdown || spared || atomic_fetch_sub(countdown, 1) != 1)
         return false;
     errno = ENOMEM;
     return true;
@@ -51,5 +54,15 @@ void *aligned_alloc(size_t alignment, size_t size) {
 
 int posix_memalign(void **memory, size_t alignment, size_t size) {
     FAILING(posix_memalign, ENOMEM, memory, alignment, size);
+}
+
+/* A sanitizer calls this as each thread starts, and aborts if an allocation in it fails. */
+int pthread_getattr_np(pthread_t thread, pthread_attr_t *attributes) {
+    __typeof__(pthread_getattr_np) *next = NULL;
+    spared = true;
+    *(void **)&next = dlsym(RTLD_NEXT, "pthread_getattr_np");
+    int status = next(thread, attributes);
+    spared = false;
+    return status;
 }
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)
