@@ -1,15 +1,50 @@
 /* PNG and Radiance HDR, through stb_image_write. Its hooks are set at compile time. */
 #include "daemon/image/image.h"
 
+#include "base/memory.h"
 #include "daemon/image/deflate.h"
 #include "daemon/image/png_chunks.h"
 
 #include <libdeflate.h>
 #include <pthread.h>
+#include <setjmp.h>
+#include <stdlib.h>
+
+/* After a failed allocation stb leaks (PNG) or writes to NULL (HDR). So its blocks are noted, and a
+ * failure jumps out of it. It holds two at most. */
+static _Thread_local struct {
+    jmp_buf way_out;
+    void *blocks[8];
+} writing;
+
+static void swap_noted(const void *old, void *new) {
+    size_t i = 0;
+    while (i + 1 < PT_COUNT(writing.blocks) && writing.blocks[i] != old)
+        i++;
+    writing.blocks[i] = new;
+}
+
+static void release(void *block) {
+    swap_noted(block, NULL);
+    free(block);
+}
+
+static void *hold(void *block) {
+    if (!block) {
+        for (size_t i = 0; i < PT_COUNT(writing.blocks); i++)
+            release(writing.blocks[i]);
+        longjmp(writing.way_out, 1);
+    }
+    swap_noted(NULL, block);
+    return block;
+}
 
 #define STB_IMAGE_WRITE_IMPLEMENTATION
 #define STB_IMAGE_WRITE_STATIC
-#define STBIW_ZLIB_COMPRESS pt_deflate_strips
+#define STBIW_MALLOC(size) hold(malloc(size))
+#define STBIW_FREE release
+#define STBIW_REALLOC /* Only its own deflate would use this. */
+#define STBIW_ZLIB_COMPRESS(...) hold(pt_deflate_strips(__VA_ARGS__))
 #define STBIW_CRC32(data, size) libdeflate_crc32(0, data, (size_t)(size))
 #include <stb/stb_image_write.h>
 
@@ -39,13 +74,17 @@ static void append_png(void *context, void *data, int size) {
 void pt_encode_png(const pt_image *image, pt_buffer *file) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, choose_average_filter);
-    if (!stbi_write_png_to_func(append_png, &(png_target){image, file}, (int)image->width,
-                                (int)image->height, (int)image->channels, image->pixels, 0))
+    if (setjmp(writing.way_out))
         file->failed = true;
+    else
+        stbi_write_png_to_func(append_png, &(png_target){image, file}, (int)image->width,
+                               (int)image->height, (int)image->channels, image->pixels, 0);
 }
 
 void pt_encode_hdr(const pt_image *image, pt_buffer *file) {
-    if (!stbi_write_hdr_to_func(append_bytes, file, (int)image->width, (int)image->height, 3,
-                                image->pixels))
+    if (setjmp(writing.way_out))
         file->failed = true;
+    else
+        stbi_write_hdr_to_func(append_bytes, file, (int)image->width, (int)image->height, 3,
+                               image->pixels);
 }
