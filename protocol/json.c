@@ -214,6 +214,17 @@ bool pt_json_set(cJSON *object, const char *key, cJSON *value) {
     return true;
 }
 
+/* cJSON_AddItemReferenceToObject leaks if it cannot copy the key, so this shares the key too. */
+bool pt_json_borrow(cJSON *object, const cJSON *member) {
+    cJSON *reference = cJSON_CreateNull();
+    if (reference) {
+        *reference = *member;
+        reference->next = reference->prev = NULL;
+        reference->type |= cJSON_IsReference | cJSON_StringIsConst;
+    }
+    return pt_json_push(object, reference);
+}
+
 bool pt_json_push(cJSON *array, cJSON *value) {
     return cJSON_AddItemToArray(array, value) || leave_out(array, value);
 }

@@ -50,6 +50,8 @@ cJSON *pt_json_from_floats(const float *values, size_t count);
 bool pt_json_add(cJSON *object, const char *key, cJSON *value);
 bool pt_json_set(cJSON *object, const char *key, cJSON *value);
 bool pt_json_push(cJSON *array, cJSON *value);
+/* Adds a member of another object, which must outlive this one, without copying it. */
+bool pt_json_borrow(cJSON *object, const cJSON *member);
 
 /* A failure to add to an object or an array sticks to it and to its copies, as with a pt_buffer.
  * Printing it then fails, so a value can be built unchecked and never goes out with a part missing.

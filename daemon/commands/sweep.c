@@ -100,7 +100,7 @@ static bool read_outputs(const sweep *s, const cJSON *json, uint32_t passes, pt_
     /* A lookup finds the first of two equal keys. */
     for (int base = 0; base < 2; base++)
         for (cJSON *key = (base ? s->call->params : json)->child; good && key; key = key->next)
-            good = cJSON_AddItemReferenceToObject(call.params, key->string, key);
+            good = pt_json_borrow(call.params, key);
     good = (good || pt_no_room_for_document(err)) && pt_outputs_read(outputs, &call, passes, err);
     cJSON_Delete(call.params);
     return good &&
