@@ -3,14 +3,16 @@
 
 #include "protocol/catalog.h"
 
-/* JSON if it reads as that, where commas make an array; and otherwise a string. */
+/* JSON if it reads as that, where commas make an array; and otherwise a string. NULL if
+ * there is no memory. */
 static cJSON *parse_value(const char *text) {
-    pt_error ignored;
+    pt_error err = {0};
     pt_buffer wrapped = {0};
     pt_buffer_printf(&wrapped, "[%s]", text);
-    cJSON *array = pt_json_parse(pt_buffer_text(&wrapped), wrapped.size, &ignored);
+    cJSON *array =
+        pt_buffer_check(&wrapped, &err) ? pt_json_parse(wrapped.data, wrapped.size, &err) : NULL;
     pt_buffer_free(&wrapped);
-    if (cJSON_GetArraySize(array) > 1)
+    if (err.kind == PT_E_OUT_OF_MEMORY || cJSON_GetArraySize(array) > 1)
         return array;
     cJSON *only = cJSON_DetachItemFromArray(array, 0);
     cJSON_Delete(array);
