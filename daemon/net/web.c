@@ -205,7 +205,7 @@ void pt_web_accept(pt_server *server, uv_stream_t *listener) {
     c->is_web = c->is_silent = true;
     pt_list_init(&w->outbox.pieces);
     pt_list_init(&w->websocket.messages);
-    int copy = fcntl(pt_connection_descriptor(c), F_DUPFD_CLOEXEC, 0);
+    int copy = pt_web_fill_reserve() ? fcntl(pt_connection_descriptor(c), F_DUPFD_CLOEXEC, 0) : -1;
     w->wsi = copy >= 0 ? lws_adopt_socket_vhost(server->vhost, copy) : NULL;
     if (w->wsi)
         lws_set_opaque_user_data(w->wsi, w);

@@ -49,6 +49,9 @@ extern const pt_web_file pt_web_files[];
 int pt_web_callback(struct lws *wsi, enum lws_callback_reasons reason, void *user, void *in,
                     size_t size);
 
+/* web_context.c. Without this, the library must not be given a connection. */
+bool pt_web_fill_reserve(void);
+
 /* http.c */
 void pt_http_begin(pt_web_connection *w, const char *path);
 bool pt_http_allows_websocket(pt_web_connection *w);

@@ -5,6 +5,7 @@
 #include <libgen.h>
 #include <limits.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 static char first_complaint[256];
 
@@ -12,6 +13,33 @@ static void note_complaint(int level, const char *line) {
     (void)level;
     if (!first_complaint[0])
         snprintf(first_complaint, sizeof first_complaint, "%.*s", (int)strcspn(line, "\n"), line);
+}
+
+/* If version 4.1 runs out of memory while it takes on a connection, it may never close it, and then
+ * never stops. So it takes one on only while there is a reserve to fall back on. */
+static void *reserve;
+
+bool pt_web_fill_reserve(void) {
+    reserve = reserve ? reserve : malloc((size_t)4 * PT_MAX_HEADER_BYTES);
+    return reserve != NULL;
+}
+
+static void spend_reserve(void) {
+    free(reserve);
+    reserve = NULL;
+}
+
+static void *reallocate(void *old, size_t size, const char *purpose) {
+    (void)purpose;
+    if (!size) {
+        free(old);
+        return NULL;
+    }
+    void *memory = realloc(old, size);
+    if (memory || !reserve)
+        return memory;
+    spend_reserve();
+    return realloc(old, size);
 }
 
 /* Version 4.1 looks for its libuv plug-in only in the folder that it was built for, and has no
@@ -87,6 +115,7 @@ bool pt_web_start(pt_server *server, pt_error *err) {
     if (server->web.certificate &&
         !(server->certificate = pt_certificate_read(server->web.certificate, server->web.key, err)))
         return false;
+    lws_set_allocator(reallocate);
     lws_set_log_level(LLL_ERR, note_complaint);
     bool started = create(server, err);
     lws_set_log_level(0, NULL); /* Its later messages may quote a request, token and all. */
@@ -96,4 +125,5 @@ bool pt_web_start(pt_server *server, pt_error *err) {
 void pt_web_stop(pt_server *server) {
     if (server->context)
         lws_context_destroy(server->context);
+    spend_reserve();
 }
