@@ -72,15 +72,18 @@ bool pt_spellings_add(pt_spellings *spellings, const char *name, pt_error *err) 
     return done;
 }
 
-const char *pt_spellings_find(const pt_spellings *spellings, const char *name) {
+bool pt_spellings_find(const pt_spellings *spellings, const char *name, const char **found,
+                       pt_error *err) {
     uint32_t offset = PT_MAP_MISSING;
     pt_buffer key = {0};
     for (int level = EXACT; offset == PT_MAP_MISSING && level < LEVEL_COUNT; level++) {
         make_key(name, level, &key);
         offset = key.failed ? offset : pt_map_get(&spellings->offsets[level], pt_buffer_text(&key));
     }
+    bool done = pt_buffer_check(&key, err);
     pt_buffer_free(&key);
-    return offset < AMBIGUOUS ? spellings->names.data + offset : NULL;
+    *found = offset < AMBIGUOUS ? spellings->names.data + offset : NULL;
+    return done;
 }
 
 void pt_spellings_free(pt_spellings *spellings) {

@@ -13,8 +13,10 @@ typedef struct {
 } pt_spellings;
 
 bool pt_spellings_add(pt_spellings *spellings, const char *name, pt_error *err);
-/* One of the names that were added, or NULL. The choice does not depend on their order. */
-const char *pt_spellings_find(const pt_spellings *spellings, const char *name);
+/* Gives one of the names that were added, or NULL. The choice does not depend on their order. Fails
+ * only for want of memory. */
+bool pt_spellings_find(const pt_spellings *spellings, const char *name, const char **found,
+                       pt_error *err);
 
 void pt_spellings_free(pt_spellings *spellings);
 

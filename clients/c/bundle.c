@@ -86,21 +86,23 @@ static bool join(char out[PATH_MAX], const char *folder, const char *path) {
 }
 
 /* Appends a name to a folder's path, spelled as the folder has it. */
-static bool append_as_spelled(char path[PATH_MAX], const char *name) {
+static bool append_as_spelled(search *s, char path[PATH_MAX], const char *name) {
     pt_spellings names = {0};
-    pt_error ignored;
     size_t length = strlen(path);
     snprintf(path + length, PATH_MAX - length, "/%s", name);
     if (access(path, F_OK) == 0)
         return true;
     path[length] = '\0';
     DIR *entries = opendir(length ? path : "/");
-    for (struct dirent *entry = NULL; entries && (entry = readdir(entries));)
-        pt_spellings_add(&names, entry->d_name, &ignored);
+    if (!entries && errno == ENOMEM)
+        s->failed = !pt_fail(s->err, PT_E_OUT_OF_MEMORY, "%.500s: %m", path);
+    for (struct dirent *entry = NULL; entries && !s->failed && (entry = readdir(entries));)
+        s->failed = !pt_spellings_add(&names, entry->d_name, s->err);
     if (entries)
         closedir(entries);
-    const char *found = pt_spellings_find(&names, name);
-    bool fits = found &&
+    const char *found = NULL;
+    s->failed = s->failed || !pt_spellings_find(&names, name, &found, s->err);
+    bool fits = !s->failed && found &&
                 snprintf(path + length, PATH_MAX - length, "/%s", found) < (int)(PATH_MAX - length);
     pt_spellings_free(&names);
     return fits;
@@ -111,11 +113,11 @@ static bool is_file(const char *path) {
     return stat(path, &status) == 0 && S_ISREG(status.st_mode);
 }
 
-static bool is_file_in_any_spelling(char path[PATH_MAX]) {
+static bool is_file_in_any_spelling(search *s, char path[PATH_MAX]) {
     char wanted[PATH_MAX], *rest = wanted;
     snprintf(wanted, sizeof wanted, "%s", path + 1);
     for (path[0] = '\0'; rest;)
-        if (!append_as_spelled(path, strsep(&rest, "/")))
+        if (!append_as_spelled(s, path, strsep(&rest, "/")))
             return false;
     return is_file(path);
 }
@@ -134,9 +136,11 @@ static bool take_loosely(search *s, const char *reference, pt_reference_kind kin
     char path[PATH_MAX];
     pt_buffer guesses = {0};
     pt_guess_paths(reference, &guesses);
+    s->failed = !pt_buffer_check(&guesses, s->err);
     bool taken = false;
-    for (size_t at = 0; !taken && at < guesses.size; at += strlen(guesses.data + at) + 1)
-        taken = join(path, s->folder, guesses.data + at) && is_file_in_any_spelling(path) &&
+    for (size_t at = 0; !taken && !s->failed && at < guesses.size;
+         at += strlen(guesses.data + at) + 1)
+        taken = join(path, s->folder, guesses.data + at) && is_file_in_any_spelling(s, path) &&
                 take(s, path, kind);
     pt_buffer_free(&guesses);
     return taken;

@@ -2,6 +2,7 @@
 
 #include "base/path.h"
 #include "base/spelling.h"
+#include "daemon/import/child_memory.h"
 #include "daemon/import/uploaded.h"
 
 #include <dirent.h>
@@ -179,14 +180,14 @@ static const pt_spellings *names_in(const char *real_folder) {
     pt_error err;
     number = PT_ITEM_COUNT(lists, pt_spellings);
     pt_buffer_append(&lists, &(pt_spellings){0}, sizeof(pt_spellings));
-    DIR *entries = !lists.failed && pt_map_put(&numbers, real_folder, number, &err)
-                       ? opendir(real_folder)
-                       : NULL;
+    pt_need_memory(!lists.failed && pt_map_put(&numbers, real_folder, number, &err));
+    DIR *entries = opendir(real_folder);
+    pt_need_memory(entries || errno != ENOMEM);
     if (!entries)
         return NULL;
     pt_spellings *names = &PT_ITEMS(lists, pt_spellings)[number];
     for (struct dirent *entry = readdir(entries); entry; entry = readdir(entries))
-        pt_spellings_add(names, entry->d_name, &err);
+        pt_need_memory(pt_spellings_add(names, entry->d_name, &err));
     closedir(entries);
     return names;
 }
@@ -203,8 +204,9 @@ static void respell(const pt_import_policy *policy, const char *folder, const ch
         size_t start = whole->size + 1, length = strcspn(path, "/\\");
         pt_buffer_printf(whole, "/%.*s", (int)length, path);
         path += length;
-        const char *name =
-            names && !whole->failed ? pt_spellings_find(names, whole->data + start) : NULL;
+        const char *name = NULL;
+        if (names && !whole->failed)
+            pt_need_memory(pt_spellings_find(names, whole->data + start, &name, &(pt_error){0}));
         if (name) {
             pt_buffer_truncate(whole, start);
             pt_buffer_puts(whole, name);
@@ -275,7 +277,9 @@ bool pt_asset_read(const pt_import_policy *policy, const char *folder, const cha
         return pt_asset_read_reference(policy, folder, path, arena, asset, err);
     pt_buffer guess = {0};
     pt_buffer_append(&guess, path, strlen(path) + 1);
+    pt_need_memory(!guess.failed);
     const cJSON *upload = guess_upload(policy, relative_folder(policy, folder), &guess);
+    upload = upload ? upload : guess_upload(policy, "", &guess);
     bool found = upload ? read_upload(policy, upload, arena, asset, err)
                         : (folder[0] && !below(PT_UPLOADED, folder) &&
                            read_guessed(policy, folder, &guess, arena, asset, err)) ||

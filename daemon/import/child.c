@@ -2,6 +2,7 @@
 #include "daemon/import/importer.h"
 
 #include "base/text.h"
+#include "daemon/import/child_memory.h"
 #include "daemon/import/lines.h"
 #include "daemon/import/mtl.h"
 #include "daemon/import/reader.h"
@@ -16,12 +17,10 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-/* The daemon reports this exit as the memory limit, so no reader has to check what cJSON or
- * meshoptimizer allocates. */
+/* So that no reader has to check what cJSON or meshoptimizer allocates. */
 static void *allocate_or_exit(size_t size) {
     void *memory = malloc(size);
-    if (!memory)
-        _exit(EXIT_FAILURE);
+    pt_need_memory(memory != NULL);
     return memory;
 }
 

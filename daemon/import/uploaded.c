@@ -2,6 +2,7 @@
 
 #include "base/path.h"
 #include "base/spelling.h"
+#include "daemon/import/child_memory.h"
 
 #include <limits.h>
 #include <stdio.h>
@@ -29,10 +30,13 @@ static const cJSON *find(const pt_import_policy *policy, const char *folder, con
          file = file->next) {
         uint32_t number = PT_ITEM_COUNT(known.files, const cJSON *);
         pt_buffer_append(&known.files, &file, sizeof(const cJSON *));
-        if (!known.files.failed && pt_map_put(&known.numbers, file->string, number, &err))
-            pt_spellings_add(&known.spellings, file->string, &err);
+        pt_need_memory(!known.files.failed &&
+                       pt_map_put(&known.numbers, file->string, number, &err) &&
+                       pt_spellings_add(&known.spellings, file->string, &err));
     }
-    const char *name = loosely ? pt_spellings_find(&known.spellings, key) : key;
+    const char *name = key;
+    if (loosely)
+        pt_need_memory(pt_spellings_find(&known.spellings, key, &name, &err));
     uint32_t number = name ? pt_map_get(&known.numbers, name) : PT_MAP_MISSING;
     return number == PT_MAP_MISSING ? NULL : PT_ITEMS(known.files, const cJSON *)[number];
 }
