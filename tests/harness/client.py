@@ -63,6 +63,8 @@ class Client:
         result: Json = reply["result"]
         if "bytes" in result:
             result["file"] = self.file.read(result["bytes"])
+            if len(result["file"]) < result["bytes"]:
+                raise EOFError("the connection closed inside a file")
         return result
 
     def call(self, method: str, /, **params: Any) -> Json:

@@ -13,10 +13,10 @@ import subprocess
 import numpy as np
 import pytest
 from documents import BALL, ENDLESS, SMALL, glass, square
+from errands import ERRANDS, load
 from harness import Client, RemoteError
 from models import Gltf, png, write
 
-TINY = {"width": 4, "height": 3, "spp": 2}
 STRIDE = int(os.environ.get("PHOTOND_FAULT_STRIDE", "97"))  # 1 fails every allocation in turn.
 
 
@@ -38,7 +38,7 @@ def stage(tmp_path):
         },
         "media": {"smoke": {"file": "g.npy"}},
         "lights": {"lamp": {"position": [1, 3, 3]}},
-        "environment": {"file": "t.png"},
+        "environment": {"file": "T.png"},
         "camera": {"position": [0, 0, 5], "target": [0, 0, 0]},
     }
 
@@ -61,49 +61,7 @@ def bystander():
         yield lambda daemon: Bystander(daemon, stack)
 
 
-def bits(client, **params):
-    return client.picture(**TINY, **params).tobytes()
-
-
-def load(client, stage):
-    client.call("scene.load", document=stage, strict=True)
-    return bits(client)
-
-
-def edit(client, _):
-    moved = {"objects": {"ball": {"translation": [0.2, 0, 0]}}}
-    painted = {"materials": {"wall": {"base_color": [1, 0, 0]}}}
-    return bits(client, patch=moved), bits(client, patch=painted, time=0.5, shutter=0.1)
-
-
-def encode(client, _):
-    outputs = [{"format": name} for name in ("png", "jpeg", "exr", "film")]
-    outputs += [{"aov": "object_id"}, {"denoise": "builtin"}]
-    result = client.call("render", **TINY, outputs=outputs, passes=["object_id"])
-    return [output["data"] for output in result["outputs"]]
-
-
-def sweep(client, _):
-    client.send("sweep", **TINY, variants=[{"seed": 1}, {"camera": {"fov": 20}}], format="npy")
-    messages = [client.read()]
-    while "method" in messages[-1]:
-        messages.append(client.read())
-    for message in messages:
-        if error := message.get("params", message).get("error"):
-            raise RemoteError(error)
-    return [message["params"]["data"] for message in messages[:-1]]
-
-
-def resume(client, _):
-    client.call("view.set", **TINY)
-    client.call("frame.get", wait=True)
-    client.call("checkpoint.save", name="saved")
-    client.call("view.delete")
-    client.call("checkpoint.load", name="saved")
-    return client.picture("frame.get", wait=True).tobytes()
-
-
-@pytest.mark.parametrize("work", [load, edit, encode, sweep, resume])
+@pytest.mark.parametrize("work", ERRANDS)
 def test_a_host_allocation_may_fail_at_any_step(
     start_daemon, binaries, bystander, stage, tmp_path, work
 ):
@@ -112,7 +70,9 @@ def test_a_host_allocation_may_fail_at_any_step(
         countdown = memoryview(mmap.mmap(file.fileno(), 8)).cast("q")
     env = {"LD_PRELOAD": str(binaries / "libfault_memory.so"), "FAULT_MEMORY": file.name}
     env["ASAN_OPTIONS"] = "verify_asan_link_order=0"
-    daemon = start_daemon("--assets", tmp_path, "--state", tmp_path / "state", env=env)
+    flags = ["--listen", f"unix:{tmp_path}/p.sock", "--listen", "http:127.0.0.1:0"]
+    daemon = start_daemon(*flags, "--assets", tmp_path, "--state", tmp_path / "state", env=env)
+    host = daemon.addresses[1].removeprefix("http:")
     other = bystander(daemon)
     old = BALL if work is load else stage
     messages = []
@@ -125,7 +85,7 @@ def test_a_host_allocation_may_fail_at_any_step(
         countdown[0] = step
         try:
             with Client(daemon.address, timeout=60) as client:
-                result = work(client, stage)
+                result = work(client, stage=stage, host=host)
         except RemoteError as error:
             messages.append(error.message)
             result = None
