@@ -172,9 +172,10 @@ static bool search_file(pt_bundle *bundle, pt_bundled_file file, pt_error *err) 
         return false;
     snprintf(s.folder, sizeof s.folder, "%.*s", (int)(strrchr(file.path, '/') - file.path),
              file.path);
-    pt_find_references(file.path, file.is_library, content.data, content.size, follow, &s);
+    bool searched =
+        pt_find_references(file.path, file.is_library, content.data, content.size, follow, &s, err);
     pt_unmap_file(&content);
-    return !s.failed;
+    return searched ? !s.failed : pt_fail_in(err, "%.500s", file.path);
 }
 
 static bool add_folder(pt_bundle *bundle, const char *folder, pt_error *err) {

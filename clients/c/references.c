@@ -4,6 +4,7 @@
 #include "protocol/json.h"
 
 #include <ctype.h>
+#include <errno.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -33,7 +34,15 @@ static void offer_uri(const finder *f, const char *uri) {
         f->found(f->context, uri, PT_REFERS_TO_DATA);
 }
 
-static void search_gltf(const finder *f, const char *data, size_t size) {
+/* Broken JSON gives NULL, and only a lack of memory is a failure. */
+static bool parse(const char *data, size_t size, cJSON **value, pt_error *err) {
+    errno = 0;
+    *value = cJSON_ParseWithLength(data, size);
+    return *value || errno != ENOMEM ||
+           pt_fail(err, PT_E_OUT_OF_MEMORY, "out of host memory for %zu bytes of JSON", size);
+}
+
+static bool search_gltf(const finder *f, const char *data, size_t size, pt_error *err) {
     enum { LENGTH_AT = 12, JSON_AT = 20 };
     if (size >= JSON_AT && memcmp(data, "glTF", 4) == 0) {
         uint32_t length = 0;
@@ -41,13 +50,16 @@ static void search_gltf(const finder *f, const char *data, size_t size) {
         data += JSON_AT;
         size = length < size - JSON_AT ? length : size - JSON_AT;
     }
-    cJSON *gltf = cJSON_ParseWithLength(data, size);
+    cJSON *gltf = NULL;
+    if (!parse(data, size, &gltf, err))
+        return false;
     const cJSON *item = NULL;
     cJSON_ArrayForEach (item, pt_json_get(gltf, "buffers"))
         offer_uri(f, pt_json_string(item, "uri", NULL));
     cJSON_ArrayForEach (item, pt_json_get(gltf, "images"))
         offer_uri(f, pt_json_string(item, "uri", NULL));
     cJSON_Delete(gltf);
+    return true;
 }
 
 static void search_document(const finder *f, const cJSON *value) {
@@ -196,13 +208,13 @@ static void search_collada(const finder *f, const char *data, const char *end) {
         }
 }
 
-void pt_find_references(const char *name, bool is_library, const char *data, size_t size,
-                        pt_reference_fn found, void *context) {
+bool pt_find_references(const char *name, bool is_library, const char *data, size_t size,
+                        pt_reference_fn found, void *context, pt_error *err) {
     const finder f = {found, context};
     if (is_library || pt_has_extension(name, ".obj")) {
         search_lines(&f, data, size, is_library);
     } else if (pt_has_extension(name, ".gltf") || pt_has_extension(name, ".glb")) {
-        search_gltf(&f, data, size);
+        return search_gltf(&f, data, size, err);
     } else if (pt_has_extension(name, ".ply")) {
         search_ply(&f, data, data + size);
     } else if (pt_has_extension(name, ".fbx")) {
@@ -210,8 +222,11 @@ void pt_find_references(const char *name, bool is_library, const char *data, siz
     } else if (pt_has_extension(name, ".dae")) {
         search_collada(&f, data, data + size);
     } else if (pt_has_extension(name, ".json")) {
-        cJSON *document = cJSON_ParseWithLength(data, size);
+        cJSON *document = NULL;
+        if (!parse(data, size, &document, err))
+            return false;
         search_document(&f, document);
         cJSON_Delete(document);
     }
+    return true;
 }

@@ -13,6 +13,6 @@ typedef enum {
 typedef bool (*pt_reference_fn)(void *context, const char *path, pt_reference_kind kind);
 
 /* The name's extension tells the format. A broken file gives none: the daemon says what is wrong.
- */
-void pt_find_references(const char *name, bool is_library, const char *data, size_t size,
-                        pt_reference_fn found, void *context);
+ * Fails only for want of memory. */
+bool pt_find_references(const char *name, bool is_library, const char *data, size_t size,
+                        pt_reference_fn found, void *context, pt_error *err);
