@@ -2,5 +2,16 @@
 
 from .client import Client, Json, RemoteError
 from .daemon import BINARIES, ROOT, SCENES, Daemon, has_gpu
+from .web import ask_http
 
-__all__ = ["BINARIES", "ROOT", "SCENES", "Client", "Daemon", "Json", "RemoteError", "has_gpu"]
+__all__ = [
+    "BINARIES",
+    "ROOT",
+    "SCENES",
+    "Client",
+    "Daemon",
+    "Json",
+    "RemoteError",
+    "ask_http",
+    "has_gpu",
+]

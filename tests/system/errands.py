@@ -9,7 +9,7 @@ import json
 import os
 
 from films import file_of, upload
-from harness import RemoteError
+from harness import RemoteError, ask_http
 from websockets.exceptions import WebSocketException
 from websockets.sync.client import connect
 
@@ -105,15 +105,10 @@ def ask(client, **_):
 
 
 def fetch(host, *request):
-    connection = http.client.HTTPConnection(host, timeout=60)
     try:
-        connection.request(*request)
-        response = connection.getresponse()
-        body = response.read()
+        response, body = ask_http(host, *request)
     except http.client.HTTPException as error:
         raise ConnectionError from error
-    finally:
-        connection.close()
     if response.status != 200:
         raise RemoteError(json.loads(body)["error"])
     return body

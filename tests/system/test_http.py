@@ -1,7 +1,6 @@
 """The HTTP listener: the viewer's files, POST, frames for curl, WebSockets, TLS and the guards."""
 
 import base64
-import http.client
 import json
 import os
 import shutil
@@ -12,7 +11,7 @@ import time
 from pathlib import Path
 
 import pytest
-from harness import ROOT
+from harness import ROOT, ask_http
 from websockets.exceptions import ConnectionClosedOK, InvalidStatus
 from websockets.sync.client import connect
 
@@ -35,15 +34,8 @@ class Site:
         self.unix.call("view.set", width=16, height=8, spp=2)
 
     def ask(self, method, path, body=None, headers=None):
-        connection = (
-            http.client.HTTPSConnection(self.host, timeout=PATIENCE, context=self.tls)
-            if self.tls
-            else http.client.HTTPConnection(self.host, timeout=PATIENCE)
-        )
-        connection.request(method, path, body, headers or {})
-        with connection.getresponse() as response:
-            response.body = response.read()
-        connection.close()
+        response, content = ask_http(self.host, method, path, body, headers, self.tls)
+        response.body = content
         return response
 
     def get(self, path, headers=None):

@@ -2,7 +2,6 @@
 
 import contextlib
 import ctypes
-import http.client
 import os
 import re
 import select
@@ -15,7 +14,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from harness import BINARIES, ROOT, Client
+from harness import BINARIES, ROOT, Client, ask_http
 
 PATIENCE = 60
 SKY = {"environment": {"color": [0.25, 0.5, 1]}}
@@ -57,16 +56,9 @@ def manager(request, tmp_path):
 
 def get(address, path, token=None, tls=None, headers=None):
     host = address.partition(":")[2]
-    connection = (
-        http.client.HTTPSConnection(host, timeout=PATIENCE, context=tls)
-        if tls
-        else http.client.HTTPConnection(host, timeout=PATIENCE)
-    )
-    with contextlib.closing(connection):
-        bearer = {"Authorization": f"Bearer {token}"} if token else {}
-        connection.request("GET", path, headers=bearer | (headers or {}))
-        response = connection.getresponse()
-        return response.status, response.read().decode()
+    bearer = {"Authorization": f"Bearer {token}"} if token else {}
+    response, body = ask_http(host, "GET", path, headers=bearer | (headers or {}), tls=tls)
+    return response.status, body.decode()
 
 
 @contextlib.contextmanager
