@@ -20,13 +20,15 @@ PT_KERNEL_FN uint64_t render_with(const pt_job *job, size_t begin, size_t end, u
 }
 
 enum {
-    SHADING = PT_FEATURE_MATERIALS | PT_FEATURE_FACETS | PT_FEATURE_GLASS | PT_FEATURE_LIGHT_TREE |
-              PT_FEATURE_ENVIRONMENT | PT_FEATURE_PHILOX,
+    MATTE = PT_FEATURE_MATERIALS | PT_FEATURE_LIGHT_TREE | PT_FEATURE_ENVIRONMENT,
+    SHADING = MATTE | PT_FEATURE_FACETS | PT_FEATURE_GLASS | PT_FEATURE_PHILOX,
     COMMON = SHADING | PT_FEATURE_ALPHA | PT_FEATURE_SHAPES | PT_FEATURE_INSTANCES,
 };
 
 static uint64_t render(const pt_job *job, uint32_t features, size_t begin, size_t end) {
 #ifdef PT_CPU_AVX2 /* The portable kernels are slow to compile, and few machines need them. */
+    if (!(features & ~MATTE))
+        return render_with(job, begin, end, MATTE);
     if (!(features & ~SHADING))
         return render_with(job, begin, end, SHADING);
     if (!(features & ~COMMON))
