@@ -3,6 +3,7 @@
 #include "gpu/bvh/bvh.h"
 
 static const double DEFAULT_FOV = 40;
+static const double NEAREST_FOCUS = 1e-24; /* The widest aperture over it still fits a float. */
 
 typedef struct {
     pt_point forward, right, up;
@@ -111,12 +112,12 @@ pt_transform pt_camera_to_world(const pt_camera *camera) {
 pt_kernel_camera pt_camera_lens(const pt_camera *camera, uint32_t width, uint32_t height) {
     axes a = axes_of(camera);
     double half_height = camera->projection == PT_ORTHOGRAPHIC ? a.tangent * a.distance : a.tangent;
-    pt_kernel_camera lens = {
-        .projection = camera->projection,
-        .lens_radius = (float)camera->aperture,
-        .focus_distance = (float)(camera->focus_distance > 0 ? camera->focus_distance : a.distance),
-        .half_width = (float)(half_height * ((double)width / height)),
-        .half_height = (float)half_height};
+    double focus = camera->focus_distance > 0 ? camera->focus_distance : a.distance;
+    pt_kernel_camera lens = {.projection = camera->projection,
+                             .lens_radius = (float)camera->aperture,
+                             .focus_distance = (float)fmax(focus, NEAREST_FOCUS),
+                             .half_width = (float)(half_height * ((double)width / height)),
+                             .half_height = (float)half_height};
     const pt_intrinsics *k = &camera->intrinsics;
     if (!(k->fx > 0))
         return lens;

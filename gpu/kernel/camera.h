@@ -39,7 +39,11 @@ PT_KERNEL_FN pt_vec3 pt_undistort(const pt_kernel_camera *camera, pt_vec3 seen) 
         if (!(bend.z > 1e-3f && outwards > 1e-3f)) /* Beyond where the model holds. */
             break;
         pt_vec3 miss = pt_along(pt_v3(bend.x - seen.x, bend.y - seen.y, 0.0f), p, bend.z);
-        p = pt_along(p, pt_along(miss, p, -growth * pt_dot(p, miss) / outwards), -1.0f / bend.z);
+        pt_vec3 next =
+            pt_along(p, pt_along(miss, p, -growth * pt_dot(p, miss) / outwards), -1.0f / bend.z);
+        if (!(pt_dot(next, next) < PT_FAR)) /* No point is seen here, and the steps run away. */
+            break;
+        p = next;
     }
     return p;
 }

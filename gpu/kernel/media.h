@@ -31,6 +31,10 @@ PT_KERNEL_FN pt_chord pt_chord_through(const pt_medium *medium, pt_vec3 origin, 
     float start = pt_max(pt_largest(pt_min3(low, high)), 0.0f);
     float end = pt_min(-pt_largest(pt_negate(pt_max3(low, high))), limit);
     pt_chord chord = {pt_along(origin, direction, start), direction, start, end - start};
+    /* A walk along a ray with no direction, or with a NaN, would never end. */
+    float pace = pt_mean(pt_abs(direction));
+    if (!(pace > 0.0f && pace + pt_mean(pt_abs(chord.entry)) < PT_FAR))
+        chord.length = 0.0f;
     return chord;
 }
 

@@ -7,5 +7,21 @@ FOUND = {
         "refused-array-for-object": lines(
             {"objects": {"a": {"sphere": {}}}}, {"objects": {"a": [1, 1, 2]}}
         ),
+        "lens-that-runs-away-in-smoke": lines(
+            {
+                "media": {"a": {"file": "g.npy"}},
+                "camera": {
+                    "position": [0.5, 0.5, 2],
+                    "target": [0, 0, 0],
+                    "intrinsics": {
+                        "fx": 1e-6,
+                        "fy": 1e-6,
+                        "cx": -1e12,
+                        "cy": -1e12,
+                        "distortion": [-1e6, 1, 1e6, 2],
+                    },
+                },
+            }
+        ),
     },
 }

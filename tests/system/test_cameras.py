@@ -53,6 +53,36 @@ def test_points_project_to_their_pixels_as_in_opencv(renderer, lens):
     np.testing.assert_allclose(depth, points[..., 2], rtol=1e-5)
 
 
+def lens_with(**intrinsics):
+    return {"intrinsics": {"fx": 4, "fy": 4, "cx": 11.5, "cy": 8.5, **intrinsics}}
+
+
+@pytest.mark.parametrize(
+    "camera",
+    [
+        lens_with(distortion=[0, 0, 0.5, 0]),
+        lens_with(distortion=[0, 0, 1e6, -1e6, 1e6]),
+        lens_with(fx=1e-6, fy=1e-6, cx=-1e12, cy=-1e12, distortion=[-1e6, 1, 1e6, 2]),
+        lens_with(fx=1e-6, fy=1e-6, cx=1e12, cy=1e12),
+        {"aperture": 0.1, "focus_distance": 1e-300},
+        {"aperture": 0.1, "focus_distance": 1e-40, "projection": "orthographic"},
+        {"aperture": 0.1, "target": [0, 0, -1e-50]},
+        {"fov": 179.99999999},
+    ],
+    ids=str,
+)
+def test_every_ray_of_an_extreme_camera_goes_somewhere(renderer, assets, camera):
+    """Through white smoke with gaps, to walls that all glow alike."""
+    camera = {"position": [0, 0, 0], "target": [0, 0, -1], **camera}
+    walls = {**AROUND, "environment": {"color": [0, 0, 0]}}
+    seen = picture(renderer, walls, camera=camera, **{**SIZE, "spp": 4})
+    np.testing.assert_allclose(seen, 1, rtol=1e-4)
+    np.save(assets / "gaps.npy", np.pad(np.ones((1, 1, 1), "f4"), 1))
+    smoke = {"file": "gaps.npy", "bounds": {"min": [-2] * 3, "max": [2] * 3}, "albedo": [1] * 3}
+    seen = picture(renderer, {**walls, "media": {"a": smoke}}, camera=camera, **{**SIZE, "spp": 64})
+    assert seen.mean() == pytest.approx(1, abs=0.02)
+
+
 def test_a_pose_is_the_same_in_every_form_and_comes_back(renderer):
     eye = -ROTATION.T @ SHIFT
     matrix = np.eye(4)
