@@ -9,10 +9,13 @@ FOUND = {
         ),
         "lens-that-runs-away-in-smoke": lines(
             {
-                "media": {"a": {"file": "g.npy"}},
+                "media": {
+                    "a": {"file": "g.npy"},
+                    "b": {"bounds": {"min": [1, -1, -1], "max": [2, 1, 2]}, "anisotropy": 0.5},
+                    "c": {"density": 0.1, "albedo": [1, 1, 1]},
+                },
                 "camera": {
                     "position": [0.5, 0.5, 2],
-                    "target": [0, 0, 0],
                     "intrinsics": {
                         "fx": 1e-6,
                         "fy": 1e-6,
