@@ -1,4 +1,5 @@
 /* A ray's way through a medium's box. */
+#include "base/memory.h"
 #include "gpu/kernel/media.h"
 #include "tests/unit/testing.h"
 
