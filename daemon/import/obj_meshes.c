@@ -191,6 +191,7 @@ bool pt_obj_make_meshes(pt_reader *reader, pt_obj *obj, pt_error *err) {
         return false;
     qsort(faces, count, sizeof *faces, compare_faces);
     cJSON *mesh = NULL;
+    uint32_t mesh_count = 0; /* A group whose faces were all left out has no mesh. */
     for (size_t begin = 0, end = 0; begin < count; begin = end) {
         const pt_obj_face *face = &faces[begin];
         while (end < count && faces[end].group == face->group &&
@@ -199,7 +200,7 @@ bool pt_obj_make_meshes(pt_reader *reader, pt_obj *obj, pt_error *err) {
         if (begin == 0 || face[-1].group != face->group) {
             mesh = pt_reader_add_mesh(reader);
             pt_reader_add_node(reader, ((const char **)obj->group_names.data)[face->group],
-                               face->group);
+                               mesh_count++);
         }
         pt_arena arena = {0};
         bool made = make_part(reader, obj, face, end - begin, mesh, &arena, err);

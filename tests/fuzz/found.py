@@ -27,4 +27,7 @@ FOUND = {
             }
         ),
     },
+    "formats": {
+        "group-with-no-whole-face": b"obj\nv 0 0 0\nv 1 0 0\nv 0 1 0\ng a\nf 1 2\ng b\nf 1 2 3\n",
+    },
 }

@@ -156,6 +156,20 @@ def test_negative_indices_count_from_each_block_of_vertices(client, tmp_path):
     np.testing.assert_array_equal(look(client, "b.obj", lights=SUN), expected)
 
 
+@pytest.mark.parametrize("place", range(3))
+def test_a_group_with_no_whole_face_leaves_the_others_their_meshes(client, tmp_path, place):
+    corners = "v -1 -1 0\nv 1 -1 0\nv 1 1 0\nv -1 1 0\n"
+    groups = ["g low\nf 1 2 3\n", "g high\nf 1 3 4\n"]
+    write(tmp_path / "a.obj", corners + "".join(groups))
+    groups.insert(place, "g edge\nf 1 2\n")
+    write(tmp_path / "b.obj", corners + "".join(groups))
+    expected = look(client, "a.obj", aov="object_id")
+    assert expected[0, 0] != expected[-1, -1]
+    np.testing.assert_array_equal(look(client, "b.obj", strict=False, aov="object_id"), expected)
+    warning = client.call("scene.load", path="b.obj")["warnings"][0]
+    assert "fewer than three corners" in warning
+
+
 def spiral(corners):
     turn = np.linspace(0, corners / 16, corners // 2)
     arms = [(turn + gap)[:, None] * np.c_[np.cos(turn), np.sin(turn)] for gap in (4, 1)]
