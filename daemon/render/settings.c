@@ -147,8 +147,9 @@ pt_timing pt_settings_timing(const pt_settings *s) {
 
 pt_film_shape pt_settings_film(const pt_settings *s, bool catches_shadows) {
     pt_film_shape shape = {s->width, s->height, pt_settings_region(s), 0, s->noise > 0};
+    uint32_t readable = pt_settings_readable_passes(s);
     for (pt_pass pass = 0; pass < PT_PASS_COUNT; pass++)
-        shape.layers |= pt_settings_readable_passes(s) >> pass & 1 ? pt_layers_for_pass(pass) : 0;
+        shape.layers |= readable >> pass & 1 ? pt_layers_for_pass(pass) : 0;
     if (catches_shadows)
         shape.layers |= 1 << PT_LAYER_CAUGHT | 1 << PT_LAYER_UNSHADOWED | 1 << PT_LAYER_BACKDROP;
     if (shape.adaptive) { /* A pixel closes with its neighbours, also those outside the region. */
