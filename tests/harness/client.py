@@ -85,6 +85,7 @@ class Client:
         while not condition(status := self.call("status")):
             if time.monotonic() > deadline:
                 raise TimeoutError(status)
+            time.sleep(0.002)  # Or the asking takes the processor from what it waits for.
 
     def picture(self, method: str = "render", /, **params: Any) -> NDArray[np.float32]:
         frame = self.call(method, format="npy", encoding="binary", **params)
