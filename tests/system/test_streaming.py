@@ -271,7 +271,7 @@ def test_an_unproven_link_gets_a_small_frame_first_and_the_whole_one_last(studio
 @EVERYWHERE
 def test_a_reader_that_stops_holds_up_no_one_and_then_gets_the_newest(studio, peer):
     changes = 40
-    studio.call("view.set", width=640, height=480, spp=1)
+    studio.call("view.set", width=640, height=480, spp=1, camera=AWAY)
     studio.call("frame.get", wait=True)
     peer.subscribe(format="npy")
     lively = studio.connect()
@@ -392,7 +392,7 @@ def test_a_half_close_keeps_the_frames_coming_until_the_view_goes(studio, peer):
 @EVERYWHERE
 @pytest.mark.parametrize("drain", [False, True])
 def test_subscribers_do_not_hold_up_a_shutdown(studio, peer, transport, drain):
-    studio.call("view.set", width=640, height=480, spp=ENDLESS)
+    studio.call("view.set", width=640, height=480, spp=ENDLESS, camera=AWAY)
     studio.connect(transport).subscribe(format="npy")
     peer.subscribe(max_width=16)
     peer.frame()
