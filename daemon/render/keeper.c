@@ -109,6 +109,7 @@ void pt_keeper_tick(pt_keeper *k, double period) {
         return;
     double now = pt_now();
     pt_view *next = NULL;
+    pt_scheduler_find_culprit(k->studio->scheduler);
     PT_LIST_EACH (link, &k->studio->views) {
         pt_view *view = (pt_view *)link;
         note_crash(k, view);

@@ -171,16 +171,24 @@ void pt_accumulation_fail_captures(pt_accumulation *a, const pt_error *err) {
     }
 }
 
+static void blame_if_lost(pt_scheduler *s, pt_accumulation *a) {
+    if (a && !s->knows_culprit && pt_device_is_lost(s->device))
+        s->knows_culprit = a->broke_device = true;
+}
+
+void pt_scheduler_find_culprit(pt_scheduler *s) {
+    blame_if_lost(s, s->current);
+}
+
 static void end_turn(pt_scheduler *s) {
     pt_accumulation *a = s->current;
+    blame_if_lost(s, a);
     s->current = NULL;
     pt_accumulation_changed(a);
 }
 
 void pt_accumulation_fail(pt_accumulation *a, const pt_error *err) {
-    pt_scheduler *s = a->scheduler;
-    a->broke_device = !s->knows_culprit && pt_device_is_lost(s->device);
-    s->knows_culprit |= a->broke_device;
+    blame_if_lost(a->scheduler, a);
     a->error = *err;
     pt_log(PT_LOG_WARNING, "rendering failed: %s", err->message);
     pt_accumulation_fail_captures(a, err);

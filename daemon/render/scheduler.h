@@ -63,6 +63,8 @@ pt_scheduler *pt_scheduler_create(uv_loop_t *loop, pt_device *device, pt_workers
 void pt_scheduler_destroy(pt_scheduler *scheduler);
 /* While it holds back, films stay on the device and are not read. */
 void pt_scheduler_hold_back(pt_scheduler *scheduler, bool holds_back);
+/* If the device is lost, sets broke_device for what is on it, whose call may never return. */
+void pt_scheduler_find_culprit(pt_scheduler *scheduler);
 
 /* Whether a render with no view is under way on the scene of this name. */
 bool pt_scheduler_renders(const pt_scheduler *scheduler, const char *scene);

@@ -1,24 +1,29 @@
 /* Linked into a daemon, it makes the CPU back end fail as a lost card does, from the moment that
- * the FIFO in FAULT_CARD is closed. Its exit handler then hangs; and if anything was written to the
- * FIFO, so does freeing memory. */
+ * the FIFO in FAULT_CARD is closed. Its exit handler then hangs. A word in the FIFO varies that:
+ *   hang  freeing memory hangs too
+ *   late  a call that fails takes a second to return
+ *   read  the card works until a picture is read */
 #include "gpu/backend.h"
 
 #include <fcntl.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 pt_backend *open_sound(pt_error *err) __asm__("__real_pt_cpu_open");
 pt_backend *open_faulty(pt_error *err) __asm__("__wrap_pt_cpu_open");
 
 static const pt_backend_calls *sound;
-static atomic_bool has_faulted, release_hangs;
+static atomic_bool has_faulted, release_hangs, fails_late, reading_faults;
 
 static bool works(pt_backend *backend, pt_error *err) {
     if (!has_faulted)
         return true;
     __atomic_store_n(&backend->lost, true, __ATOMIC_RELAXED);
+    if (fails_late)
+        sleep(1);
     return pt_fail(err, PT_E_DEVICE, "an injected fault");
 }
 
@@ -37,6 +42,8 @@ static bool render(pt_backend *backend, const pt_job *job, uint32_t features, pt
 
 static bool run_chore(pt_backend *backend, pt_chore_kind kind, const pt_chore *chore, void *output,
                       size_t bytes, pt_error *err) {
+    if (reading_faults)
+        has_faulted = true;
     return works(backend, err) && sound->run_chore(backend, kind, chore, output, bytes, err);
 }
 
@@ -53,8 +60,15 @@ static void release(pt_backend *backend, void *memory) {
 
 static void *wait_for_fifo(void *path) {
     int fifo = open(path, O_RDONLY | O_CLOEXEC);
-    release_hangs = fifo >= 0 && read(fifo, &(char){0}, 1) == 1;
-    has_faulted = fifo >= 0;
+    char word[8] = "";
+    if (fifo < 0 || read(fifo, word, sizeof word - 1) < 0)
+        return NULL;
+    release_hangs = strcmp(word, "hang") == 0;
+    fails_late = strcmp(word, "late") == 0;
+    if (strcmp(word, "read") == 0)
+        reading_faults = true;
+    else
+        has_faulted = true;
     return NULL;
 }
 

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from documents import BALL, ENDLESS, SMALL, texture
 from films import STAGE, film, header_of, upload
-from harness import Daemon
+from harness import Daemon, RemoteError
 from models import TRIANGLE
 
 LONG = {"width": 24, "height": 16, "spp": 1 << 30}
@@ -213,6 +213,35 @@ def test_a_sticky_error_ends_in_an_exit_and_a_resume(request, binaries, state, t
     with Daemon(*flags) as daemon, daemon.connect() as client:
         assert views(client) == {}
     assert "2 failures of the device" in daemon.log
+
+
+@pytest.mark.parametrize(("fault", "culprit"), [("late", "running"), ("read", "finished")])
+def test_a_lost_device_counts_against_the_view_that_had_it(
+    request, node, state, tmp_path, fault, culprit
+):
+    with node() as client:
+        client.call("scene.load", document=BALL)
+        client.call("view.set", view="running", **LONG)
+        client.call("view.set", view="finished", **SMALL)
+        client.until(lambda status: any(view["done"] for view in status["views"]))
+    os.mkfifo(fifo := tmp_path / "fifo")
+    flags = ("--state", state, "--device", "cpu", "--checkpoint-seconds", 0)
+    daemon = Daemon(*flags, env={"FAULT_CARD": str(fifo)}, program="photond_faulty")
+    request.addfinalizer(daemon.process.kill)
+    with daemon.connect() as client:
+        assert views(client).keys() == {"running", "finished"}
+        fifo.write_text(fault)
+        with contextlib.suppress(RemoteError):
+            while fault == "read":
+                client.call("frame.get", view="finished")
+        assert daemon.process.wait(60) == 3
+    with pytest.raises(RuntimeError, match="only a new process"):
+        daemon.stop()
+    tallies = {
+        header_of(path.with_suffix("").read_bytes())["view"]: path.read_text()
+        for path in state.rglob("*.crashes")
+    }
+    assert tallies == {culprit: "x"}
 
 
 def test_a_full_disk_keeps_the_last_good_checkpoint(node, state):
