@@ -7,16 +7,27 @@
 
 #include <stdlib.h>
 
-enum { ID_COUNT = 1 << 24 };
+enum { ID_COUNT = 1 << 24, PAGE_IDS = 1 << 12, PAGE_COUNT = ID_COUNT / PAGE_IDS };
 
-static bool claim(uint8_t *taken, uint32_t id) {
-    bool was_free = !(taken[id / 8] >> id % 8 & 1);
-    taken[id / 8] |= (uint8_t)(1 << id % 8);
+/* A bit for each id. A page is cleared at its first use, since every edit makes these sets and most
+ * hold few ids. */
+typedef struct {
+    bool in_use[PAGE_COUNT];
+    uint8_t pages[PAGE_COUNT][PAGE_IDS / 8];
+} id_set;
+
+static bool claim(id_set *taken, uint32_t id) {
+    uint8_t *page = taken->pages[id / PAGE_IDS], *byte = &page[id % PAGE_IDS / 8];
+    if (!taken->in_use[id / PAGE_IDS])
+        memset(page, 0, sizeof *taken->pages);
+    taken->in_use[id / PAGE_IDS] = true;
+    bool was_free = !(*byte >> id % 8 & 1);
+    *byte |= (uint8_t)(1 << id % 8);
     return was_free;
 }
 
 /* FNV-1a, mixed; and if that is taken, the next free one. */
-static uint32_t hashed_id(uint8_t *taken, const char *key) {
+static uint32_t hashed_id(id_set *taken, const char *key) {
     uint32_t hash = 2166136261u;
     for (const unsigned char *c = (const unsigned char *)key; *c; c++)
         hash = (hash ^ *c) * 16777619u;
@@ -28,9 +39,10 @@ static uint32_t hashed_id(uint8_t *taken, const char *key) {
 
 /* Item i has its key at keys + i * stride, and its id at ids + i * stride: PT_NO_INDEX for none. */
 static bool fill_ids(const char *keys, char *ids, size_t count, size_t stride, pt_error *err) {
-    uint8_t *taken = pt_alloc(ID_COUNT / 8, 1, err);
+    id_set *taken = malloc(sizeof *taken);
     if (!taken)
-        return false;
+        return pt_fail(err, PT_E_OUT_OF_MEMORY, "out of host memory for ids");
+    memset(taken->in_use, 0, sizeof taken->in_use);
     claim(taken, 0);
     for (int hashing = 0; hashing < 2; hashing++) {
         for (size_t i = 0; i < count; i++) {

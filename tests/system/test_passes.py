@@ -115,6 +115,15 @@ def test_ids_may_be_given_and_are_inherited(renderer):
     assert renderer.picture(**SIZE, aov="material_id")[FLOOR] == 16777215
 
 
+def test_a_keys_id_never_changes_and_gives_way_to_those_that_are_given(renderer):
+    floor, ball = 13616670, 15464701
+    for taken in (0, 5000, 1, 0):
+        groups = {f"group{i}": {"id": floor + i} for i in range(taken)}
+        document = SCENE | {"objects": SCENE["objects"] | groups}
+        ids = picture(renderer, document, **SIZE, aov="object_id")
+        assert (ids[FLOOR], ids[BALL_TOP]) == (floor + taken, ball)
+
+
 @pytest.mark.parametrize(("threshold", "depth"), [(0, 4), (0.25, 4), (0.35, 5), (1, 5)])
 def test_depth_sees_a_veil_by_the_alpha_threshold(renderer, threshold, depth):
     document = alone(square("m", z=1), {"base_color": [1, 1, 1, 0.3], "alpha_mode": "blend"})
