@@ -116,6 +116,16 @@ size_t pt_json_parsed_bytes(const char *text, size_t size) {
     return total;
 }
 
+/* Lookups are much of an edit's time. Unlike cJSON's, this passes most keys without a call. */
+cJSON *pt_json_get(const cJSON *object, const char *key) {
+    if (!key || !cJSON_IsObject(object))
+        return NULL;
+    for (cJSON *item = object->child; item && item->string; item = item->next)
+        if (item->string[0] == key[0] && strcmp(item->string, key) == 0)
+            return item;
+    return NULL;
+}
+
 double pt_json_number(const cJSON *object, const char *key, double fallback) {
     const cJSON *item = pt_json_get(object, key);
     return item && cJSON_IsNumber(item) ? item->valuedouble : fallback;

@@ -23,9 +23,7 @@ void pt_json_print_canonical(pt_buffer *out, const cJSON *value);
 void pt_json_print_string(pt_buffer *out, const char *text);
 
 /* Lookups. Keys are case-sensitive. A missing object, key or wrong type gives the fallback. */
-static inline cJSON *pt_json_get(const cJSON *object, const char *key) {
-    return cJSON_IsObject(object) ? cJSON_GetObjectItemCaseSensitive(object, key) : NULL;
-}
+cJSON *pt_json_get(const cJSON *object, const char *key);
 double pt_json_number(const cJSON *object, const char *key, double fallback);
 const char *pt_json_string(const cJSON *object, const char *key, const char *fallback);
 bool pt_json_bool(const cJSON *object, const char *key, bool fallback);

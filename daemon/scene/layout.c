@@ -68,8 +68,8 @@ static bool place_objects(layout *l, pt_error *err) {
     bool done = l->shapes && l->end;
     for (uint32_t i = 0; done && i < count; i++) {
         const pt_source_object *object = pt_object_at(l->source, i);
-        if (object->visible && (object->mesh ? object->mesh->part_count > 0
-                                             : pt_json_get(object->json, "sphere") != NULL))
+        if (object->visible &&
+            (object->mesh ? object->mesh->part_count > 0 : object->sphere != NULL))
             done = place_object(l, i, err);
     }
     design->placement_count = (uint32_t)(l->end - design->placements);

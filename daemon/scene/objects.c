@@ -110,6 +110,7 @@ typedef struct {
 } family;
 
 static bool read_object(pt_source *source, pt_source_object *object, pt_error *err) {
+    object->sphere = pt_json_get(object->json, "sphere");
     object->visible = pt_json_bool(object->json, "visible", true);
     object->id = (uint32_t)pt_json_number(object->json, "id", PT_NO_INDEX);
     return make_mesh(source, object, err) &&

@@ -12,7 +12,7 @@ static const double FAR = 64;
 
 /* A point of an object, and a length that it has. */
 static bool witness(const pt_source_object *object, pt_point *point, double *size) {
-    const cJSON *sphere = object->mesh ? NULL : pt_json_get(object->json, "sphere");
+    const cJSON *sphere = object->sphere;
     const pt_part *part = object->mesh && object->mesh->part_count ? object->mesh->parts : NULL;
     if (!sphere && !(part && part->vertex_count))
         return false;

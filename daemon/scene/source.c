@@ -94,8 +94,7 @@ static bool emits(const pt_source *source, uint32_t material) {
 static bool has_emitter(const pt_source *source) {
     for (uint32_t i = 0; i < PT_ITEM_COUNT(source->objects, pt_source_object); i++) {
         const pt_source_object *object = &PT_ITEMS(source->objects, pt_source_object)[i];
-        if (object->visible && pt_json_get(object->json, "sphere") &&
-            emits(source, pt_source_material_of(object, NULL)))
+        if (object->visible && object->sphere && emits(source, pt_source_material_of(object, NULL)))
             return true;
         for (uint32_t part = 0; object->visible && object->mesh && part < object->mesh->part_count;
              part++)

@@ -34,6 +34,7 @@ typedef struct {
 typedef struct {
     const char *key;
     const cJSON *json;
+    const cJSON *sphere;     /* That key of it, or NULL. */
     const pt_mesh *mesh;     /* Of a file's node, a quad or a mesh. */
     uint32_t first_material; /* What the mesh's materials count from. */
     uint32_t use, variant;   /* Of a file's node; or PT_NO_INDEX. */

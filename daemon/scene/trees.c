@@ -6,7 +6,7 @@ void pt_recipe_add_shape(pt_recipe *recipe, const pt_source *source, const pt_st
     const pt_source_object *object = strip->object;
     const pt_part *part = strip->part;
     if (!part) {
-        const cJSON *json = pt_json_get(object->json, "sphere");
+        const cJSON *json = object->sphere;
         pt_point center = pt_json_point(json, "center", 0);
         const double sphere[] = {center.x, center.y, center.z, pt_json_number(json, "radius", 1)};
         PT_RECIPE_ADD(recipe, sphere);

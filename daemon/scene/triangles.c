@@ -48,7 +48,7 @@ pt_soundness pt_strip_primitive(const pt_strip *strip, size_t index, pt_primitiv
                 pt_point_in(strip->part->positions, pt_strip_vertex(strip, index, corner))));
         soundness = has_area(p) ? PT_SOUND : PT_NO_AREA;
     } else {
-        const cJSON *json = pt_json_get(strip->object->json, "sphere");
+        const cJSON *json = strip->object->sphere;
         p[0] = p[2] =
             pt_narrow(pt_transform_point(&strip->transform, pt_json_point(json, "center", 0)));
         p[1] = pt_splat((float)(pt_json_number(json, "radius", 1) *
