@@ -20,7 +20,7 @@ static bool make_index(const cJSON *object, member_index *index) {
 }
 
 static bool merge_member(cJSON *target, cJSON *member, const cJSON *change) {
-    if (cJSON_IsObject(member) && cJSON_IsObject(change))
+    if (member && cJSON_IsObject(member) && cJSON_IsObject(change))
         return pt_json_merge_patch(member, change);
     cJSON_Delete(cJSON_DetachItemViaPointer(target, member));
     if (cJSON_IsObject(change)) {
