@@ -66,20 +66,25 @@ endforeach()
 
 include(cmake/gpu.cmake)
 
-pt_library(pt_import FOLDERS daemon/import LINKS pt_protocol PkgConfig::libsodium PkgConfig::spng PkgConfig::libturbojpeg
+file(GLOB formats RELATIVE "${CMAKE_SOURCE_DIR}" daemon/import/worker/*)
+list(FILTER formats EXCLUDE REGEX "\\.")
+pt_library(pt_import FOLDERS daemon/import daemon/import/worker ${formats}
+  LINKS pt_protocol PkgConfig::libsodium PkgConfig::spng PkgConfig::libturbojpeg
   PkgConfig::libwebp PkgConfig::OpenEXR PkgConfig::zlib PkgConfig::draco "${MESHOPT_LIBRARY}" ${CMAKE_DL_LIBS})
 # The importer loads assimp when a file needs it, in the major version that the headers are of.
 pkg_check_modules(assimp REQUIRED QUIET assimp)
 string(REGEX MATCH "^[0-9]+" assimp_major "${assimp_VERSION}")
-set_source_files_properties(daemon/import/assimp_library.c PROPERTIES COMPILE_DEFINITIONS
+set_source_files_properties(daemon/import/worker/assimp/library.c PROPERTIES COMPILE_DEFINITIONS
   PT_ASSIMP_LIBRARY="libassimp.so.${assimp_major}")
 pt_library(pt_image FOLDERS daemon/image LINKS pt_base PkgConfig::libturbojpeg PkgConfig::libdeflate PkgConfig::zlib PkgConfig::OpenEXR)
 # stb's headers hold functions that are never called.
-set_source_files_properties(daemon/import/picture.c daemon/image/stb.c PROPERTIES COMPILE_OPTIONS -Wno-unused-function)
+set_source_files_properties(daemon/import/worker/image/image.c daemon/image/stb.c PROPERTIES COMPILE_OPTIONS -Wno-unused-function)
 pt_library(pt_scene FOLDERS daemon/scene LINKS pt_import pt_gpu)
 pt_library(pt_store FOLDERS daemon/store LINKS pt_protocol PkgConfig::libuv PkgConfig::libsodium PkgConfig::libzstd)
-pt_library(pt_render FOLDERS daemon/render LINKS pt_store pt_scene PkgConfig::libuv)
-pt_library(pt_commands FOLDERS daemon/commands LINKS pt_render pt_image)
+pt_library(pt_scheduler FOLDERS daemon/scheduler LINKS pt_store pt_scene PkgConfig::libuv)
+pt_library(pt_registry FOLDERS daemon/registry LINKS pt_scheduler)
+pt_library(pt_checkpoint FOLDERS daemon/checkpoint LINKS pt_registry)
+pt_library(pt_commands FOLDERS daemon/commands LINKS pt_checkpoint pt_image)
 pt_library(pt_net FOLDERS daemon/net LINKS pt_commands PkgConfig::libwebsockets PkgConfig::openssl
   PkgConfig::libsystemd ${CMAKE_DL_LIBS})
 set(web "${CMAKE_SOURCE_DIR}/clients/web")
@@ -94,7 +99,8 @@ add_custom_command(
   VERBATIM)
 target_sources(pt_net PRIVATE "${CMAKE_BINARY_DIR}/web_files.c")
 
-add_library(pt_main OBJECT daemon/main.c daemon/config.c daemon/manager.c daemon/reload.c)
+add_library(pt_main OBJECT daemon/main.c daemon/service/config.c daemon/service/systemd.c
+  daemon/service/reload.c)
 target_link_libraries(pt_main PUBLIC pt_net PkgConfig::inih)
 target_link_options(pt_main INTERFACE -Wl,--build-id) # Checkpoints name their build by it.
 add_executable(photond)

@@ -1,7 +1,7 @@
 /* Reads the configuration, wires the parts together and runs the loop. */
 #include "base/parallel.h"
-#include "daemon/reload.h"
-#include "daemon/render/oidn.h"
+#include "daemon/scheduler/oidn.h"
+#include "daemon/service/reload.h"
 #include "protocol/catalog.h"
 
 #include <malloc.h>

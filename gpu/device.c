@@ -3,7 +3,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
-#include "gpu/kernel/albedo.h"
+#include "gpu/kernel/closure/albedo.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -88,7 +88,7 @@ pt_device *pt_device_open_counting(pt_error *err) {
 void pt_device_close(pt_device *device) {
     if (!device)
         return;
-    pt_holding_free(&device->constants);
+    pt_allocations_free(&device->constants);
     pt_device_drop_sample_sums(device);
     device->backend->calls->close(device->backend);
     free(device);
@@ -117,13 +117,13 @@ const pt_shading_tables *pt_device_tables(const pt_device *device) {
 /* Runs a chore that turns each of the host's questions into an answer. */
 static bool ask(pt_device *device, pt_chore_kind kind, pt_chore chore, size_t question_size,
                 void *answers, size_t answer_size, pt_error *err) {
-    pt_holding questions = {.device = device};
+    pt_allocations questions = {.device = device};
     chore.input = pt_upload(&questions, chore.input, chore.count * question_size, err);
     bool done =
         !chore.count ||
         (chore.input && device->backend->calls->run_chore(device->backend, kind, &chore, answers,
                                                           chore.count * answer_size, err));
-    pt_holding_free(&questions);
+    pt_allocations_free(&questions);
     return done;
 }
 

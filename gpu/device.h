@@ -7,9 +7,9 @@
 
 #include "base/buffer.h"
 #include "gpu/kernel/job.h"
-#include "gpu/kernel/texture.h"
+#include "gpu/kernel/util/texture.h"
 
-#define PT_MAX_RAILS 6
+#define PT_MAX_STREAMS 6
 
 typedef struct pt_device pt_device;
 typedef struct pt_film pt_film;
@@ -20,7 +20,7 @@ typedef struct {
     char kind[128];         /* Devices of one kind give the same bits. */
     char why_not_cuda[256]; /* If "auto" chose the CPU. */
     uint64_t memory_bytes;
-    uint32_t rails;
+    uint32_t streams;
     uint32_t brief_samples; /* As many as it takes in a few milliseconds. */
 } pt_device_info;
 
@@ -64,10 +64,10 @@ typedef struct {
     pt_buffer blocks, textures;
     uint64_t bytes;
     bool failed; /* It sticks, and later uploads do nothing, so check once at the end. */
-} pt_holding;
+} pt_allocations;
 
 /* Gives the device's address of a copy; NULL for no bytes, or on failure. */
-const void *pt_upload(pt_holding *holding, const void *contents, size_t bytes, pt_error *err);
+const void *pt_upload(pt_allocations *holding, const void *contents, size_t bytes, pt_error *err);
 typedef struct {
     size_t offset;
     const void *data;
@@ -75,15 +75,15 @@ typedef struct {
 } pt_splice;
 
 /* A copy of an array that is on the device, with the host's splices written over it or after it. */
-const void *pt_upload_edited(pt_holding *holding, const void *resident, size_t bytes,
+const void *pt_upload_edited(pt_allocations *holding, const void *resident, size_t bytes,
                              const pt_splice *splices, size_t count, pt_error *err);
 /* In such a copy, makes rays miss the primitives whose spans are marked. */
-bool pt_empty_spans(pt_holding *holding, const pt_primitive *primitives, uint32_t count,
+bool pt_empty_spans(pt_allocations *holding, const pt_primitive *primitives, uint32_t count,
                     const uint8_t *marks, uint32_t span_count, pt_error *err);
 /* 0 on failure. */
-pt_texture_handle pt_upload_texture(pt_holding *holding, const pt_texture_data *data,
+pt_texture_handle pt_upload_texture(pt_allocations *holding, const pt_texture_data *data,
                                     pt_error *err);
-void pt_holding_free(pt_holding *holding);
+void pt_allocations_free(pt_allocations *holding);
 
 /* The nearest hit of each ray, and the texel for each query. All the arrays are the host's. */
 bool pt_device_trace(pt_device *device, const pt_kernel_scene *scene, const pt_ray *rays,
@@ -98,7 +98,7 @@ typedef struct {
     pt_rectangle area;      /* and the part that it has sums for. */
     uint32_t layers;        /* A bit for each PT_LAYER_*; the three of catchers go together. */
     bool adaptive;          /* Its pixels may close. It needs PT_LAYER_SQUARES. */
-    uint32_t rail;          /* Only 0 takes PT_LAYER_SQUARES. */
+    uint32_t stream_index;  /* Only 0 takes PT_LAYER_SQUARES. */
 } pt_film_shape;
 
 pt_film *pt_film_create(pt_device *device, const pt_film_shape *shape, pt_error *err);
@@ -120,7 +120,7 @@ bool pt_film_read(const pt_film *film, pt_film_copy *copy, pt_error *err);
 pt_film *pt_film_restore(pt_device *device, const pt_film_copy *copy, pt_error *err);
 
 /* How many pixels still take samples. Slices count among these. */
-uint32_t pt_film_open_pixels(const pt_film *film);
+uint32_t pt_film_active_pixels(const pt_film *film);
 
 /* The two words that pt_kernel_settings.seed holds for a user's seed. */
 void pt_spread_seed(uint64_t seed, uint32_t words[2]);
@@ -129,20 +129,20 @@ void pt_spread_seed(uint64_t seed, uint32_t words[2]);
 bool pt_film_render(pt_film *film, const pt_kernel_scene *scene, const pt_kernel_settings *settings,
                     pt_slice slice, uint64_t *rays, pt_error *err);
 /* Closes the pixels whose relative error is within `noise`. Each open one has `samples`. */
-bool pt_film_close_calm_pixels(pt_film *film, uint32_t samples, float noise, pt_error *err);
+bool pt_film_retire_converged(pt_film *film, uint32_t samples, float noise, pt_error *err);
 
 /* The layers that a pass is developed from; none for one that is traced when it is read. */
 uint32_t pt_layers_for_pass(pt_pass pass);
-size_t pt_developed_bytes(const pt_development *how);
+size_t pt_resolved_bytes(const pt_resolve_params *how);
 /* Writes the picture to host memory. */
-bool pt_film_develop(const pt_film *film, const pt_kernel_scene *scene,
-                     const pt_kernel_settings *settings, const pt_development *how, void *picture,
-                     pt_error *err);
+bool pt_film_resolve(const pt_film *film, const pt_kernel_scene *scene,
+                     const pt_kernel_settings *settings, const pt_resolve_params *how,
+                     void *picture, pt_error *err);
 /* A pt_guide for each pixel of the film's area, for a denoiser on the host. */
 bool pt_film_read_guides(const pt_film *film, const pt_kernel_scene *scene,
-                         const pt_kernel_settings *settings, const pt_development *how,
+                         const pt_kernel_settings *settings, const pt_resolve_params *how,
                          pt_guide *guides, pt_error *err);
 /* For the first pixel of the development's region. */
 bool pt_film_pick(const pt_film *film, const pt_kernel_scene *scene,
-                  const pt_kernel_settings *settings, const pt_development *how, pt_picked *picked,
-                  pt_error *err);
+                  const pt_kernel_settings *settings, const pt_resolve_params *how,
+                  pt_picked *picked, pt_error *err);

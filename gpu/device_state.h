@@ -7,7 +7,7 @@ struct pt_device {
     pt_backend *backend;
     pt_schedule schedule;
     uint64_t budget, spent; /* The second is shared between threads. */
-    pt_holding constants;
+    pt_allocations constants;
     const pt_sobol_table *sobol;
     pt_shading_tables tables;
     uint64_t *sample_sums; /* Zeros between launches; made when first needed. */

@@ -2,7 +2,7 @@
 #include "gpu/device_state.h"
 
 #include "base/memory.h"
-#include "gpu/kernel/denoise.h"
+#include "gpu/kernel/film/denoise.h"
 
 #include <stdlib.h>
 
@@ -68,7 +68,7 @@ void pt_film_destroy(pt_film *film) {
     free(film);
 }
 
-uint32_t pt_film_open_pixels(const pt_film *film) {
+uint32_t pt_film_active_pixels(const pt_film *film) {
     return film->open_count;
 }
 
@@ -84,7 +84,7 @@ static pt_chore chore_on(const pt_film *film, const pt_kernel_scene *scene,
                          const pt_kernel_settings *settings) {
     const pt_device *device = film->device;
     return (pt_chore){.job = {*scene, film->sums, device->sobol, device->tables, film->open,
-                              .rail = film->shape.rail, .settings = *settings},
+                              .stream_index = film->shape.stream_index, .settings = *settings},
                       .film = film->sums,
                       .area = film->shape.area,
                       .calm_at = film->history,
@@ -147,7 +147,7 @@ bool pt_film_render(pt_film *film, const pt_kernel_scene *scene, const pt_kernel
                     pt_slice slice, uint64_t *rays, pt_error *err) {
     assert(slice.pixel_count > 0 && slice.first_pixel + slice.pixel_count <= film->open_count);
     assert(settings->max_bounces <= PT_MAX_BOUNCES);
-    assert(!film->shape.rail || !pt_has_layer(&film->sums, PT_LAYER_SQUARES));
+    assert(!film->shape.stream_index || !pt_has_layer(&film->sums, PT_LAYER_SQUARES));
     pt_chore chore = chore_on(film, scene, settings);
     pt_slice *part = &chore.job.slice;
     if (!locate_camera(film, &chore, err) ||
@@ -156,7 +156,7 @@ bool pt_film_render(pt_film *film, const pt_kernel_scene *scene, const pt_kernel
     /* Each step can add emission and a light sample, and the last an unlit colour too. */
     uint32_t terms_per_sample =
         2 * (settings->max_bounces +
-             (scene->features & PT_FEATURE_VOLUMES ? PT_MAX_CROSSINGS : 0)) +
+             (scene->features & PT_FEATURE_MEDIUM_STACK ? PT_MAX_CROSSINGS : 0)) +
         2;
     /* Kernels count a launch's samples in 31 bits. */
     uint32_t room = chore.job.slot_for_each_sample ? chore.job.film.slots : INT32_MAX;
@@ -181,7 +181,7 @@ bool pt_film_render(pt_film *film, const pt_kernel_scene *scene, const pt_kernel
     return true;
 }
 
-bool pt_film_close_calm_pixels(pt_film *film, uint32_t samples, float noise, pt_error *err) {
+bool pt_film_retire_converged(pt_film *film, uint32_t samples, float noise, pt_error *err) {
     pt_backend *backend = film->device->backend;
     pt_chore chore =
         chore_on(film, &(pt_kernel_scene){0}, &(pt_kernel_settings){.width = film->shape.width});
@@ -205,13 +205,13 @@ uint32_t pt_layers_for_pass(pt_pass pass) {
     return layers[pass];
 }
 
-size_t pt_developed_bytes(const pt_development *how) {
+size_t pt_resolved_bytes(const pt_resolve_params *how) {
     return (size_t)how->region.width * how->region.height * how->channels *
            (how->as_bytes ? 1 : sizeof(float));
 }
 
 static pt_chore developing(const pt_film *film, const pt_kernel_scene *scene,
-                           const pt_kernel_settings *settings, const pt_development *how,
+                           const pt_kernel_settings *settings, const pt_resolve_params *how,
                            uint32_t count) {
     pt_chore chore = chore_on(film, scene, settings);
     chore.how = *how;
@@ -239,9 +239,9 @@ static bool denoise(const pt_film *film, pt_chore *chore, char *memory, pt_error
     return done;
 }
 
-bool pt_film_develop(const pt_film *film, const pt_kernel_scene *scene,
-                     const pt_kernel_settings *settings, const pt_development *how, void *picture,
-                     pt_error *err) {
+bool pt_film_resolve(const pt_film *film, const pt_kernel_scene *scene,
+                     const pt_kernel_settings *settings, const pt_resolve_params *how,
+                     void *picture, pt_error *err) {
     pt_backend *backend = film->device->backend;
     uint32_t layers = pt_layers_for_pass(how->pass);
     assert(!(layers & ~film->sums.layers));
@@ -251,13 +251,13 @@ bool pt_film_develop(const pt_film *film, const pt_kernel_scene *scene,
     bool done = !how->denoise || (memory && denoise(film, &chore, memory, err));
     chore.count = how->region.width * how->region.height;
     done = done && backend->calls->run_chore(backend, layers ? PT_CHORE_develop : PT_CHORE_measure,
-                                             &chore, picture, pt_developed_bytes(how), err);
+                                             &chore, picture, pt_resolved_bytes(how), err);
     pt_device_release(film->device, memory, bytes);
     return done;
 }
 
 bool pt_film_read_guides(const pt_film *film, const pt_kernel_scene *scene,
-                         const pt_kernel_settings *settings, const pt_development *how,
+                         const pt_kernel_settings *settings, const pt_resolve_params *how,
                          pt_guide *guides, pt_error *err) {
     enum { GUIDE_SAMPLES = 16 };
     pt_backend *backend = film->device->backend;
@@ -269,8 +269,8 @@ bool pt_film_read_guides(const pt_film *film, const pt_kernel_scene *scene,
 }
 
 bool pt_film_pick(const pt_film *film, const pt_kernel_scene *scene,
-                  const pt_kernel_settings *settings, const pt_development *how, pt_picked *picked,
-                  pt_error *err) {
+                  const pt_kernel_settings *settings, const pt_resolve_params *how,
+                  pt_picked *picked, pt_error *err) {
     pt_backend *backend = film->device->backend;
     pt_chore chore = developing(film, scene, settings, how, 1);
     return backend->calls->run_chore(backend, PT_CHORE_pick, &chore, picked, sizeof *picked, err);

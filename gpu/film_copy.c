@@ -2,7 +2,7 @@
 #include "gpu/device_state.h"
 
 #include "base/memory.h"
-#include "gpu/kernel/film.h"
+#include "gpu/kernel/film/film.h"
 
 #include <stdlib.h>
 

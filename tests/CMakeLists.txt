@@ -15,15 +15,15 @@ pt_use_curand(test_sampler)
 target_link_libraries(test_references PRIVATE photon)
 if(PHOTOND_HAVE_CUDA)
   target_sources(test_device PRIVATE unit/layout_device.cu)
-  add_library(fault_card MODULE system/fault_card.cu)
+  add_library(fault_card MODULE system/support/fault_card.cu)
   set_target_properties(fault_card PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
 endif()
 
-add_executable(photond_faulty system/fault_device.c)
+add_executable(photond_faulty system/support/fault_device.c)
 target_link_libraries(photond_faulty PRIVATE pt_main)
 target_link_options(photond_faulty PRIVATE -Wl,--wrap=pt_cpu_open)
 
-add_library(fault_memory MODULE system/fault_memory.c)
+add_library(fault_memory MODULE system/support/fault_memory.c)
 # Its calls must be tail calls, or LeakSanitizer blames it for what the loader keeps.
 target_compile_options(fault_memory PRIVATE -fno-sanitize=all -O2)
 target_link_options(fault_memory PRIVATE -fno-sanitize=all)

@@ -12,6 +12,7 @@ for tool; do
     $sanitizer "${PHOTOND_BIN:-build/bin}/$unit" 2>&1 | sed -n '/^=========\|PASSED\|FAILED/p'
   done
   PHOTOND_WRAPPER="$sanitizer --require-cuda-init no" python3 -m pytest -q -p no:cacheprovider \
-    tests/system/test_{closed_forms,views,materials,lights,media,cameras,animation,passes,edits}.py \
-    tests/system/test_{denoising,sweeps,merging}.py -m 'not slow' -k cuda
+    tests/system/render/test_{closed_forms,materials,lights,media,cameras,animation,passes}.py \
+    tests/system/render/test_{edits,denoising}.py tests/system/protocol/test_{views,sweeps}.py \
+    tests/system/operations/test_merging.py -m 'not slow' -k cuda
 done

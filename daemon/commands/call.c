@@ -18,13 +18,13 @@ static void tick_in(pt_service *service, uint64_t milliseconds) {
 }
 
 bool pt_service_init(pt_service *service, uv_loop_t *loop, pt_device *device,
-                     const pt_studio_limits *limits, pt_error *err) {
+                     const pt_registry_limits *limits, pt_error *err) {
     service->started = pt_now();
     pt_list_init(&service->jobs);
     uv_timer_init(loop, &service->timer);
     service->keeper =
-        (pt_keeper){&service->studio, service->uploads, service->state, run_waiting_calls};
-    if (!pt_studio_init(&service->studio, loop, device, limits, &service->counters, err) ||
+        (pt_keeper){&service->registry, service->uploads, service->state, run_waiting_calls};
+    if (!pt_registry_init(&service->registry, loop, device, limits, &service->counters, err) ||
         !(service->coders = pt_workers_create(loop, MOST_CODERS, err)) ||
         !pt_keeper_start(&service->keeper, loop, err))
         return false;
@@ -33,7 +33,7 @@ bool pt_service_init(pt_service *service, uv_loop_t *loop, pt_device *device,
 }
 
 void pt_service_destroy(pt_service *service) {
-    pt_studio_destroy(&service->studio);
+    pt_registry_destroy(&service->registry);
     pt_workers_destroy(service->coders);
     pt_keeper_destroy(&service->keeper);
     uv_close((uv_handle_t *)&service->timer, NULL);
@@ -77,7 +77,7 @@ static void report_progress(pt_call *call, double now) {
 static void tick(uv_timer_t *timer) {
     pt_service *service = PT_OWNER(timer, pt_service, timer);
     double now = pt_now();
-    if (pt_device_is_lost(service->studio.device))
+    if (pt_device_is_lost(service->registry.device))
         cancel_all(service, PT_E_DEVICE, "the device has failed, and the daemon must be restarted");
     PT_LIST_EACH (link, &service->jobs) {
         pt_call *call = PT_OWNER(link, pt_call, link);
@@ -91,12 +91,12 @@ static void tick(uv_timer_t *timer) {
                      call->method, timeout);
         pt_call_cancel(call, &reason);
     }
-    pt_studio_expire(&service->studio);
+    pt_registry_expire(&service->registry);
     pt_keeper_tick(&service->keeper, service->checkpoint_seconds);
     if (service->draining && pt_list_empty(&service->jobs) && pt_keeper_close(&service->keeper)) {
         service->stopped = true;
         uv_timer_stop(timer);
-        pt_studio_clear(&service->studio);
+        pt_registry_clear(&service->registry);
         service->stop(service->owner);
     }
     tick_in(service,

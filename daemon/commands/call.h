@@ -1,11 +1,11 @@
 /* Running one request. Handlers see checked parameters and never a socket. Loop thread only. */
 #pragma once
 
-#include "daemon/render/keeper.h"
+#include "daemon/checkpoint/manager.h"
 
 /* What all requests share. */
 typedef struct {
-    pt_studio studio;
+    pt_registry registry;
     pt_keeper keeper;
     pt_counters counters;
     pt_uploads *uploads;
@@ -75,7 +75,7 @@ struct pt_call {
 };
 
 bool pt_service_init(pt_service *service, uv_loop_t *loop, pt_device *device,
-                     const pt_studio_limits *limits, pt_error *err);
+                     const pt_registry_limits *limits, pt_error *err);
 /* Stops at the loop's next turn; or with `drain`, when the last job has been answered. */
 void pt_service_shut_down(pt_service *service, bool drain);
 /* Call when the loop has run dry, and run it once more. */

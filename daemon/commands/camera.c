@@ -25,7 +25,7 @@ bool pt_command_camera_move(pt_call *call, pt_error *err) {
     pt_view_setup setup;
     pt_shot shot;
     if (!pt_call_view_setup(call, &setup, err) ||
-        !pt_studio_check_setup(&call->service->studio, &setup, &shot, err))
+        !pt_registry_check_setup(&call->service->registry, &setup, &shot, err))
         return false;
     pt_camera camera = shot.camera;
     pt_point orbit = pt_json_point(call->params, "orbit", 0),

@@ -33,7 +33,7 @@ bool pt_command_checkpoint_save(pt_call *call, pt_error *err) {
                            saved, call};
     char path[PATH_MAX];
     pt_view *view = order.shelf && pt_shelf_path(order.shelf, order.name, path, err)
-                        ? pt_studio_find_view(keeper->studio, pt_name_param(call, "view"), err)
+                        ? pt_registry_find_view(keeper->registry, pt_name_param(call, "view"), err)
                         : NULL;
     pt_save *save = view && pt_call_scene(call, view->setup.scene->entry.name, err)
                         ? pt_save_start(keeper, view, &order, err)

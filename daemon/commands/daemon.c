@@ -1,12 +1,12 @@
 /* hello, help, rpc.discover, cancel and shutdown. */
 #include "daemon/commands/handlers.h"
 
-#include "daemon/render/oidn.h"
+#include "daemon/scheduler/oidn.h"
 #include "protocol/catalog.h"
 
 bool pt_command_hello(pt_call *call, pt_error *err) {
     (void)err;
-    const pt_device_info *device = pt_device_describe(call->service->studio.device);
+    const pt_device_info *device = pt_device_describe(call->service->registry.device);
     cJSON *result = cJSON_CreateObject();
     cJSON_AddStringToObject(result, "version", PT_VERSION);
     cJSON_AddNumberToObject(result, "protocol", PT_PROTOCOL_VERSION);

@@ -37,7 +37,7 @@ bool pt_command_scene_get(pt_call *call, pt_error *err) {
     if (!job)
         return false;
     *job = (document_job){.call = call,
-                          .shared = pt_scene_hold(named->shared),
+                          .shared = pt_scene_retain(named->shared),
                           .reply = {cJSON_CreateObject(), PT_ATTACH_DOCUMENT}};
     cJSON_AddStringToObject(job->reply.result, "scene", named->entry.name);
     cJSON_AddStringToObject(job->reply.result, "hash", named->shared->scene->source.hash);

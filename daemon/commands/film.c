@@ -1,7 +1,7 @@
 /* checkpoint.load and film.merge: the methods that read films. */
 #include "daemon/commands/handlers.h"
 
-#include "daemon/commands/take.h"
+#include "daemon/commands/frame_request.h"
 
 #include <stdio.h>
 
@@ -46,7 +46,7 @@ static bool start(pt_call *call, const cJSON *hashes, pt_restore_order order, pt
     if (hashes && (order.films = hold_films(order.uploads, hashes, err)))
         order.paths = pt_upload_set_files(order.films);
     pt_restore *restore = (!hashes || order.films) && pt_call_files(call, &order.files, err)
-                              ? pt_restore_start(&call->service->studio, &order, err)
+                              ? pt_restore_start(&call->service->registry, &order, err)
                               : NULL;
     pt_upload_set_release(order.films);
     pt_upload_set_release(order.files);
@@ -61,7 +61,7 @@ static void loaded(void *context, pt_restored *restored, const pt_error *restore
     pt_call *call = context;
     pt_error err = *restore_error;
     pt_view *view =
-        restored ? pt_restored_to_view(&call->service->studio, restored,
+        restored ? pt_restored_to_view(&call->service->registry, restored,
                                        pt_json_string(call->params, "scene",
                                                       restored->checkpoint->provenance.scene_name),
                                        pt_name_param(call, "view"), &err)
@@ -125,7 +125,7 @@ static bool develop(pt_call *call, pt_restored *restored, pt_error *err) {
                        pt_pass_names[pt_highest_bit(missing)]);
     pt_take *take = pt_take_create(call->service, &outputs, pt_take_answers(call), err);
     pt_accumulation *a =
-        take ? pt_restored_to_accumulation(&call->service->studio, restored, err) : NULL;
+        take ? pt_restored_to_accumulation(&call->service->registry, restored, err) : NULL;
     if (!a) {
         if (take)
             pt_take_abandon(take);

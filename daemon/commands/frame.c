@@ -1,7 +1,7 @@
 /* frame.get and render. */
 #include "daemon/commands/handlers.h"
 
-#include "daemon/commands/take.h"
+#include "daemon/commands/frame_request.h"
 
 bool pt_command_frame_get(pt_call *call, pt_error *err) {
     pt_view_setup setup;

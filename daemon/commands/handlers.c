@@ -11,7 +11,7 @@ const pt_handler *pt_find_handler(const char *method) {
 }
 
 pt_named_scene *pt_call_scene(const pt_call *call, const char *name, pt_error *err) {
-    pt_named_scene *scene = pt_studio_find_scene(&call->service->studio, name, err);
+    pt_named_scene *scene = pt_registry_find_scene(&call->service->registry, name, err);
     const char *expected = pt_json_string(call->params, "if_hash", NULL);
     if (!expected || (scene && strcmp(expected, scene->shared->scene->source.hash) == 0))
         return scene;
@@ -23,7 +23,7 @@ pt_named_scene *pt_call_scene(const pt_call *call, const char *name, pt_error *e
 
 bool pt_call_view_setup(const pt_call *call, pt_view_setup *setup, pt_error *err) {
     const pt_view *view =
-        pt_studio_find_view(&call->service->studio, pt_name_param(call, "view"), NULL);
+        pt_registry_find_view(&call->service->registry, pt_name_param(call, "view"), NULL);
     *setup = view ? view->setup : (pt_view_setup){.settings = pt_default_settings()};
     setup->scene = pt_call_scene(
         call,
@@ -33,11 +33,12 @@ bool pt_call_view_setup(const pt_call *call, pt_view_setup *setup, pt_error *err
 }
 
 pt_view *pt_call_put_view(const pt_call *call, const pt_view_setup *setup, pt_error *err) {
-    return pt_studio_put_view(&call->service->studio, pt_name_param(call, "view"), setup, err);
+    return pt_registry_put_view(&call->service->registry, pt_name_param(call, "view"), setup, err);
 }
 
 pt_view *pt_call_view(const pt_call *call, pt_error *err) {
-    pt_view *view = pt_studio_find_view(&call->service->studio, pt_name_param(call, "view"), NULL);
+    pt_view *view =
+        pt_registry_find_view(&call->service->registry, pt_name_param(call, "view"), NULL);
     pt_view_setup setup;
     if (!pt_call_view_setup(call, &setup, err))
         return NULL;

@@ -1,7 +1,7 @@
 #include "daemon/commands/outputs.h"
 
 #include "daemon/commands/handlers.h"
-#include "daemon/render/oidn.h"
+#include "daemon/scheduler/oidn.h"
 #include "protocol/catalog.h"
 
 #include <stdio.h>
@@ -160,7 +160,7 @@ static bool encode_picture(const pt_output *output, const pt_frame *frame, cJSON
     cJSON *request = request_for(frame), *aov = cJSON_CreateArray(), *names = cJSON_CreateObject();
     for (uint32_t i = 0; i < count; i++) {
         const pt_developed *picture = &frame->pictures[output->first_picture + i];
-        const pt_development *how = &picture->how;
+        const pt_resolve_params *how = &picture->how;
         pt_pass pass = (pt_pass)how->pass;
         layers[i] =
             (pt_image){picture->pixels,

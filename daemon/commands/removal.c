@@ -29,7 +29,7 @@ static void abandon(void *work) {
 
 static bool reply_when_freed(pt_call *call, const char *noun) {
     static const pt_job_kind kind = {.abandon = abandon, .stage = "freeing"};
-    pt_disposals *disposals = &call->service->studio.disposals;
+    pt_disposals *disposals = &call->service->registry.disposals;
     removal *r = pt_disposals_are_pending(disposals) ? malloc(sizeof *r) : NULL;
     if (!r)
         return reply(call, noun);
@@ -39,10 +39,11 @@ static bool reply_when_freed(pt_call *call, const char *noun) {
 }
 
 bool pt_command_view_delete(pt_call *call, pt_error *err) {
-    pt_view *view = pt_studio_find_view(&call->service->studio, pt_name_param(call, "view"), err);
+    pt_view *view =
+        pt_registry_find_view(&call->service->registry, pt_name_param(call, "view"), err);
     if (!view)
         return false;
-    pt_studio_delete_view(&call->service->studio, view);
+    pt_registry_delete_view(&call->service->registry, view);
     return reply_when_freed(call, "view");
 }
 
@@ -50,6 +51,6 @@ bool pt_command_scene_unload(pt_call *call, pt_error *err) {
     pt_named_scene *named = pt_call_scene(call, pt_name_param(call, "scene"), err);
     if (!named)
         return false;
-    pt_studio_unload_scene(&call->service->studio, named);
+    pt_registry_unload_scene(&call->service->registry, named);
     return reply_when_freed(call, "scene");
 }

@@ -3,7 +3,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "daemon/render/load.h"
+#include "daemon/registry/load.h"
 
 #include <inttypes.h>
 
@@ -62,8 +62,8 @@ static void loaded(void *context, pt_shared_scene *base, pt_shared_scene *shared
     pt_call *call = context;
     pt_error err = *load_error;
     pt_named_scene *named = shared && may_replace(call, &err)
-                                ? pt_studio_put_scene(&call->service->studio,
-                                                      pt_name_param(call, "scene"), shared, &err)
+                                ? pt_registry_put_scene(&call->service->registry,
+                                                        pt_name_param(call, "scene"), shared, &err)
                                 : NULL;
     if (!named) {
         pt_call_finish(call, NULL, &err);
@@ -86,25 +86,25 @@ static void describe_load(const void *load, cJSON *progress) {
 static const pt_job_kind kind = {.abandon = abandon_load, .describe = describe_load};
 
 bool pt_command_scene_load(pt_call *call, pt_error *err) {
-    pt_studio *studio = &call->service->studio;
+    pt_registry *registry = &call->service->registry;
     const char *path = pt_json_string(call->params, "path", NULL);
     if (!path == !pt_json_get(call->params, "document"))
         return pt_fail(err, PT_E_INVALID_PARAMS, "give either \"path\" or \"document\"%s",
                        path ? ", not both" : "");
     if (!may_replace(call, err) ||
-        !pt_studio_has_room_for_scene(studio, pt_name_param(call, "scene"), err))
+        !pt_registry_has_room_for_scene(registry, pt_name_param(call, "scene"), err))
         return false;
     pt_upload_set *uploads = NULL;
     if (!pt_call_files(call, &uploads, err))
         return false;
-    pt_load_order order = {.path = path,
-                           .document =
-                               cJSON_DetachItemFromObjectCaseSensitive(call->params, "document"),
-                           .uploads = uploads,
-                           .strict = pt_json_bool(call->params, "strict", false),
-                           .finished = loaded,
-                           .context = call};
-    pt_load *load = pt_load_start(studio, &order, err);
+    pt_load_params order = {.path = path,
+                            .document =
+                                cJSON_DetachItemFromObjectCaseSensitive(call->params, "document"),
+                            .uploads = uploads,
+                            .strict = pt_json_bool(call->params, "strict", false),
+                            .finished = loaded,
+                            .context = call};
+    pt_load *load = pt_load_start(registry, &order, err);
     pt_upload_set_release(uploads);
     return load && pt_call_becomes_job(call, &kind, load);
 }
@@ -120,8 +120,8 @@ static void edited(void *context, pt_shared_scene *base, pt_shared_scene *shared
         /* Another change came first, and must not be lost: the patch applies on top of it. */
         if ((call->work = start_edit(call, named, &err)))
             return;
-    } else if (named && pt_studio_put_scene(&call->service->studio, pt_name_param(call, "scene"),
-                                            shared, &err)) {
+    } else if (named && pt_registry_put_scene(&call->service->registry,
+                                              pt_name_param(call, "scene"), shared, &err)) {
         pt_call_reply(call, describe_loaded(named, warnings));
         return;
     }
@@ -129,12 +129,12 @@ static void edited(void *context, pt_shared_scene *base, pt_shared_scene *shared
 }
 
 static pt_load *start_edit(pt_call *call, const pt_named_scene *named, pt_error *err) {
-    pt_load_order order = {.base = named->shared,
-                           .patch = pt_json_get(call->params, "patch"),
-                           .strict = pt_json_bool(call->params, "strict", false),
-                           .finished = edited,
-                           .context = call};
-    return pt_load_start(&call->service->studio, &order, err);
+    pt_load_params order = {.base = named->shared,
+                            .patch = pt_json_get(call->params, "patch"),
+                            .strict = pt_json_bool(call->params, "strict", false),
+                            .finished = edited,
+                            .context = call};
+    return pt_load_start(&call->service->registry, &order, err);
 }
 
 bool pt_command_scene_edit(pt_call *call, pt_error *err) {

@@ -3,10 +3,10 @@
 #include "base/clock.h"
 #include "protocol/catalog.h"
 
-static cJSON *describe_scene(const pt_studio *studio, const pt_named_scene *named) {
+static cJSON *describe_scene(const pt_registry *registry, const pt_named_scene *named) {
     const pt_scene *scene = named->shared->scene;
     double views = 0;
-    PT_LIST_EACH (link, &studio->views)
+    PT_LIST_EACH (link, &registry->views)
         views += ((const pt_view *)link)->setup.scene == named;
     cJSON *json = cJSON_CreateObject();
     cJSON_AddStringToObject(json, "scene", named->entry.name);
@@ -56,12 +56,12 @@ bool pt_command_status(pt_call *call, pt_error *err) {
     cJSON_AddNumberToObject(result, "uptime", pt_now() - service->started);
     cJSON_AddBoolToObject(result, "draining", service->draining);
     cJSON_AddNumberToObject(result, "connections", (double)service->connection_count);
-    add_device(result, service->studio.device);
+    add_device(result, service->registry.device);
     cJSON *scenes = cJSON_AddArrayToObject(result, "scenes");
-    PT_LIST_EACH (link, &service->studio.scenes)
-        pt_json_push(scenes, describe_scene(&service->studio, (const pt_named_scene *)link));
+    PT_LIST_EACH (link, &service->registry.scenes)
+        pt_json_push(scenes, describe_scene(&service->registry, (const pt_named_scene *)link));
     cJSON *views = cJSON_AddArrayToObject(result, "views");
-    PT_LIST_EACH (link, &service->studio.views)
+    PT_LIST_EACH (link, &service->registry.views)
         pt_json_push(views, describe_view((const pt_view *)link));
     cJSON *jobs = cJSON_AddArrayToObject(result, "jobs");
     PT_LIST_EACH (link, &service->jobs)

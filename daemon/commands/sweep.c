@@ -2,8 +2,8 @@
  * sending overlap. It moves on only as the client reads. */
 #include "daemon/commands/handlers.h"
 
-#include "daemon/commands/take.h"
-#include "daemon/render/load.h"
+#include "daemon/commands/frame_request.h"
+#include "daemon/registry/load.h"
 #include "protocol/catalog.h"
 
 #include <stdlib.h>
@@ -136,7 +136,7 @@ static pt_take *start_variant(variant *v, const cJSON *json, pt_error *err) {
 }
 
 static bool has_room(const sweep *s) {
-    double brief = pt_device_describe(s->call->service->studio.device)->brief_samples;
+    double brief = pt_device_describe(s->call->service->registry.device)->brief_samples;
     uint32_t held = s->started - s->sent;
     return !held || (held < WINDOW && s->samples < WINDOW_BRIEFS * brief &&
                      (s->bytes < WINDOW_BYTES || (held == 1 && s->samples <= 0)));
@@ -190,7 +190,7 @@ static void patched(void *context, pt_shared_scene *base, pt_shared_scene *scene
         end(s, err);
         return;
     }
-    s->scene.shared = pt_scene_hold(scene);
+    s->scene.shared = pt_scene_retain(scene);
     pt_scene_release(base);
     advance(s);
 }
@@ -217,14 +217,14 @@ bool pt_command_sweep(pt_call *call, pt_error *err) {
                  .next = variants->child,
                  .count = (uint32_t)cJSON_GetArraySize(variants)};
     pt_setup_merge(&s->setup, call->params);
-    pt_load_order order = {.base = pt_scene_hold(named->shared),
-                           .patch = pt_json_get(call->params, "patch"),
-                           .finished = patched,
-                           .context = s};
+    pt_load_params order = {.base = pt_scene_retain(named->shared),
+                            .patch = pt_json_get(call->params, "patch"),
+                            .finished = patched,
+                            .context = s};
     pt_outputs outputs;
     if (!read_outputs(s, &(cJSON){.type = cJSON_Object}, s->setup.settings.passes, &outputs, err) ||
         !pt_stream_open(&s->stream, &stream_kind, call, err) ||
-        (order.patch && !(s->patching = pt_load_start(&call->service->studio, &order, err)))) {
+        (order.patch && !(s->patching = pt_load_start(&call->service->registry, &order, err)))) {
         destroy(s);
         return false;
     }

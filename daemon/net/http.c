@@ -62,7 +62,7 @@ static bool check_bearer(pt_web_connection *w, pt_error *err) {
 }
 
 static const char *fault_of(const pt_server *server) {
-    if (pt_device_is_lost(server->service->studio.device))
+    if (pt_device_is_lost(server->service->registry.device))
         return "device lost";
     if (server->stall.is_stalled)
         return "device stalled";

@@ -30,7 +30,7 @@ static void print_info(pt_buffer *out, const pt_device_info *device) {
 
 static void print_work(pt_buffer *out, const pt_service *service) {
     double unfinished = 0, failed = 0;
-    PT_LIST_EACH (link, &service->studio.views) {
+    PT_LIST_EACH (link, &service->registry.views) {
         const pt_accumulation *a = ((const pt_view *)link)->accumulation;
         failed += a->error.kind != PT_OK;
         unfinished += a->error.kind == PT_OK && !pt_accumulation_is_done(a);
@@ -39,15 +39,15 @@ static void print_work(pt_buffer *out, const pt_service *service) {
     print_value(out, "photond_connections", (double)service->connection_count, "Open connections.");
     print_value(out, "photond_jobs", (double)pt_list_length(&service->jobs),
                 "Long requests that are running.");
-    print_value(out, "photond_scenes", (double)pt_list_length(&service->studio.scenes),
+    print_value(out, "photond_scenes", (double)pt_list_length(&service->registry.scenes),
                 "Resident scenes.");
     print_head(out, "photond_views", "Views, by state.");
-    pt_buffer_printf(out,
-                     "photond_views{state=\"rendering\"} %.0f\n"
-                     "photond_views{state=\"done\"} %.0f\n"
-                     "photond_views{state=\"failed\"} %.0f\n",
-                     unfinished,
-                     (double)pt_list_length(&service->studio.views) - unfinished - failed, failed);
+    pt_buffer_printf(
+        out,
+        "photond_views{state=\"rendering\"} %.0f\n"
+        "photond_views{state=\"done\"} %.0f\n"
+        "photond_views{state=\"failed\"} %.0f\n",
+        unfinished, (double)pt_list_length(&service->registry.views) - unfinished - failed, failed);
 }
 
 /* Two kinds may share a word, and a series must appear once. */
@@ -102,7 +102,7 @@ static void print_process(pt_buffer *out, const pt_service *service) {
 }
 
 void pt_print_metrics(const pt_service *service, pt_buffer *out) {
-    print_device(out, service->studio.device);
+    print_device(out, service->registry.device);
     print_work(out, service);
     print_counters(out, &service->counters);
     print_process(out, service);

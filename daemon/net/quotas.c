@@ -63,7 +63,7 @@ bool pt_connection_reserve(pt_connection *c, const char *text, size_t size, pt_e
 void pt_connections_limit_replies(pt_server *server) {
     if (pt_list_empty(&server->connections)) /* The service may not have started. */
         return;
-    uint64_t waiting = 0, quota = server->service->studio.limits->reply_quota_bytes;
+    uint64_t waiting = 0, quota = server->service->registry.limits->reply_quota_bytes;
     double now = pt_now();
     PT_LIST_EACH (link, &server->connections) {
         pt_connection *c = (pt_connection *)link;

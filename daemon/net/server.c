@@ -35,7 +35,7 @@ static void watch(uv_timer_t *timer) {
     }
     pt_connections_watch(server);
     if (server->closing_since <= 0)
-        pt_stall_watch(&server->stall, server->service->studio.scheduler);
+        pt_stall_watch(&server->stall, server->service->registry.scheduler);
     if (server->closing_since > 0 && pt_list_empty(&server->connections)) {
         uv_close((uv_handle_t *)timer, NULL);
         pt_web_stop(server);

@@ -3,7 +3,7 @@
 
 #include "daemon/commands/call.h"
 #include "daemon/net/tls.h"
-#include "daemon/render/stall.h"
+#include "daemon/scheduler/stall.h"
 #include "protocol/address.h"
 
 typedef struct {

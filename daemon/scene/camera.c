@@ -1,6 +1,6 @@
 #include "daemon/scene/camera.h"
 
-#include "gpu/bvh/bvh.h"
+#include "gpu/accel/bvh.h"
 
 static const double DEFAULT_FOV = 40;
 static const double NEAREST_FOCUS = 1e-24; /* The widest aperture over it still fits a float. */

@@ -3,7 +3,7 @@
 
 #include "base/memory.h"
 #include "daemon/scene/transform.h"
-#include "gpu/bvh/box.h"
+#include "gpu/accel/box.h"
 #include "gpu/kernel/job.h"
 
 #define PT_CAMERA_NAME 2048

@@ -39,10 +39,10 @@ bool pt_design_make(pt_design *design, const pt_source *source, pt_error *err) {
         !design_looks(design, source, err))
         return false;
     pt_kernel_scene *kernel = &design->kernel;
-    kernel->interior_count = PT_ITEM_COUNT(design->interiors, pt_interior);
-    kernel->features |= kernel->interior_count > 2 ? PT_FEATURE_VOLUMES : 0;
-    kernel->interiors =
-        PT_UPLOAD(&design->kit, PT_ITEMS(design->interiors, pt_interior), kernel->interior_count);
+    kernel->interior_count = PT_ITEM_COUNT(design->interiors, pt_medium_coefficients);
+    kernel->features |= kernel->interior_count > 2 ? PT_FEATURE_MEDIUM_STACK : 0;
+    kernel->interiors = PT_UPLOAD(&design->kit, PT_ITEMS(design->interiors, pt_medium_coefficients),
+                                  kernel->interior_count);
     kernel->materials = PT_UPLOAD(&design->kit, design->materials,
                                   PT_ITEM_COUNT(source->materials, pt_source_material));
     return !design->kit.resident.failed;
@@ -54,18 +54,18 @@ void pt_design_free(pt_design *design) {
     pt_kit_free(&design->kit);
 }
 
-uint32_t pt_key_count(const pt_timing *timing) {
+uint32_t pt_motion_step_count(const pt_timing *timing) {
     return !timing->timed          ? 1
-           : timing->shutter > 0   ? PT_MAX_KEYS
-           : timing->interval != 0 ? PT_KEY_NEXT_FRAME + 1
+           : timing->shutter > 0   ? PT_MAX_MOTION_STEPS
+           : timing->interval != 0 ? PT_STEP_NEXT_FRAME + 1
                                    : 1;
 }
 
-double pt_key_time(const pt_timing *timing, uint32_t key) {
-    if (key < PT_KEY_SHUTTER)
-        return key == PT_KEY_NOW ? timing->time : timing->time + timing->interval;
+double pt_motion_step_time(const pt_timing *timing, uint32_t key) {
+    if (key < PT_STEP_SHUTTER)
+        return key == PT_STEP_NOW ? timing->time : timing->time + timing->interval;
     return timing->time +
-           timing->shutter * ((double)(key - PT_KEY_SHUTTER) / PT_SHUTTER_STEPS - 0.5);
+           timing->shutter * ((double)(key - PT_STEP_SHUTTER) / PT_SHUTTER_STEPS - 0.5);
 }
 
 static bool find_worlds(pt_posing *p, pt_error *err) {
@@ -74,7 +74,7 @@ static bool find_worlds(pt_posing *p, pt_error *err) {
                   pt_arena_alloc(&p->scratch, PT_ITEM_COUNT(p->source->objects, pt_source_object),
                                  sizeof(pt_transform), err)))
             return false;
-        pt_worlds_at(p->source, pt_key_time(p->timing, key), p->worlds[key]);
+        pt_worlds_at(p->source, pt_motion_step_time(p->timing, key), p->worlds[key]);
     }
     return true;
 }
@@ -94,9 +94,9 @@ static bool list_spans(pt_posing *p, pt_error *err) {
 
 bool pt_pose_make(pt_pose *pose, const pt_design *design, const pt_source *source,
                   const pt_timing *timing, const pt_pose *base, pt_error *err) {
-    pt_posing p = {pose, design, source, timing, pt_key_count(timing)};
+    pt_posing p = {pose, design, source, timing, pt_motion_step_count(timing)};
     pose->kernel = design->kernel;
-    pose->kernel.features |= p.key_count == PT_MAX_KEYS ? PT_FEATURE_MOTION : 0;
+    pose->kernel.features |= p.key_count == PT_MAX_MOTION_STEPS ? PT_FEATURE_MOTION : 0;
     bool done = find_worlds(&p, err) && list_spans(&p, err) && pt_pose_copies(&p, base, err) &&
                 pt_pose_instances(&p, base, err) && pt_pose_lights(&p, err) &&
                 pt_pose_suns(&p, err) && pt_pose_media(&p, err);

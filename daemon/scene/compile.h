@@ -47,7 +47,7 @@ typedef struct {
     pt_material *materials;
     pt_texture_source *emissive_maps; /* For each material. */
     bool *material_used;
-    pt_buffer interiors; /* pt_interior */
+    pt_buffer interiors; /* pt_medium_coefficients */
     pt_map interior_numbers;
     bool catches_shadows, has_smooth_meshes;
 
@@ -90,8 +90,8 @@ typedef struct {
     double interval; /* To where motion vectors point; 0 if there are none. */
 } pt_timing;
 
-uint32_t pt_key_count(const pt_timing *timing);
-double pt_key_time(const pt_timing *timing, uint32_t key);
+uint32_t pt_motion_step_count(const pt_timing *timing);
+double pt_motion_step_time(const pt_timing *timing, uint32_t key);
 
 /* Set `kit` and zero the rest. */
 typedef struct {
@@ -122,7 +122,7 @@ typedef struct {
     const pt_source *source;
     const pt_timing *timing;
     uint32_t key_count;
-    pt_transform *worlds[PT_MAX_KEYS]; /* Of all objects; NULL at rest. */
+    pt_transform *worlds[PT_MAX_MOTION_STEPS]; /* Of all objects; NULL at rest. */
     pt_strip **deformed; /* For each instance that deforms, its strips at each key in turn. */
     pt_span *spans;
     pt_arena scratch;

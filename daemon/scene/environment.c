@@ -4,7 +4,7 @@
 #include "base/parallel.h"
 #include "daemon/scene/sky.h"
 #include "daemon/scene/sky_tables.h"
-#include "gpu/kernel/environment.h"
+#include "gpu/kernel/light/environment.h"
 
 #define AROUND ((pt_texture_sampling){{PT_WRAP_REPEAT, PT_WRAP_CLAMP, PT_WRAP_CLAMP}, false})
 
@@ -234,7 +234,7 @@ bool pt_pose_suns(pt_posing *p, pt_error *err) {
                       .irradiance = pt_fixture_intensity(light)};
         if (!pt_json_is(light->json, "type", "sun"))
             continue;
-        if (!pt_fixture_direction(p, light, PT_KEY_NOW, &sun.direction, err))
+        if (!pt_fixture_direction(p, light, PT_STEP_NOW, &sun.direction, err))
             return false;
         sun.direction = pt_negate(sun.direction);
         if (isnormal(pt_mean(sun.irradiance)))

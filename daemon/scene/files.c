@@ -1,7 +1,7 @@
 /* Finds the files that a document names, and imports each once. */
 #include "daemon/scene/source.h"
 
-#include "gpu/kernel/material_types.h"
+#include "gpu/kernel/material/types.h"
 
 #include <stdlib.h>
 
@@ -113,7 +113,7 @@ static bool adopt_file(pt_source *source, const mention *m, pt_source_file file,
         pt_buffer_append(&source->files, &file, sizeof file);
         if (!pt_buffer_check(&source->files, err))
             return false;
-        file.batch->holders++;
+        file.batch->refcount++;
         if (!pt_map_put(m->role == MODEL ? &source->models : &source->pictures, model->path,
                         PT_ITEM_COUNT(source->files, pt_source_file) - 1, err))
             return false;
@@ -122,7 +122,7 @@ static bool adopt_file(pt_source *source, const mention *m, pt_source_file file,
 }
 
 static void release_batch(pt_batch *batch) {
-    if (batch && --batch->holders == 0) {
+    if (batch && --batch->refcount == 0) {
         pt_imported_free(&batch->imported);
         free(batch);
     }
@@ -134,7 +134,7 @@ bool pt_source_read_files(pt_source *source, const pt_source_order *order, const
     pt_batch *batch = pt_alloc(1, sizeof *batch, err);
     if (!batch)
         return false;
-    batch->holders = 1;
+    batch->refcount = 1;
     bool done =
         find_files(source, &f, err) &&
         pt_import(order->policy, folder, PT_ITEMS(f.wanted, pt_import_file),

@@ -23,7 +23,8 @@ static bool splice_attributes(graft *g, pt_strip strip, uint32_t first_vertex, p
     const pt_splice splices[] = {
         {first_corner * sizeof(uint32_t), made.corners, made.corner_count * sizeof(uint32_t)},
         {first_vertex * sizeof(pt_vertex), made.vertices, made.vertex_count * sizeof(pt_vertex)},
-        {first_corner * sizeof(pt_detail), made.details, made.detail_count * sizeof(pt_detail)}};
+        {first_corner * sizeof(pt_corner_attributes), made.details,
+         made.detail_count * sizeof(pt_corner_attributes)}};
     for (size_t i = 0; i < PT_COUNT(splices); i++) {
         if (splices[i].bytes)
             pt_buffer_append(&g->splices[i], &splices[i], sizeof(pt_splice));
@@ -64,7 +65,7 @@ static bool find_moves(graft *g, pt_error *err) {
                                   &pt_object_at(g->p->source, at->object)->world)) {
                 *bounds = pt_box_union(*bounds, g->old->strip_boxes[was->span]);
             } else {
-                pt_strip strip = pt_posed_strip(g->p, at, part, PT_KEY_NOW);
+                pt_strip strip = pt_posed_strip(g->p, at, part, PT_STEP_NOW);
                 if (!move_strip(g, was, &strip, err) ||
                     (attributes && !splice_attributes(g, strip, first_vertex, err)))
                     return false;
@@ -92,7 +93,7 @@ static pt_box padded(pt_box box) {
 static bool hang_beside(graft *g, pt_bvh *bvh, pt_error *err) {
     const pt_tree *old = g->old;
     pt_pose *pose = g->p->pose;
-    pt_holding *resident = &pose->kit.resident;
+    pt_allocations *resident = &pose->kit.resident;
     if (!pt_bvh_build(bvh, PT_ITEMS(g->primitives, pt_primitive),
                       PT_ITEM_COUNT(g->primitives, pt_primitive), false, pose->kit.cancelled, err))
         return false;
@@ -112,8 +113,8 @@ static bool hang_beside(graft *g, pt_bvh *bvh, pt_error *err) {
                      err),
         with_splices(g, 1, old->kernel.vertices, old->attributes.vertex_count * sizeof(pt_vertex),
                      err),
-        with_splices(g, 2, old->kernel.details, old->attributes.detail_count * sizeof(pt_detail),
-                     err)};
+        with_splices(g, 2, old->kernel.details,
+                     old->attributes.detail_count * sizeof(pt_corner_attributes), err)};
     return pt_empty_spans(resident, pose->copies.primitives, old->primitive_count, g->hidden,
                           g->p->design->span_count, err);
 }

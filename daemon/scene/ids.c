@@ -3,7 +3,7 @@
  * change. 24 bits are exact in a float and in the colour of a PNG. */
 #include "daemon/scene/source.h"
 
-#include "gpu/kernel/sampler.h"
+#include "gpu/kernel/sample/sampler.h"
 
 #include <stdlib.h>
 

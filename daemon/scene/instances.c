@@ -16,7 +16,7 @@ pt_strip pt_posed_strip(const pt_posing *p, const pt_placement *placement, uint3
     if (placement->how == PT_DEFORMED)
         return p->deformed[placement->instance][key * placement->strip_count + part];
     pt_strip strip = placement->strips[part];
-    pt_transform now = pt_posed(p, placement->object, PT_KEY_NOW);
+    pt_transform now = pt_posed(p, placement->object, PT_STEP_NOW);
     strip.transform = pt_posed(p, placement->object, key);
     strip.mirrored = pt_transform_determinant(&now) < 0;
     return strip;
@@ -29,11 +29,11 @@ static pt_instance in_place(pt_kernel_tree tree) {
 
 static bool pose_deformed(pt_posing *p, const pt_placement *at, pt_error *err) {
     const pt_source_object *object = pt_object_at(p->source, at->object);
-    pt_transform now = pt_posed(p, at->object, PT_KEY_NOW);
+    pt_transform now = pt_posed(p, at->object, PT_STEP_NOW);
     pt_strip *strips = p->deformed[at->instance] =
         pt_arena_alloc(&p->scratch, at->strip_count, p->key_count * sizeof *strips, err);
     for (uint32_t key = 0; key < p->key_count; key++) {
-        double time = pt_key_time(p->timing, key);
+        double time = pt_motion_step_time(p->timing, key);
         const pt_mesh *mesh = strips ? pt_deform(p->source, object, p->worlds[key],
                                                  p->timing->timed ? &time : NULL, &p->scratch, err)
                                      : NULL;
@@ -69,7 +69,7 @@ static bool pose_rigid(pt_posing *p, const pt_placement *at, const pt_pose *base
     uint32_t number = at->instance;
     const pt_source_object *object = pt_object_at(p->source, at->object);
     uint32_t key_count = object->moves ? p->key_count : 1;
-    pt_transform now = pose->worlds[number] = pt_posed(p, at->object, PT_KEY_NOW), inverse;
+    pt_transform now = pose->worlds[number] = pt_posed(p, at->object, PT_STEP_NOW), inverse;
     if (base && key_count == 1 && pt_same_transform(&now, &base->worlds[number])) {
         pose->instances[number] = base->instances[number];
         pose->boxes[number] = base->boxes[number];
@@ -85,14 +85,14 @@ static bool pose_rigid(pt_posing *p, const pt_placement *at, const pt_pose *base
     instance->to_object = has_volume
                               ? pt_transform_narrow(&inverse)
                               : (pt_affine){{{1, 0, 0, 1e30f}, {0, 1, 0, 1e30f}, {0, 0, 1, 0}}};
-    instance->first_key = key_count > 1 ? PT_ITEM_COUNT(*motions, pt_affine) : PT_NONE;
+    instance->first_step = key_count > 1 ? PT_ITEM_COUNT(*motions, pt_affine) : PT_NONE;
     pt_box box = pt_empty_box();
     for (uint32_t key = 0; key < key_count; key++) {
         pt_transform world = pt_posed(p, at->object, key);
         pt_affine map = pt_transform_narrow(&world);
         if (key_count > 1)
             pt_buffer_append(motions, &map, sizeof map);
-        if (key == PT_KEY_NEXT_FRAME || !at->shape->tree->list.count)
+        if (key == PT_STEP_NEXT_FRAME || !at->shape->tree->list.count)
             continue;
         pt_box part = pt_outline_box(&at->shape->tree->outline, &world);
         pt_vec3 sum = pt_add(part.low, part.high);

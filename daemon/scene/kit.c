@@ -7,7 +7,7 @@ enum { DIGEST = crypto_generichash_BYTES };
 
 typedef struct {
     char key[2 * DIGEST + 1];
-    size_t holders; /* Under the depot's lock. */
+    size_t refcount; /* Under the depot's lock. */
     pt_kit kit;
     void *contents;
 } piece;
@@ -23,7 +23,7 @@ static void destroy(piece *p) {
 
 static void release(pt_depot *depot, piece *p) {
     pthread_mutex_lock(&depot->lock);
-    bool last = --p->holders == 0;
+    bool last = --p->refcount == 0;
     if (last)
         tdelete(p, &depot->pieces, compare_pieces);
     pthread_mutex_unlock(&depot->lock);
@@ -32,7 +32,7 @@ static void release(pt_depot *depot, piece *p) {
 }
 
 void pt_kit_free(pt_kit *kit) {
-    pt_holding_free(&kit->resident);
+    pt_allocations_free(&kit->resident);
     for (uint32_t i = 0; i < PT_ITEM_COUNT(kit->pieces, piece *); i++)
         release(kit->depot, PT_ITEMS(kit->pieces, piece *)[i]);
     pt_buffer_free(&kit->pieces);
@@ -69,7 +69,7 @@ static piece *hold(pt_depot *depot, const char *key, piece *made) {
                          : tfind(key, &depot->pieces, compare_pieces);
     piece *held = found ? *found : NULL;
     if (held)
-        held->holders++;
+        held->refcount++;
     pthread_mutex_unlock(&depot->lock);
     return held;
 }

@@ -30,7 +30,7 @@ typedef struct {
     pt_depot *depot;
     const atomic_bool *cancelled; /* While it is being filled. */
     pt_arena arena;
-    pt_holding resident;
+    pt_allocations resident;
     pt_buffer pieces;
     pt_map piece_numbers;
 } pt_kit;

@@ -137,7 +137,7 @@ static void provide_for(pt_strip *strip, const pt_material *material) {
             strip->tangents = PT_TANGENTS_ON_FIRST;
     }
     if (strip->tangents || (part->second_uvs && (flags & PT_MATERIAL_SECOND_UVS)))
-        strip->tag |= PT_TAG_ATTRIBUTES | PT_TAG_DETAILS;
+        strip->tag |= PT_TAG_ATTRIBUTES | PT_TAG_CORNER_ATTRIBUTES;
     if (part->normals || part->colors || (part->uvs && (flags & PT_MATERIAL_MAPS)))
         strip->tag |= PT_TAG_ATTRIBUTES;
 }

@@ -2,31 +2,31 @@
 #include "daemon/scene/compile.h"
 
 #include "base/parallel.h"
-#include "gpu/bvh/light_tree.h"
-#include "gpu/kernel/attributes.h"
-#include "gpu/kernel/shapes.h"
+#include "gpu/accel/light_tree.h"
+#include "gpu/kernel/geom/attributes.h"
+#include "gpu/kernel/geom/shapes.h"
 
 typedef struct {
     pt_posing *p;
-    uint32_t key_count;          /* 1, unless some light moves. */
-    pt_buffer keys[PT_MAX_KEYS]; /* pt_light */
+    uint32_t key_count;                  /* 1, unless some light moves. */
+    pt_buffer keys[PT_MAX_MOTION_STEPS]; /* pt_light */
     pt_buffer numbers, paints;
 } light_list;
 
 /* Returns its index, or PT_NONE if it gives no light. `share` is how much of it shines. */
-static uint32_t add_light(light_list *list, pt_light keys[PT_MAX_KEYS], float share) {
-    float power = share * pt_light_power(&keys[PT_KEY_NOW]);
+static uint32_t add_light(light_list *list, pt_light keys[PT_MAX_MOTION_STEPS], float share) {
+    float power = share * pt_light_power(&keys[PT_STEP_NOW]);
     if (!isnormal(power))
         return PT_NONE;
     for (uint32_t key = 0; key < list->key_count; key++) {
         keys[key].probability = power;
         pt_buffer_append(&list->keys[key], &keys[key], sizeof(pt_light));
     }
-    return PT_ITEM_COUNT(list->keys[PT_KEY_NOW], pt_light) - 1;
+    return PT_ITEM_COUNT(list->keys[PT_STEP_NOW], pt_light) - 1;
 }
 
-static pt_light_paint paint_of(const pt_strip *strip, size_t triangle) {
-    pt_light_paint paint;
+static pt_light_attributes paint_of(const pt_strip *strip, size_t triangle) {
+    pt_light_attributes paint;
     for (size_t corner = 0; corner < 3; corner++)
         pt_paint_vertex(strip->part, pt_strip_vertex(strip, triangle, corner), &paint.at[corner],
                         &paint.details[corner]);
@@ -46,11 +46,11 @@ static void measure_glow(void *context, size_t begin, size_t end) {
     enum { SIDE = 6 };
     const glow_loop *loop = context;
     for (size_t triangle = begin; triangle < end; triangle++) {
-        pt_light_paint corners = paint_of(loop->strip, triangle);
+        pt_light_attributes corners = paint_of(loop->strip, triangle);
         for (int i = 0; i < SIDE; i++) {
             for (int j = 0; i + j < SIDE; j++) {
-                pt_paint paint = pt_light_paint_at(&corners, ((float)i + 1.0f / 3) / SIDE,
-                                                   ((float)j + 1.0f / 3) / SIDE);
+                pt_vertex_attributes paint = pt_light_paint_at(
+                    &corners, ((float)i + 1.0f / 3) / SIDE, ((float)j + 1.0f / 3) / SIDE);
                 pt_vec4 texel = pt_map_lookup(&loop->material, loop->material.base.flags,
                                               PT_MAP_EMISSIVE, &paint);
                 loop->shares[triangle] += pt_mean(pt_xyz(texel)) * 2 / (SIDE * (SIDE + 1));
@@ -85,7 +85,7 @@ static const float *glow_of(const pt_posing *p, pt_strip strip, uint32_t materia
 
 static bool add_emitter(light_list *list, const pt_placement *at, uint32_t part, pt_error *err) {
     const pt_posing *p = list->p;
-    pt_strip strips[PT_MAX_KEYS] = {pt_posed_strip(p, at, part, PT_KEY_NOW)};
+    pt_strip strips[PT_MAX_MOTION_STEPS] = {pt_posed_strip(p, at, part, PT_STEP_NOW)};
     uint32_t number = pt_source_material_of(pt_object_at(p->source, at->object), strips->part);
     const pt_material *material = &p->design->materials[number];
     uint32_t flags = material->base.flags;
@@ -107,8 +107,8 @@ static bool add_emitter(light_list *list, const pt_placement *at, uint32_t part,
                                number << PT_LIGHT_MATERIAL_SHIFT,
                       .radiance = material->emission.radiance};
     for (size_t i = 0; i < pt_strip_size(strips); i++) {
-        pt_light keys[PT_MAX_KEYS];
-        light.paint = PT_ITEM_COUNT(list->paints, pt_light_paint);
+        pt_light keys[PT_MAX_MOTION_STEPS];
+        light.paint = PT_ITEM_COUNT(list->paints, pt_light_attributes);
         bool sound = !shares || shares[i] > 0;
         for (uint32_t key = 0; sound && key < list->key_count; key++) {
             pt_primitive primitive;
@@ -121,7 +121,7 @@ static bool add_emitter(light_list *list, const pt_placement *at, uint32_t part,
         uint32_t index = sound ? add_light(list, keys, shares ? shares[i] : 1) : PT_NONE;
         pt_buffer_append(&list->numbers, &index, sizeof index);
         if (index != PT_NONE && varies && strips->part) {
-            pt_light_paint paint = paint_of(strips, i);
+            pt_light_attributes paint = paint_of(strips, i);
             pt_buffer_append(&list->paints, &paint, sizeof paint);
         }
     }
@@ -153,7 +153,7 @@ static bool add_bulb(light_list *list, const pt_source_fixture *given, pt_error 
     double outer = cos(pt_json_number(json, "outer_cone_angle", 45) * PT_DEGREE);
     double steepness =
         1 / fmax(cos(pt_json_number(json, "inner_cone_angle", 0) * PT_DEGREE) - outer, 1e-5);
-    pt_light keys[PT_MAX_KEYS] = {0};
+    pt_light keys[PT_MAX_MOTION_STEPS] = {0};
     for (uint32_t key = 0; key < list->key_count; key++) {
         pt_transform world = pt_posed(list->p, given->parent, key);
         keys[key] = (pt_light){
@@ -183,7 +183,7 @@ static bool gather(light_list *list, pt_error *err) {
         moves |= (at->material_flags & PT_MATERIAL_EMITS) && at->how != PT_COPIED;
     for (uint32_t i = 0; i < bulb_count; i++)
         moves |= bulbs[i].parent != PT_NO_INDEX && pt_object_at(p->source, bulbs[i].parent)->moves;
-    list->key_count = moves && p->key_count == PT_MAX_KEYS ? PT_MAX_KEYS : 1;
+    list->key_count = moves && p->key_count == PT_MAX_MOTION_STEPS ? PT_MAX_MOTION_STEPS : 1;
     for (const pt_placement *at = p->design->placements; at < end; at++)
         for (uint32_t part = 0; (at->material_flags & PT_MATERIAL_EMITS) && part < at->strip_count;
              part++)
@@ -214,7 +214,8 @@ static bool make_lights(pt_kit *kit, void *piece, const void *context, pt_error 
         scene->lights = pt_upload(&kit->resident, list->keys[0].data, list->keys[0].size, err);
         scene->light_numbers =
             pt_upload(&kit->resident, list->numbers.data, list->numbers.size, err);
-        scene->light_paints = pt_upload(&kit->resident, list->paints.data, list->paints.size, err);
+        scene->light_attributes =
+            pt_upload(&kit->resident, list->paints.data, list->paints.size, err);
         scene->light_nodes = PT_UPLOAD(kit, tree.nodes, 2 * tree.pair_count);
         scene->light_parents = PT_UPLOAD(kit, tree.parents, tree.pair_count);
     }
@@ -234,7 +235,7 @@ bool pt_pose_lights(pt_posing *p, pt_error *err) {
         pt_recipe_add(&recipe, list.paints.data, list.paints.size);
         made = pt_kit_piece(&p->pose->kit, &recipe, sizeof *made, make_lights, &list, err);
     }
-    for (uint32_t key = 0; key < PT_MAX_KEYS; key++)
+    for (uint32_t key = 0; key < PT_MAX_MOTION_STEPS; key++)
         pt_buffer_free(&list.keys[key]);
     pt_buffer_free(&list.numbers);
     pt_buffer_free(&list.paints);
@@ -243,7 +244,7 @@ bool pt_pose_lights(pt_posing *p, pt_error *err) {
     pt_kernel_scene *scene = &p->pose->kernel;
     scene->lights = made->lights;
     scene->light_numbers = made->light_numbers;
-    scene->light_paints = made->light_paints;
+    scene->light_attributes = made->light_attributes;
     scene->light_nodes = made->light_nodes;
     scene->light_parents = made->light_parents;
     scene->light_count = made->light_count;

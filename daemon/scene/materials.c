@@ -1,7 +1,7 @@
 /* The document's materials, as kernels read them. */
 #include "daemon/scene/compile.h"
 
-#include "gpu/kernel/microfacet.h"
+#include "gpu/kernel/closure/microfacet.h"
 #include "protocol/catalog.h"
 
 static const cJSON *value_of(const cJSON *json, const char *key) {
@@ -144,10 +144,10 @@ static bool add_interior(pt_design *design, const cJSON *json, pt_material *mate
                          pt_error *err) {
     pt_vec4 remaining = color_of(json, "attenuation_color");
     double distance = pt_json_number(json, "attenuation_distance", INFINITY);
-    pt_interior interior = {{extinction_for(remaining.x, distance),
-                             extinction_for(remaining.y, distance),
-                             extinction_for(remaining.z, distance)},
-                            material->lobes.ior};
+    pt_medium_coefficients interior = {{extinction_for(remaining.x, distance),
+                                        extinction_for(remaining.y, distance),
+                                        extinction_for(remaining.z, distance)},
+                                       material->lobes.ior};
     if (pt_largest(interior.extinction) > 0) {
         interior.albedo = pt_xyz(color_of(json, "scatter_albedo"));
         interior.anisotropy = number_of(json, "scatter_anisotropy");
@@ -159,12 +159,12 @@ static bool add_interior(pt_design *design, const cJSON *json, pt_material *mate
     sodium_bin2hex(key, sizeof key, (const unsigned char *)&interior, sizeof interior);
     if ((material->more.interior = pt_map_get(&design->interior_numbers, key)) != PT_MAP_MISSING)
         return true;
-    if ((material->more.interior = PT_ITEM_COUNT(design->interiors, pt_interior)) >
+    if ((material->more.interior = PT_ITEM_COUNT(design->interiors, pt_medium_coefficients)) >
         PT_MAX_INTERIORS)
         return pt_fail(err, PT_E_LIMIT, "a scene may have at most %u different solids",
                        PT_MAX_INTERIORS);
     design->kernel.features |=
-        pt_largest(interior.albedo) > 0 ? PT_FEATURE_MEDIA | PT_FEATURE_VOLUMES : 0;
+        pt_largest(interior.albedo) > 0 ? PT_FEATURE_MEDIA | PT_FEATURE_MEDIUM_STACK : 0;
     pt_buffer_append(&design->interiors, &interior, sizeof interior);
     return pt_buffer_check(&design->interiors, err) &&
            pt_map_put(&design->interior_numbers, key, material->more.interior, err);
@@ -193,7 +193,7 @@ static uint32_t features_of(const pt_material *m) {
         features |= PT_FEATURE_MATERIALS;
     if (!(flags & PT_MATERIAL_LAMBERT))
         features |=
-            PT_FEATURE_MATERIALS | PT_FEATURE_FACETS |
+            PT_FEATURE_MATERIALS | PT_FEATURE_MICROFACETS |
             (m->more.transmission > 0 || (flags & PT_MATERIAL_SOLID) ? PT_FEATURE_GLASS : 0);
     if (flags & PT_MATERIAL_RICH)
         features |= PT_FEATURE_MATERIALS | PT_FEATURE_RICH;
@@ -202,13 +202,14 @@ static uint32_t features_of(const pt_material *m) {
                     ((flags & 1u << PT_MAP_ALPHA) || (m->more.second_uvs & 1u << PT_MAP_BASE_COLOR)
                          ? PT_FEATURE_RICH_ALPHA
                          : 0);
-    return flags & PT_MATERIAL_CLEAR ? features | PT_FEATURE_VOLUMES : features;
+    return flags & PT_MATERIAL_CLEAR ? features | PT_FEATURE_MEDIUM_STACK : features;
 }
 
 bool pt_design_materials(pt_design *design, const pt_source *source, pt_error *err) {
     uint32_t count = PT_ITEM_COUNT(source->materials, pt_source_material);
     pt_arena *arena = &design->kit.arena;
-    pt_buffer_append(&design->interiors, &(pt_interior){.ior = 1}, sizeof(pt_interior));
+    pt_buffer_append(&design->interiors, &(pt_medium_coefficients){.ior = 1},
+                     sizeof(pt_medium_coefficients));
     return pt_buffer_check(&design->interiors, err) &&
            (design->materials = pt_arena_alloc(arena, count, sizeof(pt_material), err)) &&
            (design->emissive_maps = pt_arena_alloc(arena, count, sizeof(pt_texture_source), err)) &&

@@ -130,7 +130,7 @@ bool pt_design_media(pt_design *design, const pt_source *source, pt_error *err) 
             return pt_fail_in(err, "media.%s", json->string);
     }
     design->kernel.features |=
-        count ? PT_FEATURE_MEDIA | PT_FEATURE_VOLUMES | PT_FEATURE_MATERIALS : 0;
+        count ? PT_FEATURE_MEDIA | PT_FEATURE_MEDIUM_STACK | PT_FEATURE_MATERIALS : 0;
     return true;
 }
 
@@ -138,7 +138,7 @@ bool pt_design_media(pt_design *design, const pt_source *source, pt_error *err) 
 static pt_transform place_fog(const pt_posing *p, uint32_t number) {
     const pt_fog *fog = &p->design->fogs[number];
     pt_transform parent =
-        pt_posed(p, PT_ITEMS(p->source->media, pt_source_fixture)[number].parent, PT_KEY_NOW);
+        pt_posed(p, PT_ITEMS(p->source->media, pt_source_fixture)[number].parent, PT_STEP_NOW);
     pt_box box = pt_box_grown(p->pose->bounds, 1e-3f * pt_largest(pt_box_size(p->pose->bounds)));
     return fog->fills_scene ? from_unit_cube(pt_widen(box.low), pt_widen(box.high))
                             : pt_transform_compose(&parent, &fog->from_unit);

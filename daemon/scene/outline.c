@@ -1,7 +1,7 @@
 #include "daemon/scene/outline.h"
 
 #include "base/parallel.h"
-#include "gpu/kernel/shapes.h"
+#include "gpu/kernel/geom/shapes.h"
 
 #include <pthread.h>
 

@@ -177,12 +177,12 @@ bool pt_scene_shot(const pt_scene *scene, const pt_camera_keys *keys, const pt_t
     if (!find_camera(scene, keys->name[0] ? keys->name : scene->camera_keys.name, &named, err))
         return false;
     bool moves = named && timing->timed && pt_object_at(&scene->source, named->object)->moves;
-    for (uint32_t key = 0; key < PT_MAX_KEYS; key++) {
-        if (key > 0 && !(moves && key < pt_key_count(timing))) {
-            shot->kernel.poses[key] = shot->kernel.poses[PT_KEY_NOW];
+    for (uint32_t key = 0; key < PT_MAX_MOTION_STEPS; key++) {
+        if (key > 0 && !(moves && key < pt_motion_step_count(timing))) {
+            shot->kernel.poses[key] = shot->kernel.poses[PT_STEP_NOW];
             continue;
         }
-        double time = pt_key_time(timing, key);
+        double time = pt_motion_step_time(timing, key);
         pt_camera camera = named ? place_camera(scene, named, moves ? &time : NULL)
                                  : pt_camera_framing(scene->bounds, (double)width / height);
         if (!keys->name[0])
@@ -190,7 +190,7 @@ bool pt_scene_shot(const pt_scene *scene, const pt_camera_keys *keys, const pt_t
         pt_camera_keys_apply(keys, scene->bounds, &camera);
         if (!pt_camera_check(&camera, err))
             return false;
-        if (key == PT_KEY_NOW)
+        if (key == PT_STEP_NOW)
             *shot = (pt_shot){camera, pt_camera_lens(&camera, width, height)};
         shot->kernel.poses[key] = pt_camera_pose_about(&camera, scene->source.origin);
     }
@@ -199,7 +199,7 @@ bool pt_scene_shot(const pt_scene *scene, const pt_camera_keys *keys, const pt_t
 
 bool pt_shot_equal(const pt_shot *a, const pt_shot *b) {
     bool same = pt_camera_equal(&a->camera, &b->camera);
-    for (uint32_t key = 0; key < PT_MAX_KEYS; key++) {
+    for (uint32_t key = 0; key < PT_MAX_MOTION_STEPS; key++) {
         const pt_camera_pose *p = &a->kernel.poses[key], *q = &b->kernel.poses[key];
         same = same && pt_same(p->position, q->position) && pt_same(p->forward, q->forward) &&
                pt_same(p->up, q->up);

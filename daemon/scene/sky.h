@@ -1,7 +1,7 @@
 /* A clear sky, from single scattering in a spherical atmosphere. */
 #pragma once
 
-#include "gpu/kernel/vector.h"
+#include "gpu/kernel/util/vector.h"
 
 typedef struct {
     pt_vec3 to_sun; /* Of unit length; +Y is up. */

@@ -7,7 +7,7 @@ typedef struct {
     const pt_texture_data *picture;
     float *brightness;
     double *row_sums;
-    pt_step *columns;
+    pt_cdf_entry *columns;
     float mean;
 } sky_tables;
 
@@ -45,7 +45,7 @@ static float cell_brightness(const sky_tables *t, size_t row, size_t column) {
 }
 
 /* Turns the weights in steps[i].below into a distribution, and returns their sum. */
-static double accumulate(pt_step *steps, uint32_t count) {
+static double accumulate(pt_cdf_entry *steps, uint32_t count) {
     double total = 0, sum = 0;
     for (uint32_t i = 0; i < count; i++)
         total += steps[i].below;
@@ -69,7 +69,7 @@ static void tabulate_rows(void *context, size_t begin, size_t end) {
     sky_tables *t = context;
     uint32_t width = t->picture->width;
     for (size_t row = begin; row < end; row++) {
-        pt_step *steps = t->columns + row * (width + 1);
+        pt_cdf_entry *steps = t->columns + row * (width + 1);
         for (size_t column = 0; column < width; column++)
             steps[column].below = pt_max(cell_brightness(t, row, column) - 1.001f * t->mean, 0);
         t->row_sums[row] = accumulate(steps, width);
@@ -81,10 +81,10 @@ static bool tabulate(pt_kit *kit, pt_arena *arena, const pt_texture_data *pictur
     enum { ROWS_AT_A_TIME = 32 };
     size_t width = picture->width, height = picture->height;
 
-    pt_step *rows = pt_arena_alloc(arena, height + 1, sizeof *rows, err);
+    pt_cdf_entry *rows = pt_arena_alloc(arena, height + 1, sizeof *rows, err);
     sky_tables t = {picture, pt_arena_alloc(arena, width * height, sizeof(float), err),
                     pt_arena_alloc(arena, height, sizeof(double), err),
-                    pt_arena_alloc(arena, (width + 1) * height, sizeof(pt_step), err), 0};
+                    pt_arena_alloc(arena, (width + 1) * height, sizeof(pt_cdf_entry), err), 0};
     if (!rows || !t.brightness || !t.row_sums || !t.columns)
         return false;
     pt_parallel_for(height, ROWS_AT_A_TIME, measure_rows, &t);

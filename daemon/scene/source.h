@@ -58,7 +58,7 @@ typedef struct {
 
 /* One run of the importer, which the sources that use its files share. */
 typedef struct {
-    atomic_uint holders;
+    atomic_uint refcount;
     pt_imported imported;
 } pt_batch;
 

@@ -1,7 +1,7 @@
 /* Points and affine maps in double precision, for placing things before they become floats. */
 #pragma once
 
-#include "gpu/kernel/vector.h"
+#include "gpu/kernel/util/vector.h"
 #include "protocol/json.h"
 
 #define PT_DEGREE (M_PI / 180)

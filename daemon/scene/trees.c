@@ -143,12 +143,12 @@ static void place_leaves(void *context, size_t begin, size_t end) {
         for (uint32_t key = 0; key < f->key_count; key++) {
             const pt_primitive *primitive = &f->lists[key].primitives[f->rig->ids[i]];
             f->leaves[key * f->rig->id_count + i] = *primitive;
-            if (key != PT_KEY_NEXT_FRAME)
+            if (key != PT_STEP_NEXT_FRAME)
                 box = pt_box_union(box, pt_primitive_box(primitive));
         }
         /* Corners between two keys are rounded. */
         f->boxes[i] =
-            f->key_count > PT_KEY_SHUTTER ? pt_box_grown(box, pt_box_reach(box) * 0x1p-22f) : box;
+            f->key_count > PT_STEP_SHUTTER ? pt_box_grown(box, pt_box_reach(box) * 0x1p-22f) : box;
     }
 }
 
@@ -166,7 +166,7 @@ static bool fit_rig(pt_kit *kit, fitting *f, pt_arena *scratch, pt_kernel_tree *
         return false;
     tree->nodes = PT_UPLOAD(kit, nodes, r->node_count);
     tree->primitives = PT_UPLOAD(kit, f->leaves, r->id_count * f->key_count);
-    tree->key_stride = f->key_count > 1 ? (uint32_t)r->id_count : 0;
+    tree->step_stride = f->key_count > 1 ? (uint32_t)r->id_count : 0;
     return true;
 }
 
@@ -180,7 +180,7 @@ bool pt_deformed_tree(pt_kit *kit, const pt_source *source, const pt_strip *stri
         PT_RECIPE_ADD(&recipe, strip->first_id);
     }
     pt_arena scratch = {0};
-    pt_primitive_list lists[PT_MAX_KEYS] = {0};
+    pt_primitive_list lists[PT_MAX_MOTION_STEPS] = {0};
     fitting f = {.lists = lists, .key_count = key_count};
     bool done = true;
     for (uint32_t key = 0; done && key < key_count; key++)
@@ -188,7 +188,7 @@ bool pt_deformed_tree(pt_kit *kit, const pt_source *source, const pt_strip *stri
     done = done && (f.rig = pt_kit_piece(kit, &recipe, sizeof(rig), make_rig, lists, err)) &&
            fit_rig(kit, &f, &scratch, tree, box, err) &&
            upload_attributes(kit, strips, count, tree, &(pt_attributes){0}, err);
-    *totals = lists[PT_KEY_NOW];
+    *totals = lists[PT_STEP_NOW];
     totals->primitives = NULL;
     pt_arena_free(&scratch);
     return done;

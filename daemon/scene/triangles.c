@@ -2,7 +2,7 @@
 
 #include "base/parallel.h"
 #include "daemon/scene/tangents.h"
-#include "gpu/kernel/attributes.h"
+#include "gpu/kernel/geom/attributes.h"
 
 #include <pthread.h>
 
@@ -12,7 +12,7 @@ void pt_number_strips(pt_strip *strips, size_t count) {
     uint32_t id = 0;
     for (int plain = 0; plain < 2; plain++) {
         for (pt_strip *strip = strips; strip < strips + count; strip++) {
-            if (((strip->tag & PT_TAG_DETAILS) == 0) == plain) {
+            if (((strip->tag & PT_TAG_CORNER_ATTRIBUTES) == 0) == plain) {
                 strip->first_id = id;
                 id += pt_strip_size(strip);
             }
@@ -117,12 +117,13 @@ static float coordinate(const float *uvs, size_t index) {
     return uvs && fabsf(uvs[index]) < 1e18f ? uvs[index] : 0.0f;
 }
 
-void pt_paint_vertex(const pt_part *part, uint32_t vertex, pt_vertex *paint, pt_detail *detail) {
+void pt_paint_vertex(const pt_part *part, uint32_t vertex, pt_vertex *paint,
+                     pt_corner_attributes *detail) {
     const float *second = part->second_uvs ? part->second_uvs : part->uvs;
     size_t at = (size_t)2 * vertex;
     *paint = (pt_vertex){0, part->colors ? part->colors[vertex] : PT_WHITE_VERTEX,
                          coordinate(part->uvs, at), coordinate(part->uvs, at + 1)};
-    *detail = (pt_detail){0, 1, coordinate(second, at), coordinate(second, at + 1)};
+    *detail = (pt_corner_attributes){0, 1, coordinate(second, at), coordinate(second, at + 1)};
 }
 
 typedef struct {
@@ -145,7 +146,7 @@ static void write_vertices(void *context, size_t begin, size_t end) {
     pt_transform for_normals = pt_transform_for_normals(&loop->strip->transform);
     for (size_t i = begin; i < end; i++) {
         pt_vertex *vertex = &loop->out->vertices[loop->first_vertex + i];
-        pt_paint_vertex(part, (uint32_t)i, vertex, &(pt_detail){0});
+        pt_paint_vertex(part, (uint32_t)i, vertex, &(pt_corner_attributes){0});
         if (part->normals)
             vertex->normal = pack(pt_point_scaled(
                 pt_transform_vector(&for_normals, pt_point_in(part->normals, i)), loop->side));
@@ -160,9 +161,9 @@ static void write_corners(void *context, size_t begin, size_t end) {
                corner = corner_in_part(strip, i / 3, i % 3);
         uint32_t vertex = strip->part->indices[corner];
         loop->out->corners[place] = loop->first_vertex + vertex;
-        if (!(strip->tag & PT_TAG_DETAILS))
+        if (!(strip->tag & PT_TAG_CORNER_ATTRIBUTES))
             continue;
-        pt_detail *detail = &loop->out->details[place];
+        pt_corner_attributes *detail = &loop->out->details[place];
         pt_paint_vertex(strip->part, vertex, &(pt_vertex){0}, detail);
         if (!strip->tangents)
             continue;
@@ -204,7 +205,7 @@ bool pt_write_attributes(const pt_strip *strips, size_t count, pt_arena *arena, 
         size_t end = (size_t)3 * (strip->first_id + pt_strip_size(strip));
         out->vertex_count += strip->part->vertex_count;
         out->corner_count = PT_MAX(out->corner_count, end);
-        if (strip->tag & PT_TAG_DETAILS)
+        if (strip->tag & PT_TAG_CORNER_ATTRIBUTES)
             out->detail_count = end;
     }
     if (out->vertex_count >= PT_NONE)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "daemon/scene/source.h"
-#include "gpu/bvh/bvh.h"
+#include "gpu/accel/bvh.h"
 
 enum { PT_NO_TANGENTS, PT_TANGENTS_ON_FIRST, PT_TANGENTS_ON_SECOND };
 
@@ -31,7 +31,8 @@ typedef enum { PT_SOUND, PT_NO_AREA, PT_NOT_FINITE } pt_soundness;
 /* One that is not finite becomes a point at the origin. */
 pt_soundness pt_strip_primitive(const pt_strip *strip, size_t index, pt_primitive *primitive);
 /* Colour and both sets of coordinates. */
-void pt_paint_vertex(const pt_part *part, uint32_t vertex, pt_vertex *paint, pt_detail *detail);
+void pt_paint_vertex(const pt_part *part, uint32_t vertex, pt_vertex *paint,
+                     pt_corner_attributes *detail);
 
 typedef struct {
     pt_primitive *primitives;
@@ -47,7 +48,7 @@ bool pt_write_primitives(const pt_strip *strips, size_t count, bool keep_all, pt
 typedef struct {
     uint32_t *corners;
     pt_vertex *vertices;
-    pt_detail *details;
+    pt_corner_attributes *details;
     size_t corner_count, vertex_count, detail_count;
 } pt_attributes;
 

@@ -1,7 +1,7 @@
 #include "daemon/store/film_file.h"
 
 #include "base/memory.h"
-#include "daemon/store/shelf.h"
+#include "daemon/store/checkpoint_directory.h"
 
 #include <errno.h>
 #include <sodium.h>

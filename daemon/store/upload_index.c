@@ -53,7 +53,7 @@ typedef struct {
 static void stamped(uv_fs_t *request) {
     stamp *s = (stamp *)request;
     pt_upload *lost = request->result == UV_ENOENT ? pt_upload_find(s->uploads, s->hash) : NULL;
-    if (lost && lost->file.is_complete && !lost->holders) {
+    if (lost && lost->file.is_complete && !lost->refcount) {
         pt_upload_forget(s->uploads, lost);
         pt_upload_free(lost);
     }

@@ -8,7 +8,7 @@
 typedef struct {
     pt_upload_file file;
     pt_list link;
-    size_t holders;
+    size_t refcount;
 } pt_upload;
 
 struct pt_uploads {

@@ -10,7 +10,7 @@
 
 struct pt_upload_set {
     pt_uploads *uploads;
-    size_t holders, count;
+    size_t refcount, count;
     cJSON *files, *hashes;
     pt_upload *held[];
 };
@@ -43,7 +43,7 @@ static bool add_file(pt_upload_set *set, const cJSON *file, pt_map *seen, pt_err
     if (!upload || !pt_map_put(seen, path, 0, err))
         return false;
     set->held[set->count++] = upload;
-    set->uploads->held_bytes += upload->holders++ ? 0 : upload->file.size;
+    set->uploads->held_bytes += upload->refcount++ ? 0 : upload->file.size;
     pt_upload_path(&set->uploads->folder, &upload->file, on_disk);
     return (cJSON_AddStringToObject(set->files, path, on_disk) &&
             cJSON_AddStringToObject(set->hashes, path, upload->file.hash)) ||
@@ -56,7 +56,7 @@ pt_upload_set *pt_upload_set_create(pt_uploads *uploads, const cJSON *files, pt_
     if (!set)
         return NULL;
     *set = (pt_upload_set){.uploads = uploads,
-                           .holders = 1,
+                           .refcount = 1,
                            .files = cJSON_CreateObject(),
                            .hashes = cJSON_CreateObject()};
     pt_map seen = {0};
@@ -71,18 +71,18 @@ pt_upload_set *pt_upload_set_create(pt_uploads *uploads, const cJSON *files, pt_
     return NULL;
 }
 
-pt_upload_set *pt_upload_set_hold(pt_upload_set *set) {
+pt_upload_set *pt_upload_set_retain(pt_upload_set *set) {
     if (set)
-        set->holders++;
+        set->refcount++;
     return set;
 }
 
 void pt_upload_set_release(pt_upload_set *set) {
-    if (!set || --set->holders)
+    if (!set || --set->refcount)
         return;
     for (size_t i = 0; i < set->count; i++) {
         pt_upload *upload = set->held[i];
-        set->uploads->held_bytes -= --upload->holders ? 0 : upload->file.size;
+        set->uploads->held_bytes -= --upload->refcount ? 0 : upload->file.size;
         pt_upload_use(set->uploads, upload);
     }
     cJSON_Delete(set->files);

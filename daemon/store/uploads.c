@@ -96,7 +96,7 @@ static void make_room(pt_uploads *uploads, uint64_t bytes) {
         pt_upload *upload = PT_OWNER(link, pt_upload, link);
         if (uploads->bytes + bytes <= uploads->quota_bytes && uploads->count <= MOST_FILES)
             return;
-        if (!upload->holders && upload != uploads->writing)
+        if (!upload->refcount && upload != uploads->writing)
             evict(uploads, upload);
     }
 }

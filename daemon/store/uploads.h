@@ -47,7 +47,7 @@ typedef struct pt_upload_set pt_upload_set;
 /* From an object of relative paths and hashes. The caller is its first holder. */
 pt_upload_set *pt_upload_set_create(pt_uploads *uploads, const cJSON *files, pt_error *err);
 /* NULL is fine for these four. */
-pt_upload_set *pt_upload_set_hold(pt_upload_set *set);
+pt_upload_set *pt_upload_set_retain(pt_upload_set *set);
 void pt_upload_set_release(pt_upload_set *set);
 /* For pt_import_policy. It never changes, so any thread may read it while the set is held. */
 const cJSON *pt_upload_set_files(const pt_upload_set *set);

@@ -139,7 +139,7 @@ pt_backend *pt_cpu_open(pt_error *err) {
     }
     pt_device_info *info = &cpu->base.info;
     info->backend = "cpu";
-    info->rails = 2;
+    info->streams = 2;
     info->brief_samples = 1 << 16;
     snprintf(info->kind, sizeof info->kind, "%s", cpu->kernels->instructions);
     info->memory_bytes = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);

@@ -1,7 +1,7 @@
 #include "gpu/cpu/kernels.h"
 
-#include "gpu/kernel/chores.h"
-#include "gpu/kernel/path.h"
+#include "gpu/kernel/integrator/path.h"
+#include "gpu/kernel/utility.h"
 
 PT_KERNEL_FN uint64_t render_with(const pt_job *job, size_t begin, size_t end, uint32_t features) {
     uint64_t total = 0;
@@ -21,7 +21,7 @@ PT_KERNEL_FN uint64_t render_with(const pt_job *job, size_t begin, size_t end, u
 
 enum {
     MATTE = PT_FEATURE_MATERIALS | PT_FEATURE_LIGHT_TREE | PT_FEATURE_ENVIRONMENT,
-    SHADING = MATTE | PT_FEATURE_FACETS | PT_FEATURE_GLASS | PT_FEATURE_PHILOX,
+    SHADING = MATTE | PT_FEATURE_MICROFACETS | PT_FEATURE_GLASS | PT_FEATURE_PHILOX,
     COMMON = SHADING | PT_FEATURE_ALPHA | PT_FEATURE_SHAPES | PT_FEATURE_INSTANCES,
 };
 

@@ -17,8 +17,8 @@ bool pt_cuda_check(pt_cuda *cuda, cudaError_t status, const char *call, pt_error
         return true;
     /* This clears an ordinary error. A sticky one comes back from every later call. */
     cudaGetLastError();
-    if (status != cudaErrorMemoryAllocation && cuda->rails->stream) {
-        cudaError_t again = cudaStreamQuery(cuda->rails->stream);
+    if (status != cudaErrorMemoryAllocation && cuda->streams->stream) {
+        cudaError_t again = cudaStreamQuery(cuda->streams->stream);
         if (again != cudaSuccess && again != cudaErrorNotReady)
             __atomic_store_n(&cuda->base.lost, true, __ATOMIC_RELAXED);
     }
@@ -29,7 +29,7 @@ bool pt_cuda_check(pt_cuda *cuda, cudaError_t status, const char *call, pt_error
 static void cuda_close(pt_backend *backend) {
     pt_cuda *cuda = (pt_cuda *)backend;
     pt_error problem, *err = &problem;
-    for (pt_rail &rail : cuda->rails) {
+    for (pt_rail &rail : cuda->streams) {
         pt_launcher_destroy(cuda, &rail);
         if (rail.stream && !pt_backend_is_lost(backend) && !PT_CUDA(cudaStreamDestroy(rail.stream)))
             pt_log(PT_LOG_WARNING, "%s", err->message);
@@ -118,9 +118,9 @@ static bool start_card(pt_cuda *cuda, pt_error *err) {
     cuda->base.info.memory_bytes = properties.totalGlobalMem;
     snprintf(cuda->base.info.name, sizeof cuda->base.info.name, "%.127s", properties.name);
     memcpy(cuda->base.info.kind, cuda->base.info.name, sizeof cuda->base.info.kind);
-    cuda->base.info.rails = PT_MAX_RAILS;
+    cuda->base.info.streams = PT_MAX_STREAMS;
     cuda->base.info.brief_samples = cuda->multiprocessors << 15;
-    for (pt_rail &rail : cuda->rails)
+    for (pt_rail &rail : cuda->streams)
         if (!PT_CUDA(cudaStreamCreateWithFlags(&rail.stream, cudaStreamNonBlocking)))
             return false;
     cudaMemPool_t pool;

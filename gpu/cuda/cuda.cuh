@@ -5,7 +5,7 @@ extern "C" {
 #include "base/error.h"
 }
 #include "gpu/kernel/job.h"
-#include "gpu/kernel/texture.h"
+#include "gpu/kernel/util/texture.h"
 extern "C" {
 #include "gpu/backend.h"
 }
@@ -24,7 +24,7 @@ struct pt_cuda {
     pt_backend base;
     int ordinal;
     int multiprocessors;
-    pt_rail rails[PT_MAX_RAILS];
+    pt_rail streams[PT_MAX_STREAMS];
 };
 
 /* Records a failed call in err, and notes if the device is lost. */

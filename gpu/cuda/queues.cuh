@@ -2,18 +2,18 @@
 #pragma once
 
 #include "gpu/cuda/cuda.cuh"
-#include "gpu/kernel/path.h"
+#include "gpu/kernel/integrator/path.h"
 
 /* Arrays of 16-byte fields, so that a warp's accesses coalesce. */
 struct pt_path_queue {
     float4 *origin, *direction, *throughput;
     uint32_t *normal;
-    uint4 *volumes; /* Only for scenes with PT_FEATURE_VOLUMES. */
+    uint4 *volumes; /* Only for scenes with PT_FEATURE_MEDIUM_STACK. */
 };
 
 struct pt_shadow_queue {
     float4 *origin, *direction, *radiance;
-    uint2 *solids, *hits; /* Only for scenes with PT_FEATURE_VOLUMES. */
+    uint2 *solids, *hits; /* Only for scenes with PT_FEATURE_MEDIUM_STACK. */
 };
 
 /* The state of one round of top up, trace and shade. */

@@ -80,7 +80,7 @@ static bool create_queues(pt_cuda *cuda, pt_rail *rail, bool volumes, pt_error *
     pt_launcher *launcher = rail->launcher;
     pt_wave &w = launcher->wave;
     /* The other rails are for small pictures. */
-    w.capacity = cuda->multiprocessors * PATHS_PER_MULTIPROCESSOR / (rail == cuda->rails ? 1 : 8);
+    w.capacity = cuda->multiprocessors * PATHS_PER_MULTIPROCESSOR / (rail == cuda->streams ? 1 : 8);
     return (launcher->queues ||
             create_arrays(cuda, w.capacity, &launcher->queues, err, w.paths.origin,
                           w.paths.direction, w.paths.throughput, w.paths.normal,
@@ -111,13 +111,13 @@ static bool resident_blocks(pt_cuda *cuda, Kernel kernel, int *blocks, pt_error 
  * while its rays are being traced, so the device never waits for it. */
 static bool run_rounds(pt_cuda *cuda, const pt_job &job, uint32_t features, uint32_t tail,
                        pt_wave &wave, pt_error *err) {
-    pt_launcher *launcher = cuda->rails[job.rail].launcher;
-    cudaStream_t stream = cuda->rails[job.rail].stream;
+    pt_launcher *launcher = cuda->streams[job.stream_index].launcher;
+    cudaStream_t stream = cuda->streams[job.stream_index].stream;
     pt_wave_kernel trace = tracing_kernel(features);
     pt_shader shade = pt_shading_kernel(features);
     auto top_up = features & (PT_FEATURE_MOTION | PT_FEATURE_PHILOX)
                       ? pt_top_up<PT_FEATURE_ALL>
-                      : pt_top_up<PT_FEATURE_LIGHT_TREE | PT_FEATURE_VOLUMES>;
+                      : pt_top_up<PT_FEATURE_LIGHT_TREE | PT_FEATURE_MEDIUM_STACK>;
     int trace_blocks = 0;
     if (!resident_blocks(cuda, trace, &trace_blocks, err))
         return false;
@@ -128,7 +128,7 @@ static bool run_rounds(pt_cuda *cuda, const pt_job &job, uint32_t features, uint
         if (!PT_CUDA(cudaEventRecord(launcher->reported, stream)))
             return false;
         trace<<<trace_blocks, PT_BLOCK, 0, stream>>>(job, wave);
-        if (features & PT_FEATURE_VOLUMES)
+        if (features & PT_FEATURE_MEDIUM_STACK)
             pt_end_shadows<<<cuda->multiprocessors * 64, PT_BLOCK, 0, stream>>>(job, wave);
         shade.kernel<<<cuda->multiprocessors * 64, shade.block, 0, stream>>>(job, wave);
         swap_values(wave.paths, wave.next_paths);
@@ -144,7 +144,7 @@ static bool run_rounds(pt_cuda *cuda, const pt_job &job, uint32_t features, uint
 bool pt_cuda_render(pt_backend *backend, const pt_job *job, uint32_t features, pt_schedule schedule,
                     uint64_t *rays, pt_error *err) {
     pt_cuda *cuda = (pt_cuda *)backend;
-    pt_rail *rail = &cuda->rails[job->rail];
+    pt_rail *rail = &cuda->streams[job->stream_index];
     if (!PT_CUDA(cudaSetDevice(cuda->ordinal)) ||
         (!rail->launcher && !create_launcher(cuda, rail, err)))
         return false;
@@ -154,7 +154,7 @@ bool pt_cuda_render(pt_backend *backend, const pt_job *job, uint32_t features, p
     bool wavefront = schedule == PT_SCHEDULE_AUTO
                          ? job->slice.pixel_count * job->slice.sample_count > tail
                          : schedule == PT_SCHEDULE_WAVEFRONT;
-    if (wavefront && !create_queues(cuda, rail, features & PT_FEATURE_VOLUMES, err))
+    if (wavefront && !create_queues(cuda, rail, features & PT_FEATURE_MEDIUM_STACK, err))
         return false;
 
     pt_wave wave = launcher->wave;

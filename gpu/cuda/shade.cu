@@ -80,7 +80,7 @@ pt_shader pt_shading_kernel(uint32_t features) {
         variant<PT_SHADING, 256, 3>(),
         variant<PT_SHADING | PT_GEOMETRY, 256, 3>(),
         variant<RICH, 256, 2>(),
-        variant<RICH | PT_FEATURE_VOLUMES, 256, 2>(),
+        variant<RICH | PT_FEATURE_MEDIUM_STACK, 256, 2>(),
         variant<PT_FEATURE_ALL, 256, 2>(),
     };
     const shading_variant *chosen = variants;

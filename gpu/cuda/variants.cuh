@@ -19,7 +19,7 @@ struct pt_variant {
 
 constexpr uint32_t PT_LIGHTS = PT_FEATURE_LIGHT_TREE | PT_FEATURE_ENVIRONMENT;
 constexpr uint32_t PT_SHADING =
-    PT_LIGHTS | PT_FEATURE_MATERIALS | PT_FEATURE_FACETS | PT_FEATURE_GLASS;
+    PT_LIGHTS | PT_FEATURE_MATERIALS | PT_FEATURE_MICROFACETS | PT_FEATURE_GLASS;
 constexpr uint32_t PT_GEOMETRY = PT_FEATURE_SHAPES | PT_FEATURE_INSTANCES;
 
 static inline pt_wave_kernel pt_choose_variant(const pt_variant *variants, uint32_t features) {

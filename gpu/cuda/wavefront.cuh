@@ -43,7 +43,7 @@ PT_KERNEL_FN void pt_retire_ray(const pt_job &job, const pt_wave &wave, uint32_t
                make_float4(hit.distance, hit.u, hit.v, __uint_as_float(hit.primitive)));
         if (FEATURES & PT_FEATURE_INSTANCES)
             __stcs(&wave.hit_instances[ray], hit.instance);
-    } else if (job.scene.features & PT_FEATURE_VOLUMES) {
+    } else if (job.scene.features & PT_FEATURE_MEDIUM_STACK) {
         __stcs(&wave.shadows.hits[ray - paths], make_uint2(hit.primitive, hit.instance));
     } else if (hit.primitive == PT_NONE) {
         float4 radiance = __ldcs(&wave.shadows.radiance[ray - paths]);

@@ -1,5 +1,5 @@
 /* Writes the tables of kernel/albedo.h as a C file, by integrating the kernels' own lobes. */
-#include "gpu/kernel/albedo.h"
+#include "gpu/kernel/closure/albedo.h"
 
 #include <stdio.h>
 

@@ -17,7 +17,7 @@ typedef struct {
     float half_width, half_height, center_x, center_y;
     uint32_t distorts;
     float distortion[5]; /* OpenCV's k1, k2, p1, p2 and k3. */
-    pt_camera_pose poses[PT_MAX_KEYS];
+    pt_camera_pose poses[PT_MAX_MOTION_STEPS];
 } pt_kernel_camera;
 
 enum { PT_FILTER_BOX, PT_FILTER_TENT, PT_FILTER_GAUSSIAN };
@@ -87,7 +87,7 @@ typedef struct {
     pt_slice slice;
     uint32_t slot_for_each_sample; /* Of the slice; or else for each open pixel. */
     uint32_t camera_interior;      /* The solid that the camera is in, or 0. */
-    uint32_t rail;                 /* Only for the back end: see device.h. */
+    uint32_t stream_index;         /* Only for the back end: see device.h. */
     pt_kernel_settings settings;
 } pt_job;
 
@@ -130,7 +130,7 @@ typedef struct {
     pt_vec3 origin;        /* Where the kernels' zero is, for the user. */
     uint32_t denoise;      /* The colour, with the built-in filter. */
     uint32_t first_sample;
-} pt_development;
+} pt_resolve_params;
 
 /* What a denoiser knows of a pixel. */
 typedef struct PT_ALIGNED {
@@ -157,7 +157,7 @@ typedef struct {
     uint32_t *closed_at; /* and those at which it stopped. NULL without a noise target. */
     float noise;
     uint32_t count; /* Of items. */
-    pt_development how;
+    pt_resolve_params how;
     const void *input;
     void *output;
     const pt_vec4 *filtered; /* For each slot: the denoiser's result so far, or NULL. */
@@ -189,7 +189,7 @@ PT_PIN(pt_kernel_camera, 580, poses, 52);
 PT_PIN(pt_kernel_settings, 628, camera, 48);
 PT_PIN(pt_kernel_film, 24, slots, 16);
 PT_PIN(pt_job, 976, slice, 320);
-PT_PIN(pt_development, 128, look, 40);
+PT_PIN(pt_resolve_params, 128, look, 40);
 PT_PIN(pt_chore, 1200, how, 1040);
 PT_PIN(pt_guide, 48, albedo, 32);
 PT_PIN(pt_picked, 40, object, 32);

@@ -2,25 +2,25 @@
  */
 #pragma once
 
-#include "gpu/kernel/material_types.h"
+#include "gpu/kernel/material/types.h"
 
 /* What a scene uses. Kernels take these as a compile-time constant and drop the code of the rest;
  * a kernel with more features than a scene needs gives the same bits. */
 enum {
     PT_FEATURE_MATERIALS = 1 << 0,   /* Textures, vertex colours, or either of the next two. */
-    PT_FEATURE_FACETS = 1 << 1,      /* Any lobe but Lambert's. */
+    PT_FEATURE_MICROFACETS = 1 << 1, /* Any lobe but Lambert's. */
     PT_FEATURE_GLASS = 1 << 2,       /* Transmission, or a solid. */
     PT_FEATURE_LIGHT_TREE = 1 << 3,  /* More lights than a list serves well. */
     PT_FEATURE_ENVIRONMENT = 1 << 4, /* An environment picture, or a sun. */
     PT_FEATURE_ALPHA = 1 << 5,       /* Masked or blended surfaces. */
     PT_FEATURE_SHAPES = 1 << 6,      /* Spheres, and point and spot lights. */
     PT_FEATURE_INSTANCES = 1 << 7,
-    PT_FEATURE_RICH = 1 << 8,       /* PT_MATERIAL_RICH, or hard shadows on smooth meshes. */
-    PT_FEATURE_RICH_ALPHA = 1 << 9, /* Alpha from a map of its own, or on second coordinates. */
-    PT_FEATURE_VOLUMES = 1 << 10,   /* Several solids, or a surface that shadow rays pass. */
-    PT_FEATURE_MEDIA = 1 << 11,     /* Scattering between surfaces. Needs PT_FEATURE_VOLUMES. */
-    PT_FEATURE_MOTION = 1 << 12,    /* Rays have a moment. */
-    PT_FEATURE_PHILOX = 1 << 13,    /* Of the job, not the scene. */
+    PT_FEATURE_RICH = 1 << 8,          /* PT_MATERIAL_RICH, or hard shadows on smooth meshes. */
+    PT_FEATURE_RICH_ALPHA = 1 << 9,    /* Alpha from a map of its own, or on second coordinates. */
+    PT_FEATURE_MEDIUM_STACK = 1 << 10, /* Several solids, or a surface that shadow rays pass. */
+    PT_FEATURE_MEDIA = 1 << 11,  /* Scattering between surfaces. Needs PT_FEATURE_MEDIUM_STACK. */
+    PT_FEATURE_MOTION = 1 << 12, /* Rays have a moment. */
+    PT_FEATURE_PHILOX = 1 << 13, /* Of the job, not the scene. */
     PT_FEATURE_ALL = (1 << 14) - 1,
     PT_TRAVERSAL_FEATURES = PT_FEATURE_ALPHA | PT_FEATURE_SHAPES | PT_FEATURE_INSTANCES |
                             PT_FEATURE_RICH_ALPHA | PT_FEATURE_MOTION,
@@ -28,9 +28,9 @@ enum {
 
 /* What moves is stored once for each key: the frame's time, the time that motion vectors point to,
  * and steps across the shutter. A moment is a key's number, plus a fraction towards the next. */
-enum { PT_KEY_NOW, PT_KEY_NEXT_FRAME, PT_KEY_SHUTTER };
+enum { PT_STEP_NOW, PT_STEP_NEXT_FRAME, PT_STEP_SHUTTER };
 #define PT_SHUTTER_STEPS 8
-#define PT_MAX_KEYS (PT_KEY_SHUTTER + PT_SHUTTER_STEPS + 1)
+#define PT_MAX_MOTION_STEPS (PT_STEP_SHUTTER + PT_SHUTTER_STEPS + 1)
 
 /* ---- Geometry ---- */
 
@@ -58,9 +58,9 @@ enum {
     PT_TAG_MATERIAL = 0x00ffffff,
     PT_TAG_SPHERE = 1 << 24,
     PT_TAG_INSTANCE = 1 << 25,
-    PT_TAG_ALPHA = 1 << 26,      /* Its material may let a ray through. */
-    PT_TAG_ATTRIBUTES = 1 << 27, /* It has entries in `corners`, */
-    PT_TAG_DETAILS = 1 << 28,    /* and in `details`. */
+    PT_TAG_ALPHA = 1 << 26,             /* Its material may let a ray through. */
+    PT_TAG_ATTRIBUTES = 1 << 27,        /* It has entries in `corners`, */
+    PT_TAG_CORNER_ATTRIBUTES = 1 << 28, /* and in `details`. */
 };
 
 /* One axis of a primitive's three corners, and a word that rides along. */
@@ -93,7 +93,7 @@ typedef struct PT_ALIGNED {
     uint32_t tangent; /* pt_pack_direction, or 0 for none. */
     float sign;       /* Turns normal x tangent into the bitangent. */
     float u, v;       /* The second set of coordinates. */
-} pt_detail;
+} pt_corner_attributes;
 
 /* A BVH and all that its primitives refer to. Node 0 is the root. Scenes may share one. */
 typedef struct {
@@ -101,8 +101,8 @@ typedef struct {
     const pt_primitive *primitives;
     const uint32_t *corners; /* Three vertices for each id. */
     const pt_vertex *vertices;
-    const pt_detail *details; /* Three for each id. */
-    uint32_t key_stride;      /* From a primitive to itself at the next key; 0 if it stays. */
+    const pt_corner_attributes *details; /* Three for each id. */
+    uint32_t step_stride; /* From a primitive to itself at the next key; 0 if it stays. */
     uint32_t unused;
 } pt_kernel_tree;
 
@@ -113,7 +113,7 @@ typedef struct PT_ALIGNED {
     uint32_t material;       /* Replaces the mesh's, or PT_NONE. */
     uint32_t first_material; /* What the mesh's own materials count from. */
     uint32_t first_span;
-    uint32_t first_key; /* Of its to_world in `motions`, or PT_NONE if it stays. */
+    uint32_t first_step; /* Of its to_world in `motions`, or PT_NONE if it stays. */
 } pt_instance;
 
 /* The primitives of one part of one object, whose ids are consecutive. */
@@ -169,7 +169,7 @@ typedef struct PT_ALIGNED {
     pt_vec3 a; /* A corner, the centre or the position. */
     uint32_t flags;
     pt_vec3 b;         /* Or the radius in x; a spot fades as cosine * y + z. */
-    uint32_t paint;    /* Indexes `light_paints`, for a textured triangle. */
+    uint32_t paint;    /* Indexes `light_attributes`, for a textured triangle. */
     pt_vec3 c;         /* Or a spot's axis. */
     uint32_t leaf;     /* Its node in the light tree. */
     pt_vec3 radiance;  /* Intensity, for a point or spot. */
@@ -178,8 +178,8 @@ typedef struct PT_ALIGNED {
 
 typedef struct PT_ALIGNED {
     pt_vertex at[3];
-    pt_detail details[3];
-} pt_light_paint;
+    pt_corner_attributes details[3];
+} pt_light_attributes;
 
 /* The most lights that are picked from a list, by power alone. */
 #define PT_LIGHT_LIST_SIZE 2
@@ -199,7 +199,7 @@ typedef struct PT_ALIGNED {
 typedef struct {
     float below;    /* The probability of the outcomes before this one. */
     uint32_t guide; /* The outcome that the number i / n falls in, where i is this step's index. */
-} pt_step;
+} pt_cdf_entry;
 
 typedef struct PT_ALIGNED {
     pt_vec3 direction; /* Towards it. */
@@ -211,8 +211,8 @@ typedef struct PT_ALIGNED {
 /* Radiance from direction d is color * (picture(d), or 1 + max(0, d . glow) without one). */
 typedef struct {
     pt_texture_handle picture;
-    const pt_step *rows;    /* height + 1 steps, in latitude, also for a cube map. */
-    const pt_step *columns; /* width + 1 steps for each row. */
+    const pt_cdf_entry *rows;    /* height + 1 steps, in latitude, also for a cube map. */
+    const pt_cdf_entry *columns; /* width + 1 steps for each row. */
     uint32_t width, height;
     pt_vec3 color;
     float turn; /* Rotation about +Y, in turns. */
@@ -229,11 +229,11 @@ typedef struct {
     const pt_affine *motions;
     const pt_span *spans;
     const pt_material *materials;
-    const pt_interior *interiors; /* The first is the air. */
+    const pt_medium_coefficients *interiors; /* The first is the air. */
     const pt_medium *media;
     const pt_light *lights;        /* Once for each key, if light_stride is not 0. */
     const uint32_t *light_numbers; /* PT_NONE for a primitive that light sampling never picks. */
-    const pt_light_paint *light_paints;
+    const pt_light_attributes *light_attributes;
     const pt_light_node *light_nodes;
     const uint32_t *light_parents; /* For each pair of siblings, the node above them. */
     const pt_sun *suns;
@@ -246,17 +246,17 @@ typedef struct {
 PT_PIN(pt_node, 80, planes, 32);
 PT_PIN(pt_primitive, 48, rows[2].word, 44);
 PT_PIN(pt_vertex, 16, u, 8);
-PT_PIN(pt_detail, 16, u, 8);
-PT_PIN(pt_kernel_tree, 48, key_stride, 40);
+PT_PIN(pt_corner_attributes, 16, u, 8);
+PT_PIN(pt_kernel_tree, 48, step_stride, 40);
 PT_PIN(pt_instance, 160, material, 144);
 PT_PIN(pt_span, 16, object_id, 8);
 PT_PIN(pt_ray, 32, direction, 16);
 PT_PIN(pt_hit, 20, primitive, 12);
 PT_PIN(pt_medium, 112, cells, 88);
 PT_PIN(pt_light, 64, radiance, 48);
-PT_PIN(pt_light_paint, 96, details, 48);
+PT_PIN(pt_light_attributes, 96, details, 48);
 PT_PIN(pt_light_node, 48, axis, 32);
-PT_PIN(pt_step, 8, guide, 4);
+PT_PIN(pt_cdf_entry, 8, guide, 4);
 PT_PIN(pt_sun, 32, irradiance, 16);
 PT_PIN(pt_environment, 72, color, 32);
 PT_PIN(pt_kernel_scene, 248, environment, 144);

@@ -5,8 +5,8 @@
 #include "base/clock.h"
 #include "base/parallel.h"
 #include "daemon/scene/scene.h"
-#include "gpu/kernel/sampler.h"
-#include "gpu/kernel/shapes.h"
+#include "gpu/kernel/geom/shapes.h"
+#include "gpu/kernel/sample/sampler.h"
 #include "protocol/catalog.h"
 
 #include <embree3/rtcore.h>

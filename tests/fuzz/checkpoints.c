@@ -1,7 +1,7 @@
 /* A scene document, a header on each further line, and bytes that each part's samples repeat. Or a
  * whole film but for its checksum. Either way the checksum is right, so the rest is read. */
 #include "base/base64.h"
-#include "daemon/render/checkpoint.h"
+#include "daemon/checkpoint/checkpoint.h"
 #include "daemon/store/film_file.h"
 #include "tests/fuzz/service.h"
 
@@ -18,7 +18,7 @@ static void seal(pt_buffer *file) {
 
 static bool open_film(pt_checkpoint *c, const pt_buffer *file) {
     pt_error err;
-    return pt_checkpoint_open(c, file, fuzz_service.studio.limits->max_pixels, &err);
+    return pt_checkpoint_open(c, file, fuzz_service.registry.limits->max_pixels, &err);
 }
 
 static size_t size_of_samples(const pt_buffer *file) {

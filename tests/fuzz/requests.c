@@ -4,12 +4,12 @@
 /* Returns false if something may expire by itself. */
 static bool describe_state(pt_buffer *text) {
     bool lasts = true;
-    PT_LIST_EACH (link, &fuzz_service.studio.scenes) {
+    PT_LIST_EACH (link, &fuzz_service.registry.scenes) {
         const pt_named_scene *scene = (const pt_named_scene *)link;
         pt_buffer_printf(text, "%s %s\n", scene->entry.name, scene->shared->scene->source.hash);
         lasts &= scene->entry.ttl == 0;
     }
-    PT_LIST_EACH (link, &fuzz_service.studio.views) {
+    PT_LIST_EACH (link, &fuzz_service.registry.views) {
         const pt_view *view = (const pt_view *)link;
         cJSON *json = pt_camera_keys_to_json(&view->setup.camera_keys);
         pt_settings_to_json(&view->setup.settings, json);

@@ -1,6 +1,6 @@
 #include "tests/fuzz/scenes.h"
 
-#include "daemon/render/settings.h"
+#include "daemon/scheduler/settings.h"
 
 pt_depot fuzz_depot;
 static const atomic_bool never;
@@ -47,17 +47,17 @@ static void trace(const pt_scene *scene, const pt_kernel_scene *kernel, const pt
     for (pt_pass pass = 0; pass < PT_PASS_COUNT; pass++) {
         if (pass != PT_PASS_COLOR && !(settings->passes >> pass & 1))
             continue;
-        pt_development how = {.pass = pass,
-                              .channels = channels[pass],
-                              .samples = settings->spp,
-                              .region = shape.area,
-                              .gain = 1,
-                              .alpha_threshold = 0.5f};
+        pt_resolve_params how = {.pass = pass,
+                                 .channels = channels[pass],
+                                 .samples = settings->spp,
+                                 .region = shape.area,
+                                 .gain = 1,
+                                 .alpha_threshold = 0.5f};
         const pt_named_look *look = scene->design->looks;
         how.as_bytes = pass == PT_PASS_COLOR && look->key;
         how.look = how.as_bytes ? look->look : how.look;
         float values[64] = {0};
-        REQUIRE_OK(pt_film_develop(film, kernel, &for_kernel, &how, values, &err), err);
+        REQUIRE_OK(pt_film_resolve(film, kernel, &for_kernel, &how, values, &err), err);
         for (size_t i = 0; pass == PT_PASS_COLOR && !how.as_bytes && i < PT_COUNT(values); i++)
             REQUIRE(isfinite(values[i]) && values[i] >= 0);
         pt_buffer_append(pixels, values, sizeof values);

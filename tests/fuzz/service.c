@@ -63,7 +63,7 @@ static void stopped(void *owner) {
 }
 
 void fuzz_service_start(void) {
-    static pt_studio_limits limits = {
+    static pt_registry_limits limits = {
         .max_scenes = 2, .max_views = 2, .max_pixels = 48, .reply_quota_bytes = 1 << 20};
     static char state[PATH_MAX];
     pt_error err;
@@ -127,11 +127,11 @@ pt_error_kind fuzz_call(const char *text, size_t size, pt_buffer *file) {
 
 void fuzz_service_reset(void) {
     connect_again();
-    pt_studio_clear(&fuzz_service.studio);
+    pt_registry_clear(&fuzz_service.registry);
     uv_unref((uv_handle_t *)&fuzz_service.timer);
     run_dry();
     uv_ref((uv_handle_t *)&fuzz_service.timer);
-    REQUIRE(pt_list_empty(&fuzz_service.jobs) && !fuzz_service.studio.depot.pieces);
+    REQUIRE(pt_list_empty(&fuzz_service.jobs) && !fuzz_service.registry.depot.pieces);
     pt_buffer saved = {0};
     pt_error err;
     REQUIRE_OK(pt_shelf_list(&fuzz_service.keeper.named, &saved, &err), err);

@@ -2,8 +2,8 @@
  * that the importer runs in this process, under a small limit on memory. */
 #include "base/log.h"
 #include "base/parallel.h"
-#include "daemon/import/picture.h"
-#include "daemon/store/shelf.h"
+#include "daemon/import/worker/image/image.h"
+#include "daemon/store/checkpoint_directory.h"
 #include "protocol/catalog.h"
 #include "tests/fuzz/scenes.h"
 #include "tests/fuzz/service.h"

@@ -13,9 +13,9 @@ typedef struct {
     pt_light light;
     pt_light_node light_node;
     pt_medium medium;
-    pt_interior interior;
+    pt_medium_coefficients interior;
     pt_job job;
-    pt_development development;
+    pt_resolve_params development;
 } layout_structs;
 
 #define LAYOUT_FIELDS(X)                                                                           \
@@ -33,7 +33,7 @@ typedef struct {
     X(material.lobes.ior)                                                                          \
     X(material.more.id)                                                                            \
     X(material.rich.anisotropy_sin)                                                                \
-    X(instance.tree.key_stride)                                                                    \
+    X(instance.tree.step_stride)                                                                   \
     X(medium.cells[2])                                                                             \
     X(medium.ramp_scale)                                                                           \
     X(interior.dispersion)                                                                         \

@@ -53,8 +53,8 @@ static void render(pt_device *device, const pt_scene *scene, manner how, float *
                 film, &kernel, &settings,
                 (pt_slice){pixel, how.pixel_step, sample - how.sample_step, how.sample_step}, &rays,
                 &err));
-    assert_true(pt_film_develop(film, &kernel, &settings,
-                                &(pt_development){PT_PASS_COLOR, 3, false, SAMPLES, shape.area},
+    assert_true(pt_film_resolve(film, &kernel, &settings,
+                                &(pt_resolve_params){PT_PASS_COLOR, 3, false, SAMPLES, shape.area},
                                 picture, &err));
     assert_true(rays > (uint64_t)PIXELS * SAMPLES);
     pt_film_destroy(film);

@@ -1,4 +1,4 @@
-#include "gpu/kernel/film.h"
+#include "gpu/kernel/film/film.h"
 #include "tests/unit/testing.h"
 
 static float film_mean_of(float value, uint32_t terms) {

@@ -1,6 +1,6 @@
 /* A ray's way through a medium's box. */
 #include "base/memory.h"
-#include "gpu/kernel/media.h"
+#include "gpu/kernel/volume/volume.h"
 #include "tests/unit/testing.h"
 
 static float length_through_unit_cube(pt_vec3 origin, pt_vec3 direction) {

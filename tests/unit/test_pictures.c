@@ -1,6 +1,6 @@
 #include "daemon/image/image.h"
-#include "daemon/import/nanovdb.h"
-#include "daemon/import/reader.h"
+#include "daemon/import/worker/reader.h"
+#include "daemon/import/worker/volume/nanovdb.h"
 #include "tests/unit/testing.h"
 
 #include <stdlib.h>

@@ -1,5 +1,5 @@
 #include "gpu/backend.h"
-#include "gpu/kernel/sampler.h"
+#include "gpu/kernel/sample/sampler.h"
 #include "tests/unit/testing.h"
 
 #ifdef PT_HAVE_CURAND

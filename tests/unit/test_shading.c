@@ -1,6 +1,6 @@
 /* Each lobe: its draws against its density, and its energy. */
 #include "base/memory.h"
-#include "gpu/kernel/layers.h"
+#include "gpu/kernel/closure/layers.h"
 #include "tests/unit/devices.h"
 
 #include <stdio.h>

@@ -1,5 +1,5 @@
 #include "base/color.h"
-#include "gpu/kernel/tonemap.h"
+#include "gpu/kernel/film/tonemap.h"
 #include "tests/unit/testing.h"
 
 #include <float.h>

@@ -1,0 +1,176 @@
+#include "daemon/checkpoint/checkpoint.h"
+
+#include "daemon/store/film_file.h"
+#include "gpu/kernel/film/film.h"
+#include "protocol/catalog.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+static pt_film_body body_of(const pt_buffer *document, const pt_film_copy *film) {
+    return (pt_film_body){document->data,
+                          document->size,
+                          film->sums.low,
+                          film->sums.high,
+                          pt_film_sum_count(&film->sums),
+                          film->history,
+                          film->history ? (size_t)2 * film->sums.slots : 0};
+}
+
+static const pt_model *file_at(const pt_scene *scene, uint32_t number) {
+    return number < PT_ITEM_COUNT(scene->source.files, pt_source_file)
+               ? PT_ITEMS(scene->source.files, pt_source_file)[number].model
+               : NULL;
+}
+
+static bool describe_scene(const pt_frame *frame, cJSON *header, pt_buffer *document,
+                           pt_error *err) {
+    const pt_scene *scene = frame->scene->scene;
+    const cJSON *original = frame->scene->stands_for;
+    bool done = pt_json_add(
+        header, "uploads",
+        cJSON_Duplicate(original ? pt_json_get(original, "uploads") : frame->uploads, true));
+    if (original) {
+        pt_buffer_puts(document, pt_json_string(original, "document", ""));
+        done &= pt_json_add(header, "files", cJSON_Duplicate(pt_json_get(original, "files"), true));
+        return done || pt_no_room_for_document(err);
+    }
+    cJSON *files = cJSON_AddObjectToObject(header, "files");
+    for (uint32_t i = 0; done && file_at(scene, i); i++)
+        done = pt_json_add(files, file_at(scene, i)->path,
+                           cJSON_CreateString(file_at(scene, i)->hash));
+    return (done || pt_no_room_for_document(err)) && pt_scene_print(scene, true, document, err);
+}
+
+/* Nothing in it depends on how the samples were sliced, so equal films are equal files. */
+static void describe_samples(const pt_frame *frame, cJSON *header) {
+    const pt_scene *scene = frame->scene->scene;
+    pt_settings settings = frame->settings;
+    if (settings.region.width == settings.width && settings.region.height == settings.height)
+        settings.region = (pt_rectangle){0};
+    cJSON_AddStringToObject(header, "hash", scene->source.hash);
+    cJSON_AddStringToObject(header, "scene", frame->provenance.scene_name);
+    cJSON_AddBoolToObject(header, "catches_shadows", scene->design->catches_shadows);
+    pt_settings_to_json(&settings, cJSON_AddObjectToObject(header, "settings"));
+    pt_json_add(header, "camera", pt_camera_to_json(&frame->camera));
+    pt_json_add(header, "camera_keys", pt_camera_keys_to_json(&frame->provenance.camera_keys));
+    cJSON_AddNumberToObject(header, "spp", frame->spp);
+    /* These two start from what other films said, so they may pass the format's limits. */
+    cJSON_AddNumberToObject(header, "rays", fmin((double)frame->rays, 1e19));
+    if (settings.time_limit > 0)
+        cJSON_AddNumberToObject(header, "seconds", fmin(frame->seconds, 1e12));
+    cJSON_AddStringToObject(header, "maker", frame->provenance.maker);
+    cJSON_AddBoolToObject(header, "exact", !frame->provenance.mixed);
+}
+
+static bool check_header(const cJSON *header, pt_error *err) {
+    return pt_schema_check(pt_catalog_definition("film_header"), header, "key", err);
+}
+
+bool pt_checkpoint_encode(const pt_frame *frame, const cJSON *extras, pt_buffer *file,
+                          pt_error *err) {
+    cJSON *header = extras ? cJSON_Duplicate(extras, true) : cJSON_CreateObject();
+    pt_buffer document = {0};
+    bool done = describe_scene(frame, header, &document, err) && pt_buffer_check(&document, err);
+    describe_samples(frame, header);
+    cJSON_AddNumberToObject(header, "document_bytes", (double)document.size);
+    done = done && pt_json_check(header, err);
+    /* A film that could not be read again must never take the place of a good one. */
+    if (done && !check_header(header, err)) {
+        err->kind = PT_E_INTERNAL;
+        done = pt_fail_in(err, "the film cannot be stored");
+    }
+    pt_film_body body = body_of(&document, &frame->film);
+    for (size_t i = 0; done && i < body.sum_count; i++)
+        pt_film_carry(&frame->film.sums, i);
+    done = done && pt_film_file_write(header, &body, file, err);
+    pt_buffer_free(&document);
+    cJSON_Delete(header);
+    return done;
+}
+
+static bool read_header(pt_checkpoint *c, pt_error *err) {
+    const cJSON *header = c->header;
+    if (!check_header(header, err))
+        return false;
+    c->settings = pt_default_settings();
+    pt_settings_merge(&c->settings, pt_json_get(header, "settings"));
+    c->spp = (uint32_t)pt_json_number(header, "spp", 0);
+    c->rays = (uint64_t)pt_json_number(header, "rays", 0);
+    c->seconds = pt_json_number(header, "seconds", 0);
+    c->provenance.camera_keys = pt_camera_keys_from_json(pt_json_get(header, "camera_keys"));
+    c->provenance.mixed = !pt_json_bool(header, "exact", false);
+    snprintf(c->provenance.maker, PT_NAME_SIZE, "%s", pt_json_string(header, "maker", ""));
+    snprintf(c->provenance.scene_name, PT_NAME_SIZE, "%s", pt_json_string(header, "scene", ""));
+    return pt_settings_check(&c->settings, err) &&
+           (c->spp <= c->settings.spp ||
+            pt_fail(err, PT_E_BAD_FILE, "spp: it is above the target"));
+}
+
+bool pt_checkpoint_open(pt_checkpoint *c, const pt_buffer *file, uint64_t max_pixels,
+                        pt_error *err) {
+    if (!pt_film_file_verify(file, err) || !(c->header = pt_film_file_header(file, err)))
+        return false;
+    if (!read_header(c, err)) {
+        err->kind = PT_E_BAD_FILE;
+        return pt_fail_in(err, "its header");
+    }
+    return (uint64_t)c->settings.width * c->settings.height <= max_pixels ||
+           pt_fail(err, PT_E_LIMIT, "its %u x %u are more than max_pixels (%" PRIu64 ")",
+                   c->settings.width, c->settings.height, max_pixels);
+}
+
+pt_film_shape pt_checkpoint_shape(const pt_checkpoint *c) {
+    return pt_settings_film(&c->settings, pt_json_bool(c->header, "catches_shadows", false));
+}
+
+bool pt_checkpoint_unpack(pt_checkpoint *c, const pt_buffer *file, pt_error *err) {
+    pt_film_shape shape = pt_checkpoint_shape(c);
+    pt_buffer_extend(&c->document, (size_t)pt_json_number(c->header, "document_bytes", 0));
+    if (!pt_buffer_check(&c->document, err) || !pt_film_copy_create(&c->film, &shape, err))
+        return false;
+    pt_film_body body = body_of(&c->document, &c->film);
+    if (!pt_film_file_read_body(file, &body, err))
+        return false;
+    for (size_t i = 0; i < body.sum_count; i++)
+        if (body.high[i] > PT_FILM_HIGH_LIMIT)
+            return pt_fail(err, PT_E_BAD_FILE, "it is damaged: a sum is out of range");
+    return true;
+}
+
+void pt_checkpoint_free(pt_checkpoint *c) {
+    cJSON_Delete(c->header);
+    pt_buffer_free(&c->document);
+    pt_film_copy_free(&c->film);
+    c->header = NULL;
+}
+
+/* By content, as another node may reach the same file by another path. */
+bool pt_checkpoint_check_files(const pt_checkpoint *c, const pt_scene *scene, pt_error *err) {
+    const cJSON *saved = pt_json_get(c->header, "files"), *file = NULL;
+    pt_map then = {0}, now = {0};
+    bool same = true;
+    for (uint32_t i = 0; same && file_at(scene, i); i++)
+        same = pt_map_put(&now, file_at(scene, i)->hash, 0, err);
+    cJSON_ArrayForEach (file, saved) {
+        /* A file that has taken another's content has changed too. */
+        const pt_model *there = pt_source_picture(&scene->source, file->string);
+        uint32_t model = pt_map_get(&scene->source.models, file->string);
+        there = there ? there : file_at(scene, model);
+        same =
+            same && pt_map_put(&then, file->valuestring, 0, err) &&
+            ((there ? strcmp(there->hash, file->valuestring) == 0
+                    : pt_map_get(&now, file->valuestring) != PT_MAP_MISSING) ||
+             pt_fail(err, PT_E_CONFLICT,
+                     "%.400s, or a file that it refers to, has changed or is gone", file->string));
+    }
+    for (uint32_t i = 0; same && file_at(scene, i); i++)
+        same = pt_map_get(&then, file_at(scene, i)->hash) != PT_MAP_MISSING ||
+               pt_fail(err, PT_E_CONFLICT, "%.400s was missing when it was saved",
+                       file_at(scene, i)->path);
+    pt_map_free(&then);
+    pt_map_free(&now);
+    return same &&
+           (scene->design->catches_shadows == pt_json_bool(c->header, "catches_shadows", false) ||
+            pt_fail(err, PT_E_BAD_FILE, "its layers are not those of its scene"));
+}

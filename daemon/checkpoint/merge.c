@@ -1,0 +1,223 @@
+/* Joining films of one picture. Each is a box: a region, times a range of samples. */
+#include "daemon/checkpoint/checkpoint.h"
+
+#include "daemon/store/checkpoint_directory.h"
+#include "gpu/kernel/film/film.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+enum { ACROSS, DOWN, SAMPLES, AXES };
+
+typedef struct {
+    uint64_t begin[AXES], end[AXES];
+} box;
+
+/* With `noise`, a part ends when its pixels have closed, and stands for all later samples. */
+static box box_of(const pt_checkpoint *part) {
+    const pt_settings *s = &part->settings;
+    pt_rectangle r = pt_settings_region(s);
+    return (box){{r.left, r.top, s->first_sample},
+                 {r.left + r.width, r.top + r.height,
+                  s->noise > 0 ? 1 : (uint64_t)s->first_sample + part->spp}};
+}
+
+static bool overlap(const box *a, const box *b) {
+    for (int axis = 0; axis < AXES; axis++)
+        if (a->begin[axis] >= b->end[axis] || b->begin[axis] >= a->end[axis])
+            return false;
+    return true;
+}
+
+static uint64_t volume(const box *b) {
+    return (b->end[ACROSS] - b->begin[ACROSS]) * (b->end[DOWN] - b->begin[DOWN]) *
+           (b->end[SAMPLES] - b->begin[SAMPLES]);
+}
+
+/* cJSON_Compare forgives the last digit. */
+static bool same_json(const cJSON *a, const cJSON *b) {
+    pt_buffer first = {0}, second = {0};
+    pt_json_print_canonical(&first, a);
+    pt_json_print_canonical(&second, b);
+    bool same = strcmp(pt_buffer_text(&first), pt_buffer_text(&second)) == 0;
+    pt_buffer_free(&first);
+    pt_buffer_free(&second);
+    return same;
+}
+
+static bool same_key(const pt_checkpoint *a, const pt_checkpoint *b, const char *key) {
+    return same_json(pt_json_get(a->header, key), pt_json_get(b->header, key));
+}
+
+/* What the part has otherwise than the first, or NULL. */
+static const char *find_difference(const pt_checkpoint *first, const pt_checkpoint *part) {
+    if (!same_key(first, part, "hash") || !same_key(first, part, "catches_shadows"))
+        return "scene";
+    /* While the shutter is open, a file's camera moves and a fixed one does not. */
+    if (!same_key(first, part, "camera") ||
+        (first->settings.shutter > 0 && !same_key(first, part, "camera_keys")))
+        return "camera";
+    pt_settings settings = first->settings;
+    const cJSON *setting = NULL;
+    cJSON_ArrayForEach (setting, pt_json_get(part->header, "settings")) {
+        if (strcmp(setting->string, "region") == 0 || strcmp(setting->string, "first_sample") == 0)
+            continue;
+        cJSON alone = *setting;
+        alone.next = NULL;
+        pt_settings_merge(&settings, &(cJSON){.type = cJSON_Object, .child = &alone});
+        if (!pt_settings_same_samples(&first->settings, &settings))
+            return setting->string;
+    }
+    settings = part->settings;
+    settings.region = first->settings.region;
+    settings.first_sample = first->settings.first_sample;
+    return pt_settings_same_samples(&first->settings, &settings) ? NULL : "settings";
+}
+
+static bool read_part(pt_checkpoint *part, const char *path, uint64_t max_pixels, bool unpack,
+                      pt_error *err) {
+    pt_buffer file = {0};
+    bool done = pt_read_stored_file(path, SIZE_MAX, &file, err) &&
+                pt_checkpoint_open(part, &file, max_pixels, err) &&
+                (!unpack || pt_checkpoint_unpack(part, &file, err));
+    pt_buffer_free(&file);
+    return done;
+}
+
+static bool admit(pt_checkpoint *whole, const pt_checkpoint *part, box *boxes, size_t number,
+                  pt_error *err) {
+    const char *difference = find_difference(whole, part);
+    if (difference)
+        return pt_fail(err, PT_E_CONFLICT, "its %s is not that of films[0]", difference);
+    boxes[number] = box_of(part);
+    for (size_t i = 0; i < number; i++)
+        if (overlap(&boxes[i], &boxes[number]))
+            return pt_fail(
+                err, PT_E_CONFLICT,
+                "it overlaps films[%zu]: they have some samples of some pixels in common", i);
+    whole->provenance.mixed |=
+        part->provenance.mixed || strcmp(part->provenance.maker, whole->provenance.maker) != 0;
+    whole->spp = PT_MAX(whole->spp, part->spp);
+    whole->settings.spp = PT_MAX(whole->settings.spp, part->settings.spp);
+    whole->rays += part->rays;
+    whole->seconds += part->seconds;
+    return true;
+}
+
+/* Gives `whole` the box around the parts, if they fill it. */
+static bool enclose(pt_checkpoint *whole, const box *boxes, size_t count, pt_error *err) {
+    box all = boxes[0];
+    uint64_t filled = 0;
+    for (const box *b = boxes; b < boxes + count; b++) {
+        filled += volume(b);
+        for (int axis = 0; axis < AXES; axis++) {
+            all.begin[axis] = PT_MIN(all.begin[axis], b->begin[axis]);
+            all.end[axis] = PT_MAX(all.end[axis], b->end[axis]);
+        }
+    }
+    pt_settings *s = &whole->settings;
+    s->region = (pt_rectangle){(uint32_t)all.begin[ACROSS], (uint32_t)all.begin[DOWN],
+                               (uint32_t)(all.end[ACROSS] - all.begin[ACROSS]),
+                               (uint32_t)(all.end[DOWN] - all.begin[DOWN])};
+    uint64_t samples = all.end[SAMPLES] - all.begin[SAMPLES];
+    if (filled != volume(&all))
+        return pt_fail(err, PT_E_CONFLICT,
+                       "films: a part is missing; they hold %.4g%% of the region [%u, %u, %u, %u] "
+                       "with %" PRIu64 " samples from %" PRIu64,
+                       100.0 * (double)filled / (double)volume(&all), s->region.left, s->region.top,
+                       s->region.width, s->region.height, s->noise > 0 ? whole->spp : samples,
+                       all.begin[SAMPLES]);
+    if (samples > 1u << 31)
+        return pt_fail(err, PT_E_LIMIT, "films: together they have more samples than spp allows");
+    if (s->region.width == s->width && s->region.height == s->height)
+        s->region = (pt_rectangle){0};
+    s->first_sample = (uint32_t)all.begin[SAMPLES];
+    if (!(s->noise > 0))
+        whole->spp = s->spp = (uint32_t)samples;
+    return true;
+}
+
+static bool contains(const pt_rectangle *r, uint32_t x, uint32_t y) {
+    return x - r->left < r->width && y - r->top < r->height;
+}
+
+static void add_slot(const pt_film_copy *to, uint32_t slot, const pt_film_copy *from,
+                     uint32_t own) {
+    for (size_t layer = 0; layer < pt_count_bits(to->sums.layers); layer++)
+        for (size_t channel = 0; channel < 3; channel++) {
+            size_t target = 3 * (layer * to->sums.slots + slot) + channel,
+                   source = 3 * (layer * from->sums.slots + own) + channel;
+            /* Parts with `noise` share the pixels around the whole region, and no others. */
+            to->sums.low[target] =
+                (to->history ? 0 : to->sums.low[target]) + from->sums.low[source];
+            to->sums.high[target] =
+                (to->history ? 0 : to->sums.high[target]) + from->sums.high[source];
+            pt_film_carry(&to->sums, target);
+        }
+    for (size_t half = 0; to->history && from->history && half < 2; half++)
+        to->history[half * to->sums.slots + slot] = from->history[half * from->sums.slots + own];
+}
+
+static bool add_part(pt_checkpoint *whole, const pt_checkpoint *part, pt_error *err) {
+    const pt_film_copy *from = &part->film, *to = &whole->film;
+    pt_rectangle own = pt_settings_region(&part->settings),
+                 all = pt_settings_region(&whole->settings), area = from->shape.area,
+                 whole_area = to->shape.area;
+    if (from->sums.layers != to->sums.layers || from->shape.adaptive != to->shape.adaptive)
+        return pt_fail(err, PT_E_CONFLICT, "it changed while it was read");
+    for (uint32_t slot = 0; slot < from->sums.slots; slot++) {
+        uint32_t x = area.left + slot % area.width, y = area.top + slot / area.width;
+        if (!contains(&whole_area, x, y) || (!contains(&own, x, y) && contains(&all, x, y)))
+            continue;
+        if (from->history && !from->history[from->sums.slots + slot] && part->spp < whole->spp)
+            return pt_fail(err, PT_E_CONFLICT,
+                           "it stopped at %u samples with noise left, and another has %u",
+                           part->spp, whole->spp);
+        add_slot(to, (y - whole_area.top) * whole_area.width + x - whole_area.left, from, slot);
+    }
+    return true;
+}
+
+/* Headers first, so that only one part at a time is in memory beside the whole. */
+static bool merge(pt_checkpoint *whole, const char *const *paths, box *boxes, size_t count,
+                  uint64_t max_pixels, pt_error *err) {
+    if (!read_part(whole, paths[0], max_pixels, false, err))
+        return pt_fail_in(err, "films[0]");
+    boxes[0] = box_of(whole);
+    for (size_t i = 1; i < count; i++) {
+        pt_checkpoint part = {0};
+        bool good = read_part(&part, paths[i], max_pixels, false, err) &&
+                    admit(whole, &part, boxes, i, err);
+        pt_checkpoint_free(&part);
+        if (!good)
+            return pt_fail_in(err, "films[%zu]", i);
+    }
+    if (!enclose(whole, boxes, count, err))
+        return false;
+    pt_film_shape shape = pt_checkpoint_shape(whole);
+    if (!pt_film_copy_create(&whole->film, &shape, err))
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        pt_checkpoint part = {0};
+        bool good =
+            read_part(&part, paths[i], max_pixels, true, err) && add_part(whole, &part, err);
+        if (!i) {
+            whole->document = part.document;
+            part.document = (pt_buffer){0};
+        }
+        pt_checkpoint_free(&part);
+        if (!good)
+            return pt_fail_in(err, "films[%zu]", i);
+    }
+    return true;
+}
+
+bool pt_checkpoint_merge(pt_checkpoint *whole, const char *const *paths, size_t count,
+                         uint64_t max_pixels, pt_error *err) {
+    if (count == 1)
+        return read_part(whole, paths[0], max_pixels, true, err);
+    box *boxes = pt_alloc(count, sizeof *boxes, err);
+    bool done = boxes && merge(whole, paths, boxes, count, max_pixels, err);
+    free(boxes);
+    return done;
+}

@@ -1,0 +1,74 @@
+/* FBX and COLLADA files. */
+#include "daemon/import/worker/assimp/assimp.h"
+
+#include "base/text.h"
+
+#include <assimp/commonMetaData.h>
+#include <string.h>
+
+static const struct aiMetadataEntry *find_entry(const struct aiMetadata *metadata,
+                                                const char *key) {
+    for (unsigned i = 0; metadata && i < metadata->mNumProperties; i++)
+        if (strcmp(metadata->mKeys[i].data, key) == 0)
+            return &metadata->mValues[i];
+    return NULL;
+}
+
+const char *pt_assimp_text(const struct aiMetadata *metadata, const char *key) {
+    const struct aiMetadataEntry *entry = find_entry(metadata, key);
+    return entry && entry->mType == AI_AISTRING ? ((const struct aiString *)entry->mData)->data
+                                                : "";
+}
+
+double pt_assimp_number(const struct aiMetadata *metadata, const char *key, double fallback) {
+    const struct aiMetadataEntry *entry = find_entry(metadata, key);
+    switch (entry ? entry->mType : AI_META_MAX) {
+    case AI_INT32:
+        return *(const int32_t *)entry->mData;
+    case AI_FLOAT:
+        return *(const float *)entry->mData;
+    case AI_DOUBLE:
+        return *(const double *)entry->mData;
+    default:
+        return fallback;
+    }
+}
+
+static bool convert_scene(pt_assimp *a, pt_error *err) {
+    const char *generator = pt_assimp_text(a->scene->mMetaData, AI_METADATA_SOURCE_GENERATOR);
+    a->from_blender = pt_starts_with(generator, "Blender");
+    a->in_watts =
+        a->from_blender && strverscmp(generator + strcspn(generator, "0123456789"), "2.80") >= 0;
+    if (a->scene->mNumAnimations)
+        pt_reader_warn(a->reader, "its animations are left out; those of a glTF are played");
+    return pt_assimp_read_materials(a, err) && pt_assimp_read_nodes(a, err) &&
+           pt_assimp_read_cameras_and_lights(a, err);
+}
+
+static void release(pt_assimp *a) {
+    if (a->scene)
+        a->aiReleaseImport(a->scene);
+    pt_buffer_free(&a->nodes);
+    pt_map_free(&a->mesh_numbers);
+    pt_map_free(&a->pictures);
+}
+
+bool pt_read_fbx(pt_reader *reader, const pt_asset *file, pt_error *err) {
+    pt_assimp a = {.reader = reader, .is_fbx = true};
+    pt_asset mended = *file;
+    pt_mend_fbx(&mended);
+    bool done = pt_assimp_parse(&a, &mended, err) && convert_scene(&a, err);
+    release(&a);
+    return done;
+}
+
+bool pt_read_dae(pt_reader *reader, const pt_asset *file, pt_error *err) {
+    pt_assimp a = {.reader = reader};
+    pt_asset mended = *file;
+    bool done = pt_mend_dae(&a, &mended, err) &&
+                (pt_assimp_parse(&a, &mended, err) ||
+                 (pt_mend_dae_images(&mended, err) && pt_assimp_parse(&a, &mended, err))) &&
+                convert_scene(&a, err);
+    release(&a);
+    return done;
+}

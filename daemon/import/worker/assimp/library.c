@@ -1,0 +1,124 @@
+/* The call into assimp. It is loaded only here, so the daemon starts, and runs, without it. */
+#include "daemon/import/worker/assimp/assimp.h"
+
+#include <assimp/cfileio.h>
+#include <assimp/config.h>
+#include <assimp/postprocess.h>
+#include <dlfcn.h>
+#include <string.h>
+
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/lsan_interface.h>
+#define IGNORE_LEAKS(ignore) ((ignore) ? __lsan_disable() : __lsan_enable())
+#else
+#define IGNORE_LEAKS(ignore) ((void)0)
+#endif
+
+static bool load_library(pt_assimp *a, pt_error *err) {
+    void *library = dlopen(PT_ASSIMP_LIBRARY, RTLD_NOW | RTLD_LOCAL);
+    bool whole = library != NULL;
+#define FIND(name) whole = whole && (a->name = (__typeof__(a->name))dlsym(library, #name));
+    PT_ASSIMP_FUNCTIONS(FIND)
+#undef FIND
+    return whole || pt_bad_file(err,
+                                "FBX and DAE files need assimp, which cannot be loaded (%s); "
+                                "install it, or convert the model to glTF",
+                                dlerror()); /* NOLINT(concurrency-mt-unsafe): it is, in glibc. */
+}
+
+/* All that assimp can open is the model, from memory. Textures it only names. */
+typedef struct {
+    struct aiFile procedures;
+    const pt_asset *asset;
+    size_t at;
+} open_file;
+
+typedef struct {
+    struct aiFileIO procedures;
+    const char *name;
+    const pt_asset *asset;
+    pt_arena *arena;
+} file_system;
+
+static size_t read_bytes(struct aiFile *handle, char *out, size_t size, size_t count) {
+    open_file *file = (open_file *)handle;
+    count = size ? PT_MIN(count, (file->asset->size - file->at) / size) : 0;
+    memcpy(out, file->asset->data + file->at, count * size);
+    file->at += count * size;
+    return count;
+}
+
+static size_t tell(struct aiFile *handle) {
+    return ((open_file *)handle)->at;
+}
+
+static size_t size_of(struct aiFile *handle) {
+    return ((open_file *)handle)->asset->size;
+}
+
+static aiReturn seek(struct aiFile *handle, size_t offset, enum aiOrigin origin) {
+    offset += origin == aiOrigin_CUR ? tell(handle) : origin == aiOrigin_END ? size_of(handle) : 0;
+    if (offset > size_of(handle))
+        return aiReturn_FAILURE;
+    ((open_file *)handle)->at = offset;
+    return aiReturn_SUCCESS;
+}
+
+static struct aiFile *open_model(struct aiFileIO *handle, const char *name, const char *mode) {
+    file_system *system = (file_system *)handle;
+    pt_error err;
+    open_file *file = strcmp(name, system->name) == 0 && mode[0] == 'r'
+                          ? pt_arena_alloc(system->arena, 1, sizeof *file, &err)
+                          : NULL;
+    if (file)
+        *file = (open_file){
+            {.ReadProc = read_bytes, .TellProc = tell, .FileSizeProc = size_of, .SeekProc = seek},
+            system->asset};
+    return (struct aiFile *)file;
+}
+
+static void close_model(struct aiFileIO *system, struct aiFile *file) {
+    (void)system;
+    (void)file;
+}
+
+/* Only its log tells when assimp leaves something out. Most of the rest is no user's concern. */
+static void pass_on_losses(const char *line, char *reader) {
+    static const char *const signs[] = {"Skipping.",
+                                        "Unable to resolve reference",
+                                        "Orthographic cameras",
+                                        "failed to convert source",
+                                        "length of input data",
+                                        "ignoring vertex data"};
+    const char *text = strstr(line, ": ");
+    for (size_t i = 0; text && i < PT_COUNT(signs); i++)
+        if (strstr(text, signs[i]))
+            pt_reader_warn((pt_reader *)reader, "%.*s", (int)strcspn(text + 2, "\n"), text + 2);
+}
+
+bool pt_assimp_parse(pt_assimp *a, const pt_asset *file, pt_error *err) {
+    if (!load_library(a, err))
+        return false;
+    /* assimp looks at the content only if the extension leaves a choice, and these leave none. So
+     * no file reaches any of its other importers. */
+    file_system system = {
+        {open_model, close_model}, a->is_fbx ? "model.fbx" : "model.dae", file, &a->reader->arena};
+    struct aiLogStream log = {pass_on_losses, (char *)a->reader};
+    struct aiPropertyStore *options = a->aiCreatePropertyStore();
+    a->aiSetImportPropertyInteger(options, AI_CONFIG_IMPORT_NO_SKELETON_MESHES, 1);
+    a->aiSetImportPropertyInteger(options, AI_CONFIG_IMPORT_COLLADA_USE_COLLADA_NAMES, 1);
+    a->aiSetImportPropertyInteger(options, AI_CONFIG_IMPORT_FBX_EMBEDDED_TEXTURES_LEGACY_NAMING, 1);
+    a->aiSetImportPropertyInteger(options, AI_CONFIG_IMPORT_FBX_READ_WEIGHTS, 0);
+    a->aiAttachLogStream(&log);
+    IGNORE_LEAKS(true); /* assimp leaks when it refuses a file. */
+    a->scene = a->aiImportFileExWithProperties(system.name, aiProcess_GenBoundingBoxes,
+                                               &system.procedures, options);
+    IGNORE_LEAKS(false);
+    a->aiDetachLogStream(&log);
+    a->aiReleasePropertyStore(options);
+    if (a->scene)
+        return true;
+    const char *cause = a->aiGetErrorString();
+    return pt_fail(err, strstr(cause, "bad_alloc") ? PT_E_OUT_OF_MEMORY : PT_E_BAD_FILE,
+                   "it cannot be read as %s: %.400s", a->is_fbx ? "FBX 7" : "COLLADA", cause);
+}

@@ -1,0 +1,79 @@
+/* assimp's meshes, which have polygons, and a vertex for each of their corners. */
+#include "daemon/import/worker/assimp/assimp.h"
+
+#include "daemon/import/worker/polygon.h"
+#include "daemon/import/worker/weld.h"
+
+/* assimp's own triangulation fails on some concave polygons. */
+static bool cut_faces(pt_assimp *a, const struct aiMesh *mesh, pt_buffer *indices, pt_error *err) {
+    pt_buffer scratch = {0};
+    for (const struct aiFace *f = mesh->mFaces; f < mesh->mFaces + mesh->mNumFaces; f++) {
+        if (f->mNumIndices < 3)
+            pt_reader_warn(a->reader, "points and lines are left out");
+        else if (!pt_append_polygon(indices, (const float *)mesh->mVertices, mesh->mNumVertices,
+                                    f->mIndices, f->mNumIndices, &scratch, err)) {
+            pt_buffer_free(&scratch);
+            return false;
+        }
+    }
+    pt_buffer_free(&scratch);
+    return true;
+}
+
+static const float *convert_uvs(const struct aiMesh *mesh, int set, pt_arena *arena,
+                                pt_error *err) {
+    const struct aiVector3D *given = mesh->mTextureCoords[set];
+    float *uvs = given ? pt_arena_alloc(arena, mesh->mNumVertices, 2 * sizeof *uvs, err) : NULL;
+    for (size_t i = 0; uvs && i < mesh->mNumVertices; i++) {
+        uvs[2 * i] = given[i].x;
+        uvs[2 * i + 1] = 1 - given[i].y;
+    }
+    return uvs;
+}
+
+static const uint32_t *convert_colors(const struct aiMesh *mesh, pt_arena *arena, pt_error *err) {
+    const struct aiColor4D *c = mesh->mColors[0];
+    uint32_t *colors = c ? pt_arena_alloc(arena, mesh->mNumVertices, sizeof *colors, err) : NULL;
+    for (size_t i = 0; colors && i < mesh->mNumVertices; i++)
+        colors[i] = pt_pack_srgb_color((const float[]){c[i].r, c[i].g, c[i].b, c[i].a});
+    return colors;
+}
+
+static bool add_part(pt_assimp *a, const struct aiMesh *mesh, cJSON *parts, pt_error *err) {
+    pt_arena arena = {0};
+    pt_buffer indices = {0};
+    err->kind = PT_OK;
+    pt_part part = {.positions = (const float *)mesh->mVertices,
+                    .normals = (const float *)mesh->mNormals,
+                    .uvs = convert_uvs(mesh, 0, &arena, err),
+                    .second_uvs = convert_uvs(mesh, 1, &arena, err),
+                    .colors = convert_colors(mesh, &arena, err),
+                    .vertex_count = mesh->mNumVertices,
+                    .material = mesh->mMaterialIndex};
+    bool done = !err->kind && pt_reader_has_room(a->reader, mesh->mNumFaces, err) &&
+                cut_faces(a, mesh, &indices, err);
+    part.indices = PT_ITEMS(indices, uint32_t);
+    part.triangle_count = (uint32_t)(indices.size / (3 * sizeof(uint32_t)));
+    done = done && pt_weld(&part, &arena, err) && pt_reader_add_part(a->reader, parts, &part, err);
+    pt_buffer_free(&indices);
+    pt_arena_free(&arena);
+    return done;
+}
+
+bool pt_assimp_find_mesh(pt_assimp *a, const struct aiNode *node, uint32_t *mesh, pt_error *err) {
+    *mesh = PT_NO_INDEX;
+    if (!node->mNumMeshes)
+        return true;
+    pt_buffer key = {0};
+    for (unsigned i = 0; i < node->mNumMeshes; i++)
+        pt_buffer_printf(&key, "%u ", node->mMeshes[i]);
+    bool done = pt_buffer_check(&key, err);
+    if (done && (*mesh = pt_map_get(&a->mesh_numbers, key.data)) == PT_MAP_MISSING) {
+        cJSON *parts = pt_reader_add_mesh(a->reader);
+        done = pt_map_put(&a->mesh_numbers, key.data, *mesh = a->mesh_count++, err);
+        for (unsigned i = 0; done && i < node->mNumMeshes; i++)
+            done = add_part(a, a->scene->mMeshes[node->mMeshes[i]], parts, err);
+    }
+    pt_buffer_free(&key);
+    return done;
+}

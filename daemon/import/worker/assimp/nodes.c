@@ -1,0 +1,117 @@
+/* The hierarchy of an FBX or COLLADA file. Its root carries it to metres, with +Y up. */
+#include "daemon/import/worker/assimp/assimp.h"
+
+#include "base/text.h"
+
+#include <assimp/ColladaMetaData.h>
+#include <math.h>
+#include <string.h>
+
+static const pt_assimp_matrix IDENTITY = {{{1, 0, 0, 0}, {0, 1, 0, 0}, {0, 0, 1, 0}}};
+
+static pt_assimp_matrix product(const pt_assimp_matrix *outer, const pt_assimp_matrix *inner) {
+    pt_assimp_matrix result;
+    for (int row = 0; row < 3; row++) {
+        const double *r = outer->rows[row];
+        for (int i = 0; i < 4; i++)
+            result.rows[row][i] = r[0] * inner->rows[0][i] + r[1] * inner->rows[1][i] +
+                                  r[2] * inner->rows[2][i] + (i == 3 ? r[3] : 0);
+    }
+    return result;
+}
+
+static pt_assimp_matrix matrix_of(const struct aiNode *node) {
+    const struct aiMatrix4x4 *m = &node->mTransformation;
+    return (pt_assimp_matrix){
+        {{m->a1, m->a2, m->a3, m->a4}, {m->b1, m->b2, m->b3, m->b4}, {m->c1, m->c2, m->c3, m->c4}}};
+}
+
+/* assimp applies a COLLADA file's unit and axes itself, but only reports an FBX's. */
+static bool find_fbx_root(const struct aiMetadata *settings, pt_assimp_matrix *root,
+                          pt_error *err) {
+    static const char *const keys[3][2] = {
+        {"CoordAxis", "CoordAxisSign"}, {"UpAxis", "UpAxisSign"}, {"FrontAxis", "FrontAxisSign"}};
+    double metres = pt_assimp_number(settings, "UnitScaleFactor", 1) / 100;
+    *root = (pt_assimp_matrix){0};
+    unsigned seen = 0;
+    for (int row = 0; row < 3; row++) {
+        int axis = (int)PT_CLAMP(pt_assimp_number(settings, keys[row][0], row), 0, 2);
+        root->rows[row][axis] = copysign(metres, pt_assimp_number(settings, keys[row][1], 1));
+        seen |= 1u << axis;
+    }
+    return seen == 7 ||
+           pt_bad_file(err, "GlobalSettings: CoordAxis, UpAxis and FrontAxis are not three axes");
+}
+
+static bool write_matrix(cJSON *node, const pt_assimp_matrix *matrix, pt_error *err) {
+    float columns[16] = {[15] = 1};
+    bool moves = false;
+    for (int row = 0; row < 3; row++) {
+        for (int column = 0; column < 4; column++) {
+            double value = matrix->rows[row][column];
+            if (!(fabs(value) <= 1e12))
+                return pt_bad_file(err, "its transform holds %g", value);
+            columns[4 * column + row] = (float)value + 0.0f;
+            moves |= value != IDENTITY.rows[row][column];
+        }
+    }
+    return !moves ||
+           pt_json_add(pt_json_get(node, "values"), "matrix", pt_json_from_floats(columns, 16));
+}
+
+static const char *name_of(const struct aiNode *node) {
+    return pt_starts_with(node->mName.data, "$ColladaAutoName$")
+               ? pt_assimp_text(node->mMetaData, AI_METADATA_COLLADA_ID)
+               : node->mName.data;
+}
+
+typedef struct {
+    const struct aiNode *node;
+    uint32_t parent;
+    pt_assimp_matrix local;
+} visit;
+
+static bool add_node(pt_assimp *a, const visit *v, pt_error *err) {
+    uint32_t mesh = PT_NO_INDEX;
+    if (!pt_assimp_find_mesh(a, v->node, &mesh, err))
+        return false;
+    cJSON *json = pt_reader_add_node(a->reader, name_of(v->node), mesh);
+    pt_assimp_node added = {v->node, v->local};
+    if (v->parent != PT_NO_INDEX) {
+        cJSON_AddNumberToObject(json, "parent", v->parent);
+        added.world = product(&PT_ITEMS(a->nodes, pt_assimp_node)[v->parent].world, &v->local);
+    }
+    pt_buffer_append(&a->nodes, &added, sizeof added);
+    return write_matrix(json, &v->local, err) && pt_buffer_check(&a->nodes, err);
+}
+
+/* assimp spells out an FBX's pivots as nodes. They go into the transforms of their children. */
+static bool is_pivot(const struct aiNode *node) {
+    return strstr(node->mName.data, "_$AssimpFbx$_") && !node->mNumMeshes;
+}
+
+bool pt_assimp_read_nodes(pt_assimp *a, pt_error *err) {
+    visit v = {a->scene->mRootNode, PT_NO_INDEX, matrix_of(a->scene->mRootNode)};
+    if (a->is_fbx && !find_fbx_root(a->scene->mMetaData, &v.local, err))
+        return false;
+    pt_buffer stack = {0};
+    pt_buffer_append(&stack, &v, sizeof v);
+    bool done = true;
+    while (done && stack.size) {
+        v = PT_ITEMS(stack, visit)[PT_ITEM_COUNT(stack, visit) - 1];
+        pt_buffer_truncate(&stack, stack.size - sizeof v);
+        if (!is_pivot(v.node)) {
+            done = add_node(a, &v, err) || pt_fail_in(err, "node \"%s\"", name_of(v.node));
+            v = (visit){v.node, PT_ITEM_COUNT(a->nodes, pt_assimp_node) - 1, IDENTITY};
+        }
+        for (unsigned i = v.node->mNumChildren; i-- > 0;) {
+            pt_assimp_matrix own = matrix_of(v.node->mChildren[i]);
+            pt_buffer_append(&stack,
+                             &(visit){v.node->mChildren[i], v.parent, product(&v.local, &own)},
+                             sizeof v);
+        }
+    }
+    done = done && pt_buffer_check(&stack, err);
+    pt_buffer_free(&stack);
+    return done;
+}

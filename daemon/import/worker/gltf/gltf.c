@@ -1,0 +1,177 @@
+/* A glTF or GLB file: the container, its lists and its extensions. */
+#include "daemon/import/worker/gltf/gltf.h"
+
+#include "base/text.h"
+
+#include <math.h>
+#include <string.h>
+
+bool pt_gltf_index(const pt_gltf_list *list, const cJSON *reference, uint32_t *index,
+                   pt_error *err) {
+    if (!reference || !cJSON_IsNumber(reference))
+        return pt_bad_file(err, "an index into %s is missing, or is not a number", list->name);
+    double value = reference->valuedouble;
+    if (!(value >= 0 && value < list->count && value == floor(value)))
+        return pt_bad_file(err, "there is no %s[%g]", list->name, value);
+    *index = (uint32_t)value;
+    return true;
+}
+
+const cJSON *pt_gltf_item(const pt_gltf_list *list, const cJSON *reference, pt_error *err) {
+    uint32_t index = 0;
+    return pt_gltf_index(list, reference, &index, err) ? list->items[index] : NULL;
+}
+
+void pt_gltf_copy_number(cJSON *values, const char *key, double number, double least, double most) {
+    cJSON_AddNumberToObject(values, key, fmin(fmax(number, least), most));
+}
+
+void pt_gltf_copy_color(cJSON *values, const char *key, const cJSON *source, double fallback,
+                        int count, double factor, double most) {
+    double color[4] = {fallback, fallback, fallback, 1};
+    pt_json_doubles(source, color, 4);
+    for (int i = 0; i < count; i++)
+        color[i] = fmin(fmax(color[i] * factor, 0), most);
+    pt_json_add(values, key, cJSON_CreateDoubleArray(color, count));
+}
+
+bool pt_gltf_make_list(pt_gltf *gltf, const cJSON *holder, const char *name, pt_gltf_list *list,
+                       pt_error *err) {
+    const cJSON *array = pt_json_get(holder, name), *item = NULL;
+    if (array && !cJSON_IsArray(array))
+        return pt_bad_file(err, "\"%s\" is not an array", name);
+    *list = (pt_gltf_list){name,
+                           pt_arena_alloc(&gltf->reader->arena, (size_t)cJSON_GetArraySize(array),
+                                          sizeof(void *), err),
+                           0};
+    if (!list->items)
+        return false;
+    cJSON_ArrayForEach (item, array)
+        list->items[list->count++] = item;
+    return true;
+}
+
+static uint32_t word_at(const pt_asset *file, size_t offset) {
+    uint32_t word = 0;
+    memcpy(&word, file->data + offset, sizeof word);
+    return word;
+}
+
+static bool split_glb(const pt_asset *file, pt_bytes *json, pt_bytes *binary, pt_error *err) {
+    enum { HEADER = 12, CHUNK_HEADER = 8 };
+    if (file->size < HEADER + CHUNK_HEADER || word_at(file, 8) > file->size)
+        return pt_bad_file(err, "the GLB is cut short, at %zu bytes", file->size);
+    if (word_at(file, 4) != 2)
+        return pt_bad_file(err, "it is a GLB of version %u, not 2", word_at(file, 4));
+    *json = (pt_bytes){0};
+    for (size_t at = HEADER, end = word_at(file, 8); at + CHUNK_HEADER <= end;) {
+        pt_bytes chunk = {(const unsigned char *)file->data + at + CHUNK_HEADER, word_at(file, at)};
+        if (chunk.size > end - at - CHUNK_HEADER)
+            return pt_bad_file(err, "a chunk runs past the end of the GLB");
+        if (memcmp(file->data + at + 4, "JSON", 4) == 0 && !json->data)
+            *json = chunk;
+        if (memcmp(file->data + at + 4, "BIN", 4) == 0 && !binary->data)
+            *binary = chunk;
+        at += CHUNK_HEADER + chunk.size;
+    }
+    while (json->size && json->data[json->size - 1] == 0)
+        json->size--;
+    return json->data || pt_bad_file(err, "the GLB has no JSON chunk");
+}
+
+/* KHR_texture_basisu is here because a model is of use even without those textures. */
+static bool is_supported(const char *extension) {
+    static const char *const supported[] = {"EXT_mesh_gpu_instancing",
+                                            "EXT_meshopt_compression",
+                                            "EXT_texture_webp",
+                                            "KHR_draco_mesh_compression",
+                                            "KHR_lights_punctual",
+                                            "KHR_materials_anisotropy",
+                                            "KHR_materials_clearcoat",
+                                            "KHR_materials_diffuse_transmission",
+                                            "KHR_materials_dispersion",
+                                            "KHR_materials_emissive_strength",
+                                            "KHR_materials_ior",
+                                            "KHR_materials_iridescence",
+                                            "KHR_materials_pbrSpecularGlossiness",
+                                            "KHR_materials_sheen",
+                                            "KHR_materials_specular",
+                                            "KHR_materials_transmission",
+                                            "KHR_materials_unlit",
+                                            "KHR_materials_variants",
+                                            "KHR_materials_volume",
+                                            "KHR_mesh_quantization",
+                                            "KHR_texture_basisu",
+                                            "KHR_texture_transform"};
+    for (size_t i = 0; i < PT_COUNT(supported); i++)
+        if (strcmp(extension, supported[i]) == 0)
+            return true;
+    return false;
+}
+
+static bool check_features(pt_gltf *gltf, pt_error *err) {
+    const char *version = pt_json_string(pt_json_get(gltf->root, "asset"), "version", "missing");
+    if (!pt_starts_with(version, "2."))
+        return pt_bad_file(err, "it is not glTF 2: asset.version is %.20s", version);
+    const cJSON *name = NULL;
+    cJSON_ArrayForEach (name, pt_json_get(gltf->root, "extensionsRequired"))
+        if (cJSON_IsString(name) && !is_supported(name->valuestring))
+            return pt_bad_file(err, "it requires the extension %s, which is not supported",
+                               name->valuestring);
+    cJSON_ArrayForEach (name, pt_json_get(gltf->root, "extensionsUsed"))
+        if (cJSON_IsString(name) && !is_supported(name->valuestring))
+            pt_reader_warn(gltf->reader, "the extension %s is not supported and is ignored",
+                           name->valuestring);
+    return true;
+}
+
+static bool index_lists(pt_gltf *gltf, pt_error *err) {
+#define INDEX_LIST(name)                                                                           \
+    if (!pt_gltf_make_list(gltf, gltf->root, #name, &gltf->name, err))                             \
+        return false;
+    PT_GLTF_LISTS(INDEX_LIST)
+#undef INDEX_LIST
+    return pt_gltf_make_list(gltf, pt_gltf_extension(gltf->root, "KHR_lights_punctual"), "lights",
+                             &gltf->lights, err) &&
+           pt_gltf_make_list(gltf, pt_gltf_extension(gltf->root, "KHR_materials_variants"),
+                             "variants", &gltf->variants, err);
+}
+
+static bool make_tables(pt_gltf *gltf, pt_error *err) {
+    pt_arena *arena = &gltf->reader->arena;
+    gltf->buffer_bytes = pt_arena_alloc(arena, gltf->buffers.count, sizeof(pt_bytes), err);
+    gltf->decompressed_views =
+        pt_arena_alloc(arena, gltf->bufferViews.count, sizeof(pt_bytes), err);
+    gltf->mesh_numbers = pt_arena_alloc(arena, gltf->meshes.count, sizeof(uint32_t), err);
+    gltf->skin_numbers = pt_arena_alloc(arena, gltf->skins.count, sizeof(uint32_t), err);
+    gltf->image_pictures = pt_arena_alloc(arena, gltf->images.count, sizeof(uint32_t), err);
+    gltf->hierarchy = pt_arena_alloc(arena, gltf->nodes.count, sizeof(pt_gltf_node), err);
+    return gltf->buffer_bytes && gltf->decompressed_views && gltf->mesh_numbers &&
+           gltf->skin_numbers && gltf->image_pictures && gltf->hierarchy;
+}
+
+static bool read_contents(pt_gltf *gltf, pt_error *err) {
+    if (!check_features(gltf, err) || !index_lists(gltf, err) || !make_tables(gltf, err) ||
+        !pt_gltf_find_hierarchy(gltf, err))
+        return false;
+    gltf->reader->light_scale = pt_gltf_light_scale(gltf);
+    for (uint32_t i = 0; i < gltf->variants.count; i++)
+        pt_json_push(gltf->reader->variants,
+                     cJSON_CreateString(pt_json_string(gltf->variants.items[i], "name", "")));
+    for (uint32_t i = 0; i < gltf->materials.count; i++)
+        if (!pt_gltf_read_material(gltf, gltf->materials.items[i], err))
+            return pt_fail_in(err, "materials[%u]", i);
+    return pt_gltf_read_nodes(gltf, err) && pt_gltf_read_animations(gltf, err);
+}
+
+bool pt_read_gltf(pt_reader *reader, const pt_asset *file, pt_error *err) {
+    pt_gltf gltf = {.reader = reader};
+    pt_bytes json = {(const unsigned char *)file->data, file->size};
+    if (pt_starts_with(file->data, "glTF") && !split_glb(file, &json, &gltf.binary_chunk, err))
+        return false;
+    cJSON *root = pt_json_parse((const char *)json.data, json.size, err);
+    gltf.root = root;
+    bool done = root && read_contents(&gltf, err);
+    cJSON_Delete(root);
+    return done;
+}

@@ -1,0 +1,87 @@
+/* glTF's textures and images, as a material's maps. */
+#include "daemon/import/worker/gltf/gltf.h"
+
+#include "base/text.h"
+
+#include <math.h>
+
+/* Sets *picture to PT_NO_INDEX, with a warning, if the image cannot be had. */
+static bool find_picture(pt_gltf *gltf, const cJSON *reference, uint32_t *picture, pt_error *err) {
+    uint32_t index = 0;
+    if (!pt_gltf_index(&gltf->images, reference, &index, err))
+        return false;
+    uint32_t *known = &gltf->image_pictures[index];
+    if (!*known) {
+        const cJSON *image = gltf->images.items[index];
+        const char *uri = pt_json_string(image, "uri", NULL);
+        pt_arena *arena = &gltf->reader->arena;
+        const char *name = uri && !pt_starts_with(uri, "data:")
+                               ? pt_arena_printf(arena, err, "%s", uri)
+                               : pt_arena_printf(arena, err, "images[%u]", index);
+        pt_bytes bytes;
+        size_t stride = 0;
+        bool found = name && (uri ? pt_gltf_read_uri(gltf, uri, &bytes, err)
+                                  : pt_gltf_read_view(gltf, pt_json_get(image, "bufferView"),
+                                                      &bytes, &stride, err));
+        if (!found && !pt_reader_do_without(gltf->reader, "a texture", err))
+            return false;
+        *known = found ? pt_reader_queue_picture(gltf->reader, name, bytes.data, bytes.size) + 1
+                       : PT_NO_INDEX;
+    }
+    *picture = *known == PT_NO_INDEX ? PT_NO_INDEX : *known - 1;
+    return true;
+}
+
+static const char *wrap_name(const cJSON *sampler, const char *key) {
+    enum { CLAMP_TO_EDGE = 33071, MIRRORED_REPEAT = 33648 };
+    double mode = pt_json_number(sampler, key, 0);
+    return mode == CLAMP_TO_EDGE ? "clamp" : mode == MIRRORED_REPEAT ? "mirror" : "repeat";
+}
+
+/* The reference to the best image that can be decoded, or NULL. */
+static const cJSON *choose_source(pt_gltf *gltf, const cJSON *texture) {
+    const cJSON *webp = pt_json_get(pt_gltf_extension(texture, "EXT_texture_webp"), "source");
+    const cJSON *source = webp ? webp : pt_json_get(texture, "source");
+    if (!source && pt_gltf_extension(texture, "KHR_texture_basisu"))
+        pt_reader_warn(gltf->reader,
+                       "KTX2 textures (KHR_texture_basisu) are not supported and are left out");
+    return source;
+}
+
+bool pt_gltf_read_map(pt_gltf *gltf, const cJSON *info, cJSON *material, const char *key,
+                      pt_error *err) {
+    enum { NEAREST = 9728 };
+    if (!info)
+        return true;
+    const cJSON *texture = pt_gltf_item(&gltf->textures, pt_json_get(info, "index"), err);
+    const cJSON *transform = pt_gltf_extension(info, "KHR_texture_transform"),
+                *sampler = pt_json_get(texture, "sampler");
+    if (!texture || (sampler && !(sampler = pt_gltf_item(&gltf->samplers, sampler, err))))
+        return false;
+    double set = pt_json_number(transform, "texCoord", pt_json_number(info, "texCoord", 0));
+    if (set != 0 && set != 1) {
+        pt_reader_warn(gltf->reader,
+                       "textures on TEXCOORD_%g are left out: only sets 0 and 1 are read", set);
+        return true;
+    }
+    const cJSON *source = choose_source(gltf, texture);
+    uint32_t picture = PT_NO_INDEX;
+    if (source && !find_picture(gltf, source, &picture, err))
+        return false;
+    if (picture == PT_NO_INDEX)
+        return true;
+    cJSON *map = cJSON_AddObjectToObject(pt_json_get(material, "maps"), key);
+    cJSON_AddNumberToObject(map, "picture", picture);
+    if (set == 1)
+        cJSON_AddNumberToObject(map, "tex_coord", set);
+    cJSON_AddStringToObject(map, "wrap_u", wrap_name(sampler, "wrapS"));
+    cJSON_AddStringToObject(map, "wrap_v", wrap_name(sampler, "wrapT"));
+    cJSON_AddStringToObject(
+        map, "filter", pt_json_number(sampler, "magFilter", 0) == NEAREST ? "nearest" : "linear");
+    cJSON_AddNumberToObject(map, "rotation", pt_json_number(transform, "rotation", 0) * 180 / M_PI);
+    static const char *const pairs[] = {"scale", "offset"};
+    for (size_t i = 0; i < PT_COUNT(pairs); i++)
+        if (pt_json_get(transform, pairs[i]))
+            pt_json_add(map, pairs[i], cJSON_Duplicate(pt_json_get(transform, pairs[i]), true));
+    return true;
+}

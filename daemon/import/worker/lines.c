@@ -1,0 +1,91 @@
+#include "daemon/import/worker/lines.h"
+
+#include "base/text.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const char SPACE[] = " \t\f\v";
+
+pt_lines pt_lines_of(const pt_asset *file, bool joins) {
+    return (pt_lines){file->data + pt_bom_length(file->data, file->size), file->data + file->size,
+                      0, joins};
+}
+
+char *pt_next_line(pt_lines *lines) {
+    char *line = lines->next < lines->end ? lines->next : NULL;
+    while (lines->next < lines->end) {
+        char *end = lines->next + strcspn(lines->next, "\r\n");
+        size_t break_length = end[0] == '\r' && end[1] == '\n' ? 2 : 1;
+        char *last = end;
+        while (last > lines->next && (last[-1] == ' ' || last[-1] == '\t'))
+            last--;
+        bool continued = lines->joins && last > lines->next && last[-1] == '\\' &&
+                         end < lines->end && line[strspn(line, SPACE)] != '#';
+        lines->number++;
+        lines->next = end + break_length;
+        if (!continued) {
+            *end = '\0';
+            break;
+        }
+        memset(last - 1, ' ', (size_t)(lines->next - last) + 1);
+    }
+    return line;
+}
+
+char *pt_take_word(char **cursor) {
+    char *word = *cursor + strspn(*cursor, SPACE);
+    *cursor = word + strcspn(word, SPACE);
+    if (**cursor)
+        *(*cursor)++ = '\0';
+    return word;
+}
+
+bool pt_take_nan_ending(char **cursor) {
+    char *at = *cursor;
+    if (at[0] != '#' || at[-1] != '.' || !isupper((unsigned char)at[1]))
+        return false;
+    for (++*cursor; isalnum((unsigned char)**cursor);)
+        ++*cursor;
+    return true;
+}
+
+size_t pt_take_floats(char **cursor, float *values, size_t most) {
+    size_t count = 0;
+    for (; count < most; count++) {
+        char *end = NULL;
+        float value = strtof(*cursor, &end);
+        if (end != *cursor && pt_take_nan_ending(&end))
+            value = NAN;
+        if (end == *cursor || !(strchr(SPACE, *end) || *end == '#'))
+            break;
+        values[count] = value;
+        *cursor = end;
+    }
+    return count;
+}
+
+char *pt_take_rest(char **cursor) {
+    char *rest = *cursor + strspn(*cursor, SPACE);
+    size_t length = 0;
+    for (size_t i = 0; rest[i]; i++) {
+        /* "Material #25" is a name that 3ds Max gives. */
+        if (rest[i] == '#' && (i == 0 || strchr(SPACE, rest[i - 1])) && strchr(SPACE, rest[i + 1]))
+            break;
+        length = strchr(SPACE, rest[i]) ? length : i + 1;
+    }
+    rest[length] = '\0';
+    *cursor = rest + length;
+    return rest;
+}
+
+bool pt_is_utf16(const pt_asset *file) {
+    return pt_starts_with(file->data, "\xff\xfe") || pt_starts_with(file->data, "\xfe\xff");
+}
+
+bool pt_line_is_over(const char *cursor) {
+    cursor += strspn(cursor, SPACE);
+    return !*cursor || *cursor == '#';
+}

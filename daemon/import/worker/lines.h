@@ -1,0 +1,31 @@
+/* Reading the text formats: lines, and the words and numbers on them. The text is cut up in place.
+ */
+#pragma once
+
+#include "daemon/import/worker/assets.h"
+
+typedef struct {
+    char *next, *end;
+    size_t number; /* Of the line last given, from 1. */
+    bool joins;    /* A backslash at the end of a line continues it. */
+} pt_lines;
+
+pt_lines pt_lines_of(const pt_asset *file, bool joins);
+/* The next line, or NULL. It may end in LF, CRLF or CR. */
+char *pt_next_line(pt_lines *lines);
+
+/* These move *cursor past what they take. A word is "" at the end of the line. */
+char *pt_take_word(char **cursor);
+/* Old C libraries of Windows print "1.#QNAN" and "-1.#IND", of which strtod takes the "1.". This
+ * moves past the rest of such a word, and tells whether there was one. */
+bool pt_take_nan_ending(char **cursor);
+/* Takes up to `most` numbers, and returns how many. */
+size_t pt_take_floats(char **cursor, float *values, size_t most);
+/* All that is left, without the space around it or a comment that follows a space. */
+char *pt_take_rest(char **cursor);
+
+bool pt_is_utf16(const pt_asset *file);
+#define PT_UTF16_ADVICE "its text is UTF-16: save it as UTF-8"
+
+/* Whether only space or a comment is left. */
+bool pt_line_is_over(const char *cursor);

@@ -1,0 +1,91 @@
+/* Tells the normal maps among an MTL's bump maps from the height maps, by their texels. */
+#include "daemon/import/worker/obj/mtl.h"
+
+#include <math.h>
+
+typedef enum { UNSEEN, MISSING, HEIGHTS, NORMALS } content;
+
+static void read_texel(const pt_reader *reader, const cJSON *picture, uint64_t index,
+                       float rgb[4]) {
+    uint64_t start = (uint64_t)pt_json_number(picture, "texels", 0);
+    unsigned char bytes[4] = {0};
+    if (pt_json_bool(picture, "floats", false) &&
+        pt_reply_store_read(reader->store, start + index * 16, rgb, 16))
+        return;
+    pt_reply_store_read(reader->store, start + index * 4, bytes, sizeof bytes);
+    for (int i = 0; i < 4; i++)
+        rgb[i] = (float)bytes[i] / 255;
+}
+
+static bool is_grey(const float rgb[3]) {
+    return fabsf(rgb[0] - rgb[1]) + fabsf(rgb[1] - rgb[2]) < 0.05f;
+}
+
+static bool is_normal(const float rgb[3]) {
+    float x = 2 * rgb[0] - 1, y = 2 * rgb[1] - 1, z = 2 * rgb[2] - 1;
+    return z > 0 && fabsf(sqrtf(x * x + y * y + z * z) - 1) < 0.3f;
+}
+
+/* Greys have no vote, as they also fill the gaps between a normal map's islands. */
+static content look_at(const pt_reader *reader, const cJSON *picture) {
+    enum { SIDE = 32 };
+    if (!pt_json_get(picture, "texels"))
+        return MISSING;
+    uint64_t width = (uint64_t)pt_json_number(picture, "width", 0),
+             height = (uint64_t)pt_json_number(picture, "height", 0);
+    int coloured = 0, normals = 0;
+    for (uint64_t i = 0; i < SIDE * SIDE; i++) {
+        uint64_t x = (2 * (i % SIDE) + 1) * width / (2 * SIDE),
+                 y = (2 * (i / SIDE) + 1) * height / (2 * SIDE);
+        float rgb[4];
+        read_texel(reader, picture, y * width + x, rgb);
+        coloured += !is_grey(rgb);
+        normals += !is_grey(rgb) && is_normal(rgb);
+    }
+    return normals > SIDE * SIDE / 20 && 4 * normals >= 3 * coloured ? NORMALS : HEIGHTS;
+}
+
+typedef struct {
+    const cJSON *json;
+    content content;
+} known_picture;
+
+static void settle_bump_map(pt_reader *reader, cJSON *material, known_picture *pictures) {
+    cJSON *maps = pt_json_get(material, "maps");
+    cJSON *bump = cJSON_DetachItemFromObjectCaseSensitive(maps, PT_MTL_BUMP);
+    if (bump && !pt_json_get(maps, "normal_texture")) {
+        known_picture *picture = &pictures[(size_t)pt_json_number(bump, "picture", 0)];
+        if (picture->content == UNSEEN)
+            picture->content = look_at(reader, picture->json);
+        if (picture->content == NORMALS)
+            pt_json_add(maps, "normal_texture", cJSON_Duplicate(bump, true));
+        if (picture->content == HEIGHTS)
+            pt_reader_warn(
+                reader, "material \"%s\": its bump map holds heights, not normals, and is left out",
+                pt_json_string(material, "name", ""));
+    }
+    cJSON_Delete(bump);
+}
+
+static void move_strength(cJSON *material) {
+    cJSON *map = pt_json_get(pt_json_get(material, "maps"), "normal_texture");
+    if (pt_json_get(map, "strength"))
+        pt_json_add(pt_json_get(material, "values"), "normal_scale",
+                    cJSON_DetachItemFromObjectCaseSensitive(map, "strength"));
+}
+
+bool pt_mtl_settle_bump_maps(pt_reader *reader, pt_error *err) {
+    known_picture *pictures = pt_arena_alloc(
+        &reader->arena, (size_t)cJSON_GetArraySize(reader->pictures), sizeof *pictures, err);
+    if (!pictures)
+        return false;
+    cJSON *item = NULL;
+    size_t count = 0;
+    cJSON_ArrayForEach (item, reader->pictures)
+        pictures[count++].json = item;
+    cJSON_ArrayForEach (item, reader->materials) {
+        settle_bump_map(reader, item, pictures);
+        move_strength(item);
+    }
+    return true;
+}

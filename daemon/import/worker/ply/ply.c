@@ -1,0 +1,359 @@
+/* PLY: text, or binary in either byte order. */
+#include "daemon/import/worker/ply/ply.h"
+
+#include "daemon/import/worker/lines.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+typedef enum { INT8, UINT8, INT16, UINT16, INT32, UINT32, FLOAT32, FLOAT64, NO_TYPE } ply_type;
+
+static const struct {
+    const char *name, *other_name;
+    size_t size;
+    float full_color;
+} types[NO_TYPE] = {{"char", "int8", 1, 127},     {"uchar", "uint8", 1, 255},
+                    {"short", "int16", 2, 32767}, {"ushort", "uint16", 2, 65535},
+                    {"int", "int32", 4, 255},     {"uint", "uint32", 4, 255},
+                    {"float", "float32", 4, 1},   {"double", "float64", 8, 1}};
+
+/* What a property is for. */
+enum role { X, Y, Z, NX, NY, NZ, U, V, RED, GREEN, BLUE, ALPHA, CORNERS, CORNER_UVS, IGNORED };
+
+static const char *const role_names[IGNORED][3] = {{"x"},
+                                                   {"y"},
+                                                   {"z"},
+                                                   {"nx"},
+                                                   {"ny"},
+                                                   {"nz"},
+                                                   {"u", "s", "texture_u"},
+                                                   {"v", "t", "texture_v"},
+                                                   {"red", "r", "diffuse_red"},
+                                                   {"green", "g", "diffuse_green"},
+                                                   {"blue", "b", "diffuse_blue"},
+                                                   {"alpha", "a"},
+                                                   {"vertex_indices", "vertex_index"},
+                                                   {"texcoord"}};
+
+enum { MOST_ELEMENTS = 32, MOST_PROPERTIES = 256 };
+
+typedef struct {
+    ply_type type, count_type; /* A list has a count. */
+    enum role role;
+} property;
+
+typedef struct {
+    const char *name;
+    uint64_t count;
+    uint32_t roles; /* A bit for each. */
+    size_t property_count;
+    property properties[MOST_PROPERTIES];
+} element;
+
+typedef struct {
+    pt_reader *reader;
+    enum { TEXT, LITTLE_ENDIAN_BYTES, BIG_ENDIAN_BYTES, NO_FORMAT } format;
+    element elements[MOST_ELEMENTS];
+    size_t element_count;
+    char *next, *end;
+    bool short_of_data;
+    float full_float; /* The float that stands for a full channel: 1 or 255. */
+    bool keeps_faces; /* They have values of their own, so triangles are among the polygons too. */
+    pt_ply mesh;
+} ply;
+
+static ply_type find_type(const char *name) {
+    ply_type type = INT8;
+    while (type < NO_TYPE && strcmp(name, types[type].name) != 0 &&
+           strcmp(name, types[type].other_name) != 0)
+        type++;
+    return type;
+}
+
+static enum role find_role(const char *name, bool is_list) {
+    for (enum role role = X; role < IGNORED; role++)
+        for (size_t i = 0; i < PT_COUNT(role_names[0]) && role_names[role][i]; i++)
+            if (strcasecmp(name, role_names[role][i]) == 0 && is_list == (role >= CORNERS))
+                return role;
+    return IGNORED;
+}
+
+static bool read_property(element *e, char *line, pt_error *err) {
+    const char *word = pt_take_word(&line);
+    bool is_list = strcmp(word, "list") == 0;
+    property p = {.count_type = is_list ? find_type(pt_take_word(&line)) : NO_TYPE};
+    p.type = find_type(is_list ? pt_take_word(&line) : word);
+    p.role = find_role(pt_take_word(&line), is_list);
+    if (p.type == NO_TYPE || (is_list && p.count_type == NO_TYPE))
+        return pt_bad_file(err, "a property has an unknown type");
+    if (!e || e->property_count == MOST_PROPERTIES)
+        return pt_bad_file(err, "a property must follow an element, which may have %d",
+                           MOST_PROPERTIES);
+    e->properties[e->property_count++] = p;
+    e->roles |= 1u << p.role;
+    return true;
+}
+
+static bool read_header_line(ply *p, const char *keyword, char *line, pt_error *err) {
+    static const char *const formats[] = {"ascii", "binary_little_endian", "binary_big_endian"};
+    if (strcmp(keyword, "property") == 0)
+        return read_property(p->element_count ? &p->elements[p->element_count - 1] : NULL, line,
+                             err);
+    if (strcmp(keyword, "format") == 0) {
+        const char *name = pt_take_word(&line);
+        for (p->format = TEXT; p->format < NO_FORMAT && strcmp(name, formats[p->format]) != 0;)
+            p->format++;
+    } else if (strcmp(keyword, "comment") == 0 &&
+               strcasecmp(pt_take_word(&line), "TextureFile") == 0) {
+        p->mesh.texture = pt_take_rest(&line);
+        p->mesh.texture_count++;
+    } else if (strcmp(keyword, "element") == 0) {
+        if (p->element_count == MOST_ELEMENTS)
+            return pt_bad_file(err, "it has more than %d elements", MOST_ELEMENTS);
+        element *e = &p->elements[p->element_count++];
+        e->name = pt_take_word(&line);
+        char *count = pt_take_word(&line), *end = NULL;
+        e->count = strtoull(count, &end, 10);
+        if (end == count || *end || *count == '-')
+            return pt_bad_file(err, "an element needs a name and a count");
+    }
+    return true;
+}
+
+static bool read_header(ply *p, const pt_asset *file, pt_error *err) {
+    pt_lines lines = pt_lines_of(file, false);
+    char *line = pt_next_line(&lines);
+    if (!line || strcmp(pt_take_word(&line), "ply") != 0)
+        return pt_bad_file(err, "it is not a PLY file");
+    p->format = NO_FORMAT;
+    while ((line = pt_next_line(&lines))) {
+        const char *keyword = pt_take_word(&line);
+        if (strcmp(keyword, "end_header") == 0) {
+            p->end = lines.end;
+            p->next = PT_MIN(lines.next, lines.end);
+            return p->format != NO_FORMAT || pt_bad_file(err, "its header names no known format");
+        }
+        if (!read_header_line(p, keyword, line, err))
+            return pt_fail_in(err, "line %zu", lines.number);
+    }
+    return pt_bad_file(err, "its header has no end_header");
+}
+
+static inline double next_value(ply *p, ply_type type) {
+    if (p->format == TEXT) {
+        const char *start = p->next;
+        double value = strtod(start, &p->next);
+        p->short_of_data |= p->next == start;
+        return p->next != start && pt_take_nan_ending(&p->next) ? NAN : value;
+    }
+    size_t size = types[type].size;
+    if ((size_t)(p->end - p->next) < size) {
+        p->short_of_data = true;
+        return 0;
+    }
+    union {
+        uint64_t bits;
+        int8_t i8;
+        uint8_t u8;
+        int16_t i16;
+        uint16_t u16;
+        int32_t i32;
+        uint32_t u32;
+        float f32;
+        double f64;
+    } v = {0};
+    if (p->end - p->next >= (ptrdiff_t)sizeof v)
+        memcpy(&v, p->next, sizeof v);
+    else
+        memcpy(&v, p->next, size);
+    p->next += size;
+    if (p->format == BIG_ENDIAN_BYTES)
+        v.bits = __builtin_bswap64(v.bits) >> (64 - 8 * size);
+    switch (type) {
+    case INT8:
+        return v.i8;
+    case UINT8:
+        return v.u8;
+    case INT16:
+        return v.i16;
+    case UINT16:
+        return v.u16;
+    case INT32:
+        return v.i32;
+    case UINT32:
+        return v.u32;
+    case FLOAT32:
+        return v.f32;
+    default:
+        return v.f64;
+    }
+}
+
+static uint32_t next_index(ply *p, ply_type type) {
+    double value = next_value(p, type);
+    return value >= 0 && value < PT_NO_INDEX ? (uint32_t)value : PT_NO_INDEX;
+}
+
+/* Returns the number of corners, if these are those of a face that is kept. */
+static uint32_t read_list(ply *p, const property *list, bool is_face) {
+    uint32_t count = next_index(p, list->count_type), *out = NULL;
+    p->short_of_data |= count > (size_t)(p->end - p->next);
+    if (!p->short_of_data && is_face && list->role == CORNERS && count >= 3) {
+        bool plain = count == 3 && !p->keeps_faces;
+        if (!plain)
+            pt_buffer_append(&p->mesh.polygons, &count, sizeof count);
+        out = pt_buffer_extend(plain ? &p->mesh.indices : &p->mesh.polygons, count * sizeof *out);
+    }
+    for (uint32_t i = 0; i < count && !p->short_of_data; i++) {
+        if (is_face && list->role == CORNER_UVS) {
+            float value = (float)next_value(p, list->type);
+            pt_buffer_append(&p->mesh.corner_uvs, &(float){i % 2 ? 1 - value : value},
+                             sizeof value);
+            continue;
+        }
+        uint32_t index = next_index(p, list->type);
+        if (out)
+            out[i] = index;
+    }
+    return out ? count : 0;
+}
+
+static bool has_roles(const element *e, enum role first, enum role last) {
+    uint32_t wanted = (2u << last) - (1u << first);
+    return (e->roles & wanted) == wanted;
+}
+
+/* Fills `values` by role, and returns as read_list does. */
+static inline uint32_t read_item(ply *p, const element *e, bool is_face, float *values) {
+    uint32_t corners = 0;
+    for (const property *q = e->properties; q < e->properties + e->property_count; q++) {
+        if (q->count_type != NO_TYPE)
+            corners += read_list(p, q, is_face);
+        else
+            values[q->role] =
+                (float)next_value(p, q->type) / (q->role < RED        ? 1.0f
+                                                 : q->type >= FLOAT32 ? p->full_float
+                                                                      : types[q->type].full_color);
+    }
+    return corners;
+}
+
+/* Some write colours as floats up to 255. */
+static float find_full_float(ply *p, const element *e) {
+    bool floats = false, bytes = false;
+    for (const property *q = e->properties; q < e->properties + e->property_count; q++)
+        floats |= q->role == RED && q->type >= FLOAT32;
+    char *start = p->next;
+    p->full_float = 1;
+    for (size_t i = 0; floats && !bytes && !p->short_of_data && i < e->count; i++) {
+        float values[IGNORED + 1] = {0};
+        read_item(p, e, false, values);
+        bytes = fmaxf(values[RED], fmaxf(values[GREEN], values[BLUE])) >= PT_LEAST_BYTE_COLOR;
+    }
+    p->next = start;
+    p->short_of_data = false;
+    return bytes ? 255 : 1;
+}
+
+/* Its texture coordinates begin `had` bytes in, and are cut or padded to two for each corner. */
+static void keep_face(ply *p, const element *e, uint32_t corners, size_t had, const float *values) {
+    pt_buffer *uvs = &p->mesh.corner_uvs;
+    size_t size = had + (has_roles(e, CORNER_UVS, CORNER_UVS) ? corners * 2 * sizeof(float) : 0);
+    pt_buffer_truncate(uvs, size);
+    while (uvs->size < size && !uvs->failed)
+        pt_buffer_append(uvs, &(float){0}, sizeof(float));
+    if (corners && has_roles(e, RED, BLUE))
+        pt_buffer_append(&p->mesh.face_colors, &(uint32_t){pt_pack_srgb_color(&values[RED])},
+                         sizeof(uint32_t));
+}
+
+/* An array for the vertices, if they have all the roles from `first` to `last`. */
+static void *vertex_array(ply *p, const element *e, enum role first, enum role last, size_t size,
+                          pt_error *err) {
+    return has_roles(e, first, last) ? pt_arena_alloc(&p->reader->arena, e->count, size, err)
+                                     : NULL;
+}
+
+static bool read_element(ply *p, const element *e, pt_error *err) {
+    bool is_face = strcmp(e->name, "face") == 0;
+    float *positions = NULL, *normals = NULL, *uvs = NULL;
+    uint32_t *colors = NULL;
+    if (e->property_count &&
+        (e->count > (size_t)(p->end - p->next) / e->property_count || e->count >= PT_NO_INDEX))
+        return pt_bad_file(err, "it is too short for %" PRIu64 " of the element \"%s\"", e->count,
+                           e->name);
+    if (strcmp(e->name, "vertex") == 0) {
+        err->kind = PT_OK;
+        p->mesh.part.positions = positions = vertex_array(p, e, X, Z, 3 * sizeof(float), err);
+        p->mesh.part.normals = normals = vertex_array(p, e, NX, NZ, 3 * sizeof(float), err);
+        p->mesh.part.uvs = uvs = vertex_array(p, e, U, V, 2 * sizeof(float), err);
+        p->mesh.part.colors = colors = vertex_array(p, e, RED, BLUE, sizeof(uint32_t), err);
+        p->mesh.part.vertex_count = (uint32_t)e->count;
+        if (err->kind || !positions)
+            return err->kind ? false : pt_bad_file(err, "its vertices have no x, y and z");
+    }
+    p->full_float = find_full_float(p, e);
+    p->keeps_faces = is_face && (has_roles(e, RED, BLUE) || has_roles(e, CORNER_UVS, CORNER_UVS));
+    for (size_t i = 0; i < e->count && e->property_count; i++) {
+        float values[IGNORED + 1] = {[ALPHA] = 1.0f};
+        size_t had = p->mesh.corner_uvs.size;
+        uint32_t corners = read_item(p, e, is_face, values);
+        if (p->keeps_faces)
+            keep_face(p, e, corners, had, values);
+        if (p->short_of_data)
+            return pt_bad_file(err, "its data ends, or is not a number, at %s %zu of %" PRIu64,
+                               e->name, i, e->count);
+        values[V] = 1.0f - values[V];
+        if (positions)
+            memcpy(positions + 3 * i, &values[X], 3 * sizeof(float));
+        if (normals)
+            memcpy(normals + 3 * i, &values[NX], 3 * sizeof(float));
+        if (uvs)
+            memcpy(uvs + 2 * i, &values[U], 2 * sizeof(float));
+        if (colors)
+            colors[i] = pt_pack_srgb_color(&values[RED]);
+    }
+    return true;
+}
+
+/* Before any data is read. */
+static bool check_faces(ply *p, pt_error *err) {
+    bool seen = false;
+    for (const element *e = p->elements; e < p->elements + p->element_count; e++) {
+        if (strcmp(e->name, "tristrips") == 0)
+            pt_reader_warn(p->reader, "triangle strips are left out");
+        if (strcmp(e->name, "face") != 0 || !e->count)
+            continue;
+        size_t lists = 0;
+        for (const property *q = e->properties; q < e->properties + e->property_count; q++)
+            lists += q->role == CORNERS;
+        if (seen || lists != 1)
+            return pt_bad_file(err,
+                               "it must have one element \"face\", with one list vertex_indices");
+        if (!pt_reader_has_room(p->reader, e->count, err))
+            return false;
+        seen = true;
+    }
+    return true;
+}
+
+bool pt_read_ply(pt_reader *reader, const pt_asset *file, pt_error *err) {
+    ply *p = pt_arena_alloc(&reader->arena, 1, sizeof *p, err);
+    if (!p)
+        return false;
+    p->reader = reader;
+    pt_buffer *const buffers[] = {&p->mesh.indices, &p->mesh.polygons, &p->mesh.face_colors,
+                                  &p->mesh.corner_uvs};
+    bool done = read_header(p, file, err) && check_faces(p, err);
+    for (size_t i = 0; done && i < p->element_count; i++)
+        done = read_element(p, &p->elements[i], err);
+    for (size_t i = 0; i < PT_COUNT(buffers); i++)
+        done = done && pt_buffer_check(buffers[i], err);
+    done = done && pt_ply_make_mesh(reader, &p->mesh, err);
+    for (size_t i = 0; i < PT_COUNT(buffers); i++)
+        pt_buffer_free(buffers[i]);
+    return done;
+}

@@ -1,0 +1,112 @@
+/* STL, binary and text. Faces are flat, and their winding counts, not their stored normal. */
+#include "daemon/import/worker/lines.h"
+#include "daemon/import/worker/reader.h"
+
+#include <string.h>
+#include <strings.h>
+
+enum { HEADER = 84, FACET = 50, TRIANGLE_BYTES = 36 };
+
+static bool read_text(const pt_asset *file, pt_buffer *positions, pt_error *err) {
+    pt_lines lines = pt_lines_of(file, false);
+    bool solid = false;
+    int corners = 0;
+    for (char *line = pt_next_line(&lines); line; line = pt_next_line(&lines)) {
+        for (char *word = pt_take_word(&line); *word; word = pt_take_word(&line)) {
+            float point[3];
+            if (strcasecmp(word, "solid") == 0 || strcasecmp(word, "endsolid") == 0) {
+                solid = true;
+                break;
+            }
+            if (!solid)
+                return pt_bad_file(err, "it is not an STL file");
+            if (strcasecmp(word, "vertex") == 0) {
+                if (pt_take_floats(&line, point, 3) != 3)
+                    return pt_bad_file(
+                        err, "line %zu: a vertex needs three numbers, with points for decimals",
+                        lines.number);
+                pt_buffer_append(positions, point, sizeof point);
+                corners++;
+            } else if (strcasecmp(word, "endloop") == 0) {
+                if (corners != 3)
+                    return pt_bad_file(err, "line %zu: a facet has %d vertices, not 3",
+                                       lines.number, corners);
+                corners = 0;
+            }
+        }
+    }
+    return corners == 0 || pt_bad_file(err, "it ends in the middle of a facet");
+}
+
+/* A facet's last two bytes may be a colour, with five bits for each channel. In Materialise's way,
+ * the header has "COLOR=" and the default, and a facet with the top bit clear has its own, from red
+ * up. In VisCAM's, one with that bit set has one, from blue up. Facets with none stay grey. */
+static bool read_colors(pt_reader *reader, const pt_asset *file, pt_part *part, pt_error *err) {
+    const unsigned char *data = (const unsigned char *)file->data;
+    const unsigned char *named = memmem(data, HEADER - 8, "COLOR=", 6);
+    uint32_t fallback = pt_pack_color((const float[]){0.8f, 0.8f, 0.8f, 1}), *colors = NULL;
+    bool any = named, all_zero = true;
+    for (size_t i = 1; i <= part->triangle_count; i++) {
+        const unsigned char *end = data + HEADER + i * FACET;
+        any |= end[-1] >> 7;
+        all_zero &= !end[-1] && !end[-2];
+    }
+    if (named)
+        fallback = pt_pack_srgb_color((const float[]){(float)named[6] / 255, (float)named[7] / 255,
+                                                      (float)named[8] / 255, 1});
+    if (any && !(colors = pt_arena_alloc(&reader->arena, part->vertex_count, sizeof *colors, err)))
+        return false;
+    for (size_t i = 0; colors && i < part->triangle_count; i++) {
+        const unsigned char *end = data + HEADER + (i + 1) * FACET;
+        unsigned bits = end[-2] | (unsigned)end[-1] << 8;
+        float rgba[4] = {0, 0, 0, 1};
+        for (int channel = 0; channel < 3; channel++)
+            rgba[named ? channel : 2 - channel] = (float)(bits >> 5 * channel & 31) / 31;
+        bool own = !all_zero && bits >> 15 == !named;
+        colors[3 * i] = colors[3 * i + 1] = colors[3 * i + 2] =
+            own ? pt_pack_srgb_color(rgba) : fallback;
+    }
+    part->colors = colors;
+    return true;
+}
+
+static bool read_binary(const pt_reader *reader, const pt_asset *file, pt_buffer *positions,
+                        pt_error *err) {
+    uint32_t stated = 0;
+    memcpy(&stated, file->data + HEADER - sizeof stated, sizeof stated);
+    /* One that is written as a stream may leave its count at 0. */
+    size_t held = (file->size - HEADER) / FACET, count = stated ? stated : held;
+    if (count > held)
+        return pt_bad_file(err, "it ends after %zu of its %zu triangles", held, count);
+    if (!pt_reader_has_room(reader, count, err))
+        return false;
+    char *out = pt_buffer_extend(positions, count * TRIANGLE_BYTES);
+    for (size_t i = 0; out && i < count; i++)
+        memcpy(out + i * TRIANGLE_BYTES, file->data + HEADER + i * FACET + 3 * sizeof(float),
+               TRIANGLE_BYTES);
+    return true;
+}
+
+bool pt_read_stl(pt_reader *reader, const pt_asset *file, pt_error *err) {
+    /* A binary header may begin with "solid" too, but a count that fits in memory has a zero or a
+     * control byte in it, and text has neither. */
+    bool binary = file->size >= HEADER && (unsigned char)file->data[HEADER - 1] < '\t';
+    pt_buffer positions = {0};
+    bool done =
+        (binary ? read_binary(reader, file, &positions, err) : read_text(file, &positions, err)) &&
+        pt_buffer_check(&positions, err);
+    size_t count = positions.size / TRIANGLE_BYTES;
+    uint32_t *indices = done && pt_reader_has_room(reader, count, err)
+                            ? pt_arena_alloc(&reader->arena, count * 3, sizeof *indices, err)
+                            : NULL;
+    for (uint32_t i = 0; indices && i < count * 3; i++)
+        indices[i] = i;
+    pt_part part = {.positions = (const float *)positions.data,
+                    .indices = indices,
+                    .vertex_count = (uint32_t)count * 3,
+                    .triangle_count = (uint32_t)count};
+    done = indices && (!binary || read_colors(reader, file, &part, err)) &&
+           pt_reader_add_only_part(reader, part, PT_NO_INDEX, err);
+    pt_buffer_free(&positions);
+    return done;
+}

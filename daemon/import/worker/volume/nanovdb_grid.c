@@ -1,0 +1,221 @@
+/* Makes a NanoVDB tree dense. It is walked twice, first for the box of its active values: the boxes
+ * that a file states are optional. */
+#include "daemon/import/worker/volume/nanovdb.h"
+
+#include "daemon/import/worker/reader.h"
+
+#include <math.h>
+
+/* Each level's side in voxels, as a power of 2. */
+enum { LEAF_BITS = 3, LOWER_BITS = 7, UPPER_BITS = 12 };
+
+typedef struct {
+    uint32_t bits, child_bits, value_mask, child_mask, table, size;
+} level;
+
+typedef struct {
+    const unsigned char *grid;
+    size_t size;
+    size_t unvisited; /* Bytes. Nodes that many parents share would make a walk endless. */
+    uint32_t type;
+    const pnanovdb_grid_type_constants_t *layout;
+    level upper, lower;
+    int64_t low[3], high[3]; /* Just past the box at its high end. */
+    float *voxels;           /* NULL in the first walk. */
+} walk;
+
+bool pt_nanovdb_holds_floats(uint32_t type) {
+    return type == PNANOVDB_GRID_TYPE_FLOAT || type == PNANOVDB_GRID_TYPE_DOUBLE ||
+           (type >= PNANOVDB_GRID_TYPE_FP4 && type <= PNANOVDB_GRID_TYPE_FPN);
+}
+
+/* Returns NULL if those bytes are not all in the grid. */
+static const unsigned char *visit(walk *w, uint64_t offset, uint64_t size) {
+    if (offset > w->size || size > w->size - offset || size > w->unvisited)
+        return NULL;
+    w->unvisited -= size;
+    return w->grid + offset;
+}
+
+static bool bit_at(const unsigned char *mask, uint32_t index) {
+    return mask[index / 8] >> index % 8 & 1;
+}
+
+static double plain_value(const walk *w, const unsigned char *at) {
+    return w->type == PNANOVDB_GRID_TYPE_DOUBLE ? PT_READ_AS(double, at) : PT_READ_AS(float, at);
+}
+
+static void put_cube(walk *w, const int64_t corner[3], int64_t side, double value) {
+    if (!w->voxels) {
+        for (int axis = 0; axis < 3; axis++) {
+            w->low[axis] = PT_MIN(w->low[axis], corner[axis]);
+            w->high[axis] = PT_MAX(w->high[axis], corner[axis] + side);
+        }
+        return;
+    }
+    int64_t width = w->high[0] - w->low[0], height = w->high[1] - w->low[1];
+    float *first = w->voxels + corner[0] - w->low[0] +
+                   width * (corner[1] - w->low[1] + height * (corner[2] - w->low[2]));
+    for (int64_t z = 0; z < side; z++)
+        for (int64_t y = 0; y < side; y++)
+            for (int64_t x = 0; x < side; x++)
+                first[x + width * (y + height * z)] = pt_usable_amount(value);
+}
+
+/* In a node's table, z runs fastest. */
+static void find_entry(const int64_t corner[3], uint32_t index, uint32_t bits, uint32_t child_bits,
+                       int64_t entry[3]) {
+    uint32_t axis_bits = bits - child_bits;
+    for (int axis = 2; axis >= 0; axis--, index >>= axis_bits)
+        entry[axis] = corner[axis] + ((index & ((1u << axis_bits) - 1)) << child_bits);
+}
+
+/* 0 for a leaf whose values are not quantized. */
+static uint32_t code_bits(const walk *w, const unsigned char *leaf) {
+    if (w->type == PNANOVDB_GRID_TYPE_FPN)
+        return 1u << (leaf[PNANOVDB_LEAF_OFF_BBOX_DIF_AND_FLAGS + 3] >> 5);
+    return w->type >= PNANOVDB_GRID_TYPE_FP4 ? 4u << (w->type - PNANOVDB_GRID_TYPE_FP4) : 0;
+}
+
+static float quantized_value(const unsigned char *table, uint32_t bits, uint32_t index) {
+    const unsigned char *at = table + index * bits / 8;
+    uint32_t code =
+        bits == 16 ? PT_READ_AS(uint16_t, at) : *at >> index * bits % 8 & ((1u << bits) - 1);
+    return (float)code * PT_READ_AS(float, table - PNANOVDB_LEAF_TABLE_NEG_OFF_QUANTUM) +
+           PT_READ_AS(float, table - PNANOVDB_LEAF_TABLE_NEG_OFF_MINIMUM);
+}
+
+static bool walk_leaf(walk *w, uint64_t offset, const int64_t corner[3]) {
+    const unsigned char *leaf = visit(w, offset, w->layout->leaf_off_table);
+    if (!leaf)
+        return false;
+    uint32_t bits = code_bits(w, leaf), stride = bits ? bits : w->layout->value_stride_bits;
+    const unsigned char *table =
+        visit(w, offset + w->layout->leaf_off_table, PNANOVDB_LEAF_TABLE_COUNT / 8 * stride);
+    if (!table || bits > 16)
+        return false;
+    for (uint32_t i = 0; i < PNANOVDB_LEAF_TABLE_COUNT; i++) {
+        if (!bit_at(leaf + PNANOVDB_LEAF_OFF_VALUE_MASK, i))
+            continue;
+        int64_t voxel[3];
+        find_entry(corner, i, LEAF_BITS, 0, voxel);
+        put_cube(w, voxel, 1,
+                 bits ? quantized_value(table, bits, i) : plain_value(w, table + i * stride / 8));
+    }
+    return true;
+}
+
+/* A child's offset counts from its parent, and may be negative. */
+static bool walk_node(walk *w, const level *l, uint64_t offset, const int64_t corner[3]) {
+    const unsigned char *node = visit(w, offset, l->size);
+    bool sound = node;
+    for (uint32_t i = 0; sound && i < 1u << 3 * (l->bits - l->child_bits); i++) {
+        const unsigned char *entry = node + l->table + i * w->layout->table_stride;
+        int64_t place[3];
+        find_entry(corner, i, l->bits, l->child_bits, place);
+        if (bit_at(node + l->child_mask, i)) {
+            uint64_t child = offset + PT_READ_AS(uint64_t, entry);
+            sound =
+                l == &w->upper ? walk_node(w, &w->lower, child, place) : walk_leaf(w, child, place);
+        } else if (bit_at(node + l->value_mask, i)) {
+            put_cube(w, place, 1 << l->child_bits, plain_value(w, entry));
+        }
+    }
+    return sound;
+}
+
+static bool walk_root_tile(walk *w, uint64_t root, const unsigned char *tile) {
+    enum { KEY_BITS = 21 };
+    uint64_t key = PT_READ_AS(uint64_t, tile + PNANOVDB_ROOT_TILE_OFF_KEY);
+    uint64_t child = PT_READ_AS(uint64_t, tile + PNANOVDB_ROOT_TILE_OFF_CHILD);
+    int64_t corner[3];
+    for (int axis = 2; axis >= 0; axis--, key >>= KEY_BITS)
+        corner[axis] = (int32_t)(uint32_t)(key << UPPER_BITS);
+    if (child)
+        return walk_node(w, &w->upper, root + child, corner);
+    if (PT_READ_AS(uint32_t, tile + PNANOVDB_ROOT_TILE_OFF_STATE))
+        put_cube(w, corner, 1 << UPPER_BITS, plain_value(w, tile + w->layout->root_tile_off_value));
+    return true;
+}
+
+static bool walk_tree(walk *w) {
+    w->unvisited = w->size;
+    uint64_t offset =
+        PNANOVDB_GRID_SIZE +
+        PT_READ_AS(uint64_t, w->grid + PNANOVDB_GRID_SIZE + PNANOVDB_TREE_OFF_NODE_OFFSET_ROOT);
+    const unsigned char *root = visit(w, offset, w->layout->root_size);
+    if (!root)
+        return false;
+    uint64_t count = PT_READ_AS(uint32_t, root + PNANOVDB_ROOT_OFF_TABLE_SIZE);
+    const unsigned char *tiles =
+        visit(w, offset + w->layout->root_size, count * w->layout->root_tile_size);
+    bool sound = tiles;
+    for (uint64_t i = 0; sound && i < count; i++)
+        sound = walk_root_tile(w, offset, tiles + i * w->layout->root_tile_size);
+    return sound;
+}
+
+static walk start_walk(const unsigned char *grid, size_t size, uint32_t type) {
+    const pnanovdb_grid_type_constants_t *layout = &pnanovdb_grid_type_constants[type];
+    return (walk){
+        .grid = grid,
+        .size = size,
+        .type = type,
+        .layout = layout,
+        .upper = {UPPER_BITS, LOWER_BITS, PNANOVDB_UPPER_OFF_VALUE_MASK,
+                  PNANOVDB_UPPER_OFF_CHILD_MASK, layout->upper_off_table, layout->upper_size},
+        .lower = {LOWER_BITS, LEAF_BITS, PNANOVDB_LOWER_OFF_VALUE_MASK,
+                  PNANOVDB_LOWER_OFF_CHILD_MASK, layout->lower_off_table, layout->lower_size},
+        .low = {INT64_MAX, INT64_MAX, INT64_MAX},
+        .high = {INT64_MIN, INT64_MIN, INT64_MIN}};
+}
+
+/* The border lets interpolation fade to 0. An empty grid, such as the first frame of a simulation,
+ * is all border. */
+static void add_border(walk *w, uint64_t sides[3]) {
+    for (int axis = 0; axis < 3; axis++) {
+        if (w->low[axis] > w->high[axis])
+            w->low[axis] = w->high[axis] = 0;
+        sides[axis] = (uint64_t)(++w->high[axis] - --w->low[axis]);
+    }
+}
+
+/* The file's matrix is stored row by row. A voxel's index is the place of its centre. */
+static bool place(const walk *w, double placement[12]) {
+    const unsigned char *map = w->grid + PNANOVDB_GRID_OFF_MAP;
+    double matrix[3][3], volume = 0, *p = placement;
+    memcpy(matrix, map + PNANOVDB_MAP_OFF_MATD, sizeof matrix);
+    memcpy(p + 9, map + PNANOVDB_MAP_OFF_VECD, 3 * sizeof *p);
+    for (int row = 0; row < 3; row++) {
+        for (int axis = 0; axis < 3; axis++) {
+            p[3 * axis + row] = matrix[row][axis] * (double)(w->high[axis] - w->low[axis]);
+            p[9 + row] += matrix[row][axis] * ((double)w->low[axis] - 0.5);
+        }
+    }
+    for (int i = 0; i < 3; i++)
+        volume += p[i] * (p[3 + (i + 1) % 3] * p[6 + (i + 2) % 3] -
+                          p[3 + (i + 2) % 3] * p[6 + (i + 1) % 3]);
+    return isnormal(volume) && isfinite(p[9] + p[10] + p[11]);
+}
+
+bool pt_decode_nanovdb_grid(pt_decoding *d, const unsigned char *grid, size_t size, pt_error *err) {
+    if (size < PNANOVDB_GRID_SIZE + PNANOVDB_TREE_SIZE)
+        return pt_damaged_nanovdb(err, "a grid ends early");
+    uint32_t type = PT_READ_AS(uint32_t, grid + PNANOVDB_GRID_OFF_GRID_TYPE);
+    if (!pt_nanovdb_holds_floats(type))
+        return pt_damaged_nanovdb(err, "a grid is not of the type that is listed for it");
+    if (PT_READ_AS(uint32_t, grid + PNANOVDB_GRID_OFF_GRID_CLASS) == PNANOVDB_GRID_CLASS_LEVEL_SET)
+        return pt_bad_file(
+            err, "the grid is a level set, which holds distances; convert it to a fog volume");
+    walk w = start_walk(grid, size, type);
+    if (!walk_tree(&w))
+        return pt_damaged_nanovdb(err, "a node does not fit in its grid");
+    uint64_t sides[3];
+    add_border(&w, sides);
+    if (!place(&w, d->result.placement))
+        return pt_damaged_nanovdb(err, "a grid's transform is flat or not finite");
+    if (!pt_decoding_make_room(d, sides[0], sides[1], sides[2], err))
+        return false;
+    w.voxels = d->texels;
+    return walk_tree(&w);
+}

@@ -1,0 +1,27 @@
+/* Loading or editing a scene on the workers: read and hash it, and compile it unless it is already
+ * resident. */
+#pragma once
+
+#include "daemon/registry/registry.h"
+
+typedef struct pt_load pt_load;
+
+/* From `path`; or from `document`, which is taken; or from `base` with `patch`, which is copied. */
+typedef struct {
+    const char *path;
+    cJSON *document;
+    pt_shared_scene *base;
+    const cJSON *patch;
+    pt_upload_set *uploads; /* May be NULL. The scene holds them too. */
+    bool strict;
+    /* Gets the scene and its warnings, both only lent; or an error. */
+    void (*finished)(void *context, pt_shared_scene *base, pt_shared_scene *scene,
+                     const cJSON *warnings, const pt_error *err);
+    void *context;
+} pt_load_params;
+
+pt_load *pt_load_start(pt_registry *registry, const pt_load_params *order, pt_error *err);
+/* "reading" or "building" */
+const char *pt_load_stage(const pt_load *load);
+/* `finished` will not be called, and the work stops soon. */
+void pt_load_abandon(pt_load *load);

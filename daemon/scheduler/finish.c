@@ -1,0 +1,103 @@
+/* What is done to a frame's pictures on the host: Open Image Denoise, and scaling down. */
+#include "daemon/scheduler/frame.h"
+
+#include "base/parallel.h"
+#include "daemon/scheduler/oidn.h"
+#include "gpu/kernel/film/resolve.h"
+
+#include <stdlib.h>
+
+/* Turns the guides into the picture, as the device would have. */
+static bool denoise(const pt_frame *frame, pt_developed *picture, pt_error *err) {
+    const pt_rectangle *region = &picture->how.region;
+    pt_guide *guides = picture->pixels;
+    pt_chore chore = {.how = picture->how};
+    pt_host_texture host;
+    if (frame->look)
+        chore.how.look.table = pt_host_texture_open(&host, &frame->look->table);
+    pt_rectangle area = pt_settings_film(&frame->settings, false).area;
+    if (!pt_oidn_denoise(guides, area.width, area.height, err) ||
+        !(chore.output = pt_alloc(1, pt_resolved_bytes(&chore.how), err)))
+        return false;
+    for (size_t row = 0; row < region->height; row++)
+        for (size_t column = 0; column < region->width; column++)
+            pt_write_color(&chore, row * region->width + column,
+                           guides[(row + region->top - area.top) * area.width + column +
+                                  region->left - area.left]
+                               .color);
+    free(guides);
+    picture->pixels = chore.output;
+    return true;
+}
+
+typedef struct {
+    const pt_developed *from;
+    void *pixels;
+    uint32_t width, height;
+} scaling;
+
+/* The pixels of a line of `from` that fall in pixel i of a line of `to`. */
+static size_t first_in(size_t i, size_t from, size_t to) {
+    return i * from / to;
+}
+
+/* Colours are averaged. Other passes take one pixel's value, as ids and depths do not blend. */
+static void scale_rows(void *context, size_t begin, size_t end) {
+    const scaling *s = context;
+    const pt_resolve_params *how = &s->from->how;
+    size_t width = how->region.width, height = how->region.height, channels = how->channels,
+           size = channels * (how->as_bytes ? 1 : 4);
+    for (size_t i = begin * s->width; i < end * s->width; i++) {
+        size_t left = first_in(i % s->width, width, s->width),
+               right = first_in(i % s->width + 1, width, s->width);
+        size_t top = first_in(i / s->width, height, s->height),
+               bottom = first_in(i / s->width + 1, height, s->height);
+        if (how->pass != PT_PASS_COLOR && how->pass != PT_PASS_ALBEDO) {
+            memcpy((char *)s->pixels + i * size,
+                   (const char *)s->from->pixels +
+                       ((top + bottom) / 2 * width + (left + right) / 2) * size,
+                   size);
+            continue;
+        }
+        float sums[4] = {0}, share = 1.0f / (float)((right - left) * (bottom - top));
+        for (size_t y = top; y < bottom; y++)
+            for (size_t at = (y * width + left) * channels; at < (y * width + right) * channels;
+                 at += channels)
+                for (size_t c = 0; c < channels; c++)
+                    sums[c] += how->as_bytes ? (float)((const uint8_t *)s->from->pixels)[at + c]
+                                             : ((const float *)s->from->pixels)[at + c];
+        for (size_t c = 0; c < channels; c++) {
+            if (how->as_bytes)
+                ((uint8_t *)s->pixels)[i * channels + c] = (uint8_t)pt_fma(sums[c], share, 0.5f);
+            else
+                ((float *)s->pixels)[i * channels + c] = sums[c] * share;
+        }
+    }
+}
+
+static bool scale_down(pt_developed *picture, uint32_t width, pt_error *err) {
+    pt_resolve_params how = picture->how;
+    how.region = (pt_rectangle){
+        0, 0, width,
+        (uint32_t)fmax(round((double)how.region.height * width / how.region.width), 1)};
+    scaling s = {picture, pt_alloc(1, pt_resolved_bytes(&how), err), width, how.region.height};
+    if (!s.pixels)
+        return false;
+    pt_parallel_for(s.height, s.height / 8 + 16, scale_rows, &s);
+    free(picture->pixels);
+    picture->how = how;
+    picture->pixels = s.pixels;
+    return true;
+}
+
+bool pt_frame_finish(pt_frame *frame, uint32_t max_width, pt_error *err) {
+    for (pt_developed *picture = frame->pictures; picture < frame->pictures + frame->picture_count;
+         picture++) {
+        if (picture->denoiser == PT_DENOISE_OIDN && !denoise(frame, picture, err))
+            return false;
+        frame->scaled = picture->how.region.width > max_width;
+        if (frame->scaled && !scale_down(picture, max_width, err))
+            return false;
+    }
+    return true;
+}

@@ -1,0 +1,180 @@
+#include "daemon/scheduler/settings.h"
+
+#include "protocol/catalog.h"
+
+#include <stdio.h>
+
+/* In the order of the kernels' enumerations. */
+static const char *const filters[] = {"box", "tent", "gaussian", NULL};
+static const char *const samplers[] = {"sobol", "random", NULL};
+static const char *const tonemaps[] = {"none", "neutral", "agx", "aces", NULL};
+static const char *const backgrounds[] = {"environment", "transparent", NULL};
+
+#define PASS_NAME(constant, name, channels) #name,
+const char *const pt_pass_names[] = {PT_PASSES(PASS_NAME) NULL};
+
+#define NUMBERS(X)                                                                                 \
+    X(width)                                                                                       \
+    X(height)                                                                                      \
+    X(spp)                                                                                         \
+    X(first_sample)                                                                                \
+    X(seed)                                                                                        \
+    X(max_bounces)                                                                                 \
+    X(roulette_after)                                                                              \
+    X(roulette_threshold)                                                                          \
+    X(shutter)                                                                                     \
+    X(motion_interval)                                                                             \
+    X(alpha_threshold)                                                                             \
+    X(priority)                                                                                    \
+    X(exposure)
+#define OPTIONAL_NUMBERS(X)                                                                        \
+    X(clamp)                                                                                       \
+    X(noise)                                                                                       \
+    X(time_limit)
+#define WORDS(X)                                                                                   \
+    X(filter)                                                                                      \
+    X(sampler)                                                                                     \
+    X(background)                                                                                  \
+    X(tonemap)
+
+pt_settings pt_default_settings(void) {
+    pt_settings settings = {0};
+    pt_settings_merge(&settings, pt_catalog_defaults("settings"));
+    return settings;
+}
+
+uint32_t pt_passes_from_json(const cJSON *names) {
+    uint32_t passes = 0;
+    for (uint32_t pass = 0; cJSON_IsString(names) && pass < PT_PASS_COUNT; pass++)
+        passes |= (uint32_t)(strcmp(names->valuestring, pt_pass_names[pass]) == 0) << pass;
+    const cJSON *name = NULL;
+    cJSON_ArrayForEach (name, names)
+        passes |= pt_passes_from_json(name);
+    return passes;
+}
+
+void pt_settings_merge(pt_settings *s, const cJSON *json) {
+#define MERGE_NUMBER(key)                                                                          \
+    s->key = (__typeof__(s->key))(pt_json_get(json, #key) ? pt_json_number(json, #key, 0)          \
+                                                          : (double)s->key);
+#define MERGE_WORD(key) s->key = pt_json_choice(json, #key, key##s, s->key);
+    NUMBERS(MERGE_NUMBER)
+    OPTIONAL_NUMBERS(MERGE_NUMBER)
+    WORDS(MERGE_WORD)
+    MERGE_NUMBER(time)
+    if (pt_json_get(json, "time"))
+        s->timed = cJSON_IsNumber(pt_json_get(json, "time"));
+    if (pt_json_get(json, "passes"))
+        s->passes = pt_passes_from_json(pt_json_get(json, "passes"));
+    if (pt_json_get(json, "look"))
+        snprintf(s->look, sizeof s->look, "%s", pt_json_string(json, "look", ""));
+    double r[4] = {0};
+    /* A width of 0 that was given must not pass for none. */
+    if (pt_json_doubles(pt_json_get(json, "region"), r, 4) && r[2] == 0)
+        s->region = (pt_rectangle){0, 0, 1, 0};
+    else if (pt_json_get(json, "region"))
+        s->region = (pt_rectangle){(uint32_t)r[0], (uint32_t)r[1], (uint32_t)r[2], (uint32_t)r[3]};
+}
+
+bool pt_settings_check(const pt_settings *s, pt_error *err) {
+    pt_rectangle r = pt_settings_region(s);
+    if (!r.height || r.left + r.width > s->width || r.top + r.height > s->height)
+        return pt_fail(err, PT_E_INVALID_PARAMS,
+                       "region: [x, y, width, height] must have some size, and lie within the "
+                       "picture's %u x %u",
+                       s->width, s->height);
+    return !(s->noise > 0 && s->first_sample) ||
+           pt_fail(err, PT_E_INVALID_PARAMS,
+                   "noise: it cannot go with a first_sample other than 0");
+}
+
+void pt_settings_to_json(const pt_settings *s, cJSON *json) {
+#define ADD_NUMBER(key) cJSON_AddNumberToObject(json, #key, (double)s->key);
+#define ADD_OPTIONAL(key) pt_json_add(json, #key, pt_json_positive_or_null(s->key));
+#define ADD_WORD(key) cJSON_AddStringToObject(json, #key, key##s[s->key]);
+    NUMBERS(ADD_NUMBER)
+    OPTIONAL_NUMBERS(ADD_OPTIONAL)
+    WORDS(ADD_WORD)
+    const double region[] = {s->region.left, s->region.top, s->region.width, s->region.height};
+    pt_json_add(json, "region",
+                s->region.width ? cJSON_CreateDoubleArray(region, 4) : cJSON_CreateNull());
+    pt_json_add(json, "time", s->timed ? cJSON_CreateNumber(s->time) : cJSON_CreateNull());
+    pt_json_add(json, "look", s->look[0] ? cJSON_CreateString(s->look) : cJSON_CreateNull());
+    cJSON *passes = cJSON_AddArrayToObject(json, "passes");
+    for (uint32_t pass = 0; pass < PT_PASS_COUNT; pass++)
+        if (s->passes >> pass & 1)
+            pt_json_push(passes, cJSON_CreateString(pt_pass_names[pass]));
+}
+
+bool pt_settings_equal(const pt_settings *a, const pt_settings *b) {
+#define AND_SAME(key) &&a->key == b->key
+    return memcmp(&a->region, &b->region, sizeof a->region) == 0 && strcmp(a->look, b->look) == 0 &&
+           a->timed == b->timed && a->time == b->time &&
+           a->passes == b->passes NUMBERS(AND_SAME) OPTIONAL_NUMBERS(AND_SAME) WORDS(AND_SAME);
+}
+
+bool pt_settings_same_samples(const pt_settings *a, const pt_settings *b) {
+    pt_settings other = *b;
+    other.spp = a->spp;
+    other.tonemap = a->tonemap;
+    other.time_limit = a->time_limit;
+    other.exposure = a->exposure;
+    other.priority = a->priority;
+    other.alpha_threshold = a->alpha_threshold;
+    memcpy(other.look, a->look, sizeof other.look);
+    if (pt_settings_readable_passes(a) == pt_settings_readable_passes(b))
+        other.passes = a->passes;
+    return pt_settings_equal(a, &other);
+}
+
+uint32_t pt_settings_readable_passes(const pt_settings *s) {
+    uint32_t passes = s->passes | (s->background ? 1 << PT_PASS_ALPHA : 0) |
+                      (s->noise > 0 ? 1 << PT_PASS_VARIANCE : 0);
+    for (pt_pass pass = 0; pass < PT_PASS_COUNT; pass++)
+        if (pass != PT_PASS_MOTION && pt_layers_for_pass(pass) <= 1 << PT_LAYER_COLOR)
+            passes |= 1u << pass;
+    return passes;
+}
+
+pt_rectangle pt_settings_region(const pt_settings *s) {
+    return s->region.width ? s->region : (pt_rectangle){0, 0, s->width, s->height};
+}
+
+pt_timing pt_settings_timing(const pt_settings *s) {
+    return (pt_timing){s->timed, s->time, s->shutter,
+                       s->passes >> PT_PASS_MOTION & 1 ? s->motion_interval : 0};
+}
+
+pt_film_shape pt_settings_film(const pt_settings *s, bool catches_shadows) {
+    pt_film_shape shape = {s->width, s->height, pt_settings_region(s), 0, s->noise > 0};
+    uint32_t readable = pt_settings_readable_passes(s);
+    for (pt_pass pass = 0; pass < PT_PASS_COUNT; pass++)
+        shape.layers |= readable >> pass & 1 ? pt_layers_for_pass(pass) : 0;
+    if (catches_shadows)
+        shape.layers |= 1 << PT_LAYER_CAUGHT | 1 << PT_LAYER_UNSHADOWED | 1 << PT_LAYER_BACKDROP;
+    if (shape.adaptive) { /* A pixel closes with its neighbours, also those outside the region. */
+        pt_rectangle r = shape.area;
+        uint32_t left = r.left - (r.left > 0), top = r.top - (r.top > 0);
+        shape.area = (pt_rectangle){left, top, PT_MIN(r.left + r.width + 1, s->width) - left,
+                                    PT_MIN(r.top + r.height + 1, s->height) - top};
+    }
+    return shape;
+}
+
+pt_kernel_settings pt_settings_for_kernel(const pt_settings *s, const pt_scene *scene,
+                                          const pt_shot *shot) {
+    pt_timing timing = pt_settings_timing(s);
+    pt_kernel_settings kernel = {.width = s->width,
+                                 .height = s->height,
+                                 .max_bounces = s->max_bounces,
+                                 .roulette_after = s->roulette_after,
+                                 .roulette_threshold = (float)s->roulette_threshold,
+                                 .filter = s->filter,
+                                 .sampler = s->sampler,
+                                 .clamp = s->clamp > 0 ? (float)s->clamp : INFINITY,
+                                 .transparent = s->background,
+                                 .blurs = pt_scene_moves(scene, &timing) && s->shutter > 0,
+                                 .camera = shot->kernel};
+    pt_spread_seed(s->seed, kernel.seed);
+    return kernel;
+}

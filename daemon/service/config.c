@@ -1,0 +1,417 @@
+#include "daemon/service/config.h"
+
+#include "base/text.h"
+#include "daemon/import/worker/assets.h"
+
+#include <errno.h>
+#include <ini.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
+/* One source of settings: the defaults, the file or the flags. */
+typedef struct {
+    pt_config *config;
+    const char *folder; /* That relative paths start from, or NULL for the working one. */
+    bool gave[PT_MOST_OPTIONS];
+    bool repeats; /* It has given the current option before. */
+    pt_error *err;
+    bool failed;
+} layer;
+
+static const char *resolve(const layer *l, const char *path) {
+    bool joined = l->folder && path[0] != '/';
+    return pt_arena_printf(&l->config->arena, l->err, "%s%s%s", joined ? l->folder : "",
+                           joined ? "/" : "", path);
+}
+
+/* A list from a later source replaces the earlier one. */
+static bool add_to_list(layer *l, pt_buffer *list, const void *item, size_t size) {
+    if (!l->repeats)
+        pt_buffer_truncate(list, 0);
+    l->repeats = true;
+    pt_buffer_append(list, item, size);
+    return pt_buffer_check(list, l->err);
+}
+
+static bool set_listen(layer *l, const char *value) {
+    pt_address address;
+    if (pt_starts_with(value, "unix:") && value[strlen("unix:")]) {
+        const char *path = resolve(l, value + strlen("unix:"));
+        value = path ? pt_arena_printf(&l->config->arena, l->err, "unix:%s", path) : NULL;
+    }
+    return value && pt_address_parse(value, &address, l->err) &&
+           add_to_list(l, &l->config->addresses, &address, sizeof address);
+}
+
+static bool set_assets(layer *l, const char *value) {
+    char real[PATH_MAX];
+    struct stat status;
+    const char *path = resolve(l, value);
+    if (!path)
+        return false;
+    if (!realpath(path, real) || stat(real, &status) != 0)
+        return pt_fail(l->err, PT_E_IO, "%s: %m", path);
+    if (!S_ISDIR(status.st_mode))
+        return pt_fail(l->err, PT_E_IO, "%s is not a folder", path);
+    const char *root = pt_arena_printf(&l->config->arena, l->err, "%s", real);
+    return root && add_to_list(l, &l->config->roots, &root, sizeof root);
+}
+
+static bool set_state(layer *l, const char *value) {
+    return (l->config->state = resolve(l, value)) != NULL;
+}
+
+static bool set_device(layer *l, const char *value) {
+    return (l->config->device = pt_arena_printf(&l->config->arena, l->err, "%s", value)) != NULL;
+}
+
+static bool set_token_file(layer *l, const char *value) {
+    const char *path = resolve(l, value);
+    return path && pt_read_token(path, l->config->token, l->err);
+}
+
+static bool set_tls_certificate(layer *l, const char *value) {
+    return (l->config->tls_certificate = resolve(l, value)) != NULL;
+}
+
+static bool set_oidn_library(layer *l, const char *value) {
+    return (l->config->oidn_library = resolve(l, value)) != NULL;
+}
+
+static bool set_tls_key(layer *l, const char *value) {
+    return (l->config->tls_key = resolve(l, value)) != NULL;
+}
+
+static bool add_words(layer *l, pt_buffer *list, const char *value,
+                      bool (*check)(const char *word, pt_error *err)) {
+    char *rest = pt_arena_printf(&l->config->arena, l->err, "%s", value);
+    if (!rest)
+        return false;
+    for (const char *word = NULL; (word = strsep(&rest, ", "));)
+        if (*word && !(check(word, l->err) && add_to_list(l, list, &word, sizeof word)))
+            return false;
+    return true;
+}
+
+static bool check_host(const char *host, pt_error *err) {
+    return !strpbrk(host, ":/*") ||
+           pt_fail(err, PT_E_INVALID_PARAMS, "\"%s\" is not a host's name alone, with no port",
+                   host);
+}
+
+static bool check_origin(const char *origin, pt_error *err) {
+    const char *host = strstr(origin, "://");
+    return (host && host[strlen("://")] && !strpbrk(host + strlen("://"), "/*")) ||
+           pt_fail(err, PT_E_INVALID_PARAMS,
+                   "\"%s\" is not an origin such as https://example.org:8443", origin);
+}
+
+static bool set_allowed_hosts(layer *l, const char *value) {
+    return add_words(l, &l->config->allowed_hosts, value, check_host);
+}
+
+static bool set_allowed_origins(layer *l, const char *value) {
+    return add_words(l, &l->config->allowed_origins, value, check_origin);
+}
+
+static bool set_checkpoint_seconds(layer *l, const char *value) {
+    char *end = NULL;
+    l->config->checkpoint_seconds = strtod(value, &end);
+    return (!*end && !value[strspn(value, "0123456789.")]) ||
+           pt_fail(l->err, PT_E_INVALID_PARAMS, "\"%s\" is not a number such as 60 or 0.5", value);
+}
+
+static bool set_log_level(layer *l, const char *value) {
+    static const char *const levels[] = {"error", "warning", "info", "debug"};
+    for (size_t i = 0; i < PT_COUNT(levels); i++) {
+        l->config->log_level = (pt_log_level)i;
+        if (strcmp(value, levels[i]) == 0)
+            return true;
+    }
+    return pt_fail(l->err, PT_E_INVALID_PARAMS, "\"%s\" is not error, warning, info or debug",
+                   value);
+}
+
+typedef struct {
+    const char *key, *argument, *fallback, *help;
+    bool (*set)(layer *l, const char *value);
+    size_t offset; /* Of a number, which has no `set`. */
+    uint64_t least, most;
+} option;
+
+#define TEXT(key, argument, fallback, help)                                                        \
+    { #key, argument, fallback, help, set_##key, 0, 0, 0 }
+#define NUMBER(key, member, fallback, least, most, help)                                           \
+    { key, "N", fallback, help, NULL, offsetof(pt_config, member), least, most }
+
+static const option options[] = {
+    TEXT(listen, "ADDRESS", NULL,
+         "unix:PATH, tcp:HOST:PORT or http:HOST:PORT; repeatable (photond.sock in the runtime "
+         "folder)"),
+    TEXT(assets, "DIR", NULL,
+         "a folder that scenes may be read from; repeatable (the working folder)"),
+    TEXT(state, "DIR", NULL, "keeps checkpoints, unfinished views and uploads across restarts"),
+    TEXT(device, "DEVICE", "auto", "auto, cpu, cuda or cuda:N"),
+    TEXT(token_file, "FILE", NULL, "holds the token that TCP and HTTP clients must give"),
+    TEXT(tls_certificate, "FILE", NULL, "a PEM chain, which makes HTTP listeners use TLS"),
+    TEXT(tls_key, "FILE", NULL, "its private key"),
+    TEXT(oidn_library, "FILE", NULL, "Open Image Denoise 2, if the system does not find it"),
+    TEXT(allowed_hosts, "NAMES", NULL,
+         "more names that HTTP clients may call this machine by; repeatable"),
+    TEXT(allowed_origins, "URLS", NULL, "other sites whose pages may use the daemon; repeatable"),
+    TEXT(log_level, "LEVEL", "info", "error, warning, info or debug"),
+    NUMBER("threads", threads, "0", 0, 512,
+           "for CPU rendering, builds and encoding; 0 is every core"),
+    TEXT(checkpoint_seconds, "N", "60",
+         "between saves of unfinished views to the state folder; 0 saves only at the exit"),
+    NUMBER("stall_seconds", stall_seconds, "600", 0, 1 << 24,
+           "until a busy device that finishes nothing counts as hung; 0 is never"),
+    NUMBER("stranger_seconds", stranger_seconds, "30", 1, 1 << 24,
+           "for a client to give the token, or to send its HTTP request"),
+    NUMBER("max_device_bytes", max_device_bytes, "0", 0, 1ull << 50,
+           "of device memory for scenes and pictures; 0 is all of it"),
+    NUMBER("max_request_bytes", max_request_bytes, "67108864", 1024, 1ull << 31, "in one request"),
+    NUMBER("request_quota_bytes", request_quota_bytes, "8589934592", 1 << 20, 1ull << 50,
+           "of memory for all requests under way"),
+    NUMBER("reply_quota_bytes", limits.reply_quota_bytes, "4294967296", 1 << 20, 1ull << 50,
+           "in all replies that wait; past it, clients that do not read are closed"),
+    NUMBER("max_connections", max_connections, "4096", 1, 1 << 20, "open at once"),
+    NUMBER("max_scenes", limits.max_scenes, "1024", 1, 1 << 20, "resident at once"),
+    NUMBER("max_views", limits.max_views, "1024", 1, 1 << 20, "at once"),
+    NUMBER("max_pixels", limits.max_pixels, "268435456", 1, 1 << 29, "in one picture"),
+    NUMBER("max_triangles", limits.import.max_triangles, "500000000", 1, 1 << 30,
+           "stored for one scene"),
+    NUMBER("max_objects", limits.import.max_objects, "16777215", 1, PT_MAX_OBJECTS,
+           "in one scene, with each node of each use of a file"),
+    NUMBER("max_texture_pixels", limits.import.max_texture_pixels, "268435456", 1, 1ull << 32,
+           "in one texture"),
+    NUMBER("max_import_bytes", limits.import.max_import_bytes, "68719476736", 1 << 20, 1ull << 50,
+           "of memory for reading one scene's files"),
+    NUMBER("max_import_seconds", limits.import.max_import_seconds, "600", 1, 1 << 24,
+           "for reading one scene's files"),
+    NUMBER("max_upload_bytes", max_upload_bytes, "4294967296", 0, 1ull << 50,
+           "in one uploaded file"),
+    NUMBER("upload_quota_bytes", upload_quota_bytes, "17179869184", 0, 1ull << 50,
+           "in all uploads; the least recently used make room"),
+};
+
+_Static_assert(PT_COUNT(options) <= PT_MOST_OPTIONS, "PT_MOST_OPTIONS is too small");
+
+/* Only the loop's thread reads these, or they are atomic. */
+static bool is_reloaded(const option *o) {
+    static const char *const keys[] = {
+        "token_file",         "tls_certificate",     "tls_key",
+        "allowed_hosts",      "allowed_origins",     "log_level",
+        "checkpoint_seconds", "stall_seconds",       "max_request_bytes",
+        "max_connections",    "max_scenes",          "max_views",
+        "stranger_seconds",   "max_pixels",          "max_triangles",
+        "max_texture_pixels", "max_import_bytes",    "max_import_seconds",
+        "max_objects",        "request_quota_bytes", "reply_quota_bytes"};
+    for (size_t i = 0; i < PT_COUNT(keys); i++)
+        if (strcmp(o->key, keys[i]) == 0)
+            return true;
+    return false;
+}
+
+static bool note_given(layer *l, size_t index, const char *value) {
+    const char **text = &l->config->as_given[index];
+    l->repeats = l->gave[index];
+    l->gave[index] = true;
+    *text = pt_arena_printf(&l->config->arena, l->err, "%s%s\n", l->repeats ? *text : "", value);
+    return *text != NULL;
+}
+
+static bool apply(layer *l, const option *o, const char *value) {
+    if (!*value)
+        return pt_fail(l->err, PT_E_INVALID_PARAMS, "it needs a value");
+    if (!note_given(l, (size_t)(o - options), value))
+        return false;
+    if (o->set)
+        return o->set(l, value);
+    uint64_t number = strtoull(value, NULL, 10);
+    if (value[strspn(value, "0123456789")] || number < o->least || number > o->most)
+        return pt_fail(l->err, PT_E_INVALID_PARAMS,
+                       "\"%s\" is not a whole number from %" PRIu64 " to %" PRIu64, value, o->least,
+                       o->most);
+    memcpy((char *)l->config + o->offset, &number, sizeof number);
+    return true;
+}
+
+enum { KEY_SIZE = 64, MOST_FILE_BYTES = 1 << 18 };
+
+static const char *respelled(const char *key, size_t length, char from, char to,
+                             char out[KEY_SIZE]) {
+    snprintf(out, KEY_SIZE, "%.*s", (int)PT_MIN(length, KEY_SIZE - 1), key);
+    for (char *c = strchr(out, from); c; c = strchr(c, from))
+        *c = to;
+    return out;
+}
+
+/* Dashes and underscores in a key are the same. */
+static bool set_key(layer *l, const char *name, size_t length, const char *value, bool is_flag) {
+    char key[KEY_SIZE], flag[KEY_SIZE];
+    pt_nearest nearest = {.wanted = respelled(name, length, '-', '_', key)};
+    for (size_t i = 0; i < PT_COUNT(options); i++) {
+        if (strcmp(key, options[i].key) == 0)
+            return apply(l, &options[i], value) ||
+                   pt_fail_in(l->err, "%s%.*s", is_flag ? "--" : "", (int)length, name);
+        pt_nearest_offer(&nearest, options[i].key);
+    }
+    if (is_flag)
+        return pt_fail(l->err, PT_E_INVALID_PARAMS, "unknown flag --%.*s; the nearest is --%s",
+                       (int)length, name, respelled(nearest.best, KEY_SIZE, '_', '-', flag));
+    return pt_fail(l->err, PT_E_INVALID_PARAMS, "unknown key \"%s\"; the nearest is \"%s\"", name,
+                   nearest.best);
+}
+
+static int set_from_file(void *context, const char *section, const char *name, const char *value) {
+    layer *l = context;
+    size_t length = strlen(value);
+    if (length >= 2 && value[0] == '"' && value[length - 1] == '"')
+        value = pt_arena_printf(&l->config->arena, l->err, "%.*s", (int)length - 2, value + 1);
+    if (*section && strcmp(section, "photond") != 0)
+        l->failed = !pt_fail(l->err, PT_E_INVALID_PARAMS,
+                             "unknown section [%s]; the file needs none", section);
+    else
+        l->failed = !value || !set_key(l, name, strlen(name), value, false);
+    return !l->failed;
+}
+
+/* With every line end as LF, which is the only one that inih knows. It would also stop at a NUL. */
+static bool read_text(const char *path, pt_buffer *text, pt_error *err) {
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return pt_fail(err, PT_E_IO, "cannot read %s: %m", path);
+    int byte = 0;
+    for (int last = 0; text->size <= MOST_FILE_BYTES && !text->failed && (byte = getc(file)) > 0;
+         last = byte)
+        if (byte != '\n' || last != '\r')
+            pt_buffer_append(text, &(char){(char)(byte == '\r' ? '\n' : byte)}, 1);
+    bool good = !ferror(file) || pt_fail(err, PT_E_IO, "cannot read %s: %m", path);
+    fclose(file);
+    return good && pt_buffer_check(text, err) &&
+           (byte != 0 || pt_fail(err, PT_E_INVALID_PARAMS,
+                                 "%s has a NUL byte, as UTF-16 does: save it as UTF-8", path)) &&
+           (byte == EOF ||
+            pt_fail(err, PT_E_INVALID_PARAMS, "%s is longer than %d bytes", path, MOST_FILE_BYTES));
+}
+
+static bool read_file(pt_config *config, const char *path, pt_error *err) {
+    static char comment_marks[] = ";#";
+    layer l = {.config = config, .err = err};
+    pt_buffer text = {0};
+    bool is_read = (!strchr(path, '/') || (l.folder = pt_folder_of(path, &config->arena, err))) &&
+                   read_text(path, &text, err);
+    ini_allow_multiline = false;
+    ini_inline_comment_prefixes = comment_marks;
+    ini_stop_on_first_error = true;
+    ini_max_line = (int)text.size + 3; /* It would take the rest of a longer line for the next. */
+    int line = is_read ? ini_parse_string(pt_buffer_text(&text), set_from_file, &l) : 0;
+    pt_buffer_free(&text);
+    if (line != 0 && !l.failed)
+        pt_error_set(err, PT_E_INVALID_PARAMS, "expected key = value");
+    return is_read && (line == 0 || pt_fail_in(err, "%s, line %d", path, line));
+}
+
+/* The first pass reads only --config, so that the other flags win wherever they stand. */
+static bool read_flags(pt_config *config, int argc, char **argv, bool first_pass, pt_error *err) {
+    layer l = {.config = config, .err = err};
+    for (int i = 1; i < argc; i++) {
+        if (!pt_starts_with(argv[i], "--"))
+            return pt_fail(err, PT_E_INVALID_PARAMS, "\"%s\" is not a flag; see --help", argv[i]);
+        if (strcmp(argv[i], "--check") == 0) {
+            config->only_check = true;
+            continue;
+        }
+        const char *name = argv[i] + 2;
+        size_t length = strcspn(name, "=");
+        const char *value = name[length] ? name + length + 1 : i + 1 < argc ? argv[++i] : "";
+        bool is_config = length == strlen("config") && pt_starts_with(name, "config");
+        if (is_config == first_pass &&
+            !(is_config ? read_file(config, value, err) : set_key(&l, name, length, value, true)))
+            return false;
+    }
+    return true;
+}
+
+static bool make_state_folder(const char *path, pt_error *err) {
+    struct stat status;
+    if ((mkdir(path, 0750) != 0 && errno != EEXIST) || stat(path, &status) != 0)
+        return pt_fail(err, PT_E_IO, "state: cannot make %s: %m", path);
+    return S_ISDIR(status.st_mode) || pt_fail(err, PT_E_IO, "state: %s is not a folder", path);
+}
+
+bool pt_config_read(pt_config *config, int argc, char **argv, pt_error *err) {
+    layer defaults = {.config = config, .err = err};
+    for (size_t i = 0; i < PT_COUNT(options); i++)
+        if (options[i].fallback && !apply(&defaults, &options[i], options[i].fallback))
+            return false;
+    if (!read_flags(config, argc, argv, true, err) || !read_flags(config, argc, argv, false, err) ||
+        (!config->roots.size && !set_assets(&defaults, ".")))
+        return false;
+    if (!config->tls_certificate != !config->tls_key)
+        return pt_fail(err, PT_E_INVALID_PARAMS,
+                       "give both tls_certificate and tls_key, or neither");
+    config->limits.import.roots = PT_ITEMS(config->roots, const char *);
+    config->limits.import.root_count = PT_ITEM_COUNT(config->roots, const char *);
+    return true;
+}
+
+bool pt_config_prepare(pt_config *config, bool has_other_sockets, pt_error *err) {
+    pt_address address;
+    if (config->state && !make_state_folder(config->state, err))
+        return false;
+    return config->addresses.size || has_other_sockets ||
+           (pt_address_default(&address, true, err) &&
+            add_to_list(&(layer){.err = err}, &config->addresses, &address, sizeof address));
+}
+
+void pt_config_update(pt_config *running, const pt_config *fresh, pt_buffer *waiting) {
+    running->checkpoint_seconds = fresh->checkpoint_seconds;
+    for (size_t i = 0; i < PT_COUNT(options); i++) {
+        const option *o = &options[i];
+        const char *before = running->as_given[i], *now = fresh->as_given[i];
+        if (is_reloaded(o) && !o->set)
+            memcpy((char *)running + o->offset, (const char *)fresh + o->offset, sizeof(uint64_t));
+        if (!is_reloaded(o) && strcmp(before ? before : "", now ? now : "") != 0)
+            pt_buffer_printf(waiting, "%s%s", waiting->size ? ", " : "", o->key);
+    }
+}
+
+void pt_config_free(pt_config *config) {
+    pt_buffer_free(&config->addresses);
+    pt_buffer_free(&config->roots);
+    pt_buffer_free(&config->allowed_hosts);
+    pt_buffer_free(&config->allowed_origins);
+    pt_arena_free(&config->arena);
+}
+
+void pt_config_print_usage(void) {
+    puts("Usage: photond [--config FILE] [FLAG VALUE]...\n\nA progressive path tracer that takes "
+         "JSON requests on sockets.\n"
+         "Each flag is also a key of the configuration file. Defaults are in brackets.\n");
+    for (const option *o = options; o < options + PT_COUNT(options); o++) {
+        char flag[KEY_SIZE];
+        int width = printf("  --%s %s", respelled(o->key, KEY_SIZE, '_', '-', flag), o->argument);
+        printf("%*s%s", 28 - width, "", o->help);
+        printf(o->fallback ? " (%s)\n" : "\n", o->fallback);
+    }
+    puts("\n  --config FILE             holds keys; the other flags win over it\n"
+         "  --check                   only check the flags and the file\n"
+         "  --reference               print the reference of all methods, as Markdown\n"
+         "  --version                 print the version\n"
+         "  --help                    print this");
+}
+
+cJSON *pt_config_limits(const pt_config *config) {
+    cJSON *limits = cJSON_CreateObject();
+    for (const option *o = options; o < options + PT_COUNT(options); o++)
+        if (pt_starts_with(o->key, "max_") || strstr(o->key, "_quota_"))
+            cJSON_AddNumberToObject(limits, o->key,
+                                    (double)*(const uint64_t *)((const char *)config + o->offset));
+    cJSON_AddNumberToObject(limits, "max_nesting", PT_JSON_MAX_DEPTH);
+    return limits;
+}

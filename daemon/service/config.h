@@ -1,0 +1,39 @@
+/* The daemon's options. Each is a flag and a key of the configuration file. */
+#pragma once
+
+#include "base/log.h"
+#include "daemon/registry/registry.h"
+#include "protocol/address.h"
+
+enum { PT_MOST_OPTIONS = 64 };
+
+/* Starts zeroed. */
+typedef struct {
+    pt_buffer addresses;                      /* pt_address */
+    pt_buffer roots;                          /* const char * */
+    pt_buffer allowed_hosts, allowed_origins; /* const char * */
+    const char *device, *state, *tls_certificate, *tls_key, *oidn_library;
+    char token[PT_MAX_TOKEN + 1]; /* Empty for none. */
+    pt_log_level log_level;
+    double checkpoint_seconds;
+    uint64_t request_quota_bytes, stall_seconds, stranger_seconds, max_device_bytes;
+    uint64_t threads, max_request_bytes, max_connections, max_upload_bytes, upload_quota_bytes;
+    pt_registry_limits limits;
+    bool only_check;
+    const char *as_given[PT_MOST_OPTIONS]; /* Each option's values, a line each; or NULL. */
+    pt_arena arena;
+} pt_config;
+
+/* Defaults, then the file that --config names, then the other flags. It makes no file, and one
+ * thread at a time may call it. Free the result either way. */
+bool pt_config_read(pt_config *config, int argc, char **argv, pt_error *err);
+/* Makes the state folder, and adds the default address if there would be no other. */
+bool pt_config_prepare(pt_config *config, bool has_other_sockets, pt_error *err);
+/* Copies the numbers that may change while the daemon runs, and lists in `waiting` the keys that
+ * differ and need a restart. Texts are left for the caller to take from `fresh`. */
+void pt_config_update(pt_config *running, const pt_config *fresh, pt_buffer *waiting);
+void pt_config_free(pt_config *config);
+
+void pt_config_print_usage(void);
+/* The limits in force, by key. */
+cJSON *pt_config_limits(const pt_config *config);

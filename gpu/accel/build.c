@@ -1,0 +1,251 @@
+/* The binary SAH build, with spatial splits, through Embree. */
+#include "gpu/accel/binary.h"
+
+#include "base/memory.h"
+#include "base/parallel.h"
+#include "gpu/kernel/geom/shapes.h"
+
+#include <embree3/rtcore.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+/* Spatial splits make the build several times slower, and help little with triangles this many. */
+enum { MOST_PRIMITIVES_TO_SPLIT = 2000000 };
+
+typedef struct {
+    const pt_primitive *primitives;
+    struct RTCBuildPrimitive *references;
+    const atomic_bool *cancelled;
+    atomic_bool out_of_memory;
+    uint64_t number; /* Of no other build. */
+    pthread_mutex_t lock;
+    pt_arena branches;
+    size_t block_size;
+} build;
+
+pt_box pt_primitive_bounds(const pt_primitive *primitive) {
+    uint32_t tag = primitive->rows[PT_WORD_TAG].word;
+    pt_vec3 a = pt_corner_a(primitive), b = pt_corner_b(primitive);
+    if (tag & PT_TAG_SPHERE)
+        return pt_box_grown((pt_box){a, a}, b.x);
+    pt_box box = pt_box_with((pt_box){a, a}, b);
+    return tag & PT_TAG_INSTANCE ? box : pt_box_with(box, pt_corner_c(primitive));
+}
+
+pt_box pt_primitive_box(const pt_primitive *primitive) {
+    pt_box box = pt_primitive_bounds(primitive);
+    return primitive->rows[PT_WORD_TAG].word & PT_TAG_SPHERE
+               ? pt_box_grown(box,
+                              pt_sphere_clearance(pt_corner_a(primitive), primitive->rows[0].b))
+               : box;
+}
+
+static pt_box reference_box(const struct RTCBuildPrimitive *r) {
+    return (pt_box){{r->lower_x, r->lower_y, r->lower_z}, {r->upper_x, r->upper_y, r->upper_z}};
+}
+
+static void make_references(void *context, size_t begin, size_t end) {
+    const build *b = context;
+    for (size_t i = begin; i < end; i++) {
+        pt_box box = pt_primitive_box(&b->primitives[i]);
+        b->references[i] = (struct RTCBuildPrimitive){
+            box.low.x, box.low.y, box.low.z, 0, box.high.x, box.high.y, box.high.z, (unsigned)i};
+    }
+}
+
+/* From a block of this thread's: Embree's own allocator corrupts the heap when it runs out.
+ * Embree goes on building with a NULL. */
+static void *allocate(size_t size, build *b) {
+    static _Thread_local struct {
+        uint64_t build;
+        char *start;
+        size_t left;
+    } block;
+    size = (size + _Alignof(pt_fork) - 1) / _Alignof(pt_fork) * _Alignof(pt_fork);
+    if (block.build != b->number || block.left < size) {
+        pt_error unused;
+        pthread_mutex_lock(&b->lock);
+        block.start =
+            b->out_of_memory ? NULL : pt_arena_alloc(&b->branches, b->block_size, 1, &unused);
+        b->out_of_memory = !block.start;
+        pthread_mutex_unlock(&b->lock);
+        block.build = b->number;
+        block.left = block.start ? b->block_size : 0;
+    }
+    return block.left ? block.start + (block.left -= size) : NULL;
+}
+
+static void *create_fork(RTCThreadLocalAllocator allocator, unsigned child_count, void *context) {
+    (void)allocator;
+    (void)child_count;
+    return allocate(sizeof(pt_fork), context);
+}
+
+/* Embree calls this when both children are complete, so the plan is made on its threads. */
+static void set_children(void *fork, void **children, unsigned child_count, void *context) {
+    assert(child_count == 2);
+    (void)child_count;
+    if (!((build *)context)->out_of_memory)
+        pt_plan_fork(fork, children[0], children[1]);
+}
+
+static void ignore_bounds(void *fork, const struct RTCBounds **bounds, unsigned child_count,
+                          void *context) {
+    (void)fork;
+    (void)bounds;
+    (void)child_count;
+    (void)context;
+}
+
+static void *create_leaf(RTCThreadLocalAllocator allocator,
+                         const struct RTCBuildPrimitive *reference, size_t count, void *context) {
+    const build *b = context;
+    assert(count == 1);
+    (void)count;
+    (void)allocator;
+    pt_branch *leaf = allocate(sizeof *leaf, context);
+    if (!leaf)
+        return NULL;
+    *leaf = (pt_branch){.box = reference_box(reference),
+                        .primitives = {reference->primID},
+                        .primitive_count = 1,
+                        .is_leaf = true,
+                        .is_costly = b->primitives[reference->primID].rows[PT_WORD_TAG].word &
+                                     PT_TAG_INSTANCE};
+    return leaf;
+}
+
+/* The boxes of the parts of a triangle below and above a plane, rounded outwards. */
+static void cut_triangle(const pt_primitive *triangle, unsigned axis, float position,
+                         pt_box parts[2]) {
+    const pt_vec3 corners[3] = {pt_corner_a(triangle), pt_corner_b(triangle),
+                                pt_corner_c(triangle)};
+    parts[0] = parts[1] = pt_empty_box();
+    for (int i = 0; i < 3; i++) {
+        pt_vec3 from = corners[i], to = corners[(i + 1) % 3];
+        float start = pt_axis(from, axis), end = pt_axis(to, axis);
+        if (start <= position)
+            parts[0] = pt_box_with(parts[0], from);
+        if (start >= position)
+            parts[1] = pt_box_with(parts[1], from);
+        if (pt_min(start, end) < position && position < pt_max(start, end)) {
+            pt_vec3 point = pt_lerp3(from, to, (position - start) / (end - start));
+            pt_vec3 error = pt_scale(pt_add(pt_abs(from), pt_abs(to)), 0x1p-21f);
+            pt_box cut = {pt_sub(point, error), pt_add(point, error)};
+            parts[0] = pt_box_union(parts[0], cut);
+            parts[1] = pt_box_union(parts[1], cut);
+        }
+    }
+}
+
+static void split_reference(const struct RTCBuildPrimitive *reference, unsigned axis,
+                            float position, struct RTCBounds *below, struct RTCBounds *above,
+                            void *context) {
+    const pt_primitive *primitive = &((const build *)context)->primitives[reference->primID];
+    pt_box whole = reference_box(reference), parts[2] = {whole, whole};
+    if (!(primitive->rows[PT_WORD_TAG].word & (PT_TAG_SPHERE | PT_TAG_INSTANCE)))
+        cut_triangle(primitive, axis, position, parts);
+    pt_set_axis(&parts[0].high, axis, pt_min(position, pt_axis(parts[0].high, axis)));
+    pt_set_axis(&parts[1].low, axis, pt_max(position, pt_axis(parts[1].low, axis)));
+    for (int side = 0; side < 2; side++) {
+        pt_vec3 low = pt_max3(parts[side].low, whole.low),
+                high = pt_min3(parts[side].high, whole.high);
+        *(side ? above : below) =
+            (struct RTCBounds){low.x, low.y, low.z, 0, high.x, high.y, high.z, 0};
+    }
+}
+
+static bool keep_building(void *context, double fraction) {
+    (void)fraction;
+    const build *b = context;
+    return !b->cancelled || !*b->cancelled;
+}
+
+#ifdef __SANITIZE_THREAD__
+/* ThreadSanitizer cannot see Embree's own locks, so under it a build gets one thread, and what
+ * Embree allocates for itself is not watched. */
+const char *__tsan_default_suppressions(void) {
+    return "called_from_lib:libembree3.so\n";
+}
+#endif
+
+/* A failure is tried again by the next build. */
+static RTCDevice start_embree(void) {
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    static RTCDevice embree; /* One for the process: its worker threads outlive any device. */
+    char options[32];
+#ifdef __SANITIZE_THREAD__
+    unsigned threads = 1;
+#else
+    unsigned threads = pt_thread_count();
+#endif
+    snprintf(options, sizeof options, "threads=%u", threads);
+    pthread_mutex_lock(&lock);
+    RTCDevice device = embree = embree ? embree : rtcNewDevice(options);
+    pthread_mutex_unlock(&lock);
+    return device;
+}
+
+static bool embree_failed(RTCDevice embree, bool out_of_memory, pt_error *err) {
+    enum RTCError code = rtcGetDeviceError(embree);
+    if (code == RTC_ERROR_CANCELLED)
+        return pt_fail(err, PT_E_CANCELLED, "the build was cancelled");
+    if (out_of_memory || code == RTC_ERROR_OUT_OF_MEMORY)
+        return pt_fail(err, PT_E_OUT_OF_MEMORY, "out of host memory while building the BVH");
+    return pt_fail(err, PT_E_INTERNAL, "Embree could not build the BVH (error %d)", (int)code);
+}
+
+static const pt_branch *build_binary(RTCBVH builder, build *b, size_t count, size_t capacity) {
+    struct RTCBuildArguments arguments = rtcDefaultBuildArguments();
+    arguments.buildQuality = capacity > count ? RTC_BUILD_QUALITY_HIGH : RTC_BUILD_QUALITY_MEDIUM;
+    arguments.maxDepth = 2 * PT_MAX_DEPTH + 12;
+    arguments.maxLeafSize = 1;
+    arguments.bvh = builder;
+    arguments.primitives = b->references;
+    arguments.primitiveCount = count;
+    arguments.primitiveArrayCapacity = capacity;
+    arguments.createNode = create_fork;
+    arguments.setNodeChildren = set_children;
+    arguments.setNodeBounds = ignore_bounds;
+    arguments.createLeaf = create_leaf;
+    arguments.splitPrimitive = split_reference;
+    arguments.buildProgress = keep_building;
+    arguments.userPtr = b;
+    return rtcBuildBVH(&arguments);
+}
+
+bool pt_bvh_build(pt_bvh *bvh, const pt_primitive *primitives, size_t count, bool splits,
+                  const atomic_bool *cancelled, pt_error *err) {
+    if (count == 0)
+        return pt_collapse(bvh, NULL, primitives, err);
+    RTCDevice embree = start_embree();
+    RTCBVH builder = embree ? rtcNewBVH(embree) : NULL;
+    if (!builder)
+        return embree_failed(embree, false, err);
+    size_t capacity = splits && count <= MOST_PRIMITIVES_TO_SPLIT ? count + count / 2 : count;
+    pt_arena arena = {0};
+    static atomic_uint_least64_t builds;
+    build b = {.primitives = primitives,
+               .references = pt_arena_alloc(&arena, capacity, sizeof *b.references, err),
+               .cancelled = cancelled,
+               .number = ++builds,
+               .lock = PTHREAD_MUTEX_INITIALIZER,
+               .block_size = PT_MIN(capacity / 16 + 32, 1 << 17) * sizeof(pt_fork)};
+    bool built = false;
+    if (b.references) {
+        pt_parallel_for(count, 1 << 16, make_references, &b);
+        const pt_branch *top = build_binary(builder, &b, count, capacity);
+        pt_arena_free(&arena);
+        built = top && !b.out_of_memory ? pt_collapse(bvh, top, primitives, err)
+                                        : embree_failed(embree, b.out_of_memory, err);
+    }
+    rtcReleaseBVH(builder);
+    pt_arena_free(&b.branches);
+    return built;
+}
+
+void pt_bvh_free(pt_bvh *bvh) {
+    pt_buffer_free(&bvh->nodes);
+    pt_buffer_free(&bvh->primitives);
+}

@@ -1,0 +1,115 @@
+/* How much each lobe scatters in all, from tables made at build time. With these a lobe makes up
+ * for the light that would bounce between facets (Turquin 2019), and a layer passes on the rest. */
+#pragma once
+
+#include "gpu/kernel/closure/microfacet.h"
+#include "gpu/kernel/util/texture.h"
+
+/* Steps in the cosine and in roughness; and in the third axis of the glass and brushed tables. */
+enum { PT_COSINE_STEPS = 32, PT_ROUGHNESS_STEPS = 24, PT_ETA_STEPS = 32, PT_STRENGTH_STEPS = 16 };
+
+/* The spectrum has linear RGB weights for even bands of wavelength, with a mean of 1. Its second
+ * layer has none below zero. */
+enum { PT_BANDS = 20, PT_SHORTEST_WAVE = 400, PT_LONGEST_WAVE = 700 };
+
+/* Closest together at both ends, where albedo changes fastest. */
+PT_KERNEL_FN float pt_cosine_axis(float cosine) {
+    return 0.5f * (1.0f + sqrtf(cosine) - pt_safe_sqrt(1.0f - cosine));
+}
+
+PT_KERNEL_FN pt_vec3 pt_albedo_point(float cosine, float roughness, float third) {
+    return pt_v3(pt_table_coordinate(pt_cosine_axis(cosine), PT_COSINE_STEPS),
+                 pt_table_coordinate(roughness, PT_ROUGHNESS_STEPS), third);
+}
+
+/* Of one bounce on GGX facets. */
+typedef struct {
+    float mirror;  /* If they reflect everything. */
+    float schlick; /* If they reflect (1 - cosine)^5. */
+    float mean;    /* `mirror`, over all directions of arrival. */
+} pt_facet_albedo;
+
+PT_KERNEL_FN pt_facet_albedo pt_facets_at(const pt_shading_tables *tables, float cosine,
+                                          float roughness) {
+    pt_facet_albedo albedo = {1.0f, pt_schlick_weight(cosine), 1.0f};
+    if (pt_square(roughness) >= PT_SMOOTH_ALPHA) {
+        pt_vec4 texel = pt_lookup(tables->facets, PT_TEXTURE_2D_LAYERED,
+                                  pt_albedo_point(cosine, roughness, 0.0f), 0);
+        albedo.mirror = texel.x;
+        albedo.schlick = texel.y;
+        albedo.mean = texel.z;
+    }
+    return albedo;
+}
+
+PT_KERNEL_FN float pt_sheen_albedo(const pt_shading_tables *tables, float cosine, float roughness) {
+    return pt_lookup(tables->facets, PT_TEXTURE_2D_LAYERED,
+                     pt_albedo_point(cosine, sqrtf(roughness), 0.0f), 1)
+        .x;
+}
+
+/* KHR_materials_anisotropy's two alphas. */
+PT_KERNEL_FN pt_alpha pt_brushed_alpha(float roughness, float strength) {
+    float across = pt_max(pt_square(roughness), 2.0f * PT_SMOOTH_ALPHA);
+    pt_alpha alpha = {pt_lerp(across, 1.0f, pt_square(strength)), across};
+    return alpha;
+}
+
+/* The mean of Schlick's weight over what facets reflect, on a Fibonacci lattice. It depends on too
+ * much for a table. */
+PT_RARE_FN float pt_schlick_share(pt_vec3 wo, pt_alpha alpha) {
+    enum { POINTS = 34, STRIDE = 21 };
+    float weighted = 0.0f, total = 1e-20f;
+    PT_NO_UNROLL
+    for (int i = 0; i < POINTS; i++) {
+        pt_vec3 h = pt_ggx_sample_visible(wo, alpha, ((float)i + 0.5f) / POINTS,
+                                          ((float)(i * STRIDE % POINTS) + 0.25f) / POINTS);
+        pt_vec3 wi = pt_reflect(wo, h);
+        float reflected = wi.z > 0.0f ? pt_ggx_visibility(wo, wi, alpha) : 0.0f;
+        weighted = pt_fma(reflected, pt_schlick_weight(pt_dot(wo, h)), weighted);
+        total += reflected;
+    }
+    return weighted / total;
+}
+
+/* The table is over directions in the space where the facets are round. Its four channels are
+ * azimuths from the first tangent to the second. */
+PT_KERNEL_FN pt_facet_albedo pt_brushed_facets_at(const pt_shading_tables *tables, pt_vec3 wo,
+                                                  float roughness, float strength) {
+    pt_alpha alpha = pt_brushed_alpha(roughness, strength);
+    pt_vec3 w = pt_normalize(pt_ggx_stretch(wo, alpha));
+    pt_vec4 texel = pt_lookup_3d(
+        tables->brushed,
+        pt_albedo_point(w.z, roughness, pt_table_coordinate(strength, PT_STRENGTH_STEPS)));
+    float step = atan2f(fabsf(w.y), fabsf(w.x)) * 6.0f * PT_INV_PI;
+    float mirror = step < 1.0f   ? pt_lerp(texel.x, texel.y, step)
+                   : step < 2.0f ? pt_lerp(texel.y, texel.z, step - 1.0f)
+                                 : pt_lerp(texel.z, texel.w, step - 2.0f);
+    pt_facet_albedo albedo = pt_facets_at(tables, wo.z, sqrtf(0.5f * (alpha.x + alpha.y)));
+    albedo.schlick = mirror * pt_schlick_share(wo, alpha);
+    albedo.mirror = mirror;
+    return albedo;
+}
+
+PT_KERNEL_FN float pt_eta_axis(float eta) {
+    float contrast = (eta - 1.0f) / (eta + 1.0f);
+    return pt_fma(copysignf(sqrtf(fabsf(contrast)), contrast), 0.5f, 0.5f);
+}
+
+/* What rough glass reflects and refracts together: x with its Fresnel reflection, y without. */
+PT_KERNEL_FN pt_vec4 pt_glass_albedo(const pt_shading_tables *tables, float cosine, float roughness,
+                                     float eta) {
+    return pt_lookup_3d(
+        tables->glass,
+        pt_albedo_point(cosine, roughness, pt_table_coordinate(pt_eta_axis(eta), PT_ETA_STEPS)));
+}
+
+/* `where` runs from 0 to 1 across the spectrum. */
+PT_KERNEL_FN float pt_wavelength(float where) {
+    return pt_lerp(PT_SHORTEST_WAVE, PT_LONGEST_WAVE, where);
+}
+
+PT_KERNEL_FN pt_vec3 pt_spectrum_at(const pt_shading_tables *tables, float where, bool positive) {
+    return pt_xyz(
+        pt_lookup(tables->spectrum, PT_TEXTURE_1D_LAYERED, pt_v3(where, 0.0f, 0.0f), positive));
+}

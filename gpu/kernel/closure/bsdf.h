@@ -1,0 +1,267 @@
+/* A point's lobes, for one direction to the viewer: their value, and drawing from them.
+ * Directions are local and point away from the surface: wo to the viewer, with wo.z > 0. */
+#pragma once
+
+#include "gpu/kernel/closure/microfacet.h"
+#include "gpu/kernel/types.h"
+
+/* The weights include all that the layers above take away: see layers.h. */
+typedef struct {
+    pt_vec3 diffuse;
+    bool lambert; /* If set, only `diffuse` counts. */
+    bool phase;   /* A point of a medium, where only `diffuse` and alpha.x, which is g, count. */
+    bool thin;    /* What it transmits is not refracted. */
+    pt_alpha alpha;
+    pt_vec3 head_on, grazing; /* Of the facets, with Schlick's curve between them. */
+    /* Glass facets also reflect `glass` if they reflect totally, and else `glass_tint` times
+     * Fresnel's F; they then pass clear * (1 - glass_loss * F). */
+    float glass, glass_loss;
+    pt_vec3 glass_tint, clear;
+    float eta; /* The index beyond the surface over the index on the viewer's side. */
+    float pick_diffuse, pick_reflect, pick_transmit;
+    /* Only with PT_FEATURE_RICH: */
+    pt_vec3 translucent, sheen, coat_normal;
+    float sheen_roughness, coat, coat_alpha;
+    float pick_translucent, pick_coat;
+} pt_bsdf;
+
+#define PT_COAT_F0 0.04f
+
+typedef struct {
+    pt_vec3 value; /* With the cosine of wi. */
+    float pdf;     /* For each unit of solid angle. */
+} pt_bsdf_value;
+
+typedef struct {
+    pt_vec3 wi;
+    pt_vec3 weight; /* Value over density; zero if there is no sample. */
+    float pdf;      /* 0 for a mirror direction. */
+    bool crosses;   /* To the other side of the surface. */
+} pt_bsdf_sample;
+
+PT_KERNEL_FN pt_bsdf pt_lambert_bsdf(pt_vec3 color) {
+    pt_bsdf bsdf;
+    memset(&bsdf, 0, sizeof bsdf);
+    bsdf.diffuse = color;
+    bsdf.lambert = true;
+    bsdf.pick_diffuse = 1.0f;
+    return bsdf;
+}
+
+PT_KERNEL_FN bool pt_bsdf_is_rough(const pt_bsdf *bsdf) {
+    return bsdf->alpha.y >= PT_SMOOTH_ALPHA;
+}
+
+PT_KERNEL_FN bool pt_bsdf_transmits(const pt_bsdf *bsdf) {
+    return bsdf->pick_transmit > 0.0f || bsdf->pick_translucent > 0.0f;
+}
+
+/* Whether a direction chosen by a light can carry anything. */
+PT_KERNEL_FN bool pt_bsdf_is_spread(const pt_bsdf *bsdf) {
+    if (bsdf->lambert || bsdf->phase)
+        return pt_largest(bsdf->diffuse) > 0.0f;
+    return bsdf->pick_diffuse > 0.0f || bsdf->pick_translucent > 0.0f || pt_bsdf_is_rough(bsdf) ||
+           bsdf->coat_alpha >= PT_SMOOTH_ALPHA;
+}
+
+/* What a facet reflects of light that meets it at this cosine. */
+PT_KERNEL_FN pt_vec3 pt_reflectance(const pt_bsdf *bsdf, float cosine) {
+    pt_vec3 reflected = pt_lerp3(bsdf->head_on, bsdf->grazing, pt_schlick_weight(cosine));
+    if (!(bsdf->glass > 0.0f))
+        return reflected;
+    float fresnel = pt_fresnel_dielectric(cosine, bsdf->eta);
+    return pt_along(reflected, fresnel < 1.0f ? bsdf->glass_tint : pt_splat(bsdf->glass), fresnel);
+}
+
+/* The factor on `clear` for a facet. */
+PT_KERNEL_FN float pt_transmittance(const pt_bsdf *bsdf, float cosine) {
+    float fresnel = pt_fresnel_dielectric(cosine, bsdf->eta);
+    return fresnel < 1.0f ? pt_fma(-bsdf->glass_loss, fresnel, 1.0f) : 0.0f;
+}
+
+/* The chance of going through, once a facet of rough glass is drawn. Its own Fresnel term decides:
+ * from inside, many facets reflect totally where the mean surface does not. */
+PT_KERNEL_FN float pt_pick_through(const pt_bsdf *bsdf, float cosine) {
+    if (bsdf->pick_transmit == 0.0f)
+        return 0.0f;
+    float passed = pt_mean(bsdf->clear) * pt_transmittance(bsdf, cosine);
+    return (bsdf->pick_reflect + bsdf->pick_transmit) * passed /
+           pt_max(passed + pt_mean(pt_reflectance(bsdf, cosine)), 1e-20f);
+}
+
+/* Radiance is denser where the index is higher. */
+PT_KERNEL_FN float pt_compression(const pt_bsdf *bsdf) {
+    return bsdf->thin ? 1.0f : pt_square(bsdf->eta);
+}
+
+/* What goes through without turning. */
+PT_KERNEL_FN pt_vec3 pt_bsdf_straight(const pt_bsdf *bsdf, pt_vec3 wo) {
+    bool straight = bsdf->pick_transmit > 0.0f && bsdf->thin && !pt_bsdf_is_rough(bsdf);
+    return straight ? pt_scale(bsdf->clear, pt_transmittance(bsdf, wo.z)) : pt_splat(0.0f);
+}
+
+/* Henyey and Greenstein 1941. */
+PT_KERNEL_FN pt_bsdf_value pt_eval_phase(const pt_bsdf *bsdf, float cos_back) {
+    float g = bsdf->alpha.x, spread = pt_fma(g, pt_fma(2.0f, cos_back, g), 1.0f);
+    float density = 0.25f * PT_INV_PI * pt_fma(-g, g, 1.0f) / (spread * sqrtf(spread));
+    pt_bsdf_value result = {pt_scale(bsdf->diffuse, density), density};
+    return result;
+}
+
+PT_KERNEL_FN pt_bsdf_sample pt_draw_phase(const pt_bsdf *bsdf, pt_vec3 random) {
+    /* The inverse of the distribution, in a form that holds as g goes to 0. */
+    float g = bsdf->alpha.x, even = pt_fma(2.0f, random.x, -1.0f), bent = pt_fma(g, even, 1.0f);
+    float cosine = (even + g) / bent +
+                   0.5f * g * pt_fma(-g, g, 1.0f) * pt_fma(-even, even, 1.0f) / (bent * bent);
+    pt_vec3 wi = pt_cylindrical(pt_safe_sqrt(pt_fma(-cosine, cosine, 1.0f)), random.y, -cosine);
+    pt_bsdf_sample sample = {wi, bsdf->diffuse, pt_eval_phase(bsdf, wi.z).pdf, false};
+    return sample;
+}
+
+PT_KERNEL_FN float pt_coat_reflectance(const pt_bsdf *bsdf, float cosine) {
+    return bsdf->coat * pt_lerp(PT_COAT_F0, 1.0f, pt_schlick_weight(cosine));
+}
+
+PT_KERNEL_FN void pt_add_coat(const pt_bsdf *bsdf, pt_vec3 wo, pt_vec3 wi, pt_bsdf_value *result) {
+    pt_basis basis = pt_basis_around(bsdf->coat_normal);
+    wo = pt_to_local(&basis, wo);
+    wi = pt_to_local(&basis, wi);
+    if (!(wi.z > 0.0f && wo.z > 0.0f))
+        return;
+    pt_alpha alpha = pt_even_alpha(bsdf->coat_alpha);
+    pt_vec3 h = pt_normalize(pt_add(wo, wi));
+    float density = pt_ggx_density(h, alpha);
+    float value =
+        pt_coat_reflectance(bsdf, pt_dot(wo, h)) * density * pt_ggx_visibility(wo, wi, alpha);
+    result->value = pt_add(result->value, pt_splat(value));
+    result->pdf = pt_fma(bsdf->pick_coat, density * pt_ggx_visible_factor(wo, alpha), result->pdf);
+}
+
+PT_KERNEL_FN pt_bsdf_value pt_eval_reflection(const pt_bsdf *bsdf, pt_vec3 wo, pt_vec3 wi) {
+    float cosine_pdf = pt_max(wi.z, 0.0f) * PT_INV_PI;
+    pt_bsdf_value result = {pt_scale(bsdf->diffuse, cosine_pdf), cosine_pdf};
+    if (bsdf->lambert)
+        return result;
+    result.pdf *= bsdf->pick_diffuse;
+    if (bsdf->coat_alpha >= PT_SMOOTH_ALPHA)
+        pt_add_coat(bsdf, wo, wi, &result);
+    if (!(wi.z > 0.0f))
+        return result;
+    if (pt_largest(bsdf->sheen) > 0.0f)
+        result.value =
+            pt_along(result.value, bsdf->sheen, pt_sheen_lobe(wo, wi, bsdf->sheen_roughness));
+    if (!pt_bsdf_is_rough(bsdf))
+        return result;
+    pt_vec3 h = pt_normalize(pt_add(wo, wi));
+    float density = pt_ggx_density(h, bsdf->alpha);
+    result.value = pt_along(result.value, pt_reflectance(bsdf, pt_dot(wo, h)),
+                            density * pt_ggx_visibility(wo, wi, bsdf->alpha));
+    float pick = bsdf->pick_reflect + bsdf->pick_transmit - pt_pick_through(bsdf, pt_dot(wo, h));
+    result.pdf =
+        pt_fma(pt_max(pick, 0.0f), density * pt_ggx_visible_factor(wo, bsdf->alpha), result.pdf);
+    return result;
+}
+
+/* A solid refracts (Walter et al. 2007). A thin wall passes on the mirror image of a reflection. */
+PT_KERNEL_FN pt_bsdf_value pt_eval_transmission(const pt_bsdf *bsdf, pt_vec3 wo, pt_vec3 wi) {
+    pt_bsdf_value result = {pt_splat(0.0f), 0.0f};
+    if (!(wi.z < 0.0f))
+        return result;
+    if (bsdf->pick_translucent > 0.0f) {
+        result.value = pt_scale(bsdf->translucent, -wi.z * PT_INV_PI / pt_compression(bsdf));
+        result.pdf = bsdf->pick_translucent * -wi.z * PT_INV_PI;
+    }
+    if (bsdf->pick_transmit == 0.0f || !pt_bsdf_is_rough(bsdf))
+        return result;
+    pt_vec3 h = pt_normalize(bsdf->thin ? pt_v3(wo.x + wi.x, wo.y + wi.y, wo.z - wi.z)
+                                        : pt_along(wo, wi, bsdf->eta));
+    h = h.z < 0.0f ? pt_negate(h) : h;
+    float cos_o = pt_dot(wo, h), cos_i = pt_dot(wi, h), density = pt_ggx_density(h, bsdf->alpha);
+    if (!bsdf->thin) {
+        if (!(cos_o > 0.0f && cos_i < 0.0f))
+            return result;
+        /* From the change of variables of a reflection to that of a refraction. */
+        density *= -4.0f * cos_o * cos_i * pt_compression(bsdf) /
+                   pt_square(pt_fma(bsdf->eta, cos_i, cos_o));
+    }
+    float passed = pt_transmittance(bsdf, cos_o) / pt_compression(bsdf);
+    result.value = pt_along(result.value, bsdf->clear,
+                            passed * density * pt_ggx_visibility(wo, wi, bsdf->alpha));
+    result.pdf = pt_fma(pt_pick_through(bsdf, cos_o),
+                        density * pt_ggx_visible_factor(wo, bsdf->alpha), result.pdf);
+    return result;
+}
+
+/* `crosses` is by the geometry, which the shading normal may disagree with. */
+PT_KERNEL_FN pt_bsdf_value pt_bsdf_eval(const pt_bsdf *bsdf, pt_vec3 wo, pt_vec3 wi, bool crosses) {
+    if (bsdf->phase)
+        return pt_eval_phase(bsdf, wi.z);
+    return crosses ? pt_eval_transmission(bsdf, wo, wi) : pt_eval_reflection(bsdf, wo, wi);
+}
+
+/* These two set the direction. They return true if the sample is complete: a mirror's, or none. */
+PT_KERNEL_FN bool pt_draw_coat(const pt_bsdf *bsdf, pt_vec3 wo, pt_vec3 random,
+                               pt_bsdf_sample *sample) {
+    pt_vec3 h = bsdf->coat_normal;
+    bool smooth = bsdf->coat_alpha < PT_SMOOTH_ALPHA;
+    if (smooth) {
+        sample->weight = pt_splat(pt_coat_reflectance(bsdf, pt_dot(wo, h)) / bsdf->pick_coat);
+    } else {
+        pt_basis basis = pt_basis_around(h);
+        h = pt_from_local(&basis, pt_ggx_sample_visible(pt_to_local(&basis, wo),
+                                                        pt_even_alpha(bsdf->coat_alpha), random.x,
+                                                        random.y));
+    }
+    sample->wi = pt_reflect(wo, h);
+    return smooth || !(pt_dot(sample->wi, bsdf->coat_normal) > 0.0f);
+}
+
+PT_KERNEL_FN bool pt_draw_facet(const pt_bsdf *bsdf, pt_vec3 wo, pt_vec3 random,
+                                pt_bsdf_sample *sample) {
+    bool rough = pt_bsdf_is_rough(bsdf);
+    pt_vec3 h = rough ? pt_ggx_sample_visible(wo, bsdf->alpha, random.x, random.y)
+                      : pt_v3(0.0f, 0.0f, 1.0f);
+    sample->crosses =
+        random.z >= 1.0f - (rough ? pt_pick_through(bsdf, pt_dot(wo, h)) : bsdf->pick_transmit);
+    sample->wi = pt_reflect(wo, h);
+    if (sample->crosses && bsdf->thin)
+        sample->wi.z = -sample->wi.z;
+    else if (sample->crosses && !pt_refract(wo, h, bsdf->eta, &sample->wi))
+        return true;
+    if (!(sample->crosses ? sample->wi.z < 0.0f : sample->wi.z > 0.0f && bsdf->pick_reflect > 0.0f))
+        return true;
+    if (!rough && sample->crosses)
+        sample->weight = pt_scale(bsdf->clear, pt_transmittance(bsdf, wo.z) /
+                                                   (pt_compression(bsdf) * bsdf->pick_transmit));
+    else if (!rough)
+        sample->weight = pt_scale(pt_reflectance(bsdf, wo.z), 1.0f / bsdf->pick_reflect);
+    return !rough;
+}
+
+/* `random`: x and y choose the direction, z the lobe. */
+PT_KERNEL_FN pt_bsdf_sample pt_bsdf_draw(const pt_bsdf *bsdf, pt_vec3 wo, pt_vec3 random) {
+    if (bsdf->phase)
+        return pt_draw_phase(bsdf, random);
+    pt_bsdf_sample sample = {wo, pt_splat(0.0f), 0.0f, false};
+    float cosine_lobes = bsdf->pick_diffuse + bsdf->pick_translucent;
+    if (bsdf->lambert || random.z < cosine_lobes) {
+        sample.crosses = bsdf->pick_translucent > 0.0f && random.z >= bsdf->pick_diffuse;
+        float height = sqrtf(1.0f - random.x);
+        sample.wi = pt_cylindrical(sqrtf(random.x), random.y, sample.crosses ? -height : height);
+        if (bsdf->lambert) {
+            sample.weight = bsdf->diffuse;
+            sample.pdf = height * PT_INV_PI;
+            return sample;
+        }
+    } else if (bsdf->pick_coat > 0.0f && random.z < cosine_lobes + bsdf->pick_coat
+                   ? pt_draw_coat(bsdf, wo, random, &sample)
+                   : pt_draw_facet(bsdf, wo, random, &sample)) {
+        return sample;
+    }
+    pt_bsdf_value drawn = pt_bsdf_eval(bsdf, wo, sample.wi, sample.crosses);
+    if (drawn.pdf > 0.0f) {
+        sample.weight = pt_scale(drawn.value, 1.0f / drawn.pdf);
+        sample.pdf = drawn.pdf;
+    }
+    return sample;
+}

@@ -1,0 +1,211 @@
+/* From a hit to the point and the normals there. */
+#pragma once
+
+#include "gpu/kernel/bvh/traverse.h"
+
+typedef struct {
+    pt_vec3 position;
+    pt_vec3 normal;         /* Of the geometry, on the side that the ray came from. */
+    pt_vec3 shading_normal; /* On the same side. */
+    float clearance;        /* How far from the surface a new ray starts. */
+    bool front;
+    pt_vertex_attributes paint;
+    const pt_material *material;
+    pt_material_base base;
+    uint32_t id, span;
+    /* Only with PT_FEATURE_RICH. The tangents are zero where there are none. */
+    pt_vec3 smooth_normal; /* Before the normal map. */
+    pt_vec3 tangent, bitangent;
+} pt_surface;
+
+PT_KERNEL_FN void pt_add_details(pt_surface *surface, const pt_corner_attributes *stored,
+                                 const pt_hit *hit) {
+    pt_add_second_uvs(&surface->paint, stored, hit->u, hit->v);
+    pt_corner_attributes a = PT_FETCH(&stored[0]), b = PT_FETCH(&stored[1]),
+                         c = PT_FETCH(&stored[2]);
+    if (!(a.tangent && b.tangent && c.tangent))
+        return;
+    surface->tangent =
+        pt_interpolate(pt_unpack_direction(a.tangent), pt_unpack_direction(b.tangent),
+                       pt_unpack_direction(c.tangent), hit->u, hit->v);
+    surface->bitangent = pt_scale(pt_cross(surface->shading_normal, surface->tangent), a.sign);
+}
+
+PT_KERNEL_FN pt_vec3 pt_point_on(const pt_primitive *triangle, const pt_hit *hit) {
+    pt_vec3 a = pt_corner_a(triangle);
+    return pt_add(a, pt_along(pt_scale(pt_sub(pt_corner_b(triangle), a), hit->u),
+                              pt_sub(pt_corner_c(triangle), a), hit->v));
+}
+
+PT_KERNEL_FN void pt_triangle_surface(const pt_kernel_scene *scene, const pt_primitive *triangle,
+                                      const pt_hit *hit, pt_surface *surface, uint32_t features) {
+    pt_vec3 a = pt_corner_a(triangle);
+    pt_vec3 edge_b = pt_sub(pt_corner_b(triangle), a), edge_c = pt_sub(pt_corner_c(triangle), a);
+    surface->position = pt_point_on(triangle, hit);
+    surface->normal = surface->shading_normal = pt_normalize_any(pt_cross(edge_b, edge_c));
+    surface->clearance = pt_triangle_clearance(a, edge_b, edge_c, surface->normal);
+    uint32_t tag = triangle->rows[PT_WORD_TAG].word;
+    if (!(tag & PT_TAG_ATTRIBUTES))
+        return;
+    pt_corners corners = pt_fetch_corners(scene, hit->instance, surface->id, features);
+    if (features & PT_FEATURE_MATERIALS)
+        surface->paint = pt_paint_at(&corners, hit->u, hit->v);
+    if (corners.at[0].normal && corners.at[1].normal && corners.at[2].normal) {
+        pt_vec3 smooth = pt_interpolate(pt_unpack_direction(corners.at[0].normal),
+                                        pt_unpack_direction(corners.at[1].normal),
+                                        pt_unpack_direction(corners.at[2].normal), hit->u, hit->v);
+        if (pt_dot(smooth, smooth) > 1e-6f)
+            surface->shading_normal = pt_normalize(smooth);
+    }
+    if ((features & PT_FEATURE_RICH) && (tag & PT_TAG_CORNER_ATTRIBUTES))
+        pt_add_details(surface, pt_details_of(scene, hit->instance, surface->id, features), hit);
+}
+
+PT_KERNEL_FN void pt_sphere_surface(const pt_primitive *sphere, pt_vec3 origin, pt_vec3 direction,
+                                    const pt_hit *hit, pt_surface *surface) {
+    pt_vec3 center = pt_corner_a(sphere);
+    float radius = sphere->rows[0].b;
+    pt_vec3 normal = pt_normalize_any(pt_along(pt_sub(origin, center), direction, hit->u));
+    surface->position = pt_along(center, normal, radius);
+    surface->normal = surface->shading_normal = normal;
+    surface->clearance = pt_sphere_clearance(center, radius);
+    surface->paint = pt_sphere_paint(normal);
+    surface->tangent = pt_normalize(pt_v3(normal.z + 1e-12f, 0.0f, -normal.x));
+    surface->bitangent = pt_cross(normal, surface->tangent);
+}
+
+/* Keeps its length. */
+PT_KERNEL_FN pt_vec3 pt_turn_tangent(const pt_affine *map, pt_vec3 tangent) {
+    float length = pt_length(tangent);
+    return length > 0.0f ? pt_scale(pt_normalize_any(pt_map_vector(map, tangent)), length)
+                         : tangent;
+}
+
+PT_KERNEL_FN void pt_surface_to_world(const pt_affine *to_object, const pt_affine *to_world,
+                                      pt_surface *surface) {
+    pt_vec3 normal = pt_map_normal(to_object, surface->normal);
+    float stretch = pt_rsqrt(pt_dot(normal, normal)); /* Of heights above the surface. */
+    pt_vec3 local = surface->position;
+    surface->position = pt_map_point(to_world, local);
+    surface->normal = pt_scale(normal, stretch);
+    surface->shading_normal = pt_normalize(pt_map_normal(to_object, surface->shading_normal));
+    surface->tangent = pt_turn_tangent(to_world, surface->tangent);
+    surface->bitangent = pt_turn_tangent(to_world, surface->bitangent);
+    /* Add the rounding of the maps to the world and back. */
+    surface->clearance = pt_fma(pt_fma(pt_largest(pt_abs(local)), 0x1p-20f, surface->clearance),
+                                stretch, pt_largest(pt_abs(surface->position)) * 0x1p-20f);
+}
+
+/* Near a silhouette a smooth normal can face away from the ray: lean it until it does not. */
+PT_KERNEL_FN pt_vec3 pt_lean_to_viewer(pt_vec3 normal, pt_vec3 direction) {
+    float facing = -pt_dot(normal, direction);
+    return facing > 0.0f ? normal : pt_normalize(pt_along(normal, direction, facing - 1e-3f));
+}
+
+PT_KERNEL_FN pt_vec3 pt_mapped_normal(const pt_surface *surface, int map, float scale) {
+    pt_vec4 texel = pt_map_lookup(surface->material, surface->base.flags, map, &surface->paint);
+    pt_basis frame = {surface->tangent, surface->bitangent, surface->smooth_normal};
+    pt_vec3 normal = pt_from_local(&frame, pt_v3(pt_fma(texel.x, 2.0f, -1.0f) * scale,
+                                                 pt_fma(texel.y, 2.0f, -1.0f) * scale,
+                                                 pt_max(pt_fma(texel.z, 2.0f, -1.0f), 1e-3f)));
+    return pt_normalize_any(normal);
+}
+
+PT_KERNEL_FN pt_primitive pt_hit_primitive(const pt_kernel_scene *scene, const pt_hit *hit,
+                                           float moment, uint32_t features) {
+    const pt_primitive *stored =
+        PT_TREE(scene, hit->instance, features, primitives) + hit->primitive;
+    uint32_t step_stride =
+        (features & PT_FEATURE_MOTION) ? PT_TREE(scene, hit->instance, features, step_stride) : 0;
+    return step_stride ? pt_primitive_at(stored, step_stride, moment) : PT_FETCH(stored);
+}
+
+PT_KERNEL_FN pt_surface pt_surface_at(const pt_kernel_scene *scene, const pt_ray *ray,
+                                      const pt_hit *hit, uint32_t features) {
+    pt_primitive primitive = pt_hit_primitive(scene, hit, ray->moment, features);
+    uint32_t tag = primitive.rows[PT_WORD_TAG].word;
+    const pt_instance *instance = (features & PT_FEATURE_INSTANCES) && hit->instance != PT_NONE
+                                      ? &scene->instances[hit->instance]
+                                      : NULL;
+    pt_surface surface;
+    surface.paint = pt_no_paint();
+    surface.tangent = surface.bitangent = pt_splat(0.0f);
+    surface.material = &scene->materials[pt_material_of(scene, tag, hit->instance, features)];
+    surface.base = PT_FETCH(&surface.material->base);
+    if (!(features & PT_FEATURE_RICH))
+        surface.base.flags &=
+            ~(uint32_t)(PT_MATERIAL_RICH | PT_MATERIAL_SECOND_UVS | 1u << PT_MAP_NORMAL);
+    surface.id = primitive.rows[PT_WORD_ID].word;
+    surface.span =
+        primitive.rows[PT_WORD_SPAN].word + (instance ? PT_FETCH_WORD(&instance->first_span) : 0);
+    if ((features & PT_FEATURE_SHAPES) && (tag & PT_TAG_SPHERE)) {
+        pt_vec3 origin = ray->origin, direction = ray->direction;
+        if (instance) {
+            pt_affine to_object = pt_to_object_at(scene, instance, ray->moment, features);
+            origin = pt_map_point(&to_object, origin);
+            direction = pt_map_vector(&to_object, direction);
+        }
+        pt_sphere_surface(&primitive, origin, direction, hit, &surface);
+    } else {
+        pt_triangle_surface(scene, &primitive, hit, &surface, features);
+    }
+    if (instance) {
+        pt_affine to_object = pt_to_object_at(scene, instance, ray->moment, features);
+        pt_affine to_world = pt_to_world_at(scene, instance, ray->moment, features);
+        pt_surface_to_world(&to_object, &to_world, &surface);
+    }
+
+    surface.front = pt_dot(surface.normal, ray->direction) < 0.0f;
+    if (!surface.front)
+        surface.normal = pt_negate(surface.normal);
+    if (pt_dot(surface.shading_normal, surface.normal) < 0.0f) {
+        surface.shading_normal = pt_negate(surface.shading_normal);
+        surface.tangent = pt_negate(surface.tangent);
+        surface.bitangent = pt_negate(surface.bitangent);
+    }
+    surface.smooth_normal = surface.shading_normal;
+    if (surface.base.flags & 1u << PT_MAP_NORMAL)
+        surface.shading_normal = pt_mapped_normal(
+            &surface, PT_MAP_NORMAL, PT_FETCH_WORD(&surface.material->rich.normal_scale));
+    surface.shading_normal = pt_lean_to_viewer(surface.shading_normal, ray->direction);
+    return surface;
+}
+
+/* Its number among the scene's lights, or PT_NONE if light sampling never picks it. */
+PT_KERNEL_FN uint32_t pt_light_of(const pt_kernel_scene *scene, const pt_surface *surface) {
+    pt_span span = PT_FETCH(&scene->spans[surface->span]);
+    return span.first_light == PT_NONE
+               ? PT_NONE
+               : PT_FETCH_WORD(
+                     &scene->light_numbers[span.first_light + (surface->id - span.first_id)]);
+}
+
+/* From a point of a flat face to the curved surface that its normals describe, where that bulges
+ * towards `side` (Hanika 2021, "Hacking the Shadow Terminator"). */
+PT_RARE_FN pt_vec3 pt_bulge_at(const pt_kernel_scene *scene, pt_hit hit, float moment,
+                               pt_vec3 side) {
+    pt_primitive triangle = pt_hit_primitive(scene, &hit, moment, PT_FEATURE_ALL);
+    pt_vec3 bulge = pt_splat(0.0f);
+    if (!(triangle.rows[PT_WORD_TAG].word & PT_TAG_ATTRIBUTES))
+        return bulge;
+    pt_corners corners =
+        pt_fetch_corners(scene, hit.instance, triangle.rows[PT_WORD_ID].word, PT_FEATURE_ALL);
+    const pt_vec3 point = pt_point_on(&triangle, &hit),
+                  places[3] = {pt_corner_a(&triangle), pt_corner_b(&triangle),
+                               pt_corner_c(&triangle)};
+    const float weights[3] = {1.0f - hit.u - hit.v, hit.u, hit.v};
+    PT_UNROLL
+    for (int i = 0; i < 3; i++) {
+        pt_vec3 normal =
+            corners.at[i].normal ? pt_unpack_direction(corners.at[i].normal) : pt_splat(0.0f);
+        /* Half of the way to the corners' planes is exact for a sphere. */
+        bulge =
+            pt_along(bulge, normal, 0.5f * weights[i] * pt_dot(pt_sub(places[i], point), normal));
+    }
+    if (hit.instance != PT_NONE) {
+        pt_affine to_world =
+            pt_to_world_at(scene, &scene->instances[hit.instance], moment, PT_FEATURE_ALL);
+        bulge = pt_map_vector(&to_world, bulge);
+    }
+    return pt_dot(bulge, side) > 0.0f ? bulge : pt_splat(0.0f);
+}

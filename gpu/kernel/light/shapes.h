@@ -1,0 +1,166 @@
+/* Choosing a point on one light, and the density of that choice for each unit of solid angle. */
+#pragma once
+
+#include "gpu/kernel/geom/shapes.h"
+
+/* A triangle is sampled by solid angle when it covers more than about this many steradians. Below
+ * that, sampling by area is as good and costs less. */
+#define PT_WIDE_LIGHT 0.1f
+
+typedef struct {
+    pt_vec3 position, normal; /* The normal is on the receiver's side. */
+    float clearance;
+    float u, v; /* Barycentric. */
+    float pdf;  /* 0 if there is no sample. */
+} pt_light_point;
+
+/* A triangle light as seen from a point. */
+typedef struct {
+    pt_vec3 to_a, edge_b, edge_c;
+    pt_vec3 normal; /* On the point's side. */
+    float twice_area;
+    float height; /* Of the point over the plane; not positive if it sees no emitting side. */
+    bool wide;
+} pt_seen_triangle;
+
+PT_KERNEL_FN pt_seen_triangle pt_see_triangle(const pt_light *light, pt_vec3 from) {
+    pt_seen_triangle seen;
+    seen.to_a = pt_sub(light->a, from);
+    seen.edge_b = pt_sub(light->b, light->a);
+    seen.edge_c = pt_sub(light->c, light->a);
+    pt_vec3 cross = pt_cross(seen.edge_b, seen.edge_c);
+    seen.normal = pt_normalize_any(cross);
+    seen.twice_area = pt_dot(cross, seen.normal);
+    seen.height = -pt_dot(seen.to_a, seen.normal);
+    if (seen.height < 0.0f && (light->flags & PT_LIGHT_DOUBLE_SIDED)) {
+        seen.height = -seen.height;
+        seen.normal = pt_negate(seen.normal);
+    }
+    pt_vec3 to_centroid = pt_along(seen.to_a, pt_add(seen.edge_b, seen.edge_c), 1.0f / 3.0f);
+    float distance_sq = pt_dot(to_centroid, to_centroid);
+    /* Almost edge on, the spherical triangle is too thin for floats. */
+    seen.wide = seen.twice_area > 2.0f * PT_WIDE_LIGHT * distance_sq &&
+                pt_square(seen.height) > 1e-5f * pt_max(distance_sq, seen.twice_area);
+    return seen;
+}
+
+/* The triangle's corners on the unit sphere, and half its solid angle (Van Oosterom and Strackee
+ * 1983). */
+PT_KERNEL_FN float pt_half_solid_angle(const pt_seen_triangle *seen, pt_vec3 *a, pt_vec3 *b,
+                                       pt_vec3 *c) {
+    pt_vec3 to_b = pt_add(seen->to_a, seen->edge_b), to_c = pt_add(seen->to_a, seen->edge_c);
+    float scale_a = pt_rsqrt(pt_dot(seen->to_a, seen->to_a));
+    float scale_b = pt_rsqrt(pt_dot(to_b, to_b)), scale_c = pt_rsqrt(pt_dot(to_c, to_c));
+    *a = pt_scale(seen->to_a, scale_a);
+    *b = pt_scale(to_b, scale_b);
+    *c = pt_scale(to_c, scale_c);
+    return atan2f(seen->twice_area * scale_a * scale_b * seen->height * scale_c,
+                  1.0f + pt_dot(*a, *b) + pt_dot(*b, *c) + pt_dot(*a, *c));
+}
+
+/* The unit vector at right angles to `from`, towards `to`. */
+PT_KERNEL_FN pt_vec3 pt_tangent_towards(pt_vec3 from, pt_vec3 to) {
+    pt_vec3 step = pt_sub(to, from);
+    return pt_normalize(pt_along(step, from, -pt_dot(step, from)));
+}
+
+/* Arvo 1995: cut the side from a to c so that the part with b has the area drawn, then pick a
+ * point on the arc from b to the cut. The cut comes from solving the formula above for it. */
+PT_KERNEL_FN pt_vec3 pt_draw_spherical_triangle(pt_vec3 a, pt_vec3 b, pt_vec3 c, float half_area,
+                                                float v) {
+    pt_vec3 tangent = pt_tangent_towards(a, c);
+    float sine, cosine;
+    pt_sincos(half_area, &sine, &cosine);
+    float rise = (1.0f + pt_dot(a, b)) * sine;
+    float run = pt_fma(fabsf(pt_dot(pt_cross(a, b), tangent)), cosine, -pt_dot(b, tangent) * sine);
+    pt_vec3 cut = pt_normalize(
+        pt_along(pt_scale(a, pt_fma(run, run, -rise * rise)), tangent, 2.0f * rise * run));
+    pt_vec3 chord = pt_sub(cut, b);
+    float drop = 0.5f * v * pt_dot(chord, chord);
+    return pt_along(pt_scale(b, 1.0f - drop), pt_tangent_towards(b, cut),
+                    pt_safe_sqrt(drop * (2.0f - drop)));
+}
+
+PT_KERNEL_FN float pt_area_pdf(const pt_seen_triangle *seen, pt_vec3 to_point) {
+    float distance_sq = pt_dot(to_point, to_point);
+    return 2.0f * distance_sq / seen->twice_area * sqrtf(distance_sq) / seen->height;
+}
+
+PT_KERNEL_FN pt_light_point pt_draw_triangle(const pt_light *light, pt_vec3 from, float u,
+                                             float v) {
+    pt_seen_triangle seen = pt_see_triangle(light, from);
+    pt_light_point point = {from, seen.normal, 0.0f, 0.0f, 0.0f, 0.0f};
+    if (!(seen.height > 0.0f))
+        return point;
+    if (seen.wide) {
+        pt_vec3 a, b, c;
+        float half_angle = pt_half_solid_angle(&seen, &a, &b, &c);
+        pt_vec3 direction = pt_draw_spherical_triangle(a, b, c, u * half_angle, v);
+        pt_vec3 in_plane = pt_along(pt_negate(seen.to_a), direction,
+                                    -seen.height / pt_dot(direction, seen.normal));
+        float scale = 1.0f / pt_dot(pt_cross(seen.edge_b, seen.edge_c), seen.normal);
+        point.u =
+            pt_clamp(pt_dot(pt_cross(in_plane, seen.edge_c), seen.normal) * scale, 0.0f, 1.0f);
+        point.v = pt_clamp(pt_dot(pt_cross(seen.edge_b, in_plane), seen.normal) * scale, 0.0f,
+                           1.0f - point.u);
+        point.pdf = 0.5f / half_angle;
+    } else {
+        /* Heitz 2019, "A Low-Distortion Map Between Triangle and Square". */
+        float half = 0.5f * pt_min(u, v);
+        point.u = u - half;
+        point.v = v - half;
+    }
+    pt_vec3 in_triangle = pt_along(pt_scale(seen.edge_b, point.u), seen.edge_c, point.v);
+    if (!seen.wide)
+        point.pdf = pt_area_pdf(&seen, pt_add(seen.to_a, in_triangle));
+    point.position = pt_add(light->a, in_triangle);
+    point.clearance = pt_triangle_clearance(light->a, seen.edge_b, seen.edge_c, seen.normal);
+    return point;
+}
+
+PT_KERNEL_FN float pt_triangle_pdf(const pt_light *light, pt_vec3 from, pt_vec3 position) {
+    pt_seen_triangle seen = pt_see_triangle(light, from);
+    if (!(seen.height > 0.0f))
+        return 0.0f;
+    pt_vec3 a, b, c;
+    return seen.wide ? 0.5f / pt_half_solid_angle(&seen, &a, &b, &c)
+                     : pt_area_pdf(&seen, pt_sub(position, from));
+}
+
+/* 1 - cos of the half angle that the sphere fills; 0 from inside, where it is not sampled. */
+PT_KERNEL_FN float pt_sphere_cap(const pt_light *light, pt_vec3 from) {
+    pt_vec3 to_center = pt_sub(light->a, from);
+    float sin_sq = pt_square(light->b.x) / pt_dot(to_center, to_center);
+    return sin_sq < 1.0f ? sin_sq / (1.0f + sqrtf(1.0f - sin_sq)) : 0.0f;
+}
+
+PT_KERNEL_FN float pt_sphere_pdf(const pt_light *light, pt_vec3 from) {
+    float cap = pt_sphere_cap(light, from);
+    return cap > 0.0f ? 0.5f * PT_INV_PI / cap : 0.0f;
+}
+
+/* Uniformly in the cone that the sphere fills. */
+PT_KERNEL_FN pt_light_point pt_draw_sphere(const pt_light *light, pt_vec3 from, float u, float v) {
+    float radius = light->b.x;
+    pt_vec3 from_center = pt_sub(from, light->a);
+    float distance = pt_length(from_center);
+    float drop = u * pt_sphere_cap(light, from);
+    float sin_ray = sqrtf(drop * (2.0f - drop)), cos_ray = 1.0f - drop;
+    /* The law of sines gives the angle of incidence; less the ray's, it is the angle at the centre.
+     */
+    float sin_incidence = pt_min(sin_ray * distance / radius, 1.0f);
+    float cos_incidence = pt_safe_sqrt(pt_fma(-sin_incidence, sin_incidence, 1.0f));
+    pt_basis basis = pt_basis_around(pt_scale(from_center, 1.0f / distance));
+    pt_vec3 normal = pt_from_local(
+        &basis, pt_cylindrical(pt_fma(sin_incidence, cos_ray, -cos_incidence * sin_ray), v,
+                               pt_fma(cos_incidence, cos_ray, sin_incidence * sin_ray)));
+    normal = pt_normalize(normal);
+    /* A ray from afar meets the sphere less exactly than one from its surface. */
+    pt_light_point point = {pt_along(light->a, normal, radius),
+                            normal,
+                            pt_sphere_clearance(light->a, radius + distance),
+                            0.0f,
+                            0.0f,
+                            pt_sphere_pdf(light, from)};
+    return point;
+}

@@ -1,0 +1,125 @@
+/* The structs of materials, which cross between host and device. */
+#pragma once
+
+#include "gpu/kernel/util/vector.h"
+
+/* A CUDA texture object, or the address of a pt_cpu_texture; 0 for none. */
+typedef uint64_t pt_texture_handle;
+
+typedef struct PT_ALIGNED {
+    pt_texture_handle handle;
+    float uv_map[2][3]; /* Rows of the affine map from the mesh's coordinates. */
+} pt_texture_use;
+
+/* A material's maps: constant, name in a document, and whether it holds sRGB colours. */
+#define PT_MAPS(X)                                                                                 \
+    X(BASE_COLOR, base_color, true)                                                                \
+    X(METALLIC_ROUGHNESS, metallic_roughness, false)                                               \
+    X(EMISSIVE, emissive, true)                                                                    \
+    X(ALPHA, alpha, false)                                                                         \
+    X(NORMAL, normal, false)                                                                       \
+    X(METALLIC, metallic, false)                                                                   \
+    X(ROUGHNESS, roughness, false)                                                                 \
+    X(GLOSSINESS, glossiness, false)                                                               \
+    X(SPECULAR, specular, false)                                                                   \
+    X(SPECULAR_COLOR, specular_color, true)                                                        \
+    X(TRANSMISSION, transmission, false)                                                           \
+    X(TRANSLUCENCY, diffuse_transmission, false)                                                   \
+    X(TRANSLUCENCY_COLOR, diffuse_transmission_color, true)                                        \
+    X(COAT, clearcoat, false)                                                                      \
+    X(COAT_ROUGHNESS, clearcoat_roughness, false)                                                  \
+    X(COAT_NORMAL, clearcoat_normal, false)                                                        \
+    X(SHEEN_COLOR, sheen_color, true)                                                              \
+    X(SHEEN_ROUGHNESS, sheen_roughness, false)                                                     \
+    X(ANISOTROPY, anisotropy, false)                                                               \
+    X(FILM, iridescence, false)                                                                    \
+    X(FILM_THICKNESS, iridescence_thickness, false)
+
+#define PT_MAP_CONSTANT(constant, name, srgb) PT_MAP_##constant,
+enum { PT_MAPS(PT_MAP_CONSTANT) PT_MAP_COUNT };
+#undef PT_MAP_CONSTANT
+
+enum {
+    PT_MATERIAL_MAPS = (1 << PT_MAP_COUNT) - 1, /* Bit i: maps[i] is in use. */
+    PT_MATERIAL_LAMBERT = 1 << 21,
+    PT_MATERIAL_EMITS = 1 << 22,
+    PT_MATERIAL_DOUBLE_SIDED = 1 << 23,
+    PT_MATERIAL_SOLID = 1 << 24, /* It bounds an interior. */
+    PT_MATERIAL_MASK = 1 << 25,
+    PT_MATERIAL_BLEND = 1 << 26,
+    PT_MATERIAL_CLEAR = 1 << 27, /* Light may pass it without turning, shadow rays too. */
+    PT_MATERIAL_SINGLE_SCATTERING = 1 << 28,
+    PT_MATERIAL_RICH = 1 << 29, /* It needs `rich`, or a map after the emissive one. */
+    PT_MATERIAL_SECOND_UVS = 1 << 30,
+};
+
+/* pt_rich_material.flags */
+enum { PT_RICH_UNLIT = 1, PT_RICH_CATCHER = 2 };
+/* pt_material.alpha.flags */
+enum { PT_ALPHA_IN_GREEN = 1, PT_ALPHA_UNSEEN = 2 /* It only bounds a medium. */ };
+
+typedef struct PT_ALIGNED {
+    pt_vec3 color;
+    uint32_t flags;
+} pt_material_base;
+
+typedef struct PT_ALIGNED {
+    float metallic, roughness, specular, ior;
+} pt_material_lobes;
+
+typedef struct PT_ALIGNED {
+    pt_vec3 specular_color;
+    uint32_t flags;
+    pt_vec3 sheen;
+    float sheen_roughness;
+    pt_vec3 translucency_color;
+    float translucency;
+    float coat, coat_roughness, normal_scale, coat_normal_scale;
+    float film, film_ior, thinnest_film, thickest_film; /* In nanometres. */
+    float anisotropy, anisotropy_cos, anisotropy_sin, unused;
+} pt_rich_material;
+
+/* Grouped in 16 bytes by when they are read. */
+typedef struct PT_ALIGNED {
+    pt_material_base base;
+    pt_material_lobes lobes;
+    struct PT_ALIGNED {
+        float transmission;
+        uint32_t interior;
+        uint32_t second_uvs; /* Bit i: maps[i] uses them. */
+        uint32_t id;
+    } more;
+    struct PT_ALIGNED {
+        pt_vec3 radiance;
+        float unused;
+    } emission;
+    struct PT_ALIGNED {
+        float value, cutoff;
+        uint32_t flags, unused;
+    } alpha;
+    pt_texture_use maps[PT_MAP_COUNT];
+    pt_rich_material rich;
+} pt_material;
+
+/* What fills a solid. A path keeps 16 bits for each that it is in. */
+typedef struct PT_ALIGNED {
+    pt_vec3 extinction; /* For each unit of length. */
+    float ior;
+    pt_vec3 albedo;
+    float anisotropy;
+    float dispersion; /* The index grows by this times 1 / nanometres squared. */
+    float unused[3];
+} pt_medium_coefficients;
+
+#define PT_MAX_INTERIORS 0xffffu
+
+/* Textures made at build time by generate/albedo_table_maker.c; see albedo.h. */
+typedef struct {
+    pt_texture_handle facets, glass, brushed, spectrum;
+} pt_shading_tables;
+
+static_assert(PT_MATERIAL_MAPS < PT_MATERIAL_LAMBERT, "the flags start after the maps' bits");
+PT_PIN(pt_texture_use, 32, uv_map, 8);
+PT_PIN(pt_rich_material, 96, film, 64);
+PT_PIN(pt_material, 848, maps, 80);
+PT_PIN(pt_medium_coefficients, 48, dispersion, 32);
