@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "protocol/json.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 enum mode { BETWEEN, IN_MESSAGE, SKIPPING_LINE, AFTER_SKIPPED_LINE };
@@ -140,4 +141,45 @@ pt_frame_result pt_framer_next(pt_framer *f, bool ended, const char **text, size
     }
     drop_what_was_read(f);
     return cut_short ? PT_FRAME_ERROR : PT_FRAME_NONE;
+}
+
+static bool find_line_end(pt_framer *f, pt_payload *payload, pt_error *err) {
+    while (!payload->line_has_ended && pt_framer_backlog(f)) {
+        if (!pt_is_json_space(f->input.data[f->next]))
+            return pt_fail(err, PT_E_PARSE,
+                           "bytes: a line break must come between the request and its bytes");
+        payload->line_has_ended = take_byte(f) == '\n';
+    }
+    return true;
+}
+
+static bool take_payload(pt_framer *f, pt_payload *payload, pt_error *err) {
+    if (payload->size == PT_PAYLOAD_SIZE_UNKNOWN)
+        return pt_fail(err, PT_E_INVALID_PARAMS, "bytes: it is not a count");
+    if (payload->is_kept && !payload->bytes.data &&
+        !pt_buffer_extend(&payload->bytes, payload->size))
+        return pt_fail(err, PT_E_OUT_OF_MEMORY, "out of host memory for %" PRIu64 " bytes",
+                       payload->size);
+    if (!find_line_end(f, payload, err))
+        return false;
+    size_t count = PT_MIN(pt_framer_backlog(f), payload->size - payload->received);
+    if (payload->is_kept && count)
+        memcpy(payload->bytes.data + payload->received, f->input.data + f->next, count);
+    payload->received += count;
+    f->next += count;
+    return true;
+}
+
+pt_frame_result pt_framer_payload(pt_framer *f, bool ended, pt_payload *payload, pt_error *err) {
+    if (!take_payload(f, payload, err))
+        return PT_FRAME_ERROR;
+    if (payload->received == payload->size && (payload->line_has_ended || ended))
+        return PT_FRAME_MESSAGE;
+    drop_what_was_read(f);
+    if (!ended)
+        return PT_FRAME_NONE;
+    pt_error_set(err, PT_E_PARSE,
+                 "bytes: the input ends after %" PRIu64 " of the %" PRIu64 " bytes",
+                 payload->received, payload->size);
+    return PT_FRAME_ERROR;
 }

@@ -30,6 +30,22 @@ typedef enum {
 pt_frame_result pt_framer_next(pt_framer *framer, bool ended, const char **text, size_t *size,
                                pt_error *err);
 
+#define PT_PAYLOAD_SIZE_UNKNOWN UINT64_MAX
+
+/* The raw bytes that follow a request's line. Set `size` and `is_kept`, and zero the rest. */
+typedef struct {
+    uint64_t size, received;
+    bool is_kept;        /* In `bytes`. Otherwise they are only skipped. */
+    bool line_has_ended; /* The line break before the bytes has been read. */
+    pt_buffer bytes;
+} pt_payload;
+
+/* Reads the payload of the last message, in place of pt_framer_next until the result is not
+ * PT_FRAME_NONE. After an error the caller may clear `is_kept` and try again, to skip the bytes. If
+ * that fails too, the start of the next message is unknown. */
+pt_frame_result pt_framer_payload(pt_framer *framer, bool ended, pt_payload *payload,
+                                  pt_error *err);
+
 /* Bytes that have arrived and not been looked at. */
 static inline size_t pt_framer_backlog(const pt_framer *framer) {
     return framer->input.size - framer->next;

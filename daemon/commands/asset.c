@@ -9,8 +9,7 @@
 typedef struct {
     pt_call *call; /* NULL once it has been abandoned. */
     pt_task decoding;
-    cJSON *data;
-    bool has_size;
+    cJSON *base64; /* The parameter `data`, or NULL for raw bytes. */
     pt_upload_chunk chunk;
 } put_job;
 
@@ -33,25 +32,6 @@ bool pt_command_asset_has(pt_call *call, pt_error *err) {
                                            hash, pt_uploads_look_up(call->service->uploads, hash)));
 }
 
-static bool decode_base64(const char *text, pt_buffer *bytes, pt_error *err) {
-    return pt_base64_decode(bytes, text) ||
-           (pt_buffer_check(bytes, err) &&
-            pt_fail(err, PT_E_INVALID_PARAMS, "data: it is not base64"));
-}
-
-static void decode(pt_task *task) {
-    put_job *job = PT_OWNER(task, put_job, decoding);
-    pt_upload_chunk *chunk = &job->chunk;
-    bool good = decode_base64(job->data->valuestring, &chunk->bytes, &chunk->error);
-    cJSON_Delete(job->data);
-    uint64_t end = chunk->offset + chunk->bytes.size;
-    chunk->whole_size = job->has_size ? chunk->whole_size : end;
-    if (good && end > chunk->whole_size)
-        pt_error_set(&chunk->error, PT_E_INVALID_PARAMS,
-                     "data: it ends at %" PRIu64 ", which is past size (%" PRIu64 ")", end,
-                     chunk->whole_size);
-}
-
 static void stored(pt_upload_chunk *chunk) {
     put_job *job = PT_OWNER(chunk, put_job, chunk);
     if (job->call && chunk->error.kind)
@@ -62,31 +42,72 @@ static void stored(pt_upload_chunk *chunk) {
     free(job);
 }
 
-static void decoded(pt_task *task) {
+/* The chunk has its bytes by now, or an error. */
+static void store(put_job *job) {
+    pt_upload_chunk *chunk = &job->chunk;
+    if (!job->call || chunk->error.kind) {
+        stored(chunk);
+        return;
+    }
+    const cJSON *params = job->call->params;
+    uint64_t end = chunk->offset + chunk->bytes.size;
+    chunk->whole_size = (uint64_t)pt_json_number(params, "size", (double)end);
+    if (end > chunk->whole_size) {
+        pt_error_set(&chunk->error, PT_E_INVALID_PARAMS,
+                     "%s: it ends at %" PRIu64 ", which is past size (%" PRIu64 ")",
+                     pt_json_get(params, "bytes") ? "bytes" : "data", end, chunk->whole_size);
+        stored(chunk);
+        return;
+    }
+    pt_uploads_put(job->call->service->uploads, chunk);
+}
+
+static void decode(pt_task *task) {
     put_job *job = PT_OWNER(task, put_job, decoding);
-    if (job->call && !job->chunk.error.kind)
-        pt_uploads_put(job->call->service->uploads, &job->chunk);
-    else
-        stored(&job->chunk);
+    pt_upload_chunk *chunk = &job->chunk;
+    bool is_decoded = pt_base64_decode(&chunk->bytes, job->base64->valuestring);
+    if (!is_decoded && pt_buffer_check(&chunk->bytes, &chunk->error))
+        pt_error_set(&chunk->error, PT_E_INVALID_PARAMS, "data: it is not base64");
+    cJSON_Delete(job->base64);
+}
+
+static void decoded(pt_task *task) {
+    store(PT_OWNER(task, put_job, decoding));
 }
 
 static void abandon_put(void *work) {
     ((put_job *)work)->call = NULL;
 }
 
+static bool check_chunk_params(const pt_call *call, pt_error *err) {
+    bool is_raw = pt_json_get(call->params, "bytes") != NULL;
+    if (is_raw == (pt_json_get(call->params, "data") != NULL))
+        return pt_fail(err, PT_E_INVALID_PARAMS, "give either \"data\" or \"bytes\"%s",
+                       is_raw ? ", not both" : "");
+    if (is_raw && call->in_batch)
+        return pt_fail(err, PT_E_INVALID_PARAMS, "bytes: in a batch the chunk must be \"data\"");
+    return true;
+}
+
 bool pt_command_asset_put(pt_call *call, pt_error *err) {
     static const pt_job_kind kind = {.abandon = abandon_put, .stage = "storing"};
     const char *hash = hash_param(call, err);
-    put_job *job = hash ? pt_alloc(1, sizeof *job, err) : NULL;
+    if (!hash || !check_chunk_params(call, err))
+        return false;
+    put_job *job = pt_alloc(1, sizeof *job, err);
     if (!job)
         return false;
     *job = (put_job){.call = call,
-                     .data = cJSON_DetachItemFromObjectCaseSensitive(call->params, "data"),
-                     .has_size = pt_json_get(call->params, "size") != NULL,
+                     .base64 = cJSON_DetachItemFromObjectCaseSensitive(call->params, "data"),
                      .chunk = {.offset = (uint64_t)pt_json_number(call->params, "offset", 0),
-                               .whole_size = (uint64_t)pt_json_number(call->params, "size", 0),
+                               .bytes = call->payload,
                                .finished = stored}};
+    call->payload = (pt_buffer){0};
     memcpy(job->chunk.hash, hash, strlen(hash) + 1);
-    pt_workers_submit(call->service->coders, &job->decoding, decode, decoded);
-    return pt_call_becomes_job(call, &kind, job);
+    pt_call_becomes_job(call, &kind, job); /* First, since storing may answer the call at once. */
+    if (job->base64)
+        pt_workers_submit(call->service->coders, &job->decoding, decode, decoded);
+    else
+        store(job);
+    return true;
 }

@@ -56,7 +56,8 @@ typedef struct {
 struct pt_call {
     /* Set by the caller: */
     pt_service *service;
-    cJSON *params; /* A handler may take members out of it. */
+    cJSON *params;     /* A handler may take members out of it. */
+    pt_buffer payload; /* The raw bytes that `bytes` announced. A handler may take them. */
     bool authenticated, in_batch;
     bool strict;     /* It is JSON-RPC 2.0. */
     bool no_raw;     /* Its connection cannot carry the encoding "raw". */

@@ -74,9 +74,11 @@ static void send_piece(pt_session *session, pt_buffer *bytes, pt_piece piece) {
 
 static void lend_buffer(uv_handle_t *handle, size_t suggested, uv_buf_t *buffer) {
     static char shared[1 << 16]; /* on_read empties it before the next read. */
-    (void)handle;
     (void)suggested;
-    *buffer = uv_buf_init(shared, sizeof shared);
+    pt_connection *c = handle->data;
+    *buffer = c->carrier->read_target ? c->carrier->read_target(c) : (uv_buf_t){0};
+    if (!buffer->len)
+        *buffer = uv_buf_init(shared, sizeof shared);
 }
 
 static void on_read(uv_stream_t *stream, ssize_t size, const uv_buf_t *buffer) {
@@ -127,15 +129,45 @@ static bool has_no_more_to_say(const pt_connection *c) {
            (c->input_ended && !pt_session_has_streams(&c->session));
 }
 
+/* Returns false while more input is needed. */
+static bool receive_payload(pt_connection *c) {
+    pt_session *session = &c->session;
+    pt_error err;
+    pt_frame_result found = PT_FRAME_ERROR;
+    if (c->server->closing_since > 0)
+        pt_error_set(&err, PT_E_DRAINING, "the daemon is shutting down");
+    else if (pt_connection_reserve_payload(c, &err))
+        found = c->carrier->next_payload(c, &session->payload, &err);
+    if (found == PT_FRAME_ERROR)
+        pt_session_refuse_payload(session, &err);
+    session->payload_is_pending = found != PT_FRAME_MESSAGE;
+    return found != PT_FRAME_NONE;
+}
+
+/* Returns false while more input is needed. If the payload's end cannot be found the connection
+ * ends, since whatever follows may be the payload and not a request. */
+static bool skip_payload(pt_connection *c) {
+    pt_error unused; /* The request has had its answer. */
+    pt_frame_result found = c->carrier->next_payload(c, &c->session.payload, &unused);
+    c->session.payload_is_pending = found != PT_FRAME_MESSAGE;
+    if (found == PT_FRAME_ERROR || (found == PT_FRAME_NONE && has_no_more_to_say(c)))
+        pt_connection_finish(c);
+    return found != PT_FRAME_NONE;
+}
+
 /* Returns false when there is nothing to do for now. */
 static bool take_step(pt_connection *c) {
     pt_session *session = &c->session;
     if (c->state != PT_OPEN || session->busy || c->carrier->unsent(c) > WRITE_AHEAD)
         return false;
+    if (pt_session_awaits_payload(session))
+        return receive_payload(c);
     if (pt_session_has_more(session)) {
         pt_session_continue(session);
         return true;
     }
+    if (session->payload_is_pending)
+        return skip_payload(c);
     const char *text = NULL;
     size_t size = 0;
     pt_error err;

@@ -15,6 +15,8 @@ typedef enum { PT_USUAL, PT_SHORT, PT_LONG } pt_queue_size;
 typedef struct {
     /* As pt_framer_next. */
     pt_frame_result (*next)(pt_connection *c, const char **text, size_t *size, pt_error *err);
+    /* As pt_framer_payload. */
+    pt_frame_result (*next_payload)(pt_connection *c, pt_payload *payload, pt_error *err);
     /* Takes the bytes, unless it fails. */
     bool (*send)(pt_connection *c, pt_buffer *bytes, pt_piece piece);
     /* The bytes that the kernel has yet to take. */
@@ -29,6 +31,8 @@ typedef struct {
     void (*free)(pt_connection *c);
     /* What pt_connection_read reads, or NULL to drop it. */
     void (*receive)(pt_connection *c, const char *bytes, size_t size);
+    /* Where the next read should land to spare a copy, if it has a length. May be NULL. */
+    uv_buf_t (*read_target)(pt_connection *c);
 } pt_carrier;
 
 /* The start of a larger struct of its carrier's. */
@@ -49,8 +53,9 @@ struct pt_connection {
     bool was_streaming;
     pt_queue_size queue; /* The kernel's, for sending. */
     int open_handles;
-    size_t request_bytes; /* What it has of request_quota_bytes. */
-    size_t parsed_bytes;  /* The part of that for its current request. */
+    size_t request_bytes;     /* What it has of request_quota_bytes. */
+    size_t parsed_bytes;      /* The part of that for its current request. */
+    bool payload_is_reserved; /* parsed_bytes includes the current request's payload. */
     size_t last_unsent;
     double last_read; /* When the client last took bytes, or had none to take. */
 };
@@ -77,5 +82,7 @@ size_t pt_connection_max_request(const pt_connection *c);
 bool pt_connection_check_length(const pt_connection *c, size_t size, pt_error *err);
 /* Takes of the quota what parsing this request needs, until it has been answered. */
 bool pt_connection_reserve(pt_connection *c, const char *text, size_t size, pt_error *err);
+/* The same for the payload that the request has announced. */
+bool pt_connection_reserve_payload(pt_connection *c, pt_error *err);
 /* Marks as broken those that have stopped reading, while reply_quota_bytes is passed. */
 void pt_connections_limit_replies(pt_server *server);

@@ -27,6 +27,10 @@ static pt_frame_result next_message(pt_connection *c, const char **text, size_t 
     return found;
 }
 
+static pt_frame_result next_payload(pt_connection *c, pt_payload *payload, pt_error *err) {
+    return pt_framer_payload(framer_of(c), c->input_ended, payload, err);
+}
+
 static void written(uv_write_t *request, int status) {
     pt_connection *c = request->handle->data;
     pending_write *write = (pending_write *)request;
@@ -66,20 +70,35 @@ static void free_input(pt_connection *c) {
     pt_buffer_free(&framer_of(c)->input);
 }
 
+/* Once the framer has passed on what it had of a payload, the rest is read straight into place. */
+static uv_buf_t read_target(pt_connection *c) {
+    const pt_payload *payload = &c->session.payload;
+    if (c->state != PT_OPEN || !pt_session_awaits_payload(&c->session) || !payload->line_has_ended)
+        return (uv_buf_t){0};
+    return (uv_buf_t){.base = payload->bytes.data + payload->received,
+                      .len = payload->size - payload->received};
+}
+
 static void receive(pt_connection *c, const char *bytes, size_t size) {
+    if (read_target(c).len) {
+        c->session.payload.received += size;
+        return;
+    }
     pt_buffer_append(&framer_of(c)->input, bytes, size);
     c->broken |= framer_of(c)->input.failed;
 }
 
 void pt_lines_accept(pt_server *server, uv_stream_t *listener) {
     static const pt_carrier carrier = {.next = next_message,
+                                       .next_payload = next_payload,
                                        .send = send_bytes,
                                        .unsent = unsent,
                                        .received = received,
                                        .regulate = regulate,
                                        .flush = pt_connection_linger,
                                        .free = free_input,
-                                       .receive = receive};
+                                       .receive = receive,
+                                       .read_target = read_target};
     pt_error err;
     pt_connection *c = pt_connection_accept(server, listener, &carrier, sizeof(line_connection));
     if (c && pt_connection_check_room(c, &err)) {

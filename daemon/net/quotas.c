@@ -57,7 +57,24 @@ bool pt_connection_reserve(pt_connection *c, const char *text, size_t size, pt_e
     size_t parsing = size + pt_json_parsed_bytes(text, size); /* A worker gets a copy. */
     bool fits = check_quota(c, size, c->carrier->received(c) + parsing, err);
     c->parsed_bytes = fits ? parsing : 0;
+    c->payload_is_reserved = false;
     return fits;
+}
+
+bool pt_connection_reserve_payload(pt_connection *c, pt_error *err) {
+    uint64_t size = c->session.payload.size;
+    if (c->payload_is_reserved)
+        return true;
+    if (size > longest_allowed(c))
+        return pt_fail(err, PT_E_LIMIT,
+                       "bytes: %" PRIu64 " is more than max_request_bytes (%zu); send the file in "
+                       "chunks, with offset and size",
+                       size, longest_allowed(c));
+    if (!check_quota(c, size, size, err))
+        return false;
+    c->parsed_bytes += size;
+    c->payload_is_reserved = true;
+    return true;
 }
 
 void pt_connections_limit_replies(pt_server *server) {

@@ -1,5 +1,6 @@
 #include "daemon/net/session.h"
 
+#include "daemon/net/payload.h"
 #include "protocol/schema.h"
 
 #include <sodium.h>
@@ -100,6 +101,7 @@ static void answer(pt_call *call, pt_reply *reply, const pt_error *err) {
     if (reply)
         pt_reply_free(reply);
     cJSON_Delete(call->params);
+    pt_buffer_free(&call->payload);
     end_request(s);
     pt_peer_answered(&s->peer);
     s->busy = false;
@@ -219,10 +221,13 @@ void pt_session_continue(pt_session *s) {
                         .strict = is_strict(s->request),
                         .no_raw = s->no_raw,
                         .id = pt_json_get(s->request, "id"),
+                        .payload = s->payload.bytes,
                         .peer = s->no_events ? NULL : &s->peer,
                         .answer = answer,
                         .send_progress = send_progress};
-    bool good = check_envelope(s->request, &err);
+    s->payload.bytes = (pt_buffer){0};
+    err = s->payload_error;
+    bool good = !err.kind && check_envelope(s->request, &err);
     if (good) {
         cJSON *params = pt_json_get(s->request, "params");
         s->call.params = cJSON_IsObject(params)
@@ -240,6 +245,30 @@ void pt_session_refuse(pt_session *s, const pt_error *err) {
     send_reply(s, NULL, err);
 }
 
+void pt_session_refuse_payload(pt_session *s, const pt_error *err) {
+    s->payload_error = *err;
+    s->payload.is_kept = false;
+    pt_buffer_free(&s->payload.bytes);
+}
+
+/* Only an authenticated client can make the daemon hold a payload. */
+static bool may_keep_payload(pt_session *s) {
+    pt_error unused; /* The request reports it when it runs. */
+    const char *token = pt_json_string(pt_json_get(s->message, "params"), "token", NULL);
+    if (s->payload.size == PT_PAYLOAD_SIZE_UNKNOWN || !pt_payload_suits_method(s->message) ||
+        !check_envelope(s->message, &unused))
+        return false;
+    pt_session_authenticate(s, token, &unused);
+    return !s->token;
+}
+
+static void expect_payload(pt_session *s) {
+    s->payload = (pt_payload){0};
+    s->payload_error.kind = PT_OK;
+    s->payload_is_pending = pt_payload_is_announced(s->message, &s->payload.size);
+    s->payload.is_kept = s->payload_is_pending && may_keep_payload(s);
+}
+
 static void accept_message(pt_session *s, cJSON *message) {
     if (message && cJSON_IsArray(message) && !message->child) {
         pt_error_set(&s->parse_error, PT_E_INVALID_REQUEST, "a batch needs at least one request");
@@ -248,6 +277,7 @@ static void accept_message(pt_session *s, cJSON *message) {
     }
     s->message = message;
     s->request = message && in_batch(s) ? message->child : message;
+    expect_payload(s);
     if (!message)
         pt_session_refuse(s, &s->parse_error);
 }
@@ -289,5 +319,6 @@ void pt_session_hang_up(pt_session *s) {
 
 void pt_session_free(pt_session *s) {
     pt_peer_end_streams(&s->peer); /* A notification that went on may have opened one. */
+    pt_buffer_free(&s->payload.bytes);
     cJSON_Delete(s->message);
 }

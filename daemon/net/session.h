@@ -3,6 +3,7 @@
 #pragma once
 
 #include "daemon/commands/call.h"
+#include "protocol/framer.h"
 
 typedef struct pt_session pt_session;
 
@@ -40,6 +41,12 @@ struct pt_session {
     pt_buffer text;
     cJSON *parsed;
     pt_error parse_error;
+
+    /* The raw bytes after the message. The connection reads those that are kept before the request
+     * runs, and skips the others after it has been answered. */
+    bool payload_is_pending;
+    pt_payload payload;
+    pt_error payload_error; /* If set, it is the answer to the request. */
 };
 
 void pt_session_init(pt_session *session, pt_service *service, const pt_transport *transport,
@@ -51,11 +58,17 @@ void pt_session_receive(pt_session *session, const char *text, size_t size);
 /* Whether requests of the last message are left; pt_session_continue runs the next. */
 bool pt_session_has_more(const pt_session *session);
 void pt_session_continue(pt_session *session);
+/* Fails the request whose payload was to be kept, and leaves the payload to be skipped. */
+void pt_session_refuse_payload(pt_session *session, const pt_error *err);
 /* Answers a message that could not be read. */
 void pt_session_refuse(pt_session *session, const pt_error *err);
 /* The client is gone. The session may stay busy for a while; free it after that. */
 void pt_session_hang_up(pt_session *session);
 void pt_session_free(pt_session *session);
+
+static inline bool pt_session_awaits_payload(const pt_session *session) {
+    return session->payload_is_pending && session->payload.is_kept;
+}
 
 static inline bool pt_session_has_streams(const pt_session *session) {
     return !pt_list_empty(&session->peer.streams);

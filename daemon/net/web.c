@@ -13,6 +13,12 @@ static pt_frame_result next_message(pt_connection *c, const char **text, size_t 
     return w->is_websocket ? pt_websocket_next(w, text, size, err) : pt_http_next(w, text, size);
 }
 
+static pt_frame_result next_payload(pt_connection *c, pt_payload *payload, pt_error *err) {
+    pt_web_connection *w = (pt_web_connection *)c;
+    return w->is_websocket ? pt_websocket_next_payload(w, payload, err)
+                           : pt_http_next_payload(w, payload, err);
+}
+
 static void ask_to_write(pt_connection *c) {
     pt_web_connection *w = (pt_web_connection *)c;
     if (w->wsi)
@@ -65,6 +71,7 @@ static void free_parts(pt_connection *c) {
     pt_outbox_clear(&w->outbox);
     pt_websocket_free(&w->websocket);
     pt_buffer_free(&w->http.text);
+    pt_buffer_free(&w->http.payload);
     free(w->http.origin);
 }
 
@@ -191,6 +198,7 @@ int pt_web_callback(struct lws *wsi, enum lws_callback_reasons reason, void *use
 
 void pt_web_accept(pt_server *server, uv_stream_t *listener) {
     static const pt_carrier carrier = {.next = next_message,
+                                       .next_payload = next_payload,
                                        .send = send_bytes,
                                        .unsent = unsent,
                                        .received = received,

@@ -13,8 +13,10 @@
 enum { PT_WEB_PORTION = 1 << 16, PT_MAX_HEADER_BYTES = 1 << 14, PT_HEADER_VALUE = 2048 };
 
 typedef struct {
-    pt_buffer text; /* The request, as JSON. */
-    size_t length;  /* Of the body that it was allowed to send. */
+    pt_buffer text;    /* The request, as JSON. */
+    pt_buffer payload; /* The rest of the body, if the request announces raw bytes. */
+    bool line_was_examined, has_payload;
+    size_t length; /* Of the body that it was allowed to send. */
     bool is_complete, is_delivered, wants_only_head, head_is_sent;
     char *origin; /* Another site that may read the response, or NULL. */
     /* Where the session's reply does not decide them: */
@@ -58,6 +60,7 @@ bool pt_http_allows_websocket(pt_web_connection *w);
 void pt_http_receive(pt_web_connection *w, const char *bytes, size_t size);
 void pt_http_complete(pt_web_connection *w);
 pt_frame_result pt_http_next(pt_web_connection *w, const char **text, size_t *size);
+pt_frame_result pt_http_next_payload(pt_web_connection *w, pt_payload *payload, pt_error *err);
 
 /* response.c */
 const char *pt_content_type(const char *extension);
@@ -80,5 +83,6 @@ bool pt_guard_site_and_token(pt_web_connection *w, pt_error *err);
 void pt_websocket_receive(pt_web_connection *w, const char *bytes, size_t size);
 pt_frame_result pt_websocket_next(pt_web_connection *w, const char **text, size_t *size,
                                   pt_error *err);
+pt_frame_result pt_websocket_next_payload(pt_web_connection *w, pt_payload *payload, pt_error *err);
 size_t pt_websocket_received(const pt_websocket *websocket);
 void pt_websocket_free(pt_websocket *websocket);

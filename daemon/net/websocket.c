@@ -1,6 +1,7 @@
 /* Puts a WebSocket's fragments together into requests. */
 #include "daemon/net/web.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 typedef struct {
@@ -50,18 +51,30 @@ static bool check(const pt_connection *c, const message *m, pt_error *err) {
     return pt_connection_check_length(c, m->text.size, err);
 }
 
+/* The oldest message, which no longer counts as backlog; or NULL. */
+static message *look_at_first(pt_websocket *websocket) {
+    if (pt_list_empty(&websocket->messages))
+        return NULL;
+    message *m = (message *)websocket->messages.next;
+    websocket->backlog -= m->unseen;
+    m->unseen = 0;
+    return m;
+}
+
+/* What is still to come of the message is dropped as it arrives. */
+static void discard(message *m) {
+    m->is_refused = true;
+    pt_buffer_free(&m->text);
+}
+
 /* A message is judged only when its turn comes, since the one before it may bring the token. */
 pt_frame_result pt_websocket_next(pt_web_connection *w, const char **text, size_t *size,
                                   pt_error *err) {
     pt_websocket *websocket = &w->websocket;
     pt_buffer_free(&websocket->current);
-    while (!pt_list_empty(&websocket->messages)) {
-        message *m = (message *)websocket->messages.next;
-        websocket->backlog -= m->unseen;
-        m->unseen = 0;
+    for (message *m = look_at_first(websocket); m; m = look_at_first(websocket)) {
         if (!m->is_refused && !check(&w->connection, m, err)) {
-            m->is_refused = true;
-            pt_buffer_free(&m->text);
+            discard(m);
             return PT_FRAME_ERROR;
         }
         if (!m->is_complete)
@@ -76,6 +89,37 @@ pt_frame_result pt_websocket_next(pt_web_connection *w, const char **text, size_
             return PT_FRAME_MESSAGE;
     }
     return PT_FRAME_NONE;
+}
+
+static bool check_payload(const message *m, uint64_t size, pt_error *err) {
+    if (!m->is_binary)
+        return pt_fail(err, PT_E_INVALID_PARAMS,
+                       "bytes: the message after this request must be a binary one");
+    if (m->text.size > size || (m->is_complete && m->text.size < size))
+        return pt_fail(err, PT_E_INVALID_PARAMS, "bytes: it is %" PRIu64 ", but the message is %s",
+                       size, m->text.size > size ? "longer" : "shorter");
+    return true;
+}
+
+/* A payload is the binary message after its request. A text message there is the next request. */
+pt_frame_result pt_websocket_next_payload(pt_web_connection *w, pt_payload *payload,
+                                          pt_error *err) {
+    message *m = look_at_first(&w->websocket);
+    if (!m)
+        return PT_FRAME_NONE;
+    if (!payload->is_kept) {
+        if (m->is_binary)
+            discard(m);
+        return PT_FRAME_MESSAGE;
+    }
+    if (!check_payload(m, payload->size, err))
+        return PT_FRAME_ERROR;
+    if (!m->is_complete)
+        return PT_FRAME_NONE;
+    payload->bytes = m->text;
+    m->text = (pt_buffer){0};
+    drop_first(&w->websocket);
+    return PT_FRAME_MESSAGE;
 }
 
 size_t pt_websocket_received(const pt_websocket *websocket) {

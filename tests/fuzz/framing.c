@@ -54,6 +54,36 @@ static bool frame(const char *data, size_t size, size_t max_bytes, size_t piece,
     return parsed;
 }
 
+/* Any bytes, sent as a payload in pieces, come out whole and leave the next message alone. */
+static void check_as_payload(const char *data, size_t size) {
+    pt_buffer input = {0};
+    pt_buffer_puts(&input, " \r\n");
+    pt_buffer_append(&input, data, size);
+    pt_buffer_puts(&input, "{}");
+    pt_framer framer = {.max_bytes = 2};
+    pt_payload payload = {.size = size, .is_kept = size % 2};
+    pt_error err;
+    uint64_t random = size;
+    size_t fed = 0;
+    pt_frame_result result = PT_FRAME_NONE;
+    while (result == PT_FRAME_NONE) {
+        size_t count = 1 + fuzz_random(&random, 32);
+        count = PT_MIN(count, input.size - fed);
+        pt_buffer_append(&framer.input, input.data + fed, count);
+        fed += count;
+        result = pt_framer_payload(&framer, fed == input.size, &payload, &err);
+    }
+    REQUIRE(result == PT_FRAME_MESSAGE);
+    REQUIRE(payload.is_kept ? memcmp(payload.bytes.data, data, size) == 0 : !payload.bytes.data);
+    pt_buffer_append(&framer.input, input.data + fed, input.size - fed);
+    const char *text = NULL;
+    size_t length = 0;
+    REQUIRE(pt_framer_next(&framer, true, &text, &length, &err) == PT_FRAME_MESSAGE && length == 2);
+    pt_buffer_free(&payload.bytes);
+    pt_buffer_free(&framer.input);
+    pt_buffer_free(&input);
+}
+
 bool fuzz_framing(const char *data, size_t size) {
     size_t max_bytes = size % 4 ? 1 << 20 : 40;
     pt_buffer whole = {0};
@@ -65,6 +95,7 @@ bool fuzz_framing(const char *data, size_t size) {
         pt_buffer_free(&cut);
     }
     pt_buffer_free(&whole);
+    check_as_payload(data, size);
     pt_error err;
     cJSON_Delete(pt_json_parse(data, size, &err));
     return parsed;

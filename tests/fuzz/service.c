@@ -96,6 +96,17 @@ void fuzz_service_stop(void) {
     uv_loop_close(&loop);
 }
 
+/* Zeros stand for the raw bytes that a request announces. */
+static void supply_payload(void) {
+    enum { MAX_PAYLOAD = 1 << 12 };
+    static const char zeros[MAX_PAYLOAD];
+    if (session.payload.size > MAX_PAYLOAD)
+        pt_session_refuse_payload(&session, &(pt_error){.kind = PT_E_LIMIT, .message = "too long"});
+    else
+        pt_buffer_append(&session.payload.bytes, zeros, session.payload.size);
+    session.payload_is_pending = false;
+}
+
 pt_error_kind fuzz_call(const char *text, size_t size, pt_buffer *file) {
     uint64_t most = fuzz_service.counters.samples + MOST_SAMPLES;
     bool hung_up = false;
@@ -103,7 +114,9 @@ pt_error_kind fuzz_call(const char *text, size_t size, pt_buffer *file) {
     replies = session.outcome = PT_OK;
     pt_session_receive(&session, text, size);
     while (session.busy || (!hung_up && !session.finished && pt_session_has_more(&session))) {
-        if (!session.busy) {
+        if (!session.busy && pt_session_awaits_payload(&session)) {
+            supply_payload();
+        } else if (!session.busy) {
             pt_session_continue(&session);
             fuzz_service.draining = false; /* `shutdown` would end the run. */
         } else if (session.call.kind && fuzz_service.counters.samples > most) {
