@@ -55,6 +55,9 @@ target_include_directories(pt_base PUBLIC "${CMAKE_SOURCE_DIR}")
 target_compile_definitions(pt_base PUBLIC _GNU_SOURCE)
 
 pt_library(pt_protocol FOLDERS protocol LINKS pt_base PkgConfig::libcjson)
+# The C client needs only std::to_chars of the C++ library, so it does not depend on the shared one.
+target_link_options(pt_protocol INTERFACE
+  $<$<IN_LIST:$<TARGET_PROPERTY:NAME>,photon$<SEMICOLON>photonctl>:-static-libstdc++>)
 foreach(name commands document)
   add_custom_command(
     OUTPUT ${name}_json.c

@@ -42,6 +42,7 @@ void *pt_arena_alloc(pt_arena *arena, size_t count, size_t size, pt_error *err) 
         return NULL;
     block->next = arena->blocks;
     arena->blocks = block;
+    arena->bytes += count * size;
     char *start = (char *)(block + 1);
     return start + -(uintptr_t)start % ARENA_ALIGNMENT;
 }
@@ -66,4 +67,5 @@ void pt_arena_free(pt_arena *arena) {
         free(arena->blocks);
         arena->blocks = next;
     }
+    arena->bytes = 0;
 }

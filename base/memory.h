@@ -20,6 +20,7 @@ void pt_prefer_huge_pages(void *block, size_t size);
 /* Starts zeroed. */
 typedef struct {
     struct pt_arena_block *blocks;
+    size_t bytes; /* That were asked for, in all. */
 } pt_arena;
 
 /* As pt_alloc, but aligned to 64 bytes and released by pt_arena_free. */

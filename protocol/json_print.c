@@ -2,9 +2,8 @@
 #include "protocol/json.h"
 
 #include "base/text.h"
+#include "protocol/number.h"
 
-#include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -29,14 +28,8 @@ void pt_json_print_string(pt_buffer *out, const char *text) {
 }
 
 static void print_number(pt_buffer *out, double value) {
-    char text[32] = "null";
-    if (value == floor(value) && fabs(value) < 0x1p53) {
-        snprintf(text, sizeof text, "%lld", (long long)value);
-    } else if (isfinite(value)) {
-        for (int digits = 15; digits <= 17 && strtod(text, NULL) != value; digits++)
-            snprintf(text, sizeof text, "%.*g", digits, value);
-    }
-    pt_buffer_puts(out, text);
+    char text[PT_NUMBER_TEXT];
+    pt_buffer_append(out, text, pt_format_number(value, text));
 }
 
 static void print_value(pt_buffer *out, const cJSON *value, bool sorted);

@@ -181,6 +181,9 @@ static bool check_members(const cJSON *schema, const cJSON *object, const place 
 
 static bool check(const cJSON *schema, const cJSON *value, const place *at, const char *noun,
                   pt_error *err) {
+    /* The parser makes no raw values: one stands for a value that was checked and then printed. */
+    if (cJSON_IsRaw(value))
+        return true;
     const cJSON *branches = pt_json_get(schema, "anyOf");
     const cJSON *rule = branches ? branches->child : schema;
     while (rule && !fits(rule, value))

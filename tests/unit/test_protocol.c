@@ -1,7 +1,11 @@
 #include "protocol/framer.h"
 #include "protocol/json.h"
+#include "protocol/number.h"
 #include "tests/unit/testing.h"
 
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 /* Each message as it is and each error as "!", with the input arriving `step` bytes at a time. */
@@ -93,6 +97,26 @@ TEST(values_print_as_they_were_read) {
     cJSON_Delete(value);
 }
 
+/* Scene hashes are taken of this text, so it must be exactly what the C library would write. */
+static void numbers_print_as_the_shortest_of_15_to_17_digits(void **state) {
+    (void)state;
+    uint64_t bits = 1;
+    for (int i = 0; i < 200000; i++) {
+        bits = bits * 6364136223846793005u + 1442695040888963407u;
+        /* Few significant bits make ties in the last digit, and floats are what arrays hold. */
+        double value = ldexp((double)((int64_t)bits >> (11 + i % 53)), i % 97 - 70);
+        value = i % 3 ? value : round(value * 1000) / 1000;
+        char expected[PT_NUMBER_TEXT] = "null", text[PT_NUMBER_TEXT + 1] = {0};
+        if (value == floor(value) && fabs(value) < 0x1p53)
+            snprintf(expected, sizeof expected, "%lld", (long long)value);
+        else
+            for (int digits = 15; digits <= 17 && strtod(expected, NULL) != value; digits++)
+                snprintf(expected, sizeof expected, "%.*g", digits, value);
+        text[pt_format_number(value, text)] = '\0';
+        assert_string_equal(text, expected);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(messages_are_found_however_they_are_typed_and_cut),
@@ -100,6 +124,7 @@ int main(void) {
         cmocka_unit_test(an_oversized_message_gets_one_error_and_is_skipped),
         cmocka_unit_test(what_cjson_would_let_through_is_refused),
         cmocka_unit_test(values_print_as_they_were_read),
+        cmocka_unit_test(numbers_print_as_the_shortest_of_15_to_17_digits),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
