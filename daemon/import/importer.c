@@ -1,3 +1,5 @@
+/* The daemon's side of an import: writes the request to a memfd, runs the child under a deadline,
+ * and maps the reply that the child leaves in the same memfd. */
 #include "daemon/import/importer.h"
 
 #include "base/clock.h"
@@ -39,28 +41,28 @@ static bool write_request(int channel, const pt_import_policy *policy, const cha
         pt_buffer_puts(&text, "}");
     }
     pt_buffer_puts(&text, "]}");
-    bool written = pt_buffer_check(&text, err) &&
-                   (write(channel, text.data, text.size) == (ssize_t)text.size ||
-                    pt_fail(err, PT_E_IO, "cannot write to the importer: %m"));
+    bool written = pt_buffer_check(&text, err);
+    if (written && write(channel, text.data, text.size) != (ssize_t)text.size)
+        written = pt_fail(err, PT_E_IO, "cannot write to the importer: %m");
     pt_buffer_free(&text);
     return written;
 }
 
-/* The child's standard output is `lifeline`, whose other end then tells when it has exited. */
-static bool spawn_child(int channel, int lifeline, pid_t *child, pt_error *err) {
+/* `exit_pipe` becomes the child's standard output, so the pipe's other end hangs up when the child
+ * exits. Unlike waitpid, that can be awaited with a timeout. */
+static bool spawn_child(int channel, int exit_pipe, pid_t *child, pt_error *err) {
     char name[] = "photond", argument[] = PT_IMPORT_ARGUMENT;
     char *const arguments[] = {name, argument, NULL};
     posix_spawn_file_actions_t actions;
     int status = posix_spawn_file_actions_init(&actions);
     if (status == 0) {
-        status = posix_spawn_file_actions_adddup2(&actions, lifeline, STDOUT_FILENO);
-        status = status ? status
-                        : posix_spawn_file_actions_adddup2(&actions, channel, PT_IMPORT_DESCRIPTOR);
-        status = status
-                     ? status
-                     : posix_spawn_file_actions_addclosefrom_np(&actions, PT_IMPORT_DESCRIPTOR + 1);
-        status = status ? status
-                        : posix_spawn(child, "/proc/self/exe", &actions, NULL, arguments, environ);
+        status = posix_spawn_file_actions_adddup2(&actions, exit_pipe, STDOUT_FILENO);
+        if (status == 0)
+            status = posix_spawn_file_actions_adddup2(&actions, channel, PT_IMPORT_DESCRIPTOR);
+        if (status == 0)
+            status = posix_spawn_file_actions_addclosefrom_np(&actions, PT_IMPORT_DESCRIPTOR + 1);
+        if (status == 0)
+            status = posix_spawn(child, "/proc/self/exe", &actions, NULL, arguments, environ);
         posix_spawn_file_actions_destroy(&actions);
     }
     errno = status;
@@ -68,7 +70,7 @@ static bool spawn_child(int channel, int lifeline, pid_t *child, pt_error *err) 
 }
 
 bool pt_import_out_of_memory(const pt_import_policy *policy, pt_error *err) {
-    struct rlimit all = {RLIM_INFINITY}, data = {RLIM_INFINITY};
+    struct rlimit all = {.rlim_cur = RLIM_INFINITY}, data = {.rlim_cur = RLIM_INFINITY};
     getrlimit(RLIMIT_AS, &all);
     getrlimit(RLIMIT_DATA, &data);
     uint64_t inherited = PT_MIN(all.rlim_cur, data.rlim_cur);
@@ -82,13 +84,13 @@ bool pt_import_out_of_memory(const pt_import_policy *policy, pt_error *err) {
                    policy->max_import_bytes);
 }
 
-static bool await_child(pid_t child, int lifeline, const pt_import_policy *policy,
+static bool await_child(pid_t child, int exit_pipe, const pt_import_policy *policy,
                         const atomic_bool *cancelled, pt_error *err) {
     enum { CHECK_EVERY_MS = 20 };
     double deadline = pt_now() + (double)policy->max_import_seconds;
     bool ended = false;
     while (!ended && !*cancelled && pt_now() < deadline)
-        ended = poll(&(struct pollfd){.fd = lifeline, .events = POLLIN}, 1, CHECK_EVERY_MS) > 0;
+        ended = poll(&(struct pollfd){.fd = exit_pipe, .events = POLLIN}, 1, CHECK_EVERY_MS) > 0;
     if (!ended)
         kill(child, SIGKILL);
     int status = 0;
@@ -109,20 +111,20 @@ static bool await_child(pid_t child, int lifeline, const pt_import_policy *polic
 
 static bool run_child(int channel, const pt_import_policy *policy, const atomic_bool *cancelled,
                       pt_error *err) {
-    int lifeline[2];
-    if (pipe2(lifeline, O_CLOEXEC) != 0)
+    int exit_pipe[2];
+    if (pipe2(exit_pipe, O_CLOEXEC) != 0)
         return pt_fail(err, PT_E_IO, "cannot start the importer: %m");
     pid_t child = 0;
-    bool started = spawn_child(channel, lifeline[1], &child, err);
-    close(lifeline[1]);
-    bool finished = started && await_child(child, lifeline[0], policy, cancelled, err);
-    close(lifeline[0]);
+    bool started = spawn_child(channel, exit_pipe[1], &child, err);
+    close(exit_pipe[1]);
+    bool finished = started && await_child(child, exit_pipe[0], policy, cancelled, err);
+    close(exit_pipe[0]);
     return finished;
 }
 
 static bool map_reply(int channel, pt_imported *result, pt_error *err) {
     struct stat status;
-    /* Sealed, it cannot change after it has been checked. */
+    /* The seals keep the reply from changing after it has been checked. */
     if (fcntl(channel, F_ADD_SEALS, F_SEAL_WRITE | F_SEAL_SHRINK | F_SEAL_GROW) != 0 ||
         fstat(channel, &status) != 0)
         return pt_fail(err, PT_E_IO, "cannot read the importer's reply: %m");
@@ -141,12 +143,22 @@ bool pt_import(const pt_import_policy *policy, const char *folder, const pt_impo
     int channel = memfd_create("photond-import", MFD_CLOEXEC | MFD_ALLOW_SEALING);
     if (channel < 0)
         return pt_fail(err, PT_E_IO, "cannot start the importer: %m");
-    bool imported = write_request(channel, policy, folder, files, count, err) &&
-                    run_child(channel, policy, cancelled, err) && map_reply(channel, result, err) &&
-                    pt_import_read_reply(result->mapping, result->mapping_size, count, result, err);
+    bool imported = write_request(channel, policy, folder, files, count, err);
+    if (imported)
+        imported = run_child(channel, policy, cancelled, err);
+    if (imported)
+        imported = map_reply(channel, result, err);
+    if (imported)
+        imported =
+            pt_import_read_reply(result->mapping, result->mapping_size, files, count, result, err);
     close(channel);
     return imported || pt_fail_in(err, "%s%s", files[0].path,
                                   count > 1 ? " or another of the scene's files" : "");
+}
+
+size_t pt_imported_bytes(const pt_imported *imported) {
+    size_t page = (size_t)getpagesize();
+    return (imported->mapping_size + page - 1) / page * page + imported->heap_bytes;
 }
 
 void pt_imported_free(pt_imported *imported) {

@@ -1,6 +1,7 @@
-/* What a file holds, in the form that the child process sends and the daemon checks. */
+/* What an imported file holds, in the form that the child process sends and the daemon checks. */
 #pragma once
 
+#include "daemon/import/dependencies.h"
 #include "protocol/json.h"
 
 #define PT_NO_INDEX UINT32_MAX
@@ -12,19 +13,20 @@ typedef struct {
     const float *positions, *normals;
 } pt_morph_target;
 
-/* Triangles with one material. */
+/* A submesh: indexed triangles that share one material. Optional arrays are NULL when absent. */
 typedef struct {
-    const float *positions;  /* Three for each vertex. */
-    const float *normals;    /* Three, or NULL. */
-    const float *tangents;   /* Four, as in glTF, or NULL. */
-    const float *uvs;        /* Two, from the top left of a picture, or NULL. */
-    const float *second_uvs; /* The same. */
-    const uint32_t *colors;  /* As in pt_vertex, or NULL. */
-    const uint32_t *indices;
+    const float *positions;  /* Three floats for each vertex. */
+    const float *normals;    /* Optional: three floats for each vertex. */
+    const float *tangents;   /* Optional: four floats, as in glTF. Only beside normals. */
+    const float *uvs;        /* Optional: two floats, with (0, 0) at the top left of an image. */
+    const float *second_uvs; /* Optional: glTF's TEXCOORD_1. */
+    const uint32_t *colors;  /* Optional: RGBA, packed as in pt_vertex. */
+    const uint32_t *indices; /* Three for each triangle. */
     uint32_t vertex_count, triangle_count;
-    uint32_t material;                 /* Among its file's. */
-    const uint32_t *variant_materials; /* One for each of its file's variants, or NULL. */
-    /* `influences` of each for each vertex, or NULL. A joint may be beyond the end of a skin. */
+    uint32_t material;                 /* An index into the model's materials. */
+    const uint32_t *variant_materials; /* Optional: a material for each of the model's variants. */
+    /* Optional: `influences` joints and weights for each vertex. The joints are not checked against
+     * a skin, since nodes with different skins may share the mesh. */
     const uint32_t *joints;
     const float *joint_weights;
     uint32_t influences;
@@ -37,9 +39,9 @@ typedef struct {
     uint32_t part_count;
 } pt_mesh;
 
-/* A picture, a grid or a colour table. One that could not be read has no texels.
+/* A decoded image, grid or colour table. Its texels are NULL if it could not be decoded.
  *
- * A picture is RGBA, top row first. A grid has one float for each voxel, finite and not negative,
+ * An image is RGBA, top row first. A grid has one float for each voxel, finite and not negative,
  * with x running fastest. A table has RGBA floats, with red running fastest; a 1D one is a row. */
 typedef enum { PT_PICTURE, PT_GRID, PT_COLOR_TABLE } pt_picture_kind;
 
@@ -47,14 +49,22 @@ typedef struct {
     const void *texels;
     pt_picture_kind kind;
     uint32_t width, height, depth;
-    bool floats;
-    /* Finite. A grid's voxels fill the unit cube, which this matrix carries to their place: 4
-     * columns of 3. For a table, it carries the unit cube to the domain of its inputs. */
+    bool floats; /* Whether a channel is a float or a byte. */
+    /* An affine map with finite entries, as 4 columns of 3. It takes the unit cube, which the
+     * voxels fill, to a grid's place in space, or to the domain of a table's inputs. */
     double placement[12];
 } pt_picture;
 
+/* An NPY file that was read as "floats" (float, maybe NaN or infinite) or as "indices" (uint32_t
+ * below PT_NO_INDEX). The items are in C order. `data` is not NULL, even if a side is 0. */
 typedef struct {
-    const uint32_t *joints;     /* Nodes. */
+    const void *data;
+    uint32_t rank;     /* 1 to 3; 0 for the other kinds of file. */
+    uint32_t shape[3]; /* Sides beyond the rank are 1. */
+} pt_imported_array;
+
+typedef struct {
+    const uint32_t *joints;     /* The node of each joint. */
     const float *inverse_binds; /* 16 for each joint, column by column, or NULL for identities. */
     uint32_t joint_count;
 } pt_skin;
@@ -69,8 +79,8 @@ typedef struct {
     pt_interpolation interpolation;
     uint32_t key_count;  /* At least 1. */
     uint32_t width;      /* Floats in a value: 3, 4, 3, or at least 1 for weights. */
-    const float *times;  /* Never falling. */
-    const float *values; /* For each key a value; if cubic, the tangent in, it, the tangent out. */
+    const float *times;  /* In seconds, never decreasing. */
+    const float *values; /* For each keyframe a value; if cubic: in-tangent, value, out-tangent. */
 } pt_channel;
 
 typedef struct {
@@ -79,7 +89,7 @@ typedef struct {
     uint32_t channel_count;
 } pt_animation;
 
-/* The JSON parts are arrays:
+/* One imported file. These members are JSON arrays, where "?" marks an optional key:
  *   nodes      name?, parent?, mesh?, skin?, unused?, values {keys of a document's object}
  *   materials  name?, values {keys of a document's material}, maps {key: {picture, texture keys}}
  *   cameras    name?, node, and fov or half_height
@@ -87,13 +97,16 @@ typedef struct {
  *   variants   names
  * Their indices have been checked. Their values are checked as part of the scene's document. */
 typedef struct {
-    pt_error error;     /* If its kind is set, nothing else is. */
-    const char *path;   /* Finds this file from the asset roots. */
-    const char *folder; /* Absolute. */
-    const char *hash;   /* Of all that was read for it. */
+    pt_error error; /* If its kind is set, only the next two members are valid besides. */
+    pt_dependencies dependencies;
+    const cJSON *uploads_used; /* An array of the paths of the uploads that were read. */
+    const char *path;   /* A path that finds this file from the asset roots or the uploads. */
+    const char *folder; /* The absolute folder in which its side files are sought. */
+    const char *hash;   /* Of the file and its side files. Stored checkpoints hold this hash. */
     const cJSON *warnings, *nodes, *materials, *cameras, *lights, *variants;
-    const cJSON *document; /* Of a scene document. */
-    double light_scale;    /* The default for an object's key of that name. */
+    const cJSON *document;   /* Only for the kind "document". */
+    pt_imported_array array; /* Only for the kinds "floats" and "indices". */
+    double light_scale;      /* The default for an object's key of that name. */
     pt_mesh *meshes;
     pt_picture *pictures;
     pt_skin *skins;
@@ -101,9 +114,10 @@ typedef struct {
     uint32_t mesh_count, picture_count, skin_count, animation_count;
 } pt_model;
 
+/* Where an import may read, and its limits. */
 typedef struct {
-    const char *const *roots; /* Absolute, without links. */
+    const char *const *roots; /* The asset roots: absolute, without links. */
     size_t root_count;
     uint64_t max_triangles, max_objects, max_texture_pixels, max_import_bytes, max_import_seconds;
-    const cJSON *uploads; /* Tidy relative paths, each with the file that holds it; or NULL. */
+    const cJSON *uploads; /* An object from normalised relative paths to stored files, or NULL. */
 } pt_import_policy;

@@ -5,17 +5,27 @@
 #include <math.h>
 #include <string.h>
 
+/* A failed check clears `valid` and yields a harmless value, so reading goes on without branches
+ * for errors, and the verdict is given once at the end. */
 typedef struct {
-    const char *data;
+    const char *data; /* The arrays of the reply, without its manifest. */
     size_t size;
-    pt_arena *arena;
-    bool sound;
+    pt_imported *result;
+    bool valid;
     pt_error *err;
     bool out_of_memory;
-    /* Of the model being read. */
+    /* These describe the model that is being read. */
     uint32_t material_count, variant_count, node_count;
     const bool *unused_nodes;
 } reader;
+
+static void *allocate(reader *r, size_t count, size_t item_size) {
+    enum { ARENA_OVERHEAD = 96 }; /* About what a block's header and alignment take. */
+    void *items = pt_arena_alloc(&r->result->arena, count, item_size, r->err);
+    r->out_of_memory |= !items;
+    r->result->heap_bytes += count * item_size + ARENA_OVERHEAD;
+    return items;
+}
 
 /* A whole number below `limit`; PT_NO_INDEX if the key is missing. */
 static uint32_t index_below(reader *r, const cJSON *object, const char *key, double limit) {
@@ -23,16 +33,18 @@ static uint32_t index_below(reader *r, const cJSON *object, const char *key, dou
         return PT_NO_INDEX;
     double value = pt_json_number(object, key, -1);
     bool good = value >= 0 && value < limit && value == floor(value);
-    r->sound &= good;
+    r->valid &= good;
     return good ? (uint32_t)value : PT_NO_INDEX;
 }
 
 static uint32_t required_below(reader *r, const cJSON *object, const char *key, double limit) {
     uint32_t value = index_below(r, object, key, limit);
-    r->sound &= value != PT_NO_INDEX;
+    r->valid &= value != PT_NO_INDEX;
     return value == PT_NO_INDEX ? 0 : value;
 }
 
+/* The array whose offset is under the key, if it lies within the reply; NULL if the key is missing.
+ */
 static const void *array_at(reader *r, const cJSON *object, const char *key, size_t count,
                             size_t item_size) {
     if (!pt_json_get(object, key))
@@ -40,21 +52,21 @@ static const void *array_at(reader *r, const cJSON *object, const char *key, siz
     double offset = pt_json_number(object, key, -1);
     bool good = offset >= 0 && offset <= (double)r->size && fmod(offset, 16) == 0 &&
                 count <= (r->size - (size_t)offset) / item_size;
-    r->sound &= good;
+    r->valid &= good;
     return good ? r->data + (size_t)offset : NULL;
 }
 
 static const void *required_array(reader *r, const cJSON *object, const char *key, size_t count,
                                   size_t item_size) {
     const void *array = array_at(r, object, key, count, item_size);
-    r->sound &= array != NULL;
+    r->valid &= array != NULL;
     return array;
 }
 
 /* A whole number from 1 to below `limit`. */
 static uint32_t count_below(reader *r, const cJSON *object, const char *key, double limit) {
     uint32_t count = required_below(r, object, key, limit);
-    r->sound &= count > 0;
+    r->valid &= count > 0;
     return PT_MAX(count, 1);
 }
 
@@ -62,18 +74,18 @@ static void check_all_below(reader *r, const uint32_t *values, size_t count, uin
     uint32_t outside = 0;
     for (size_t i = 0; values && i < count; i++)
         outside |= values[i] >= limit;
-    r->sound &= !outside;
+    r->valid &= !outside;
 }
 
 static void check_all_finite(reader *r, const float *values, size_t count, float least) {
     uint32_t outside = 0;
     for (size_t i = 0; values && i < count; i++)
         outside |= !(values[i] >= least && values[i] <= FLT_MAX);
-    r->sound &= !outside;
+    r->valid &= !outside;
 }
 
 static void check_node_is_used(reader *r, uint32_t node) {
-    r->sound &= node < r->node_count && !r->unused_nodes[node];
+    r->valid &= node < r->node_count && !r->unused_nodes[node];
 }
 
 static uint32_t used_node(reader *r, const cJSON *object, const char *key) {
@@ -84,7 +96,7 @@ static uint32_t used_node(reader *r, const cJSON *object, const char *key) {
 
 static const cJSON *list_in(reader *r, const cJSON *object, const char *key) {
     const cJSON *list = pt_json_get(object, key);
-    r->sound &= cJSON_IsArray(list);
+    r->valid &= cJSON_IsArray(list);
     return list;
 }
 
@@ -92,85 +104,83 @@ typedef void item_reader(reader *r, const cJSON *json, void *item);
 
 static void *read_list(reader *r, const cJSON *list, size_t item_size, item_reader *read_item,
                        uint32_t *count) {
-    char *items = pt_arena_alloc(r->arena, (size_t)cJSON_GetArraySize(list), item_size, r->err);
-    r->out_of_memory |= !items;
+    char *items = allocate(r, (size_t)cJSON_GetArraySize(list), item_size);
     *count = 0;
     for (const cJSON *json = items && list ? list->child : NULL; json; json = json->next)
         read_item(r, json, items + (*count)++ * item_size);
     return items;
 }
 
-static void read_deformations(reader *r, const cJSON *json, pt_part *part) {
+static void read_deformations(reader *r, const cJSON *json, pt_part *submesh) {
     if (pt_json_get(json, "influences")) {
-        part->influences = count_below(r, json, "influences", PT_NO_INDEX);
-        size_t size = part->influences * sizeof(float);
-        part->joints = required_array(r, json, "joints", part->vertex_count, size);
-        part->joint_weights = required_array(r, json, "joint_weights", part->vertex_count, size);
+        submesh->influences = count_below(r, json, "influences", PT_NO_INDEX);
+        size_t size = submesh->influences * sizeof(float);
+        submesh->joints = required_array(r, json, "joints", submesh->vertex_count, size);
+        submesh->joint_weights =
+            required_array(r, json, "joint_weights", submesh->vertex_count, size);
     }
     const cJSON *list = pt_json_get(json, "targets");
     if (!list)
         return;
-    pt_morph_target *targets =
-        pt_arena_alloc(r->arena, (size_t)cJSON_GetArraySize(list), sizeof *targets, r->err);
-    r->out_of_memory |= !targets;
+    pt_morph_target *targets = allocate(r, (size_t)cJSON_GetArraySize(list), sizeof *targets);
     for (const cJSON *target = targets ? list->child : NULL; target; target = target->next)
-        targets[part->target_count++] = (pt_morph_target){
-            array_at(r, target, "positions", part->vertex_count, 3 * sizeof(float)),
-            array_at(r, target, "normals", part->vertex_count, 3 * sizeof(float))};
-    part->targets = targets;
+        targets[submesh->target_count++] = (pt_morph_target){
+            .positions = array_at(r, target, "positions", submesh->vertex_count, 3 * sizeof(float)),
+            .normals = array_at(r, target, "normals", submesh->vertex_count, 3 * sizeof(float))};
+    submesh->targets = targets;
 }
 
-static void read_part(reader *r, const cJSON *json, void *item) {
-    pt_part *part = item;
-    size_t vertices = part->vertex_count = required_below(r, json, "vertex_count", PT_NO_INDEX);
-    size_t triangles = part->triangle_count =
+static void read_submesh(reader *r, const cJSON *json, void *item) {
+    pt_part *submesh = item;
+    size_t vertices = submesh->vertex_count = required_below(r, json, "vertex_count", PT_NO_INDEX);
+    size_t triangles = submesh->triangle_count =
         required_below(r, json, "triangle_count", PT_NO_INDEX);
-    part->material = required_below(r, json, "material", r->material_count);
-    part->positions = required_array(r, json, "positions", vertices, 3 * sizeof(float));
-    part->normals = array_at(r, json, "normals", vertices, 3 * sizeof(float));
-    part->tangents = array_at(r, json, "tangents", vertices, 4 * sizeof(float));
-    part->uvs = array_at(r, json, "uvs", vertices, 2 * sizeof(float));
-    part->second_uvs = array_at(r, json, "second_uvs", vertices, 2 * sizeof(float));
-    part->colors = array_at(r, json, "colors", vertices, sizeof(uint32_t));
-    part->indices = required_array(r, json, "indices", triangles, 3 * sizeof(uint32_t));
-    part->variant_materials =
+    submesh->material = required_below(r, json, "material", r->material_count);
+    submesh->positions = required_array(r, json, "positions", vertices, 3 * sizeof(float));
+    submesh->normals = array_at(r, json, "normals", vertices, 3 * sizeof(float));
+    submesh->tangents = array_at(r, json, "tangents", vertices, 4 * sizeof(float));
+    submesh->uvs = array_at(r, json, "uvs", vertices, 2 * sizeof(float));
+    submesh->second_uvs = array_at(r, json, "second_uvs", vertices, 2 * sizeof(float));
+    submesh->colors = array_at(r, json, "colors", vertices, sizeof(uint32_t));
+    submesh->indices = required_array(r, json, "indices", triangles, 3 * sizeof(uint32_t));
+    submesh->variant_materials =
         array_at(r, json, "variant_materials", r->variant_count, sizeof(uint32_t));
-    r->sound &= part->normals || !part->tangents;
-    check_all_below(r, part->indices, triangles * 3, part->vertex_count);
-    check_all_below(r, part->variant_materials, r->variant_count, r->material_count);
-    read_deformations(r, json, part);
+    r->valid &= submesh->normals || !submesh->tangents;
+    check_all_below(r, submesh->indices, triangles * 3, submesh->vertex_count);
+    check_all_below(r, submesh->variant_materials, r->variant_count, r->material_count);
+    read_deformations(r, json, submesh);
 }
 
 static void read_mesh(reader *r, const cJSON *json, void *item) {
     pt_mesh *mesh = item;
-    mesh->parts = read_list(r, json, sizeof(pt_part), read_part, &mesh->part_count);
+    mesh->parts = read_list(r, json, sizeof(pt_part), read_submesh, &mesh->part_count);
 }
 
 static void read_placement(reader *r, const cJSON *json, double placement[12]) {
     double numbers[13] = {1, 0, 0, 0, 1, 0, 0, 0, 1};
     /* The JSON parser lets no number in that is not finite. */
-    r->sound &= !json || pt_json_doubles(json, numbers, PT_COUNT(numbers)) == 12;
+    r->valid &= !json || pt_json_doubles(json, numbers, PT_COUNT(numbers)) == 12;
     memcpy(placement, numbers, 12 * sizeof *placement);
 }
 
-static void read_picture(reader *r, const cJSON *json, void *item) {
+static void read_image(reader *r, const cJSON *json, void *item) {
     enum { SIDE_LIMIT = 1 << 20 }; /* The product of three sides fits in 64 bits. */
-    pt_picture *picture = item;
+    pt_picture *image = item;
     if (!pt_json_get(json, "texels"))
         return;
     if (pt_json_get(json, "kind"))
-        picture->kind = (pt_picture_kind)required_below(r, json, "kind", PT_COLOR_TABLE + 1);
-    picture->width = count_below(r, json, "width", SIDE_LIMIT);
-    picture->height = count_below(r, json, "height", SIDE_LIMIT);
-    picture->depth = pt_json_get(json, "depth") ? count_below(r, json, "depth", SIDE_LIMIT) : 1;
-    picture->floats = pt_json_bool(json, "floats", false);
-    r->sound &= picture->kind == PT_PICTURE ? picture->depth == 1 : picture->floats;
-    read_placement(r, pt_json_get(json, "placement"), picture->placement);
-    size_t count = (size_t)picture->width * picture->height * picture->depth;
-    picture->texels =
-        array_at(r, json, "texels", count, picture->floats && picture->kind != PT_GRID ? 16 : 4);
-    if (picture->kind == PT_GRID)
-        check_all_finite(r, picture->texels, count, 0);
+        image->kind = (pt_picture_kind)required_below(r, json, "kind", PT_COLOR_TABLE + 1);
+    image->width = count_below(r, json, "width", SIDE_LIMIT);
+    image->height = count_below(r, json, "height", SIDE_LIMIT);
+    image->depth = pt_json_get(json, "depth") ? count_below(r, json, "depth", SIDE_LIMIT) : 1;
+    image->floats = pt_json_bool(json, "floats", false);
+    r->valid &= image->kind == PT_PICTURE ? image->depth == 1 : image->floats;
+    read_placement(r, pt_json_get(json, "placement"), image->placement);
+    size_t count = (size_t)image->width * image->height * image->depth;
+    image->texels =
+        array_at(r, json, "texels", count, image->floats && image->kind != PT_GRID ? 16 : 4);
+    if (image->kind == PT_GRID)
+        check_all_finite(r, image->texels, count, 0);
 }
 
 static void read_skin(reader *r, const cJSON *json, void *item) {
@@ -191,14 +201,14 @@ static void read_channel(reader *r, const cJSON *json, void *item) {
         (pt_interpolation)required_below(r, json, "interpolation", PT_INTERPOLATION_COUNT);
     c->key_count = count_below(r, json, "key_count", PT_NO_INDEX);
     c->width = count_below(r, json, "width", PT_NO_INDEX);
-    r->sound &= c->property == PT_WEIGHTS || c->width == (c->property == PT_ROTATION ? 4 : 3);
+    r->valid &= c->property == PT_WEIGHTS || c->width == (c->property == PT_ROTATION ? 4 : 3);
     size_t key_floats = (size_t)c->width * (c->interpolation == PT_CUBIC ? 3 : 1);
     c->times = required_array(r, json, "times", c->key_count, sizeof(float));
     c->values = required_array(r, json, "values", c->key_count, key_floats * sizeof(float));
     check_all_finite(r, c->times, c->key_count, -FLT_MAX);
     check_all_finite(r, c->values, c->key_count * key_floats, -FLT_MAX);
     for (uint32_t i = 1; c->times && i < c->key_count; i++)
-        r->sound &= c->times[i] >= c->times[i - 1];
+        r->valid &= c->times[i] >= c->times[i - 1];
 }
 
 static void read_animation(reader *r, const cJSON *json, void *item) {
@@ -208,8 +218,8 @@ static void read_animation(reader *r, const cJSON *json, void *item) {
                                     read_channel, &animation->channel_count);
 }
 
-static void read_whether_unused(reader *r, const cJSON *node, void *item) {
-    r->sound &= cJSON_IsObject(pt_json_get(node, "values"));
+static void read_unused_flag(reader *r, const cJSON *node, void *item) {
+    r->valid &= cJSON_IsObject(pt_json_get(node, "values"));
     *(bool *)item = pt_json_bool(node, "unused", false);
 }
 
@@ -226,7 +236,7 @@ static void check_nodes(reader *r, const pt_model *model) {
 static void check_materials(reader *r, const pt_model *model) {
     const cJSON *material = NULL, *map = NULL;
     cJSON_ArrayForEach (material, model->materials) {
-        r->sound &= cJSON_IsObject(pt_json_get(material, "values"));
+        r->valid &= cJSON_IsObject(pt_json_get(material, "values"));
         cJSON_ArrayForEach (map, pt_json_get(material, "maps")) {
             required_below(r, map, "picture", model->picture_count);
             index_below(r, map, "tex_coord", 2);
@@ -239,23 +249,77 @@ static void check_links(reader *r, const pt_model *model) {
     check_nodes(r, model);
     check_materials(r, model);
     cJSON_ArrayForEach (item, model->warnings)
-        r->sound &= cJSON_IsString(item);
+        r->valid &= cJSON_IsString(item);
     cJSON_ArrayForEach (item, model->variants)
-        r->sound &= cJSON_IsString(item);
+        r->valid &= cJSON_IsString(item);
     cJSON_ArrayForEach (item, model->cameras)
         used_node(r, item, "node");
     cJSON_ArrayForEach (item, model->lights) {
         used_node(r, item, "node");
-        r->sound &= cJSON_IsObject(pt_json_get(item, "values"));
+        r->valid &= cJSON_IsObject(pt_json_get(item, "values"));
     }
 }
 
-static bool read_model(reader *r, const cJSON *json, pt_model *model) {
+static void read_array(reader *r, const cJSON *json, bool holds_indices, pt_imported_array *array) {
+    double sides[4] = {1, 1, 1};
+    size_t rank = pt_json_doubles(list_in(r, json, "shape"), sides, PT_COUNT(sides));
+    bool good = rank >= 1 && rank <= PT_COUNT(array->shape);
+    for (size_t i = 0; i < PT_COUNT(array->shape); i++)
+        good &= sides[i] >= 0 && sides[i] <= UINT32_MAX && sides[i] == floor(sides[i]);
+    double count = sides[0] * sides[1] * sides[2];
+    good &= count <= (double)r->size;
+    r->valid &= good;
+    if (!good)
+        return;
+    *array =
+        (pt_imported_array){.data = required_array(r, json, "data", (size_t)count, 4),
+                            .rank = (uint32_t)rank,
+                            .shape = {(uint32_t)sides[0], (uint32_t)sides[1], (uint32_t)sides[2]}};
+    if (holds_indices)
+        check_all_below(r, array->data, (size_t)count, PT_NO_INDEX);
+}
+
+static void read_dependencies(reader *r, const cJSON *json, pt_dependencies *dependencies) {
+    uint32_t count = required_below(r, json, "count", PT_NO_INDEX);
+    uint32_t string_bytes = count_below(r, json, "string_bytes", PT_NO_INDEX);
+    const pt_dependency *items = required_array(r, json, "items", count, sizeof *items);
+    const char *strings = required_array(r, json, "strings", string_bytes, 1);
+    bool good = items && strings && strings[string_bytes - 1] == '\0';
+    /* Paths may not overlap, or a small reply could name a vast amount of text. */
+    uint64_t unused = 0;
+    for (uint32_t i = 0; good && i < count; i++) {
+        const pt_dependency *item = &items[i];
+        good = item->kind < PT_DEPENDENCY_KIND_COUNT && item->path >= unused &&
+               item->path < string_bytes && item->target < string_bytes;
+        if (good)
+            unused = item->path + strlen(strings + item->path) + 1;
+    }
+    r->valid &= good;
+    if (good)
+        *dependencies = (pt_dependencies){.items = items, .strings = strings, .count = count};
+}
+
+/* The list is hung on the model's entry in the manifest, so that it is freed with the manifest. */
+static void list_uploads_used(reader *r, cJSON *json, pt_model *model) {
+    const pt_dependencies *all = &model->dependencies;
+    cJSON *list = cJSON_AddArrayToObject(json, "uploads_used");
+    r->out_of_memory |= !list;
+    for (uint32_t i = 0; list && i < all->count; i++) {
+        if (all->items[i].kind != PT_DEPENDS_UPLOAD)
+            continue;
+        const char *path = all->strings + all->items[i].path;
+        r->out_of_memory |= !pt_json_push(list, cJSON_CreateString(path));
+        r->result->heap_bytes += sizeof(cJSON) + strlen(path) + 1;
+    }
+    model->uploads_used = list;
+}
+
+static void read_content(reader *r, const cJSON *json, const char *file_kind, pt_model *model) {
     if (pt_json_get(json, "error")) {
         pt_error_kind kind = (pt_error_kind)required_below(r, json, "kind", PT_E_COUNT);
         pt_error_set(&model->error, kind ? kind : PT_E_BAD_FILE, "%s",
                      pt_json_string(json, "error", ""));
-        return true;
+        return;
     }
     *model = (pt_model){.path = pt_json_string(json, "path", ""),
                         .folder = pt_json_string(json, "folder", ""),
@@ -268,39 +332,50 @@ static bool read_model(reader *r, const cJSON *json, pt_model *model) {
                         .variants = list_in(r, json, "variants"),
                         .document = pt_json_get(json, "document"),
                         .light_scale = pt_json_number(json, "light_scale", 0)};
-    r->sound &= model->light_scale > 0 && model->light_scale <= 1;
+    r->valid &= model->light_scale > 0 && model->light_scale <= 1;
     r->material_count = (uint32_t)cJSON_GetArraySize(model->materials);
     r->variant_count = (uint32_t)cJSON_GetArraySize(model->variants);
-    r->unused_nodes = read_list(r, model->nodes, sizeof(bool), read_whether_unused, &r->node_count);
+    r->unused_nodes = read_list(r, model->nodes, sizeof(bool), read_unused_flag, &r->node_count);
     model->meshes =
         read_list(r, list_in(r, json, "meshes"), sizeof(pt_mesh), read_mesh, &model->mesh_count);
-    model->pictures = read_list(r, list_in(r, json, "pictures"), sizeof(pt_picture), read_picture,
+    model->pictures = read_list(r, list_in(r, json, "images"), sizeof(pt_picture), read_image,
                                 &model->picture_count);
     model->skins =
         read_list(r, list_in(r, json, "skins"), sizeof(pt_skin), read_skin, &model->skin_count);
     model->animations = read_list(r, list_in(r, json, "animations"), sizeof(pt_animation),
                                   read_animation, &model->animation_count);
     check_links(r, model);
-    return !r->out_of_memory;
+    bool holds_indices = strcmp(file_kind, "indices") == 0;
+    if (holds_indices || strcmp(file_kind, "floats") == 0)
+        read_array(r, pt_json_get(json, "array"), holds_indices, &model->array);
 }
 
-bool pt_import_read_reply(const void *reply, size_t size, size_t count, pt_imported *result,
-                          pt_error *err) {
+static void read_model(reader *r, cJSON *json, const char *file_kind, pt_model *model) {
+    read_content(r, json, file_kind, model);
+    read_dependencies(r, pt_json_get(json, "dependencies"), &model->dependencies);
+    if (r->valid)
+        list_uploads_used(r, json, model);
+}
+
+bool pt_import_read_reply(const void *reply, size_t size, const pt_import_file *files, size_t count,
+                          pt_imported *result, pt_error *err) {
     uint64_t manifest_size = UINT64_MAX;
     if (size >= sizeof manifest_size) {
         size -= sizeof manifest_size;
         memcpy(&manifest_size, (const char *)reply + size, sizeof manifest_size);
     }
-    reader r = {reply, size - manifest_size, &result->arena, manifest_size <= size, err};
-    if (r.sound)
+    reader r = {.data = reply, .size = size - manifest_size, .result = result, .err = err};
+    if (manifest_size <= size)
         result->manifest = pt_json_parse(r.data + r.size, manifest_size, err);
-    r.sound =
+    r.valid =
         cJSON_IsArray(result->manifest) && (size_t)cJSON_GetArraySize(result->manifest) == count;
-    pt_model *model = result->models = pt_arena_alloc(r.arena, count, sizeof *model, err);
-    if (!model)
-        return false;
-    for (const cJSON *item = r.sound ? result->manifest->child : NULL; item; item = item->next)
-        if (!read_model(&r, item, model++))
-            return false;
-    return r.sound || pt_fail(err, PT_E_BAD_FILE, "the importer's reply is damaged");
+    if (r.valid)
+        result->heap_bytes += pt_json_parsed_bytes(r.data + r.size, manifest_size);
+    result->models = allocate(&r, count, sizeof *result->models);
+    cJSON *entry = r.valid ? result->manifest->child : NULL;
+    for (size_t i = 0; entry && !r.out_of_memory; i++, entry = entry->next)
+        read_model(&r, entry, files[i].kind, &result->models[i]);
+    if (r.out_of_memory)
+        return pt_fail(err, PT_E_OUT_OF_MEMORY, "out of host memory for the importer's reply");
+    return r.valid || pt_fail(err, PT_E_BAD_FILE, "the importer's reply is damaged");
 }

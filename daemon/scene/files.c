@@ -28,7 +28,7 @@ typedef struct {
 typedef struct {
     const pt_source *previous;
     pt_buffer mentions, wanted; /* mention; pt_import_file */
-    pt_map numbers[2];          /* Of pictures and of models. */
+    pt_map numbers[3];          /* For each kind of import: pictures, models and grids. */
 } finder;
 
 static const pt_source_file *find_file(const pt_source *source, const char *path, bool is_model) {
@@ -42,14 +42,18 @@ static bool note_path(finder *f, cJSON *path, file_role role, pt_error *err) {
         return true;
     bool is_model = role == MODEL;
     const pt_source_file *known = find_file(f->previous, path->valuestring, is_model);
+    /* An NPY is a picture or a grid by what it was imported as. */
+    if (known && !is_model && (known->model->pictures->kind == PT_GRID) != (role == GRID))
+        known = NULL;
+    static const char *const kinds[] = {"picture", "model", "grid"};
+    int kind = role == GRID ? 2 : is_model;
     mention m = {path, role, known ? *known : (pt_source_file){0},
-                 pt_map_get(&f->numbers[is_model], path->valuestring)};
+                 pt_map_get(&f->numbers[kind], path->valuestring)};
     if (!known && m.wanted == PT_MAP_MISSING) {
         m.wanted = PT_ITEM_COUNT(f->wanted, pt_import_file);
-        pt_buffer_append(&f->wanted,
-                         &(pt_import_file){path->valuestring, is_model ? "model" : "picture"},
+        pt_buffer_append(&f->wanted, &(pt_import_file){path->valuestring, kinds[kind]},
                          sizeof(pt_import_file));
-        if (!pt_map_put(&f->numbers[is_model], path->valuestring, m.wanted, err))
+        if (!pt_map_put(&f->numbers[kind], path->valuestring, m.wanted, err))
             return false;
     }
     pt_buffer_append(&f->mentions, &m, sizeof m);
@@ -106,7 +110,11 @@ static bool adopt_file(pt_source *source, const mention *m, pt_source_file file,
         return true;
     }
     pt_buffer_puts(&source->file_hashes, model->hash);
-    if (!find_file(source, model->path, m->role == MODEL)) {
+    const pt_source_file *same = find_file(source, model->path, m->role == MODEL);
+    if (same && m->role != MODEL && same->model->pictures->kind != model->pictures->kind)
+        return pt_fail(err, PT_E_BAD_FILE, "%s: it is used both as a picture and as a grid",
+                       model->path);
+    if (!same) {
         const cJSON *warning = NULL;
         cJSON_ArrayForEach (warning, model->warnings)
             pt_add_warning(source->warnings, "%s: %s", model->path, warning->valuestring);
@@ -151,6 +159,7 @@ bool pt_source_read_files(pt_source *source, const pt_source_order *order, const
     pt_buffer_free(&f.wanted);
     pt_map_free(&f.numbers[0]);
     pt_map_free(&f.numbers[1]);
+    pt_map_free(&f.numbers[2]);
     return done;
 }
 

@@ -1,4 +1,5 @@
-/* Files, and the importer's reply about them, through to a picture. */
+/* Fuzz targets that take a model's file, or the importer's reply, and render the scene that loads
+ * it. */
 #include "tests/fuzz/scenes.h"
 
 #include <stdio.h>
@@ -27,7 +28,7 @@ static void add_chunk(pt_buffer *glb, const char type[4], const char *data, size
     pt_buffer_append(glb, (char[]){fill, fill, fill}, padded - size);
 }
 
-/* A whole file; or JSON and a buffer, which are packed as GLB. */
+/* The input is a whole file; or JSON, a zero byte and a buffer, which are packed as a GLB. */
 bool fuzz_gltf(const char *data, size_t size) {
     const char *document = memmem(data, size, "\"name\":\"red\"", 12) && size % 2
                                ? MODEL(",\"variant\":\"red\",\"loop\":true")
@@ -45,7 +46,21 @@ bool fuzz_gltf(const char *data, size_t size) {
     return loaded;
 }
 
-/* A line with the file's extension, and the file. */
+/* Imports an NPY file as "floats" or "indices". The stand-in for pt_import checks the reply. */
+static bool import_array(const char *kind, const void *data, size_t size) {
+    const char *path = fuzz_write("input.npy", data, size);
+    pt_import_file file = {.path = "input.npy", .kind = kind};
+    pt_imported imported = {0};
+    atomic_bool never_cancelled = false;
+    pt_error err;
+    REQUIRE_OK(pt_import(&fuzz_policy, NULL, &file, 1, &never_cancelled, &imported, &err), err);
+    bool loaded = !imported.models->error.kind;
+    pt_imported_free(&imported);
+    unlink(path);
+    return loaded;
+}
+
+/* The input is a line with the file's extension, or with what an NPY is read as; and the file. */
 bool fuzz_formats(const char *data, size_t size) {
     static const char grid[] = "{\"media\":{\"m\":{\"file\":\"%s\"}},\"environment\":{}}";
     static const char *const uses[][2] = {
@@ -54,6 +69,9 @@ bool fuzz_formats(const char *data, size_t size) {
         {"stl", MODEL("")},
         {"mtl", "{\"objects\":{\"%s\":{\"file\":\"uses_input.obj\"}},\"environment\":{}}"},
         {"npy", grid},
+        {"image", "{\"environment\":{\"file\":\"%s\"}}"},
+        {"floats", NULL},
+        {"indices", NULL},
         {"nvdb", grid},
         {"cube", "{\"looks\":{\"l\":{\"file\":\"%s\"}},\"environment\":{}}"}};
     const char *file = data, *end = data + size;
@@ -61,6 +79,8 @@ bool fuzz_formats(const char *data, size_t size) {
     for (size_t i = 0; i < PT_COUNT(uses); i++) {
         if (length != strlen(uses[i][0]) || memcmp(data, uses[i][0], length) != 0)
             continue;
+        if (!uses[i][1])
+            return import_array(uses[i][0], file, (size_t)(end - file));
         char name[16];
         snprintf(name, sizeof name, "input.%s", uses[i][0]);
         return show_file(uses[i][1], name, file, (size_t)(end - file));
@@ -68,8 +88,8 @@ bool fuzz_formats(const char *data, size_t size) {
     return false;
 }
 
-/* The manifest and the arrays, for one model or for a file of each kind. Anything else is
- * the reply as it stands. */
+/* The input is a manifest, a zero byte and the arrays, about one model or about a file of each
+ * kind. Any other input is taken as a whole reply. */
 bool fuzz_reply(const char *data, size_t size) {
     static const char each_kind[] =
         "{\"objects\":{\"m\":{\"file\":\"a\",\"variant\":\"red\"},\"q\":{\"sphere\":{},"

@@ -272,9 +272,13 @@ def reply():
         arrays.extend(data := pack(kind, values))
         return len(arrays) - len(data)
 
+    strings = b"a.png\0/b\0\0"
+    lookups = at("Q", [0, 0, 6] + [0] * 8 + [3, 6, 9, 2] + [0] * 7)
+    dependencies = {"count": 2, "items": lookups, "strings": at("B", strings), "string_bytes": 10}
+
     def model(path, **lists):
-        keys = "warnings nodes materials cameras lights variants meshes pictures skins animations"
-        empty = {key: [] for key in keys.split()}
+        keys = "warnings nodes materials cameras lights variants meshes images skins animations"
+        empty = {key: [] for key in keys.split()} | {"dependencies": dependencies}
         return {"path": path, "folder": "", "hash": path * 64, "light_scale": 1, **empty, **lists}
 
     corners, ups, ones = at("f", CORNERS), at("f", [0, 0, 1] * 4), at("f", [1] * 32)
@@ -289,7 +293,7 @@ def reply():
         nodes=[{"name": "a", "mesh": 0, "values": {}}, {"parent": 0, "values": {"scale": 2}}],
         materials=[{"name": "a", "values": {"emission": [1, 1, 1]}, "maps": maps}],
         meshes=[[part | {"variant_materials": counting}]],
-        pictures=[picture],
+        images=[picture],
         lights=[{"node": 1, "values": {"type": "spot"}}],
         variants=["red"],
     )
@@ -323,10 +327,10 @@ def reply():
         "moving": [moving],
         "each-kind": [
             still,
-            *(model(n, pictures=[p]) for n, p in zip("bcde", others, strict=True)),
+            *(model(n, images=[p]) for n, p in zip("bcde", others, strict=True)),
         ],
         "refused-id": [still | {"materials": [{"values": {"id": 1e160}}]}],
-        "refused-error": [{"error": "a", "kind": 7}],
+        "refused-error": [{"error": "a", "kind": 7, "dependencies": dependencies}],
     }
     seeds = {name: lines(manifest) + b"\0" + arrays for name, manifest in manifests.items()}
     return {**seeds, "whole": arrays + lines([still]) + pack("Q", [len(lines([still]))])}

@@ -2,6 +2,7 @@
 
 import base64
 import json
+import math
 import struct
 import zlib
 
@@ -26,10 +27,11 @@ def png():
     return b"\x89PNG\r\n\x1a\n" + chunk(header) + chunk(b"IDAT" + rows) + chunk(b"IEND")
 
 
-def npy(kind="<f4", fortran=False):
-    header = f"{{'descr': '{kind}', 'fortran_order': {fortran}, 'shape': (2, 2, 2), }}\n".encode()
-    code = {"f4": "f", "f8": "d", "f2": "e"}[kind[1:]]
-    return b"\x93NUMPY\1\0" + pack("H", [len(header)]) + header + pack(code, range(8), kind[0])
+def npy(kind="<f4", fortran=False, shape=(2, 2, 2), version=1):
+    header = f"{{'descr': '{kind}', 'fortran_order': {fortran}, 'shape': {shape}, }}\n".encode()
+    code = {"f4": "f", "f8": "d", "f2": "e", "u1": "B", "u2": "H", "i4": "i", "i8": "q"}[kind[1:]]
+    start = b"\x93NUMPY" + bytes([version, 0]) + pack("H" if version == 1 else "I", [len(header)])
+    return start + header + pack(code, range(math.prod(shape)), kind[0])
 
 
 def nanovdb(codec):
@@ -125,6 +127,14 @@ def formats():
         "binary.stl": b"solid COLOR=".ljust(80) + struct.pack("<I12fH", 1, *CORNERS, 0x8123),
         "a.npy": npy(),
         "b.npy": npy(">f8", fortran=True),
+        "bytes.image": npy("<u1", shape=(2, 2, 4)),
+        "grey.image": npy(">u2", shape=(2, 3), version=2),
+        "halves.image": npy("<f2", fortran=True, shape=(2, 2, 3)),
+        "plain.floats": npy(shape=(4, 3)),
+        "wide.floats": npy(">f8", fortran=True, version=3),
+        "empty.floats": npy(shape=(0, 3)),
+        "long.indices": npy("<i8", shape=(2, 3)),
+        "whole.indices": npy(shape=(5,)),
         "zipped.nvdb": nanovdb(1),
         "3d.cube": CUBE,
         "1d.cube": b"# a\nLUT_1D_SIZE 2\nLUT_1D_INPUT_RANGE 0 2\n0 0 0\n1 1 1\n",

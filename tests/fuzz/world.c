@@ -1,5 +1,5 @@
-/* What the targets run in. The linker hands the daemon's calls of some functions to this file, so
- * that the importer runs in this process, under a small limit on memory. */
+/* The environment of the fuzz targets. The linker hands the daemon's calls of some functions to
+ * this file, so that the importer runs in this process, under a small limit on memory. */
 #include "base/log.h"
 #include "base/parallel.h"
 #include "daemon/import/worker/image/image.h"
@@ -60,7 +60,7 @@ void *__wrap_pt_arena_alloc(pt_arena *arena, size_t count, size_t size, pt_error
     char *items =
         may_allocate(count, size, err) ? __real_pt_arena_alloc(arena, count, size, err) : NULL;
 #ifdef __SANITIZE_ADDRESS__
-    /* What is left over from aligning would hide a short overrun. */
+    /* The arena's padding is poisoned, as it would hide a short overrun. */
     if (items) {
         char *end = items + count * size;
         ASAN_POISON_MEMORY_REGION(end,
@@ -76,10 +76,11 @@ bool __wrap_pt_decode_exr(pt_decoding *decoding, pt_error *err) {
     return pt_fail(err, PT_E_BAD_FILE, "EXR is not fuzzed");
 }
 
-static bool read_reply(const pt_buffer *reply, size_t count, pt_imported *result, pt_error *err) {
+static bool read_reply(const pt_buffer *reply, const pt_import_file *files, size_t count,
+                       pt_imported *result, pt_error *err) {
     void *copy = pt_arena_alloc(&result->arena, reply->size, 1, err);
-    return copy && pt_import_read_reply(memcpy(copy, reply->data, reply->size), reply->size, count,
-                                        result, err);
+    return copy && pt_import_read_reply(memcpy(copy, reply->data, reply->size), reply->size, files,
+                                        count, result, err);
 }
 
 bool __wrap_pt_import(const pt_import_policy *policy, const char *from, const pt_import_file *files,
@@ -87,7 +88,7 @@ bool __wrap_pt_import(const pt_import_policy *policy, const char *from, const pt
                       pt_error *err) {
     (void)cancelled;
     if (!count || fuzz_given_reply.size)
-        return !count || read_reply(&fuzz_given_reply, count, result, err);
+        return !count || read_reply(&fuzz_given_reply, files, count, result, err);
     cJSON *request = cJSON_CreateObject(), *list = cJSON_AddArrayToObject(request, "files");
     cJSON_AddStringToObject(request, "folder", from ? from : "");
     for (size_t i = 0; i < count; i++) {
@@ -106,8 +107,8 @@ bool __wrap_pt_import(const pt_import_policy *policy, const char *from, const pt
     pt_buffer reply = {0};
     off_t size = lseek(channel, 0, SEEK_END);
     REQUIRE(pread(channel, pt_buffer_extend(&reply, (size_t)size), (size_t)size, 0) == size);
-    /* Whatever the file was, the importer's own reply is sound. */
-    REQUIRE_OK(read_reply(&reply, count, result, err), *err);
+    /* Whatever the file was, the importer's own reply must pass the daemon's checks. */
+    REQUIRE_OK(read_reply(&reply, files, count, result, err), *err);
     close(channel);
     pt_buffer_free(&reply);
     cJSON_Delete(request);

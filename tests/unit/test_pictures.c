@@ -1,3 +1,4 @@
+/* The decoders of images, grids and colour tables, on small files made here. */
 #include "daemon/image/image.h"
 #include "daemon/import/worker/reader.h"
 #include "daemon/import/worker/volume/nanovdb.h"
@@ -19,8 +20,9 @@ static bool decode(const void *data, size_t size, uint64_t max_pixels) {
     unsigned char *copy = malloc(size + !size);
     memcpy(copy, data, size);
     free(last.texels);
-    last = (pt_decoding){copy, size, max_pixels};
-    bool decoded = pt_decode_picture(&last, &error);
+    last = (pt_decoding){
+        .data = copy, .size = size, .max_pixels = max_pixels, .purpose = PT_DECODE_GRID};
+    bool decoded = pt_decode_image(&last, &error);
     free(copy);
     return decoded;
 }
@@ -120,7 +122,7 @@ static void check_npy_pair(const char *type, const void *items, float first, flo
     assert_near(voxels[1], second, 0);
 }
 
-TEST(npy_items_become_amounts) {
+TEST(npy_items_become_densities) {
     check_npy_pair("<f4", (const float[]){0.25f, NAN}, 0.25f, 0);
     check_npy_pair("<f8", (const double[]){1e300, -1}, FLT_MAX, 0);
     check_npy_pair(">f2", "\x3c\x00\x41\x00", 1, 2.5f);
@@ -281,31 +283,31 @@ TEST(errors_in_a_cube_table_give_the_line) {
 }
 
 /* Returns the manifest's entry for a table. */
-static cJSON *import_table(bool required, int warning_count) {
-    pt_reply_store store = {memfd_create("reply", 0)};
+static cJSON *import_table(pt_decode_purpose purpose, int warning_count) {
+    pt_reply_store store = {.descriptor = memfd_create("reply", 0)};
     pt_reader reader = {.policy = &(pt_import_policy){.max_texture_pixels = MAX_PIXELS},
                         .store = &store,
                         .warnings = cJSON_CreateArray(),
-                        .pictures = cJSON_CreateArray()};
-    pt_reader_queue_picture(&reader, "look.cube", CURVES, strlen(CURVES));
-    assert_true(pt_reader_decode_pictures(&reader, required, &error));
+                        .images = cJSON_CreateArray()};
+    pt_reader_queue_image(&reader, "look.cube", CURVES, strlen(CURVES));
+    assert_true(pt_reader_decode_images(&reader, purpose, &error));
     assert_int_equal(cJSON_GetArraySize(reader.warnings), warning_count);
-    cJSON *entry = cJSON_DetachItemFromArray(reader.pictures, 0);
+    cJSON *entry = cJSON_DetachItemFromArray(reader.images, 0);
     cJSON_Delete(reader.warnings);
-    cJSON_Delete(reader.pictures);
-    pt_buffer_free(&reader.queued_pictures);
+    cJSON_Delete(reader.images);
+    pt_buffer_free(&reader.queued_images);
     close(store.descriptor);
     return entry;
 }
 
 TEST(a_table_is_listed_in_full_but_is_no_texture) {
-    cJSON *entry = import_table(true, 0);
+    cJSON *entry = import_table(PT_DECODE_IMAGE, 0);
     assert_near(pt_json_number(entry, "kind", 0), PT_COLOR_TABLE, 0);
     assert_near(pt_json_number(entry, "depth", 0), 1, 0);
     assert_int_equal(cJSON_GetArraySize(pt_json_get(entry, "placement")), 12);
     assert_true(pt_json_bool(entry, "floats", false));
     cJSON_Delete(entry);
-    entry = import_table(false, 1);
+    entry = import_table(PT_DECODE_TEXTURE, 1);
     assert_null(entry->child);
     cJSON_Delete(entry);
 }
@@ -316,7 +318,7 @@ int main(void) {
         cmocka_unit_test(an_exr_keeps_its_range_and_loses_what_is_not_light),
         cmocka_unit_test(an_exr_may_be_grey_or_have_only_named_layers),
         cmocka_unit_test(formats_that_are_not_read_are_named),
-        cmocka_unit_test(npy_items_become_amounts),
+        cmocka_unit_test(npy_items_become_densities),
         cmocka_unit_test(an_npy_grid_has_x_fastest_and_fills_the_unit_cube),
         cmocka_unit_test(a_nanovdb_grid_becomes_dense_with_its_tiles_and_a_border),
         cmocka_unit_test(the_grid_named_density_comes_first_and_may_be_quantized),

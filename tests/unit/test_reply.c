@@ -4,8 +4,9 @@
 
 #include <string.h>
 
-/* Zeros, then falling numbers at offset 64 and a NaN at 80. */
-static const float ARRAYS[32] = {[16] = 2, 1, [20] = NAN};
+/* Zeros, then falling numbers at offset 64, and at 80 a NaN whose bits are PT_NO_INDEX. */
+static const uint32_t ARRAYS[32] = {
+    [16] = 0x40000000 /* 2.0f */, 0x3f800000 /* 1.0f */, [20] = PT_NO_INDEX};
 
 static const char MANIFEST[] =
     "[{'warnings':[],'light_scale':1,'variants':['a'],'cameras':[{'node':0}],"
@@ -15,13 +16,15 @@ static const char MANIFEST[] =
     "'meshes':[[{'vertex_count':3,'triangle_count':1,'material':0,'positions':0,'normals':0,"
     "'tangents':0,'second_uvs':0,'indices':0,'variant_materials':0,'influences':4,'joints':16,"
     "'joint_weights':0,'targets':[{'positions':16}]}]],"
-    "'pictures':[{'texels':16,'width':1,'height':1},{'texels':0,'kind':1,'floats':true,'width':2,"
+    "'images':[{'texels':16,'width':1,'height':1},{'texels':0,'kind':1,'floats':true,'width':2,"
     "'height':2,'depth':4,'placement':[2,0,0,0,1,0,0,0,1,0,0,0]}],"
+    "'array':{'shape':[2,3],'data':0},"
+    "'dependencies':{'count':1,'items':0,'strings':0,'string_bytes':1},"
     "'skins':[{'joint_count':1,'joints':0,'inverse_binds':0}],"
     "'animations':[{'channels':[{'node':0,'property':1,'interpolation':0,'key_count':2,'width':4,"
     "'times':0,'values':0}]}]}]";
 
-/* Reads the reply with one piece of its manifest replaced. The result's arrays are gone. */
+/* Reads the reply with one passage of its manifest replaced. The result's arrays are gone. */
 static bool read_changed(const char *old, const char *new, pt_imported *result) {
     const char *place = strstr(MANIFEST, old);
     assert_non_null(place);
@@ -34,21 +37,26 @@ static bool read_changed(const char *old, const char *new, pt_imported *result) 
     uint64_t size = reply.size - sizeof ARRAYS;
     pt_buffer_append(&reply, &size, sizeof size);
     pt_error err;
-    bool sound = pt_import_read_reply(reply.data, reply.size, 1, result, &err);
+    bool valid = pt_import_read_reply(
+        reply.data, reply.size, &(pt_import_file){.path = "a", .kind = "indices"}, 1, result, &err);
     pt_buffer_free(&reply);
     assert_non_null(result->manifest);
-    return sound;
+    return valid;
 }
 
-TEST(a_sound_reply_is_read_whole) {
+TEST(a_valid_reply_is_read_whole) {
     pt_imported result = {0};
     assert_true(read_changed("", "", &result));
     const pt_model *model = result.models;
-    const pt_part *part = model->meshes->parts;
-    assert_true(part->tangents && part->second_uvs && part->variant_materials && part->joints);
-    assert_true(part->influences == 4 && part->target_count == 1 && !part->targets->normals);
+    const pt_part *submesh = model->meshes->parts;
+    assert_true(submesh->tangents && submesh->second_uvs && submesh->variant_materials &&
+                submesh->joints);
+    assert_true(submesh->influences == 4 && submesh->target_count == 1 &&
+                !submesh->targets->normals);
     assert_true(model->pictures[0].depth == 1 && model->pictures[0].placement[8] == 1);
     assert_true(model->pictures[1].kind == PT_GRID && model->pictures[1].placement[0] == 2);
+    assert_true(model->array.rank == 2 && model->array.shape[1] == 3 && model->array.shape[2] == 1);
+    assert_int_equal(cJSON_GetArraySize(model->uploads_used), 1);
     assert_true(model->skin_count == 1 && model->skins->inverse_binds);
     assert_true(model->animation_count == 1 && model->animations->channels->key_count == 2);
     pt_imported_free(&result);
@@ -58,6 +66,21 @@ TEST(each_kind_of_damage_is_refused) {
     static const char *const changes[][2] = {
         {"'light_scale':1", "'light_scale':-1"},
         {"['a']", "[1]"},
+        {"'array':{'shape':[2,3],'data':0},", ""},
+        {"[2,3]", "[]"},
+        {"[2,3]", "[2,3,1,1]"},
+        {"[2,3]", "[2,1.5]"},
+        {"[2,3]", "[-2,-3]"},
+        {"[2,3]", "[11,3]"},
+        {"[2,3]", "[0,4294967296]"},
+        {"[2,3]", "[4294967295,4294967295,4294967295]"},
+        {"'data':0", "'data':80"},
+        {"'count':1,'items'", "'count':2,'items'"},
+        {"'items':0", "'items':64"},
+        {"'strings':0", "'strings':80"},
+        {"'string_bytes':1", "'string_bytes':0"},
+        {"'string_bytes':1", "'string_bytes':129"},
+
         {"{'node':0}", "{'node':1}"},
         {"'node':0,'values'", "'node':2,'values'"},
         {"'skin':0", "'skin':1"},
@@ -99,7 +122,7 @@ TEST(each_kind_of_damage_is_refused) {
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(a_sound_reply_is_read_whole),
+    const struct CMUnitTest tests[] = {cmocka_unit_test(a_valid_reply_is_read_whole),
                                        cmocka_unit_test(each_kind_of_damage_is_refused)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "daemon/import/model.h"
+#include "daemon/import/worker/dependency_log.h"
 
 typedef struct {
     const char *path; /* Absolute, without links; or an upload's, as in uploaded.h. */
@@ -11,18 +12,26 @@ typedef struct {
     size_t size;
 } pt_asset;
 
-/* A path from a request or a document: in `folder` unless that is empty, and then in each root.
- * Backslashes and other spellings are forgiven. */
-bool pt_asset_read(const pt_import_policy *policy, const char *folder, const char *path,
-                   pt_arena *arena, pt_asset *asset, pt_error *err);
+/* What a search for a file works with. */
+typedef struct {
+    const pt_import_policy *policy;
+    pt_arena *arena;                 /* Takes the file's path and bytes. */
+    pt_dependency_log *dependencies; /* Takes every path that is tried. */
+} pt_asset_search;
 
-/* A path written inside a file in `folder`, maybe on another system: backslashes, other letter case
- * and the author's own folders are forgiven. */
-bool pt_asset_read_reference(const pt_import_policy *policy, const char *folder,
-                             const char *reference, pt_arena *arena, pt_asset *asset,
-                             pt_error *err);
+/* Reads a file that a request or a document names: in `folder` unless that is empty, and then in
+ * each root. Backslashes and other spellings are accepted. */
+bool pt_asset_read(const pt_asset_search *search, const char *folder, const char *path,
+                   pt_asset *asset, pt_error *err);
 
-/* The path from an asset root to this absolute one, unless an earlier root would hide it. */
-const char *pt_asset_short_path(const pt_import_policy *policy, const char *path);
+/* Reads a side file that a file in `folder` names. The reference may have been written on another
+ * system, so backslashes, other spellings and the author's own folders are accepted. */
+bool pt_asset_read_reference(const pt_asset_search *search, const char *folder,
+                             const char *reference, pt_asset *asset, pt_error *err);
 
+/* An asset's path relative to its root or to the uploads. It stays absolute if the relative path
+ * would find a file in an earlier root. */
+const char *pt_asset_short_path(const pt_asset_search *search, const char *path);
+
+/* A copy of the folder of an absolute path. */
 const char *pt_folder_of(const char *path, pt_arena *arena, pt_error *err);

@@ -1,30 +1,12 @@
+/* Builds a file's entry in the reply: its hash, warnings, meshes, nodes and materials. */
 #include "daemon/import/worker/reader.h"
 
-#include "base/color.h"
 #include "base/parallel.h"
 
 #include <inttypes.h>
-#include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
-#include <unistd.h>
-
-double pt_reply_store_add(pt_reply_store *store, const void *data, size_t size) {
-    uint64_t offset = atomic_fetch_add(&store->size, (size + 63) / 64 * 64);
-    for (size_t done = 0; done < size && !store->failed;) {
-        ssize_t written = pwrite(store->descriptor, (const char *)data + done, size - done,
-                                 (off_t)(offset + done));
-        if (written <= 0)
-            store->failed = true;
-        done += (size_t)written;
-    }
-    return (double)offset;
-}
-
-bool pt_reply_store_read(const pt_reply_store *store, uint64_t offset, void *data, size_t size) {
-    return pread(store->descriptor, data, size, (off_t)offset) == (ssize_t)size;
-}
 
 void pt_reader_store(pt_reader *reader, cJSON *json, const char *key, const void *data,
                      size_t count, size_t words) {
@@ -46,7 +28,8 @@ static void hash_chunk(void *context, size_t begin, size_t end) {
                        (const unsigned char *)batch->data + begin, end - begin, NULL, 0);
 }
 
-/* A hash of the hashes of its chunks, so that every core can help with a large file. */
+/* A file is hashed as the list of its chunks' hashes, so that every core can help with a large
+ * file. */
 void pt_reader_hash(pt_reader *reader, const pt_asset *asset) {
     uint64_t size = asset->size;
     crypto_generichash_update(&reader->hash, (const unsigned char *)&size, sizeof size);
@@ -60,10 +43,15 @@ void pt_reader_hash(pt_reader *reader, const pt_asset *asset) {
     }
 }
 
+pt_asset_search pt_reader_search(pt_reader *reader) {
+    return (pt_asset_search){
+        .policy = reader->policy, .arena = &reader->arena, .dependencies = &reader->dependencies};
+}
+
 bool pt_reader_open(pt_reader *reader, const char *folder, const char *reference, pt_asset *asset,
                     pt_error *err) {
-    bool found =
-        pt_asset_read_reference(reader->policy, folder, reference, &reader->arena, asset, err);
+    pt_asset_search search = pt_reader_search(reader);
+    bool found = pt_asset_read_reference(&search, folder, reference, asset, err);
     pt_reader_hash(reader, found ? asset : &(pt_asset){0});
     return found || pt_fail_in(err, "%s", reference);
 }
@@ -84,14 +72,14 @@ void pt_reader_warn(pt_reader *reader, const char *format, ...) {
                      cJSON_CreateString(count < MOST_WARNINGS ? text : "there are more warnings"));
 }
 
-bool pt_reader_do_without(pt_reader *reader, const char *what, const pt_error *err) {
+bool pt_reader_skip_optional(pt_reader *reader, const char *what, const pt_error *err) {
     if (err->kind == PT_E_LIMIT || err->kind == PT_E_OUT_OF_MEMORY)
         return false;
     pt_reader_warn(reader, "%s is left out: %s", what, err->message);
     return true;
 }
 
-bool pt_reader_has_room(const pt_reader *reader, uint64_t triangles, pt_error *err) {
+bool pt_reader_check_triangles(const pt_reader *reader, uint64_t triangles, pt_error *err) {
     return triangles <= reader->policy->max_triangles - reader->triangles ||
            pt_fail(err, PT_E_LIMIT, "it has more triangles than max_triangles (%" PRIu64 ")",
                    reader->policy->max_triangles);
@@ -134,74 +122,62 @@ cJSON *pt_reader_add_light(pt_reader *reader, const char *name, uint32_t node) {
     return light;
 }
 
-static void store_deformations(pt_reader *reader, cJSON *json, const pt_part *part) {
-    if (part->influences)
-        cJSON_AddNumberToObject(json, "influences", part->influences);
-    pt_reader_store(reader, json, "joints", part->joints, part->vertex_count, part->influences);
-    pt_reader_store(reader, json, "joint_weights", part->joint_weights, part->vertex_count,
-                    part->influences);
-    cJSON *targets = part->target_count ? cJSON_AddArrayToObject(json, "targets") : NULL;
-    for (uint32_t i = 0; i < part->target_count; i++) {
+static void store_deformations(pt_reader *reader, cJSON *json, const pt_part *submesh) {
+    if (submesh->influences)
+        cJSON_AddNumberToObject(json, "influences", submesh->influences);
+    pt_reader_store(reader, json, "joints", submesh->joints, submesh->vertex_count,
+                    submesh->influences);
+    pt_reader_store(reader, json, "joint_weights", submesh->joint_weights, submesh->vertex_count,
+                    submesh->influences);
+    cJSON *targets = submesh->target_count ? cJSON_AddArrayToObject(json, "targets") : NULL;
+    for (uint32_t i = 0; i < submesh->target_count; i++) {
         cJSON *target = cJSON_CreateObject();
-        pt_reader_store(reader, target, "positions", part->targets[i].positions, part->vertex_count,
-                        3);
-        pt_reader_store(reader, target, "normals", part->targets[i].normals, part->vertex_count, 3);
+        pt_reader_store(reader, target, "positions", submesh->targets[i].positions,
+                        submesh->vertex_count, 3);
+        pt_reader_store(reader, target, "normals", submesh->targets[i].normals,
+                        submesh->vertex_count, 3);
         pt_json_push(targets, target);
     }
 }
 
-bool pt_reader_add_part(pt_reader *reader, cJSON *mesh, const pt_part *part, pt_error *err) {
-    if (!pt_reader_has_room(reader, part->triangle_count, err))
+bool pt_reader_add_submesh(pt_reader *reader, cJSON *mesh, const pt_part *submesh, pt_error *err) {
+    if (!pt_reader_check_triangles(reader, submesh->triangle_count, err))
         return false;
-    for (size_t i = 0; i < (size_t)part->triangle_count * 3; i++)
-        if (part->indices[i] >= part->vertex_count)
+    for (size_t i = 0; i < (size_t)submesh->triangle_count * 3; i++)
+        if (submesh->indices[i] >= submesh->vertex_count)
             return pt_bad_file(err, "triangle %zu uses vertex %u, and there are only %u", i / 3,
-                               part->indices[i], part->vertex_count);
-    if (!part->triangle_count)
+                               submesh->indices[i], submesh->vertex_count);
+    if (!submesh->triangle_count)
         return true;
-    reader->triangles += part->triangle_count;
+    reader->triangles += submesh->triangle_count;
     cJSON *json = cJSON_CreateObject();
-    cJSON_AddNumberToObject(json, "vertex_count", part->vertex_count);
-    cJSON_AddNumberToObject(json, "triangle_count", part->triangle_count);
-    cJSON_AddNumberToObject(json, "material", part->material);
-    pt_reader_store(reader, json, "positions", part->positions, part->vertex_count, 3);
-    pt_reader_store(reader, json, "normals", part->normals, part->vertex_count, 3);
-    pt_reader_store(reader, json, "uvs", part->uvs, part->vertex_count, 2);
-    pt_reader_store(reader, json, "second_uvs", part->second_uvs, part->vertex_count, 2);
-    pt_reader_store(reader, json, "tangents", part->tangents, part->vertex_count, 4);
-    pt_reader_store(reader, json, "colors", part->colors, part->vertex_count, 1);
-    pt_reader_store(reader, json, "indices", part->indices, part->triangle_count, 3);
-    if (part->variant_materials)
-        pt_reader_store(reader, json, "variant_materials", part->variant_materials,
+    cJSON_AddNumberToObject(json, "vertex_count", submesh->vertex_count);
+    cJSON_AddNumberToObject(json, "triangle_count", submesh->triangle_count);
+    cJSON_AddNumberToObject(json, "material", submesh->material);
+    pt_reader_store(reader, json, "positions", submesh->positions, submesh->vertex_count, 3);
+    pt_reader_store(reader, json, "normals", submesh->normals, submesh->vertex_count, 3);
+    pt_reader_store(reader, json, "uvs", submesh->uvs, submesh->vertex_count, 2);
+    pt_reader_store(reader, json, "second_uvs", submesh->second_uvs, submesh->vertex_count, 2);
+    pt_reader_store(reader, json, "tangents", submesh->tangents, submesh->vertex_count, 4);
+    pt_reader_store(reader, json, "colors", submesh->colors, submesh->vertex_count, 1);
+    pt_reader_store(reader, json, "indices", submesh->indices, submesh->triangle_count, 3);
+    if (submesh->variant_materials)
+        pt_reader_store(reader, json, "variant_materials", submesh->variant_materials,
                         (size_t)cJSON_GetArraySize(reader->variants), 1);
-    store_deformations(reader, json, part);
+    store_deformations(reader, json, submesh);
     return pt_json_push(mesh, json);
 }
 
-bool pt_reader_add_only_part(pt_reader *reader, pt_part part, uint32_t picture, pt_error *err) {
+bool pt_reader_add_only_submesh(pt_reader *reader, pt_part submesh, uint32_t image, pt_error *err) {
     cJSON *material = pt_reader_add_material(reader, NULL);
-    if (picture != PT_NO_INDEX)
+    if (image != PT_NO_INDEX)
         cJSON_AddNumberToObject(
             cJSON_AddObjectToObject(pt_json_get(material, "maps"), "base_color_texture"), "picture",
-            picture);
-    if (part.colors || picture != PT_NO_INDEX)
+            image);
+    if (submesh.colors || image != PT_NO_INDEX)
         pt_json_add(pt_json_get(material, "values"), "base_color",
                     pt_json_from_floats((const float[]){1, 1, 1}, 3));
-    part.material = 0;
+    submesh.material = 0;
     pt_reader_add_node(reader, NULL, 0);
-    return pt_reader_add_part(reader, pt_reader_add_mesh(reader), &part, err);
-}
-
-uint32_t pt_pack_color(const float rgba[4]) {
-    uint32_t packed = 0;
-    for (int i = 0; i < 4; i++) {
-        float value = fminf(fmaxf(rgba[i], 0.0f), 1.0f);
-        packed |= (uint32_t)lrintf(255.0f * (i < 3 ? sqrtf(value) : value)) << 8 * i;
-    }
-    return packed;
-}
-
-uint32_t pt_pack_srgb_color(const float rgba[4]) {
-    return pt_pack_color((const float[]){pt_srgb_to_linear(rgba[0]), pt_srgb_to_linear(rgba[1]),
-                                         pt_srgb_to_linear(rgba[2]), rgba[3]});
+    return pt_reader_add_submesh(reader, pt_reader_add_mesh(reader), &submesh, err);
 }

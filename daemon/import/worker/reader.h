@@ -1,87 +1,82 @@
-/* What the readers of the file formats work with, in the child process. */
+/* What the reader of a file format works with, in the child process. A reader turns one file into
+ * JSON entries of the reply's manifest, and into arrays that those entries name by offset. */
 #pragma once
 
 #include "base/map.h"
 #include "daemon/import/worker/assets.h"
+#include "daemon/import/worker/image/image.h"
+#include "daemon/import/worker/reply_store.h"
+#include "daemon/import/worker/vertex_color.h"
 
 #include <sodium.h>
-#include <stdatomic.h>
 
-/* Where arrays go for the daemon. Any thread may add to it. */
+/* The state of importing one file, with the side files that it refers to. */
 typedef struct {
-    int descriptor;
-    atomic_uint_least64_t size;
-    atomic_bool failed;
-} pt_reply_store;
-
-/* The reading of one file and all that it refers to. */
-typedef struct {
-    crypto_generichash_state hash;
+    crypto_generichash_state hash; /* Of every file read so far, in order. */
     const pt_import_policy *policy;
     pt_reply_store *store;
-    pt_arena arena;
-    const char *folder;
-    /* See pt_model. */
-    cJSON *warnings, *nodes, *meshes, *materials, *pictures, *cameras, *lights, *variants;
+    pt_dependency_log dependencies;
+    pt_arena arena;     /* Freed when the file is done. */
+    const char *folder; /* Where the file is, and so where its side files are sought. */
+    /* The lists of the file's entry in the manifest, which become those of pt_model. */
+    cJSON *warnings, *nodes, *meshes, *materials, *images, *cameras, *lights, *variants;
     cJSON *skins, *animations;
     double light_scale;
-    pt_buffer queued_pictures;
-    uint64_t triangles;
+    pt_buffer queued_images; /* Awaiting pt_reader_decode_images. */
+    uint64_t triangles;      /* Added so far, to be held to max_triangles. */
 } pt_reader;
 
-/* Returns the offset that the data is at. */
-double pt_reply_store_add(pt_reply_store *store, const void *data, size_t size);
-bool pt_reply_store_read(const pt_reply_store *store, uint64_t offset, void *data, size_t size);
-
-/* Stores `count` items of `words` 32-bit words, and puts their offset under the key. NULL is left
- * out. */
+/* Adds `count` items of `words` 32-bit words to the reply, and puts their offset in `json` under
+ * the key. Does nothing if `data` is NULL. */
 void pt_reader_store(pt_reader *reader, cJSON *json, const char *key, const void *data,
                      size_t count, size_t words);
 
+/* A search that reads into this reader's arena and records this reader's dependencies. */
+pt_asset_search pt_reader_search(pt_reader *reader);
+/* Adds a file's bytes to the model's hash. Stored checkpoints hold that hash, so neither the method
+ * nor the order in which a format opens its side files may change. */
 void pt_reader_hash(pt_reader *reader, const pt_asset *asset);
-/* Reads a file that the current one refers to. */
+/* Reads and hashes a side file, which a file in `folder` names by `reference`. */
 bool pt_reader_open(pt_reader *reader, const char *folder, const char *reference, pt_asset *asset,
                     pt_error *err);
-/* Says each thing once. */
+/* Adds a warning, unless the model has the same one already. */
 void pt_reader_warn(pt_reader *reader, const char *format, ...) PT_PRINTF(2);
-/* For a file that the model can do without: turns the error into a warning, unless it is a limit.
- */
-bool pt_reader_do_without(pt_reader *reader, const char *what, const pt_error *err);
+/* For an error in a side file that the model can do without: warns that `what` is left out, and
+ * returns true. Returns false if the error is a limit or a lack of memory, which stay errors. */
+bool pt_reader_skip_optional(pt_reader *reader, const char *what, const pt_error *err);
 
-/* Fails if this many more triangles would pass the limit. */
-bool pt_reader_has_room(const pt_reader *reader, uint64_t triangles, pt_error *err);
-/* Appends an empty mesh, node, material or light. `name` may be NULL. */
+/* Fails if this many more triangles would exceed max_triangles. */
+bool pt_reader_check_triangles(const pt_reader *reader, uint64_t triangles, pt_error *err);
+/* These append an empty mesh, node, material or light, and return it. `name` may be NULL. */
 cJSON *pt_reader_add_mesh(pt_reader *reader);
 cJSON *pt_reader_add_node(pt_reader *reader, const char *name, uint32_t mesh);
 cJSON *pt_reader_add_material(pt_reader *reader, const char *name);
 cJSON *pt_reader_add_light(pt_reader *reader, const char *name, uint32_t node);
-/* Checks the indices. */
-bool pt_reader_add_part(pt_reader *reader, cJSON *mesh, const pt_part *part, pt_error *err);
-/* For a format that holds one part and nothing else. `picture` may be PT_NO_INDEX. */
-bool pt_reader_add_only_part(pt_reader *reader, pt_part part, uint32_t picture, pt_error *err);
+/* Checks a submesh's indices, copies its arrays to the reply and appends it to the mesh. */
+bool pt_reader_add_submesh(pt_reader *reader, cJSON *mesh, const pt_part *submesh, pt_error *err);
+/* Makes the whole model, for a format that holds one submesh and nothing else. `image` is the base
+ * colour texture, or PT_NO_INDEX. */
+bool pt_reader_add_only_submesh(pt_reader *reader, pt_part submesh, uint32_t image, pt_error *err);
 
-/* Gives the picture's index. Its bytes must last until pt_reader_decode_pictures. */
-uint32_t pt_reader_queue_picture(pt_reader *reader, const char *name, const void *data,
-                                 size_t size);
-/* Reads and queues a texture, unless `known` has it. Gives PT_NO_INDEX for an empty name, and with
- * a warning for a file that cannot be had. */
-bool pt_reader_find_picture(pt_reader *reader, pt_map *known, const char *folder, const char *name,
-                            uint32_t *picture, pt_error *err);
-/* With `required` unset, a picture that cannot be decoded is a warning. */
-bool pt_reader_decode_pictures(pt_reader *reader, bool required, pt_error *err);
+/* Queues an encoded image and returns its index. Its bytes must last until it is decoded. */
+uint32_t pt_reader_queue_image(pt_reader *reader, const char *name, const void *data, size_t size);
+/* Reads and queues a texture's file, unless the map `known` has it. The index is PT_NO_INDEX for an
+ * empty name, and also, with a warning, for a file that cannot be read. */
+bool pt_reader_find_image(pt_reader *reader, pt_map *known, const char *folder, const char *name,
+                          uint32_t *image, pt_error *err);
+/* Decodes the queued images. A model's texture that cannot be decoded is only a warning. */
+bool pt_reader_decode_images(pt_reader *reader, pt_decode_purpose purpose, pt_error *err);
 
-/* Linear RGBA as in pt_vertex. */
-uint32_t pt_pack_color(const float rgba[4]);
-/* The same for formats whose colours are sRGB. */
-uint32_t pt_pack_srgb_color(const float rgba[4]);
-/* Where colours may run to 1 or to 255, a value this large anywhere in the file tells which. */
-#define PT_LEAST_BYTE_COLOR 2.0f
-
+/* The readers of the model formats. */
 bool pt_read_dae(pt_reader *reader, const pt_asset *file, pt_error *err);
 bool pt_read_fbx(pt_reader *reader, const pt_asset *file, pt_error *err);
 bool pt_read_gltf(pt_reader *reader, const pt_asset *file, pt_error *err);
 bool pt_read_obj(pt_reader *reader, const pt_asset *file, pt_error *err);
 bool pt_read_ply(pt_reader *reader, const pt_asset *file, pt_error *err);
 bool pt_read_stl(pt_reader *reader, const pt_asset *file, pt_error *err);
+
+/* These read an NPY file into `json`, the manifest's entry for a pt_imported_array. */
+bool pt_read_floats(pt_reader *reader, const pt_asset *file, cJSON *json, pt_error *err);
+bool pt_read_indices(pt_reader *reader, const pt_asset *file, cJSON *json, pt_error *err);
 
 #define pt_bad_file(err, ...) pt_fail(err, PT_E_BAD_FILE, __VA_ARGS__)

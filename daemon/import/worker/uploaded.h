@@ -2,15 +2,16 @@
  * starts with PT_UPLOADED, which no real one does. */
 #pragma once
 
-#include "daemon/import/model.h"
+#include "daemon/import/worker/assets.h"
 
 #define PT_UPLOADED "uploaded:"
 
-/* These give the member of policy->uploads, or NULL. `folder` is relative, and may be "". An
- * absolute path starts at the top of the tree. */
-const cJSON *pt_uploaded_find(const pt_import_policy *policy, const char *folder, const char *path);
+/* Returns the member of policy->uploads that has this path, or NULL, and records the look-up.
+ * `folder` is relative, and may be "". An absolute path starts at the top of the tree. */
+const cJSON *pt_uploaded_find(const pt_asset_search *search, const char *folder, const char *path);
 /* The same, in any of the spellings of pt_spellings. */
-const cJSON *pt_uploaded_find_respelled(const pt_import_policy *policy, const char *folder,
+const cJSON *pt_uploaded_find_respelled(const pt_asset_search *search, const char *folder,
                                         const char *path);
-/* Ends an import: the next search is among other uploads. */
+/* Drops the index of the uploads. Call it at the end of an import, as the next has other uploads.
+ */
 void pt_uploaded_forget(void);

@@ -120,7 +120,7 @@ def test_each_texture_becomes_its_map(client, tmp_path):
     assert (values["normal_scale"], values["clearcoat_normal_scale"]) == (0.5, 0.5)
     imported = Imported(model.save(tmp_path))
     assert imported.colors() == expected
-    assert len(imported["pictures"]) == len(expected)
+    assert len(imported["images"]) == len(expected)
     for keys in imported["materials"][0]["maps"].values():
         assert (keys["offset"], keys["tex_coord"]) == ([0.5, 0], 1)
 

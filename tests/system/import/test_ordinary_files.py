@@ -378,7 +378,7 @@ def test_the_transparent_entry_of_a_palette_is_alpha(tmp_path):
     image.putpixel((1, 0), 1)
     write(tmp_path / "t.png", encoded(image, transparency=1))
     model = Imported(tmp_path / textured_obj(tmp_path, "map_Kd t.png"))
-    texels = model.array(model["pictures"][0]["texels"], 2, 4, dtype="u1")
+    texels = model.array(model["images"][0]["texels"], 2, 4, dtype="u1")
     assert texels.tolist() == [[9, 8, 7, 255], [1, 2, 3, 0]]
 
 

@@ -114,10 +114,10 @@ class Gltf(dict):
 class Imported(dict):
     """The importer's own account of a model, with what no document shows."""
 
-    def __init__(self, path):
+    def __init__(self, path, kind="model", may_fail=False, **lower_limits):
         limits = dict.fromkeys(["max_triangles", "max_texture_pixels", "max_import_bytes"], 1 << 32)
-        files = [{"kind": "model", "path": path.name}]
-        request = {"roots": [str(path.parent.resolve())], "files": files, **limits}
+        files = [{"kind": kind, "path": path.name}]
+        request = {"roots": [str(path.parent.resolve())], "files": files, **limits, **lower_limits}
         with tempfile.NamedTemporaryFile() as channel:
             channel.write(json.dumps(request).encode())
             channel.flush()
@@ -127,7 +127,7 @@ class Imported(dict):
             self.reply = channel.read()
         size = int.from_bytes(self.reply[-8:], "little")
         super().__init__(json.loads(self.reply[-8 - size : -8])[0])
-        assert "error" not in self, self["error"]
+        assert may_fail or "error" not in self, self["error"]
 
     @property
     def part(self):
@@ -143,7 +143,7 @@ class Imported(dict):
     def colors(self, material=0):
         """The first texel of each of a material's maps."""
         return {
-            key: tuple(self.array(self["pictures"][map["picture"]]["texels"], 3, dtype="u1"))
+            key: tuple(self.array(self["images"][map["picture"]]["texels"], 3, dtype="u1"))
             for key, map in self["materials"][material]["maps"].items()
         }
 

@@ -39,7 +39,7 @@ static bool find_picture(const conversion *c, const char *name, uint32_t *pictur
                        pt_json_string(c->m.json, "name", ""));
     unsigned long index = name[0] == '*' ? strtoul(name + 1, NULL, 10) : PT_NO_INDEX;
     if (index >= a->scene->mNumTextures)
-        return pt_reader_find_picture(reader, &a->pictures, reader->folder, name, picture, err);
+        return pt_reader_find_image(reader, &a->pictures, reader->folder, name, picture, err);
     const struct aiTexture *texture = a->scene->mTextures[index];
     /* The scene is gone by the time that pictures are decoded. */
     void *bytes = pt_arena_alloc(&reader->arena, texture->mWidth, 1, err);
@@ -47,8 +47,8 @@ static bool find_picture(const conversion *c, const char *name, uint32_t *pictur
         pt_arena_printf(&reader->arena, err, "%s (embedded)", texture->mFilename.data);
     if (!bytes || !title)
         return false;
-    *picture = pt_reader_queue_picture(
-        reader, title, memcpy(bytes, texture->pcData, texture->mWidth), texture->mWidth);
+    *picture = pt_reader_queue_image(reader, title, memcpy(bytes, texture->pcData, texture->mWidth),
+                                     texture->mWidth);
     return pt_map_put(&a->pictures, name, *picture, err);
 }
 

@@ -50,11 +50,12 @@ static bool add_part(pt_assimp *a, const struct aiMesh *mesh, cJSON *parts, pt_e
                     .colors = convert_colors(mesh, &arena, err),
                     .vertex_count = mesh->mNumVertices,
                     .material = mesh->mMaterialIndex};
-    bool done = !err->kind && pt_reader_has_room(a->reader, mesh->mNumFaces, err) &&
+    bool done = !err->kind && pt_reader_check_triangles(a->reader, mesh->mNumFaces, err) &&
                 cut_faces(a, mesh, &indices, err);
     part.indices = PT_ITEMS(indices, uint32_t);
     part.triangle_count = (uint32_t)(indices.size / (3 * sizeof(uint32_t)));
-    done = done && pt_weld(&part, &arena, err) && pt_reader_add_part(a->reader, parts, &part, err);
+    done =
+        done && pt_weld(&part, &arena, err) && pt_reader_add_submesh(a->reader, parts, &part, err);
     pt_buffer_free(&indices);
     pt_arena_free(&arena);
     return done;

@@ -58,7 +58,7 @@ static bool take_pictures(pt_assimp *a, const pt_asset *file, pt_error *err) {
         if (length < strlen(name) ||
             sodium_hex2bin(bytes, length / 2, digits, length, " \t\r\n", &size, NULL) != 0)
             return pt_bad_file(err, "an embedded image is not hexadecimal");
-        uint32_t picture = pt_reader_queue_picture(a->reader, "an embedded image", bytes, size);
+        uint32_t picture = pt_reader_queue_image(a->reader, "an embedded image", bytes, size);
         if (!pt_map_put(&a->pictures, name, picture, err))
             return false;
         char element[32];

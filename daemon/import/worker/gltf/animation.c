@@ -117,7 +117,7 @@ bool pt_gltf_read_animations(pt_gltf *gltf, pt_error *err) {
             continue;
         pt_json_set(json, "channels", cJSON_CreateArray());
         pt_error_prepend(err, "animations[%u]", i);
-        if (!pt_reader_do_without(gltf->reader, "an animation", err))
+        if (!pt_reader_skip_optional(gltf->reader, "an animation", err))
             return false;
     }
     return true;

@@ -222,7 +222,7 @@ static bool read_accessor(pt_gltf *gltf, const cJSON *accessor, bool indices, pt
     layout base = {0};
     if (pt_json_get(accessor, "bufferView")
             ? !find_layout(gltf, accessor, accessor, count, array->components, &base, err)
-            : !pt_reader_has_room(gltf->reader, count / 3, err))
+            : !pt_reader_check_triangles(gltf->reader, count / 3, err))
         return false;
     if (indices && (array->components != 1 || base.type == FLOAT))
         return pt_bad_file(err, "indices must be whole numbers");

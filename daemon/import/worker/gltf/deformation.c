@@ -80,7 +80,7 @@ static bool read_targets(pt_gltf_primitive *p, pt_error *err) {
         if (read_offsets(p, json, "POSITION", &target.positions, err) &&
             (!p->part.normals || read_offsets(p, json, "NORMAL", &target.normals, err)))
             targets[p->part.target_count] = target;
-        else if (!pt_reader_do_without(p->gltf->reader, "a morph target", err))
+        else if (!pt_reader_skip_optional(p->gltf->reader, "a morph target", err))
             return false;
         p->part.target_count++;
     }

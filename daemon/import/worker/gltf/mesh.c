@@ -56,7 +56,7 @@ static bool read_colors(pt_gltf_primitive *p, pt_error *err) {
 /* Tangents can be made anew, so bad ones do not cost the model. */
 static bool read_tangents(pt_gltf_primitive *p, pt_error *err) {
     return !p->part.normals || read_floats(p, "TANGENT", 4, &p->part.tangents, err) ||
-           pt_reader_do_without(p->gltf->reader, "a set of tangents", err);
+           pt_reader_skip_optional(p->gltf->reader, "a set of tangents", err);
 }
 
 static bool read_shading_attributes(pt_gltf_primitive *p, pt_error *err) {
@@ -100,7 +100,7 @@ static bool read_indices(pt_gltf_primitive *p, pt_gltf_array *listed, pt_error *
     double vertices =
         stated_count(p->gltf, pt_json_get(pt_json_get(p->json, "attributes"), "POSITION"));
     double corners = reference ? stated_count(p->gltf, reference) : vertices;
-    if (!pt_reader_has_room(p->gltf->reader, (uint64_t)(corners / 3), err))
+    if (!pt_reader_check_triangles(p->gltf->reader, (uint64_t)(corners / 3), err))
         return false;
     if (!reference || pt_gltf_extension(p->json, DRACO))
         return true;
@@ -202,7 +202,7 @@ static bool read_primitive(pt_gltf_primitive *p, cJSON *mesh, pt_error *err) {
            (read_shading_attributes(p, err) && pt_gltf_read_deformations(p, err) &&
             read_triangles(p, (int)mode, listed, err) &&
             find_material(p->gltf, p->json, &p->part, err) && read_variants(p, err) &&
-            pt_reader_add_part(p->gltf->reader, mesh, &p->part, err));
+            pt_reader_add_submesh(p->gltf->reader, mesh, &p->part, err));
 }
 
 bool pt_gltf_read_mesh(pt_gltf *gltf, const cJSON *mesh, pt_error *err) {

@@ -23,9 +23,9 @@ static bool find_picture(pt_gltf *gltf, const cJSON *reference, uint32_t *pictur
         bool found = name && (uri ? pt_gltf_read_uri(gltf, uri, &bytes, err)
                                   : pt_gltf_read_view(gltf, pt_json_get(image, "bufferView"),
                                                       &bytes, &stride, err));
-        if (!found && !pt_reader_do_without(gltf->reader, "a texture", err))
+        if (!found && !pt_reader_skip_optional(gltf->reader, "a texture", err))
             return false;
-        *known = found ? pt_reader_queue_picture(gltf->reader, name, bytes.data, bytes.size) + 1
+        *known = found ? pt_reader_queue_image(gltf->reader, name, bytes.data, bytes.size) + 1
                        : PT_NO_INDEX;
     }
     *picture = *known == PT_NO_INDEX ? PT_NO_INDEX : *known - 1;

@@ -50,7 +50,7 @@ static bool read_size(table *t, char *line, bool is_3d, pt_error *err) {
         return pt_bad_file(err, "the size must be a whole number from 2 to %g", longest);
     size_t width = (size_t)side, others = is_3d ? width : 1;
     t->count = width * others * others;
-    return pt_decoding_make_room(t->file, width, others, others, err);
+    return pt_decoding_allocate(t->file, width, others, others, err);
 }
 
 static bool read_range(table *t, char *line, pt_error *err) {

@@ -124,7 +124,7 @@ void read_luminance_and_chroma(pt_decoding *d) {
 void make_usable(pt_decoding *d) {
     auto *texel = static_cast<float *>(d->texels);
     for (size_t i = 0; i < pixel_count(d); i++, texel += 4) {
-        std::transform(texel, texel + 4, texel, pt_usable_amount);
+        std::transform(texel, texel + 4, texel, pt_clamp_non_negative);
         texel[3] = std::min(texel[3], 1.0f);
     }
 }
@@ -154,8 +154,8 @@ bool decode(pt_decoding *d, pt_error *err) {
     if (names.empty())
         return pt_fail(err, PT_E_BAD_FILE, "the EXR has no channel named R, G, B or Y");
     const Imath::Box2i &window = header.dataWindow();
-    if (!pt_decoding_make_room(d, span(window.min.x, window.max.x),
-                               span(window.min.y, window.max.y), 1, err))
+    if (!pt_decoding_allocate(d, span(window.min.x, window.max.x), span(window.min.y, window.max.y),
+                              1, err))
         return false;
     if (has_outsized_tiles(header, d))
         return pt_fail(err, PT_E_BAD_FILE, "a damaged EXR: its tiles are far larger than it is");

@@ -1,6 +1,7 @@
 /* Tells the formats apart, and decodes those that take only a call to a library. */
 #include "daemon/import/worker/image/image.h"
 
+#include "daemon/import/worker/npy/npy.h"
 #include "daemon/import/worker/reader.h"
 
 #include <errno.h>
@@ -52,8 +53,8 @@ static bool set_size(pt_decoding *d, uint64_t width, uint64_t height, uint64_t d
     return true;
 }
 
-bool pt_decoding_make_room(pt_decoding *d, uint64_t width, uint64_t height, uint64_t depth,
-                           pt_error *err) {
+bool pt_decoding_allocate(pt_decoding *d, uint64_t width, uint64_t height, uint64_t depth,
+                          pt_error *err) {
     return set_size(d, width, height, depth, err) &&
            (d->texels = pt_alloc(width * height * depth, texel_size(&d->result), err));
 }
@@ -63,7 +64,7 @@ static bool decode_png(pt_decoding *d, pt_error *err) {
     struct spng_ihdr header = {0};
     int status = png ? spng_set_png_buffer(png, d->data, d->size) : SPNG_EMEM;
     status = status ? status : spng_get_ihdr(png, &header);
-    bool has_room = !status && pt_decoding_make_room(d, header.width, header.height, 1, err);
+    bool has_room = !status && pt_decoding_allocate(d, header.width, header.height, 1, err);
     if (has_room)
         status =
             spng_decode_image(png, d->texels, pt_decoded_size(d), SPNG_FMT_RGBA8, SPNG_DECODE_TRNS);
@@ -88,7 +89,7 @@ static bool decode_jpeg(pt_decoding *d, pt_error *err) {
     int status = jpeg ? tjDecompressHeader3(jpeg, d->data, d->size, &width, &height, &subsampling,
                                             &colorspace)
                       : -1;
-    bool decoded = !status && pt_decoding_make_room(d, (uint32_t)width, (uint32_t)height, 1, err);
+    bool decoded = !status && pt_decoding_allocate(d, (uint32_t)width, (uint32_t)height, 1, err);
     bool inks = colorspace == TJCS_CMYK || colorspace == TJCS_YCCK;
     if (decoded)
         status =
@@ -110,7 +111,7 @@ static bool decode_webp(pt_decoding *d, pt_error *err) {
         return pt_bad_file(err, "a damaged WebP: its header cannot be read");
     if (header.has_animation)
         return pt_bad_file(err, "an animated WebP is not supported");
-    if (!pt_decoding_make_room(d, (uint32_t)header.width, (uint32_t)header.height, 1, err))
+    if (!pt_decoding_allocate(d, (uint32_t)header.width, (uint32_t)header.height, 1, err))
         return false;
     return WebPDecodeRGBAInto(d->data, d->size, d->texels, pt_decoded_size(d), header.width * 4) ||
            pt_bad_file(err, "a damaged WebP: its pixels cannot be decoded");
@@ -168,6 +169,11 @@ static bool refuse_openvdb(pt_decoding *d, pt_error *err) {
         err, "OpenVDB is not supported; convert it with: nanovdb_convert in.vdb out.nvdb");
 }
 
+static bool refuse_zip(pt_decoding *d, pt_error *err) {
+    (void)d;
+    return pt_bad_file(err, PT_NPZ_ADVICE);
+}
+
 typedef struct {
     const char *signature;
     size_t offset;
@@ -178,31 +184,34 @@ typedef struct {
 
 static const format *format_of(const pt_decoding *d) {
     static const format formats[] = {
-        {"\x89PNG", 0, decode_png},
-        {"\xff\xd8", 0, decode_jpeg},
-        {"WEBPVP8", 8, decode_webp},
-        {"\xabKTX 20", 0, refuse_ktx2},
-        {"#?", 0, decode_hdr, PT_PICTURE, true},
-        {"v/1\x01", 0, pt_decode_exr, PT_PICTURE, true},
-        {"\x93NUMPY", 0, pt_decode_npy, PT_GRID, true},
-        {"NanoVDB", 0, pt_decode_nanovdb, PT_GRID, true},
-        {" BDV", 0, refuse_openvdb, PT_GRID, true},
+        {.signature = "\x89PNG", .decode = decode_png},
+        {.signature = "\xff\xd8", .decode = decode_jpeg},
+        {.signature = "WEBPVP8", .offset = 8, .decode = decode_webp},
+        {.signature = "\xabKTX 20", .decode = refuse_ktx2},
+        {.signature = "#?", .decode = decode_hdr, .floats = true},
+        {.signature = "v/1\x01", .decode = pt_decode_exr, .floats = true},
+        {.signature = PT_NPY_SIGNATURE, .decode = pt_decode_npy_image},
+        {.signature = PT_ZIP_SIGNATURE, .decode = refuse_zip},
+        {.signature = "NanoVDB", .decode = pt_decode_nanovdb, .kind = PT_GRID, .floats = true},
+        {.signature = " BDV", .decode = refuse_openvdb, .kind = PT_GRID, .floats = true},
     };
-    static const format cube = {NULL, 0, pt_decode_cube, PT_COLOR_TABLE, true};
+    static const format npy_grid = {.decode = pt_decode_npy_grid, .kind = PT_GRID, .floats = true};
+    static const format cube = {.decode = pt_decode_cube, .kind = PT_COLOR_TABLE, .floats = true};
     for (const format *f = formats; f < formats + PT_COUNT(formats); f++) {
         size_t length = strlen(f->signature);
         if (d->size >= f->offset + length && memcmp(d->data + f->offset, f->signature, length) == 0)
-            return f;
+            return f->decode == pt_decode_npy_image && d->purpose == PT_DECODE_GRID ? &npy_grid : f;
     }
     return pt_looks_like_cube(d) ? &cube : NULL;
 }
 
-bool pt_decode_picture(pt_decoding *d, pt_error *err) {
+bool pt_decode_image(pt_decoding *d, pt_error *err) {
     const format *f = format_of(d);
+    bool is_texture = d->purpose == PT_DECODE_TEXTURE;
     if (!f)
-        return pt_bad_file(err, "it is not a PNG, JPEG, WebP, Radiance HDR or EXR picture%s",
-                           d->is_texture ? "" : ", a NanoVDB or NPY grid, or a .cube table");
-    if (d->is_texture && f->kind != PT_PICTURE)
+        return pt_bad_file(err, "it is not a PNG, JPEG, WebP, Radiance HDR, EXR or NPY picture%s",
+                           is_texture ? "" : ", a NanoVDB or NPY grid, or a .cube table");
+    if (is_texture && f->kind != PT_PICTURE)
         return pt_bad_file(err, "it is a %s, not a picture",
                            f->kind == PT_GRID ? "grid" : "colour table");
     d->result = (pt_picture){

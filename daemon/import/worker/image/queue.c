@@ -12,41 +12,40 @@ typedef struct {
     pt_decoding decoding;
     double offset;
     pt_error error;
-} queued_picture;
+} queued_image;
 
-uint32_t pt_reader_queue_picture(pt_reader *reader, const char *name, const void *data,
-                                 size_t size) {
-    uint32_t index = PT_ITEM_COUNT(reader->queued_pictures, queued_picture);
-    queued_picture picture = {name, {data, size, reader->policy->max_texture_pixels}};
-    pt_buffer_append(&reader->queued_pictures, &picture, sizeof picture);
+uint32_t pt_reader_queue_image(pt_reader *reader, const char *name, const void *data, size_t size) {
+    uint32_t index = PT_ITEM_COUNT(reader->queued_images, queued_image);
+    queued_image picture = {name, {data, size, reader->policy->max_texture_pixels}};
+    pt_buffer_append(&reader->queued_images, &picture, sizeof picture);
     return index;
 }
 
-bool pt_reader_find_picture(pt_reader *reader, pt_map *known, const char *folder, const char *name,
-                            uint32_t *picture, pt_error *err) {
+bool pt_reader_find_image(pt_reader *reader, pt_map *known, const char *folder, const char *name,
+                          uint32_t *picture, pt_error *err) {
     *picture = PT_NO_INDEX;
     const char *path = pt_arena_printf(&reader->arena, err, "%s/%s", folder, name);
     if (!path || !*name || (*picture = pt_map_get(known, path)) != PT_MAP_MISSING)
         return path != NULL;
     pt_asset asset;
     if (!pt_reader_open(reader, folder, name, &asset, err))
-        return pt_reader_do_without(reader, "a texture", err);
-    *picture = pt_reader_queue_picture(reader, path + strlen(folder) + 1, asset.data, asset.size);
+        return pt_reader_skip_optional(reader, "a texture", err);
+    *picture = pt_reader_queue_image(reader, path + strlen(folder) + 1, asset.data, asset.size);
     return pt_map_put(known, path, *picture, err);
 }
 
 static void decode_range(void *context, size_t begin, size_t end) {
     pt_reader *reader = context;
     for (size_t i = begin; i < end; i++) {
-        queued_picture *p = &PT_ITEMS(reader->queued_pictures, queued_picture)[i];
+        queued_image *p = &PT_ITEMS(reader->queued_images, queued_image)[i];
         pt_decoding *d = &p->decoding;
-        if (pt_decode_picture(d, &p->error))
+        if (pt_decode_image(d, &p->error))
             p->offset = pt_reply_store_add(reader->store, d->texels, pt_decoded_size(d));
         free(d->texels);
     }
 }
 
-static void describe(const queued_picture *p, cJSON *json) {
+static void describe(const queued_image *p, cJSON *json) {
     const pt_picture *picture = &p->decoding.result;
     cJSON_AddNumberToObject(json, "texels", p->offset);
     cJSON_AddNumberToObject(json, "kind", picture->kind);
@@ -60,18 +59,18 @@ static void describe(const queued_picture *p, cJSON *json) {
                 cJSON_CreateDoubleArray(picture->placement, PT_COUNT(picture->placement)));
 }
 
-bool pt_reader_decode_pictures(pt_reader *reader, bool required, pt_error *err) {
-    if (!pt_buffer_check(&reader->queued_pictures, err))
+bool pt_reader_decode_images(pt_reader *reader, pt_decode_purpose purpose, pt_error *err) {
+    if (!pt_buffer_check(&reader->queued_images, err))
         return false;
-    queued_picture *queue = PT_ITEMS(reader->queued_pictures, queued_picture);
-    size_t count = PT_ITEM_COUNT(reader->queued_pictures, queued_picture);
+    queued_image *queue = PT_ITEMS(reader->queued_images, queued_image);
+    size_t count = PT_ITEM_COUNT(reader->queued_images, queued_image);
     for (size_t i = 0; i < count; i++)
-        queue[i].decoding.is_texture = !required;
+        queue[i].decoding.purpose = purpose;
     pt_parallel_for(count, 1, decode_range, reader);
     for (size_t i = 0; i < count; i++) {
-        const queued_picture *p = &queue[i];
+        const queued_image *p = &queue[i];
         cJSON *json = cJSON_CreateObject();
-        pt_json_push(reader->pictures, json);
+        pt_json_push(reader->images, json);
         if (!p->error.kind) {
             describe(p, json);
             continue;
@@ -79,7 +78,7 @@ bool pt_reader_decode_pictures(pt_reader *reader, bool required, pt_error *err) 
         *err = p->error;
         if (p->name)
             pt_error_prepend(err, "%s", p->name);
-        if (required || !pt_reader_do_without(reader, "a texture", err))
+        if (purpose != PT_DECODE_TEXTURE || !pt_reader_skip_optional(reader, "a texture", err))
             return false;
     }
     return true;

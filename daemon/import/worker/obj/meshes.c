@@ -134,7 +134,7 @@ static bool make_part(pt_reader *reader, pt_obj *obj, const pt_obj_face *faces, 
     size_t triangles = corner_count - 2 * count;
     corner_table table;
     pt_part part = {.triangle_count = (uint32_t)triangles};
-    if (!pt_reader_has_room(reader, triangles, err) ||
+    if (!pt_reader_check_triangles(reader, triangles, err) ||
         !make_table(&table, corner_count, arena, err) ||
         !pt_mtl_find(reader, &obj->library,
                      ((const char **)obj->material_names.data)[faces->material], &part.material,
@@ -165,7 +165,7 @@ static bool make_part(pt_reader *reader, pt_obj *obj, const pt_obj_face *faces, 
         for (size_t j = 0; order && j < (size_t)3 * (faces[i].corner_count - 2); j++)
             *indices++ = numbers[order[j]];
     }
-    bool done = pt_buffer_check(&scratch, err) && pt_reader_add_part(reader, mesh, &part, err);
+    bool done = pt_buffer_check(&scratch, err) && pt_reader_add_submesh(reader, mesh, &part, err);
     pt_buffer_free(&scratch);
     return done;
 }

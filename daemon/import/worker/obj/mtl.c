@@ -71,8 +71,8 @@ static bool read_map(const mtl_file *file, pt_mtl_material *m, const char *key, 
     if (strcmp(key, "normal_texture") == 0 || strcmp(key, PT_MTL_BUMP) == 0)
         pt_json_add(map, "strength", pt_json_from_float(fminf(fmaxf(strength, -1e6f), 1e6f)));
     uint32_t picture = PT_NO_INDEX;
-    if (!pt_reader_find_picture(file->reader, &file->library->pictures, file->folder,
-                                unquoted(pt_take_rest(&line)), &picture, err))
+    if (!pt_reader_find_image(file->reader, &file->library->pictures, file->folder,
+                              unquoted(pt_take_rest(&line)), &picture, err))
         return false;
     if (picture == PT_NO_INDEX)
         cJSON_DeleteItemFromObjectCaseSensitive(maps, key);
@@ -202,7 +202,7 @@ bool pt_mtl_read(pt_reader *reader, pt_mtl_library *library, char *names, pt_err
                pt_mtl_read(reader, library, second, err);
     }
     library->incomplete = true;
-    return pt_reader_do_without(reader, "a material library", err);
+    return pt_reader_skip_optional(reader, "a material library", err);
 }
 
 bool pt_mtl_find(pt_reader *reader, pt_mtl_library *library, const char *name, uint32_t *index,

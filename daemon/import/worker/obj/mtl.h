@@ -21,9 +21,9 @@ bool pt_mtl_find(pt_reader *reader, pt_mtl_library *library, const char *name, u
 void pt_mtl_library_free(pt_mtl_library *library);
 
 /* A bump statement names heights or normals, and only its picture tells which. Until the pictures
- * are decoded and pt_mtl_settle_bump_maps has looked, it waits among the maps under this key. */
+ * are decoded and pt_mtl_classify_bump_maps has looked, it waits among the maps under this key. */
 #define PT_MTL_BUMP "bump"
-bool pt_mtl_settle_bump_maps(pt_reader *reader, pt_error *err);
+bool pt_mtl_classify_bump_maps(pt_reader *reader, pt_error *err);
 
 /* What a library says of one material. A negative value was not given. */
 typedef struct {

@@ -74,14 +74,14 @@ static void move_strength(cJSON *material) {
                     cJSON_DetachItemFromObjectCaseSensitive(map, "strength"));
 }
 
-bool pt_mtl_settle_bump_maps(pt_reader *reader, pt_error *err) {
+bool pt_mtl_classify_bump_maps(pt_reader *reader, pt_error *err) {
     known_picture *pictures = pt_arena_alloc(
-        &reader->arena, (size_t)cJSON_GetArraySize(reader->pictures), sizeof *pictures, err);
+        &reader->arena, (size_t)cJSON_GetArraySize(reader->images), sizeof *pictures, err);
     if (!pictures)
         return false;
     cJSON *item = NULL;
     size_t count = 0;
-    cJSON_ArrayForEach (item, reader->pictures)
+    cJSON_ArrayForEach (item, reader->images)
         pictures[count++].json = item;
     cJSON_ArrayForEach (item, reader->materials) {
         settle_bump_map(reader, item, pictures);

@@ -100,7 +100,7 @@ static bool read_face(parser *p, char *line, pt_error *err) {
         pt_buffer_append(&obj->faces, &p->face, sizeof p->face);
     else
         pt_reader_warn(p->reader, "faces with fewer than three corners are left out");
-    return pt_reader_has_room(p->reader, obj->faces.size / sizeof p->face, err);
+    return pt_reader_check_triangles(p->reader, obj->faces.size / sizeof p->face, err);
 }
 
 /* Every statement has a name in lower case, so any other is a vertex or face that was lost. */

@@ -60,7 +60,7 @@ static bool find_texture(pt_reader *reader, const pt_ply *ply, uint32_t *picture
                        ply->texture_count);
     pt_map known = {0};
     bool done = ply->texture_count != 1 || !ply->part.uvs ||
-                pt_reader_find_picture(reader, &known, reader->folder, ply->texture, picture, err);
+                pt_reader_find_image(reader, &known, reader->folder, ply->texture, picture, err);
     pt_map_free(&known);
     return done;
 }
@@ -76,7 +76,7 @@ bool pt_ply_make_mesh(pt_reader *reader, pt_ply *ply, pt_error *err) {
     ply->part.triangle_count = (uint32_t)triangles;
     if (picture != PT_NO_INDEX) /* Colours beside it are a coarse copy of it. */
         ply->part.colors = NULL;
-    return pt_reader_has_room(reader, triangles, err) &&
+    return pt_reader_check_triangles(reader, triangles, err) &&
            (!split || pt_weld(&ply->part, &reader->arena, err)) &&
-           pt_reader_add_only_part(reader, ply->part, picture, err);
+           pt_reader_add_only_submesh(reader, ply->part, picture, err);
 }

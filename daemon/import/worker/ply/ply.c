@@ -333,7 +333,7 @@ static bool check_faces(ply *p, pt_error *err) {
         if (seen || lists != 1)
             return pt_bad_file(err,
                                "it must have one element \"face\", with one list vertex_indices");
-        if (!pt_reader_has_room(p->reader, e->count, err))
+        if (!pt_reader_check_triangles(p->reader, e->count, err))
             return false;
         seen = true;
     }

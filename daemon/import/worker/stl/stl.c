@@ -78,7 +78,7 @@ static bool read_binary(const pt_reader *reader, const pt_asset *file, pt_buffer
     size_t held = (file->size - HEADER) / FACET, count = stated ? stated : held;
     if (count > held)
         return pt_bad_file(err, "it ends after %zu of its %zu triangles", held, count);
-    if (!pt_reader_has_room(reader, count, err))
+    if (!pt_reader_check_triangles(reader, count, err))
         return false;
     char *out = pt_buffer_extend(positions, count * TRIANGLE_BYTES);
     for (size_t i = 0; out && i < count; i++)
@@ -96,7 +96,7 @@ bool pt_read_stl(pt_reader *reader, const pt_asset *file, pt_error *err) {
         (binary ? read_binary(reader, file, &positions, err) : read_text(file, &positions, err)) &&
         pt_buffer_check(&positions, err);
     size_t count = positions.size / TRIANGLE_BYTES;
-    uint32_t *indices = done && pt_reader_has_room(reader, count, err)
+    uint32_t *indices = done && pt_reader_check_triangles(reader, count, err)
                             ? pt_arena_alloc(&reader->arena, count * 3, sizeof *indices, err)
                             : NULL;
     for (uint32_t i = 0; indices && i < count * 3; i++)
@@ -106,7 +106,7 @@ bool pt_read_stl(pt_reader *reader, const pt_asset *file, pt_error *err) {
                     .vertex_count = (uint32_t)count * 3,
                     .triangle_count = (uint32_t)count};
     done = indices && (!binary || read_colors(reader, file, &part, err)) &&
-           pt_reader_add_only_part(reader, part, PT_NO_INDEX, err);
+           pt_reader_add_only_submesh(reader, part, PT_NO_INDEX, err);
     pt_buffer_free(&positions);
     return done;
 }

@@ -59,7 +59,7 @@ static void put_cube(walk *w, const int64_t corner[3], int64_t side, double valu
     for (int64_t z = 0; z < side; z++)
         for (int64_t y = 0; y < side; y++)
             for (int64_t x = 0; x < side; x++)
-                first[x + width * (y + height * z)] = pt_usable_amount(value);
+                first[x + width * (y + height * z)] = pt_clamp_non_negative(value);
 }
 
 /* In a node's table, z runs fastest. */
@@ -214,7 +214,7 @@ bool pt_decode_nanovdb_grid(pt_decoding *d, const unsigned char *grid, size_t si
     add_border(&w, sides);
     if (!place(&w, d->result.placement))
         return pt_damaged_nanovdb(err, "a grid's transform is flat or not finite");
-    if (!pt_decoding_make_room(d, sides[0], sides[1], sides[2], err))
+    if (!pt_decoding_allocate(d, sides[0], sides[1], sides[2], err))
         return false;
     w.voxels = d->texels;
     return walk_tree(&w);

@@ -1,0 +1,134 @@
+/* Answers a request in the child: finds each file, hands it to the reader for its kind and format,
+ * and writes the manifest of the reply. */
+#include "daemon/import/importer.h"
+
+#include "base/text.h"
+#include "daemon/import/worker/lines.h"
+#include "daemon/import/worker/obj/mtl.h"
+#include "daemon/import/worker/reader.h"
+#include "daemon/import/worker/uploaded.h"
+
+#include <string.h>
+
+/* After a parser has failed: if the file is UTF-16, that is the real cause, and replaces the
+ * parser's message. Returns false. */
+static bool blame_utf16(const pt_asset *file, pt_error *err) {
+    if (pt_is_utf16(file))
+        pt_error_set(err, PT_E_BAD_FILE, PT_UTF16_ADVICE);
+    return false;
+}
+
+static bool read_model(pt_reader *reader, const char *path, const pt_asset *file, pt_error *err) {
+    static const struct {
+        const char *extension;
+        bool (*read)(pt_reader *, const pt_asset *, pt_error *);
+    } formats[] = {{".gltf", pt_read_gltf}, {".glb", pt_read_gltf}, {".obj", pt_read_obj},
+                   {".ply", pt_read_ply},   {".stl", pt_read_stl},  {".fbx", pt_read_fbx},
+                   {".dae", pt_read_dae}};
+    for (size_t i = 0; i < PT_COUNT(formats); i++) {
+        if (!pt_has_extension(path, formats[i].extension))
+            continue;
+        if (!formats[i].read(reader, file, err))
+            return blame_utf16(file, err);
+        if (!reader->triangles)
+            pt_reader_warn(reader, "it has no triangles");
+        if (!pt_reader_decode_images(reader, PT_DECODE_TEXTURE, err))
+            return false;
+        return pt_mtl_classify_bump_maps(reader, err);
+    }
+    return pt_bad_file(err,
+                       "a model's name must end in .gltf, .glb, .obj, .ply, .stl, .fbx or .dae");
+}
+
+static bool read_file(pt_reader *reader, const cJSON *wanted, const char *folder, cJSON *model,
+                      pt_error *err) {
+    const char *path = pt_json_string(wanted, "path", "");
+    pt_asset file;
+    pt_asset_search search = pt_reader_search(reader);
+    if (!pt_asset_read(&search, folder, path, &file, err))
+        return false;
+    reader->folder = pt_folder_of(file.path, &reader->arena, err);
+    if (!reader->folder)
+        return false;
+    if (!file.size)
+        return pt_bad_file(err, "the file is empty");
+    pt_reader_hash(reader, &file);
+    /* The extension chooses the reader, so the path of a link is kept if its target has another. */
+    const char *extension = strrchr(path, '.');
+    bool same_format = !extension || pt_has_extension(file.path, extension);
+    cJSON_AddStringToObject(model, "path",
+                            same_format ? pt_asset_short_path(&search, file.path) : path);
+    cJSON_AddStringToObject(model, "folder", reader->folder);
+    if (pt_json_is(wanted, "kind", "document"))
+        return pt_json_add(model, "document", pt_json_parse(file.data, file.size, err)) ||
+               blame_utf16(&file, err);
+    if (pt_json_is(wanted, "kind", "model"))
+        return read_model(reader, path, &file, err);
+    if (pt_json_is(wanted, "kind", "floats"))
+        return pt_read_floats(reader, &file, cJSON_AddObjectToObject(model, "array"), err);
+    if (pt_json_is(wanted, "kind", "indices"))
+        return pt_read_indices(reader, &file, cJSON_AddObjectToObject(model, "array"), err);
+    pt_reader_queue_image(reader, NULL, file.data, file.size);
+    return pt_reader_decode_images(
+        reader, pt_json_is(wanted, "kind", "grid") ? PT_DECODE_GRID : PT_DECODE_IMAGE, err);
+}
+
+/* Returns the file's entry in the manifest, which holds the error if the file cannot be read. */
+static cJSON *import_file(const pt_import_policy *policy, pt_reply_store *store,
+                          const cJSON *wanted, const char *folder) {
+    cJSON *model = cJSON_CreateObject();
+    pt_reader reader = {.policy = policy,
+                        .store = store,
+                        .warnings = cJSON_AddArrayToObject(model, "warnings"),
+                        .nodes = cJSON_AddArrayToObject(model, "nodes"),
+                        .meshes = cJSON_AddArrayToObject(model, "meshes"),
+                        .materials = cJSON_AddArrayToObject(model, "materials"),
+                        .images = cJSON_AddArrayToObject(model, "images"),
+                        .cameras = cJSON_AddArrayToObject(model, "cameras"),
+                        .lights = cJSON_AddArrayToObject(model, "lights"),
+                        .variants = cJSON_AddArrayToObject(model, "variants"),
+                        .skins = cJSON_AddArrayToObject(model, "skins"),
+                        .animations = cJSON_AddArrayToObject(model, "animations"),
+                        .light_scale = 1};
+    crypto_generichash_init(&reader.hash, NULL, 0, crypto_generichash_BYTES);
+    pt_error err = {0};
+    if (read_file(&reader, wanted, folder, model, &err)) {
+        unsigned char digest[crypto_generichash_BYTES];
+        char text[PT_HASH_TEXT];
+        crypto_generichash_final(&reader.hash, digest, sizeof digest);
+        cJSON_AddStringToObject(model, "hash",
+                                sodium_bin2hex(text, sizeof text, digest, sizeof digest));
+        cJSON_AddNumberToObject(model, "light_scale", reader.light_scale);
+    } else {
+        if (err.kind == PT_E_OUT_OF_MEMORY)
+            pt_import_out_of_memory(policy, &err);
+        pt_error_prepend(&err, "%s", pt_json_string(wanted, "path", ""));
+        cJSON_Delete(model);
+        model = cJSON_CreateObject();
+        cJSON_AddStringToObject(model, "error", err.message);
+        cJSON_AddNumberToObject(model, "kind", err.kind == PT_E_PARSE ? PT_E_BAD_FILE : err.kind);
+    }
+    pt_json_add(model, "dependencies", pt_dependency_log_finish(&reader.dependencies, store));
+    pt_buffer_free(&reader.queued_images);
+    pt_arena_free(&reader.arena);
+    return model;
+}
+
+bool pt_import_answer(const cJSON *request, const pt_import_policy *policy, int descriptor) {
+    pt_reply_store store = {.descriptor = descriptor};
+    cJSON *manifest = cJSON_CreateArray();
+    const cJSON *wanted = NULL;
+    cJSON_ArrayForEach (wanted, pt_json_get(request, "files"))
+        pt_json_push(manifest,
+                     import_file(policy, &store, wanted, pt_json_string(request, "folder", "")));
+    pt_buffer text = {0};
+    pt_json_print(&text, manifest);
+    uint64_t size = text.size;
+    pt_buffer_append(&text, &size, sizeof size);
+    pt_reply_store_add(&store, text.data, text.size);
+    bool complete = !text.failed && !store.failed;
+    pt_uploaded_forget();
+    pt_buffer_free(&text);
+    cJSON_Delete(manifest);
+    return complete;
+}
