@@ -26,7 +26,9 @@ bool pt_command_render(pt_call *call, pt_error *err) {
     pt_outputs outputs;
     if (!setup.scene || !pt_outputs_read(&outputs, call, setup.settings.passes, err))
         return false;
-    pt_take *take = pt_take_render(call->service, &setup, pt_json_get(call->params, "patch"),
-                                   &outputs, pt_take_answers(call), err);
+    pt_frame_patch patch = {.params = call->params,
+                            .strict = pt_json_bool(call->params, "strict", false)};
+    pt_take *take =
+        pt_take_render(call->service, &setup, patch, &outputs, pt_take_answers(call), err);
     return take && pt_call_becomes_job(call, &pt_take_job, take);
 }

@@ -1,7 +1,7 @@
 #include "daemon/commands/frame_request.h"
 
 #include "daemon/commands/handlers.h"
-#include "daemon/registry/load.h"
+#include "daemon/commands/patch.h"
 
 #include <stdlib.h>
 
@@ -11,6 +11,8 @@ struct pt_take {
     pt_load *patching;         /* Until its scene is ready. */
     pt_named_scene scene;      /* A copy, as the real one may go meanwhile. */
     pt_view_setup setup;
+    pt_frame_patch patch;
+    cJSON *warnings; /* That the patch brought, or NULL. */
     pt_capture capture;
     bool is_encoding;
     pt_task encoding;
@@ -20,12 +22,19 @@ struct pt_take {
     pt_error error;
 };
 
+static void destroy(pt_take *take) {
+    cJSON_Delete(take->warnings);
+    free(take);
+}
+
 static void finish(pt_take *take, const pt_error *err) {
+    if (!err->kind && cJSON_GetArraySize(take->warnings))
+        pt_json_add(take->reply.result, "warnings", cJSON_Duplicate(take->warnings, true));
     if (take->listener.finished)
         take->listener.finished(take->listener.owner, err->kind ? NULL : &take->reply, err);
     else if (!err->kind)
         pt_reply_free(&take->reply);
-    free(take);
+    destroy(take);
 }
 
 static void encode(pt_task *task) {
@@ -80,6 +89,8 @@ void pt_take_from(pt_take *take, pt_accumulation *accumulation, bool wait) {
 }
 
 static bool start_rendering(pt_take *take, pt_shared_scene *scene, pt_error *err) {
+    if (take->patch.strict && !pt_check_no_warnings(take->warnings, err))
+        return false;
     take->scene.shared = scene;
     pt_accumulation *a = pt_registry_accumulate(&take->service->registry, &take->setup, err);
     if (a)
@@ -89,16 +100,29 @@ static bool start_rendering(pt_take *take, pt_shared_scene *scene, pt_error *err
 
 static void patched(void *context, pt_shared_scene *base, pt_shared_scene *scene,
                     const cJSON *warnings, const pt_error *load_error) {
-    (void)base;
-    (void)warnings;
     pt_take *take = context;
     pt_error err = *load_error;
     take->patching = NULL;
-    if (!scene || !start_rendering(take, scene, &err))
+    if (scene)
+        take->warnings = pt_patch_warnings(base, warnings, take->patch.inherited_warnings, &err);
+    if (!take->warnings || !start_rendering(take, scene, &err))
         finish(take, &err);
 }
 
-pt_take *pt_take_render(pt_service *service, const pt_view_setup *setup, const cJSON *patch,
+static bool patch_and_render(pt_take *take, pt_error *err) {
+    pt_shared_scene *base = take->scene.shared;
+    if (pt_patch_is_given(take->patch.params)) {
+        pt_load_params load = {.base = base, .finished = patched, .context = take};
+        take->patching = pt_patch_start(take->service, take->patch.params, load, err);
+        return take->patching != NULL;
+    }
+    take->warnings = cJSON_Duplicate(take->patch.inherited_warnings, true);
+    if (take->patch.inherited_warnings && !pt_json_check(take->warnings, err))
+        return false;
+    return start_rendering(take, base, err);
+}
+
+pt_take *pt_take_render(pt_service *service, const pt_view_setup *setup, pt_frame_patch patch,
                         const pt_outputs *outputs, pt_take_listener listener, pt_error *err) {
     pt_take *take = pt_take_create(service, outputs, listener, err);
     if (!take)
@@ -108,12 +132,10 @@ pt_take *pt_take_render(pt_service *service, const pt_view_setup *setup, const c
     take->setup.scene = &take->scene;
     take->setup.settings.passes |=
         outputs->wishes.passes & ~pt_settings_readable_passes(&setup->settings);
-    pt_load_params order = {
-        .base = setup->scene->shared, .patch = patch, .finished = patched, .context = take};
-    if (patch ? (take->patching = pt_load_start(&service->registry, &order, err)) != NULL
-              : start_rendering(take, order.base, err))
+    take->patch = patch;
+    if (patch_and_render(take, err))
         return take;
-    free(take);
+    destroy(take);
     return NULL;
 }
 
@@ -124,7 +146,7 @@ void pt_take_abandon(pt_take *take) {
     else if (take->capture.accumulation)
         pt_capture_abandon(&take->capture);
     if (!take->is_encoding)
-        free(take);
+        destroy(take);
 }
 
 static void answer(void *call, pt_reply *reply, const pt_error *err) {

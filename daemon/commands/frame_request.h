@@ -21,8 +21,16 @@ pt_take *pt_take_create(pt_service *service, const pt_outputs *outputs, pt_take_
                         pt_error *err);
 void pt_take_from(pt_take *take, pt_accumulation *accumulation, bool wait);
 
-/* Renders a finished picture with the passes that the outputs need. `patch` may be NULL. */
-pt_take *pt_take_render(pt_service *service, const pt_view_setup *setup, const cJSON *patch,
+typedef struct {
+    const cJSON *params; /* With the `patch` and `files` for this picture, if it has any. */
+    bool strict;         /* The frame's warnings are an error. */
+    /* The warnings of a patch that the scene already has, such as a sweep's, or NULL. They must
+     * outlive the request. */
+    const cJSON *inherited_warnings;
+} pt_frame_patch;
+
+/* Renders a finished picture with the passes that the outputs need. */
+pt_take *pt_take_render(pt_service *service, const pt_view_setup *setup, pt_frame_patch patch,
                         const pt_outputs *outputs, pt_take_listener listener, pt_error *err);
 
 /* The listener hears no more. */

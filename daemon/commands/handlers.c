@@ -51,9 +51,9 @@ pt_view *pt_call_view(const pt_call *call, pt_error *err) {
     return NULL;
 }
 
-bool pt_call_files(const pt_call *call, pt_upload_set **set, pt_error *err) {
-    const cJSON *files = pt_json_get(call->params, "files");
-    *set = files ? pt_upload_set_create(call->service->uploads, files, err) : NULL;
+bool pt_files_param(pt_uploads *uploads, const cJSON *params, pt_upload_set **set, pt_error *err) {
+    const cJSON *files = pt_json_get(params, "files");
+    *set = files ? pt_upload_set_create(uploads, files, err) : NULL;
     return !files || *set;
 }
 

@@ -65,7 +65,11 @@ pt_view *pt_call_put_view(const pt_call *call, const pt_view_setup *setup, pt_er
 pt_view *pt_call_view(const pt_call *call, pt_error *err);
 
 /* The parameter `files`. It leaves *set NULL if there is none. */
-bool pt_call_files(const pt_call *call, pt_upload_set **set, pt_error *err);
+bool pt_files_param(pt_uploads *uploads, const cJSON *params, pt_upload_set **set, pt_error *err);
+
+static inline bool pt_call_files(const pt_call *call, pt_upload_set **set, pt_error *err) {
+    return pt_files_param(call->service->uploads, call->params, set, err);
+}
 
 /* Takes the settings and the `camera` that `params` has. */
 void pt_setup_merge(pt_view_setup *setup, const cJSON *params);

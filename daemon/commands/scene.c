@@ -3,7 +3,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "daemon/registry/load.h"
+#include "daemon/commands/patch.h"
 
 #include <inttypes.h>
 
@@ -134,10 +134,17 @@ static pt_load *start_edit(pt_call *call, const pt_named_scene *named, pt_error 
                             .strict = pt_json_bool(call->params, "strict", false),
                             .finished = edited,
                             .context = call};
-    return pt_load_start(&call->service->registry, &order, err);
+    /* On a retry the first attempt still retains these uploads, so none has been evicted. */
+    if (!pt_call_files(call, &order.uploads, err))
+        return NULL;
+    pt_load *load = pt_load_start(&call->service->registry, &order, err);
+    pt_upload_set_release(order.uploads);
+    return load;
 }
 
 bool pt_command_scene_edit(pt_call *call, pt_error *err) {
+    if (!pt_patch_is_given(call->params))
+        return pt_fail(err, PT_E_INVALID_PARAMS, "give \"patch\", \"files\" or both");
     const pt_named_scene *named = pt_call_scene(call, pt_name_param(call, "scene"), err);
     pt_load *load = named ? start_edit(call, named, err) : NULL;
     return load && pt_call_becomes_job(call, &kind, load);

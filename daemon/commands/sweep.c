@@ -3,7 +3,7 @@
 #include "daemon/commands/handlers.h"
 
 #include "daemon/commands/frame_request.h"
-#include "daemon/registry/load.h"
+#include "daemon/commands/patch.h"
 #include "protocol/catalog.h"
 
 #include <stdlib.h>
@@ -27,6 +27,8 @@ struct sweep {
     pt_load *patching;
     pt_named_scene scene; /* Its own, with a hold. */
     pt_view_setup setup;
+    bool strict;
+    cJSON *warnings; /* That the sweep's own patch brought, or NULL. */
     const cJSON *next;
     uint32_t count, started, sent, failed;
     double samples, bytes; /* Of the window. */
@@ -46,6 +48,7 @@ static void destroy(void *work) {
     }
     pt_stream_close(&s->stream);
     pt_scene_release(s->scene.shared);
+    cJSON_Delete(s->warnings);
     free(s);
 }
 
@@ -122,12 +125,14 @@ static pt_take *start_variant(variant *v, const cJSON *json, pt_error *err) {
     pt_setup_merge(&setup, json);
     if (!read_outputs(s, json, setup.settings.passes, &outputs, err))
         return NULL;
-    const cJSON *patch = pt_json_get(json, "patch");
+    pt_frame_patch patch = {.params = json,
+                            .strict = pt_json_bool(json, "strict", s->strict),
+                            .inherited_warnings = s->warnings};
     pt_rectangle region = pt_settings_region(&setup.settings);
     double pixels = (double)region.width * region.height;
     /* Roughly. A patch may change all of the scene, or next to nothing. */
     v->bytes = pixels * (48 + 32 * outputs.wishes.count) +
-               (patch ? (double)s->scene.shared->scene->memory_bytes : 0);
+               (pt_patch_is_given(json) ? (double)s->scene.shared->scene->memory_bytes : 0);
     v->samples = pixels * setup.settings.spp;
     s->bytes += v->bytes;
     s->samples += v->samples;
@@ -182,12 +187,14 @@ static void closed(pt_stream *stream) {
 }
 
 static void patched(void *context, pt_shared_scene *base, pt_shared_scene *scene,
-                    const cJSON *warnings, const pt_error *err) {
-    (void)warnings;
+                    const cJSON *warnings, const pt_error *load_error) {
     sweep *s = context;
+    pt_error err = *load_error;
     s->patching = NULL;
-    if (!scene) {
-        end(s, err);
+    if (scene)
+        s->warnings = pt_patch_warnings(base, warnings, NULL, &err);
+    if (!scene || !s->warnings || (s->strict && !pt_check_no_warnings(s->warnings, &err))) {
+        end(s, &err);
         return;
     }
     s->scene.shared = pt_scene_retain(scene);
@@ -214,17 +221,17 @@ bool pt_command_sweep(pt_call *call, pt_error *err) {
     *s = (sweep){.call = call,
                  .scene = *named,
                  .setup = {&s->scene, pt_default_settings()},
+                 .strict = pt_json_bool(call->params, "strict", false),
                  .next = variants->child,
                  .count = (uint32_t)cJSON_GetArraySize(variants)};
     pt_setup_merge(&s->setup, call->params);
-    pt_load_params order = {.base = pt_scene_retain(named->shared),
-                            .patch = pt_json_get(call->params, "patch"),
-                            .finished = patched,
-                            .context = s};
+    pt_load_params order = {
+        .base = pt_scene_retain(named->shared), .finished = patched, .context = s};
     pt_outputs outputs;
     if (!read_outputs(s, &(cJSON){.type = cJSON_Object}, s->setup.settings.passes, &outputs, err) ||
         !pt_stream_open(&s->stream, &stream_kind, call, err) ||
-        (order.patch && !(s->patching = pt_load_start(&call->service->registry, &order, err)))) {
+        (pt_patch_is_given(call->params) &&
+         !(s->patching = pt_patch_start(call->service, call->params, order, err)))) {
         destroy(s);
         return false;
     }

@@ -12,24 +12,28 @@ struct pt_load {
     pt_import_policy policy; /* A copy, since a reload may change the studio's. */
     atomic_bool abandoned;
     bool building;
+    bool brings_files; /* An edit with uploads of its own, which may replace files of its base. */
     pt_source source;
     cJSON *warnings;
     pt_scene *made;
     pt_error error;
 };
 
-static bool check_warnings(pt_load *load, const cJSON *warnings) {
-    if (!pt_json_check(warnings, &load->error))
-        return false;
-    if (!load->order.strict || !warnings->child)
+bool pt_check_no_warnings(const cJSON *warnings, pt_error *err) {
+    if (!warnings || !warnings->child)
         return true;
     pt_buffer all = {0};
     for (const cJSON *warning = warnings->child; warning; warning = warning->next)
         pt_buffer_printf(&all, "%s%s", warning == warnings->child ? "" : "; ",
                          warning->valuestring);
-    pt_error_set(&load->error, PT_E_BAD_FILE, "strict: %s", pt_buffer_text(&all));
+    pt_error_set(err, PT_E_BAD_FILE, "strict: %s", pt_buffer_text(&all));
     pt_buffer_free(&all);
     return false;
+}
+
+static bool check_warnings(pt_load *load, const cJSON *warnings) {
+    return pt_json_check(warnings, &load->error) &&
+           (!load->order.strict || pt_check_no_warnings(warnings, &load->error));
 }
 
 static void free_source(pt_task *task) {
@@ -55,7 +59,7 @@ static void finish(pt_load *load, pt_shared_scene *scene) {
         pt_add_warning(load->warnings, "%s", warning->valuestring);
     if (scene && !pt_json_check(load->warnings, &load->error))
         scene = NULL;
-    if (scene && !load->abandoned)
+    if (scene && !load->abandoned && (load->building || !load->order.is_temporary))
         pt_scene_keep_uploads(scene, load->order.uploads);
     if (!load->abandoned)
         load->order.finished(load->order.context, load->order.base, scene, load->warnings,
@@ -93,7 +97,8 @@ static void build_done(pt_task *task) {
 static void read_source(pt_task *task) {
     pt_load *load = PT_OWNER(task, pt_load, task);
     const pt_scene *base = load->order.base ? load->order.base->scene : NULL;
-    if (base && (load->made = pt_scene_with_moves(base, load->order.patch, &load->abandoned))) {
+    const pt_source *previous = base && !load->brings_files ? &base->source : NULL;
+    if (previous && (load->made = pt_scene_with_moves(base, load->order.patch, &load->abandoned))) {
         load->warnings = cJSON_Duplicate(base->source.warnings, true);
         return;
     }
@@ -102,7 +107,7 @@ static void read_source(pt_task *task) {
     pt_source_order order = {&policy, load->order.path,
                              base ? pt_patched_document(base, load->order.patch, &load->error)
                                   : load->order.document,
-                             base ? &base->source : NULL, &load->abandoned};
+                             previous, &load->abandoned};
     if (pt_source_load(&load->source, &order, &load->error))
         load->error.kind = PT_OK;
     load->warnings = cJSON_Duplicate(load->source.warnings, true);
@@ -124,11 +129,25 @@ static void source_done(pt_task *task) {
         pt_workers_submit(load->registry->loaders, task, build, build_done);
 }
 
+/* The load's own reference to the uploads of the base scene with the request's laid over them. */
+static bool merge_uploads(const pt_load_params *order, pt_upload_set **merged, pt_error *err) {
+    pt_upload_set *under = order->base ? order->base->uploads : NULL;
+    if (under && order->uploads) {
+        *merged = pt_upload_set_merge(under, order->uploads, err);
+        return *merged != NULL;
+    }
+    *merged = pt_upload_set_retain(under ? under : order->uploads);
+    return true;
+}
+
 pt_load *pt_load_start(pt_registry *registry, const pt_load_params *order, pt_error *err) {
     size_t path_size = order->path ? strlen(order->path) + 1 : 0;
     pt_load *load = pt_alloc(1, sizeof *load + path_size, err);
-    cJSON *patch = cJSON_Duplicate(order->patch, true);
-    if (!load || (order->patch && !patch && !pt_no_room_for_document(err))) {
+    cJSON *patch =
+        order->base && !order->patch ? cJSON_CreateObject() : cJSON_Duplicate(order->patch, true);
+    pt_upload_set *uploads = NULL;
+    if (!load || (order->base && !patch && !pt_no_room_for_document(err)) ||
+        !merge_uploads(order, &uploads, err)) {
         cJSON_Delete(order->document);
         cJSON_Delete(patch);
         free(load);
@@ -136,7 +155,8 @@ pt_load *pt_load_start(pt_registry *registry, const pt_load_params *order, pt_er
     }
     *load = (pt_load){.registry = registry, .order = *order, .policy = registry->limits->import};
     load->order.patch = patch;
-    load->order.uploads = pt_upload_set_retain(order->base ? order->base->uploads : order->uploads);
+    load->order.uploads = uploads;
+    load->brings_files = order->base && cJSON_GetArraySize(pt_upload_set_files(order->uploads));
     if (order->base)
         pt_scene_retain(order->base);
     if (order->path)

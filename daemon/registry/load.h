@@ -6,13 +6,17 @@
 
 typedef struct pt_load pt_load;
 
-/* From `path`; or from `document`, which is taken; or from `base` with `patch`, which is copied. */
+/* From `path`; or from `document`, which is taken; or from `base` with `patch`, which is copied.
+ * With `base`, a NULL patch is an empty one. */
 typedef struct {
     const char *path;
     cJSON *document;
     pt_shared_scene *base;
     const cJSON *patch;
-    pt_upload_set *uploads; /* May be NULL. The scene holds them too. */
+    /* Laid over those of `base`. The new scene retains the merged set. May be NULL. */
+    pt_upload_set *uploads;
+    /* The scene serves one request, so a resident scene with the same content keeps its uploads. */
+    bool is_temporary;
     bool strict;
     /* Gets the scene and its warnings, both only lent; or an error. */
     void (*finished)(void *context, pt_shared_scene *base, pt_shared_scene *scene,
@@ -21,6 +25,8 @@ typedef struct {
 } pt_load_params;
 
 pt_load *pt_load_start(pt_registry *registry, const pt_load_params *order, pt_error *err);
+/* The error that `strict` makes of warnings, if there are any. */
+bool pt_check_no_warnings(const cJSON *warnings, pt_error *err);
 /* "reading" or "building" */
 const char *pt_load_stage(const pt_load *load);
 /* `finished` will not be called, and the work stops soon. */

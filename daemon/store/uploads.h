@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/list.h"
+#include "base/map.h"
 #include "daemon/store/content_hash.h"
 #include "protocol/json.h"
 
@@ -46,6 +47,12 @@ typedef struct pt_upload_set pt_upload_set;
 
 /* From an object of relative paths and hashes. The caller is its first holder. */
 pt_upload_set *pt_upload_set_create(pt_uploads *uploads, const cJSON *files, pt_error *err);
+/* A new set with the paths of both. Where both have a path, the upload is that of `over`. */
+pt_upload_set *pt_upload_set_merge(const pt_upload_set *under, const pt_upload_set *over,
+                                   pt_error *err);
+/* A new set with only those of its paths that are keys of `paths`, spelled as in
+ * pt_upload_set_files. Other keys are ignored, and the new set may be empty. */
+pt_upload_set *pt_upload_set_subset(const pt_upload_set *set, const pt_map *paths, pt_error *err);
 /* NULL is fine for these four. */
 pt_upload_set *pt_upload_set_retain(pt_upload_set *set);
 void pt_upload_set_release(pt_upload_set *set);

@@ -1,0 +1,43 @@
+#include "daemon/commands/patch.h"
+
+#include "base/map.h"
+#include "daemon/commands/handlers.h"
+
+pt_load *pt_patch_start(pt_service *service, const cJSON *params, pt_load_params load,
+                        pt_error *err) {
+    if (!pt_files_param(service->uploads, params, &load.uploads, err))
+        return NULL;
+    load.patch = pt_json_get(params, "patch");
+    load.is_temporary = true;
+    pt_load *started = pt_load_start(&service->registry, &load, err);
+    pt_upload_set_release(load.uploads);
+    return started;
+}
+
+enum { LEFT_OUT, REPORTED };
+
+static bool mark(pt_map *marks, const cJSON *warnings, uint32_t value, pt_error *err) {
+    const cJSON *warning = NULL;
+    cJSON_ArrayForEach (warning, warnings)
+        if (!pt_map_put(marks, warning->valuestring, value, err))
+            return false;
+    return true;
+}
+
+cJSON *pt_patch_warnings(const pt_shared_scene *base, const cJSON *warnings, const cJSON *inherited,
+                         pt_error *err) {
+    pt_map marks = {0};
+    bool is_marked = mark(&marks, base->scene->source.warnings, LEFT_OUT, err) &&
+                     mark(&marks, base->scene->warnings, LEFT_OUT, err) &&
+                     mark(&marks, inherited, REPORTED, err);
+    cJSON *brought = cJSON_CreateArray();
+    const cJSON *warning = NULL;
+    cJSON_ArrayForEach (warning, warnings)
+        if (pt_map_get(&marks, warning->valuestring) != LEFT_OUT)
+            pt_json_push(brought, cJSON_CreateString(warning->valuestring));
+    pt_map_free(&marks);
+    if (is_marked && pt_json_check(brought, err))
+        return brought;
+    cJSON_Delete(brought);
+    return NULL;
+}
