@@ -1,4 +1,5 @@
-/* What a back end provides: memory, textures and launches. No light transport. */
+/* What a back end provides: memory, textures and kernel launches. The light transport is all in
+ * gpu/kernel, which every back end compiles. */
 #pragma once
 
 #include "gpu/device.h"
@@ -8,32 +9,61 @@ typedef struct {
     void *storage;
 } pt_backend_texture;
 
+/* As a pt_launch's stream: a stream of the calling thread's own (cudaStreamPerThread), which the
+ * copies and allocations use too. Work there does not queue behind rendering, and any thread may
+ * launch it. */
+#define PT_THREAD_STREAM PT_NONE
+
+/* Output that a kernel writes for the host. The back end makes `bytes` of zeroed device memory,
+ * stores its address in the params, and copies the memory to `host` after the kernel. */
+typedef struct {
+    void *host; /* Or NULL if the launch has no such output. */
+    size_t bytes;
+    void *params_field; /* The address of the pointer, within the params, that is to be set. */
+} pt_host_output;
+
+/* One run of a utility kernel: see kernel/utility/params.h. */
+typedef struct {
+    pt_utility_kernel kernel;
+    const void *params;
+    uint32_t items;
+    /* Roughly, the samples that one item handles; 0 means 1. The CPU sizes its tasks by this. */
+    uint32_t item_cost;
+    uint32_t stream_index; /* A film's stream, or PT_THREAD_STREAM. */
+    pt_host_output output;
+} pt_launch;
+
+/* Fills in the first two members of a pt_launch, and has the compiler check the params' type:
+ * &(pt_launch){PT_UTILITY(film_carry, &params), .items = slots} */
+#define PT_UTILITY(name, pointer)                                                                  \
+    .kernel = PT_UTILITY_##name, .params = ((const pt_##name##_params *){pointer})
+
 typedef struct pt_backend pt_backend;
 
 /* Each call finishes its work before it returns. Pointers named `memory` are the device's. */
 typedef struct {
     void (*close)(pt_backend *backend);
-    /* Filled from `contents`, or with zeros if that is NULL. */
+    /* Makes device memory that is filled from `contents`, or with zeros if `contents` is NULL. */
     void *(*allocate)(pt_backend *backend, size_t bytes, const void *contents, pt_error *err);
-    /* Either side may be the host's memory or the device's. */
+    /* The source and the destination may each be the host's memory or the device's. */
     bool (*copy)(pt_backend *backend, void *memory, const void *from, size_t bytes, pt_error *err);
     void (*release)(pt_backend *backend, void *memory);
-    uint64_t (*bytes_free)(pt_backend *backend); /* Or NULL. */
+    uint64_t (*bytes_free)(pt_backend *backend); /* NULL if the back end cannot tell. */
     bool (*create_texture)(pt_backend *backend, const pt_texture_data *data,
                            pt_backend_texture *texture, pt_error *err);
     void (*destroy_texture)(pt_backend *backend, const pt_backend_texture *texture);
+    /* Traces the paths of the job's slice, and adds the number of rays to *rays. */
     bool (*render)(pt_backend *backend, const pt_job *job, uint32_t features, pt_schedule schedule,
                    uint64_t *rays, pt_error *err);
-    /* With `output`, which is the host's, the chore writes `bytes` that end up there. */
-    bool (*run_chore)(pt_backend *backend, pt_chore_kind kind, const pt_chore *chore, void *output,
-                      size_t bytes, pt_error *err);
+    /* Runs a utility kernel on at least one item. */
+    bool (*launch)(pt_backend *backend, const pt_launch *launch, pt_error *err);
 } pt_backend_calls;
 
 /* The first member of each back end's own state. */
 struct pt_backend {
     const pt_backend_calls *calls;
     pt_device_info info;
-    uint32_t sample_slots; /* Enough samples for one launch to keep it busy. */
+    uint32_t sample_slots; /* Enough samples for one launch to keep the device busy. */
     /* Shared between threads, through the __atomic built-ins that C and C++ both have. */
     uint64_t bytes_used;
     bool lost, interrupted;
@@ -62,7 +92,8 @@ static inline int pt_texture_axes(pt_texture_kind kind) {
                                                                     : 2;
 }
 
-/* An axis that the kind does not have is clamped, so that no border blends in along it. */
+/* The wrap mode of an axis. An axis that the texture's kind lacks is clamped, so that no border
+ * blends in along that axis. */
 static inline uint32_t pt_texture_wrap(const pt_texture_data *data, int axis) {
     return axis < pt_texture_axes(data->kind) ? data->sampling.wrap[axis] : (uint32_t)PT_WRAP_CLAMP;
 }
@@ -71,6 +102,7 @@ pt_backend *pt_counting_open(pt_error *err);
 pt_backend *pt_cpu_open(pt_error *err);
 pt_backend *pt_cuda_open(int ordinal, pt_error *err);
 
-/* Made at build time by the programs in generate/. */
-extern const pt_vec4 pt_facets_table[], pt_glass_table[], pt_brushed_table[], pt_spectrum_table[];
+/* These tables are made at build time by the programs in gpu/generate. */
+extern const pt_vec4 pt_microfacet_table[], pt_glass_table[], pt_anisotropic_table[],
+    pt_spectrum_table[];
 extern const pt_sobol_table pt_sobol_directions;

@@ -9,7 +9,7 @@ static void close_counter(pt_backend *backend) {
     free(backend);
 }
 
-/* Any address will do, as the host never follows one of a device's. */
+/* Any address will do, since the host never follows a device's pointers. */
 static void *allocate(pt_backend *backend, size_t bytes, const void *contents, pt_error *err) {
     (void)bytes;
     (void)contents;
@@ -43,6 +43,7 @@ pt_backend *pt_counting_open(pt_error *err) {
                                            .destroy_texture = destroy_texture};
     pt_backend *backend = pt_alloc(1, sizeof *backend, err);
     if (backend)
-        *backend = (pt_backend){&calls, {.backend = "counting", .memory_bytes = INT64_MAX}};
+        *backend = (pt_backend){.calls = &calls,
+                                .info = {.backend = "counting", .memory_bytes = INT64_MAX}};
     return backend;
 }

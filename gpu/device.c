@@ -1,4 +1,5 @@
-/* Opening a device, and the tables that all of its work uses. */
+/* Opening a device, uploading the tables that all of its work uses, and launching utility kernels.
+ */
 #include "gpu/device_state.h"
 
 #include "base/memory.h"
@@ -26,7 +27,10 @@ static pt_backend *open_backend(const char *choice, pt_error *err) {
     if (strcmp(choice, "auto") == 0) {
         pt_error why_not;
         pt_backend *backend = open_cuda(0, &why_not);
-        if (!backend && (backend = pt_cpu_open(err)))
+        if (backend)
+            return backend;
+        backend = pt_cpu_open(err);
+        if (backend)
             snprintf(backend->info.why_not_cuda, sizeof backend->info.why_not_cuda, "%.255s",
                      why_not.message);
         return backend;
@@ -42,13 +46,13 @@ static pt_backend *open_backend(const char *choice, pt_error *err) {
 static pt_texture_handle upload_table(pt_device *device, const pt_vec4 *texels,
                                       pt_texture_kind kind, uint32_t depth, pt_error *err) {
     bool spectrum = kind == PT_TEXTURE_1D_LAYERED;
-    pt_texture_data data = {texels,
-                            kind,
-                            spectrum ? PT_BANDS : PT_COSINE_STEPS,
-                            spectrum ? 1 : PT_ROUGHNESS_STEPS,
-                            depth,
-                            PT_TEXELS_FLOATS,
-                            {{PT_WRAP_CLAMP, PT_WRAP_CLAMP, PT_WRAP_CLAMP}, false}};
+    pt_texture_data data = {.texels = texels,
+                            .kind = kind,
+                            .width = spectrum ? PT_BANDS : PT_COSINE_STEPS,
+                            .height = spectrum ? 1 : PT_ROUGHNESS_STEPS,
+                            .depth = depth,
+                            .format = PT_TEXELS_FLOATS,
+                            .sampling = {.wrap = {PT_WRAP_CLAMP, PT_WRAP_CLAMP, PT_WRAP_CLAMP}}};
     return pt_upload_texture(&device->constants, &data, err);
 }
 
@@ -56,18 +60,20 @@ static bool upload_tables(pt_device *device, pt_error *err) {
     device->constants.device = device;
     device->sobol = pt_upload(&device->constants, &pt_sobol_directions, sizeof *device->sobol, err);
     pt_shading_tables *tables = &device->tables;
-    tables->facets = upload_table(device, pt_facets_table, PT_TEXTURE_2D_LAYERED, 2, err);
+    tables->microfacets = upload_table(device, pt_microfacet_table, PT_TEXTURE_2D_LAYERED, 2, err);
     tables->glass = upload_table(device, pt_glass_table, PT_TEXTURE_3D, PT_ETA_STEPS, err);
-    tables->brushed = upload_table(device, pt_brushed_table, PT_TEXTURE_3D, PT_STRENGTH_STEPS, err);
+    tables->anisotropic =
+        upload_table(device, pt_anisotropic_table, PT_TEXTURE_3D, PT_STRENGTH_STEPS, err);
     tables->spectrum = upload_table(device, pt_spectrum_table, PT_TEXTURE_1D_LAYERED, 2, err);
     return !device->constants.failed;
 }
 
 static pt_device *open_on(pt_backend *backend, pt_error *err) {
-    pt_device *device = backend ? pt_alloc(1, sizeof *device, err) : NULL;
+    if (!backend)
+        return NULL;
+    pt_device *device = pt_alloc(1, sizeof *device, err);
     if (!device) {
-        if (backend)
-            backend->calls->close(backend);
+        backend->calls->close(backend);
         return NULL;
     }
     *device = (pt_device){.backend = backend, .budget = backend->info.memory_bytes};
@@ -114,28 +120,33 @@ const pt_shading_tables *pt_device_tables(const pt_device *device) {
     return &device->tables;
 }
 
-/* Runs a chore that turns each of the host's questions into an answer. */
-static bool ask(pt_device *device, pt_chore_kind kind, pt_chore chore, size_t question_size,
-                void *answers, size_t answer_size, pt_error *err) {
-    pt_allocations questions = {.device = device};
-    chore.input = pt_upload(&questions, chore.input, chore.count * question_size, err);
-    bool done =
-        !chore.count ||
-        (chore.input && device->backend->calls->run_chore(device->backend, kind, &chore, answers,
-                                                          chore.count * answer_size, err));
-    pt_allocations_free(&questions);
-    return done;
+bool pt_device_launch(pt_device *device, const pt_launch *launch, pt_error *err) {
+    return !launch->items || device->backend->calls->launch(device->backend, launch, err);
 }
 
 bool pt_device_trace(pt_device *device, const pt_kernel_scene *scene, const pt_ray *rays,
                      pt_hit *hits, uint32_t count, pt_error *err) {
-    return ask(device, PT_CHORE_trace,
-               (pt_chore){.job.scene = *scene, .count = count, .input = rays}, sizeof *rays, hits,
-               sizeof *hits, err);
+    pt_allocations input = {.device = device};
+    pt_query_rays_params params = {.scene = *scene,
+                                   .rays = pt_upload(&input, rays, count * sizeof *rays, err)};
+    pt_launch launch = {
+        PT_UTILITY(query_rays, &params), .items = count,
+        .output = {.host = hits, .bytes = count * sizeof *hits, .params_field = &params.hits}};
+    bool done = !input.failed && pt_device_launch(device, &launch, err);
+    pt_allocations_free(&input);
+    return done;
 }
 
-bool pt_device_look_up(pt_device *device, const pt_texture_query *queries, pt_vec4 *texels,
-                       uint32_t count, pt_error *err) {
-    return ask(device, PT_CHORE_look_up, (pt_chore){.count = count, .input = queries},
-               sizeof *queries, texels, sizeof *texels, err);
+bool pt_device_lookup_texels(pt_device *device, const pt_texture_query *queries, pt_vec4 *texels,
+                             uint32_t count, pt_error *err) {
+    pt_allocations input = {.device = device};
+    pt_query_texels_params params = {.queries =
+                                         pt_upload(&input, queries, count * sizeof *queries, err)};
+    pt_launch launch = {PT_UTILITY(query_texels, &params), .items = count,
+                        .output = {.host = texels,
+                                   .bytes = count * sizeof *texels,
+                                   .params_field = &params.texels}};
+    bool done = !input.failed && pt_device_launch(device, &launch, err);
+    pt_allocations_free(&input);
+    return done;
 }

@@ -1,13 +1,13 @@
 /* The renderer as the daemon sees it: one interface over the CUDA and CPU back ends.
  *
- * Holdings and films may be made and freed on any thread. Work on a film runs on the film's rail,
- * and other work on rail 0. Each rail is for one thread at a time, and their work overlaps, so that
- * small pictures can fill the device together. Calls return when the work is done. */
+ * Allocation lists and films may be made and freed on any thread. Work on a film runs on the film's
+ * stream, and the queries run on stream 0. Each stream is for one thread at a time. The work of
+ * different streams overlaps, so that small pictures can fill the device together. Every call
+ * returns when its work is done. */
 #pragma once
 
 #include "base/buffer.h"
-#include "gpu/kernel/job.h"
-#include "gpu/kernel/util/texture.h"
+#include "gpu/kernel/utility/params.h"
 
 #define PT_MAX_STREAMS 6
 
@@ -18,33 +18,36 @@ typedef struct {
     const char *backend; /* "cuda" or "cpu" */
     char name[128];
     char kind[128];         /* Devices of one kind give the same bits. */
-    char why_not_cuda[256]; /* If "auto" chose the CPU. */
+    char why_not_cuda[256]; /* The reason, if "auto" chose the CPU. */
     uint64_t memory_bytes;
     uint32_t streams;
-    uint32_t brief_samples; /* As many as it takes in a few milliseconds. */
+    uint32_t brief_samples; /* How many samples the device takes in a few milliseconds. */
 } pt_device_info;
 
 /* `choice` is "auto", "cpu", "cuda" or "cuda:N". */
 pt_device *pt_device_open(const char *choice, pt_error *err);
-/* One that holds nothing and cannot render: it only counts what is uploaded to it. */
+/* Opens a device that stores nothing and cannot render. It only counts the bytes that are uploaded.
+ */
 pt_device *pt_device_open_counting(pt_error *err);
 void pt_device_close(pt_device *device);
 const pt_device_info *pt_device_describe(const pt_device *device);
-/* What scenes, films and work queues hold now. Any thread. */
+/* The bytes that scenes, films and work queues hold now. Any thread. */
 uint64_t pt_device_bytes_used(const pt_device *device);
-/* Limits what scenes and films may hold; 0 is all of its memory. Call before any is made. */
+/* Limits the bytes that scenes and films may hold; 0 means all of the device's memory. Call this
+ * before any scene or film is made. */
 void pt_device_set_budget(pt_device *device, uint64_t bytes);
-/* What is left of that, and of the device's memory. Any thread. */
+/* The smaller of what is left of the budget and of the device's memory. Any thread. */
 uint64_t pt_device_bytes_free(pt_device *device);
 /* Whether the device has had an error that only a new process can clear. Any thread. */
 bool pt_device_is_lost(const pt_device *device);
 const pt_shading_tables *pt_device_tables(const pt_device *device);
 
-/* How the CUDA back end orders the stages. Each gives the same bits. */
+/* How the CUDA back end orders the stages of its paths. Every schedule gives the same bits. */
 typedef enum { PT_SCHEDULE_AUTO, PT_SCHEDULE_MEGAKERNEL, PT_SCHEDULE_WAVEFRONT } pt_schedule;
 void pt_device_set_schedule(pt_device *device, pt_schedule schedule);
 
-/* Any thread. While this is set, rendering ends early, and leaves a film only fit to destroy. */
+/* Any thread. While `interrupted` is set, rendering ends early, and its film is only fit to
+ * destroy. */
 void pt_device_interrupt(pt_device *device, bool interrupted);
 
 /* ---- Resident data ---- */
@@ -58,16 +61,20 @@ typedef struct {
     pt_texture_sampling sampling;
 } pt_texture_data;
 
-/* Arrays and textures on the device that are freed together. Set `device` and zero the rest. */
+/* An allocation list: arrays and textures on the device that are freed together. To start a list,
+ * set `device` and zero the rest. */
 typedef struct {
     pt_device *device;
     pt_buffer blocks, textures;
     uint64_t bytes;
-    bool failed; /* It sticks, and later uploads do nothing, so check once at the end. */
+    /* After a failure, later uploads do nothing, so a caller may check once at the end. */
+    bool failed;
 } pt_allocations;
 
-/* Gives the device's address of a copy; NULL for no bytes, or on failure. */
-const void *pt_upload(pt_allocations *holding, const void *contents, size_t bytes, pt_error *err);
+/* Copies an array to the device and returns its address there; NULL for no bytes, or on failure.
+ * With NULL `contents`, the array is zeroed. */
+const void *pt_upload(pt_allocations *allocations, const void *contents, size_t bytes,
+                      pt_error *err);
 typedef struct {
     size_t offset;
     const void *data;
@@ -75,74 +82,78 @@ typedef struct {
 } pt_splice;
 
 /* A copy of an array that is on the device, with the host's splices written over it or after it. */
-const void *pt_upload_edited(pt_allocations *holding, const void *resident, size_t bytes,
+const void *pt_upload_edited(pt_allocations *allocations, const void *resident, size_t bytes,
                              const pt_splice *splices, size_t count, pt_error *err);
 /* In such a copy, makes rays miss the primitives whose spans are marked. */
-bool pt_empty_spans(pt_allocations *holding, const pt_primitive *primitives, uint32_t count,
+bool pt_empty_spans(pt_allocations *allocations, const pt_primitive *primitives, uint32_t count,
                     const uint8_t *marks, uint32_t span_count, pt_error *err);
-/* 0 on failure. */
-pt_texture_handle pt_upload_texture(pt_allocations *holding, const pt_texture_data *data,
+/* Copies a texture to the device and returns its handle, or 0 on failure. */
+pt_texture_handle pt_upload_texture(pt_allocations *allocations, const pt_texture_data *data,
                                     pt_error *err);
-void pt_allocations_free(pt_allocations *holding);
+void pt_allocations_free(pt_allocations *allocations);
 
-/* The nearest hit of each ray, and the texel for each query. All the arrays are the host's. */
+/* Queries for tests and benchmarks: the nearest hit of each ray, and the filtered texel of each
+ * lookup. All the arrays are in host memory. */
 bool pt_device_trace(pt_device *device, const pt_kernel_scene *scene, const pt_ray *rays,
                      pt_hit *hits, uint32_t count, pt_error *err);
-bool pt_device_look_up(pt_device *device, const pt_texture_query *queries, pt_vec4 *texels,
-                       uint32_t count, pt_error *err);
+bool pt_device_lookup_texels(pt_device *device, const pt_texture_query *queries, pt_vec4 *texels,
+                             uint32_t count, pt_error *err);
 
 /* ---- Films ---- */
 
 typedef struct {
-    uint32_t width, height; /* Of the whole picture, */
-    pt_rectangle area;      /* and the part that it has sums for. */
-    uint32_t layers;        /* A bit for each PT_LAYER_*; the three of catchers go together. */
-    bool adaptive;          /* Its pixels may close. It needs PT_LAYER_SQUARES. */
-    uint32_t stream_index;  /* Only 0 takes PT_LAYER_SQUARES. */
+    uint32_t width, height; /* Of the whole picture. */
+    pt_rectangle area;      /* The part of the picture that the film has sums for. */
+    uint32_t layers; /* A bit for each PT_LAYER_*. A shadow catcher's three layers go together. */
+    bool adaptive;   /* Converged pixels may retire. This needs PT_LAYER_SQUARES. */
+    uint32_t stream_index; /* A film with PT_LAYER_SQUARES must be on stream 0. */
 } pt_film_shape;
 
 pt_film *pt_film_create(pt_device *device, const pt_film_shape *shape, pt_error *err);
 void pt_film_destroy(pt_film *film);
+
 /* All that a film holds, in host memory. Starts zeroed. */
 typedef struct {
     pt_film_shape shape;
     pt_kernel_film sums;
-    uint32_t *history; /* If adaptive: calm_at and then closed_at, as in pt_chore. */
+    uint32_t *history; /* If adaptive: converged_at, then retired_at. See kernel/film/adaptive.h. */
 } pt_film_copy;
 
-/* With no samples. Free it either way. */
+/* Makes a copy that has no samples. The caller frees the copy even after a failure. */
 bool pt_film_copy_create(pt_film_copy *copy, const pt_film_shape *shape, pt_error *err);
 void pt_film_copy_free(pt_film_copy *copy);
-/* Of `low`, and of `high`. */
+/* The length of each of the arrays `low` and `high`. */
 size_t pt_film_sum_count(const pt_kernel_film *sums);
+/* Creates `copy` and fills it from the device. The caller frees the copy even after a failure. */
 bool pt_film_read(const pt_film *film, pt_film_copy *copy, pt_error *err);
-/* The copy's sums must have been carried. */
+/* Makes a film from a copy, whose sums must have been carried (pt_film_carry). */
 pt_film *pt_film_restore(pt_device *device, const pt_film_copy *copy, pt_error *err);
 
-/* How many pixels still take samples. Slices count among these. */
+/* How many pixels still take samples. A pt_slice's pixel numbers count these active pixels. */
 uint32_t pt_film_active_pixels(const pt_film *film);
 
-/* The two words that pt_kernel_settings.seed holds for a user's seed. */
+/* Turns a user's seed into the two words of pt_kernel_settings.seed. */
 void pt_spread_seed(uint64_t seed, uint32_t words[2]);
 
-/* Adds a slice's samples to the film, and the number of rays that took to *rays. */
+/* Adds a slice's samples to the film, and the number of rays traced to *rays. */
 bool pt_film_render(pt_film *film, const pt_kernel_scene *scene, const pt_kernel_settings *settings,
                     pt_slice slice, uint64_t *rays, pt_error *err);
-/* Closes the pixels whose relative error is within `noise`. Each open one has `samples`. */
+/* Retires the pixels whose relative error, and whose neighbours', is within `noise`. Each active
+ * pixel has `samples` samples. */
 bool pt_film_retire_converged(pt_film *film, uint32_t samples, float noise, pt_error *err);
 
-/* The layers that a pass is developed from; none for one that is traced when it is read. */
+/* The layers that a pass is resolved from; none for a pass that is traced when it is read. */
 uint32_t pt_layers_for_pass(pt_pass pass);
 size_t pt_resolved_bytes(const pt_resolve_params *how);
-/* Writes the picture to host memory. */
+/* Resolves a pass into `picture`, which is pt_resolved_bytes(how) of host memory. */
 bool pt_film_resolve(const pt_film *film, const pt_kernel_scene *scene,
                      const pt_kernel_settings *settings, const pt_resolve_params *how,
                      void *picture, pt_error *err);
-/* A pt_guide for each pixel of the film's area, for a denoiser on the host. */
+/* Writes a pt_guide for each pixel of the film's area, for a denoiser on the host. */
 bool pt_film_read_guides(const pt_film *film, const pt_kernel_scene *scene,
                          const pt_kernel_settings *settings, const pt_resolve_params *how,
                          pt_guide *guides, pt_error *err);
-/* For the first pixel of the development's region. */
+/* Describes the surface at the first pixel of how->region. */
 bool pt_film_pick(const pt_film *film, const pt_kernel_scene *scene,
                   const pt_kernel_settings *settings, const pt_resolve_params *how,
                   pt_picked *picked, pt_error *err);

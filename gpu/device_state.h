@@ -1,4 +1,4 @@
-/* What the files behind device.h share. */
+/* The private state of devices and films, which the files behind device.h share. */
 #pragma once
 
 #include "gpu/backend.h"
@@ -6,25 +6,49 @@
 struct pt_device {
     pt_backend *backend;
     pt_schedule schedule;
-    uint64_t budget, spent; /* The second is shared between threads. */
+    uint64_t budget, spent; /* In bytes. `spent` is shared between threads. */
     pt_allocations constants;
     const pt_sobol_table *sobol;
     pt_shading_tables tables;
-    uint64_t *sample_sums; /* Zeros between launches; made when first needed. */
+    uint64_t *sample_sums; /* See pt_device_sample_sums. All zeros between launches. */
 };
 
 struct pt_film {
     pt_device *device;
     pt_film_shape shape;
     pt_kernel_film sums;
-    uint32_t *open; /* NULL while all of the whole picture is. */
-    uint32_t open_count;
-    uint32_t *history;        /* calm_at, then closed_at. */
-    uint32_t terms;           /* The most that any pixel may have taken since the last carry. */
-    uint32_t camera_interior; /* PT_NONE until the first samples. */
+    uint32_t
+        *active; /* The active pixels, on the device; NULL while the whole picture is active. */
+    uint32_t active_count;
+    uint32_t *history;      /* converged_at, then retired_at: see kernel/film/adaptive.h. */
+    uint32_t terms;         /* The most terms that any pixel may have taken since the last carry. */
+    uint32_t camera_medium; /* PT_NONE until the first samples. */
 };
 
-bool pt_film_set_open_pixels(pt_film *film, const uint32_t *pixels, uint32_t count, pt_error *err);
+/* Runs a utility kernel and waits for it. A launch of no items does nothing. */
+bool pt_device_launch(pt_device *device, const pt_launch *launch, pt_error *err);
+
+/* Replaces the film's active pixels by a copy of the host's list. */
+bool pt_film_set_active_pixels(pt_film *film, const uint32_t *pixels, uint32_t count,
+                               pt_error *err);
+
+/* A job on the film's stream and sums, whose slice and camera medium are still to be set. */
+pt_job pt_film_job(const pt_film *film, const pt_kernel_scene *scene,
+                   const pt_kernel_settings *settings);
+
+static inline pt_film_area pt_film_area_of(const pt_film *film) {
+    const pt_rectangle *area = &film->shape.area;
+    return (pt_film_area){.left = area->left,
+                          .top = area->top,
+                          .width = area->width,
+                          .height = area->height,
+                          .picture_width = film->shape.width};
+}
+
+/* NULL for a film without adaptive sampling. */
+static inline uint32_t *pt_film_retired_at(const pt_film *film) {
+    return film->history ? film->history + film->sums.slots : NULL;
+}
 
 static inline size_t pt_history_bytes(const pt_kernel_film *sums) {
     return (size_t)sums->slots * 2 * sizeof(uint32_t);
@@ -34,15 +58,18 @@ static inline size_t pt_film_bytes(size_t slots) {
     return slots * 3 * 2 * sizeof(uint64_t);
 }
 
-/* Takes bytes from the budget and counts them as used, and gives them back. */
+/* pt_device_spend takes bytes from the budget and counts them as used. pt_device_refund gives them
+ * back. */
 bool pt_device_spend(pt_device *device, size_t bytes, pt_error *err);
 void pt_device_refund(pt_device *device, size_t bytes);
 
-/* Memory that is spent in that way. It is filled from `contents`, or with zeros if that is NULL. */
+/* Makes device memory within the budget. The memory is filled from `contents`, or with zeros if
+ * `contents` is NULL. */
 void *pt_device_allocate(pt_device *device, size_t bytes, const void *contents, pt_error *err);
-/* NULL is fine. */
+/* Frees memory from pt_device_allocate. `memory` may be NULL. */
 void pt_device_release(pt_device *device, void *memory, size_t bytes);
 
-/* A slot for each sample of a launch. Like the kernels' queues, it is outside the budget. */
+/* Film sums with a slot for each sample of a launch, made on first use. Like the wavefront's
+ * queues, they are outside the budget. */
 uint64_t *pt_device_sample_sums(pt_device *device, pt_error *err);
 void pt_device_drop_sample_sums(pt_device *device);

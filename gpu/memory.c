@@ -1,4 +1,4 @@
-/* The device's memory, and the budget for it. */
+/* The device's memory, and its budget. The constant tables are not counted as used. */
 #include "gpu/device_state.h"
 
 #include "base/memory.h"
@@ -16,10 +16,12 @@ void pt_device_set_budget(pt_device *device, uint64_t bytes) {
 
 uint64_t pt_device_bytes_free(pt_device *device) {
     pt_backend *backend = device->backend;
-    uint64_t spent = __atomic_load_n(&device->spent, __ATOMIC_RELAXED),
-             left = device->budget - PT_MIN(spent, device->budget),
-             there = backend->calls->bytes_free ? backend->calls->bytes_free(backend) : left;
-    return PT_MIN(left, there);
+    uint64_t spent = __atomic_load_n(&device->spent, __ATOMIC_RELAXED);
+    uint64_t in_budget = device->budget - PT_MIN(spent, device->budget);
+    if (!backend->calls->bytes_free)
+        return in_budget;
+    uint64_t on_device = backend->calls->bytes_free(backend);
+    return PT_MIN(in_budget, on_device);
 }
 
 bool pt_device_spend(pt_device *device, size_t bytes, pt_error *err) {
@@ -60,8 +62,10 @@ void pt_device_release(pt_device *device, void *memory, size_t bytes) {
 uint64_t *pt_device_sample_sums(pt_device *device, pt_error *err) {
     pt_backend *backend = device->backend;
     size_t bytes = pt_film_bytes(backend->sample_slots);
-    if (!device->sample_sums &&
-        (device->sample_sums = backend->calls->allocate(backend, bytes, NULL, err)))
+    if (device->sample_sums)
+        return device->sample_sums;
+    device->sample_sums = backend->calls->allocate(backend, bytes, NULL, err);
+    if (device->sample_sums)
         pt_backend_count_bytes(backend, (int64_t)bytes);
     return device->sample_sums;
 }

@@ -1,4 +1,4 @@
-/* The CPU back end: host memory, and loops over threads. */
+/* The CPU back end: device memory is host memory, and a launch is a parallel loop. */
 #include "gpu/backend.h"
 
 #include "base/color.h"
@@ -46,14 +46,14 @@ static bool cpu_create_texture(pt_backend *backend, const pt_texture_data *data,
     texture->storage = cpu_allocate(backend, pt_texture_bytes(data), data->texels, err);
     if (!texture->storage)
         return false;
+    const float *byte_values =
+        data->format == PT_TEXELS_SRGB ? cpu->srgb_values : cpu->linear_values;
     pt_cpu_texture description = {
-        texture->storage,
-        data->format >= PT_TEXELS_FLOATS ? NULL
-        : data->format == PT_TEXELS_SRGB ? cpu->srgb_values
-                                         : cpu->linear_values,
-        data->format == PT_TEXELS_SCALARS,
-        {(int32_t)data->width, (int32_t)data->height, (int32_t)data->depth},
-        data->sampling};
+        .texels = texture->storage,
+        .byte_values = data->format >= PT_TEXELS_FLOATS ? NULL : byte_values,
+        .scalars = data->format == PT_TEXELS_SCALARS,
+        .size = {(int32_t)data->width, (int32_t)data->height, (int32_t)data->depth},
+        .sampling = data->sampling};
     texture->handle = (uintptr_t)cpu_allocate(backend, sizeof description, &description, err);
     if (!texture->handle)
         free(texture->storage);
@@ -85,7 +85,7 @@ static bool cpu_render(pt_backend *backend, const pt_job *job, uint32_t features
     (void)schedule;
     (void)err;
     enum { SAMPLES_AT_A_TIME = 256 };
-    render_loop loop = {(cpu_backend *)backend, job, features, 0};
+    render_loop loop = {.cpu = (cpu_backend *)backend, .job = job, .features = features};
     pt_parallel_for(job->slice.pixel_count, SAMPLES_AT_A_TIME / job->slice.sample_count + 1,
                     render_range, &loop);
     *rays += loop.rays;
@@ -94,22 +94,24 @@ static bool cpu_render(pt_backend *backend, const pt_job *job, uint32_t features
 
 typedef struct {
     const pt_cpu_kernels *kernels;
-    pt_chore_kind kind;
-    pt_chore chore;
-} chore_loop;
+    const pt_launch *launch;
+} utility_loop;
 
 static void run_range(void *context, size_t begin, size_t end) {
-    const chore_loop *loop = context;
-    loop->kernels->run_chore(loop->kind, &loop->chore, begin, end);
+    const utility_loop *loop = context;
+    loop->kernels->run_utility(loop->launch->kernel, loop->launch->params, begin, end);
 }
 
-static bool cpu_run_chore(pt_backend *backend, pt_chore_kind kind, const pt_chore *chore,
-                          void *output, size_t bytes, pt_error *err) {
+static bool cpu_launch(pt_backend *backend, const pt_launch *launch, pt_error *err) {
     (void)err;
-    chore_loop loop = {((cpu_backend *)backend)->kernels, kind, *chore};
-    if (output)
-        loop.chore.output = memset(output, 0, bytes);
-    pt_parallel_for(chore->count, 4096 / PT_MAX(chore->job.slice.sample_count, 1) + 1, run_range,
+    enum { COST_AT_A_TIME = 4096 };
+    const pt_host_output *output = &launch->output;
+    if (output->host) { /* The kernel can write straight to the host's memory. */
+        memset(output->host, 0, output->bytes);
+        memcpy(output->params_field, &output->host, sizeof output->host);
+    }
+    utility_loop loop = {.kernels = ((cpu_backend *)backend)->kernels, .launch = launch};
+    pt_parallel_for(launch->items, COST_AT_A_TIME / PT_MAX(launch->item_cost, 1) + 1, run_range,
                     &loop);
     return true;
 }
@@ -124,9 +126,14 @@ const pt_cpu_kernels *pt_cpu_choose_kernels(void) {
 }
 
 pt_backend *pt_cpu_open(pt_error *err) {
-    static const pt_backend_calls calls = {cpu_close,           cpu_allocate, cpu_copy,
-                                           cpu_release,         NULL,         cpu_create_texture,
-                                           cpu_destroy_texture, cpu_render,   cpu_run_chore};
+    static const pt_backend_calls calls = {.close = cpu_close,
+                                           .allocate = cpu_allocate,
+                                           .copy = cpu_copy,
+                                           .release = cpu_release,
+                                           .create_texture = cpu_create_texture,
+                                           .destroy_texture = cpu_destroy_texture,
+                                           .render = cpu_render,
+                                           .launch = cpu_launch};
     cpu_backend *cpu = pt_alloc(1, sizeof *cpu, err);
     if (!cpu)
         return NULL;

@@ -1,17 +1,18 @@
+/* The loops that run the kernels on the CPU, in a few variants for common sets of features. */
 #include "gpu/cpu/kernels.h"
 
 #include "gpu/kernel/integrator/path.h"
-#include "gpu/kernel/utility.h"
+#include "gpu/kernel/utility/kernels.h"
 
 PT_KERNEL_FN uint64_t render_with(const pt_job *job, size_t begin, size_t end, uint32_t features) {
     uint64_t total = 0;
-    pt_stack stack;
+    pt_bvh_stack stack;
     for (size_t i = begin; i < end; i++) {
         for (uint32_t sample = 0; sample < job->slice.sample_count; sample++) {
             pt_path path =
-                pt_start_path(job, job->slice.first_pixel + (uint32_t)i, sample, features);
+                pt_path_start(job, job->slice.first_pixel + (uint32_t)i, sample, features);
             uint32_t rays = 0;
-            while (pt_bounce(job, &path, &stack, &rays, features)) {
+            while (pt_path_bounce(job, &path, &stack, &rays, features)) {
             }
             total += rays;
         }
@@ -40,20 +41,22 @@ static uint64_t render(const pt_job *job, uint32_t features, size_t begin, size_
 }
 
 #define DEFINE_LOOP(name)                                                                          \
-    static void run_##name(const pt_chore *chore, size_t begin, size_t end) {                      \
+    static void run_##name(const void *params, size_t begin, size_t end) {                         \
         for (size_t item = begin; item < end; item++)                                              \
-            pt_chore_##name(chore, item);                                                          \
+            pt_##name##_kernel(params, item);                                                      \
     }
-PT_CHORES(DEFINE_LOOP)
+PT_UTILITY_KERNELS(DEFINE_LOOP)
 
-static void run_chore(pt_chore_kind kind, const pt_chore *chore, size_t begin, size_t end) {
+static void run_utility(pt_utility_kernel kernel, const void *params, size_t begin, size_t end) {
 #define NAME_LOOP(name) run_##name,
-    static void (*const loops[])(const pt_chore *, size_t, size_t) = {PT_CHORES(NAME_LOOP)};
-    loops[kind](chore, begin, end);
+    static void (*const loops[])(const void *, size_t, size_t) = {PT_UTILITY_KERNELS(NAME_LOOP)};
+    loops[kernel](params, begin, end);
 }
 
 #ifdef PT_CPU_AVX2
-const pt_cpu_kernels pt_cpu_kernels_avx2 = {"AVX2", render, run_chore};
+const pt_cpu_kernels pt_cpu_kernels_avx2 = {
+    .instructions = "AVX2", .render = render, .run_utility = run_utility};
 #else
-const pt_cpu_kernels pt_cpu_kernels_portable = {"portable", render, run_chore};
+const pt_cpu_kernels pt_cpu_kernels_portable = {
+    .instructions = "portable", .render = render, .run_utility = run_utility};
 #endif

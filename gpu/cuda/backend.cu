@@ -15,10 +15,11 @@ static const uint64_t POOL_KEEPS_BYTES = 2ull << 30;
 bool pt_cuda_check(pt_cuda *cuda, cudaError_t status, const char *call, pt_error *err) {
     if (status == cudaSuccess)
         return true;
-    /* This clears an ordinary error. A sticky one comes back from every later call. */
+    /* cudaGetLastError clears an ordinary error. A sticky error, which means that the device is
+     * lost, comes back from every later call. */
     cudaGetLastError();
-    if (status != cudaErrorMemoryAllocation && cuda->streams->stream) {
-        cudaError_t again = cudaStreamQuery(cuda->streams->stream);
+    if (status != cudaErrorMemoryAllocation && cuda->streams->handle) {
+        cudaError_t again = cudaStreamQuery(cuda->streams->handle);
         if (again != cudaSuccess && again != cudaErrorNotReady)
             __atomic_store_n(&cuda->base.lost, true, __ATOMIC_RELAXED);
     }
@@ -29,9 +30,10 @@ bool pt_cuda_check(pt_cuda *cuda, cudaError_t status, const char *call, pt_error
 static void cuda_close(pt_backend *backend) {
     pt_cuda *cuda = (pt_cuda *)backend;
     pt_error problem, *err = &problem;
-    for (pt_rail &rail : cuda->streams) {
-        pt_launcher_destroy(cuda, &rail);
-        if (rail.stream && !pt_backend_is_lost(backend) && !PT_CUDA(cudaStreamDestroy(rail.stream)))
+    for (pt_cuda_stream &stream : cuda->streams) {
+        pt_launcher_destroy(cuda, &stream);
+        if (stream.handle && !pt_backend_is_lost(backend) &&
+            !PT_CUDA(cudaStreamDestroy(stream.handle)))
             pt_log(PT_LOG_WARNING, "%s", err->message);
     }
     free(cuda);
@@ -48,19 +50,24 @@ static void cuda_release(pt_backend *backend, void *memory) {
         pt_log(PT_LOG_WARNING, "%s", err->message);
 }
 
-/* With what the pool keeps for later. */
+/* The free memory includes what the pool keeps for later allocations. */
 static uint64_t cuda_bytes_free(pt_backend *backend) {
     pt_cuda *cuda = (pt_cuda *)backend;
     pt_error problem, *err = &problem;
     size_t unused = 0, total = 0;
     uint64_t reserved = 0, used = 0;
     cudaMemPool_t pool;
-    bool known =
-        PT_CUDA(cudaSetDevice(cuda->ordinal)) && PT_CUDA(cudaMemGetInfo(&unused, &total)) &&
-        PT_CUDA(cudaDeviceGetDefaultMemPool(&pool, cuda->ordinal)) &&
-        PT_CUDA(cudaMemPoolGetAttribute(pool, cudaMemPoolAttrReservedMemCurrent, &reserved)) &&
-        PT_CUDA(cudaMemPoolGetAttribute(pool, cudaMemPoolAttrUsedMemCurrent, &used));
-    return known ? unused + (reserved > used ? reserved - used : 0) : 0;
+    if (!PT_CUDA(cudaSetDevice(cuda->ordinal)))
+        return 0;
+    if (!PT_CUDA(cudaMemGetInfo(&unused, &total)))
+        return 0;
+    if (!PT_CUDA(cudaDeviceGetDefaultMemPool(&pool, cuda->ordinal)))
+        return 0;
+    if (!PT_CUDA(cudaMemPoolGetAttribute(pool, cudaMemPoolAttrReservedMemCurrent, &reserved)))
+        return 0;
+    if (!PT_CUDA(cudaMemPoolGetAttribute(pool, cudaMemPoolAttrUsedMemCurrent, &used)))
+        return 0;
+    return unused + (reserved > used ? reserved - used : 0);
 }
 
 static void *cuda_allocate(pt_backend *backend, size_t bytes, const void *contents, pt_error *err) {
@@ -84,9 +91,11 @@ static void *cuda_allocate(pt_backend *backend, size_t bytes, const void *conten
 static bool cuda_copy(pt_backend *backend, void *memory, const void *from, size_t bytes,
                       pt_error *err) {
     pt_cuda *cuda = (pt_cuda *)backend;
-    return PT_CUDA(cudaSetDevice(cuda->ordinal)) &&
-           PT_CUDA(cudaMemcpyAsync(memory, from, bytes, cudaMemcpyDefault, cudaStreamPerThread)) &&
-           PT_CUDA(cudaStreamSynchronize(cudaStreamPerThread));
+    if (!PT_CUDA(cudaSetDevice(cuda->ordinal)))
+        return false;
+    if (!PT_CUDA(cudaMemcpyAsync(memory, from, bytes, cudaMemcpyDefault, cudaStreamPerThread)))
+        return false;
+    return PT_CUDA(cudaStreamSynchronize(cudaStreamPerThread));
 }
 
 static bool find_card(int ordinal, pt_error *err) {
@@ -120,26 +129,29 @@ static bool start_card(pt_cuda *cuda, pt_error *err) {
     memcpy(cuda->base.info.kind, cuda->base.info.name, sizeof cuda->base.info.kind);
     cuda->base.info.streams = PT_MAX_STREAMS;
     cuda->base.info.brief_samples = cuda->multiprocessors << 15;
-    for (pt_rail &rail : cuda->streams)
-        if (!PT_CUDA(cudaStreamCreateWithFlags(&rail.stream, cudaStreamNonBlocking)))
+    for (pt_cuda_stream &stream : cuda->streams)
+        if (!PT_CUDA(cudaStreamCreateWithFlags(&stream.handle, cudaStreamNonBlocking)))
             return false;
     cudaMemPool_t pool;
     uint64_t keeps = POOL_KEEPS_BYTES;
-    return PT_CUDA(cudaDeviceGetDefaultMemPool(&pool, cuda->ordinal)) &&
-           PT_CUDA(cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &keeps));
+    if (!PT_CUDA(cudaDeviceGetDefaultMemPool(&pool, cuda->ordinal)))
+        return false;
+    return PT_CUDA(cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &keeps));
 }
 
 pt_backend *pt_cuda_open(int ordinal, pt_error *err) {
-    static const pt_backend_calls calls = {cuda_close,
-                                           cuda_allocate,
-                                           cuda_copy,
-                                           cuda_release,
-                                           cuda_bytes_free,
-                                           pt_cuda_create_texture,
-                                           pt_cuda_destroy_texture,
-                                           pt_cuda_render,
-                                           pt_cuda_run_chore};
-    pt_cuda *cuda = find_card(ordinal, err) ? (pt_cuda *)pt_alloc(1, sizeof *cuda, err) : nullptr;
+    static const pt_backend_calls calls = {.close = cuda_close,
+                                           .allocate = cuda_allocate,
+                                           .copy = cuda_copy,
+                                           .release = cuda_release,
+                                           .bytes_free = cuda_bytes_free,
+                                           .create_texture = pt_cuda_create_texture,
+                                           .destroy_texture = pt_cuda_destroy_texture,
+                                           .render = pt_cuda_render,
+                                           .launch = pt_cuda_launch};
+    if (!find_card(ordinal, err))
+        return nullptr;
+    pt_cuda *cuda = (pt_cuda *)pt_alloc(1, sizeof *cuda, err);
     if (!cuda)
         return nullptr;
     cuda->base.calls = &calls;

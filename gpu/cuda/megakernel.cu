@@ -3,15 +3,14 @@
 #include "gpu/cuda/variants.cuh"
 
 template <uint32_t FEATURES>
-__global__ __launch_bounds__(PT_BLOCK,
-                             4) void pt_finish_paths(const __grid_constant__ pt_job job,
-                                                     const __grid_constant__ pt_wave wave) {
-    pt_stack stack;
+__global__ __launch_bounds__(PT_BLOCK, 4) void pt_megakernel(const __grid_constant__ pt_job job,
+                                                             const __grid_constant__ pt_wave wave) {
+    pt_bvh_stack stack;
     uint32_t rays = 0;
     const uint32_t shadows = wave.round->shadows, survivors = wave.round->survivors;
     for (uint32_t i = blockIdx.x * PT_BLOCK + threadIdx.x; i < shadows; i += gridDim.x * PT_BLOCK) {
-        pt_shadow shadow = pt_load_shadow<FEATURES>(job, wave.shadows, i);
-        pt_cast_shadow(&job, &shadow, &stack, FEATURES);
+        pt_shadow_ray shadow = pt_shadow_load<FEATURES>(job, wave.shadows, i);
+        pt_shadow_trace(&job, &shadow, &stack, FEATURES);
         rays++;
     }
 
@@ -26,15 +25,15 @@ __global__ __launch_bounds__(PT_BLOCK,
             uint32_t item = claim.take(idle);
             if (!alive && item != PT_NONE) {
                 path = item < survivors
-                           ? pt_load_path<FEATURES>(job, wave.paths, item)
-                           : pt_start_nth_path<FEATURES>(job, started + (item - survivors));
+                           ? pt_path_load<FEATURES>(job, wave.paths, item)
+                           : pt_path_start_nth<FEATURES>(job, started + (item - survivors));
                 alive = true;
             }
         } else if (idle == PT_ALL_LANES) {
             break;
         }
         if (alive)
-            alive = pt_bounce(&job, &path, &stack, &rays, FEATURES);
+            alive = pt_path_bounce(&job, &path, &stack, &rays, FEATURES);
     }
     for (int step = 16; step > 0; step /= 2)
         rays += __shfl_down_sync(PT_ALL_LANES, rays, step);
@@ -42,14 +41,14 @@ __global__ __launch_bounds__(PT_BLOCK,
         atomicAdd(&wave.round->rays, (unsigned long long)rays);
 }
 
-pt_wave_kernel pt_finishing_kernel(uint32_t features) {
+pt_wave_kernel pt_megakernel_for(uint32_t features) {
     static const pt_variant variants[] = {
-        PT_VARIANT(pt_finish_paths, 0),
-        PT_VARIANT(pt_finish_paths, PT_FEATURE_LIGHT_TREE),
-        PT_VARIANT(pt_finish_paths, PT_SHADING),
-        PT_VARIANT(pt_finish_paths, PT_SHADING | PT_FEATURE_ALPHA),
-        PT_VARIANT(pt_finish_paths, PT_SHADING | PT_GEOMETRY),
-        PT_VARIANT(pt_finish_paths, PT_FEATURE_ALL),
+        PT_VARIANT(pt_megakernel, 0),
+        PT_VARIANT(pt_megakernel, PT_FEATURE_LIGHT_TREE),
+        PT_VARIANT(pt_megakernel, PT_SHADING),
+        PT_VARIANT(pt_megakernel, PT_SHADING | PT_FEATURE_ALPHA),
+        PT_VARIANT(pt_megakernel, PT_SHADING | PT_GEOMETRY),
+        PT_VARIANT(pt_megakernel, PT_FEATURE_ALL),
     };
     return pt_choose_variant(variants, features);
 }

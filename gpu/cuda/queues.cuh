@@ -13,7 +13,7 @@ struct pt_path_queue {
 
 struct pt_shadow_queue {
     float4 *origin, *direction, *radiance;
-    uint2 *solids, *hits; /* Only for scenes with PT_FEATURE_MEDIUM_STACK. */
+    uint2 *medium_stack, *hits; /* Only for scenes with PT_FEATURE_MEDIUM_STACK. */
 };
 
 /* The state of one round of top up, trace and shade. */
@@ -50,23 +50,25 @@ PT_KERNEL_FN unsigned long long pt_pair(uint32_t high, uint32_t low) {
 
 /* Queues are read and written with streaming hints, which leaves the caches to the scene. */
 template <uint32_t FEATURES>
-PT_KERNEL_FN void pt_store_path(const pt_job &job, const pt_path_queue &queue, uint32_t index,
+PT_KERNEL_FN void pt_path_store(const pt_job &job, const pt_path_queue &queue, uint32_t index,
                                 const pt_path &path) {
     __stcs(&queue.origin[index], pt_pack(path.origin, __uint_as_float(path.place)));
     __stcs(&queue.direction[index], pt_pack(path.direction, __uint_as_float(path.state)));
     __stcs(&queue.throughput[index], pt_pack(path.throughput, path.pdf));
     if (pt_uses_light_tree(&job.scene, FEATURES))
         __stcs(&queue.normal[index], path.normal);
-    if (pt_uses_volumes(&job.scene, FEATURES))
-        __stcs(&queue.volumes[index], make_uint4((uint32_t)path.solids, path.solids >> 32,
-                                                 __float_as_uint(path.behind), path.crossings));
+    if (pt_uses_medium_stack(&job.scene, FEATURES))
+        __stcs(&queue.volumes[index],
+               make_uint4((uint32_t)path.medium_stack, path.medium_stack >> 32,
+                          __float_as_uint(path.behind), path.crossings));
 }
 
 template <uint32_t FEATURES>
-PT_KERNEL_FN pt_path pt_load_path(const pt_job &job, const pt_path_queue &queue, uint32_t index) {
+PT_KERNEL_FN pt_path pt_path_load(const pt_job &job, const pt_path_queue &queue, uint32_t index) {
     float4 origin = __ldcs(&queue.origin[index]), direction = __ldcs(&queue.direction[index]);
     float4 throughput = __ldcs(&queue.throughput[index]);
-    uint4 volumes = pt_uses_volumes(&job.scene, FEATURES) ? __ldcs(&queue.volumes[index]) : uint4{};
+    uint4 volumes =
+        pt_uses_medium_stack(&job.scene, FEATURES) ? __ldcs(&queue.volumes[index]) : uint4{};
     return {pt_unpack(origin),
             __float_as_uint(origin.w),
             pt_unpack(direction),
@@ -80,25 +82,27 @@ PT_KERNEL_FN pt_path pt_load_path(const pt_job &job, const pt_path_queue &queue,
 }
 
 template <uint32_t FEATURES>
-PT_KERNEL_FN void pt_store_shadow(const pt_job &job, const pt_shadow_queue &queue, uint32_t index,
-                                  const pt_shadow &shadow) {
+PT_KERNEL_FN void pt_shadow_store(const pt_job &job, const pt_shadow_queue &queue, uint32_t index,
+                                  const pt_shadow_ray &shadow) {
     __stcs(&queue.origin[index], pt_pack(shadow.ray.origin, shadow.ray.distance));
-    __stcs(&queue.direction[index], pt_pack(shadow.ray.direction, shadow.ray.moment));
+    __stcs(&queue.direction[index], pt_pack(shadow.ray.direction, shadow.ray.time));
     __stcs(&queue.radiance[index], pt_pack(shadow.radiance, __uint_as_float(shadow.slot)));
-    if (pt_uses_volumes(&job.scene, FEATURES))
-        __stcs(&queue.solids[index], make_uint2((uint32_t)shadow.solids, shadow.solids >> 32));
+    if (pt_uses_medium_stack(&job.scene, FEATURES))
+        __stcs(&queue.medium_stack[index],
+               make_uint2((uint32_t)shadow.medium_stack, shadow.medium_stack >> 32));
 }
 
 template <uint32_t FEATURES>
-PT_KERNEL_FN pt_shadow pt_load_shadow(const pt_job &job, const pt_shadow_queue &queue,
-                                      uint32_t index) {
+PT_KERNEL_FN pt_shadow_ray pt_shadow_load(const pt_job &job, const pt_shadow_queue &queue,
+                                          uint32_t index) {
     float4 origin = __ldcs(&queue.origin[index]), direction = __ldcs(&queue.direction[index]);
     float4 radiance = __ldcs(&queue.radiance[index]);
-    uint2 solids = pt_uses_volumes(&job.scene, FEATURES) ? __ldcs(&queue.solids[index]) : uint2{};
+    uint2 medium_stack =
+        pt_uses_medium_stack(&job.scene, FEATURES) ? __ldcs(&queue.medium_stack[index]) : uint2{};
     return {{pt_unpack(origin), origin.w, pt_unpack(direction), direction.w},
             pt_unpack(radiance),
             __float_as_uint(radiance.w),
-            pt_pair(solids.y, solids.x)};
+            pt_pair(medium_stack.y, medium_stack.x)};
 }
 
 PT_KERNEL_FN uint32_t pt_slice_size(const pt_job &job) {
@@ -108,9 +112,9 @@ PT_KERNEL_FN uint32_t pt_slice_size(const pt_job &job) {
 /* Sample number `index` of the slice. A pixel's samples are neighbours, so their rays stay close.
  */
 template <uint32_t FEATURES>
-PT_KERNEL_FN pt_path pt_start_nth_path(const pt_job &job, uint32_t index) {
+PT_KERNEL_FN pt_path pt_path_start_nth(const pt_job &job, uint32_t index) {
     uint32_t pixel = index / job.slice.sample_count;
-    return pt_start_path(&job, job.slice.first_pixel + pixel,
+    return pt_path_start(&job, job.slice.first_pixel + pixel,
                          index - pixel * job.slice.sample_count, FEATURES);
 }
 

@@ -15,14 +15,14 @@ extern "C" {
  */
 constexpr uint32_t PATHS_PER_MULTIPROCESSOR = 32768, TAIL_PER_MULTIPROCESSOR = 2048;
 
-static pt_wave_kernel tracing_kernel(uint32_t features) {
+static pt_wave_kernel trace_kernel_for(uint32_t features) {
     static const pt_variant variants[] = {
-        PT_VARIANT(pt_trace_rays, 0),
-        PT_VARIANT(pt_trace_rays, PT_FEATURE_ALPHA),
-        PT_VARIANT(pt_trace_rays, PT_FEATURE_SHAPES),
-        PT_VARIANT(pt_trace_rays, PT_FEATURE_INSTANCES),
-        PT_VARIANT(pt_trace_rays, PT_TRAVERSAL_FEATURES & ~PT_FEATURE_MOTION),
-        PT_VARIANT(pt_trace_rays, PT_FEATURE_ALL),
+        PT_VARIANT(pt_wavefront_trace, 0),
+        PT_VARIANT(pt_wavefront_trace, PT_FEATURE_ALPHA),
+        PT_VARIANT(pt_wavefront_trace, PT_FEATURE_SHAPES),
+        PT_VARIANT(pt_wavefront_trace, PT_FEATURE_INSTANCES),
+        PT_VARIANT(pt_wavefront_trace, PT_TRAVERSAL_FEATURES & ~PT_FEATURE_MOTION),
+        PT_VARIANT(pt_wavefront_trace, PT_FEATURE_ALL),
     };
     return pt_choose_variant(variants, features & PT_TRAVERSAL_FEATURES);
 }
@@ -36,8 +36,8 @@ struct pt_launcher {
     cudaEvent_t reported;
 };
 
-void pt_launcher_destroy(pt_cuda *cuda, pt_rail *rail) {
-    pt_launcher *launcher = rail->launcher;
+void pt_launcher_destroy(pt_cuda *cuda, pt_cuda_stream *stream) {
+    pt_launcher *launcher = stream->launcher;
     if (!launcher)
         return;
     pt_error problem, *err = &problem;
@@ -49,16 +49,16 @@ void pt_launcher_destroy(pt_cuda *cuda, pt_rail *rail) {
     if (!clean)
         pt_log(PT_LOG_WARNING, "%s", err->message);
     free(launcher);
-    rail->launcher = nullptr;
+    stream->launcher = nullptr;
 }
 
-static bool create_launcher(pt_cuda *cuda, pt_rail *rail, pt_error *err) {
-    pt_launcher *launcher = rail->launcher = (pt_launcher *)pt_alloc(1, sizeof *launcher, err);
+static bool create_launcher(pt_cuda *cuda, pt_cuda_stream *stream, pt_error *err) {
+    pt_launcher *launcher = stream->launcher = (pt_launcher *)pt_alloc(1, sizeof *launcher, err);
     if (launcher && PT_CUDA(cudaMalloc(&launcher->rounds, 2 * sizeof(pt_round))) &&
         PT_CUDA(cudaMallocHost(&launcher->report, sizeof(pt_round))) &&
         PT_CUDA(cudaEventCreateWithFlags(&launcher->reported, cudaEventDisableTiming)))
         return true;
-    pt_launcher_destroy(cuda, rail);
+    pt_launcher_destroy(cuda, stream);
     return false;
 }
 
@@ -76,11 +76,12 @@ static bool create_arrays(pt_cuda *cuda, size_t capacity, char **block, pt_error
     return true;
 }
 
-static bool create_queues(pt_cuda *cuda, pt_rail *rail, bool volumes, pt_error *err) {
-    pt_launcher *launcher = rail->launcher;
+static bool create_queues(pt_cuda *cuda, pt_cuda_stream *stream, bool volumes, pt_error *err) {
+    pt_launcher *launcher = stream->launcher;
     pt_wave &w = launcher->wave;
     /* The other rails are for small pictures. */
-    w.capacity = cuda->multiprocessors * PATHS_PER_MULTIPROCESSOR / (rail == cuda->streams ? 1 : 8);
+    w.capacity =
+        cuda->multiprocessors * PATHS_PER_MULTIPROCESSOR / (stream == cuda->streams ? 1 : 8);
     return (launcher->queues ||
             create_arrays(cuda, w.capacity, &launcher->queues, err, w.paths.origin,
                           w.paths.direction, w.paths.throughput, w.paths.normal,
@@ -89,7 +90,7 @@ static bool create_queues(pt_cuda *cuda, pt_rail *rail, bool volumes, pt_error *
                           w.shadows.radiance, w.hits, w.hit_instances)) &&
            (!volumes || launcher->volume_queues ||
             create_arrays(cuda, w.capacity, &launcher->volume_queues, err, w.paths.volumes,
-                          w.next_paths.volumes, w.shadows.solids, w.shadows.hits));
+                          w.next_paths.volumes, w.shadows.medium_stack, w.shadows.hits));
 }
 
 template <typename T> static void swap_values(T &a, T &b) {
@@ -112,24 +113,26 @@ static bool resident_blocks(pt_cuda *cuda, Kernel kernel, int *blocks, pt_error 
 static bool run_rounds(pt_cuda *cuda, const pt_job &job, uint32_t features, uint32_t tail,
                        pt_wave &wave, pt_error *err) {
     pt_launcher *launcher = cuda->streams[job.stream_index].launcher;
-    cudaStream_t stream = cuda->streams[job.stream_index].stream;
-    pt_wave_kernel trace = tracing_kernel(features);
-    pt_shader shade = pt_shading_kernel(features);
-    auto top_up = features & (PT_FEATURE_MOTION | PT_FEATURE_PHILOX)
-                      ? pt_top_up<PT_FEATURE_ALL>
-                      : pt_top_up<PT_FEATURE_LIGHT_TREE | PT_FEATURE_MEDIUM_STACK>;
+    cudaStream_t stream = cuda->streams[job.stream_index].handle;
+    pt_wave_kernel trace = trace_kernel_for(features);
+    pt_shader shade = pt_shade_kernel_for(features);
+    auto regenerate =
+        features & (PT_FEATURE_MOTION | PT_FEATURE_PHILOX)
+            ? pt_wavefront_regenerate<PT_FEATURE_ALL>
+            : pt_wavefront_regenerate<PT_FEATURE_LIGHT_TREE | PT_FEATURE_MEDIUM_STACK>;
     int trace_blocks = 0;
     if (!resident_blocks(cuda, trace, &trace_blocks, err))
         return false;
     const pt_round *report = launcher->report;
     do {
-        top_up<<<cuda->multiprocessors * 8, PT_TOP_UP_BLOCK, 0, stream>>>(job, wave,
-                                                                          launcher->report);
+        regenerate<<<cuda->multiprocessors * 8, PT_REGENERATE_BLOCK, 0, stream>>>(job, wave,
+                                                                                  launcher->report);
         if (!PT_CUDA(cudaEventRecord(launcher->reported, stream)))
             return false;
         trace<<<trace_blocks, PT_BLOCK, 0, stream>>>(job, wave);
         if (features & PT_FEATURE_MEDIUM_STACK)
-            pt_end_shadows<<<cuda->multiprocessors * 64, PT_BLOCK, 0, stream>>>(job, wave);
+            pt_wavefront_finish_shadows<<<cuda->multiprocessors * 64, PT_BLOCK, 0, stream>>>(job,
+                                                                                             wave);
         shade.kernel<<<cuda->multiprocessors * 64, shade.block, 0, stream>>>(job, wave);
         swap_values(wave.paths, wave.next_paths);
         swap_values(wave.round, wave.next_round);
@@ -144,17 +147,17 @@ static bool run_rounds(pt_cuda *cuda, const pt_job &job, uint32_t features, uint
 bool pt_cuda_render(pt_backend *backend, const pt_job *job, uint32_t features, pt_schedule schedule,
                     uint64_t *rays, pt_error *err) {
     pt_cuda *cuda = (pt_cuda *)backend;
-    pt_rail *rail = &cuda->streams[job->stream_index];
+    pt_cuda_stream *stream = &cuda->streams[job->stream_index];
     if (!PT_CUDA(cudaSetDevice(cuda->ordinal)) ||
-        (!rail->launcher && !create_launcher(cuda, rail, err)))
+        (!stream->launcher && !create_launcher(cuda, stream, err)))
         return false;
-    pt_launcher *launcher = rail->launcher;
-    pt_wave_kernel finish = pt_finishing_kernel(features);
+    pt_launcher *launcher = stream->launcher;
+    pt_wave_kernel finish = pt_megakernel_for(features);
     uint32_t tail = cuda->multiprocessors * TAIL_PER_MULTIPROCESSOR;
     bool wavefront = schedule == PT_SCHEDULE_AUTO
                          ? job->slice.pixel_count * job->slice.sample_count > tail
                          : schedule == PT_SCHEDULE_WAVEFRONT;
-    if (wavefront && !create_queues(cuda, rail, features & PT_FEATURE_MEDIUM_STACK, err))
+    if (wavefront && !create_queues(cuda, stream, features & PT_FEATURE_MEDIUM_STACK, err))
         return false;
 
     pt_wave wave = launcher->wave;
@@ -162,16 +165,16 @@ bool pt_cuda_render(pt_backend *backend, const pt_job *job, uint32_t features, p
     wave.next_round = &launcher->rounds[1];
     int finish_blocks = 0;
     if (!resident_blocks(cuda, finish, &finish_blocks, err) ||
-        !PT_CUDA(cudaMemsetAsync(wave.round, 0, sizeof(pt_round), rail->stream)) ||
+        !PT_CUDA(cudaMemsetAsync(wave.round, 0, sizeof(pt_round), stream->handle)) ||
         (wavefront &&
          !run_rounds(cuda, *job, features, schedule == PT_SCHEDULE_AUTO ? tail : 0, wave, err)))
         return false;
     if (!pt_backend_is_interrupted(backend))
-        finish<<<finish_blocks, PT_BLOCK, 0, rail->stream>>>(*job, wave);
+        finish<<<finish_blocks, PT_BLOCK, 0, stream->handle>>>(*job, wave);
     if (!PT_CUDA(cudaGetLastError()) ||
         !PT_CUDA(cudaMemcpyAsync(launcher->report, wave.round, sizeof(pt_round),
-                                 cudaMemcpyDeviceToHost, rail->stream)) ||
-        !PT_CUDA(cudaStreamSynchronize(rail->stream)))
+                                 cudaMemcpyDeviceToHost, stream->handle)) ||
+        !PT_CUDA(cudaStreamSynchronize(stream->handle)))
         return false;
     *rays += launcher->report->rays;
     return true;

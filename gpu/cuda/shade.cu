@@ -4,12 +4,12 @@
 /* Where this thread's path (low half) and shadow ray (high half) go. The card manages only one
  * atomic on the same address in about 3 ns, so a whole block shares one. */
 template <uint32_t BLOCK>
-PT_KERNEL_FN unsigned long long pt_reserve_places(uint32_t next, pt_round *next_round) {
+PT_KERNEL_FN unsigned long long pt_reserve_queue_entries(uint32_t next, pt_round *next_round) {
     constexpr uint32_t WARPS = BLOCK / 32;
     __shared__ uint32_t counts[WARPS];
     __shared__ unsigned long long starts[WARPS];
-    uint32_t paths = __ballot_sync(PT_ALL_LANES, next & PT_CONTINUES);
-    uint32_t shadows = __ballot_sync(PT_ALL_LANES, next & PT_CASTS_SHADOW);
+    uint32_t paths = __ballot_sync(PT_ALL_LANES, next & PT_PATH_CONTINUES);
+    uint32_t shadows = __ballot_sync(PT_ALL_LANES, next & PT_PATH_CASTS_SHADOW);
     if (pt_lane() == 0)
         counts[threadIdx.x / 32] = __popc(shadows) << 16 | __popc(paths);
     __syncthreads();
@@ -33,27 +33,27 @@ PT_KERNEL_FN unsigned long long pt_reserve_places(uint32_t next, pt_round *next_
 
 template <uint32_t FEATURES, uint32_t BLOCK, int BLOCKS>
 __global__ __launch_bounds__(BLOCK,
-                             BLOCKS) void pt_shade_hits(const __grid_constant__ pt_job job,
-                                                        const __grid_constant__ pt_wave wave) {
+                             BLOCKS) void pt_wavefront_shade(const __grid_constant__ pt_job job,
+                                                             const __grid_constant__ pt_wave wave) {
     const uint32_t paths = wave.round->paths;
     for (uint32_t first = blockIdx.x * BLOCK; first < paths; first += gridDim.x * BLOCK) {
         uint32_t index = first + threadIdx.x, next = 0;
         pt_path path;
-        pt_shadow shadow;
+        pt_shadow_ray shadow;
         if (index < paths) {
             float4 stored = __ldcs(&wave.hits[index]);
             pt_hit hit = {stored.x, stored.y, stored.z, __float_as_uint(stored.w),
                           (FEATURES & job.scene.features & PT_FEATURE_INSTANCES)
                               ? __ldcs(&wave.hit_instances[index])
                               : PT_NONE};
-            path = pt_load_path<FEATURES>(job, wave.paths, index);
-            next = pt_shade(&job, &path, &hit, &shadow, FEATURES);
+            path = pt_path_load<FEATURES>(job, wave.paths, index);
+            next = pt_path_shade(&job, &path, &hit, &shadow, FEATURES);
         }
-        unsigned long long places = pt_reserve_places<BLOCK>(next, wave.next_round);
-        if (next & PT_CONTINUES)
-            pt_store_path<FEATURES>(job, wave.next_paths, (uint32_t)places, path);
-        if (next & PT_CASTS_SHADOW)
-            pt_store_shadow<FEATURES>(job, wave.shadows, (uint32_t)(places >> 32), shadow);
+        unsigned long long places = pt_reserve_queue_entries<BLOCK>(next, wave.next_round);
+        if (next & PT_PATH_CONTINUES)
+            pt_path_store<FEATURES>(job, wave.next_paths, (uint32_t)places, path);
+        if (next & PT_PATH_CASTS_SHADOW)
+            pt_shadow_store<FEATURES>(job, wave.shadows, (uint32_t)(places >> 32), shadow);
     }
 }
 
@@ -65,10 +65,10 @@ struct shading_variant {
 /* The size and number of a multiprocessor's blocks decide how many registers a thread may have. */
 template <uint32_t FEATURES, uint32_t BLOCK, int BLOCKS>
 static constexpr shading_variant variant() {
-    return {FEATURES, {pt_shade_hits<FEATURES, BLOCK, BLOCKS>, BLOCK}};
+    return {FEATURES, {pt_wavefront_shade<FEATURES, BLOCK, BLOCKS>, BLOCK}};
 }
 
-pt_shader pt_shading_kernel(uint32_t features) {
+pt_shader pt_shade_kernel_for(uint32_t features) {
     constexpr uint32_t RICH = PT_SHADING | PT_GEOMETRY | PT_FEATURE_RICH;
     static const shading_variant variants[] = {
         variant<0, 256, 4>(),

@@ -1,41 +1,62 @@
-/* Launches the small kernels of kernel/chores.h, a thread for each item. */
+/* Launches the utility kernels of kernel/utility/params.h, with a thread for each item. */
 #include "gpu/cuda/cuda.cuh"
 
-#include "gpu/kernel/utility.h"
+#include "gpu/kernel/utility/kernels.h"
 
 #define DEFINE_KERNEL(name)                                                                        \
     static __global__ __launch_bounds__(PT_BLOCK, 4) void run_##name(                              \
-        const __grid_constant__ pt_chore chore) {                                                  \
+        const __grid_constant__ pt_##name##_params params, uint32_t items) {                       \
         size_t item = (size_t)blockIdx.x * PT_BLOCK + threadIdx.x;                                 \
-        if (item < chore.count)                                                                    \
-            pt_chore_##name(&chore, item);                                                         \
+        if (item < items)                                                                          \
+            pt_##name##_kernel(&params, item);                                                     \
     }
-PT_CHORES(DEFINE_KERNEL)
+PT_UTILITY_KERNELS(DEFINE_KERNEL)
 
-#define NAME_KERNEL(name) run_##name,
-static void (*const kernels[])(pt_chore) = {PT_CHORES(NAME_KERNEL)};
+#define NAME_KERNEL(name) (const void *)run_##name,
+static const void *const kernels[] = {PT_UTILITY_KERNELS(NAME_KERNEL)};
 
 cudaError_t pt_cuda_probe_kernels() {
     cudaFuncAttributes attributes;
-    return cudaFuncGetAttributes(&attributes, run_develop);
+    return cudaFuncGetAttributes(&attributes, run_film_resolve);
 }
 
-bool pt_cuda_run_chore(pt_backend *backend, pt_chore_kind kind, const pt_chore *wanted,
-                       void *output, size_t bytes, pt_error *err) {
-    pt_cuda *cuda = (pt_cuda *)backend;
-    pt_chore chore = *wanted;
-    /* An edit must not queue behind the rendering. */
-    cudaStream_t stream =
-        kind == PT_CHORE_empty ? cudaStreamPerThread : cuda->streams[chore.job.stream_index].stream;
-    if (!PT_CUDA(cudaSetDevice(cuda->ordinal)) ||
-        (output && !PT_CUDA(cudaMallocAsync(&chore.output, bytes, stream))))
+static bool enqueue(pt_cuda *cuda, const pt_launch *launch, cudaStream_t stream, pt_error *err) {
+    uint32_t items = launch->items, blocks = (items - 1) / PT_BLOCK + 1;
+    void *arguments[] = {(void *)launch->params, &items};
+    return PT_CUDA(
+        cudaLaunchKernel(kernels[launch->kernel], blocks, PT_BLOCK, arguments, 0, stream));
+}
+
+/* Runs the kernel with `memory` as its output, and then copies that memory to the host. */
+static bool enqueue_with_output(pt_cuda *cuda, const pt_launch *launch, void *memory,
+                                cudaStream_t stream, pt_error *err) {
+    const pt_host_output *output = &launch->output;
+    memcpy(output->params_field, &memory, sizeof memory);
+    if (!PT_CUDA(cudaMemsetAsync(memory, 0, output->bytes, stream)))
         return false;
-    bool done = !output || PT_CUDA(cudaMemsetAsync(chore.output, 0, bytes, stream));
-    if (done)
-        kernels[kind]<<<(chore.count - 1) / PT_BLOCK + 1, PT_BLOCK, 0, stream>>>(chore);
-    done = done && PT_CUDA(cudaGetLastError()) &&
-           (!output ||
-            PT_CUDA(cudaMemcpyAsync(output, chore.output, bytes, cudaMemcpyDeviceToHost, stream)));
-    return (!output || PT_CUDA(cudaFreeAsync(chore.output, stream))) &&
-           PT_CUDA(cudaStreamSynchronize(stream)) && done;
+    if (!enqueue(cuda, launch, stream, err))
+        return false;
+    return PT_CUDA(
+        cudaMemcpyAsync(output->host, memory, output->bytes, cudaMemcpyDeviceToHost, stream));
+}
+
+bool pt_cuda_launch(pt_backend *backend, const pt_launch *launch, pt_error *err) {
+    pt_cuda *cuda = (pt_cuda *)backend;
+    cudaStream_t stream = launch->stream_index == PT_THREAD_STREAM
+                              ? cudaStreamPerThread
+                              : cuda->streams[launch->stream_index].handle;
+    if (!PT_CUDA(cudaSetDevice(cuda->ordinal)))
+        return false;
+    bool enqueued;
+    if (launch->output.host) {
+        void *memory = nullptr;
+        if (!PT_CUDA(cudaMallocAsync(&memory, launch->output.bytes, stream)))
+            return false;
+        enqueued = enqueue_with_output(cuda, launch, memory, stream, err);
+        if (!PT_CUDA(cudaFreeAsync(memory, stream)))
+            return false;
+    } else {
+        enqueued = enqueue(cuda, launch, stream, err);
+    }
+    return PT_CUDA(cudaStreamSynchronize(stream)) && enqueued;
 }

@@ -33,6 +33,6 @@ struct pt_shader {
     pt_wave_kernel kernel;
     uint32_t block;
 };
-pt_shader pt_shading_kernel(uint32_t features);
+pt_shader pt_shade_kernel_for(uint32_t features);
 /* Whole paths in one kernel: see megakernel.cu. */
-pt_wave_kernel pt_finishing_kernel(uint32_t features);
+pt_wave_kernel pt_megakernel_for(uint32_t features);

@@ -4,7 +4,7 @@
 
 #include "gpu/cuda/queues.cuh"
 
-#define PT_TOP_UP_BLOCK 256
+#define PT_REGENERATE_BLOCK 256
 
 /* Measured on an H100. Values near these are within a few percent. */
 constexpr int PT_REFILL_AT_LANES =
@@ -16,15 +16,14 @@ constexpr uint32_t PT_RAYS_IN_A_CLAIM = 64;
 /* Path regeneration: fills the queue's free end with new samples, and sets up the next round.
  * `report` is host memory. */
 template <uint32_t FEATURES>
-__global__ __launch_bounds__(PT_TOP_UP_BLOCK) void pt_top_up(const __grid_constant__ pt_job job,
-                                                             const __grid_constant__ pt_wave wave,
-                                                             pt_round *report) {
+__global__ __launch_bounds__(PT_REGENERATE_BLOCK) void pt_wavefront_regenerate(
+    const __grid_constant__ pt_job job, const __grid_constant__ pt_wave wave, pt_round *report) {
     const uint32_t survivors = wave.round->survivors, started = wave.round->started;
     const uint32_t fresh = min(wave.capacity - survivors, pt_slice_size(job) - started);
-    const uint32_t thread = blockIdx.x * PT_TOP_UP_BLOCK + threadIdx.x;
-    for (uint32_t i = thread; i < fresh; i += gridDim.x * PT_TOP_UP_BLOCK)
-        pt_store_path<FEATURES>(job, wave.paths, survivors + i,
-                                pt_start_nth_path<FEATURES>(job, started + i));
+    const uint32_t thread = blockIdx.x * PT_REGENERATE_BLOCK + threadIdx.x;
+    for (uint32_t i = thread; i < fresh; i += gridDim.x * PT_REGENERATE_BLOCK)
+        pt_path_store<FEATURES>(job, wave.paths, survivors + i,
+                                pt_path_start_nth<FEATURES>(job, started + i));
     if (thread == 0) {
         uint32_t paths = survivors + fresh;
         wave.round->paths = paths;
@@ -36,8 +35,8 @@ __global__ __launch_bounds__(PT_TOP_UP_BLOCK) void pt_top_up(const __grid_consta
 }
 
 template <uint32_t FEATURES>
-PT_KERNEL_FN void pt_retire_ray(const pt_job &job, const pt_wave &wave, uint32_t ray,
-                                uint32_t paths, const pt_hit &hit) {
+PT_KERNEL_FN void pt_wavefront_store_hit(const pt_job &job, const pt_wave &wave, uint32_t ray,
+                                         uint32_t paths, const pt_hit &hit) {
     if (ray < paths) {
         __stcs(&wave.hits[ray],
                make_float4(hit.distance, hit.u, hit.v, __uint_as_float(hit.primitive)));
@@ -62,18 +61,18 @@ constexpr int pt_tracing_blocks(uint32_t features) {
 /* Traces this round's paths and the last round's shadow rays, with persistent warps (Aila and
  * Laine 2009). */
 template <uint32_t FEATURES>
-__global__ __launch_bounds__(PT_BLOCK, pt_tracing_blocks(FEATURES)) void pt_trace_rays(
+__global__ __launch_bounds__(PT_BLOCK, pt_tracing_blocks(FEATURES)) void pt_wavefront_trace(
     const __grid_constant__ pt_job job, const __grid_constant__ pt_wave wave) {
     const uint32_t paths = wave.round->paths, total = paths + wave.round->shadows;
     pt_claim claim = {0, 0};
-    pt_stack stack;
-    pt_traversal t;
+    pt_bvh_stack stack;
+    pt_bvh_traversal t;
     t.primitives.pending = t.nodes.bits = 0;
     uint32_t ray = PT_NONE;
     bool active = false;
     for (;;) {
         if (!active && ray != PT_NONE) {
-            pt_retire_ray<FEATURES>(job, wave, ray, paths, t.hit);
+            pt_wavefront_store_hit<FEATURES>(job, wave, ray, paths, t.hit);
             ray = PT_NONE;
         }
         uint32_t idle = __ballot_sync(PT_ALL_LANES, !active);
@@ -88,7 +87,7 @@ __global__ __launch_bounds__(PT_BLOCK, pt_tracing_blocks(FEATURES)) void pt_trac
                 __ldcs(shadow ? &wave.shadows.origin[ray - paths] : &wave.paths.origin[ray]);
             float4 direction =
                 __ldcs(shadow ? &wave.shadows.direction[ray - paths] : &wave.paths.direction[ray]);
-            pt_traversal_begin(
+            pt_bvh_begin(
                 &job.scene, &t,
                 shadow ? pt_ray{pt_unpack(origin), origin.w, pt_unpack(direction), direction.w}
                        : pt_path_ray(&job, pt_unpack(origin), pt_unpack(direction),
@@ -100,12 +99,12 @@ __global__ __launch_bounds__(PT_BLOCK, pt_tracing_blocks(FEATURES)) void pt_trac
         const int refill_at = more ? PT_REFILL_AT_LANES : 0;
         do {
             if (active && !t.primitives.pending)
-                pt_step_node(&job.scene, &t, &stack, FEATURES);
+                pt_bvh_step_node(&job.scene, &t, &stack, FEATURES);
             /* A lane with primitives left sits out the next node step, so test more while many
              * have. */
             do {
                 if (t.primitives.pending) {
-                    pt_step_primitive(&job.scene, &t, &stack, FEATURES);
+                    pt_bvh_step_primitive(&job.scene, &t, &stack, FEATURES);
                     if (ray >= paths && t.hit.primitive != PT_NONE) {
                         t.primitives.pending = 0;
                         active = false;
@@ -114,20 +113,19 @@ __global__ __launch_bounds__(PT_BLOCK, pt_tracing_blocks(FEATURES)) void pt_trac
             } while (__popc(__ballot_sync(PT_ALL_LANES, t.primitives.pending)) >=
                      PT_TEST_AGAIN_AT_LANES);
             if (active)
-                active = pt_step_back(&job.scene, &t, &stack, FEATURES);
+                active = pt_bvh_pop(&job.scene, &t, &stack, FEATURES);
         } while (__popc(__ballot_sync(PT_ALL_LANES, active)) > refill_at);
     }
 }
 
 /* For scenes where a shadow ray may go on through what it met, or cross a medium. */
-static __global__ __launch_bounds__(PT_BLOCK,
-                                    4) void pt_end_shadows(const __grid_constant__ pt_job job,
-                                                           const __grid_constant__ pt_wave wave) {
+static __global__ __launch_bounds__(PT_BLOCK, 4) void pt_wavefront_finish_shadows(
+    const __grid_constant__ pt_job job, const __grid_constant__ pt_wave wave) {
     const uint32_t shadows = wave.round->shadows;
     for (uint32_t i = blockIdx.x * PT_BLOCK + threadIdx.x; i < shadows; i += gridDim.x * PT_BLOCK) {
         uint2 stored = __ldcs(&wave.shadows.hits[i]);
         pt_hit hit = {0.0f, 0.0f, 0.0f, stored.x, stored.y};
-        pt_shadow shadow = pt_load_shadow<PT_FEATURE_ALL>(job, wave.shadows, i);
-        pt_end_shadow(&job, &shadow, &hit, PT_FEATURE_ALL);
+        pt_shadow_ray shadow = pt_shadow_load<PT_FEATURE_ALL>(job, wave.shadows, i);
+        pt_shadow_finish(&job, &shadow, &hit, PT_FEATURE_ALL);
     }
 }

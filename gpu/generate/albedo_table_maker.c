@@ -48,7 +48,7 @@ static pt_vec4 facet_albedos(pt_vec3 wo, pt_alpha alpha, float eta) {
 }
 
 static pt_alpha alpha_of(float roughness) {
-    return pt_even_alpha(pt_max(pt_square(roughness), PT_SMOOTH_ALPHA));
+    return pt_ggx_isotropic_alpha(pt_max(pt_square(roughness), PT_SMOOTH_ALPHA));
 }
 
 static pt_vec4 facets_texel(float cosine, float roughness, int layer) {
@@ -60,7 +60,7 @@ static pt_vec4 facets_texel(float cosine, float roughness, int layer) {
             int ring = i / (SIDE / 4);
             float root = ((float)ring + 0.5f) / SIDE,
                   azimuth = ((float)(i % (SIDE / 4)) + 0.5f) * 4 * PT_PI / SIDE;
-            sum += pt_sheen_lobe(wo, direction_at(root * root, azimuth), roughness * roughness) *
+            sum += pt_sheen_eval(wo, direction_at(root * root, azimuth), roughness * roughness) *
                    2 * root;
         }
         return pt_v4((float)(sum * 8 * M_PI / (SIDE * SIDE)), 0, 0, 0);
@@ -82,7 +82,7 @@ static pt_vec4 glass_texel(float cosine, float roughness, int step) {
 }
 
 static pt_vec4 brushed_texel(float cosine, float roughness, int step) {
-    pt_alpha alpha = pt_brushed_alpha(roughness, (float)step / (PT_STRENGTH_STEPS - 1));
+    pt_alpha alpha = pt_ggx_anisotropic_alpha(roughness, (float)step / (PT_STRENGTH_STEPS - 1));
     float albedos[4];
     for (int i = 0; i < 4; i++) {
         pt_vec3 w = direction_at(cosine, (float)i * PT_PI / 6);
@@ -145,9 +145,9 @@ int main(int argc, char **argv) {
         return 1;
     }
     fputs("#include \"gpu/backend.h\"\n", out);
-    print_table(out, "facets", 2, facets_texel);
+    print_table(out, "microfacet", 2, facets_texel);
     print_table(out, "glass", PT_ETA_STEPS, glass_texel);
-    print_table(out, "brushed", PT_STRENGTH_STEPS, brushed_texel);
+    print_table(out, "anisotropic", PT_STRENGTH_STEPS, brushed_texel);
     print_spectrum(out);
     bool failed = ferror(out);
     return fclose(out) != 0 || failed;

@@ -26,18 +26,18 @@ static int get_directions(uint32_t directions[DIMENSIONS][BITS]) {
     static const struct {
         int degree;
         uint32_t polynomial, first[3];
-    } rules[DIMENSIONS] = {{0, 0, {0}}, {1, 3, {1}}, {2, 7, {1, 3}}, {3, 11, {1, 3, 1}}};
+    } filter[DIMENSIONS] = {{0, 0, {0}}, {1, 3, {1}}, {2, 7, {1, 3}}, {3, 11, {1, 3, 1}}};
     for (int d = 0; d < DIMENSIONS; d++) {
-        int degree = rules[d].degree;
+        int degree = filter[d].degree;
         uint32_t *v = directions[d];
         for (int bit = 0; bit < BITS; bit++) {
             if (degree == 0 || bit < degree) {
-                v[bit] = (degree ? rules[d].first[bit] : 1u) << (31 - bit);
+                v[bit] = (degree ? filter[d].first[bit] : 1u) << (31 - bit);
                 continue;
             }
             v[bit] = v[bit - degree] >> degree;
             for (int back = 1; back <= degree; back++)
-                if (rules[d].polynomial >> (degree - back) & 1)
+                if (filter[d].polynomial >> (degree - back) & 1)
                     v[bit] ^= v[bit - back];
         }
     }

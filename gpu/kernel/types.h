@@ -4,30 +4,33 @@
 
 #include "gpu/kernel/material/types.h"
 
-/* What a scene uses. Kernels take these as a compile-time constant and drop the code of the rest;
- * a kernel with more features than a scene needs gives the same bits. */
+/* The features that a scene uses. Kernels take a set of features as a compile-time constant, and
+ * drop the code of the others. A kernel with more features than a scene needs gives the same bits.
+ */
 enum {
-    PT_FEATURE_MATERIALS = 1 << 0,   /* Textures, vertex colours, or either of the next two. */
+    PT_FEATURE_MATERIALS = 1 << 0,   /* Textures, vertex colours, microfacets or glass. */
     PT_FEATURE_MICROFACETS = 1 << 1, /* Any lobe but Lambert's. */
-    PT_FEATURE_GLASS = 1 << 2,       /* Transmission, or a solid. */
-    PT_FEATURE_LIGHT_TREE = 1 << 3,  /* More lights than a list serves well. */
-    PT_FEATURE_ENVIRONMENT = 1 << 4, /* An environment picture, or a sun. */
+    PT_FEATURE_GLASS = 1 << 2,       /* Transmission, or a solid with a medium inside. */
+    PT_FEATURE_LIGHT_TREE = 1 << 3,  /* More than PT_LIGHT_LIST_SIZE lights. */
+    PT_FEATURE_ENVIRONMENT = 1 << 4, /* An environment map, or a sun. */
     PT_FEATURE_ALPHA = 1 << 5,       /* Masked or blended surfaces. */
-    PT_FEATURE_SHAPES = 1 << 6,      /* Spheres, and point and spot lights. */
+    PT_FEATURE_SHAPES = 1 << 6,      /* Spheres, and punctual (point and spot) lights. */
     PT_FEATURE_INSTANCES = 1 << 7,
-    PT_FEATURE_RICH = 1 << 8,          /* PT_MATERIAL_RICH, or hard shadows on smooth meshes. */
-    PT_FEATURE_RICH_ALPHA = 1 << 9,    /* Alpha from a map of its own, or on second coordinates. */
-    PT_FEATURE_MEDIUM_STACK = 1 << 10, /* Several solids, or a surface that shadow rays pass. */
+    PT_FEATURE_RICH = 1 << 8, /* PT_MATERIAL_RICH, or punctual lights and suns on smooth meshes. */
+    PT_FEATURE_RICH_ALPHA = 1 << 9, /* Alpha from its own map, or from the second UV set. */
+    /* Several solids, or a surface that shadow rays pass through. */
+    PT_FEATURE_MEDIUM_STACK = 1 << 10,
     PT_FEATURE_MEDIA = 1 << 11,  /* Scattering between surfaces. Needs PT_FEATURE_MEDIUM_STACK. */
-    PT_FEATURE_MOTION = 1 << 12, /* Rays have a moment. */
-    PT_FEATURE_PHILOX = 1 << 13, /* Of the job, not the scene. */
+    PT_FEATURE_MOTION = 1 << 12, /* Rays have a time. */
+    PT_FEATURE_PHILOX = 1 << 13, /* The job uses the random sampler. Scenes never set this. */
     PT_FEATURE_ALL = (1 << 14) - 1,
     PT_TRAVERSAL_FEATURES = PT_FEATURE_ALPHA | PT_FEATURE_SHAPES | PT_FEATURE_INSTANCES |
                             PT_FEATURE_RICH_ALPHA | PT_FEATURE_MOTION,
 };
 
-/* What moves is stored once for each key: the frame's time, the time that motion vectors point to,
- * and steps across the shutter. A moment is a key's number, plus a fraction towards the next. */
+/* Whatever moves is stored once for each motion step: the frame's time, the time that motion
+ * vectors point to, and the steps across the shutter. A ray's time is a motion step's index, plus a
+ * fraction of the way to the next step. */
 enum { PT_STEP_NOW, PT_STEP_NEXT_FRAME, PT_STEP_SHUTTER };
 #define PT_SHUTTER_STEPS 8
 #define PT_MAX_MOTION_STEPS (PT_STEP_SHUTTER + PT_SHUTTER_STEPS + 1)
@@ -39,10 +42,12 @@ enum { PT_STEP_NOW, PT_STEP_NEXT_FRAME, PT_STEP_SHUTTER };
 typedef struct PT_ALIGNED {
     pt_vec3 origin;
     uint32_t first_child;     /* Inner children are consecutive nodes, in slot order. */
-    uint32_t first_primitive; /* So are the primitives of all the leaf children. */
-    uint32_t contents; /* A nibble for each slot: bit 3 for a node, bits 0-2 for its primitives. */
+    uint32_t first_primitive; /* The primitives of all the leaf children are consecutive too. */
+    /* A nibble for each slot. Bit 3 marks an inner node; bits 0-2 mark a leaf's primitives, one
+     * each. */
+    uint32_t contents;
     float scale_x;
-    uint32_t scale_yz; /* The upper halves of two floats: y above, z below. */
+    uint32_t scale_yz; /* The upper halves of two floats: y in the high 16 bits, z in the low. */
     struct {
         uint32_t low[2], high[2]; /* A byte for each slot. */
     } planes[3];
@@ -51,35 +56,38 @@ typedef struct PT_ALIGNED {
 #define PT_NODE_BITS 0x88888888u
 #define PT_LEAF_BITS 0x77777777u
 #define PT_LEAF_SIZE 3
-/* The deepest that one tree may be. A ray is in two at most: the scene's and an instance's. */
+/* The depth limit of one BVH. A ray is in two at most: the TLAS and an instance's BLAS. */
 #define PT_MAX_DEPTH 30
 
+/* The bits of a primitive's tag. */
 enum {
     PT_TAG_MATERIAL = 0x00ffffff,
     PT_TAG_SPHERE = 1 << 24,
     PT_TAG_INSTANCE = 1 << 25,
-    PT_TAG_ALPHA = 1 << 26,             /* Its material may let a ray through. */
-    PT_TAG_ATTRIBUTES = 1 << 27,        /* It has entries in `corners`, */
-    PT_TAG_CORNER_ATTRIBUTES = 1 << 28, /* and in `details`. */
+    PT_TAG_ALPHA = 1 << 26,      /* The material is masked or blended: hits need an alpha test. */
+    PT_TAG_ATTRIBUTES = 1 << 27, /* The triangle has entries in its tree's `corners`. */
+    PT_TAG_CORNER_ATTRIBUTES = 1 << 28, /* The triangle has pt_corner_attributes too. */
 };
 
-/* One axis of a primitive's three corners, and a word that rides along. */
+/* One coordinate of each of a primitive's three corners. The padding holds a PT_WORD_*. */
 typedef struct PT_ALIGNED {
     float a, b, c;
     uint32_t word;
 } pt_row;
 
-/* A triangle, stored by axis so that a ray reads the axes in its own order by address alone.
- * A sphere has its centre in corner a and its radius in all of corner b. An instance has its box
- * in corners a and b. The three words are named below. */
+/* A triangle is stored by axis, so that a ray permutes the axes for its watertight test by address
+ * alone. A sphere has its centre in corner a, and its radius in each coordinate of corner b. An
+ * instance, in a leaf of the TLAS, has its bounding box in corners a and b. */
 typedef struct PT_ALIGNED {
     pt_row rows[3];
 } pt_primitive;
 
+/* Which row of a primitive holds each of its three words. A triangle's id indexes `corners`, and an
+ * instance's id indexes `instances`. Of two hits at the same distance, the lower id wins. */
 enum {
-    PT_WORD_ID,   /* Triangles: indexes `corners`. Instances: indexes `instances`. Breaks ties. */
+    PT_WORD_ID,
     PT_WORD_TAG,  /* PT_TAG_* */
-    PT_WORD_SPAN, /* Indexes `spans`, from its instance's first. */
+    PT_WORD_SPAN, /* Indexes `spans`, counting from the instance's first_span. */
 };
 
 typedef struct PT_ALIGNED {
@@ -88,67 +96,74 @@ typedef struct PT_ALIGNED {
     float u, v;
 } pt_vertex;
 
-/* What few meshes need, for each corner of a triangle. */
+/* The attributes that few meshes need, for each corner of a triangle. */
 typedef struct PT_ALIGNED {
     uint32_t tangent; /* pt_pack_direction, or 0 for none. */
     float sign;       /* Turns normal x tangent into the bitangent. */
-    float u, v;       /* The second set of coordinates. */
+    float u, v;       /* The second UV set. */
 } pt_corner_attributes;
 
-/* A BVH and all that its primitives refer to. Node 0 is the root. Scenes may share one. */
+/* A BVH and all that its primitives refer to. Node 0 is the root. Scenes may share a tree. */
 typedef struct {
     const pt_node *nodes;
     const pt_primitive *primitives;
-    const uint32_t *corners; /* Three vertices for each id. */
+    const uint32_t *corners; /* Three indices of `vertices` for each id. */
     const pt_vertex *vertices;
     const pt_corner_attributes *details; /* Three for each id. */
-    uint32_t step_stride; /* From a primitive to itself at the next key; 0 if it stays. */
+    /* From a primitive to its copy at the next motion step; 0 if the mesh does not deform. */
+    uint32_t step_stride;
     uint32_t unused;
 } pt_kernel_tree;
 
+/* A placement of a BLAS (bottom-level acceleration structure) in the world. */
 typedef struct PT_ALIGNED {
     pt_affine to_object;
     pt_affine to_world;
     pt_kernel_tree tree;
-    uint32_t material;       /* Replaces the mesh's, or PT_NONE. */
-    uint32_t first_material; /* What the mesh's own materials count from. */
+    uint32_t material;       /* Replaces the mesh's materials, or is PT_NONE. */
+    uint32_t first_material; /* Added to the material index in each primitive's tag. */
     uint32_t first_span;
-    uint32_t first_step; /* Of its to_world in `motions`, or PT_NONE if it stays. */
+    /* Indexes `motions`, which has to_world for each motion step; PT_NONE for a static instance. */
+    uint32_t first_step;
 } pt_instance;
 
-/* The primitives of one part of one object, whose ids are consecutive. */
+/* A span is the primitives of one submesh of one object. Their ids are consecutive. */
 typedef struct PT_ALIGNED {
     uint32_t first_id;
-    uint32_t first_light; /* In `light_numbers`, which has an entry for each; or PT_NONE. */
+    /* Where the span's entries start in the scene's light indices; PT_NONE if it does not emit. */
+    uint32_t first_light;
     uint32_t object_id;
-    uint32_t object; /* Its number in the scene's source. */
+    uint32_t object; /* The object's index in the host's scene. */
 } pt_span;
 
+/* A distance beyond everything, which is still finite. */
 #define PT_FAR 3e38f
 
 typedef struct PT_ALIGNED {
     pt_vec3 origin;
     float distance; /* The far end, in lengths of direction. */
     pt_vec3 direction;
-    float moment;
+    float time; /* In motion steps: see PT_STEP_NOW. */
 } pt_ray;
 
 typedef struct {
     float distance, u, v;
     uint32_t primitive; /* Indexes its tree's `primitives`, or PT_NONE for a miss. */
-    uint32_t instance;  /* Or PT_NONE. */
+    uint32_t instance;  /* Or PT_NONE for a primitive of the TLAS itself. */
 } pt_hit;
 
-/* ---- Media ---- */
+/* ---- Volumes ---- */
 
-/* Fog in a box: the unit cube of its own space. */
+/* A volume: a box that scatters light, such as fog or smoke. The box is the unit cube of the
+ * volume's own space. */
 typedef struct PT_ALIGNED {
     pt_affine to_unit;
     pt_vec3 albedo;
     float density;
-    pt_texture_handle grid; /* 3D, or 0 for an even fog. */
-    pt_texture_handle ramp; /* 1D, or 0. */
-    const float *peaks;     /* The most that the grid reaches in each cell, x fastest. */
+    /* A 3D texture of factors on the density, or 0 for a homogeneous volume. */
+    pt_texture_handle grid;
+    pt_texture_handle ramp; /* A 1D texture from the grid's value to a tint, or 0. */
+    const float *peaks;     /* The majorants: the grid's maximum in each coarse cell, x fastest. */
     uint32_t cells[3];
     float anisotropy;
     float ramp_start, ramp_scale; /* From a grid value to the ramp's coordinate. */
@@ -157,31 +172,38 @@ typedef struct PT_ALIGNED {
 /* ---- Lights ---- */
 
 enum { PT_LIGHT_TRIANGLE, PT_LIGHT_SPHERE, PT_LIGHT_POINT, PT_LIGHT_SPOT };
+/* pt_light.flags: the kind, these bits, and above them the index of the material. */
 enum {
     PT_LIGHT_KIND = 0xf,
     PT_LIGHT_DOUBLE_SIDED = 1 << 4,
     PT_LIGHT_TEXTURED = 1 << 5,
-    PT_LIGHT_INSTANCED = 1 << 6, /* Rays meet it through a rounded transform. */
+    PT_LIGHT_INSTANCED = 1 << 6, /* Rays meet the light through a transform, which adds rounding. */
     PT_LIGHT_MATERIAL_SHIFT = 8,
 };
 
+/* A light at a finite distance. The meaning of a, b and c depends on the kind:
+ *   triangle  the three corners
+ *   sphere    a is the centre, and b.x the radius
+ *   point     a is the position, and b.x the radius, which may be 0
+ *   spot      as a point; c is the axis, and the falloff is clamp(cosine * b.y + b.z) squared */
 typedef struct PT_ALIGNED {
-    pt_vec3 a; /* A corner, the centre or the position. */
+    pt_vec3 a;
     uint32_t flags;
-    pt_vec3 b;         /* Or the radius in x; a spot fades as cosine * y + z. */
-    uint32_t paint;    /* Indexes `light_attributes`, for a textured triangle. */
-    pt_vec3 c;         /* Or a spot's axis. */
-    uint32_t leaf;     /* Its node in the light tree. */
-    pt_vec3 radiance;  /* Intensity, for a point or spot. */
-    float probability; /* Of being picked from the list. */
+    pt_vec3 b;
+    uint32_t paint; /* Indexes `light_attributes`, for a textured triangle. */
+    pt_vec3 c;
+    uint32_t leaf;     /* The light's node in the light tree. */
+    pt_vec3 radiance;  /* Or the intensity, for a point or spot. */
+    float probability; /* The selection probability, in a scene with no light tree. */
 } pt_light;
 
+/* The vertex attributes of a textured triangle light. */
 typedef struct PT_ALIGNED {
     pt_vertex at[3];
     pt_corner_attributes details[3];
 } pt_light_attributes;
 
-/* The most lights that are picked from a list, by power alone. */
+/* Up to this many lights are selected from a list, by power alone. More get a light tree. */
 #define PT_LIGHT_LIST_SIZE 2
 #define PT_LIGHT_LEAF 0x80000000u
 
@@ -190,56 +212,63 @@ typedef struct PT_ALIGNED {
     pt_vec3 center;
     float power;
     pt_vec3 half_extent;
-    uint32_t child; /* The first of two nodes, or PT_LIGHT_LEAF with a light's index. */
+    uint32_t child; /* The first of two child nodes, or PT_LIGHT_LEAF plus a light's index. */
     pt_vec3 axis;
-    float spread; /* No emitting normal is further from axis than this, as a chord: 0 to 2. */
+    /* Bounds the emitting normals' distance from `axis`, as a chord of the unit sphere: 0 to 2. */
+    float spread;
 } pt_light_node;
 
-/* A step of a discrete distribution with n outcomes, stored as n + 1 steps. */
+/* An entry of a discrete CDF. A distribution with n outcomes has n + 1 entries. */
 typedef struct {
-    float below;    /* The probability of the outcomes before this one. */
-    uint32_t guide; /* The outcome that the number i / n falls in, where i is this step's index. */
+    float below;    /* The total probability of the earlier outcomes. */
+    uint32_t guide; /* The guide table: entry i holds the outcome that the number i / n falls in. */
 } pt_cdf_entry;
 
 typedef struct PT_ALIGNED {
-    pt_vec3 direction; /* Towards it. */
-    float cap;         /* 1 - cos of its angular radius. */
+    pt_vec3 direction; /* Towards the sun. */
+    float cap;         /* 1 - cos of the sun's angular radius. */
     pt_vec3 irradiance;
-    float probability; /* That a light sample goes to it. */
+    float probability; /* The selection probability, among all lights. */
 } pt_sun;
 
-/* Radiance from direction d is color * (picture(d), or 1 + max(0, d . glow) without one). */
+/* The radiance from direction d is color * picture(d). With no environment map in `picture`, the
+ * radiance is color * (1 + max(0, dot(d, glow))). */
 typedef struct {
     pt_texture_handle picture;
-    const pt_cdf_entry *rows;    /* height + 1 steps, in latitude, also for a cube map. */
-    const pt_cdf_entry *columns; /* width + 1 steps for each row. */
+    /* The marginal CDF: height + 1 entries in latitude, also for a cube map. */
+    const pt_cdf_entry *rows;
+    const pt_cdf_entry *columns; /* The conditional CDFs: width + 1 entries for each row. */
     uint32_t width, height;
     pt_vec3 color;
     float turn; /* Rotation about +Y, in turns. */
     pt_vec3 glow;
-    float probability; /* That a light sample goes to the picture. */
+    float probability; /* The map's selection probability, among all lights. */
     uint32_t is_cube;
-    uint32_t visible_suns; /* The camera sees this many, from the first. */
+    uint32_t visible_suns; /* The camera sees this many suns, from the first. */
 } pt_environment;
 
 /* A scene as kernels see it. */
 typedef struct {
+    /* The TLAS (top-level acceleration structure). Its leaves hold instances and flattened
+     * geometry. */
     pt_kernel_tree world;
     const pt_instance *instances;
     const pt_affine *motions;
     const pt_span *spans;
     const pt_material *materials;
-    const pt_medium_coefficients *interiors; /* The first is the air. */
+    const pt_medium_coefficients *interiors; /* What fills each solid. Medium 0 is the air. */
     const pt_medium *media;
-    const pt_light *lights;        /* Once for each key, if light_stride is not 0. */
-    const uint32_t *light_numbers; /* PT_NONE for a primitive that light sampling never picks. */
+    const pt_light *lights; /* Repeated for each motion step, if light_stride is not 0. */
+    /* For each primitive of an emitting span, its index in `lights`; PT_NONE if light sampling
+     * never selects the primitive. */
+    const uint32_t *light_numbers;
     const pt_light_attributes *light_attributes;
     const pt_light_node *light_nodes;
-    const uint32_t *light_parents; /* For each pair of siblings, the node above them. */
+    const uint32_t *light_parents; /* For each pair of sibling nodes, their parent. */
     const pt_sun *suns;
     pt_environment environment;
     uint32_t light_count, light_stride, sun_count, medium_count, interior_count, unused;
-    float distant_share; /* That a light sample goes to the environment or a sun. */
+    float distant_share; /* The probability of selecting the environment map or a sun. */
     uint32_t features;
 } pt_kernel_scene;
 

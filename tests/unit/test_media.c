@@ -5,7 +5,7 @@
 
 static float length_through_unit_cube(pt_vec3 origin, pt_vec3 direction) {
     pt_medium medium = {.to_unit = {{{1, 0, 0, 0}, {0, 1, 0, 0}, {0, 0, 1, 0}}}};
-    return pt_chord_through(&medium, origin, direction, PT_FAR).length;
+    return pt_volume_clip_ray(&medium, origin, direction, PT_FAR).length;
 }
 
 TEST(a_chord_has_the_length_that_geometry_gives) {

@@ -94,7 +94,7 @@ static void assert_chi_square(const char *name, const pt_bsdf *bsdf, pt_vec3 wo)
     double counts[CELLS] = {0}, statistic = 0, freedom = 0, pooled = DRAWS, pooled_expected = DRAWS;
     uint64_t seed = 1;
     for (int i = 0; i < DRAWS; i++) {
-        pt_bsdf_sample s = pt_bsdf_draw(
+        pt_sampled_bsdf s = pt_bsdf_sample(
             bsdf, wo, pt_v3(test_random(&seed), test_random(&seed), test_random(&seed)));
         int ring = (int)(acosf(pt_clamp(s.wi.z, -1, 1)) / PT_PI * RINGS),
             sector = (int)((atan2f(s.wi.y, s.wi.x) / PT_PI + 1) / 2 * SECTORS);
@@ -123,11 +123,11 @@ TEST(drawn_directions_follow_the_density) {
         materials[m].in.roughness = materials[m].in.transmission > 0 ? 0.75f : 0.5f;
         for (int step = 0; step < 3; step++) {
             pt_vec3 wo = viewer(0.95f - 0.35f * (float)step, 0.1f + 0.3f * (float)step);
-            pt_bsdf bsdf = pt_layered_bsdf(tables, &materials[m].in, wo);
+            pt_bsdf bsdf = pt_bsdf_layered(tables, &materials[m].in, wo);
             assert_chi_square(materials[m].name, &bsdf, wo);
         }
     }
-    pt_bsdf bsdf = pt_lambert_bsdf(pt_splat(1));
+    pt_bsdf bsdf = pt_bsdf_lambert(pt_splat(1));
     assert_chi_square("Lambert", &bsdf, viewer(0.5f, 0));
     bsdf.phase = true;
     for (int step = -1; step < 3; step++) {
@@ -141,11 +141,11 @@ static pt_vec3 albedo_of(const pt_bsdf *bsdf, pt_vec3 wo) {
     enum { POINTS = 10946, STRIDE = 6765 };
     double sums[3] = {0};
     for (uint32_t i = 0; i < POINTS; i++) {
-        pt_bsdf_sample s =
-            pt_bsdf_draw(bsdf, wo,
-                         pt_v3(((float)i + 0.5f) / POINTS, (float)(i * STRIDE % POINTS) / POINTS,
-                               (float)fmod(i * M_SQRT2, 1)));
-        pt_vec3 weight = pt_scale(s.weight, s.crosses ? pt_compression(bsdf) : 1);
+        pt_sampled_bsdf s =
+            pt_bsdf_sample(bsdf, wo,
+                           pt_v3(((float)i + 0.5f) / POINTS, (float)(i * STRIDE % POINTS) / POINTS,
+                                 (float)fmod(i * M_SQRT2, 1)));
+        pt_vec3 weight = pt_scale(s.weight, s.crosses ? pt_bsdf_radiance_scale(bsdf) : 1);
         sums[0] += weight.x;
         sums[1] += weight.y;
         sums[2] += weight.z;
@@ -165,7 +165,7 @@ TEST(no_material_gains_energy_and_white_ones_lose_none) {
                 roughnesses[i / PT_COUNT(cosines)];
             in.coat_normal = pt_v3(0, 0, 1);
             pt_vec3 wo = viewer(cosines[i % PT_COUNT(cosines)], 0.037f * (float)i);
-            pt_bsdf bsdf = pt_layered_bsdf(tables, &in, wo);
+            pt_bsdf bsdf = pt_bsdf_layered(tables, &in, wo);
             pt_vec3 albedo = albedo_of(&bsdf, wo);
             assert_false(isnan(pt_mean(albedo)));
             least = pt_min(least, -pt_largest(pt_negate(albedo)));
@@ -179,11 +179,12 @@ TEST(no_material_gains_energy_and_white_ones_lose_none) {
 /* A quarter-wave film of index sqrt(n) cancels the reflection of green, and a half-wave one leaves
  * it as it was (Born and Wolf, section 1.6.4). */
 TEST(a_film_interferes_as_airy_says) {
-    float base = pt_head_on_reflectance(2.25f);
-    assert_near(pt_film_reflectance(tables, pt_splat(base), 1.5f, 540 / (4 * 1.5f), 1).y, 0, 0.003);
-    assert_near(pt_film_reflectance(tables, pt_splat(base), 1.5f, 540 / (2 * 1.5f), 1).y, base,
+    float base = pt_fresnel_f0(2.25f);
+    assert_near(pt_thin_film_reflectance(tables, pt_splat(base), 1.5f, 540 / (4 * 1.5f), 1).y, 0,
+                0.003);
+    assert_near(pt_thin_film_reflectance(tables, pt_splat(base), 1.5f, 540 / (2 * 1.5f), 1).y, base,
                 0.01);
-    assert_near(pt_film_reflectance(tables, pt_splat(base), 1.5f, 0, 1).x, base, 1e-3);
+    assert_near(pt_thin_film_reflectance(tables, pt_splat(base), 1.5f, 0, 1).x, base, 1e-3);
 }
 
 int main(void) {

@@ -33,16 +33,16 @@ static pt_texture_data texture_of(pt_texture_kind kind, uint32_t format, uint32_
 
 static void look_up(pt_device *device, const pt_texture_data *data, pt_texture_query *queries,
                     pt_vec4 *texels, uint32_t count) {
-    pt_allocations holding = {.device = device};
-    pt_texture_handle handle = pt_upload_texture(&holding, data, &err);
+    pt_allocations allocations = {.device = device};
+    pt_texture_handle handle = pt_upload_texture(&allocations, data, &err);
     if (!handle)
         fail_msg("kind %d: %s", data->kind, err.message);
     for (uint32_t i = 0; i < count; i++) {
         queries[i].texture = handle;
         queries[i].kind = data->kind;
     }
-    assert_true(pt_device_look_up(device, queries, texels, count, &err));
-    pt_allocations_free(&holding);
+    assert_true(pt_device_lookup_texels(device, queries, texels, count, &err));
+    pt_allocations_free(&allocations);
 }
 
 static float value_at(pt_device *device, const pt_texture_data *data, float x, float y, float z,

@@ -51,8 +51,8 @@ PT_KERNEL_FN __m256 pt_in_both_halves(pt_vec3 v) {
 
 /* A full nibble for each slot whose box the ray meets before `limit`. The three axes are set up
  * together, as pt_slabs_for does for one. */
-PT_KERNEL_FN uint32_t pt_hit_boxes(const pt_node *node, pt_vec3 origin, pt_vec3 inverse,
-                                   float limit) {
+PT_KERNEL_FN uint32_t pt_bvh_intersect_boxes(const pt_node *node, pt_vec3 origin, pt_vec3 inverse,
+                                             float limit) {
     const __m256i scale_bytes = _mm256_broadcastsi128_si256(
         _mm_setr_epi8(8, 9, 10, 11, -1, -1, 14, 15, -1, -1, 12, 13, -1, -1, -1, -1));
     const __m128i *head = (const __m128i *)node;
@@ -105,7 +105,7 @@ PT_KERNEL_FN float pt_far_plane(uint32_t bytes, uint32_t i) {
 }
 
 /* Adds `mark` to `hits` if max(near, 0) <= min(far, limit). */
-PT_KERNEL_FN uint32_t pt_mark_if_met(uint32_t hits, uint32_t mark, pt_vec3 near, pt_vec3 far,
+PT_KERNEL_FN uint32_t pt_mark_if_hit(uint32_t hits, uint32_t mark, pt_vec3 near, pt_vec3 far,
                                      float limit) {
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
     /* Floats that are not negative order as integers do, and these take three operands. */
@@ -124,8 +124,8 @@ PT_KERNEL_FN uint32_t pt_mark_if_met(uint32_t hits, uint32_t mark, pt_vec3 near,
 }
 
 /* A full nibble for each slot whose box the ray meets before `limit`. */
-PT_KERNEL_FN uint32_t pt_hit_boxes(const pt_node *node, pt_vec3 origin, pt_vec3 inverse,
-                                   float limit) {
+PT_KERNEL_FN uint32_t pt_bvh_intersect_boxes(const pt_node *node, pt_vec3 origin, pt_vec3 inverse,
+                                             float limit) {
     pt_vec3 to_origin = pt_sub(node->origin, origin), scale = pt_node_scale(node);
     const pt_slabs slabs[3] = {
         pt_slabs_for(to_origin.x, scale.x, inverse.x, PT_NEAR_BIAS, PT_FAR_BIAS),
@@ -146,7 +146,7 @@ PT_KERNEL_FN uint32_t pt_hit_boxes(const pt_node *node, pt_vec3 origin, pt_vec3 
             far[axis] =
                 pt_fma(pt_far_plane(backwards[axis] ? low : high, slot % 4), s->step, s->far);
         }
-        hits = pt_mark_if_met(hits, 0xfu << 4 * slot, pt_v3(near[0], near[1], near[2]),
+        hits = pt_mark_if_hit(hits, 0xfu << 4 * slot, pt_v3(near[0], near[1], near[2]),
                               pt_v3(far[0], far[1], far[2]), limit);
     }
     return hits;

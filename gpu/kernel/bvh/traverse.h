@@ -1,30 +1,38 @@
-/* BVH traversal, in steps that a GPU's lanes can take together. A ray takes the same steps in the
- * same order whatever the other lanes do. */
+/* Traversal of the two-level BVH: the TLAS, and the BLAS of each instance that a ray enters. The
+ * nodes are 8-wide and are visited in octant order (Ylitie, Karras and Laine 2017).
+ *
+ * Traversal is split into node steps and primitive steps, so that the lanes of a warp can take the
+ * same kind of step together. A ray takes the same steps in the same order whatever the other lanes
+ * do. */
 #pragma once
 
 #include "gpu/kernel/bvh/boxes.h"
 #include "gpu/kernel/geom/motion.h"
 #include "gpu/kernel/geom/shapes.h"
 
-/* Of two faces this close along a ray, the one turned to the ray wins. */
+/* A back face counts as this many ulps further along the ray, so that of two touching faces the
+ * front face wins. */
 #define PT_BACK_FACE_ULPS 16u
 
-/* Not a feature of scenes: with it, a trace heeds its pt_ray_rules. */
-#define PT_WITH_RULES (1u << 31)
+/* A bit to add to a set of features, which makes traversal obey its pt_ray_filter. */
+#define PT_WITH_RAY_FILTER (1u << 31)
 
 enum { PT_SKIP_FRONTS = 1, PT_SKIP_BACKS = 2 };
 
+/* Restricts the hits that a ray accepts. */
 typedef struct {
-    float near;        /* Hits lie beyond this. */
-    uint32_t skips;    /* PT_SKIP_* */
-    float alpha_level; /* For blended surfaces; 0 leaves it to chance. */
-} pt_ray_rules;
+    float near;     /* Hits must lie beyond this distance. */
+    uint32_t skips; /* PT_SKIP_* */
+    /* A blended surface stops the ray where its alpha is at least this; 0 means a random threshold.
+     */
+    float alpha_threshold;
+} pt_ray_filter;
 
 /* The children of one node that a ray has yet to visit. */
 typedef struct __attribute__((aligned(8))) {
     uint32_t first;
-    /* Bit 3 of nibble i: the child that comes i-th from the back is still to do.
-     * Bit 0 of nibble i: slot i holds a node. */
+    /* Bit 3 of nibble i: the child that comes i-th from the back is still to be visited.
+     * Bit 0 of nibble i: slot i holds an inner node. */
     uint32_t bits;
 } pt_node_group;
 
@@ -35,35 +43,39 @@ typedef struct {
     uint32_t pending;
 } pt_primitive_group;
 
-/* In a GPU thread's local memory, which measures faster than a part of it in shared memory. */
+/* On a GPU the stack is in local memory, which measures faster than keeping a part in shared
+ * memory. */
 typedef struct {
     pt_node_group entries[2 * PT_MAX_DEPTH + 2];
-} pt_stack;
+} pt_bvh_stack;
 
+/* The state of one ray's traversal, apart from its stack. */
 typedef struct {
-    pt_vec3 origin, inverse; /* In the space of the tree that the ray is in. */
+    pt_vec3 origin, inverse; /* The origin and 1 / direction, in the current tree's space. */
     pt_sheared_ray sheared;
     uint32_t order; /* Four times the octant: the slot to visit last. */
-    uint32_t depth;
+    uint32_t depth; /* Of the stack. */
     pt_node_group nodes;
     pt_primitive_group primitives;
     pt_hit hit;
     /* Only with PT_FEATURE_ALPHA: */
-    uint32_t chance;
+    uint32_t hash; /* Seeds the stochastic alpha test. */
     /* Only with PT_FEATURE_INSTANCES: */
     pt_vec3 direction, world_origin, world_direction;
-    uint32_t instance, instance_depth;
-    pt_primitive_group world_primitives;
+    uint32_t instance;                   /* Whose BLAS the ray is in, or PT_NONE in the TLAS. */
+    uint32_t instance_depth;             /* The stack's depth on entering that BLAS. */
+    pt_primitive_group world_primitives; /* Still to be tested on returning to the TLAS. */
     const pt_node *tree_nodes;
     const pt_primitive *tree_primitives;
     /* Only with PT_FEATURE_MOTION: */
-    float moment;
+    float time;
     uint32_t step_stride;
-    /* Only with PT_WITH_RULES: */
-    pt_ray_rules rules;
-} pt_traversal;
+    /* Only with PT_WITH_RAY_FILTER: */
+    pt_ray_filter filter;
+} pt_bvh_traversal;
 
-PT_KERNEL_FN void pt_aim(pt_traversal *t, pt_vec3 origin, pt_vec3 direction) {
+/* Sets the ray, in the space of the tree that it enters, and all that is derived from it. */
+PT_KERNEL_FN void pt_bvh_set_ray(pt_bvh_traversal *t, pt_vec3 origin, pt_vec3 direction) {
     t->origin = origin;
     t->direction = direction;
     t->inverse = pt_safe_inverse3(direction);
@@ -72,52 +84,52 @@ PT_KERNEL_FN void pt_aim(pt_traversal *t, pt_vec3 origin, pt_vec3 direction) {
                (t->inverse.z < 0.0f ? 0u : 16u);
 }
 
-PT_KERNEL_FN void pt_start_at_root(pt_traversal *t) {
+PT_KERNEL_FN void pt_bvh_start_at_root(pt_bvh_traversal *t) {
     t->nodes.first = 0;
     t->nodes.bits = 0x80000000u;
     t->primitives.first = t->primitives.present = t->primitives.pending = 0;
 }
 
-PT_KERNEL_FN void pt_return_to_world(const pt_kernel_scene *scene, pt_traversal *t) {
+PT_KERNEL_FN void pt_bvh_enter_tlas(const pt_kernel_scene *scene, pt_bvh_traversal *t) {
     t->instance = PT_NONE;
     t->tree_nodes = scene->world.nodes;
     t->tree_primitives = scene->world.primitives;
     t->step_stride = 0;
-    pt_aim(t, t->world_origin, t->world_direction);
+    pt_bvh_set_ray(t, t->world_origin, t->world_direction);
 }
 
-/* Random bits that belong to a ray. */
-PT_KERNEL_FN uint32_t pt_ray_chance(pt_vec3 origin, pt_vec3 direction) {
+/* Random bits that depend only on the ray, so that tracing it again gives the same result. */
+PT_KERNEL_FN uint32_t pt_ray_hash(pt_vec3 origin, pt_vec3 direction) {
     return (pt_float_bits(origin.x) ^ pt_float_bits(direction.y)) * 0x9e3779b1u +
            (pt_float_bits(origin.y) ^ pt_float_bits(direction.z)) * 0x85ebca6bu +
            (pt_float_bits(origin.z) ^ pt_float_bits(direction.x)) * 0xc2b2ae35u;
 }
 
-PT_KERNEL_FN void pt_traversal_begin(const pt_kernel_scene *scene, pt_traversal *t, pt_ray ray) {
+PT_KERNEL_FN void pt_bvh_begin(const pt_kernel_scene *scene, pt_bvh_traversal *t, pt_ray ray) {
     t->world_origin = ray.origin;
     t->world_direction = ray.direction;
-    pt_return_to_world(scene, t);
-    pt_start_at_root(t);
+    pt_bvh_enter_tlas(scene, t);
+    pt_bvh_start_at_root(t);
     t->depth = t->instance_depth = 0;
     t->hit.distance = ray.distance;
     t->hit.u = t->hit.v = 0.0f;
     t->hit.primitive = t->hit.instance = PT_NONE;
-    t->chance = pt_ray_chance(ray.origin, ray.direction);
+    t->hash = pt_ray_hash(ray.origin, ray.direction);
     t->world_primitives = t->primitives;
-    t->moment = ray.moment;
+    t->time = ray.time;
 }
 
-/* Of the tree that the ray is in. */
-PT_KERNEL_FN const pt_primitive *pt_stored_primitive(const pt_kernel_scene *scene,
-                                                     const pt_traversal *t, uint32_t index,
-                                                     uint32_t features) {
+/* The address of a primitive in the tree that the ray is in. */
+PT_KERNEL_FN const pt_primitive *pt_bvh_primitive(const pt_kernel_scene *scene,
+                                                  const pt_bvh_traversal *t, uint32_t index,
+                                                  uint32_t features) {
     return ((features & PT_FEATURE_INSTANCES) ? t->tree_primitives : scene->world.primitives) +
            index;
 }
 
-/* Moves nibble i to place i ^ octant. The builder put the children in slots such that this is
- * roughly back to front. */
-PT_KERNEL_FN uint32_t pt_in_ray_order(uint32_t nibbles, uint32_t order) {
+/* Moves nibble i to place i ^ octant. The builder assigns children to slots so that the result is
+ * roughly in order from back to front. */
+PT_KERNEL_FN uint32_t pt_bvh_octant_order(uint32_t nibbles, uint32_t order) {
 #ifdef __CUDACC__
     if (order & 4u)
         nibbles = (nibbles & 0x08080808u) << 4 | (nibbles >> 4 & 0x08080808u);
@@ -129,9 +141,10 @@ PT_KERNEL_FN uint32_t pt_in_ray_order(uint32_t nibbles, uint32_t order) {
 #endif
 }
 
-/* Visits the nearest child that is still to do. There must be one, and no primitive pending. */
-PT_KERNEL_FN void pt_step_node(const pt_kernel_scene *scene, pt_traversal *t, pt_stack *stack,
-                               uint32_t features) {
+/* Visits the nearest pending node, and tests its children's boxes. A node must be pending, and no
+ * primitive may be. */
+PT_KERNEL_FN void pt_bvh_step_node(const pt_kernel_scene *scene, pt_bvh_traversal *t,
+                                   pt_bvh_stack *stack, uint32_t features) {
     uint32_t bit = pt_highest_bit(t->nodes.bits & PT_NODE_BITS);
     t->nodes.bits ^= 1u << bit;
     uint32_t earlier_slots = ~(~0u << ((bit ^ t->order) - 3u)) & 0x11111111u;
@@ -150,23 +163,26 @@ PT_KERNEL_FN void pt_step_node(const pt_kernel_scene *scene, pt_traversal *t, pt
     stack->entries[t->depth] = t->nodes;
     t->depth += (t->nodes.bits & PT_NODE_BITS) != 0;
     __builtin_prefetch(&nodes[node->first_child]);
-    __builtin_prefetch(pt_stored_primitive(scene, t, node->first_primitive, features));
+    __builtin_prefetch(pt_bvh_primitive(scene, t, node->first_primitive, features));
 #endif
-    uint32_t hits = pt_hit_boxes(node, t->origin, t->inverse, t->hit.distance) & node->contents;
+    uint32_t hits =
+        pt_bvh_intersect_boxes(node, t->origin, t->inverse, t->hit.distance) & node->contents;
     t->nodes.first = node->first_child;
     t->nodes.bits =
-        pt_in_ray_order(hits & PT_NODE_BITS, t->order) | (node->contents & PT_NODE_BITS) >> 3;
+        pt_bvh_octant_order(hits & PT_NODE_BITS, t->order) | (node->contents & PT_NODE_BITS) >> 3;
     t->primitives.first = node->first_primitive;
     t->primitives.present = node->contents & PT_LEAF_BITS;
     t->primitives.pending = hits & PT_LEAF_BITS;
 }
 
-PT_KERNEL_FN uint32_t pt_word(const pt_primitive *primitive, int which) {
+/* `which` is a PT_WORD_*. */
+PT_KERNEL_FN uint32_t pt_primitive_word(const pt_primitive *primitive, int which) {
     return PT_FETCH_WORD(&primitive->rows[which].word);
 }
 
-PT_KERNEL_FN uint32_t pt_material_of(const pt_kernel_scene *scene, uint32_t tag, uint32_t instance,
-                                     uint32_t features) {
+/* The index of a primitive's material, from its tag and the instance that shows it. */
+PT_KERNEL_FN uint32_t pt_primitive_material(const pt_kernel_scene *scene, uint32_t tag,
+                                            uint32_t instance, uint32_t features) {
     uint32_t own = tag & PT_TAG_MATERIAL;
     if (!(features & PT_FEATURE_INSTANCES) || instance == PT_NONE)
         return own;
@@ -175,145 +191,159 @@ PT_KERNEL_FN uint32_t pt_material_of(const pt_kernel_scene *scene, uint32_t tag,
                                   : own + PT_FETCH_WORD(&scene->instances[instance].first_material);
 }
 
-/* Whether the crossing is in front of the ray and before its best hit so far. */
-PT_KERNEL_FN bool pt_is_nearer(const pt_kernel_scene *scene, const pt_traversal *t,
-                               const pt_primitive *primitive, float distance, uint32_t features) {
-    float near = (features & PT_WITH_RULES) ? t->rules.near : 0.0f;
+/* Whether a distance is in front of the ray and nearer than its hit so far. Ties go to the lower
+ * instance and then the lower id, so the result does not depend on the order of traversal. */
+PT_KERNEL_FN bool pt_bvh_is_nearer(const pt_kernel_scene *scene, const pt_bvh_traversal *t,
+                                   const pt_primitive *primitive, float distance,
+                                   uint32_t features) {
+    float near = (features & PT_WITH_RAY_FILTER) ? t->filter.near : 0.0f;
     if (!(distance > near && distance <= t->hit.distance))
         return false;
     if (distance < t->hit.distance || t->hit.primitive == PT_NONE)
         return true;
     if ((features & PT_FEATURE_INSTANCES) && t->instance != t->hit.instance)
         return t->instance < t->hit.instance;
-    return pt_word(primitive, PT_WORD_ID) <
-           pt_word(pt_stored_primitive(scene, t, t->hit.primitive, features), PT_WORD_ID);
+    return pt_primitive_word(primitive, PT_WORD_ID) <
+           pt_primitive_word(pt_bvh_primitive(scene, t, t->hit.primitive, features), PT_WORD_ID);
 }
 
-PT_KERNEL_FN bool pt_stops_ray(const pt_kernel_scene *scene, const pt_traversal *t,
-                               const pt_primitive *primitive, const pt_crossing *crossing,
-                               uint32_t features) {
-    uint32_t tag = (features & PT_FEATURE_ALPHA) ? pt_word(primitive, PT_WORD_TAG) : 0;
+/* Whether the primitive is opaque to this ray at the intersection. */
+PT_KERNEL_FN bool pt_bvh_alpha_test(const pt_kernel_scene *scene, const pt_bvh_traversal *t,
+                                    const pt_primitive *primitive,
+                                    const pt_intersection *intersection, uint32_t features) {
+    uint32_t tag = (features & PT_FEATURE_ALPHA) ? pt_primitive_word(primitive, PT_WORD_TAG) : 0;
     if (!(tag & PT_TAG_ALPHA))
         return true;
-    uint32_t id = pt_word(primitive, PT_WORD_ID);
+    uint32_t id = pt_primitive_word(primitive, PT_WORD_ID);
     uint32_t instance = (features & PT_FEATURE_INSTANCES) ? t->instance : PT_NONE;
-    pt_vertex_attributes paint = pt_no_paint();
+    pt_vertex_attributes attributes = pt_attributes_default();
     if (tag & PT_TAG_ATTRIBUTES) {
-        pt_corners corners = pt_fetch_corners(scene, instance, id, features);
-        paint = pt_paint_at(&corners, crossing->u, crossing->v);
+        pt_triangle_vertices vertices = pt_triangle_fetch_vertices(scene, instance, id, features);
+        attributes = pt_attributes_interpolate(&vertices, intersection->u, intersection->v);
         if ((features & PT_FEATURE_RICH_ALPHA) && (tag & PT_TAG_CORNER_ATTRIBUTES))
-            pt_add_second_uvs(&paint, pt_details_of(scene, instance, id, features), crossing->u,
-                              crossing->v);
+            pt_attributes_add_second_uvs(
+                &attributes, pt_triangle_corner_attributes(scene, instance, id, features),
+                intersection->u, intersection->v);
     } else if ((features & PT_FEATURE_SHAPES) && (tag & PT_TAG_SPHERE)) {
         pt_vec3 from_center = pt_sub(t->origin, pt_corner_a(primitive));
-        paint =
-            pt_sphere_paint(pt_normalize(pt_along(from_center, t->direction, crossing->distance)));
+        attributes = pt_attributes_on_sphere(
+            pt_normalize(pt_along(from_center, t->direction, intersection->distance)));
     }
-    float level = (features & PT_WITH_RULES) && t->rules.alpha_level > 0.0f
-                      ? t->rules.alpha_level
-                      : pt_alpha_level(t->chance ^
-                                       pt_hash(2u * id + crossing->front + instance * 0x9e3779b1u));
-    return pt_stops_at(&scene->materials[pt_material_of(scene, tag, instance, features)], &paint,
-                       level, features & PT_FEATURE_RICH_ALPHA);
+    float threshold =
+        (features & PT_WITH_RAY_FILTER) && t->filter.alpha_threshold > 0.0f
+            ? t->filter.alpha_threshold
+            : pt_alpha_random_threshold(
+                  t->hash ^ pt_hash(2u * id + intersection->front + instance * 0x9e3779b1u));
+    return pt_material_alpha_test(
+        &scene->materials[pt_primitive_material(scene, tag, instance, features)], &attributes,
+        threshold, features & PT_FEATURE_RICH_ALPHA);
 }
 
-/* Makes the crossing the ray's hit, if it is nearer and solid. */
-PT_KERNEL_FN void pt_consider(const pt_kernel_scene *scene, pt_traversal *t, uint32_t index,
-                              const pt_crossing *crossing, uint32_t features) {
-    const pt_primitive *primitive = pt_stored_primitive(scene, t, index, features);
-    if ((features & PT_WITH_RULES) &&
-        (t->rules.skips & (crossing->front ? PT_SKIP_FRONTS : PT_SKIP_BACKS)))
+/* Makes an intersection the ray's hit, if it is nearer and passes the filter and the alpha test. */
+PT_KERNEL_FN void pt_bvh_report_intersection(const pt_kernel_scene *scene, pt_bvh_traversal *t,
+                                             uint32_t index, const pt_intersection *intersection,
+                                             uint32_t features) {
+    const pt_primitive *primitive = pt_bvh_primitive(scene, t, index, features);
+    if ((features & PT_WITH_RAY_FILTER) &&
+        (t->filter.skips & (intersection->front ? PT_SKIP_FRONTS : PT_SKIP_BACKS)))
         return;
-    float distance = crossing->distance *
-                     pt_bits_float(pt_float_bits(1.0f) + (crossing->front ? 0 : PT_BACK_FACE_ULPS));
-    if (!pt_is_nearer(scene, t, primitive, distance, features) ||
-        !pt_stops_ray(scene, t, primitive, crossing, features))
+    float distance =
+        intersection->distance *
+        pt_bits_float(pt_float_bits(1.0f) + (intersection->front ? 0 : PT_BACK_FACE_ULPS));
+    if (!pt_bvh_is_nearer(scene, t, primitive, distance, features) ||
+        !pt_bvh_alpha_test(scene, t, primitive, intersection, features))
         return;
     t->hit.distance = distance;
-    t->hit.u = crossing->u;
-    t->hit.v = crossing->v;
+    t->hit.u = intersection->u;
+    t->hit.v = intersection->v;
     t->hit.primitive = index;
     if (features & PT_FEATURE_INSTANCES)
         t->hit.instance = t->instance;
 }
 
-PT_KERNEL_FN void pt_enter_instance(const pt_kernel_scene *scene, pt_traversal *t, pt_stack *stack,
-                                    uint32_t instance, uint32_t features) {
+/* Suspends the traversal of the TLAS, and starts at the root of an instance's BLAS. */
+PT_KERNEL_FN void pt_bvh_enter_blas(const pt_kernel_scene *scene, pt_bvh_traversal *t,
+                                    pt_bvh_stack *stack, uint32_t instance, uint32_t features) {
     const pt_instance *stored = &scene->instances[instance];
-    pt_affine to_object = pt_to_object_at(scene, stored, t->moment, features);
+    pt_affine to_object = pt_instance_to_object(scene, stored, t->time, features);
     stack->entries[t->depth++] = t->nodes;
     t->instance = instance;
     t->instance_depth = t->depth;
     t->world_primitives = t->primitives;
-    pt_aim(t, pt_map_point(&to_object, t->origin), pt_map_vector(&to_object, t->direction));
-    pt_start_at_root(t);
+    pt_bvh_set_ray(t, pt_map_point(&to_object, t->origin),
+                   pt_affine_vector(&to_object, t->direction));
+    pt_bvh_start_at_root(t);
     t->tree_nodes = stored->tree.nodes;
     t->tree_primitives = stored->tree.primitives;
     if (features & PT_FEATURE_MOTION)
         t->step_stride = PT_FETCH_WORD(&stored->tree.step_stride);
 }
 
-PT_KERNEL_FN void pt_test_sphere(const pt_kernel_scene *scene, pt_traversal *t, uint32_t index,
-                                 uint32_t features) {
-    pt_primitive sphere = PT_FETCH(pt_stored_primitive(scene, t, index, features));
+PT_KERNEL_FN void pt_bvh_intersect_sphere(const pt_kernel_scene *scene, pt_bvh_traversal *t,
+                                          uint32_t index, uint32_t features) {
+    pt_primitive sphere = PT_FETCH(pt_bvh_primitive(scene, t, index, features));
     float enter, leave;
-    if (!pt_cross_sphere(pt_sub(t->origin, pt_corner_a(&sphere)), t->direction, sphere.rows[0].b,
-                         &enter, &leave))
+    if (!pt_sphere_intersect(pt_sub(t->origin, pt_corner_a(&sphere)), t->direction,
+                             sphere.rows[0].b, &enter, &leave))
         return;
     for (int side = 0; side < 2; side++) {
-        /* A sphere's u is the distance without the handicap. */
+        /* A sphere's u holds the exact distance, without PT_BACK_FACE_ULPS, for finding the point.
+         */
         float distance = side ? leave : enter;
-        pt_crossing crossing = {distance, distance, 0.0f, side == 0};
-        pt_consider(scene, t, index, &crossing, features);
+        pt_intersection intersection = {
+            .distance = distance, .u = distance, .v = 0.0f, .front = side == 0};
+        pt_bvh_report_intersection(scene, t, index, &intersection, features);
     }
 }
 
-PT_KERNEL_FN bool pt_cross_moving_triangle(const pt_traversal *t, const pt_primitive *stored,
-                                           pt_crossing *crossing) {
-    pt_primitive triangle = pt_primitive_at(stored, t->step_stride, t->moment);
+PT_KERNEL_FN bool pt_bvh_intersect_moving_triangle(const pt_bvh_traversal *t,
+                                                   const pt_primitive *stored,
+                                                   pt_intersection *intersection) {
+    pt_primitive triangle = pt_motion_primitive(stored, t->step_stride, t->time);
     uint32_t z = t->sheared.axes[2];
-    return pt_cross_corners(&t->sheared, pt_rotate_axes(pt_corner_a(&triangle), z),
-                            pt_rotate_axes(pt_corner_b(&triangle), z),
-                            pt_rotate_axes(pt_corner_c(&triangle), z), crossing);
+    return pt_triangle_intersect_corners(&t->sheared, pt_rotate_axes(pt_corner_a(&triangle), z),
+                                         pt_rotate_axes(pt_corner_b(&triangle), z),
+                                         pt_rotate_axes(pt_corner_c(&triangle), z), intersection);
 }
 
 /* Tests one pending primitive. */
-PT_KERNEL_FN void pt_step_primitive(const pt_kernel_scene *scene, pt_traversal *t, pt_stack *stack,
-                                    uint32_t features) {
+PT_KERNEL_FN void pt_bvh_step_primitive(const pt_kernel_scene *scene, pt_bvh_traversal *t,
+                                        pt_bvh_stack *stack, uint32_t features) {
     uint32_t pending = t->primitives.pending;
     uint32_t index =
         t->primitives.first + pt_count_bits(t->primitives.present & ~pending & (pending - 1u));
     t->primitives.pending = pending & (pending - 1u);
-    const pt_primitive *primitive = pt_stored_primitive(scene, t, index, features);
+    const pt_primitive *primitive = pt_bvh_primitive(scene, t, index, features);
     uint32_t kinds = ((features & PT_FEATURE_SHAPES) ? PT_TAG_SPHERE : 0) |
                      ((features & PT_FEATURE_INSTANCES) ? PT_TAG_INSTANCE : 0);
-    uint32_t tag = kinds ? pt_word(primitive, PT_WORD_TAG) & kinds : 0;
-    pt_crossing crossing;
+    uint32_t tag = kinds ? pt_primitive_word(primitive, PT_WORD_TAG) & kinds : 0;
+    pt_intersection intersection;
     if (tag & PT_TAG_INSTANCE)
-        pt_enter_instance(scene, t, stack, pt_word(primitive, PT_WORD_ID), features);
+        pt_bvh_enter_blas(scene, t, stack, pt_primitive_word(primitive, PT_WORD_ID), features);
     else if (tag & PT_TAG_SPHERE)
-        pt_test_sphere(scene, t, index, features);
+        pt_bvh_intersect_sphere(scene, t, index, features);
     else if ((features & PT_FEATURE_MOTION) && t->step_stride
-                 ? pt_cross_moving_triangle(t, primitive, &crossing)
-                 : pt_cross_triangle(&t->sheared, primitive, &crossing))
-        pt_consider(scene, t, index, &crossing, features);
+                 ? pt_bvh_intersect_moving_triangle(t, primitive, &intersection)
+                 : pt_triangle_intersect(&t->sheared, primitive, &intersection))
+        pt_bvh_report_intersection(scene, t, index, &intersection, features);
 }
 
-PT_KERNEL_FN bool pt_has_work(const pt_traversal *t) {
+PT_KERNEL_FN bool pt_bvh_has_work(const pt_bvh_traversal *t) {
     return (t->primitives.pending | (t->nodes.bits & PT_NODE_BITS)) != 0;
 }
 
-/* Finds the next work when the current groups are used up. Returns false when the ray is done. */
-PT_KERNEL_FN bool pt_step_back(const pt_kernel_scene *scene, pt_traversal *t, const pt_stack *stack,
-                               uint32_t features) {
-    if (pt_has_work(t))
+/* Pops the stack if no node or primitive is pending, and leaves a BLAS that is finished. Returns
+ * false when the traversal is over. */
+PT_KERNEL_FN bool pt_bvh_pop(const pt_kernel_scene *scene, pt_bvh_traversal *t,
+                             const pt_bvh_stack *stack, uint32_t features) {
+    if (pt_bvh_has_work(t))
         return true;
     if ((features & PT_FEATURE_INSTANCES) && t->instance != PT_NONE &&
         t->depth == t->instance_depth) {
         t->nodes = stack->entries[--t->depth];
         t->primitives = t->world_primitives;
-        pt_return_to_world(scene, t);
-        if (pt_has_work(t))
+        pt_bvh_enter_tlas(scene, t);
+        if (pt_bvh_has_work(t))
             return true;
     }
     if (t->depth == 0)
@@ -322,31 +352,33 @@ PT_KERNEL_FN bool pt_step_back(const pt_kernel_scene *scene, pt_traversal *t, co
     return true;
 }
 
-PT_KERNEL_FN void pt_traverse(const pt_kernel_scene *scene, pt_traversal *t, pt_stack *stack,
-                              bool any, uint32_t features) {
+PT_KERNEL_FN void pt_bvh_traverse(const pt_kernel_scene *scene, pt_bvh_traversal *t,
+                                  pt_bvh_stack *stack, bool any, uint32_t features) {
     do {
         if (!(features & PT_FEATURE_INSTANCES) || !t->primitives.pending)
-            pt_step_node(scene, t, stack, features);
+            pt_bvh_step_node(scene, t, stack, features);
         while (t->primitives.pending && !(any && t->hit.primitive != PT_NONE))
-            pt_step_primitive(scene, t, stack, features);
-    } while (!(any && t->hit.primitive != PT_NONE) && pt_step_back(scene, t, stack, features));
+            pt_bvh_step_primitive(scene, t, stack, features);
+    } while (!(any && t->hit.primitive != PT_NONE) && pt_bvh_pop(scene, t, stack, features));
 }
 
-/* The nearest hit; or with `any`, whichever is found first. */
-PT_KERNEL_FN pt_hit pt_trace(const pt_kernel_scene *scene, pt_stack *stack, pt_ray ray, bool any,
-                             uint32_t features) {
-    pt_traversal t;
-    pt_traversal_begin(scene, &t, ray);
-    pt_traverse(scene, &t, stack, any, features);
+/* The nearest hit; or with `any`, as for a shadow ray, whichever hit is found first. */
+PT_KERNEL_FN pt_hit pt_bvh_trace(const pt_kernel_scene *scene, pt_bvh_stack *stack, pt_ray ray,
+                                 bool any, uint32_t features) {
+    pt_bvh_traversal t;
+    pt_bvh_begin(scene, &t, ray);
+    pt_bvh_traverse(scene, &t, stack, any, features);
     return t.hit;
 }
 
-/* The nearest hit that the rules allow. One copy serves all that is not on a path's usual way. */
-PT_RARE_FN pt_hit pt_trace_by_rules(const pt_kernel_scene *scene, pt_ray ray, pt_ray_rules rules) {
-    pt_stack stack;
-    pt_traversal t;
-    pt_traversal_begin(scene, &t, ray);
-    t.rules = rules;
-    pt_traverse(scene, &t, &stack, false, PT_FEATURE_ALL | PT_WITH_RULES);
+/* The nearest hit that the filter allows. Passes, transmittance and the medium stack all call this
+ * one copy, which has every feature. */
+PT_NOINLINE_FN pt_hit pt_bvh_trace_filtered(const pt_kernel_scene *scene, pt_ray ray,
+                                            pt_ray_filter filter) {
+    pt_bvh_stack stack;
+    pt_bvh_traversal t;
+    pt_bvh_begin(scene, &t, ray);
+    t.filter = filter;
+    pt_bvh_traverse(scene, &t, &stack, false, PT_FEATURE_ALL | PT_WITH_RAY_FILTER);
     return t.hit;
 }

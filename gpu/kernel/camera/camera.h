@@ -3,22 +3,22 @@
 
 #include "gpu/kernel/geom/motion.h"
 
-PT_KERNEL_FN float pt_sample_tent(float u) {
+PT_KERNEL_FN float pt_pixel_filter_sample_tent(float u) {
     return u < 0.5f ? sqrtf(2.0f * u) - 1.0f : 1.0f - sqrtf(2.0f - 2.0f * u);
 }
 
 /* An offset from the pixel's centre, distributed as the filter, so all samples weigh the same. */
-PT_KERNEL_FN pt_vec3 pt_sample_filter(uint32_t filter, float u, float v) {
+PT_KERNEL_FN pt_vec3 pt_pixel_filter_sample(uint32_t filter, float u, float v) {
     if (filter == PT_FILTER_BOX)
         return pt_v3(u - 0.5f, v - 0.5f, 0.0f);
     if (filter == PT_FILTER_TENT)
-        return pt_v3(pt_sample_tent(u), pt_sample_tent(v), 0.0f);
+        return pt_v3(pt_pixel_filter_sample_tent(u), pt_pixel_filter_sample_tent(v), 0.0f);
     /* A standard deviation of half a pixel, cut off at two pixels: 1 - exp(-8) of the whole. */
     return pt_cylindrical(pt_safe_sqrt(-0.5f * logf(pt_fma(u, -0.99966454f, 1.0f))), v, 0.0f);
 }
 
 /* OpenCV's model at a point with y up: the distorted point is p * z + (x, y) of the result. */
-PT_KERNEL_FN pt_vec3 pt_distortion_at(const pt_kernel_camera *camera, float x, float y) {
+PT_KERNEL_FN pt_vec3 pt_camera_distortion(const pt_kernel_camera *camera, float x, float y) {
     const float *k = camera->distortion;
     float r = pt_fma(x, x, y * y), twist = -2.0f * x * y;
     return pt_v3(k[2] * twist + k[3] * pt_fma(2.0f * x, x, r),
@@ -27,12 +27,12 @@ PT_KERNEL_FN pt_vec3 pt_distortion_at(const pt_kernel_camera *camera, float x, f
 }
 
 /* Newton's method, with the slopes of the radial terms only. */
-PT_KERNEL_FN pt_vec3 pt_undistort(const pt_kernel_camera *camera, pt_vec3 seen) {
+PT_KERNEL_FN pt_vec3 pt_camera_undistort(const pt_kernel_camera *camera, pt_vec3 seen) {
     const float *k = camera->distortion;
     pt_vec3 p = seen;
     PT_NO_UNROLL
     for (int i = 0; i < 16; i++) {
-        pt_vec3 bend = pt_distortion_at(camera, p.x, p.y);
+        pt_vec3 bend = pt_camera_distortion(camera, p.x, p.y);
         float r = pt_dot(p, p),
               growth = pt_fma(pt_fma(6.0f * k[4], r, 4.0f * k[1]), r, 2.0f * k[0]);
         float outwards = pt_fma(growth, r, bend.z);
@@ -49,14 +49,14 @@ PT_KERNEL_FN pt_vec3 pt_undistort(const pt_kernel_camera *camera, pt_vec3 seen) 
 }
 
 /* `offset` is from the pixel's centre, and `lens` is a point of the unit disk. */
-PT_KERNEL_FN pt_ray pt_ray_through(const pt_kernel_settings *settings, uint32_t pixel,
-                                   pt_vec3 offset, pt_vec3 lens, float moment) {
+PT_KERNEL_FN pt_ray pt_camera_ray_through(const pt_kernel_settings *settings, uint32_t pixel,
+                                          pt_vec3 offset, pt_vec3 lens, float time) {
     const pt_kernel_camera *camera = &settings->camera;
-    pt_camera_pose pose = pt_pose_at(camera, moment);
+    pt_camera_pose pose = pt_motion_camera_pose(camera, time);
     uint32_t row = pixel / settings->width, column = pixel - row * settings->width;
     float x = pt_fma((float)column + 0.5f + offset.x, 2.0f / (float)settings->width, -1.0f);
     float y = pt_fma((float)row + 0.5f + offset.y, -2.0f / (float)settings->height, 1.0f);
-    pt_ray ray = {pose.position, PT_FAR, pose.forward, moment};
+    pt_ray ray = {pose.position, PT_FAR, pose.forward, time};
     if (camera->projection == PT_PANORAMIC) {
         float sine, cosine;
         pt_sincos(0.5f * PT_PI * y, &sine, &cosine);
@@ -68,7 +68,7 @@ PT_KERNEL_FN pt_ray pt_ray_through(const pt_kernel_settings *settings, uint32_t 
     pt_vec3 p = pt_v3(pt_fma(x, camera->half_width, camera->center_x),
                       pt_fma(y, camera->half_height, camera->center_y), 0.0f);
     if (camera->distorts)
-        p = pt_undistort(camera, p);
+        p = pt_camera_undistort(camera, p);
     pt_vec3 across = pt_along(pt_scale(pose.right, p.x), pose.up, p.y);
     if (camera->projection == PT_ORTHOGRAPHIC)
         ray.origin = pt_add(ray.origin, across);
@@ -84,21 +84,27 @@ PT_KERNEL_FN pt_ray pt_ray_through(const pt_kernel_settings *settings, uint32_t 
     return ray;
 }
 
-PT_KERNEL_FN pt_ray pt_camera_ray(const pt_job *job, uint32_t pixel, uint32_t sample,
-                                  uint32_t features) {
+/* The ray through a pixel's centre and the centre of the lens, at the frame's time. */
+PT_KERNEL_FN pt_ray pt_camera_center_ray(const pt_kernel_settings *settings, uint32_t pixel) {
+    return pt_camera_ray_through(settings, pixel, pt_splat(0.0f), pt_splat(0.0f), PT_STEP_NOW);
+}
+
+PT_KERNEL_FN pt_ray pt_camera_sample_ray(const pt_job *job, uint32_t pixel, uint32_t sample,
+                                         uint32_t features) {
     pt_vec4 random = pt_random(job, pixel, sample, PT_SET_CAMERA, features);
     pt_vec3 lens = job->settings.camera.lens_radius > 0.0f
                        ? pt_cylindrical(sqrtf(random.z), random.w, 0.0f)
                        : pt_splat(0.0f);
-    return pt_ray_through(&job->settings, pixel,
-                          pt_sample_filter(job->settings.filter, random.x, random.y), lens,
-                          pt_moment_of(job, pixel, sample, features));
+    return pt_camera_ray_through(&job->settings, pixel,
+                                 pt_pixel_filter_sample(job->settings.filter, random.x, random.y),
+                                 lens, pt_motion_sample_time(job, pixel, sample, features));
 }
 
 /* Where a point shows, in pixels right and down from the picture's centre, with its depth in z. */
-PT_KERNEL_FN pt_vec3 pt_project(const pt_kernel_settings *settings, uint32_t key, pt_vec3 point) {
+PT_KERNEL_FN pt_vec3 pt_camera_project(const pt_kernel_settings *settings, uint32_t step,
+                                       pt_vec3 point) {
     const pt_kernel_camera *camera = &settings->camera;
-    const pt_camera_pose *pose = &camera->poses[key];
+    const pt_camera_pose *pose = &camera->poses[step];
     pt_basis axes = {pose->right, pose->up, pose->forward};
     pt_vec3 p = pt_to_local(&axes, pt_sub(point, pose->position));
     pt_vec3 to_pixels = pt_v3(0.5f * (float)settings->width, -0.5f * (float)settings->height, 1.0f);
@@ -109,7 +115,7 @@ PT_KERNEL_FN pt_vec3 pt_project(const pt_kernel_settings *settings, uint32_t key
     if (camera->projection == PT_PERSPECTIVE)
         p = pt_v3(p.x / p.z, p.y / p.z, p.z);
     if (camera->distorts) {
-        pt_vec3 bend = pt_distortion_at(camera, p.x, p.y);
+        pt_vec3 bend = pt_camera_distortion(camera, p.x, p.y);
         p = pt_v3(pt_fma(p.x, bend.z, bend.x), pt_fma(p.y, bend.z, bend.y), p.z);
     }
     return pt_mul(to_pixels, pt_v3((p.x - camera->center_x) / camera->half_width,

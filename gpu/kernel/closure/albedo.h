@@ -27,13 +27,13 @@ typedef struct {
     float mirror;  /* If they reflect everything. */
     float schlick; /* If they reflect (1 - cosine)^5. */
     float mean;    /* `mirror`, over all directions of arrival. */
-} pt_facet_albedo;
+} pt_microfacet_albedo;
 
-PT_KERNEL_FN pt_facet_albedo pt_facets_at(const pt_shading_tables *tables, float cosine,
-                                          float roughness) {
-    pt_facet_albedo albedo = {1.0f, pt_schlick_weight(cosine), 1.0f};
+PT_KERNEL_FN pt_microfacet_albedo pt_microfacet_albedo_at(const pt_shading_tables *tables,
+                                                          float cosine, float roughness) {
+    pt_microfacet_albedo albedo = {1.0f, pt_schlick_weight(cosine), 1.0f};
     if (pt_square(roughness) >= PT_SMOOTH_ALPHA) {
-        pt_vec4 texel = pt_lookup(tables->facets, PT_TEXTURE_2D_LAYERED,
+        pt_vec4 texel = pt_lookup(tables->microfacets, PT_TEXTURE_2D_LAYERED,
                                   pt_albedo_point(cosine, roughness, 0.0f), 0);
         albedo.mirror = texel.x;
         albedo.schlick = texel.y;
@@ -43,13 +43,13 @@ PT_KERNEL_FN pt_facet_albedo pt_facets_at(const pt_shading_tables *tables, float
 }
 
 PT_KERNEL_FN float pt_sheen_albedo(const pt_shading_tables *tables, float cosine, float roughness) {
-    return pt_lookup(tables->facets, PT_TEXTURE_2D_LAYERED,
+    return pt_lookup(tables->microfacets, PT_TEXTURE_2D_LAYERED,
                      pt_albedo_point(cosine, sqrtf(roughness), 0.0f), 1)
         .x;
 }
 
 /* KHR_materials_anisotropy's two alphas. */
-PT_KERNEL_FN pt_alpha pt_brushed_alpha(float roughness, float strength) {
+PT_KERNEL_FN pt_alpha pt_ggx_anisotropic_alpha(float roughness, float strength) {
     float across = pt_max(pt_square(roughness), 2.0f * PT_SMOOTH_ALPHA);
     pt_alpha alpha = {pt_lerp(across, 1.0f, pt_square(strength)), across};
     return alpha;
@@ -57,7 +57,7 @@ PT_KERNEL_FN pt_alpha pt_brushed_alpha(float roughness, float strength) {
 
 /* The mean of Schlick's weight over what facets reflect, on a Fibonacci lattice. It depends on too
  * much for a table. */
-PT_RARE_FN float pt_schlick_share(pt_vec3 wo, pt_alpha alpha) {
+PT_NOINLINE_FN float pt_schlick_mean_weight(pt_vec3 wo, pt_alpha alpha) {
     enum { POINTS = 34, STRIDE = 21 };
     float weighted = 0.0f, total = 1e-20f;
     PT_NO_UNROLL
@@ -74,19 +74,21 @@ PT_RARE_FN float pt_schlick_share(pt_vec3 wo, pt_alpha alpha) {
 
 /* The table is over directions in the space where the facets are round. Its four channels are
  * azimuths from the first tangent to the second. */
-PT_KERNEL_FN pt_facet_albedo pt_brushed_facets_at(const pt_shading_tables *tables, pt_vec3 wo,
-                                                  float roughness, float strength) {
-    pt_alpha alpha = pt_brushed_alpha(roughness, strength);
+PT_KERNEL_FN pt_microfacet_albedo pt_anisotropic_albedo_at(const pt_shading_tables *tables,
+                                                           pt_vec3 wo, float roughness,
+                                                           float strength) {
+    pt_alpha alpha = pt_ggx_anisotropic_alpha(roughness, strength);
     pt_vec3 w = pt_normalize(pt_ggx_stretch(wo, alpha));
-    pt_vec4 texel = pt_lookup_3d(
-        tables->brushed,
+    pt_vec4 texel = pt_texture_lookup_3d(
+        tables->anisotropic,
         pt_albedo_point(w.z, roughness, pt_table_coordinate(strength, PT_STRENGTH_STEPS)));
     float step = atan2f(fabsf(w.y), fabsf(w.x)) * 6.0f * PT_INV_PI;
     float mirror = step < 1.0f   ? pt_lerp(texel.x, texel.y, step)
                    : step < 2.0f ? pt_lerp(texel.y, texel.z, step - 1.0f)
                                  : pt_lerp(texel.z, texel.w, step - 2.0f);
-    pt_facet_albedo albedo = pt_facets_at(tables, wo.z, sqrtf(0.5f * (alpha.x + alpha.y)));
-    albedo.schlick = mirror * pt_schlick_share(wo, alpha);
+    pt_microfacet_albedo albedo =
+        pt_microfacet_albedo_at(tables, wo.z, sqrtf(0.5f * (alpha.x + alpha.y)));
+    albedo.schlick = mirror * pt_schlick_mean_weight(wo, alpha);
     albedo.mirror = mirror;
     return albedo;
 }
@@ -99,7 +101,7 @@ PT_KERNEL_FN float pt_eta_axis(float eta) {
 /* What rough glass reflects and refracts together: x with its Fresnel reflection, y without. */
 PT_KERNEL_FN pt_vec4 pt_glass_albedo(const pt_shading_tables *tables, float cosine, float roughness,
                                      float eta) {
-    return pt_lookup_3d(
+    return pt_texture_lookup_3d(
         tables->glass,
         pt_albedo_point(cosine, roughness, pt_table_coordinate(pt_eta_axis(eta), PT_ETA_STEPS)));
 }

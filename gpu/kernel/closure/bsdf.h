@@ -12,17 +12,17 @@ typedef struct {
     bool phase;   /* A point of a medium, where only `diffuse` and alpha.x, which is g, count. */
     bool thin;    /* What it transmits is not refracted. */
     pt_alpha alpha;
-    pt_vec3 head_on, grazing; /* Of the facets, with Schlick's curve between them. */
+    pt_vec3 f0, f90; /* Of the facets, with Schlick's curve between them. */
     /* Glass facets also reflect `glass` if they reflect totally, and else `glass_tint` times
      * Fresnel's F; they then pass clear * (1 - glass_loss * F). */
     float glass, glass_loss;
     pt_vec3 glass_tint, clear;
     float eta; /* The index beyond the surface over the index on the viewer's side. */
-    float pick_diffuse, pick_reflect, pick_transmit;
+    float select_diffuse, select_reflect, select_transmit;
     /* Only with PT_FEATURE_RICH: */
     pt_vec3 translucent, sheen, coat_normal;
     float sheen_roughness, coat, coat_alpha;
-    float pick_translucent, pick_coat;
+    float select_translucent, select_coat;
 } pt_bsdf;
 
 #define PT_COAT_F0 0.04f
@@ -37,14 +37,14 @@ typedef struct {
     pt_vec3 weight; /* Value over density; zero if there is no sample. */
     float pdf;      /* 0 for a mirror direction. */
     bool crosses;   /* To the other side of the surface. */
-} pt_bsdf_sample;
+} pt_sampled_bsdf;
 
-PT_KERNEL_FN pt_bsdf pt_lambert_bsdf(pt_vec3 color) {
+PT_KERNEL_FN pt_bsdf pt_bsdf_lambert(pt_vec3 color) {
     pt_bsdf bsdf;
     memset(&bsdf, 0, sizeof bsdf);
     bsdf.diffuse = color;
     bsdf.lambert = true;
-    bsdf.pick_diffuse = 1.0f;
+    bsdf.select_diffuse = 1.0f;
     return bsdf;
 }
 
@@ -53,20 +53,20 @@ PT_KERNEL_FN bool pt_bsdf_is_rough(const pt_bsdf *bsdf) {
 }
 
 PT_KERNEL_FN bool pt_bsdf_transmits(const pt_bsdf *bsdf) {
-    return bsdf->pick_transmit > 0.0f || bsdf->pick_translucent > 0.0f;
+    return bsdf->select_transmit > 0.0f || bsdf->select_translucent > 0.0f;
 }
 
 /* Whether a direction chosen by a light can carry anything. */
-PT_KERNEL_FN bool pt_bsdf_is_spread(const pt_bsdf *bsdf) {
+PT_KERNEL_FN bool pt_bsdf_has_non_delta(const pt_bsdf *bsdf) {
     if (bsdf->lambert || bsdf->phase)
         return pt_largest(bsdf->diffuse) > 0.0f;
-    return bsdf->pick_diffuse > 0.0f || bsdf->pick_translucent > 0.0f || pt_bsdf_is_rough(bsdf) ||
-           bsdf->coat_alpha >= PT_SMOOTH_ALPHA;
+    return bsdf->select_diffuse > 0.0f || bsdf->select_translucent > 0.0f ||
+           pt_bsdf_is_rough(bsdf) || bsdf->coat_alpha >= PT_SMOOTH_ALPHA;
 }
 
 /* What a facet reflects of light that meets it at this cosine. */
-PT_KERNEL_FN pt_vec3 pt_reflectance(const pt_bsdf *bsdf, float cosine) {
-    pt_vec3 reflected = pt_lerp3(bsdf->head_on, bsdf->grazing, pt_schlick_weight(cosine));
+PT_KERNEL_FN pt_vec3 pt_bsdf_reflectance(const pt_bsdf *bsdf, float cosine) {
+    pt_vec3 reflected = pt_lerp3(bsdf->f0, bsdf->f90, pt_schlick_weight(cosine));
     if (!(bsdf->glass > 0.0f))
         return reflected;
     float fresnel = pt_fresnel_dielectric(cosine, bsdf->eta);
@@ -74,47 +74,48 @@ PT_KERNEL_FN pt_vec3 pt_reflectance(const pt_bsdf *bsdf, float cosine) {
 }
 
 /* The factor on `clear` for a facet. */
-PT_KERNEL_FN float pt_transmittance(const pt_bsdf *bsdf, float cosine) {
+PT_KERNEL_FN float pt_bsdf_transmission_factor(const pt_bsdf *bsdf, float cosine) {
     float fresnel = pt_fresnel_dielectric(cosine, bsdf->eta);
     return fresnel < 1.0f ? pt_fma(-bsdf->glass_loss, fresnel, 1.0f) : 0.0f;
 }
 
 /* The chance of going through, once a facet of rough glass is drawn. Its own Fresnel term decides:
  * from inside, many facets reflect totally where the mean surface does not. */
-PT_KERNEL_FN float pt_pick_through(const pt_bsdf *bsdf, float cosine) {
-    if (bsdf->pick_transmit == 0.0f)
+PT_KERNEL_FN float pt_bsdf_transmit_probability(const pt_bsdf *bsdf, float cosine) {
+    if (bsdf->select_transmit == 0.0f)
         return 0.0f;
-    float passed = pt_mean(bsdf->clear) * pt_transmittance(bsdf, cosine);
-    return (bsdf->pick_reflect + bsdf->pick_transmit) * passed /
-           pt_max(passed + pt_mean(pt_reflectance(bsdf, cosine)), 1e-20f);
+    float passed = pt_mean(bsdf->clear) * pt_bsdf_transmission_factor(bsdf, cosine);
+    return (bsdf->select_reflect + bsdf->select_transmit) * passed /
+           pt_max(passed + pt_mean(pt_bsdf_reflectance(bsdf, cosine)), 1e-20f);
 }
 
 /* Radiance is denser where the index is higher. */
-PT_KERNEL_FN float pt_compression(const pt_bsdf *bsdf) {
+PT_KERNEL_FN float pt_bsdf_radiance_scale(const pt_bsdf *bsdf) {
     return bsdf->thin ? 1.0f : pt_square(bsdf->eta);
 }
 
 /* What goes through without turning. */
-PT_KERNEL_FN pt_vec3 pt_bsdf_straight(const pt_bsdf *bsdf, pt_vec3 wo) {
-    bool straight = bsdf->pick_transmit > 0.0f && bsdf->thin && !pt_bsdf_is_rough(bsdf);
-    return straight ? pt_scale(bsdf->clear, pt_transmittance(bsdf, wo.z)) : pt_splat(0.0f);
+PT_KERNEL_FN pt_vec3 pt_bsdf_pass_through(const pt_bsdf *bsdf, pt_vec3 wo) {
+    bool straight = bsdf->select_transmit > 0.0f && bsdf->thin && !pt_bsdf_is_rough(bsdf);
+    return straight ? pt_scale(bsdf->clear, pt_bsdf_transmission_factor(bsdf, wo.z))
+                    : pt_splat(0.0f);
 }
 
 /* Henyey and Greenstein 1941. */
-PT_KERNEL_FN pt_bsdf_value pt_eval_phase(const pt_bsdf *bsdf, float cos_back) {
+PT_KERNEL_FN pt_bsdf_value pt_phase_eval(const pt_bsdf *bsdf, float cos_back) {
     float g = bsdf->alpha.x, spread = pt_fma(g, pt_fma(2.0f, cos_back, g), 1.0f);
     float density = 0.25f * PT_INV_PI * pt_fma(-g, g, 1.0f) / (spread * sqrtf(spread));
     pt_bsdf_value result = {pt_scale(bsdf->diffuse, density), density};
     return result;
 }
 
-PT_KERNEL_FN pt_bsdf_sample pt_draw_phase(const pt_bsdf *bsdf, pt_vec3 random) {
+PT_KERNEL_FN pt_sampled_bsdf pt_phase_sample(const pt_bsdf *bsdf, pt_vec3 random) {
     /* The inverse of the distribution, in a form that holds as g goes to 0. */
     float g = bsdf->alpha.x, even = pt_fma(2.0f, random.x, -1.0f), bent = pt_fma(g, even, 1.0f);
     float cosine = (even + g) / bent +
                    0.5f * g * pt_fma(-g, g, 1.0f) * pt_fma(-even, even, 1.0f) / (bent * bent);
     pt_vec3 wi = pt_cylindrical(pt_safe_sqrt(pt_fma(-cosine, cosine, 1.0f)), random.y, -cosine);
-    pt_bsdf_sample sample = {wi, bsdf->diffuse, pt_eval_phase(bsdf, wi.z).pdf, false};
+    pt_sampled_bsdf sample = {wi, bsdf->diffuse, pt_phase_eval(bsdf, wi.z).pdf, false};
     return sample;
 }
 
@@ -122,56 +123,60 @@ PT_KERNEL_FN float pt_coat_reflectance(const pt_bsdf *bsdf, float cosine) {
     return bsdf->coat * pt_lerp(PT_COAT_F0, 1.0f, pt_schlick_weight(cosine));
 }
 
-PT_KERNEL_FN void pt_add_coat(const pt_bsdf *bsdf, pt_vec3 wo, pt_vec3 wi, pt_bsdf_value *result) {
+PT_KERNEL_FN void pt_bsdf_eval_coat(const pt_bsdf *bsdf, pt_vec3 wo, pt_vec3 wi,
+                                    pt_bsdf_value *result) {
     pt_basis basis = pt_basis_around(bsdf->coat_normal);
     wo = pt_to_local(&basis, wo);
     wi = pt_to_local(&basis, wi);
     if (!(wi.z > 0.0f && wo.z > 0.0f))
         return;
-    pt_alpha alpha = pt_even_alpha(bsdf->coat_alpha);
+    pt_alpha alpha = pt_ggx_isotropic_alpha(bsdf->coat_alpha);
     pt_vec3 h = pt_normalize(pt_add(wo, wi));
     float density = pt_ggx_density(h, alpha);
     float value =
         pt_coat_reflectance(bsdf, pt_dot(wo, h)) * density * pt_ggx_visibility(wo, wi, alpha);
     result->value = pt_add(result->value, pt_splat(value));
-    result->pdf = pt_fma(bsdf->pick_coat, density * pt_ggx_visible_factor(wo, alpha), result->pdf);
+    result->pdf =
+        pt_fma(bsdf->select_coat, density * pt_ggx_visible_factor(wo, alpha), result->pdf);
 }
 
-PT_KERNEL_FN pt_bsdf_value pt_eval_reflection(const pt_bsdf *bsdf, pt_vec3 wo, pt_vec3 wi) {
+PT_KERNEL_FN pt_bsdf_value pt_bsdf_eval_reflection(const pt_bsdf *bsdf, pt_vec3 wo, pt_vec3 wi) {
     float cosine_pdf = pt_max(wi.z, 0.0f) * PT_INV_PI;
     pt_bsdf_value result = {pt_scale(bsdf->diffuse, cosine_pdf), cosine_pdf};
     if (bsdf->lambert)
         return result;
-    result.pdf *= bsdf->pick_diffuse;
+    result.pdf *= bsdf->select_diffuse;
     if (bsdf->coat_alpha >= PT_SMOOTH_ALPHA)
-        pt_add_coat(bsdf, wo, wi, &result);
+        pt_bsdf_eval_coat(bsdf, wo, wi, &result);
     if (!(wi.z > 0.0f))
         return result;
     if (pt_largest(bsdf->sheen) > 0.0f)
         result.value =
-            pt_along(result.value, bsdf->sheen, pt_sheen_lobe(wo, wi, bsdf->sheen_roughness));
+            pt_along(result.value, bsdf->sheen, pt_sheen_eval(wo, wi, bsdf->sheen_roughness));
     if (!pt_bsdf_is_rough(bsdf))
         return result;
     pt_vec3 h = pt_normalize(pt_add(wo, wi));
     float density = pt_ggx_density(h, bsdf->alpha);
-    result.value = pt_along(result.value, pt_reflectance(bsdf, pt_dot(wo, h)),
+    result.value = pt_along(result.value, pt_bsdf_reflectance(bsdf, pt_dot(wo, h)),
                             density * pt_ggx_visibility(wo, wi, bsdf->alpha));
-    float pick = bsdf->pick_reflect + bsdf->pick_transmit - pt_pick_through(bsdf, pt_dot(wo, h));
+    float pick = bsdf->select_reflect + bsdf->select_transmit -
+                 pt_bsdf_transmit_probability(bsdf, pt_dot(wo, h));
     result.pdf =
         pt_fma(pt_max(pick, 0.0f), density * pt_ggx_visible_factor(wo, bsdf->alpha), result.pdf);
     return result;
 }
 
 /* A solid refracts (Walter et al. 2007). A thin wall passes on the mirror image of a reflection. */
-PT_KERNEL_FN pt_bsdf_value pt_eval_transmission(const pt_bsdf *bsdf, pt_vec3 wo, pt_vec3 wi) {
+PT_KERNEL_FN pt_bsdf_value pt_bsdf_eval_transmission(const pt_bsdf *bsdf, pt_vec3 wo, pt_vec3 wi) {
     pt_bsdf_value result = {pt_splat(0.0f), 0.0f};
     if (!(wi.z < 0.0f))
         return result;
-    if (bsdf->pick_translucent > 0.0f) {
-        result.value = pt_scale(bsdf->translucent, -wi.z * PT_INV_PI / pt_compression(bsdf));
-        result.pdf = bsdf->pick_translucent * -wi.z * PT_INV_PI;
+    if (bsdf->select_translucent > 0.0f) {
+        result.value =
+            pt_scale(bsdf->translucent, -wi.z * PT_INV_PI / pt_bsdf_radiance_scale(bsdf));
+        result.pdf = bsdf->select_translucent * -wi.z * PT_INV_PI;
     }
-    if (bsdf->pick_transmit == 0.0f || !pt_bsdf_is_rough(bsdf))
+    if (bsdf->select_transmit == 0.0f || !pt_bsdf_is_rough(bsdf))
         return result;
     pt_vec3 h = pt_normalize(bsdf->thin ? pt_v3(wo.x + wi.x, wo.y + wi.y, wo.z - wi.z)
                                         : pt_along(wo, wi, bsdf->eta));
@@ -181,13 +186,13 @@ PT_KERNEL_FN pt_bsdf_value pt_eval_transmission(const pt_bsdf *bsdf, pt_vec3 wo,
         if (!(cos_o > 0.0f && cos_i < 0.0f))
             return result;
         /* From the change of variables of a reflection to that of a refraction. */
-        density *= -4.0f * cos_o * cos_i * pt_compression(bsdf) /
+        density *= -4.0f * cos_o * cos_i * pt_bsdf_radiance_scale(bsdf) /
                    pt_square(pt_fma(bsdf->eta, cos_i, cos_o));
     }
-    float passed = pt_transmittance(bsdf, cos_o) / pt_compression(bsdf);
+    float passed = pt_bsdf_transmission_factor(bsdf, cos_o) / pt_bsdf_radiance_scale(bsdf);
     result.value = pt_along(result.value, bsdf->clear,
                             passed * density * pt_ggx_visibility(wo, wi, bsdf->alpha));
-    result.pdf = pt_fma(pt_pick_through(bsdf, cos_o),
+    result.pdf = pt_fma(pt_bsdf_transmit_probability(bsdf, cos_o),
                         density * pt_ggx_visible_factor(wo, bsdf->alpha), result.pdf);
     return result;
 }
@@ -195,57 +200,60 @@ PT_KERNEL_FN pt_bsdf_value pt_eval_transmission(const pt_bsdf *bsdf, pt_vec3 wo,
 /* `crosses` is by the geometry, which the shading normal may disagree with. */
 PT_KERNEL_FN pt_bsdf_value pt_bsdf_eval(const pt_bsdf *bsdf, pt_vec3 wo, pt_vec3 wi, bool crosses) {
     if (bsdf->phase)
-        return pt_eval_phase(bsdf, wi.z);
-    return crosses ? pt_eval_transmission(bsdf, wo, wi) : pt_eval_reflection(bsdf, wo, wi);
+        return pt_phase_eval(bsdf, wi.z);
+    return crosses ? pt_bsdf_eval_transmission(bsdf, wo, wi)
+                   : pt_bsdf_eval_reflection(bsdf, wo, wi);
 }
 
 /* These two set the direction. They return true if the sample is complete: a mirror's, or none. */
-PT_KERNEL_FN bool pt_draw_coat(const pt_bsdf *bsdf, pt_vec3 wo, pt_vec3 random,
-                               pt_bsdf_sample *sample) {
+PT_KERNEL_FN bool pt_bsdf_sample_coat(const pt_bsdf *bsdf, pt_vec3 wo, pt_vec3 random,
+                                      pt_sampled_bsdf *sample) {
     pt_vec3 h = bsdf->coat_normal;
     bool smooth = bsdf->coat_alpha < PT_SMOOTH_ALPHA;
     if (smooth) {
-        sample->weight = pt_splat(pt_coat_reflectance(bsdf, pt_dot(wo, h)) / bsdf->pick_coat);
+        sample->weight = pt_splat(pt_coat_reflectance(bsdf, pt_dot(wo, h)) / bsdf->select_coat);
     } else {
         pt_basis basis = pt_basis_around(h);
         h = pt_from_local(&basis, pt_ggx_sample_visible(pt_to_local(&basis, wo),
-                                                        pt_even_alpha(bsdf->coat_alpha), random.x,
-                                                        random.y));
+                                                        pt_ggx_isotropic_alpha(bsdf->coat_alpha),
+                                                        random.x, random.y));
     }
     sample->wi = pt_reflect(wo, h);
     return smooth || !(pt_dot(sample->wi, bsdf->coat_normal) > 0.0f);
 }
 
-PT_KERNEL_FN bool pt_draw_facet(const pt_bsdf *bsdf, pt_vec3 wo, pt_vec3 random,
-                                pt_bsdf_sample *sample) {
+PT_KERNEL_FN bool pt_bsdf_sample_microfacet(const pt_bsdf *bsdf, pt_vec3 wo, pt_vec3 random,
+                                            pt_sampled_bsdf *sample) {
     bool rough = pt_bsdf_is_rough(bsdf);
     pt_vec3 h = rough ? pt_ggx_sample_visible(wo, bsdf->alpha, random.x, random.y)
                       : pt_v3(0.0f, 0.0f, 1.0f);
-    sample->crosses =
-        random.z >= 1.0f - (rough ? pt_pick_through(bsdf, pt_dot(wo, h)) : bsdf->pick_transmit);
+    sample->crosses = random.z >= 1.0f - (rough ? pt_bsdf_transmit_probability(bsdf, pt_dot(wo, h))
+                                                : bsdf->select_transmit);
     sample->wi = pt_reflect(wo, h);
     if (sample->crosses && bsdf->thin)
         sample->wi.z = -sample->wi.z;
     else if (sample->crosses && !pt_refract(wo, h, bsdf->eta, &sample->wi))
         return true;
-    if (!(sample->crosses ? sample->wi.z < 0.0f : sample->wi.z > 0.0f && bsdf->pick_reflect > 0.0f))
+    if (!(sample->crosses ? sample->wi.z < 0.0f
+                          : sample->wi.z > 0.0f && bsdf->select_reflect > 0.0f))
         return true;
     if (!rough && sample->crosses)
-        sample->weight = pt_scale(bsdf->clear, pt_transmittance(bsdf, wo.z) /
-                                                   (pt_compression(bsdf) * bsdf->pick_transmit));
+        sample->weight =
+            pt_scale(bsdf->clear, pt_bsdf_transmission_factor(bsdf, wo.z) /
+                                      (pt_bsdf_radiance_scale(bsdf) * bsdf->select_transmit));
     else if (!rough)
-        sample->weight = pt_scale(pt_reflectance(bsdf, wo.z), 1.0f / bsdf->pick_reflect);
+        sample->weight = pt_scale(pt_bsdf_reflectance(bsdf, wo.z), 1.0f / bsdf->select_reflect);
     return !rough;
 }
 
 /* `random`: x and y choose the direction, z the lobe. */
-PT_KERNEL_FN pt_bsdf_sample pt_bsdf_draw(const pt_bsdf *bsdf, pt_vec3 wo, pt_vec3 random) {
+PT_KERNEL_FN pt_sampled_bsdf pt_bsdf_sample(const pt_bsdf *bsdf, pt_vec3 wo, pt_vec3 random) {
     if (bsdf->phase)
-        return pt_draw_phase(bsdf, random);
-    pt_bsdf_sample sample = {wo, pt_splat(0.0f), 0.0f, false};
-    float cosine_lobes = bsdf->pick_diffuse + bsdf->pick_translucent;
+        return pt_phase_sample(bsdf, random);
+    pt_sampled_bsdf sample = {wo, pt_splat(0.0f), 0.0f, false};
+    float cosine_lobes = bsdf->select_diffuse + bsdf->select_translucent;
     if (bsdf->lambert || random.z < cosine_lobes) {
-        sample.crosses = bsdf->pick_translucent > 0.0f && random.z >= bsdf->pick_diffuse;
+        sample.crosses = bsdf->select_translucent > 0.0f && random.z >= bsdf->select_diffuse;
         float height = sqrtf(1.0f - random.x);
         sample.wi = pt_cylindrical(sqrtf(random.x), random.y, sample.crosses ? -height : height);
         if (bsdf->lambert) {
@@ -253,9 +261,9 @@ PT_KERNEL_FN pt_bsdf_sample pt_bsdf_draw(const pt_bsdf *bsdf, pt_vec3 wo, pt_vec
             sample.pdf = height * PT_INV_PI;
             return sample;
         }
-    } else if (bsdf->pick_coat > 0.0f && random.z < cosine_lobes + bsdf->pick_coat
-                   ? pt_draw_coat(bsdf, wo, random, &sample)
-                   : pt_draw_facet(bsdf, wo, random, &sample)) {
+    } else if (bsdf->select_coat > 0.0f && random.z < cosine_lobes + bsdf->select_coat
+                   ? pt_bsdf_sample_coat(bsdf, wo, random, &sample)
+                   : pt_bsdf_sample_microfacet(bsdf, wo, random, &sample)) {
         return sample;
     }
     pt_bsdf_value drawn = pt_bsdf_eval(bsdf, wo, sample.wi, sample.crosses);

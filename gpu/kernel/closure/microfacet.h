@@ -11,7 +11,7 @@ typedef struct {
     float x, y;
 } pt_alpha;
 
-PT_KERNEL_FN pt_alpha pt_even_alpha(float value) {
+PT_KERNEL_FN pt_alpha pt_ggx_isotropic_alpha(float value) {
     pt_alpha alpha = {value, value};
     return alpha;
 }
@@ -53,7 +53,7 @@ PT_KERNEL_FN pt_vec3 pt_ggx_sample_visible(pt_vec3 wo, pt_alpha alpha, float u, 
 
 /* Cloth, with the cosine of wi: the "Charlie" distribution (Conty Estevez and Kulla 2017) and the
  * visibility of Neubelt and Pettineo 2013. */
-PT_KERNEL_FN float pt_sheen_lobe(pt_vec3 wo, pt_vec3 wi, float roughness) {
+PT_KERNEL_FN float pt_sheen_eval(pt_vec3 wo, pt_vec3 wi, float roughness) {
     pt_vec3 h = pt_normalize(pt_add(wo, wi));
     float power = 1.0f / pt_square(pt_max(roughness, 0.1f));
     float sin_sq = pt_max(pt_fma(h.x, h.x, h.y * h.y), 1e-20f);
@@ -95,6 +95,6 @@ PT_KERNEL_FN bool pt_refract(pt_vec3 wo, pt_vec3 h, float eta, pt_vec3 *wi) {
 }
 
 /* What a boundary of this eta reflects head on. */
-PT_KERNEL_FN float pt_head_on_reflectance(float eta) {
+PT_KERNEL_FN float pt_fresnel_f0(float eta) {
     return pt_square((eta - 1.0f) / (eta + 1.0f));
 }

@@ -5,7 +5,7 @@
  * PT_FILM_TERMS terms. Terms are capped at 2^44 and sums at 2^66, so nothing ever wraps. */
 #pragma once
 
-#include "gpu/kernel/job.h"
+#include "gpu/kernel/utility/params.h"
 
 #define PT_FILM_TERMS 65535u
 #define PT_FILM_LOW_BITS 48
@@ -30,18 +30,31 @@ PT_KERNEL_FN void pt_film_add(const pt_kernel_film *film, size_t slot, pt_vec3 r
     pt_film_add_channel(film, slot * 3 + 2, radiance.z);
 }
 
-PT_KERNEL_FN bool pt_has_layer(const pt_kernel_film *film, uint32_t layer) {
+PT_KERNEL_FN bool pt_film_has_layer(const pt_kernel_film *film, uint32_t layer) {
     return film->layers >> layer & 1u;
 }
 
-/* From a slot of the first layer to the same of another. */
-PT_KERNEL_FN size_t pt_in_layer(const pt_kernel_film *film, uint32_t layer, uint32_t slot) {
+/* The position of a layer's slot among all the film's slots. Layers that the film lacks take no
+ * room. */
+PT_KERNEL_FN size_t pt_film_layer_slot(const pt_kernel_film *film, uint32_t layer, uint32_t slot) {
     return (size_t)pt_count_bits(film->layers & ((1u << layer) - 1u)) * film->slots + slot;
 }
 
-/* The index in the whole picture of one of a film's open pixels. */
-PT_KERNEL_FN uint32_t pt_pixel_at(const pt_job *job, uint32_t place) {
-    return job->pixels ? PT_FETCH_WORD(&job->pixels[place]) : place;
+/* The index in the whole picture of active pixel number `index`. `pixels` is as in pt_job. */
+PT_KERNEL_FN uint32_t pt_active_pixel(const uint32_t *pixels, uint32_t index) {
+    return pixels ? PT_FETCH_WORD(&pixels[index]) : index;
+}
+
+/* The slot of a pixel, which is given as an index in the whole picture. */
+PT_KERNEL_FN uint32_t pt_film_area_slot(const pt_film_area *area, uint32_t pixel) {
+    uint32_t row = pixel / area->picture_width, column = pixel - row * area->picture_width;
+    return (row - area->top) * area->width + (column - area->left);
+}
+
+/* The inverse of pt_film_area_slot. */
+PT_KERNEL_FN uint32_t pt_film_area_pixel(const pt_film_area *area, uint32_t slot) {
+    uint32_t row = slot / area->width, column = slot - row * area->width;
+    return (area->top + row) * area->picture_width + area->left + column;
 }
 
 PT_KERNEL_FN uint64_t pt_film_carried_high(const pt_kernel_film *film, size_t index) {
@@ -54,7 +67,15 @@ PT_KERNEL_FN void pt_film_carry(const pt_kernel_film *film, size_t index) {
     film->low[index] &= PT_FILM_LOW_MASK;
 }
 
-/* Does not depend on when the carries were made. */
+/* Carries all the sums of one slot, in every layer. */
+PT_KERNEL_FN void pt_film_carry_kernel(const pt_film_carry_params *params, size_t item) {
+    const pt_kernel_film *film = &params->film;
+    for (uint32_t layer = 0; layer < pt_count_bits(film->layers); layer++)
+        for (size_t channel = 0; channel < 3; channel++)
+            pt_film_carry(film, 3 * ((size_t)layer * film->slots + item) + channel);
+}
+
+/* The value of a sum, which does not depend on when the carries were made. */
 PT_KERNEL_FN double pt_film_sum(const pt_kernel_film *film, size_t index) {
     return (double)pt_film_carried_high(film, index) * 16.0 +
            (double)(film->low[index] & PT_FILM_LOW_MASK) * 0x1p-44;
@@ -62,7 +83,7 @@ PT_KERNEL_FN double pt_film_sum(const pt_kernel_film *film, size_t index) {
 
 PT_KERNEL_FN pt_vec3 pt_film_mean(const pt_kernel_film *film, uint32_t layer, uint32_t slot,
                                   uint32_t samples) {
-    size_t index = 3 * pt_in_layer(film, layer, slot);
+    size_t index = 3 * pt_film_layer_slot(film, layer, slot);
     return pt_v3((float)(pt_film_sum(film, index) / samples),
                  (float)(pt_film_sum(film, index + 1) / samples),
                  (float)(pt_film_sum(film, index + 2) / samples));

@@ -14,7 +14,7 @@
 
 typedef struct {
     pt_vertex at[3];
-} pt_corners;
+} pt_triangle_vertices;
 
 /* Texture coordinates and vertex colour. */
 typedef struct {
@@ -24,25 +24,28 @@ typedef struct {
     float second_u, second_v;
 } pt_vertex_attributes;
 
-PT_KERNEL_FN pt_corners pt_fetch_corners(const pt_kernel_scene *scene, uint32_t instance,
-                                         uint32_t id, uint32_t features) {
+PT_KERNEL_FN pt_triangle_vertices pt_triangle_fetch_vertices(const pt_kernel_scene *scene,
+                                                             uint32_t instance, uint32_t id,
+                                                             uint32_t features) {
     const uint32_t *numbers = PT_TREE(scene, instance, features, corners) + (size_t)id * 3;
     const pt_vertex *vertices = PT_TREE(scene, instance, features, vertices);
-    pt_corners corners;
+    pt_triangle_vertices corners;
     PT_UNROLL
     for (int i = 0; i < 3; i++)
         corners.at[i] = PT_FETCH(&vertices[PT_FETCH_WORD(&numbers[i])]);
     return corners;
 }
 
-PT_KERNEL_FN const pt_corner_attributes *
-pt_details_of(const pt_kernel_scene *scene, uint32_t instance, uint32_t id, uint32_t features) {
+PT_KERNEL_FN const pt_corner_attributes *pt_triangle_corner_attributes(const pt_kernel_scene *scene,
+                                                                       uint32_t instance,
+                                                                       uint32_t id,
+                                                                       uint32_t features) {
     return PT_TREE(scene, instance, features, details) + (size_t)id * 3;
 }
 
-PT_KERNEL_FN pt_vertex_attributes pt_no_paint(void) {
-    pt_vertex_attributes paint = {0.0f, 0.0f, pt_splat(1.0f), 1.0f, 0.0f, 0.0f};
-    return paint;
+PT_KERNEL_FN pt_vertex_attributes pt_attributes_default(void) {
+    pt_vertex_attributes attributes = {0.0f, 0.0f, pt_splat(1.0f), 1.0f, 0.0f, 0.0f};
+    return attributes;
 }
 
 PT_KERNEL_FN pt_vec3 pt_vertex_color(uint32_t packed) {
@@ -51,72 +54,76 @@ PT_KERNEL_FN pt_vec3 pt_vertex_color(uint32_t packed) {
     return pt_scale(pt_mul(root, root), 1.0f / (255.0f * 255.0f));
 }
 
-/* The second coordinates are the first, until pt_add_second_uvs. */
-PT_KERNEL_FN pt_vertex_attributes pt_paint_at(const pt_corners *corners, float u, float v) {
+/* The second coordinates are the first, until pt_attributes_add_second_uvs. */
+PT_KERNEL_FN pt_vertex_attributes pt_attributes_interpolate(const pt_triangle_vertices *corners,
+                                                            float u, float v) {
     const pt_vertex *a = &corners->at[0], *b = &corners->at[1], *c = &corners->at[2];
-    pt_vertex_attributes paint = pt_no_paint();
-    paint.u = paint.second_u = pt_fma(c->u - a->u, v, pt_lerp(a->u, b->u, u));
-    paint.v = paint.second_v = pt_fma(c->v - a->v, v, pt_lerp(a->v, b->v, u));
+    pt_vertex_attributes attributes = pt_attributes_default();
+    attributes.u = attributes.second_u = pt_fma(c->u - a->u, v, pt_lerp(a->u, b->u, u));
+    attributes.v = attributes.second_v = pt_fma(c->v - a->v, v, pt_lerp(a->v, b->v, u));
     if ((a->color & b->color & c->color) != PT_WHITE_VERTEX) {
-        paint.color = pt_interpolate(pt_vertex_color(a->color), pt_vertex_color(b->color),
-                                     pt_vertex_color(c->color), u, v);
+        attributes.color = pt_interpolate(pt_vertex_color(a->color), pt_vertex_color(b->color),
+                                          pt_vertex_color(c->color), u, v);
         pt_vec3 alphas =
             pt_v3((float)(a->color >> 24), (float)(b->color >> 24), (float)(c->color >> 24));
-        paint.alpha = pt_dot(alphas, pt_v3(1.0f - u - v, u, v)) * (1.0f / 255.0f);
+        attributes.alpha = pt_dot(alphas, pt_v3(1.0f - u - v, u, v)) * (1.0f / 255.0f);
     }
-    return paint;
+    return attributes;
 }
 
-PT_KERNEL_FN void pt_add_second_uvs(pt_vertex_attributes *paint, const pt_corner_attributes *stored,
-                                    float u, float v) {
+PT_KERNEL_FN void pt_attributes_add_second_uvs(pt_vertex_attributes *attributes,
+                                               const pt_corner_attributes *stored, float u,
+                                               float v) {
     pt_corner_attributes a = PT_FETCH(&stored[0]), b = PT_FETCH(&stored[1]),
                          c = PT_FETCH(&stored[2]);
-    paint->second_u = pt_fma(c.u - a.u, v, pt_lerp(a.u, b.u, u));
-    paint->second_v = pt_fma(c.v - a.v, v, pt_lerp(a.v, b.v, u));
+    attributes->second_u = pt_fma(c.u - a.u, v, pt_lerp(a.u, b.u, u));
+    attributes->second_v = pt_fma(c.v - a.v, v, pt_lerp(a.v, b.v, u));
 }
 
 PT_KERNEL_FN pt_vertex_attributes pt_light_paint_at(const pt_light_attributes *stored, float u,
                                                     float v) {
-    pt_corners corners = {
+    pt_triangle_vertices corners = {
         {PT_FETCH(&stored->at[0]), PT_FETCH(&stored->at[1]), PT_FETCH(&stored->at[2])}};
-    pt_vertex_attributes paint = pt_paint_at(&corners, u, v);
-    pt_add_second_uvs(&paint, stored->details, u, v);
-    return paint;
+    pt_vertex_attributes attributes = pt_attributes_interpolate(&corners, u, v);
+    pt_attributes_add_second_uvs(&attributes, stored->details, u, v);
+    return attributes;
 }
 
 /* A sphere is painted as a globe: north up, and u growing eastwards from -Z. */
-PT_KERNEL_FN pt_vertex_attributes pt_sphere_paint(pt_vec3 normal) {
-    pt_vertex_attributes paint = pt_no_paint();
-    paint.u = paint.second_u = pt_fma(atan2f(normal.x, normal.z), 0.5f * PT_INV_PI, 0.5f);
-    paint.v = paint.second_v = acosf(pt_clamp(normal.y, -1.0f, 1.0f)) * PT_INV_PI;
-    return paint;
+PT_KERNEL_FN pt_vertex_attributes pt_attributes_on_sphere(pt_vec3 normal) {
+    pt_vertex_attributes attributes = pt_attributes_default();
+    attributes.u = attributes.second_u = pt_fma(atan2f(normal.x, normal.z), 0.5f * PT_INV_PI, 0.5f);
+    attributes.v = attributes.second_v = acosf(pt_clamp(normal.y, -1.0f, 1.0f)) * PT_INV_PI;
+    return attributes;
 }
 
 /* `flags` are the material's. Without PT_MATERIAL_SECOND_UVS, the code for those is dropped. */
 PT_KERNEL_FN pt_vec4 pt_map_lookup(const pt_material *material, uint32_t flags, int map,
-                                   const pt_vertex_attributes *paint) {
+                                   const pt_vertex_attributes *attributes) {
     pt_texture_use use = PT_FETCH(&material->maps[map]);
     bool second =
         (flags & PT_MATERIAL_SECOND_UVS) && (PT_FETCH_WORD(&material->more.second_uvs) >> map & 1u);
-    float u = second ? paint->second_u : paint->u, v = second ? paint->second_v : paint->v;
-    return pt_lookup_2d(use.handle,
-                        pt_fma(use.uv_map[0][0], u, pt_fma(use.uv_map[0][1], v, use.uv_map[0][2])),
-                        pt_fma(use.uv_map[1][0], u, pt_fma(use.uv_map[1][1], v, use.uv_map[1][2])));
+    float u = second ? attributes->second_u : attributes->u,
+          v = second ? attributes->second_v : attributes->v;
+    return pt_texture_lookup_2d(
+        use.handle, pt_fma(use.uv_map[0][0], u, pt_fma(use.uv_map[0][1], v, use.uv_map[0][2])),
+        pt_fma(use.uv_map[1][0], u, pt_fma(use.uv_map[1][1], v, use.uv_map[1][2])));
 }
 
 /* Whether a ray stops at a point of a masked or blended material. A blended one stops it where
  * alpha is at least `level`. */
-PT_KERNEL_FN bool pt_stops_at(const pt_material *material, const pt_vertex_attributes *paint,
-                              float level, bool rich) {
+PT_KERNEL_FN bool pt_material_alpha_test(const pt_material *material,
+                                         const pt_vertex_attributes *attributes, float level,
+                                         bool rich) {
     uint32_t flags = PT_FETCH_WORD(&material->base.flags);
     if (!(flags & (PT_MATERIAL_MASK | PT_MATERIAL_BLEND)))
         return true;
     flags &= rich ? ~0u : ~(PT_MATERIAL_SECOND_UVS | 1u << PT_MAP_ALPHA);
-    float alpha = PT_FETCH_WORD(&material->alpha.value) * paint->alpha;
+    float alpha = PT_FETCH_WORD(&material->alpha.value) * attributes->alpha;
     if (flags & 1u << PT_MAP_BASE_COLOR)
-        alpha *= pt_map_lookup(material, flags, PT_MAP_BASE_COLOR, paint).w;
+        alpha *= pt_map_lookup(material, flags, PT_MAP_BASE_COLOR, attributes).w;
     if (flags & 1u << PT_MAP_ALPHA) {
-        pt_vec4 texel = pt_map_lookup(material, flags, PT_MAP_ALPHA, paint);
+        pt_vec4 texel = pt_map_lookup(material, flags, PT_MAP_ALPHA, attributes);
         alpha *= PT_FETCH_WORD(&material->alpha.flags) & PT_ALPHA_IN_GREEN ? texel.y : texel.w;
     }
     return alpha >= (flags & PT_MATERIAL_MASK ? PT_FETCH_WORD(&material->alpha.cutoff) : level);
@@ -124,6 +131,6 @@ PT_KERNEL_FN bool pt_stops_at(const pt_material *material, const pt_vertex_attri
 
 /* A level in (0, 1], from random bits that belong to the ray and the primitive, so that meeting it
  * twice gives the same answer. */
-PT_KERNEL_FN float pt_alpha_level(uint32_t chance) {
-    return pt_unit_float(pt_hash(chance)) + 0x1p-24f;
+PT_KERNEL_FN float pt_alpha_random_threshold(uint32_t hash) {
+    return pt_unit_float(pt_hash(hash)) + 0x1p-24f;
 }

@@ -4,29 +4,29 @@
 #include "gpu/kernel/geom/attributes.h"
 
 typedef struct {
-    uint32_t key, next; /* The same, at a key itself. */
+    uint32_t step, next; /* The same, at a key itself. */
     float blend;
-} pt_between;
+} pt_motion_interval;
 
-PT_KERNEL_FN pt_between pt_keys_at(float moment) {
-    uint32_t key = (uint32_t)moment;
-    pt_between between = {key, key + (moment > (float)key), moment - (float)key};
-    return between;
+PT_KERNEL_FN pt_motion_interval pt_motion_interval_at(float time) {
+    uint32_t step = (uint32_t)time;
+    pt_motion_interval interval = {step, step + (time > (float)step), time - (float)step};
+    return interval;
 }
 
 /* The moment of a sample. */
-PT_KERNEL_FN float pt_moment_of(const pt_job *job, uint32_t pixel, uint32_t sample,
-                                uint32_t features) {
+PT_KERNEL_FN float pt_motion_sample_time(const pt_job *job, uint32_t pixel, uint32_t sample,
+                                         uint32_t features) {
     if (!(features & PT_FEATURE_MOTION) || !job->settings.blurs)
         return PT_STEP_NOW;
     return pt_fma(pt_random(job, pixel, sample, PT_SET_PATH, features).x, PT_SHUTTER_STEPS,
                   PT_STEP_SHUTTER);
 }
 
-PT_KERNEL_FN pt_primitive pt_primitive_at(const pt_primitive *stored, uint32_t step_stride,
-                                          float moment) {
-    pt_between at = pt_keys_at(moment);
-    pt_primitive from = PT_FETCH(stored + (size_t)at.key * step_stride);
+PT_KERNEL_FN pt_primitive pt_motion_primitive(const pt_primitive *stored, uint32_t step_stride,
+                                              float time) {
+    pt_motion_interval at = pt_motion_interval_at(time);
+    pt_primitive from = PT_FETCH(stored + (size_t)at.step * step_stride);
     pt_primitive to = PT_FETCH(stored + (size_t)at.next * step_stride);
     PT_UNROLL
     for (int i = 0; i < 3; i++) {
@@ -37,39 +37,41 @@ PT_KERNEL_FN pt_primitive pt_primitive_at(const pt_primitive *stored, uint32_t s
     return from;
 }
 
-PT_KERNEL_FN bool pt_instance_moves(const pt_instance *instance, float moment, uint32_t features) {
-    return (features & PT_FEATURE_MOTION) && moment > 0.0f &&
+PT_KERNEL_FN bool pt_instance_moves(const pt_instance *instance, float time, uint32_t features) {
+    return (features & PT_FEATURE_MOTION) && time > 0.0f &&
            PT_FETCH_WORD(&instance->first_step) != PT_NONE;
 }
 
-PT_KERNEL_FN pt_affine pt_to_world_at(const pt_kernel_scene *scene, const pt_instance *instance,
-                                      float moment, uint32_t features) {
-    if (!pt_instance_moves(instance, moment, features))
+PT_KERNEL_FN pt_affine pt_instance_to_world(const pt_kernel_scene *scene,
+                                            const pt_instance *instance, float time,
+                                            uint32_t features) {
+    if (!pt_instance_moves(instance, time, features))
         return PT_FETCH(&instance->to_world);
-    pt_between at = pt_keys_at(moment);
-    const pt_affine *keys = scene->motions + PT_FETCH_WORD(&instance->first_step);
-    pt_affine from = PT_FETCH(&keys[at.key]), to = PT_FETCH(&keys[at.next]);
+    pt_motion_interval at = pt_motion_interval_at(time);
+    const pt_affine *steps = scene->motions + PT_FETCH_WORD(&instance->first_step);
+    pt_affine from = PT_FETCH(&steps[at.step]), to = PT_FETCH(&steps[at.next]);
     PT_UNROLL
     for (int i = 0; i < 3; i++)
         from.rows[i] = pt_lerp4(from.rows[i], to.rows[i], at.blend);
     return from;
 }
 
-PT_KERNEL_FN pt_affine pt_to_object_at(const pt_kernel_scene *scene, const pt_instance *instance,
-                                       float moment, uint32_t features) {
-    if (!pt_instance_moves(instance, moment, features))
+PT_KERNEL_FN pt_affine pt_instance_to_object(const pt_kernel_scene *scene,
+                                             const pt_instance *instance, float time,
+                                             uint32_t features) {
+    if (!pt_instance_moves(instance, time, features))
         return PT_FETCH(&instance->to_object);
-    pt_affine to_world = pt_to_world_at(scene, instance, moment, features);
-    return pt_invert_map(&to_world);
+    pt_affine to_world = pt_instance_to_world(scene, instance, time, features);
+    return pt_affine_invert(&to_world);
 }
 
-PT_KERNEL_FN pt_light pt_light_at(const pt_kernel_scene *scene, uint32_t index, float moment,
-                                  uint32_t features) {
+PT_KERNEL_FN pt_light pt_motion_light(const pt_kernel_scene *scene, uint32_t index, float time,
+                                      uint32_t features) {
     if (!(features & PT_FEATURE_MOTION) || !scene->light_stride)
         return PT_FETCH(&scene->lights[index]);
-    pt_between at = pt_keys_at(moment);
+    pt_motion_interval at = pt_motion_interval_at(time);
     pt_light light = PT_FETCH(&scene->lights[index]);
-    pt_light from = PT_FETCH(&scene->lights[index + (size_t)at.key * scene->light_stride]);
+    pt_light from = PT_FETCH(&scene->lights[index + (size_t)at.step * scene->light_stride]);
     pt_light to = PT_FETCH(&scene->lights[index + (size_t)at.next * scene->light_stride]);
     light.a = pt_lerp3(from.a, to.a, at.blend);
     light.b = pt_lerp3(from.b, to.b, at.blend);
@@ -77,11 +79,11 @@ PT_KERNEL_FN pt_light pt_light_at(const pt_kernel_scene *scene, uint32_t index, 
     return light;
 }
 
-PT_KERNEL_FN pt_camera_pose pt_pose_at(const pt_kernel_camera *camera, float moment) {
-    if (!(moment > 0.0f))
+PT_KERNEL_FN pt_camera_pose pt_motion_camera_pose(const pt_kernel_camera *camera, float time) {
+    if (!(time > 0.0f))
         return camera->poses[PT_STEP_NOW];
-    pt_between at = pt_keys_at(moment);
-    const pt_camera_pose *from = &camera->poses[at.key], *to = &camera->poses[at.next];
+    pt_motion_interval at = pt_motion_interval_at(time);
+    const pt_camera_pose *from = &camera->poses[at.step], *to = &camera->poses[at.next];
     pt_camera_pose pose = {pt_lerp3(from->position, to->position, at.blend),
                            pt_lerp3(from->right, to->right, at.blend),
                            pt_lerp3(from->up, to->up, at.blend),

@@ -14,7 +14,7 @@ typedef struct {
 typedef struct {
     float distance, u, v;
     bool front;
-} pt_crossing;
+} pt_intersection;
 
 PT_KERNEL_FN pt_vec3 pt_rotate_axes(pt_vec3 v, uint32_t z) {
     return pt_v3(z == 0   ? v.y
@@ -56,8 +56,8 @@ PT_KERNEL_FN pt_vec3 pt_corner_c(const pt_primitive *p) {
  * triangles must get exactly opposite values for the edge that they share. */
 
 /* Each of x, y and z holds one coordinate of the three corners. */
-PT_KERNEL_FN bool pt_rows_inside_edges(const pt_sheared_ray *ray, pt_vec3 x, pt_vec3 y, pt_vec3 z,
-                                       pt_vec3 *edges) {
+PT_KERNEL_FN bool pt_triangle_edge_functions(const pt_sheared_ray *ray, pt_vec3 x, pt_vec3 y,
+                                             pt_vec3 z, pt_vec3 *edges) {
     x = pt_along(x, z, -ray->shear.x);
     y = pt_along(y, z, -ray->shear.y);
     *edges = pt_v3(x.z * y.y - y.z * x.y, x.x * y.z - y.x * x.z, x.y * y.x - y.y * x.x);
@@ -71,8 +71,8 @@ PT_KERNEL_FN __m128 pt_row_from(const pt_row *row, float origin) {
                       _mm_set1_ps(origin));
 }
 
-PT_KERNEL_FN bool pt_inside_edges(const pt_sheared_ray *ray, const pt_primitive *triangle,
-                                  pt_vec3 *edges, pt_vec3 *depths) {
+PT_KERNEL_FN bool pt_triangle_edge_test(const pt_sheared_ray *ray, const pt_primitive *triangle,
+                                        pt_vec3 *edges, pt_vec3 *depths) {
     enum { NEXT = _MM_SHUFFLE(1, 0, 2, 1) };
     __m128 z = pt_row_from(&triangle->rows[ray->axes[2]], ray->origin.z);
     __m128 x = _mm_fnmadd_ps(z, _mm_set1_ps(ray->shear.x),
@@ -94,53 +94,54 @@ PT_KERNEL_FN pt_vec3 pt_row_from(const pt_row *stored, float origin) {
     return pt_v3(row.a - origin, row.b - origin, row.c - origin);
 }
 
-PT_KERNEL_FN bool pt_inside_edges(const pt_sheared_ray *ray, const pt_primitive *triangle,
-                                  pt_vec3 *edges, pt_vec3 *depths) {
+PT_KERNEL_FN bool pt_triangle_edge_test(const pt_sheared_ray *ray, const pt_primitive *triangle,
+                                        pt_vec3 *edges, pt_vec3 *depths) {
     *depths = pt_row_from(&triangle->rows[ray->axes[2]], ray->origin.z);
-    return pt_rows_inside_edges(ray, pt_row_from(&triangle->rows[ray->axes[0]], ray->origin.x),
-                                pt_row_from(&triangle->rows[ray->axes[1]], ray->origin.y), *depths,
-                                edges);
+    return pt_triangle_edge_functions(
+        ray, pt_row_from(&triangle->rows[ray->axes[0]], ray->origin.x),
+        pt_row_from(&triangle->rows[ray->axes[1]], ray->origin.y), *depths, edges);
 }
 
 #endif
 
-PT_KERNEL_FN void pt_find_crossing(const pt_sheared_ray *ray, pt_vec3 edges, pt_vec3 depths,
-                                   pt_crossing *crossing) {
+PT_KERNEL_FN void pt_triangle_intersection(const pt_sheared_ray *ray, pt_vec3 edges, pt_vec3 depths,
+                                           pt_intersection *intersection) {
     float inverse_area = 1.0f / (edges.x + edges.y + edges.z);
     pt_vec3 weights = pt_scale(edges, inverse_area);
-    crossing->distance = pt_dot(weights, depths) * ray->shear.z;
-    crossing->u = weights.y;
-    crossing->v = weights.z;
-    crossing->front = (inverse_area > 0.0f) == (ray->shear.z > 0.0f);
+    intersection->distance = pt_dot(weights, depths) * ray->shear.z;
+    intersection->u = weights.y;
+    intersection->v = weights.z;
+    intersection->front = (inverse_area > 0.0f) == (ray->shear.z > 0.0f);
 }
 
 /* Whether the ray's line crosses the triangle. */
-PT_KERNEL_FN bool pt_cross_triangle(const pt_sheared_ray *ray, const pt_primitive *triangle,
-                                    pt_crossing *crossing) {
+PT_KERNEL_FN bool pt_triangle_intersect(const pt_sheared_ray *ray, const pt_primitive *triangle,
+                                        pt_intersection *intersection) {
     pt_vec3 edges, depths;
-    if (!pt_inside_edges(ray, triangle, &edges, &depths))
+    if (!pt_triangle_edge_test(ray, triangle, &edges, &depths))
         return false;
-    pt_find_crossing(ray, edges, depths, crossing);
+    pt_triangle_intersection(ray, edges, depths, intersection);
     return true;
 }
 
 /* The same for corners that are already in the ray's order of axes. */
-PT_KERNEL_FN bool pt_cross_corners(const pt_sheared_ray *ray, pt_vec3 a, pt_vec3 b, pt_vec3 c,
-                                   pt_crossing *crossing) {
+PT_KERNEL_FN bool pt_triangle_intersect_corners(const pt_sheared_ray *ray, pt_vec3 a, pt_vec3 b,
+                                                pt_vec3 c, pt_intersection *intersection) {
     a = pt_sub(a, ray->origin);
     b = pt_sub(b, ray->origin);
     c = pt_sub(c, ray->origin);
     pt_vec3 edges, depths = pt_v3(a.z, b.z, c.z);
-    if (!pt_rows_inside_edges(ray, pt_v3(a.x, b.x, c.x), pt_v3(a.y, b.y, c.y), depths, &edges))
+    if (!pt_triangle_edge_functions(ray, pt_v3(a.x, b.x, c.x), pt_v3(a.y, b.y, c.y), depths,
+                                    &edges))
         return false;
-    pt_find_crossing(ray, edges, depths, crossing);
+    pt_triangle_intersection(ray, edges, depths, intersection);
     return true;
 }
 
 /* Where the ray's line enters and leaves a sphere, in the stable form of Haines et al. 2019,
  * "Precision Improvements for Ray/Sphere Intersection". `from_center` is the ray's origin. */
-PT_KERNEL_FN bool pt_cross_sphere(pt_vec3 from_center, pt_vec3 direction, float radius,
-                                  float *enter, float *leave) {
+PT_KERNEL_FN bool pt_sphere_intersect(pt_vec3 from_center, pt_vec3 direction, float radius,
+                                      float *enter, float *leave) {
     float inverse = 1.0f / pt_dot(direction, direction);
     float closest = -pt_dot(from_center, direction) * inverse;
     pt_vec3 offset = pt_along(from_center, direction, closest);
@@ -156,8 +157,8 @@ PT_KERNEL_FN bool pt_cross_sphere(pt_vec3 from_center, pt_vec3 direction, float 
 
 /* How far off a triangle's plane a ray must start to be clear of it: a bound on the rounding of a
  * point on it, and of the test above. */
-PT_KERNEL_FN float pt_triangle_clearance(pt_vec3 a, pt_vec3 edge_b, pt_vec3 edge_c,
-                                         pt_vec3 normal) {
+PT_KERNEL_FN float pt_triangle_ray_offset(pt_vec3 a, pt_vec3 edge_b, pt_vec3 edge_c,
+                                          pt_vec3 normal) {
     pt_vec3 extent = pt_max3(pt_abs(edge_b), pt_abs(edge_c));
     return pt_fma(pt_dot(pt_abs(normal), pt_along(pt_abs(a), extent, 3.0f)), 0x1p-21f,
                   pt_largest(extent) * 0x1p-24f);

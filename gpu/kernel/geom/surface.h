@@ -1,26 +1,28 @@
-/* From a hit to the point and the normals there. */
+/* From a hit to the surface there: its position, normals, vertex attributes and material. */
 #pragma once
 
 #include "gpu/kernel/bvh/traverse.h"
 
 typedef struct {
     pt_vec3 position;
-    pt_vec3 normal;         /* Of the geometry, on the side that the ray came from. */
+    pt_vec3 normal;         /* The geometric normal, on the side that the ray came from. */
     pt_vec3 shading_normal; /* On the same side. */
-    float clearance;        /* How far from the surface a new ray starts. */
+    float ray_offset; /* How far along the normal a new ray starts, to avoid self-intersection. */
     bool front;
-    pt_vertex_attributes paint;
+    pt_vertex_attributes attributes;
     const pt_material *material;
     pt_material_base base;
-    uint32_t id, span;
+    uint32_t id, span; /* The primitive's id, and its index in the scene's spans. */
     /* Only with PT_FEATURE_RICH. The tangents are zero where there are none. */
-    pt_vec3 smooth_normal; /* Before the normal map. */
+    pt_vec3 smooth_normal; /* The interpolated normal, before the normal map. */
     pt_vec3 tangent, bitangent;
 } pt_surface;
 
-PT_KERNEL_FN void pt_add_details(pt_surface *surface, const pt_corner_attributes *stored,
-                                 const pt_hit *hit) {
-    pt_add_second_uvs(&surface->paint, stored, hit->u, hit->v);
+/* Interpolates the second UV set and the tangent frame. */
+PT_KERNEL_FN void pt_surface_add_corner_attributes(pt_surface *surface,
+                                                   const pt_corner_attributes *stored,
+                                                   const pt_hit *hit) {
+    pt_attributes_add_second_uvs(&surface->attributes, stored, hit->u, hit->v);
     pt_corner_attributes a = PT_FETCH(&stored[0]), b = PT_FETCH(&stored[1]),
                          c = PT_FETCH(&stored[2]);
     if (!(a.tangent && b.tangent && c.tangent))
@@ -31,79 +33,90 @@ PT_KERNEL_FN void pt_add_details(pt_surface *surface, const pt_corner_attributes
     surface->bitangent = pt_scale(pt_cross(surface->shading_normal, surface->tangent), a.sign);
 }
 
-PT_KERNEL_FN pt_vec3 pt_point_on(const pt_primitive *triangle, const pt_hit *hit) {
+/* The point at a hit's barycentric coordinates. */
+PT_KERNEL_FN pt_vec3 pt_triangle_point(const pt_primitive *triangle, const pt_hit *hit) {
     pt_vec3 a = pt_corner_a(triangle);
     return pt_add(a, pt_along(pt_scale(pt_sub(pt_corner_b(triangle), a), hit->u),
                               pt_sub(pt_corner_c(triangle), a), hit->v));
 }
 
-PT_KERNEL_FN void pt_triangle_surface(const pt_kernel_scene *scene, const pt_primitive *triangle,
-                                      const pt_hit *hit, pt_surface *surface, uint32_t features) {
+/* Fills in a triangle's geometry and attributes, in the space of its tree. */
+PT_KERNEL_FN void pt_surface_on_triangle(const pt_kernel_scene *scene, const pt_primitive *triangle,
+                                         const pt_hit *hit, pt_surface *surface,
+                                         uint32_t features) {
     pt_vec3 a = pt_corner_a(triangle);
     pt_vec3 edge_b = pt_sub(pt_corner_b(triangle), a), edge_c = pt_sub(pt_corner_c(triangle), a);
-    surface->position = pt_point_on(triangle, hit);
+    surface->position = pt_triangle_point(triangle, hit);
     surface->normal = surface->shading_normal = pt_normalize_any(pt_cross(edge_b, edge_c));
-    surface->clearance = pt_triangle_clearance(a, edge_b, edge_c, surface->normal);
+    surface->ray_offset = pt_triangle_ray_offset(a, edge_b, edge_c, surface->normal);
     uint32_t tag = triangle->rows[PT_WORD_TAG].word;
     if (!(tag & PT_TAG_ATTRIBUTES))
         return;
-    pt_corners corners = pt_fetch_corners(scene, hit->instance, surface->id, features);
+    pt_triangle_vertices vertices =
+        pt_triangle_fetch_vertices(scene, hit->instance, surface->id, features);
     if (features & PT_FEATURE_MATERIALS)
-        surface->paint = pt_paint_at(&corners, hit->u, hit->v);
-    if (corners.at[0].normal && corners.at[1].normal && corners.at[2].normal) {
-        pt_vec3 smooth = pt_interpolate(pt_unpack_direction(corners.at[0].normal),
-                                        pt_unpack_direction(corners.at[1].normal),
-                                        pt_unpack_direction(corners.at[2].normal), hit->u, hit->v);
+        surface->attributes = pt_attributes_interpolate(&vertices, hit->u, hit->v);
+    if (vertices.at[0].normal && vertices.at[1].normal && vertices.at[2].normal) {
+        pt_vec3 smooth = pt_interpolate(pt_unpack_direction(vertices.at[0].normal),
+                                        pt_unpack_direction(vertices.at[1].normal),
+                                        pt_unpack_direction(vertices.at[2].normal), hit->u, hit->v);
         if (pt_dot(smooth, smooth) > 1e-6f)
             surface->shading_normal = pt_normalize(smooth);
     }
     if ((features & PT_FEATURE_RICH) && (tag & PT_TAG_CORNER_ATTRIBUTES))
-        pt_add_details(surface, pt_details_of(scene, hit->instance, surface->id, features), hit);
+        pt_surface_add_corner_attributes(
+            surface, pt_triangle_corner_attributes(scene, hit->instance, surface->id, features),
+            hit);
 }
 
-PT_KERNEL_FN void pt_sphere_surface(const pt_primitive *sphere, pt_vec3 origin, pt_vec3 direction,
-                                    const pt_hit *hit, pt_surface *surface) {
+/* The same for a sphere. The ray is in the sphere's space, and hit->u is its distance. */
+PT_KERNEL_FN void pt_surface_on_sphere(const pt_primitive *sphere, pt_vec3 origin,
+                                       pt_vec3 direction, const pt_hit *hit, pt_surface *surface) {
     pt_vec3 center = pt_corner_a(sphere);
     float radius = sphere->rows[0].b;
     pt_vec3 normal = pt_normalize_any(pt_along(pt_sub(origin, center), direction, hit->u));
     surface->position = pt_along(center, normal, radius);
     surface->normal = surface->shading_normal = normal;
-    surface->clearance = pt_sphere_clearance(center, radius);
-    surface->paint = pt_sphere_paint(normal);
+    surface->ray_offset = pt_sphere_clearance(center, radius);
+    surface->attributes = pt_attributes_on_sphere(normal);
     surface->tangent = pt_normalize(pt_v3(normal.z + 1e-12f, 0.0f, -normal.x));
     surface->bitangent = pt_cross(normal, surface->tangent);
 }
 
-/* Keeps its length. */
-PT_KERNEL_FN pt_vec3 pt_turn_tangent(const pt_affine *map, pt_vec3 tangent) {
+/* Transforms a tangent and keeps its length, which may be 0. */
+PT_KERNEL_FN pt_vec3 pt_tangent_transform(const pt_affine *map, pt_vec3 tangent) {
     float length = pt_length(tangent);
-    return length > 0.0f ? pt_scale(pt_normalize_any(pt_map_vector(map, tangent)), length)
+    return length > 0.0f ? pt_scale(pt_normalize_any(pt_affine_vector(map, tangent)), length)
                          : tangent;
 }
 
 PT_KERNEL_FN void pt_surface_to_world(const pt_affine *to_object, const pt_affine *to_world,
                                       pt_surface *surface) {
-    pt_vec3 normal = pt_map_normal(to_object, surface->normal);
-    float stretch = pt_rsqrt(pt_dot(normal, normal)); /* Of heights above the surface. */
+    pt_vec3 normal = pt_affine_normal(to_object, surface->normal);
+    /* How the transform scales heights above the surface. */
+    float stretch = pt_rsqrt(pt_dot(normal, normal));
     pt_vec3 local = surface->position;
     surface->position = pt_map_point(to_world, local);
     surface->normal = pt_scale(normal, stretch);
-    surface->shading_normal = pt_normalize(pt_map_normal(to_object, surface->shading_normal));
-    surface->tangent = pt_turn_tangent(to_world, surface->tangent);
-    surface->bitangent = pt_turn_tangent(to_world, surface->bitangent);
-    /* Add the rounding of the maps to the world and back. */
-    surface->clearance = pt_fma(pt_fma(pt_largest(pt_abs(local)), 0x1p-20f, surface->clearance),
-                                stretch, pt_largest(pt_abs(surface->position)) * 0x1p-20f);
+    surface->shading_normal = pt_normalize(pt_affine_normal(to_object, surface->shading_normal));
+    surface->tangent = pt_tangent_transform(to_world, surface->tangent);
+    surface->bitangent = pt_tangent_transform(to_world, surface->bitangent);
+    /* The offset must also cover the rounding of the transforms to the world and back. */
+    surface->ray_offset = pt_fma(pt_fma(pt_largest(pt_abs(local)), 0x1p-20f, surface->ray_offset),
+                                 stretch, pt_largest(pt_abs(surface->position)) * 0x1p-20f);
 }
 
-/* Near a silhouette a smooth normal can face away from the ray: lean it until it does not. */
-PT_KERNEL_FN pt_vec3 pt_lean_to_viewer(pt_vec3 normal, pt_vec3 direction) {
+/* Near a silhouette, a shading normal can face away from the viewer. This bends the normal until it
+ * just faces the ray. */
+PT_KERNEL_FN pt_vec3 pt_normal_bend_to_viewer(pt_vec3 normal, pt_vec3 direction) {
     float facing = -pt_dot(normal, direction);
     return facing > 0.0f ? normal : pt_normalize(pt_along(normal, direction, facing - 1e-3f));
 }
 
-PT_KERNEL_FN pt_vec3 pt_mapped_normal(const pt_surface *surface, int map, float scale) {
-    pt_vec4 texel = pt_map_lookup(surface->material, surface->base.flags, map, &surface->paint);
+/* The normal that a tangent-space normal map gives, in the world. */
+PT_KERNEL_FN pt_vec3 pt_surface_mapped_normal(const pt_surface *surface, int map, float scale) {
+    pt_vec4 texel =
+        pt_map_lookup(surface->material, surface->base.flags, map, &surface->attributes);
     pt_basis frame = {surface->tangent, surface->bitangent, surface->smooth_normal};
     pt_vec3 normal = pt_from_local(&frame, pt_v3(pt_fma(texel.x, 2.0f, -1.0f) * scale,
                                                  pt_fma(texel.y, 2.0f, -1.0f) * scale,
@@ -111,26 +124,29 @@ PT_KERNEL_FN pt_vec3 pt_mapped_normal(const pt_surface *surface, int map, float 
     return pt_normalize_any(normal);
 }
 
+/* The primitive of a hit, with its corners where they are at `time`. */
 PT_KERNEL_FN pt_primitive pt_hit_primitive(const pt_kernel_scene *scene, const pt_hit *hit,
-                                           float moment, uint32_t features) {
+                                           float time, uint32_t features) {
     const pt_primitive *stored =
         PT_TREE(scene, hit->instance, features, primitives) + hit->primitive;
     uint32_t step_stride =
         (features & PT_FEATURE_MOTION) ? PT_TREE(scene, hit->instance, features, step_stride) : 0;
-    return step_stride ? pt_primitive_at(stored, step_stride, moment) : PT_FETCH(stored);
+    return step_stride ? pt_motion_primitive(stored, step_stride, time) : PT_FETCH(stored);
 }
 
+/* The surface at a hit, in the world. */
 PT_KERNEL_FN pt_surface pt_surface_at(const pt_kernel_scene *scene, const pt_ray *ray,
                                       const pt_hit *hit, uint32_t features) {
-    pt_primitive primitive = pt_hit_primitive(scene, hit, ray->moment, features);
+    pt_primitive primitive = pt_hit_primitive(scene, hit, ray->time, features);
     uint32_t tag = primitive.rows[PT_WORD_TAG].word;
     const pt_instance *instance = (features & PT_FEATURE_INSTANCES) && hit->instance != PT_NONE
                                       ? &scene->instances[hit->instance]
                                       : NULL;
     pt_surface surface;
-    surface.paint = pt_no_paint();
+    surface.attributes = pt_attributes_default();
     surface.tangent = surface.bitangent = pt_splat(0.0f);
-    surface.material = &scene->materials[pt_material_of(scene, tag, hit->instance, features)];
+    surface.material =
+        &scene->materials[pt_primitive_material(scene, tag, hit->instance, features)];
     surface.base = PT_FETCH(&surface.material->base);
     if (!(features & PT_FEATURE_RICH))
         surface.base.flags &=
@@ -141,17 +157,17 @@ PT_KERNEL_FN pt_surface pt_surface_at(const pt_kernel_scene *scene, const pt_ray
     if ((features & PT_FEATURE_SHAPES) && (tag & PT_TAG_SPHERE)) {
         pt_vec3 origin = ray->origin, direction = ray->direction;
         if (instance) {
-            pt_affine to_object = pt_to_object_at(scene, instance, ray->moment, features);
+            pt_affine to_object = pt_instance_to_object(scene, instance, ray->time, features);
             origin = pt_map_point(&to_object, origin);
-            direction = pt_map_vector(&to_object, direction);
+            direction = pt_affine_vector(&to_object, direction);
         }
-        pt_sphere_surface(&primitive, origin, direction, hit, &surface);
+        pt_surface_on_sphere(&primitive, origin, direction, hit, &surface);
     } else {
-        pt_triangle_surface(scene, &primitive, hit, &surface, features);
+        pt_surface_on_triangle(scene, &primitive, hit, &surface, features);
     }
     if (instance) {
-        pt_affine to_object = pt_to_object_at(scene, instance, ray->moment, features);
-        pt_affine to_world = pt_to_world_at(scene, instance, ray->moment, features);
+        pt_affine to_object = pt_instance_to_object(scene, instance, ray->time, features);
+        pt_affine to_world = pt_instance_to_world(scene, instance, ray->time, features);
         pt_surface_to_world(&to_object, &to_world, &surface);
     }
 
@@ -165,14 +181,14 @@ PT_KERNEL_FN pt_surface pt_surface_at(const pt_kernel_scene *scene, const pt_ray
     }
     surface.smooth_normal = surface.shading_normal;
     if (surface.base.flags & 1u << PT_MAP_NORMAL)
-        surface.shading_normal = pt_mapped_normal(
+        surface.shading_normal = pt_surface_mapped_normal(
             &surface, PT_MAP_NORMAL, PT_FETCH_WORD(&surface.material->rich.normal_scale));
-    surface.shading_normal = pt_lean_to_viewer(surface.shading_normal, ray->direction);
+    surface.shading_normal = pt_normal_bend_to_viewer(surface.shading_normal, ray->direction);
     return surface;
 }
 
-/* Its number among the scene's lights, or PT_NONE if light sampling never picks it. */
-PT_KERNEL_FN uint32_t pt_light_of(const pt_kernel_scene *scene, const pt_surface *surface) {
+/* The surface's index in the scene's lights, or PT_NONE if light sampling never selects it. */
+PT_KERNEL_FN uint32_t pt_surface_light(const pt_kernel_scene *scene, const pt_surface *surface) {
     pt_span span = PT_FETCH(&scene->spans[surface->span]);
     return span.first_light == PT_NONE
                ? PT_NONE
@@ -180,32 +196,33 @@ PT_KERNEL_FN uint32_t pt_light_of(const pt_kernel_scene *scene, const pt_surface
                      &scene->light_numbers[span.first_light + (surface->id - span.first_id)]);
 }
 
-/* From a point of a flat face to the curved surface that its normals describe, where that bulges
- * towards `side` (Hanika 2021, "Hacking the Shadow Terminator"). */
-PT_RARE_FN pt_vec3 pt_bulge_at(const pt_kernel_scene *scene, pt_hit hit, float moment,
-                               pt_vec3 side) {
-    pt_primitive triangle = pt_hit_primitive(scene, &hit, moment, PT_FEATURE_ALL);
-    pt_vec3 bulge = pt_splat(0.0f);
+/* The offset from a point of a flat triangle to the curved surface that its vertex normals
+ * describe; or zero if that offset points away from `side`. A shadow ray that starts there hides
+ * the mesh's facets (Hanika 2021, "Hacking the Shadow Terminator"). */
+PT_NOINLINE_FN pt_vec3 pt_surface_terminator_offset(const pt_kernel_scene *scene, pt_hit hit,
+                                                    float time, pt_vec3 side) {
+    pt_primitive triangle = pt_hit_primitive(scene, &hit, time, PT_FEATURE_ALL);
+    pt_vec3 offset = pt_splat(0.0f);
     if (!(triangle.rows[PT_WORD_TAG].word & PT_TAG_ATTRIBUTES))
-        return bulge;
-    pt_corners corners =
-        pt_fetch_corners(scene, hit.instance, triangle.rows[PT_WORD_ID].word, PT_FEATURE_ALL);
-    const pt_vec3 point = pt_point_on(&triangle, &hit),
-                  places[3] = {pt_corner_a(&triangle), pt_corner_b(&triangle),
-                               pt_corner_c(&triangle)};
+        return offset;
+    pt_triangle_vertices vertices = pt_triangle_fetch_vertices(
+        scene, hit.instance, triangle.rows[PT_WORD_ID].word, PT_FEATURE_ALL);
+    const pt_vec3 point = pt_triangle_point(&triangle, &hit),
+                  corners[3] = {pt_corner_a(&triangle), pt_corner_b(&triangle),
+                                pt_corner_c(&triangle)};
     const float weights[3] = {1.0f - hit.u - hit.v, hit.u, hit.v};
     PT_UNROLL
     for (int i = 0; i < 3; i++) {
         pt_vec3 normal =
-            corners.at[i].normal ? pt_unpack_direction(corners.at[i].normal) : pt_splat(0.0f);
-        /* Half of the way to the corners' planes is exact for a sphere. */
-        bulge =
-            pt_along(bulge, normal, 0.5f * weights[i] * pt_dot(pt_sub(places[i], point), normal));
+            vertices.at[i].normal ? pt_unpack_direction(vertices.at[i].normal) : pt_splat(0.0f);
+        /* Half of the way to the corners' tangent planes reaches a sphere's surface. */
+        offset =
+            pt_along(offset, normal, 0.5f * weights[i] * pt_dot(pt_sub(corners[i], point), normal));
     }
     if (hit.instance != PT_NONE) {
         pt_affine to_world =
-            pt_to_world_at(scene, &scene->instances[hit.instance], moment, PT_FEATURE_ALL);
-        bulge = pt_map_vector(&to_world, bulge);
+            pt_instance_to_world(scene, &scene->instances[hit.instance], time, PT_FEATURE_ALL);
+        offset = pt_affine_vector(&to_world, offset);
     }
-    return pt_dot(bulge, side) > 0.0f ? bulge : pt_splat(0.0f);
+    return pt_dot(offset, side) > 0.0f ? offset : pt_splat(0.0f);
 }

@@ -5,17 +5,18 @@
 #include "gpu/kernel/integrator/shadow.h"
 #include "gpu/kernel/light/lights.h"
 
-#define PT_GRAZING 0.3f
+#define PT_TERMINATOR_COSINE 0.3f
 
 /* The power heuristic (Veach 1997, ch. 9), in a form that survives huge densities. */
-PT_KERNEL_FN float pt_mis_weight(float pdf, float other) {
+PT_KERNEL_FN float pt_mis_power_heuristic(float pdf, float other) {
     float ratio = other / pdf;
     return 1.0f / pt_fma(ratio, ratio, 1.0f);
 }
 
 /* For light that the path's ray has found, and light sampling finds with `light_pdf`. */
-PT_KERNEL_FN float pt_found_weight(const pt_path *path, float light_pdf) {
-    return path->pdf > 0.0f && light_pdf > 0.0f ? pt_mis_weight(path->pdf, light_pdf) : 1.0f;
+PT_KERNEL_FN float pt_mis_bsdf_weight(const pt_path *path, float light_pdf) {
+    return path->pdf > 0.0f && light_pdf > 0.0f ? pt_mis_power_heuristic(path->pdf, light_pdf)
+                                                : 1.0f;
 }
 
 PT_KERNEL_FN pt_receiver pt_receiver_at(pt_vec3 position, uint32_t packed_normal) {
@@ -25,58 +26,61 @@ PT_KERNEL_FN pt_receiver pt_receiver_at(pt_vec3 position, uint32_t packed_normal
 }
 
 /* The environment and the suns, for a ray that meets nothing. */
-PT_KERNEL_FN pt_vec3 pt_distant_light(const pt_job *job, const pt_path *path, uint32_t features) {
+PT_KERNEL_FN pt_vec3 pt_path_distant_radiance(const pt_job *job, const pt_path *path,
+                                              uint32_t features) {
     const pt_kernel_scene *scene = &job->scene;
-    bool from_camera = pt_bounces(path) == 0;
+    bool from_camera = pt_path_bounces(path) == 0;
     if (from_camera && job->settings.transparent)
         return pt_splat(0.0f);
-    pt_sky sky = pt_environment_eval(&scene->environment, path->direction, features);
-    pt_vec3 radiance = pt_scale(sky.radiance, pt_found_weight(path, sky.pdf));
+    pt_distant_radiance sky = pt_environment_eval(&scene->environment, path->direction, features);
+    pt_vec3 radiance = pt_scale(sky.radiance, pt_mis_bsdf_weight(path, sky.pdf));
     uint32_t suns = !(features & PT_FEATURE_ENVIRONMENT) ? 0
                     : from_camera                        ? scene->environment.visible_suns
                                                          : scene->sun_count;
     PT_NO_UNROLL
     for (uint32_t i = 0; i < suns; i++) {
         pt_sun sun = PT_FETCH(&scene->suns[i]);
-        if (pt_meets_sun(&sun, path->direction)) {
-            sky = pt_sun_disc(&sun);
-            radiance = pt_along(radiance, sky.radiance, pt_found_weight(path, sky.pdf));
+        if (pt_sun_contains(&sun, path->direction)) {
+            sky = pt_sun_eval(&sun);
+            radiance = pt_along(radiance, sky.radiance, pt_mis_bsdf_weight(path, sky.pdf));
         }
     }
     return radiance;
 }
 
-PT_KERNEL_FN void pt_collect_emission(const pt_job *job, const pt_path *path,
-                                      const pt_surface *surface, float moment, uint32_t features) {
-    uint32_t light = path->pdf > 0.0f ? pt_light_of(&job->scene, surface) : PT_NONE;
+PT_KERNEL_FN void pt_path_add_emission(const pt_job *job, const pt_path *path,
+                                       const pt_surface *surface, float time, uint32_t features) {
+    uint32_t light = path->pdf > 0.0f ? pt_surface_light(&job->scene, surface) : PT_NONE;
     float weight = 1.0f;
     if (light != PT_NONE) {
-        pt_vec3 from = pt_uses_volumes(&job->scene, features)
+        pt_vec3 from = pt_uses_medium_stack(&job->scene, features)
                            ? pt_along(path->origin, path->direction, -path->behind)
                            : path->origin;
         pt_receiver receiver = pt_receiver_at(from, path->normal);
         float light_pdf =
-            pt_light_pdf(&job->scene, &receiver, light, surface->position, moment, features);
-        if (light_pdf > 0.0f && pt_is_caught(path, features) && pt_bounces(path) == 1)
+            pt_light_pdf(&job->scene, &receiver, light, surface->position, time, features);
+        if (light_pdf > 0.0f && pt_path_is_caught(path, features) && pt_path_bounces(path) == 1)
             return;
-        weight = pt_found_weight(path, light_pdf);
+        weight = pt_mis_bsdf_weight(path, light_pdf);
     }
-    pt_collect(job, path, pt_scale(pt_emission_at(surface, features), weight), features);
+    pt_path_add_radiance(job, path, pt_scale(pt_material_emission(surface, features), weight),
+                         features);
 }
 
 /* Where a ray that leaves the surface starts. */
-PT_KERNEL_FN pt_vec3 pt_leave_surface(const pt_surface *surface, bool crosses) {
+PT_KERNEL_FN pt_vec3 pt_surface_ray_origin(const pt_surface *surface, bool crosses) {
     return pt_along(surface->position, surface->normal,
-                    crosses ? -surface->clearance : surface->clearance);
+                    crosses ? -surface->ray_offset : surface->ray_offset);
 }
 
 /* Fills in the shadow ray, but for its moment, which is read. Returns whether it carries light. */
-PT_KERNEL_FN bool pt_sample_direct(const pt_job *job, const pt_path *path, const pt_scattering *at,
-                                   const pt_hit *hit, const pt_boundary *boundary, pt_vec4 random,
-                                   pt_shadow *shadow, uint32_t features) {
+PT_KERNEL_FN bool pt_next_event_sample(const pt_job *job, const pt_path *path,
+                                       const pt_scattering *at, const pt_hit *hit,
+                                       const pt_boundary *boundary, pt_vec4 random,
+                                       pt_shadow_ray *shadow, uint32_t features) {
     const pt_kernel_scene *scene = &job->scene;
-    pt_receiver receiver = pt_receiver_at(pt_leave_surface(&at->surface, false), path->normal);
-    pt_light_sample light = pt_draw_light(scene, &receiver, random, shadow->ray.moment, features);
+    pt_receiver receiver = pt_receiver_at(pt_surface_ray_origin(&at->surface, false), path->normal);
+    pt_sampled_light light = pt_light_sample(scene, &receiver, random, shadow->ray.time, features);
     if (!(light.pdf > 0.0f))
         return false;
     float height = pt_dot(light.direction, at->surface.normal);
@@ -84,37 +88,38 @@ PT_KERNEL_FN bool pt_sample_direct(const pt_job *job, const pt_path *path, const
     /* A sharp light would show a coarse mesh's faces along the edge of its shadow. So where it
      * grazes, it is seen from the smooth surface. No scattered ray goes below the face. */
     pt_vec3 lift = pt_splat(0.0f);
-    if ((features & PT_FEATURE_RICH) && light.sharp && height < PT_GRAZING && !at->bsdf.phase &&
-        !pt_bsdf_transmits(&at->bsdf) &&
+    if ((features & PT_FEATURE_RICH) && light.punctual && height < PT_TERMINATOR_COSINE &&
+        !at->bsdf.phase && !pt_bsdf_transmits(&at->bsdf) &&
         pt_dot(light.direction, at->surface.smooth_normal) > 0.0f) {
-        lift = pt_scale(pt_bulge_at(scene, *hit, shadow->ray.moment, at->surface.normal),
-                        pt_min(2.0f - height * (2.0f / PT_GRAZING), 1.0f));
-        light.unreachable |= crosses;
+        lift = pt_scale(
+            pt_surface_terminator_offset(scene, *hit, shadow->ray.time, at->surface.normal),
+            pt_min(2.0f - height * (2.0f / PT_TERMINATOR_COSINE), 1.0f));
+        light.skips_mis |= crosses;
         crosses = crosses && pt_dot(lift, lift) == 0.0f;
     }
     if (crosses && !pt_bsdf_transmits(&at->bsdf))
         return false;
     pt_bsdf_value scattered = pt_scattering_eval(at, light.direction, crosses);
     /* A catcher compares this light with and without its shadow, so all of it must come by here. */
-    bool catches = pt_is_caught(path, features) && pt_bounces(path) == 0;
-    float weight = light.unreachable || (catches && !light.distant)
+    bool catches = pt_path_is_caught(path, features) && pt_path_bounces(path) == 0;
+    float weight = light.skips_mis || (catches && !light.distant)
                        ? 1.0f
-                       : pt_mis_weight(light.pdf, scattered.pdf);
+                       : pt_mis_power_heuristic(light.pdf, scattered.pdf);
     pt_vec3 radiance = pt_scale(pt_mul(pt_mul(path->throughput, scattered.value), light.radiance),
                                 weight / light.pdf);
     if (catches)
-        pt_film_add(&job->film, pt_slot_in(job, path, PT_LAYER_UNSHADOWED), radiance);
-    shadow->ray.origin = pt_leave_surface(&at->surface, crosses);
+        pt_film_add(&job->film, pt_path_layer_slot(job, path, PT_LAYER_UNSHADOWED), radiance);
+    shadow->ray.origin = pt_surface_ray_origin(&at->surface, crosses);
     if (features & PT_FEATURE_RICH)
         shadow->ray.origin = pt_add(shadow->ray.origin, lift);
     shadow->ray.direction =
         light.distant ? light.direction : pt_sub(light.target, shadow->ray.origin);
     shadow->ray.distance = light.distant ? PT_FAR : 1.0f - 0x1p-14f;
-    shadow->slot = pt_slot_of(job, path, features);
-    shadow->solids = crosses ? boundary->after : pt_solids_of(job, path, features);
-    if (!pt_uses_volumes(scene, features) && shadow->solids && !light.distant)
+    shadow->slot = pt_path_slot(job, path, features);
+    shadow->medium_stack = crosses ? boundary->after : pt_path_medium_stack(job, path, features);
+    if (!pt_uses_medium_stack(scene, features) && shadow->medium_stack && !light.distant)
         radiance =
-            pt_mul(radiance, pt_interior_attenuation(scene, 1, pt_length(shadow->ray.direction)));
-    shadow->radiance = pt_clamp_term(job, radiance, pt_bounces(path) + 1);
+            pt_mul(radiance, pt_medium_transmittance(scene, 1, pt_length(shadow->ray.direction)));
+    shadow->radiance = pt_clamp_indirect(job, radiance, pt_path_bounces(path) + 1);
     return pt_largest(radiance) > 0.0f;
 }

@@ -12,11 +12,12 @@ typedef struct {
 typedef struct {
     uint32_t light;
     float probability; /* 0 if no light can reach the point. */
-} pt_picked_light;
+} pt_selected_light;
 
 /* Power over squared distance, times bounds on the two cosines. The bounds come from the height of
  * the cluster's box over each plane, so they are zero only when no light can arrive. */
-PT_KERNEL_FN float pt_cluster_importance(const pt_light_node *node, const pt_receiver *receiver) {
+PT_KERNEL_FN float pt_light_tree_importance(const pt_light_node *node,
+                                            const pt_receiver *receiver) {
     pt_vec3 to_center = pt_sub(node->center, receiver->position);
     float radius_sq = pt_dot(node->half_extent, node->half_extent);
     float reach_sq = pt_dot(to_center, to_center) + radius_sq;
@@ -33,10 +34,12 @@ PT_KERNEL_FN float pt_cluster_importance(const pt_light_node *node, const pt_rec
 
 /* The probability of going to the first of the two siblings at `pair`; negative if neither can
  * light the point. */
-PT_KERNEL_FN float pt_first_sibling_share(const pt_light_node *pair, const pt_receiver *receiver,
-                                          uint32_t children[2]) {
+PT_KERNEL_FN float pt_light_tree_first_probability(const pt_light_node *pair,
+                                                   const pt_receiver *receiver,
+                                                   uint32_t children[2]) {
     pt_light_node first = PT_FETCH(&pair[0]), second = PT_FETCH(&pair[1]);
-    float a = pt_cluster_importance(&first, receiver), b = pt_cluster_importance(&second, receiver);
+    float a = pt_light_tree_importance(&first, receiver),
+          b = pt_light_tree_importance(&second, receiver);
     children[0] = first.child;
     children[1] = second.child;
     return b > 0.0f ? a / (a + b) : a > 0.0f ? 1.0f : -1.0f;
@@ -47,10 +50,10 @@ PT_KERNEL_FN bool pt_uses_light_tree(const pt_kernel_scene *scene, uint32_t feat
 }
 
 /* `spare` stands in for u once the descent has used up most of u's digits. */
-PT_KERNEL_FN pt_picked_light pt_pick_light(const pt_kernel_scene *scene,
-                                           const pt_receiver *receiver, float u, float spare,
-                                           uint32_t features) {
-    pt_picked_light picked = {0, 1.0f};
+PT_KERNEL_FN pt_selected_light pt_light_select(const pt_kernel_scene *scene,
+                                               const pt_receiver *receiver, float u, float spare,
+                                               uint32_t features) {
+    pt_selected_light picked = {0, 1.0f};
     if (!pt_uses_light_tree(scene, features)) {
         for (;; picked.light++) {
             picked.probability = PT_FETCH_WORD(&scene->lights[picked.light].probability);
@@ -62,7 +65,8 @@ PT_KERNEL_FN pt_picked_light pt_pick_light(const pt_kernel_scene *scene,
     float refresh_below = 0x1p-12f;
     while (!(picked.light & PT_LIGHT_LEAF)) {
         uint32_t children[2];
-        float share = pt_first_sibling_share(&scene->light_nodes[picked.light], receiver, children);
+        float share =
+            pt_light_tree_first_probability(&scene->light_nodes[picked.light], receiver, children);
         if (!(share >= 0.0f)) {
             picked.probability = 0.0f;
             return picked;
@@ -81,15 +85,17 @@ PT_KERNEL_FN pt_picked_light pt_pick_light(const pt_kernel_scene *scene,
     return picked;
 }
 
-PT_KERNEL_FN float pt_pick_probability(const pt_kernel_scene *scene, const pt_receiver *receiver,
-                                       const pt_light *light, uint32_t features) {
+PT_KERNEL_FN float pt_light_selection_probability(const pt_kernel_scene *scene,
+                                                  const pt_receiver *receiver,
+                                                  const pt_light *light, uint32_t features) {
     if (!pt_uses_light_tree(scene, features))
         return light->probability;
     float probability = 1.0f;
     for (uint32_t node = light->leaf; node != PT_NONE;
          node = PT_FETCH_WORD(&scene->light_parents[node / 2])) {
         uint32_t children[2];
-        float share = pt_first_sibling_share(&scene->light_nodes[node & ~1u], receiver, children);
+        float share =
+            pt_light_tree_first_probability(&scene->light_nodes[node & ~1u], receiver, children);
         if (!(share >= 0.0f))
             return 0.0f;
         probability *= node & 1u ? 1.0f - share : share;

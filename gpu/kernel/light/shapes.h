@@ -5,11 +5,11 @@
 
 /* A triangle is sampled by solid angle when it covers more than about this many steradians. Below
  * that, sampling by area is as good and costs less. */
-#define PT_WIDE_LIGHT 0.1f
+#define PT_SOLID_ANGLE_SAMPLING_MIN 0.1f
 
 typedef struct {
     pt_vec3 position, normal; /* The normal is on the receiver's side. */
-    float clearance;
+    float ray_offset;
     float u, v; /* Barycentric. */
     float pdf;  /* 0 if there is no sample. */
 } pt_light_point;
@@ -21,10 +21,10 @@ typedef struct {
     float twice_area;
     float height; /* Of the point over the plane; not positive if it sees no emitting side. */
     bool wide;
-} pt_seen_triangle;
+} pt_triangle_view;
 
-PT_KERNEL_FN pt_seen_triangle pt_see_triangle(const pt_light *light, pt_vec3 from) {
-    pt_seen_triangle seen;
+PT_KERNEL_FN pt_triangle_view pt_triangle_view_from(const pt_light *light, pt_vec3 from) {
+    pt_triangle_view seen;
     seen.to_a = pt_sub(light->a, from);
     seen.edge_b = pt_sub(light->b, light->a);
     seen.edge_c = pt_sub(light->c, light->a);
@@ -39,15 +39,15 @@ PT_KERNEL_FN pt_seen_triangle pt_see_triangle(const pt_light *light, pt_vec3 fro
     pt_vec3 to_centroid = pt_along(seen.to_a, pt_add(seen.edge_b, seen.edge_c), 1.0f / 3.0f);
     float distance_sq = pt_dot(to_centroid, to_centroid);
     /* Almost edge on, the spherical triangle is too thin for floats. */
-    seen.wide = seen.twice_area > 2.0f * PT_WIDE_LIGHT * distance_sq &&
+    seen.wide = seen.twice_area > 2.0f * PT_SOLID_ANGLE_SAMPLING_MIN * distance_sq &&
                 pt_square(seen.height) > 1e-5f * pt_max(distance_sq, seen.twice_area);
     return seen;
 }
 
 /* The triangle's corners on the unit sphere, and half its solid angle (Van Oosterom and Strackee
  * 1983). */
-PT_KERNEL_FN float pt_half_solid_angle(const pt_seen_triangle *seen, pt_vec3 *a, pt_vec3 *b,
-                                       pt_vec3 *c) {
+PT_KERNEL_FN float pt_triangle_half_solid_angle(const pt_triangle_view *seen, pt_vec3 *a,
+                                                pt_vec3 *b, pt_vec3 *c) {
     pt_vec3 to_b = pt_add(seen->to_a, seen->edge_b), to_c = pt_add(seen->to_a, seen->edge_c);
     float scale_a = pt_rsqrt(pt_dot(seen->to_a, seen->to_a));
     float scale_b = pt_rsqrt(pt_dot(to_b, to_b)), scale_c = pt_rsqrt(pt_dot(to_c, to_c));
@@ -66,8 +66,8 @@ PT_KERNEL_FN pt_vec3 pt_tangent_towards(pt_vec3 from, pt_vec3 to) {
 
 /* Arvo 1995: cut the side from a to c so that the part with b has the area drawn, then pick a
  * point on the arc from b to the cut. The cut comes from solving the formula above for it. */
-PT_KERNEL_FN pt_vec3 pt_draw_spherical_triangle(pt_vec3 a, pt_vec3 b, pt_vec3 c, float half_area,
-                                                float v) {
+PT_KERNEL_FN pt_vec3 pt_spherical_triangle_sample(pt_vec3 a, pt_vec3 b, pt_vec3 c, float half_area,
+                                                  float v) {
     pt_vec3 tangent = pt_tangent_towards(a, c);
     float sine, cosine;
     pt_sincos(half_area, &sine, &cosine);
@@ -81,21 +81,21 @@ PT_KERNEL_FN pt_vec3 pt_draw_spherical_triangle(pt_vec3 a, pt_vec3 b, pt_vec3 c,
                     pt_safe_sqrt(drop * (2.0f - drop)));
 }
 
-PT_KERNEL_FN float pt_area_pdf(const pt_seen_triangle *seen, pt_vec3 to_point) {
+PT_KERNEL_FN float pt_triangle_area_pdf(const pt_triangle_view *seen, pt_vec3 to_point) {
     float distance_sq = pt_dot(to_point, to_point);
     return 2.0f * distance_sq / seen->twice_area * sqrtf(distance_sq) / seen->height;
 }
 
-PT_KERNEL_FN pt_light_point pt_draw_triangle(const pt_light *light, pt_vec3 from, float u,
-                                             float v) {
-    pt_seen_triangle seen = pt_see_triangle(light, from);
+PT_KERNEL_FN pt_light_point pt_light_sample_triangle(const pt_light *light, pt_vec3 from, float u,
+                                                     float v) {
+    pt_triangle_view seen = pt_triangle_view_from(light, from);
     pt_light_point point = {from, seen.normal, 0.0f, 0.0f, 0.0f, 0.0f};
     if (!(seen.height > 0.0f))
         return point;
     if (seen.wide) {
         pt_vec3 a, b, c;
-        float half_angle = pt_half_solid_angle(&seen, &a, &b, &c);
-        pt_vec3 direction = pt_draw_spherical_triangle(a, b, c, u * half_angle, v);
+        float half_angle = pt_triangle_half_solid_angle(&seen, &a, &b, &c);
+        pt_vec3 direction = pt_spherical_triangle_sample(a, b, c, u * half_angle, v);
         pt_vec3 in_plane = pt_along(pt_negate(seen.to_a), direction,
                                     -seen.height / pt_dot(direction, seen.normal));
         float scale = 1.0f / pt_dot(pt_cross(seen.edge_b, seen.edge_c), seen.normal);
@@ -112,39 +112,40 @@ PT_KERNEL_FN pt_light_point pt_draw_triangle(const pt_light *light, pt_vec3 from
     }
     pt_vec3 in_triangle = pt_along(pt_scale(seen.edge_b, point.u), seen.edge_c, point.v);
     if (!seen.wide)
-        point.pdf = pt_area_pdf(&seen, pt_add(seen.to_a, in_triangle));
+        point.pdf = pt_triangle_area_pdf(&seen, pt_add(seen.to_a, in_triangle));
     point.position = pt_add(light->a, in_triangle);
-    point.clearance = pt_triangle_clearance(light->a, seen.edge_b, seen.edge_c, seen.normal);
+    point.ray_offset = pt_triangle_ray_offset(light->a, seen.edge_b, seen.edge_c, seen.normal);
     return point;
 }
 
-PT_KERNEL_FN float pt_triangle_pdf(const pt_light *light, pt_vec3 from, pt_vec3 position) {
-    pt_seen_triangle seen = pt_see_triangle(light, from);
+PT_KERNEL_FN float pt_light_pdf_triangle(const pt_light *light, pt_vec3 from, pt_vec3 position) {
+    pt_triangle_view seen = pt_triangle_view_from(light, from);
     if (!(seen.height > 0.0f))
         return 0.0f;
     pt_vec3 a, b, c;
-    return seen.wide ? 0.5f / pt_half_solid_angle(&seen, &a, &b, &c)
-                     : pt_area_pdf(&seen, pt_sub(position, from));
+    return seen.wide ? 0.5f / pt_triangle_half_solid_angle(&seen, &a, &b, &c)
+                     : pt_triangle_area_pdf(&seen, pt_sub(position, from));
 }
 
 /* 1 - cos of the half angle that the sphere fills; 0 from inside, where it is not sampled. */
-PT_KERNEL_FN float pt_sphere_cap(const pt_light *light, pt_vec3 from) {
+PT_KERNEL_FN float pt_light_sphere_cap(const pt_light *light, pt_vec3 from) {
     pt_vec3 to_center = pt_sub(light->a, from);
     float sin_sq = pt_square(light->b.x) / pt_dot(to_center, to_center);
     return sin_sq < 1.0f ? sin_sq / (1.0f + sqrtf(1.0f - sin_sq)) : 0.0f;
 }
 
-PT_KERNEL_FN float pt_sphere_pdf(const pt_light *light, pt_vec3 from) {
-    float cap = pt_sphere_cap(light, from);
+PT_KERNEL_FN float pt_light_pdf_sphere(const pt_light *light, pt_vec3 from) {
+    float cap = pt_light_sphere_cap(light, from);
     return cap > 0.0f ? 0.5f * PT_INV_PI / cap : 0.0f;
 }
 
 /* Uniformly in the cone that the sphere fills. */
-PT_KERNEL_FN pt_light_point pt_draw_sphere(const pt_light *light, pt_vec3 from, float u, float v) {
+PT_KERNEL_FN pt_light_point pt_light_sample_sphere(const pt_light *light, pt_vec3 from, float u,
+                                                   float v) {
     float radius = light->b.x;
     pt_vec3 from_center = pt_sub(from, light->a);
     float distance = pt_length(from_center);
-    float drop = u * pt_sphere_cap(light, from);
+    float drop = u * pt_light_sphere_cap(light, from);
     float sin_ray = sqrtf(drop * (2.0f - drop)), cos_ray = 1.0f - drop;
     /* The law of sines gives the angle of incidence; less the ray's, it is the angle at the centre.
      */
@@ -161,6 +162,6 @@ PT_KERNEL_FN pt_light_point pt_draw_sphere(const pt_light *light, pt_vec3 from, 
                             pt_sphere_clearance(light->a, radius + distance),
                             0.0f,
                             0.0f,
-                            pt_sphere_pdf(light, from)};
+                            pt_light_pdf_sphere(light, from)};
     return point;
 }

@@ -12,72 +12,74 @@ typedef struct {
     pt_bsdf bsdf;
 } pt_scattering;
 
-PT_KERNEL_FN bool pt_has_map(const pt_surface *surface, int map) {
+PT_KERNEL_FN bool pt_material_has_map(const pt_surface *surface, int map) {
     return surface->base.flags >> map & 1u;
 }
 
 /* All ones if the material has no such map. */
-PT_KERNEL_FN pt_vec4 pt_map_at(const pt_surface *surface, int map) {
-    return pt_has_map(surface, map)
-               ? pt_map_lookup(surface->material, surface->base.flags, map, &surface->paint)
+PT_KERNEL_FN pt_vec4 pt_material_map(const pt_surface *surface, int map) {
+    return pt_material_has_map(surface, map)
+               ? pt_map_lookup(surface->material, surface->base.flags, map, &surface->attributes)
                : pt_v4(1.0f, 1.0f, 1.0f, 1.0f);
 }
 
 /* The same for a factor, which a map of floats must not take out of its range. */
-PT_KERNEL_FN pt_vec4 pt_factors_at(const pt_surface *surface, int map) {
-    pt_vec4 texel = pt_map_at(surface, map);
+PT_KERNEL_FN pt_vec4 pt_material_factor_map(const pt_surface *surface, int map) {
+    pt_vec4 texel = pt_material_map(surface, map);
     return pt_v4(pt_min(texel.x, 1.0f), pt_min(texel.y, 1.0f), pt_min(texel.z, 1.0f),
                  pt_min(texel.w, 1.0f));
 }
 
-PT_KERNEL_FN pt_vec3 pt_color_at(const pt_surface *surface, uint32_t features) {
+PT_KERNEL_FN pt_vec3 pt_material_color(const pt_surface *surface, uint32_t features) {
     if (!(features & PT_FEATURE_MATERIALS))
         return surface->base.color;
-    return pt_mul(pt_mul(surface->base.color, surface->paint.color),
-                  pt_xyz(pt_factors_at(surface, PT_MAP_BASE_COLOR)));
+    return pt_mul(pt_mul(surface->base.color, surface->attributes.color),
+                  pt_xyz(pt_material_factor_map(surface, PT_MAP_BASE_COLOR)));
 }
 
 /* PT_RICH_* */
-PT_KERNEL_FN uint32_t pt_rich_flags(const pt_surface *surface) {
+PT_KERNEL_FN uint32_t pt_material_rich_flags(const pt_surface *surface) {
     return surface->base.flags & PT_MATERIAL_RICH ? PT_FETCH_WORD(&surface->material->rich.flags)
                                                   : 0;
 }
 
-PT_KERNEL_FN pt_vec3 pt_emission_at(const pt_surface *surface, uint32_t features) {
+PT_KERNEL_FN pt_vec3 pt_material_emission(const pt_surface *surface, uint32_t features) {
     pt_vec3 radiance = PT_FETCH(&surface->material->emission).radiance;
     return (features & PT_FEATURE_MATERIALS)
-               ? pt_mul(radiance, pt_xyz(pt_map_at(surface, PT_MAP_EMISSIVE)))
+               ? pt_mul(radiance, pt_xyz(pt_material_map(surface, PT_MAP_EMISSIVE)))
                : radiance;
 }
 
-PT_KERNEL_FN void pt_apply_rich_maps(const pt_surface *surface, pt_bsdf_inputs *in) {
+PT_KERNEL_FN void pt_material_apply_rich_maps(const pt_surface *surface, pt_bsdf_inputs *in) {
     pt_rich_material *more = &in->more;
-    in->metallic *= pt_factors_at(surface, PT_MAP_METALLIC).z;
-    in->roughness *= pt_factors_at(surface, PT_MAP_ROUGHNESS).y;
-    if (pt_has_map(surface, PT_MAP_GLOSSINESS))
-        in->roughness = pt_lerp(1.0f, in->roughness, pt_factors_at(surface, PT_MAP_GLOSSINESS).w);
-    in->specular *= pt_factors_at(surface, PT_MAP_SPECULAR).w;
-    in->transmission *= pt_factors_at(surface, PT_MAP_TRANSMISSION).x;
+    in->metallic *= pt_material_factor_map(surface, PT_MAP_METALLIC).z;
+    in->roughness *= pt_material_factor_map(surface, PT_MAP_ROUGHNESS).y;
+    if (pt_material_has_map(surface, PT_MAP_GLOSSINESS))
+        in->roughness =
+            pt_lerp(1.0f, in->roughness, pt_material_factor_map(surface, PT_MAP_GLOSSINESS).w);
+    in->specular *= pt_material_factor_map(surface, PT_MAP_SPECULAR).w;
+    in->transmission *= pt_material_factor_map(surface, PT_MAP_TRANSMISSION).x;
     more->specular_color =
-        pt_mul(more->specular_color, pt_xyz(pt_map_at(surface, PT_MAP_SPECULAR_COLOR)));
-    more->translucency *= pt_factors_at(surface, PT_MAP_TRANSLUCENCY).w;
+        pt_mul(more->specular_color, pt_xyz(pt_material_map(surface, PT_MAP_SPECULAR_COLOR)));
+    more->translucency *= pt_material_factor_map(surface, PT_MAP_TRANSLUCENCY).w;
     more->translucency_color =
-        pt_mul(more->translucency_color, pt_xyz(pt_factors_at(surface, PT_MAP_TRANSLUCENCY_COLOR)));
-    more->coat *= pt_factors_at(surface, PT_MAP_COAT).x;
-    more->coat_roughness *= pt_factors_at(surface, PT_MAP_COAT_ROUGHNESS).y;
-    more->sheen = pt_mul(more->sheen, pt_xyz(pt_factors_at(surface, PT_MAP_SHEEN_COLOR)));
-    more->sheen_roughness *= pt_factors_at(surface, PT_MAP_SHEEN_ROUGHNESS).w;
-    more->film *= pt_factors_at(surface, PT_MAP_FILM).x;
+        pt_mul(more->translucency_color,
+               pt_xyz(pt_material_factor_map(surface, PT_MAP_TRANSLUCENCY_COLOR)));
+    more->coat *= pt_material_factor_map(surface, PT_MAP_COAT).x;
+    more->coat_roughness *= pt_material_factor_map(surface, PT_MAP_COAT_ROUGHNESS).y;
+    more->sheen = pt_mul(more->sheen, pt_xyz(pt_material_factor_map(surface, PT_MAP_SHEEN_COLOR)));
+    more->sheen_roughness *= pt_material_factor_map(surface, PT_MAP_SHEEN_ROUGHNESS).w;
+    more->film *= pt_material_factor_map(surface, PT_MAP_FILM).x;
     more->thickest_film = pt_lerp(more->thinnest_film, more->thickest_film,
-                                  pt_factors_at(surface, PT_MAP_FILM_THICKNESS).y);
+                                  pt_material_factor_map(surface, PT_MAP_FILM_THICKNESS).y);
 }
 
 /* Turns the basis so that x is the direction of the brushing. */
-PT_KERNEL_FN void pt_align_with_brushing(const pt_surface *surface, pt_rich_material *more,
-                                         pt_basis *basis) {
+PT_KERNEL_FN void pt_material_align_anisotropy(const pt_surface *surface, pt_rich_material *more,
+                                               pt_basis *basis) {
     float x = 1.0f, y = 0.0f;
-    if (pt_has_map(surface, PT_MAP_ANISOTROPY)) {
-        pt_vec4 texel = pt_factors_at(surface, PT_MAP_ANISOTROPY);
+    if (pt_material_has_map(surface, PT_MAP_ANISOTROPY)) {
+        pt_vec4 texel = pt_material_factor_map(surface, PT_MAP_ANISOTROPY);
         x = pt_fma(texel.x, 2.0f, -1.0f);
         y = pt_fma(texel.y, 2.0f, -1.0f);
         more->anisotropy *= texel.z;
@@ -92,27 +94,27 @@ PT_KERNEL_FN void pt_align_with_brushing(const pt_surface *surface, pt_rich_mate
     }
 }
 
-PT_KERNEL_FN void pt_face_viewer(pt_scattering *at, pt_vec3 direction) {
+PT_KERNEL_FN void pt_scattering_set_wo(pt_scattering *at, pt_vec3 direction) {
     at->wo = pt_to_local(&at->basis, pt_negate(direction));
     at->wo.z = pt_max(at->wo.z, 1e-6f);
 }
 
 /* Fills in the rest from at->surface, for a ray that came in `direction`. `eta` is that of a
  * solid's boundary, or 0. */
-PT_KERNEL_FN void pt_prepare_scattering(const pt_shading_tables *tables, pt_scattering *at,
-                                        pt_vec3 direction, float eta, uint32_t features) {
+PT_KERNEL_FN void pt_scattering_setup(const pt_shading_tables *tables, pt_scattering *at,
+                                      pt_vec3 direction, float eta, uint32_t features) {
     const pt_surface *surface = &at->surface;
     const pt_material *material = surface->material;
     uint32_t flags = surface->base.flags;
-    pt_vec3 color = pt_color_at(surface, features);
+    pt_vec3 color = pt_material_color(surface, features);
     at->basis = pt_basis_around(surface->shading_normal);
     if (!(features & PT_FEATURE_MICROFACETS) || (flags & PT_MATERIAL_LAMBERT)) {
-        pt_face_viewer(at, direction);
-        at->bsdf = pt_lambert_bsdf(color);
+        pt_scattering_set_wo(at, direction);
+        at->bsdf = pt_bsdf_lambert(color);
         return;
     }
     pt_material_lobes lobes = PT_FETCH(&material->lobes);
-    pt_vec4 texel = pt_factors_at(surface, PT_MAP_METALLIC_ROUGHNESS);
+    pt_vec4 texel = pt_material_factor_map(surface, PT_MAP_METALLIC_ROUGHNESS);
     pt_bsdf_inputs in;
     memset(&in, 0, sizeof in);
     in.color = color;
@@ -127,30 +129,30 @@ PT_KERNEL_FN void pt_prepare_scattering(const pt_shading_tables *tables, pt_scat
     in.rich = flags & PT_MATERIAL_RICH;
     if (in.rich) {
         in.more = PT_FETCH(&material->rich);
-        pt_apply_rich_maps(surface, &in);
+        pt_material_apply_rich_maps(surface, &in);
         if (in.more.anisotropy > 0.0f)
-            pt_align_with_brushing(surface, &in.more, &at->basis);
+            pt_material_align_anisotropy(surface, &in.more, &at->basis);
         if (in.more.coat > 0.0f) {
-            pt_vec3 normal =
-                pt_has_map(surface, PT_MAP_COAT_NORMAL)
-                    ? pt_mapped_normal(surface, PT_MAP_COAT_NORMAL, in.more.coat_normal_scale)
-                    : surface->smooth_normal;
-            in.coat_normal = pt_to_local(&at->basis, pt_lean_to_viewer(normal, direction));
+            pt_vec3 normal = pt_material_has_map(surface, PT_MAP_COAT_NORMAL)
+                                 ? pt_surface_mapped_normal(surface, PT_MAP_COAT_NORMAL,
+                                                            in.more.coat_normal_scale)
+                                 : surface->smooth_normal;
+            in.coat_normal = pt_to_local(&at->basis, pt_normal_bend_to_viewer(normal, direction));
         }
     }
-    pt_face_viewer(at, direction);
-    at->bsdf = pt_layered_bsdf(tables, &in, at->wo);
+    pt_scattering_set_wo(at, direction);
+    at->bsdf = pt_bsdf_layered(tables, &in, at->wo);
 }
 
 /* A normal map sends some reflections into the surface. Those are mirrored out again, so no light
  * is lost, and each direction then has a second way of being chosen. The mirror is the smooth
  * surface: the faces' own planes would show. */
-PT_KERNEL_FN bool pt_folds(const pt_scattering *at) {
+PT_KERNEL_FN bool pt_scattering_mirrors_directions(const pt_scattering *at) {
     return at->surface.base.flags & PT_MATERIAL_RICH &&
            at->surface.base.flags & (1u << PT_MAP_NORMAL | 1u << PT_MAP_COAT_NORMAL);
 }
 
-PT_KERNEL_FN pt_vec3 pt_fold(const pt_scattering *at, pt_vec3 direction) {
+PT_KERNEL_FN pt_vec3 pt_scattering_mirror(const pt_scattering *at, pt_vec3 direction) {
     pt_vec3 normal = at->surface.smooth_normal;
     return pt_along(direction, normal, -2.0f * pt_dot(direction, normal));
 }
@@ -159,13 +161,14 @@ PT_KERNEL_FN pt_vec3 pt_fold(const pt_scattering *at, pt_vec3 direction) {
 PT_KERNEL_FN pt_bsdf_value pt_scattering_eval(const pt_scattering *at, pt_vec3 direction,
                                               bool crosses) {
     pt_bsdf_value sum = {pt_splat(0.0f), 0.0f};
-    int ways = !pt_folds(at) || crosses                              ? 1
+    int ways = !pt_scattering_mirrors_directions(at) || crosses      ? 1
                : pt_dot(direction, at->surface.smooth_normal) > 0.0f ? 2
                                                                      : 0;
     PT_NO_UNROLL
     for (int way = 0; way < ways; way++) {
         pt_bsdf_value part = pt_bsdf_eval(
-            &at->bsdf, at->wo, pt_to_local(&at->basis, way ? pt_fold(at, direction) : direction),
+            &at->bsdf, at->wo,
+            pt_to_local(&at->basis, way ? pt_scattering_mirror(at, direction) : direction),
             crosses);
         sum.value = pt_add(sum.value, part.value);
         sum.pdf += part.pdf;
@@ -174,16 +177,16 @@ PT_KERNEL_FN pt_bsdf_value pt_scattering_eval(const pt_scattering *at, pt_vec3 d
 }
 
 /* Gives wi in the world. There is no sample where the two normals disagree about its side. */
-PT_KERNEL_FN pt_bsdf_sample pt_scattering_draw(const pt_scattering *at, pt_vec3 random) {
-    pt_bsdf_sample sample = pt_bsdf_draw(&at->bsdf, at->wo, random);
+PT_KERNEL_FN pt_sampled_bsdf pt_scattering_sample(const pt_scattering *at, pt_vec3 random) {
+    pt_sampled_bsdf sample = pt_bsdf_sample(&at->bsdf, at->wo, random);
     sample.wi = pt_from_local(&at->basis, sample.wi);
     if (at->bsdf.phase)
         return sample;
-    if (pt_folds(at) && !sample.crosses) {
-        pt_vec3 folded = pt_fold(at, sample.wi);
+    if (pt_scattering_mirrors_directions(at) && !sample.crosses) {
+        pt_vec3 folded = pt_scattering_mirror(at, sample.wi);
         if (sample.pdf > 0.0f)
             sample.pdf +=
-                pt_eval_reflection(&at->bsdf, at->wo, pt_to_local(&at->basis, folded)).pdf;
+                pt_bsdf_eval_reflection(&at->bsdf, at->wo, pt_to_local(&at->basis, folded)).pdf;
         sample.wi = pt_dot(sample.wi, at->surface.smooth_normal) < 0.0f ? folded : sample.wi;
     }
     float height = pt_dot(sample.wi, at->surface.normal);

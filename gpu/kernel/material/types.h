@@ -115,7 +115,7 @@ typedef struct PT_ALIGNED {
 
 /* Textures made at build time by generate/albedo_table_maker.c; see albedo.h. */
 typedef struct {
-    pt_texture_handle facets, glass, brushed, spectrum;
+    pt_texture_handle microfacets, glass, anisotropic, spectrum;
 } pt_shading_tables;
 
 static_assert(PT_MATERIAL_MAPS < PT_MATERIAL_LAMBERT, "the flags start after the maps' bits");

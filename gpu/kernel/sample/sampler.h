@@ -23,7 +23,7 @@ PT_KERNEL_FN float pt_unit_float(uint32_t bits) {
 }
 
 /* The next of a stream of independent numbers, for walks of unknown length. */
-PT_KERNEL_FN float pt_next_random(uint32_t *stream) {
+PT_KERNEL_FN float pt_rng_next(uint32_t *stream) {
     *stream = *stream * 747796405u + 2891336453u;
     return pt_unit_float(pt_hash(*stream));
 }

@@ -21,7 +21,7 @@
 
 #define PT_KERNEL_FN static __device__ __forceinline__
 /* For long code that few paths reach, which should not cost the others registers. */
-#define PT_RARE_FN static __device__ __noinline__ __attribute__((unused))
+#define PT_NOINLINE_FN static __device__ __noinline__ __attribute__((unused))
 #define PT_UNROLL _Pragma("unroll")
 #define PT_NO_UNROLL _Pragma("unroll 1")
 
@@ -48,7 +48,7 @@ template <typename T> PT_KERNEL_FN T pt_fetch(const T *source) {
 #define PT_FETCH_WORD(pointer) pt_load(pointer)
 #define PT_FILM_ADD(pointer, value) atomicAdd((unsigned long long *)(pointer), value)
 
-#define PT_TAKE_NUMBER(counter) atomicAdd(counter, 1u)
+#define PT_ATOMIC_INCREMENT(counter) atomicAdd(counter, 1u)
 
 #define pt_fma fmaf
 #define pt_min fminf
@@ -85,14 +85,14 @@ PT_KERNEL_FN void pt_sincos(float angle, float *sine, float *cosine) {
 #else
 #define PT_KERNEL_FN static inline __attribute__((always_inline, unused))
 #endif
-#define PT_RARE_FN static __attribute__((noinline, unused))
+#define PT_NOINLINE_FN static __attribute__((noinline, unused))
 #define PT_UNROLL _Pragma("GCC unroll 8")
 #define PT_NO_UNROLL _Pragma("GCC unroll 1")
 #define PT_FETCH(pointer) (*(pointer))
 #define PT_FETCH_WORD(pointer) (*(pointer))
 /* On the CPU a pixel belongs to one thread at a time. */
 #define PT_FILM_ADD(pointer, value) (*(pointer) += (value))
-#define PT_TAKE_NUMBER(counter) __atomic_fetch_add(counter, 1u, __ATOMIC_RELAXED)
+#define PT_ATOMIC_INCREMENT(counter) __atomic_fetch_add(counter, 1u, __ATOMIC_RELAXED)
 
 PT_KERNEL_FN float pt_fma(float a, float b, float c) {
 #ifdef __FP_FAST_FMAF

@@ -54,9 +54,9 @@ typedef struct {
 typedef struct {
     int32_t first, second;
     float blend;
-} pt_taps;
+} pt_texture_taps;
 
-PT_KERNEL_FN int32_t pt_wrap_texel(uint32_t wrap, int32_t size, int32_t index) {
+PT_KERNEL_FN int32_t pt_texture_wrap_index(uint32_t wrap, int32_t size, int32_t index) {
     if (index >= 0 && index < size)
         return index;
     if (wrap == PT_WRAP_CLAMP || wrap == PT_WRAP_BORDER)
@@ -66,17 +66,19 @@ PT_KERNEL_FN int32_t pt_wrap_texel(uint32_t wrap, int32_t size, int32_t index) {
     return index < size ? index : period - 1 - index;
 }
 
-PT_KERNEL_FN pt_taps pt_taps_at(const pt_cpu_texture *texture, int axis, float coordinate) {
+PT_KERNEL_FN pt_texture_taps pt_texture_taps_at(const pt_cpu_texture *texture, int axis,
+                                                float coordinate) {
     int32_t size = texture->size[axis];
     bool nearest = texture->sampling.nearest;
     float x = pt_clamp(coordinate * (float)size - (nearest ? 0.0f : 0.5f), -1e9f, 1e9f);
     float left = floorf(x);
     uint32_t wrap = texture->sampling.wrap[axis];
-    return (pt_taps){pt_wrap_texel(wrap, size, (int32_t)left),
-                     pt_wrap_texel(wrap, size, (int32_t)left + !nearest), x - left};
+    return (pt_texture_taps){pt_texture_wrap_index(wrap, size, (int32_t)left),
+                             pt_texture_wrap_index(wrap, size, (int32_t)left + !nearest), x - left};
 }
 
-PT_KERNEL_FN pt_vec4 pt_texel(const pt_cpu_texture *texture, int32_t x, int32_t y, int32_t z) {
+PT_KERNEL_FN pt_vec4 pt_texture_texel(const pt_cpu_texture *texture, int32_t x, int32_t y,
+                                      int32_t z) {
     if ((x | y | z) < 0)
         return pt_v4(0.0f, 0.0f, 0.0f, 0.0f);
     size_t index =
@@ -89,24 +91,28 @@ PT_KERNEL_FN pt_vec4 pt_texel(const pt_cpu_texture *texture, int32_t x, int32_t 
     return pt_v4(values[bytes[0]], values[bytes[1]], values[bytes[2]], (float)bytes[3] / 255.0f);
 }
 
-PT_KERNEL_FN pt_vec4 pt_filter_row(const pt_cpu_texture *texture, pt_taps x, int32_t y, int32_t z) {
-    return pt_lerp4(pt_texel(texture, x.first, y, z), pt_texel(texture, x.second, y, z), x.blend);
+PT_KERNEL_FN pt_vec4 pt_texture_filter_row(const pt_cpu_texture *texture, pt_texture_taps x,
+                                           int32_t y, int32_t z) {
+    return pt_lerp4(pt_texture_texel(texture, x.first, y, z),
+                    pt_texture_texel(texture, x.second, y, z), x.blend);
 }
 
-PT_RARE_FN pt_vec4 pt_filter_plane(const pt_cpu_texture *texture, float u, float v, int32_t z) {
-    pt_taps x = pt_taps_at(texture, 0, u), y = pt_taps_at(texture, 1, v);
-    return pt_lerp4(pt_filter_row(texture, x, y.first, z), pt_filter_row(texture, x, y.second, z),
-                    y.blend);
+PT_NOINLINE_FN pt_vec4 pt_texture_filter_plane(const pt_cpu_texture *texture, float u, float v,
+                                               int32_t z) {
+    pt_texture_taps x = pt_texture_taps_at(texture, 0, u), y = pt_texture_taps_at(texture, 1, v);
+    return pt_lerp4(pt_texture_filter_row(texture, x, y.first, z),
+                    pt_texture_filter_row(texture, x, y.second, z), y.blend);
 }
 
-PT_KERNEL_FN pt_vec4 pt_filter_cube(const pt_cpu_texture *texture, pt_vec3 d, int32_t first_face) {
+PT_KERNEL_FN pt_vec4 pt_texture_filter_cube(const pt_cpu_texture *texture, pt_vec3 d,
+                                            int32_t first_face) {
     pt_vec3 size = pt_abs(d);
     int32_t axis = size.x > pt_max(size.y, size.z) ? 0 : size.y > size.z ? 1 : 2;
     float major = axis == 0 ? d.x : axis == 1 ? d.y : d.z, sign = copysignf(1.0f, major);
     float s = axis == 0 ? -sign * d.z : axis == 1 ? d.x : sign * d.x;
     float t = axis == 1 ? sign * d.z : -d.y, scale = 0.5f / fabsf(major);
-    return pt_filter_plane(texture, s * scale + 0.5f, t * scale + 0.5f,
-                           first_face + 2 * axis + (sign < 0.0f));
+    return pt_texture_filter_plane(texture, s * scale + 0.5f, t * scale + 0.5f,
+                                   first_face + 2 * axis + (sign < 0.0f));
 }
 
 PT_KERNEL_FN pt_vec4 pt_lookup(pt_texture_handle handle, pt_texture_kind kind, pt_vec3 p,
@@ -114,27 +120,28 @@ PT_KERNEL_FN pt_vec4 pt_lookup(pt_texture_handle handle, pt_texture_kind kind, p
     const pt_cpu_texture *texture =
         (const pt_cpu_texture *)(uintptr_t)handle; // NOLINT(performance-no-int-to-ptr)
     if (kind == PT_TEXTURE_2D || kind == PT_TEXTURE_2D_LAYERED)
-        return pt_filter_plane(texture, p.x, p.y, (int32_t)layer);
+        return pt_texture_filter_plane(texture, p.x, p.y, (int32_t)layer);
     if (kind == PT_TEXTURE_1D || kind == PT_TEXTURE_1D_LAYERED)
-        return pt_filter_row(texture, pt_taps_at(texture, 0, p.x), 0, (int32_t)layer);
+        return pt_texture_filter_row(texture, pt_texture_taps_at(texture, 0, p.x), 0,
+                                     (int32_t)layer);
     if (kind != PT_TEXTURE_3D)
-        return pt_filter_cube(texture, p, 6 * (int32_t)layer);
-    pt_taps z = pt_taps_at(texture, 2, p.z);
-    return pt_lerp4(pt_filter_plane(texture, p.x, p.y, z.first),
-                    pt_filter_plane(texture, p.x, p.y, z.second), z.blend);
+        return pt_texture_filter_cube(texture, p, 6 * (int32_t)layer);
+    pt_texture_taps z = pt_texture_taps_at(texture, 2, p.z);
+    return pt_lerp4(pt_texture_filter_plane(texture, p.x, p.y, z.first),
+                    pt_texture_filter_plane(texture, p.x, p.y, z.second), z.blend);
 }
 
 #endif
 
-PT_KERNEL_FN pt_vec4 pt_lookup_1d(pt_texture_handle texture, float u) {
+PT_KERNEL_FN pt_vec4 pt_texture_lookup_1d(pt_texture_handle texture, float u) {
     return pt_lookup(texture, PT_TEXTURE_1D, pt_v3(u, 0.0f, 0.0f), 0);
 }
 
-PT_KERNEL_FN pt_vec4 pt_lookup_2d(pt_texture_handle texture, float u, float v) {
+PT_KERNEL_FN pt_vec4 pt_texture_lookup_2d(pt_texture_handle texture, float u, float v) {
     return pt_lookup(texture, PT_TEXTURE_2D, pt_v3(u, v, 0.0f), 0);
 }
 
-PT_KERNEL_FN pt_vec4 pt_lookup_3d(pt_texture_handle texture, pt_vec3 p) {
+PT_KERNEL_FN pt_vec4 pt_texture_lookup_3d(pt_texture_handle texture, pt_vec3 p) {
     return pt_lookup(texture, PT_TEXTURE_3D, p, 0);
 }
 
@@ -142,12 +149,3 @@ PT_KERNEL_FN pt_vec4 pt_lookup_3d(pt_texture_handle texture, pt_vec3 p) {
 PT_KERNEL_FN float pt_table_coordinate(float fraction, float size) {
     return pt_fma(fraction, (size - 1.0f) / size, 0.5f / size);
 }
-
-/* One question for the chore that tests textures. */
-typedef struct {
-    pt_texture_handle texture;
-    pt_vec3 point;
-    uint32_t kind, layer, unused;
-} pt_texture_query;
-
-PT_PIN(pt_texture_query, 32, kind, 20);

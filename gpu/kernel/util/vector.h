@@ -139,7 +139,7 @@ PT_KERNEL_FN pt_vec4 pt_lerp4(pt_vec4 a, pt_vec4 b, float t) {
 }
 
 /* What is left after crossing `distance` of this extinction. */
-PT_KERNEL_FN pt_vec3 pt_attenuation(pt_vec3 extinction, float distance) {
+PT_KERNEL_FN pt_vec3 pt_beer_lambert(pt_vec3 extinction, float distance) {
     pt_vec3 depth = pt_scale(extinction, -distance);
     return pt_v3(expf(depth.x), expf(depth.y), expf(depth.z));
 }
@@ -179,34 +179,34 @@ typedef struct PT_ALIGNED {
     pt_vec4 rows[3];
 } pt_affine;
 
-PT_KERNEL_FN pt_vec3 pt_map_vector(const pt_affine *map, pt_vec3 v) {
+PT_KERNEL_FN pt_vec3 pt_affine_vector(const pt_affine *map, pt_vec3 v) {
     return pt_v3(pt_dot(pt_xyz(map->rows[0]), v), pt_dot(pt_xyz(map->rows[1]), v),
                  pt_dot(pt_xyz(map->rows[2]), v));
 }
 
 PT_KERNEL_FN pt_vec3 pt_map_point(const pt_affine *map, pt_vec3 p) {
-    return pt_add(pt_map_vector(map, p), pt_v3(map->rows[0].w, map->rows[1].w, map->rows[2].w));
+    return pt_add(pt_affine_vector(map, p), pt_v3(map->rows[0].w, map->rows[1].w, map->rows[2].w));
 }
 
 /* Carries a normal through the inverse of `inverse`. The result is not of unit length. */
-PT_KERNEL_FN pt_vec3 pt_map_normal(const pt_affine *inverse, pt_vec3 n) {
+PT_KERNEL_FN pt_vec3 pt_affine_normal(const pt_affine *inverse, pt_vec3 n) {
     pt_basis rows = {pt_xyz(inverse->rows[0]), pt_xyz(inverse->rows[1]), pt_xyz(inverse->rows[2])};
     return pt_from_local(&rows, n);
 }
 
-PT_KERNEL_FN pt_vec4 pt_inverse_row(pt_vec3 row, float scale, pt_vec3 origin) {
+PT_KERNEL_FN pt_vec4 pt_affine_inverse_row(pt_vec3 row, float scale, pt_vec3 origin) {
     row = pt_scale(row, scale);
     return pt_v4(row.x, row.y, row.z, -pt_dot(row, origin));
 }
 
-PT_KERNEL_FN pt_affine pt_invert_map(const pt_affine *map) {
+PT_KERNEL_FN pt_affine pt_affine_invert(const pt_affine *map) {
     const pt_vec4 *r = map->rows;
     pt_vec3 x = pt_v3(r[0].x, r[1].x, r[2].x), y = pt_v3(r[0].y, r[1].y, r[2].y);
     pt_vec3 z = pt_v3(r[0].z, r[1].z, r[2].z), origin = pt_v3(r[0].w, r[1].w, r[2].w);
     float scale = 1.0f / pt_dot(x, pt_cross(y, z));
-    pt_affine inverse = {{pt_inverse_row(pt_cross(y, z), scale, origin),
-                          pt_inverse_row(pt_cross(z, x), scale, origin),
-                          pt_inverse_row(pt_cross(x, y), scale, origin)}};
+    pt_affine inverse = {{pt_affine_inverse_row(pt_cross(y, z), scale, origin),
+                          pt_affine_inverse_row(pt_cross(z, x), scale, origin),
+                          pt_affine_inverse_row(pt_cross(x, y), scale, origin)}};
     return inverse;
 }
 

@@ -11,7 +11,7 @@ typedef struct {
     float anisotropy;
 } pt_collision;
 
-PT_KERNEL_FN float pt_optical_depth(float random) {
+PT_KERNEL_FN float pt_sample_optical_depth(float random) {
     return -logf(1.0f - random);
 }
 
@@ -19,136 +19,140 @@ PT_KERNEL_FN float pt_optical_depth(float random) {
 typedef struct {
     pt_vec3 entry, direction;
     float start, length;
-} pt_chord;
+} pt_volume_segment;
 
-PT_KERNEL_FN pt_chord pt_chord_through(const pt_medium *medium, pt_vec3 origin, pt_vec3 direction,
-                                       float limit) {
-    origin = pt_map_point(&medium->to_unit, origin);
-    direction = pt_map_vector(&medium->to_unit, direction);
+PT_KERNEL_FN pt_volume_segment pt_volume_clip_ray(const pt_medium *volume, pt_vec3 origin,
+                                                  pt_vec3 direction, float limit) {
+    origin = pt_map_point(&volume->to_unit, origin);
+    direction = pt_affine_vector(&volume->to_unit, direction);
     pt_vec3 inverse = pt_safe_inverse3(direction);
     pt_vec3 low = pt_mul(pt_negate(origin), inverse),
             high = pt_mul(pt_sub(pt_splat(1.0f), origin), inverse);
     float start = pt_max(pt_largest(pt_min3(low, high)), 0.0f);
     float end = pt_min(-pt_largest(pt_negate(pt_max3(low, high))), limit);
-    pt_chord chord = {pt_along(origin, direction, start), direction, start, end - start};
+    pt_volume_segment segment = {pt_along(origin, direction, start), direction, start, end - start};
     /* A walk along a ray with no direction, or with a NaN, would never end. */
     float pace = pt_mean(pt_abs(direction));
-    if (!(pace > 0.0f && pace + pt_mean(pt_abs(chord.entry)) < PT_FAR))
-        chord.length = 0.0f;
-    return chord;
+    if (!(pace > 0.0f && pace + pt_mean(pt_abs(segment.entry)) < PT_FAR))
+        segment.length = 0.0f;
+    return segment;
 }
 
 /* One axis of a walk from cell to cell. */
 typedef struct {
     int32_t cell, step;
     float next, stride; /* The distance to the next wall, and between walls. */
-} pt_cell_walk;
+} pt_dda_axis;
 
-PT_KERNEL_FN pt_cell_walk pt_start_cell_walk(float entry, float direction, uint32_t cells) {
+PT_KERNEL_FN pt_dda_axis pt_dda_start(float entry, float direction, uint32_t cells) {
     float count = (float)cells, cell = pt_clamp(floorf(entry * count), 0.0f, count - 1.0f);
     float stride = pt_safe_inverse(direction) / count;
-    pt_cell_walk walk = {(int32_t)cell, stride < 0.0f ? -1 : 1,
-                         (cell + (stride < 0.0f ? 0.0f : 1.0f) - entry * count) * stride,
-                         fabsf(stride)};
-    return walk;
+    pt_dda_axis axis = {(int32_t)cell, stride < 0.0f ? -1 : 1,
+                        (cell + (stride < 0.0f ? 0.0f : 1.0f) - entry * count) * stride,
+                        fabsf(stride)};
+    return axis;
 }
 
 /* False if that leaves the grid. */
-PT_KERNEL_FN bool pt_cross_wall(pt_cell_walk *walk, uint32_t cells) {
-    walk->cell += walk->step;
-    walk->next += walk->stride;
-    return (uint32_t)walk->cell < cells;
+PT_KERNEL_FN bool pt_dda_step(pt_dda_axis *axis, uint32_t cells) {
+    axis->cell += axis->step;
+    axis->next += axis->stride;
+    return (uint32_t)axis->cell < cells;
 }
 
 /* Without `left`, returns the distance along the chord of a real collision, or PT_FAR, and sets
  * *value to the grid's there. With it, multiplies *left by an estimate of the transmittance. */
-PT_KERNEL_FN float pt_walk_grid(const pt_medium *medium, const pt_chord *chord, float depth,
-                                uint32_t *stream, float *value, float *left) {
-    const uint32_t *cells = medium->cells;
-    pt_cell_walk x = pt_start_cell_walk(chord->entry.x, chord->direction.x, cells[0]);
-    pt_cell_walk y = pt_start_cell_walk(chord->entry.y, chord->direction.y, cells[1]);
-    pt_cell_walk z = pt_start_cell_walk(chord->entry.z, chord->direction.z, cells[2]);
+PT_KERNEL_FN float pt_volume_track(const pt_medium *volume, const pt_volume_segment *segment,
+                                   float depth, uint32_t *rng, float *value, float *transmittance) {
+    const uint32_t *cells = volume->cells;
+    pt_dda_axis x = pt_dda_start(segment->entry.x, segment->direction.x, cells[0]);
+    pt_dda_axis y = pt_dda_start(segment->entry.y, segment->direction.y, cells[1]);
+    pt_dda_axis z = pt_dda_start(segment->entry.z, segment->direction.z, cells[2]);
     for (float at = 0.0f;;) {
-        float peak =
-            PT_FETCH_WORD(&medium->peaks[((size_t)z.cell * cells[1] + y.cell) * cells[0] + x.cell]);
-        float wall = pt_min(x.next, pt_min(y.next, z.next)), end = pt_min(wall, chord->length);
-        float rate = peak * medium->density, room = rate * pt_max(end - at, 0.0f);
+        float majorant =
+            PT_FETCH_WORD(&volume->peaks[((size_t)z.cell * cells[1] + y.cell) * cells[0] + x.cell]);
+        float wall = pt_min(x.next, pt_min(y.next, z.next)), end = pt_min(wall, segment->length);
+        float rate = majorant * volume->density, room = rate * pt_max(end - at, 0.0f);
         if (depth < room) {
             at += depth / rate;
-            *value = pt_lookup_3d(medium->grid, pt_along(chord->entry, chord->direction, at)).x;
-            float real = pt_min(*value / peak, 1.0f), random = pt_next_random(stream);
-            if (!left && random < real)
+            *value =
+                pt_texture_lookup_3d(volume->grid, pt_along(segment->entry, segment->direction, at))
+                    .x;
+            float real = pt_min(*value / majorant, 1.0f), random = pt_rng_next(rng);
+            if (!transmittance && random < real)
                 return at;
-            if (left && (*left *= 1.0f - real) < 0.1f &&
-                (*left = random * 0.1f < *left ? 0.1f : 0.0f) == 0.0f)
+            if (transmittance && (*transmittance *= 1.0f - real) < 0.1f &&
+                (*transmittance = random * 0.1f < *transmittance ? 0.1f : 0.0f) == 0.0f)
                 return at;
-            depth = pt_optical_depth(pt_next_random(stream));
+            depth = pt_sample_optical_depth(pt_rng_next(rng));
             continue;
         }
         depth -= room;
         at = pt_max(at, end);
-        if (!(wall < chord->length) || !(wall == x.next   ? pt_cross_wall(&x, cells[0])
-                                         : wall == y.next ? pt_cross_wall(&y, cells[1])
-                                                          : pt_cross_wall(&z, cells[2])))
+        if (!(wall < segment->length) || !(wall == x.next   ? pt_dda_step(&x, cells[0])
+                                           : wall == y.next ? pt_dda_step(&y, cells[1])
+                                                            : pt_dda_step(&z, cells[2])))
             return PT_FAR;
     }
 }
 
 /* Each medium has its own try, and the nearest collision wins. */
-PT_KERNEL_FN pt_collision pt_collide_in_air(const pt_kernel_scene *scene, const pt_ray *ray,
-                                            pt_vec4 random) {
+PT_KERNEL_FN pt_collision pt_volumes_sample_collision(const pt_kernel_scene *scene,
+                                                      const pt_ray *ray, pt_vec4 random) {
     pt_collision collision = {ray->distance, pt_splat(0.0f), 0.0f};
-    uint32_t stream = pt_hash(pt_float_bits(random.z)) ^ pt_float_bits(random.w) * 0x9e3779b1u;
+    uint32_t rng = pt_hash(pt_float_bits(random.z)) ^ pt_float_bits(random.w) * 0x9e3779b1u;
     for (uint32_t i = 0; i < scene->medium_count; i++) {
-        const pt_medium medium = PT_FETCH(&scene->media[i]);
-        pt_chord chord = pt_chord_through(&medium, ray->origin, ray->direction, collision.distance);
-        if (!(chord.length > 0.0f))
+        const pt_medium volume = PT_FETCH(&scene->media[i]);
+        pt_volume_segment segment =
+            pt_volume_clip_ray(&volume, ray->origin, ray->direction, collision.distance);
+        if (!(segment.length > 0.0f))
             continue;
-        float depth = pt_optical_depth(i ? pt_next_random(&stream) : random.x), value = 0.0f;
-        float distance = medium.grid ? pt_walk_grid(&medium, &chord, depth, &stream, &value, NULL)
-                                     : depth / medium.density;
-        if (!(distance < chord.length))
+        float depth = pt_sample_optical_depth(i ? pt_rng_next(&rng) : random.x), value = 0.0f;
+        float distance = volume.grid ? pt_volume_track(&volume, &segment, depth, &rng, &value, NULL)
+                                     : depth / volume.density;
+        if (!(distance < segment.length))
             continue;
-        collision.distance = chord.start + distance;
-        collision.albedo = medium.albedo;
-        collision.anisotropy = medium.anisotropy;
-        if (medium.ramp)
+        collision.distance = segment.start + distance;
+        collision.albedo = volume.albedo;
+        collision.anisotropy = volume.anisotropy;
+        if (volume.ramp)
             collision.albedo =
                 pt_mul(collision.albedo,
-                       pt_xyz(pt_lookup_1d(medium.ramp,
-                                           pt_fma(value, medium.ramp_scale, medium.ramp_start))));
+                       pt_xyz(pt_texture_lookup_1d(
+                           volume.ramp, pt_fma(value, volume.ramp_scale, volume.ramp_start))));
     }
     return collision;
 }
 
 /* `direction` is of unit length. */
-PT_KERNEL_FN float pt_air_transmittance(const pt_kernel_scene *scene, pt_vec3 origin,
-                                        pt_vec3 direction, float distance, uint32_t *stream) {
-    float left = 1.0f, value = 0.0f;
-    for (uint32_t i = 0; i < scene->medium_count && left > 0.0f; i++) {
-        const pt_medium medium = PT_FETCH(&scene->media[i]);
-        pt_chord chord = pt_chord_through(&medium, origin, direction, distance);
-        if (chord.length > 0.0f && medium.grid)
-            pt_walk_grid(&medium, &chord, pt_optical_depth(pt_next_random(stream)), stream, &value,
-                         &left);
-        else if (chord.length > 0.0f)
-            left *= expf(-medium.density * chord.length);
+PT_KERNEL_FN float pt_volumes_transmittance(const pt_kernel_scene *scene, pt_vec3 origin,
+                                            pt_vec3 direction, float distance, uint32_t *rng) {
+    float transmittance = 1.0f, value = 0.0f;
+    for (uint32_t i = 0; i < scene->medium_count && transmittance > 0.0f; i++) {
+        const pt_medium volume = PT_FETCH(&scene->media[i]);
+        pt_volume_segment segment = pt_volume_clip_ray(&volume, origin, direction, distance);
+        if (segment.length > 0.0f && volume.grid)
+            pt_volume_track(&volume, &segment, pt_sample_optical_depth(pt_rng_next(rng)), rng,
+                            &value, &transmittance);
+        else if (segment.length > 0.0f)
+            transmittance *= expf(-volume.density * segment.length);
     }
-    return left;
+    return transmittance;
 }
 
 /* In a solid that scatters, one channel's extinction chooses the distance, and the throughput is
  * weighed by the balance of all three (Chiang, Kutz and Burley 2016). */
-PT_KERNEL_FN pt_collision pt_collide_inside(const pt_medium_coefficients *inside, float limit,
-                                            pt_vec4 random, pt_vec3 *throughput) {
+PT_KERNEL_FN pt_collision pt_medium_sample_collision(const pt_medium_coefficients *medium,
+                                                     float limit, pt_vec4 random,
+                                                     pt_vec3 *throughput) {
     pt_vec3 shares = pt_scale(*throughput, 1.0f / (3.0f * pt_mean(*throughput))),
-            extinction = inside->extinction;
+            extinction = medium->extinction;
     float chosen = random.y < shares.x              ? extinction.x
                    : random.y < shares.x + shares.y ? extinction.y
                                                     : extinction.z;
-    pt_collision collision = {pt_min(pt_optical_depth(random.x) / chosen, limit), inside->albedo,
-                              inside->anisotropy};
-    pt_vec3 weight = pt_attenuation(extinction, collision.distance);
+    pt_collision collision = {pt_min(pt_sample_optical_depth(random.x) / chosen, limit),
+                              medium->albedo, medium->anisotropy};
+    pt_vec3 weight = pt_beer_lambert(extinction, collision.distance);
     if (collision.distance < limit)
         weight = pt_mul(weight, extinction);
     *throughput =

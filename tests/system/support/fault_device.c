@@ -40,11 +40,10 @@ static bool render(pt_backend *backend, const pt_job *job, uint32_t features, pt
     return works(backend, err) && sound->render(backend, job, features, schedule, rays, err);
 }
 
-static bool run_chore(pt_backend *backend, pt_chore_kind kind, const pt_chore *chore, void *output,
-                      size_t bytes, pt_error *err) {
+static bool launch(pt_backend *backend, const pt_launch *what, pt_error *err) {
     if (reading_faults)
         has_faulted = true;
-    return works(backend, err) && sound->run_chore(backend, kind, chore, output, bytes, err);
+    return works(backend, err) && sound->launch(backend, what, err);
 }
 
 static void hang_if_faulted(void) {
@@ -87,7 +86,7 @@ pt_backend *open_faulty(pt_error *err) {
     calls.copy = copy;
     calls.release = release;
     calls.render = render;
-    calls.run_chore = run_chore;
+    calls.launch = launch;
     backend->calls = &calls;
     return backend;
 }

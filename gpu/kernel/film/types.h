@@ -1,0 +1,103 @@
+/* The structs of films and of the pictures that are resolved from films, which cross between host
+ * and device. */
+#pragma once
+
+#include "gpu/kernel/material/types.h"
+
+typedef struct {
+    uint32_t left, top, width, height;
+} pt_rectangle;
+
+/* A film's layers. Paths add to the first four. A shadow catcher shows backdrop * caught /
+ * unshadowed. Stored films name their layers by these numbers, so a new layer goes last. */
+enum {
+    PT_LAYER_COLOR,
+    PT_LAYER_CAUGHT,     /* The light that a shadow catcher reflects. */
+    PT_LAYER_UNSHADOWED, /* What the catcher would reflect without shadows. */
+    PT_LAYER_BACKDROP,   /* The environment behind the catcher. */
+    PT_LAYER_SQUARES,    /* The squares of whole samples, for the variance. */
+    PT_LAYER_ALBEDO,
+    PT_LAYER_NORMAL,   /* The normal plus 1, since sums are never negative. */
+    PT_LAYER_COVERAGE, /* x is the coverage by objects, and y by shadow catchers. */
+    PT_LAYER_COUNT
+};
+
+/* A bit for each of the layers that paths add to. */
+#define PT_PATH_LAYERS ((1u << PT_LAYER_SQUARES) - 1u)
+
+/* A film's sums: see film.h. Each layer has `slots` slots, and each slot has three channels. A slot
+ * stands for a pixel, or for one sample of a launch. */
+typedef struct {
+    uint64_t *low, *high; /* The two parts of each sum. */
+    uint32_t slots;
+    uint32_t layers; /* A bit for each PT_LAYER_* that is stored. */
+} pt_kernel_film;
+
+/* The rectangle of the whole picture that a film has slots for, row by row. */
+typedef struct {
+    uint32_t left, top, width, height;
+    uint32_t picture_width;
+} pt_film_area;
+
+/* The passes: constant, name on the wire, and channels. */
+#define PT_PASSES(X)                                                                               \
+    X(COLOR, color, 3)                                                                             \
+    X(ALBEDO, albedo, 3)                                                                           \
+    X(NORMAL, normal, 3)                                                                           \
+    X(DEPTH, depth, 1)                                                                             \
+    X(POSITION, position, 3)                                                                       \
+    X(OBJECT_ID, object_id, 1)                                                                     \
+    X(MATERIAL_ID, material_id, 1)                                                                 \
+    X(MOTION, motion, 2)                                                                           \
+    X(ALPHA, alpha, 1)                                                                             \
+    X(VARIANCE, variance, 3)                                                                       \
+    X(SAMPLE_COUNT, sample_count, 1)
+
+#define PT_PASS_CONSTANT(constant, name, channels) PT_PASS_##constant,
+typedef enum { PT_PASSES(PT_PASS_CONSTANT) PT_PASS_COUNT } pt_pass;
+#undef PT_PASS_CONSTANT
+
+enum { PT_TONEMAP_NONE, PT_TONEMAP_NEUTRAL, PT_TONEMAP_AGX, PT_TONEMAP_ACES };
+
+/* A colour look-up table (LUT). The colour c is looked up at c * scale + start. */
+typedef struct {
+    pt_texture_handle table; /* Or 0 for no table. */
+    pt_vec3 scale, start;
+    uint32_t is_3d, unused;
+} pt_look;
+
+/* How a film is resolved into a picture. */
+typedef struct {
+    uint32_t pass;
+    uint32_t channels; /* Of the picture. A colour picture with 4 has alpha. */
+    uint32_t as_bytes; /* 8 bits a channel, for display; or else the values, in 32 bits. */
+    uint32_t samples;  /* How many samples each active pixel has. */
+    pt_rectangle region;
+    float gain; /* The exposure, as a factor. */
+    uint32_t tonemap;
+    pt_look look;
+    float alpha_threshold; /* The ray through a pixel's centre ignores surfaces of less alpha. */
+    pt_vec3 low, high;     /* The scene's bounds, which scale depth and position as bytes. */
+    pt_vec3 origin;        /* The kernels' origin, in the user's coordinates. */
+    uint32_t denoise;      /* Whether the built-in denoiser filters the colour. */
+    uint32_t first_sample;
+} pt_resolve_params;
+
+/* A picture that is being resolved: its format, and its pixels. */
+typedef struct {
+    pt_resolve_params how;
+    void *output;
+} pt_chore;
+
+/* A denoiser's input for one pixel: the noisy colour, and the guides that show its edges. */
+typedef struct PT_ALIGNED {
+    pt_vec4 color; /* With alpha in w. */
+    pt_vec3 normal;
+    float depth;
+    pt_vec3 albedo;
+    uint32_t fixed; /* The pixel shows a light or the background, which must not be blurred. */
+} pt_guide;
+
+PT_PIN(pt_kernel_film, 24, slots, 16);
+PT_PIN(pt_resolve_params, 128, look, 40);
+PT_PIN(pt_guide, 48, albedo, 32);

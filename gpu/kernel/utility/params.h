@@ -1,0 +1,180 @@
+/* The utility kernels: all device work other than tracing paths. Each runs once for each item of a
+ * launch, in any order: see pt_launch in gpu/backend.h.
+ *
+ * A kernel NAME is a line of PT_UTILITY_KERNELS, the struct pt_NAME_params in this file, and a
+ * function in a header that kernels.h includes:
+ *
+ *     PT_KERNEL_FN void pt_NAME_kernel(const pt_NAME_params *params, size_t item)
+ *
+ * The pointers in the structs are addresses on the device. */
+#pragma once
+
+#include "gpu/kernel/job.h"
+#include "gpu/kernel/util/texture.h"
+
+#define PT_UTILITY_KERNELS(X)                                                                      \
+    X(film_carry)                                                                                  \
+    X(film_gather)                                                                                 \
+    X(film_resolve)                                                                                \
+    X(pass_accumulate)                                                                             \
+    X(pass_trace)                                                                                  \
+    X(adaptive_check)                                                                              \
+    X(adaptive_retire)                                                                             \
+    X(denoise_guides)                                                                              \
+    X(denoise_prepare)                                                                             \
+    X(denoise_filter)                                                                              \
+    X(query_pick)                                                                                  \
+    X(query_medium)                                                                                \
+    X(query_rays)                                                                                  \
+    X(query_texels)                                                                                \
+    X(empty)
+
+#define PT_UTILITY_CONSTANT(name) PT_UTILITY_##name,
+typedef enum { PT_UTILITY_KERNELS(PT_UTILITY_CONSTANT) } pt_utility_kernel;
+#undef PT_UTILITY_CONSTANT
+
+/* ---- Films: film/film.h, film/variance.h and film/resolve.h ---- */
+
+/* An item is a slot. */
+typedef struct {
+    pt_kernel_film film;
+} pt_film_carry_params;
+
+/* An item is one channel of one pixel of the slice. */
+typedef struct {
+    pt_kernel_film sample_sums; /* Has a slot for each sample of the slice. */
+    pt_kernel_film film;
+    pt_film_area area;
+    const uint32_t *pixels; /* As in pt_job. */
+    pt_slice slice;
+} pt_film_gather_params;
+
+/* An item is a pixel of the target's region. */
+typedef struct {
+    pt_kernel_film film;
+    pt_film_area area;
+    const uint32_t *retired_at; /* See film/adaptive.h. NULL without adaptive sampling. */
+    const pt_vec4 *denoised;    /* For each slot, a colour that replaces the film's; or NULL. */
+    pt_chore target;
+} pt_film_resolve_params;
+
+/* ---- Passes: film/passes.h ---- */
+
+/* An item is a pixel of the job's slice. */
+typedef struct {
+    pt_job job;
+    pt_kernel_film film; /* Has a slot for each pixel, where job.film may not. */
+    pt_film_area area;
+} pt_pass_accumulate_params;
+
+/* An item is a pixel of the target's region. */
+typedef struct {
+    pt_kernel_scene scene;
+    pt_kernel_settings settings;
+    pt_chore target;
+} pt_pass_trace_params;
+
+/* ---- Adaptive sampling: film/adaptive.h. An item is an active pixel. ---- */
+
+typedef struct {
+    pt_kernel_film film;
+    pt_film_area area;
+    const uint32_t *pixels; /* As in pt_job. */
+    uint32_t samples;       /* How many samples each active pixel has. */
+    float noise;            /* The target for the standard error, as a share of the brightness. */
+    uint32_t *converged_at;
+} pt_adaptive_check_params;
+
+typedef struct {
+    pt_film_area area;
+    uint32_t samples;
+    const uint32_t *pixels;
+    const uint32_t *converged_at;
+    uint32_t *retired_at;
+    uint32_t *still_active; /* A count, which starts at 0, and then the pixels, in any order. */
+} pt_adaptive_retire_params;
+
+/* ---- The built-in denoiser: film/denoise.h. An item is a slot. ---- */
+
+typedef struct {
+    pt_job job; /* The slice gives the samples whose camera rays are traced again. */
+    pt_film_area area;
+    uint32_t samples;           /* How many samples each active pixel has. */
+    const uint32_t *retired_at; /* NULL without adaptive sampling. */
+    pt_guide *guides;
+} pt_denoise_guides_params;
+
+/* The guides of a film's area, row by row. */
+typedef struct {
+    const pt_guide *guides;
+    uint32_t width, height;
+    uint32_t picture_height; /* Of the whole picture, as a measure of the size of a pixel. */
+} pt_guide_image;
+
+typedef struct {
+    pt_guide_image image;
+    uint32_t samples;
+    pt_vec4 *output; /* The demodulated colour, with its variance in w. */
+} pt_denoise_prepare_params;
+
+typedef struct {
+    pt_guide_image image;
+    uint32_t level;
+    const pt_vec4 *input;
+    pt_vec4 *output;
+} pt_denoise_filter_params;
+
+/* ---- The host's queries: queries.h ---- */
+
+/* The surface at a pixel's centre. */
+typedef struct {
+    pt_vec3 position, normal;
+    float distance, depth;
+    uint32_t object, material; /* Indices; PT_NONE for a miss. */
+} pt_picked;
+
+/* There is one item. */
+typedef struct {
+    pt_kernel_scene scene;
+    pt_kernel_settings settings;
+    uint32_t pixel;        /* An index in the whole picture. */
+    float alpha_threshold; /* As in pt_resolve_params. */
+    pt_picked *picked;
+} pt_query_pick_params;
+
+#define PT_MEDIUM_QUERY_DIRECTIONS 4
+
+/* An item is one of the PT_MEDIUM_QUERY_DIRECTIONS. */
+typedef struct {
+    pt_kernel_scene scene;
+    pt_vec3 position;
+    uint32_t *found; /* A medium for each direction. Starts zeroed. */
+} pt_query_medium_params;
+
+/* An item is a ray. */
+typedef struct {
+    pt_kernel_scene scene;
+    const pt_ray *rays;
+    pt_hit *hits;
+} pt_query_rays_params;
+
+typedef struct {
+    pt_texture_handle texture;
+    pt_vec3 point;
+    uint32_t kind, layer, unused;
+} pt_texture_query;
+
+/* An item is a query. */
+typedef struct {
+    const pt_texture_query *queries;
+    pt_vec4 *texels;
+} pt_query_texels_params;
+
+/* An item is a primitive. */
+typedef struct {
+    pt_primitive *primitives;
+    const uint8_t *marks; /* For each span. */
+} pt_empty_params;
+
+PT_PIN(pt_picked, 40, object, 32);
+PT_PIN(pt_texture_query, 32, kind, 20);
