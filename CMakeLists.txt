@@ -81,7 +81,7 @@ set_source_files_properties(daemon/import/worker/assimp/library.c PROPERTIES COM
   PT_ASSIMP_LIBRARY="libassimp.so.${assimp_major}")
 pt_library(pt_image FOLDERS daemon/image LINKS pt_base PkgConfig::libturbojpeg PkgConfig::libdeflate PkgConfig::zlib PkgConfig::OpenEXR)
 # stb's headers hold functions that are never called.
-set_source_files_properties(daemon/import/worker/image/image.c daemon/image/stb.c PROPERTIES COMPILE_OPTIONS -Wno-unused-function)
+set_source_files_properties(daemon/import/worker/image/hdr.c daemon/image/stb.c PROPERTIES COMPILE_OPTIONS -Wno-unused-function)
 pt_library(pt_scene FOLDERS daemon/scene LINKS pt_import pt_gpu)
 pt_library(pt_store FOLDERS daemon/store LINKS pt_protocol PkgConfig::libuv PkgConfig::libsodium PkgConfig::libzstd)
 pt_library(pt_scheduler FOLDERS daemon/scheduler LINKS pt_store pt_scene PkgConfig::libuv)

@@ -1,12 +1,13 @@
+/* How the child process gives up when it runs out of memory. */
 #pragma once
 
 #include <stdbool.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-/* For the child, where a failed allocation has no way to be told, or would pass for a missing file.
- * The daemon reports this exit as the memory limit. */
-static inline void pt_need_memory(bool got_it) {
-    if (!got_it)
+/* Exits unless an allocation succeeded. Use this where the failure cannot be returned, or would
+ * pass for a missing file. The daemon reports this exit status as the memory limit. */
+static inline void pt_need_memory(bool allocated) {
+    if (!allocated)
         _exit(EXIT_FAILURE);
 }

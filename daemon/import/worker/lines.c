@@ -1,3 +1,4 @@
+/* The tokeniser of the text formats: OBJ, MTL, PLY, STL and .cube. */
 #include "daemon/import/worker/lines.h"
 
 #include "base/text.h"
@@ -9,9 +10,10 @@
 
 static const char SPACE[] = " \t\f\v";
 
-pt_lines pt_lines_of(const pt_asset *file, bool joins) {
-    return (pt_lines){file->data + pt_bom_length(file->data, file->size), file->data + file->size,
-                      0, joins};
+pt_lines pt_lines_of(const pt_asset *file, bool joins_lines) {
+    return (pt_lines){.next = file->data + pt_bom_length(file->data, file->size),
+                      .end = file->data + file->size,
+                      .joins_lines = joins_lines};
 }
 
 char *pt_next_line(pt_lines *lines) {
@@ -22,7 +24,7 @@ char *pt_next_line(pt_lines *lines) {
         char *last = end;
         while (last > lines->next && (last[-1] == ' ' || last[-1] == '\t'))
             last--;
-        bool continued = lines->joins && last > lines->next && last[-1] == '\\' &&
+        bool continued = lines->joins_lines && last > lines->next && last[-1] == '\\' &&
                          end < lines->end && line[strspn(line, SPACE)] != '#';
         lines->number++;
         lines->next = end + break_length;
@@ -71,7 +73,8 @@ char *pt_take_rest(char **cursor) {
     char *rest = *cursor + strspn(*cursor, SPACE);
     size_t length = 0;
     for (size_t i = 0; rest[i]; i++) {
-        /* "Material #25" is a name that 3ds Max gives. */
+        /* A comment needs space on both sides of its "#", as 3ds Max gives names like "Material
+         * #25". */
         if (rest[i] == '#' && (i == 0 || strchr(SPACE, rest[i - 1])) && strchr(SPACE, rest[i + 1]))
             break;
         length = strchr(SPACE, rest[i]) ? length : i + 1;

@@ -1,39 +1,41 @@
+/* Vertex welding, through meshoptimizer's remap table. */
 #include "daemon/import/worker/weld.h"
 
 #include <meshoptimizer.h>
 
-bool pt_weld(pt_part *part, pt_arena *arena, pt_error *err) {
-    const void *arrays[] = {part->positions, part->normals, part->uvs, part->second_uvs,
-                            part->colors};
+bool pt_weld(pt_part *submesh, pt_arena *arena, pt_error *err) {
+    const void *arrays[] = {submesh->positions, submesh->normals, submesh->uvs, submesh->second_uvs,
+                            submesh->colors};
     static const size_t sizes[] = {12, 12, 8, 8, 4};
     struct meshopt_Stream streams[PT_COUNT(arrays)];
-    size_t stream_count = 0, corners = (size_t)3 * part->triangle_count;
+    size_t stream_count = 0, corners = (size_t)3 * submesh->triangle_count;
     if (!corners)
         return true;
     for (size_t i = 0; i < PT_COUNT(arrays); i++)
         if (arrays[i])
-            streams[stream_count++] = (struct meshopt_Stream){arrays[i], sizes[i], sizes[i]};
-    uint32_t *places = pt_arena_alloc(arena, part->vertex_count, sizeof *places, err);
+            streams[stream_count++] =
+                (struct meshopt_Stream){.data = arrays[i], .size = sizes[i], .stride = sizes[i]};
+    uint32_t *remap = pt_arena_alloc(arena, submesh->vertex_count, sizeof *remap, err);
     uint32_t *indices = pt_arena_alloc(arena, corners, sizeof *indices, err);
-    if (!places || !indices)
+    if (!remap || !indices)
         return false;
-    size_t count = meshopt_generateVertexRemapMulti(places, part->indices, corners,
-                                                    part->vertex_count, streams, stream_count);
-    meshopt_remapIndexBuffer(indices, part->indices, corners, places);
+    size_t count = meshopt_generateVertexRemapMulti(remap, submesh->indices, corners,
+                                                    submesh->vertex_count, streams, stream_count);
+    meshopt_remapIndexBuffer(indices, submesh->indices, corners, remap);
     for (size_t i = 0; i < PT_COUNT(arrays); i++) {
         void *joined = arrays[i] ? pt_arena_alloc(arena, count, sizes[i], err) : NULL;
         if (arrays[i] && !joined)
             return false;
         if (joined)
-            meshopt_remapVertexBuffer(joined, arrays[i], part->vertex_count, sizes[i], places);
+            meshopt_remapVertexBuffer(joined, arrays[i], submesh->vertex_count, sizes[i], remap);
         arrays[i] = joined;
     }
-    part->positions = arrays[0];
-    part->normals = arrays[1];
-    part->uvs = arrays[2];
-    part->second_uvs = arrays[3];
-    part->colors = arrays[4];
-    part->indices = indices;
-    part->vertex_count = (uint32_t)count;
+    submesh->positions = arrays[0];
+    submesh->normals = arrays[1];
+    submesh->uvs = arrays[2];
+    submesh->second_uvs = arrays[3];
+    submesh->colors = arrays[4];
+    submesh->indices = indices;
+    submesh->vertex_count = (uint32_t)count;
     return true;
 }

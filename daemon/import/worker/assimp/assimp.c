@@ -1,4 +1,5 @@
-/* FBX and COLLADA files. */
+/* Reads FBX and COLLADA files: applies the workarounds, has assimp parse, and converts its scene.
+ */
 #include "daemon/import/worker/assimp/assimp.h"
 
 #include "base/text.h"
@@ -41,8 +42,11 @@ static bool convert_scene(pt_assimp *a, pt_error *err) {
         a->from_blender && strverscmp(generator + strcspn(generator, "0123456789"), "2.80") >= 0;
     if (a->scene->mNumAnimations)
         pt_reader_warn(a->reader, "its animations are left out; those of a glTF are played");
-    return pt_assimp_read_materials(a, err) && pt_assimp_read_nodes(a, err) &&
-           pt_assimp_read_cameras_and_lights(a, err);
+    if (!pt_assimp_read_materials(a, err))
+        return false;
+    if (!pt_assimp_read_nodes(a, err))
+        return false;
+    return pt_assimp_read_cameras_and_lights(a, err);
 }
 
 static void release(pt_assimp *a) {
@@ -50,25 +54,36 @@ static void release(pt_assimp *a) {
         a->aiReleaseImport(a->scene);
     pt_buffer_free(&a->nodes);
     pt_map_free(&a->mesh_numbers);
-    pt_map_free(&a->pictures);
+    pt_map_free(&a->images);
 }
 
 bool pt_read_fbx(pt_reader *reader, const pt_asset *file, pt_error *err) {
     pt_assimp a = {.reader = reader, .is_fbx = true};
-    pt_asset mended = *file;
-    pt_mend_fbx(&mended);
-    bool done = pt_assimp_parse(&a, &mended, err) && convert_scene(&a, err);
+    pt_asset patched = *file;
+    pt_assimp_patch_fbx(&patched);
+    bool done = pt_assimp_parse(&a, &patched, err);
+    if (done)
+        done = convert_scene(&a, err);
     release(&a);
     return done;
 }
 
+static bool parse_dae(pt_assimp *a, pt_asset *file, pt_error *err) {
+    if (!pt_assimp_patch_dae(a, file, err))
+        return false;
+    if (pt_assimp_parse(a, file, err))
+        return true;
+    if (!pt_assimp_patch_dae_images(file, err))
+        return false;
+    return pt_assimp_parse(a, file, err);
+}
+
 bool pt_read_dae(pt_reader *reader, const pt_asset *file, pt_error *err) {
     pt_assimp a = {.reader = reader};
-    pt_asset mended = *file;
-    bool done = pt_mend_dae(&a, &mended, err) &&
-                (pt_assimp_parse(&a, &mended, err) ||
-                 (pt_mend_dae_images(&mended, err) && pt_assimp_parse(&a, &mended, err))) &&
-                convert_scene(&a, err);
+    pt_asset patched = *file;
+    bool done = parse_dae(&a, &patched, err);
+    if (done)
+        done = convert_scene(&a, err);
     release(&a);
     return done;
 }

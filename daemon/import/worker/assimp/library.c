@@ -1,4 +1,5 @@
-/* The call into assimp. It is loaded only here, so the daemon starts, and runs, without it. */
+/* Loads assimp and has it parse a file from memory. The library is loaded only when a model needs
+ * it, so the daemon starts and runs without it. */
 #include "daemon/import/worker/assimp/assimp.h"
 
 #include <assimp/cfileio.h>
@@ -16,17 +17,18 @@
 
 static bool load_library(pt_assimp *a, pt_error *err) {
     void *library = dlopen(PT_ASSIMP_LIBRARY, RTLD_NOW | RTLD_LOCAL);
-    bool whole = library != NULL;
-#define FIND(name) whole = whole && (a->name = (__typeof__(a->name))dlsym(library, #name));
+    bool loaded = library != NULL;
+#define FIND(name) loaded = loaded && (a->name = (__typeof__(a->name))dlsym(library, #name));
     PT_ASSIMP_FUNCTIONS(FIND)
 #undef FIND
-    return whole || pt_bad_file(err,
-                                "FBX and DAE files need assimp, which cannot be loaded (%s); "
-                                "install it, or convert the model to glTF",
-                                dlerror()); /* NOLINT(concurrency-mt-unsafe): it is, in glibc. */
+    return loaded || pt_bad_file(err,
+                                 "FBX and DAE files need assimp, which cannot be loaded (%s); "
+                                 "install it, or convert the model to glTF",
+                                 dlerror()); /* NOLINT(concurrency-mt-unsafe): it is, in glibc. */
 }
 
-/* All that assimp can open is the model, from memory. Textures it only names. */
+/* The file system that assimp sees holds only the model. assimp merely names the textures, and they
+ * are read through the asset roots like any side file. */
 typedef struct {
     struct aiFile procedures;
     const pt_asset *asset;
@@ -71,9 +73,11 @@ static struct aiFile *open_model(struct aiFileIO *handle, const char *name, cons
                           ? pt_arena_alloc(system->arena, 1, sizeof *file, &err)
                           : NULL;
     if (file)
-        *file = (open_file){
-            {.ReadProc = read_bytes, .TellProc = tell, .FileSizeProc = size_of, .SeekProc = seek},
-            system->asset};
+        *file = (open_file){.procedures = {.ReadProc = read_bytes,
+                                           .TellProc = tell,
+                                           .FileSizeProc = size_of,
+                                           .SeekProc = seek},
+                            .asset = system->asset};
     return (struct aiFile *)file;
 }
 
@@ -82,28 +86,31 @@ static void close_model(struct aiFileIO *system, struct aiFile *file) {
     (void)file;
 }
 
-/* Only its log tells when assimp leaves something out. Most of the rest is no user's concern. */
-static void pass_on_losses(const char *line, char *reader) {
-    static const char *const signs[] = {"Skipping.",
-                                        "Unable to resolve reference",
-                                        "Orthographic cameras",
-                                        "failed to convert source",
-                                        "length of input data",
-                                        "ignoring vertex data"};
+/* Only assimp's log tells when it leaves something out. Those lines become warnings, and the rest
+ * of the log, which is of no use to a user, is dropped. */
+static void warn_of_omissions(const char *line, char *reader) {
+    static const char *const phrases[] = {"Skipping.",
+                                          "Unable to resolve reference",
+                                          "Orthographic cameras",
+                                          "failed to convert source",
+                                          "length of input data",
+                                          "ignoring vertex data"};
     const char *text = strstr(line, ": ");
-    for (size_t i = 0; text && i < PT_COUNT(signs); i++)
-        if (strstr(text, signs[i]))
+    for (size_t i = 0; text && i < PT_COUNT(phrases); i++)
+        if (strstr(text, phrases[i]))
             pt_reader_warn((pt_reader *)reader, "%.*s", (int)strcspn(text + 2, "\n"), text + 2);
 }
 
 bool pt_assimp_parse(pt_assimp *a, const pt_asset *file, pt_error *err) {
     if (!load_library(a, err))
         return false;
-    /* assimp looks at the content only if the extension leaves a choice, and these leave none. So
-     * no file reaches any of its other importers. */
-    file_system system = {
-        {open_model, close_model}, a->is_fbx ? "model.fbx" : "model.dae", file, &a->reader->arena};
-    struct aiLogStream log = {pass_on_losses, (char *)a->reader};
+    /* assimp sniffs the content only if several of its importers claim the extension, and only one
+     * claims each of these. So no file reaches any of its other importers. */
+    file_system system = {.procedures = {.OpenProc = open_model, .CloseProc = close_model},
+                          .name = a->is_fbx ? "model.fbx" : "model.dae",
+                          .asset = file,
+                          .arena = &a->reader->arena};
+    struct aiLogStream log = {.callback = warn_of_omissions, .user = (char *)a->reader};
     struct aiPropertyStore *options = a->aiCreatePropertyStore();
     a->aiSetImportPropertyInteger(options, AI_CONFIG_IMPORT_NO_SKELETON_MESHES, 1);
     a->aiSetImportPropertyInteger(options, AI_CONFIG_IMPORT_COLLADA_USE_COLLADA_NAMES, 1);

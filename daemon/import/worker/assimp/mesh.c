@@ -1,11 +1,13 @@
-/* assimp's meshes, which have polygons, and a vertex for each of their corners. */
+/* Converts assimp's meshes to submeshes. assimp gives polygons with a vertex for each corner, so
+ * they are triangulated and welded. */
 #include "daemon/import/worker/assimp/assimp.h"
 
 #include "daemon/import/worker/polygon.h"
 #include "daemon/import/worker/weld.h"
 
 /* assimp's own triangulation fails on some concave polygons. */
-static bool cut_faces(pt_assimp *a, const struct aiMesh *mesh, pt_buffer *indices, pt_error *err) {
+static bool triangulate_faces(pt_assimp *a, const struct aiMesh *mesh, pt_buffer *indices,
+                              pt_error *err) {
     pt_buffer scratch = {0};
     for (const struct aiFace *f = mesh->mFaces; f < mesh->mFaces + mesh->mNumFaces; f++) {
         if (f->mNumIndices < 3)
@@ -39,23 +41,28 @@ static const uint32_t *convert_colors(const struct aiMesh *mesh, pt_arena *arena
     return colors;
 }
 
-static bool add_part(pt_assimp *a, const struct aiMesh *mesh, cJSON *parts, pt_error *err) {
+static bool add_submesh(pt_assimp *a, const struct aiMesh *mesh, cJSON *submeshes, pt_error *err) {
     pt_arena arena = {0};
     pt_buffer indices = {0};
     err->kind = PT_OK;
-    pt_part part = {.positions = (const float *)mesh->mVertices,
-                    .normals = (const float *)mesh->mNormals,
-                    .uvs = convert_uvs(mesh, 0, &arena, err),
-                    .second_uvs = convert_uvs(mesh, 1, &arena, err),
-                    .colors = convert_colors(mesh, &arena, err),
-                    .vertex_count = mesh->mNumVertices,
-                    .material = mesh->mMaterialIndex};
-    bool done = !err->kind && pt_reader_check_triangles(a->reader, mesh->mNumFaces, err) &&
-                cut_faces(a, mesh, &indices, err);
-    part.indices = PT_ITEMS(indices, uint32_t);
-    part.triangle_count = (uint32_t)(indices.size / (3 * sizeof(uint32_t)));
-    done =
-        done && pt_weld(&part, &arena, err) && pt_reader_add_submesh(a->reader, parts, &part, err);
+    pt_part submesh = {.positions = (const float *)mesh->mVertices,
+                       .normals = (const float *)mesh->mNormals,
+                       .uvs = convert_uvs(mesh, 0, &arena, err),
+                       .second_uvs = convert_uvs(mesh, 1, &arena, err),
+                       .colors = convert_colors(mesh, &arena, err),
+                       .vertex_count = mesh->mNumVertices,
+                       .material = mesh->mMaterialIndex};
+    bool done = !err->kind;
+    if (done)
+        done = pt_reader_check_triangles(a->reader, mesh->mNumFaces, err);
+    if (done)
+        done = triangulate_faces(a, mesh, &indices, err);
+    submesh.indices = PT_ITEMS(indices, uint32_t);
+    submesh.triangle_count = (uint32_t)(indices.size / (3 * sizeof(uint32_t)));
+    if (done)
+        done = pt_weld(&submesh, &arena, err);
+    if (done)
+        done = pt_reader_add_submesh(a->reader, submeshes, &submesh, err);
     pt_buffer_free(&indices);
     pt_arena_free(&arena);
     return done;
@@ -69,11 +76,14 @@ bool pt_assimp_find_mesh(pt_assimp *a, const struct aiNode *node, uint32_t *mesh
     for (unsigned i = 0; i < node->mNumMeshes; i++)
         pt_buffer_printf(&key, "%u ", node->mMeshes[i]);
     bool done = pt_buffer_check(&key, err);
-    if (done && (*mesh = pt_map_get(&a->mesh_numbers, key.data)) == PT_MAP_MISSING) {
-        cJSON *parts = pt_reader_add_mesh(a->reader);
-        done = pt_map_put(&a->mesh_numbers, key.data, *mesh = a->mesh_count++, err);
+    if (done)
+        *mesh = pt_map_get(&a->mesh_numbers, key.data);
+    if (done && *mesh == PT_MAP_MISSING) {
+        *mesh = a->mesh_count++;
+        cJSON *submeshes = pt_reader_add_mesh(a->reader);
+        done = pt_map_put(&a->mesh_numbers, key.data, *mesh, err);
         for (unsigned i = 0; done && i < node->mNumMeshes; i++)
-            done = add_part(a, a->scene->mMeshes[node->mMeshes[i]], parts, err);
+            done = add_submesh(a, a->scene->mMeshes[node->mMeshes[i]], submeshes, err);
     }
     pt_buffer_free(&key);
     return done;

@@ -1,4 +1,5 @@
-/* The hierarchy of an FBX or COLLADA file. Its root carries it to metres, with +Y up. */
+/* Converts the node hierarchy of an FBX or COLLADA file. The root's transform takes the model to
+ * metres, with +Y up. */
 #include "daemon/import/worker/assimp/assimp.h"
 
 #include "base/text.h"
@@ -65,6 +66,7 @@ static const char *name_of(const struct aiNode *node) {
                : node->mName.data;
 }
 
+/* A node that waits on the stack of the depth-first walk. */
 typedef struct {
     const struct aiNode *node;
     uint32_t parent;
@@ -76,22 +78,27 @@ static bool add_node(pt_assimp *a, const visit *v, pt_error *err) {
     if (!pt_assimp_find_mesh(a, v->node, &mesh, err))
         return false;
     cJSON *json = pt_reader_add_node(a->reader, name_of(v->node), mesh);
-    pt_assimp_node added = {v->node, v->local};
+    pt_assimp_node added = {.node = v->node, .world = v->local};
     if (v->parent != PT_NO_INDEX) {
         cJSON_AddNumberToObject(json, "parent", v->parent);
         added.world = product(&PT_ITEMS(a->nodes, pt_assimp_node)[v->parent].world, &v->local);
     }
     pt_buffer_append(&a->nodes, &added, sizeof added);
-    return write_matrix(json, &v->local, err) && pt_buffer_check(&a->nodes, err);
+    if (!write_matrix(json, &v->local, err))
+        return false;
+    return pt_buffer_check(&a->nodes, err);
 }
 
-/* assimp spells out an FBX's pivots as nodes. They go into the transforms of their children. */
+/* assimp makes nodes of an FBX's pivots. Those nodes are left out, and their transforms are folded
+ * into their children's. */
 static bool is_pivot(const struct aiNode *node) {
     return strstr(node->mName.data, "_$AssimpFbx$_") && !node->mNumMeshes;
 }
 
 bool pt_assimp_read_nodes(pt_assimp *a, pt_error *err) {
-    visit v = {a->scene->mRootNode, PT_NO_INDEX, matrix_of(a->scene->mRootNode)};
+    visit v = {.node = a->scene->mRootNode,
+               .parent = PT_NO_INDEX,
+               .local = matrix_of(a->scene->mRootNode)};
     if (a->is_fbx && !find_fbx_root(a->scene->mMetaData, &v.local, err))
         return false;
     pt_buffer stack = {0};
@@ -102,12 +109,16 @@ bool pt_assimp_read_nodes(pt_assimp *a, pt_error *err) {
         pt_buffer_truncate(&stack, stack.size - sizeof v);
         if (!is_pivot(v.node)) {
             done = add_node(a, &v, err) || pt_fail_in(err, "node \"%s\"", name_of(v.node));
-            v = (visit){v.node, PT_ITEM_COUNT(a->nodes, pt_assimp_node) - 1, IDENTITY};
+            v = (visit){.node = v.node,
+                        .parent = PT_ITEM_COUNT(a->nodes, pt_assimp_node) - 1,
+                        .local = IDENTITY};
         }
         for (unsigned i = v.node->mNumChildren; i-- > 0;) {
             pt_assimp_matrix own = matrix_of(v.node->mChildren[i]);
             pt_buffer_append(&stack,
-                             &(visit){v.node->mChildren[i], v.parent, product(&v.local, &own)},
+                             &(visit){.node = v.node->mChildren[i],
+                                      .parent = v.parent,
+                                      .local = product(&v.local, &own)},
                              sizeof v);
         }
     }

@@ -1,4 +1,5 @@
-/* glTF's animations. */
+/* Reads glTF's animations: the keyframes of nodes' translations, rotations, scales and morph
+ * weights. */
 #include "daemon/import/worker/gltf/gltf.h"
 
 static bool read_times(pt_gltf *gltf, const cJSON *sampler, pt_arena *arena, pt_channel *channel,
@@ -45,11 +46,13 @@ static bool read_sampler(pt_gltf *gltf, const cJSON *sampler, pt_arena *arena, p
     if (channel->interpolation == PT_INTERPOLATION_COUNT)
         return pt_bad_file(err, "the interpolation \"%.40s\" is unknown",
                            pt_json_string(sampler, "interpolation", ""));
-    return read_times(gltf, sampler, arena, channel, err) &&
-           read_values(gltf, sampler, arena, channel, err);
+    if (!read_times(gltf, sampler, arena, channel, err))
+        return false;
+    return read_values(gltf, sampler, arena, channel, err);
 }
 
-/* Weights go with the mesh, so each instance of a node gets a channel on the same keys. */
+/* Morph weights belong to the mesh, so each instance of a node gets a channel of its own, on the
+ * same keyframes. */
 static void add_channel(pt_gltf *gltf, const pt_channel *channel, cJSON *channels) {
     cJSON *shared = cJSON_CreateObject();
     cJSON_AddNumberToObject(shared, "property", channel->property);
@@ -106,7 +109,7 @@ static bool read_channels(pt_gltf *gltf, const cJSON *animation, cJSON *channels
     return true;
 }
 
-/* A damaged animation stays, with no channels, so that the others keep their indices. */
+/* A damaged animation is kept without channels, so that the others keep their indices. */
 bool pt_gltf_read_animations(pt_gltf *gltf, pt_error *err) {
     for (uint32_t i = 0; i < gltf->animations.count; i++) {
         const cJSON *animation = gltf->animations.items[i];

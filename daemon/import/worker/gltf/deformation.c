@@ -1,4 +1,4 @@
-/* What changes a glTF mesh's shape: skins, the joints of its vertices, and morph targets. */
+/* Reads what deforms a glTF mesh: skins, the joints and weights of vertices, and morph targets. */
 #include "daemon/import/worker/gltf/gltf.h"
 
 #include <stdio.h>
@@ -14,9 +14,10 @@ static uint32_t count_joint_sets(const cJSON *primitive) {
     }
 }
 
-static const float *read_set(pt_gltf_primitive *p, const char *noun, uint32_t set, pt_error *err) {
+static const float *read_set(pt_gltf_primitive *p, const char *prefix, uint32_t set,
+                             pt_error *err) {
     char name[NAME_SIZE];
-    snprintf(name, sizeof name, "%s_%u", noun, set);
+    snprintf(name, sizeof name, "%s_%u", prefix, set);
     pt_gltf_array array;
     if (!pt_gltf_read_attribute(p, name, SET_SIZE, &array, err))
         return NULL;
@@ -29,26 +30,26 @@ static bool read_joints(pt_gltf_primitive *p, pt_error *err) {
     uint32_t influences = count_joint_sets(p->json) * SET_SIZE;
     if (!influences)
         return true;
-    size_t vertices = p->part.vertex_count;
+    size_t vertices = p->submesh.vertex_count;
     uint32_t *joints = pt_arena_alloc(&p->arena, vertices, influences * sizeof *joints, err);
     float *weights = pt_arena_alloc(&p->arena, vertices, influences * sizeof *weights, err);
     if (!joints || !weights)
         return false;
     for (uint32_t set = 0; set < influences / SET_SIZE; set++) {
-        const float *numbers = read_set(p, "JOINTS", set, err);
-        const float *shares = numbers ? read_set(p, "WEIGHTS", set, err) : NULL;
-        if (!shares)
+        const float *set_joints = read_set(p, "JOINTS", set, err);
+        const float *set_weights = set_joints ? read_set(p, "WEIGHTS", set, err) : NULL;
+        if (!set_weights)
             return false;
         for (size_t i = 0; i < vertices * SET_SIZE; i++) {
             size_t place = i / SET_SIZE * influences + set * SET_SIZE + i % SET_SIZE;
-            joints[place] =
-                numbers[i] >= 0 && numbers[i] < 0x1p32f ? (uint32_t)numbers[i] : PT_NO_INDEX;
-            weights[place] = shares[i];
+            joints[place] = set_joints[i] >= 0 && set_joints[i] < 0x1p32f ? (uint32_t)set_joints[i]
+                                                                          : PT_NO_INDEX;
+            weights[place] = set_weights[i];
         }
     }
-    p->part.joints = joints;
-    p->part.joint_weights = weights;
-    p->part.influences = influences;
+    p->submesh.joints = joints;
+    p->submesh.joint_weights = weights;
+    p->submesh.influences = influences;
     return true;
 }
 
@@ -60,15 +61,17 @@ static bool read_offsets(pt_gltf_primitive *p, const cJSON *target, const char *
         return true;
     if (!pt_gltf_read_finite(p->gltf, reference, 3, &p->arena, &array, err))
         return pt_fail_in(err, "%s", name);
-    /* If Draco has merged or split vertices, the target's order is no longer theirs. */
-    if (p->draco ? array.count != p->part.vertex_count : array.count < p->part.vertex_count)
+    /* If Draco has merged or split vertices, the target's elements no longer match them, so the
+     * counts must be equal. */
+    if (p->draco ? array.count != p->submesh.vertex_count : array.count < p->submesh.vertex_count)
         return pt_bad_file(err, "%s has %u elements for %u vertices", name, array.count,
-                           p->part.vertex_count);
+                           p->submesh.vertex_count);
     *offsets = array.values;
     return true;
 }
 
-/* A damaged target stays, and moves nothing, so that the weights keep their places. */
+/* A damaged target is kept as one that moves nothing, so that the other targets keep their weights.
+ */
 static bool read_targets(pt_gltf_primitive *p, pt_error *err) {
     const cJSON *list = pt_json_get(p->json, "targets"), *json = NULL;
     pt_morph_target *targets =
@@ -78,18 +81,20 @@ static bool read_targets(pt_gltf_primitive *p, pt_error *err) {
     cJSON_ArrayForEach (json, list) {
         pt_morph_target target = {0};
         if (read_offsets(p, json, "POSITION", &target.positions, err) &&
-            (!p->part.normals || read_offsets(p, json, "NORMAL", &target.normals, err)))
-            targets[p->part.target_count] = target;
+            (!p->submesh.normals || read_offsets(p, json, "NORMAL", &target.normals, err)))
+            targets[p->submesh.target_count] = target;
         else if (!pt_reader_skip_optional(p->gltf->reader, "a morph target", err))
             return false;
-        p->part.target_count++;
+        p->submesh.target_count++;
     }
-    p->part.targets = targets;
+    p->submesh.targets = targets;
     return true;
 }
 
 bool pt_gltf_read_deformations(pt_gltf_primitive *p, pt_error *err) {
-    return read_joints(p, err) && read_targets(p, err);
+    if (!read_joints(p, err))
+        return false;
+    return read_targets(p, err);
 }
 
 bool pt_gltf_read_skin(pt_gltf *gltf, const cJSON *skin, pt_error *err) {
@@ -104,7 +109,7 @@ bool pt_gltf_read_skin(pt_gltf *gltf, const cJSON *skin, pt_error *err) {
             return false;
     if (!count)
         return pt_bad_file(err, "it has no joints");
-    pt_gltf_array binds = {NULL, count};
+    pt_gltf_array binds = {.count = count};
     reference = pt_json_get(skin, "inverseBindMatrices");
     if (reference && !pt_gltf_read_finite(gltf, reference, 16, arena, &binds, err))
         return pt_fail_in(err, "inverseBindMatrices");

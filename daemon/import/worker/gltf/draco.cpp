@@ -1,3 +1,4 @@
+/* Wraps Draco's C++ decoder for C. No exception leaves this file. */
 #include "daemon/import/worker/gltf/draco.h"
 
 #include <draco/compression/decode.h>
@@ -26,7 +27,7 @@ pt_draco_mesh *pt_draco_decode(const void *data, size_t size, pt_error *err) {
     return nullptr;
 }
 
-/* 0 if glTF has no such type. */
+/* glTF's componentType for a Draco type, or 0 if glTF has no such type. */
 static int component_type(draco::DataType type) {
     static const struct {
         draco::DataType draco;
@@ -40,7 +41,8 @@ static int component_type(draco::DataType type) {
     return 0;
 }
 
-/* Draco itself checks neither step from a vertex to its bytes. */
+/* A vertex's bytes, or null if they are out of range. Draco itself checks neither the map from a
+ * vertex to a value, nor the value's offset in the buffer. */
 static const uint8_t *find_value(const draco::PointAttribute &source, uint32_t vertex,
                                  size_t size) {
     if (!source.buffer() || (!source.is_mapping_identity() && vertex >= source.indices_map_size()))
@@ -70,7 +72,10 @@ bool pt_draco_read_attribute(const pt_draco_mesh *mesh, int id, pt_arena *arena,
             return pt_fail(err, PT_E_BAD_FILE, "the Draco attribute %d lacks vertex %u", id, i);
         std::memcpy(values + i * size, value, size);
     }
-    *attribute = {values, count, components, type};
+    attribute->values = values;
+    attribute->count = count;
+    attribute->components = components;
+    attribute->component_type = type;
     return values != nullptr;
 }
 

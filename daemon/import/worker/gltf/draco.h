@@ -11,11 +11,12 @@ extern "C" {
 
 typedef struct pt_draco_mesh pt_draco_mesh;
 
-/* Packed, with an element for each vertex. Draco decides the vertices' order and number. */
+/* An attribute, tightly packed with one element for each vertex. Draco decides the order and the
+ * number of the vertices. */
 typedef struct {
     const unsigned char *values;
     uint32_t count, components;
-    int component_type; /* As in an accessor. */
+    int component_type; /* As a glTF accessor's componentType. */
 } pt_draco_attribute;
 
 pt_draco_mesh *pt_draco_decode(const void *data, size_t size, pt_error *err);

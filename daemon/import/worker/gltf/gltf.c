@@ -1,4 +1,5 @@
-/* A glTF or GLB file: the container, its lists and its extensions. */
+/* Reads a glTF or GLB file: opens the container, checks its extensions, indexes its arrays, and
+ * calls the readers of their items. */
 #include "daemon/import/worker/gltf/gltf.h"
 
 #include "base/text.h"
@@ -40,10 +41,10 @@ bool pt_gltf_make_list(pt_gltf *gltf, const cJSON *holder, const char *name, pt_
     const cJSON *array = pt_json_get(holder, name), *item = NULL;
     if (array && !cJSON_IsArray(array))
         return pt_bad_file(err, "\"%s\" is not an array", name);
-    *list = (pt_gltf_list){name,
-                           pt_arena_alloc(&gltf->reader->arena, (size_t)cJSON_GetArraySize(array),
-                                          sizeof(void *), err),
-                           0};
+    *list = (pt_gltf_list){.name = name,
+                           .items = pt_arena_alloc(&gltf->reader->arena,
+                                                   (size_t)cJSON_GetArraySize(array),
+                                                   sizeof(void *), err)};
     if (!list->items)
         return false;
     cJSON_ArrayForEach (item, array)
@@ -57,15 +58,17 @@ static uint32_t word_at(const pt_asset *file, size_t offset) {
     return word;
 }
 
-static bool split_glb(const pt_asset *file, pt_bytes *json, pt_bytes *binary, pt_error *err) {
+static bool split_glb(const pt_asset *file, pt_gltf_bytes *json, pt_gltf_bytes *binary,
+                      pt_error *err) {
     enum { HEADER = 12, CHUNK_HEADER = 8 };
     if (file->size < HEADER + CHUNK_HEADER || word_at(file, 8) > file->size)
         return pt_bad_file(err, "the GLB is cut short, at %zu bytes", file->size);
     if (word_at(file, 4) != 2)
         return pt_bad_file(err, "it is a GLB of version %u, not 2", word_at(file, 4));
-    *json = (pt_bytes){0};
+    *json = (pt_gltf_bytes){0};
     for (size_t at = HEADER, end = word_at(file, 8); at + CHUNK_HEADER <= end;) {
-        pt_bytes chunk = {(const unsigned char *)file->data + at + CHUNK_HEADER, word_at(file, at)};
+        pt_gltf_bytes chunk = {.data = (const unsigned char *)file->data + at + CHUNK_HEADER,
+                               .size = word_at(file, at)};
         if (chunk.size > end - at - CHUNK_HEADER)
             return pt_bad_file(err, "a chunk runs past the end of the GLB");
         if (memcmp(file->data + at + 4, "JSON", 4) == 0 && !json->data)
@@ -79,7 +82,8 @@ static bool split_glb(const pt_asset *file, pt_bytes *json, pt_bytes *binary, pt
     return json->data || pt_bad_file(err, "the GLB has no JSON chunk");
 }
 
-/* KHR_texture_basisu is here because a model is of use even without those textures. */
+/* KHR_texture_basisu is listed although KTX2 is not decoded: a model is of use even without those
+ * textures, and each is reported in a warning. */
 static bool is_supported(const char *extension) {
     static const char *const supported[] = {"EXT_mesh_gpu_instancing",
                                             "EXT_meshopt_compression",
@@ -131,28 +135,34 @@ static bool index_lists(pt_gltf *gltf, pt_error *err) {
         return false;
     PT_GLTF_LISTS(INDEX_LIST)
 #undef INDEX_LIST
-    return pt_gltf_make_list(gltf, pt_gltf_extension(gltf->root, "KHR_lights_punctual"), "lights",
-                             &gltf->lights, err) &&
-           pt_gltf_make_list(gltf, pt_gltf_extension(gltf->root, "KHR_materials_variants"),
+    if (!pt_gltf_make_list(gltf, pt_gltf_extension(gltf->root, "KHR_lights_punctual"), "lights",
+                           &gltf->lights, err))
+        return false;
+    return pt_gltf_make_list(gltf, pt_gltf_extension(gltf->root, "KHR_materials_variants"),
                              "variants", &gltf->variants, err);
 }
 
 static bool make_tables(pt_gltf *gltf, pt_error *err) {
     pt_arena *arena = &gltf->reader->arena;
-    gltf->buffer_bytes = pt_arena_alloc(arena, gltf->buffers.count, sizeof(pt_bytes), err);
+    gltf->buffer_bytes = pt_arena_alloc(arena, gltf->buffers.count, sizeof(pt_gltf_bytes), err);
     gltf->decompressed_views =
-        pt_arena_alloc(arena, gltf->bufferViews.count, sizeof(pt_bytes), err);
+        pt_arena_alloc(arena, gltf->bufferViews.count, sizeof(pt_gltf_bytes), err);
     gltf->mesh_numbers = pt_arena_alloc(arena, gltf->meshes.count, sizeof(uint32_t), err);
     gltf->skin_numbers = pt_arena_alloc(arena, gltf->skins.count, sizeof(uint32_t), err);
-    gltf->image_pictures = pt_arena_alloc(arena, gltf->images.count, sizeof(uint32_t), err);
+    gltf->image_numbers = pt_arena_alloc(arena, gltf->images.count, sizeof(uint32_t), err);
     gltf->hierarchy = pt_arena_alloc(arena, gltf->nodes.count, sizeof(pt_gltf_node), err);
     return gltf->buffer_bytes && gltf->decompressed_views && gltf->mesh_numbers &&
-           gltf->skin_numbers && gltf->image_pictures && gltf->hierarchy;
+           gltf->skin_numbers && gltf->image_numbers && gltf->hierarchy;
 }
 
 static bool read_contents(pt_gltf *gltf, pt_error *err) {
-    if (!check_features(gltf, err) || !index_lists(gltf, err) || !make_tables(gltf, err) ||
-        !pt_gltf_find_hierarchy(gltf, err))
+    if (!check_features(gltf, err))
+        return false;
+    if (!index_lists(gltf, err))
+        return false;
+    if (!make_tables(gltf, err))
+        return false;
+    if (!pt_gltf_find_hierarchy(gltf, err))
         return false;
     gltf->reader->light_scale = pt_gltf_light_scale(gltf);
     for (uint32_t i = 0; i < gltf->variants.count; i++)
@@ -161,12 +171,14 @@ static bool read_contents(pt_gltf *gltf, pt_error *err) {
     for (uint32_t i = 0; i < gltf->materials.count; i++)
         if (!pt_gltf_read_material(gltf, gltf->materials.items[i], err))
             return pt_fail_in(err, "materials[%u]", i);
-    return pt_gltf_read_nodes(gltf, err) && pt_gltf_read_animations(gltf, err);
+    if (!pt_gltf_read_nodes(gltf, err))
+        return false;
+    return pt_gltf_read_animations(gltf, err);
 }
 
 bool pt_read_gltf(pt_reader *reader, const pt_asset *file, pt_error *err) {
     pt_gltf gltf = {.reader = reader};
-    pt_bytes json = {(const unsigned char *)file->data, file->size};
+    pt_gltf_bytes json = {.data = (const unsigned char *)file->data, .size = file->size};
     if (pt_starts_with(file->data, "glTF") && !split_glb(file, &json, &gltf.binary_chunk, err))
         return false;
     cJSON *root = pt_json_parse((const char *)json.data, json.size, err);

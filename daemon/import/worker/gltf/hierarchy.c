@@ -1,4 +1,5 @@
-/* The parents of glTF's nodes, and which nodes the default scene needs. */
+/* Finds the parent of each glTF node, refuses cycles, and works out which nodes the default scene
+ * needs. */
 #include "daemon/import/worker/gltf/gltf.h"
 
 static bool find_parents(pt_gltf *gltf, pt_gltf_node *links, pt_error *err) {
@@ -17,7 +18,8 @@ static bool find_parents(pt_gltf *gltf, pt_gltf_node *links, pt_error *err) {
     return true;
 }
 
-/* A file without scenes shows all of its nodes. */
+/* Marks each node as shown or unused, by whether its root is in the default scene. A file without
+ * scenes shows all of its nodes. */
 static bool find_used_nodes(pt_gltf *gltf, pt_gltf_node *links, pt_error *err) {
     const cJSON *chosen = pt_json_get(gltf->root, "scene"), *reference = NULL;
     const cJSON *scene = !gltf->scenes.count ? NULL
@@ -51,12 +53,13 @@ static bool mark_joints(pt_gltf *gltf, const cJSON *skin, pt_gltf_node *links, p
         if (!pt_gltf_index(&gltf->nodes, reference, &at, err))
             return false;
         for (; at != PT_NO_INDEX && links[at].use == PT_NODE_UNUSED; at = links[at].parent)
-            links[at].use = PT_NODE_POSING;
+            links[at].use = PT_NODE_JOINT_ONLY;
     }
     return true;
 }
 
-static bool find_posing_nodes(pt_gltf *gltf, pt_gltf_node *links, pt_error *err) {
+/* A shown skin needs its joints and their ancestors, even if they are outside the default scene. */
+static bool find_outside_joints(pt_gltf *gltf, pt_gltf_node *links, pt_error *err) {
     bool *marked = pt_arena_alloc(&gltf->reader->arena, gltf->skins.count, sizeof *marked, err);
     for (uint32_t i = 0, skin = 0; marked && i < gltf->nodes.count; i++) {
         const cJSON *node = gltf->nodes.items[i], *reference = pt_json_get(node, "skin");
@@ -72,7 +75,9 @@ static bool find_posing_nodes(pt_gltf *gltf, pt_gltf_node *links, pt_error *err)
 }
 
 bool pt_gltf_find_hierarchy(pt_gltf *gltf, pt_error *err) {
-    return find_parents(gltf, gltf->hierarchy, err) &&
-           find_used_nodes(gltf, gltf->hierarchy, err) &&
-           find_posing_nodes(gltf, gltf->hierarchy, err);
+    if (!find_parents(gltf, gltf->hierarchy, err))
+        return false;
+    if (!find_used_nodes(gltf, gltf->hierarchy, err))
+        return false;
+    return find_outside_joints(gltf, gltf->hierarchy, err);
 }

@@ -6,7 +6,7 @@
 static const struct {
     const char *attribute, *key;
     uint32_t components;
-} PLACEMENTS[] = {
+} TRANSFORM_ATTRIBUTES[] = {
     {"TRANSLATION", "translation", 3}, {"ROTATION", "rotation", 4}, {"SCALE", "scale", 3}};
 
 const cJSON *pt_gltf_instance_attributes(const cJSON *node) {
@@ -15,8 +15,9 @@ const cJSON *pt_gltf_instance_attributes(const cJSON *node) {
     return pt_json_get(node, "mesh") && cJSON_GetArraySize(attributes) ? attributes : NULL;
 }
 
-/* Any attribute gives the count, even one of an application's own. */
-static bool read_placements(pt_gltf *gltf, const cJSON *attributes, pt_arena *arena,
+/* The first attribute gives the number of instances, even if it is an application's own and is not
+ * otherwise read. */
+static bool read_transforms(pt_gltf *gltf, const cJSON *attributes, pt_arena *arena,
                             pt_gltf_array *arrays, uint32_t *count, pt_error *err) {
     pt_gltf_array first;
     if (!pt_gltf_read_accessor(gltf, attributes->child, false, arena, &first, err))
@@ -26,11 +27,11 @@ static bool read_placements(pt_gltf *gltf, const cJSON *attributes, pt_arena *ar
     if ((uint64_t)gltf->instances_read + *count > most)
         return pt_fail(err, PT_E_LIMIT, "it has more than max_objects (%u) objects",
                        (unsigned)most);
-    for (size_t i = 0; i < PT_COUNT(PLACEMENTS); i++) {
-        const char *name = PLACEMENTS[i].attribute;
+    for (size_t i = 0; i < PT_COUNT(TRANSFORM_ATTRIBUTES); i++) {
+        const char *name = TRANSFORM_ATTRIBUTES[i].attribute;
         const cJSON *reference = pt_json_get(attributes, name);
-        if (reference &&
-            !pt_gltf_read_finite(gltf, reference, PLACEMENTS[i].components, arena, &arrays[i], err))
+        if (reference && !pt_gltf_read_finite(gltf, reference, TRANSFORM_ATTRIBUTES[i].components,
+                                              arena, &arrays[i], err))
             return pt_fail_in(err, "%s", name);
         if (reference && arrays[i].count != *count)
             return pt_bad_file(err, "%s has %u elements for %u instances", name, arrays[i].count,
@@ -49,11 +50,11 @@ static void add_instance(pt_gltf *gltf, uint32_t node, uint32_t number, const pt
         snprintf(name, sizeof name, "node%u[%u]", node, number);
     cJSON *json = pt_reader_add_node(gltf->reader, name, PT_NO_INDEX);
     cJSON *values = pt_json_get(json, "values");
-    for (size_t i = 0; i < PT_COUNT(PLACEMENTS); i++) {
+    for (size_t i = 0; i < PT_COUNT(TRANSFORM_ATTRIBUTES); i++) {
         const float *numbers = arrays[i].values;
         size_t width = arrays[i].components;
         if (numbers)
-            pt_json_add(values, PLACEMENTS[i].key,
+            pt_json_add(values, TRANSFORM_ATTRIBUTES[i].key,
                         pt_json_from_floats(numbers + number * width, width));
     }
     pt_json_fill(json, shared);
@@ -62,9 +63,9 @@ static void add_instance(pt_gltf *gltf, uint32_t node, uint32_t number, const pt
 
 bool pt_gltf_read_instances(pt_gltf *gltf, uint32_t node, const cJSON *shared, pt_error *err) {
     pt_gltf_node *links = &gltf->hierarchy[node];
-    pt_gltf_array arrays[PT_COUNT(PLACEMENTS)] = {0};
+    pt_gltf_array arrays[PT_COUNT(TRANSFORM_ATTRIBUTES)] = {0};
     pt_arena arena = {0};
-    bool done = read_placements(gltf, pt_gltf_instance_attributes(gltf->nodes.items[node]), &arena,
+    bool done = read_transforms(gltf, pt_gltf_instance_attributes(gltf->nodes.items[node]), &arena,
                                 arrays, &links->instance_count, err);
     links->first_instance = gltf->nodes.count + gltf->instances_read;
     gltf->instances_read += links->instance_count;

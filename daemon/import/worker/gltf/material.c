@@ -1,10 +1,11 @@
-/* glTF's materials, as the keys of a scene document. */
+/* Converts glTF's materials, with their extensions, to the keys of a scene document's materials. */
 #include "daemon/import/worker/gltf/gltf.h"
 
 #include <math.h>
 #include <stdio.h>
 
-/* What the extensions KHR_materials_<extension> hold, with their defaults and our ranges. */
+/* Tables of what the extensions KHR_materials_<extension> hold. `source` is glTF's name for a value
+ * and `key` is the document's; `fallback` is glTF's default, and the range is the document's. */
 static const struct {
     const char *extension, *source, *key;
     double fallback, least, most;
@@ -86,13 +87,17 @@ static bool read_metallic_roughness(const conversion *c, pt_error *err) {
     double index = pt_json_number(ior, "ior", 1.5);
     if (ior) /* An ior of 0 stands for infinity. */
         pt_gltf_copy_number(c->values, "ior", index == 0 ? INFINITY : index, 1, 1000);
-    return read_map(c, pbr, "baseColorTexture", "base_color_texture", err) &&
-           read_map(c, pbr, "metallicRoughnessTexture", "metallic_roughness_texture", err) &&
-           read_map(c, specular, "specularTexture", "specular_texture", err) &&
-           read_map(c, specular, "specularColorTexture", "specular_color_texture", err);
+    if (!read_map(c, pbr, "baseColorTexture", "base_color_texture", err))
+        return false;
+    if (!read_map(c, pbr, "metallicRoughnessTexture", "metallic_roughness_texture", err))
+        return false;
+    if (!read_map(c, specular, "specularTexture", "specular_texture", err))
+        return false;
+    return read_map(c, specular, "specularColorTexture", "specular_color_texture", err);
 }
 
-/* With a huge index, the reflection head on is the specular colour itself, as this model wants. */
+/* With a huge index of refraction, F0 equals the specular colour, which is how the
+ * specular-glossiness model defines it. */
 static bool read_specular_glossiness(const conversion *c, const cJSON *pbr, pt_error *err) {
     copy_base_color(c, pt_json_get(pbr, "diffuseFactor"));
     cJSON_AddNumberToObject(c->values, "metallic", 0);
@@ -101,9 +106,11 @@ static bool read_specular_glossiness(const conversion *c, const cJSON *pbr, pt_e
     cJSON_AddNumberToObject(c->values, "specular", 1);
     pt_gltf_copy_color(c->values, "specular_color", pt_json_get(pbr, "specularFactor"), 1, 3, 1, 1);
     cJSON_AddNumberToObject(c->values, "ior", 1000);
-    return read_map(c, pbr, "diffuseTexture", "base_color_texture", err) &&
-           read_map(c, pbr, "specularGlossinessTexture", "specular_color_texture", err) &&
-           read_map(c, pbr, "specularGlossinessTexture", "glossiness_texture", err);
+    if (!read_map(c, pbr, "diffuseTexture", "base_color_texture", err))
+        return false;
+    if (!read_map(c, pbr, "specularGlossinessTexture", "specular_color_texture", err))
+        return false;
+    return read_map(c, pbr, "specularGlossinessTexture", "glossiness_texture", err);
 }
 
 /* What an unlit material says of emission is only a fallback for other renderers. */
@@ -149,7 +156,7 @@ static void copy_volume(const conversion *c) {
                        3, 1, 1);
 }
 
-static void copy_coverage(const conversion *c) {
+static void copy_alpha_and_sides(const conversion *c) {
     bool masked = pt_json_is(c->source, "alphaMode", "MASK");
     if (pt_json_bool(c->source, "doubleSided", false))
         cJSON_AddTrueToObject(c->values, "double_sided");
@@ -160,27 +167,35 @@ static void copy_coverage(const conversion *c) {
                             pt_json_number(c->source, "alphaCutoff", 0.5), 0, 1e12);
 }
 
-/* Occlusion and thickness textures are not read: they stand in for what paths find out. */
+/* Occlusion and thickness textures are not read: they approximate, for rasterizers, what a path
+ * tracer gets from the geometry. */
 static bool read_other_maps(const conversion *c, pt_error *err) {
     for (size_t i = 0; i < PT_COUNT(MAPS); i++)
         if (!read_map(c, extension(c, MAPS[i].extension), MAPS[i].source, MAPS[i].key, err))
             return false;
-    return read_normal_map(c, c->source, "normalTexture", "normal_texture", "normal_scale", err) &&
-           read_normal_map(c, extension(c, "clearcoat"), "clearcoatNormalTexture",
+    if (!read_normal_map(c, c->source, "normalTexture", "normal_texture", "normal_scale", err))
+        return false;
+    return read_normal_map(c, extension(c, "clearcoat"), "clearcoatNormalTexture",
                            "clearcoat_normal_texture", "clearcoat_normal_scale", err);
 }
 
 bool pt_gltf_read_material(pt_gltf *gltf, const cJSON *material, pt_error *err) {
     cJSON *json = pt_reader_add_material(gltf->reader, pt_json_string(material, "name", NULL));
-    const conversion c = {gltf, material, json, pt_json_get(json, "values"),
-                          pt_json_is(material, "alphaMode", "MASK") ||
-                              pt_json_is(material, "alphaMode", "BLEND")};
+    const conversion c = {.gltf = gltf,
+                          .source = material,
+                          .json = json,
+                          .values = pt_json_get(json, "values"),
+                          .has_alpha = pt_json_is(material, "alphaMode", "MASK") ||
+                                       pt_json_is(material, "alphaMode", "BLEND")};
     const cJSON *glossy = extension(&c, "pbrSpecularGlossiness");
-    if (!(glossy ? read_specular_glossiness(&c, glossy, err) : read_metallic_roughness(&c, err)) ||
-        !read_emission(&c, err))
+    bool has_base =
+        glossy ? read_specular_glossiness(&c, glossy, err) : read_metallic_roughness(&c, err);
+    if (!has_base)
+        return false;
+    if (!read_emission(&c, err))
         return false;
     copy_factors(&c);
     copy_volume(&c);
-    copy_coverage(&c);
+    copy_alpha_and_sides(&c);
     return read_other_maps(&c, err);
 }

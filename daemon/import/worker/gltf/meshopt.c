@@ -1,4 +1,5 @@
-/* EXT_meshopt_compression. The library asserts on what it cannot take, so that is checked first. */
+/* Decodes the buffer views of EXT_meshopt_compression. meshoptimizer asserts on parameters that it
+ * cannot take, so they are checked first. */
 #include "daemon/import/worker/gltf/gltf.h"
 
 #include <meshoptimizer.h>
@@ -31,8 +32,9 @@ static bool read_encoding(const cJSON *extension, encoding *e, pt_error *err) {
         return pt_bad_file(err, "the %s \"%.40s\" is unknown", key,
                            pt_json_string(extension, key, ""));
     }
-    if (!pt_gltf_read_size(extension, "count", &e->count, err) ||
-        !pt_gltf_read_size(extension, "byteStride", &e->stride, err))
+    if (!pt_gltf_read_size(extension, "count", &e->count, err))
+        return false;
+    if (!pt_gltf_read_size(extension, "byteStride", &e->stride, err))
         return false;
     if (!stride_suits(e))
         return pt_bad_file(err, "a byteStride of %zu does not suit the mode %s with the filter %s",
@@ -41,7 +43,7 @@ static bool read_encoding(const cJSON *extension, encoding *e, pt_error *err) {
            pt_bad_file(err, "%zu indices do not make whole triangles", e->count);
 }
 
-static bool decode(const encoding *e, pt_bytes compressed, void *out) {
+static bool decode(const encoding *e, pt_gltf_bytes compressed, void *out) {
     static int (*const decoders[])(void *, size_t, size_t, const unsigned char *, size_t) = {
         meshopt_decodeVertexBuffer, meshopt_decodeIndexBuffer, meshopt_decodeIndexSequence};
     static void (*const filters[])(void *, size_t, size_t) = {
@@ -53,9 +55,9 @@ static bool decode(const encoding *e, pt_bytes compressed, void *out) {
     return true;
 }
 
-bool pt_gltf_decode_meshopt(const cJSON *extension, pt_bytes compressed, pt_arena *arena,
-                            pt_bytes *bytes, pt_error *err) {
-    enum { BEST_RATIO = 64 }; /* Sixteen bytes take at least two bits. */
+bool pt_gltf_decode_meshopt(const cJSON *extension, pt_gltf_bytes compressed, pt_arena *arena,
+                            pt_gltf_bytes *bytes, pt_error *err) {
+    enum { BEST_RATIO = 64 }; /* At best, the codec packs sixteen bytes into two bits. */
     encoding e;
     if (!read_encoding(extension, &e, err))
         return false;
@@ -66,6 +68,6 @@ bool pt_gltf_decode_meshopt(const cJSON *extension, pt_bytes compressed, pt_aren
         return false;
     if (!decode(&e, compressed, data))
         return pt_bad_file(err, "the compressed data is damaged");
-    *bytes = (pt_bytes){data, e.count * e.stride};
+    *bytes = (pt_gltf_bytes){.data = data, .size = e.count * e.stride};
     return true;
 }

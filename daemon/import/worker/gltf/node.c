@@ -1,4 +1,5 @@
-/* glTF's nodes, and what they hold. */
+/* Reads glTF's nodes, with their transforms and cameras. A mesh or skin is read when a node first
+ * uses it. */
 #include "daemon/import/worker/gltf/gltf.h"
 
 #include <math.h>
@@ -40,7 +41,8 @@ static bool read_camera(pt_gltf *gltf, const cJSON *reference, uint32_t node, pt
     return true;
 }
 
-/* One for each morph target of the mesh. */
+/* Copies the node's morph weights, or else the mesh's, cut or padded to one for each morph target.
+ */
 static void copy_weights(const cJSON *node, const cJSON *mesh, cJSON *values) {
     int count = 0;
     const cJSON *primitive = NULL;
@@ -92,12 +94,14 @@ static bool read_node(pt_gltf *gltf, uint32_t index, pt_error *err) {
         cJSON_AddNumberToObject(json, "parent", links->parent);
     if (!read_transform(node, pt_json_get(json, "values"), err))
         return false;
-    if (links->use == PT_NODE_POSING)
+    if (links->use == PT_NODE_JOINT_ONLY)
         return true;
     bool has_mesh = pt_json_get(node, "mesh") && !pt_gltf_instance_attributes(node);
-    return (!has_mesh || attach_mesh(gltf, node, json, err)) &&
-           (!camera || read_camera(gltf, camera, index, err)) &&
-           pt_gltf_read_light(gltf, index, err);
+    if (has_mesh && !attach_mesh(gltf, node, json, err))
+        return false;
+    if (camera && !read_camera(gltf, camera, index, err))
+        return false;
+    return pt_gltf_read_light(gltf, index, err);
 }
 
 static bool read_instances(pt_gltf *gltf, uint32_t index, pt_error *err) {
@@ -107,14 +111,15 @@ static bool read_instances(pt_gltf *gltf, uint32_t index, pt_error *err) {
     cJSON *shared = cJSON_CreateObject();
     cJSON_AddObjectToObject(shared, "values");
     cJSON_AddNumberToObject(shared, "parent", index);
-    bool done =
-        attach_mesh(gltf, node, shared, err) && (pt_gltf_read_instances(gltf, index, shared, err) ||
-                                                 pt_fail_in(err, "EXT_mesh_gpu_instancing"));
+    bool done = attach_mesh(gltf, node, shared, err);
+    if (done && !pt_gltf_read_instances(gltf, index, shared, err))
+        done = pt_fail_in(err, "EXT_mesh_gpu_instancing");
     cJSON_Delete(shared);
     return done;
 }
 
-/* Instances come last, since the keys of unnamed nodes follow from their places. */
+/* Instances are added after all of the file's own nodes, since a document names an unnamed node by
+ * its index. */
 bool pt_gltf_read_nodes(pt_gltf *gltf, pt_error *err) {
     for (uint32_t i = 0; i < gltf->nodes.count; i++)
         if (!read_node(gltf, i, err))

@@ -1,34 +1,43 @@
-/* glTF's textures and images, as a material's maps. */
+/* Reads glTF's textures, samplers and images into a material's maps. */
 #include "daemon/import/worker/gltf/gltf.h"
 
 #include "base/text.h"
 
 #include <math.h>
 
-/* Sets *picture to PT_NO_INDEX, with a warning, if the image cannot be had. */
-static bool find_picture(pt_gltf *gltf, const cJSON *reference, uint32_t *picture, pt_error *err) {
+/* Reads the file's image at `index` and queues it for decoding. */
+static bool queue_image(pt_gltf *gltf, uint32_t index, uint32_t *image, pt_error *err) {
+    const cJSON *json = gltf->images.items[index];
+    const char *uri = pt_json_string(json, "uri", NULL);
+    pt_arena *arena = &gltf->reader->arena;
+    const char *name = uri && !pt_starts_with(uri, "data:")
+                           ? pt_arena_printf(arena, err, "%s", uri)
+                           : pt_arena_printf(arena, err, "images[%u]", index);
+    if (!name)
+        return false;
+    pt_gltf_bytes bytes;
+    size_t stride = 0;
+    bool found =
+        uri ? pt_gltf_read_uri(gltf, uri, &bytes, err)
+            : pt_gltf_read_view(gltf, pt_json_get(json, "bufferView"), &bytes, &stride, err);
+    if (found)
+        *image = pt_reader_queue_image(gltf->reader, name, bytes.data, bytes.size);
+    return found;
+}
+
+/* Gives the image's index in the model; or PT_NO_INDEX, with a warning, if it cannot be read. */
+static bool find_image(pt_gltf *gltf, const cJSON *reference, uint32_t *image, pt_error *err) {
     uint32_t index = 0;
     if (!pt_gltf_index(&gltf->images, reference, &index, err))
         return false;
-    uint32_t *known = &gltf->image_pictures[index];
+    uint32_t *known = &gltf->image_numbers[index];
     if (!*known) {
-        const cJSON *image = gltf->images.items[index];
-        const char *uri = pt_json_string(image, "uri", NULL);
-        pt_arena *arena = &gltf->reader->arena;
-        const char *name = uri && !pt_starts_with(uri, "data:")
-                               ? pt_arena_printf(arena, err, "%s", uri)
-                               : pt_arena_printf(arena, err, "images[%u]", index);
-        pt_bytes bytes;
-        size_t stride = 0;
-        bool found = name && (uri ? pt_gltf_read_uri(gltf, uri, &bytes, err)
-                                  : pt_gltf_read_view(gltf, pt_json_get(image, "bufferView"),
-                                                      &bytes, &stride, err));
+        bool found = queue_image(gltf, index, image, err);
         if (!found && !pt_reader_skip_optional(gltf->reader, "a texture", err))
             return false;
-        *known = found ? pt_reader_queue_image(gltf->reader, name, bytes.data, bytes.size) + 1
-                       : PT_NO_INDEX;
+        *known = found ? *image + 1 : PT_NO_INDEX;
     }
-    *picture = *known == PT_NO_INDEX ? PT_NO_INDEX : *known - 1;
+    *image = *known == PT_NO_INDEX ? PT_NO_INDEX : *known - 1;
     return true;
 }
 
@@ -56,8 +65,13 @@ bool pt_gltf_read_map(pt_gltf *gltf, const cJSON *info, cJSON *material, const c
     const cJSON *texture = pt_gltf_item(&gltf->textures, pt_json_get(info, "index"), err);
     const cJSON *transform = pt_gltf_extension(info, "KHR_texture_transform"),
                 *sampler = pt_json_get(texture, "sampler");
-    if (!texture || (sampler && !(sampler = pt_gltf_item(&gltf->samplers, sampler, err))))
+    if (!texture)
         return false;
+    if (sampler) {
+        sampler = pt_gltf_item(&gltf->samplers, sampler, err);
+        if (!sampler)
+            return false;
+    }
     double set = pt_json_number(transform, "texCoord", pt_json_number(info, "texCoord", 0));
     if (set != 0 && set != 1) {
         pt_reader_warn(gltf->reader,
@@ -65,13 +79,13 @@ bool pt_gltf_read_map(pt_gltf *gltf, const cJSON *info, cJSON *material, const c
         return true;
     }
     const cJSON *source = choose_source(gltf, texture);
-    uint32_t picture = PT_NO_INDEX;
-    if (source && !find_picture(gltf, source, &picture, err))
+    uint32_t image = PT_NO_INDEX;
+    if (source && !find_image(gltf, source, &image, err))
         return false;
-    if (picture == PT_NO_INDEX)
+    if (image == PT_NO_INDEX)
         return true;
     cJSON *map = cJSON_AddObjectToObject(pt_json_get(material, "maps"), key);
-    cJSON_AddNumberToObject(map, "picture", picture);
+    cJSON_AddNumberToObject(map, "picture", image);
     if (set == 1)
         cJSON_AddNumberToObject(map, "tex_coord", set);
     cJSON_AddStringToObject(map, "wrap_u", wrap_name(sampler, "wrapS"));

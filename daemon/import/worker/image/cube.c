@@ -12,8 +12,8 @@
 
 typedef struct {
     pt_decoding *file;
-    float low[3], high[3];
-    size_t filled, count;
+    float low[3], high[3]; /* The domain of the table's inputs. */
+    size_t filled, count;  /* Entries read so far, and entries stated. */
 } table;
 
 bool pt_looks_like_cube(const pt_decoding *d) {
@@ -32,10 +32,10 @@ bool pt_looks_like_cube(const pt_decoding *d) {
 }
 
 static bool read_numbers(char *line, float *values, size_t count, pt_error *err) {
-    bool sound = pt_take_floats(&line, values, count) == count && pt_line_is_over(line);
-    for (size_t i = 0; sound && i < count; i++)
-        sound = isfinite(values[i]);
-    return sound || pt_bad_file(err, "expected %zu finite number%s", count, count > 1 ? "s" : "");
+    bool valid = pt_take_floats(&line, values, count) == count && pt_line_is_over(line);
+    for (size_t i = 0; valid && i < count; i++)
+        valid = isfinite(values[i]);
+    return valid || pt_bad_file(err, "expected %zu finite number%s", count, count > 1 ? "s" : "");
 }
 
 static bool read_size(table *t, char *line, bool is_3d, pt_error *err) {
@@ -104,7 +104,7 @@ static bool read_lines(table *t, const pt_asset *text, pt_error *err) {
                                                 lines.number, t->filled, t->count);
 }
 
-static bool place(const table *t, double placement[12], pt_error *err) {
+static bool set_placement(const table *t, double placement[12], pt_error *err) {
     for (int axis = 0; axis < 3; axis++) {
         if (t->low[axis] >= t->high[axis])
             return pt_bad_file(err, "the domain from %g to %g is empty", t->low[axis],
@@ -116,13 +116,15 @@ static bool place(const table *t, double placement[12], pt_error *err) {
 }
 
 bool pt_decode_cube(pt_decoding *d, pt_error *err) {
-    /* A copy, because reading lines cuts the text up. */
+    /* The text is copied, because pt_next_line changes it in place. */
     pt_asset text = {.data = pt_alloc(d->size + 1, 1, err), .size = d->size};
     if (!text.data)
         return false;
     memcpy(text.data, d->data, d->size);
-    table t = {d, .high = {1, 1, 1}};
-    bool decoded = read_lines(&t, &text, err) && place(&t, d->result.placement, err);
+    table t = {.file = d, .high = {1, 1, 1}};
+    bool decoded = read_lines(&t, &text, err);
+    if (decoded)
+        decoded = set_placement(&t, d->result.placement, err);
     free(text.data);
     return decoded;
 }

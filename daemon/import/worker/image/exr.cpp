@@ -1,5 +1,5 @@
-/* EXR, through the C++ library: Debian 12's C one reads neither DWA nor luminance and chroma. The
- * picture is the data window of the first part. */
+/* EXR, through OpenEXR's C++ library: Debian 12's C library reads neither DWA compression nor
+ * luminance/chroma files. The image is the data window of the file's first part. */
 #include <OpenEXR/ImfChannelList.h>
 #include <OpenEXR/ImfFrameBuffer.h>
 #include <OpenEXR/ImfHeader.h>
@@ -45,7 +45,8 @@ class memory_stream : public Imf::IStream {
     uint64_t at = 0;
 };
 
-/* The readers allocate as they open a file, which is too early to check its size. */
+/* Reads the header alone. OpenEXR's readers allocate as they open a file, so the image's size must
+ * be checked before one is made. */
 Imf::Header read_header(const pt_decoding *d) {
     memory_stream stream(d);
     int version = 0;
@@ -56,7 +57,8 @@ Imf::Header read_header(const pt_decoding *d) {
     return header;
 }
 
-/* The first with colours, or the one that Blender keeps the finished picture in; or "". */
+/* The layer named "Combined", in which Blender keeps the finished render; or else the first layer
+ * with a red channel; or "". */
 std::string choose_layer(const Imf::ChannelList &channels) {
     std::set<std::string> layers;
     channels.layers(layers);
@@ -68,8 +70,8 @@ std::string choose_layer(const Imf::ChannelList &channels) {
     return chosen;
 }
 
-/* The channel for each of R, G, B and A. One that the file lacks is filled in; one that is named ""
- * is a copy of red. */
+/* The names of the channels to read as R, G, B and A; empty if none suit. OpenEXR fills in a
+ * channel that the file lacks. A name of "" stands for a copy of red. */
 std::vector<std::string> choose_channels(const Imf::ChannelList &channels) {
     std::vector<std::string> names;
     for (auto channel = channels.begin(); channel != channels.end(); ++channel)
@@ -121,7 +123,7 @@ void read_luminance_and_chroma(pt_decoding *d) {
             *out++ = value;
 }
 
-void make_usable(pt_decoding *d) {
+void clamp_texels(pt_decoding *d) {
     auto *texel = static_cast<float *>(d->texels);
     for (size_t i = 0; i < pixel_count(d); i++, texel += 4) {
         std::transform(texel, texel + 4, texel, pt_clamp_non_negative);
@@ -133,7 +135,7 @@ uint64_t span(int first, int last) {
     return last < first ? 0 : uint64_t(int64_t(last) - first + 1);
 }
 
-/* The library allocates whole tiles, however small the picture is. */
+/* OpenEXR allocates whole tiles, however small the image is. */
 bool has_outsized_tiles(const Imf::Header &header, const pt_decoding *d) {
     const uint64_t always_allowed = 1 << 20;
     return header.hasTileDescription() &&
@@ -141,7 +143,7 @@ bool has_outsized_tiles(const Imf::Header &header, const pt_decoding *d) {
                std::max<uint64_t>(4 * pixel_count(d), always_allowed);
 }
 
-/* Few, because each one's stack counts towards max_import_bytes. */
+/* At most 8 threads, because each thread's stack counts towards max_import_bytes. */
 void start_threads() {
     Imf::setGlobalThreadCount(int(std::min(pt_thread_count(), 8u)));
 }
@@ -165,7 +167,7 @@ bool decode(pt_decoding *d, pt_error *err) {
         read_luminance_and_chroma(d);
     else
         read_channels(d, names);
-    make_usable(d);
+    clamp_texels(d);
     return true;
 }
 

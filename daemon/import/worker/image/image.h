@@ -34,11 +34,20 @@ size_t pt_decoded_size(const pt_decoding *d);
 bool pt_decoding_allocate(pt_decoding *d, uint64_t width, uint64_t height, uint64_t depth,
                           pt_error *err);
 
+/* The same without allocating, for a library that allocates the texels itself. */
+bool pt_decoding_set_size(pt_decoding *d, uint64_t width, uint64_t height, uint64_t depth,
+                          pt_error *err);
+
 /* The nearest float that is finite and not negative; 0 for a NaN. */
 static inline float pt_clamp_non_negative(double value) {
     return value > FLT_MAX ? FLT_MAX : value > 0 ? (float)value : 0;
 }
 
+/* The decoders, which pt_decode_image chooses among. */
+bool pt_decode_png(pt_decoding *d, pt_error *err);
+bool pt_decode_jpeg(pt_decoding *d, pt_error *err);
+bool pt_decode_webp(pt_decoding *d, pt_error *err);
+bool pt_decode_hdr(pt_decoding *d, pt_error *err);
 bool pt_decode_exr(pt_decoding *d, pt_error *err);
 bool pt_decode_npy_image(pt_decoding *d, pt_error *err);
 bool pt_decode_npy_grid(pt_decoding *d, pt_error *err);

@@ -1,4 +1,5 @@
-/* From an OBJ's faces, whose corners index three lists, to a mesh for each group. */
+/* Makes a mesh of each group of an OBJ's faces. An OBJ corner indexes positions, UVs and normals
+ * separately, so each distinct triple of indices becomes one vertex. */
 #include "daemon/import/worker/obj/obj.h"
 
 #include "daemon/import/worker/polygon.h"
@@ -7,9 +8,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Numbers distinct corners in the order that they are first seen. */
+/* A hash table with linear probing, which numbers distinct corners in the order first seen. */
 typedef struct {
-    uint32_t *slots; /* A number plus one, or 0. */
+    uint32_t *slots; /* A corner's number plus one, or 0 for an empty slot. */
     size_t mask;
     pt_obj_corner *corners;
     uint32_t count;
@@ -19,8 +20,9 @@ static bool make_table(corner_table *table, size_t most, pt_arena *arena, pt_err
     size_t size = 4;
     while (size < most + most / 2)
         size *= 2;
-    *table = (corner_table){pt_arena_alloc(arena, size, sizeof(uint32_t), err), size - 1,
-                            pt_arena_alloc(arena, most, sizeof(pt_obj_corner), err), 0};
+    *table = (corner_table){.slots = pt_arena_alloc(arena, size, sizeof(uint32_t), err),
+                            .mask = size - 1,
+                            .corners = pt_arena_alloc(arena, most, sizeof(pt_obj_corner), err)};
     return table->slots && table->corners;
 }
 
@@ -45,9 +47,9 @@ static const float *position_of(const pt_obj *obj, const pt_obj_corner *corner) 
     return (const float *)obj->positions.data + (size_t)3 * corner->position;
 }
 
-/* Counts the corners that need a normal made for them. */
+/* Checks a face's indices, and adds to `missing_normals` its corners that need a smooth normal. */
 static bool check_face(pt_reader *reader, const pt_obj *obj, const pt_obj_face *face,
-                       size_t *unsmoothed, pt_error *err) {
+                       size_t *missing_normals, pt_error *err) {
     for (pt_obj_corner *c = corners_of(obj, face); c < corners_of(obj, face) + face->corner_count;
          c++) {
         if (c->position >= obj->positions.size / 12)
@@ -58,8 +60,8 @@ static bool check_face(pt_reader *reader, const pt_obj *obj, const pt_obj_face *
         if (uv != c->uv || normal != c->normal)
             pt_reader_warn(reader,
                            "some faces name normals or texture coordinates that it does not have");
-        *c = (pt_obj_corner){c->position, uv, normal};
-        *unsmoothed += face->smoothing && normal == PT_NO_INDEX;
+        *c = (pt_obj_corner){.position = c->position, .uv = uv, .normal = normal};
+        *missing_normals += face->smoothing && normal == PT_NO_INDEX;
     }
     return true;
 }
@@ -86,7 +88,9 @@ static bool make_smooth_normals(pt_reader *reader, pt_obj *obj, const pt_obj_fac
     corner_table table;
     size_t first = obj->normals.size / 12;
     float *sums = pt_buffer_extend(&obj->normals, most * 12);
-    if (!pt_buffer_check(&obj->normals, err) || !make_table(&table, most, &reader->arena, err))
+    if (!pt_buffer_check(&obj->normals, err))
+        return false;
+    if (!make_table(&table, most, &reader->arena, err))
         return false;
     memset(sums, 0, most * 12);
     for (const pt_obj_face *face = faces; face < faces + count; face++) {
@@ -99,8 +103,9 @@ static bool make_smooth_normals(pt_reader *reader, pt_obj *obj, const pt_obj_fac
         for (uint32_t i = 0; i < n; i++) {
             if (c[i].normal != PT_NO_INDEX)
                 continue;
-            size_t number =
-                number_corner(&table, (pt_obj_corner){c[i].position, face->smoothing, 0});
+            /* The key is the position and the smoothing group, which borrows the field `uv`. */
+            size_t number = number_corner(
+                &table, (pt_obj_corner){.position = c[i].position, .uv = face->smoothing});
             add_corner_normal(position_of(obj, &c[(i + n - 1) % n]), position_of(obj, &c[i]),
                               position_of(obj, &c[(i + 1) % n]), normal, sums + 3 * number);
             c[i].normal = (uint32_t)(first + number);
@@ -109,7 +114,8 @@ static bool make_smooth_normals(pt_reader *reader, pt_obj *obj, const pt_obj_fac
     return true;
 }
 
-/* One field of each numbered corner, looked up in `source`; NULL if no corner has it. */
+/* Builds a vertex attribute: for each numbered corner, the item of `source` that the corner's index
+ * at offset `field` names. Returns NULL if no corner has that index, or with `err` set. */
 static const void *gather(const corner_table *table, size_t field, const pt_buffer *source,
                           size_t size, pt_arena *arena, pt_error *err) {
     char *values = NULL;
@@ -118,26 +124,30 @@ static const void *gather(const corner_table *table, size_t field, const pt_buff
         memcpy(&index, (const char *)&table->corners[i] + field, sizeof index);
         if (index == PT_NO_INDEX)
             continue;
-        if (!values && !(values = pt_arena_alloc(arena, table->count, size, err)))
+        if (!values)
+            values = pt_arena_alloc(arena, table->count, size, err);
+        if (!values)
             return NULL;
         memcpy(values + i * size, source->data + index * size, size);
     }
     return values;
 }
 
-/* The faces share a group and a material. */
-static bool make_part(pt_reader *reader, pt_obj *obj, const pt_obj_face *faces, size_t count,
-                      cJSON *mesh, pt_arena *arena, pt_error *err) {
+/* Makes a submesh of faces that share a group and a material. */
+static bool make_submesh(pt_reader *reader, pt_obj *obj, const pt_obj_face *faces, size_t count,
+                         cJSON *mesh, pt_arena *arena, pt_error *err) {
     size_t corner_count = 0;
     for (size_t i = 0; i < count; i++)
         corner_count += faces[i].corner_count;
     size_t triangles = corner_count - 2 * count;
     corner_table table;
-    pt_part part = {.triangle_count = (uint32_t)triangles};
-    if (!pt_reader_check_triangles(reader, triangles, err) ||
-        !make_table(&table, corner_count, arena, err) ||
-        !pt_mtl_find(reader, &obj->library,
-                     ((const char **)obj->material_names.data)[faces->material], &part.material,
+    pt_part submesh = {.triangle_count = (uint32_t)triangles};
+    if (!pt_reader_check_triangles(reader, triangles, err))
+        return false;
+    if (!make_table(&table, corner_count, arena, err))
+        return false;
+    if (!pt_mtl_find(reader, &obj->library,
+                     ((const char **)obj->material_names.data)[faces->material], &submesh.material,
                      err))
         return false;
     uint32_t *numbers = pt_arena_alloc(arena, corner_count, sizeof *numbers, err);
@@ -149,23 +159,26 @@ static bool make_part(pt_reader *reader, pt_obj *obj, const pt_obj_face *faces, 
             numbers[at++] = number_corner(&table, corners_of(obj, &faces[i])[j]);
 
     err->kind = PT_OK;
-    part.indices = indices;
-    part.vertex_count = table.count;
-    part.positions =
+    submesh.indices = indices;
+    submesh.vertex_count = table.count;
+    submesh.positions =
         gather(&table, offsetof(pt_obj_corner, position), &obj->positions, 12, arena, err);
-    part.colors = gather(&table, offsetof(pt_obj_corner, position), &obj->colors, 4, arena, err);
-    part.normals = gather(&table, offsetof(pt_obj_corner, normal), &obj->normals, 12, arena, err);
-    part.uvs = gather(&table, offsetof(pt_obj_corner, uv), &obj->uvs, 8, arena, err);
+    submesh.colors = gather(&table, offsetof(pt_obj_corner, position), &obj->colors, 4, arena, err);
+    submesh.normals =
+        gather(&table, offsetof(pt_obj_corner, normal), &obj->normals, 12, arena, err);
+    submesh.uvs = gather(&table, offsetof(pt_obj_corner, uv), &obj->uvs, 8, arena, err);
     if (err->kind)
         return false;
     pt_buffer scratch = {0};
     for (size_t i = 0; i < count; numbers += faces[i++].corner_count) {
         const uint32_t *order =
-            pt_triangulate(part.positions, numbers, faces[i].corner_count, &scratch);
+            pt_triangulate(submesh.positions, numbers, faces[i].corner_count, &scratch);
         for (size_t j = 0; order && j < (size_t)3 * (faces[i].corner_count - 2); j++)
             *indices++ = numbers[order[j]];
     }
-    bool done = pt_buffer_check(&scratch, err) && pt_reader_add_submesh(reader, mesh, &part, err);
+    bool done = pt_buffer_check(&scratch, err);
+    if (done)
+        done = pt_reader_add_submesh(reader, mesh, &submesh, err);
     pt_buffer_free(&scratch);
     return done;
 }
@@ -181,13 +194,13 @@ static int compare_faces(const void *first, const void *second) {
 
 bool pt_obj_make_meshes(pt_reader *reader, pt_obj *obj, pt_error *err) {
     pt_obj_face *faces = (pt_obj_face *)obj->faces.data;
-    size_t count = obj->faces.size / sizeof *faces, unsmoothed = 0;
+    size_t count = obj->faces.size / sizeof *faces, missing_normals = 0;
     if (!count)
         return true;
     for (size_t i = 0; i < count; i++)
-        if (!check_face(reader, obj, &faces[i], &unsmoothed, err))
+        if (!check_face(reader, obj, &faces[i], &missing_normals, err))
             return false;
-    if (unsmoothed && !make_smooth_normals(reader, obj, faces, count, unsmoothed, err))
+    if (missing_normals && !make_smooth_normals(reader, obj, faces, count, missing_normals, err))
         return false;
     qsort(faces, count, sizeof *faces, compare_faces);
     cJSON *mesh = NULL;
@@ -203,7 +216,7 @@ bool pt_obj_make_meshes(pt_reader *reader, pt_obj *obj, pt_error *err) {
                                mesh_count++);
         }
         pt_arena arena = {0};
-        bool made = make_part(reader, obj, face, end - begin, mesh, &arena, err);
+        bool made = make_submesh(reader, obj, face, end - begin, mesh, &arena, err);
         pt_arena_free(&arena);
         if (!made)
             return false;

@@ -1,3 +1,4 @@
+/* Parses the statements of MTL files, and queues the textures that they name. */
 #include "daemon/import/worker/obj/mtl.h"
 
 #include "base/text.h"
@@ -8,8 +9,22 @@
 #include <strings.h>
 
 pt_mtl_material pt_mtl_blank(cJSON *json) {
-    return (pt_mtl_material){json, false, {-1}, {-1}, {-1}, {-1}, -1, -1, -1,
-                             -1,   -1,    -1,   -1,   -1,   -1,   -1, -1, 0};
+    return (pt_mtl_material){.json = json,
+                             .diffuse = {-1},
+                             .specular = {-1},
+                             .emission = {-1},
+                             .filter = {-1},
+                             .shininess = -1,
+                             .ior = -1,
+                             .opacity = -1,
+                             .transparency = -1,
+                             .model = -1,
+                             .roughness = -1,
+                             .metallic = -1,
+                             .sheen = -1,
+                             .clearcoat = -1,
+                             .clearcoat_roughness = -1,
+                             .anisotropy = -1};
 }
 
 cJSON *pt_mtl_make_map(const float scale[2], const float offset[2]) {
@@ -32,7 +47,7 @@ typedef struct {
     size_t line;
 } mtl_file;
 
-/* Takes a map's options, and leaves the file's name. */
+/* Takes a map statement's options from the line, which then holds only the file's name. */
 static cJSON *take_map_options(char **line, float *strength) {
     float scale[3] = {1, 1, 1}, offset[3] = {0}, ignored[3];
     bool clamps = false;
@@ -42,7 +57,7 @@ static cJSON *take_map_options(char **line, float *strength) {
                          : strcmp(option, "-o") == 0  ? offset
                          : strcmp(option, "-bm") == 0 ? strength
                                                       : ignored;
-        /* No more are taken than the option can have, as a name may begin with a number. */
+        /* A file's name may begin with a number, so only as many are taken as the option allows. */
         size_t most = strlen(option) == 2 ? 3 : strcmp(option, "-mm") == 0 ? 2 : 1;
         if (pt_take_floats(line, numbers, most) == 0 && strcmp(pt_take_word(line), "on") == 0)
             clamps |= strcmp(option, "-clamp") == 0;
@@ -70,18 +85,19 @@ static bool read_map(const mtl_file *file, pt_mtl_material *m, const char *key, 
     pt_json_set(maps, key, map);
     if (strcmp(key, "normal_texture") == 0 || strcmp(key, PT_MTL_BUMP) == 0)
         pt_json_add(map, "strength", pt_json_from_float(fminf(fmaxf(strength, -1e6f), 1e6f)));
-    uint32_t picture = PT_NO_INDEX;
-    if (!pt_reader_find_image(file->reader, &file->library->pictures, file->folder,
-                              unquoted(pt_take_rest(&line)), &picture, err))
+    uint32_t image = PT_NO_INDEX;
+    if (!pt_reader_find_image(file->reader, &file->library->images, file->folder,
+                              unquoted(pt_take_rest(&line)), &image, err))
         return false;
-    if (picture == PT_NO_INDEX)
+    if (image == PT_NO_INDEX)
         cJSON_DeleteItemFromObjectCaseSensitive(maps, key);
     else
-        cJSON_AddNumberToObject(map, "picture", picture);
+        cJSON_AddNumberToObject(map, "picture", image);
     return true;
 }
 
-/* NULL if the statement is no map of ours. Blender gives two old ones meanings of its own. */
+/* The document's key for a map statement, or NULL for any other statement. Blender uses map_Ns for
+ * roughness and map_refl for metalness. */
 static const char *map_key(const char *keyword, bool from_blender) {
     static const struct {
         const char *keyword, *key;
@@ -156,8 +172,10 @@ static cJSON *add_material(pt_reader *reader, pt_mtl_library *library, const cha
 
 static bool read_library(pt_reader *reader, pt_mtl_library *library, const pt_asset *asset,
                          pt_error *err) {
-    mtl_file file = {reader, library, pt_folder_of(asset->path, &reader->arena, err),
-                     strrchr(asset->path, '/') + 1};
+    mtl_file file = {.reader = reader,
+                     .library = library,
+                     .folder = pt_folder_of(asset->path, &reader->arena, err),
+                     .name = strrchr(asset->path, '/') + 1};
     if (!file.folder)
         return false;
     if (pt_is_utf16(asset)) {
@@ -186,20 +204,25 @@ static bool read_library(pt_reader *reader, pt_mtl_library *library, const pt_as
 }
 
 bool pt_mtl_read(pt_reader *reader, pt_mtl_library *library, char *names, pt_error *err) {
-    /* By the specification spaces separate names, but most often they are part of one. */
+    /* By the specification, spaces separate libraries, but far more often they are part of one
+     * name. So the whole line is tried first, and split only if that fails. */
     pt_asset asset;
     names = unquoted(pt_take_rest(&names));
     if (library->last_read && strcmp(names, library->last_read) == 0)
         return true;
-    if (pt_reader_open(reader, reader->folder, names, &asset, err))
-        return (library->last_read = pt_arena_printf(&reader->arena, err, "%s", names)) &&
-               read_library(reader, library, &asset, err);
+    if (pt_reader_open(reader, reader->folder, names, &asset, err)) {
+        library->last_read = pt_arena_printf(&reader->arena, err, "%s", names);
+        if (!library->last_read)
+            return false;
+        return read_library(reader, library, &asset, err);
+    }
     char *second = strcasestr(names, ".mtl ");
     if (second) {
         second += strlen(".mtl");
         *second++ = '\0';
-        return pt_mtl_read(reader, library, names, err) &&
-               pt_mtl_read(reader, library, second, err);
+        if (!pt_mtl_read(reader, library, names, err))
+            return false;
+        return pt_mtl_read(reader, library, second, err);
     }
     library->incomplete = true;
     return pt_reader_skip_optional(reader, "a material library", err);
@@ -218,5 +241,5 @@ bool pt_mtl_find(pt_reader *reader, pt_mtl_library *library, const char *name, u
 
 void pt_mtl_library_free(pt_mtl_library *library) {
     pt_map_free(&library->materials);
-    pt_map_free(&library->pictures);
+    pt_map_free(&library->images);
 }

@@ -3,13 +3,12 @@
 
 #include <math.h>
 
-typedef enum { UNSEEN, MISSING, HEIGHTS, NORMALS } content;
+typedef enum { UNCLASSIFIED, MISSING, HEIGHTS, NORMALS } content;
 
-static void read_texel(const pt_reader *reader, const cJSON *picture, uint64_t index,
-                       float rgb[4]) {
-    uint64_t start = (uint64_t)pt_json_number(picture, "texels", 0);
+static void read_texel(const pt_reader *reader, const cJSON *image, uint64_t index, float rgb[4]) {
+    uint64_t start = (uint64_t)pt_json_number(image, "texels", 0);
     unsigned char bytes[4] = {0};
-    if (pt_json_bool(picture, "floats", false) &&
+    if (pt_json_bool(image, "floats", false) &&
         pt_reply_store_read(reader->store, start + index * 16, rgb, 16))
         return;
     pt_reply_store_read(reader->store, start + index * 4, bytes, sizeof bytes);
@@ -26,19 +25,21 @@ static bool is_normal(const float rgb[3]) {
     return z > 0 && fabsf(sqrtf(x * x + y * y + z * z) - 1) < 0.3f;
 }
 
-/* Greys have no vote, as they also fill the gaps between a normal map's islands. */
-static content look_at(const pt_reader *reader, const cJSON *picture) {
+/* Samples a 32 x 32 lattice of texels. The image is a normal map if most of its coloured texels are
+ * unit vectors. Greys are not counted, as they also fill the gaps between a normal map's UV
+ * islands. */
+static content classify(const pt_reader *reader, const cJSON *image) {
     enum { SIDE = 32 };
-    if (!pt_json_get(picture, "texels"))
+    if (!pt_json_get(image, "texels"))
         return MISSING;
-    uint64_t width = (uint64_t)pt_json_number(picture, "width", 0),
-             height = (uint64_t)pt_json_number(picture, "height", 0);
+    uint64_t width = (uint64_t)pt_json_number(image, "width", 0),
+             height = (uint64_t)pt_json_number(image, "height", 0);
     int coloured = 0, normals = 0;
     for (uint64_t i = 0; i < SIDE * SIDE; i++) {
         uint64_t x = (2 * (i % SIDE) + 1) * width / (2 * SIDE),
                  y = (2 * (i / SIDE) + 1) * height / (2 * SIDE);
         float rgb[4];
-        read_texel(reader, picture, y * width + x, rgb);
+        read_texel(reader, image, y * width + x, rgb);
         coloured += !is_grey(rgb);
         normals += !is_grey(rgb) && is_normal(rgb);
     }
@@ -48,18 +49,19 @@ static content look_at(const pt_reader *reader, const cJSON *picture) {
 typedef struct {
     const cJSON *json;
     content content;
-} known_picture;
+} known_image;
 
-static void settle_bump_map(pt_reader *reader, cJSON *material, known_picture *pictures) {
+/* Turns a material's bump map into its normal_texture, or drops it. */
+static void resolve_bump_map(pt_reader *reader, cJSON *material, known_image *images) {
     cJSON *maps = pt_json_get(material, "maps");
     cJSON *bump = cJSON_DetachItemFromObjectCaseSensitive(maps, PT_MTL_BUMP);
     if (bump && !pt_json_get(maps, "normal_texture")) {
-        known_picture *picture = &pictures[(size_t)pt_json_number(bump, "picture", 0)];
-        if (picture->content == UNSEEN)
-            picture->content = look_at(reader, picture->json);
-        if (picture->content == NORMALS)
+        known_image *image = &images[(size_t)pt_json_number(bump, "picture", 0)];
+        if (image->content == UNCLASSIFIED)
+            image->content = classify(reader, image->json);
+        if (image->content == NORMALS)
             pt_json_add(maps, "normal_texture", cJSON_Duplicate(bump, true));
-        if (picture->content == HEIGHTS)
+        if (image->content == HEIGHTS)
             pt_reader_warn(
                 reader, "material \"%s\": its bump map holds heights, not normals, and is left out",
                 pt_json_string(material, "name", ""));
@@ -67,6 +69,7 @@ static void settle_bump_map(pt_reader *reader, cJSON *material, known_picture *p
     cJSON_Delete(bump);
 }
 
+/* The -bm option waits in the map until it is known which map is the material's normal_texture. */
 static void move_strength(cJSON *material) {
     cJSON *map = pt_json_get(pt_json_get(material, "maps"), "normal_texture");
     if (pt_json_get(map, "strength"))
@@ -75,16 +78,16 @@ static void move_strength(cJSON *material) {
 }
 
 bool pt_mtl_classify_bump_maps(pt_reader *reader, pt_error *err) {
-    known_picture *pictures = pt_arena_alloc(
-        &reader->arena, (size_t)cJSON_GetArraySize(reader->images), sizeof *pictures, err);
-    if (!pictures)
+    known_image *images = pt_arena_alloc(&reader->arena, (size_t)cJSON_GetArraySize(reader->images),
+                                         sizeof *images, err);
+    if (!images)
         return false;
     cJSON *item = NULL;
     size_t count = 0;
     cJSON_ArrayForEach (item, reader->images)
-        pictures[count++].json = item;
+        images[count++].json = item;
     cJSON_ArrayForEach (item, reader->materials) {
-        settle_bump_map(reader, item, pictures);
+        resolve_bump_map(reader, item, images);
         move_strength(item);
     }
     return true;

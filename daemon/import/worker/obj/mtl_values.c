@@ -1,4 +1,4 @@
-/* From what an MTL says of a material to the keys of a scene document. */
+/* Converts an MTL's Phong material to the keys of a scene document's material. */
 #include "daemon/import/worker/obj/mtl.h"
 
 #include <math.h>
@@ -11,21 +11,20 @@ static float brightest(const float color[3]) {
     return fmaxf(color[0], fmaxf(color[1], color[2]));
 }
 
-static float within(float value, float low, float high) {
+static float clamp(float value, float low, float high) {
     return fminf(fmaxf(value, low), high);
 }
 
 static void set_number(const pt_mtl_material *m, const char *key, float value, float least,
                        float most) {
-    pt_json_add(pt_json_get(m->json, "values"), key,
-                pt_json_from_float(within(value, least, most)));
+    pt_json_add(pt_json_get(m->json, "values"), key, pt_json_from_float(clamp(value, least, most)));
 }
 
 static void set_color(const pt_mtl_material *m, const char *key, const float *color, size_t count,
                       float most) {
     float clamped[4];
     for (size_t i = 0; i < count; i++)
-        clamped[i] = within(color[i], 0, most);
+        clamped[i] = clamp(color[i], 0, most);
     pt_json_add(pt_json_get(m->json, "values"), key, pt_json_from_floats(clamped, count));
 }
 
@@ -37,12 +36,13 @@ static void make_grey(float color[3], float value) {
     color[0] = color[1] = color[2] = value;
 }
 
-/* A map takes the place of a factor that is not given. */
-static void fill_gaps(pt_mtl_material *m) {
+/* Fills in the values that were not given. A value that has a texture becomes 1, since the two are
+ * multiplied. */
+static void fill_defaults(pt_mtl_material *m) {
     /* Some exporters write Kd 0 0 0 beside a texture. */
-    bool painted = map_of(m, "base_color_texture");
-    if (m->diffuse[0] < 0 || (painted && brightest(m->diffuse) == 0))
-        make_grey(m->diffuse, painted ? 1.0f : 0.8f);
+    bool textured = map_of(m, "base_color_texture");
+    if (m->diffuse[0] < 0 || (textured && brightest(m->diffuse) == 0))
+        make_grey(m->diffuse, textured ? 1.0f : 0.8f);
     if (m->emission[0] < 0)
         make_grey(m->emission, map_of(m, "emissive_texture") ? 1.0f : 0.0f);
     if (m->roughness < 0 && map_of(m, "roughness_texture"))
@@ -51,7 +51,7 @@ static void fill_gaps(pt_mtl_material *m) {
         m->metallic = 1;
     if (m->sheen < 0 && map_of(m, "sheen_color_texture"))
         m->sheen = 1;
-    /* A roughness would mean nothing without a reflection. */
+    /* A material that gives a roughness is meant to reflect, so it gets a specular colour. */
     if (m->specular[0] < 0)
         make_grey(m->specular,
                   m->roughness >= 0 || map_of(m, "specular_color_texture") ? 0.5f : 0.0f);
@@ -64,17 +64,19 @@ static float alpha_of(const pt_mtl_material *m) {
     return m->transparency > 0 && m->transparency < 1 ? 1 - m->transparency : 1;
 }
 
-/* They also disagree on whether Tf is what passes or what is stopped, so a grey does not count. */
+/* Exporters disagree on whether Tf is the light that passes or the light that is stopped, so only a
+ * Tf that is not grey counts. */
 static bool is_tinted(const pt_mtl_material *m) {
     return m->filter[0] >= 0 && (m->filter[0] != m->filter[1] || m->filter[1] != m->filter[2]);
 }
 
+/* By the `illum` model: 3 and 5 are ray-traced reflection, and 4, 6 and 7 are glass. */
 static surface surface_of(const pt_mtl_material *m) {
     bool clear = alpha_of(m) < 1 || is_tinted(m);
     if (brightest(m->specular) > 0 &&
         (m->model == 7 || ((m->model == 4 || m->model == 6) && clear)))
         return GLASS;
-    /* With Pm, a metal's colour is Kd. */
+    /* A material with Pm is PBR, where a metal's colour is Kd, so it is not taken as a mirror. */
     bool mirror = (m->model == 3 || m->model == 5) && m->metallic < 0 &&
                   brightest(m->specular) > brightest(m->diffuse);
     return mirror ? MIRROR : PLAIN;
@@ -110,7 +112,8 @@ static void set_transparency(const pt_mtl_material *m, surface kind) {
     const cJSON *cutout = map_of(m, "alpha_texture");
     if (cutout || (kind != GLASS && alpha_of(m) < 1))
         cJSON_AddStringToObject(pt_json_get(m->json, "values"), "alpha_mode", "blend");
-    /* The colour's texture brings its own alpha, which must not count twice. */
+    /* The base colour's texture brings its own alpha, so the same image as map_d would count twice.
+     */
     if (cutout && pt_json_number(cutout, "picture", -1) ==
                       pt_json_number(map_of(m, "base_color_texture"), "picture", -1))
         cJSON_DeleteItemFromObjectCaseSensitive(pt_json_get(m->json, "maps"), "alpha_texture");
@@ -134,7 +137,7 @@ static void set_layers(const pt_mtl_material *m) {
 
 void pt_mtl_convert(const pt_mtl_material *material) {
     pt_mtl_material m = *material;
-    fill_gaps(&m);
+    fill_defaults(&m);
     surface kind = surface_of(&m);
     set_base_color(&m, kind);
     set_color(&m, "emission", m.emission, 3, 1e17f);

@@ -1,4 +1,4 @@
-/* The text of a Wavefront OBJ file. */
+/* Parses the statements of a Wavefront OBJ file into lists of vertices and faces. */
 #include "daemon/import/worker/obj/obj.h"
 
 #include "base/text.h"
@@ -14,8 +14,9 @@ typedef struct {
     pt_map groups, materials;
     const char *group_name, *material_name;
     pt_obj_face face; /* The state that the next face gets. */
-    bool names_changed, met_unknown;
-    pt_buffer colors; /* RGBA for each vertex up to the last that has one, or NaNs. */
+    bool names_changed, warned_of_garbling;
+    pt_buffer colors; /* RGBA floats for each vertex up to the last coloured one; NaNs for a vertex
+                         without. */
 } parser;
 
 static bool read_vertex(parser *p, char *line, pt_error *err) {
@@ -48,7 +49,8 @@ static void pack_colors(parser *p) {
     }
 }
 
-/* An index counts from 1, or backwards from the `known` items so far. Some write 0 for none. */
+/* An index counts from 1, or if negative, back from the `known` items read so far. Some exporters
+ * write 0 for none, which becomes PT_NO_INDEX. */
 static bool take_index(char **cursor, size_t known, uint32_t *index) {
     const char *start = *cursor;
     long long value = strtoll(start, cursor, 10);
@@ -58,7 +60,7 @@ static bool take_index(char **cursor, size_t known, uint32_t *index) {
 }
 
 static bool read_corner(const pt_obj *obj, char *word, pt_obj_corner *corner) {
-    *corner = (pt_obj_corner){0, PT_NO_INDEX, PT_NO_INDEX};
+    *corner = (pt_obj_corner){.position = 0, .uv = PT_NO_INDEX, .normal = PT_NO_INDEX};
     if (!take_index(&word, obj->positions.size / 12, &corner->position) ||
         corner->position == PT_NO_INDEX)
         return false;
@@ -70,23 +72,27 @@ static bool read_corner(const pt_obj *obj, char *word, pt_obj_corner *corner) {
     return !*word || *word == '#';
 }
 
-static bool number_name(pt_map *numbers, pt_buffer *names, const char *name, uint32_t *number,
+static bool intern_name(pt_map *numbers, pt_buffer *names, const char *name, uint32_t *number,
                         pt_error *err) {
     *number = pt_map_get(numbers, name);
     if (*number != PT_MAP_MISSING)
         return true;
     *number = (uint32_t)(names->size / sizeof name);
     pt_buffer_append(names, &name, sizeof name);
-    return pt_buffer_check(names, err) && pt_map_put(numbers, name, *number, err);
+    if (!pt_buffer_check(names, err))
+        return false;
+    return pt_map_put(numbers, name, *number, err);
 }
 
 static bool read_face(parser *p, char *line, pt_error *err) {
     pt_obj *obj = &p->obj;
-    if (p->names_changed &&
-        (!number_name(&p->groups, &obj->group_names, p->group_name, &p->face.group, err) ||
-         !number_name(&p->materials, &obj->material_names, p->material_name, &p->face.material,
-                      err)))
-        return false;
+    if (p->names_changed) {
+        if (!intern_name(&p->groups, &obj->group_names, p->group_name, &p->face.group, err))
+            return false;
+        if (!intern_name(&p->materials, &obj->material_names, p->material_name, &p->face.material,
+                         err))
+            return false;
+    }
     p->names_changed = false;
     p->face.first_corner = obj->corners.size / sizeof(pt_obj_corner);
     for (p->face.corner_count = 0; !pt_line_is_over(line); p->face.corner_count++) {
@@ -103,19 +109,21 @@ static bool read_face(parser *p, char *line, pt_error *err) {
     return pt_reader_check_triangles(p->reader, obj->faces.size / sizeof p->face, err);
 }
 
-/* Every statement has a name in lower case, so any other is a vertex or face that was lost. */
+/* Every OBJ statement has a lower-case keyword, so a line that starts otherwise is likely a damaged
+ * vertex or face. Only the first such line is reported. */
 static void warn_if_garbled(parser *p, const char *keyword) {
     const char *rest = keyword + strspn(keyword, "abcdefghijklmnopqrstuvwxyz_");
-    if (p->met_unknown || !*rest || *keyword == '#' || *keyword == '\x1a' ||
+    if (p->warned_of_garbling || !*rest || *keyword == '#' || *keyword == '\x1a' ||
         strcmp(keyword, "curv2") == 0)
         return;
-    p->met_unknown = true;
+    p->warned_of_garbling = true;
     pt_reader_warn(p->reader, "line %zu: \"%.40s\" is no statement; such lines are left out",
                    p->face.line, keyword);
 }
 
 static bool read_statement(parser *p, char *line, pt_error *err) {
-    line += pt_bom_length(line, strnlen(line, 3)); /* Of files that were joined. */
+    line +=
+        pt_bom_length(line, strnlen(line, 3)); /* Concatenated files have a BOM in the middle. */
     const char *keyword = pt_take_word(&line);
     float values[3] = {0};
     if (strcmp(keyword, "v") == 0)
@@ -126,7 +134,7 @@ static bool read_statement(parser *p, char *line, pt_error *err) {
         return pt_mtl_read(p->reader, &p->obj.library, line, err);
     if (strcmp(keyword, "vn") == 0) {
         if (pt_take_floats(&line, values, 3) != 3)
-            memset(values, 0, sizeof values); /* The face's normal serves. */
+            memset(values, 0, sizeof values); /* A zero normal means that the face's own is used. */
         pt_buffer_append(&p->obj.normals, values, 3 * sizeof(float));
     } else if (strcmp(keyword, "vt") == 0) {
         size_t count = pt_take_floats(&line, values, 2);
@@ -167,9 +175,10 @@ bool pt_read_obj(pt_reader *reader, const pt_asset *file, pt_error *err) {
     pack_colors(&p);
     for (size_t i = 0; i < PT_COUNT(buffers); i++)
         done = done && pt_buffer_check(buffers[i], err);
-    done = done &&
-           (obj->positions.size || pt_bad_file(err, "it has no vertices; is it an OBJ file?")) &&
-           pt_obj_make_meshes(reader, obj, err);
+    if (done && !obj->positions.size)
+        done = pt_bad_file(err, "it has no vertices; is it an OBJ file?");
+    if (done)
+        done = pt_obj_make_meshes(reader, obj, err);
     for (size_t i = 0; i < PT_COUNT(buffers); i++)
         pt_buffer_free(buffers[i]);
     pt_map_free(&p.groups);

@@ -9,15 +9,17 @@ typedef struct {
 } pt_obj_corner;
 
 typedef struct {
-    uint32_t group;     /* Faces under the same `o` or `g` name share one. */
+    uint32_t group; /* Indexes group_names. Faces under the same `o` or `g` name share a group. */
     uint32_t material;  /* Indexes material_names. */
-    uint32_t smoothing; /* 0 for a flat face. */
+    uint32_t smoothing; /* The smoothing group; 0 for a flat face. */
     uint32_t corner_count;
     size_t first_corner, line;
 } pt_obj_face;
 
 typedef struct {
-    pt_buffer positions, normals, uvs, colors, corners, faces;
+    pt_buffer positions, normals, uvs;     /* 3, 3 and 2 floats each. */
+    pt_buffer colors;                      /* Empty, or a packed colour for each position. */
+    pt_buffer corners, faces;              /* pt_obj_corner; pt_obj_face */
     pt_buffer group_names, material_names; /* const char * */
     pt_mtl_library library;
 } pt_obj;

@@ -1,4 +1,4 @@
-/* PLY: text, or binary in either byte order. */
+/* Parses the header and the elements of a PLY file: text, or binary in either byte order. */
 #include "daemon/import/worker/ply/ply.h"
 
 #include "daemon/import/worker/lines.h"
@@ -14,41 +14,49 @@ typedef enum { INT8, UINT8, INT16, UINT16, INT32, UINT32, FLOAT32, FLOAT64, NO_T
 static const struct {
     const char *name, *other_name;
     size_t size;
-    float full_color;
-} types[NO_TYPE] = {{"char", "int8", 1, 127},     {"uchar", "uint8", 1, 255},
-                    {"short", "int16", 2, 32767}, {"ushort", "uint16", 2, 65535},
-                    {"int", "int32", 4, 255},     {"uint", "uint32", 4, 255},
-                    {"float", "float32", 4, 1},   {"double", "float64", 8, 1}};
+    float full_color; /* The value that stands for a colour channel of 1. */
+} types[NO_TYPE] = {
+    {.name = "char", .other_name = "int8", .size = 1, .full_color = 127},
+    {.name = "uchar", .other_name = "uint8", .size = 1, .full_color = 255},
+    {.name = "short", .other_name = "int16", .size = 2, .full_color = 32767},
+    {.name = "ushort", .other_name = "uint16", .size = 2, .full_color = 65535},
+    {.name = "int", .other_name = "int32", .size = 4, .full_color = 255},
+    {.name = "uint", .other_name = "uint32", .size = 4, .full_color = 255},
+    {.name = "float", .other_name = "float32", .size = 4, .full_color = 1},
+    {.name = "double", .other_name = "float64", .size = 8, .full_color = 1},
+};
 
 /* What a property is for. */
 enum role { X, Y, Z, NX, NY, NZ, U, V, RED, GREEN, BLUE, ALPHA, CORNERS, CORNER_UVS, IGNORED };
 
-static const char *const role_names[IGNORED][3] = {{"x"},
-                                                   {"y"},
-                                                   {"z"},
-                                                   {"nx"},
-                                                   {"ny"},
-                                                   {"nz"},
-                                                   {"u", "s", "texture_u"},
-                                                   {"v", "t", "texture_v"},
-                                                   {"red", "r", "diffuse_red"},
-                                                   {"green", "g", "diffuse_green"},
-                                                   {"blue", "b", "diffuse_blue"},
-                                                   {"alpha", "a"},
-                                                   {"vertex_indices", "vertex_index"},
-                                                   {"texcoord"}};
+static const char *const role_names[IGNORED][3] = {
+    [X] = {"x"},
+    [Y] = {"y"},
+    [Z] = {"z"},
+    [NX] = {"nx"},
+    [NY] = {"ny"},
+    [NZ] = {"nz"},
+    [U] = {"u", "s", "texture_u"},
+    [V] = {"v", "t", "texture_v"},
+    [RED] = {"red", "r", "diffuse_red"},
+    [GREEN] = {"green", "g", "diffuse_green"},
+    [BLUE] = {"blue", "b", "diffuse_blue"},
+    [ALPHA] = {"alpha", "a"},
+    [CORNERS] = {"vertex_indices", "vertex_index"},
+    [CORNER_UVS] = {"texcoord"},
+};
 
 enum { MOST_ELEMENTS = 32, MOST_PROPERTIES = 256 };
 
 typedef struct {
-    ply_type type, count_type; /* A list has a count. */
+    ply_type type, count_type; /* count_type is NO_TYPE unless the property is a list. */
     enum role role;
 } property;
 
 typedef struct {
     const char *name;
     uint64_t count;
-    uint32_t roles; /* A bit for each. */
+    uint32_t roles; /* A bit for each role that one of its properties has. */
     size_t property_count;
     property properties[MOST_PROPERTIES];
 } element;
@@ -59,9 +67,11 @@ typedef struct {
     element elements[MOST_ELEMENTS];
     size_t element_count;
     char *next, *end;
-    bool short_of_data;
+    bool ran_out;     /* The data ended early, or was not a number. */
     float full_float; /* The float that stands for a full channel: 1 or 255. */
-    bool keeps_faces; /* They have values of their own, so triangles are among the polygons too. */
+    /* Whether faces have their own colours or UVs. Triangles then go among the polygons too, which
+     * keeps the faces in step with those attributes. */
+    bool has_face_attributes;
     pt_ply mesh;
 } ply;
 
@@ -146,12 +156,12 @@ static inline double next_value(ply *p, ply_type type) {
     if (p->format == TEXT) {
         const char *start = p->next;
         double value = strtod(start, &p->next);
-        p->short_of_data |= p->next == start;
+        p->ran_out |= p->next == start;
         return p->next != start && pt_take_nan_ending(&p->next) ? NAN : value;
     }
     size_t size = types[type].size;
     if ((size_t)(p->end - p->next) < size) {
-        p->short_of_data = true;
+        p->ran_out = true;
         return 0;
     }
     union {
@@ -197,17 +207,18 @@ static uint32_t next_index(ply *p, ply_type type) {
     return value >= 0 && value < PT_NO_INDEX ? (uint32_t)value : PT_NO_INDEX;
 }
 
-/* Returns the number of corners, if these are those of a face that is kept. */
+/* Reads one list property. Returns the number of corners if the list is a face's vertex indices and
+ * has at least three; else 0. */
 static uint32_t read_list(ply *p, const property *list, bool is_face) {
     uint32_t count = next_index(p, list->count_type), *out = NULL;
-    p->short_of_data |= count > (size_t)(p->end - p->next);
-    if (!p->short_of_data && is_face && list->role == CORNERS && count >= 3) {
-        bool plain = count == 3 && !p->keeps_faces;
+    p->ran_out |= count > (size_t)(p->end - p->next);
+    if (!p->ran_out && is_face && list->role == CORNERS && count >= 3) {
+        bool plain = count == 3 && !p->has_face_attributes;
         if (!plain)
             pt_buffer_append(&p->mesh.polygons, &count, sizeof count);
         out = pt_buffer_extend(plain ? &p->mesh.indices : &p->mesh.polygons, count * sizeof *out);
     }
-    for (uint32_t i = 0; i < count && !p->short_of_data; i++) {
+    for (uint32_t i = 0; i < count && !p->ran_out; i++) {
         if (is_face && list->role == CORNER_UVS) {
             float value = (float)next_value(p, list->type);
             pt_buffer_append(&p->mesh.corner_uvs, &(float){i % 2 ? 1 - value : value},
@@ -226,7 +237,8 @@ static bool has_roles(const element *e, enum role first, enum role last) {
     return (e->roles & wanted) == wanted;
 }
 
-/* Fills `values` by role, and returns as read_list does. */
+/* Reads one item of an element into `values`, indexed by role. Returns a face's number of corners.
+ */
 static inline uint32_t read_item(ply *p, const element *e, bool is_face, float *values) {
     uint32_t corners = 0;
     for (const property *q = e->properties; q < e->properties + e->property_count; q++) {
@@ -241,27 +253,31 @@ static inline uint32_t read_item(ply *p, const element *e, bool is_face, float *
     return corners;
 }
 
-/* Some write colours as floats up to 255. */
+/* The float that stands for a full colour channel. Some exporters write floats up to 255, so this
+ * scans ahead through the element for a value that shows that. */
 static float find_full_float(ply *p, const element *e) {
     bool floats = false, bytes = false;
     for (const property *q = e->properties; q < e->properties + e->property_count; q++)
         floats |= q->role == RED && q->type >= FLOAT32;
     char *start = p->next;
     p->full_float = 1;
-    for (size_t i = 0; floats && !bytes && !p->short_of_data && i < e->count; i++) {
+    for (size_t i = 0; floats && !bytes && !p->ran_out && i < e->count; i++) {
         float values[IGNORED + 1] = {0};
         read_item(p, e, false, values);
         bytes = fmaxf(values[RED], fmaxf(values[GREEN], values[BLUE])) >= PT_LEAST_BYTE_COLOR;
     }
     p->next = start;
-    p->short_of_data = false;
+    p->ran_out = false;
     return bytes ? 255 : 1;
 }
 
-/* Its texture coordinates begin `had` bytes in, and are cut or padded to two for each corner. */
-static void keep_face(ply *p, const element *e, uint32_t corners, size_t had, const float *values) {
+/* Completes the face that was just read. Its UVs begin `uv_start` bytes into corner_uvs, and are
+ * cut or padded to two floats for each corner. */
+static void add_face_attributes(ply *p, const element *e, uint32_t corners, size_t uv_start,
+                                const float *values) {
     pt_buffer *uvs = &p->mesh.corner_uvs;
-    size_t size = had + (has_roles(e, CORNER_UVS, CORNER_UVS) ? corners * 2 * sizeof(float) : 0);
+    size_t size =
+        uv_start + (has_roles(e, CORNER_UVS, CORNER_UVS) ? corners * 2 * sizeof(float) : 0);
     pt_buffer_truncate(uvs, size);
     while (uvs->size < size && !uvs->failed)
         pt_buffer_append(uvs, &(float){0}, sizeof(float));
@@ -270,7 +286,8 @@ static void keep_face(ply *p, const element *e, uint32_t corners, size_t had, co
                          sizeof(uint32_t));
 }
 
-/* An array for the vertices, if they have all the roles from `first` to `last`. */
+/* Allocates a vertex attribute, if the element has all the roles from `first` to `last`; else NULL.
+ */
 static void *vertex_array(ply *p, const element *e, enum role first, enum role last, size_t size,
                           pt_error *err) {
     return has_roles(e, first, last) ? pt_arena_alloc(&p->reader->arena, e->count, size, err)
@@ -287,23 +304,26 @@ static bool read_element(ply *p, const element *e, pt_error *err) {
                            e->name);
     if (strcmp(e->name, "vertex") == 0) {
         err->kind = PT_OK;
-        p->mesh.part.positions = positions = vertex_array(p, e, X, Z, 3 * sizeof(float), err);
-        p->mesh.part.normals = normals = vertex_array(p, e, NX, NZ, 3 * sizeof(float), err);
-        p->mesh.part.uvs = uvs = vertex_array(p, e, U, V, 2 * sizeof(float), err);
-        p->mesh.part.colors = colors = vertex_array(p, e, RED, BLUE, sizeof(uint32_t), err);
-        p->mesh.part.vertex_count = (uint32_t)e->count;
-        if (err->kind || !positions)
-            return err->kind ? false : pt_bad_file(err, "its vertices have no x, y and z");
+        p->mesh.submesh.positions = positions = vertex_array(p, e, X, Z, 3 * sizeof(float), err);
+        p->mesh.submesh.normals = normals = vertex_array(p, e, NX, NZ, 3 * sizeof(float), err);
+        p->mesh.submesh.uvs = uvs = vertex_array(p, e, U, V, 2 * sizeof(float), err);
+        p->mesh.submesh.colors = colors = vertex_array(p, e, RED, BLUE, sizeof(uint32_t), err);
+        p->mesh.submesh.vertex_count = (uint32_t)e->count;
+        if (err->kind)
+            return false;
+        if (!positions)
+            return pt_bad_file(err, "its vertices have no x, y and z");
     }
     p->full_float = find_full_float(p, e);
-    p->keeps_faces = is_face && (has_roles(e, RED, BLUE) || has_roles(e, CORNER_UVS, CORNER_UVS));
+    p->has_face_attributes =
+        is_face && (has_roles(e, RED, BLUE) || has_roles(e, CORNER_UVS, CORNER_UVS));
     for (size_t i = 0; i < e->count && e->property_count; i++) {
         float values[IGNORED + 1] = {[ALPHA] = 1.0f};
-        size_t had = p->mesh.corner_uvs.size;
+        size_t uv_start = p->mesh.corner_uvs.size;
         uint32_t corners = read_item(p, e, is_face, values);
-        if (p->keeps_faces)
-            keep_face(p, e, corners, had, values);
-        if (p->short_of_data)
+        if (p->has_face_attributes)
+            add_face_attributes(p, e, corners, uv_start, values);
+        if (p->ran_out)
             return pt_bad_file(err, "its data ends, or is not a number, at %s %zu of %" PRIu64,
                                e->name, i, e->count);
         values[V] = 1.0f - values[V];
@@ -319,7 +339,8 @@ static bool read_element(ply *p, const element *e, pt_error *err) {
     return true;
 }
 
-/* Before any data is read. */
+/* Checks what the header says of the faces, so that a file over the limit fails before its data is
+ * read. */
 static bool check_faces(ply *p, pt_error *err) {
     bool seen = false;
     for (const element *e = p->elements; e < p->elements + p->element_count; e++) {
@@ -347,12 +368,15 @@ bool pt_read_ply(pt_reader *reader, const pt_asset *file, pt_error *err) {
     p->reader = reader;
     pt_buffer *const buffers[] = {&p->mesh.indices, &p->mesh.polygons, &p->mesh.face_colors,
                                   &p->mesh.corner_uvs};
-    bool done = read_header(p, file, err) && check_faces(p, err);
+    bool done = read_header(p, file, err);
+    if (done)
+        done = check_faces(p, err);
     for (size_t i = 0; done && i < p->element_count; i++)
         done = read_element(p, &p->elements[i], err);
     for (size_t i = 0; i < PT_COUNT(buffers); i++)
         done = done && pt_buffer_check(buffers[i], err);
-    done = done && pt_ply_make_mesh(reader, &p->mesh, err);
+    if (done)
+        done = pt_ply_make_mesh(reader, &p->mesh, err);
     for (size_t i = 0; i < PT_COUNT(buffers); i++)
         pt_buffer_free(buffers[i]);
     return done;

@@ -4,12 +4,14 @@
 #include "daemon/import/worker/reader.h"
 
 typedef struct {
-    pt_part part;          /* The vertices. */
-    pt_buffer indices;     /* Of triangles. */
-    pt_buffer polygons;    /* Each a count and its indices, cut up once all positions are known. */
-    pt_buffer face_colors; /* If there are any: one for each polygon, */
-    pt_buffer corner_uvs;  /* and two floats for each of its corners. */
-    const char *texture;   /* The last of `texture_count`. */
+    pt_part submesh;   /* At first only its vertex attributes are set. */
+    pt_buffer indices; /* uint32_t, three for each triangle. */
+    /* uint32_t: for each polygon, a count and then its indices. Polygons are triangulated only once
+     * all positions are known, as the faces may come before the vertices. */
+    pt_buffer polygons;
+    pt_buffer face_colors; /* Empty, or a packed colour for each polygon. */
+    pt_buffer corner_uvs;  /* Empty, or two floats for each corner of each polygon. */
+    const char *texture;   /* The file that the last TextureFile comment names. */
     size_t texture_count;
 } pt_ply;
 

@@ -1,4 +1,5 @@
-/* STL, binary and text. Faces are flat, and their winding counts, not their stored normal. */
+/* STL, binary and text. Facets are shaded flat. Their winding gives the front; their stored normals
+ * are ignored. */
 #include "daemon/import/worker/lines.h"
 #include "daemon/import/worker/reader.h"
 
@@ -38,35 +39,40 @@ static bool read_text(const pt_asset *file, pt_buffer *positions, pt_error *err)
     return corners == 0 || pt_bad_file(err, "it ends in the middle of a facet");
 }
 
-/* A facet's last two bytes may be a colour, with five bits for each channel. In Materialise's way,
- * the header has "COLOR=" and the default, and a facet with the top bit clear has its own, from red
- * up. In VisCAM's, one with that bit set has one, from blue up. Facets with none stay grey. */
-static bool read_colors(pt_reader *reader, const pt_asset *file, pt_part *part, pt_error *err) {
+/* A facet's last two bytes may be a colour, with five bits for each channel, in one of two
+ * conventions. Materialise: the header has "COLOR=" and a default colour, and a facet whose top bit
+ * is clear has its own, with red in the lowest bits. VisCAM: a facet whose top bit is set has a
+ * colour, with blue in the lowest bits, and other facets are grey. */
+static bool read_colors(pt_reader *reader, const pt_asset *file, pt_part *submesh, pt_error *err) {
     const unsigned char *data = (const unsigned char *)file->data;
-    const unsigned char *named = memmem(data, HEADER - 8, "COLOR=", 6);
-    uint32_t fallback = pt_pack_color((const float[]){0.8f, 0.8f, 0.8f, 1}), *colors = NULL;
-    bool any = named, all_zero = true;
-    for (size_t i = 1; i <= part->triangle_count; i++) {
+    const unsigned char *materialise = memmem(data, HEADER - 8, "COLOR=", 6);
+    uint32_t fallback = pt_pack_color((const float[]){0.8f, 0.8f, 0.8f, 1});
+    bool has_colors = materialise, all_zero = true;
+    for (size_t i = 1; i <= submesh->triangle_count; i++) {
         const unsigned char *end = data + HEADER + i * FACET;
-        any |= end[-1] >> 7;
+        has_colors |= end[-1] >> 7;
         all_zero &= !end[-1] && !end[-2];
     }
-    if (named)
-        fallback = pt_pack_srgb_color((const float[]){(float)named[6] / 255, (float)named[7] / 255,
-                                                      (float)named[8] / 255, 1});
-    if (any && !(colors = pt_arena_alloc(&reader->arena, part->vertex_count, sizeof *colors, err)))
+    if (materialise)
+        fallback = pt_pack_srgb_color((const float[]){(float)materialise[6] / 255,
+                                                      (float)materialise[7] / 255,
+                                                      (float)materialise[8] / 255, 1});
+    if (!has_colors)
+        return true;
+    uint32_t *colors = pt_arena_alloc(&reader->arena, submesh->vertex_count, sizeof *colors, err);
+    if (!colors)
         return false;
-    for (size_t i = 0; colors && i < part->triangle_count; i++) {
+    for (size_t i = 0; i < submesh->triangle_count; i++) {
         const unsigned char *end = data + HEADER + (i + 1) * FACET;
         unsigned bits = end[-2] | (unsigned)end[-1] << 8;
         float rgba[4] = {0, 0, 0, 1};
         for (int channel = 0; channel < 3; channel++)
-            rgba[named ? channel : 2 - channel] = (float)(bits >> 5 * channel & 31) / 31;
-        bool own = !all_zero && bits >> 15 == !named;
+            rgba[materialise ? channel : 2 - channel] = (float)(bits >> 5 * channel & 31) / 31;
+        bool has_own_color = !all_zero && bits >> 15 == !materialise;
         colors[3 * i] = colors[3 * i + 1] = colors[3 * i + 2] =
-            own ? pt_pack_srgb_color(rgba) : fallback;
+            has_own_color ? pt_pack_srgb_color(rgba) : fallback;
     }
-    part->colors = colors;
+    submesh->colors = colors;
     return true;
 }
 
@@ -74,7 +80,7 @@ static bool read_binary(const pt_reader *reader, const pt_asset *file, pt_buffer
                         pt_error *err) {
     uint32_t stated = 0;
     memcpy(&stated, file->data + HEADER - sizeof stated, sizeof stated);
-    /* One that is written as a stream may leave its count at 0. */
+    /* A file that was written as a stream may have left its count at 0. */
     size_t held = (file->size - HEADER) / FACET, count = stated ? stated : held;
     if (count > held)
         return pt_bad_file(err, "it ends after %zu of its %zu triangles", held, count);
@@ -87,26 +93,36 @@ static bool read_binary(const pt_reader *reader, const pt_asset *file, pt_buffer
     return true;
 }
 
+static bool make_model(pt_reader *reader, const pt_asset *file, bool binary,
+                       const pt_buffer *positions, pt_error *err) {
+    size_t count = positions->size / TRIANGLE_BYTES;
+    if (!pt_reader_check_triangles(reader, count, err))
+        return false;
+    uint32_t *indices = pt_arena_alloc(&reader->arena, count * 3, sizeof *indices, err);
+    if (!indices)
+        return false;
+    for (uint32_t i = 0; i < count * 3; i++)
+        indices[i] = i;
+    pt_part submesh = {.positions = (const float *)positions->data,
+                       .indices = indices,
+                       .vertex_count = (uint32_t)count * 3,
+                       .triangle_count = (uint32_t)count};
+    if (binary && !read_colors(reader, file, &submesh, err))
+        return false;
+    return pt_reader_add_only_submesh(reader, submesh, PT_NO_INDEX, err);
+}
+
 bool pt_read_stl(pt_reader *reader, const pt_asset *file, pt_error *err) {
     /* A binary header may begin with "solid" too, but a count that fits in memory has a zero or a
      * control byte in it, and text has neither. */
     bool binary = file->size >= HEADER && (unsigned char)file->data[HEADER - 1] < '\t';
     pt_buffer positions = {0};
     bool done =
-        (binary ? read_binary(reader, file, &positions, err) : read_text(file, &positions, err)) &&
-        pt_buffer_check(&positions, err);
-    size_t count = positions.size / TRIANGLE_BYTES;
-    uint32_t *indices = done && pt_reader_check_triangles(reader, count, err)
-                            ? pt_arena_alloc(&reader->arena, count * 3, sizeof *indices, err)
-                            : NULL;
-    for (uint32_t i = 0; indices && i < count * 3; i++)
-        indices[i] = i;
-    pt_part part = {.positions = (const float *)positions.data,
-                    .indices = indices,
-                    .vertex_count = (uint32_t)count * 3,
-                    .triangle_count = (uint32_t)count};
-    done = indices && (!binary || read_colors(reader, file, &part, err)) &&
-           pt_reader_add_only_submesh(reader, part, PT_NO_INDEX, err);
+        binary ? read_binary(reader, file, &positions, err) : read_text(file, &positions, err);
+    if (done)
+        done = pt_buffer_check(&positions, err);
+    if (done)
+        done = make_model(reader, file, binary, &positions, err);
     pt_buffer_free(&positions);
     return done;
 }

@@ -14,5 +14,5 @@
 #define pt_damaged_nanovdb(err, why) pt_fail(err, PT_E_BAD_FILE, "a damaged NanoVDB file: " why)
 
 bool pt_nanovdb_holds_floats(uint32_t grid_type);
-/* Makes one uncompressed grid dense. */
+/* Decodes one uncompressed NanoVDB grid into a dense array of voxels. */
 bool pt_decode_nanovdb_grid(pt_decoding *d, const unsigned char *grid, size_t size, pt_error *err);

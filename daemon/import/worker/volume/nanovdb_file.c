@@ -1,5 +1,6 @@
-/* Finds the wanted grid in a NanoVDB file. That is a run of segments, each with a header, a record
- * and a name for each of its grids, and the grids; or else a run of bare grids. */
+/* Finds the grid to load in a NanoVDB file: the float grid named "density", or else the first float
+ * grid. A file is a series of segments, each with a header, a record and a name for each of its
+ * grids, and then the grids; or it is a series of bare grids. */
 #include "daemon/import/worker/volume/nanovdb.h"
 
 #include "daemon/import/worker/reader.h"
@@ -19,12 +20,12 @@ typedef struct {
 
 typedef struct {
     const unsigned char *data;
-    uint64_t stored_size, size;
+    uint64_t stored_size, size; /* In the file, and once decompressed. */
     uint32_t type, codec;
     bool is_density;
 } stored_grid;
 
-/* Returns NULL if the file is too short. */
+/* Consumes `size` bytes and returns them, or NULL if the file is too short. */
 static const unsigned char *take(cursor *c, uint64_t size) {
     if (size > c->left)
         return NULL;
@@ -45,11 +46,11 @@ static bool check_version(const unsigned char *start, size_t offset, pt_error *e
                        major_version(start + offset), LAYOUT_VERSION);
 }
 
-static bool says_density(const unsigned char *name, size_t size) {
+static bool is_named_density(const unsigned char *name, size_t size) {
     return size >= sizeof "density" && memcmp(name, "density", sizeof "density") == 0;
 }
 
-static void offer(stored_grid *best, const stored_grid *grid) {
+static void keep_better_grid(stored_grid *best, const stored_grid *grid) {
     if (pt_nanovdb_holds_floats(grid->type) &&
         (!best->data || (grid->is_density && !best->is_density)))
         *best = *grid;
@@ -64,7 +65,7 @@ static bool take_record(cursor *c, stored_grid *grid) {
     grid->size = PT_READ_AS(uint64_t, record);
     grid->stored_size = PT_READ_AS(uint64_t, record + RECORD_STORED_SIZE);
     grid->type = PT_READ_AS(uint32_t, record + RECORD_TYPE);
-    grid->is_density = says_density(name, name_size);
+    grid->is_density = is_named_density(name, name_size);
     return true;
 }
 
@@ -81,9 +82,10 @@ static bool scan_segment(cursor *c, stored_grid *best, pt_error *err) {
         if (!take_record(c, &grid))
             return pt_damaged_nanovdb(err, "it ends early");
     for (uint32_t i = 0; i < count; i++) {
-        if (!take_record(&records, &grid) || !(grid.data = take(c, grid.stored_size)))
+        grid.data = take_record(&records, &grid) ? take(c, grid.stored_size) : NULL;
+        if (!grid.data)
             return pt_damaged_nanovdb(err, "it ends early");
-        offer(best, &grid);
+        keep_better_grid(best, &grid);
     }
     return true;
 }
@@ -94,12 +96,15 @@ static bool scan_bare_grid(cursor *c, stored_grid *best, pt_error *err) {
     if (!check_version(c->at, PNANOVDB_GRID_OFF_VERSION, err))
         return false;
     uint64_t size = PT_READ_AS(uint64_t, c->at + PNANOVDB_GRID_OFF_GRID_SIZE);
-    stored_grid grid = {c->at,      size,
-                        size,       PT_READ_AS(uint32_t, c->at + PNANOVDB_GRID_OFF_GRID_TYPE),
-                        CODEC_NONE, says_density(c->at + PNANOVDB_GRID_OFF_GRID_NAME, 256)};
+    stored_grid grid = {.data = c->at,
+                        .stored_size = size,
+                        .size = size,
+                        .type = PT_READ_AS(uint32_t, c->at + PNANOVDB_GRID_OFF_GRID_TYPE),
+                        .codec = CODEC_NONE,
+                        .is_density = is_named_density(c->at + PNANOVDB_GRID_OFF_GRID_NAME, 256)};
     if (size < PNANOVDB_GRID_SIZE || !take(c, size))
         return pt_damaged_nanovdb(err, "it ends early");
-    offer(best, &grid);
+    keep_better_grid(best, &grid);
     return true;
 }
 
@@ -131,7 +136,7 @@ static bool decode_zipped(pt_decoding *d, const stored_grid *grid, pt_error *err
 
 bool pt_decode_nanovdb(pt_decoding *d, pt_error *err) {
     stored_grid grid = {0};
-    for (cursor c = {d->data, d->size}; c.left && !grid.is_density;)
+    for (cursor c = {.at = d->data, .left = d->size}; c.left && !grid.is_density;)
         if (!(is_bare_grid(&c) ? scan_bare_grid : scan_segment)(&c, &grid, err))
             return false;
     if (!grid.data)

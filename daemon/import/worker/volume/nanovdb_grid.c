@@ -1,5 +1,6 @@
-/* Makes a NanoVDB tree dense. It is walked twice, first for the box of its active values: the boxes
- * that a file states are optional. */
+/* Turns a sparse NanoVDB tree into a dense grid. The tree is walked twice: first to find the bounds
+ * of its active values, since the bounds that a file states are optional, and then to write them.
+ */
 #include "daemon/import/worker/volume/nanovdb.h"
 
 #include "daemon/import/worker/reader.h"
@@ -9,18 +10,23 @@
 /* Each level's side in voxels, as a power of 2. */
 enum { LEAF_BITS = 3, LOWER_BITS = 7, UPPER_BITS = 12 };
 
+/* The layout of the internal nodes of one level. */
 typedef struct {
-    uint32_t bits, child_bits, value_mask, child_mask, table, size;
+    uint32_t bits, child_bits;              /* A node's side and a child's, as powers of 2. */
+    uint32_t value_mask, child_mask, table; /* Byte offsets in a node. */
+    uint32_t size;
 } level;
 
 typedef struct {
     const unsigned char *grid;
     size_t size;
-    size_t unvisited; /* Bytes. Nodes that many parents share would make a walk endless. */
+    /* The bytes that the walk may still read. Without this budget, a file in which many parents
+     * share one node could make a walk all but endless. */
+    size_t unvisited;
     uint32_t type;
     const pnanovdb_grid_type_constants_t *layout;
     level upper, lower;
-    int64_t low[3], high[3]; /* Just past the box at its high end. */
+    int64_t low[3], high[3]; /* The bounds, in voxels; `high` is exclusive. */
     float *voxels;           /* NULL in the first walk. */
 } walk;
 
@@ -29,7 +35,8 @@ bool pt_nanovdb_holds_floats(uint32_t type) {
            (type >= PNANOVDB_GRID_TYPE_FP4 && type <= PNANOVDB_GRID_TYPE_FPN);
 }
 
-/* Returns NULL if those bytes are not all in the grid. */
+/* Returns the bytes at an offset; or NULL if they are not all in the grid, or exceed the walk's
+ * budget. */
 static const unsigned char *visit(walk *w, uint64_t offset, uint64_t size) {
     if (offset > w->size || size > w->size - offset || size > w->unvisited)
         return NULL;
@@ -41,11 +48,12 @@ static bool bit_at(const unsigned char *mask, uint32_t index) {
     return mask[index / 8] >> index % 8 & 1;
 }
 
-static double plain_value(const walk *w, const unsigned char *at) {
+static double unquantized_value(const walk *w, const unsigned char *at) {
     return w->type == PNANOVDB_GRID_TYPE_DOUBLE ? PT_READ_AS(double, at) : PT_READ_AS(float, at);
 }
 
-static void put_cube(walk *w, const int64_t corner[3], int64_t side, double value) {
+/* Takes in an active voxel or tile: the first walk grows the bounds, and the second fills it in. */
+static void add_cube(walk *w, const int64_t corner[3], int64_t side, double value) {
     if (!w->voxels) {
         for (int axis = 0; axis < 3; axis++) {
             w->low[axis] = PT_MIN(w->low[axis], corner[axis]);
@@ -62,15 +70,15 @@ static void put_cube(walk *w, const int64_t corner[3], int64_t side, double valu
                 first[x + width * (y + height * z)] = pt_clamp_non_negative(value);
 }
 
-/* In a node's table, z runs fastest. */
-static void find_entry(const int64_t corner[3], uint32_t index, uint32_t bits, uint32_t child_bits,
-                       int64_t entry[3]) {
+/* The lowest voxel of the entry at `index` in a node's table, where z runs fastest. */
+static void entry_corner(const int64_t corner[3], uint32_t index, uint32_t bits,
+                         uint32_t child_bits, int64_t entry[3]) {
     uint32_t axis_bits = bits - child_bits;
     for (int axis = 2; axis >= 0; axis--, index >>= axis_bits)
         entry[axis] = corner[axis] + ((index & ((1u << axis_bits) - 1)) << child_bits);
 }
 
-/* 0 for a leaf whose values are not quantized. */
+/* The bits of each of a leaf's quantized values; 0 if the values are not quantized. */
 static uint32_t code_bits(const walk *w, const unsigned char *leaf) {
     if (w->type == PNANOVDB_GRID_TYPE_FPN)
         return 1u << (leaf[PNANOVDB_LEAF_OFF_BBOX_DIF_AND_FLAGS + 3] >> 5);
@@ -98,9 +106,10 @@ static bool walk_leaf(walk *w, uint64_t offset, const int64_t corner[3]) {
         if (!bit_at(leaf + PNANOVDB_LEAF_OFF_VALUE_MASK, i))
             continue;
         int64_t voxel[3];
-        find_entry(corner, i, LEAF_BITS, 0, voxel);
-        put_cube(w, voxel, 1,
-                 bits ? quantized_value(table, bits, i) : plain_value(w, table + i * stride / 8));
+        entry_corner(corner, i, LEAF_BITS, 0, voxel);
+        add_cube(w, voxel, 1,
+                 bits ? quantized_value(table, bits, i)
+                      : unquantized_value(w, table + i * stride / 8));
     }
     return true;
 }
@@ -108,20 +117,20 @@ static bool walk_leaf(walk *w, uint64_t offset, const int64_t corner[3]) {
 /* A child's offset counts from its parent, and may be negative. */
 static bool walk_node(walk *w, const level *l, uint64_t offset, const int64_t corner[3]) {
     const unsigned char *node = visit(w, offset, l->size);
-    bool sound = node;
-    for (uint32_t i = 0; sound && i < 1u << 3 * (l->bits - l->child_bits); i++) {
+    bool valid = node;
+    for (uint32_t i = 0; valid && i < 1u << 3 * (l->bits - l->child_bits); i++) {
         const unsigned char *entry = node + l->table + i * w->layout->table_stride;
         int64_t place[3];
-        find_entry(corner, i, l->bits, l->child_bits, place);
+        entry_corner(corner, i, l->bits, l->child_bits, place);
         if (bit_at(node + l->child_mask, i)) {
             uint64_t child = offset + PT_READ_AS(uint64_t, entry);
-            sound =
+            valid =
                 l == &w->upper ? walk_node(w, &w->lower, child, place) : walk_leaf(w, child, place);
         } else if (bit_at(node + l->value_mask, i)) {
-            put_cube(w, place, 1 << l->child_bits, plain_value(w, entry));
+            add_cube(w, place, 1 << l->child_bits, unquantized_value(w, entry));
         }
     }
-    return sound;
+    return valid;
 }
 
 static bool walk_root_tile(walk *w, uint64_t root, const unsigned char *tile) {
@@ -134,7 +143,8 @@ static bool walk_root_tile(walk *w, uint64_t root, const unsigned char *tile) {
     if (child)
         return walk_node(w, &w->upper, root + child, corner);
     if (PT_READ_AS(uint32_t, tile + PNANOVDB_ROOT_TILE_OFF_STATE))
-        put_cube(w, corner, 1 << UPPER_BITS, plain_value(w, tile + w->layout->root_tile_off_value));
+        add_cube(w, corner, 1 << UPPER_BITS,
+                 unquantized_value(w, tile + w->layout->root_tile_off_value));
     return true;
 }
 
@@ -149,25 +159,32 @@ static bool walk_tree(walk *w) {
     uint64_t count = PT_READ_AS(uint32_t, root + PNANOVDB_ROOT_OFF_TABLE_SIZE);
     const unsigned char *tiles =
         visit(w, offset + w->layout->root_size, count * w->layout->root_tile_size);
-    bool sound = tiles;
-    for (uint64_t i = 0; sound && i < count; i++)
-        sound = walk_root_tile(w, offset, tiles + i * w->layout->root_tile_size);
-    return sound;
+    bool valid = tiles;
+    for (uint64_t i = 0; valid && i < count; i++)
+        valid = walk_root_tile(w, offset, tiles + i * w->layout->root_tile_size);
+    return valid;
 }
 
 static walk start_walk(const unsigned char *grid, size_t size, uint32_t type) {
     const pnanovdb_grid_type_constants_t *layout = &pnanovdb_grid_type_constants[type];
-    return (walk){
-        .grid = grid,
-        .size = size,
-        .type = type,
-        .layout = layout,
-        .upper = {UPPER_BITS, LOWER_BITS, PNANOVDB_UPPER_OFF_VALUE_MASK,
-                  PNANOVDB_UPPER_OFF_CHILD_MASK, layout->upper_off_table, layout->upper_size},
-        .lower = {LOWER_BITS, LEAF_BITS, PNANOVDB_LOWER_OFF_VALUE_MASK,
-                  PNANOVDB_LOWER_OFF_CHILD_MASK, layout->lower_off_table, layout->lower_size},
-        .low = {INT64_MAX, INT64_MAX, INT64_MAX},
-        .high = {INT64_MIN, INT64_MIN, INT64_MIN}};
+    return (walk){.grid = grid,
+                  .size = size,
+                  .type = type,
+                  .layout = layout,
+                  .upper = {.bits = UPPER_BITS,
+                            .child_bits = LOWER_BITS,
+                            .value_mask = PNANOVDB_UPPER_OFF_VALUE_MASK,
+                            .child_mask = PNANOVDB_UPPER_OFF_CHILD_MASK,
+                            .table = layout->upper_off_table,
+                            .size = layout->upper_size},
+                  .lower = {.bits = LOWER_BITS,
+                            .child_bits = LEAF_BITS,
+                            .value_mask = PNANOVDB_LOWER_OFF_VALUE_MASK,
+                            .child_mask = PNANOVDB_LOWER_OFF_CHILD_MASK,
+                            .table = layout->lower_off_table,
+                            .size = layout->lower_size},
+                  .low = {INT64_MAX, INT64_MAX, INT64_MAX},
+                  .high = {INT64_MIN, INT64_MIN, INT64_MIN}};
 }
 
 /* The border lets interpolation fade to 0. An empty grid, such as the first frame of a simulation,
@@ -176,12 +193,15 @@ static void add_border(walk *w, uint64_t sides[3]) {
     for (int axis = 0; axis < 3; axis++) {
         if (w->low[axis] > w->high[axis])
             w->low[axis] = w->high[axis] = 0;
-        sides[axis] = (uint64_t)(++w->high[axis] - --w->low[axis]);
+        w->low[axis]--;
+        w->high[axis]++;
+        sides[axis] = (uint64_t)(w->high[axis] - w->low[axis]);
     }
 }
 
-/* The file's matrix is stored row by row. A voxel's index is the place of its centre. */
-static bool place(const walk *w, double placement[12]) {
+/* Works out the map from the unit cube to the grid's place in space, and fails if it is singular.
+ * The file's matrix is stored row by row, and takes a voxel's index to the voxel's centre. */
+static bool find_placement(const walk *w, double placement[12]) {
     const unsigned char *map = w->grid + PNANOVDB_GRID_OFF_MAP;
     double matrix[3][3], volume = 0, *p = placement;
     memcpy(matrix, map + PNANOVDB_MAP_OFF_MATD, sizeof matrix);
@@ -212,7 +232,7 @@ bool pt_decode_nanovdb_grid(pt_decoding *d, const unsigned char *grid, size_t si
         return pt_damaged_nanovdb(err, "a node does not fit in its grid");
     uint64_t sides[3];
     add_border(&w, sides);
-    if (!place(&w, d->result.placement))
+    if (!find_placement(&w, d->result.placement))
         return pt_damaged_nanovdb(err, "a grid's transform is flat or not finite");
     if (!pt_decoding_allocate(d, sides[0], sides[1], sides[2], err))
         return false;
