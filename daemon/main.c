@@ -99,7 +99,7 @@ static bool start(daemon_state *d, const pt_config *config, pt_error *err) {
     if (!(d->device = pt_device_open(config->device, err)))
         return pt_fail_in(err, "device %s", config->device);
     pt_device_set_budget(d->device, config->max_device_bytes);
-    if (!pt_service_init(&d->service, &d->loop, d->device, &config->limits, err))
+    if (!pt_service_init(&d->service, &d->loop, d->device, config->state, &config->limits, err))
         return false;
     /* Until here they end the process at once, also one whose device never answers. */
     catch_signal(d, &d->interrupt, SIGINT);
@@ -145,9 +145,10 @@ static int run(daemon_state *d, const pt_config *config) {
 
 static int serve(pt_config *config, int argc, char **argv) {
     static daemon_state d;
-    d.service = (pt_service){.state = config->state, .stop = stop, .owner = &d};
+    d.service = (pt_service){.stop = stop, .owner = &d};
     d.server = (pt_server){.service = &d.service};
-    d.reloader = (pt_reloader){argc, argv, config, &d.server, &d.manager};
+    d.reloader = (pt_reloader){
+        .argc = argc, .argv = argv, .running = config, .server = &d.server, .manager = &d.manager};
     pt_reloader_init(&d.reloader);
     pt_error err;
     bool prepared = pt_manager_open(&d.manager, &err) &&

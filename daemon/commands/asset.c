@@ -1,4 +1,4 @@
-/* asset.has and asset.put. */
+/* asset.has and asset.put: uploading a file in chunks. */
 #include "daemon/commands/handlers.h"
 
 #include "base/base64.h"
@@ -7,7 +7,7 @@
 #include <stdlib.h>
 
 typedef struct {
-    pt_call *call; /* NULL once it has been abandoned. */
+    pt_call *call; /* NULL once the job has been abandoned. */
     pt_task decoding;
     cJSON *base64; /* The parameter `data`, or NULL for raw bytes. */
     pt_upload_chunk chunk;
@@ -23,13 +23,17 @@ static cJSON *describe_upload(const char *hash, pt_upload_state state) {
 
 static const char *hash_param(const pt_call *call, pt_error *err) {
     const char *hash = pt_json_string(call->params, "hash", "");
-    return pt_content_hash_check(hash, err) || pt_fail_in(err, "hash") ? hash : NULL;
+    if (pt_content_hash_check(hash, err))
+        return hash;
+    pt_error_prepend(err, "hash");
+    return NULL;
 }
 
 bool pt_command_asset_has(pt_call *call, pt_error *err) {
     const char *hash = hash_param(call, err);
-    return hash && pt_call_reply(call, describe_upload(
-                                           hash, pt_uploads_look_up(call->service->uploads, hash)));
+    if (!hash)
+        return false;
+    return pt_call_reply(call, describe_upload(hash, pt_uploads_look_up(call->uploads, hash)));
 }
 
 static void stored(pt_upload_chunk *chunk) {
@@ -59,7 +63,7 @@ static void store(put_job *job) {
         stored(chunk);
         return;
     }
-    pt_uploads_put(job->call->service->uploads, chunk);
+    pt_uploads_put(job->call->uploads, chunk);
 }
 
 static void decode(pt_task *task) {
@@ -89,7 +93,7 @@ static bool check_chunk_params(const pt_call *call, pt_error *err) {
     return true;
 }
 
-bool pt_command_asset_put(pt_call *call, pt_error *err) {
+bool pt_command_asset_put(pt_workers *codec_pool, pt_call *call, pt_error *err) {
     static const pt_job_kind kind = {.abandon = abandon_put, .stage = "storing"};
     const char *hash = hash_param(call, err);
     if (!hash || !check_chunk_params(call, err))
@@ -106,7 +110,7 @@ bool pt_command_asset_put(pt_call *call, pt_error *err) {
     memcpy(job->chunk.hash, hash, strlen(hash) + 1);
     pt_call_becomes_job(call, &kind, job); /* First, since storing may answer the call at once. */
     if (job->base64)
-        pt_workers_submit(call->service->coders, &job->decoding, decode, decoded);
+        pt_workers_submit(codec_pool, &job->decoding, decode, decoded);
     else
         store(job);
     return true;

@@ -1,11 +1,12 @@
 /* camera.set, camera.get and camera.move. */
 #include "daemon/commands/handlers.h"
 
+/* `view` is NULL if finding or changing the view has failed, and the handler then fails too. */
 static bool reply_with_camera(pt_call *call, const pt_view *view) {
     if (!view)
         return false;
     cJSON *result = pt_camera_to_json(&view->accumulation->shot.camera);
-    pt_add_versions(result, view->accumulation->epoch, view->accumulation->revision);
+    pt_result_add_versions(result, view->accumulation->epoch, view->accumulation->revision);
     return pt_call_reply(call, result);
 }
 
@@ -23,9 +24,10 @@ bool pt_command_camera_set(pt_call *call, pt_error *err) {
 
 bool pt_command_camera_move(pt_call *call, pt_error *err) {
     pt_view_setup setup;
+    if (!pt_call_view_setup(call, &setup, err))
+        return false;
     pt_shot shot;
-    if (!pt_call_view_setup(call, &setup, err) ||
-        !pt_registry_check_setup(&call->service->registry, &setup, &shot, err))
+    if (!pt_registry_check_setup(call->registry, &setup, &shot, err))
         return false;
     pt_camera camera = shot.camera;
     pt_point orbit = pt_json_point(call->params, "orbit", 0),

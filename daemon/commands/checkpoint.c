@@ -25,35 +25,41 @@ static void abandon_save(void *save) {
     pt_save_abandon(save);
 }
 
-bool pt_command_checkpoint_save(pt_call *call, pt_error *err) {
+bool pt_command_checkpoint_save(pt_keeper *checkpoints, pt_call *call, pt_error *err) {
     static const pt_job_kind kind = {.abandon = abandon_save, .stage = "storing"};
-    pt_keeper *keeper = &call->service->keeper;
-    pt_save_order order = {pt_keeper_shelf(keeper, err),
-                           pt_json_string(call->params, "name", pt_name_param(call, "view")), false,
-                           saved, call};
-    char path[PATH_MAX];
-    pt_view *view = order.shelf && pt_shelf_path(order.shelf, order.name, path, err)
-                        ? pt_registry_find_view(keeper->registry, pt_name_param(call, "view"), err)
-                        : NULL;
-    pt_save *save = view && pt_call_scene(call, view->setup.scene->entry.name, err)
-                        ? pt_save_start(keeper, view, &order, err)
-                        : NULL;
-    return save && pt_call_becomes_job(call, &kind, save);
+    const char *view_name = pt_name_param(call, "view");
+    pt_save_order params = {.shelf = pt_keeper_shelf(checkpoints, err),
+                            .name = pt_json_string(call->params, "name", view_name),
+                            .finished = saved,
+                            .context = call};
+    char path[PATH_MAX]; /* Only to refuse a bad name before any work is done. */
+    if (!params.shelf || !pt_shelf_path(params.shelf, params.name, path, err))
+        return false;
+    pt_view *view = pt_registry_find_view(call->registry, view_name, err);
+    if (!view || !pt_call_scene(call, view->setup.scene->entry.name, err))
+        return false;
+    pt_save *save = pt_save_start(checkpoints, view, &params, err);
+    if (!save)
+        return false;
+    return pt_call_becomes_job(call, &kind, save);
 }
 
+/* Listing or deleting, on the checkpoint manager's disk thread. */
 typedef struct {
     pt_task task;
-    pt_call *call; /* NULL once it has been abandoned. */
-    const pt_shelf *shelf;
+    pt_call *call; /* NULL once the job has been abandoned. */
+    const pt_shelf *directory;
     char name[PT_NAME_SIZE];
     cJSON *result;
     pt_error error;
-} shelf_job;
+} directory_job;
 
-static void add_samples(const pt_shelf *shelf, const char *name, cJSON *json) {
+/* Adds `spp` from the checkpoint's header, or `error` if that cannot be read. */
+static void add_samples(const pt_shelf *directory, const char *name, cJSON *json) {
     char path[PATH_MAX];
     pt_error err;
-    cJSON *header = pt_shelf_path(shelf, name, path, &err) ? pt_film_file_peek(path, &err) : NULL;
+    cJSON *header =
+        pt_shelf_path(directory, name, path, &err) ? pt_film_file_peek(path, &err) : NULL;
     if (header)
         cJSON_AddNumberToObject(json, "spp", pt_json_number(header, "spp", 0));
     else
@@ -62,31 +68,31 @@ static void add_samples(const pt_shelf *shelf, const char *name, cJSON *json) {
 }
 
 static void list(pt_task *task) {
-    shelf_job *job = (shelf_job *)task;
+    directory_job *job = PT_OWNER(task, directory_job, task);
     pt_buffer items = {0};
     cJSON *all = cJSON_AddArrayToObject(job->result, "checkpoints");
-    bool listed = pt_shelf_list(job->shelf, &items, &job->error);
+    bool listed = pt_shelf_list(job->directory, &items, &job->error);
     for (uint32_t i = 0; listed && i < PT_ITEM_COUNT(items, pt_shelf_item); i++) {
         const pt_shelf_item *item = &PT_ITEMS(items, pt_shelf_item)[i];
         cJSON *json = cJSON_CreateObject();
         cJSON_AddStringToObject(json, "name", item->name);
         cJSON_AddNumberToObject(json, "size", (double)item->size);
         cJSON_AddNumberToObject(json, "saved", item->saved);
-        add_samples(job->shelf, item->name, json);
+        add_samples(job->directory, item->name, json);
         pt_json_push(all, json);
     }
     pt_buffer_free(&items);
 }
 
 static void delete_one(pt_task *task) {
-    shelf_job *job = (shelf_job *)task;
+    directory_job *job = PT_OWNER(task, directory_job, task);
     cJSON_AddStringToObject(job->result, "name", job->name);
-    if (!pt_shelf_remove(job->shelf, job->name, &job->error))
+    if (!pt_shelf_remove(job->directory, job->name, &job->error))
         pt_error_prepend(&job->error, "the checkpoint \"%s\"", job->name);
 }
 
 static void answer(pt_task *task) {
-    shelf_job *job = (shelf_job *)task;
+    directory_job *job = PT_OWNER(task, directory_job, task);
     if (job->call && !job->error.kind) {
         pt_call_reply(job->call, job->result);
     } else {
@@ -98,25 +104,28 @@ static void answer(pt_task *task) {
 }
 
 static void abandon_job(void *work) {
-    ((shelf_job *)work)->call = NULL;
+    ((directory_job *)work)->call = NULL;
 }
 
-static bool run_on_shelf(pt_call *call, void (*work)(pt_task *), pt_error *err) {
+static bool run_on_disk_thread(pt_keeper *checkpoints, pt_call *call, void (*work)(pt_task *),
+                               pt_error *err) {
     static const pt_job_kind kind = {.abandon = abandon_job, .stage = "storing"};
-    const pt_shelf *shelf = pt_keeper_shelf(&call->service->keeper, err);
-    shelf_job *job = shelf ? pt_alloc(1, sizeof *job, err) : NULL;
+    const pt_shelf *directory = pt_keeper_shelf(checkpoints, err);
+    if (!directory)
+        return false;
+    directory_job *job = pt_alloc(1, sizeof *job, err);
     if (!job)
         return false;
-    *job = (shelf_job){.call = call, .shelf = shelf, .result = cJSON_CreateObject()};
+    *job = (directory_job){.call = call, .directory = directory, .result = cJSON_CreateObject()};
     snprintf(job->name, sizeof job->name, "%s", pt_json_string(call->params, "name", ""));
-    pt_workers_submit(call->service->keeper.disk, &job->task, work, answer);
+    pt_workers_submit(checkpoints->disk, &job->task, work, answer);
     return pt_call_becomes_job(call, &kind, job);
 }
 
-bool pt_command_checkpoint_list(pt_call *call, pt_error *err) {
-    return run_on_shelf(call, list, err);
+bool pt_command_checkpoint_list(pt_keeper *checkpoints, pt_call *call, pt_error *err) {
+    return run_on_disk_thread(checkpoints, call, list, err);
 }
 
-bool pt_command_checkpoint_delete(pt_call *call, pt_error *err) {
-    return run_on_shelf(call, delete_one, err);
+bool pt_command_checkpoint_delete(pt_keeper *checkpoints, pt_call *call, pt_error *err) {
+    return run_on_disk_thread(checkpoints, call, delete_one, err);
 }

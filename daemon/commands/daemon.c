@@ -1,12 +1,13 @@
-/* hello, help, rpc.discover, cancel and shutdown. */
+/* hello, help, rpc.discover, cancel and shutdown: the methods about the daemon itself. */
 #include "daemon/commands/handlers.h"
 
+#include "daemon/commands/jobs.h"
 #include "daemon/scheduler/oidn.h"
 #include "protocol/catalog.h"
 
-bool pt_command_hello(pt_call *call, pt_error *err) {
+bool pt_command_hello(pt_service *service, pt_call *call, pt_error *err) {
     (void)err;
-    const pt_device_info *device = pt_device_describe(call->service->registry.device);
+    const pt_device_info *device = pt_device_describe(call->registry->device);
     cJSON *result = cJSON_CreateObject();
     cJSON_AddStringToObject(result, "version", PT_VERSION);
     cJSON_AddNumberToObject(result, "protocol", PT_PROTOCOL_VERSION);
@@ -16,7 +17,7 @@ bool pt_command_hello(pt_call *call, pt_error *err) {
                 cJSON_CreateStringArray((const char *const[]){"builtin", "oidn"},
                                         pt_oidn_is_installed(NULL) ? 2 : 1));
     cJSON_AddBoolToObject(result, "authenticated", call->authenticated);
-    pt_json_add(result, "limits", cJSON_Duplicate(call->service->limits, true));
+    pt_json_add(result, "limits", cJSON_Duplicate(service->limits, true));
     return pt_call_reply(call, result);
 }
 
@@ -44,13 +45,14 @@ bool pt_command_help(pt_call *call, pt_error *err) {
 
 bool pt_command_rpc_discover(pt_call *call, pt_error *err) {
     const cJSON *command = NULL;
-    return find_asked_method(call, &command, err) &&
-           pt_call_reply(call, pt_catalog_openrpc(command));
+    if (!find_asked_method(call, &command, err))
+        return false;
+    return pt_call_reply(call, pt_catalog_openrpc(command));
 }
 
 bool pt_command_cancel(pt_call *call, pt_error *err) {
     const char *name = pt_json_string(call->params, "job", "");
-    pt_call *job = pt_service_find_job(call->service, name);
+    pt_call *job = pt_jobs_find(call->jobs, name);
     if (!job)
         return pt_fail(err, PT_E_NOT_FOUND, "job: no job \"%s\" is running", name);
     pt_error reason;
@@ -61,10 +63,10 @@ bool pt_command_cancel(pt_call *call, pt_error *err) {
     return pt_call_reply(call, result);
 }
 
-bool pt_command_shutdown(pt_call *call, pt_error *err) {
+bool pt_command_shutdown(pt_service *service, pt_call *call, pt_error *err) {
     (void)err;
     bool drain = pt_json_bool(call->params, "drain", false);
-    pt_service_shut_down(call->service, drain);
+    pt_service_shut_down(service, drain);
     cJSON *result = cJSON_CreateObject();
     cJSON_AddBoolToObject(result, "drain", drain);
     return pt_call_reply(call, result);

@@ -1,10 +1,10 @@
-/* scene.get. A large document takes a while to copy or print, so that is done on a worker. */
+/* scene.get. A large document takes a while to copy or print, so the codec pool does that. */
 #include "daemon/commands/handlers.h"
 
 #include <stdlib.h>
 
 typedef struct {
-    pt_call *call; /* NULL once it has been abandoned. */
+    pt_call *call; /* NULL once the job has been abandoned. */
     pt_task task;
     pt_shared_scene *shared;
     pt_reply reply;
@@ -30,17 +30,19 @@ static void abandon(void *work) {
     ((document_job *)work)->call = NULL;
 }
 
-bool pt_command_scene_get(pt_call *call, pt_error *err) {
+bool pt_command_scene_get(pt_workers *codec_pool, pt_call *call, pt_error *err) {
     static const pt_job_kind kind = {.abandon = abandon, .stage = "encoding"};
     const pt_named_scene *named = pt_call_scene(call, pt_name_param(call, "scene"), err);
-    document_job *job = named ? pt_alloc(1, sizeof *job, err) : NULL;
+    if (!named)
+        return false;
+    document_job *job = pt_alloc(1, sizeof *job, err);
     if (!job)
         return false;
     *job = (document_job){.call = call,
                           .shared = pt_scene_retain(named->shared),
-                          .reply = {cJSON_CreateObject(), PT_ATTACH_DOCUMENT}};
+                          .reply = {.result = cJSON_CreateObject(), .how = PT_ATTACH_DOCUMENT}};
     cJSON_AddStringToObject(job->reply.result, "scene", named->entry.name);
     cJSON_AddStringToObject(job->reply.result, "hash", named->shared->scene->source.hash);
-    pt_workers_submit(call->service->coders, &job->task, print, printed);
+    pt_workers_submit(codec_pool, &job->task, print, printed);
     return pt_call_becomes_job(call, &kind, job);
 }

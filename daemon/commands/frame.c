@@ -1,34 +1,45 @@
-/* frame.get and render. */
+/* frame.get and render: the methods whose reply is one frame. */
 #include "daemon/commands/handlers.h"
 
 #include "daemon/commands/frame_request.h"
 
-bool pt_command_frame_get(pt_call *call, pt_error *err) {
+bool pt_command_frame_get(pt_encoder *encoder, pt_call *call, pt_error *err) {
     pt_view_setup setup;
-    pt_outputs outputs;
-    if (!pt_call_view_setup(call, &setup, err) ||
-        !pt_outputs_read(&outputs, call, setup.settings.passes, err) ||
-        !pt_check_passes(&setup.settings, outputs.wishes.passes, err))
+    if (!pt_call_view_setup(call, &setup, err))
         return false;
-    pt_take *take = pt_take_create(call->service, &outputs, pt_take_answers(call), err);
-    const pt_view *view = take ? pt_call_put_view(call, &setup, err) : NULL;
-    if (view)
-        pt_take_from(take, view->accumulation, pt_json_bool(call->params, "wait", false));
-    else if (take)
-        pt_take_abandon(take);
-    return view && pt_call_becomes_job(call, &pt_take_job, take);
+    pt_outputs outputs;
+    if (!pt_outputs_read(&outputs, call, setup.settings.passes, err))
+        return false;
+    if (!pt_check_passes(&setup.settings, outputs.specs.passes, err))
+        return false;
+    /* The request comes first, so that a lack of memory leaves the view unchanged. */
+    pt_frame_request *request =
+        pt_frame_request_create(encoder, &outputs, pt_frame_listener_for_call(call), err);
+    if (!request)
+        return false;
+    const pt_view *view = pt_call_put_view(call, &setup, err);
+    if (!view) {
+        pt_frame_request_abandon(request);
+        return false;
+    }
+    pt_frame_request_read(request, view->accumulation, pt_json_bool(call->params, "wait", false));
+    return pt_call_becomes_job(call, &pt_frame_request_job, request);
 }
 
-bool pt_command_render(pt_call *call, pt_error *err) {
+bool pt_command_render(pt_encoder *encoder, pt_call *call, pt_error *err) {
     pt_view_setup setup = {.scene = pt_call_scene(call, pt_name_param(call, "scene"), err),
                            .settings = pt_default_settings()};
-    pt_setup_merge(&setup, call->params);
+    if (!setup.scene)
+        return false;
+    pt_view_setup_merge(&setup, call->params);
     pt_outputs outputs;
-    if (!setup.scene || !pt_outputs_read(&outputs, call, setup.settings.passes, err))
+    if (!pt_outputs_read(&outputs, call, setup.settings.passes, err))
         return false;
     pt_frame_patch patch = {.params = call->params,
                             .strict = pt_json_bool(call->params, "strict", false)};
-    pt_take *take =
-        pt_take_render(call->service, &setup, patch, &outputs, pt_take_answers(call), err);
-    return take && pt_call_becomes_job(call, &pt_take_job, take);
+    pt_frame_request *request =
+        pt_frame_request_create(encoder, &outputs, pt_frame_listener_for_call(call), err);
+    if (!request || !pt_frame_request_render(request, call, &setup, patch, err))
+        return false;
+    return pt_call_becomes_job(call, &pt_frame_request_job, request);
 }

@@ -1,179 +1,178 @@
 #include "daemon/commands/frame_request.h"
 
-#include "daemon/commands/handlers.h"
 #include "daemon/commands/patch.h"
+#include "daemon/commands/result.h"
 
 #include <stdlib.h>
 
-struct pt_take {
-    pt_service *service;
-    pt_take_listener listener; /* Zeroed once it has been abandoned. */
-    pt_load *patching;         /* Until its scene is ready. */
-    pt_named_scene scene;      /* A copy, as the real one may go meanwhile. */
+struct pt_frame_request {
+    pt_encoder *encoder;
+    pt_frame_listener listener; /* Zeroed once the request has been abandoned. */
+    pt_outputs outputs;
+
+    /* Only for a render: */
+    pt_registry *registry;
+    pt_named_scene scene; /* A copy, since the registry's may be unloaded meanwhile. */
     pt_view_setup setup;
     pt_frame_patch patch;
-    cJSON *warnings; /* That the patch brought, or NULL. */
-    pt_capture capture;
-    bool is_encoding;
+    pt_load *patching; /* Until the patched scene is ready. */
+    cJSON *warnings;   /* That the patch brought, or NULL. */
+
+    pt_capture readback;
+    bool is_encoding; /* A worker then owns the rest. */
     pt_task encoding;
-    pt_outputs outputs;
     pt_frame frame;
     pt_reply reply;
     pt_error error;
 };
 
-static void destroy(pt_take *take) {
-    cJSON_Delete(take->warnings);
-    free(take);
+static void destroy(pt_frame_request *request) {
+    cJSON_Delete(request->warnings);
+    free(request);
 }
 
-static void finish(pt_take *take, const pt_error *err) {
-    if (!err->kind && cJSON_GetArraySize(take->warnings))
-        pt_json_add(take->reply.result, "warnings", cJSON_Duplicate(take->warnings, true));
-    if (take->listener.finished)
-        take->listener.finished(take->listener.owner, err->kind ? NULL : &take->reply, err);
-    else if (!err->kind)
-        pt_reply_free(&take->reply);
-    destroy(take);
+static void finish(pt_frame_request *request, const pt_error *err) {
+    pt_reply *reply = err->kind ? NULL : &request->reply;
+    if (reply && cJSON_GetArraySize(request->warnings))
+        pt_json_add(reply->result, "warnings", cJSON_Duplicate(request->warnings, true));
+    if (request->listener.finished)
+        request->listener.finished(request->listener.owner, reply, err);
+    else if (reply)
+        pt_reply_free(reply);
+    destroy(request);
 }
 
 static void encode(pt_task *task) {
-    pt_take *take = PT_OWNER(task, pt_take, encoding);
-    if (pt_frame_finish(&take->frame, UINT32_MAX, &take->error))
-        pt_outputs_encode(&take->outputs, &take->frame, &take->reply, &take->error);
-    pt_frame_free_pixels(&take->frame);
-}
-
-/* The device reads frames back faster than they are encoded, so they would pile up without end. */
-static void count_encoding(pt_service *service, int64_t bytes) {
-    service->encoding_bytes += (uint64_t)bytes;
-    pt_scheduler_hold_back(service->registry.scheduler,
-                           service->encoding_bytes > service->registry.limits->reply_quota_bytes);
+    pt_frame_request *request = PT_OWNER(task, pt_frame_request, encoding);
+    if (pt_frame_finish(&request->frame, UINT32_MAX, &request->error))
+        pt_outputs_encode(&request->outputs, &request->frame, &request->reply, &request->error);
+    pt_frame_free_pixels(&request->frame);
 }
 
 static void encoded(pt_task *task) {
-    pt_take *take = PT_OWNER(task, pt_take, encoding);
-    pt_frame_free(&take->frame);
-    count_encoding(take->service, -(int64_t)take->frame.bytes);
-    finish(take, &take->error);
+    pt_frame_request *request = PT_OWNER(task, pt_frame_request, encoding);
+    pt_frame_free(&request->frame);
+    pt_encoder_remove_backlog(request->encoder, &request->frame);
+    finish(request, &request->error);
 }
 
-static void captured(pt_capture *capture, const pt_frame *frame, const pt_error *err) {
-    pt_take *take = PT_OWNER(capture, pt_take, capture);
+static void read_back(pt_capture *readback, const pt_frame *frame, const pt_error *err) {
+    pt_frame_request *request = PT_OWNER(readback, pt_frame_request, readback);
     if (!frame) {
-        finish(take, err);
+        finish(request, err);
         return;
     }
-    take->frame = *frame;
-    take->is_encoding = true;
-    count_encoding(take->service, (int64_t)frame->bytes);
-    pt_workers_submit(take->service->coders, &take->encoding, encode, encoded);
-    if (take->listener.developed)
-        take->listener.developed(take->listener.owner);
+    request->frame = *frame;
+    request->is_encoding = true;
+    pt_encoder_add_backlog(request->encoder, frame);
+    pt_workers_submit(request->encoder->pool, &request->encoding, encode, encoded);
+    if (request->listener.read_back)
+        request->listener.read_back(request->listener.owner);
 }
 
-pt_take *pt_take_create(pt_service *service, const pt_outputs *outputs, pt_take_listener listener,
-                        pt_error *err) {
-    pt_take *take = pt_alloc(1, sizeof *take, err);
-    if (take) {
-        take->service = service;
-        take->listener = listener;
-        take->outputs = *outputs;
+pt_frame_request *pt_frame_request_create(pt_encoder *encoder, const pt_outputs *outputs,
+                                          pt_frame_listener listener, pt_error *err) {
+    pt_frame_request *request = pt_alloc(1, sizeof *request, err);
+    if (request) {
+        request->encoder = encoder;
+        request->listener = listener;
+        request->outputs = *outputs;
     }
-    return take;
+    return request;
 }
 
-void pt_take_from(pt_take *take, pt_accumulation *accumulation, bool wait) {
-    take->capture = (pt_capture){wait, 0, &take->outputs.wishes, captured};
-    pt_capture_start(&take->capture, accumulation);
+void pt_frame_request_read(pt_frame_request *request, pt_accumulation *accumulation, bool wait) {
+    request->readback =
+        (pt_capture){.wait = wait, .wishes = &request->outputs.specs, .finished = read_back};
+    pt_capture_start(&request->readback, accumulation);
 }
 
-static bool start_rendering(pt_take *take, pt_shared_scene *scene, pt_error *err) {
-    if (take->patch.strict && !pt_check_no_warnings(take->warnings, err))
+static bool start_rendering(pt_frame_request *request, pt_shared_scene *scene, pt_error *err) {
+    if (request->patch.strict && !pt_check_no_warnings(request->warnings, err))
         return false;
-    take->scene.shared = scene;
-    pt_accumulation *a = pt_registry_accumulate(&take->service->registry, &take->setup, err);
-    if (a)
-        pt_take_from(take, a, true);
-    return a != NULL;
+    request->scene.shared = scene;
+    pt_accumulation *accumulation = pt_registry_accumulate(request->registry, &request->setup, err);
+    if (!accumulation)
+        return false;
+    pt_frame_request_read(request, accumulation, true);
+    return true;
 }
 
 static void patched(void *context, pt_shared_scene *base, pt_shared_scene *scene,
                     const cJSON *warnings, const pt_error *load_error) {
-    pt_take *take = context;
+    pt_frame_request *request = context;
     pt_error err = *load_error;
-    take->patching = NULL;
+    request->patching = NULL;
     if (scene)
-        take->warnings = pt_patch_warnings(base, warnings, take->patch.inherited_warnings, &err);
-    if (!take->warnings || !start_rendering(take, scene, &err))
-        finish(take, &err);
+        request->warnings =
+            pt_patch_warnings(base, warnings, request->patch.inherited_warnings, &err);
+    if (!request->warnings || !start_rendering(request, scene, &err))
+        finish(request, &err);
 }
 
-static bool patch_and_render(pt_take *take, pt_error *err) {
-    pt_shared_scene *base = take->scene.shared;
-    if (pt_patch_is_given(take->patch.params)) {
-        pt_load_params load = {.base = base, .finished = patched, .context = take};
-        take->patching = pt_patch_start(take->service, take->patch.params, load, err);
-        return take->patching != NULL;
+static bool patch_and_render(pt_frame_request *request, const pt_call *call, pt_error *err) {
+    pt_shared_scene *base = request->scene.shared;
+    if (pt_patch_is_given(request->patch.params)) {
+        pt_load_params load = {.base = base, .finished = patched, .context = request};
+        request->patching = pt_patch_start(call, request->patch.params, load, err);
+        return request->patching != NULL;
     }
-    take->warnings = cJSON_Duplicate(take->patch.inherited_warnings, true);
-    if (take->patch.inherited_warnings && !pt_json_check(take->warnings, err))
+    request->warnings = cJSON_Duplicate(request->patch.inherited_warnings, true);
+    if (request->patch.inherited_warnings && !pt_json_check(request->warnings, err))
         return false;
-    return start_rendering(take, base, err);
+    return start_rendering(request, base, err);
 }
 
-pt_take *pt_take_render(pt_service *service, const pt_view_setup *setup, pt_frame_patch patch,
-                        const pt_outputs *outputs, pt_take_listener listener, pt_error *err) {
-    pt_take *take = pt_take_create(service, outputs, listener, err);
-    if (!take)
-        return NULL;
-    take->scene = *setup->scene;
-    take->setup = *setup;
-    take->setup.scene = &take->scene;
-    take->setup.settings.passes |=
-        outputs->wishes.passes & ~pt_settings_readable_passes(&setup->settings);
-    take->patch = patch;
-    if (patch_and_render(take, err))
-        return take;
-    destroy(take);
-    return NULL;
+bool pt_frame_request_render(pt_frame_request *request, const pt_call *call,
+                             const pt_view_setup *setup, pt_frame_patch patch, pt_error *err) {
+    request->registry = call->registry;
+    request->scene = *setup->scene;
+    request->setup = *setup;
+    request->setup.scene = &request->scene;
+    request->setup.settings.passes |=
+        request->outputs.specs.passes & ~pt_settings_readable_passes(&setup->settings);
+    request->patch = patch;
+    if (patch_and_render(request, call, err))
+        return true;
+    destroy(request);
+    return false;
 }
 
-void pt_take_abandon(pt_take *take) {
-    take->listener = (pt_take_listener){0};
-    if (take->patching)
-        pt_load_abandon(take->patching);
-    else if (take->capture.accumulation)
-        pt_capture_abandon(&take->capture);
-    if (!take->is_encoding)
-        destroy(take);
+void pt_frame_request_abandon(pt_frame_request *request) {
+    request->listener = (pt_frame_listener){0};
+    if (request->patching)
+        pt_load_abandon(request->patching);
+    else if (request->readback.accumulation)
+        pt_capture_abandon(&request->readback);
+    if (!request->is_encoding)
+        destroy(request);
 }
 
-static void answer(void *call, pt_reply *reply, const pt_error *err) {
+static void answer_call(void *call, pt_reply *reply, const pt_error *err) {
     pt_call_finish(call, reply, err);
 }
 
-pt_take_listener pt_take_answers(pt_call *call) {
-    return (pt_take_listener){.finished = answer, .owner = call};
+pt_frame_listener pt_frame_listener_for_call(pt_call *call) {
+    return (pt_frame_listener){.finished = answer_call, .owner = call};
 }
 
-static void abandon(void *take) {
-    pt_take_abandon(take);
+static void abandon_job(void *request) {
+    pt_frame_request_abandon(request);
 }
 
-static void describe(const void *work, cJSON *progress) {
-    const pt_take *take = work;
+static void describe_job(const void *work, cJSON *progress) {
+    const pt_frame_request *request = work;
     cJSON_AddStringToObject(progress, "stage",
-                            take->patching      ? pt_load_stage(take->patching)
-                            : take->is_encoding ? "encoding"
-                                                : "rendering");
-    if (take->capture.accumulation)
-        pt_add_progress(progress, take->capture.accumulation);
-    if (take->is_encoding) {
-        cJSON_AddNumberToObject(progress, "spp", take->frame.spp);
-        cJSON_AddNumberToObject(progress, "target_spp", take->frame.spp);
+                            request->patching      ? pt_load_stage(request->patching)
+                            : request->is_encoding ? "encoding"
+                                                   : "rendering");
+    if (request->readback.accumulation)
+        pt_result_add_progress(progress, request->readback.accumulation);
+    if (request->is_encoding) {
+        cJSON_AddNumberToObject(progress, "spp", request->frame.spp);
+        cJSON_AddNumberToObject(progress, "target_spp", request->frame.spp);
         cJSON_AddNumberToObject(progress, "seconds_left", 0);
     }
 }
 
-const pt_job_kind pt_take_job = {.abandon = abandon, .describe = describe};
+const pt_job_kind pt_frame_request_job = {.abandon = abandon_job, .describe = describe_job};

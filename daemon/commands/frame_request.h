@@ -1,25 +1,29 @@
-/* Taking one frame: wait for its samples, and encode it on a worker. */
+/* A frame request makes one frame's reply: it patches the scene if asked to, waits for the samples
+ * and their readback, and has the outputs encoded on the codec pool. Loop thread only. */
 #pragma once
 
+#include "daemon/commands/encoder.h"
 #include "daemon/commands/outputs.h"
 
-typedef struct pt_take pt_take;
+typedef struct pt_frame_request pt_frame_request;
 
 typedef struct {
-    /* Gets a reply to take, or an error. Never called from a function here. */
+    /* Gets a reply to take, or an error. Never called from inside a function of this header. */
     void (*finished)(void *owner, pt_reply *reply, const pt_error *err);
-    void (*developed)(void *owner); /* The device is done with it. May be NULL. */
+    void (*read_back)(void *owner); /* The device is done with the frame. May be NULL. */
     void *owner;
-} pt_take_listener;
+} pt_frame_listener;
 
-/* The listener that answers a call, and the kind of job whose work is a take. */
-pt_take_listener pt_take_answers(pt_call *call);
-extern const pt_job_kind pt_take_job;
+/* The listener that answers a call with the frame. */
+pt_frame_listener pt_frame_listener_for_call(pt_call *call);
+/* The kind of job whose work is a pt_frame_request. */
+extern const pt_job_kind pt_frame_request_job;
 
-/* Start it with pt_take_from, or abandon it. */
-pt_take *pt_take_create(pt_service *service, const pt_outputs *outputs, pt_take_listener listener,
-                        pt_error *err);
-void pt_take_from(pt_take *take, pt_accumulation *accumulation, bool wait);
+/* The caller must then start the request with one of the next two functions, or abandon it. */
+pt_frame_request *pt_frame_request_create(pt_encoder *encoder, const pt_outputs *outputs,
+                                          pt_frame_listener listener, pt_error *err);
+/* Reads an accumulation that exists: with `wait` when it is done, and else at its first sample. */
+void pt_frame_request_read(pt_frame_request *request, pt_accumulation *accumulation, bool wait);
 
 typedef struct {
     const cJSON *params; /* With the `patch` and `files` for this picture, if it has any. */
@@ -29,9 +33,10 @@ typedef struct {
     const cJSON *inherited_warnings;
 } pt_frame_patch;
 
-/* Renders a finished picture with the passes that the outputs need. */
-pt_take *pt_take_render(pt_service *service, const pt_view_setup *setup, pt_frame_patch patch,
-                        const pt_outputs *outputs, pt_take_listener listener, pt_error *err);
+/* Renders a finished picture for `call`, with the passes that the outputs need. If this fails, the
+ * request is freed. */
+bool pt_frame_request_render(pt_frame_request *request, const pt_call *call,
+                             const pt_view_setup *setup, pt_frame_patch patch, pt_error *err);
 
-/* The listener hears no more. */
-void pt_take_abandon(pt_take *take);
+/* Frees the request, now or when its encoding ends. The listener is not called again. */
+void pt_frame_request_abandon(pt_frame_request *request);

@@ -10,20 +10,23 @@ typedef struct {
     pt_format format;
     int quality;
     bool half;
-    uint32_t passes; /* A bit for each; several only in an EXR. */
-    uint32_t first_picture;
+    uint32_t passes;        /* A bit for each; several only in an EXR. */
+    uint32_t first_picture; /* The index of its first pass among the specs, and in the frame. */
 } pt_output;
 
 typedef struct {
     pt_output files[PT_MAX_OUTPUTS];
     uint32_t count;
-    bool listed; /* They came as `outputs`, and go back that way. */
+    bool listed; /* The request has `outputs`, so the reply lists the files too. */
     pt_attachment how;
-    pt_wishes wishes;
+    pt_wishes specs; /* What must be read back from the device for them. */
 } pt_outputs;
 
-/* `passes` is the setting, which an EXR holds unless it is told otherwise. */
+/* By pt_denoiser, and ending in NULL. */
+extern const char *const pt_denoiser_names[];
+
+/* `passes` is the setting of that name: an EXR with no `aov` holds those passes too. */
 bool pt_outputs_read(pt_outputs *outputs, const pt_call *call, uint32_t passes, pt_error *err);
-/* Builds the reply or event. Any thread; it takes a while. */
+/* Builds the reply or event. It takes a while, so not on the loop thread. */
 bool pt_outputs_encode(const pt_outputs *outputs, const pt_frame *frame, pt_reply *reply,
                        pt_error *err);

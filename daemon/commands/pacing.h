@@ -5,18 +5,18 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define PT_MOST_IN_FLIGHT 64
+#define PT_MAX_IN_FLIGHT 64
 
 typedef struct {
     uint64_t sent, confirmed; /* Counts of frames. */
     struct {
         double time, bytes;
-    } flights[PT_MOST_IN_FLIGHT]; /* Frame n is at n modulo the size. */
-    double round_trip;            /* The shortest so far. */
-    double budget;
+    } flights[PT_MAX_IN_FLIGHT]; /* Frame n is at n % PT_MAX_IN_FLIGHT. */
+    double round_trip;           /* The shortest so far, in seconds: the link's latency. */
+    double budget;               /* The bytes that the next frame may have. */
 } pt_pacing;
 
 pt_pacing pt_pacing_start(void);
 void pt_pacing_sent(pt_pacing *pacing, size_t bytes, double now);
-/* All frames up to this number, which has been sent. */
+/* The client has all frames up to `sequence`, which must have been sent. Updates the budget. */
 void pt_pacing_confirm(pt_pacing *pacing, uint64_t sequence, double now);

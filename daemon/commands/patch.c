@@ -1,19 +1,20 @@
 #include "daemon/commands/patch.h"
 
 #include "base/map.h"
-#include "daemon/commands/handlers.h"
+#include "daemon/commands/params.h"
 
-pt_load *pt_patch_start(pt_service *service, const cJSON *params, pt_load_params load,
+pt_load *pt_patch_start(const pt_call *call, const cJSON *params, pt_load_params load,
                         pt_error *err) {
-    if (!pt_files_param(service->uploads, params, &load.uploads, err))
+    if (!pt_files_param(call->uploads, params, &load.uploads, err))
         return NULL;
     load.patch = pt_json_get(params, "patch");
     load.is_temporary = true;
-    pt_load *started = pt_load_start(&service->registry, &load, err);
+    pt_load *started = pt_load_start(call->registry, &load, err);
     pt_upload_set_release(load.uploads);
     return started;
 }
 
+/* How a warning of the base scene is treated if the patched scene has it too. */
 enum { LEFT_OUT, REPORTED };
 
 static bool mark(pt_map *marks, const cJSON *warnings, uint32_t value, pt_error *err) {

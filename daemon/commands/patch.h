@@ -10,8 +10,9 @@ static inline bool pt_patch_is_given(const cJSON *params) {
     return pt_json_get(params, "patch") || pt_json_get(params, "files");
 }
 
-/* Starts to make the patched scene. `load` names the base scene and the callback. */
-pt_load *pt_patch_start(pt_service *service, const cJSON *params, pt_load_params load,
+/* Starts to make the patched scene. `params` are the call's or a variant's, and `load` names the
+ * base scene and the callback. */
+pt_load *pt_patch_start(const pt_call *call, const cJSON *params, pt_load_params load,
                         pt_error *err);
 
 /* Of the patched scene's `warnings`, a new array of those that the patch brought: all that `base`

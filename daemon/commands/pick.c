@@ -5,8 +5,8 @@
 
 typedef struct {
     pt_call *call;
-    pt_capture capture;
-    pt_wishes wishes;
+    pt_capture readback;
+    pt_wishes specs;
 } pick_job;
 
 static cJSON *key_or_null(const char *key) {
@@ -33,12 +33,12 @@ static cJSON *describe(const pt_frame *frame) {
             : cJSON_CreateNull());
     pt_json_add(json, "normal",
                 hit ? pt_point_to_json(pt_widen(picked->normal)) : cJSON_CreateNull());
-    pt_add_versions(json, frame->epoch, frame->revision);
+    pt_result_add_versions(json, frame->epoch, frame->revision);
     return json;
 }
 
-static void captured(pt_capture *capture, const pt_frame *frame, const pt_error *err) {
-    pick_job *job = PT_OWNER(capture, pick_job, capture);
+static void read_back(pt_capture *readback, const pt_frame *frame, const pt_error *err) {
+    pick_job *job = PT_OWNER(readback, pick_job, readback);
     if (frame) {
         pt_frame own = *frame;
         cJSON *result = describe(frame);
@@ -51,7 +51,7 @@ static void captured(pt_capture *capture, const pt_frame *frame, const pt_error 
 }
 
 static void abandon_pick(void *work) {
-    pt_capture_abandon(&((pick_job *)work)->capture);
+    pt_capture_abandon(&((pick_job *)work)->readback);
     free(work);
 }
 
@@ -60,19 +60,24 @@ bool pt_command_pick(pt_call *call, pt_error *err) {
     pt_view_setup setup;
     if (!pt_call_view_setup(call, &setup, err))
         return false;
-    pt_rectangle pixel = {(uint32_t)pt_json_number(call->params, "x", 0),
-                          (uint32_t)pt_json_number(call->params, "y", 0), 1, 1};
+    pt_rectangle pixel = {.left = (uint32_t)pt_json_number(call->params, "x", 0),
+                          .top = (uint32_t)pt_json_number(call->params, "y", 0),
+                          .width = 1,
+                          .height = 1};
     if (pixel.left >= setup.settings.width || pixel.top >= setup.settings.height)
         return pt_fail(err, PT_E_INVALID_PARAMS, "x, y: the view's picture is %u x %u",
                        setup.settings.width, setup.settings.height);
     pick_job *job = pt_alloc(1, sizeof *job, err);
-    const pt_view *view = job ? pt_call_put_view(call, &setup, err) : NULL;
+    if (!job)
+        return false;
+    const pt_view *view = pt_call_put_view(call, &setup, err);
     if (!view) {
         free(job);
         return false;
     }
-    *job = (pick_job){
-        call, {.wishes = &job->wishes, .finished = captured}, {.count = 1, .picked = pixel}};
-    pt_capture_start(&job->capture, view->accumulation);
+    *job = (pick_job){.call = call,
+                      .readback = {.wishes = &job->specs, .finished = read_back},
+                      .specs = {.count = 1, .picked = pixel}};
+    pt_capture_start(&job->readback, view->accumulation);
     return pt_call_becomes_job(call, &kind, job);
 }

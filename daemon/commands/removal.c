@@ -7,7 +7,7 @@
 typedef struct {
     pt_disposal waiter;
     pt_call *call;
-    const char *noun;
+    const char *noun; /* "view" or "scene": the parameter, and the result's key. */
 } removal;
 
 static bool reply(pt_call *call, const char *noun) {
@@ -29,9 +29,9 @@ static void abandon(void *work) {
 
 static bool reply_when_freed(pt_call *call, const char *noun) {
     static const pt_job_kind kind = {.abandon = abandon, .stage = "freeing"};
-    pt_disposals *disposals = &call->service->registry.disposals;
+    pt_disposals *disposals = &call->registry->disposals;
     removal *r = pt_disposals_are_pending(disposals) ? malloc(sizeof *r) : NULL;
-    if (!r)
+    if (!r) /* Nothing is being freed, or there is no memory to wait with. */
         return reply(call, noun);
     *r = (removal){.waiter.all_gone = all_gone, .call = call, .noun = noun};
     pt_disposals_await(disposals, &r->waiter);
@@ -39,11 +39,10 @@ static bool reply_when_freed(pt_call *call, const char *noun) {
 }
 
 bool pt_command_view_delete(pt_call *call, pt_error *err) {
-    pt_view *view =
-        pt_registry_find_view(&call->service->registry, pt_name_param(call, "view"), err);
+    pt_view *view = pt_registry_find_view(call->registry, pt_name_param(call, "view"), err);
     if (!view)
         return false;
-    pt_registry_delete_view(&call->service->registry, view);
+    pt_registry_delete_view(call->registry, view);
     return reply_when_freed(call, "view");
 }
 
@@ -51,6 +50,6 @@ bool pt_command_scene_unload(pt_call *call, pt_error *err) {
     pt_named_scene *named = pt_call_scene(call, pt_name_param(call, "scene"), err);
     if (!named)
         return false;
-    pt_registry_unload_scene(&call->service->registry, named);
+    pt_registry_unload_scene(call->registry, named);
     return reply_when_freed(call, "scene");
 }

@@ -61,10 +61,10 @@ static void loaded(void *context, pt_shared_scene *base, pt_shared_scene *shared
     (void)base;
     pt_call *call = context;
     pt_error err = *load_error;
-    pt_named_scene *named = shared && may_replace(call, &err)
-                                ? pt_registry_put_scene(&call->service->registry,
-                                                        pt_name_param(call, "scene"), shared, &err)
-                                : NULL;
+    pt_named_scene *named =
+        shared && may_replace(call, &err)
+            ? pt_registry_put_scene(call->registry, pt_name_param(call, "scene"), shared, &err)
+            : NULL;
     if (!named) {
         pt_call_finish(call, NULL, &err);
         return;
@@ -86,7 +86,7 @@ static void describe_load(const void *load, cJSON *progress) {
 static const pt_job_kind kind = {.abandon = abandon_load, .describe = describe_load};
 
 bool pt_command_scene_load(pt_call *call, pt_error *err) {
-    pt_registry *registry = &call->service->registry;
+    pt_registry *registry = call->registry;
     const char *path = pt_json_string(call->params, "path", NULL);
     if (!path == !pt_json_get(call->params, "document"))
         return pt_fail(err, PT_E_INVALID_PARAMS, "give either \"path\" or \"document\"%s",
@@ -120,8 +120,8 @@ static void edited(void *context, pt_shared_scene *base, pt_shared_scene *shared
         /* Another change came first, and must not be lost: the patch applies on top of it. */
         if ((call->work = start_edit(call, named, &err)))
             return;
-    } else if (named && pt_registry_put_scene(&call->service->registry,
-                                              pt_name_param(call, "scene"), shared, &err)) {
+    } else if (named &&
+               pt_registry_put_scene(call->registry, pt_name_param(call, "scene"), shared, &err)) {
         pt_call_reply(call, describe_loaded(named, warnings));
         return;
     }
@@ -137,7 +137,7 @@ static pt_load *start_edit(pt_call *call, const pt_named_scene *named, pt_error 
     /* On a retry the first attempt still retains these uploads, so none has been evicted. */
     if (!pt_call_files(call, &order.uploads, err))
         return NULL;
-    pt_load *load = pt_load_start(&call->service->registry, &order, err);
+    pt_load *load = pt_load_start(call->registry, &order, err);
     pt_upload_set_release(order.uploads);
     return load;
 }

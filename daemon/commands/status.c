@@ -1,6 +1,8 @@
+/* status: the daemon's device, memory, scenes, views and jobs. */
 #include "daemon/commands/handlers.h"
 
 #include "base/clock.h"
+#include "daemon/commands/jobs.h"
 #include "protocol/catalog.h"
 
 static cJSON *describe_scene(const pt_registry *registry, const pt_named_scene *named) {
@@ -24,8 +26,8 @@ static cJSON *describe_view(const pt_view *view) {
     cJSON_AddStringToObject(json, "scene", view->setup.scene->entry.name);
     cJSON_AddNumberToObject(json, "width", a->settings.width);
     cJSON_AddNumberToObject(json, "height", a->settings.height);
-    pt_add_versions(json, a->epoch, a->revision);
-    pt_add_progress(json, a);
+    pt_result_add_versions(json, a->epoch, a->revision);
+    pt_result_add_progress(json, a);
     cJSON_AddBoolToObject(json, "done", pt_accumulation_is_done(a));
     if (a->error.kind)
         cJSON_AddStringToObject(json, "error", a->error.message);
@@ -48,9 +50,8 @@ static void add_device(cJSON *result, const pt_device *device) {
     cJSON_AddNumberToObject(memory, "host_resident_bytes", (double)resident);
 }
 
-bool pt_command_status(pt_call *call, pt_error *err) {
+bool pt_command_status(pt_service *service, pt_call *call, pt_error *err) {
     (void)err;
-    const pt_service *service = call->service;
     cJSON *result = cJSON_CreateObject();
     cJSON_AddStringToObject(result, "version", PT_VERSION);
     cJSON_AddNumberToObject(result, "uptime", pt_now() - service->started);

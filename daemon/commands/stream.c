@@ -1,35 +1,11 @@
-/* Events that outlive the request that asked for them. */
-#include "daemon/commands/call.h"
+#include "daemon/commands/stream.h"
 
 #include <stdlib.h>
 
 typedef struct {
     const char *method;
     pt_reply content;
-} held_event;
-
-void pt_reply_free(pt_reply *reply) {
-    cJSON_Delete(reply->result);
-    pt_buffer_free(&reply->attachment);
-    reply->result = NULL;
-}
-
-void pt_add_error(cJSON *params, const pt_error *err) {
-    cJSON *error = cJSON_AddObjectToObject(params, "error");
-    cJSON_AddNumberToObject(error, "code", pt_error_code(err->kind));
-    cJSON_AddStringToObject(error, "message", err->message);
-    cJSON *data = cJSON_AddObjectToObject(error, "data");
-    cJSON_AddStringToObject(data, "kind", pt_error_word(err->kind));
-    cJSON_AddBoolToObject(data, "retryable", pt_error_retryable(err->kind));
-}
-
-bool pt_call_check_events(const pt_call *call, pt_error *err) {
-    if (call->in_batch)
-        return pt_fail(err, PT_E_INVALID_PARAMS, "a request in a batch cannot have events");
-    return call->peer ||
-           pt_fail(err, PT_E_INVALID_PARAMS,
-                   "a plain HTTP request cannot have events; use the WebSocket at /ws");
-}
+} queued_event;
 
 bool pt_stream_open(pt_stream *stream, const pt_stream_kind *kind, pt_call *call, pt_error *err) {
     if (!pt_call_check_events(call, err))
@@ -37,7 +13,8 @@ bool pt_stream_open(pt_stream *stream, const pt_stream_kind *kind, pt_call *call
     cJSON *id = call->id ? cJSON_Duplicate(call->id, false) : cJSON_CreateNull();
     if (!id)
         return pt_fail(err, PT_E_OUT_OF_MEMORY, "out of host memory for the request's id");
-    *stream = (pt_stream){.kind = kind, .peer = call->peer, .id = id, .strict = call->strict};
+    *stream =
+        (pt_stream){.kind = kind, .peer = call->peer, .id = id, .is_jsonrpc = call->is_jsonrpc};
     pt_list_append(&call->peer->streams, &stream->link);
     call->peer->kind->streams_changed(call->peer);
     return true;
@@ -47,9 +24,9 @@ void pt_stream_close(pt_stream *stream) {
     pt_peer *peer = stream->peer;
     if (!peer)
         return;
-    for (uint32_t i = 0; i < PT_ITEM_COUNT(stream->held, held_event); i++)
-        pt_reply_free(&PT_ITEMS(stream->held, held_event)[i].content);
-    pt_buffer_free(&stream->held);
+    for (uint32_t i = 0; i < PT_ITEM_COUNT(stream->queued, queued_event); i++)
+        pt_reply_free(&PT_ITEMS(stream->queued, queued_event)[i].content);
+    pt_buffer_free(&stream->queued);
     cJSON_Delete(stream->id);
     pt_list_remove(&stream->link);
     stream->id = NULL;
@@ -57,36 +34,36 @@ void pt_stream_close(pt_stream *stream) {
     peer->kind->streams_changed(peer);
 }
 
-static bool may_speak(const pt_stream *stream) {
+static bool may_send(const pt_stream *stream) {
     return stream->answered && !stream->peer->kind->is_in_message(stream->peer);
 }
 
 bool pt_stream_is_ready(const pt_stream *stream) {
-    return stream->peer && may_speak(stream) && !stream->held.size &&
+    return stream->peer && may_send(stream) && !stream->queued.size &&
            !stream->peer->kind->is_congested(stream->peer);
 }
 
-static void send_held(pt_stream *stream) {
-    if (!may_speak(stream))
+static void send_queued(pt_stream *stream) {
+    if (!may_send(stream))
         return;
-    for (uint32_t i = 0; i < PT_ITEM_COUNT(stream->held, held_event); i++) {
-        held_event *event = &PT_ITEMS(stream->held, held_event)[i];
+    for (uint32_t i = 0; i < PT_ITEM_COUNT(stream->queued, queued_event); i++) {
+        queued_event *event = &PT_ITEMS(stream->queued, queued_event)[i];
         stream->peer->kind->send(stream, event->method, &event->content);
     }
-    pt_buffer_free(&stream->held);
+    pt_buffer_free(&stream->queued);
 }
 
 void pt_stream_send(pt_stream *stream, const char *method, pt_reply *event) {
-    held_event *held = stream->peer ? pt_buffer_extend(&stream->held, sizeof *held) : NULL;
-    if (held)
-        *held = (held_event){method, *event};
+    queued_event *queued = stream->peer ? pt_buffer_extend(&stream->queued, sizeof *queued) : NULL;
+    if (queued)
+        *queued = (queued_event){.method = method, .content = *event};
     else
         pt_reply_free(event);
-    if (stream->peer && stream->held.failed)
+    if (stream->peer && stream->queued.failed) /* An event with no content ends the connection. */
         stream->peer->kind->send(stream, method, &(pt_reply){0});
     *event = (pt_reply){.how = event->how};
     if (stream->peer)
-        send_held(stream);
+        send_queued(stream);
 }
 
 pt_stream *pt_peer_next_stream(const pt_peer *peer, const pt_stream *after) {
@@ -98,7 +75,7 @@ void pt_peer_answered(pt_peer *peer) {
     PT_LIST_EACH (link, &peer->streams) {
         pt_stream *stream = PT_OWNER(link, pt_stream, link);
         stream->answered = true;
-        send_held(stream);
+        send_queued(stream);
     }
 }
 

@@ -1,49 +1,52 @@
 /* sweep. A window of variants is under way at once, so that patching, rendering, encoding and
- * sending overlap. It moves on only as the client reads. */
+ * sending overlap. The window moves on only as the client reads. */
 #include "daemon/commands/handlers.h"
 
 #include "daemon/commands/frame_request.h"
 #include "daemon/commands/patch.h"
+#include "daemon/commands/stream.h"
 #include "protocol/catalog.h"
 
 #include <stdlib.h>
 
-/* The window holds at most this many variants, and takes no more once it has these bytes, or this
- * many times the device's brief_samples still to render. */
+/* The window holds at most WINDOW variants. It takes no more once they need WINDOW_BYTES of memory,
+ * or have WINDOW_BRIEFS times the device's brief_samples still to render. */
 enum { WINDOW = 48, WINDOW_BYTES = 512 << 20, WINDOW_BRIEFS = 8 };
 
 typedef struct sweep sweep;
 
 typedef struct {
     sweep *sweep;
-    pt_take *take; /* NULL once it has its event. */
-    double samples, bytes;
+    pt_frame_request *request; /* NULL once the variant has its event. */
+    double samples;            /* That the device has yet to render. */
+    double bytes;              /* An estimate of the memory that the variant needs. */
     pt_reply event;
 } variant;
 
 struct sweep {
     pt_call *call;
+    pt_encoder *encoder;
     pt_stream stream;
-    pt_load *patching;
-    pt_named_scene scene; /* Its own, with a hold. */
+    pt_load *patching;    /* While the sweep's own patch is applied. */
+    pt_named_scene scene; /* A copy of the registry's, whose `shared` the sweep retains. */
     pt_view_setup setup;
     bool strict;
-    cJSON *warnings; /* That the sweep's own patch brought, or NULL. */
-    const cJSON *next;
+    cJSON *warnings;   /* That the sweep's own patch brought, or NULL. */
+    const cJSON *next; /* The first variant that has not been started. */
     uint32_t count, started, sent, failed;
-    double samples, bytes; /* Of the window. */
-    variant window[WINDOW];
+    double samples, bytes;  /* Summed over the window. */
+    variant window[WINDOW]; /* Variant i is at i % WINDOW, for sent <= i < started. */
 };
 
 static void destroy(void *work) {
     sweep *s = work;
     if (s->patching)
         pt_load_abandon(s->patching);
-    /* The last first, or each would start on the device just before it is given up. */
+    /* Backwards, or each variant would start on the device just before it is abandoned. */
     while (s->started > s->sent) {
         variant *v = &s->window[--s->started % WINDOW];
-        if (v->take)
-            pt_take_abandon(v->take);
+        if (v->request)
+            pt_frame_request_abandon(v->request);
         pt_reply_free(&v->event);
     }
     pt_stream_close(&s->stream);
@@ -69,13 +72,13 @@ static void leave_device(variant *v) {
     v->samples = 0;
 }
 
-static void settle(variant *v, const pt_reply *reply, const pt_error *err) {
-    v->take = NULL;
+static void set_event(variant *v, const pt_reply *reply, const pt_error *err) {
+    v->request = NULL;
     v->event = reply ? *reply : (pt_reply){.result = cJSON_CreateObject()};
     v->sweep->stream.waiting_bytes += v->event.attachment.size;
     leave_device(v);
     if (!reply) {
-        pt_add_error(v->event.result, err);
+        pt_event_add_error(v->event.result, err);
         v->sweep->failed++;
     }
 }
@@ -83,7 +86,7 @@ static void settle(variant *v, const pt_reply *reply, const pt_error *err) {
 static void fill_window(sweep *s);
 static void advance(sweep *s);
 
-static void developed(void *owner) {
+static void read_back(void *owner) {
     variant *v = owner;
     leave_device(v);
     fill_window(v->sweep);
@@ -91,28 +94,37 @@ static void developed(void *owner) {
 
 static void finished(void *owner, pt_reply *reply, const pt_error *err) {
     variant *v = owner;
-    settle(v, reply, err);
+    set_event(v, reply, err);
     advance(v->sweep);
 }
 
+/* Adds the members of `from` to `params` without copying them. */
+static bool borrow_members(cJSON *params, const cJSON *from) {
+    const cJSON *member = NULL;
+    cJSON_ArrayForEach (member, from)
+        if (!pt_json_borrow(params, member))
+            return false;
+    return true;
+}
+
+/* Reads the output keys of the variant `json`, which may be NULL, laid over the sweep's. */
 static bool read_outputs(const sweep *s, const cJSON *json, uint32_t passes, pt_outputs *outputs,
                          pt_error *err) {
     pt_call call = *s->call;
     call.params = cJSON_CreateObject();
-    bool good = call.params != NULL;
-    /* A lookup finds the first of two equal keys. */
-    for (int base = 0; base < 2; base++)
-        for (cJSON *key = (base ? s->call->params : json)->child; good && key; key = key->next)
-            good = pt_json_borrow(call.params, key);
-    good = (good || pt_no_room_for_document(err)) && pt_outputs_read(outputs, &call, passes, err);
+    /* A lookup finds the first of two equal keys, so the variant's go first. */
+    bool is_merged = call.params && borrow_members(call.params, json) &&
+                     borrow_members(call.params, s->call->params);
+    bool is_read =
+        is_merged ? pt_outputs_read(outputs, &call, passes, err) : pt_no_room_for_document(err);
     cJSON_Delete(call.params);
-    return good &&
-           (outputs->how != PT_ATTACH_RAW ||
-            pt_fail(err, PT_E_INVALID_PARAMS,
-                    "encoding: \"raw\" sends one file; a sweep needs \"binary\" or \"base64\""));
+    if (is_read && outputs->how == PT_ATTACH_RAW)
+        return pt_fail(err, PT_E_INVALID_PARAMS,
+                       "encoding: \"raw\" sends one file; a sweep needs \"binary\" or \"base64\"");
+    return is_read;
 }
 
-static pt_take *start_variant(variant *v, const cJSON *json, pt_error *err) {
+static pt_frame_request *start_variant(variant *v, const cJSON *json, pt_error *err) {
     sweep *s = v->sweep;
     pt_view_setup setup = s->setup;
     pt_outputs outputs;
@@ -122,7 +134,7 @@ static pt_take *start_variant(variant *v, const cJSON *json, pt_error *err) {
     }
     if (!pt_schema_check(pt_catalog_definition("variant"), json, "key", err))
         return NULL;
-    pt_setup_merge(&setup, json);
+    pt_view_setup_merge(&setup, json);
     if (!read_outputs(s, json, setup.settings.passes, &outputs, err))
         return NULL;
     pt_frame_patch patch = {.params = json,
@@ -130,39 +142,48 @@ static pt_take *start_variant(variant *v, const cJSON *json, pt_error *err) {
                             .inherited_warnings = s->warnings};
     pt_rectangle region = pt_settings_region(&setup.settings);
     double pixels = (double)region.width * region.height;
-    /* Roughly. A patch may change all of the scene, or next to nothing. */
-    v->bytes = pixels * (48 + 32 * outputs.wishes.count) +
+    /* The film and the outputs; and for a patch the worst case, which copies the whole scene. */
+    v->bytes = pixels * (48 + 32 * outputs.specs.count) +
                (pt_patch_is_given(json) ? (double)s->scene.shared->scene->memory_bytes : 0);
     v->samples = pixels * setup.settings.spp;
     s->bytes += v->bytes;
     s->samples += v->samples;
-    return pt_take_render(s->call->service, &setup, patch, &outputs,
-                          (pt_take_listener){finished, developed, v}, err);
+    pt_frame_listener listener = {.finished = finished, .read_back = read_back, .owner = v};
+    pt_frame_request *request = pt_frame_request_create(s->encoder, &outputs, listener, err);
+    if (!request || !pt_frame_request_render(request, s->call, &setup, patch, err))
+        return NULL;
+    return request;
 }
 
+/* One variant is always allowed, however large. So is a second while the first is being encoded or
+ * sent, or the device would idle. */
 static bool has_room(const sweep *s) {
-    double brief = pt_device_describe(s->call->service->registry.device)->brief_samples;
-    uint32_t held = s->started - s->sent;
-    return !held || (held < WINDOW && s->samples < WINDOW_BRIEFS * brief &&
-                     (s->bytes < WINDOW_BYTES || (held == 1 && s->samples <= 0)));
+    double brief = pt_device_describe(s->call->registry->device)->brief_samples;
+    uint32_t in_window = s->started - s->sent;
+    if (in_window == 0)
+        return true;
+    return in_window < WINDOW && s->samples < WINDOW_BRIEFS * brief &&
+           (s->bytes < WINDOW_BYTES || (in_window == 1 && s->samples <= 0));
 }
 
 static void fill_window(sweep *s) {
     for (; s->next && has_room(s); s->next = s->next->next) {
         variant *v = &s->window[s->started++ % WINDOW];
         pt_error err;
-        *v = (variant){s};
-        if (!(v->take = start_variant(v, s->next, &err)))
-            settle(v, NULL, &err);
+        *v = (variant){.sweep = s};
+        v->request = start_variant(v, s->next, &err);
+        if (!v->request)
+            set_event(v, NULL, &err);
     }
 }
 
+/* Sends the events that are finished, in order, and ends the sweep after the last. */
 static void advance(sweep *s) {
     if (s->patching)
         return;
     for (fill_window(s); s->sent < s->started; fill_window(s)) {
         variant *v = &s->window[s->sent % WINDOW];
-        if (v->take || !pt_stream_is_ready(&s->stream))
+        if (v->request || !pt_stream_is_ready(&s->stream))
             return;
         pt_error err;
         cJSON_AddNumberToObject(v->event.result, "index", s->sent);
@@ -183,7 +204,8 @@ static void ready(pt_stream *stream) {
 }
 
 static void closed(pt_stream *stream) {
-    end(PT_OWNER(stream, sweep, stream), &(pt_error){PT_E_CANCELLED, "the client hung up"});
+    end(PT_OWNER(stream, sweep, stream),
+        &(pt_error){.kind = PT_E_CANCELLED, .message = "the client hung up"});
 }
 
 static void patched(void *context, pt_shared_scene *base, pt_shared_scene *scene,
@@ -210,31 +232,43 @@ static void describe(const void *work, cJSON *progress) {
     cJSON_AddNumberToObject(progress, "count", s->count);
 }
 
-bool pt_command_sweep(pt_call *call, pt_error *err) {
-    static const pt_stream_kind stream_kind = {ready, closed, true};
-    static const pt_job_kind job_kind = {.abandon = destroy, .describe = describe};
+static bool start(sweep *s, pt_error *err) {
+    static const pt_stream_kind kind = {.ready = ready, .closed = closed, .drops_nothing = true};
+    pt_outputs outputs; /* Only to refuse the sweep's own output keys at once if they are bad. */
+    if (!read_outputs(s, NULL, s->setup.settings.passes, &outputs, err))
+        return false;
+    if (!pt_stream_open(&s->stream, &kind, s->call, err))
+        return false;
+    /* The events come before the reply. The first call to `ready` starts the variants. */
+    s->stream.answered = true;
+    if (!pt_patch_is_given(s->call->params))
+        return true;
+    pt_load_params load = {.base = s->scene.shared, .finished = patched, .context = s};
+    s->patching = pt_patch_start(s->call, s->call->params, load, err);
+    return s->patching != NULL;
+}
+
+bool pt_command_sweep(pt_encoder *encoder, pt_call *call, pt_error *err) {
+    static const pt_job_kind kind = {.abandon = destroy, .describe = describe};
     const pt_named_scene *named = pt_call_scene(call, pt_name_param(call, "scene"), err);
-    sweep *s = named ? pt_alloc(1, sizeof *s, err) : NULL;
+    if (!named)
+        return false;
+    sweep *s = pt_alloc(1, sizeof *s, err);
     if (!s)
         return false;
     const cJSON *variants = pt_json_get(call->params, "variants");
     *s = (sweep){.call = call,
+                 .encoder = encoder,
                  .scene = *named,
-                 .setup = {&s->scene, pt_default_settings()},
+                 .setup = {.scene = &s->scene, .settings = pt_default_settings()},
                  .strict = pt_json_bool(call->params, "strict", false),
                  .next = variants->child,
                  .count = (uint32_t)cJSON_GetArraySize(variants)};
-    pt_setup_merge(&s->setup, call->params);
-    pt_load_params order = {
-        .base = pt_scene_retain(named->shared), .finished = patched, .context = s};
-    pt_outputs outputs;
-    if (!read_outputs(s, &(cJSON){.type = cJSON_Object}, s->setup.settings.passes, &outputs, err) ||
-        !pt_stream_open(&s->stream, &stream_kind, call, err) ||
-        (pt_patch_is_given(call->params) &&
-         !(s->patching = pt_patch_start(call->service, call->params, order, err)))) {
+    pt_scene_retain(s->scene.shared);
+    pt_view_setup_merge(&s->setup, call->params);
+    if (!start(s, err)) {
         destroy(s);
         return false;
     }
-    s->stream.answered = true; /* Being ready starts it. */
-    return pt_call_becomes_job(call, &job_kind, s);
+    return pt_call_becomes_job(call, &kind, s);
 }

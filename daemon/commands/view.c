@@ -8,7 +8,7 @@ static bool reply_with_view(pt_call *call, const pt_view *view) {
     pt_settings_to_json(&view->setup.settings, result);
     pt_json_add(result, "camera", pt_camera_to_json(&view->accumulation->shot.camera));
     pt_json_add(result, "ttl", pt_json_positive_or_null(view->entry.ttl));
-    pt_add_versions(result, view->accumulation->epoch, view->accumulation->revision);
+    pt_result_add_versions(result, view->accumulation->epoch, view->accumulation->revision);
     return pt_call_reply(call, result);
 }
 
@@ -16,7 +16,7 @@ bool pt_command_view_set(pt_call *call, pt_error *err) {
     pt_view_setup setup;
     if (!pt_call_view_setup(call, &setup, err))
         return false;
-    pt_setup_merge(&setup, call->params);
+    pt_view_setup_merge(&setup, call->params);
     pt_view *view = pt_call_put_view(call, &setup, err);
     if (!view)
         return false;

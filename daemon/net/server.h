@@ -1,7 +1,7 @@
 /* Listening sockets and their connections. Loop thread only. */
 #pragma once
 
-#include "daemon/commands/call.h"
+#include "daemon/commands/service.h"
 #include "daemon/net/tls.h"
 #include "daemon/scheduler/stall.h"
 #include "protocol/address.h"

@@ -127,13 +127,14 @@ static void send_progress(pt_call *call, cJSON *params) {
     pt_error unused;
     if (pt_json_check(params, &unused) && !s->transport->is_congested(s) &&
         !is_notification(s->request))
-        send_event(s, "progress", call->id, call->strict, &(pt_reply){.result = params});
+        send_event(s, "progress", call->id, call->is_jsonrpc, &(pt_reply){.result = params});
     else
         cJSON_Delete(params);
 }
 
 static void send_stream_event(pt_stream *stream, const char *method, pt_reply *event) {
-    send_event(PT_OWNER(stream->peer, pt_session, peer), method, stream->id, stream->strict, event);
+    send_event(PT_OWNER(stream->peer, pt_session, peer), method, stream->id, stream->is_jsonrpc,
+               event);
 }
 
 static bool peer_is_congested(const pt_peer *peer) {
@@ -216,9 +217,8 @@ bool pt_session_has_more(const pt_session *s) {
 void pt_session_continue(pt_session *s) {
     pt_error err;
     s->busy = true;
-    s->call = (pt_call){.service = s->service,
-                        .in_batch = in_batch(s),
-                        .strict = is_strict(s->request),
+    s->call = (pt_call){.in_batch = in_batch(s),
+                        .is_jsonrpc = is_strict(s->request),
                         .no_raw = s->no_raw,
                         .id = pt_json_get(s->request, "id"),
                         .payload = s->payload.bytes,
@@ -236,7 +236,7 @@ void pt_session_continue(pt_session *s) {
         good = s->call.params || pt_json_check(NULL, &err);
     }
     if (good && pt_session_authenticate(s, pt_json_string(s->call.params, "token", NULL), &err))
-        pt_call_run(&s->call, pt_json_string(s->request, "method", ""));
+        pt_service_run(s->service, &s->call, pt_json_string(s->request, "method", ""));
     else
         answer(&s->call, NULL, &err);
 }

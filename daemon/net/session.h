@@ -2,7 +2,8 @@
  * handles one message at a time. */
 #pragma once
 
-#include "daemon/commands/call.h"
+#include "daemon/commands/service.h"
+#include "daemon/commands/stream.h"
 #include "protocol/framer.h"
 
 typedef struct pt_session pt_session;

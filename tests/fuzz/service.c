@@ -72,10 +72,9 @@ void fuzz_service_start(void) {
     REQUIRE(mkdir(state, 0700) == 0 && uv_loop_init(&loop) == 0);
     fuzz_service = (pt_service){.uploads = pt_uploads_create(&loop, state, 1 << 16, 1 << 20, &err),
                                 .limits = cJSON_CreateObject(),
-                                .state = state,
                                 .stop = stopped};
     REQUIRE_OK(fuzz_service.uploads &&
-                   pt_service_init(&fuzz_service, &loop, fuzz_depot.device, &limits, &err),
+                   pt_service_init(&fuzz_service, &loop, fuzz_depot.device, state, &limits, &err),
                err);
     connect_again();
 }
@@ -147,9 +146,9 @@ void fuzz_service_reset(void) {
     REQUIRE(pt_list_empty(&fuzz_service.jobs) && !fuzz_service.registry.depot.pieces);
     pt_buffer saved = {0};
     pt_error err;
-    REQUIRE_OK(pt_shelf_list(&fuzz_service.keeper.named, &saved, &err), err);
+    REQUIRE_OK(pt_shelf_list(&fuzz_service.checkpoints.named, &saved, &err), err);
     for (uint32_t i = 0; i < PT_ITEM_COUNT(saved, pt_shelf_item); i++)
-        REQUIRE_OK(pt_shelf_remove(&fuzz_service.keeper.named,
+        REQUIRE_OK(pt_shelf_remove(&fuzz_service.checkpoints.named,
                                    PT_ITEMS(saved, pt_shelf_item)[i].name, &err),
                    err);
     pt_buffer_free(&saved);

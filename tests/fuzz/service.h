@@ -1,7 +1,7 @@
 /* A daemon with tiny limits and no sockets, and one client's session. */
 #pragma once
 
-#include "daemon/commands/call.h"
+#include "daemon/commands/service.h"
 #include "tests/fuzz/fuzz.h"
 
 extern pt_service fuzz_service;

@@ -1,0 +1,210 @@
+/* Encodes the files of a frame, with the request that would render them again as their metadata,
+ * and builds the reply that carries them. Runs on the codec pool. */
+#include "daemon/commands/outputs.h"
+
+#include "daemon/checkpoint/checkpoint.h"
+#include "daemon/commands/result.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+static bool is_id(pt_pass pass) {
+    return pass == PT_PASS_OBJECT_ID || pass == PT_PASS_MATERIAL_ID;
+}
+
+/* For an id pass: the key of each object or material whose id the picture shows, by id. */
+static cJSON *names_in(const pt_frame *frame, const pt_developed *picture, pt_error *err) {
+    uint8_t *shown = pt_alloc((1 << 24) / 8, 1, err); /* A bit for each 24-bit id. */
+    if (!shown)
+        return NULL;
+    for (size_t i = 0; i < (size_t)picture->how.region.width * picture->how.region.height; i++) {
+        const uint8_t *rgb = (const uint8_t *)picture->pixels + 3 * i;
+        uint32_t id = picture->how.as_bytes ? (uint32_t)rgb[0] << 16 | rgb[1] << 8 | rgb[2]
+                                            : ((const uint32_t *)picture->pixels)[i];
+        shown[id / 8] |= (uint8_t)(1 << id % 8);
+    }
+    const pt_source *source = &frame->scene->scene->source;
+    const pt_source_material *materials = PT_ITEMS(source->materials, pt_source_material);
+    bool objects = picture->how.pass == PT_PASS_OBJECT_ID;
+    cJSON *names = cJSON_CreateObject();
+    for (uint32_t i = 0; i < (objects ? PT_ITEM_COUNT(source->objects, pt_source_object)
+                                      : PT_ITEM_COUNT(source->materials, pt_source_material));
+         i++) {
+        /* Parents come first, so an id that descendants inherit is named for the ancestor. */
+        const pt_source_object *object = objects ? pt_object_at(source, source->order[i]) : NULL;
+        uint32_t id = object ? object->id : materials[i].id;
+        const char *key = object ? object->key : materials[i].key;
+        char number[16];
+        snprintf(number, sizeof number, "%u", id);
+        if (id && shown[id / 8] >> id % 8 & 1)
+            cJSON_AddStringToObject(names, number, key ? key : "");
+        shown[id / 8] &= (uint8_t) ~(1 << id % 8);
+    }
+    free(shown);
+    return names;
+}
+
+/* The parameters with which `render` makes this picture again. */
+static cJSON *request_for(const pt_frame *frame) {
+    pt_settings settings = frame->settings;
+    settings.spp = frame->spp;
+    settings.time_limit = settings.priority = 0;
+    cJSON *json = cJSON_CreateObject();
+    cJSON_AddStringToObject(json, "if_hash", frame->scene->scene->source.hash);
+    pt_json_add(json, "camera", pt_camera_to_json(&frame->camera));
+    pt_settings_to_json(&settings, json);
+    return json;
+}
+
+/* EXR's channel names. They have the pass as their layer's name, unless the pass is colour or is
+ * alone in the file. */
+static void name_channels(pt_pass pass, bool alone, char names[4][32], pt_image *layer) {
+    bool is_vector = pass == PT_PASS_NORMAL || pass == PT_PASS_POSITION || pass == PT_PASS_MOTION;
+    const char *letters = pass == PT_PASS_DEPTH  ? "Z"
+                          : layer->channels == 1 ? "Y"
+                          : is_vector && !alone  ? "XYZ"
+                                                 : "RGBA";
+    bool plain = alone || pass == PT_PASS_COLOR;
+    for (uint32_t i = 0; i < layer->channels; i++) {
+        snprintf(names[i], sizeof names[i], "%s%s%c", plain ? "" : pt_pass_names[pass],
+                 plain ? "" : ".", letters[i]);
+        layer->channel_names[i] = names[i];
+    }
+}
+
+/* Encodes one file, and adds its `aov`, `denoiser` and `names` to `about`, its part of the reply.
+ */
+static bool encode_picture(const pt_output *output, const pt_frame *frame, cJSON *about,
+                           pt_buffer *file, pt_error *err) {
+    enum {
+        HALF_IS_ENOUGH =
+            1 << PT_PASS_COLOR | 1 << PT_PASS_ALBEDO | 1 << PT_PASS_NORMAL | 1 << PT_PASS_ALPHA
+    };
+    uint32_t count = pt_count_bits(output->passes);
+    pt_image layers[PT_PASS_COUNT];
+    char channel_names[PT_PASS_COUNT][4][32];
+    cJSON *request = request_for(frame), *aov = cJSON_CreateArray(), *names = cJSON_CreateObject();
+    for (uint32_t i = 0; i < count; i++) {
+        const pt_developed *picture = &frame->pictures[output->first_picture + i];
+        const pt_resolve_params *how = &picture->how;
+        pt_pass pass = (pt_pass)how->pass;
+        layers[i] =
+            (pt_image){.pixels = picture->pixels,
+                       .width = how->region.width,
+                       .height = how->region.height,
+                       .channels = how->channels,
+                       .integers = !how->as_bytes && (is_id(pass) || pass == PT_PASS_SAMPLE_COUNT),
+                       .is_data = pass != PT_PASS_COLOR && pass != PT_PASS_ALBEDO,
+                       .next_layer = i + 1 < count ? &layers[i + 1] : NULL,
+                       .half = output->half && HALF_IS_ENOUGH >> pass & 1,
+                       .left = how->region.left,
+                       .top = how->region.top,
+                       .whole_width = frame->scaled ? 0 : frame->settings.width,
+                       .whole_height = frame->settings.height};
+        if (output->format == PT_FORMAT_EXR)
+            name_channels(pass, count == 1, channel_names[i], &layers[i]);
+        if (picture->denoiser) {
+            cJSON_AddStringToObject(about, "denoiser", pt_denoiser_names[picture->denoiser]);
+            cJSON_AddStringToObject(request, "denoise", pt_denoiser_names[picture->denoiser]);
+        }
+        pt_json_push(aov, cJSON_CreateString(pt_pass_names[pass]));
+        if (is_id(pass))
+            pt_json_add(names, pt_pass_names[pass], names_in(frame, picture, err));
+    }
+    bool done = pt_json_check(request, err) && pt_json_check(aov, err) && pt_json_check(names, err);
+    const cJSON *shown = done && count == 1 ? aov->child : aov;
+    pt_json_add(about, "aov", cJSON_Duplicate(shown, true));
+    pt_json_add(request, "aov", cJSON_Duplicate(shown, true));
+    if (names && names->child)
+        pt_json_add(about, "names", cJSON_Duplicate(count == 1 ? names->child : names, true));
+    pt_buffer text = {0};
+    pt_json_print(&text, request);
+    layers->settings = text.data;
+    done = done && pt_buffer_check(&text, err);
+    if (done)
+        done = pt_image_encode(layers, output->format, output->quality, file, err);
+    pt_buffer_free(&text);
+    cJSON_Delete(request);
+    cJSON_Delete(aov);
+    cJSON_Delete(names);
+    return done;
+}
+
+/* Adds `data` as ready JSON text, so that the loop thread copies it and need not escape it. */
+static bool add_base64(cJSON *about, const pt_buffer *file, pt_error *err) {
+    pt_buffer text = {0};
+    pt_buffer_puts(&text, "\"");
+    bool done = pt_base64_encode(file, &text, err);
+    pt_buffer_puts(&text, "\"");
+    cJSON *data =
+        done && pt_buffer_check(&text, err) ? cJSON_AddRawToObject(about, "data", text.data) : NULL;
+    pt_buffer_free(&text);
+    return data || pt_fail(err, PT_E_OUT_OF_MEMORY, "out of host memory for the reply");
+}
+
+/* Puts an encoded file where its encoding has it: in `about`, or in the attachment. */
+static bool attach(const pt_outputs *outputs, pt_buffer *file, cJSON *about, pt_reply *reply,
+                   pt_error *err) {
+    if (outputs->how == PT_ATTACH_BASE64)
+        return outputs->listed ? add_base64(about, file, err)
+                               : pt_base64_encode(file, &reply->attachment, err);
+    if (outputs->listed)
+        cJSON_AddNumberToObject(about, "bytes", (double)file->size);
+    if (reply->attachment.data) {
+        pt_buffer_append(&reply->attachment, file->data, file->size);
+    } else {
+        reply->attachment = *file;
+        *file = (pt_buffer){0};
+    }
+    return pt_buffer_check(&reply->attachment, err);
+}
+
+static cJSON *describe_frame(const pt_frame *frame) {
+    cJSON *json = cJSON_CreateObject();
+    pt_rectangle size =
+        frame->picture_count ? frame->pictures->how.region : pt_settings_region(&frame->settings);
+    cJSON_AddNumberToObject(json, "width", size.width);
+    cJSON_AddNumberToObject(json, "height", size.height);
+    cJSON_AddNumberToObject(json, "spp", frame->spp);
+    pt_result_add_versions(json, frame->epoch, frame->revision);
+    cJSON_AddBoolToObject(json, "done", frame->done);
+    cJSON_AddBoolToObject(json, "exact", !frame->provenance.mixed);
+    pt_json_add(json, "camera", pt_camera_to_json(&frame->camera));
+    cJSON_AddStringToObject(json, "hash", frame->scene->scene->source.hash);
+    cJSON_AddNumberToObject(json, "seconds", frame->seconds);
+    cJSON_AddNumberToObject(json, "rays", (double)frame->rays);
+    return json;
+}
+
+static bool encode_output(const pt_outputs *outputs, const pt_output *output, const pt_frame *frame,
+                          cJSON *about, pt_reply *reply, pt_error *err) {
+    pt_buffer file = {0};
+    cJSON_AddStringToObject(about, "format", pt_format_names[output->format]);
+    bool done = output->format == PT_FORMAT_FILM ? pt_checkpoint_encode(frame, NULL, &file, err)
+                                                 : encode_picture(output, frame, about, &file, err);
+    if (done)
+        done = attach(outputs, &file, about, reply, err);
+    pt_buffer_free(&file);
+    return done;
+}
+
+bool pt_outputs_encode(const pt_outputs *outputs, const pt_frame *frame, pt_reply *reply,
+                       pt_error *err) {
+    bool files_are_in_list = outputs->listed && outputs->how == PT_ATTACH_BASE64;
+    *reply = (pt_reply){.result = describe_frame(frame),
+                        .how = files_are_in_list ? PT_ATTACH_NOTHING : outputs->how};
+    cJSON *list = outputs->listed ? cJSON_AddArrayToObject(reply->result, "outputs") : NULL;
+    bool done = true;
+    for (uint32_t i = 0; done && i < outputs->count; i++) {
+        cJSON *about = outputs->listed ? cJSON_CreateObject() : reply->result;
+        done = encode_output(outputs, &outputs->files[i], frame, about, reply, err);
+        if (outputs->listed)
+            pt_json_push(list, about);
+    }
+    if (outputs->how == PT_ATTACH_BINARY)
+        cJSON_AddNumberToObject(reply->result, "bytes", (double)reply->attachment.size);
+    done = done && pt_json_check(reply->result, err);
+    if (!done)
+        pt_reply_free(reply);
+    return done;
+}
