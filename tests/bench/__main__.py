@@ -6,31 +6,35 @@ from pathlib import Path
 
 from harness import SCENES, Daemon
 
-from . import editing, preview, service, throughput, traversal
+from . import denoising, editing, preview, service, throughput, traversal
 
-PARTS = ["throughput", "service", "preview", "editing", "sweeps", "traversal", "error"]
+PARTS = ["throughput", "service", "preview", "editing", "denoising", "sweeps", "traversal", "error"]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
-    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
+    parser.add_argument("parts", nargs="*", help=f"of {', '.join(PARTS)}; by default all")
+    parser.add_argument("--only", nargs="+", default=[], metavar="PART", help="the same")
     parser.add_argument("--device", default="auto")
     parser.add_argument("--seconds", type=float, default=1, help="about how long a timed render is")
     parser.add_argument("--scenes", nargs="+", help="for the comparison; the first for preview")
     parser.add_argument("--shrink", type=int, default=1, help="divides their pictures' sides")
     parser.add_argument("--plot", type=Path, default=Path("build/error-against-time.png"))
     args = parser.parse_args()
+    parts = args.parts + args.only or PARTS
+    if unknown := set(parts) - set(PARTS):
+        parser.error(f"there is no part {unknown.pop()}; there are {', '.join(PARTS)}")
     if not (SCENES / "SOURCES.md").exists():
         parser.error(f"the public scenes are not in {SCENES}; set PHOTOND_SCENES")
     # First, while no other process keeps the card awake.
-    starts = [service.first_png(args.device) for _ in range(3 if "service" in args.only else 0)]
+    starts = [service.first_png(args.device) for _ in range(3 if "service" in parts else 0)]
     with (
         tempfile.TemporaryDirectory() as folder,
         Daemon("--device", args.device, "--assets", SCENES, "--assets", folder) as daemon,
         daemon.connect() as client,
     ):
         print(client.call("hello")["device_name"])
-        for part in args.only:
+        for part in parts:
             print(f"\n## {part}\n")
             if part == "throughput":
                 throughput.run(client, args.seconds)
@@ -39,8 +43,9 @@ def main() -> None:
             elif part == "preview":
                 preview.run(args.device, (args.scenes or ["sponza"])[0], args.seconds, args.shrink)
             elif part == "editing":
-                editing.run_edits(client, Path(folder))
-                editing.run_denoiser(client, args.shrink)
+                editing.run(editing.Bench(args.device, Path(folder), args.seconds, args.shrink))
+            elif part == "denoising":
+                denoising.run(client, args.shrink)
             elif part == "sweeps":
                 from . import sweeps  # It needs Mitsuba, as does the last.
 
