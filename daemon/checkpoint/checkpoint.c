@@ -1,3 +1,5 @@
+/* A checkpoint's header and body: writing them from a frame, and checking them when they are
+ * read. daemon/store/film_file.c has the container. */
 #include "daemon/checkpoint/checkpoint.h"
 
 #include "daemon/store/film_file.h"
@@ -8,13 +10,13 @@
 #include <stdio.h>
 
 static pt_film_body body_of(const pt_buffer *document, const pt_film_copy *film) {
-    return (pt_film_body){document->data,
-                          document->size,
-                          film->sums.low,
-                          film->sums.high,
-                          pt_film_sum_count(&film->sums),
-                          film->history,
-                          film->history ? (size_t)2 * film->sums.slots : 0};
+    return (pt_film_body){.document = document->data,
+                          .document_size = document->size,
+                          .low = film->sums.low,
+                          .high = film->sums.high,
+                          .sum_count = pt_film_sum_count(&film->sums),
+                          .history = film->history,
+                          .history_count = film->history ? (size_t)2 * film->sums.slots : 0};
 }
 
 static const pt_model *file_at(const pt_scene *scene, uint32_t number) {
@@ -42,7 +44,7 @@ static bool describe_scene(const pt_frame *frame, cJSON *header, pt_buffer *docu
     return (done || pt_no_room_for_document(err)) && pt_scene_print(scene, true, document, err);
 }
 
-/* Nothing in it depends on how the samples were sliced, so equal films are equal files. */
+/* No key depends on how the samples were sliced, so that equal films give equal files. */
 static void describe_samples(const pt_frame *frame, cJSON *header) {
     const pt_scene *scene = frame->scene->scene;
     pt_settings settings = frame->settings;
@@ -55,11 +57,12 @@ static void describe_samples(const pt_frame *frame, cJSON *header) {
     pt_json_add(header, "camera", pt_camera_to_json(&frame->camera));
     pt_json_add(header, "camera_keys", pt_camera_keys_to_json(&frame->provenance.camera_keys));
     cJSON_AddNumberToObject(header, "spp", frame->spp);
-    /* These two start from what other films said, so they may pass the format's limits. */
+    /* After a resume or a merge, rays and seconds include what other headers claimed. So they may
+     * exceed the schema's limits, and are clamped. */
     cJSON_AddNumberToObject(header, "rays", fmin((double)frame->rays, 1e19));
     if (settings.time_limit > 0)
         cJSON_AddNumberToObject(header, "seconds", fmin(frame->seconds, 1e12));
-    cJSON_AddStringToObject(header, "maker", frame->provenance.maker);
+    cJSON_AddStringToObject(header, PT_FINGERPRINT_KEY, frame->provenance.maker);
     cJSON_AddBoolToObject(header, "exact", !frame->provenance.mixed);
 }
 
@@ -67,23 +70,31 @@ static bool check_header(const cJSON *header, pt_error *err) {
     return pt_schema_check(pt_catalog_definition("film_header"), header, "key", err);
 }
 
+static bool encode(const pt_frame *frame, cJSON *header, pt_buffer *document, pt_buffer *file,
+                   pt_error *err) {
+    if (!describe_scene(frame, header, document, err) || !pt_buffer_check(document, err))
+        return false;
+    describe_samples(frame, header);
+    cJSON_AddNumberToObject(header, "document_bytes", (double)document->size);
+    if (!pt_json_check(header, err))
+        return false;
+    /* A checkpoint that could not be read again must never replace a good one. */
+    if (!check_header(header, err)) {
+        err->kind = PT_E_INTERNAL;
+        return pt_fail_in(err, "the film cannot be stored");
+    }
+    pt_film_body body = body_of(document, &frame->film);
+    /* The file has room for only the low 48 bits of each `low`. */
+    for (size_t i = 0; i < body.sum_count; i++)
+        pt_film_carry(&frame->film.sums, i);
+    return pt_film_file_write(header, &body, file, err);
+}
+
 bool pt_checkpoint_encode(const pt_frame *frame, const cJSON *extras, pt_buffer *file,
                           pt_error *err) {
     cJSON *header = extras ? cJSON_Duplicate(extras, true) : cJSON_CreateObject();
     pt_buffer document = {0};
-    bool done = describe_scene(frame, header, &document, err) && pt_buffer_check(&document, err);
-    describe_samples(frame, header);
-    cJSON_AddNumberToObject(header, "document_bytes", (double)document.size);
-    done = done && pt_json_check(header, err);
-    /* A film that could not be read again must never take the place of a good one. */
-    if (done && !check_header(header, err)) {
-        err->kind = PT_E_INTERNAL;
-        done = pt_fail_in(err, "the film cannot be stored");
-    }
-    pt_film_body body = body_of(&document, &frame->film);
-    for (size_t i = 0; done && i < body.sum_count; i++)
-        pt_film_carry(&frame->film.sums, i);
-    done = done && pt_film_file_write(header, &body, file, err);
+    bool done = encode(frame, header, &document, file, err);
     pt_buffer_free(&document);
     cJSON_Delete(header);
     return done;
@@ -100,16 +111,20 @@ static bool read_header(pt_checkpoint *c, pt_error *err) {
     c->seconds = pt_json_number(header, "seconds", 0);
     c->provenance.camera_keys = pt_camera_keys_from_json(pt_json_get(header, "camera_keys"));
     c->provenance.mixed = !pt_json_bool(header, "exact", false);
-    snprintf(c->provenance.maker, PT_NAME_SIZE, "%s", pt_json_string(header, "maker", ""));
+    snprintf(c->provenance.maker, PT_NAME_SIZE, "%s",
+             pt_json_string(header, PT_FINGERPRINT_KEY, ""));
     snprintf(c->provenance.scene_name, PT_NAME_SIZE, "%s", pt_json_string(header, "scene", ""));
-    return pt_settings_check(&c->settings, err) &&
-           (c->spp <= c->settings.spp ||
-            pt_fail(err, PT_E_BAD_FILE, "spp: it is above the target"));
+    if (!pt_settings_check(&c->settings, err))
+        return false;
+    return c->spp <= c->settings.spp || pt_fail(err, PT_E_BAD_FILE, "spp: it is above the target");
 }
 
 bool pt_checkpoint_open(pt_checkpoint *c, const pt_buffer *file, uint64_t max_pixels,
                         pt_error *err) {
-    if (!pt_film_file_verify(file, err) || !(c->header = pt_film_file_header(file, err)))
+    if (!pt_film_file_verify(file, err))
+        return false;
+    c->header = pt_film_file_header(file, err);
+    if (!c->header)
         return false;
     if (!read_header(c, err)) {
         err->kind = PT_E_BAD_FILE;
@@ -145,7 +160,7 @@ void pt_checkpoint_free(pt_checkpoint *c) {
     c->header = NULL;
 }
 
-/* By content, as another node may reach the same file by another path. */
+/* Files are compared by content, since another node may reach the same file by another path. */
 bool pt_checkpoint_check_files(const pt_checkpoint *c, const pt_scene *scene, pt_error *err) {
     const cJSON *saved = pt_json_get(c->header, "files"), *file = NULL;
     pt_map then = {0}, now = {0};

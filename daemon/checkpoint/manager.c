@@ -1,3 +1,4 @@
+/* Autosaves: when a view is due to be saved, and when its file is to be removed. */
 #include "daemon/checkpoint/manager.h"
 
 #include "base/clock.h"
@@ -6,56 +7,56 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { MOST_CRASHES = 2 };
-
-/* A small job on one of the views' files. */
+/* Work on a view's autosave file, for the manager's disk thread. */
 typedef struct {
     pt_task task;
     const pt_shelf *shelf;
     char name[NAME_MAX + 1];
-} errand;
+} file_task;
 
 static void remove_file(pt_task *task) {
-    const errand *e = (errand *)task;
+    const file_task *job = (file_task *)task;
     pt_error err;
-    if (!pt_shelf_remove(e->shelf, e->name, &err) && err.kind != PT_E_NOT_FOUND)
-        pt_log(PT_LOG_WARNING, "%s/%s.film: %s", e->shelf->folder, e->name, err.message);
+    if (!pt_shelf_remove(job->shelf, job->name, &err) && err.kind != PT_E_NOT_FOUND)
+        pt_log(PT_LOG_WARNING, "%s/%s.film: %s", job->shelf->folder, job->name, err.message);
 }
 
 static void count_crash(pt_task *task) {
-    pt_shelf_count_crash(((errand *)task)->shelf, ((errand *)task)->name);
+    pt_shelf_count_crash(((file_task *)task)->shelf, ((file_task *)task)->name);
 }
 
-static void free_errand(pt_task *task) {
+static void free_file_task(pt_task *task) {
     free(task);
 }
 
-static void send_errand(pt_keeper *k, const pt_view *view, void (*work)(pt_task *)) {
+/* Does nothing for a view that has no autosave. */
+static void submit_file_task(pt_keeper *manager, const pt_view *view, void (*work)(pt_task *)) {
     pt_error ignored;
-    errand *e = view->kept.name[0] ? pt_alloc(1, sizeof *e, &ignored) : NULL;
-    if (!e)
+    file_task *job = view->kept.name[0] ? pt_alloc(1, sizeof *job, &ignored) : NULL;
+    if (!job)
         return;
-    e->shelf = &k->views;
-    memcpy(e->name, view->kept.name, sizeof view->kept.name);
-    pt_workers_submit(k->disk, &e->task, work, free_errand);
+    job->shelf = &manager->views;
+    memcpy(job->name, view->kept.name, sizeof view->kept.name);
+    pt_workers_submit(manager->disk, &job->task, work, free_file_task);
 }
 
-/* Its file shows what the view no longer does, and must not come back in its place. */
-static void samples_end(void *keeper, pt_view *view) {
-    pt_keeper *k = keeper;
-    if (k->save && k->saving == view) {
-        pt_save_abandon(k->save);
-        k->save = NULL;
+/* The view restarts or is deleted. Its autosave holds samples that the view no longer shows, and
+ * must not be resumed in the view's place. */
+static void discard_autosave(void *context, pt_view *view) {
+    pt_keeper *manager = context;
+    if (manager->save && manager->saving == view) {
+        pt_save_abandon(manager->save);
+        manager->save = NULL;
     }
-    send_errand(k, view, remove_file);
+    submit_file_task(manager, view, remove_file);
     memset(&view->kept, 0, sizeof view->kept);
 }
 
-static void saved(void *keeper, const pt_frame *frame, size_t size, const pt_error *err) {
+static void saved(void *context, const pt_frame *frame, size_t size, const pt_error *err) {
     (void)size;
-    pt_keeper *k = keeper;
-    pt_view *view = k->saving;
-    k->save = NULL;
+    pt_keeper *manager = context;
+    pt_view *view = manager->saving;
+    manager->save = NULL;
     view->kept.at = pt_now();
     view->kept.failed = !frame;
     if (!frame) {
@@ -65,167 +66,124 @@ static void saved(void *keeper, const pt_frame *frame, size_t size, const pt_err
     }
     view->kept.revision = frame->revision;
     view->kept.spp = frame->spp;
-    pt_log(k->closing ? PT_LOG_INFO : PT_LOG_DEBUG, "saved the view \"%s\" at %u samples",
+    pt_log(manager->closing ? PT_LOG_INFO : PT_LOG_DEBUG, "saved the view \"%s\" at %u samples",
            view->entry.name, frame->spp);
 }
 
-/* A finished picture that a client has had is no work to lose, unless an earlier file of its view
- * would come back instead. */
-static bool is_due(const pt_keeper *k, const pt_view *view, double period, double now) {
+static bool is_due(const pt_keeper *manager, const pt_view *view, double period, double now) {
     const pt_accumulation *a = view->accumulation;
     bool done = pt_accumulation_is_done(a);
-    if (pt_device_is_lost(k->registry->device) || a->error.kind ||
-        (view->kept.revision == a->revision && view->kept.spp == a->spp) ||
-        (done && a->delivered && !view->kept.name[0]))
+    bool is_up_to_date = view->kept.revision == a->revision && view->kept.spp == a->spp;
+    /* A finished frame that a client has received is no work to lose. But if the view has an
+     * earlier autosave, that must be brought up to date, or it would be resumed instead. */
+    bool is_expendable = done && a->delivered && !view->kept.name[0];
+    if (pt_device_is_lost(manager->registry->device) || a->error.kind || is_up_to_date ||
+        is_expendable)
         return false;
-    if (k->closing)
+    if (manager->closing)
         return !view->kept.is_last;
     bool just_finished = done && view->kept.spp && view->kept.spp < a->spp && !view->kept.failed;
     return period > 0 && (just_finished || now - view->kept.at >= period);
 }
 
-static void save_view(pt_keeper *k, pt_view *view) {
+static void save_view(pt_keeper *manager, pt_view *view) {
     unsigned char random[8];
-    if (!view->kept.name[0]) { /* A new name, so that a file that was refused stays as it is. */
+    /* The name is random, so that an earlier autosave that could not be resumed is not overwritten.
+     */
+    if (!view->kept.name[0]) {
         randombytes_buf(random, sizeof random);
         sodium_bin2hex(view->kept.name, sizeof view->kept.name, random, sizeof random);
     }
-    view->kept.is_last = k->closing;
-    k->saving = view;
+    view->kept.is_last = manager->closing;
+    manager->saving = view;
     pt_error err;
-    if (!(k->save = pt_save_start(
-              k, view, &(pt_save_order){&k->views, view->kept.name, true, saved, k}, &err)))
-        saved(k, NULL, 0, &err);
+    pt_save_order params = {.shelf = &manager->views,
+                            .name = view->kept.name,
+                            .is_autosave = true,
+                            .finished = saved,
+                            .context = manager};
+    manager->save = pt_save_start(manager, view, &params, &err);
+    if (!manager->save)
+        saved(manager, NULL, 0, &err);
 }
 
-static void note_crash(pt_keeper *k, pt_view *view) {
+/* Counts a failure of the device against the autosave of the view that had the device, once. */
+static void record_crash(pt_keeper *manager, pt_view *view) {
     if (view->accumulation->broke_device && !view->kept.crashed)
-        send_errand(k, view, count_crash);
+        submit_file_task(manager, view, count_crash);
     view->kept.crashed = view->accumulation->broke_device;
 }
 
-void pt_keeper_tick(pt_keeper *k, double period) {
-    if (k->unusable.kind)
+void pt_keeper_tick(pt_keeper *manager, double period) {
+    if (manager->unusable.kind)
         return;
     double now = pt_now();
     pt_view *next = NULL;
-    pt_scheduler_find_culprit(k->registry->scheduler);
-    PT_LIST_EACH (link, &k->registry->views) {
+    pt_scheduler_blame_device_loss(manager->registry->scheduler);
+    PT_LIST_EACH (link, &manager->registry->views) {
         pt_view *view = (pt_view *)link;
-        note_crash(k, view);
+        record_crash(manager, view);
         view->kept.at = view->kept.at > 0 ? view->kept.at : now;
-        if (!k->save && is_due(k, view, period, now) && (!next || view->kept.at < next->kept.at))
+        if (!manager->save && is_due(manager, view, period, now) &&
+            (!next || view->kept.at < next->kept.at))
             next = view;
     }
     if (next)
-        save_view(k, next);
+        save_view(manager, next);
 }
 
-bool pt_keeper_close(pt_keeper *k) {
-    k->closing = true;
-    if (k->resuming)
-        pt_restore_abandon(k->resuming);
-    k->resuming = NULL;
-    pt_keeper_tick(k, 0);
-    if (k->save && !pt_device_is_lost(k->registry->device))
+bool pt_keeper_close(pt_keeper *manager) {
+    manager->closing = true;
+    if (manager->resuming)
+        pt_restore_abandon(manager->resuming);
+    manager->resuming = NULL;
+    pt_keeper_tick(manager, 0);
+    if (manager->save && !pt_device_is_lost(manager->registry->device))
         return false;
-    if (k->save)
-        pt_save_abandon(k->save);
-    k->registry->samples_end = NULL;
+    if (manager->save)
+        pt_save_abandon(manager->save);
+    manager->registry->samples_end = NULL;
     return true;
 }
 
-static void resume_next(pt_keeper *k);
-
-static void refuse(const pt_keeper *k, const pt_shelf_item *item, const pt_error *err) {
-    pt_log(PT_LOG_WARNING, "%s/%s.film is not resumed, and is left in place: %s", k->views.folder,
-           item->name, err->message);
-}
-
-static void resume_view(void *keeper, pt_restored *restored, const pt_error *restore_error) {
-    pt_keeper *k = keeper;
-    const pt_shelf_item *item = &PT_ITEMS(k->found, pt_shelf_item)[k->next++];
-    const cJSON *header = restored ? restored->checkpoint->header : NULL;
-    pt_error err = *restore_error;
-    pt_view *view =
-        restored ? pt_restored_to_view(k->registry, restored, pt_json_string(header, "scene", ""),
-                                       pt_json_string(header, "view", item->name), &err)
-                 : NULL;
-    if (view) {
-        const pt_accumulation *a = view->accumulation;
-        view->entry.ttl = pt_json_number(header, "ttl", 0);
-        view->setup.scene->entry.ttl = pt_json_number(header, "scene_ttl", 0);
-        view->kept.revision = a->revision;
-        view->kept.spp = a->spp;
-        memcpy(view->kept.name, item->name, sizeof view->kept.name);
-        pt_log(PT_LOG_INFO, "resumed the view \"%s\" at %u of %u samples", view->entry.name, a->spp,
-               a->settings.spp);
-    } else {
-        refuse(k, item, &err);
-    }
-    resume_next(k);
-    if (!k->resuming)
-        k->resumed(k);
-}
-
-static void resume_next(pt_keeper *k) {
-    for (k->resuming = NULL; k->next < PT_ITEM_COUNT(k->found, pt_shelf_item); k->next++) {
-        const pt_shelf_item *item = &PT_ITEMS(k->found, pt_shelf_item)[k->next];
-        char path[PATH_MAX];
-        pt_error err;
-        pt_error_set(&err, PT_E_DEVICE, "it was running at %d failures of the device",
-                     MOST_CRASHES);
-        if (item->crashes < MOST_CRASHES && pt_shelf_path(&k->views, item->name, path, &err)) {
-            cJSON *paths = cJSON_CreateStringArray((const char *[]){path}, 1);
-            pt_restore_order order = {.paths = paths,
-                                      .uploads = k->uploads,
-                                      .trusts_resident = true,
-                                      .finished = resume_view,
-                                      .context = k};
-            k->resuming = pt_restore_start(k->registry, &order, &err);
-            cJSON_Delete(paths);
-        }
-        if (k->resuming)
-            return;
-        refuse(k, item, &err);
-    }
-}
-
-static bool open_shelves(pt_keeper *k, pt_error *err) {
-    if (!k->state)
+static bool open_directories(pt_keeper *manager, pt_error *err) {
+    if (!manager->state)
         return pt_fail(err, PT_E_INVALID_PARAMS,
                        "the daemon has no state folder: start it with --state, or carry the "
                        "samples away with the format \"film\"");
-    int tenant = pt_uploads_tenant(k->uploads);
+    int tenant = pt_uploads_tenant(manager->uploads);
     char views[32];
     snprintf(views, sizeof views, "views/%d", tenant);
-    return (tenant >= 0 ||
-            pt_fail(err, PT_E_IO, "the state folder %.500s cannot be written", k->state)) &&
-           pt_shelf_init(&k->named, k->state, "checkpoints", tenant, err) &&
-           pt_shelf_init(&k->views, k->state, views, tenant, err) &&
-           pt_shelf_list(&k->views, &k->found, err);
+    if (tenant < 0)
+        return pt_fail(err, PT_E_IO, "the state folder %.500s cannot be written", manager->state);
+    if (!pt_shelf_init(&manager->named, manager->state, "checkpoints", tenant, err))
+        return false;
+    if (!pt_shelf_init(&manager->views, manager->state, views, tenant, err))
+        return false;
+    return pt_shelf_list(&manager->views, &manager->autosaves, err);
 }
 
-bool pt_keeper_start(pt_keeper *k, uv_loop_t *loop, pt_error *err) {
-    if (!open_shelves(k, &k->unusable)) {
-        if (k->state)
-            pt_log(PT_LOG_WARNING, "nothing will be saved: %s", k->unusable.message);
+bool pt_keeper_start(pt_keeper *manager, uv_loop_t *loop, pt_error *err) {
+    if (!open_directories(manager, &manager->unusable)) {
+        if (manager->state)
+            pt_log(PT_LOG_WARNING, "nothing will be saved: %s", manager->unusable.message);
         return true;
     }
-    if (!(k->disk = pt_workers_create(loop, 1, err)))
+    manager->disk = pt_workers_create(loop, 1, err);
+    if (!manager->disk)
         return false;
-    k->registry->samples_end = samples_end;
-    k->registry->keeper = k;
-    resume_next(k);
+    manager->registry->samples_end = discard_autosave;
+    manager->registry->keeper = manager;
+    pt_autosaves_resume(manager);
     return true;
 }
 
-const pt_shelf *pt_keeper_shelf(const pt_keeper *k, pt_error *err) {
-    *err = k->unusable;
-    return err->kind ? NULL : &k->named;
+const pt_shelf *pt_keeper_shelf(const pt_keeper *manager, pt_error *err) {
+    *err = manager->unusable;
+    return err->kind ? NULL : &manager->named;
 }
 
-void pt_keeper_destroy(pt_keeper *k) {
-    pt_workers_destroy(k->disk);
-    pt_buffer_free(&k->found);
+void pt_keeper_destroy(pt_keeper *manager) {
+    pt_workers_destroy(manager->disk);
+    pt_buffer_free(&manager->autosaves);
 }

@@ -1,53 +1,62 @@
-/* Keeps checkpoints in the state folder: those that clients name, and by itself those of views,
- * which it resumes at the next start. Loop thread only. */
+/* The checkpoint manager owns the checkpoints in the state folder: those that clients save by name,
+ * and the autosaves of views, which it resumes at the next start. Loop thread only. */
 #pragma once
 
 #include "daemon/checkpoint/restore.h"
 #include "daemon/store/checkpoint_directory.h"
 
+/* A view that was on the device when the device failed this often is not resumed again. */
+enum { PT_MOST_CRASHES = 2 };
+
 typedef struct pt_save pt_save;
 
-/* Set the first four, and zero the rest. */
+/* Set the members up to `resumed`, and zero the rest. */
 typedef struct {
     pt_registry *registry;
     pt_uploads *uploads;
-    const char *state; /* NULL keeps nothing. */
-    void (*resumed)(void *keeper);
+    const char *state;              /* The state folder. With NULL, nothing is saved. */
+    void (*resumed)(void *manager); /* Called when the last autosave has been resumed or refused. */
 
-    pt_error unusable; /* Why there are no shelves, if there are none. */
+    pt_error unusable; /* Why the two directories could not be opened, if so. */
     pt_shelf named, views;
-    pt_workers *disk; /* One thread, so that files change in the order of their causes. */
+    pt_workers *disk; /* One thread, so that writes and removals happen in the order asked for. */
 
-    pt_buffer found; /* pt_shelf_item: the views of the last run, */
-    uint32_t next;   /* of which this one is being resumed by: */
-    pt_restore *resuming;
+    pt_buffer autosaves;    /* The entries of `views` that the last run left. */
+    uint32_t next_autosave; /* The index of the entry that is being resumed. */
+    pt_restore *resuming;   /* NULL once all entries have been tried. */
 
-    pt_save *save; /* Of one view at a time. */
+    pt_save *save; /* The autosave under way. Views are saved one at a time. */
     pt_view *saving;
     bool closing;
 } pt_keeper;
 
-/* Reads the folder, so call it before the loop runs. */
-bool pt_keeper_start(pt_keeper *keeper, uv_loop_t *loop, pt_error *err);
-/* The one for named checkpoints. */
-const pt_shelf *pt_keeper_shelf(const pt_keeper *keeper, pt_error *err);
-/* Starts what is due. A period of 0 saves views only at the end. */
-void pt_keeper_tick(pt_keeper *keeper, double period);
-/* Saves the views for the last time. Call it until it returns true; then their files stay. */
-bool pt_keeper_close(pt_keeper *keeper);
-/* As pt_workers_destroy. */
-void pt_keeper_destroy(pt_keeper *keeper);
+/* Starts to resume the autosaves. It reads the state folder, so call it before the loop runs. */
+bool pt_keeper_start(pt_keeper *manager, uv_loop_t *loop, pt_error *err);
+/* The directory of the checkpoints that clients save by name. */
+const pt_shelf *pt_keeper_shelf(const pt_keeper *manager, pt_error *err);
+/* Starts the autosave that is most overdue. With a `period` of 0, views are saved only at the exit.
+ */
+void pt_keeper_tick(pt_keeper *manager, double period);
+/* Saves the views for the last time. Call until it returns true. From then on, deleting a view
+ * leaves its autosave in place. */
+bool pt_keeper_close(pt_keeper *manager);
+/* Call when the loop has run dry, and then run the loop once more. */
+void pt_keeper_destroy(pt_keeper *manager);
+
+/* For pt_keeper_start: resumes the autosaves from `next_autosave` on, one after another. */
+void pt_autosaves_resume(pt_keeper *manager);
 
 typedef struct {
     const pt_shelf *shelf;
     const char *name;
-    bool to_resume; /* It then has the view's name and ttl too. */
-    /* Gets the frame, with no pixels, and the file's size; or an error. */
+    bool is_autosave; /* The header then has the view's name, and its ttl and its scene's. */
+    /* Gets the frame, whose pixels are already freed, and the file's size; or an error. */
     void (*finished)(void *context, const pt_frame *frame, size_t size, const pt_error *err);
     void *context;
 } pt_save_order;
 
-/* Saves the view when its pixels next have equal samples. */
-pt_save *pt_save_start(pt_keeper *keeper, pt_view *view, const pt_save_order *order, pt_error *err);
-/* `finished` will not be called. If the writing has begun, it goes on. */
+/* Saves the view at the end of its current iteration, when all active pixels have equal samples. */
+pt_save *pt_save_start(pt_keeper *manager, pt_view *view, const pt_save_order *params,
+                       pt_error *err);
+/* `finished` will not be called. A write that has begun goes on. */
 void pt_save_abandon(pt_save *save);

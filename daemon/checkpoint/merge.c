@@ -1,4 +1,5 @@
-/* Joining films of one picture. Each is a box: a region, times a range of samples. */
+/* Merging the parts of one picture. Each part covers an extent: a region of pixels, times a range
+ * of samples. The extents must not overlap, and must fill the extent around them all. */
 #include "daemon/checkpoint/checkpoint.h"
 
 #include "daemon/store/checkpoint_directory.h"
@@ -11,30 +12,31 @@ enum { ACROSS, DOWN, SAMPLES, AXES };
 
 typedef struct {
     uint64_t begin[AXES], end[AXES];
-} box;
+} extent;
 
-/* With `noise`, a part ends when its pixels have closed, and stands for all later samples. */
-static box box_of(const pt_checkpoint *part) {
+/* An adaptive part stops when its pixels have converged, and so covers all later samples too. Its
+ * range of samples therefore counts as one unit. */
+static extent extent_of(const pt_checkpoint *part) {
     const pt_settings *s = &part->settings;
     pt_rectangle r = pt_settings_region(s);
-    return (box){{r.left, r.top, s->first_sample},
-                 {r.left + r.width, r.top + r.height,
-                  s->noise > 0 ? 1 : (uint64_t)s->first_sample + part->spp}};
+    return (extent){.begin = {r.left, r.top, s->first_sample},
+                    .end = {r.left + r.width, r.top + r.height,
+                            s->noise > 0 ? 1 : (uint64_t)s->first_sample + part->spp}};
 }
 
-static bool overlap(const box *a, const box *b) {
+static bool overlap(const extent *a, const extent *b) {
     for (int axis = 0; axis < AXES; axis++)
         if (a->begin[axis] >= b->end[axis] || b->begin[axis] >= a->end[axis])
             return false;
     return true;
 }
 
-static uint64_t volume(const box *b) {
+static uint64_t volume(const extent *b) {
     return (b->end[ACROSS] - b->begin[ACROSS]) * (b->end[DOWN] - b->begin[DOWN]) *
            (b->end[SAMPLES] - b->begin[SAMPLES]);
 }
 
-/* cJSON_Compare forgives the last digit. */
+/* Compares the text, since cJSON_Compare takes numbers that differ in the last digit as equal. */
 static bool same_json(const cJSON *a, const cJSON *b) {
     pt_buffer first = {0}, second = {0};
     pt_json_print_canonical(&first, a);
@@ -49,14 +51,16 @@ static bool same_key(const pt_checkpoint *a, const pt_checkpoint *b, const char 
     return same_json(pt_json_get(a->header, key), pt_json_get(b->header, key));
 }
 
-/* What the part has otherwise than the first, or NULL. */
+/* The name of something that differs between the two parts and forbids a merge, or NULL. */
 static const char *find_difference(const pt_checkpoint *first, const pt_checkpoint *part) {
     if (!same_key(first, part, "hash") || !same_key(first, part, "catches_shadows"))
         return "scene";
-    /* While the shutter is open, a file's camera moves and a fixed one does not. */
+    /* Two cameras may agree at `time`, and differ during the shutter because only one is animated.
+     */
     if (!same_key(first, part, "camera") ||
         (first->settings.shutter > 0 && !same_key(first, part, "camera_keys")))
         return "camera";
+    /* The settings are applied one by one, so that the error can name the first that matters. */
     pt_settings settings = first->settings;
     const cJSON *setting = NULL;
     cJSON_ArrayForEach (setting, pt_json_get(part->header, "settings")) {
@@ -77,21 +81,23 @@ static const char *find_difference(const pt_checkpoint *first, const pt_checkpoi
 static bool read_part(pt_checkpoint *part, const char *path, uint64_t max_pixels, bool unpack,
                       pt_error *err) {
     pt_buffer file = {0};
-    bool done = pt_read_stored_file(path, SIZE_MAX, &file, err) &&
-                pt_checkpoint_open(part, &file, max_pixels, err) &&
-                (!unpack || pt_checkpoint_unpack(part, &file, err));
+    bool done = pt_read_stored_file(path, SIZE_MAX, &file, err);
+    done = done && pt_checkpoint_open(part, &file, max_pixels, err);
+    if (done && unpack)
+        done = pt_checkpoint_unpack(part, &file, err);
     pt_buffer_free(&file);
     return done;
 }
 
-static bool admit(pt_checkpoint *whole, const pt_checkpoint *part, box *boxes, size_t number,
-                  pt_error *err) {
+/* Checks that the part fits those before it, and adds its counts to `whole`. */
+static bool admit_part(pt_checkpoint *whole, const pt_checkpoint *part, extent *extents,
+                       size_t number, pt_error *err) {
     const char *difference = find_difference(whole, part);
     if (difference)
         return pt_fail(err, PT_E_CONFLICT, "its %s is not that of films[0]", difference);
-    boxes[number] = box_of(part);
+    extents[number] = extent_of(part);
     for (size_t i = 0; i < number; i++)
-        if (overlap(&boxes[i], &boxes[number]))
+        if (overlap(&extents[i], &extents[number]))
             return pt_fail(
                 err, PT_E_CONFLICT,
                 "it overlaps films[%zu]: they have some samples of some pixels in common", i);
@@ -104,11 +110,12 @@ static bool admit(pt_checkpoint *whole, const pt_checkpoint *part, box *boxes, s
     return true;
 }
 
-/* Gives `whole` the box around the parts, if they fill it. */
-static bool enclose(pt_checkpoint *whole, const box *boxes, size_t count, pt_error *err) {
-    box all = boxes[0];
+/* Gives `whole` the extent around all parts. Fails unless the parts fill that extent. */
+static bool enclose_parts(pt_checkpoint *whole, const extent *extents, size_t count,
+                          pt_error *err) {
+    extent all = extents[0];
     uint64_t filled = 0;
-    for (const box *b = boxes; b < boxes + count; b++) {
+    for (const extent *b = extents; b < extents + count; b++) {
         filled += volume(b);
         for (int axis = 0; axis < AXES; axis++) {
             all.begin[axis] = PT_MIN(all.begin[axis], b->begin[axis]);
@@ -116,9 +123,10 @@ static bool enclose(pt_checkpoint *whole, const box *boxes, size_t count, pt_err
         }
     }
     pt_settings *s = &whole->settings;
-    s->region = (pt_rectangle){(uint32_t)all.begin[ACROSS], (uint32_t)all.begin[DOWN],
-                               (uint32_t)(all.end[ACROSS] - all.begin[ACROSS]),
-                               (uint32_t)(all.end[DOWN] - all.begin[DOWN])};
+    s->region = (pt_rectangle){.left = (uint32_t)all.begin[ACROSS],
+                               .top = (uint32_t)all.begin[DOWN],
+                               .width = (uint32_t)(all.end[ACROSS] - all.begin[ACROSS]),
+                               .height = (uint32_t)(all.end[DOWN] - all.begin[DOWN])};
     uint64_t samples = all.end[SAMPLES] - all.begin[SAMPLES];
     if (filled != volume(&all))
         return pt_fail(err, PT_E_CONFLICT,
@@ -147,7 +155,8 @@ static void add_slot(const pt_film_copy *to, uint32_t slot, const pt_film_copy *
         for (size_t channel = 0; channel < 3; channel++) {
             size_t target = 3 * (layer * to->sums.slots + slot) + channel,
                    source = 3 * (layer * from->sums.slots + own) + channel;
-            /* Parts with `noise` share the pixels around the whole region, and no others. */
+            /* Adaptive parts overlap only in the border around the whole region, where they hold
+             * the same samples. So their sums are copied, not added. */
             to->sums.low[target] =
                 (to->history ? 0 : to->sums.low[target]) + from->sums.low[source];
             to->sums.high[target] =
@@ -178,21 +187,22 @@ static bool add_part(pt_checkpoint *whole, const pt_checkpoint *part, pt_error *
     return true;
 }
 
-/* Headers first, so that only one part at a time is in memory beside the whole. */
-static bool merge(pt_checkpoint *whole, const char *const *paths, box *boxes, size_t count,
+/* Reads all headers first, and then the sums part by part, so that only one part at a time is in
+ * memory beside the whole. */
+static bool merge(pt_checkpoint *whole, const char *const *paths, extent *extents, size_t count,
                   uint64_t max_pixels, pt_error *err) {
     if (!read_part(whole, paths[0], max_pixels, false, err))
         return pt_fail_in(err, "films[0]");
-    boxes[0] = box_of(whole);
+    extents[0] = extent_of(whole);
     for (size_t i = 1; i < count; i++) {
         pt_checkpoint part = {0};
         bool good = read_part(&part, paths[i], max_pixels, false, err) &&
-                    admit(whole, &part, boxes, i, err);
+                    admit_part(whole, &part, extents, i, err);
         pt_checkpoint_free(&part);
         if (!good)
             return pt_fail_in(err, "films[%zu]", i);
     }
-    if (!enclose(whole, boxes, count, err))
+    if (!enclose_parts(whole, extents, count, err))
         return false;
     pt_film_shape shape = pt_checkpoint_shape(whole);
     if (!pt_film_copy_create(&whole->film, &shape, err))
@@ -216,8 +226,8 @@ bool pt_checkpoint_merge(pt_checkpoint *whole, const char *const *paths, size_t 
                          uint64_t max_pixels, pt_error *err) {
     if (count == 1)
         return read_part(whole, paths[0], max_pixels, true, err);
-    box *boxes = pt_alloc(count, sizeof *boxes, err);
-    bool done = boxes && merge(whole, paths, boxes, count, max_pixels, err);
-    free(boxes);
+    extent *extents = pt_alloc(count, sizeof *extents, err);
+    bool done = extents && merge(whole, paths, extents, count, max_pixels, err);
+    free(extents);
     return done;
 }

@@ -1,3 +1,5 @@
+/* The steps of a restore: read_films on a worker, then a resident scene, a load or a stand-in,
+ * and then finish. */
 #include "daemon/checkpoint/restore.h"
 
 #include "daemon/registry/load.h"
@@ -9,8 +11,8 @@ struct pt_restore {
     pt_task task;
     pt_disposal disposal;
     pt_registry *registry;
-    pt_restore_order order; /* With its own paths, and holds on the uploads. */
-    uint64_t max_pixels;    /* A copy, since a reload may change the studio's. */
+    pt_restore_order params; /* Owns its copy of `paths`, and retains the upload sets. */
+    uint64_t max_pixels;     /* A copy, since a reload may change the registry's limit. */
     bool abandoned;
     pt_load *load;
     pt_checkpoint checkpoint;
@@ -25,7 +27,7 @@ static void free_contents(pt_task *task) {
     pt_film_destroy(r->restored.progress.film);
     pt_checkpoint_free(&r->checkpoint);
     cJSON_Delete(r->document);
-    cJSON_Delete((cJSON *)r->order.paths);
+    cJSON_Delete((cJSON *)r->params.paths);
 }
 
 static void free_restore(pt_task *task) {
@@ -37,9 +39,9 @@ static void free_restore(pt_task *task) {
 static void finish(pt_restore *r, pt_shared_scene *scene) {
     r->restored.scene = scene;
     if (!r->abandoned)
-        r->order.finished(r->order.context, scene ? &r->restored : NULL, &r->error);
-    pt_upload_set_release(r->order.films);
-    pt_upload_set_release(r->order.files);
+        r->params.finished(r->params.context, scene ? &r->restored : NULL, &r->error);
+    pt_upload_set_release(r->params.films);
+    pt_upload_set_release(r->params.files);
     pt_disposal_begin(&r->registry->disposals, &r->disposal, NULL);
     pt_workers_submit(r->registry->disposals.workers, &r->task, free_contents, free_restore);
 }
@@ -54,39 +56,41 @@ static void loaded(void *context, pt_shared_scene *base, pt_shared_scene *scene,
         r->error.kind = PT_E_CONFLICT;
         pt_error_prepend(&r->error, "its scene's files have changed");
     }
-    finish(r, scene && pt_checkpoint_check_files(&r->checkpoint, scene->scene, &r->error) ? scene
-                                                                                          : NULL);
+    if (scene && !pt_checkpoint_check_files(&r->checkpoint, scene->scene, &r->error))
+        scene = NULL;
+    finish(r, scene);
 }
 
-/* The asset roots may have the rest. */
+/* Those of the header's uploads that this daemon has. The asset roots may have the other files. */
 static pt_upload_set *uploads_that_are_here(pt_restore *r) {
     cJSON *here = cJSON_CreateObject();
     const cJSON *file = NULL;
     cJSON_ArrayForEach (file, pt_json_get(r->checkpoint.header, "uploads"))
-        if (pt_uploads_look_up(r->order.uploads, file->valuestring).is_complete)
+        if (pt_uploads_look_up(r->params.uploads, file->valuestring).is_complete)
             pt_json_add(here, file->string, cJSON_CreateString(file->valuestring));
     pt_upload_set *set = pt_json_check(here, &r->error) && here->child
-                             ? pt_upload_set_create(r->order.uploads, here, &r->error)
+                             ? pt_upload_set_create(r->params.uploads, here, &r->error)
                              : NULL;
     cJSON_Delete(here);
     return set;
 }
 
 static void load_scene(pt_restore *r) {
-    if (!r->order.files)
-        r->order.files = uploads_that_are_here(r);
-    pt_load_params order = {
-        .document = r->document, .uploads = r->order.files, .finished = loaded, .context = r};
+    if (!r->params.files)
+        r->params.files = uploads_that_are_here(r);
+    pt_load_params params = {
+        .document = r->document, .uploads = r->params.files, .finished = loaded, .context = r};
     if (!r->error.kind) {
         r->document = NULL;
-        r->load = pt_load_start(r->registry, &order, &r->error);
+        r->load = pt_load_start(r->registry, &params, &r->error);
     }
     if (!r->load)
         finish(r, NULL);
 }
 
-/* Developing a film's own layers takes nothing from its scene. So an empty one will do, under the
- * same hash, with what another film would have to say of the real one in `stands_for`. */
+/* Resolving a film's own layers needs nothing of the scene, so an empty scene with the same hash
+ * can stand in. The stand-in keeps the header and the document, which a merged checkpoint must
+ * carry on. */
 static void make_stand_in(pt_task *task) {
     pt_restore *r = PT_OWNER(task, pt_restore, task);
     const cJSON *header = r->checkpoint.header;
@@ -125,18 +129,25 @@ static void read_films(pt_task *task) {
     pt_checkpoint *c = &r->checkpoint;
     pt_buffer paths = {0};
     const cJSON *path = NULL;
-    cJSON_ArrayForEach (path, r->order.paths)
+    cJSON_ArrayForEach (path, r->params.paths)
         pt_buffer_append(&paths, (const void *)&path->valuestring, sizeof(char *));
     bool good = pt_buffer_check(&paths, &r->error) &&
                 pt_checkpoint_merge(c, PT_ITEMS(paths, const char *), PT_ITEM_COUNT(paths, char *),
                                     r->max_pixels, &r->error);
     pt_buffer_free(&paths);
-    if (good && !(r->document = pt_json_parse(c->document.data, c->document.size, &r->error))) {
+    if (good)
+        r->document = pt_json_parse(c->document.data, c->document.size, &r->error);
+    if (good && !r->document) {
         r->error.kind = r->error.kind == PT_E_OUT_OF_MEMORY ? r->error.kind : PT_E_BAD_FILE;
         good = pt_fail_in(&r->error, "its document");
     }
     pt_film *film = good ? pt_film_restore(r->registry->device, &c->film, &r->error) : NULL;
-    r->restored = (pt_restored){c, {film, c->spp, c->rays, c->seconds, c->provenance.mixed}};
+    r->restored = (pt_restored){.checkpoint = c,
+                                .progress = {.film = film,
+                                             .spp = c->spp,
+                                             .rays = c->rays,
+                                             .seconds = c->seconds,
+                                             .mixed = c->provenance.mixed}};
     pt_film_copy_free(&c->film);
 }
 
@@ -147,11 +158,11 @@ static void films_read(pt_task *task) {
         return;
     }
     pt_shared_scene *resident =
-        r->order.trusts_resident
+        r->params.trusts_resident
             ? pt_registry_find_content(r->registry,
                                        pt_json_string(r->checkpoint.header, "hash", ""))
             : NULL;
-    if (r->order.needs_scene && !r->order.needs_scene(r->order.context, &r->checkpoint))
+    if (r->params.needs_scene && !r->params.needs_scene(r->params.context, &r->checkpoint))
         pt_workers_submit(r->registry->loaders, task, make_stand_in, stand_in_made);
     else if (resident)
         loaded(r, NULL, resident, NULL, &(pt_error){0});
@@ -159,9 +170,9 @@ static void films_read(pt_task *task) {
         load_scene(r);
 }
 
-pt_restore *pt_restore_start(pt_registry *registry, const pt_restore_order *order, pt_error *err) {
+pt_restore *pt_restore_start(pt_registry *registry, const pt_restore_order *params, pt_error *err) {
     pt_restore *r = pt_alloc(1, sizeof *r, err);
-    cJSON *paths = cJSON_Duplicate(order->paths, true);
+    cJSON *paths = cJSON_Duplicate(params->paths, true);
     if (!r || (!paths && !pt_no_room_for_document(err))) {
         cJSON_Delete(paths);
         free(r);
@@ -169,10 +180,10 @@ pt_restore *pt_restore_start(pt_registry *registry, const pt_restore_order *orde
     }
     r->registry = registry;
     r->max_pixels = registry->limits->max_pixels;
-    r->order = *order;
-    r->order.paths = paths;
-    pt_upload_set_retain(order->films);
-    pt_upload_set_retain(order->files);
+    r->params = *params;
+    r->params.paths = paths;
+    pt_upload_set_retain(params->films);
+    pt_upload_set_retain(params->files);
     pt_workers_submit(registry->loaders, &r->task, read_films, films_read);
     return r;
 }
@@ -193,21 +204,26 @@ pt_view *pt_restored_to_view(pt_registry *registry, pt_restored *restored, const
                              const char *view, pt_error *err) {
     const pt_checkpoint *c = restored->checkpoint;
     pt_named_scene unnamed = {.shared = restored->scene};
-    pt_view_setup setup = {&unnamed, c->settings, c->provenance.camera_keys};
+    pt_view_setup setup = {
+        .scene = &unnamed, .settings = c->settings, .camera_keys = c->provenance.camera_keys};
     pt_shot shot;
     restored->progress.mixed |= strcmp(c->provenance.maker, registry->maker) != 0;
-    return pt_registry_check_setup(registry, &setup, &shot, err) &&
-                   pt_registry_has_room_for_view(registry, view, err) &&
-                   (setup.scene = pt_registry_put_scene(registry, scene, restored->scene, err))
-               ? pt_registry_resume_view(registry, view, &setup, &restored->progress, err)
-               : NULL;
+    if (!pt_registry_check_setup(registry, &setup, &shot, err) ||
+        !pt_registry_has_room_for_view(registry, view, err))
+        return NULL;
+    setup.scene = pt_registry_put_scene(registry, scene, restored->scene, err);
+    if (!setup.scene)
+        return NULL;
+    return pt_registry_resume_view(registry, view, &setup, &restored->progress, err);
 }
 
 pt_accumulation *pt_restored_to_accumulation(pt_registry *registry, pt_restored *restored,
                                              pt_error *err) {
     const pt_checkpoint *c = restored->checkpoint;
     pt_named_scene unnamed = {.shared = restored->scene};
-    pt_view_setup setup = {&unnamed, c->settings, c->provenance.camera_keys};
+    pt_view_setup setup = {
+        .scene = &unnamed, .settings = c->settings, .camera_keys = c->provenance.camera_keys};
+    /* A stand-in has no cameras or looks of its own, so the header's complete camera is used. */
     if (restored->scene->stands_for) {
         setup.camera_keys = pt_camera_keys_from_json(pt_json_get(c->header, "camera"));
         setup.settings.look[0] = '\0';

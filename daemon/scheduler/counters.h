@@ -6,7 +6,7 @@
 #include <stdint.h>
 
 typedef struct {
-    uint64_t requests[PT_E_COUNT]; /* Answered, by outcome: PT_OK or an error's kind. */
+    uint64_t requests[PT_E_COUNT]; /* Answered requests, by outcome: PT_OK or an error's kind. */
     uint64_t frames, samples, rays;
     double device_seconds;
     uint64_t checkpoints_saved, checkpoints_failed;

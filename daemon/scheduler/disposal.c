@@ -1,3 +1,4 @@
+/* The queue of what is being freed, and of the clients that wait for it. */
 #include "daemon/scheduler/disposal.h"
 
 void pt_disposal_begin(pt_disposals *all, pt_disposal *disposal, pt_disposal *cause) {

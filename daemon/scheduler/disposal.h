@@ -1,29 +1,31 @@
-/* Scenes and films are freed on workers. This keeps track of those that are on their way out, so
- * that a client can be told when their memory is back. Loop thread only. */
+/* Scenes and films are freed on workers. This queue tracks those that are being freed, so that a
+ * client can be told when their memory is back. Loop thread only. */
 #pragma once
 
 #include "daemon/scheduler/workers.h"
 
 typedef struct {
-    pt_workers *workers; /* Of their own, since a loader may be busy for minutes. */
-    pt_list line;
+    pt_workers *workers; /* A thread pool of its own, since a loader may be busy for minutes. */
+    pt_list line;        /* Of pt_disposal, the oldest first. */
 } pt_disposals;
 
-/* A place in the line, which starts as zeros: of a thing that is being freed, or of a waiter. */
+/* An entry of the queue: either something that is being freed, or a waiter. Starts zeroed. */
 typedef struct pt_disposal {
     pt_list link;
-    void (*all_gone)(struct pt_disposal *waiter); /* Waiters only. */
+    /* Set only in a waiter. Called when every entry before the waiter has ended. */
+    void (*all_gone)(struct pt_disposal *waiter);
 } pt_disposal;
 
-/* With a `cause`, whoever waits for that also waits for this. Beginning twice is harmless. */
+/* Queues `disposal`, unless it is queued already. With a `cause` it goes just before that entry, so
+ * that whoever waits for the cause also waits for what the cause frees. */
 void pt_disposal_begin(pt_disposals *all, pt_disposal *disposal, pt_disposal *cause);
-/* Calls the waiters that have nothing before them any more. */
+/* Removes `disposal`, and calls the waiters that are then at the front of the queue. */
 void pt_disposal_end(pt_disposals *all, pt_disposal *disposal);
 
 static inline bool pt_disposals_are_pending(const pt_disposals *all) {
     return !pt_list_empty(&all->line);
 }
 
-/* Waits for those that are pending now, of which there must be one, and for no later ones. */
+/* Waits for the disposals that are pending now, and for no later ones. At least one must be. */
 void pt_disposals_await(pt_disposals *all, pt_disposal *waiter);
 void pt_disposals_stop_waiting(pt_disposal *waiter);

@@ -1,4 +1,4 @@
-/* What is done to a frame's pictures on the host: Open Image Denoise, and scaling down. */
+/* Post-processing of a frame's images on the host: Open Image Denoise, and downscale down. */
 #include "daemon/scheduler/frame.h"
 
 #include "base/parallel.h"
@@ -7,17 +7,20 @@
 
 #include <stdlib.h>
 
-/* Turns the guides into the picture, as the device would have. */
-static bool denoise(const pt_frame *frame, pt_developed *picture, pt_error *err) {
-    const pt_rectangle *region = &picture->how.region;
-    pt_guide *guides = picture->pixels;
-    pt_chore chore = {.how = picture->how};
+/* Denoises the guides, and turns their colour into the image with the device's own resolve code,
+ * so that exposure, tone map and look come out the same. */
+static bool denoise(const pt_frame *frame, pt_developed *image, pt_error *err) {
+    const pt_rectangle *region = &image->how.region;
+    pt_guide *guides = image->pixels;
+    pt_chore chore = {.how = image->how};
     pt_host_texture host;
     if (frame->look)
         chore.how.look.table = pt_host_texture_open(&host, &frame->look->table);
     pt_rectangle area = pt_settings_film(&frame->settings, false).area;
-    if (!pt_oidn_denoise(guides, area.width, area.height, err) ||
-        !(chore.output = pt_alloc(1, pt_resolved_bytes(&chore.how), err)))
+    if (!pt_oidn_denoise(guides, area.width, area.height, err))
+        return false;
+    chore.output = pt_alloc(1, pt_resolved_bytes(&chore.how), err);
+    if (!chore.output)
         return false;
     for (size_t row = 0; row < region->height; row++)
         for (size_t column = 0; column < region->width; column++)
@@ -26,7 +29,7 @@ static bool denoise(const pt_frame *frame, pt_developed *picture, pt_error *err)
                                   region->left - area.left]
                                .color);
     free(guides);
-    picture->pixels = chore.output;
+    image->pixels = chore.output;
     return true;
 }
 
@@ -34,24 +37,25 @@ typedef struct {
     const pt_developed *from;
     void *pixels;
     uint32_t width, height;
-} scaling;
+} downscale;
 
-/* The pixels of a line of `from` that fall in pixel i of a line of `to`. */
-static size_t first_in(size_t i, size_t from, size_t to) {
+/* When a line of `from` pixels shrinks to `to` pixels: the first source pixel of pixel i. */
+static size_t first_source_pixel(size_t i, size_t from, size_t to) {
     return i * from / to;
 }
 
-/* Colours are averaged. Other passes take one pixel's value, as ids and depths do not blend. */
+/* Colour and albedo get a box filter. Other passes take one pixel's value, as ids and depths do not
+ * blend. */
 static void scale_rows(void *context, size_t begin, size_t end) {
-    const scaling *s = context;
+    const downscale *s = context;
     const pt_resolve_params *how = &s->from->how;
     size_t width = how->region.width, height = how->region.height, channels = how->channels,
            size = channels * (how->as_bytes ? 1 : 4);
     for (size_t i = begin * s->width; i < end * s->width; i++) {
-        size_t left = first_in(i % s->width, width, s->width),
-               right = first_in(i % s->width + 1, width, s->width);
-        size_t top = first_in(i / s->width, height, s->height),
-               bottom = first_in(i / s->width + 1, height, s->height);
+        size_t left = first_source_pixel(i % s->width, width, s->width),
+               right = first_source_pixel(i % s->width + 1, width, s->width);
+        size_t top = first_source_pixel(i / s->width, height, s->height),
+               bottom = first_source_pixel(i / s->width + 1, height, s->height);
         if (how->pass != PT_PASS_COLOR && how->pass != PT_PASS_ALBEDO) {
             memcpy((char *)s->pixels + i * size,
                    (const char *)s->from->pixels +
@@ -75,28 +79,31 @@ static void scale_rows(void *context, size_t begin, size_t end) {
     }
 }
 
-static bool scale_down(pt_developed *picture, uint32_t width, pt_error *err) {
-    pt_resolve_params how = picture->how;
-    how.region = (pt_rectangle){
-        0, 0, width,
-        (uint32_t)fmax(round((double)how.region.height * width / how.region.width), 1)};
-    scaling s = {picture, pt_alloc(1, pt_resolved_bytes(&how), err), width, how.region.height};
+static bool scale_down(pt_developed *image, uint32_t width, pt_error *err) {
+    pt_resolve_params how = image->how;
+    uint32_t height =
+        (uint32_t)fmax(round((double)how.region.height * width / how.region.width), 1);
+    how.region = (pt_rectangle){.width = width, .height = height};
+    downscale s = {.from = image,
+                   .pixels = pt_alloc(1, pt_resolved_bytes(&how), err),
+                   .width = width,
+                   .height = height};
     if (!s.pixels)
         return false;
     pt_parallel_for(s.height, s.height / 8 + 16, scale_rows, &s);
-    free(picture->pixels);
-    picture->how = how;
-    picture->pixels = s.pixels;
+    free(image->pixels);
+    image->how = how;
+    image->pixels = s.pixels;
     return true;
 }
 
 bool pt_frame_finish(pt_frame *frame, uint32_t max_width, pt_error *err) {
-    for (pt_developed *picture = frame->pictures; picture < frame->pictures + frame->picture_count;
-         picture++) {
-        if (picture->denoiser == PT_DENOISE_OIDN && !denoise(frame, picture, err))
+    for (pt_developed *image = frame->pictures; image < frame->pictures + frame->picture_count;
+         image++) {
+        if (image->denoiser == PT_DENOISE_OIDN && !denoise(frame, image, err))
             return false;
-        frame->scaled = picture->how.region.width > max_width;
-        if (frame->scaled && !scale_down(picture, max_width, err))
+        frame->scaled = image->how.region.width > max_width;
+        if (frame->scaled && !scale_down(image, max_width, err))
             return false;
     }
     return true;

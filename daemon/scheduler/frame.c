@@ -1,3 +1,4 @@
+/* Planning a frame's images, and resolving them from a film. */
 #include "daemon/scheduler/frame.h"
 
 #include "base/clock.h"
@@ -13,9 +14,22 @@ bool pt_check_passes(const pt_settings *settings, uint32_t passes, pt_error *err
                                pt_pass_names[pt_highest_bit(missing)]);
 }
 
-bool pt_frame_plan(pt_frame *frame, const pt_wishes *wishes, pt_error *err) {
+static uint32_t channel_count(const pt_wish *wish, const pt_settings *settings) {
 #define PASS_CHANNELS(constant, name, channels) channels,
     static const uint32_t channels[] = {PT_PASSES(PASS_CHANNELS)};
+    if (wish->pass == PT_PASS_COLOR && wish->may_have_alpha && settings->background)
+        return 4;
+    return wish->as_bytes ? 3 : channels[wish->pass];
+}
+
+/* Open Image Denoise is too slow for a preview, so PT_DENOISE_BEST takes it only at the end. */
+static pt_denoiser choose_denoiser(const pt_wish *wish, const pt_frame *frame) {
+    if (wish->denoiser != PT_DENOISE_BEST)
+        return wish->denoiser;
+    return frame->done && pt_oidn_is_installed(NULL) ? PT_DENOISE_OIDN : PT_DENOISE_BUILTIN;
+}
+
+bool pt_frame_plan(pt_frame *frame, const pt_wishes *wishes, pt_error *err) {
     const pt_settings *s = &frame->settings;
     const pt_scene *scene = frame->scene->scene;
     pt_resolve_params how = {.samples = frame->spp,
@@ -27,58 +41,68 @@ bool pt_frame_plan(pt_frame *frame, const pt_wishes *wishes, pt_error *err) {
                              .high = scene->rest.bounds.high,
                              .origin = pt_narrow(scene->source.origin),
                              .first_sample = s->first_sample};
-    if (!pt_check_passes(s, wishes->passes, err) ||
-        (!frame->scene->stands_for && !pt_scene_look(scene, s->look, &frame->look, err)))
+    if (!pt_check_passes(s, wishes->passes, err))
+        return false;
+    if (!frame->scene->stands_for && !pt_scene_look(scene, s->look, &frame->look, err))
         return false;
     frame->has_film = wishes->film;
-    const cJSON *uploads = pt_upload_set_hashes(frame->scene->uploads);
-    if (wishes->film &&
-        !(frame->uploads = uploads ? cJSON_Duplicate(uploads, true) : cJSON_CreateObject()))
-        return pt_no_room_for_document(err);
+    if (wishes->film) {
+        const cJSON *uploads = pt_upload_set_hashes(frame->scene->uploads);
+        frame->uploads = uploads ? cJSON_Duplicate(uploads, true) : cJSON_CreateObject();
+        if (!frame->uploads)
+            return pt_no_room_for_document(err);
+    }
     how.look = frame->look ? frame->look->look : (pt_look){0};
     frame->is_pick = wishes->picked.width > 0;
     how.region = frame->is_pick ? wishes->picked : how.region;
     for (const pt_wish *wish = wishes->items; wish < wishes->items + wishes->count; wish++) {
         how.pass = wish->pass;
         how.as_bytes = wish->as_bytes;
-        how.channels = wish->pass == PT_PASS_COLOR && wish->may_have_alpha && s->background ? 4
-                       : wish->as_bytes                                                     ? 3
-                                        : channels[wish->pass];
-        pt_denoiser denoiser = wish->denoiser != PT_DENOISE_BEST           ? wish->denoiser
-                               : frame->done && pt_oidn_is_installed(NULL) ? PT_DENOISE_OIDN
-                                                                           : PT_DENOISE_BUILTIN;
+        how.channels = channel_count(wish, s);
+        pt_denoiser denoiser = choose_denoiser(wish, frame);
         how.denoise = denoiser == PT_DENOISE_BUILTIN;
-        frame->pictures[frame->picture_count++] = (pt_developed){how, NULL, denoiser};
+        frame->pictures[frame->picture_count++] = (pt_developed){.how = how, .denoiser = denoiser};
     }
     return true;
 }
 
-bool pt_frame_develop(pt_frame *frame, const pt_film *film, const pt_kernel_scene *scene,
+static size_t readback_bytes(const pt_frame *frame, const pt_developed *image) {
+    if (frame->is_pick)
+        return sizeof(pt_picked);
+    if (image->denoiser != PT_DENOISE_OIDN)
+        return pt_resolved_bytes(&image->how);
+    pt_rectangle area = pt_settings_film(&frame->settings, false).area;
+    return (size_t)area.width * area.height * sizeof(pt_guide);
+}
+
+static bool resolve_image(pt_frame *frame, pt_developed *image, const pt_film *film,
+                          const pt_kernel_scene *scene, const pt_kernel_settings *settings,
+                          pt_error *err) {
+    size_t bytes = readback_bytes(frame, image);
+    frame->bytes += bytes;
+    image->pixels = malloc(bytes);
+    if (!image->pixels)
+        return pt_fail(err, PT_E_OUT_OF_MEMORY, "out of host memory for a picture of %zu bytes",
+                       bytes);
+    if (frame->is_pick)
+        return pt_film_pick(film, scene, settings, &image->how, image->pixels, err);
+    if (image->denoiser == PT_DENOISE_OIDN)
+        return pt_film_read_guides(film, scene, settings, &image->how, image->pixels, err);
+    return pt_film_resolve(film, scene, settings, &image->how, image->pixels, err);
+}
+
+bool pt_frame_resolve(pt_frame *frame, const pt_film *film, const pt_kernel_scene *scene,
                       const pt_kernel_settings *settings, pt_error *err) {
     double start = pt_now();
-    for (pt_developed *picture = frame->pictures; picture < frame->pictures + frame->picture_count;
-         picture++) {
-        bool guides = picture->denoiser == PT_DENOISE_OIDN;
-        pt_rectangle area = pt_settings_film(&frame->settings, false).area;
-        size_t bytes = frame->is_pick ? sizeof(pt_picked)
-                       : guides       ? (size_t)area.width * area.height * sizeof(pt_guide)
-                                      : pt_resolved_bytes(&picture->how);
-        frame->bytes += bytes;
-        if (!(picture->pixels = malloc(bytes)))
-            return pt_fail(err, PT_E_OUT_OF_MEMORY, "out of host memory for a picture of %zu bytes",
-                           bytes);
-        if (!(frame->is_pick
-                  ? pt_film_pick(film, scene, settings, &picture->how, picture->pixels, err)
-              : guides
-                  ? pt_film_read_guides(film, scene, settings, &picture->how, picture->pixels, err)
-                  : pt_film_resolve(film, scene, settings, &picture->how, picture->pixels, err)))
+    for (uint32_t i = 0; i < frame->picture_count; i++)
+        if (!resolve_image(frame, &frame->pictures[i], film, scene, settings, err))
             return false;
-    }
     frame->develop_seconds = pt_now() - start;
-    if (frame->has_film && !pt_film_read(film, &frame->film, err))
+    if (!frame->has_film)
+        return true;
+    if (!pt_film_read(film, &frame->film, err))
         return false;
-    frame->bytes +=
-        frame->has_film ? 2 * sizeof(uint64_t) * pt_film_sum_count(&frame->film.sums) : 0;
+    frame->bytes += 2 * sizeof(uint64_t) * pt_film_sum_count(&frame->film.sums);
     return true;
 }
 

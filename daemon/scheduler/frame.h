@@ -1,4 +1,5 @@
-/* Pictures of an accumulation at one moment, and what they show. */
+/* A frame: the images resolved from an accumulation's film at one moment, and the state that they
+ * show. */
 #pragma once
 
 #include "daemon/scheduler/provenance.h"
@@ -6,28 +7,31 @@
 
 #define PT_MAX_WISHES 64
 
-/* PT_DENOISE_BEST becomes one of the others when the frame is planned. */
+/* pt_frame_plan turns PT_DENOISE_BEST into one of the two denoisers. */
 typedef enum { PT_DENOISE_NONE, PT_DENOISE_BUILTIN, PT_DENOISE_OIDN, PT_DENOISE_BEST } pt_denoiser;
 
+/* An output spec: one image that a frame is to have. */
 typedef struct {
     pt_pass pass;
-    bool as_bytes;
-    bool may_have_alpha; /* Colour gets it, if the background is transparent. */
+    bool as_bytes;       /* 8 bits a channel for display, in place of floats or ids. */
+    bool may_have_alpha; /* The colour pass then has alpha, if the background is transparent. */
     pt_denoiser denoiser;
 } pt_wish;
 
+/* All that a frame is to have. */
 typedef struct {
     pt_wish items[PT_MAX_WISHES];
     uint32_t count;
-    uint32_t passes;     /* A bit for each that is among them. */
-    pt_rectangle picked; /* If it has a size, the one picture is a pt_picked of this pixel. */
-    bool film;           /* The sums themselves. */
-    bool for_keeping;    /* No client will see it. */
+    uint32_t passes;     /* A bit for each pt_pass among the items. */
+    pt_rectangle picked; /* If this has a width, the only image is a pt_picked for this pixel. */
+    bool film;           /* Copy the film's integer sums too. */
+    bool for_checkpoint; /* No client receives the frame, so it does not count as delivered. */
 } pt_wishes;
 
+/* The image that one output spec asked for. */
 typedef struct {
     pt_resolve_params how;
-    void *pixels; /* For PT_DENOISE_OIDN, guides until the frame is finished. */
+    void *pixels; /* With PT_DENOISE_OIDN, an array of pt_guide until pt_frame_finish. */
     pt_denoiser denoiser;
 } pt_developed;
 
@@ -35,29 +39,32 @@ typedef struct {
     pt_developed pictures[PT_MAX_WISHES];
     uint32_t picture_count, spp;
     uint64_t epoch, revision, rays;
-    double seconds, develop_seconds;
-    bool done, is_pick, scaled;
+    double seconds;         /* Of device time for the samples. */
+    double develop_seconds; /* For resolving the images and copying them to the host. */
+    bool done, is_pick;
+    bool scaled; /* pt_frame_finish has scaled the images down. */
     const pt_named_look *look;
     pt_camera camera;
     pt_settings settings;
-    pt_shared_scene *scene; /* Held. */
+    pt_shared_scene *scene; /* Retained. */
     pt_provenance provenance;
     bool has_film;
     pt_film_copy film;
-    cJSON *uploads; /* Goes with the film. */
-    size_t bytes;   /* That were read back. */
+    cJSON *uploads; /* With has_film: the scene's uploaded files, for the checkpoint's header. */
+    size_t bytes;   /* Copied from the device. */
 } pt_frame;
 
-/* Fills in how each picture is developed, from the rest of the frame. */
+/* Fills in the resolve parameters of each image, from the output specs and the frame's settings. */
 bool pt_frame_plan(pt_frame *frame, const pt_wishes *wishes, pt_error *err);
-/* On the device's thread. */
-bool pt_frame_develop(pt_frame *frame, const pt_film *film, const pt_kernel_scene *scene,
+/* Resolves the planned images, and copies them to the host. On a thread of the device. */
+bool pt_frame_resolve(pt_frame *frame, const pt_film *film, const pt_kernel_scene *scene,
                       const pt_kernel_settings *settings, pt_error *err);
-/* On a worker. Pictures that are wider than `max_width` are scaled down. */
+/* Runs Open Image Denoise, and scales down images that are wider than `max_width`. On a worker. */
 bool pt_frame_finish(pt_frame *frame, uint32_t max_width, pt_error *err);
-/* Any thread; and then on the loop thread, which also frees the pixels if they are still there. */
+/* Frees the large buffers early, on any thread. pt_frame_free must still follow. */
 void pt_frame_free_pixels(pt_frame *frame);
+/* Frees the buffers that are left, and releases the scene. Loop thread only. */
 void pt_frame_free(pt_frame *frame);
 
-/* Fails, naming one, unless a film with these settings has all the passes. */
+/* Fails, naming a missing pass, unless a film with these settings can give all of `passes`. */
 bool pt_check_passes(const pt_settings *settings, uint32_t passes, pt_error *err);

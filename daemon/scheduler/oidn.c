@@ -1,3 +1,4 @@
+/* Loading Open Image Denoise with dlopen, and running its RT filter on the CPU. */
 #include "daemon/scheduler/oidn.h"
 
 #include "base/parallel.h"
@@ -6,7 +7,7 @@
 #include <pthread.h>
 #include <stdio.h>
 
-/* What is used of its C interface, version 2. */
+/* The functions that are used of the library's C interface, version 2. */
 #define FUNCTIONS(X)                                                                               \
     X(void *, NewDevice, (int type))                                                               \
     X(void, SetDeviceInt, (void *device, const char *name, int value))                             \
@@ -30,7 +31,7 @@ enum { DEVICE_CPU = 1, FORMAT_FLOAT3 = 3, ERROR_OUT_OF_MEMORY = 4 };
 static struct { FUNCTIONS(DECLARE) } oidn;
 
 static const char *library = "libOpenImageDenoise.so.2";
-static char why_not[512];
+static char load_error[512];
 
 void pt_oidn_set_library(const char *path) {
     library = path;
@@ -43,16 +44,16 @@ static void load(void) {
     found = found && (*(void **)&oidn.name = dlsym(handle, "oidn" #name));
     FUNCTIONS(FIND)
     if (!found)
-        snprintf(why_not, sizeof why_not, "%s", dlerror());
+        snprintf(load_error, sizeof load_error, "%s", dlerror());
 }
 
 bool pt_oidn_is_installed(pt_error *err) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, load);
-    return !why_not[0] ||
+    return !load_error[0] ||
            (err && pt_fail(err, PT_E_NOT_FOUND,
                            "denoise: Open Image Denoise 2 is not installed (%s); see oidn_library",
-                           why_not));
+                           load_error));
 }
 
 static void run_filter(void *device, pt_guide *guides, uint32_t width, uint32_t height) {
@@ -79,7 +80,7 @@ static void run_filter(void *device, pt_guide *guides, uint32_t width, uint32_t 
 }
 
 bool pt_oidn_denoise(pt_guide *guides, uint32_t width, uint32_t height, pt_error *err) {
-    /* One run takes every core, and gigabytes for a large picture. */
+    /* Runs are serialised: each takes every core, and gigabytes for a large image. */
     static pthread_mutex_t one_at_a_time = PTHREAD_MUTEX_INITIALIZER;
     if (!pt_oidn_is_installed(err))
         return false;

@@ -1,3 +1,4 @@
+/* The build fingerprint, from the GNU build ID in the running program. */
 #include "daemon/scheduler/provenance.h"
 
 #include "protocol/catalog.h"
@@ -8,7 +9,7 @@
 
 enum { ID_BYTES = 16 };
 
-/* The program itself comes first. */
+/* dl_iterate_phdr visits the program before its libraries, and returning 1 ends the visit. */
 static int read_build_id(struct dl_phdr_info *program, size_t size, void *text) {
     (void)size;
     for (const ElfW(Phdr) *segment = program->dlpi_phdr;
@@ -27,7 +28,8 @@ static int read_build_id(struct dl_phdr_info *program, size_t size, void *text) 
     return 1;
 }
 
-/* The C library's sines and logarithms go into the samples too. */
+/* The C library's version is part of it, since samples depend on that library's sines and
+ * logarithms. */
 void pt_name_maker(const pt_device *device, char maker[PT_NAME_SIZE]) {
     const pt_device_info *info = pt_device_describe(device);
     char build[2 * ID_BYTES + 1] = "";

@@ -1,14 +1,15 @@
-/* Where an accumulation's samples come from, for its checkpoints. */
+/* What a checkpoint records about the origin of an accumulation's samples. */
 #pragma once
 
 #include "daemon/scheduler/settings.h"
 
 typedef struct {
-    pt_camera_keys camera_keys;
+    pt_camera_keys camera_keys; /* As the client gave them, before the scene filled in the rest. */
     char scene_name[PT_NAME_SIZE];
-    char maker[PT_NAME_SIZE];
-    bool mixed; /* Some of them are another maker's. */
+    char maker[PT_NAME_SIZE]; /* See pt_name_maker. */
+    bool mixed;               /* Some samples come from another build or kind of device. */
 } pt_provenance;
 
-/* Names this build on this kind of device: all that the bits depend on, but for the request. */
+/* Writes the build fingerprint: the program, the C library and the kind of device. Apart from the
+ * request, these are all that the bits of a sample depend on. */
 void pt_name_maker(const pt_device *device, char maker[PT_NAME_SIZE]);

@@ -1,7 +1,7 @@
-/* Shares the device among accumulations, a slice of some milliseconds at a time.
+/* Shares the device among accumulations by fair queuing, in slices of some milliseconds.
  *
  * All of this state belongs to the loop thread. The device's threads only run the slice,
- * readback or small picture that they are handed, so nothing here needs a lock. */
+ * readback or small frame that they are handed, so nothing here needs a lock. */
 #pragma once
 
 #include "daemon/scheduler/counters.h"
@@ -9,46 +9,51 @@
 
 typedef struct pt_scheduler pt_scheduler;
 
-/* Samples of one scene, camera and settings, summed in a film. A change to what is seen makes a new
- * one, so a picture never mixes two. It lives while it has a view or a capture. */
+/* The samples of one scene, camera and settings, summed in a film. A change to what is seen makes a
+ * new accumulation, so a frame never mixes two. It lives while it has a view or a readback. */
 typedef struct {
     pt_list link;
     pt_scheduler *scheduler;
     pt_shared_scene *scene;
     pt_shot shot;
-    pt_settings settings; /* Its view may change those that leave the samples alone. */
+    pt_settings settings; /* The view may change those settings that leave the samples alone. */
     uint64_t epoch, revision;
     pt_provenance provenance;
     bool has_view;
-    bool delivered;    /* A client has had its finished picture. */
-    bool broke_device; /* It was running when the device was lost, or hung. */
-    bool watched;      /* Someone may move its camera at any moment, and waits to see that. */
-    double turn;       /* Its time on the device, over its share; the least goes next. */
-    pt_list captures;
+    bool delivered;      /* A client has received the finished frame. */
+    bool broke_device;   /* The device was lost, or hung, while it worked on this accumulation. */
+    bool watched;        /* A subscriber may move the camera at any moment, and waits to see it. */
+    double virtual_time; /* Device time divided by the priority's share. The least runs next. */
+    pt_list captures;    /* Of pt_capture: the requests that wait for a frame. */
 
+    /* An animated scene is posed at `timing` on a worker, before the first sample. */
     enum { PT_UNPOSED, PT_POSING, PT_POSED } stage;
     pt_timing timing;
     pt_pose pose; /* Only if the scene moves. These two belong to a worker while it is posing. */
     pt_error pose_error;
 
-    struct pt_rail_work *stream_work; /* While it is rendered in a batch. */
+    struct pt_stream_task *stream_task; /* Set while a stream renders the whole frame at once. */
     pt_film *film;
-    uint32_t open_pixels;
-    uint32_t spp;          /* In every open pixel. */
-    uint32_t pass_samples; /* Being added now, which pixels before pass_pixel already have. */
-    uint32_t pass_pixel;
-    double seconds, samples_per_second, slice_samples;
-    double read_at;
+    uint32_t open_pixels; /* The active pixels: adaptive sampling has not yet retired them. */
+    uint32_t spp;         /* The samples that every active pixel has. */
+    /* An iteration adds the same number of samples to every active pixel, in one slice or several.
+     * The pixels before `iteration_pixel` have those samples already. Both are 0 in between. */
+    uint32_t pass_samples, iteration_pixel;
+    double seconds;            /* Of device time. */
+    double samples_per_second; /* In the last slice. */
+    double max_slice_samples;
+    double read_at; /* When the last readback began, so that the longest wait ends first. */
     uint64_t rays;
     pt_error error;
-    pt_disposal disposal; /* From when no one wants it. */
-    pt_task task;         /* For posing, and then for its destruction. */
+    pt_disposal disposal; /* Begins when the last view or readback goes. */
+    pt_task task;         /* For posing, and later for freeing the film. */
 } pt_accumulation;
 
-/* A request for an accumulation's pictures. Set the first four. */
+/* A readback: a request to resolve an accumulation's film and copy the frame to the host. The
+ * caller sets the members up to `finished`. */
 typedef struct pt_capture {
-    bool wait;          /* For all of the samples, not only the first. */
-    uint32_t least_spp; /* Or for this many. */
+    bool wait;          /* Wait until the accumulation is done. */
+    uint32_t least_spp; /* Without `wait`: wait for this many samples, and for at least one. */
     const pt_wishes *wishes;
     /* Gets a frame that it must free, or an error. Never called from pt_capture_start. */
     void (*finished)(struct pt_capture *capture, const pt_frame *frame, const pt_error *err);
@@ -56,40 +61,42 @@ typedef struct pt_capture {
     pt_accumulation *accumulation;
 } pt_capture;
 
-/* Animated scenes are posed on `posers`. */
-pt_scheduler *pt_scheduler_create(uv_loop_t *loop, pt_device *device, pt_workers *posers,
+/* Animated scenes are posed on `pose_workers`. */
+pt_scheduler *pt_scheduler_create(uv_loop_t *loop, pt_device *device, pt_workers *pose_workers,
                                   pt_counters *counters, pt_error *err);
-/* As pt_workers_destroy. */
+/* Call when the loop has run dry, and then run the loop once more. */
 void pt_scheduler_destroy(pt_scheduler *scheduler);
-/* While it holds back, films stay on the device and are not read. */
-void pt_scheduler_hold_back(pt_scheduler *scheduler, bool holds_back);
-/* If the device is lost, sets broke_device for what is on it, whose call may never return. */
-void pt_scheduler_find_culprit(pt_scheduler *scheduler);
+/* Backpressure from the encoders: while paused, rendering goes on and no readback starts. */
+void pt_scheduler_hold_back(pt_scheduler *scheduler, bool paused);
+/* If the device is lost, sets broke_device on the accumulation that has the device. Poll this,
+ * since a call to a lost device may never return. */
+void pt_scheduler_blame_device_loss(pt_scheduler *scheduler);
 
 /* Whether a render with no view is under way on the scene of this name. */
 bool pt_scheduler_renders(const pt_scheduler *scheduler, const char *scene);
 
-/* Give it a view or a capture before returning to the loop. */
+/* Give the new accumulation a view or a readback before returning to the loop. */
 pt_accumulation *pt_accumulation_create(pt_scheduler *scheduler, pt_shared_scene *scene,
                                         const pt_shot *shot, const pt_settings *settings,
                                         pt_error *err);
-/* What an accumulation has made so far. */
+/* The samples of an earlier accumulation, as a checkpoint brings them back. */
 typedef struct {
     pt_film *film;
     uint32_t spp;
     uint64_t rays;
     double seconds;
-    bool mixed;
+    bool mixed; /* As in pt_provenance. */
 } pt_progress;
 
-/* For one that is new. It takes the film, and leaves NULL there. */
+/* Makes a new accumulation go on from these samples. Takes the film, and leaves NULL there. */
 void pt_accumulation_resume(pt_accumulation *accumulation, pt_progress *progress);
-/* Call after changing its settings or has_view. It may be gone afterwards. */
+/* Call after changing `settings` or `has_view`. An accumulation that has neither a view nor a
+ * readback is then freed. */
 void pt_accumulation_changed(pt_accumulation *accumulation);
 bool pt_accumulation_is_done(const pt_accumulation *accumulation);
-/* Negative if not yet known. */
+/* Negative until the first slice has given a rate. */
 double pt_accumulation_seconds_left(const pt_accumulation *accumulation);
-/* Hands the captures that wait for the end to a successor. */
+/* For a view that restarts: moves the readbacks that have `wait` set to the new accumulation. */
 void pt_accumulation_pass_on(pt_accumulation *accumulation, pt_accumulation *successor);
 void pt_accumulation_fail_captures(pt_accumulation *accumulation, const pt_error *err);
 

@@ -1,10 +1,11 @@
+/* Settings to and from JSON, and what follows from them for the film and the kernel. */
 #include "daemon/scheduler/settings.h"
 
 #include "protocol/catalog.h"
 
 #include <stdio.h>
 
-/* In the order of the kernels' enumerations. */
+/* The names on the wire, in the order of the kernel's enumerations. */
 static const char *const filters[] = {"box", "tent", "gaussian", NULL};
 static const char *const samplers[] = {"sobol", "random", NULL};
 static const char *const tonemaps[] = {"none", "neutral", "agx", "aces", NULL};
@@ -13,6 +14,7 @@ static const char *const backgrounds[] = {"environment", "transparent", NULL};
 #define PASS_NAME(constant, name, channels) #name,
 const char *const pt_pass_names[] = {PT_PASSES(PASS_NAME) NULL};
 
+/* The settings by their form in JSON. An optional number is null in JSON where it is 0 here. */
 #define NUMBERS(X)                                                                                 \
     X(width)                                                                                       \
     X(height)                                                                                      \
@@ -31,7 +33,7 @@ const char *const pt_pass_names[] = {PT_PASSES(PASS_NAME) NULL};
     X(clamp)                                                                                       \
     X(noise)                                                                                       \
     X(time_limit)
-#define WORDS(X)                                                                                   \
+#define ENUMS(X)                                                                                   \
     X(filter)                                                                                      \
     X(sampler)                                                                                     \
     X(background)                                                                                  \
@@ -57,10 +59,10 @@ void pt_settings_merge(pt_settings *s, const cJSON *json) {
 #define MERGE_NUMBER(key)                                                                          \
     s->key = (__typeof__(s->key))(pt_json_get(json, #key) ? pt_json_number(json, #key, 0)          \
                                                           : (double)s->key);
-#define MERGE_WORD(key) s->key = pt_json_choice(json, #key, key##s, s->key);
+#define MERGE_ENUM(key) s->key = pt_json_choice(json, #key, key##s, s->key);
     NUMBERS(MERGE_NUMBER)
     OPTIONAL_NUMBERS(MERGE_NUMBER)
-    WORDS(MERGE_WORD)
+    ENUMS(MERGE_ENUM)
     MERGE_NUMBER(time)
     if (pt_json_get(json, "time"))
         s->timed = cJSON_IsNumber(pt_json_get(json, "time"));
@@ -69,11 +71,15 @@ void pt_settings_merge(pt_settings *s, const cJSON *json) {
     if (pt_json_get(json, "look"))
         snprintf(s->look, sizeof s->look, "%s", pt_json_string(json, "look", ""));
     double r[4] = {0};
-    /* A width of 0 that was given must not pass for none. */
+    /* A stored width of 0 means the whole picture. So a region that is given with that width
+     * becomes one of no height, which pt_settings_check refuses. */
     if (pt_json_doubles(pt_json_get(json, "region"), r, 4) && r[2] == 0)
-        s->region = (pt_rectangle){0, 0, 1, 0};
+        s->region = (pt_rectangle){.width = 1, .height = 0};
     else if (pt_json_get(json, "region"))
-        s->region = (pt_rectangle){(uint32_t)r[0], (uint32_t)r[1], (uint32_t)r[2], (uint32_t)r[3]};
+        s->region = (pt_rectangle){.left = (uint32_t)r[0],
+                                   .top = (uint32_t)r[1],
+                                   .width = (uint32_t)r[2],
+                                   .height = (uint32_t)r[3]};
 }
 
 bool pt_settings_check(const pt_settings *s, pt_error *err) {
@@ -91,10 +97,10 @@ bool pt_settings_check(const pt_settings *s, pt_error *err) {
 void pt_settings_to_json(const pt_settings *s, cJSON *json) {
 #define ADD_NUMBER(key) cJSON_AddNumberToObject(json, #key, (double)s->key);
 #define ADD_OPTIONAL(key) pt_json_add(json, #key, pt_json_positive_or_null(s->key));
-#define ADD_WORD(key) cJSON_AddStringToObject(json, #key, key##s[s->key]);
+#define ADD_ENUM(key) cJSON_AddStringToObject(json, #key, key##s[s->key]);
     NUMBERS(ADD_NUMBER)
     OPTIONAL_NUMBERS(ADD_OPTIONAL)
-    WORDS(ADD_WORD)
+    ENUMS(ADD_ENUM)
     const double region[] = {s->region.left, s->region.top, s->region.width, s->region.height};
     pt_json_add(json, "region",
                 s->region.width ? cJSON_CreateDoubleArray(region, 4) : cJSON_CreateNull());
@@ -110,7 +116,7 @@ bool pt_settings_equal(const pt_settings *a, const pt_settings *b) {
 #define AND_SAME(key) &&a->key == b->key
     return memcmp(&a->region, &b->region, sizeof a->region) == 0 && strcmp(a->look, b->look) == 0 &&
            a->timed == b->timed && a->time == b->time &&
-           a->passes == b->passes NUMBERS(AND_SAME) OPTIONAL_NUMBERS(AND_SAME) WORDS(AND_SAME);
+           a->passes == b->passes NUMBERS(AND_SAME) OPTIONAL_NUMBERS(AND_SAME) ENUMS(AND_SAME);
 }
 
 bool pt_settings_same_samples(const pt_settings *a, const pt_settings *b) {
@@ -137,26 +143,35 @@ uint32_t pt_settings_readable_passes(const pt_settings *s) {
 }
 
 pt_rectangle pt_settings_region(const pt_settings *s) {
-    return s->region.width ? s->region : (pt_rectangle){0, 0, s->width, s->height};
+    return s->region.width ? s->region : (pt_rectangle){.width = s->width, .height = s->height};
 }
 
 pt_timing pt_settings_timing(const pt_settings *s) {
-    return (pt_timing){s->timed, s->time, s->shutter,
-                       s->passes >> PT_PASS_MOTION & 1 ? s->motion_interval : 0};
+    return (pt_timing){.timed = s->timed,
+                       .time = s->time,
+                       .shutter = s->shutter,
+                       .interval = s->passes >> PT_PASS_MOTION & 1 ? s->motion_interval : 0};
 }
 
 pt_film_shape pt_settings_film(const pt_settings *s, bool catches_shadows) {
-    pt_film_shape shape = {s->width, s->height, pt_settings_region(s), 0, s->noise > 0};
+    pt_film_shape shape = {.width = s->width,
+                           .height = s->height,
+                           .area = pt_settings_region(s),
+                           .adaptive = s->noise > 0};
     uint32_t readable = pt_settings_readable_passes(s);
     for (pt_pass pass = 0; pass < PT_PASS_COUNT; pass++)
         shape.layers |= readable >> pass & 1 ? pt_layers_for_pass(pass) : 0;
     if (catches_shadows)
         shape.layers |= 1 << PT_LAYER_CAUGHT | 1 << PT_LAYER_UNSHADOWED | 1 << PT_LAYER_BACKDROP;
-    if (shape.adaptive) { /* A pixel closes with its neighbours, also those outside the region. */
+    /* A pixel converges only together with its neighbours, so an adaptive film has a border of one
+     * pixel around the region. */
+    if (shape.adaptive) {
         pt_rectangle r = shape.area;
         uint32_t left = r.left - (r.left > 0), top = r.top - (r.top > 0);
-        shape.area = (pt_rectangle){left, top, PT_MIN(r.left + r.width + 1, s->width) - left,
-                                    PT_MIN(r.top + r.height + 1, s->height) - top};
+        shape.area = (pt_rectangle){.left = left,
+                                    .top = top,
+                                    .width = PT_MIN(r.left + r.width + 1, s->width) - left,
+                                    .height = PT_MIN(r.top + r.height + 1, s->height) - top};
     }
     return shape;
 }

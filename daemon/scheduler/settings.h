@@ -12,8 +12,8 @@ typedef struct {
     uint64_t seed;
     double roulette_threshold;
     double clamp, noise; /* 0 for none. */
-    pt_rectangle region; /* Of no width for the whole picture. */
-    bool timed;
+    pt_rectangle region; /* A width of 0 means the whole picture. */
+    bool timed;          /* False shows the rest pose, and ignores `time`. */
     double time, shutter, motion_interval;
     uint32_t passes; /* A bit for each pt_pass. */
     /* These do not change the value of a sample: */
@@ -24,18 +24,20 @@ typedef struct {
 } pt_settings;
 
 pt_settings pt_default_settings(void);
-/* Takes the settings that `json` has, each of which must be valid. */
+/* Overwrites the settings that `json` has. Each must have passed the schema. */
 void pt_settings_merge(pt_settings *settings, const cJSON *json);
-/* Whether they fit together. */
+/* Checks what the schema cannot: that the settings fit each other. */
 bool pt_settings_check(const pt_settings *settings, pt_error *err);
 void pt_settings_to_json(const pt_settings *settings, cJSON *json);
+/* Whether a film made with `a` can go on with `b`, so that a view need not restart. */
 bool pt_settings_same_samples(const pt_settings *a, const pt_settings *b);
 bool pt_settings_equal(const pt_settings *a, const pt_settings *b);
 
-/* A bit for each pass that a name, or an array of names, has. */
+/* A bit for each pt_pass in `names`, which is one name or an array of names. */
 uint32_t pt_passes_from_json(const cJSON *names);
-/* Those that can be read from a film made with these settings. */
+/* A bit for each pt_pass that can be resolved from a film made with these settings. */
 uint32_t pt_settings_readable_passes(const pt_settings *settings);
+/* The region, or the whole picture if none is set. */
 pt_rectangle pt_settings_region(const pt_settings *settings);
 pt_timing pt_settings_timing(const pt_settings *settings);
 pt_film_shape pt_settings_film(const pt_settings *settings, bool catches_shadows);

@@ -1,4 +1,4 @@
-/* A counted hold on a resident scene. Loop thread only. */
+/* A resident scene with a refcount. Loop thread only. */
 #pragma once
 
 #include "daemon/scene/scene.h"
@@ -8,8 +8,8 @@
 typedef struct pt_shared_scene {
     pt_scene *scene;
     struct pt_shared_scene *root; /* Held, if the scene borrows from it. */
-    pt_upload_set *uploads;       /* That its files are read with, or NULL. */
-    cJSON *stands_for;            /* If it is a stand-in: see restore.c. */
+    pt_upload_set *uploads;       /* Retained: the uploads among the scene's files, or NULL. */
+    cJSON *stands_for;            /* In a stand-in, the film's header: see checkpoint/restore.c. */
     size_t refcount;
     pt_disposals *disposals;
     pt_disposal disposal;
@@ -21,10 +21,11 @@ static inline pt_shared_scene *pt_scene_retain(pt_shared_scene *shared) {
     return shared;
 }
 
-/* Holds these in place of any before, unless they are NULL. */
+/* Retains `uploads` in place of the scene's earlier set. NULL leaves that set as it is. */
 void pt_scene_keep_uploads(pt_shared_scene *shared, pt_upload_set *uploads);
 
-/* The last holder's release destroys it, on a worker. NULL is fine. */
+/* When the refcount reaches 0, destroys the scene on a worker. Does nothing with NULL. */
 void pt_scene_release(pt_shared_scene *shared);
-/* The same, for a holder that is itself being freed. */
-void pt_scene_release_with(pt_shared_scene *shared, pt_disposal *holder);
+/* The same, for an owner that is itself being freed: whoever waits for the owner's disposal then
+ * waits for the scene too. */
+void pt_scene_release_with(pt_shared_scene *shared, pt_disposal *owner);

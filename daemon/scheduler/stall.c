@@ -1,3 +1,4 @@
+/* The device's watchdog. */
 #include "daemon/scheduler/stall.h"
 
 #include "base/clock.h"
@@ -6,7 +7,7 @@
 
 void pt_stall_watch(pt_stall *stall, const pt_scheduler *s) {
     double now = pt_now(), progress = s->counters->device_seconds + (double)s->counters->frames;
-    if (!(s->current || s->batch.busy) || progress != stall->progress || stall->since <= 0)
+    if (!(s->current || s->streams.busy) || progress != stall->progress || stall->since <= 0)
         stall->since = now;
     stall->progress = progress;
     bool is_stalled = stall->seconds > 0 && now - stall->since > stall->seconds;

@@ -1,15 +1,16 @@
-/* Notices a device that has hung. It works in steps of milliseconds, so one that has had work and
- * finished no step for minutes never will. Loop thread only. */
+/* Notices a device that has hung. Work reaches the device in slices of milliseconds, so a busy
+ * device that has finished no slice or readback for minutes never will. Loop thread only. */
 #pragma once
 
 #include "daemon/scheduler/scheduler.h"
 
 /* Set `seconds`, and zero the rest. */
 typedef struct {
-    double seconds; /* 0 is for ever. */
+    double seconds; /* Without progress, until the device counts as stalled. 0 is never. */
     bool is_stalled;
-    double since, progress;
+    double progress; /* Rises with each finished slice or frame. */
+    double since;    /* When `progress` last changed, or the device was last idle. */
 } pt_stall;
 
-/* Call it several times a second. */
+/* Updates `is_stalled`, and logs a change. Call several times a second. */
 void pt_stall_watch(pt_stall *stall, const pt_scheduler *scheduler);

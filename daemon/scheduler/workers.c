@@ -1,3 +1,4 @@
+/* A thread pool that reports finished tasks to the loop through a uv_async_t. */
 #include "daemon/scheduler/workers.h"
 
 #include <pthread.h>
@@ -7,7 +8,7 @@ struct pt_workers {
     uv_async_t wake_loop;
     size_t unfinished; /* Loop thread only, as are the two below. */
     unsigned thread_count, most_threads;
-    pthread_mutex_t lock; /* For the rest. */
+    pthread_mutex_t lock; /* Guards the two lists and `stopping`. */
     pthread_cond_t wake_worker;
     pt_list waiting, finished;
     bool stopping;
@@ -43,7 +44,8 @@ static pt_task *take_finished(pt_workers *w) {
 
 static void finish_tasks(uv_async_t *handle) {
     pt_workers *w = PT_OWNER(handle, pt_workers, wake_loop);
-    /* Not those that `done` itself submits: the sockets get their turn first. */
+    /* Tasks that a `done` submits wait for the next wake-up, so that the sockets are served first.
+     */
     pt_task *task = NULL;
     for (size_t most = w->unfinished; most > 0 && (task = take_finished(w)); most--) {
         w->unfinished--;

@@ -1,3 +1,4 @@
+/* The table of options, and reading them from the defaults, the file and the flags. */
 #include "daemon/service/config.h"
 
 #include "base/text.h"
@@ -14,84 +15,90 @@
 /* One source of settings: the defaults, the file or the flags. */
 typedef struct {
     pt_config *config;
-    const char *folder; /* That relative paths start from, or NULL for the working one. */
-    bool gave[PT_MOST_OPTIONS];
-    bool repeats; /* It has given the current option before. */
+    const char *folder;              /* Where relative paths start; NULL for the working folder. */
+    bool has_given[PT_MOST_OPTIONS]; /* By index in `options`. */
+    bool repeats;                    /* This source has given the current option before. */
     pt_error *err;
     bool failed;
-} layer;
+} config_source;
 
-static const char *resolve(const layer *l, const char *path) {
-    bool joined = l->folder && path[0] != '/';
-    return pt_arena_printf(&l->config->arena, l->err, "%s%s%s", joined ? l->folder : "",
-                           joined ? "/" : "", path);
+static const char *resolve_path(const config_source *source, const char *path) {
+    bool joined = source->folder && path[0] != '/';
+    return pt_arena_printf(&source->config->arena, source->err, "%s%s%s",
+                           joined ? source->folder : "", joined ? "/" : "", path);
 }
 
 /* A list from a later source replaces the earlier one. */
-static bool add_to_list(layer *l, pt_buffer *list, const void *item, size_t size) {
-    if (!l->repeats)
+static bool add_to_list(config_source *source, pt_buffer *list, const void *item, size_t size) {
+    if (!source->repeats)
         pt_buffer_truncate(list, 0);
-    l->repeats = true;
+    source->repeats = true;
     pt_buffer_append(list, item, size);
-    return pt_buffer_check(list, l->err);
+    return pt_buffer_check(list, source->err);
 }
 
-static bool set_listen(layer *l, const char *value) {
+static bool set_listen(config_source *source, const char *value) {
     pt_address address;
     if (pt_starts_with(value, "unix:") && value[strlen("unix:")]) {
-        const char *path = resolve(l, value + strlen("unix:"));
-        value = path ? pt_arena_printf(&l->config->arena, l->err, "unix:%s", path) : NULL;
+        const char *path = resolve_path(source, value + strlen("unix:"));
+        value = path ? pt_arena_printf(&source->config->arena, source->err, "unix:%s", path) : NULL;
     }
-    return value && pt_address_parse(value, &address, l->err) &&
-           add_to_list(l, &l->config->addresses, &address, sizeof address);
+    if (!value || !pt_address_parse(value, &address, source->err))
+        return false;
+    return add_to_list(source, &source->config->addresses, &address, sizeof address);
 }
 
-static bool set_assets(layer *l, const char *value) {
+static bool set_assets(config_source *source, const char *value) {
     char real[PATH_MAX];
     struct stat status;
-    const char *path = resolve(l, value);
+    const char *path = resolve_path(source, value);
     if (!path)
         return false;
     if (!realpath(path, real) || stat(real, &status) != 0)
-        return pt_fail(l->err, PT_E_IO, "%s: %m", path);
+        return pt_fail(source->err, PT_E_IO, "%s: %m", path);
     if (!S_ISDIR(status.st_mode))
-        return pt_fail(l->err, PT_E_IO, "%s is not a folder", path);
-    const char *root = pt_arena_printf(&l->config->arena, l->err, "%s", real);
-    return root && add_to_list(l, &l->config->roots, &root, sizeof root);
+        return pt_fail(source->err, PT_E_IO, "%s is not a folder", path);
+    const char *root = pt_arena_printf(&source->config->arena, source->err, "%s", real);
+    return root && add_to_list(source, &source->config->roots, &root, sizeof root);
 }
 
-static bool set_state(layer *l, const char *value) {
-    return (l->config->state = resolve(l, value)) != NULL;
+static bool set_state(config_source *source, const char *value) {
+    source->config->state = resolve_path(source, value);
+    return source->config->state != NULL;
 }
 
-static bool set_device(layer *l, const char *value) {
-    return (l->config->device = pt_arena_printf(&l->config->arena, l->err, "%s", value)) != NULL;
+static bool set_device(config_source *source, const char *value) {
+    source->config->device = pt_arena_printf(&source->config->arena, source->err, "%s", value);
+    return source->config->device != NULL;
 }
 
-static bool set_token_file(layer *l, const char *value) {
-    const char *path = resolve(l, value);
-    return path && pt_read_token(path, l->config->token, l->err);
+static bool set_token_file(config_source *source, const char *value) {
+    const char *path = resolve_path(source, value);
+    return path && pt_read_token(path, source->config->token, source->err);
 }
 
-static bool set_tls_certificate(layer *l, const char *value) {
-    return (l->config->tls_certificate = resolve(l, value)) != NULL;
+static bool set_tls_certificate(config_source *source, const char *value) {
+    source->config->tls_certificate = resolve_path(source, value);
+    return source->config->tls_certificate != NULL;
 }
 
-static bool set_oidn_library(layer *l, const char *value) {
-    return (l->config->oidn_library = resolve(l, value)) != NULL;
+static bool set_oidn_library(config_source *source, const char *value) {
+    source->config->oidn_library = resolve_path(source, value);
+    return source->config->oidn_library != NULL;
 }
 
-static bool set_tls_key(layer *l, const char *value) {
-    return (l->config->tls_key = resolve(l, value)) != NULL;
+static bool set_tls_key(config_source *source, const char *value) {
+    source->config->tls_key = resolve_path(source, value);
+    return source->config->tls_key != NULL;
 }
 
-static bool add_words(layer *l, pt_buffer *list, const char *value,
+static bool add_words(config_source *source, pt_buffer *list, const char *value,
                       bool (*check)(const char *word, pt_error *err)) {
-    char *rest = pt_arena_printf(&l->config->arena, l->err, "%s", value);
+    char *rest = pt_arena_printf(&source->config->arena, source->err, "%s", value);
     if (!rest)
         return false;
     for (const char *word = NULL; (word = strsep(&rest, ", "));)
-        if (*word && !(check(word, l->err) && add_to_list(l, list, &word, sizeof word)))
+        if (*word && !(check(word, source->err) && add_to_list(source, list, &word, sizeof word)))
             return false;
     return true;
 }
@@ -109,43 +116,51 @@ static bool check_origin(const char *origin, pt_error *err) {
                    "\"%s\" is not an origin such as https://example.org:8443", origin);
 }
 
-static bool set_allowed_hosts(layer *l, const char *value) {
-    return add_words(l, &l->config->allowed_hosts, value, check_host);
+static bool set_allowed_hosts(config_source *source, const char *value) {
+    return add_words(source, &source->config->allowed_hosts, value, check_host);
 }
 
-static bool set_allowed_origins(layer *l, const char *value) {
-    return add_words(l, &l->config->allowed_origins, value, check_origin);
+static bool set_allowed_origins(config_source *source, const char *value) {
+    return add_words(source, &source->config->allowed_origins, value, check_origin);
 }
 
-static bool set_checkpoint_seconds(layer *l, const char *value) {
+static bool set_checkpoint_seconds(config_source *source, const char *value) {
     char *end = NULL;
-    l->config->checkpoint_seconds = strtod(value, &end);
+    source->config->checkpoint_seconds = strtod(value, &end);
     return (!*end && !value[strspn(value, "0123456789.")]) ||
-           pt_fail(l->err, PT_E_INVALID_PARAMS, "\"%s\" is not a number such as 60 or 0.5", value);
+           pt_fail(source->err, PT_E_INVALID_PARAMS, "\"%s\" is not a number such as 60 or 0.5",
+                   value);
 }
 
-static bool set_log_level(layer *l, const char *value) {
+static bool set_log_level(config_source *source, const char *value) {
     static const char *const levels[] = {"error", "warning", "info", "debug"};
     for (size_t i = 0; i < PT_COUNT(levels); i++) {
-        l->config->log_level = (pt_log_level)i;
+        source->config->log_level = (pt_log_level)i;
         if (strcmp(value, levels[i]) == 0)
             return true;
     }
-    return pt_fail(l->err, PT_E_INVALID_PARAMS, "\"%s\" is not error, warning, info or debug",
+    return pt_fail(source->err, PT_E_INVALID_PARAMS, "\"%s\" is not error, warning, info or debug",
                    value);
 }
 
 typedef struct {
-    const char *key, *argument, *fallback, *help;
-    bool (*set)(layer *l, const char *value);
-    size_t offset; /* Of a number, which has no `set`. */
+    const char *key, *argument, *default_value, *help;
+    bool (*set)(config_source *source, const char *value);
+    /* A number has no `set`, but the offset of its uint64_t in pt_config, and a range. */
+    size_t offset;
     uint64_t least, most;
 } option;
 
-#define TEXT(key, argument, fallback, help)                                                        \
-    { #key, argument, fallback, help, set_##key, 0, 0, 0 }
-#define NUMBER(key, member, fallback, least, most, help)                                           \
-    { key, "N", fallback, help, NULL, offsetof(pt_config, member), least, most }
+#define TEXT(name, placeholder, initial, text)                                                     \
+    {                                                                                              \
+        .key = #name, .argument = (placeholder), .default_value = (initial), .help = (text),       \
+        .set = set_##name                                                                          \
+    }
+#define NUMBER(name, member, initial, low, high, text)                                             \
+    {                                                                                              \
+        .key = (name), .argument = "N", .default_value = (initial), .help = (text),                \
+        .offset = offsetof(pt_config, member), .least = (low), .most = (high)                      \
+    }
 
 static const option options[] = {
     TEXT(listen, "ADDRESS", NULL,
@@ -200,8 +215,9 @@ static const option options[] = {
 
 _Static_assert(PT_COUNT(options) <= PT_MOST_OPTIONS, "PT_MOST_OPTIONS is too small");
 
-/* Only the loop's thread reads these, or they are atomic. */
-static bool is_reloaded(const option *o) {
+/* These options may change while the daemon runs, because each is atomic or is read only by the
+ * loop thread. */
+static bool is_reloadable(const option *o) {
     static const char *const keys[] = {
         "token_file",         "tls_certificate",     "tls_key",
         "allowed_hosts",      "allowed_origins",     "log_level",
@@ -216,34 +232,36 @@ static bool is_reloaded(const option *o) {
     return false;
 }
 
-static bool note_given(layer *l, size_t index, const char *value) {
-    const char **text = &l->config->as_given[index];
-    l->repeats = l->gave[index];
-    l->gave[index] = true;
-    *text = pt_arena_printf(&l->config->arena, l->err, "%s%s\n", l->repeats ? *text : "", value);
+/* Keeps the text of each value, by which a reload tells what has changed. */
+static bool record_value(config_source *source, size_t index, const char *value) {
+    const char **text = &source->config->as_given[index];
+    source->repeats = source->has_given[index];
+    source->has_given[index] = true;
+    *text = pt_arena_printf(&source->config->arena, source->err, "%s%s\n",
+                            source->repeats ? *text : "", value);
     return *text != NULL;
 }
 
-static bool apply(layer *l, const option *o, const char *value) {
+static bool apply(config_source *source, const option *o, const char *value) {
     if (!*value)
-        return pt_fail(l->err, PT_E_INVALID_PARAMS, "it needs a value");
-    if (!note_given(l, (size_t)(o - options), value))
+        return pt_fail(source->err, PT_E_INVALID_PARAMS, "it needs a value");
+    if (!record_value(source, (size_t)(o - options), value))
         return false;
     if (o->set)
-        return o->set(l, value);
+        return o->set(source, value);
     uint64_t number = strtoull(value, NULL, 10);
     if (value[strspn(value, "0123456789")] || number < o->least || number > o->most)
-        return pt_fail(l->err, PT_E_INVALID_PARAMS,
+        return pt_fail(source->err, PT_E_INVALID_PARAMS,
                        "\"%s\" is not a whole number from %" PRIu64 " to %" PRIu64, value, o->least,
                        o->most);
-    memcpy((char *)l->config + o->offset, &number, sizeof number);
+    memcpy((char *)source->config + o->offset, &number, sizeof number);
     return true;
 }
 
 enum { KEY_SIZE = 64, MOST_FILE_BYTES = 1 << 18 };
 
-static const char *respelled(const char *key, size_t length, char from, char to,
-                             char out[KEY_SIZE]) {
+static const char *replace_separator(const char *key, size_t length, char from, char to,
+                                     char out[KEY_SIZE]) {
     snprintf(out, KEY_SIZE, "%.*s", (int)PT_MIN(length, KEY_SIZE - 1), key);
     for (char *c = strchr(out, from); c; c = strchr(c, from))
         *c = to;
@@ -251,36 +269,40 @@ static const char *respelled(const char *key, size_t length, char from, char to,
 }
 
 /* Dashes and underscores in a key are the same. */
-static bool set_key(layer *l, const char *name, size_t length, const char *value, bool is_flag) {
+static bool set_key(config_source *source, const char *name, size_t length, const char *value,
+                    bool is_flag) {
     char key[KEY_SIZE], flag[KEY_SIZE];
-    pt_nearest nearest = {.wanted = respelled(name, length, '-', '_', key)};
+    pt_nearest nearest = {.wanted = replace_separator(name, length, '-', '_', key)};
     for (size_t i = 0; i < PT_COUNT(options); i++) {
         if (strcmp(key, options[i].key) == 0)
-            return apply(l, &options[i], value) ||
-                   pt_fail_in(l->err, "%s%.*s", is_flag ? "--" : "", (int)length, name);
+            return apply(source, &options[i], value) ||
+                   pt_fail_in(source->err, "%s%.*s", is_flag ? "--" : "", (int)length, name);
         pt_nearest_offer(&nearest, options[i].key);
     }
     if (is_flag)
-        return pt_fail(l->err, PT_E_INVALID_PARAMS, "unknown flag --%.*s; the nearest is --%s",
-                       (int)length, name, respelled(nearest.best, KEY_SIZE, '_', '-', flag));
-    return pt_fail(l->err, PT_E_INVALID_PARAMS, "unknown key \"%s\"; the nearest is \"%s\"", name,
-                   nearest.best);
+        return pt_fail(source->err, PT_E_INVALID_PARAMS, "unknown flag --%.*s; the nearest is --%s",
+                       (int)length, name,
+                       replace_separator(nearest.best, KEY_SIZE, '_', '-', flag));
+    return pt_fail(source->err, PT_E_INVALID_PARAMS, "unknown key \"%s\"; the nearest is \"%s\"",
+                   name, nearest.best);
 }
 
 static int set_from_file(void *context, const char *section, const char *name, const char *value) {
-    layer *l = context;
+    config_source *source = context;
     size_t length = strlen(value);
     if (length >= 2 && value[0] == '"' && value[length - 1] == '"')
-        value = pt_arena_printf(&l->config->arena, l->err, "%.*s", (int)length - 2, value + 1);
+        value = pt_arena_printf(&source->config->arena, source->err, "%.*s", (int)length - 2,
+                                value + 1);
     if (*section && strcmp(section, "photond") != 0)
-        l->failed = !pt_fail(l->err, PT_E_INVALID_PARAMS,
-                             "unknown section [%s]; the file needs none", section);
+        source->failed = !pt_fail(source->err, PT_E_INVALID_PARAMS,
+                                  "unknown section [%s]; the file needs none", section);
     else
-        l->failed = !value || !set_key(l, name, strlen(name), value, false);
-    return !l->failed;
+        source->failed = !value || !set_key(source, name, strlen(name), value, false);
+    return !source->failed;
 }
 
-/* With every line end as LF, which is the only one that inih knows. It would also stop at a NUL. */
+/* Turns every line end into LF, the only kind that inih knows. Refuses a NUL byte, which inih would
+ * take for the end of the file. */
 static bool read_text(const char *path, pt_buffer *text, pt_error *err) {
     FILE *file = fopen(path, "re");
     if (!file)
@@ -292,33 +314,40 @@ static bool read_text(const char *path, pt_buffer *text, pt_error *err) {
             pt_buffer_append(text, &(char){(char)(byte == '\r' ? '\n' : byte)}, 1);
     bool good = !ferror(file) || pt_fail(err, PT_E_IO, "cannot read %s: %m", path);
     fclose(file);
-    return good && pt_buffer_check(text, err) &&
-           (byte != 0 || pt_fail(err, PT_E_INVALID_PARAMS,
-                                 "%s has a NUL byte, as UTF-16 does: save it as UTF-8", path)) &&
-           (byte == EOF ||
-            pt_fail(err, PT_E_INVALID_PARAMS, "%s is longer than %d bytes", path, MOST_FILE_BYTES));
+    if (!good || !pt_buffer_check(text, err))
+        return false;
+    if (byte == 0)
+        return pt_fail(err, PT_E_INVALID_PARAMS,
+                       "%s has a NUL byte, as UTF-16 does: save it as UTF-8", path);
+    return byte == EOF ||
+           pt_fail(err, PT_E_INVALID_PARAMS, "%s is longer than %d bytes", path, MOST_FILE_BYTES);
 }
 
 static bool read_file(pt_config *config, const char *path, pt_error *err) {
     static char comment_marks[] = ";#";
-    layer l = {.config = config, .err = err};
+    config_source source = {.config = config, .err = err};
+    if (strchr(path, '/')) {
+        source.folder = pt_folder_of(path, &config->arena, err);
+        if (!source.folder)
+            return false;
+    }
     pt_buffer text = {0};
-    bool is_read = (!strchr(path, '/') || (l.folder = pt_folder_of(path, &config->arena, err))) &&
-                   read_text(path, &text, err);
+    bool is_read = read_text(path, &text, err);
     ini_allow_multiline = false;
     ini_inline_comment_prefixes = comment_marks;
     ini_stop_on_first_error = true;
-    ini_max_line = (int)text.size + 3; /* It would take the rest of a longer line for the next. */
-    int line = is_read ? ini_parse_string(pt_buffer_text(&text), set_from_file, &l) : 0;
+    /* inih would read the rest of a line that is longer than this as another line. */
+    ini_max_line = (int)text.size + 3;
+    int line = is_read ? ini_parse_string(pt_buffer_text(&text), set_from_file, &source) : 0;
     pt_buffer_free(&text);
-    if (line != 0 && !l.failed)
+    if (line != 0 && !source.failed)
         pt_error_set(err, PT_E_INVALID_PARAMS, "expected key = value");
     return is_read && (line == 0 || pt_fail_in(err, "%s, line %d", path, line));
 }
 
 /* The first pass reads only --config, so that the other flags win wherever they stand. */
 static bool read_flags(pt_config *config, int argc, char **argv, bool first_pass, pt_error *err) {
-    layer l = {.config = config, .err = err};
+    config_source source = {.config = config, .err = err};
     for (int i = 1; i < argc; i++) {
         if (!pt_starts_with(argv[i], "--"))
             return pt_fail(err, PT_E_INVALID_PARAMS, "\"%s\" is not a flag; see --help", argv[i]);
@@ -330,8 +359,9 @@ static bool read_flags(pt_config *config, int argc, char **argv, bool first_pass
         size_t length = strcspn(name, "=");
         const char *value = name[length] ? name + length + 1 : i + 1 < argc ? argv[++i] : "";
         bool is_config = length == strlen("config") && pt_starts_with(name, "config");
-        if (is_config == first_pass &&
-            !(is_config ? read_file(config, value, err) : set_key(&l, name, length, value, true)))
+        if (first_pass && is_config && !read_file(config, value, err))
+            return false;
+        if (!first_pass && !is_config && !set_key(&source, name, length, value, true))
             return false;
     }
     return true;
@@ -345,12 +375,13 @@ static bool make_state_folder(const char *path, pt_error *err) {
 }
 
 bool pt_config_read(pt_config *config, int argc, char **argv, pt_error *err) {
-    layer defaults = {.config = config, .err = err};
+    config_source defaults = {.config = config, .err = err};
     for (size_t i = 0; i < PT_COUNT(options); i++)
-        if (options[i].fallback && !apply(&defaults, &options[i], options[i].fallback))
+        if (options[i].default_value && !apply(&defaults, &options[i], options[i].default_value))
             return false;
-    if (!read_flags(config, argc, argv, true, err) || !read_flags(config, argc, argv, false, err) ||
-        (!config->roots.size && !set_assets(&defaults, ".")))
+    if (!read_flags(config, argc, argv, true, err) || !read_flags(config, argc, argv, false, err))
+        return false;
+    if (!config->roots.size && !set_assets(&defaults, "."))
         return false;
     if (!config->tls_certificate != !config->tls_key)
         return pt_fail(err, PT_E_INVALID_PARAMS,
@@ -364,20 +395,22 @@ bool pt_config_prepare(pt_config *config, bool has_other_sockets, pt_error *err)
     pt_address address;
     if (config->state && !make_state_folder(config->state, err))
         return false;
-    return config->addresses.size || has_other_sockets ||
-           (pt_address_default(&address, true, err) &&
-            add_to_list(&(layer){.err = err}, &config->addresses, &address, sizeof address));
+    if (config->addresses.size || has_other_sockets)
+        return true;
+    if (!pt_address_default(&address, true, err))
+        return false;
+    return add_to_list(&(config_source){.err = err}, &config->addresses, &address, sizeof address);
 }
 
-void pt_config_update(pt_config *running, const pt_config *fresh, pt_buffer *waiting) {
+void pt_config_update(pt_config *running, const pt_config *fresh, pt_buffer *need_restart) {
     running->checkpoint_seconds = fresh->checkpoint_seconds;
     for (size_t i = 0; i < PT_COUNT(options); i++) {
         const option *o = &options[i];
         const char *before = running->as_given[i], *now = fresh->as_given[i];
-        if (is_reloaded(o) && !o->set)
+        if (is_reloadable(o) && !o->set)
             memcpy((char *)running + o->offset, (const char *)fresh + o->offset, sizeof(uint64_t));
-        if (!is_reloaded(o) && strcmp(before ? before : "", now ? now : "") != 0)
-            pt_buffer_printf(waiting, "%s%s", waiting->size ? ", " : "", o->key);
+        if (!is_reloadable(o) && strcmp(before ? before : "", now ? now : "") != 0)
+            pt_buffer_printf(need_restart, "%s%s", need_restart->size ? ", " : "", o->key);
     }
 }
 
@@ -395,9 +428,10 @@ void pt_config_print_usage(void) {
          "Each flag is also a key of the configuration file. Defaults are in brackets.\n");
     for (const option *o = options; o < options + PT_COUNT(options); o++) {
         char flag[KEY_SIZE];
-        int width = printf("  --%s %s", respelled(o->key, KEY_SIZE, '_', '-', flag), o->argument);
+        int width =
+            printf("  --%s %s", replace_separator(o->key, KEY_SIZE, '_', '-', flag), o->argument);
         printf("%*s%s", 28 - width, "", o->help);
-        printf(o->fallback ? " (%s)\n" : "\n", o->fallback);
+        printf(o->default_value ? " (%s)\n" : "\n", o->default_value);
     }
     puts("\n  --config FILE             holds keys; the other flags win over it\n"
          "  --check                   only check the flags and the file\n"

@@ -20,18 +20,18 @@ typedef struct {
     uint64_t threads, max_request_bytes, max_connections, max_upload_bytes, upload_quota_bytes;
     pt_registry_limits limits;
     bool only_check;
-    const char *as_given[PT_MOST_OPTIONS]; /* Each option's values, a line each; or NULL. */
+    const char *as_given[PT_MOST_OPTIONS]; /* Each option's values as text, one a line. */
     pt_arena arena;
 } pt_config;
 
-/* Defaults, then the file that --config names, then the other flags. It makes no file, and one
- * thread at a time may call it. Free the result either way. */
+/* Applies the defaults, then the file that --config names, then the other flags. Changes nothing on
+ * disk. One thread at a time, since inih has global settings. Free `config` after a failure too. */
 bool pt_config_read(pt_config *config, int argc, char **argv, pt_error *err);
 /* Makes the state folder, and adds the default address if there would be no other. */
 bool pt_config_prepare(pt_config *config, bool has_other_sockets, pt_error *err);
-/* Copies the numbers that may change while the daemon runs, and lists in `waiting` the keys that
- * differ and need a restart. Texts are left for the caller to take from `fresh`. */
-void pt_config_update(pt_config *running, const pt_config *fresh, pt_buffer *waiting);
+/* Copies the numbers that may change while the daemon runs, and lists in `need_restart` the keys
+ * that differ and need a restart. The caller takes the token and the lists from `fresh` itself. */
+void pt_config_update(pt_config *running, const pt_config *fresh, pt_buffer *need_restart);
 void pt_config_free(pt_config *config);
 
 void pt_config_print_usage(void);

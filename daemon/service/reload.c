@@ -1,14 +1,15 @@
+/* Reloading: a worker reads the files, and the loop thread then applies all of them or none. */
 #include "daemon/service/reload.h"
 
-static void take_lists(pt_web_options *web, const pt_config *config) {
+static void apply_allow_lists(pt_web_options *web, const pt_config *config) {
     web->hosts = PT_ITEMS(config->allowed_hosts, const char *);
     web->host_count = PT_ITEM_COUNT(config->allowed_hosts, const char *);
     web->origins = PT_ITEMS(config->allowed_origins, const char *);
     web->origin_count = PT_ITEM_COUNT(config->allowed_origins, const char *);
 }
 
-/* The studio's limits and the sessions' token point into `running`. */
-static void take_running(pt_reloader *r) {
+/* The registry's limits and the sessions' token need no copy, since they point into `running`. */
+static void apply_running_config(pt_reloader *r) {
     const pt_config *config = r->running;
     pt_server *server = r->server;
     server->token = config->token[0] ? config->token : NULL;
@@ -25,18 +26,19 @@ static void take_running(pt_reloader *r) {
 void pt_reloader_init(pt_reloader *r) {
     r->server->web.certificate = r->running->tls_certificate;
     r->server->web.key = r->running->tls_key;
-    take_lists(&r->server->web, r->running);
-    take_running(r);
+    apply_allow_lists(&r->server->web, r->running);
+    apply_running_config(r);
     pt_log_set_level(r->running->log_level);
 }
 
 static void read_files(pt_task *task) {
     pt_reloader *r = PT_OWNER(task, pt_reloader, task);
     const pt_config *fresh = &r->fresh;
-    r->is_good = pt_config_read(&r->fresh, r->argc, r->argv, &r->error);
-    if (r->is_good && r->wants_certificate && fresh->tls_certificate)
-        r->is_good = (r->certificate = pt_certificate_read(fresh->tls_certificate, fresh->tls_key,
-                                                           &r->error)) != NULL;
+    r->succeeded = pt_config_read(&r->fresh, r->argc, r->argv, &r->error);
+    if (r->succeeded && r->wants_certificate && fresh->tls_certificate) {
+        r->certificate = pt_certificate_read(fresh->tls_certificate, fresh->tls_key, &r->error);
+        r->succeeded = r->certificate != NULL;
+    }
 }
 
 static void warn_of_restart(bool is_needed, const char *what) {
@@ -44,22 +46,22 @@ static void warn_of_restart(bool is_needed, const char *what) {
         pt_log(PT_LOG_WARNING, "this needs a restart: %s", what);
 }
 
-/* Leaves what it replaces in `fresh` and `certificate`. */
-static void put_into_force(pt_reloader *r) {
+/* Leaves the replaced configuration and certificate in r->fresh and r->certificate, to be freed. */
+static void apply_fresh_config(pt_reloader *r) {
     pt_config *running = r->running, fresh = r->fresh;
     pt_server *server = r->server;
     pt_log_set_level(fresh.log_level);
-    /* A slip in the file must not open a port to everyone. */
+    /* The token stays, since a slip in the file must not open a port to everyone. */
     warn_of_restart(running->token[0] && !fresh.token[0], "dropping token_file");
     warn_of_restart(!running->tls_key != !fresh.tls_key, "turning TLS on or off");
     if (server->context && fresh.max_connections > server->web_capacity) {
         warn_of_restart(true, "raising max_connections with an HTTP listener");
         fresh.max_connections = server->web_capacity;
     }
-    pt_buffer waiting = {0};
-    pt_config_update(running, &fresh, &waiting);
-    warn_of_restart(waiting.size, pt_buffer_text(&waiting));
-    pt_buffer_free(&waiting);
+    pt_buffer need_restart = {0};
+    pt_config_update(running, &fresh, &need_restart);
+    warn_of_restart(need_restart.size, pt_buffer_text(&need_restart));
+    pt_buffer_free(&need_restart);
 
     if (fresh.token[0])
         memcpy(running->token, fresh.token, sizeof running->token);
@@ -68,8 +70,8 @@ static void put_into_force(pt_reloader *r) {
         server->certificate = r->certificate;
         r->certificate = old;
     }
-    take_lists(&server->web, &fresh);
-    take_running(r);
+    apply_allow_lists(&server->web, &fresh);
+    apply_running_config(r);
     r->fresh = r->latest;
     r->latest = fresh;
     pt_log(PT_LOG_INFO, "reloaded the configuration");
@@ -77,14 +79,14 @@ static void put_into_force(pt_reloader *r) {
 
 static void files_read(pt_task *task) {
     pt_reloader *r = PT_OWNER(task, pt_reloader, task);
-    if (r->is_good)
-        put_into_force(r);
+    if (r->succeeded)
+        apply_fresh_config(r);
     else
         pt_log(PT_LOG_ERROR, "cannot reload, so the old settings stay: %s", r->error.message);
     pt_config_free(&r->fresh);
     pt_certificate_free(r->certificate);
     r->is_reading = false;
-    if (r->is_wanted_again)
+    if (r->is_queued)
         pt_reload(r);
     else if (!r->server->service->stopped)
         pt_manager_say_ready(r->manager);
@@ -92,7 +94,7 @@ static void files_read(pt_task *task) {
 
 void pt_reload(pt_reloader *r) {
     const pt_service *service = r->server->service;
-    r->is_wanted_again = r->is_reading;
+    r->is_queued = r->is_reading;
     if (r->is_reading || service->stopped)
         return;
     r->is_reading = true;

@@ -1,0 +1,113 @@
+/* An accumulation's own state: its creation, its pose, its progress and its destruction. */
+#include "daemon/scheduler/scheduler_state.h"
+
+#include <stdlib.h>
+
+const pt_kernel_scene *pt_accumulation_kernel_scene(const pt_accumulation *a) {
+    return a->pose.kit.depot ? &a->pose.kernel : &a->scene->scene->rest.kernel;
+}
+
+pt_accumulation *pt_accumulation_create(pt_scheduler *s, pt_shared_scene *scene,
+                                        const pt_shot *shot, const pt_settings *settings,
+                                        pt_error *err) {
+    pt_accumulation *a = pt_alloc(1, sizeof *a, err);
+    if (!a)
+        return NULL;
+    bool on_gpu = strcmp(pt_device_describe(s->device)->backend, "cuda") == 0;
+    pt_rectangle area = pt_settings_film(settings, false).area;
+    *a = (pt_accumulation){.scheduler = s,
+                           .scene = pt_scene_retain(scene),
+                           .shot = *shot,
+                           .settings = *settings,
+                           .timing = pt_settings_timing(settings),
+                           .open_pixels = area.width * area.height,
+                           .max_slice_samples = on_gpu ? 1 << 22 : 1 << 13};
+    a->stage = pt_scene_moves(scene->scene, &a->timing) ? PT_UNPOSED : PT_POSED;
+    pt_list_init(&a->captures);
+    pt_list_append(&s->accumulations, &a->link);
+    return a;
+}
+
+pt_film_shape pt_accumulation_shape(const pt_accumulation *a) {
+    return pt_settings_film(&a->settings, a->scene->scene->design->catches_shadows);
+}
+
+void pt_accumulation_resume(pt_accumulation *a, pt_progress *progress) {
+    a->film = progress->film;
+    a->open_pixels = pt_film_active_pixels(a->film);
+    a->spp = progress->spp;
+    a->rays = progress->rays;
+    a->seconds = progress->seconds;
+    a->provenance.mixed = progress->mixed;
+    a->virtual_time = a->scheduler->virtual_time;
+    progress->film = NULL;
+}
+
+pt_frame pt_accumulation_frame(const pt_accumulation *a) {
+    return (pt_frame){.spp = a->spp,
+                      .epoch = a->epoch,
+                      .revision = a->revision,
+                      .rays = a->rays,
+                      .seconds = a->seconds,
+                      .done = pt_accumulation_is_done(a),
+                      .camera = a->shot.camera,
+                      .settings = a->settings,
+                      .scene = pt_scene_retain(a->scene),
+                      .provenance = a->provenance};
+}
+
+bool pt_accumulation_is_done(const pt_accumulation *a) {
+    bool out_of_time = a->settings.time_limit > 0 && a->seconds >= a->settings.time_limit;
+    return a->spp >= a->settings.spp || !a->open_pixels ||
+           (out_of_time && a->spp > 0 && !a->pass_samples);
+}
+
+double pt_accumulation_seconds_left(const pt_accumulation *a) {
+    if (pt_accumulation_is_done(a))
+        return 0;
+    if (a->samples_per_second <= 0)
+        return -1;
+    double samples = (double)(a->settings.spp - a->spp) * a->open_pixels -
+                     (double)a->iteration_pixel * a->pass_samples;
+    double left = samples / a->samples_per_second;
+    return a->settings.time_limit > 0 ? fmin(left, fmax(a->settings.time_limit - a->seconds, 0))
+                                      : left;
+}
+
+static void destroy_film(pt_task *task) {
+    pt_accumulation *a = PT_OWNER(task, pt_accumulation, task);
+    pt_film_destroy(a->film);
+    pt_pose_free(&a->pose);
+}
+
+static void free_accumulation(pt_task *task) {
+    pt_accumulation *a = PT_OWNER(task, pt_accumulation, task);
+    pt_disposals *disposals = a->scene->disposals;
+    pt_scene_release_with(a->scene, &a->disposal);
+    pt_disposal_end(disposals, &a->disposal);
+    free(a);
+}
+
+void pt_accumulation_destroy(pt_accumulation *a) {
+    pt_list_remove(&a->link);
+    pt_workers_submit(a->scheduler->thread, &a->task, destroy_film, free_accumulation);
+}
+
+static void pose(pt_task *task) {
+    pt_accumulation *a = PT_OWNER(task, pt_accumulation, task);
+    if (pt_scene_pose(a->scene->scene, &a->timing, &a->pose, &a->pose_error))
+        a->pose_error.kind = PT_OK;
+}
+
+static void posed(pt_task *task) {
+    pt_accumulation *a = PT_OWNER(task, pt_accumulation, task);
+    if (a->pose_error.kind)
+        pt_accumulation_fail(a, &a->pose_error);
+    a->stage = PT_POSED;
+    pt_accumulation_changed(a);
+}
+
+void pt_accumulation_start_posing(pt_accumulation *a) {
+    a->stage = PT_POSING;
+    pt_workers_submit(a->scheduler->pose_workers, &a->task, pose, posed);
+}
