@@ -1,3 +1,4 @@
+/* Base64 with the standard alphabet (RFC 4648). */
 #include "base/base64.h"
 
 #include <string.h>
@@ -13,10 +14,18 @@ void pt_base64_append(pt_buffer *out, const void *bytes, size_t size) {
     for (size_t i = 0; i < size; i += 3) {
         uint32_t bits = (uint32_t)in[i] << 16 | (i + 1 < size ? (uint32_t)in[i + 1] << 8 : 0) |
                         (i + 2 < size ? in[i + 2] : 0);
-        for (int shift = 18; shift >= 0; shift -= 6)
-            *text++ = DIGITS[bits >> shift & 63];
+        memcpy(text,
+               (const char[]){DIGITS[bits >> 18], DIGITS[bits >> 12 & 63], DIGITS[bits >> 6 & 63],
+                              DIGITS[bits & 63]},
+               4);
+        text += 4;
     }
     memset(text - missing, '=', missing);
+}
+
+bool pt_base64_encode(const pt_buffer *bytes, pt_buffer *text, pt_error *err) {
+    pt_base64_append(text, bytes->data, bytes->size);
+    return pt_buffer_check(text, err);
 }
 
 bool pt_base64_decode(pt_buffer *out, const char *text) {

@@ -1,3 +1,4 @@
+/* The growable byte buffer. Its capacity doubles, so appending takes amortised constant time. */
 #include "base/buffer.h"
 
 #include "base/memory.h"

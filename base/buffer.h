@@ -1,4 +1,5 @@
-/* A growing run of bytes. Starts zeroed. A failure to grow sticks, so check once at the end. */
+/* A growable byte buffer, which starts zeroed. After a failure to grow, every later append does
+ * nothing, so one pt_buffer_check at the end is enough. */
 #pragma once
 
 #include "base/error.h"
@@ -13,7 +14,7 @@ typedef struct {
     bool failed;
 } pt_buffer;
 
-/* Adds size unset bytes and returns them, or NULL. */
+/* Appends `size` uninitialised bytes and returns their start, or NULL if memory runs out. */
 void *pt_buffer_extend(pt_buffer *buffer, size_t size);
 void pt_buffer_append(pt_buffer *buffer, const void *data, size_t size);
 void pt_buffer_puts(pt_buffer *buffer, const char *text);
@@ -24,7 +25,7 @@ void pt_buffer_consume(pt_buffer *buffer, size_t size);
 bool pt_buffer_check(const pt_buffer *buffer, pt_error *err);
 void pt_buffer_free(pt_buffer *buffer);
 
-/* A buffer as an array of one type. */
+/* For a buffer that is used as an array of one type. */
 #define PT_ITEMS(buffer, type) ((type *)(buffer).data)
 #define PT_ITEM_COUNT(buffer, type) ((uint32_t)((buffer).size / sizeof(type)))
 

@@ -1,3 +1,4 @@
+/* The monotonic clock. */
 #pragma once
 
 #include <time.h>

@@ -1,3 +1,4 @@
+/* Formatting an error's message, and the table of what each kind is on the wire. */
 #include "base/error.h"
 
 #include <stdarg.h>
@@ -8,8 +9,9 @@ static const struct {
     const char *word;
     int code;
     bool retryable;
-} kinds[PT_E_COUNT] = {{"ok", 0, false},
-#define PT_ERROR_ROW(name, word, code, retryable) {word, code, retryable},
+} kinds[PT_E_COUNT] = {{.word = "ok"},
+#define PT_ERROR_ROW(name, text, number, may_retry)                                                \
+    {.word = (text), .code = (number), .retryable = (may_retry)},
                        PT_ERROR_KINDS(PT_ERROR_ROW)
 #undef PT_ERROR_ROW
 };

@@ -1,4 +1,4 @@
-/* A circular list whose links live inside the items. */
+/* An intrusive, circular, doubly linked list. PT_OWNER leads from a link to its item. */
 #pragma once
 
 #include "base/memory.h"
@@ -16,7 +16,7 @@ static inline bool pt_list_empty(const pt_list *list) {
 }
 
 static inline void pt_list_append(pt_list *list, pt_list *link) {
-    *link = (pt_list){list->previous, list};
+    *link = (pt_list){.previous = list->previous, .next = list};
     list->previous->next = link;
     list->previous = link;
 }

@@ -1,3 +1,4 @@
+/* Log lines, for a terminal or for the journal. */
 #include "base/log.h"
 
 #include "base/text.h"
@@ -17,7 +18,8 @@ void pt_log_set_level(pt_log_level level) {
     threshold = level;
 }
 
-/* The variable alone says too little: a service's children inherit it, whatever they write to. */
+/* JOURNAL_STREAM is compared with standard error, since a service's children inherit the variable
+ * even when their output goes elsewhere. */
 void pt_log_detect_journal(void) {
     const char *stream = getenv("JOURNAL_STREAM");
     struct stat status;

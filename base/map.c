@@ -1,3 +1,4 @@
+/* The string map, on tsearch. Each entry and its key are one allocation. */
 #include "base/map.h"
 
 #include "base/memory.h"

@@ -1,3 +1,4 @@
+/* Checked allocation. An arena is a list of separate blocks, not a bump allocator. */
 #include "base/memory.h"
 
 #include <stdarg.h>

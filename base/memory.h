@@ -1,4 +1,4 @@
-/* Allocation with checked sizes, and an arena for things that die together. */
+/* Allocation with checked sizes, and an arena for allocations that are freed together. */
 #pragma once
 
 #include "base/error.h"
@@ -9,6 +9,7 @@
 #define PT_MIN(a, b) ((a) < (b) ? (a) : (b))
 #define PT_MAX(a, b) ((a) > (b) ? (a) : (b))
 #define PT_CLAMP(value, low, high) PT_MIN(PT_MAX(value, low), high)
+/* The struct whose `member` is at `pointer`: container_of. */
 #define PT_OWNER(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
 
 /* Zeroed memory for count items, to be released with free. A count of 0 is fine. */
@@ -20,7 +21,7 @@ void pt_prefer_huge_pages(void *block, size_t size);
 /* Starts zeroed. */
 typedef struct {
     struct pt_arena_block *blocks;
-    size_t bytes; /* That were asked for, in all. */
+    size_t bytes; /* The sum of the sizes that were asked for. */
 } pt_arena;
 
 /* As pt_alloc, but aligned to 64 bytes and released by pt_arena_free. */

@@ -1,3 +1,4 @@
+/* The parallel loop: threads take ranges from one atomic counter. */
 #include "base/parallel.h"
 
 #include "base/memory.h"

@@ -1,3 +1,4 @@
+/* Lexical normalisation of paths. */
 #include "base/path.h"
 
 #include <string.h>

@@ -1,8 +1,8 @@
-/* Paths as text, with no look at any disk. */
+/* Paths as text. Nothing here touches the file system. */
 #pragma once
 
 #include <stdbool.h>
 
 /* Rewrites a path in place with single forward slashes, none at either end, and no "." or "..".
- * Fails, leaving it spoiled, if ".." leads above its start. */
+ * Fails if ".." leads above the path's start, and then leaves the path partly rewritten. */
 bool pt_path_tidy(char *path);

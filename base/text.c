@@ -1,3 +1,4 @@
+/* UTF-8 validation, escaping for logs, and edit distance for "the nearest is" hints. */
 #include "base/text.h"
 
 #include "base/memory.h"
@@ -82,7 +83,7 @@ static size_t edit_distance(const char *a, const char *b) {
 
 void pt_nearest_offer(pt_nearest *nearest, const char *candidate) {
     size_t distance = edit_distance(nearest->wanted, candidate);
-    /* "bounces" is nearer to "max_bounces" than its four missing letters say. */
+    /* A substring counts as near: whoever types "bounces" means "max_bounces". */
     if (distance > 2 && strlen(nearest->wanted) >= 3 && strcasestr(candidate, nearest->wanted))
         distance = 2;
     if (!nearest->best || distance < nearest->distance) {

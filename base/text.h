@@ -1,4 +1,4 @@
-/* Small jobs on strings. */
+/* String utilities. */
 #pragma once
 
 #include <stdbool.h>
@@ -25,4 +25,5 @@ typedef struct {
     size_t distance;
 } pt_nearest;
 
+/* Makes `candidate` the `best` if it is nearer to `wanted` than all earlier candidates. */
 void pt_nearest_offer(pt_nearest *nearest, const char *candidate);

@@ -1,3 +1,4 @@
+/* Parsing and formatting addresses, the default socket, and the token file. */
 #include "protocol/address.h"
 
 #include "base/text.h"

@@ -1,4 +1,4 @@
-/* The addresses that the daemon listens on and clients connect to. */
+/* What the daemon and its clients must agree on to connect: an address, and a token. */
 #pragma once
 
 #include "base/error.h"
@@ -7,7 +7,7 @@
 
 typedef struct {
     bool is_unix, is_http;
-    char path[108]; /* As long as a sockaddr_un holds. */
+    char path[108]; /* The size of sockaddr_un's sun_path. */
     char host[256];
     char port[6];
 } pt_address;
@@ -18,11 +18,11 @@ typedef struct {
 bool pt_address_parse(const char *text, pt_address *address, pt_error *err);
 const char *pt_address_format(const pt_address *address, char text[PT_ADDRESS_TEXT]);
 
-/* photond.sock in the user's runtime folder: $XDG_RUNTIME_DIR, or else /tmp/photond-UID, which is
- * made if `create` is set and refused if anyone else could have put a socket in it. */
+/* photond.sock in the user's runtime folder: $XDG_RUNTIME_DIR, or else /tmp/photond-UID. The
+ * latter is made if `create` is set, and is refused if another user could put a socket in it. */
 bool pt_address_default(pt_address *address, bool create, pt_error *err);
 
 #define PT_MAX_TOKEN 1024
 
-/* The file's first line, without the space around it. */
+/* Reads a token: the file's first line, without the white space around it. */
 bool pt_read_token(const char *path, char token[PT_MAX_TOKEN + 1], pt_error *err);

@@ -1,8 +1,9 @@
+/* Loading the catalog: parsing the two embedded files, and expanding "use" and "include". */
 #include "protocol/catalog.h"
 
 #include <string.h>
 
-/* Made from the two files by cmake/embed.cmake. */
+/* The text of commands.json and document.json, embedded by cmake/embed.cmake. */
 extern const char pt_commands_json[], pt_document_json[];
 
 static cJSON *catalog, *defaults;
@@ -17,7 +18,8 @@ static bool expand_each(const cJSON *schemas) {
     return true;
 }
 
-/* A definition must come before its first use. */
+/* Replaces "use" and "include" by what they name, here and in all nested schemas. Definitions are
+ * expanded in order, so each must come before its first use. */
 static bool expand(cJSON *schema) {
     if (!cJSON_IsObject(schema))
         return true;
@@ -46,7 +48,7 @@ static bool expand(cJSON *schema) {
             pt_json_set(schema, "additionalProperties", cJSON_CreateFalse()));
 }
 
-/* Replies may gain keys in any release. */
+/* A result's schema must allow unknown keys, since replies may gain keys in any release. */
 static void allow_other_keys(cJSON *schema) {
     if (cJSON_IsFalse(pt_json_get(schema, "additionalProperties")))
         cJSON_DeleteItemFromObjectCaseSensitive(schema, "additionalProperties");
@@ -77,9 +79,9 @@ static bool prepare(const cJSON *documents) {
 bool pt_catalog_load(pt_error *err) {
     catalog = pt_json_parse(pt_commands_json, strlen(pt_commands_json), err);
     cJSON *documents = pt_json_parse(pt_document_json, strlen(pt_document_json), err);
-    bool loaded = catalog && documents &&
-                  (prepare(documents) ||
-                   pt_fail(err, PT_E_INTERNAL, "the description of the protocol is inconsistent"));
+    bool loaded = catalog && documents;
+    if (loaded && !prepare(documents))
+        loaded = pt_fail(err, PT_E_INTERNAL, "the description of the protocol is inconsistent");
     cJSON_Delete(documents);
     return loaded;
 }

@@ -13,22 +13,23 @@
 #define PT_PROTOCOL_VERSION 1
 #define PT_DOCUMENT_VERSION 1
 
-/* Call once, before the rest. The catalog then never changes, so any thread may read it. */
+/* Call once, before any other function here. The catalog then never changes, so any thread may read
+ * it. */
 bool pt_catalog_load(pt_error *err);
 void pt_catalog_unload(void);
 
 /* Keyed by method. Each has "summary", "params", "result" and "example". */
 const cJSON *pt_catalog_commands(void);
-/* Fails with the nearest known method. */
+/* For an unknown method, the error names the nearest known one. */
 const cJSON *pt_catalog_command(const char *method, pt_error *err);
 const cJSON *pt_catalog_definition(const char *name);
 /* The default values of a definition's properties. */
 const cJSON *pt_catalog_defaults(const char *name);
 
-/* Text for people: every method, or all about one. */
+/* The text of `help`: a list of all methods, or the parameters and result of one. */
 void pt_catalog_print_overview(pt_buffer *out);
 void pt_catalog_print_help(pt_buffer *out, const cJSON *command);
-/* docs/reference.md */
+/* The Markdown of docs/reference.md. */
 void pt_catalog_print_reference(pt_buffer *out);
-/* With every method, or if `only` is not NULL with that one. */
+/* The OpenRPC document: of all methods, or of the command `only` if that is not NULL. */
 cJSON *pt_catalog_openrpc(const cJSON *only);

@@ -1,4 +1,4 @@
-/* The catalog as help text, as the reference page and as an OpenRPC document. */
+/* The catalog as text for people: the output of `help`, and the reference page. */
 #include "protocol/catalog.h"
 
 #include <string.h>
@@ -57,7 +57,9 @@ void pt_catalog_print_help(pt_buffer *out, const cJSON *command) {
     print_example(out, command);
 }
 
-/* On the page, a definition with a title has a section, and other tables only link to it. */
+/* Whether `properties` has included all of a definition with a title. Such a group has a section of
+ * its own on the reference page, so other tables link to that section and do not repeat its rows.
+ */
 static bool is_group_in(const cJSON *definition, const cJSON *properties) {
     const cJSON *members = pt_json_get(definition, "properties"), *member = NULL;
     if (!pt_json_get(definition, "title") || members == properties)
@@ -68,6 +70,7 @@ static bool is_group_in(const cJSON *definition, const cJSON *properties) {
     return members != NULL;
 }
 
+/* "name" is the first definition, so the loop visits them all. */
 static const cJSON *group_of(const cJSON *property, const cJSON *properties) {
     for (const cJSON *definition = pt_catalog_definition("name"); definition;
          definition = definition->next)
@@ -144,46 +147,4 @@ void pt_catalog_print_reference(pt_buffer *out) {
             print_table(out, pt_json_get(item, "properties"), "key");
         }
     }
-}
-
-static cJSON *named(const char *name, const char *key, const cJSON *value) {
-    cJSON *object = cJSON_CreateObject();
-    cJSON_AddStringToObject(object, "name", name);
-    pt_json_add(object, key, cJSON_Duplicate(value, true));
-    return object;
-}
-
-static cJSON *openrpc_method(const cJSON *command) {
-    cJSON *method = named(command->string, "summary", pt_json_get(command, "summary"));
-    const char *description = pt_json_string(command, "description", NULL);
-    if (description)
-        cJSON_AddStringToObject(method, "description", description);
-    cJSON_AddStringToObject(method, "paramStructure", "by-name");
-    cJSON *params = cJSON_AddArrayToObject(method, "params");
-    const cJSON *item = NULL, *required = NULL;
-    cJSON_ArrayForEach (item, properties_of(command, "params")) {
-        cJSON *param = named(item->string, "schema", item);
-        cJSON_ArrayForEach (required, pt_json_get(pt_json_get(command, "params"), "required"))
-            if (strcmp(required->valuestring, item->string) == 0)
-                cJSON_AddTrueToObject(param, "required");
-        pt_json_push(params, param);
-    }
-    pt_json_add(method, "result", named("result", "schema", pt_json_get(command, "result")));
-    return method;
-}
-
-cJSON *pt_catalog_openrpc(const cJSON *only) {
-    cJSON *document = cJSON_CreateObject();
-    cJSON_AddStringToObject(document, "openrpc", "1.2.6");
-    cJSON *info = cJSON_AddObjectToObject(document, "info");
-    cJSON_AddStringToObject(info, "title", "photond");
-    cJSON_AddStringToObject(info, "version", PT_VERSION);
-    cJSON *methods = cJSON_AddArrayToObject(document, "methods");
-    const cJSON *command = NULL;
-    cJSON_ArrayForEach (command, pt_catalog_commands())
-        if (!only || command == only)
-            pt_json_push(methods, openrpc_method(command));
-    pt_json_add(cJSON_AddObjectToObject(cJSON_AddObjectToObject(document, "components"), "schemas"),
-                "document", cJSON_Duplicate(pt_catalog_definition("document"), true));
-    return document;
 }

@@ -1,5 +1,5 @@
-/* cJSON behind a strict front: only valid JSON gets in, and numbers come out with all their digits.
- */
+/* A strict wrapper around cJSON: only valid JSON is parsed, and numbers are printed with all their
+ * digits. */
 #pragma once
 
 #include "base/buffer.h"
@@ -13,8 +13,9 @@ cJSON *pt_json_parse(const char *text, size_t size, pt_error *err);
 /* About how much memory pt_json_parse would take. */
 size_t pt_json_parsed_bytes(const char *text, size_t size);
 
-/* Describes a scanner's fault. Returns false. */
+/* These fill in `err` and return false: for a scanner's fault, and for a failed allocation. */
 bool pt_json_fault(const pt_scanner *scanner, pt_error *err);
+bool pt_json_out_of_memory(pt_error *err);
 
 /* Appends the value on one line. Bytes that are not UTF-8 become U+FFFD. */
 void pt_json_print(pt_buffer *out, const cJSON *value);
@@ -28,7 +29,7 @@ double pt_json_number(const cJSON *object, const char *key, double fallback);
 const char *pt_json_string(const cJSON *object, const char *key, const char *fallback);
 bool pt_json_bool(const cJSON *object, const char *key, bool fallback);
 bool pt_json_is(const cJSON *object, const char *key, const char *text);
-/* The place of the key's string in a NULL-terminated list. */
+/* The index of the key's string in `words`, which ends with NULL. */
 unsigned pt_json_choice(const cJSON *object, const char *key, const char *const *words,
                         unsigned fallback);
 /* Copies up to `most` numbers from the start of an array, and returns how many. */
@@ -51,13 +52,14 @@ bool pt_json_push(cJSON *array, cJSON *value);
 /* Adds a member of another object, which must outlive this one, without copying it. */
 bool pt_json_borrow(cJSON *object, const cJSON *member);
 
-/* A failure to add to an object or an array sticks to it and to its copies, as with a pt_buffer.
- * Printing it then fails, so a value can be built unchecked and never goes out with a part missing.
- * This fails for such a value, for one that holds one, and for NULL. */
+/* A failure to add to an object or an array marks that container, and its copies, as incomplete.
+ * Printing an incomplete value fails, so a value can be built unchecked and is still never sent
+ * with a part missing. pt_json_check fails for NULL, and for a value that is incomplete at any
+ * depth. */
 bool pt_json_check(const cJSON *value, pt_error *err);
 enum { PT_JSON_INCOMPLETE = 1 << 16 }; /* Among the flags in cJSON's `type`. */
 
-/* cJSON's own ways to add would leave no trace of a failure. */
+/* cJSON's own cJSON_Add* functions would not mark a failure, so these macros replace them. */
 static inline cJSON *pt_json_added(cJSON *object, const char *key, cJSON *value) {
     return pt_json_add(object, key, value) ? value : NULL;
 }
@@ -76,6 +78,6 @@ static inline cJSON *pt_json_added(cJSON *object, const char *key, cJSON *value)
 /* Copies each key of `defaults` that `object` lacks. */
 bool pt_json_fill(cJSON *object, const cJSON *defaults);
 
-/* RFC 7396, for a target and a patch that are objects. Debian's cJSON comes without its own. On
- * failure, which is for want of memory, the target is partly patched. */
+/* RFC 7396, for a target and a patch that are objects. Debian's cJSON comes without its own. Fails
+ * only if memory runs out, and then leaves the target partly patched. */
 bool pt_json_merge_patch(cJSON *target, const cJSON *patch);

@@ -1,4 +1,4 @@
-/* cJSON's own printer loses digits and passes broken UTF-8 on. */
+/* Printing JSON. cJSON's own printer loses digits, and passes broken UTF-8 on. */
 #include "protocol/json.h"
 
 #include "base/text.h"
@@ -80,7 +80,7 @@ static void print_value(pt_buffer *out, const cJSON *value, bool sorted) {
         pt_json_print_string(out, value->valuestring);
     } else if (cJSON_IsBool(value)) {
         pt_buffer_puts(out, cJSON_IsTrue(value) ? "true" : "false");
-    } else if (value->valuestring) {
+    } else if (value->valuestring) { /* A raw value, or a number that has kept its own digits. */
         pt_buffer_puts(out, value->valuestring);
     } else {
         print_number(out, value->valuedouble);

@@ -1,3 +1,4 @@
+/* The JSON scanner: a state machine that takes one byte at a time. */
 #include "protocol/scanner.h"
 
 #include "base/text.h"
@@ -5,6 +6,8 @@
 #include <ctype.h>
 #include <string.h>
 
+/* The order matters: pt_scan chooses its function, and pt_scanner_in_string its answer, by ranges.
+ */
 enum state {
     START,
     VALUE,
@@ -33,7 +36,7 @@ static bool fault(pt_scanner *s, const char *message) {
     return false;
 }
 
-static bool go(pt_scanner *s, enum state state) {
+static bool enter_state(pt_scanner *s, enum state state) {
     s->state = (uint8_t)state;
     return true;
 }
@@ -42,7 +45,7 @@ static bool begin_partial(pt_scanner *s, enum state state, char first) {
     memset(s->partial, 0, sizeof s->partial);
     s->partial[0] = first;
     s->partial_length = 1;
-    return go(s, state);
+    return enter_state(s, state);
 }
 
 static bool begin_value(pt_scanner *s, char c) {
@@ -51,13 +54,13 @@ static bool begin_value(pt_scanner *s, char c) {
         if (s->too_deep)
             return fault(s, "objects and arrays nest too deeply");
         s->closers[s->depth++] = c == '{' ? '}' : ']';
-        return go(s, c == '{' ? KEY_OR_CLOSE : VALUE_OR_CLOSE);
+        return enter_state(s, c == '{' ? KEY_OR_CLOSE : VALUE_OR_CLOSE);
     }
     s->in_key = false;
     if (c == '"')
-        return go(s, STRING);
+        return enter_state(s, STRING);
     if (c == '-' || isdigit((unsigned char)c))
-        return go(s, c == '-' ? MINUS : c == '0' ? ZERO : INTEGER);
+        return enter_state(s, c == '-' ? MINUS : c == '0' ? ZERO : INTEGER);
     if (c == 't' || c == 'f' || c == 'n')
         return begin_partial(s, LITERAL, c);
     return fault(s, c == '\'' ? "strings need double quotes" : "expected a value");
@@ -70,7 +73,7 @@ static bool scan_structure(pt_scanner *s, char c) {
         s->state == VALUE_OR_CLOSE || s->state == KEY_OR_CLOSE || s->state == AFTER_VALUE;
     if (may_close && c == s->closers[s->depth - 1]) {
         s->depth--;
-        return go(s, AFTER_VALUE);
+        return enter_state(s, AFTER_VALUE);
     }
     switch (s->state) {
     case START:
@@ -80,14 +83,14 @@ static bool scan_structure(pt_scanner *s, char c) {
     case KEY_OR_CLOSE:
         s->in_key = true;
         if (c == '"')
-            return go(s, STRING);
+            return enter_state(s, STRING);
         return fault(s, c == '}' ? "a comma before '}'" : "expected a key in double quotes");
     case COLON:
-        return c == ':' ? go(s, VALUE) : fault(s, "expected ':'");
+        return c == ':' ? enter_state(s, VALUE) : fault(s, "expected ':'");
     case AFTER_VALUE:
         if (s->closers[s->depth - 1] == '}')
-            return c == ',' ? go(s, KEY) : fault(s, "expected ',' or '}'");
-        return c == ',' ? go(s, VALUE) : fault(s, "expected ',' or ']'");
+            return c == ',' ? enter_state(s, KEY) : fault(s, "expected ',' or '}'");
+        return c == ',' ? enter_state(s, VALUE) : fault(s, "expected ',' or ']'");
     default:
         return begin_value(s, c);
     }
@@ -97,7 +100,7 @@ static bool scan_literal(pt_scanner *s, char c) {
     const char *word = s->partial[0] == 't' ? "true" : s->partial[0] == 'f' ? "false" : "null";
     if (c != word[s->partial_length++])
         return fault(s, "expected a value; text needs double quotes");
-    return word[s->partial_length] || go(s, AFTER_VALUE);
+    return word[s->partial_length] || enter_state(s, AFTER_VALUE);
 }
 
 static bool scan_string(pt_scanner *s, char c) {
@@ -106,7 +109,7 @@ static bool scan_string(pt_scanner *s, char c) {
         if (c == 'u')
             return begin_partial(s, HEX, c);
         return c && strchr("\"\\/bfnrt", c)
-                   ? go(s, STRING)
+                   ? enter_state(s, STRING)
                    : fault(s, "an unknown escape; write a backslash as \\\\");
     }
     if (s->state == HEX) {
@@ -115,19 +118,19 @@ static bool scan_string(pt_scanner *s, char c) {
         s->partial[s->partial_length++] = c;
         if (strcmp(s->partial, "u0000") == 0)
             return fault(s, "a string may not hold \\u0000");
-        return s->partial_length < 5 || go(s, STRING);
+        return s->partial_length < 5 || enter_state(s, STRING);
     }
     if (s->state == CHARACTER) {
         s->partial[s->partial_length++] = c;
         if (pt_utf8_length(s->partial))
-            return go(s, STRING);
+            return enter_state(s, STRING);
         return ((byte & 0xc0) == 0x80 && s->partial_length < 4) ||
                fault(s, "the text is not UTF-8");
     }
     if (c == '"')
-        return go(s, s->in_key ? COLON : AFTER_VALUE);
+        return enter_state(s, s->in_key ? COLON : AFTER_VALUE);
     if (c == '\\')
-        return go(s, ESCAPE);
+        return enter_state(s, ESCAPE);
     if (byte < 0x20)
         return fault(s, c == '\n' || c == '\r' ? "a string is not closed"
                                                : "a control character in a string");
@@ -140,18 +143,18 @@ static bool scan_number(pt_scanner *s, char c) {
         if (state == ZERO)
             return fault(s, "a number may not begin with a needless 0");
         if (state == MINUS || state == INTEGER)
-            return go(s, state == MINUS && c == '0' ? ZERO : INTEGER);
-        return go(s, state == POINT || state == FRACTION ? FRACTION : EXPONENT);
+            return enter_state(s, state == MINUS && c == '0' ? ZERO : INTEGER);
+        return enter_state(s, state == POINT || state == FRACTION ? FRACTION : EXPONENT);
     }
     if (state == EXPONENT_MARK && (c == '+' || c == '-'))
-        return go(s, EXPONENT_SIGN);
+        return enter_state(s, EXPONENT_SIGN);
     if (state == MINUS || state == POINT || state == EXPONENT_MARK || state == EXPONENT_SIGN)
         return fault(s, "expected a digit");
     if (c == '.' && (state == ZERO || state == INTEGER))
-        return go(s, POINT);
+        return enter_state(s, POINT);
     if ((c == 'e' || c == 'E') && state != EXPONENT)
-        return go(s, EXPONENT_MARK);
-    return go(s, AFTER_VALUE) && scan_structure(s, c);
+        return enter_state(s, EXPONENT_MARK);
+    return enter_state(s, AFTER_VALUE) && scan_structure(s, c);
 }
 
 bool pt_scanner_in_string(const pt_scanner *scanner) {

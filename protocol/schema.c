@@ -1,3 +1,4 @@
+/* Checking a value against a schema, and saying in words what a schema allows. */
 #include "protocol/schema.h"
 
 #include "base/text.h"
@@ -5,16 +6,16 @@
 #include <math.h>
 #include <string.h>
 
-/* Where a value is, as a chain up the call stack. */
-typedef struct place {
-    const struct place *parent;
-    const char *key; /* Or NULL for an element. */
+/* The path from the root to a value, for messages. Its links live on the call stack. */
+typedef struct json_path {
+    const struct json_path *parent;
+    const char *key; /* NULL for an array's element, which has `index`. */
     size_t index;
-} place;
+} json_path;
 
-static void print_place(pt_buffer *out, const place *at) {
+static void print_path(pt_buffer *out, const json_path *at) {
     if (at->parent)
-        print_place(out, at->parent);
+        print_path(out, at->parent);
     if (at->key)
         pt_buffer_printf(out, "%s%.100s", at->parent ? "." : "", at->key);
     else
@@ -86,11 +87,11 @@ void pt_suggest_key(pt_buffer *out, const cJSON *object, const char *wanted) {
         pt_buffer_printf(out, "; the nearest is \"%.100s\"", nearest.best);
 }
 
-/* Takes the message. */
-static bool refuse(const place *at, pt_buffer *message, pt_error *err) {
+/* Fails with the path and the message, and frees the message. */
+static bool refuse(const json_path *at, pt_buffer *message, pt_error *err) {
     pt_buffer where = {0};
     if (at) {
-        print_place(&where, at);
+        print_path(&where, at);
         pt_buffer_puts(&where, ": ");
     }
     pt_error_set(err, PT_E_INVALID_PARAMS, "%s%s", pt_buffer_text(&where), pt_buffer_text(message));
@@ -99,7 +100,8 @@ static bool refuse(const place *at, pt_buffer *message, pt_error *err) {
     return false;
 }
 
-static bool refuse_value(const cJSON *schema, const cJSON *value, const place *at, pt_error *err) {
+static bool refuse_value(const cJSON *schema, const cJSON *value, const json_path *at,
+                         pt_error *err) {
     enum { SHOWN = 60 };
     pt_buffer message = {0};
     pt_json_print(&message, value);
@@ -130,7 +132,7 @@ static bool is_within(double value, const cJSON *schema, const char *least, cons
            value <= pt_json_number(schema, most, INFINITY);
 }
 
-/* Everything but the members of an array or object. */
+/* Checks the value's type, range and length, but not the members of an array or object. */
 static bool fits(const cJSON *schema, const cJSON *value) {
     if (!has_type(schema, value))
         return false;
@@ -150,10 +152,10 @@ static bool fits(const cJSON *schema, const cJSON *value) {
            is_within(cJSON_GetArraySize(value), schema, "minItems", "maxItems");
 }
 
-static bool check(const cJSON *schema, const cJSON *value, const place *at, const char *noun,
+static bool check(const cJSON *schema, const cJSON *value, const json_path *at, const char *noun,
                   pt_error *err);
 
-static bool check_members(const cJSON *schema, const cJSON *object, const place *at,
+static bool check_members(const cJSON *schema, const cJSON *object, const json_path *at,
                           const char *noun, pt_error *err) {
     const cJSON *known = pt_json_get(schema, "properties"),
                 *others = pt_json_get(schema, "additionalProperties");
@@ -167,7 +169,7 @@ static bool check_members(const cJSON *schema, const cJSON *object, const place 
             return refuse(at, &message, err);
         }
         rule = rule ? rule : others;
-        if (rule && !check(rule, item, &(place){at, item->string, 0}, "key", err))
+        if (rule && !check(rule, item, &(json_path){.parent = at, .key = item->string}, "key", err))
             return false;
     }
     cJSON_ArrayForEach (item, required) {
@@ -179,7 +181,7 @@ static bool check_members(const cJSON *schema, const cJSON *object, const place 
     return true;
 }
 
-static bool check(const cJSON *schema, const cJSON *value, const place *at, const char *noun,
+static bool check(const cJSON *schema, const cJSON *value, const json_path *at, const char *noun,
                   pt_error *err) {
     /* The parser makes no raw values: one stands for a value that was checked and then printed. */
     if (cJSON_IsRaw(value))
@@ -193,7 +195,7 @@ static bool check(const cJSON *schema, const cJSON *value, const place *at, cons
     if (cJSON_IsObject(value))
         return check_members(rule, value, at, noun, err);
     const cJSON *items = pt_json_get(rule, "items");
-    place element = {at, NULL, 0};
+    json_path element = {.parent = at};
     for (const cJSON *item = items ? value->child : NULL; item; item = item->next, element.index++)
         if (!check(items, item, &element, noun, err))
             return false;

@@ -1,5 +1,5 @@
-/* Deflates strips on all cores. Each ends on a sync flush, so together they are one stream. A noisy
- * picture has next to no repeats, so only runs are looked for. */
+/* Deflates strips on all cores. Each strip ends on a sync flush, so together they are one stream.
+ * A noisy image has next to no repeats, so matching is limited to runs (Z_RLE). */
 #include "daemon/image/deflate.h"
 
 #include "base/memory.h"
@@ -17,7 +17,7 @@ typedef struct {
     const unsigned char *data;
     size_t size;
     unsigned char *out;
-    size_t *sizes; /* 0 for a strip that failed. */
+    size_t *sizes; /* Of each compressed strip; 0 if compressing it failed. */
 } strips;
 
 static void deflate_strip(void *context, size_t begin, size_t end) {
@@ -37,8 +37,10 @@ unsigned char *pt_deflate_strips(const unsigned char *data, int size, int *compr
                                  int quality) {
     (void)quality;
     size_t count = ((size_t)size + STRIP - 1) / STRIP, used = HEADER;
-    strips s = {data, (size_t)size, malloc(HEADER + count * STRIP_ROOM + CHECKSUM),
-                calloc(count, sizeof(size_t))};
+    strips s = {.data = data,
+                .size = (size_t)size,
+                .out = malloc(HEADER + count * STRIP_ROOM + CHECKSUM),
+                .sizes = calloc(count, sizeof(size_t))};
     bool complete = s.out && s.sizes;
     if (complete)
         pt_parallel_for(s.size, STRIP, deflate_strip, &s);

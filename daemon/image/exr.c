@@ -15,7 +15,7 @@ typedef struct {
     pt_exr_channel *channels;
     pt_exr_chunk *chunks;
     size_t channel_count, chunk_count;
-} contents;
+} exr_contents;
 
 static const char *name_of(const pt_exr_channel *channel) {
     return channel->layer->channel_names[channel->index];
@@ -25,12 +25,13 @@ static int compare_names(const void *a, const void *b) {
     return strcmp(name_of(a), name_of(b));
 }
 
-/* A file keeps its channels sorted by name. */
-static bool list_channels(contents *c, pt_error *err) {
+/* The format requires the channels to be sorted by name. */
+static bool list_channels(exr_contents *c, pt_error *err) {
     size_t count = 0;
     for (const pt_image *layer = c->image; layer; layer = layer->next_layer)
         count += layer->channels;
-    if (!(c->channels = pt_alloc(count, sizeof *c->channels, err)))
+    c->channels = pt_alloc(count, sizeof *c->channels, err);
+    if (!c->channels)
         return false;
     for (const pt_image *layer = c->image; layer; layer = layer->next_layer) {
         if (layer->width != c->image->width || layer->height != c->image->height)
@@ -38,14 +39,15 @@ static bool list_channels(contents *c, pt_error *err) {
         for (uint32_t i = 0; i < layer->channels; i++) {
             if (!layer->channel_names[i])
                 return pt_fail(err, PT_E_INTERNAL, "a channel of an EXR has no name");
-            c->channels[c->channel_count++] = (pt_exr_channel){layer, i};
+            c->channels[c->channel_count++] = (pt_exr_channel){.layer = layer, .index = i};
         }
     }
     qsort(c->channels, count, sizeof *c->channels, compare_names);
     return true;
 }
 
-/* The library skips the table of chunks, and comes back to it at the end. */
+/* Writes are not in order: OpenEXRCore skips the chunks' offset table, and fills it in at the end.
+ */
 static int64_t write_at(exr_const_context_t exr, void *context, const void *data, uint64_t size,
                         uint64_t offset, exr_stream_error_func_ptr_t report) {
     (void)exr, (void)report;
@@ -59,7 +61,7 @@ static int64_t write_at(exr_const_context_t exr, void *context, const void *data
     return (int64_t)size;
 }
 
-/* The library's own handler prints. */
+/* OpenEXRCore's own error handler would print to standard error. */
 static void keep_quiet(exr_const_context_t exr, exr_result_t status, const char *message) {
     (void)exr, (void)status, (void)message;
 }
@@ -70,8 +72,14 @@ static exr_attr_box2i_t window(uint32_t left, uint32_t top, uint32_t width, uint
 }
 
 static exr_result_t add_attributes(exr_context_t exr, const pt_image *image) {
-    static const exr_attr_chromaticities_t rec709 = {0.64f, 0.33f, 0.3f,    0.6f,
-                                                     0.15f, 0.06f, 0.3127f, 0.329f};
+    static const exr_attr_chromaticities_t rec709 = {.red_x = 0.64f,
+                                                     .red_y = 0.33f,
+                                                     .green_x = 0.3f,
+                                                     .green_y = 0.6f,
+                                                     .blue_x = 0.15f,
+                                                     .blue_y = 0.06f,
+                                                     .white_x = 0.3127f,
+                                                     .white_y = 0.329f};
     exr_attr_box2i_t data = window(image->left, image->top, image->width, image->height);
     exr_attr_box2i_t display =
         image->whole_width ? window(0, 0, image->whole_width, image->whole_height) : data;
@@ -93,7 +101,7 @@ static exr_result_t add_channel(exr_context_t exr, const pt_exr_channel *channel
     return exr_add_channel(exr, PART, name_of(channel), type, EXR_PERCEPTUALLY_LOGARITHMIC, 1, 1);
 }
 
-static exr_result_t write_part(exr_context_t exr, const contents *c) {
+static exr_result_t write_part(exr_context_t exr, const exr_contents *c) {
     exr_result_t status = exr_add_part(exr, NULL, EXR_STORAGE_SCANLINE, &(int){0});
     status = status ? status : add_attributes(exr, c->image);
     for (size_t i = 0; !status && i < c->channel_count; i++)
@@ -108,7 +116,7 @@ static exr_result_t write_part(exr_context_t exr, const contents *c) {
     return status;
 }
 
-static bool write_file(const contents *c, pt_buffer *file, pt_error *err) {
+static bool write_file(const exr_contents *c, pt_buffer *file, pt_error *err) {
     exr_context_initializer_t setup = EXR_DEFAULT_CONTEXT_INITIALIZER;
     setup.user_data = file;
     setup.write_fn = write_at;
@@ -118,17 +126,20 @@ static bool write_file(const contents *c, pt_buffer *file, pt_error *err) {
     status = status ? status : write_part(exr, c);
     exr_result_t finished = exr_finish(&exr);
     status = status ? status : finished;
-    return pt_buffer_check(file, err) &&
-           (!status ||
-            pt_fail(err, status == EXR_ERR_OUT_OF_MEMORY ? PT_E_OUT_OF_MEMORY : PT_E_INTERNAL,
-                    "cannot write the EXR: %s", exr_get_default_error_message(status)));
+    if (!pt_buffer_check(file, err))
+        return false;
+    return !status ||
+           pt_fail(err, status == EXR_ERR_OUT_OF_MEMORY ? PT_E_OUT_OF_MEMORY : PT_E_INTERNAL,
+                   "cannot write the EXR: %s", exr_get_default_error_message(status));
 }
 
 bool pt_encode_exr(const pt_image *image, pt_buffer *file, pt_error *err) {
-    contents c = {image,
-                  .chunk_count = (image->height + PT_EXR_CHUNK_ROWS - 1) / PT_EXR_CHUNK_ROWS};
+    exr_contents c = {.image = image,
+                      .chunk_count = (image->height + PT_EXR_CHUNK_ROWS - 1) / PT_EXR_CHUNK_ROWS};
     bool written = false;
-    if (list_channels(&c, err) && (c.chunks = pt_alloc(c.chunk_count, sizeof *c.chunks, err))) {
+    if (list_channels(&c, err))
+        c.chunks = pt_alloc(c.chunk_count, sizeof *c.chunks, err);
+    if (c.chunks) {
         pt_make_exr_chunks(c.channels, c.channel_count, c.chunks);
         written = write_file(&c, file, err);
         for (size_t i = 0; i < c.chunk_count; i++)

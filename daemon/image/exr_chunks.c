@@ -1,3 +1,4 @@
+/* EXR's ZIP compression: the byte predictor, and then libdeflate. */
 #include "daemon/image/exr_chunks.h"
 
 #include "base/memory.h"
@@ -23,7 +24,7 @@ static uint16_t saturated_half(float value) {
     return imath_float_to_half(value > largest ? largest : value < -largest ? -largest : value);
 }
 
-/* Returns the end of what it wrote. */
+/* Copies one row of one channel to `out`, and returns the end of the copy. */
 static unsigned char *gather_row(const pt_exr_channel *channel, size_t row, unsigned char *out) {
     const pt_image *layer = channel->layer;
     size_t width = layer->width, stride = layer->channels;
@@ -38,7 +39,8 @@ static unsigned char *gather_row(const pt_exr_channel *channel, size_t row, unsi
     return out;
 }
 
-/* What the format deflates: the even bytes and then the odd ones, each less the one before it. */
+/* The format's predictor: the even bytes and then the odd bytes, each as its difference from the
+ * byte before it. */
 static void predict(const unsigned char *restrict in, size_t size, unsigned char *restrict out) {
     size_t pairs = size / 2;
     out[0] = in[0];
@@ -49,7 +51,7 @@ static void predict(const unsigned char *restrict in, size_t size, unsigned char
     }
 }
 
-/* A chunk that would not shrink stays as it is. Readers tell that by its size. */
+/* A chunk that would not shrink stays uncompressed, which readers tell by the chunk's size. */
 static bool compress_chunk(pt_exr_chunk *chunk) {
     struct libdeflate_compressor *compressor = libdeflate_alloc_compressor(1);
     unsigned char *predicted = malloc(chunk->size), *packed = malloc(chunk->size);
@@ -72,7 +74,8 @@ static bool compress_chunk(pt_exr_chunk *chunk) {
 
 static void make_chunk(void *context, size_t begin, size_t end) {
     const chunking *c = context;
-    pt_exr_chunk chunk = {calloc(end - begin, c->row_size), (end - begin) * c->row_size};
+    pt_exr_chunk chunk = {.data = calloc(end - begin, c->row_size),
+                          .size = (end - begin) * c->row_size};
     unsigned char *out = chunk.data;
     for (size_t row = begin; out && row < end; row++)
         for (size_t i = 0; i < c->channel_count; i++)
@@ -85,7 +88,7 @@ static void make_chunk(void *context, size_t begin, size_t end) {
 
 void pt_make_exr_chunks(const pt_exr_channel *channels, size_t channel_count,
                         pt_exr_chunk *chunks) {
-    chunking c = {channels, channel_count, 0, chunks};
+    chunking c = {.channels = channels, .channel_count = channel_count, .chunks = chunks};
     for (size_t i = 0; i < channel_count; i++)
         c.row_size += sample_size(channels[i].layer) * channels[i].layer->width;
     pt_parallel_for(channels->layer->height, PT_EXR_CHUNK_ROWS, make_chunk, &c);

@@ -1,4 +1,5 @@
-/* The pixels of an EXR file. OpenEXRCore would deflate them with zlib, which is slower. */
+/* Compresses the pixels of an EXR file. OpenEXRCore would use zlib, which is slower than
+ * libdeflate. */
 #pragma once
 
 #include "daemon/image/image.h"
@@ -7,7 +8,7 @@ enum { PT_EXR_CHUNK_ROWS = 16 };
 
 typedef struct {
     const pt_image *layer;
-    uint32_t index;
+    uint32_t index; /* Among the layer's channels. */
 } pt_exr_channel;
 
 typedef struct {

@@ -1,6 +1,7 @@
-/* Pictures as files, in memory. Any thread. */
+/* Encodes images as files in memory. Any thread. */
 #pragma once
 
+#include "base/base64.h"
 #include "base/buffer.h"
 
 typedef enum {
@@ -9,21 +10,21 @@ typedef enum {
     PT_FORMAT_HDR,
     PT_FORMAT_NPY,
     PT_FORMAT_EXR,
-    PT_FORMAT_FILM /* Not a picture, so not for pt_image_encode. */
+    PT_FORMAT_FILM /* A checkpoint, which pt_image_encode does not take. */
 } pt_format;
 extern const char *const pt_format_names[];
 
 /* Top row first, with a pixel's channels side by side.
  *
- *   PNG   bytes: grey, RGB, or RGB with an alpha that has not multiplied it
+ *   PNG   bytes: grey, RGB, or RGB with straight alpha
  *   JPEG  bytes: RGB
  *   HDR   floats: RGB
  *   NPY   floats or integers: 1 to 4 channels; with 1, the shape is (height, width)
- *   EXR   the same, in any number of layers of one size; alpha has multiplied the colour */
+ *   EXR   the same, in any number of layers of one size; alpha is premultiplied */
 typedef struct pt_image {
     const void *pixels;
     uint32_t width, height, channels;
-    bool integers;        /* uint32_t and not float. */
+    bool integers;        /* The channels are uint32_t, not float. */
     bool is_data;         /* Not colours, so a PNG claims no colour space. */
     bool half;            /* An EXR stores this layer's floats in 16 bits, up to 65504. */
     const char *settings; /* UTF-8 text for a PNG or EXR to carry under "photond", or NULL. */
@@ -32,21 +33,22 @@ typedef struct pt_image {
     const char *channel_names[4]; /* In full: "R", "normal.X". */
     const struct pt_image *next_layer;
 
-    uint32_t left, top;                 /* Where the first layer lies in the whole picture, */
-    uint32_t whole_width, whole_height; /* which has this size; 0 for the layer's own. */
+    uint32_t left, top;                 /* The corner of the data window. */
+    uint32_t whole_width, whole_height; /* The display window; 0 for the layer's own size. */
 } pt_image;
 
 static inline bool pt_format_takes_bytes(pt_format format) {
     return format == PT_FORMAT_PNG || format == PT_FORMAT_JPEG;
 }
 
-/* The same picture always gives the same bytes. `file` must be empty. */
+/* The same image always gives the same bytes. `file` must be empty. */
 bool pt_image_encode(const pt_image *image, pt_format format, int quality, pt_buffer *file,
                      pt_error *err);
-bool pt_base64_encode(const pt_buffer *bytes, pt_buffer *text, pt_error *err);
 
+/* The encoders behind pt_image_encode. */
 bool pt_encode_exr(const pt_image *image, pt_buffer *file, pt_error *err);
 /* These set file->failed if memory runs out. */
 void pt_encode_png(const pt_image *image, pt_buffer *file);
+void pt_encode_npy(const pt_image *image, pt_buffer *file);
 void pt_encode_hdr(const pt_image *image, pt_buffer *file);
 void pt_encode_jpeg(const pt_image *image, int quality, pt_buffer *file);

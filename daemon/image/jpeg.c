@@ -1,5 +1,5 @@
 /* JPEG through TurboJPEG, in strips on all cores. Strips share the standard tables, so they join
- * into one picture with a restart marker between each two (ITU-T T.81, E.1.4). */
+ * into one image with a restart marker between each two (ITU-T T.81, E.1.4). */
 #include "daemon/image/image.h"
 
 #include "base/memory.h"
@@ -52,7 +52,8 @@ static size_t find_segment(const strip *s, unsigned char marker) {
     return at;
 }
 
-/* The first strip's header, with the whole picture's height and the length of a strip in blocks. */
+/* Appends the first strip's header, with the whole image's height, and with a restart interval of
+ * one strip. */
 static void append_header(pt_buffer *file, const strip *first, const pt_image *image) {
     size_t frame = find_segment(first, START_OF_FRAME), scan = find_segment(first, START_OF_SCAN);
     uint32_t blocks = (image->width + BLOCK - 1) / BLOCK * (STRIP_ROWS / BLOCK);
@@ -68,7 +69,7 @@ static void append_header(pt_buffer *file, const strip *first, const pt_image *i
 
 void pt_encode_jpeg(const pt_image *image, int quality, pt_buffer *file) {
     size_t count = (image->height + STRIP_ROWS - 1) / STRIP_ROWS;
-    encoding e = {image, quality, calloc(count, sizeof(strip))};
+    encoding e = {.image = image, .quality = quality, .strips = calloc(count, sizeof(strip))};
     if (!e.strips) {
         file->failed = true;
         return;

@@ -1,3 +1,4 @@
+/* Writing PNG's ancillary chunks sRGB, gAMA, cHRM and iTXt. */
 #include "daemon/image/png_chunks.h"
 
 #include <libdeflate.h>
@@ -10,7 +11,7 @@ static void append_number(pt_buffer *file, uint32_t number) {
     pt_buffer_append(file, &number, sizeof number);
 }
 
-/* Returns the place for end_chunk. */
+/* Returns the offset of the chunk's data, from which end_chunk fills in the length and the CRC. */
 static size_t begin_chunk(pt_buffer *file, const char *type) {
     append_number(file, 0);
     pt_buffer_append(file, type, TYPE_SIZE);

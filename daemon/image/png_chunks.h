@@ -1,6 +1,7 @@
+/* The PNG chunks that stb_image_write does not write. */
 #pragma once
 
 #include "daemon/image/image.h"
 
-/* The chunks that follow a PNG's header: its colour space and the settings. */
+/* Appends the chunks that follow IHDR: the colour space, and the render's settings. */
 void pt_append_png_chunks(const pt_image *image, pt_buffer *file);

@@ -10,41 +10,41 @@
 #include <setjmp.h>
 #include <stdlib.h>
 
-/* After a failed allocation stb leaks (PNG) or writes to NULL (HDR). So its blocks are noted, and a
- * failure jumps out of it. It holds two at most. */
+/* After a failed allocation stb leaks (PNG) or writes to NULL (HDR). So stb's blocks are tracked,
+ * and a failure frees them and jumps out of stb. stb has at most two blocks at a time. */
 static _Thread_local struct {
-    jmp_buf way_out;
+    jmp_buf on_failure;
     void *blocks[8];
 } writing;
 
-static void swap_noted(const void *old, void *new) {
+static void replace_tracked(const void *old, void *new) {
     size_t i = 0;
     while (i + 1 < PT_COUNT(writing.blocks) && writing.blocks[i] != old)
         i++;
     writing.blocks[i] = new;
 }
 
-static void release(void *block) {
-    swap_noted(block, NULL);
+static void free_tracked(void *block) {
+    replace_tracked(block, NULL);
     free(block);
 }
 
-static void *hold(void *block) {
+static void *track(void *block) {
     if (!block) {
         for (size_t i = 0; i < PT_COUNT(writing.blocks); i++)
-            release(writing.blocks[i]);
-        longjmp(writing.way_out, 1);
+            free_tracked(writing.blocks[i]);
+        longjmp(writing.on_failure, 1);
     }
-    swap_noted(NULL, block);
+    replace_tracked(NULL, block);
     return block;
 }
 
 #define STB_IMAGE_WRITE_IMPLEMENTATION
 #define STB_IMAGE_WRITE_STATIC
-#define STBIW_MALLOC(size) hold(malloc(size))
-#define STBIW_FREE release
-#define STBIW_REALLOC /* Only its own deflate would use this. */
-#define STBIW_ZLIB_COMPRESS(...) hold(pt_deflate_strips(__VA_ARGS__))
+#define STBIW_MALLOC(size) track(malloc(size))
+#define STBIW_FREE free_tracked
+#define STBIW_REALLOC /* Only stb's own deflate, which is replaced, would use this. */
+#define STBIW_ZLIB_COMPRESS(...) track(pt_deflate_strips(__VA_ARGS__))
 #define STBIW_CRC32(data, size) libdeflate_crc32(0, data, (size_t)(size))
 #include <stb/stb_image_write.h>
 
@@ -74,15 +74,16 @@ static void append_png(void *context, void *data, int size) {
 void pt_encode_png(const pt_image *image, pt_buffer *file) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, choose_average_filter);
-    if (setjmp(writing.way_out))
+    if (setjmp(writing.on_failure))
         file->failed = true;
     else
-        stbi_write_png_to_func(append_png, &(png_target){image, file}, (int)image->width,
-                               (int)image->height, (int)image->channels, image->pixels, 0);
+        stbi_write_png_to_func(append_png, &(png_target){.image = image, .file = file},
+                               (int)image->width, (int)image->height, (int)image->channels,
+                               image->pixels, 0);
 }
 
 void pt_encode_hdr(const pt_image *image, pt_buffer *file) {
-    if (setjmp(writing.way_out))
+    if (setjmp(writing.on_failure))
         file->failed = true;
     else
         stbi_write_hdr_to_func(append_bytes, file, (int)image->width, (int)image->height, 3,
