@@ -58,8 +58,7 @@ void pt_catalog_print_help(pt_buffer *out, const cJSON *command) {
 }
 
 /* Whether `properties` has included all of a definition with a title. Such a group has a section of
- * its own on the reference page, so other tables link to that section and do not repeat its rows.
- */
+ * its own on the reference page, so other tables link there and do not repeat its rows. */
 static bool is_group_in(const cJSON *definition, const cJSON *properties) {
     const cJSON *members = pt_json_get(definition, "properties"), *member = NULL;
     if (!pt_json_get(definition, "title") || members == properties)

@@ -6,8 +6,7 @@
 #include <ctype.h>
 #include <string.h>
 
-/* The order matters: pt_scan chooses its function, and pt_scanner_in_string its answer, by ranges.
- */
+/* The order matters: pt_scan and pt_scanner_in_string test ranges of states. */
 enum state {
     START,
     VALUE,

@@ -88,8 +88,7 @@ static bool is_due(const pt_keeper *manager, const pt_view *view, double period,
 
 static void save_view(pt_keeper *manager, pt_view *view) {
     unsigned char random[8];
-    /* The name is random, so that an earlier autosave that could not be resumed is not overwritten.
-     */
+    /* A random name cannot overwrite an earlier autosave that failed to resume. */
     if (!view->kept.name[0]) {
         randombytes_buf(random, sizeof random);
         sodium_bin2hex(view->kept.name, sizeof view->kept.name, random, sizeof random);

@@ -34,8 +34,7 @@ typedef struct {
 bool pt_keeper_start(pt_keeper *manager, uv_loop_t *loop, pt_error *err);
 /* The directory of the checkpoints that clients save by name. */
 const pt_shelf *pt_keeper_shelf(const pt_keeper *manager, pt_error *err);
-/* Starts the autosave that is most overdue. With a `period` of 0, views are saved only at the exit.
- */
+/* Starts the autosave that is most overdue. A `period` of 0 saves views only at the exit. */
 void pt_keeper_tick(pt_keeper *manager, double period);
 /* Saves the views for the last time. Call until it returns true. From then on, deleting a view
  * leaves its autosave in place. */

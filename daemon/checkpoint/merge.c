@@ -55,8 +55,7 @@ static bool same_key(const pt_checkpoint *a, const pt_checkpoint *b, const char 
 static const char *find_difference(const pt_checkpoint *first, const pt_checkpoint *part) {
     if (!same_key(first, part, "hash") || !same_key(first, part, "catches_shadows"))
         return "scene";
-    /* Two cameras may agree at `time`, and differ during the shutter because only one is animated.
-     */
+    /* Two cameras may agree at `time`, yet differ during the shutter if only one is animated. */
     if (!same_key(first, part, "camera") ||
         (first->settings.shutter > 0 && !same_key(first, part, "camera_keys")))
         return "camera";

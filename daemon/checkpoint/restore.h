@@ -19,8 +19,7 @@ typedef struct {
     pt_uploads *uploads;
     pt_upload_set *files; /* The scene's uploads; NULL takes those in the header. */
     bool trusts_resident; /* Use a resident scene of the same hash, and read no file. */
-    /* If this is set and returns false, the scene is not loaded: an empty stand-in takes its place.
-     */
+    /* If this is set and returns false, an empty stand-in is used in place of the scene. */
     bool (*needs_scene)(void *context, const pt_checkpoint *checkpoint);
     /* Gets the result, and may take the film out of it; or gets an error. */
     void (*finished)(void *context, pt_restored *restored, const pt_error *err);

@@ -46,8 +46,7 @@ static bool list_channels(exr_contents *c, pt_error *err) {
     return true;
 }
 
-/* Writes are not in order: OpenEXRCore skips the chunks' offset table, and fills it in at the end.
- */
+/* Writes are out of order, since OpenEXRCore fills in the chunks' offset table last. */
 static int64_t write_at(exr_const_context_t exr, void *context, const void *data, uint64_t size,
                         uint64_t offset, exr_stream_error_func_ptr_t report) {
     (void)exr, (void)report;

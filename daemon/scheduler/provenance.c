@@ -28,8 +28,7 @@ static int read_build_id(struct dl_phdr_info *program, size_t size, void *text) 
     return 1;
 }
 
-/* The C library's version is part of it, since samples depend on that library's sines and
- * logarithms. */
+/* The C library's version is included, since samples depend on its sines and logarithms. */
 void pt_name_maker(const pt_device *device, char maker[PT_NAME_SIZE]) {
     const pt_device_info *info = pt_device_describe(device);
     char build[2 * ID_BYTES + 1] = "";

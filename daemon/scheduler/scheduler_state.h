@@ -5,8 +5,7 @@
 #include "daemon/scheduler/scheduler.h"
 
 /* In seconds. A slice is short while the accumulation is young or the device is shared, so that a
- * change shows at once. Slices grow in a long render, where the idle tail of each costs throughput.
- */
+ * change shows at once. Slices grow in a long render, where their idle tails cost throughput. */
 #define PT_SHORTEST_SLICE 0.010
 #define PT_LONGEST_SLICE 0.040
 

@@ -44,8 +44,7 @@ static pt_task *take_finished(pt_workers *w) {
 
 static void finish_tasks(uv_async_t *handle) {
     pt_workers *w = PT_OWNER(handle, pt_workers, wake_loop);
-    /* Tasks that a `done` submits wait for the next wake-up, so that the sockets are served first.
-     */
+    /* Tasks that a `done` submits wait for the next wake-up, so that sockets are served first. */
     pt_task *task = NULL;
     for (size_t most = w->unfinished; most > 0 && (task = take_finished(w)); most--) {
         w->unfinished--;

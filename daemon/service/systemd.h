@@ -18,8 +18,7 @@ typedef struct {
  * thread starts, and close the result after a failure too. */
 bool pt_manager_open(pt_manager *systemd, pt_error *err);
 void pt_manager_close(pt_manager *systemd);
-/* Gives the server the inherited sockets. One named "http" serves HTTP, and any other JSON lines.
- */
+/* Gives the server the inherited sockets. One named "http" serves HTTP; others, JSON lines. */
 bool pt_manager_hand_over_sockets(const pt_manager *systemd, pt_server *server, pt_error *err);
 
 /* From here on the loop keeps the status up to date, and feeds the watchdog unless the device has
