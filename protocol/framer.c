@@ -6,7 +6,12 @@
 #include <inttypes.h>
 #include <string.h>
 
-enum mode { BETWEEN, IN_MESSAGE, SKIPPING_LINE, AFTER_SKIPPED_LINE };
+enum mode {
+    BETWEEN, /* Messages. */
+    IN_MESSAGE,
+    SKIPPING_LINE,      /* The rest of a line with a fault. */
+    AFTER_SKIPPED_LINE, /* That left brackets open, so the malformed request may go on. */
+};
 
 static char take_byte(pt_framer *f) {
     char c = f->input.data[f->next++];
@@ -16,6 +21,7 @@ static char take_byte(pt_framer *f) {
 
 typedef enum { NO, UNDECIDED, YES } match;
 
+/* Whether the unread input starts with `prefix`. */
 static match next_is(const pt_framer *f, const char *prefix, bool ended) {
     size_t length = strlen(prefix), available = pt_framer_backlog(f);
     if (memcmp(f->input.data + f->next, prefix, PT_MIN(length, available)) != 0)
@@ -62,6 +68,7 @@ static void judge_next_line(pt_framer *f) {
     f->skip.multiline = true;
 }
 
+/* A '{' that begins a line is taken as the next request, and the one before it as cut short. */
 static void begin_recovery(pt_framer *f) {
     bool new_request = !f->midline && f->input.data[f->next] == '{';
     f->mode = new_request ? BETWEEN : SKIPPING_LINE;
@@ -96,7 +103,7 @@ static pt_frame_result scan_message(pt_framer *f, pt_error *err) {
 }
 
 static void drop_what_was_read(pt_framer *f) {
-    enum { KEPT_CAPACITY = 1 << 18 };
+    enum { KEPT_CAPACITY = 1 << 18 }; /* An idle connection holds no larger buffer. */
     size_t done = f->mode == IN_MESSAGE && !f->oversized ? f->start : f->next;
     pt_buffer_consume(&f->input, done);
     f->next -= done;

@@ -1,29 +1,32 @@
-/* Cuts a connection's bytes into messages, and finds the next one after a malformed one. */
+/* Cuts a connection's bytes into messages, and finds the next message after a malformed one. */
 #pragma once
 
 #include "base/buffer.h"
 #include "protocol/scanner.h"
 
-/* Starts zeroed, but for max_bytes. Append what arrives to `input`. */
+/* Set `max_bytes`, and zero the rest. Append what arrives to `input`. */
 typedef struct {
     pt_buffer input;
-    size_t max_bytes;
-    size_t start, next; /* The current message's first byte, and the first one not yet read. */
+    size_t max_bytes;   /* Of one message. */
+    size_t start, next; /* The current message's first byte, and the first byte not yet read. */
     uint8_t mode;
     bool midline;   /* The byte before `next` was not a line break. */
     bool oversized; /* The current message has had its error, and is only being skipped. */
     pt_scanner scanner;
+    /* While the rest of a malformed request is skipped: */
     struct {
-        long depth;
-        bool in_string, escaped, multiline, indented;
+        long depth; /* Its brackets that are still open. */
+        bool in_string, escaped;
+        bool multiline; /* It spans lines, and so is probably pretty-printed. */
+        bool indented;  /* The current line starts with white space. */
     } skip;
 } pt_framer;
 
 typedef enum {
     PT_FRAME_NONE,    /* More input is needed. */
     PT_FRAME_MESSAGE, /* *text is valid JSON, until the next call or append. */
-    PT_FRAME_ERROR,
-    PT_FRAME_HTTP, /* An error too. A web page may have sent it, so read no further. */
+    PT_FRAME_ERROR,   /* One for each malformed request. Reading can go on. */
+    PT_FRAME_HTTP,    /* An error: HTTP, which a web page may have sent. Read no further. */
 } pt_frame_result;
 
 /* `ended` says that no more input will come. */

@@ -8,19 +8,23 @@
 #include <stdlib.h>
 
 enum {
-    WRITE_AHEAD = 8 << 20, /* Requests pause when this much is waiting to be sent. */
-    REQUESTS_IN_A_TURN = 64,
+    WRITE_AHEAD = 8 << 20, /* Requests pause when this many bytes wait to be sent. */
+    STEPS_PER_TURN = 64,   /* After this many, the other connections get their turn of the loop. */
 };
 
-static const double LINGER_SECONDS = 2, CLOSING_SECONDS = 10, CLOSING_SECONDS_OF_A_STREAM = 0.5;
+static const double LINGER_SECONDS = 2;
+/* How long a shutdown waits for a client to take its replies; and for one that was getting events,
+ * which may never have meant to read them all. */
+static const double CLOSING_SECONDS = 10, CLOSING_SECONDS_OF_A_STREAM = 0.5;
 
 static void free_if_idle(pt_connection *c) {
     if (c->open_handles || c->session.busy)
         return;
-    c->open_handles = -1; /* The session's last streams wake it as they end. */
+    /* Ending the session's last streams wakes the connection, which must not be freed twice. */
+    c->open_handles = -1;
     pt_session_free(&c->session);
     c->server->request_bytes -= c->request_bytes;
-    c->carrier->free(c);
+    c->transport->free(c);
     free(c);
 }
 
@@ -31,13 +35,13 @@ static void handle_closed(uv_handle_t *handle) {
 }
 
 static void close_now(pt_connection *c) {
-    if (c->state == PT_CLOSED)
+    if (c->state == PT_CONNECTION_CLOSED)
         return;
-    c->state = PT_CLOSED;
+    c->state = PT_CONNECTION_CLOSED;
     pt_list_remove(&c->link);
     c->server->service->connection_count--;
-    if (c->carrier->close)
-        c->carrier->close(c);
+    if (c->transport->close)
+        c->transport->close(c);
     uv_close(&c->socket.handle, handle_closed);
     uv_close((uv_handle_t *)&c->pump, handle_closed);
     pt_session_hang_up(&c->session);
@@ -46,7 +50,7 @@ static void close_now(pt_connection *c) {
 static void pump(uv_idle_t *idle);
 
 void pt_connection_wake(pt_connection *c) {
-    if (c->state != PT_CLOSED)
+    if (c->state != PT_CONNECTION_CLOSED)
         uv_idle_start(&c->pump, pump);
 }
 
@@ -58,12 +62,13 @@ static void wake(pt_session *session) {
 
 static bool is_congested(const pt_session *session) {
     const pt_connection *c = PT_OWNER(session, pt_connection, session);
-    return c->state != PT_OPEN || c->broken || c->carrier->unsent(c) > 0;
+    return c->state != PT_CONNECTION_OPEN || c->broken || c->transport->unsent(c) > 0;
 }
 
-static void send_piece(pt_session *session, pt_buffer *bytes, pt_piece piece) {
+static void send_fragment(pt_session *session, pt_buffer *bytes, pt_fragment fragment) {
     pt_connection *c = PT_OWNER(session, pt_connection, session);
-    if (c->state != PT_OPEN || c->broken || bytes->failed || !c->carrier->send(c, bytes, piece)) {
+    bool can_send = c->state == PT_CONNECTION_OPEN && !c->broken && !bytes->failed;
+    if (!can_send || !c->transport->send(c, bytes, fragment)) {
         c->broken = true;
         pt_buffer_free(bytes);
         pt_connection_wake(c);
@@ -76,18 +81,18 @@ static void lend_buffer(uv_handle_t *handle, size_t suggested, uv_buf_t *buffer)
     static char shared[1 << 16]; /* on_read empties it before the next read. */
     (void)suggested;
     pt_connection *c = handle->data;
-    *buffer = c->carrier->read_target ? c->carrier->read_target(c) : (uv_buf_t){0};
+    *buffer = c->transport->read_target ? c->transport->read_target(c) : (uv_buf_t){0};
     if (!buffer->len)
         *buffer = uv_buf_init(shared, sizeof shared);
 }
 
 static void on_read(uv_stream_t *stream, ssize_t size, const uv_buf_t *buffer) {
     pt_connection *c = stream->data;
-    if (size > 0 && c->state == PT_OPEN && c->carrier->receive)
-        c->carrier->receive(c, buffer->base, (size_t)size);
+    if (size > 0 && c->state == PT_CONNECTION_OPEN && c->transport->receive)
+        c->transport->receive(c, buffer->base, (size_t)size);
     c->input_ended |= size < 0;
     c->broken |= size < 0 && (size != UV_EOF || c->is_web);
-    c->carrier->regulate(c);
+    c->transport->regulate(c);
     pt_connection_wake(c);
 }
 
@@ -102,16 +107,14 @@ void pt_connection_read(pt_connection *c, bool wanted) {
 
 static void flushed(uv_shutdown_t *request, int status) {
     pt_connection *c = request->handle->data;
-    if (c->state == PT_CLOSED)
+    if (c->state == PT_CONNECTION_CLOSED)
         return;
-    c->state = PT_LINGERING;
+    c->state = PT_CONNECTION_LINGERING;
     c->since = pt_now();
     if (status < 0 || c->input_ended)
         close_now(c);
 }
 
-/* Closing with input unread would reset the connection and could lose the last reply, so the socket
- * lingers until the client closes too. */
 void pt_connection_linger(pt_connection *c) {
     pt_connection_read(c, true);
     c->broken |= uv_shutdown(&c->shutdown, &c->socket.stream, flushed) != 0;
@@ -119,9 +122,9 @@ void pt_connection_linger(pt_connection *c) {
 }
 
 void pt_connection_finish(pt_connection *c) {
-    c->state = PT_FLUSHING;
+    c->state = PT_CONNECTION_FLUSHING;
     pt_peer_end_streams(&c->session.peer);
-    c->carrier->flush(c);
+    c->transport->flush(c);
 }
 
 static bool has_no_more_to_say(const pt_connection *c) {
@@ -137,7 +140,7 @@ static bool receive_payload(pt_connection *c) {
     if (c->server->closing_since > 0)
         pt_error_set(&err, PT_E_DRAINING, "the daemon is shutting down");
     else if (pt_connection_reserve_payload(c, &err))
-        found = c->carrier->next_payload(c, &session->payload, &err);
+        found = c->transport->next_payload(c, &session->payload, &err);
     if (found == PT_FRAME_ERROR)
         pt_session_refuse_payload(session, &err);
     session->payload_is_pending = found != PT_FRAME_MESSAGE;
@@ -148,17 +151,18 @@ static bool receive_payload(pt_connection *c) {
  * ends, since whatever follows may be the payload and not a request. */
 static bool skip_payload(pt_connection *c) {
     pt_error unused; /* The request has had its answer. */
-    pt_frame_result found = c->carrier->next_payload(c, &c->session.payload, &unused);
+    pt_frame_result found = c->transport->next_payload(c, &c->session.payload, &unused);
     c->session.payload_is_pending = found != PT_FRAME_MESSAGE;
     if (found == PT_FRAME_ERROR || (found == PT_FRAME_NONE && has_no_more_to_say(c)))
         pt_connection_finish(c);
     return found != PT_FRAME_NONE;
 }
 
-/* Returns false when there is nothing to do for now. */
+/* Runs a request, or takes the next input that the session needs. Returns false when there is
+ * nothing to do for now. */
 static bool take_step(pt_connection *c) {
     pt_session *session = &c->session;
-    if (c->state != PT_OPEN || session->busy || c->carrier->unsent(c) > WRITE_AHEAD)
+    if (c->state != PT_CONNECTION_OPEN || session->busy || c->transport->unsent(c) > WRITE_AHEAD)
         return false;
     if (pt_session_awaits_payload(session))
         return receive_payload(c);
@@ -172,7 +176,7 @@ static bool take_step(pt_connection *c) {
     size_t size = 0;
     pt_error err;
     pt_frame_result found =
-        session->finished ? PT_FRAME_NONE : c->carrier->next(c, &text, &size, &err);
+        session->finished ? PT_FRAME_NONE : c->transport->next(c, &text, &size, &err);
     if (found == PT_FRAME_MESSAGE && pt_connection_reserve(c, text, size, &err))
         pt_session_receive(session, text, size);
     else if (found != PT_FRAME_NONE)
@@ -191,42 +195,45 @@ static void set_option(const pt_connection *c, int level, int name, int value) {
     setsockopt(pt_connection_descriptor(c), level, name, &value, sizeof value);
 }
 
-/* A subscription's frames go stale in the kernel. TCP's limit leaves out the bytes that are on
- * their way, so it costs no throughput. A sweep's do not, and its reader should never run dry. */
-static void size_kernel_queue(pt_connection *c, pt_queue_size size) {
-    if (c->queue == size)
+/* A subscription's frames would go stale in a large buffer, so it gets a small one. For TCP that
+ * limit leaves out the bytes in flight, and so costs no throughput. A sweep's frames do not go
+ * stale, and a large buffer keeps its reader from running dry. */
+static void size_send_buffer(pt_connection *c, pt_send_buffer size) {
+    if (c->send_buffer == size)
         return;
-    c->queue = size;
+    c->send_buffer = size;
     if (c->socket.handle.type == UV_TCP)
-        set_option(c, IPPROTO_TCP, TCP_NOTSENT_LOWAT, size == PT_SHORT ? 16 << 10 : 0);
+        set_option(c, IPPROTO_TCP, TCP_NOTSENT_LOWAT, size == PT_SEND_BUFFER_SMALL ? 16 << 10 : 0);
     else
-        set_option(c, SOL_SOCKET, SO_SNDBUF, size == PT_SHORT ? 32 << 10 : 4 << 20);
+        set_option(c, SOL_SOCKET, SO_SNDBUF, size == PT_SEND_BUFFER_SMALL ? 32 << 10 : 4 << 20);
 }
 
 static void pump(uv_idle_t *idle) {
     pt_connection *c = idle->data;
     int steps = 0;
-    while (steps < REQUESTS_IN_A_TURN && !c->broken && take_step(c))
+    while (steps < STEPS_PER_TURN && !c->broken && take_step(c))
         steps++;
     if (!c->session.busy && !c->session.message)
-        c->parsed_bytes = 0;
+        c->reserved_bytes = 0;
     pt_connection_count_requests(c);
-    if (c->broken || (c->state == PT_LINGERING && c->input_ended))
+    if (c->broken || (c->state == PT_CONNECTION_LINGERING && c->input_ended))
         close_now(c);
-    if (c->state == PT_CLOSED)
+    if (c->state == PT_CONNECTION_CLOSED)
         return;
-    if (steps < REQUESTS_IN_A_TURN)
+    if (steps < STEPS_PER_TURN)
         uv_idle_stop(idle);
-    c->carrier->regulate(c);
+    c->transport->regulate(c);
     bool streaming = pt_session_has_streams(&c->session);
-    if (c->server->closing_since <= 0) /* Streams end with their views, just before the closing. */
+    /* A shutdown ends the streams before it closes the server, so their state is remembered. */
+    if (c->server->closing_since <= 0)
         c->was_streaming = streaming;
     if (streaming)
-        size_kernel_queue(c, pt_peer_has_live_stream(&c->session.peer) ? PT_SHORT : PT_LONG);
+        size_send_buffer(c, pt_peer_has_live_stream(&c->session.peer) ? PT_SEND_BUFFER_SMALL
+                                                                      : PT_SEND_BUFFER_LARGE);
     pt_peer_offer(&c->session.peer);
 }
 
-/* A peer that vanishes is noticed within about a minute. */
+/* With these keepalives, a client that vanishes is noticed within about a minute. */
 static void tune_tcp(pt_connection *c) {
     const int idle_seconds = 30, probe_seconds = 10, probes = 3;
     uv_tcp_nodelay(&c->socket.tcp, 1);
@@ -236,17 +243,18 @@ static void tune_tcp(pt_connection *c) {
 }
 
 pt_connection *pt_connection_accept(pt_server *server, uv_stream_t *listener,
-                                    const pt_carrier *carrier, size_t size) {
-    static const pt_transport transport = {send_piece, is_congested, wake};
+                                    const pt_transport *transport, size_t size) {
+    static const pt_session_callbacks callbacks = {
+        .send = send_fragment, .is_congested = is_congested, .wake = wake};
     pt_error err;
     pt_connection *c = pt_alloc(1, size, &err);
     server->owes_accept |= !c;
     if (!c)
         return NULL;
     bool tcp = listener->type == UV_TCP;
-    *c =
-        (pt_connection){.server = server, .carrier = carrier, .since = pt_now(), .open_handles = 2};
-    pt_session_init(&c->session, server->service, &transport, tcp ? server->token : NULL);
+    *c = (pt_connection){
+        .server = server, .transport = transport, .since = pt_now(), .open_handles = 2};
+    pt_session_init(&c->session, server->service, &callbacks, tcp ? server->token : NULL);
     if (tcp)
         uv_tcp_init(server->loop, &c->socket.tcp);
     else
@@ -282,11 +290,12 @@ static bool has_overstayed(const pt_connection *c, double now) {
     double closing_since = c->server->closing_since;
     double grace = c->was_streaming ? CLOSING_SECONDS_OF_A_STREAM : CLOSING_SECONDS;
     if (closing_since > 0 &&
-        (c->state == PT_LINGERING || c->is_silent || now - closing_since > grace))
+        (c->state == PT_CONNECTION_LINGERING || c->is_silent || now - closing_since > grace))
         return true;
-    if (c->state == PT_LINGERING || c->is_excess)
+    if (c->state == PT_CONNECTION_LINGERING || c->is_excess)
         return now - c->since > LINGER_SECONDS;
-    return (c->session.token || c->is_silent) && now - c->since > c->server->stranger_seconds;
+    bool is_unauthenticated = c->session.token || c->is_silent;
+    return is_unauthenticated && now - c->since > c->server->stranger_seconds;
 }
 
 void pt_connections_watch(pt_server *server) {

@@ -19,7 +19,8 @@ static bool is_listed(const char *const *list, size_t count, const char *text) {
     return false;
 }
 
-/* The owner of any other name could point it at this machine, and so pass for the same origin. */
+/* Against DNS rebinding: the owner of any other name could point it at this machine, and its pages
+ * would then count as the same origin. */
 static bool is_our_host(const pt_web_options *options, const char *host) {
     char name[PT_HEADER_VALUE], own[HOST_NAME_MAX + 1];
     unsigned char address[sizeof(struct in6_addr)];
@@ -32,7 +33,8 @@ static bool is_our_host(const pt_web_options *options, const char *host) {
            is_listed(options->hosts, options->host_count, name);
 }
 
-/* A proxy may have added TLS, but nothing takes it away. */
+/* A daemon without TLS accepts an https origin too, since a proxy may have added TLS. A daemon with
+ * TLS accepts only https. */
 static bool is_our_origin(const pt_web_options *options, const char *origin, const char *host) {
     const char *scheme =
         options->certificate || origin[strcspn(origin, "s:")] == 's' ? "https://" : "http://";
@@ -58,7 +60,7 @@ bool pt_guard_host_and_origin(pt_web_connection *w, pt_error *err) {
     return true;
 }
 
-/* A picture or a link on another site makes a request with no Origin. */
+/* An image or a link on another site makes a request with no Origin, so Sec-Fetch-Site decides. */
 static bool check_site(const pt_web_connection *w, pt_error *err) {
     static const char name[] = "sec-fetch-site:";
     char site[32] = "", agent[PT_HEADER_VALUE];
@@ -66,15 +68,18 @@ static bool check_site(const pt_web_connection *w, pt_error *err) {
         return true;
     if (lws_hdr_custom_length(w->wsi, name, sizeof name - 1) >= 0) {
         lws_hdr_custom_copy(w->wsi, site, sizeof site, name, sizeof name - 1);
-        return strcmp(site, "same-origin") == 0 || strcmp(site, "none") == 0 ||
-               pt_fail(err, PT_E_FORBIDDEN, "Sec-Fetch-Site: another site made this request");
+        if (strcmp(site, "same-origin") != 0 && strcmp(site, "none") != 0)
+            return pt_fail(err, PT_E_FORBIDDEN, "Sec-Fetch-Site: another site made this request");
+        return true;
     }
-    /* Browsers, which all claim to be Gecko or like it, leave that header out for names such as
-     * 0.0.0.0 that reach loopback all the same. */
-    return w->connection.server->token ||
-           !strstr(pt_header(w->wsi, WSI_TOKEN_HTTP_USER_AGENT, agent), "Gecko") ||
-           pt_fail(err, PT_E_FORBIDDEN,
-                   "the browser does not say which site made this request; use localhost");
+    /* Browsers leave that header out for names such as 0.0.0.0, which reach loopback all the same.
+     * So a browser without it is refused, unless a token guards the daemon. Every browser's
+     * User-Agent has "Gecko" in it. */
+    bool is_browser = strstr(pt_header(w->wsi, WSI_TOKEN_HTTP_USER_AGENT, agent), "Gecko") != NULL;
+    if (is_browser && !w->connection.server->token)
+        return pt_fail(err, PT_E_FORBIDDEN,
+                       "the browser does not say which site made this request; use localhost");
+    return true;
 }
 
 bool pt_guard_site_and_token(pt_web_connection *w, pt_error *err) {

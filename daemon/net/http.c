@@ -2,9 +2,7 @@
 #include "daemon/net/web.h"
 
 #include "base/text.h"
-#include "daemon/net/payload.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 #include <strings.h>
 
@@ -12,6 +10,7 @@ static bool uses(const pt_web_connection *w, enum lws_token_indexes method) {
     return lws_hdr_total_length(w->wsi, method) > 0;
 }
 
+/* Sets the HTTP status of a failure. Returns false. */
 static bool with_status(pt_web_connection *w, int status) {
     w->http.status = status;
     return false;
@@ -22,20 +21,23 @@ static bool with_status(pt_web_connection *w, int status) {
 static bool check_method(pt_web_connection *w, bool is_allowed, const char *allowed,
                          pt_error *err) {
     w->http.allowed_methods = is_allowed ? NULL : allowed;
-    return is_allowed ||
-           refuse(w, 405, err, PT_E_INVALID_REQUEST, "this path takes only %s", allowed);
+    if (!is_allowed)
+        return refuse(w, 405, err, PT_E_INVALID_REQUEST, "this path takes only %s", allowed);
+    return true;
 }
 
 static bool admit(pt_web_connection *w, pt_error *err) {
-    return (pt_connection_check_room(&w->connection, err) || with_status(w, 503)) &&
-           pt_guard_host_and_origin(w, err);
+    if (!pt_connection_check_room(&w->connection, err))
+        return with_status(w, 503);
+    return pt_guard_host_and_origin(w, err);
 }
 
 bool pt_http_allows_websocket(pt_web_connection *w) {
     pt_error err;
     char path[PT_HEADER_VALUE];
-    return strcmp(pt_header(w->wsi, WSI_TOKEN_GET_URI, path), "/ws") == 0 && admit(w, &err) &&
-           pt_guard_site_and_token(w, &err);
+    if (strcmp(pt_header(w->wsi, WSI_TOKEN_GET_URI, path), "/ws") != 0 || !admit(w, &err))
+        return false;
+    return pt_guard_site_and_token(w, &err);
 }
 
 static void answer_without_session(pt_web_connection *w) {
@@ -46,7 +48,7 @@ static void answer_without_session(pt_web_connection *w) {
 /* Takes the bytes. */
 static bool answer_with(pt_web_connection *w, const char *content_type, pt_buffer *bytes) {
     w->http.content_type = content_type;
-    w->connection.session.transport->send(&w->connection.session, bytes, PT_PIECE_BYTES);
+    w->connection.session.callbacks->send(&w->connection.session, bytes, PT_FRAGMENT_BYTES);
     answer_without_session(w);
     return true;
 }
@@ -57,12 +59,15 @@ static bool check_only_reads(pt_web_connection *w, pt_error *err) {
 
 /* For a route that has no parameters to carry the token. */
 static bool check_bearer(pt_web_connection *w, pt_error *err) {
-    return pt_guard_site_and_token(w, err) &&
-           (!w->connection.session.token ||
-            pt_fail(err, PT_E_UNAUTHORIZED,
-                    "this needs the daemon's token, in the header Authorization: Bearer TOKEN"));
+    if (!pt_guard_site_and_token(w, err))
+        return false;
+    if (w->connection.session.token)
+        return pt_fail(err, PT_E_UNAUTHORIZED,
+                       "this needs the daemon's token, in the header Authorization: Bearer TOKEN");
+    return true;
 }
 
+/* Why the daemon is not healthy, or NULL. */
 static const char *fault_of(const pt_server *server) {
     if (pt_device_is_lost(server->service->registry.device))
         return "device lost";
@@ -91,7 +96,8 @@ static bool serve_metrics(pt_web_connection *w, pt_error *err) {
 
 static bool serve_file(pt_web_connection *w, const char *path, pt_error *err) {
     const pt_web_file *file = pt_web_files;
-    while (file->path && strcmp(file->path, strcmp(path, "/") == 0 ? "/index.html" : path) != 0)
+    const char *wanted = strcmp(path, "/") == 0 ? "/index.html" : path;
+    while (file->path && strcmp(file->path, wanted) != 0)
         file++;
     if (!file->path)
         return pt_fail(
@@ -117,28 +123,31 @@ static const char *frame_format(const char *path) {
 }
 
 static bool serve_frame(pt_web_connection *w, const char *format, pt_error *err) {
-    if (!check_method(w, uses(w, WSI_TOKEN_GET_URI), "GET", err) || !check_bearer(w, err) ||
-        !pt_query_to_request(w->wsi, format, &w->http.text, err))
+    if (!check_method(w, uses(w, WSI_TOKEN_GET_URI), "GET", err) || !check_bearer(w, err))
+        return false;
+    if (!pt_query_to_request(w->wsi, format, &w->http.text, err))
         return false;
     pt_http_complete(w);
     return true;
 }
 
-/* A form on another site cannot send this type, nor can a script there without leave. */
+/* A form on another site cannot send this type, nor can a script there unless CORS allows it. */
 static bool check_content_type(pt_web_connection *w, pt_error *err) {
     static const char json[] = "application/json";
     char value[PT_HEADER_VALUE];
     const char *type = pt_header(w->wsi, WSI_TOKEN_HTTP_CONTENT_TYPE, value);
-    return strncasecmp(type, json, strlen(json)) == 0 ||
-           refuse(w, 415, err, PT_E_INVALID_REQUEST, "Content-Type: it must be %s", json);
+    if (strncasecmp(type, json, strlen(json)) != 0)
+        return refuse(w, 415, err, PT_E_INVALID_REQUEST, "Content-Type: it must be %s", json);
+    return true;
 }
 
-static bool check_length(pt_web_connection *w, pt_error *err) {
-    enum { MOST_DIGITS = 18 };
+/* Agrees to receive the body, which then counts against request_quota_bytes. */
+static bool accept_length(pt_web_connection *w, pt_error *err) {
+    enum { MAX_DIGITS = 18 };
     char value[PT_HEADER_VALUE];
     const char *length = pt_header(w->wsi, WSI_TOKEN_HTTP_CONTENT_LENGTH, value);
     size_t digits = strspn(length, "0123456789"), size = strtoull(length, NULL, 10);
-    if (!digits || digits > MOST_DIGITS || length[digits] ||
+    if (!digits || digits > MAX_DIGITS || length[digits] ||
         lws_hdr_total_length(w->wsi, WSI_TOKEN_HTTP_TRANSFER_ENCODING) > 0)
         return refuse(w, 411, err, PT_E_INVALID_REQUEST,
                       "Content-Length: the request needs one, and cannot come in chunks");
@@ -148,23 +157,25 @@ static bool check_length(pt_web_connection *w, pt_error *err) {
         pt_connection_count_requests(c);
         return true;
     }
-    size_t most = pt_connection_max_request(c);
-    if (c->session.token && err->kind == PT_E_LIMIT && most < c->server->max_request_bytes)
+    size_t max_bytes = pt_connection_max_request(c);
+    if (c->session.token && err->kind == PT_E_LIMIT && max_bytes < c->server->max_request_bytes)
         return pt_fail(err, PT_E_UNAUTHORIZED,
                        "a request above %zu bytes needs the header Authorization: Bearer TOKEN",
-                       most);
-    return err->kind == PT_E_LIMIT && with_status(w, 413);
+                       max_bytes);
+    return err->kind == PT_E_LIMIT ? with_status(w, 413) : false;
 }
 
 static bool serve_rpc(pt_web_connection *w, pt_error *err) {
-    static const char go_on[] = "HTTP/1.1 100 Continue\r\n\r\n";
+    static const char continue_line[] = "HTTP/1.1 100 Continue\r\n\r\n";
     if (!check_method(w, uses(w, WSI_TOKEN_POST_URI), "POST", err) ||
-        !pt_guard_site_and_token(w, err) || !check_content_type(w, err) || !check_length(w, err))
+        !pt_guard_site_and_token(w, err))
         return false;
-    unsigned char room[LWS_PRE + sizeof go_on];
+    if (!check_content_type(w, err) || !accept_length(w, err))
+        return false;
+    unsigned char room[LWS_PRE + sizeof continue_line];
     if (lws_hdr_total_length(w->wsi, WSI_TOKEN_HTTP_EXPECT) > 0)
-        lws_write(w->wsi, memcpy(room + LWS_PRE, go_on, sizeof go_on), strlen(go_on),
-                  LWS_WRITE_HTTP_HEADERS);
+        lws_write(w->wsi, memcpy(room + LWS_PRE, continue_line, sizeof continue_line),
+                  strlen(continue_line), LWS_WRITE_HTTP_HEADERS);
     return true;
 }
 
@@ -174,9 +185,11 @@ static bool route(pt_web_connection *w, const char *path, pt_error *err) {
         answer_without_session(w);
         return true;
     }
-    if (strcmp(path, "/ws") == 0)
-        return pt_guard_site_and_token(w, err) &&
-               refuse(w, 426, err, PT_E_INVALID_REQUEST, "/ws is for WebSockets");
+    if (strcmp(path, "/ws") == 0) { /* A refused upgrade comes here too, to be told why. */
+        if (!pt_guard_site_and_token(w, err))
+            return false;
+        return refuse(w, 426, err, PT_E_INVALID_REQUEST, "/ws is for WebSockets");
+    }
     if (strcmp(path, "/rpc") == 0)
         return serve_rpc(w, err);
     if (strcmp(path, "/healthz") == 0)
@@ -198,78 +211,4 @@ void pt_http_begin(pt_web_connection *w, const char *path) {
     pt_session_refuse(session, &err);
     w->http.is_delivered = session->finished = true;
     pt_connection_wake(&w->connection);
-}
-
-/* The line of a request with a payload ends within this many bytes of the body's start. */
-enum { MAX_PAYLOAD_LINE = 1 << 14 };
-
-/* The length of the body's first request with its line break, if that request announces a payload
- * and more follows; otherwise 0. */
-static size_t payload_start(const pt_buffer *body) {
-    const char *text = pt_buffer_text(body);
-    size_t bom = pt_starts_with(text, "\xef\xbb\xbf") ? 3 : 0, length = 0;
-    if (pt_scan(&(pt_scanner){0}, text + bom, PT_MIN(body->size, MAX_PAYLOAD_LINE) - bom,
-                &length) != PT_SCAN_DONE)
-        return 0;
-    size_t line_break = bom + length + strspn(text + bom + length, " \t\r");
-    if (text[line_break] != '\n' || line_break + 1 == body->size)
-        return 0;
-    pt_error unused; /* The session parses the request again, and reports its faults. */
-    cJSON *message = pt_json_parse(text + bom, length, &unused);
-    bool is_announced = pt_payload_is_announced(message, &(uint64_t){0});
-    cJSON_Delete(message);
-    return is_announced ? line_break + 1 : 0;
-}
-
-/* Done as soon as the line must have arrived, so that most of a payload is copied only once. */
-static void split_off_payload(pt_http_exchange *http) {
-    size_t start = payload_start(&http->text);
-    http->line_was_examined = true;
-    http->has_payload = start > 0;
-    if (!http->has_payload)
-        return;
-    pt_buffer_append(&http->payload, http->text.data + start, http->text.size - start);
-    pt_buffer_truncate(&http->text, start);
-}
-
-void pt_http_receive(pt_web_connection *w, const char *bytes, size_t size) {
-    pt_http_exchange *http = &w->http;
-    if (http->is_complete || http->is_delivered)
-        return;
-    pt_buffer_append(http->has_payload ? &http->payload : &http->text, bytes, size);
-    if (!http->line_was_examined && http->text.size >= PT_MIN(http->length, 2 * MAX_PAYLOAD_LINE))
-        split_off_payload(http);
-    w->connection.broken |= http->text.failed || http->payload.failed;
-}
-
-void pt_http_complete(pt_web_connection *w) {
-    w->http.is_complete = true;
-    lws_set_timeout(w->wsi, NO_PENDING_TIMEOUT, 0);
-    pt_connection_wake(&w->connection);
-}
-
-pt_frame_result pt_http_next(pt_web_connection *w, const char **text, size_t *size) {
-    w->connection.session.finished = w->http.is_delivered;
-    if (w->http.is_delivered || !w->http.is_complete)
-        return PT_FRAME_NONE;
-    w->http.is_delivered = true;
-    *text = pt_buffer_text(&w->http.text);
-    *size = w->http.text.size;
-    return PT_FRAME_MESSAGE;
-}
-
-pt_frame_result pt_http_next_payload(pt_web_connection *w, pt_payload *payload, pt_error *err) {
-    pt_http_exchange *http = &w->http;
-    if (!payload->is_kept)
-        return PT_FRAME_MESSAGE;
-    if (http->payload.size != payload->size) {
-        pt_error_set(err, PT_E_INVALID_PARAMS,
-                     "bytes: it is %" PRIu64 ", but the body has %zu after the request's line",
-                     payload->size, http->payload.size);
-        return PT_FRAME_ERROR;
-    }
-    http->length -= http->payload.size; /* The request's own share of the quota has them now. */
-    payload->bytes = http->payload;
-    http->payload = (pt_buffer){0};
-    return PT_FRAME_MESSAGE;
 }

@@ -1,4 +1,4 @@
-/* Messages as lines, on a Unix or TCP socket. */
+/* The transport for Unix and TCP sockets, on which messages travel as lines. */
 #include "daemon/net/connection.h"
 
 #include <stdlib.h>
@@ -22,7 +22,8 @@ static pt_frame_result next_message(pt_connection *c, const char **text, size_t 
     pt_framer *framer = framer_of(c);
     framer->max_bytes = pt_connection_max_request(c);
     pt_frame_result found = pt_framer_next(framer, c->input_ended, text, size, err);
-    if (found == PT_FRAME_ERROR && framer->oversized) /* To name the limit that it passed. */
+    /* The framer knows only one limit. This names the setting that the request has passed. */
+    if (found == PT_FRAME_ERROR && framer->oversized)
         pt_connection_check_length(c, framer->next - framer->start, err);
     return found;
 }
@@ -40,15 +41,15 @@ static void written(uv_write_t *request, int status) {
     pt_connection_wake(c);
 }
 
-static bool send_bytes(pt_connection *c, pt_buffer *bytes, pt_piece piece) {
-    if (piece == PT_PIECE_LAST_TEXT)
+static bool send_bytes(pt_connection *c, pt_buffer *bytes, pt_fragment fragment) {
+    if (fragment == PT_FRAGMENT_LAST_TEXT)
         pt_buffer_puts(bytes, "\n");
     pending_write *write = bytes->failed ? NULL : malloc(sizeof *write);
     if (!write)
         return false;
     write->bytes = *bytes;
     bool started = uv_write(&write->request, &c->socket.stream,
-                            &(uv_buf_t){bytes->data, bytes->size}, 1, written) == 0;
+                            &(uv_buf_t){.base = bytes->data, .len = bytes->size}, 1, written) == 0;
     if (!started)
         free(write);
     return started;
@@ -63,7 +64,8 @@ static size_t received(const pt_connection *c) {
 }
 
 static void regulate(pt_connection *c) {
-    pt_connection_read(c, c->state != PT_OPEN || pt_framer_backlog(framer_of(c)) < PT_READ_AHEAD);
+    pt_connection_read(c, c->state != PT_CONNECTION_OPEN ||
+                              pt_framer_backlog(framer_of(c)) < PT_READ_AHEAD);
 }
 
 static void free_input(pt_connection *c) {
@@ -73,7 +75,8 @@ static void free_input(pt_connection *c) {
 /* Once the framer has passed on what it had of a payload, the rest is read straight into place. */
 static uv_buf_t read_target(pt_connection *c) {
     const pt_payload *payload = &c->session.payload;
-    if (c->state != PT_OPEN || !pt_session_awaits_payload(&c->session) || !payload->line_has_ended)
+    if (c->state != PT_CONNECTION_OPEN || !pt_session_awaits_payload(&c->session) ||
+        !payload->line_has_ended)
         return (uv_buf_t){0};
     return (uv_buf_t){.base = payload->bytes.data + payload->received,
                       .len = payload->size - payload->received};
@@ -89,21 +92,23 @@ static void receive(pt_connection *c, const char *bytes, size_t size) {
 }
 
 void pt_lines_accept(pt_server *server, uv_stream_t *listener) {
-    static const pt_carrier carrier = {.next = next_message,
-                                       .next_payload = next_payload,
-                                       .send = send_bytes,
-                                       .unsent = unsent,
-                                       .received = received,
-                                       .regulate = regulate,
-                                       .flush = pt_connection_linger,
-                                       .free = free_input,
-                                       .receive = receive,
-                                       .read_target = read_target};
+    static const pt_transport transport = {.next = next_message,
+                                           .next_payload = next_payload,
+                                           .send = send_bytes,
+                                           .unsent = unsent,
+                                           .received = received,
+                                           .regulate = regulate,
+                                           .flush = pt_connection_linger,
+                                           .free = free_input,
+                                           .receive = receive,
+                                           .read_target = read_target};
     pt_error err;
-    pt_connection *c = pt_connection_accept(server, listener, &carrier, sizeof(line_connection));
-    if (c && pt_connection_check_room(c, &err)) {
+    pt_connection *c = pt_connection_accept(server, listener, &transport, sizeof(line_connection));
+    if (!c)
+        return;
+    if (pt_connection_check_room(c, &err)) {
         regulate(c);
-    } else if (c) {
+    } else {
         pt_session_refuse(&c->session, &err);
         pt_connection_finish(c);
     }

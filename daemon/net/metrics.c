@@ -1,4 +1,5 @@
-/* No label holds a client's text, so the number of series is fixed. */
+/* The body of /metrics, in Prometheus's text format. No label holds a client's text, so the number
+ * of series is fixed. */
 #include "daemon/net/web.h"
 
 #include "base/clock.h"
@@ -50,7 +51,8 @@ static void print_work(pt_buffer *out, const pt_service *service) {
         unfinished, (double)pt_list_length(&service->registry.views) - unfinished - failed, failed);
 }
 
-/* Two kinds may share a word, and a series must appear once. */
+/* Neighbouring error kinds may share a word on the wire. Their counts are summed, since a series
+ * must appear only once. */
 static void print_requests(pt_buffer *out, const uint64_t counts[PT_E_COUNT]) {
     print_head(out, "photond_requests_total", "Answered requests, by outcome.");
     uint64_t sum = 0;

@@ -3,7 +3,7 @@
 
 #include "protocol/catalog.h"
 
-/* JSON if it reads as that, where commas make an array; and otherwise a string. NULL if
+/* Reads a value as JSON, where commas make an array, or failing that as a string. Returns NULL if
  * there is no memory. */
 static cJSON *parse_value(const char *text) {
     pt_error err = {0};
@@ -38,24 +38,30 @@ static bool add_parameter(cJSON *params, char *pair, pt_error *err) {
         return pt_fail(err, PT_E_INVALID_PARAMS,
                        "%s: the response is the file itself, in the format of the extension", key);
     cJSON *value = typed_value(pt_json_get(pt_json_get(schema, "properties"), key), pair);
-    return pt_json_set(params, key, value) ||
-           pt_fail(err, PT_E_OUT_OF_MEMORY, "out of host memory for the query");
+    if (!pt_json_set(params, key, value))
+        return pt_fail(err, PT_E_OUT_OF_MEMORY, "out of host memory for the query");
+    return true;
+}
+
+static bool add_parameters(cJSON *params, struct lws *wsi, pt_error *err) {
+    char pair[PT_MAX_HEADER_BYTES];
+    if (lws_hdr_total_length(wsi, WSI_TOKEN_HTTP_URI_ARGS) <= 0)
+        return true;
+    for (int i = 0; lws_hdr_copy_fragment(wsi, pair, sizeof pair, WSI_TOKEN_HTTP_URI_ARGS, i) >= 0;
+         i++)
+        if (pair[0] && !add_parameter(params, pair, err))
+            return false;
+    return true;
 }
 
 bool pt_query_to_request(struct lws *wsi, const char *format, pt_buffer *request, pt_error *err) {
-    char pair[PT_MAX_HEADER_BYTES];
     cJSON *params = cJSON_CreateObject();
     cJSON_AddStringToObject(params, "format", format);
     cJSON_AddStringToObject(params, "encoding", "raw");
-    bool good = true;
-    for (int i = 0;
-         good && lws_hdr_copy_fragment(wsi, pair, sizeof pair, WSI_TOKEN_HTTP_URI_ARGS, i) >= 0 &&
-         lws_hdr_total_length(wsi, WSI_TOKEN_HTTP_URI_ARGS) > 0;
-         i++)
-        good = !*pair || add_parameter(params, pair, err);
+    bool is_valid = add_parameters(params, wsi, err);
     pt_buffer_puts(request, "{\"method\":\"frame.get\",\"params\":");
     pt_json_print(request, params);
     pt_buffer_puts(request, "}");
     cJSON_Delete(params);
-    return good && pt_buffer_check(request, err);
+    return is_valid && pt_buffer_check(request, err);
 }

@@ -7,18 +7,21 @@
 #include <inttypes.h>
 
 enum {
-    STRANGER_REQUEST = 1 << 20, /* The longest request before the token is known. */
-    SMALL_REQUEST = 1 << 14,    /* Up to this the quota refuses none, so `cancel` always works. */
+    MAX_UNAUTHENTICATED_REQUEST = 1 << 20,
+    SMALL_REQUEST =
+        1 << 14, /* The quota refuses no request up to this, so `cancel` always works. */
 };
 
+/* A client that has taken no bytes for this long counts as not reading. */
 static const double STOPPED_READING_SECONDS = 2;
 
 void pt_connection_count_requests(pt_connection *c) {
-    size_t bytes = c->carrier->received(c) + c->parsed_bytes;
+    size_t bytes = c->transport->received(c) + c->reserved_bytes;
     c->server->request_bytes += bytes - c->request_bytes;
     c->request_bytes = bytes;
 }
 
+/* What the other connections leave of request_quota_bytes. */
 static size_t room_for(const pt_connection *c) {
     uint64_t quota = c->server->request_quota_bytes,
              others = c->server->request_bytes - c->request_bytes;
@@ -26,7 +29,7 @@ static size_t room_for(const pt_connection *c) {
 }
 
 static size_t longest_allowed(const pt_connection *c) {
-    return c->session.token ? PT_MIN(STRANGER_REQUEST, c->server->max_request_bytes)
+    return c->session.token ? PT_MIN(MAX_UNAUTHENTICATED_REQUEST, c->server->max_request_bytes)
                             : c->server->max_request_bytes;
 }
 
@@ -34,6 +37,8 @@ size_t pt_connection_max_request(const pt_connection *c) {
     return PT_MIN(longest_allowed(c), PT_MAX(room_for(c), SMALL_REQUEST));
 }
 
+/* `size` is the request's length, and `needed` the memory that it takes. A request that could fit
+ * once others have ended gets an error that is retryable. */
 static bool check_quota(const pt_connection *c, size_t size, size_t needed, pt_error *err) {
     uint64_t quota = c->server->request_quota_bytes;
     if (size <= SMALL_REQUEST || needed <= room_for(c))
@@ -54,9 +59,10 @@ bool pt_connection_check_length(const pt_connection *c, size_t size, pt_error *e
 }
 
 bool pt_connection_reserve(pt_connection *c, const char *text, size_t size, pt_error *err) {
-    size_t parsing = size + pt_json_parsed_bytes(text, size); /* A worker gets a copy. */
-    bool fits = check_quota(c, size, c->carrier->received(c) + parsing, err);
-    c->parsed_bytes = fits ? parsing : 0;
+    /* A copy of the text for the codec pool, and the parsed values. */
+    size_t parsing = size + pt_json_parsed_bytes(text, size);
+    bool fits = check_quota(c, size, c->transport->received(c) + parsing, err);
+    c->reserved_bytes = fits ? parsing : 0;
     c->payload_is_reserved = false;
     return fits;
 }
@@ -72,7 +78,7 @@ bool pt_connection_reserve_payload(pt_connection *c, pt_error *err) {
                        size, longest_allowed(c));
     if (!check_quota(c, size, size, err))
         return false;
-    c->parsed_bytes += size;
+    c->reserved_bytes += size;
     c->payload_is_reserved = true;
     return true;
 }
@@ -84,7 +90,7 @@ void pt_connections_limit_replies(pt_server *server) {
     double now = pt_now();
     PT_LIST_EACH (link, &server->connections) {
         pt_connection *c = (pt_connection *)link;
-        size_t unsent = c->carrier->unsent(c);
+        size_t unsent = c->transport->unsent(c);
         if (!unsent || unsent != c->last_unsent)
             c->last_read = now;
         c->last_unsent = unsent;

@@ -90,7 +90,7 @@ static void print_policies(const pt_http_exchange *http, pt_buffer *out) {
                          http->origin);
 }
 
-/* A batch's replies go out as they come, so that they do not pile up. Its length is not known. */
+/* A batch has no Content-Length: its replies go out as they come, so that they do not pile up. */
 void pt_http_print_head(const pt_web_connection *w, pt_buffer *out) {
     const pt_session *session = &w->connection.session;
     const pt_http_exchange *http = &w->http;

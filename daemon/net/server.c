@@ -1,37 +1,15 @@
 #include "daemon/net/server.h"
 
 #include "base/clock.h"
-#include "base/log.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <libgen.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <sys/file.h>
-#include <sys/stat.h>
-#include <sys/un.h>
-#include <systemd/sd-daemon.h>
-#include <unistd.h>
-
-enum { WATCH_EVERY_MS = 100 };
-
-typedef struct {
-    pt_list link;
-    pt_socket socket;
-    pt_server *server;
-    pt_address address;
-} listener;
-
-static void on_connection(uv_stream_t *stream, int status);
+enum { WATCH_EVERY_MS = 100, WATCH_WHILE_CLOSING_MS = 5 };
 
 static void watch(uv_timer_t *timer) {
     pt_server *server = PT_OWNER(timer, pt_server, watch);
     /* libuv does not listen again until the connection that it has offered is accepted. */
     if (server->owes_accept) {
         server->owes_accept = false;
-        PT_LIST_EACH (link, &server->listeners)
-            on_connection(&((listener *)link)->socket.stream, 0);
+        pt_listeners_retry_accept(server);
     }
     pt_connections_watch(server);
     if (server->closing_since <= 0)
@@ -50,179 +28,10 @@ void pt_server_init(pt_server *server, uv_loop_t *loop) {
     uv_timer_start(&server->watch, watch, WATCH_EVERY_MS, WATCH_EVERY_MS);
 }
 
-static void on_connection(uv_stream_t *stream, int status) {
-    const listener *l = PT_OWNER(stream, listener, socket);
-    if (status < 0)
-        pt_log(PT_LOG_WARNING, "cannot accept a connection: %s", uv_strerror(status));
-    else if (l->address.is_http)
-        pt_web_accept(l->server, stream);
-    else
-        pt_lines_accept(l->server, stream);
-}
-
-static listener *add_listener(pt_server *server, const pt_address *address, pt_error *err) {
-    listener *l = pt_alloc(1, sizeof *l, err);
-    if (!l)
-        return NULL;
-    *l = (listener){.server = server, .address = *address};
-    if (address->is_unix)
-        uv_pipe_init(server->loop, &l->socket.pipe, 0);
-    else
-        uv_tcp_init(server->loop, &l->socket.tcp);
-    pt_list_append(&server->listeners, &l->link);
-    return l;
-}
-
-static bool start_listening(listener *l, int bind_status, pt_error *err) {
-    int status = bind_status ? bind_status : uv_listen(&l->socket.stream, SOMAXCONN, on_connection);
-    return status == 0 || pt_fail(err, PT_E_IO, "%s", uv_strerror(status));
-}
-
-/* A socket that a dead daemon left is removed. Anything else at the path is left alone. */
-static bool clear_path(const char *path, pt_error *err) {
-    struct stat status;
-    if (lstat(path, &status) != 0)
-        return true;
-    if (!S_ISSOCK(status.st_mode))
-        return pt_fail(err, PT_E_IO, "the path exists and is not a socket");
-    struct sockaddr_un address = {.sun_family = AF_UNIX};
-    memcpy(address.sun_path, path, strlen(path));
-    int probe = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-    bool dead = connect(probe, (const struct sockaddr *)&address, sizeof address) != 0 &&
-                errno == ECONNREFUSED;
-    close(probe);
-    if (!dead)
-        return pt_fail(err, PT_E_IO, "another daemon is already listening there");
-    return unlink(path) == 0 || pt_fail(err, PT_E_IO, "cannot remove the old socket: %m");
-}
-
-static bool listen_unix(pt_server *server, const pt_address *address, pt_error *err) {
-    pt_address copy = *address;
-    const char *folder_path = dirname(copy.path);
-    int folder = open(folder_path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (folder < 0 && errno != EACCES)
-        return pt_fail(err, PT_E_IO, "cannot use the folder %s: %m", folder_path);
-    /* Two daemons that start together must not remove each other's sockets. The wait is bounded, as
-     * anyone can lock a shared folder. */
-    for (int tries = 0; folder >= 0 && tries < 200 && flock(folder, LOCK_EX | LOCK_NB) != 0 &&
-                        errno == EWOULDBLOCK;
-         tries++)
-        usleep(5000);
-    listener *l = clear_path(address->path, err) ? add_listener(server, address, err) : NULL;
-    mode_t mask = umask(0117);
-    bool listening = l && start_listening(l, uv_pipe_bind(&l->socket.pipe, address->path), err);
-    umask(mask);
-    if (folder >= 0)
-        close(folder);
-    return listening;
-}
-
-static bool is_loopback(const struct sockaddr *address) {
-    if (address->sa_family == AF_INET)
-        return ntohl(((const struct sockaddr_in *)address)->sin_addr.s_addr) >> 24 ==
-               IN_LOOPBACKNET;
-    return IN6_IS_ADDR_LOOPBACK(&((const struct sockaddr_in6 *)address)->sin6_addr);
-}
-
-static bool check_guarded(const pt_server *server, const struct sockaddr *address, pt_error *err) {
-    return server->token || is_loopback(address) ||
-           pt_fail(err, PT_E_FORBIDDEN,
-                   "other machines could reach it, so it needs a token: give --token-file");
-}
-
-/* Port 0 becomes the one that the system chose. */
-static void note_bound_address(listener *l) {
-    struct sockaddr_storage bound;
-    int size = sizeof bound;
-    if (uv_tcp_getsockname(&l->socket.tcp, (struct sockaddr *)&bound, &size) == 0)
-        getnameinfo((struct sockaddr *)&bound, (socklen_t)size, l->address.host,
-                    sizeof l->address.host, l->address.port, sizeof l->address.port,
-                    NI_NUMERICHOST | NI_NUMERICSERV);
-}
-
-static bool listen_tcp(pt_server *server, const pt_address *address, pt_error *err) {
-    struct addrinfo *found = NULL;
-    int status = getaddrinfo(
-        address->host, address->port,
-        &(struct addrinfo){.ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV}, &found);
-    if (status != 0)
-        return pt_fail(err, PT_E_IO, "%s", gai_strerror(status));
-    /* A name with several addresses gets its first IPv4 one, which every client can reach. */
-    const struct addrinfo *chosen = found;
-    while (chosen->ai_family != AF_INET && chosen->ai_next)
-        chosen = chosen->ai_next;
-    listener *l =
-        check_guarded(server, chosen->ai_addr, err) ? add_listener(server, address, err) : NULL;
-    bool listening = l && start_listening(l, uv_tcp_bind(&l->socket.tcp, chosen->ai_addr, 0), err);
-    if (listening)
-        note_bound_address(l);
-    freeaddrinfo(found);
-    return listening && (!address->is_http || pt_web_start(server, err));
-}
-
-bool pt_server_listen(pt_server *server, const pt_address *address, pt_error *err) {
-    char text[PT_ADDRESS_TEXT];
-    return (address->is_unix ? listen_unix(server, address, err)
-                             : listen_tcp(server, address, err)) ||
-           pt_fail_in(err, "cannot listen on %s", pt_address_format(address, text));
-}
-
-static bool inherit_unix(pt_server *server, int descriptor, const struct sockaddr_un *bound,
-                         pt_error *err) {
-    pt_address address = {.is_unix = true};
-    bool is_abstract = !bound->sun_path[0];
-    memcpy(address.path, bound->sun_path, sizeof address.path - 1);
-    if (is_abstract)
-        return pt_fail(err, PT_E_FORBIDDEN,
-                       "an abstract socket has no mode to keep other users out; give it a path");
-    listener *l = add_listener(server, &address, err);
-    return l && start_listening(l, uv_pipe_open(&l->socket.pipe, descriptor), err);
-}
-
-bool pt_server_inherit(pt_server *server, int descriptor, bool is_http, pt_error *err) {
-    union {
-        struct sockaddr any;
-        struct sockaddr_un local;
-        struct sockaddr_storage room;
-    } bound = {.room = {0}};
-    if (sd_is_socket(descriptor, AF_UNSPEC, SOCK_STREAM, true) <= 0 ||
-        getsockname(descriptor, &bound.any, &(socklen_t){sizeof bound}) != 0)
-        return pt_fail(err, PT_E_IO,
-                       "it must be a listening stream socket: ListenStream, with Accept=no");
-    if (bound.any.sa_family == AF_UNIX && !is_http)
-        return inherit_unix(server, descriptor, &bound.local, err);
-    if (bound.any.sa_family != AF_INET && bound.any.sa_family != AF_INET6)
-        return pt_fail(err, PT_E_IO, "it must be a %sTCP socket", is_http ? "" : "Unix or ");
-    listener *l = check_guarded(server, &bound.any, err)
-                      ? add_listener(server, &(pt_address){.is_http = is_http}, err)
-                      : NULL;
-    if (!l || !start_listening(l, uv_tcp_open(&l->socket.tcp, descriptor), err))
-        return false;
-    note_bound_address(l);
-    return !is_http || pt_web_start(server, err);
-}
-
-void pt_server_log_addresses(const pt_server *server) {
-    char text[PT_ADDRESS_TEXT];
-    PT_LIST_EACH (link, &server->listeners) {
-        const pt_address *address = &((const listener *)link)->address;
-        pt_address_format(address, text);
-        if (address->is_http)
-            pt_log(PT_LOG_INFO, "the viewer is at http%s://%s/", server->web.certificate ? "s" : "",
-                   text + strlen("http:"));
-        pt_log(PT_LOG_INFO, "listening on %s", text);
-    }
-}
-
-static void free_listener(uv_handle_t *handle) {
-    free(PT_OWNER(handle, listener, socket));
-}
-
 void pt_server_close(pt_server *server) {
     server->closing_since = pt_now();
-    while (!pt_list_empty(&server->listeners))
-        uv_close(&((listener *)pt_list_shift(&server->listeners))->socket.handle, free_listener);
-    uv_timer_start(&server->watch, watch, 0, 5);
+    pt_listeners_close(server);
+    uv_timer_start(&server->watch, watch, 0, WATCH_WHILE_CLOSING_MS);
 }
 
 void pt_server_destroy(pt_server *server) {

@@ -1,7 +1,7 @@
 #include "daemon/net/session.h"
 
+#include "daemon/net/envelope.h"
 #include "daemon/net/payload.h"
-#include "protocol/schema.h"
 
 #include <sodium.h>
 #include <stdio.h>
@@ -10,72 +10,42 @@ static bool in_batch(const pt_session *s) {
     return cJSON_IsArray(s->message);
 }
 
-static bool has_valid_id(const cJSON *request) {
-    const cJSON *id = pt_json_get(request, "id");
-    return !id || cJSON_IsString(id) || cJSON_IsNumber(id) || cJSON_IsNull(id);
-}
-
-/* What is not plainly a request without "jsonrpc" is answered as JSON-RPC 2.0. */
-static bool is_strict(const cJSON *request) {
-    return pt_json_get(request, "jsonrpc") || !pt_json_get(request, "method");
-}
-
-static bool is_notification(const cJSON *request) {
-    return pt_json_is(request, "jsonrpc", "2.0") && pt_json_string(request, "method", NULL) &&
-           !pt_json_get(request, "id");
-}
-
-static void print_error(pt_buffer *out, const pt_error *err) {
-    pt_buffer_printf(out, "\"error\":{\"code\":%d,\"message\":", pt_error_code(err->kind));
-    pt_json_print_string(out, err->message);
-    pt_buffer_printf(out, ",\"data\":{\"kind\":\"%s\",\"retryable\":%s}}", pt_error_word(err->kind),
-                     pt_error_retryable(err->kind) ? "true" : "false");
-}
-
-/* Sends `out`, which lacks only its body's last bracket and its own. A large attachment goes out as
- * its own piece, so the loop never copies it. */
-static void send_with_attachment(pt_session *s, pt_buffer *out, pt_reply *reply, pt_piece last) {
+/* Closes and sends a reply or an event that pt_envelope has begun in `out`. The attachment goes out
+ * as a fragment of its own, so that the loop thread never copies it. */
+static void send_with_attachment(pt_session *s, pt_buffer *out, pt_reply *reply, pt_fragment last) {
     if (reply->how == PT_ATTACH_BASE64 || reply->how == PT_ATTACH_DOCUMENT) {
         pt_buffer_puts(out, reply->how == PT_ATTACH_BASE64 ? ",\"data\":\"" : ",\"document\":");
-        s->transport->send(s, out, PT_PIECE_TEXT);
-        s->transport->send(s, &reply->attachment, PT_PIECE_TEXT);
+        s->callbacks->send(s, out, PT_FRAGMENT_TEXT);
+        s->callbacks->send(s, &reply->attachment, PT_FRAGMENT_TEXT);
     }
     pt_buffer_puts(out, reply->how == PT_ATTACH_BASE64 ? "\"}}" : "}}");
-    s->transport->send(s, out, last);
+    s->callbacks->send(s, out, last);
     if (reply->how == PT_ATTACH_BINARY)
-        s->transport->send(s, &reply->attachment, PT_PIECE_BYTES);
-}
-
-static void print_unclosed(pt_buffer *out, const cJSON *object) {
-    pt_json_print(out, object);
-    pt_buffer_truncate(out, out->size - 1);
+        s->callbacks->send(s, &reply->attachment, PT_FRAGMENT_BYTES);
 }
 
 static void send_reply(pt_session *s, pt_reply *reply, const pt_error *err) {
     pt_buffer out = {0};
-    pt_piece last = in_batch(s) ? PT_PIECE_TEXT : PT_PIECE_LAST_TEXT;
+    pt_fragment last = in_batch(s) ? PT_FRAGMENT_TEXT : PT_FRAGMENT_LAST_TEXT;
     s->outcome = reply || in_batch(s) ? PT_OK : err->kind;
     if (in_batch(s))
         pt_buffer_puts(&out, s->batch_replies++ ? "," : "[");
-    pt_buffer_puts(&out, is_strict(s->request) ? "{\"jsonrpc\":\"2.0\",\"id\":" : "{\"id\":");
-    pt_json_print(&out, has_valid_id(s->request) ? pt_json_get(s->request, "id") : NULL);
-    pt_buffer_puts(&out, reply ? ",\"result\":" : ",");
     if (reply) {
-        print_unclosed(&out, reply->result);
+        pt_envelope_begin_reply(&out, s->request, reply->result);
         send_with_attachment(s, &out, reply, last);
     } else {
-        print_error(&out, err);
-        pt_buffer_puts(&out, "}");
-        s->transport->send(s, &out, last);
+        pt_envelope_print_error(&out, s->request, err);
+        s->callbacks->send(s, &out, last);
     }
 }
 
 static void send_raw(pt_session *s, pt_reply *reply) {
     snprintf(s->raw_format, sizeof s->raw_format, "%s",
              pt_json_string(reply->result, "format", ""));
-    s->transport->send(s, &reply->attachment, PT_PIECE_BYTES);
+    s->callbacks->send(s, &reply->attachment, PT_FRAGMENT_BYTES);
 }
 
+/* Moves on to a batch's next request, or is done with the message. */
 static void end_request(pt_session *s) {
     s->request = in_batch(s) ? s->request->next : NULL;
     if (s->request)
@@ -83,7 +53,7 @@ static void end_request(pt_session *s) {
     if (s->batch_replies) {
         pt_buffer out = {0};
         pt_buffer_puts(&out, "]");
-        s->transport->send(s, &out, PT_PIECE_LAST_TEXT);
+        s->callbacks->send(s, &out, PT_FRAGMENT_LAST_TEXT);
     }
     cJSON_Delete(s->message);
     s->message = NULL;
@@ -92,7 +62,7 @@ static void end_request(pt_session *s) {
 
 static void answer(pt_call *call, pt_reply *reply, const pt_error *err) {
     pt_session *s = PT_OWNER(call, pt_session, call);
-    bool silent = is_notification(s->request);
+    bool silent = pt_envelope_is_notification(s->request);
     s->finished = !silent && reply && reply->how == PT_ATTACH_RAW;
     if (s->finished)
         send_raw(s, reply);
@@ -105,19 +75,15 @@ static void answer(pt_call *call, pt_reply *reply, const pt_error *err) {
     end_request(s);
     pt_peer_answered(&s->peer);
     s->busy = false;
-    s->transport->wake(s);
+    s->callbacks->wake(s);
 }
 
-/* Takes the event. */
-static void send_event(pt_session *s, const char *method, const cJSON *id, bool strict,
+/* Takes the event. An event with no content, for want of memory, breaks the connection. */
+static void send_event(pt_session *s, const char *method, const cJSON *id, bool is_jsonrpc,
                        pt_reply *event) {
     pt_buffer out = {.failed = !event->result};
-    pt_buffer_printf(&out, "{%s\"method\":\"%s\",\"params\":", strict ? "\"jsonrpc\":\"2.0\"," : "",
-                     method);
-    print_unclosed(&out, event->result);
-    pt_buffer_puts(&out, event->result && event->result->child ? ",\"id\":" : "\"id\":");
-    pt_json_print(&out, id);
-    send_with_attachment(s, &out, event, PT_PIECE_LAST_TEXT);
+    pt_envelope_begin_event(&out, method, event->result, id, is_jsonrpc);
+    send_with_attachment(s, &out, event, PT_FRAGMENT_LAST_TEXT);
     pt_reply_free(event);
 }
 
@@ -125,8 +91,8 @@ static void send_event(pt_session *s, const char *method, const cJSON *id, bool 
 static void send_progress(pt_call *call, cJSON *params) {
     pt_session *s = PT_OWNER(call, pt_session, call);
     pt_error unused;
-    if (pt_json_check(params, &unused) && !s->transport->is_congested(s) &&
-        !is_notification(s->request))
+    if (pt_json_check(params, &unused) && !s->callbacks->is_congested(s) &&
+        !pt_envelope_is_notification(s->request))
         send_event(s, "progress", call->id, call->is_jsonrpc, &(pt_reply){.result = params});
     else
         cJSON_Delete(params);
@@ -139,7 +105,7 @@ static void send_stream_event(pt_stream *stream, const char *method, pt_reply *e
 
 static bool peer_is_congested(const pt_peer *peer) {
     const pt_session *s = PT_OWNER(peer, pt_session, peer);
-    return s->transport->is_congested(s);
+    return s->callbacks->is_congested(s);
 }
 
 /* A batch's reply goes out in parts, and nothing may follow a raw file. */
@@ -150,48 +116,21 @@ static bool peer_is_in_message(const pt_peer *peer) {
 
 static void streams_changed(pt_peer *peer) {
     pt_session *s = PT_OWNER(peer, pt_session, peer);
-    s->transport->wake(s);
+    s->callbacks->wake(s);
 }
 
-void pt_session_init(pt_session *s, pt_service *service, const pt_transport *transport,
+void pt_session_init(pt_session *s, pt_service *service, const pt_session_callbacks *callbacks,
                      const char *token) {
-    static const pt_peer_kind kind = {send_stream_event, peer_is_congested, peer_is_in_message,
-                                      streams_changed};
-    *s = (pt_session){.service = service, .transport = transport, .token = token, .peer = {&kind}};
+    static const pt_peer_kind kind = {.send = send_stream_event,
+                                      .is_congested = peer_is_congested,
+                                      .is_in_message = peer_is_in_message,
+                                      .streams_changed = streams_changed};
+    *s = (pt_session){
+        .service = service, .callbacks = callbacks, .token = token, .peer = {.kind = &kind}};
     pt_list_init(&s->peer.streams);
 }
 
-static bool check_envelope(const cJSON *request, pt_error *err) {
-    static const char *const keys[] = {"id", "jsonrpc", "method", "params"};
-    if (!cJSON_IsObject(request))
-        return pt_fail(err, PT_E_INVALID_REQUEST,
-                       "a request must be an object such as {\"method\":\"help\"}");
-    if (!pt_json_string(request, "method", NULL))
-        return pt_fail(err, PT_E_INVALID_REQUEST,
-                       "a request needs a \"method\" that is a string; try {\"method\":\"help\"}");
-    if (pt_json_get(request, "jsonrpc") && !pt_json_is(request, "jsonrpc", "2.0"))
-        return pt_fail(err, PT_E_INVALID_REQUEST, "jsonrpc: it must be \"2.0\", or left out");
-    if (!has_valid_id(request))
-        return pt_fail(err, PT_E_INVALID_REQUEST, "id: it must be a string, a number or null");
-    for (const cJSON *member = request->child; member; member = member->next) {
-        size_t i = 0;
-        while (i < PT_COUNT(keys) && strcmp(member->string, keys[i]) != 0)
-            i++;
-        if (i == PT_COUNT(keys))
-            return pt_fail(
-                err, PT_E_INVALID_PARAMS,
-                "unknown key \"%.100s\" beside \"method\"; parameters go inside \"params\"",
-                member->string);
-    }
-    /* Stock clients send [] or null for no parameters. */
-    const cJSON *params = pt_json_get(request, "params");
-    return !params || cJSON_IsObject(params) || cJSON_IsNull(params) ||
-           (cJSON_IsArray(params) && !params->child) ||
-           pt_fail(err, PT_E_INVALID_PARAMS,
-                   "params: it must be an object, with the parameters by name");
-}
-
-/* Hashes are compared, so that the time taken tells nothing, not even the length. */
+/* Hashes are compared, so that the time taken tells nothing of the token, not even its length. */
 static bool is_token(const char *given, const char *token) {
     unsigned char digests[2][crypto_generichash_BYTES];
     crypto_generichash(digests[0], sizeof digests[0], (const unsigned char *)given, strlen(given),
@@ -214,28 +153,33 @@ bool pt_session_has_more(const pt_session *s) {
     return !s->busy && s->request;
 }
 
+/* Moves the request's parameters to the call, if the request may go on to dispatch. */
+static bool admit_request(pt_session *s, pt_error *err) {
+    *err = s->payload_error;
+    if (err->kind || !pt_envelope_check(s->request, err))
+        return false;
+    cJSON *params = pt_json_get(s->request, "params");
+    s->call.params = cJSON_IsObject(params)
+                         ? cJSON_DetachItemViaPointer((cJSON *)s->request, params)
+                         : cJSON_CreateObject();
+    if (!s->call.params)
+        return pt_json_check(NULL, err);
+    return pt_session_authenticate(s, pt_json_string(s->call.params, "token", NULL), err);
+}
+
 void pt_session_continue(pt_session *s) {
-    pt_error err;
     s->busy = true;
-    s->call = (pt_call){.in_batch = in_batch(s),
-                        .is_jsonrpc = is_strict(s->request),
-                        .no_raw = s->no_raw,
+    s->call = (pt_call){.payload = s->payload.bytes,
                         .id = pt_json_get(s->request, "id"),
-                        .payload = s->payload.bytes,
                         .peer = s->no_events ? NULL : &s->peer,
+                        .in_batch = in_batch(s),
+                        .is_jsonrpc = pt_envelope_is_jsonrpc(s->request),
+                        .no_raw = s->no_raw,
                         .answer = answer,
                         .send_progress = send_progress};
     s->payload.bytes = (pt_buffer){0};
-    err = s->payload_error;
-    bool good = !err.kind && check_envelope(s->request, &err);
-    if (good) {
-        cJSON *params = pt_json_get(s->request, "params");
-        s->call.params = cJSON_IsObject(params)
-                             ? cJSON_DetachItemViaPointer((cJSON *)s->request, params)
-                             : cJSON_CreateObject();
-        good = s->call.params || pt_json_check(NULL, &err);
-    }
-    if (good && pt_session_authenticate(s, pt_json_string(s->call.params, "token", NULL), &err))
+    pt_error err;
+    if (admit_request(s, &err))
         pt_service_run(s->service, &s->call, pt_json_string(s->request, "method", ""));
     else
         answer(&s->call, NULL, &err);
@@ -256,7 +200,7 @@ static bool may_keep_payload(pt_session *s) {
     pt_error unused; /* The request reports it when it runs. */
     const char *token = pt_json_string(pt_json_get(s->message, "params"), "token", NULL);
     if (s->payload.size == PT_PAYLOAD_SIZE_UNKNOWN || !pt_payload_suits_method(s->message) ||
-        !check_envelope(s->message, &unused))
+        !pt_envelope_check(s->message, &unused))
         return false;
     pt_session_authenticate(s, token, &unused);
     return !s->token;
@@ -294,12 +238,12 @@ static void text_parsed(pt_task *task) {
     pt_session *s = PT_OWNER(task, pt_session, parsing);
     s->busy = false;
     accept_message(s, s->parsed);
-    s->transport->wake(s);
+    s->callbacks->wake(s);
 }
 
 void pt_session_receive(pt_session *s, const char *text, size_t size) {
-    enum { PARSED_ON_THE_LOOP = 1 << 15 };
-    if (size <= PARSED_ON_THE_LOOP) {
+    enum { MAX_PARSED_ON_LOOP = 1 << 15 };
+    if (size <= MAX_PARSED_ON_LOOP) {
         accept_message(s, pt_json_parse(text, size, &s->parse_error));
         return;
     }
@@ -311,8 +255,8 @@ void pt_session_receive(pt_session *s, const char *text, size_t size) {
 void pt_session_hang_up(pt_session *s) {
     pt_error reason;
     pt_error_set(&reason, PT_E_CANCELLED, "the client hung up");
-    /* No one was waiting for a notification, so it goes on. */
-    if (s->call.kind && !is_notification(s->request))
+    /* A notification goes on, since the client was not waiting for its reply. */
+    if (s->call.kind && !pt_envelope_is_notification(s->request))
         pt_call_cancel(&s->call, &reason);
     pt_peer_end_streams(&s->peer);
 }

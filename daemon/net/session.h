@@ -1,5 +1,6 @@
-/* One client's conversation, whatever carries it: envelopes, batches, events and the token. It
- * handles one message at a time. */
+/* One client's conversation, whatever its transport: it parses a message, runs the request or each
+ * request of a batch, and sends the replies and events. It also knows whether the client has given
+ * the token. A session handles one message at a time. Loop thread only. */
 #pragma once
 
 #include "daemon/commands/service.h"
@@ -8,36 +9,39 @@
 
 typedef struct pt_session pt_session;
 
+/* A message goes out in fragments, so that a large attachment is never copied into its line. */
 typedef enum {
-    PT_PIECE_TEXT,      /* Part of a message. */
-    PT_PIECE_LAST_TEXT, /* The end of one, without a newline. */
-    PT_PIECE_BYTES,     /* A whole file. */
-} pt_piece;
+    PT_FRAGMENT_TEXT,      /* Part of a message. */
+    PT_FRAGMENT_LAST_TEXT, /* The end of a message, without a line break. */
+    PT_FRAGMENT_BYTES,     /* A whole file. */
+} pt_fragment;
 
-/* None of these may call back into the session. */
+/* What a session needs of its connection. None of these may call back into the session. */
 typedef struct {
-    void (*send)(pt_session *session, pt_buffer *bytes, pt_piece piece); /* Takes the bytes. */
+    void (*send)(pt_session *session, pt_buffer *bytes, pt_fragment fragment); /* Takes `bytes`. */
     bool (*is_congested)(const pt_session *session);
-    void (*wake)(pt_session *session); /* It is no longer busy, or its streams have changed. */
-} pt_transport;
+    void (*wake)(pt_session *session); /* The session is idle again, or its streams have changed. */
+} pt_session_callbacks;
 
 struct pt_session {
     pt_service *service;
-    const pt_transport *transport;
-    const char *token;      /* That the client has yet to give, or NULL. */
-    bool no_events, no_raw; /* What the transport cannot carry. */
+    const pt_session_callbacks *callbacks;
+    const char *token; /* The token that the client has yet to give; NULL once authenticated. */
+    bool no_events, no_raw; /* The transport cannot carry events, or the encoding "raw". */
 
     bool busy;     /* With a request, or with parsing one. */
-    bool finished; /* It has sent a raw file, after which the connection must close. */
-    /* Of the last reply that stood alone, for HTTP's status and content type: */
+    bool finished; /* A raw file has been sent, after which the connection must close. */
+    /* Of the last reply outside a batch, for HTTP's status and content type: */
     pt_error_kind outcome;
     char raw_format[16];
 
     pt_peer peer;
     cJSON *message;
     const cJSON *request; /* The message, or the current member of a batch. */
-    size_t batch_replies;
+    size_t batch_replies; /* That have been sent. */
     pt_call call;
+
+    /* A large message is parsed on the codec pool, which then owns these: */
     pt_task parsing;
     pt_buffer text;
     cJSON *parsed;
@@ -50,11 +54,13 @@ struct pt_session {
     pt_error payload_error; /* If set, it is the answer to the request. */
 };
 
-void pt_session_init(pt_session *session, pt_service *service, const pt_transport *transport,
-                     const char *token);
-/* Fails if the daemon has a token, the client has yet to give it, and this is not it. */
+/* `token` is NULL if the client needs none. */
+void pt_session_init(pt_session *session, pt_service *service,
+                     const pt_session_callbacks *callbacks, const char *token);
+/* Fails if an unauthenticated client gives a wrong token. `given` may be NULL, which changes
+ * nothing. */
 bool pt_session_authenticate(pt_session *session, const char *given, pt_error *err);
-/* Takes the next message. It must not be busy or have more to do. */
+/* Takes the next message. The session must not be busy, nor have more of the last one to run. */
 void pt_session_receive(pt_session *session, const char *text, size_t size);
 /* Whether requests of the last message are left; pt_session_continue runs the next. */
 bool pt_session_has_more(const pt_session *session);

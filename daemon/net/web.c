@@ -1,11 +1,11 @@
-/* A connection that libwebsockets reads and writes. */
+/* The transport for HTTP and WebSockets: a connection that libwebsockets reads and writes. */
 #include "daemon/net/web.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
 #include <strings.h>
 
-enum { WRITES_IN_A_TURN = 16 };
+enum { WRITES_PER_TURN = 16 };
 
 static pt_frame_result next_message(pt_connection *c, const char **text, size_t *size,
                                     pt_error *err) {
@@ -25,14 +25,14 @@ static void ask_to_write(pt_connection *c) {
         lws_callback_on_writable(w->wsi);
 }
 
-static bool send_bytes(pt_connection *c, pt_buffer *bytes, pt_piece piece) {
+static bool send_bytes(pt_connection *c, pt_buffer *bytes, pt_fragment fragment) {
     pt_web_connection *w = (pt_web_connection *)c;
-    if (!w->is_websocket && piece == PT_PIECE_LAST_TEXT)
+    if (!w->is_websocket && fragment == PT_FRAGMENT_LAST_TEXT)
         pt_buffer_puts(bytes, "\n");
-    if (!w->is_websocket && piece == PT_PIECE_BYTES && !w->http.content_type)
+    if (!w->is_websocket && fragment == PT_FRAGMENT_BYTES && !w->http.content_type)
         w->http.content_type = pt_content_type(c->session.raw_format);
     ask_to_write(c);
-    return pt_outbox_put(&w->outbox, bytes, piece);
+    return pt_outbox_put(&w->outbox, bytes, fragment);
 }
 
 static size_t unsent(const pt_connection *c) {
@@ -45,7 +45,8 @@ static size_t received(const pt_connection *c) {
     return w->http.length + pt_websocket_received(&w->websocket);
 }
 
-/* After a whole HTTP request the library would spin on further input, and miss a hang-up. */
+/* After a whole HTTP request the library would spin on further input, and miss a hang-up. So the
+ * connection then reads its own descriptor, and drops what comes. */
 static void regulate(pt_connection *c) {
     pt_web_connection *w = (pt_web_connection *)c;
     if (w->is_websocket && w->wsi)
@@ -58,7 +59,7 @@ static void close_wsi(pt_connection *c) {
     pt_web_connection *w = (pt_web_connection *)c;
     if (!w->wsi)
         return;
-    /* Or the library would keep the socket for seconds, to send the rest. */
+    /* Without this the library would keep the socket for seconds, to send what it has buffered. */
     if (lws_partial_buffered(w->wsi))
         shutdown(pt_connection_descriptor(c), SHUT_RDWR);
     lws_set_opaque_user_data(w->wsi, NULL);
@@ -75,8 +76,8 @@ static void free_parts(pt_connection *c) {
     free(w->http.origin);
 }
 
-/* The library writes a WebSocket's framing just before the bytes. */
-static unsigned char *write_room(void) {
+/* The buffer for a write. The library puts a WebSocket's framing in the LWS_PRE bytes before it. */
+static unsigned char *write_buffer(void) {
     static unsigned char room[LWS_PRE + PT_WEB_PORTION];
     return room + LWS_PRE;
 }
@@ -87,62 +88,68 @@ static bool write_head(pt_web_connection *w) {
     w->http.head_is_sent = true;
     if (w->http.wants_only_head)
         pt_outbox_clear(&w->outbox);
-    bool written = !head.failed && lws_write(w->wsi, memcpy(write_room(), head.data, head.size),
-                                             head.size, LWS_WRITE_HTTP_HEADERS) >= 0;
+    bool written = false;
+    if (!head.failed) {
+        memcpy(write_buffer(), head.data, head.size);
+        written = lws_write(w->wsi, write_buffer(), head.size, LWS_WRITE_HTTP_HEADERS) >= 0;
+    }
     pt_buffer_free(&head);
     return written;
 }
 
 static bool write_portion(pt_web_connection *w) {
-    pt_portion portion = pt_outbox_take(&w->outbox, write_room(), PT_WEB_PORTION);
+    pt_portion portion = pt_outbox_take(&w->outbox, write_buffer(), PT_WEB_PORTION);
     int how = w->is_websocket
                   ? lws_write_ws_flags(portion.is_text ? LWS_WRITE_TEXT : LWS_WRITE_BINARY,
                                        !w->websocket.is_in_message, portion.ends_message)
                   : LWS_WRITE_HTTP;
     w->websocket.is_in_message = !portion.ends_message;
-    return lws_write(w->wsi, write_room(), portion.size, (enum lws_write_protocol)how) >= 0;
+    return lws_write(w->wsi, write_buffer(), portion.size, (enum lws_write_protocol)how) >= 0;
 }
 
-/* A whole close frame. The library's own way waits for the client's answer, which would hold up a
- * shutdown. */
-static void write_farewell(pt_web_connection *w) {
+/* Writes a WebSocket close frame as plain bytes. The library's own close waits for the client's
+ * answer, which would hold up a shutdown. */
+static void write_close_frame(pt_web_connection *w) {
     static const unsigned char going_away[] = {0x88, 2, 1001 >> 8, 1001 & 0xff};
-    lws_write(w->wsi, memcpy(write_room(), going_away, sizeof going_away), sizeof going_away,
+    lws_write(w->wsi, memcpy(write_buffer(), going_away, sizeof going_away), sizeof going_away,
               LWS_WRITE_HTTP);
 }
 
 static bool owes_head(const pt_web_connection *w) {
     return !w->is_websocket && !w->http.head_is_sent &&
-           (w->outbox.size || (w->connection.state == PT_FLUSHING && w->http.is_delivered));
+           (w->outbox.size ||
+            (w->connection.state == PT_CONNECTION_FLUSHING && w->http.is_delivered));
 }
 
-/* Returns false to close. */
+/* Returns false if the library should close the connection. */
 static bool write_some(pt_web_connection *w) {
     if (owes_head(w) && !write_head(w))
         return false;
     for (int i = 0;
-         i < WRITES_IN_A_TURN && !pt_outbox_is_empty(&w->outbox) && !lws_partial_buffered(w->wsi);
+         i < WRITES_PER_TURN && !pt_outbox_is_empty(&w->outbox) && !lws_partial_buffered(w->wsi);
          i++)
         if (!write_portion(w))
             return false;
     pt_connection_wake(&w->connection);
     if (!pt_outbox_is_empty(&w->outbox) || lws_partial_buffered(w->wsi))
         return lws_callback_on_writable(w->wsi) >= 0;
-    w->all_is_sent = w->connection.state == PT_FLUSHING;
+    w->all_is_sent = w->connection.state == PT_CONNECTION_FLUSHING;
     if (w->all_is_sent && w->is_websocket)
-        write_farewell(w);
+        write_close_frame(w);
     return !w->all_is_sent;
 }
 
-/* The library reads the name of the protocol again after this. One that it does not know makes the
- * request a plain one, which is the answer to "h2c", and explains a refusal. */
+/* The library reads `protocol` again after this, and treats a request with an unknown protocol as a
+ * plain one. So emptying it declines the upgrade: "h2c" then gets HTTP/1.1, and a WebSocket that is
+ * not allowed gets an error that says why. */
 static void consider_upgrade(pt_web_connection *w, char *protocol) {
     w->is_websocket = strcasecmp(protocol, "websocket") == 0 && pt_http_allows_websocket(w);
     if (!w->is_websocket)
         protocol[0] = '\0';
 }
 
-static void let_go(pt_web_connection *w) {
+/* The library has closed its copy of the descriptor. */
+static void detach_wsi(pt_web_connection *w) {
     lws_set_opaque_user_data(w->wsi, NULL);
     w->wsi = NULL;
     w->connection.broken |= !w->all_is_sent;
@@ -151,6 +158,7 @@ static void let_go(pt_web_connection *w) {
     pt_connection_wake(&w->connection);
 }
 
+/* Returns false if the library should close the connection. */
 static bool handle(pt_web_connection *w, enum lws_callback_reasons reason, char *in, size_t size) {
     switch (reason) {
     case LWS_CALLBACK_HTTP_CONFIRM_UPGRADE:
@@ -178,9 +186,9 @@ static bool handle(pt_web_connection *w, enum lws_callback_reasons reason, char 
     case LWS_CALLBACK_CLOSED:
     case LWS_CALLBACK_CLOSED_HTTP:
     case LWS_CALLBACK_WSI_DESTROY:
-        let_go(w);
+        detach_wsi(w);
         break;
-    case LWS_CALLBACK_RAW_ADOPT: /* The method CONNECT. */
+    case LWS_CALLBACK_RAW_ADOPT: /* These follow the HTTP method CONNECT, which is refused. */
     case LWS_CALLBACK_RAW_RX:
         return false;
     default:
@@ -197,21 +205,22 @@ int pt_web_callback(struct lws *wsi, enum lws_callback_reasons reason, void *use
 }
 
 void pt_web_accept(pt_server *server, uv_stream_t *listener) {
-    static const pt_carrier carrier = {.next = next_message,
-                                       .next_payload = next_payload,
-                                       .send = send_bytes,
-                                       .unsent = unsent,
-                                       .received = received,
-                                       .regulate = regulate,
-                                       .flush = ask_to_write,
-                                       .close = close_wsi,
-                                       .free = free_parts};
-    pt_connection *c = pt_connection_accept(server, listener, &carrier, sizeof(pt_web_connection));
+    static const pt_transport transport = {.next = next_message,
+                                           .next_payload = next_payload,
+                                           .send = send_bytes,
+                                           .unsent = unsent,
+                                           .received = received,
+                                           .regulate = regulate,
+                                           .flush = ask_to_write,
+                                           .close = close_wsi,
+                                           .free = free_parts};
+    pt_connection *c =
+        pt_connection_accept(server, listener, &transport, sizeof(pt_web_connection));
     pt_web_connection *w = (pt_web_connection *)c;
     if (!c)
         return;
     c->is_web = c->is_silent = true;
-    pt_list_init(&w->outbox.pieces);
+    pt_list_init(&w->outbox.fragments);
     pt_list_init(&w->websocket.messages);
     int copy = pt_web_fill_reserve() ? fcntl(pt_connection_descriptor(c), F_DUPFD_CLOEXEC, 0) : -1;
     w->wsi = copy >= 0 ? lws_adopt_socket_vhost(server->vhost, copy) : NULL;

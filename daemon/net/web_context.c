@@ -1,4 +1,5 @@
-/* Starts and stops libwebsockets. It listens on nothing itself, since it hides a failure to. */
+/* Starts and stops libwebsockets. The library does no listening, since it would not report a
+ * failure to bind; it is given sockets that the server has accepted. */
 #include "daemon/net/web.h"
 
 #include <dlfcn.h>
@@ -7,20 +8,22 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-static char first_complaint[256];
+/* The library's first error message at the start, which is its only account of a failure. */
+static char first_error[256];
 
-static void note_complaint(int level, const char *line) {
+static void note_error(int level, const char *line) {
     (void)level;
-    if (!first_complaint[0])
-        snprintf(first_complaint, sizeof first_complaint, "%.*s", (int)strcspn(line, "\n"), line);
+    if (!first_error[0])
+        snprintf(first_error, sizeof first_error, "%.*s", (int)strcspn(line, "\n"), line);
 }
 
-/* If version 4.1 runs out of memory while it takes on a connection, it may never close it, and then
- * never stops. So it takes one on only while there is a reserve to fall back on. */
+/* If libwebsockets 4.1 runs out of memory while it takes on a connection, it may never close it,
+ * and then never stops. So it takes one on only while there is a reserve to fall back on. */
 static void *reserve;
 
 bool pt_web_fill_reserve(void) {
-    reserve = reserve ? reserve : malloc((size_t)4 * PT_MAX_HEADER_BYTES);
+    if (!reserve)
+        reserve = malloc((size_t)4 * PT_MAX_HEADER_BYTES);
     return reserve != NULL;
 }
 
@@ -42,9 +45,9 @@ static void *reallocate(void *old, size_t size, const char *purpose) {
     return realloc(old, size);
 }
 
-/* Version 4.1 looks for its libuv plug-in only in the folder that it was built for, and has no
- * option for another. This takes the place of its search, to look beside the library first, so that
- * the two can be carried to a machine together. */
+/* libwebsockets 4.1 looks for its libuv plug-in only in the folder that it was built for, and has
+ * no option for another. This takes the place of its search, to look beside the library first, so
+ * that the two can be carried to a machine together. */
 int lws_plugins_init(struct lws_plugin **pplugin, const char *const *d, const char *_class,
                      const char *filter, each_plugin_cb_t each, void *each_user) {
     __typeof__(lws_plugins_init) *search = dlsym(RTLD_NEXT, "lws_plugins_init");
@@ -57,7 +60,7 @@ int lws_plugins_init(struct lws_plugin **pplugin, const char *const *d, const ch
     return *pplugin ? 0 : search(pplugin, d, _class, filter, each, each_user);
 }
 
-/* The library hands over a new host's TLS context here. */
+/* Takes the TLS context of a new virtual host, which comes as `user`, and passes on the rest. */
 static int callback(struct lws *wsi, enum lws_callback_reasons reason, void *user, void *in,
                     size_t size) {
     if (reason != LWS_CALLBACK_OPENSSL_LOAD_EXTRA_SERVER_VERIFY_CERTS)
@@ -74,7 +77,8 @@ static struct lws_context_creation_info describe(pt_server *server, void **loops
                                                       .rx_buffer_size = PT_WEB_PORTION,
                                                       .tx_packet_size = PT_WEB_PORTION},
                                                      {0}};
-    /* A client that is not being read cannot answer a ping. TCP's keepalive does the job. */
+    /* While reading is paused, the answer to a ping would not be seen. TCP's keepalive does the
+     * job. */
     static const lws_retry_bo_t no_pings = {0};
     return (struct lws_context_creation_info){
         .options = LWS_SERVER_OPTION_LIBUV | LWS_SERVER_OPTION_EXPLICIT_VHOSTS |
@@ -89,7 +93,8 @@ static struct lws_context_creation_info describe(pt_server *server, void **loops
         .pt_serv_buf_size = PT_WEB_PORTION,
         .max_http_header_data = PT_MAX_HEADER_BYTES,
         .timeout_secs = 30,
-        .timeout_secs_ah_idle = NEVER, /* It would also end a request that renders for minutes. */
+        .timeout_secs_ah_idle =
+            NEVER, /* This timeout would also end a request that renders for minutes. */
         .retry_and_idle_policy = &no_pings,
         .alpn = "http/1.1",
         .ssl_cert_filepath = server->web.certificate,
@@ -99,26 +104,32 @@ static struct lws_context_creation_info describe(pt_server *server, void **loops
 static bool create(pt_server *server, pt_error *err) {
     void *loops[] = {server->loop};
     struct lws_context_creation_info info = describe(server, loops);
-    if (!(server->context = lws_create_context(&info)))
+    server->context = lws_create_context(&info);
+    if (!server->context)
         return pt_fail(err, PT_E_IO,
                        "libwebsockets cannot start (%s); it needs libwebsockets-evlib_uv.so beside "
                        "it, from the package libwebsockets-evlib-uv",
-                       first_complaint);
+                       first_error);
     server->web_capacity = server->max_connections;
-    return (server->vhost = lws_create_vhost(server->context, &info)) ||
-           pt_fail(err, PT_E_IO, "libwebsockets cannot start: %s", first_complaint);
+    server->vhost = lws_create_vhost(server->context, &info);
+    if (!server->vhost)
+        return pt_fail(err, PT_E_IO, "libwebsockets cannot start: %s", first_error);
+    return true;
 }
 
 bool pt_web_start(pt_server *server, pt_error *err) {
     if (server->context)
         return true;
-    if (server->web.certificate &&
-        !(server->certificate = pt_certificate_read(server->web.certificate, server->web.key, err)))
-        return false;
+    if (server->web.certificate) {
+        server->certificate = pt_certificate_read(server->web.certificate, server->web.key, err);
+        if (!server->certificate)
+            return false;
+    }
     lws_set_allocator(reallocate);
-    lws_set_log_level(LLL_ERR, note_complaint);
+    lws_set_log_level(LLL_ERR, note_error);
     bool started = create(server, err);
-    lws_set_log_level(0, NULL); /* Its later messages may quote a request, token and all. */
+    lws_set_log_level(0,
+                      NULL); /* The library's later messages may quote a request, token and all. */
     return started;
 }
 

@@ -1,4 +1,4 @@
-/* Puts a WebSocket's fragments together into requests. */
+/* Puts what arrives on a WebSocket together into messages: requests, and their payloads. */
 #include "daemon/net/web.h"
 
 #include <inttypes.h>
@@ -7,7 +7,7 @@
 typedef struct {
     pt_list link;
     pt_buffer text;
-    size_t unseen; /* Its share of the backlog. */
+    size_t unseen; /* The message's share of the backlog. */
     bool is_complete, is_binary, is_refused;
 } message;
 
@@ -24,14 +24,14 @@ static message *message_under_way(pt_web_connection *w) {
 }
 
 void pt_websocket_receive(pt_web_connection *w, const char *bytes, size_t size) {
-    if (w->connection.state != PT_OPEN)
+    if (w->connection.state != PT_CONNECTION_OPEN)
         return;
     message *m = message_under_way(w);
     if (m && !m->is_refused)
         pt_buffer_append(&m->text, bytes, size);
     if (m) {
         m->is_complete = lws_is_final_fragment(w->wsi);
-        /* An empty message takes memory too. */
+        /* The struct counts too, or empty messages could pile up without pausing the reading. */
         m->unseen += size + sizeof *m;
         w->websocket.backlog += size + sizeof *m;
     }
@@ -45,7 +45,7 @@ static void drop_first(pt_websocket *websocket) {
     free(m);
 }
 
-static bool check(const pt_connection *c, const message *m, pt_error *err) {
+static bool check_request(const pt_connection *c, const message *m, pt_error *err) {
     if (m->is_binary)
         return pt_fail(err, PT_E_PARSE, "a request must be a text message, not a binary one");
     return pt_connection_check_length(c, m->text.size, err);
@@ -67,13 +67,14 @@ static void discard(message *m) {
     pt_buffer_free(&m->text);
 }
 
-/* A message is judged only when its turn comes, since the one before it may bring the token. */
+/* A message is judged only when its turn comes, since the message before it may bring the token,
+ * which raises the limit on its length. */
 pt_frame_result pt_websocket_next(pt_web_connection *w, const char **text, size_t *size,
                                   pt_error *err) {
     pt_websocket *websocket = &w->websocket;
     pt_buffer_free(&websocket->current);
     for (message *m = look_at_first(websocket); m; m = look_at_first(websocket)) {
-        if (!m->is_refused && !check(&w->connection, m, err)) {
+        if (!m->is_refused && !check_request(&w->connection, m, err)) {
             discard(m);
             return PT_FRAME_ERROR;
         }

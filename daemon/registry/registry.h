@@ -1,16 +1,12 @@
-/* The scenes and views that have names, and outlive connections. Loop thread only. */
+/* The registry holds the scenes and views that have names and outlive connections, and owns what
+ * makes and renders them: the scheduler and the thread pools for loading and freeing. Loop thread
+ * only. */
 #pragma once
 
+#include "daemon/registry/entry.h"
 #include "daemon/scheduler/scheduler.h"
 
-/* What scenes and views have in common. */
-typedef struct {
-    pt_list link;
-    char name[PT_NAME_SIZE];
-    double ttl; /* 0 keeps it for ever. */
-    double last_used;
-} pt_entry;
-
+/* A name for a resident scene. Names with the same content share the scene. */
 typedef struct {
     pt_entry entry;
     pt_shared_scene *shared;
@@ -28,19 +24,25 @@ typedef struct {
     pt_view_setup setup;
     pt_accumulation *accumulation; /* Has the epoch, the revision and the whole camera. */
     pt_list watchers;
+    /* The view's automatic checkpoint. The checkpoint manager owns this, and zeroes it when the
+     * view restarts. */
     struct {
-        char name[PT_NAME_SIZE]; /* Of its file on the keeper's shelf; empty for none. */
-        uint64_t revision;
+        char name[PT_NAME_SIZE]; /* Of the file in the checkpoint directory; empty for none. */
+        uint64_t revision;       /* The view's when it was last saved. */
         uint32_t spp;
-        double at;
-        bool failed, is_last, crashed;
-    } kept; /* The keeper's, which zeroes it when the samples end. */
+        double at;    /* When the last save ended, or the view was first seen. */
+        bool failed;  /* The last save did. */
+        bool is_last; /* The save at shutdown has been started. */
+        bool crashed; /* A device failure has been counted against the file. */
+    } kept;
 } pt_view;
 
-/* Hears of each change to a view, which counts as in use meanwhile. */
+/* A watcher, such as a subscription, is told of each change to a view, and keeps the view in use.
+ */
 typedef struct pt_watcher {
     void (*changed)(struct pt_watcher *watcher);
-    void (*gone)(struct pt_watcher *watcher, const pt_error *reason); /* It must stop watching. */
+    /* The view is going. The watcher must call pt_view_unwatch. */
+    void (*gone)(struct pt_watcher *watcher, const pt_error *reason);
     pt_list link;
 } pt_watcher;
 
@@ -54,12 +56,12 @@ typedef struct {
     pt_device *device;
     pt_depot depot;
     pt_scheduler *scheduler;
-    pt_workers *loaders;
+    pt_workers *loaders; /* The load pool: reads, builds and poses scenes, and reads films. */
     pt_disposals disposals;
     pt_list scenes, views;
     pt_counters *counters;
-    char maker[PT_NAME_SIZE];
-    /* If set, it hears that a view is about to restart or to be deleted. */
+    char maker[PT_NAME_SIZE]; /* The build fingerprint, for checkpoints. */
+    /* If set, tells the checkpoint manager that a view is about to restart or to be deleted. */
     void (*samples_end)(void *keeper, pt_view *view);
     void *keeper;
 } pt_registry;
@@ -69,33 +71,46 @@ bool pt_registry_init(pt_registry *registry, uv_loop_t *loop, pt_device *device,
 /* Unloads every scene. Then run the loop dry, and call pt_registry_destroy. */
 void pt_registry_clear(pt_registry *registry);
 void pt_registry_destroy(pt_registry *registry);
-/* Removes what has outlived its ttl. */
+/* Removes the scenes and views that have outlived their ttl. */
 void pt_registry_expire(pt_registry *registry);
 
-/* Finding counts as a use. With `err`, a miss is an error that names the nearest. */
+/* As pt_entry_find. Using a view counts as using its scene. */
 pt_named_scene *pt_registry_find_scene(pt_registry *registry, const char *name, pt_error *err);
 pt_view *pt_registry_find_view(pt_registry *registry, const char *name, pt_error *err);
+/* A named scene's content that has this hash, or NULL. */
 pt_shared_scene *pt_registry_find_content(const pt_registry *registry, const char *hash);
 
+/* Fails if the name is new and there are max_scenes already. */
 bool pt_registry_has_room_for_scene(pt_registry *registry, const char *name, pt_error *err);
 /* Makes the name stand for `shared`, and restarts its views if that is other content. */
 pt_named_scene *pt_registry_put_scene(pt_registry *registry, const char *name,
                                       pt_shared_scene *shared, pt_error *err);
+/* Deletes the scene's views too. */
 void pt_registry_unload_scene(pt_registry *registry, pt_named_scene *scene);
+
+/* view.c */
 
 /* Checks a setup, and gives its camera. */
 bool pt_registry_check_setup(const pt_registry *registry, const pt_view_setup *setup, pt_shot *shot,
                              pt_error *err);
-/* With no view; give it a capture before returning to the loop. */
+/* An accumulation with no view, for a render. Start a readback on it before returning to the loop.
+ */
 pt_accumulation *pt_registry_accumulate(pt_registry *registry, const pt_view_setup *setup,
                                         pt_error *err);
-/* Makes the view or changes it, and restarts it if it must. A failure changes nothing. */
+/* Makes the view or changes it, and restarts it if what it sees has changed. A failure changes
+ * nothing. */
 pt_view *pt_registry_put_view(pt_registry *registry, const char *name, const pt_view_setup *setup,
                               pt_error *err);
+/* Fails if the name is new and there are max_views already. */
 bool pt_registry_has_room_for_view(pt_registry *registry, const char *name, pt_error *err);
 /* As pt_registry_put_view; but with `progress`, the view starts again from there. */
 pt_view *pt_registry_resume_view(pt_registry *registry, const char *name,
                                  const pt_view_setup *setup, pt_progress *progress, pt_error *err);
+/* After its scene's content has changed. The view keeps its look and its camera keys unless they
+ * mean nothing in the new content, and is deleted if it cannot restart at all. */
+void pt_registry_restart_view(pt_registry *registry, pt_view *view);
 void pt_registry_delete_view(pt_registry *registry, pt_view *view);
 void pt_view_watch(pt_view *view, pt_watcher *watcher);
 void pt_view_unwatch(pt_view *view, pt_watcher *watcher);
+/* Calls `gone` on each watcher. */
+void pt_view_dismiss_watchers(pt_view *view, const pt_error *reason);

@@ -13,34 +13,39 @@
 #include <unistd.h>
 
 static const char EXTENSION[] = ".film";
-enum { LONGEST_NAME = 240 };
+enum { MAX_NAME_BYTES = 240 };
 
-bool pt_shelf_init(pt_shelf *shelf, const char *state, const char *below, int tenant,
+bool pt_shelf_init(pt_shelf *directory, const char *state, const char *below, int tenant,
                    pt_error *err) {
-    shelf->tenant = tenant;
-    return snprintf(shelf->folder, sizeof shelf->folder, "%s/%s", state, below) <
-               (int)sizeof shelf->folder ||
-           pt_fail(err, PT_E_IO, "state: the path is too long");
+    directory->tenant = tenant;
+    int length = snprintf(directory->folder, sizeof directory->folder, "%s/%s", state, below);
+    if (length >= (int)sizeof directory->folder)
+        return pt_fail(err, PT_E_IO, "state: the path is too long");
+    return true;
 }
 
-static bool path_with(const pt_shelf *shelf, const char *name, const char *suffix,
+/* Escapes control characters, '/', '%' and a leading '.', so that any name stays inside the folder
+ * and none is a hidden file. */
+static bool path_with(const pt_shelf *directory, const char *name, const char *suffix,
                       char path[PATH_MAX], pt_error *err) {
-    char escaped[LONGEST_NAME + sizeof "%00"] = "";
+    char escaped[MAX_NAME_BYTES + sizeof "%00"] = "";
     size_t length = 0;
-    for (const char *c = name; *c && length <= LONGEST_NAME; c++) {
+    for (const char *c = name; *c && length <= MAX_NAME_BYTES; c++) {
         bool plain = !iscntrl((unsigned char)*c) && !strchr(c == name ? "./%" : "/%", *c);
         length += (size_t)snprintf(escaped + length, sizeof escaped - length,
                                    plain ? "%c" : "%%%02X", (unsigned char)*c);
     }
-    snprintf(path, PATH_MAX, "%s/%s%s%s", shelf->folder, escaped, EXTENSION, suffix);
-    return length <= LONGEST_NAME ||
-           pt_fail(err, PT_E_INVALID_PARAMS,
+    snprintf(path, PATH_MAX, "%s/%s%s%s", directory->folder, escaped, EXTENSION, suffix);
+    if (length <= MAX_NAME_BYTES)
+        return true;
+    return pt_fail(err, PT_E_INVALID_PARAMS,
                    "name: it is longer than %d bytes, where a / or a %% counts as three",
-                   LONGEST_NAME);
+                   MAX_NAME_BYTES);
 }
 
-bool pt_shelf_path(const pt_shelf *shelf, const char *name, char path[PATH_MAX], pt_error *err) {
-    return path_with(shelf, name, "", path, err);
+bool pt_shelf_path(const pt_shelf *directory, const char *name, char path[PATH_MAX],
+                   pt_error *err) {
+    return path_with(directory, name, "", path, err);
 }
 
 static void sync_folder(const char *path) {
@@ -51,7 +56,7 @@ static void sync_folder(const char *path) {
     }
 }
 
-/* A failure shows when the file is made. */
+/* Makes the parents too. A failure is reported when the file cannot be made in the folder. */
 static void make_folder(const char *folder) {
     char parent[PATH_MAX];
     snprintf(parent, sizeof parent, "%s", folder);
@@ -74,38 +79,43 @@ static bool write_all(int descriptor, const pt_buffer *file) {
     return fsync(descriptor) == 0;
 }
 
-bool pt_shelf_write(const pt_shelf *shelf, const char *name, const pt_buffer *file, pt_error *err) {
-    char path[PATH_MAX], draft[PATH_MAX];
-    if (!pt_shelf_path(shelf, name, path, err))
+bool pt_shelf_write(const pt_shelf *directory, const char *name, const pt_buffer *file,
+                    pt_error *err) {
+    char path[PATH_MAX], temporary[PATH_MAX];
+    if (!pt_shelf_path(directory, name, path, err))
         return false;
-    make_folder(shelf->folder);
-    /* One name for all drafts, so that a daemon that is killed leaves at most one behind. */
-    snprintf(draft, sizeof draft, "%s/.draft-%d", shelf->folder, shelf->tenant);
-    unlink(draft);
-    int descriptor = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0640);
-    bool done = (descriptor >= 0 && write_all(descriptor, file) && rename(draft, path) == 0) ||
-                pt_fail(err, PT_E_IO, "cannot write %.600s: %m", path);
+    make_folder(directory->folder);
+    /* Every write uses the same temporary name, so that a daemon that is killed leaves at most one
+     * such file behind. */
+    snprintf(temporary, sizeof temporary, "%s/.draft-%d", directory->folder, directory->tenant);
+    unlink(temporary);
+    int descriptor = open(temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0640);
+    bool done = descriptor >= 0 && write_all(descriptor, file);
+    if (done)
+        done = rename(temporary, path) == 0;
+    if (!done)
+        pt_error_set(err, PT_E_IO, "cannot write %.600s: %m", path);
     if (descriptor >= 0)
         close(descriptor);
     if (done)
-        sync_folder(shelf->folder);
+        sync_folder(directory->folder);
     else
-        unlink(draft);
+        unlink(temporary);
     return done;
 }
 
-static bool cannot(const char *verb, pt_error *err) {
-    return errno == ENOENT ? pt_fail(err, PT_E_NOT_FOUND, "it is not there")
-                           : pt_fail(err, PT_E_IO, "cannot %s it: %m", verb);
-}
-
-bool pt_shelf_remove(const pt_shelf *shelf, const char *name, pt_error *err) {
+bool pt_shelf_remove(const pt_shelf *directory, const char *name, pt_error *err) {
     char path[PATH_MAX];
-    if (path_with(shelf, name, ".crashes", path, err))
+    if (path_with(directory, name, ".crashes", path, err))
         unlink(path);
-    return pt_shelf_path(shelf, name, path, err) && (unlink(path) == 0 || cannot("delete", err));
+    if (!pt_shelf_path(directory, name, path, err))
+        return false;
+    if (unlink(path) != 0)
+        return pt_stored_file_fail("delete", err);
+    return true;
 }
 
+/* The checkpoint's name from its file's. Returns false for a file that is not a checkpoint. */
 static bool unescape(const char *file, char name[NAME_MAX + 1]) {
     const char *end = strrchr(file, '.');
     if (!end || file[0] == '.' || strcmp(end, EXTENSION) != 0)
@@ -126,10 +136,11 @@ static int compare_ages(const void *a, const void *b) {
                                          : strcmp(first->name, second->name);
 }
 
-bool pt_shelf_list(const pt_shelf *shelf, pt_buffer *items, pt_error *err) {
-    DIR *entries = opendir(shelf->folder);
+bool pt_shelf_list(const pt_shelf *directory, pt_buffer *items, pt_error *err) {
+    DIR *entries = opendir(directory->folder);
     if (!entries)
-        return errno == ENOENT || pt_fail(err, PT_E_IO, "cannot read %.600s: %m", shelf->folder);
+        return errno == ENOENT ||
+               pt_fail(err, PT_E_IO, "cannot read %.600s: %m", directory->folder);
     for (struct dirent *entry = readdir(entries); entry; entry = readdir(entries)) {
         pt_shelf_item item = {0};
         struct stat status;
@@ -138,9 +149,9 @@ bool pt_shelf_list(const pt_shelf *shelf, pt_buffer *items, pt_error *err) {
             continue;
         item.size = (uint64_t)status.st_size;
         item.saved = (double)status.st_mtim.tv_sec + 1e-9 * (double)status.st_mtim.tv_nsec;
-        char tally[PATH_MAX];
-        snprintf(tally, sizeof tally, "%s.crashes", entry->d_name);
-        if (fstatat(dirfd(entries), tally, &status, AT_SYMLINK_NOFOLLOW) == 0)
+        char counter[PATH_MAX];
+        snprintf(counter, sizeof counter, "%s.crashes", entry->d_name);
+        if (fstatat(dirfd(entries), counter, &status, AT_SYMLINK_NOFOLLOW) == 0)
             item.crashes = (uint64_t)status.st_size;
         pt_buffer_append(items, &item, sizeof item);
     }
@@ -151,41 +162,14 @@ bool pt_shelf_list(const pt_shelf *shelf, pt_buffer *items, pt_error *err) {
     return pt_buffer_check(items, err);
 }
 
-void pt_shelf_count_crash(const pt_shelf *shelf, const char *name) {
+void pt_shelf_count_crash(const pt_shelf *directory, const char *name) {
     char path[PATH_MAX];
     pt_error ignored;
-    int descriptor = path_with(shelf, name, ".crashes", path, &ignored)
-                         ? open(path, O_WRONLY | O_CREAT | O_APPEND | O_NOFOLLOW | O_CLOEXEC, 0640)
-                         : -1;
+    if (!path_with(directory, name, ".crashes", path, &ignored))
+        return;
+    int descriptor = open(path, O_WRONLY | O_CREAT | O_APPEND | O_NOFOLLOW | O_CLOEXEC, 0640);
     if (descriptor < 0)
         return;
-    write_all(descriptor, &(pt_buffer){(char[]){"x"}, 1});
+    write_all(descriptor, &(pt_buffer){.data = (char[]){"x"}, .size = 1});
     close(descriptor);
-}
-
-static bool read_all(int descriptor, size_t most, pt_buffer *file, pt_error *err) {
-    struct stat status;
-    if (fstat(descriptor, &status) != 0)
-        return cannot("read", err);
-    if (!S_ISREG(status.st_mode))
-        return pt_fail(err, PT_E_BAD_FILE, "it is not a plain file");
-    pt_buffer_extend(file, PT_MIN((size_t)status.st_size, most));
-    for (size_t done = 0; !file->failed && done < file->size;) {
-        ssize_t count = read(descriptor, file->data + done, file->size - done);
-        if (count < 0 && errno != EINTR)
-            return cannot("read", err);
-        if (count == 0)
-            pt_buffer_truncate(file, done);
-        done += (size_t)PT_MAX(count, 0);
-    }
-    return pt_buffer_check(file, err);
-}
-
-bool pt_read_stored_file(const char *path, size_t most, pt_buffer *file, pt_error *err) {
-    int descriptor = open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
-    if (descriptor < 0)
-        return errno == ELOOP ? pt_fail(err, PT_E_FORBIDDEN, "it is a link") : cannot("read", err);
-    bool done = read_all(descriptor, most, file, err);
-    close(descriptor);
-    return done;
 }

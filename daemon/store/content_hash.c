@@ -20,8 +20,9 @@ struct pt_hasher {
 bool pt_content_hash_check(const char *hash, pt_error *err) {
     bool is_known = pt_starts_with(hash, "sha256:") || pt_starts_with(hash, "blake2b:");
     const char *digits = is_known ? strchr(hash, ':') + 1 : "";
-    return (strspn(digits, "0123456789abcdef") == DIGITS && !digits[DIGITS]) ||
-           pt_fail(err, PT_E_INVALID_PARAMS,
+    if (strspn(digits, "0123456789abcdef") == DIGITS && !digits[DIGITS])
+        return true;
+    return pt_fail(err, PT_E_INVALID_PARAMS,
                    "\"%.100s\" is not \"sha256:\" or \"blake2b:\" and %d lower-case hex digits",
                    hash, DIGITS);
 }

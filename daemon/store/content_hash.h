@@ -11,7 +11,8 @@ bool pt_content_hash_check(const char *hash, pt_error *err);
 
 typedef struct pt_hasher pt_hasher;
 
-/* With the algorithm of a checked hash. Release it with free. */
+/* Uses the algorithm that `hash` names, which must have passed pt_content_hash_check. Release the
+ * hasher with free. */
 pt_hasher *pt_hasher_create(const char *hash, pt_error *err);
 void pt_hasher_add(pt_hasher *hasher, const void *bytes, size_t size);
 void pt_hasher_finish(pt_hasher *hasher, char hash[PT_CONTENT_HASH_TEXT]);

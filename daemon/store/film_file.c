@@ -1,7 +1,7 @@
 #include "daemon/store/film_file.h"
 
 #include "base/memory.h"
-#include "daemon/store/checkpoint_directory.h"
+#include "daemon/store/stored_file.h"
 
 #include <errno.h>
 #include <sodium.h>
@@ -9,14 +9,19 @@
 #include <string.h>
 #include <zstd.h>
 
-_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "numbers are stored as they lie");
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__,
+               "numbers are stored as they are in memory");
 
 static const char MAGIC[8] = {'P', 'H', 'O', 'T', 'F', 'I', 'L', 'M'};
 
-/* Sums are stored a block at a time, each byte of theirs in a plane of its own: most planes are
- * then nearly all zeros. */
-enum { PREFIX = 16, CHECKSUM = 32, BLOCK = 1 << 16, LOW_PLANES = 6, PLANES = LOW_PLANES + 8 };
+/* In bytes. The prefix is the magic, the version and the header's size. */
+enum { PREFIX = 16, CHECKSUM = 32 };
 
+/* Sums are stored BLOCK at a time, shuffled into byte planes: all their first bytes, then all their
+ * second bytes. Most planes are then nearly all zeros, and compress well. */
+enum { BLOCK = 1 << 16, LOW_PLANES = 6, PLANES = LOW_PLANES + 8 };
+
+/* The byte of sum `first` that belongs to a plane. The next sum's is 8 bytes further. */
 static uint8_t *byte_of(const pt_film_body *body, size_t first, size_t plane) {
     return plane < LOW_PLANES ? (uint8_t *)(body->low + first) + plane
                               : (uint8_t *)(body->high + first) + plane - LOW_PLANES;
@@ -28,10 +33,11 @@ static void compute_checksum(const pt_buffer *file, size_t size, unsigned char s
 
 static void compress(ZSTD_CCtx *zstd, const void *data, size_t size, ZSTD_EndDirective mode,
                      pt_buffer *file) {
-    ZSTD_inBuffer in = {data, size, 0};
+    ZSTD_inBuffer in = {.src = data, .size = size};
     for (size_t left = 1; !file->failed && (in.pos < size || (mode == ZSTD_e_end && left));) {
         size_t before = file->size;
-        ZSTD_outBuffer out = {pt_buffer_extend(file, ZSTD_CStreamOutSize()), ZSTD_CStreamOutSize()};
+        ZSTD_outBuffer out = {.dst = pt_buffer_extend(file, ZSTD_CStreamOutSize()),
+                              .size = ZSTD_CStreamOutSize()};
         if (!out.dst)
             return;
         left = ZSTD_compressStream2(zstd, &out, &in, mode);
@@ -80,7 +86,7 @@ bool pt_film_file_write(const cJSON *header, const pt_film_body *body, pt_buffer
 
 #define damaged(err, what) pt_fail(err, PT_E_BAD_FILE, "it is damaged: " what)
 
-/* Gives where the header ends. */
+/* Checks the prefix, and gives the offset at which the header ends. */
 static bool read_prefix(const pt_buffer *file, size_t *end, pt_error *err) {
     uint32_t words[2];
     if (file->size < PREFIX || memcmp(file->data, MAGIC, sizeof MAGIC) != 0)
@@ -90,7 +96,9 @@ static bool read_prefix(const pt_buffer *file, size_t *end, pt_error *err) {
         return pt_fail(err, PT_E_BAD_FILE, "it has the version %u, and this photond reads only %d",
                        words[0], PT_FILM_VERSION);
     *end = (size_t)PREFIX + words[1];
-    return *end + CHECKSUM <= file->size || damaged(err, "it is cut short");
+    if (*end + CHECKSUM > file->size)
+        return damaged(err, "it is cut short");
+    return true;
 }
 
 bool pt_film_file_verify(const pt_buffer *file, pt_error *err) {
@@ -99,8 +107,9 @@ bool pt_film_file_verify(const pt_buffer *file, pt_error *err) {
     if (!read_prefix(file, &end, err))
         return false;
     compute_checksum(file, file->size - CHECKSUM, sum);
-    return memcmp(sum, file->data + file->size - CHECKSUM, CHECKSUM) == 0 ||
-           damaged(err, "its checksum does not match");
+    if (memcmp(sum, file->data + file->size - CHECKSUM, CHECKSUM) != 0)
+        return damaged(err, "its checksum does not match");
+    return true;
 }
 
 cJSON *pt_film_file_header(const pt_buffer *file, pt_error *err) {
@@ -128,8 +137,8 @@ cJSON *pt_film_file_peek(const char *path, pt_error *err) {
     return header;
 }
 
-static bool expand(ZSTD_DCtx *zstd, ZSTD_inBuffer *in, void *data, size_t size) {
-    ZSTD_outBuffer out = {data, size, 0};
+static bool decompress(ZSTD_DCtx *zstd, ZSTD_inBuffer *in, void *data, size_t size) {
+    ZSTD_outBuffer out = {.dst = data, .size = size};
     while (out.pos < size) {
         size_t before = in->pos + out.pos;
         if (ZSTD_isError(ZSTD_decompressStream(zstd, &out, in)) || in->pos + out.pos == before)
@@ -138,34 +147,38 @@ static bool expand(ZSTD_DCtx *zstd, ZSTD_inBuffer *in, void *data, size_t size) 
     return true;
 }
 
-static bool expand_body(ZSTD_DCtx *zstd, ZSTD_inBuffer *in, const pt_film_body *body,
-                        uint8_t *plane) {
-    if (!expand(zstd, in, body->document, body->document_size))
+static bool decompress_body(ZSTD_DCtx *zstd, ZSTD_inBuffer *in, const pt_film_body *body,
+                            uint8_t *plane) {
+    if (!decompress(zstd, in, body->document, body->document_size))
         return false;
     for (size_t first = 0; first < body->sum_count; first += BLOCK) {
         size_t count = PT_MIN(BLOCK, body->sum_count - first);
         memset(body->low + first, 0, count * sizeof *body->low);
         for (size_t p = 0; p < PLANES; p++) {
-            if (!expand(zstd, in, plane, count))
+            if (!decompress(zstd, in, plane, count))
                 return false;
             uint8_t *bytes = byte_of(body, first, p);
             for (size_t i = 0; i < count; i++)
                 bytes[8 * i] = plane[i];
         }
     }
-    return expand(zstd, in, body->history, body->history_count * sizeof(uint32_t)) &&
-           !expand(zstd, in, plane, 1);
+    if (!decompress(zstd, in, body->history, body->history_count * sizeof(uint32_t)))
+        return false;
+    return !decompress(zstd, in, plane, 1); /* Nothing may be left. */
 }
 
 bool pt_film_file_read_body(const pt_buffer *file, const pt_film_body *body, pt_error *err) {
-    ZSTD_inBuffer in = {file->data, file->size - CHECKSUM, 0};
+    ZSTD_inBuffer in = {.src = file->data, .size = file->size - CHECKSUM};
+    if (!read_prefix(file, &in.pos, err))
+        return false;
     ZSTD_DCtx *zstd = ZSTD_createDCtx();
     uint8_t *plane = malloc(BLOCK);
-    errno = zstd && plane ? 0 : ENOMEM;
-    bool done = read_prefix(file, &in.pos, err) &&
-                ((zstd && plane && expand_body(zstd, &in, body, plane)) ||
-                 (errno == ENOMEM ? pt_fail(err, PT_E_OUT_OF_MEMORY, "out of host memory")
-                                  : damaged(err, "its samples are not as its header says")));
+    errno = zstd && plane ? 0 : ENOMEM; /* zstd allocates as it goes, and that sets errno too. */
+    bool done = zstd && plane && decompress_body(zstd, &in, body, plane);
+    if (!done && errno == ENOMEM)
+        pt_error_set(err, PT_E_OUT_OF_MEMORY, "out of host memory");
+    else if (!done)
+        (void)damaged(err, "its samples are not as its header says");
     free(plane);
     ZSTD_freeDCtx(zstd);
     return done;

@@ -15,15 +15,19 @@
 
 static const char PART[] = ".part";
 
+/* Appends a folder's name to the path, and makes that folder. Fails with errno set. */
 static bool make_below(char path[PATH_MAX], const char *name) {
     size_t length = strlen(path);
-    errno = ENAMETOOLONG;
-    return snprintf(path + length, PATH_MAX - length, "/%s", name) < (int)(PATH_MAX - length) &&
-           (mkdir(path, 0750) == 0 || errno == EEXIST);
+    if (snprintf(path + length, PATH_MAX - length, "/%s", name) >= (int)(PATH_MAX - length)) {
+        errno = ENAMETOOLONG;
+        return false;
+    }
+    return mkdir(path, 0750) == 0 || errno == EEXIST;
 }
 
-/* Fails with errno set. A file system that has no locks is used without. */
-static bool take(pt_upload_folder *folder, const char *path) {
+/* Fails with errno set, to EWOULDBLOCK if another daemon has the folder. On a file system that has
+ * no locks, the folder is used unlocked. */
+static bool lock_folder(pt_upload_folder *folder, const char *path) {
     folder->lock = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (folder->lock < 0)
         return false;
@@ -37,14 +41,15 @@ static bool take(pt_upload_folder *folder, const char *path) {
     return false;
 }
 
-/* Daemons that share a state folder could not keep each other's uploads from eviction. */
+/* Each of the daemons that share a state folder takes a folder of its own, since it would otherwise
+ * evict uploads that another's scenes use. */
 static bool open_in_state(pt_upload_folder *folder, pt_error *err) {
     for (folder->number = 0;; folder->number++) {
         char path[PATH_MAX], name[16];
         snprintf(path, sizeof path, "%s", folder->state);
         snprintf(name, sizeof name, "%u", folder->number);
         if (make_below(path, "uploads") && make_below(path, "v1") && make_below(path, name) &&
-            take(folder, path))
+            lock_folder(folder, path))
             return true;
         if (errno != EWOULDBLOCK)
             return pt_fail(err, PT_E_IO, "cannot keep uploads in %.500s: %m", path);
@@ -56,15 +61,17 @@ static bool open_temporary(pt_upload_folder *folder, pt_error *err) {
     char path[PATH_MAX];
     parent = parent && parent[0] == '/' ? parent : "/tmp";
     snprintf(path, sizeof path, "%s/photond-uploads-XXXXXX", parent);
-    return (mkdtemp(path) && take(folder, path)) ||
-           pt_fail(err, PT_E_IO,
+    if (mkdtemp(path) && lock_folder(folder, path))
+        return true;
+    return pt_fail(err, PT_E_IO,
                    "there is no --state, and no folder for uploads can be made in %.500s: %m",
                    parent);
 }
 
 bool pt_upload_folder_open(pt_upload_folder *folder, pt_error *err) {
-    return folder->path[0] ||
-           (folder->state ? open_in_state(folder, err) : open_temporary(folder, err));
+    if (folder->path[0])
+        return true;
+    return folder->state ? open_in_state(folder, err) : open_temporary(folder, err);
 }
 
 void pt_upload_folder_close(pt_upload_folder *folder) {
@@ -81,6 +88,7 @@ void pt_upload_folder_close(pt_upload_folder *folder) {
     close(folder->lock);
 }
 
+/* Returns false for a file that is not an upload. */
 static bool read_entry(int folder, const char *name, pt_upload_file *file) {
     pt_error ignored;
     struct stat status;
@@ -131,10 +139,11 @@ void pt_upload_remove(const pt_upload_folder *folder, const pt_upload_file *file
     unlink(pt_upload_path(folder, file, path));
 }
 
-/* After a restart or a failure. A part that has been cut short starts again. */
-static bool hash_what_is_there(int descriptor, pt_upload_file *file, pt_error *err) {
+/* Rebuilds the hasher from the partial file, after a restart or a failed write. */
+static bool hash_partial_file(int descriptor, pt_upload_file *file, pt_error *err) {
     char block[1 << 16];
-    if (!(file->hasher = pt_hasher_create(file->hash, err)))
+    file->hasher = pt_hasher_create(file->hash, err);
+    if (!file->hasher)
         return false;
     for (uint64_t done = 0; done < file->size;) {
         ssize_t got =
@@ -149,6 +158,7 @@ static bool hash_what_is_there(int descriptor, pt_upload_file *file, pt_error *e
     return true;
 }
 
+/* A partial file that someone has cut short or removed must start again. */
 static bool check_intact(int descriptor, pt_upload_file *file, pt_error *err) {
     if (lseek(descriptor, 0, SEEK_END) >= (off_t)file->size)
         return true;
@@ -181,10 +191,27 @@ static bool complete(const pt_upload_folder *folder, int descriptor, pt_upload_f
     pt_upload_file whole = *file;
     whole.is_complete = true;
     /* A temporary folder need not survive a power cut. */
-    bool is_safe = !folder->state || fdatasync(descriptor) == 0;
-    file->is_complete = is_safe && rename(pt_upload_path(folder, file, from),
-                                          pt_upload_path(folder, &whole, to)) == 0;
-    return file->is_complete || pt_fail(err, PT_E_IO, "cannot write the upload: %m");
+    bool is_durable = !folder->state || fdatasync(descriptor) == 0;
+    if (!is_durable ||
+        rename(pt_upload_path(folder, file, from), pt_upload_path(folder, &whole, to)) != 0)
+        return pt_fail(err, PT_E_IO, "cannot write the upload: %m");
+    file->is_complete = true;
+    return true;
+}
+
+static bool append(const pt_upload_folder *folder, int descriptor, pt_upload_file *file,
+                   const pt_buffer *bytes, uint64_t whole_size, pt_error *err) {
+    if (!check_intact(descriptor, file, err))
+        return false;
+    if (!file->hasher && !hash_partial_file(descriptor, file, err))
+        return false;
+    if (!write_at(descriptor, bytes, file->size, err))
+        return false;
+    pt_hasher_add(file->hasher, pt_buffer_text(bytes), bytes->size);
+    if (file->size + bytes->size >= whole_size && !complete(folder, descriptor, file, err))
+        return false;
+    file->size += bytes->size;
+    return true;
 }
 
 bool pt_upload_append(const pt_upload_folder *folder, pt_upload_file *file, const pt_buffer *bytes,
@@ -193,18 +220,12 @@ bool pt_upload_append(const pt_upload_folder *folder, pt_upload_file *file, cons
     int descriptor = open(pt_upload_path(folder, file, path), O_RDWR | O_CREAT | O_CLOEXEC, 0640);
     if (descriptor < 0)
         return pt_fail(err, PT_E_IO, "cannot write the upload: %m");
-    bool good = check_intact(descriptor, file, err) &&
-                (file->hasher || hash_what_is_there(descriptor, file, err)) &&
-                write_at(descriptor, bytes, file->size, err);
-    if (good)
-        pt_hasher_add(file->hasher, pt_buffer_text(bytes), bytes->size);
-    good =
-        good && (file->size + bytes->size < whole_size || complete(folder, descriptor, file, err));
-    file->size += good ? bytes->size : 0;
+    bool good = append(folder, descriptor, file, bytes, whole_size, err);
     if (!good || file->is_complete) {
         free(file->hasher);
         file->hasher = NULL;
     }
+    /* Takes back what a failed write has left. */
     if (!file->is_complete && (!file->size || ftruncate(descriptor, (off_t)file->size) != 0))
         unlink(path);
     close(descriptor);

@@ -1,7 +1,9 @@
-/* Uploads on disk: STATE/uploads/v1/N/ALGORITHM-HEX, with ".part" after it until it is whole and
- * verified. N is the first number that no other daemon has locked. A file's time is its last use.
+/* Uploads on disk: STATE/uploads/v1/N/ALGORITHM-HEX, with ".part" after the name until the file is
+ * whole and verified. N is the first number that no other daemon has locked. A file's modification
+ * time is its last use.
  *
- * All but pt_upload_path wait for the disk, and only one thread at a time may call them. */
+ * All functions but pt_upload_path wait for the disk, and only one thread at a time may call them.
+ */
 #pragma once
 
 #include "base/buffer.h"
@@ -12,32 +14,32 @@
 /* Set `state`, to NULL for a temporary folder, and zero the rest. */
 typedef struct {
     const char *state;
-    char path[PATH_MAX]; /* Absolute. Empty until it is open. */
-    unsigned number;
-    int lock;
+    char path[PATH_MAX]; /* Absolute. Empty until the folder is open. */
+    unsigned number;     /* N */
+    int lock;            /* A descriptor of the folder, which holds the flock. */
 } pt_upload_folder;
 
 typedef struct {
     char hash[PT_CONTENT_HASH_TEXT];
-    uint64_t size; /* So far. */
+    uint64_t size; /* The bytes that have arrived. */
     bool is_complete;
     double last_used;  /* In seconds since 1970. */
-    pt_hasher *hasher; /* Has seen all that is there; or NULL. */
+    pt_hasher *hasher; /* Of the `size` bytes so far; NULL if they must be hashed anew. */
 } pt_upload_file;
 
 enum { PT_UPLOAD_PATH = PATH_MAX + PT_CONTENT_HASH_TEXT + sizeof "/.part" };
 
-/* Does nothing if it is open. */
+/* Does nothing if the folder is open. */
 bool pt_upload_folder_open(pt_upload_folder *folder, pt_error *err);
-/* Removes a temporary folder. */
+/* Unlocks the folder, and removes it if it is a temporary one. */
 void pt_upload_folder_close(pt_upload_folder *folder);
-/* Appends a pt_upload_file for each, the least recently used first. */
+/* Appends a pt_upload_file for each upload, the least recently used first. */
 bool pt_upload_folder_list(const pt_upload_folder *folder, pt_buffer *files, pt_error *err);
 
 const char *pt_upload_path(const pt_upload_folder *folder, const pt_upload_file *file,
                            char path[PT_UPLOAD_PATH]);
-/* Adds bytes at file->size, and completes the file when it has `whole_size`. A failure leaves it as
- * it was, except that bytes that do not have the hash are all removed. */
+/* Adds bytes at file->size, and completes the file when it has `whole_size`. A failure leaves the
+ * file as it was, except that a complete file with the wrong hash is removed. */
 bool pt_upload_append(const pt_upload_folder *folder, pt_upload_file *file, const pt_buffer *bytes,
                       uint64_t whole_size, pt_error *err);
 void pt_upload_remove(const pt_upload_folder *folder, const pt_upload_file *file);

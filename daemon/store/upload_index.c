@@ -5,7 +5,7 @@
 #include <string.h>
 #include <time.h>
 
-/* An upload begins with its hash. */
+/* The hash is a pt_upload's first member, so an upload and a hash compare alike. */
 static int compare_hashes(const void *a, const void *b) {
     return strcmp(a, b);
 }
@@ -43,15 +43,16 @@ void pt_upload_free(pt_upload *upload) {
     free(upload);
 }
 
+/* An update of a file's modification time. */
 typedef struct {
     uv_fs_t request;
     pt_uploads *uploads;
     char hash[PT_CONTENT_HASH_TEXT];
-} stamp;
+} touch;
 
-/* Someone may have removed the file, which can then be sent again. */
-static void stamped(uv_fs_t *request) {
-    stamp *s = (stamp *)request;
+/* If someone has removed the file, the upload is forgotten so that a client can send it again. */
+static void touched(uv_fs_t *request) {
+    touch *s = (touch *)request;
     pt_upload *lost = request->result == UV_ENOENT ? pt_upload_find(s->uploads, s->hash) : NULL;
     if (lost && lost->file.is_complete && !lost->refcount) {
         pt_upload_forget(s->uploads, lost);
@@ -68,8 +69,9 @@ void pt_upload_use(pt_uploads *uploads, pt_upload *upload) {
     clock_gettime(CLOCK_REALTIME, &clock);
     double now = (double)clock.tv_sec + 1e-9 * (double)clock.tv_nsec;
     /* At most once a second, so that requests cannot queue up work without end. */
-    stamp *s =
-        upload->file.is_complete && now - upload->file.last_used >= 1 ? malloc(sizeof *s) : NULL;
+    if (!upload->file.is_complete || now - upload->file.last_used < 1)
+        return;
+    touch *s = malloc(sizeof *s);
     if (!s)
         return;
     char path[PT_UPLOAD_PATH];
@@ -77,6 +79,6 @@ void pt_upload_use(pt_uploads *uploads, pt_upload *upload) {
     s->uploads = uploads;
     memcpy(s->hash, upload->file.hash, sizeof s->hash);
     if (uv_fs_utime(uploads->loop, &s->request,
-                    pt_upload_path(&uploads->folder, &upload->file, path), now, now, stamped) != 0)
+                    pt_upload_path(&uploads->folder, &upload->file, path), now, now, touched) != 0)
         free(s);
 }

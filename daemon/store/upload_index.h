@@ -8,30 +8,31 @@
 typedef struct {
     pt_upload_file file;
     pt_list link;
-    size_t refcount;
+    size_t refcount; /* The upload sets that keep it from eviction. */
 } pt_upload;
 
 struct pt_uploads {
     uv_loop_t *loop;
     pt_upload_folder folder;
     uint64_t max_file_bytes, quota_bytes;
-    void *by_hash;
+    void *by_hash;  /* A tsearch tree. */
     pt_list by_use; /* The least recently used first. */
-    uint64_t count, bytes, held_bytes;
+    uint64_t count, bytes;
+    uint64_t retained_bytes; /* Of the uploads that cannot be evicted. */
 
     /* One chunk at a time goes to the disk, so that files change in the order that the index does.
      */
     pt_list chunks;
-    pt_upload *writing;
-    pt_upload_file written; /* The worker's copy. */
-    pt_list evicted;
+    pt_upload *writing;     /* The upload of the first chunk, while that is being written. */
+    pt_upload_file written; /* The worker's copy of writing->file. */
+    pt_list evicted;        /* For the worker to delete before it writes. */
     uv_work_t work;
 };
 
 pt_upload *pt_upload_find(const pt_uploads *uploads, const char *hash);
 pt_upload *pt_upload_add(pt_uploads *uploads, const pt_upload_file *file, pt_error *err);
-/* Takes it out of the index, and leaves it for pt_upload_free. */
+/* Takes the upload out of the index, and leaves it for pt_upload_free. */
 void pt_upload_forget(pt_uploads *uploads, pt_upload *upload);
 void pt_upload_free(pt_upload *upload);
-/* Makes it the most recently used. */
+/* Makes the upload the most recently used, also on disk for the next run. */
 void pt_upload_use(pt_uploads *uploads, pt_upload *upload);

@@ -28,7 +28,7 @@ static bool add(pt_upload_set *set, const char *path, pt_upload *upload, pt_erro
     char on_disk[PT_UPLOAD_PATH];
     set->retained[set->count++] = upload;
     if (upload->refcount++ == 0)
-        set->uploads->held_bytes += upload->file.size;
+        set->uploads->retained_bytes += upload->file.size;
     pt_upload_path(&set->uploads->folder, &upload->file, on_disk);
     if (!cJSON_AddStringToObject(set->files, path, on_disk) ||
         !cJSON_AddStringToObject(set->hashes, path, upload->file.hash))
@@ -140,7 +140,7 @@ void pt_upload_set_release(pt_upload_set *set) {
     for (size_t i = 0; i < set->count; i++) {
         pt_upload *upload = set->retained[i];
         if (--upload->refcount == 0)
-            set->uploads->held_bytes -= upload->file.size;
+            set->uploads->retained_bytes -= upload->file.size;
         pt_upload_use(set->uploads, upload);
     }
     cJSON_Delete(set->files);

@@ -1,3 +1,5 @@
+/* Takes chunks in turn, checks them against the limits, and evicts the least recently used uploads
+ * to make room. */
 #include "daemon/store/upload_index.h"
 
 #include "base/log.h"
@@ -6,15 +8,16 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_FILES = 1 << 18 }; /* The quota alone would allow tiny files without end. */
+enum { MAX_FILES = 1 << 18 }; /* The quota alone would allow tiny files without end. */
 
 static bool read_folder(pt_uploads *uploads, pt_error *err) {
+    if (!pt_upload_folder_open(&uploads->folder, err))
+        return false;
     pt_buffer files = {0};
-    bool good = pt_upload_folder_open(&uploads->folder, err) &&
-                pt_upload_folder_list(&uploads->folder, &files, err);
+    bool good = pt_upload_folder_list(&uploads->folder, &files, err);
     for (uint32_t i = 0; good && i < PT_ITEM_COUNT(files, pt_upload_file); i++) {
         const pt_upload_file *file = &PT_ITEMS(files, pt_upload_file)[i];
-        if (pt_upload_find(uploads, file->hash))
+        if (pt_upload_find(uploads, file->hash)) /* It is there both whole and in part. */
             pt_upload_remove(&uploads->folder, file);
         else
             good = pt_upload_add(uploads, file, err) != NULL;
@@ -35,7 +38,7 @@ pt_uploads *pt_uploads_create(uv_loop_t *loop, const char *state, uint64_t max_f
     pt_list_init(&uploads->by_use);
     pt_list_init(&uploads->chunks);
     pt_list_init(&uploads->evicted);
-    /* Everything else works without it, and an upload tries again. */
+    /* The daemon can run without the folder, and the first chunk tries to open it again. */
     if (state && !read_folder(uploads, err))
         pt_log(PT_LOG_WARNING, "%s", err->message);
     return uploads;
@@ -57,12 +60,16 @@ int pt_uploads_tenant(const pt_uploads *uploads) {
     return folder->state && folder->path[0] ? (int)folder->number : -1;
 }
 
+static pt_upload_state state_of(const pt_upload *upload) {
+    return (pt_upload_state){.offset = upload->file.size, .is_complete = upload->file.is_complete};
+}
+
 pt_upload_state pt_uploads_look_up(pt_uploads *uploads, const char *hash) {
     pt_upload *upload = pt_upload_find(uploads, hash);
     if (!upload)
         return (pt_upload_state){0};
     pt_upload_use(uploads, upload);
-    return (pt_upload_state){upload->file.size, upload->file.is_complete};
+    return state_of(upload);
 }
 
 static pt_upload_chunk *first_chunk(const pt_uploads *uploads) {
@@ -70,19 +77,21 @@ static pt_upload_chunk *first_chunk(const pt_uploads *uploads) {
 }
 
 static bool check_chunk(const pt_uploads *uploads, const pt_upload_chunk *chunk, pt_error *err) {
-    /* More than the whole can only be someone's mistake, which must not block the file for good. */
+    /* A partial file that is longer than the whole came from a client's mistake. It counts as
+     * empty, or it would block that hash for good. */
     uint64_t there = chunk->state.offset > chunk->whole_size ? 0 : chunk->state.offset;
     if (chunk->whole_size > uploads->max_file_bytes)
         return pt_fail(err, PT_E_LIMIT,
                        "size: %" PRIu64 " is more than max_upload_bytes (%" PRIu64 ")",
                        chunk->whole_size, uploads->max_file_bytes);
-    if (chunk->whole_size + uploads->held_bytes > uploads->quota_bytes)
+    if (chunk->whole_size + uploads->retained_bytes > uploads->quota_bytes)
         return pt_fail(err, PT_E_LIMIT,
                        "size: %" PRIu64 " does not fit in upload_quota_bytes (%" PRIu64
                        "), of which scenes use %" PRIu64,
-                       chunk->whole_size, uploads->quota_bytes, uploads->held_bytes);
-    return chunk->offset == there ||
-           pt_fail(err, PT_E_CONFLICT,
+                       chunk->whole_size, uploads->quota_bytes, uploads->retained_bytes);
+    if (chunk->offset == there)
+        return true;
+    return pt_fail(err, PT_E_CONFLICT,
                    "offset: it must be %" PRIu64 ", the number of bytes that are there", there);
 }
 
@@ -94,13 +103,14 @@ static void evict(pt_uploads *uploads, pt_upload *upload) {
 static void make_room(pt_uploads *uploads, uint64_t bytes) {
     PT_LIST_EACH (link, &uploads->by_use) {
         pt_upload *upload = PT_OWNER(link, pt_upload, link);
-        if (uploads->bytes + bytes <= uploads->quota_bytes && uploads->count <= MOST_FILES)
+        if (uploads->bytes + bytes <= uploads->quota_bytes && uploads->count <= MAX_FILES)
             return;
         if (!upload->refcount && upload != uploads->writing)
             evict(uploads, upload);
     }
 }
 
+/* On libuv's thread pool. */
 static void write_chunk(uv_work_t *work) {
     pt_uploads *uploads = PT_OWNER(work, pt_uploads, work);
     pt_upload_chunk *chunk = work->data;
@@ -119,7 +129,7 @@ static void finish_first(pt_uploads *uploads) {
     chunk->finished(chunk);
 }
 
-static void take_turns(pt_uploads *uploads);
+static void start_next_chunk(pt_uploads *uploads);
 
 static void chunk_written(uv_work_t *work, int status) {
     (void)status;
@@ -128,16 +138,17 @@ static void chunk_written(uv_work_t *work, int status) {
     uploads->writing = NULL;
     uploads->bytes += uploads->written.size - upload->file.size;
     upload->file = uploads->written;
-    first_chunk(uploads)->state = (pt_upload_state){upload->file.size, upload->file.is_complete};
+    first_chunk(uploads)->state = state_of(upload);
     if (!upload->file.size && !upload->file.is_complete) {
         pt_upload_forget(uploads, upload);
         pt_upload_free(upload);
     }
     finish_first(uploads);
-    take_turns(uploads);
+    start_next_chunk(uploads);
 }
 
-/* Returns false if the chunk needs no writing, or cannot have it. */
+/* Returns false if the chunk is finished at once: its file is complete already, or it has an error.
+ */
 static bool start_writing(pt_uploads *uploads, pt_upload_chunk *chunk) {
     chunk->state = pt_uploads_look_up(uploads, chunk->hash);
     if (chunk->state.is_complete || !check_chunk(uploads, chunk, &chunk->error))
@@ -159,7 +170,7 @@ static bool start_writing(pt_uploads *uploads, pt_upload_chunk *chunk) {
     return true;
 }
 
-static void take_turns(pt_uploads *uploads) {
+static void start_next_chunk(pt_uploads *uploads) {
     while (!uploads->writing && !pt_list_empty(&uploads->chunks))
         if (!start_writing(uploads, first_chunk(uploads)))
             finish_first(uploads);
@@ -168,5 +179,5 @@ static void take_turns(pt_uploads *uploads) {
 void pt_uploads_put(pt_uploads *uploads, pt_upload_chunk *chunk) {
     chunk->error.kind = PT_OK;
     pt_list_append(&uploads->chunks, &chunk->link);
-    take_turns(uploads);
+    start_next_chunk(uploads);
 }

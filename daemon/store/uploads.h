@@ -26,11 +26,11 @@ typedef struct {
     bool is_complete;
 } pt_upload_state;
 
-/* Counts as a use. */
+/* Counts as a use of the upload, and so puts off its eviction. */
 pt_upload_state pt_uploads_look_up(pt_uploads *uploads, const char *hash);
 
 typedef struct pt_upload_chunk {
-    char hash[PT_CONTENT_HASH_TEXT]; /* Checked. */
+    char hash[PT_CONTENT_HASH_TEXT]; /* It must have passed pt_content_hash_check. */
     uint64_t offset, whole_size;
     pt_buffer bytes;
     /* Called once, maybe at once, with `error` set or else `state`. It may free the chunk. */
@@ -40,12 +40,14 @@ typedef struct pt_upload_chunk {
     pt_list link;
 } pt_upload_chunk;
 
+/* Queues the chunk, to be written after those before it. */
 void pt_uploads_put(pt_uploads *uploads, pt_upload_chunk *chunk);
 
-/* Uploads under the paths that a scene knows them by. None is evicted while the set is held. */
+/* Uploads under the paths that a scene knows them by. A set never changes, and its uploads are not
+ * evicted until it is released. */
 typedef struct pt_upload_set pt_upload_set;
 
-/* From an object of relative paths and hashes. The caller is its first holder. */
+/* From an object of relative paths and hashes. The new set has a refcount of 1. */
 pt_upload_set *pt_upload_set_create(pt_uploads *uploads, const cJSON *files, pt_error *err);
 /* A new set with the paths of both. Where both have a path, the upload is that of `over`. */
 pt_upload_set *pt_upload_set_merge(const pt_upload_set *under, const pt_upload_set *over,
@@ -56,7 +58,8 @@ pt_upload_set *pt_upload_set_subset(const pt_upload_set *set, const pt_map *path
 /* NULL is fine for these four. */
 pt_upload_set *pt_upload_set_retain(pt_upload_set *set);
 void pt_upload_set_release(pt_upload_set *set);
-/* For pt_import_policy. It never changes, so any thread may read it while the set is held. */
+/* Each path with its file on disk, for pt_import_policy. Any thread may read this while the set is
+ * retained. */
 const cJSON *pt_upload_set_files(const pt_upload_set *set);
-/* As they were given. */
+/* Each path with its upload's hash, as in the parameter `files`. */
 const cJSON *pt_upload_set_hashes(const pt_upload_set *set);

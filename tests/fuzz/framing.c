@@ -1,7 +1,9 @@
-/* The bytes of a connection, through the framer, the JSON parser and the printer. */
+/* Fuzzes the framer, the JSON parser and the printer. The input is a connection's bytes, which must
+ * give the same messages however they are split into reads. */
 #include "protocol/framer.h"
 #include "tests/fuzz/fuzz.h"
 
+/* Printing gives one line, which parses back to the same value. */
 static void check_printing(const cJSON *value) {
     pt_buffer text = {0}, sorted = {0}, sorted_again = {0};
     pt_error err;
@@ -21,14 +23,16 @@ static void check_printing(const cJSON *value) {
     pt_buffer_free(&sorted_again);
 }
 
-/* Feeds pieces of up to `piece` bytes, or all at once if that is 0, and lists what comes out. */
-static bool frame(const char *data, size_t size, size_t max_bytes, size_t piece, pt_buffer *list) {
+/* Feeds reads of up to `max_read` bytes, or all at once if that is 0, and lists the messages and
+ * errors that come out. Returns whether any message was parsed. */
+static bool frame(const char *data, size_t size, size_t max_bytes, size_t max_read,
+                  pt_buffer *list) {
     pt_framer framer = {.max_bytes = max_bytes};
     pt_frame_result result = PT_FRAME_NONE;
     uint64_t random = size;
     bool parsed = false;
     for (size_t fed = 0, count = 1; count && result != PT_FRAME_HTTP; fed += count) {
-        count = piece ? 1 + fuzz_random(&random, piece) : size;
+        count = max_read ? 1 + fuzz_random(&random, max_read) : size;
         count = PT_MIN(count, size - fed);
         pt_buffer_append(&framer.input, data + fed, count);
         const char *text = NULL;
@@ -42,7 +46,7 @@ static bool frame(const char *data, size_t size, size_t max_bytes, size_t piece,
             }
             REQUIRE(length <= max_bytes);
             pt_buffer_printf(list, "message %.*s\n", (int)length, text);
-            cJSON *value = piece ? NULL : pt_json_parse(text, length, &err);
+            cJSON *value = max_read ? NULL : pt_json_parse(text, length, &err);
             if (value)
                 check_printing(value);
             parsed |= value != NULL;
@@ -54,7 +58,7 @@ static bool frame(const char *data, size_t size, size_t max_bytes, size_t piece,
     return parsed;
 }
 
-/* Any bytes, sent as a payload in pieces, come out whole and leave the next message alone. */
+/* Any bytes, sent as a payload in small reads, come out whole and leave the next message alone. */
 static void check_as_payload(const char *data, size_t size) {
     pt_buffer input = {0};
     pt_buffer_puts(&input, " \r\n");
@@ -88,9 +92,9 @@ bool fuzz_framing(const char *data, size_t size) {
     size_t max_bytes = size % 4 ? 1 << 20 : 40;
     pt_buffer whole = {0};
     bool parsed = frame(data, size, max_bytes, 0, &whole);
-    for (size_t piece = 1; piece <= 32; piece *= 32) {
+    for (size_t max_read = 1; max_read <= 32; max_read *= 32) {
         pt_buffer cut = {0};
-        frame(data, size, max_bytes, piece, &cut);
+        frame(data, size, max_bytes, max_read, &cut);
         REQUIRE(fuzz_same(&whole, &cut));
         pt_buffer_free(&cut);
     }

@@ -1,7 +1,7 @@
-/* A client's messages, one on each line. */
+/* Fuzzes the session and the handlers. The input is a client's messages, one on each line. */
 #include "tests/fuzz/service.h"
 
-/* Returns false if something may expire by itself. */
+/* Prints the scenes and views. Returns false if one has a ttl, and so may go with no request. */
 static bool describe_state(pt_buffer *text) {
     bool lasts = true;
     PT_LIST_EACH (link, &fuzz_service.registry.scenes) {

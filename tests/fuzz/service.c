@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
-enum { MOST_SAMPLES = 200 }; /* That a request is waited for. */
+enum { MAX_SAMPLES = 200 }; /* A request that renders more than this is cancelled. */
 
 pt_service fuzz_service;
 static uv_loop_t loop;
@@ -15,7 +15,7 @@ static pt_session session;
 static pt_buffer line, *wanted_file;
 static size_t replies;
 
-/* Whatever it was asked, the daemon speaks JSON, and never blames itself. */
+/* Whatever the request was, the reply is one line of JSON, and never an `internal` error. */
 static void check_line(void) {
     pt_error err;
     cJSON *json = pt_json_parse(line.data, line.size, &err);
@@ -28,13 +28,13 @@ static void check_line(void) {
     pt_buffer_free(&line);
 }
 
-static void send_piece(pt_session *s, pt_buffer *bytes, pt_piece piece) {
+static void send_fragment(pt_session *s, pt_buffer *bytes, pt_fragment fragment) {
     replies += s->finished;
-    pt_buffer *to = piece == PT_PIECE_BYTES ? wanted_file : &line;
+    pt_buffer *to = fragment == PT_FRAGMENT_BYTES ? wanted_file : &line;
     if (to)
         pt_buffer_append(to, pt_buffer_text(bytes), bytes->size);
     pt_buffer_free(bytes);
-    if (piece == PT_PIECE_LAST_TEXT)
+    if (fragment == PT_FRAGMENT_LAST_TEXT)
         check_line();
 }
 
@@ -49,12 +49,13 @@ static void wake(pt_session *s) {
 }
 
 static void connect_again(void) {
-    static const pt_transport transport = {send_piece, is_congested, wake};
+    static const pt_session_callbacks callbacks = {
+        .send = send_fragment, .is_congested = is_congested, .wake = wake};
     if (session.service) {
         pt_session_hang_up(&session);
         pt_session_free(&session);
     }
-    pt_session_init(&session, &fuzz_service, &transport, NULL);
+    pt_session_init(&session, &fuzz_service, &callbacks, NULL);
     pt_buffer_free(&line);
 }
 
@@ -79,6 +80,7 @@ void fuzz_service_start(void) {
     connect_again();
 }
 
+/* A session that wakes stops the loop, so one run is not enough. */
 static void run_dry(void) {
     do
         uv_run(&loop, UV_RUN_DEFAULT);
@@ -107,7 +109,7 @@ static void supply_payload(void) {
 }
 
 pt_error_kind fuzz_call(const char *text, size_t size, pt_buffer *file) {
-    uint64_t most = fuzz_service.counters.samples + MOST_SAMPLES;
+    uint64_t sample_limit = fuzz_service.counters.samples + MAX_SAMPLES;
     bool hung_up = false;
     wanted_file = file;
     replies = session.outcome = PT_OK;
@@ -118,15 +120,16 @@ pt_error_kind fuzz_call(const char *text, size_t size, pt_buffer *file) {
         } else if (!session.busy) {
             pt_session_continue(&session);
             fuzz_service.draining = false; /* `shutdown` would end the run. */
-        } else if (session.call.kind && fuzz_service.counters.samples > most) {
+        } else if (session.call.kind && fuzz_service.counters.samples > sample_limit) {
             hung_up = true;
-            pt_call_cancel(&session.call, &(pt_error){PT_E_CANCELLED, "it takes long"});
+            pt_call_cancel(&session.call,
+                           &(pt_error){.kind = PT_E_CANCELLED, .message = "it takes long"});
         } else {
             pt_peer_offer(&session.peer);
             uv_run(&loop, UV_RUN_ONCE);
         }
     }
-    /* Only a notification has no reply. */
+    /* Only a notification has no reply, and that has the key "jsonrpc", perhaps with escapes. */
     REQUIRE(replies == 1 || hung_up ||
             (!replies && (memmem(text, size, "jsonrpc", 7) || memchr(text, '\\', size))));
     pt_error_kind outcome = hung_up ? PT_E_CANCELLED : session.outcome;

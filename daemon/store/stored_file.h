@@ -1,0 +1,11 @@
+/* Reading a file that the daemon has stored, such as a checkpoint or an uploaded film. It waits for
+ * the disk, so not on the loop thread. */
+#pragma once
+
+#include "base/buffer.h"
+
+/* Reads up to `max_bytes` of a plain file into an empty buffer. A link is refused. The error's
+ * message calls the file "it", for the caller to put a name before. */
+bool pt_read_stored_file(const char *path, size_t max_bytes, pt_buffer *file, pt_error *err);
+/* Makes such an error of errno, for a failure to `verb` the file. Returns false. */
+bool pt_stored_file_fail(const char *verb, pt_error *err);
