@@ -15,7 +15,7 @@ from harness import BINARIES, Daemon, RemoteError
 from random_edits import Editor, shuffled_edits, write_files
 
 SEEDS = range(int(os.environ.get("PHOTOND_CHAINS", 1)))
-PICTURE = {"width": 40, "height": 30, "spp": 2, "max_bounces": 4}
+PICTURE = {"width": 32, "height": 24, "spp": 2, "max_bounces": 4}
 PASSES = ["color", "object_id", "material_id", "normal", "depth"]
 LOAD_RESULT = ["hash", "triangles", "skipped_triangles", "bounds", "cameras", "duration", "choices"]
 SCENE = {"scene": "chain"}
@@ -150,7 +150,7 @@ class Chain:
         """The edited scene's view stays, so later edits restart it."""
         view = {"view": "chain", **SCENE}
         settings = {"time": None, "shutter": 0, **self.settings(), "passes": ["normal"]}
-        pixel = {"x": self.rng.uniform(8, 32), "y": self.rng.uniform(8, 22)}
+        pixel = {"x": self.rng.uniform(6, 26), "y": self.rng.uniform(6, 18)}
         seen = []
         for client in (self.edited, self.fresh):
             client.call("view.set", **view, **settings)
