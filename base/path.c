@@ -24,3 +24,19 @@ bool pt_path_tidy(char *path) {
     path[used] = '\0';
     return true;
 }
+
+size_t pt_path_climb(const char *path) {
+    size_t climb = 0, depth = 0; /* `depth` counts from the highest folder so far. */
+    for (const char *part = path; *part; part += strspn(part, "/\\")) {
+        size_t length = strcspn(part, "/\\");
+        bool is_dots = strspn(part, ".") == length;
+        if (is_dots && length == 2 && depth)
+            depth--;
+        else if (is_dots && length == 2)
+            climb++;
+        else if (!is_dots || length > 2)
+            depth++;
+        part += length;
+    }
+    return climb;
+}

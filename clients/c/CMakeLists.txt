@@ -1,4 +1,4 @@
-add_library(photon STATIC bundle.c photon.c references.c transport.c upload.c)
+add_library(photon STATIC bundle.c folders.c photon.c transport.c upload.c)
 target_include_directories(photon PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(photon PRIVATE pt_protocol pt_base PkgConfig::libsodium)
 

@@ -1,3 +1,4 @@
+/* Connections, requests, replies and events. */
 #include "photon.h"
 
 #include "base/memory.h"
@@ -89,9 +90,22 @@ void photon_set_event_callback(photon_client *client, photon_event_fn callback, 
     client->context = context;
 }
 
-void pt_client_notify(photon_client *client, const char *method, const photon_message *event) {
-    if (client->callback)
+photon_message *pt_message_create(const cJSON *json, photon_error *error) {
+    pt_error err;
+    photon_message *message = pt_alloc(1, sizeof *message, &err);
+    if (message && pt_json_check(json, &err) && print_json(&message->json, json, &err))
+        return message;
+    photon_message_free(message);
+    pt_client_fail(error, &err);
+    return NULL;
+}
+
+void pt_client_notify(photon_client *client, const char *method, cJSON *params) {
+    photon_message *event = client->callback ? pt_message_create(params, NULL) : NULL;
+    if (event)
         client->callback(client->context, method, event);
+    photon_message_free(event);
+    cJSON_Delete(params);
 }
 
 static bool check_params(const cJSON *params, pt_error *err) {
@@ -102,21 +116,15 @@ static bool check_params(const cJSON *params, pt_error *err) {
                    "encoding: \"raw\" ends the connection; use \"binary\"");
 }
 
-static bool write_params(const char *text, pt_buffer *out, pt_error *err) {
-    cJSON *params = pt_json_parse(text, strlen(text), err);
-    bool good = params && check_params(params, err) && print_json(out, params, err);
-    cJSON_Delete(params);
-    return good;
-}
-
-static bool write_request(photon_client *client, const char *method, const char *text, bool trusted,
+/* NULL `params` are none. */
+static bool write_request(photon_client *client, const char *method, const cJSON *params,
                           pt_buffer *out, pt_error *err) {
     pt_buffer_printf(out, "{\"id\":%.0f,\"method\":", ++client->last_id);
     pt_json_print_string(out, method);
     pt_buffer_puts(out, ",\"params\":");
-    if (trusted)
-        pt_buffer_puts(out, text);
-    else if (!write_params(text, out, err))
+    if (!params)
+        pt_buffer_puts(out, "{}");
+    else if (!print_json(out, params, err))
         return false;
     pt_buffer_puts(out, "}\n");
     return pt_buffer_check(out, err);
@@ -127,17 +135,17 @@ static bool check_connected(const photon_client *client, photon_error *error) {
            fail(error, "disconnected", "the connection to photond has ended", false);
 }
 
-static bool send_request(photon_client *client, const char *method, const char *params,
-                         bool trusted, photon_error *error) {
-    if (!check_connected(client, error))
-        return false;
+static bool send_request(photon_client *client, const char *method, const cJSON *params,
+                         const void *bytes, size_t size, photon_error *error) {
     pt_error err;
-    pt_buffer request = {0};
-    bool sent =
-        write_request(client, method, params ? params : "{}", trusted, &request, &err)
-            ? pt_transport_send(&client->transport, &request, &err) || hang_up(client, &err, error)
-            : pt_client_fail(error, &err);
-    pt_buffer_free(&request);
+    pt_buffer line = {0};
+    bool sent = write_request(client, method, params, &line, &err);
+    if (!sent)
+        pt_client_fail(error, &err);
+    else if (!pt_transport_send(&client->transport, line.data, line.size, &err) ||
+             !pt_transport_send(&client->transport, bytes, size, &err))
+        sent = hang_up(client, &err, error);
+    pt_buffer_free(&line);
     return sent;
 }
 
@@ -177,8 +185,8 @@ static void clear_message(photon_message *message) {
 static bool deliver_event(photon_client *client, const cJSON *envelope, pt_error *err) {
     photon_message event = {0};
     bool good = read_body(client, pt_json_get(envelope, "params"), &event, err);
-    if (good)
-        pt_client_notify(client, pt_json_string(envelope, "method", ""), &event);
+    if (good && client->callback)
+        client->callback(client->context, pt_json_string(envelope, "method", ""), &event);
     clear_message(&event);
     return good;
 }
@@ -217,13 +225,13 @@ static bool receive_reply(photon_client *client, photon_message *reply, photon_e
     return good;
 }
 
-static photon_message *call(photon_client *client, const char *method, const char *params,
-                            bool trusted, photon_error *error) {
+static photon_message *call(photon_client *client, const char *method, const cJSON *params,
+                            const void *bytes, size_t size, photon_error *error) {
     pt_error err;
     photon_message *reply = pt_alloc(1, sizeof *reply, &err);
     if (!reply)
         pt_client_fail(error, &err);
-    else if (send_request(client, method, params, trusted, error) &&
+    else if (send_request(client, method, params, bytes, size, error) &&
              receive_reply(client, reply, error))
         return reply;
     photon_message_free(reply);
@@ -232,12 +240,32 @@ static photon_message *call(photon_client *client, const char *method, const cha
 
 photon_message *photon_call(photon_client *client, const char *method, const char *params,
                             photon_error *error) {
-    return call(client, method, params, false, error);
+    if (!check_connected(client, error))
+        return NULL;
+    pt_error err;
+    cJSON *parsed = params ? pt_json_parse(params, strlen(params), &err) : NULL;
+    photon_message *reply = NULL;
+    if (params && (!parsed || !check_params(parsed, &err)))
+        pt_client_fail(error, &err);
+    else
+        reply = call(client, method, parsed, NULL, 0, error);
+    cJSON_Delete(parsed);
+    return reply;
 }
 
-photon_message *pt_client_call_trusting(photon_client *client, const char *method,
-                                        const char *params, photon_error *error) {
-    return call(client, method, params, true, error);
+cJSON *pt_client_ask(photon_client *client, const char *method, const cJSON *params,
+                     const void *bytes, size_t size, photon_error *error) {
+    if (!check_connected(client, error))
+        return NULL;
+    photon_message *reply = call(client, method, params, bytes, size, error);
+    if (!reply)
+        return NULL;
+    pt_error err;
+    cJSON *result = pt_json_parse(reply->json.data, reply->json.size, &err);
+    if (!result)
+        pt_client_fail(error, &err);
+    photon_message_free(reply);
+    return result;
 }
 
 bool photon_wait_event(photon_client *client, double seconds, photon_error *error) {

@@ -64,11 +64,18 @@ int photon_descriptor(const photon_client *client);
  * already. The JSON of the message, which the caller frees, is the parameters for scene.load:
  * `path` and `files`.
  *
- * It reads only inside the model's folder and `folders`, which is NULL or ends with NULL. The event
- * callback gets "upload" after each chunk, with `path`, `offset` and `size`, and "upload.skipped",
- * with `path`, for a file that is elsewhere. A missing file is left for the daemon to report. */
+ * The daemon says which files it needs. It learns only of those inside the model's folder and
+ * `folders`, which is NULL or ends with NULL. The event callback gets "upload" after each chunk,
+ * with `path`, `offset` and `size`, and "upload.skipped", with `path`, for a file that is
+ * elsewhere. A missing file is left for scene.load to report. */
 photon_message *photon_upload(photon_client *client, const char *path, const char *const *folders,
                               photon_error *error);
+
+/* Does the same for the files that a request's `patch` or `document` names, and those of its
+ * `variants`. Paths start at each of `folders` in turn, and no other folder is read. The JSON of
+ * the message is `params` with `files` added, and with those paths changed to keys of `files`. */
+photon_message *photon_upload_patch(photon_client *client, const char *params,
+                                    const char *const *folders, photon_error *error);
 
 /* Uploads one file as it is, such as a film, with the same "upload" events. The JSON of the
  * message, which the caller frees, has its `hash`. */

@@ -79,10 +79,10 @@ void pt_transport_close(pt_transport *transport) {
     pt_buffer_free(&transport->input);
 }
 
-bool pt_transport_send(pt_transport *transport, const pt_buffer *bytes, pt_error *err) {
-    for (size_t sent = 0; sent < bytes->size;) {
+bool pt_transport_send(pt_transport *transport, const void *data, size_t size, pt_error *err) {
+    for (size_t sent = 0; sent < size;) {
         ssize_t count =
-            send(transport->socket, bytes->data + sent, bytes->size - sent, MSG_NOSIGNAL);
+            send(transport->socket, (const char *)data + sent, size - sent, MSG_NOSIGNAL);
         if (count >= 0)
             sent += (size_t)count;
         else if (errno == EPIPE || errno == ECONNRESET)

@@ -13,7 +13,7 @@ typedef struct {
 bool pt_transport_open(pt_transport *transport, const pt_address *address, pt_error *err);
 void pt_transport_close(pt_transport *transport);
 
-bool pt_transport_send(pt_transport *transport, const pt_buffer *bytes, pt_error *err);
+bool pt_transport_send(pt_transport *transport, const void *data, size_t size, pt_error *err);
 
 /* Whether a read has something to go on within `seconds`; negative is for ever. */
 bool pt_transport_wait(const pt_transport *transport, double seconds);

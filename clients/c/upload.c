@@ -1,94 +1,98 @@
-/* Sends a model and its files, less what the daemon has already. */
-#include "base/base64.h"
-#include "clients/c/bundle.h"
-#include "clients/c/internal.h"
-#include "protocol/json.h"
+#include "clients/c/upload.h"
 
+#include "base/memory.h"
+#include "clients/c/internal.h"
+
+#include <errno.h>
+#include <fcntl.h>
 #include <sodium.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
-enum { LARGEST_CHUNK = 3 << 20, REQUEST_OVERHEAD = 512, MOST_SETBACKS = 8 };
+enum {
+    MAX_CHUNK_BYTES = 4 << 20,
+    MAX_SETBACKS = 8 /* Chunks after which the daemon had no more of the file than before. */
+};
 
+/* One file on its way. */
 typedef struct {
-    photon_client *client;
+    const pt_uploader *uploader;
     photon_error *error;
-    size_t chunk_bytes;
-    /* The file under way: */
-    const char *path;
-    pt_mapped_file content;
-    char hash[sizeof "blake2b:" + 2 * crypto_generichash_blake2b_BYTES];
-    size_t offset;
+    const char *name, *hash;
+    const char *data;
+    size_t size;
+    size_t offset; /* How much the daemon has. */
     bool is_complete;
-} sender;
+} transfer;
 
-/* Takes the parameters. */
-static cJSON *ask(sender *s, const char *method, pt_buffer *params) {
-    pt_error err;
-    photon_message *reply = pt_buffer_check(params, &err) || pt_client_fail(s->error, &err)
-                                ? pt_client_call_trusting(s->client, method, params->data, s->error)
-                                : NULL;
-    cJSON *result = reply ? pt_json_parse(reply->json.data, reply->json.size, &err) : NULL;
-    if (reply && !result)
-        pt_client_fail(s->error, &err);
-    photon_message_free(reply);
-    pt_buffer_free(params);
-    return result;
+static bool map_file(const char *path, transfer *t, pt_error *err) {
+    struct stat status;
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (descriptor < 0)
+        return pt_fail(err, errno == ENOENT ? PT_E_NOT_FOUND : PT_E_IO, "%.500s: %m", path);
+    bool good = (fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode)) ||
+                pt_fail(err, PT_E_BAD_FILE, "%.500s: it is not a regular file", path);
+    if (good && status.st_size > 0) {
+        t->size = (size_t)status.st_size;
+        t->data = mmap(NULL, t->size, PROT_READ, MAP_PRIVATE, descriptor, 0);
+        good = t->data != MAP_FAILED || pt_fail(err, PT_E_IO, "%.500s: %m", path);
+    }
+    close(descriptor);
+    return good;
 }
 
-static bool choose_chunk(sender *s) {
-    cJSON *hello = ask(s, "hello", &(pt_buffer){0});
-    double most = pt_json_number(pt_json_get(hello, "limits"), "max_request_bytes", 0);
-    s->chunk_bytes = (size_t)PT_CLAMP((most - REQUEST_OVERHEAD) / 4 * 3, 1, LARGEST_CHUNK);
-    cJSON_Delete(hello);
-    return hello != NULL;
-}
-
-static void compute_hash(sender *s) {
+static void compute_hash(const transfer *t, char hash[PT_UPLOAD_HASH_TEXT]) {
     unsigned char digest[crypto_generichash_blake2b_BYTES];
     char digits[2 * sizeof digest + 1];
-    crypto_generichash_blake2b(digest, sizeof digest, (const unsigned char *)s->content.data,
-                               s->content.size, NULL, 0);
-    snprintf(s->hash, sizeof s->hash, "blake2b:%s",
+    crypto_generichash_blake2b(digest, sizeof digest, (const unsigned char *)t->data, t->size, NULL,
+                               0);
+    snprintf(hash, PT_UPLOAD_HASH_TEXT, "blake2b:%s",
              sodium_bin2hex(digits, sizeof digits, digest, sizeof digest));
 }
 
-/* Takes the result of asset.has or asset.put. */
-static bool note_state(sender *s, cJSON *result) {
+/* Calls asset.has or asset.put, and notes how much the daemon has now. Takes `params`. */
+static bool update_state(transfer *t, const char *method, cJSON *params, size_t chunk_bytes) {
+    pt_error err;
+    cJSON_AddStringToObject(params, "hash", t->hash);
+    cJSON *result = NULL;
+    if (pt_json_check(params, &err))
+        result = pt_client_ask(t->uploader->client, method, params, t->data + t->offset,
+                               chunk_bytes, t->error);
+    else
+        pt_client_fail(t->error, &err);
     double offset = pt_json_number(result, "offset", 0);
-    s->offset = offset >= 0 && offset <= (double)s->content.size ? (size_t)offset : 0;
-    s->is_complete = pt_json_bool(result, "complete", false);
+    t->offset = offset >= 0 && offset <= (double)t->size ? (size_t)offset : 0;
+    t->is_complete = pt_json_bool(result, "complete", false);
+    bool answered = result != NULL;
     cJSON_Delete(result);
-    return result != NULL;
+    cJSON_Delete(params);
+    return answered;
 }
 
-static bool ask_state(sender *s) {
-    pt_buffer params = {0};
-    pt_buffer_printf(&params, "{\"hash\":\"%s\"}", s->hash);
-    return note_state(s, ask(s, "asset.has", &params));
+static bool ask_state(transfer *t) {
+    return update_state(t, "asset.has", cJSON_CreateObject(), 0);
 }
 
-static bool send_chunk(sender *s) {
-    size_t size = PT_MIN(s->chunk_bytes, s->content.size - s->offset);
-    pt_buffer params = {0};
-    pt_buffer_printf(&params, "{\"hash\":\"%s\",\"offset\":%zu,\"size\":%zu,\"data\":\"", s->hash,
-                     s->offset, s->content.size);
-    pt_base64_append(&params, s->content.data + s->offset, size);
-    pt_buffer_puts(&params, "\"}");
-    return note_state(s, ask(s, "asset.put", &params));
+static cJSON *describe_progress(const transfer *t) {
+    cJSON *json = cJSON_CreateObject();
+    cJSON_AddNumberToObject(json, "offset", (double)t->offset);
+    cJSON_AddNumberToObject(json, "size", (double)t->size);
+    return json;
 }
 
-static void tell(const sender *s, const char *method, const char *path, bool with_progress) {
-    photon_message event = {0};
-    pt_buffer_puts(&event.json, "{\"path\":");
-    pt_json_print_string(&event.json, path);
-    if (with_progress)
-        pt_buffer_printf(&event.json, ",\"offset\":%zu,\"size\":%zu", s->offset, s->content.size);
-    pt_buffer_puts(&event.json, "}");
-    if (!event.json.failed)
-        pt_client_notify(s->client, method, &event);
-    pt_buffer_free(&event.json);
+static bool send_chunk(transfer *t) {
+    size_t bytes = PT_MIN(t->uploader->chunk_bytes, t->size - t->offset);
+    cJSON *params = describe_progress(t);
+    cJSON_AddNumberToObject(params, "bytes", (double)bytes);
+    if (!update_state(t, "asset.put", params, bytes))
+        return false;
+    cJSON *event = describe_progress(t);
+    cJSON_AddStringToObject(event, "path", t->name);
+    pt_client_notify(t->uploader->client, "upload", event);
+    return true;
 }
 
 /* Another client may be sending the same file, or may have left wrong bytes under its hash. */
@@ -96,95 +100,65 @@ static bool may_recover(const photon_error *error, size_t offset) {
     return strcmp(error->kind, "conflict") == 0 || (offset && strcmp(error->kind, "bad_file") == 0);
 }
 
-static bool send_content(sender *s) {
-    if (!ask_state(s))
+static bool send_content(transfer *t) {
+    static const pt_error stuck = {.kind = PT_E_CONFLICT,
+                                   .message = "the upload keeps losing what it has sent"};
+    if (!ask_state(t))
         return false;
-    for (int setbacks = 0; !s->is_complete;) {
-        size_t before = s->offset;
-        if (send_chunk(s))
-            tell(s, "upload", s->path, true);
-        else if (!may_recover(s->error, before) || !ask_state(s))
+    for (int setbacks = 0; !t->is_complete;) {
+        size_t before = t->offset;
+        bool sent = send_chunk(t);
+        if (!sent && (!may_recover(t->error, before) || !ask_state(t)))
             return false;
-        if (!s->is_complete && s->offset <= before && ++setbacks > MOST_SETBACKS)
-            return pt_client_fail(
-                s->error, &(pt_error){PT_E_CONFLICT, "the upload keeps losing what it has sent"});
+        setbacks += !t->is_complete && t->offset <= before;
+        if (setbacks > MAX_SETBACKS)
+            return pt_client_fail(t->error, &stuck);
     }
     return true;
 }
 
-static bool blame_file(const sender *s) {
-    char cause[sizeof s->error->message];
-    memcpy(cause, s->error->message, sizeof cause);
-    snprintf(s->error->message, sizeof s->error->message, "%.250s: %.768s", s->path, cause);
-    return false;
-}
-
-static bool send_file(sender *s, const char *path, const char *key) {
+bool pt_uploader_send(const pt_uploader *uploader, const char *path, const char *name,
+                      char hash[PT_UPLOAD_HASH_TEXT], photon_error *error) {
     pt_error err;
-    s->path = key;
-    if (!pt_map_file(path, &s->content, &err))
-        return pt_client_fail(s->error, &err);
-    compute_hash(s);
-    bool sent = send_content(s) || blame_file(s);
-    pt_unmap_file(&s->content);
+    transfer t = {.uploader = uploader, .error = error, .name = name, .hash = hash, .data = ""};
+    if (!map_file(path, &t, &err))
+        return pt_client_fail(error, &err);
+    compute_hash(&t, hash);
+    bool sent = send_content(&t);
+    if (!sent) {
+        photon_error cause = *error;
+        snprintf(error->message, sizeof error->message, "%.250s: %.768s", name, cause.message);
+    }
+    if (t.size)
+        munmap((void *)t.data, t.size);
     return sent;
 }
 
-static bool send_bundle(sender *s, const pt_bundle *bundle, pt_buffer *params) {
-    const pt_bundled_file *files = PT_ITEMS(bundle->files, pt_bundled_file);
-    for (uint32_t i = 0; i < PT_ITEM_COUNT(bundle->skipped, const char *); i++)
-        tell(s, "upload.skipped", PT_ITEMS(bundle->skipped, const char *)[i], false);
-    pt_buffer_puts(params, "{\"path\":");
-    pt_json_print_string(params, files->path + bundle->shared);
-    pt_buffer_puts(params, ",\"files\":{");
-    for (uint32_t i = 0; i < PT_ITEM_COUNT(bundle->files, pt_bundled_file); i++) {
-        pt_buffer_puts(params, i ? "," : "");
-        if (!send_file(s, files[i].path, files[i].path + bundle->shared))
-            return false;
-        pt_json_print_string(params, s->path);
-        pt_buffer_printf(params, ":\"%s\"", s->hash);
-    }
-    pt_buffer_puts(params, "}}");
-    pt_error err;
-    return pt_buffer_check(params, &err) || pt_client_fail(s->error, &err);
-}
-
-static photon_message *begin(pt_error *err) {
-    if (sodium_init() >= 0)
-        return pt_alloc(1, sizeof(photon_message), err);
-    pt_error_set(err, PT_E_INTERNAL, "cannot start libsodium");
-    return NULL;
+bool pt_uploader_init(pt_uploader *uploader, photon_client *client, photon_error *error) {
+    static const pt_error no_sodium = {.kind = PT_E_INTERNAL, .message = "cannot start libsodium"};
+    *uploader = (pt_uploader){.client = client};
+    if (sodium_init() < 0)
+        return pt_client_fail(error, &no_sodium);
+    cJSON *hello = pt_client_ask(client, "hello", NULL, NULL, 0, error);
+    if (!hello)
+        return false;
+    double limit = pt_json_number(pt_json_get(hello, "limits"), "max_request_bytes", 0);
+    uploader->chunk_bytes = (size_t)PT_CLAMP(limit, 1, MAX_CHUNK_BYTES);
+    cJSON_Delete(hello);
+    return true;
 }
 
 photon_message *photon_upload_file(photon_client *client, const char *path, photon_error *error) {
-    pt_error err;
     photon_error unwanted;
-    sender s = {.client = client, .error = error ? error : &unwanted};
-    photon_message *result = begin(&err);
-    if (!result) {
-        pt_client_fail(s.error, &err);
-    } else if (choose_chunk(&s) && send_file(&s, path, path)) {
-        pt_buffer_printf(&result->json, "{\"hash\":\"%s\"}", s.hash);
-        if (pt_buffer_check(&result->json, &err) || pt_client_fail(s.error, &err))
-            return result;
-    }
-    photon_message_free(result);
-    return NULL;
-}
-
-photon_message *photon_upload(photon_client *client, const char *path, const char *const *folders,
-                              photon_error *error) {
-    pt_error err;
-    photon_error unwanted;
-    sender s = {.client = client, .error = error ? error : &unwanted};
-    pt_bundle bundle = {0};
-    photon_message *params = begin(&err);
-    bool gathered = params && pt_bundle_gather(&bundle, path, folders, &err);
-    bool sent = gathered ? choose_chunk(&s) && send_bundle(&s, &bundle, &params->json)
-                         : pt_client_fail(s.error, &err);
-    pt_bundle_free(&bundle);
-    if (sent)
-        return params;
-    photon_message_free(params);
-    return NULL;
+    error = error ? error : &unwanted;
+    pt_uploader uploader;
+    char hash[PT_UPLOAD_HASH_TEXT];
+    if (!pt_uploader_init(&uploader, client, error) ||
+        !pt_uploader_send(&uploader, path, path, hash, error))
+        return NULL;
+    cJSON *result = cJSON_CreateObject();
+    cJSON_AddStringToObject(result, "hash", hash);
+    photon_message *message = pt_message_create(result, error);
+    cJSON_Delete(result);
+    return message;
 }

@@ -13,6 +13,7 @@
     X("rpc.discover", rpc_discover, false, false)                                                  \
     X("cancel", cancel, false, false)                                                              \
     X("asset.has", asset_has, false, false)                                                        \
+    X("asset.resolve", asset_resolve, true, true)                                                  \
     X("scene.load", scene_load, true, true)                                                        \
     X("scene.edit", scene_edit, true, true)                                                        \
     X("scene.unload", scene_unload, false, true)                                                   \

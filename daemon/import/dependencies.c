@@ -1,7 +1,7 @@
 /* Compares a model's recorded dependencies with the uploads and the disk as they are now. */
 #include "daemon/import/importer.h"
 
-#include "base/spelling.h"
+#include "daemon/import/spelling.h"
 
 #include <errno.h>
 #include <limits.h>

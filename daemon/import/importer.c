@@ -29,6 +29,8 @@ static bool write_request(int channel, const pt_import_policy *policy, const cha
     pt_json_print_string(&text, folder ? folder : "");
     pt_buffer_puts(&text, ",\"uploads\":");
     pt_json_print(&text, policy->uploads);
+    pt_buffer_puts(&text, ",\"resolve\":");
+    pt_json_print(&text, policy->resolve_request);
     pt_buffer_puts(&text, ",\"roots\":[");
     for (size_t i = 0; i < policy->root_count; i++) {
         pt_buffer_puts(&text, i ? "," : "");

@@ -13,7 +13,8 @@
  *   "picture"   one image, grid or colour table, whichever the file holds; an NPY is an image
  *   "grid"      as "picture", but an NPY is a grid of shape (z, y, x)
  *   "floats"    an NPY of rank 1 to 3, as an array of float
- *   "indices"   the same, as an array of uint32_t below PT_NO_INDEX */
+ *   "indices"   the same, as an array of uint32_t below PT_NO_INDEX
+ *   "resolve"   no file, but the result of asset.resolve for policy->resolve_request, as JSON */
 typedef struct {
     const char *path;
     const char *kind;

@@ -97,14 +97,17 @@ typedef struct {
  *   variants   names
  * Their indices have been checked. Their values are checked as part of the scene's document. */
 typedef struct {
-    pt_error error; /* If its kind is set, only the next two members are valid besides. */
+    pt_error error; /* If its kind is set, only the next three members are valid besides. */
     pt_dependencies dependencies;
     const cJSON *uploads_used; /* An array of the paths of the uploads that were read. */
+    /* An array with an object for each file that was not found, be it this one or a side file: the
+     * schema `unresolved_reference` of commands.json. */
+    const cJSON *unresolved;
     const char *path;   /* A path that finds this file from the asset roots or the uploads. */
     const char *folder; /* The absolute folder in which its side files are sought. */
     const char *hash;   /* Of the file and its side files. Stored checkpoints hold this hash. */
     const cJSON *warnings, *nodes, *materials, *cameras, *lights, *variants;
-    const cJSON *document;   /* Only for the kind "document". */
+    const cJSON *document;   /* Only for the kinds "document" and "resolve". */
     pt_imported_array array; /* Only for the kinds "floats" and "indices". */
     double light_scale;      /* The default for an object's key of that name. */
     pt_mesh *meshes;
@@ -120,4 +123,5 @@ typedef struct {
     size_t root_count;
     uint64_t max_triangles, max_objects, max_texture_pixels, max_import_bytes, max_import_seconds;
     const cJSON *uploads; /* An object from normalised relative paths to stored files, or NULL. */
+    const cJSON *resolve_request; /* For the kind "resolve": the parameters of asset.resolve. */
 } pt_import_policy;

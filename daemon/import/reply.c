@@ -350,8 +350,19 @@ static void read_content(reader *r, const cJSON *json, const char *file_kind, pt
         read_array(r, pt_json_get(json, "array"), holds_indices, &model->array);
 }
 
+static void read_unresolved(reader *r, const cJSON *json, pt_model *model) {
+    model->unresolved = list_in(r, json, "unresolved");
+    const cJSON *entry = NULL;
+    cJSON_ArrayForEach (entry, model->unresolved) {
+        const cJSON *path = pt_json_get(entry, "path");
+        r->valid &= cJSON_IsString(pt_json_get(entry, "reference"));
+        r->valid &= cJSON_IsString(path) || cJSON_IsNull(path);
+    }
+}
+
 static void read_model(reader *r, cJSON *json, const char *file_kind, pt_model *model) {
     read_content(r, json, file_kind, model);
+    read_unresolved(r, json, model);
     read_dependencies(r, pt_json_get(json, "dependencies"), &model->dependencies);
     if (r->valid)
         list_uploads_used(r, json, model);

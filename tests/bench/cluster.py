@@ -18,6 +18,7 @@ from harness import BINARIES, ROOT
 
 import photond
 from photond.cluster import Farm, parts
+from photond.wire import Json
 
 IDLE_SECONDS = 10
 
@@ -89,7 +90,8 @@ def merge_costs(daemon: photond.LocalDaemon, by: str) -> None:
     pixels = seconds = packed = 0.0
     for seed in range(rounds):
         cuts = parts.cut(size, parts.FAN_IN, by)
-        films = [daemon.render(**size | cut, seed=seed, format="film") for cut in cuts]
+        requests: list[Json] = [size | cut for cut in cuts]
+        films = [daemon.render(**request, seed=seed, format="film") for request in requests]
         merge = functools.partial(daemon.merge, films, format="film")
         seconds += sum(cpu_seconds([os.getpid(), daemon.process.pid], merge))
         pixels += sum(film.width * film.height for film in films)

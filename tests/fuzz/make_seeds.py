@@ -279,6 +279,7 @@ def reply():
     def model(path, **lists):
         keys = "warnings nodes materials cameras lights variants meshes images skins animations"
         empty = {key: [] for key in keys.split()} | {"dependencies": dependencies}
+        empty["unresolved"] = [{"reference": "a.png", "path": None}]
         return {"path": path, "folder": "", "hash": path * 64, "light_scale": 1, **empty, **lists}
 
     corners, ups, ones = at("f", CORNERS), at("f", [0, 0, 1] * 4), at("f", [1] * 32)
@@ -330,7 +331,9 @@ def reply():
             *(model(n, images=[p]) for n, p in zip("bcde", others, strict=True)),
         ],
         "refused-id": [still | {"materials": [{"values": {"id": 1e160}}]}],
-        "refused-error": [{"error": "a", "kind": 7, "dependencies": dependencies}],
+        "refused-error": [
+            {"error": "a", "kind": 7, "dependencies": dependencies, "unresolved": []}
+        ],
     }
     seeds = {name: lines(manifest) + b"\0" + arrays for name, manifest in manifests.items()}
     return {**seeds, "whole": arrays + lines([still]) + pack("Q", [len(lines([still]))])}

@@ -82,6 +82,22 @@ TEST(a_rewritten_side_file_shows_even_with_its_old_size_and_mtime) {
     assert_false(pt_model_disk_unchanged(model));
 }
 
+static void assert_unresolved(const pt_model *model, const char *expected) {
+    char *text = cJSON_PrintUnformatted(model->unresolved);
+    assert_string_equal(text, expected);
+    free(text);
+}
+
+TEST(each_reference_that_was_given_up_is_listed_once) {
+    write_file("first/u.obj", "mtllib u.mtl lost.mtl\n" TRIANGLE);
+    write_file("first/u.mtl", "newmtl a\nmap_Kd m\\x.png\nmap_Ke m\\x.png\nmap_Ks ../y.png\n");
+    assert_unresolved(import("u.obj", NULL), "[{\"reference\":\"m\\\\x.png\",\"path\":\"m/x.png\"},"
+                                             "{\"reference\":\"../y.png\",\"path\":null},"
+                                             "{\"reference\":\"lost.mtl\",\"path\":\"lost.mtl\"}]");
+    assert_unresolved(import("no/u.obj", NULL),
+                      "[{\"reference\":\"no/u.obj\",\"path\":\"no/u.obj\"}]");
+}
+
 TEST(a_file_that_appears_shows_in_any_spelling_or_root) {
     const pt_model *model = import("b.obj", NULL);
     assert_int_equal(model->error.kind, PT_E_NOT_FOUND);
@@ -182,6 +198,7 @@ int main(int argc, char **argv) {
         return pt_import_child();
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_rewritten_side_file_shows_even_with_its_old_size_and_mtime),
+        cmocka_unit_test(each_reference_that_was_given_up_is_listed_once),
         cmocka_unit_test(a_file_that_appears_shows_in_any_spelling_or_root),
         cmocka_unit_test(a_side_file_whose_name_is_not_utf8_is_followed),
         cmocka_unit_test(a_link_that_leads_to_another_name_of_the_same_file_shows),

@@ -18,7 +18,7 @@ static const char MANIFEST[] =
     "'joint_weights':0,'targets':[{'positions':16}]}]],"
     "'images':[{'texels':16,'width':1,'height':1},{'texels':0,'kind':1,'floats':true,'width':2,"
     "'height':2,'depth':4,'placement':[2,0,0,0,1,0,0,0,1,0,0,0]}],"
-    "'array':{'shape':[2,3],'data':0},"
+    "'array':{'shape':[2,3],'data':0},'unresolved':[{'reference':'r','path':null}],"
     "'dependencies':{'count':1,'items':0,'strings':0,'string_bytes':1},"
     "'skins':[{'joint_count':1,'joints':0,'inverse_binds':0}],"
     "'animations':[{'channels':[{'node':0,'property':1,'interpolation':0,'key_count':2,'width':4,"

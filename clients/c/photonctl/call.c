@@ -1,11 +1,13 @@
 #include "call.h"
 
+#include "base/map.h"
 #include "farm.h"
 #include "output.h"
 #include "params.h"
 #include "progress.h"
 #include "protocol/catalog.h"
 #include "status.h"
+#include "upload.h"
 
 #include <string.h>
 
@@ -109,6 +111,18 @@ static bool describe_frame(const ctl_options *options, const char *path, const i
     return whole;
 }
 
+void ctl_print_warnings(const cJSON *result) {
+    static pt_map printed; /* Every frame of a series repeats the warnings of its patch. */
+    const cJSON *warning = NULL;
+    cJSON_ArrayForEach (warning, pt_json_get(result, "warnings")) {
+        if (!cJSON_IsString(warning) ||
+            pt_map_get(&printed, warning->valuestring) != PT_MAP_MISSING)
+            continue;
+        ctl_say("warning: %s", warning->valuestring);
+        (void)pt_map_put(&printed, warning->valuestring, 0, &(pt_error){0});
+    }
+}
+
 bool ctl_save_frame(const ctl_options *options, const char *path, const int32_t *number,
                     const photon_message *frame, photon_error *error) {
     size_t size = 0;
@@ -119,6 +133,7 @@ bool ctl_save_frame(const ctl_options *options, const char *path, const int32_t 
     if (!ctl_output_save(path, bytes, size, &err))
         return ctl_fail_as(error, &err);
     cJSON *fields = ctl_result(frame);
+    ctl_print_warnings(fields);
     if (!pt_json_bool(fields, "exact", true))
         ctl_say("warning: %s has samples from more than one build or kind of device, so no single "
                 "render has its bits",
@@ -157,7 +172,7 @@ static ctl_exit present(const ctl_options *options, const char *method,
 
 ctl_exit ctl_run_request(const ctl_options *options, const char *method, cJSON *params) {
     pt_error err;
-    if (!ctl_check_no_model_options(options, &err))
+    if (!ctl_check_request_options(options, params, &err))
         return ctl_report(&err);
     photon_error error;
     photon_client *client = ctl_connect(options, &error);
@@ -165,7 +180,9 @@ ctl_exit ctl_run_request(const ctl_options *options, const char *method, cJSON *
      */
     if (!client)
         return pt_catalog_command(method, &err) ? ctl_report_remote(&error) : ctl_report(&err);
-    photon_message *reply = ctl_call(client, options, method, params, &error);
+    photon_message *reply = NULL;
+    if (!options->upload || ctl_upload_patch(client, options, NULL, params, &error))
+        reply = ctl_call(client, options, method, params, &error);
     photon_close(client);
     ctl_exit code = reply ? present(options, method, reply) : ctl_report_remote(&error);
     photon_message_free(reply);

@@ -26,6 +26,9 @@ enum { CTL_ORPHAN_SECONDS = 30 };
 /* For a scene that photonctl has named. A failure does no harm: its ttl removes it. */
 void ctl_unload(photon_client *client, const char *scene);
 
+/* Prints those `warnings` of a load's result or of a frame that have not been printed yet. */
+void ctl_print_warnings(const cJSON *result);
+
 /* Saves a frame and says so. `number` is NULL unless it is one of a series. */
 bool ctl_save_frame(const ctl_options *options, const char *path, const int32_t *number,
                     const photon_message *frame, photon_error *error);

@@ -17,7 +17,7 @@ static const struct {
     {"render", "fixed_seed", "{\"type\":\"boolean\"}",
      "Every frame has `seed`, and not `seed` + N."},
     {"render", "strict", "{\"type\":\"boolean\"}",
-     "The model's warnings, such as a missing texture, are errors."},
+     "The model's warnings, such as a missing texture, are errors too."},
     {"render", "keep", "{\"type\":\"number\",\"minimum\":0,\"maximum\":1e12}",
      "Seconds that a running daemon holds the model: 300 for frames and films, else 0."},
     {"render resume merge", "skip_existing", "{\"type\":\"boolean\"}",

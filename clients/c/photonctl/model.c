@@ -27,8 +27,13 @@ bool ctl_model_plan(ctl_model *model, const char *path, cJSON *params, double ke
         return pt_fail(err, PT_E_INVALID_PARAMS, "give a model or a scene's name, not both");
     model->keep = keep;
     model->load = ctl_long_params(params, err);
-    return model->load && ctl_move(params, model->load, "strict", err) &&
-           set_path(model->load, path, err);
+    if (!model->load)
+        return false;
+    /* The renders keep `strict` too, for the warnings of their patch. */
+    if (pt_json_bool(params, "strict", false) &&
+        !ctl_set(model->load, "strict", cJSON_CreateTrue(), err))
+        return false;
+    return set_path(model->load, path, err);
 }
 
 /* Tasks on one version of one model find the same name, so they leave one scene between them. */
@@ -79,10 +84,7 @@ bool ctl_model_load(ctl_model *model, ctl_session *session, cJSON *render, photo
     if (!result)
         return false;
     session->is_bound = true;
-    const cJSON *warnings = pt_json_get(result, "warnings"), *warning = NULL;
-    cJSON_ArrayForEach (warning, warnings)
-        if (cJSON_IsString(warning))
-            ctl_say("warning: %s", warning->valuestring);
+    ctl_print_warnings(result);
     snprintf(model->hash, sizeof model->hash, "%s", pt_json_string(result, "hash", ""));
     cJSON_Delete(result);
     return pt_json_get(render, "if_hash") ||

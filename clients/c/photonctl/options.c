@@ -23,8 +23,8 @@ const char ctl_usage[] =
     "socket\n"
     "  --token-file FILE   authenticate with the file's first line\n"
     "  --device DEVICE     for render MODEL and merge: auto, cpu or cuda[:N]\n"
-    "  --assets DIR        for a MODEL: another folder that its files may be in\n"
-    "  --upload            for render MODEL: send its files to the daemon\n"
+    "  --assets DIR        another folder that the files of a MODEL or a patch may be in\n"
+    "  --upload            send the daemon the files of a MODEL, a document or a patch\n"
     "  --json              print the result as JSON, also for status and with -o\n"
     "  --report STYLE      lines of progress for a scheduler: plain or openjd\n"
     "  -q, --quiet         print no progress bar, and nothing about a saved frame\n"
@@ -84,10 +84,17 @@ static bool sort_words(char **cursor, ctl_options *options, const char **token_f
     return true;
 }
 
-bool ctl_check_no_model_options(const ctl_options *options, pt_error *err) {
-    return !(options->device || options->assets[0] || options->upload) ||
-           pt_fail(err, PT_E_INVALID_PARAMS,
-                   "--device, --assets and --upload are only for render MODEL and merge");
+bool ctl_check_request_options(const ctl_options *options, const cJSON *params, pt_error *err) {
+    bool names_files = pt_json_get(params, "patch") || pt_json_get(params, "document") ||
+                       pt_json_get(params, "variants");
+    if (options->device)
+        return pt_fail(err, PT_E_INVALID_PARAMS, "--device is only for render MODEL and merge");
+    if (options->upload && !names_files)
+        return pt_fail(err, PT_E_INVALID_PARAMS,
+                       "--upload needs a MODEL, or the parameter patch, document or variants");
+    if (options->assets[0] && !options->upload)
+        return pt_fail(err, PT_E_INVALID_PARAMS, "--assets needs a MODEL or --upload");
+    return true;
 }
 
 bool ctl_options_parse(int argc, char **argv, ctl_options *options, pt_arena *arena,

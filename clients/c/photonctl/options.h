@@ -3,6 +3,7 @@
 
 #include "base/memory.h"
 #include "protocol/address.h"
+#include "protocol/json.h"
 
 typedef struct {
     const char *connect, *output, *device, *report; /* Or NULL. */
@@ -14,8 +15,8 @@ typedef struct {
 
 extern const char ctl_usage[];
 
-/* Refuses the options that only a command with a file has a use for. */
-bool ctl_check_no_model_options(const ctl_options *options, pt_error *err);
+/* For a request with no MODEL: refuses the options that it would ignore. */
+bool ctl_check_request_options(const ctl_options *options, const cJSON *params, pt_error *err);
 
 /* The lists are in `arena`, and the strings are argv's. */
 bool ctl_options_parse(int argc, char **argv, ctl_options *options, pt_arena *arena, pt_error *err);

@@ -9,6 +9,7 @@
 #include "output.h"
 #include "params.h"
 #include "protocol/catalog.h"
+#include "upload.h"
 
 #include <inttypes.h>
 
@@ -62,10 +63,10 @@ static bool plan_frames(render_job *job, pt_error *err) {
 
 static bool plan_model(render_job *job, pt_error *err) {
     cJSON *params = job->render;
+    if (!job->session.model && pt_json_get(params, "keep"))
+        return pt_fail(err, PT_E_INVALID_PARAMS, "--keep is only for render MODEL");
     if (!job->session.model)
-        return ctl_check_no_model_options(job->session.options, err) &&
-               (!(pt_json_get(params, "keep") || pt_json_get(params, "strict")) ||
-                pt_fail(err, PT_E_INVALID_PARAMS, "--keep and --strict are only for render MODEL"));
+        return ctl_check_request_options(job->session.options, params, err);
     bool is_task = job->has_frames || pt_json_is(params, "format", "film");
     double keep = pt_json_number(params, "keep", is_task ? DEFAULT_KEEP_SECONDS : 0);
     cJSON_DeleteItemFromObjectCaseSensitive(params, "keep");
@@ -138,6 +139,10 @@ static bool render_frame(render_job *job, int32_t frame, photon_error *error) {
 static bool render_frames(ctl_session *session, void *context, photon_error *error) {
     render_job *job = context;
     bool done = !session->model || ctl_model_load(&job->model, session, job->render, error);
+    if (done && session->options->upload && !session->is_private &&
+        pt_json_get(job->render, "patch"))
+        done =
+            ctl_upload_patch(session->client, session->options, session->model, job->render, error);
     uint32_t count = PT_ITEM_COUNT(job->frames, int32_t);
     for (uint32_t i = 0; done && i < count; i++) {
         ctl_farm_step(i, count);

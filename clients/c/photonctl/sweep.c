@@ -4,6 +4,7 @@
 #include "farm.h"
 #include "frames.h"
 #include "session.h"
+#include "upload.h"
 
 #include <sys/socket.h>
 
@@ -65,6 +66,9 @@ static void take_frame(void *context, const char *method, const photon_message *
 
 static bool sweep(ctl_session *session, void *context, photon_error *error) {
     sweep_job *job = context;
+    if (job->options->upload &&
+        !ctl_upload_patch(session->client, job->options, NULL, job->params, error))
+        return false;
     job->socket = photon_descriptor(session->client);
     photon_message *reply = ctl_call_for_frames(session->client, job->options, "sweep", job->params,
                                                 take_frame, job, error);
@@ -90,7 +94,8 @@ ctl_exit ctl_run_sweep(const ctl_options *options, cJSON *params) {
                      .params = params,
                      .count = cJSON_GetArraySize(pt_json_get(params, "variants")),
                      .all_retryable = true};
-    if (!ctl_check_no_model_options(options, &err) || (options->output && !check_files(&job, &err)))
+    if (!ctl_check_request_options(options, params, &err) ||
+        (options->output && !check_files(&job, &err)))
         return ctl_report(&err);
     return ctl_session_run(&(ctl_session){.options = options}, sweep, &job);
 }

@@ -5,10 +5,10 @@
 #include "progress.h"
 #include "protocol/schema.h"
 
+#include <libgen.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
-
-static const photon_error NO_MEMORY = {"out_of_memory", "out of host memory", true};
 
 static void show_event(void *context, const char *method, const photon_message *event) {
     ctl_progress *progress = context;
@@ -23,47 +23,94 @@ static void show_event(void *context, const char *method, const photon_message *
     }
 }
 
-/* Takes the message. The user's own `files` stay. */
-static bool adopt(cJSON *load, photon_message *uploaded) {
+static void begin_showing(photon_client *client, const ctl_options *options,
+                          ctl_progress *progress) {
+    *progress = (ctl_progress){.as_bar = !options->quiet && ctl_progress_has_terminal()};
+    photon_set_event_callback(client, show_event, progress);
+}
+
+/* Takes the upload's message, and gives its JSON. */
+static cJSON *end_showing(photon_client *client, ctl_progress *progress, photon_message *uploaded,
+                          photon_error *error) {
+    photon_set_event_callback(client, NULL, NULL);
+    ctl_progress_clear(progress);
+    return ctl_take_result(uploaded, error);
+}
+
+/* `first`, unless it is NULL, then the working directory and each --assets, and then NULL. */
+static bool list_folders(const ctl_options *options, const char *first, pt_buffer *folders,
+                         photon_error *error) {
+    size_t count = 0;
+    while (options->assets[count])
+        count++;
+    if (first)
+        pt_buffer_append(folders, &first, sizeof first);
+    pt_buffer_append(folders, &(const char *){"."}, sizeof(const char *));
+    pt_buffer_append(folders, options->assets, (count + 1) * sizeof *options->assets);
+    return !folders->failed || ctl_fail_for_memory(error);
+}
+
+/* The user's own `files` stay. */
+static bool adopt(cJSON *load, cJSON *uploaded, photon_error *error) {
     pt_error err;
-    cJSON *params = ctl_result(uploaded), *files = ctl_member_object(load, "files", &err);
-    bool good = params && files && pt_json_fill(files, pt_json_get(params, "files")) &&
-                pt_json_set(load, "path", cJSON_DetachItemFromObjectCaseSensitive(params, "path"));
-    cJSON_Delete(params);
-    photon_message_free(uploaded);
-    return good;
+    cJSON *files = ctl_member_object(load, "files", &err);
+    if (!files)
+        return ctl_fail_as(error, &err);
+    if (!pt_json_fill(files, pt_json_get(uploaded, "files")) ||
+        !pt_json_set(load, "path", cJSON_DetachItemFromObjectCaseSensitive(uploaded, "path")))
+        return ctl_fail_for_memory(error);
+    return true;
 }
 
 bool ctl_upload(photon_client *client, const ctl_options *options, const char *model, cJSON *load,
                 photon_error *error) {
-    size_t given = 0;
-    while (options->assets[given])
-        given++;
-    const char **folders = calloc(given + 2, sizeof *folders);
-    *error = NO_MEMORY;
-    if (!folders)
-        return false;
-    folders[0] = ".";
-    memcpy(folders + 1, options->assets, given * sizeof *folders);
-    ctl_progress progress = {.as_bar = !options->quiet && ctl_progress_has_terminal()};
-    photon_set_event_callback(client, show_event, &progress);
-    photon_message *uploaded = photon_upload(client, model, folders, error);
-    photon_set_event_callback(client, NULL, NULL);
-    ctl_progress_clear(&progress);
-    free(folders);
-    if (uploaded)
-        *error = NO_MEMORY;
-    return uploaded && adopt(load, uploaded);
+    pt_buffer folders = {0};
+    cJSON *uploaded = NULL;
+    if (list_folders(options, NULL, &folders, error)) {
+        ctl_progress progress;
+        begin_showing(client, options, &progress);
+        photon_message *message =
+            photon_upload(client, model, PT_ITEMS(folders, const char *), error);
+        uploaded = end_showing(client, &progress, message, error);
+    }
+    bool done = uploaded && adopt(load, uploaded, error);
+    cJSON_Delete(uploaded);
+    pt_buffer_free(&folders);
+    return done;
+}
+
+bool ctl_upload_patch(photon_client *client, const ctl_options *options, const char *model,
+                      cJSON *params, photon_error *error) {
+    char real[PATH_MAX];
+    const char *first = model && realpath(model, real) ? dirname(real) : NULL;
+    pt_buffer folders = {0}, text = {0};
+    pt_json_print(&text, params);
+    cJSON *uploaded = NULL;
+    if ((!text.failed || ctl_fail_for_memory(error)) &&
+        list_folders(options, first, &folders, error)) {
+        ctl_progress progress;
+        begin_showing(client, options, &progress);
+        photon_message *message =
+            photon_upload_patch(client, text.data, PT_ITEMS(folders, const char *), error);
+        uploaded = end_showing(client, &progress, message, error);
+    }
+    bool done = uploaded != NULL;
+    if (done) {
+        cJSON *members = params->child;
+        params->child = uploaded->child;
+        uploaded->child = members;
+    }
+    cJSON_Delete(uploaded);
+    pt_buffer_free(&folders);
+    pt_buffer_free(&text);
+    return done;
 }
 
 cJSON *ctl_upload_file(photon_client *client, const ctl_options *options, const char *path,
                        photon_error *error) {
-    ctl_progress progress = {.as_bar = !options->quiet && ctl_progress_has_terminal()};
-    photon_set_event_callback(client, show_event, &progress);
-    photon_message *uploaded = photon_upload_file(client, path, error);
-    photon_set_event_callback(client, NULL, NULL);
-    ctl_progress_clear(&progress);
-    return ctl_take_result(uploaded, error);
+    ctl_progress progress;
+    begin_showing(client, options, &progress);
+    return end_showing(client, &progress, photon_upload_file(client, path, error), error);
 }
 
 static bool check_request(const ctl_options *options, const char *model, const cJSON *load,

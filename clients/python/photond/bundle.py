@@ -1,20 +1,24 @@
-"""A model with the local files that it refers to, as the tree that `scene.load` takes."""
+"""Gathers the local files that a model, a document or a patch refers to.
 
-import functools
+Only the daemon reads file formats and chooses among spellings, in `asset.resolve`. This side says
+which files there are, and sends those that the daemon names, if `Folders` allows that.
+"""
+
 import mmap
 import os
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from . import references, spelling
-from .errors import BadFileError, NotFoundError, SceneWarning
+from .errors import BadFileError, Error, NotFoundError, ProtocolError, SceneWarning
 from .files import AnyPath, Bytes
-from .references import Kind
-from .wire import encode
+from .folders import Folders, local_path, wire_path
+from .wire import Json, encode
 
 Source = AnyPath | Mapping[str, Any]
+
+MAX_ROUNDS = 32  # A document that names an OBJ with an MTL and textures takes at most 6.
 
 
 def content_of(path: AnyPath) -> memoryview:
@@ -27,65 +31,80 @@ def content_of(path: AnyPath) -> memoryview:
         return memoryview(b"" if is_empty else mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
 
 
+def _locate(model: Path) -> Path:
+    """A link stands for the model in its own folder, unless only the link names the format."""
+    target = model.resolve()
+    return (
+        target
+        if target.suffix.lower() == model.suffix.lower()
+        else model.parent.resolve() / model.name
+    )
+
+
 class Bundle:
-    """Takes only files inside the model's folder, the working directory and `folders`.
+    """One search. `resolve` calls `asset.resolve`, and `put` uploads bytes and gives their hash."""
 
-    So a stranger's model cannot name other files. A document in memory counts as a file in the
-    working directory.
-    """
+    def __init__(self, resolve: Callable[[Json], Json], put: Callable[[Bytes], str]) -> None:
+        self._resolve, self._put = resolve, put
+        self._offered: dict[str, str | None] = {}  # By wire path; with its hash, once it is sent.
 
-    def __init__(self, source: Source, folders: Iterable[AnyPath] = ()) -> None:
-        self._document: bytes | None = None
+    def of_model(self, source: Source, assets: Iterable[AnyPath]) -> Json:
+        """Gives `path` and `files` for `scene.load`.
+
+        A document in memory counts as a file in the working directory.
+        """
         if isinstance(source, Mapping):
-            self._model, self._document = Path.cwd() / "(document).json", encode(source)
+            model, content = Path.cwd() / "(document).json", memoryview(encode(source))
         else:
-            given = Path(source)
-            # A link stands for the model in its own folder, unless only the link names the format.
-            self._model = given.resolve()
-            if self._model.suffix.lower() != given.suffix.lower():
-                self._model = given.parent.resolve() / given.name
-        self._folders = [Path(f).resolve() for f in (self._model.parent, ".", *folders)]
-        self._files = {self._model: Kind.FILE}
-        self._waiting = [self._model]
-        self._needs_top = False
-        self._speller = spelling.Speller()
-        while self._waiting:
-            path = self._waiting.pop()
-            follow = functools.partial(self._follow, path.parent)
-            references.search(path.name, self._files[path], self._content(path), follow)
-        parents = [path.parent for path in self._files]
-        self._top = Path("/" if self._needs_top else os.path.commonpath(parents))
-        self.path = str(self._model.relative_to(self._top))
-        self.names = [str(path.relative_to(self._top)) for path in self._files]
+            model = _locate(Path(source))
+            content = content_of(model)
+        self._send(wire_path(model), content)
+        return self._gather(Folders([model.parent, ".", *assets]), "path", wire_path(model))
 
-    def read(self, name: str) -> Bytes:
-        return self._content(self._top / name)
+    def of_patch(self, patch: Mapping[str, Any], assets: Iterable[AnyPath]) -> Json:
+        """Gives `files`, and the `patch` with its paths changed to keys of `files`."""
+        gathered = self._gather(Folders([".", *assets]), "documents", [patch])
+        return {"patch": gathered["documents"][0], "files": gathered["files"]}
 
-    def _content(self, path: Path) -> Bytes:
-        return self._document if self._document and path == self._model else content_of(path)
+    def _send(self, wire: str, content: Bytes) -> None:
+        try:
+            self._offered[wire] = self._put(content)
+        except Error as error:
+            error.args = (f"/{wire}: {error}",)
+            raise
 
-    def _take(self, path: Path, kind: Kind) -> bool:
-        if path not in self._files:
-            if not os.path.isfile(path) or not any(
-                map(path.resolve().is_relative_to, self._folders)
-            ):
-                return False
-            self._files[path] = kind
-            self._waiting.append(path)
-        return True
+    def _hash(self, folders: Folders, wire: str) -> str | None:
+        """Sends a file unless it has been sent. Gives None if the file may not be sent."""
+        if not self._offered.get(wire) and (path := folders.file(wire)):
+            self._send(wire, content_of(path))
+        return self._offered.get(wire)
 
-    def _follow(self, folder: Path, reference: str, kind: Kind) -> bool:
-        path = spelling.join(folder, reference)
-        is_loose = kind != Kind.FILE or spelling.names_a_drive(reference)
-        if self._take(path, kind):
-            # The daemon looks for an absolute path from the top of the uploads.
-            if reference.startswith("/") and not (is_loose and path.is_relative_to(folder)):
-                self._needs_top = True
-            return True
-        for guess in spelling.guesses(reference) if is_loose else [reference]:
-            if self._take(self._speller.respell(spelling.join(folder, guess)), kind):
-                return True
-        if exists := os.path.isfile(path):
+    def _offer(self, folders: Folders, reference: Json) -> None:
+        found = [reference["path"]]
+        if not folders.file(found[0] or ""):
+            found = [path for pattern in reference["patterns"] for path in folders.matches(pattern)]
+        for wire in found:
+            self._offered.setdefault(wire, None)
+
+    def _gather(self, folders: Folders, key: str, value: object) -> Json:
+        request = {key: value, "roots": [wire_path(folder) for folder in folders.allowed]}
+        for _ in range(MAX_ROUNDS):
+            known = dict(self._offered)
+            reply = self._resolve({**request, "files": known})
+            for reference in reply["unresolved"]:
+                self._offer(folders, reference)
+            for wire in reply["wanted"]:
+                self._hash(folders, wire)
+            if self._offered == known:
+                _warn_of_files_outside(reply["unresolved"])
+                hashes = {name: self._hash(folders, wire) for name, wire in reply["files"].items()}
+                return {key: reply[key], "files": {name: h for name, h in hashes.items() if h}}
+        raise ProtocolError(f"the daemon still asks for files after {MAX_ROUNDS} rounds")
+
+
+def _warn_of_files_outside(unresolved: list[Json]) -> None:
+    for reference in unresolved:
+        path = local_path(reference["path"] or "")
+        if not reference["fallback"] and path and os.path.isfile(path):
             message = f"{path} is not sent: it is outside the model's folder and `assets`"
             warnings.warn(message, SceneWarning, stacklevel=1)
-        return exists

@@ -1,15 +1,17 @@
 """The requests that a daemon takes, as methods."""
 
+import functools
 import os
 import warnings
-from collections.abc import Generator, Iterable, Mapping, Sized
+from collections.abc import Callable, Generator, Iterable, Mapping, Sized
 from typing import Any, Self
 
 from . import progress as bars
 from . import sweep, upload
 from .address import default_address
+from .arrays import has_arrays, send_arrays
 from .bundle import Bundle, Source, content_of
-from .errors import Error, InvalidParamsError, LimitError, SceneWarning
+from .errors import InvalidParamsError, LimitError, SceneWarning
 from .files import AnyPath, Bytes
 from .frame import Frame, Output, picture_params
 from .sweep import Variant
@@ -18,10 +20,15 @@ from .wire import Json, Pool, encode
 Film = Frame | Output | Bytes | AnyPath
 
 
-def _warn(state: Json) -> Json:
-    for message in state["warnings"]:
+def _warn(result: Json) -> Json:
+    for message in result.get("warnings", []):
         warnings.warn(message, SceneWarning, stacklevel=3)
-    return state
+    return result
+
+
+def _with_files(params: Mapping[str, Any], files: Mapping[str, str]) -> Json:
+    """Adds to the parameter `files`. The caller's own entries win."""
+    return {**params, "files": {**files, **params.get("files", {})}} if files else dict(params)
 
 
 class Client:
@@ -34,7 +41,9 @@ class Client:
         self.address = default_address() if address is None else address
         self._pool = Pool(self.address, token)
         self.hello: Json = self._pool.ask("hello", b"{}")[0]
-        self._most_bytes: int = self.hello.get("limits", {}).get("max_request_bytes", 1 << 20)
+        self._max_request_bytes: int = self.hello.get("limits", {}).get(
+            "max_request_bytes", 1 << 20
+        )
 
     def close(self) -> None:
         self._pool.close()
@@ -49,9 +58,10 @@ class Client:
         return f"<photond at {self.address}, on {self.hello.get('device_name')}>"
 
     def _ask(self, method: str, params: Mapping[str, Any]) -> tuple[Json, memoryview]:
-        if len(text := encode(params)) > self._most_bytes:
+        if len(text := encode(params)) > self._max_request_bytes:
             raise LimitError(
-                f"the request's {len(text)} bytes are above max_request_bytes ({self._most_bytes})"
+                f"the request's {len(text)} bytes are above "
+                f"max_request_bytes ({self._max_request_bytes})"
             )
         with bars.follower(bool(params.get("progress"))) as show:
             return self._pool.ask(method, text, show)
@@ -74,40 +84,86 @@ class Client:
         if isinstance(file, Frame | Output):
             file = file.data
         content = content_of(file) if isinstance(file, str | os.PathLike) else file
-        return upload.put(self._pool, content, self._most_bytes)
+        return upload.put(self._pool, content, self._max_request_bytes)
+
+    @functools.cached_property
+    def _document_schema(self) -> Json:
+        return dict(self.call("rpc.discover", method="hello")["components"]["schemas"]["document"])
+
+    def _bundle(self, put: Callable[[Bytes], str]) -> Bundle:
+        return Bundle(lambda params: self.call("asset.resolve", **params), put)
+
+    def _send_arrays(
+        self, params: Mapping[str, Any], key: str, put: Callable[[Bytes], str]
+    ) -> Json:
+        """Uploads the arrays of the document or the patch under `key`."""
+        if not isinstance(params.get(key), Mapping) or not has_arrays(params[key]):
+            return dict(params)
+        document, files = send_arrays(params[key], self._document_schema, put)
+        return _with_files({**params, key: document}, files)
+
+    def _patch_folders(self, upload: bool, assets: Iterable[AnyPath]) -> list[AnyPath] | None:
+        """The folders that a patch's files are uploaded from, or None if they are not uploaded."""
+        return list(assets) if upload else None
+
+    def _send_patch_files(
+        self, folders: list[AnyPath] | None, params: Mapping[str, Any], put: Callable[[Bytes], str]
+    ) -> Json:
+        """Uploads what the `patch` of a request or a variant needs, and gives its parameters."""
+        params = self._send_arrays(params, "patch", put)
+        if folders is None or not isinstance(params.get("patch"), Mapping):
+            return params
+        sent = self._bundle(put).of_patch(params["patch"], folders)
+        return _with_files({**params, "patch": sent["patch"]}, sent["files"])
 
     def upload(self, source: Source, assets: Iterable[AnyPath] = ()) -> Json:
         """Sends a model or document with its files. Gives `path` and `files` for `scene.load`."""
-        bundle, files = Bundle(source, assets), {}
-        for name in bundle.names:
-            try:
-                files[name] = self.put(bundle.read(name))
-            except Error as error:
-                error.args = (f"{name}: {error}",)
-                raise
-        return {"path": bundle.path, "files": files}
+        arrays = self._send_arrays({"source": source}, "source", self.put)
+        sent = self._bundle(self.put).of_model(arrays["source"], assets)
+        return _with_files(sent, arrays.get("files", {}))
 
     def _load(self, source: Source, assets: Iterable[AnyPath], params: Json) -> Json:
         key = "document" if isinstance(source, Mapping) else "path"
-        return self.call("scene.load", **{key: source}, **params)
+        return self.call("scene.load", **self._send_arrays({key: source, **params}, key, self.put))
 
     def load(
         self, source: Source, *, upload: bool = False, assets: Iterable[AnyPath] = (), **params: Any
     ) -> Json:
         """Loads a document or a file: from the asset roots, or with `upload` from this machine."""
-        if upload:
-            return _warn(self.call("scene.load", **self.upload(source, assets), **params))
-        return _warn(self._load(source, assets, params))
+        if not upload:
+            return _warn(self._load(source, assets, params))
+        sent = self.upload(source, assets)
+        return _warn(
+            self.call("scene.load", path=sent["path"], **_with_files(params, sent["files"]))
+        )
 
-    def edit(self, patch: Mapping[str, Any], **params: Any) -> Json:
-        return self.call("scene.edit", patch=patch, **params)
+    def edit(
+        self,
+        patch: Mapping[str, Any],
+        *,
+        upload: bool = False,
+        assets: Iterable[AnyPath] = (),
+        **params: Any,
+    ) -> Json:
+        """Changes a scene. With `upload`, the files that the patch names come from this machine."""
+        folders = self._patch_folders(upload, assets)
+        params = self._send_patch_files(folders, {"patch": patch, **params}, self.put)
+        return self.call("scene.edit", **params)
 
     def unload(self, scene: str = "default") -> None:
         self.call("scene.unload", scene=scene)
 
-    def render(self, **params: Any) -> Frame:
-        """One finished picture: NPY unless `format` says otherwise. `aov` may list several."""
-        return self._picture("render", params)
+    def render(
+        self, *, upload: bool = False, assets: Iterable[AnyPath] = (), **params: Any
+    ) -> Frame:
+        """One finished picture: NPY unless `format` says otherwise. `aov` may list several.
+
+        `upload` and `assets` are as in `edit`, for the `patch`.
+        """
+        folders = self._patch_folders(upload, assets)
+        frame = self._picture("render", self._send_patch_files(folders, params, self.put))
+        _warn(frame.facts)
+        return frame
 
     def sweep(
         self,
@@ -116,33 +172,45 @@ class Client:
         start: int = 0,
         chunk: int = 512,
         progress: bool | None = None,
+        upload: bool = False,
+        assets: Iterable[AnyPath] = (),
         **params: Any,
     ) -> Generator[Frame, None, None]:
         """A frame for each variant from index `start` on, in order. Leaving it cancels the rest.
 
         Variants are read up to two chunks ahead. One that fails gives a frame with an `error`.
+        `upload` and `assets` are as in `edit`, for the `patch` of the sweep and of each variant.
         """
         if start < 0 or chunk < 1:
             raise InvalidParamsError("start must be at least 0, and chunk at least 1")
         if isinstance(variants, Mapping):
             raise InvalidParamsError("variants: it must be a series of dicts, not one")
-        params = picture_params(params)
+        send_files = functools.partial(self._send_patch_files, self._patch_folders(upload, assets))
+        params = picture_params(send_files(params, self.put))
         # A sweep of many requests must not mix two scenes.
         for scene in self.status()["scenes"]:
             if scene["scene"] == params.get("scene", "default"):
                 params.setdefault("if_hash", scene["hash"])
         total = len(variants) if isinstance(variants, Sized) else None
-        frames = sweep.run(self._pool, params, variants, start, chunk, self._most_bytes)
+        quota = self.hello.get("limits", {}).get("upload_quota_bytes", 0)
+        limits = sweep.ChunkLimits(chunk, self._max_request_bytes, quota // sweep.QUOTA_SHARES)
+        frames = sweep.run(self._pool, params, variants, start, limits, send_files, self.put)
         return self._counted(frames, progress, total, start)
 
     def _counted(
-        self, frames: Generator[Frame, None, None], wanted: bool | None, total: int | None, at: int
+        self,
+        frames: Generator[Frame, None, None],
+        wanted: bool | None,
+        total: int | None,
+        start: int,
     ) -> Generator[Frame, None, None]:
-        """A method, so that a private daemon lives as long as its sweep."""
+        """Shows progress and warnings. Its `self` keeps a private daemon alive during the sweep."""
         try:
-            with bars.counter(wanted, total, at) as count:
+            with bars.counter(wanted, total, start) as count:
                 for frame in frames:
                     count(1)
+                    if not frame.error:
+                        _warn(frame.facts)
                     yield frame
         finally:
             frames.close()

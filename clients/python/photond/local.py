@@ -135,6 +135,11 @@ class LocalDaemon(Client):
                 raise
         return self.call("scene.load", **self.upload(source, assets), **params)
 
+    def _patch_folders(self, upload: bool, assets: Iterable[AnyPath]) -> list[AnyPath] | None:
+        """As in `load`, naming `assets` is enough to let our own daemon have their files."""
+        folders = list(assets)
+        return folders if upload or folders else None
+
     def close(self) -> None:
         """Stops the daemon."""
         self._finalize()

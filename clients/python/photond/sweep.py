@@ -2,55 +2,84 @@
 
 import collections
 import itertools
-from collections.abc import Generator, Iterable, Iterator, Mapping
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
-from .errors import Error, InvalidParamsError, LimitError, ProtocolError
+from .errors import (
+    DisconnectedError,
+    Error,
+    InvalidParamsError,
+    LimitError,
+    ProtocolError,
+    UnreachableError,
+)
+from .files import Bytes
 from .frame import Frame
 from .wire import Connection, Json, Pool, encode, with_member
 
 Variant = Mapping[str, Any]
+Put = Callable[[Bytes], str]
+# Uploads a variant's files with the given function, and gives the variant that names the uploads.
+SendFiles = Callable[[Variant, Put], Json]
 
 CHUNK_BYTES = 1 << 20
 ENVELOPE_BYTES = 64
-# The next chunk starts when this many pictures of the one before, or half, are still to come.
+# The next chunk starts when this many pictures of the current one, or half, are still to come.
 OVERLAP = 64
+# The daemon may evict uploads that await their turn, so a chunk's stay well below the upload quota.
+QUOTA_SHARES = 4
+
+
+class ChunkLimits(NamedTuple):
+    variants: int
+    request_bytes: int
+    upload_bytes: int
 
 
 class _Entry(NamedTuple):
     place: int
     variant: Variant
-    text: bytes
-    error: Error | None  # Why it is not sent.
+    text: bytes = b""
+    upload_bytes: int = 0
+    error: Error | None = None  # Why the variant is not sent.
 
 
-def _entry(place: int, variant: Variant, room: int) -> _Entry:
+def _entry(place: int, variant: Variant, room: int, send_files: SendFiles, put: Put) -> _Entry:
+    sizes = []
+
+    def counting_put(content: Bytes) -> str:
+        sizes.append(len(content))
+        return put(content)
+
     try:
         if not isinstance(variant, Mapping):
             raise InvalidParamsError(f"a variant must be a dict, not {type(variant).__name__}")
         if variant.get("encoding", "binary") != "binary":
             raise InvalidParamsError('encoding: this client reads only "binary"')
-        if len(text := encode(variant)) > room:
+        if len(text := encode(send_files(variant, counting_put))) > room:
             raise LimitError(f"the variant's {len(text)} bytes do not fit in max_request_bytes")
+    except (DisconnectedError, UnreachableError):
+        raise  # No fault of this variant.
     except Error as error:
-        return _Entry(place, variant, b"", error)
-    return _Entry(place, variant, text, None)
+        return _Entry(place, variant, error=error)
+    return _Entry(place, variant, text, sum(sizes))
 
 
-def _chunks(entries: Iterator[_Entry], count: int, room: int) -> Iterator[list[_Entry] | Exception]:
-    """An exception of the caller's generator takes its turn, so that no picture is lost to it."""
+def _chunks(entries: Iterator[_Entry], limits: ChunkLimits) -> Iterator[list[_Entry] | Exception]:
+    """An exception from the caller's generator comes last, so the variants before it render."""
     chunk: list[_Entry] = []
-    size, failure = 0, None
+    size, uploaded, failure = 0, 0, None
     try:
         for entry in entries:
-            if chunk and size + len(entry.text) > room:
+            if chunk and size + len(entry.text) > limits.request_bytes:
                 yield chunk
-                chunk, size = [], 0
+                chunk, size, uploaded = [], 0, 0
             chunk.append(entry)
             size += len(entry.text) + 1
-            if len(chunk) == count:
+            uploaded += entry.upload_bytes
+            if len(chunk) == limits.variants or uploaded > limits.upload_bytes:
                 yield chunk
-                chunk, size = [], 0
+                chunk, size, uploaded = [], 0, 0
     except Exception as error:
         failure = error
     if chunk:
@@ -73,17 +102,25 @@ def _receive(connection: Connection, entry: _Entry) -> Frame:
 
 
 def run(
-    pool: Pool, params: Json, variants: Iterable[Variant], start: int, count: int, most_bytes: int
+    pool: Pool,
+    params: Json,
+    variants: Iterable[Variant],
+    start: int,
+    limits: ChunkLimits,
+    send_files: SendFiles,
+    put: Put,
 ) -> Generator[Frame, None, None]:
-    """One connection's requests run one after another, and the device would drain between them.
+    """Gives the frames in order. Closing the generator cancels the rest.
 
-    So each chunk has a connection to itself, and starts before the last has ended. The daemon holds
-    it back until it is read. Dropping the connections cancels the work.
+    A connection's requests run one after another, and the device would idle between them. So each
+    chunk has a connection to itself, and is sent before the previous chunk has ended. The daemon
+    pauses that chunk until its frames are read.
     """
     base = encode(params)
-    room = most_bytes - len(base) - ENVELOPE_BYTES
+    room = limits.request_bytes - len(base) - ENVELOPE_BYTES
     rest = enumerate(itertools.islice(variants, start, None), start)
-    chunks = _chunks((_entry(i, v, room) for i, v in rest), count, min(room, CHUNK_BYTES))
+    entries = (_entry(place, variant, room, send_files, put) for place, variant in rest)
+    chunks = _chunks(entries, limits._replace(request_bytes=min(room, CHUNK_BYTES)))
     under_way: collections.deque[tuple[Connection, list[_Entry]]] = collections.deque()
     failure: Exception | None = None
 

@@ -12,6 +12,7 @@ import numpy as np
 
 from .address import open_socket
 from .errors import DisconnectedError, Error, InvalidParamsError, ProtocolError
+from .files import Bytes
 
 Json = dict[str, Any]
 
@@ -69,10 +70,13 @@ class Connection:
             return isinstance(error, BlockingIOError) and not self._ahead
         return False
 
-    def send(self, method: str, params: bytes) -> None:
+    def send(self, method: str, params: bytes, attachment: Bytes = NOTHING) -> None:
+        """`attachment` follows the line as raw bytes, which `params` must announce."""
         # If it fails, reading says why: the daemon may have left an error before it closed.
         with contextlib.suppress(OSError):
             self._socket.sendall(b'{"method":%b,"params":%b}\n' % (encode(method), params))
+            if attachment:
+                self._socket.sendall(attachment)
 
     def _line(self) -> bytearray:
         searched = 0
@@ -119,13 +123,17 @@ class Connection:
             raise ProtocolError(f"the answer from {self._address} is not photond's") from None
 
     def ask(
-        self, method: str, params: bytes, on_progress: Callable[[Json], None] | None = None
+        self,
+        method: str,
+        params: bytes,
+        on_progress: Callable[[Json], None] | None = None,
+        attachment: Bytes = NOTHING,
     ) -> tuple[Json, memoryview]:
-        self.send(method, params)
+        self.send(method, params, attachment)
         while True:
-            event, body, attachment = self.receive()
+            event, body, received = self.receive()
             if event is None:
-                return body, attachment
+                return body, received
             if event == "progress" and on_progress:
                 on_progress(body)
 
@@ -160,11 +168,15 @@ class Pool:
         self._idle.append(connection)
 
     def ask(
-        self, method: str, params: bytes, on_progress: Callable[[Json], None] | None = None
+        self,
+        method: str,
+        params: bytes,
+        on_progress: Callable[[Json], None] | None = None,
+        attachment: Bytes = NOTHING,
     ) -> tuple[Json, memoryview]:
         connection = self.take()
         try:
-            answer = connection.ask(method, params, on_progress)
+            answer = connection.ask(method, params, on_progress, attachment)
         except BaseException:
             connection.abort()
             raise

@@ -2,11 +2,10 @@
 
 import { baseName } from "./format.js";
 import { emit, state } from "./state.js";
-import { loadScene, sourceOfScene } from "./scene.js";
+import { editWithFiles, loadScene } from "./scene.js";
 
 const MODEL = /\.(glb|gltf|obj|ply|stl|fbx|dae)$/i;
 const ENVIRONMENT = /\.(hdr|exr)$/i;
-const SIDE_FILE = /\.(bin|mtl|png|jpe?g|webp|hdr|exr|cube|nvdb|npy)$/i;
 const HIDDEN = /(^|\/)(\.|__MACOSX\/)/;
 const MAX_SNIFFED_BYTES = 64 << 20;
 
@@ -57,10 +56,10 @@ function openEnvironment(path, files) {
   if (!state.scene) {
     return loadScene(baseName(path), { params: { document: { ...MIRROR_BALL, environment } }, files });
   }
-  // An edit cannot bring files, so the scene is loaded again as it is now.
-  const document = { ...structuredClone(state.document), environment };
-  const all = new Map([...(sourceOfScene()?.files ?? []), ...files]);
-  return loadScene(state.scene.scene, { params: { document }, files: all }, { keepCamera: true });
+  // A patch merges, so the keys of the present environment have to be removed by name.
+  const present = typeof state.document.environment === "object" ? Object.keys(state.document.environment) : [];
+  const cleared = Object.fromEntries(present.map((key) => [key, null]));
+  return editWithFiles(baseName(path), { environment: { ...cleared, ...environment } }, files);
 }
 
 /** `choose(paths)` resolves to one of several models, or to null. */
@@ -86,14 +85,14 @@ export async function openFiles(given, choose) {
   const main = candidates.length === 1 ? candidates[0] : await choose(candidates);
   if (!main) return;
 
-  const files = only([main, ...having(SIDE_FILE), ...(MODEL.test(main) ? [] : having(MODEL))]);
-  const source = { params: { path: main }, files };
-  // Deeper in the folder than the model, it is more likely a texture.
+  const source = { params: { path: main }, files: only(paths) };
+  // An HDR or EXR that lies deeper in the folder than the model is more likely a texture.
   if (sky && depthOf(sky) <= depthOf(main)) {
     if (MODEL.test(main)) {
       source.params = { document: { objects: { model: { file: main, prefix: "" } }, environment: { file: sky } } };
     } else if (!documents.get(main).environment) {
       source.edits = { environment: { file: sky } };
+      source.editFiles = only([sky]);
     }
   }
   return loadScene(baseName(main), source);

@@ -47,6 +47,13 @@ export class Connection {
     return new Promise((resolve, reject) => this.#requests.set(id, { resolve, reject, onprogress }));
   }
 
+  /** A request that raw bytes follow, such as `asset.put`. `bytes` is an ArrayBuffer. */
+  callWithBytes(method, params, bytes) {
+    const result = this.call(method, { ...params, bytes: bytes.byteLength });
+    if (!this.#failure) this.#socket.send(bytes);
+    return result;
+  }
+
   /** The daemon cancels whatever this connection was waiting for. */
   close(failure = new Failure("disconnected", "The connection to the daemon was lost.")) {
     if (this.#failure) return;

@@ -16,9 +16,7 @@ const STAGES = { reading: "Reading the files", building: "Building the scene" };
 let wanted = recall("scene"); // The scene to show whenever the daemon has it.
 let activity = 0; // Rises with each switch and edit, so that an answer from before it is ignored.
 let opening = 0;
-const sources = new Map(); // Of the scenes that this page loaded: {params, files, edits}.
-
-export const sourceOfScene = () => sources.get(state.scene?.scene);
+const sources = new Map(); // Of the scenes that this page loaded: {params, files, edits, editFiles}.
 
 const edits = new Coalescer(async (patch) => {
   const name = state.scene?.scene;
@@ -97,19 +95,53 @@ export async function openScene(name, warnings = null) {
   }
 }
 
+/** Gives the `document` or `patch` under `key`, with the `files` that it needs from the Map `given`. */
+async function uploadFor(key, document, given, task) {
+  if (!given) return { [key]: document };
+  const { documents, files } = await upload({ documents: [document] }, given, task);
+  return { [key]: documents[0], files };
+}
+
+async function uploadSource({ params, files: given }, task) {
+  if (params.document) return uploadFor("document", params.document, given, task);
+  if (!given) return params;
+  const { path, files } = await upload(params, given, task);
+  return { path, files };
+}
+
+/** An edit of the open scene that names files of the Map `given`. */
+export async function editWithFiles(title, patch, given) {
+  const name = state.scene.scene;
+  await runTask(`Opening ${title}`, `${title} could not be opened`, async (task) => {
+    await edits.settled();
+    const params = await uploadFor("patch", patch, given, task);
+    task.progress(STAGES.reading);
+    await task.connection.call("scene.edit", { scene: name, ...params });
+    const source = sources.get(name);
+    if (source) {
+      source.edits = joinPatches(source.edits, patch);
+      source.editFiles = new Map([...(source.editFiles ?? []), ...given]);
+    }
+    await openScene(name);
+  });
+}
+
 /**
- * Loads `source` as the scene `name`, and opens it. `source.params` are those of `scene.load`,
- * `source.files` is a Map of paths to Files, and `source.edits` a patch to apply afterwards.
+ * Loads `source` as the scene `name`, and opens it. `source.params` has the `path` or `document` of
+ * `scene.load`, and `source.edits` is a patch to apply afterwards. `source.files` and `source.editFiles` are
+ * Maps of paths to the Files that those two may name.
  */
 export async function loadScene(name, source, { keepCamera = false } = {}) {
   const loaded = await runTask(`Opening ${name}`, `${name} could not be opened`, async (task) => {
-    const params = { scene: name, ttl: TTL_SECONDS, progress: true, ...source.params };
-    if (source.files) params.files = await upload(source.files, task);
+    const params = { scene: name, ttl: TTL_SECONDS, progress: true, ...(await uploadSource(source, task)) };
     task.progress(STAGES.reading);
     const { warnings } = await task.connection.call("scene.load", params, ({ stage, elapsed }) =>
       task.progress(`${STAGES[stage] ?? "Working"}, ${formatSeconds(elapsed)}`),
     );
-    if (source.edits) await task.connection.call("scene.edit", { scene: name, patch: source.edits });
+    if (source.edits) {
+      const edit = await uploadFor("patch", source.edits, source.editFiles, task);
+      await task.connection.call("scene.edit", { scene: name, ...edit });
+    }
     sources.set(name, source);
     if (!keepCamera) forgetCamera(name);
     await openScene(name, source.edits ? null : warnings);

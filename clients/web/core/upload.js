@@ -1,4 +1,4 @@
-// Sends files by their content, and only what the daemon lacks.
+// Sends the files that the daemon says a scene needs, less those whose content it has already.
 
 import { Failure } from "./connection.js";
 import { formatBytes } from "./format.js";
@@ -6,7 +6,6 @@ import { Sha256 } from "./sha256.js";
 
 const CHUNK_BYTES = 2 << 20;
 const WHOLE_FILE_BYTES = 128 << 20; // The most to hold in memory for crypto.subtle.
-const ENVELOPE_BYTES = 512; // A request, less its data.
 const MAX_CONFLICTS = 100;
 
 async function hashOf(file, onprogress) {
@@ -22,25 +21,14 @@ async function hashOf(file, onprogress) {
   return hash.hex();
 }
 
-function base64Of(blob) {
-  if (!blob.size) return "";
-  return new Promise((resolve, reject) => {
-    const reader = new FileReader();
-    reader.onload = () => resolve(reader.result.slice(reader.result.indexOf(",") + 1));
-    reader.onerror = () => reject(reader.error);
-    reader.readAsDataURL(blob);
-  });
-}
-
 async function send(connection, file, hash, onprogress) {
-  const room = (connection.hello.limits.max_request_bytes ?? Infinity) - ENVELOPE_BYTES;
-  const chunk = Math.max(1, Math.min(CHUNK_BYTES, Math.floor(room * 0.75)));
+  const chunk = Math.min(CHUNK_BYTES, connection.hello.limits.max_request_bytes ?? Infinity);
   let { complete, offset } = await connection.call("asset.has", { hash });
   for (let conflicts = 0; !complete; ) {
     onprogress(offset);
-    const data = await base64Of(file.slice(offset, offset + chunk));
+    const bytes = await file.slice(offset, offset + chunk).arrayBuffer();
     try {
-      ({ complete, offset } = await connection.call("asset.put", { hash, offset, size: file.size, data }));
+      ({ complete, offset } = await connection.callWithBytes("asset.put", { hash, offset, size: file.size }, bytes));
     } catch (error) {
       // Another client is sending the same file.
       if (error.kind !== "conflict" || ++conflicts > MAX_CONFLICTS) throw error;
@@ -49,8 +37,8 @@ async function send(connection, file, hash, onprogress) {
   }
 }
 
-/** Takes a Map of paths to Files, and gives the `files` of `scene.load`. */
-export async function upload(files, { connection, progress }) {
+/** Takes a Map of paths to Files, and gives a [path, hash] for each. */
+async function sendAll(files, { connection, progress }) {
   const limit = connection.hello.limits.max_upload_bytes ?? Infinity;
   let total = 0;
   for (const [path, { size }] of files) {
@@ -71,5 +59,28 @@ export async function upload(files, { connection, progress }) {
     hashes.push([path, `sha256:${hex}`]);
     done += file.size;
   }
-  return Object.fromEntries(hashes);
+  return hashes;
+}
+
+/**
+ * Uploads, from a Map of paths to Files, those that `request` needs: the `path` or the `documents` of
+ * `asset.resolve`. Gives that key as the daemon rewrote it, and the `files` to go with it.
+ */
+export async function upload(request, given, task) {
+  const hashes = new Map([...given.keys()].map((path) => [path, null]));
+  const sendMissing = async (paths) => {
+    const missing = new Map(paths.filter((path) => hashes.get(path) === null).map((path) => [path, given.get(path)]));
+    for (const [path, hash] of await sendAll(missing, task)) hashes.set(path, hash);
+    return missing.size;
+  };
+  await sendMissing([request.path]);
+  // Every name is offered at once, so the patterns of `unresolved` have nothing more to match.
+  let reply;
+  do {
+    task.progress("Looking for the files");
+    reply = await task.connection.call("asset.resolve", { ...request, roots: [""], files: Object.fromEntries(hashes) });
+  } while (await sendMissing(reply.wanted));
+  await sendMissing(Object.values(reply.files));
+  const files = Object.entries(reply.files).map(([key, path]) => [key, hashes.get(path)]);
+  return { path: reply.path, documents: reply.documents, files: Object.fromEntries(files) };
 }

@@ -3,9 +3,11 @@
 #include "daemon/import/importer.h"
 
 #include "base/text.h"
+#include "daemon/import/worker/formats.h"
 #include "daemon/import/worker/lines.h"
 #include "daemon/import/worker/obj/mtl.h"
 #include "daemon/import/worker/reader.h"
+#include "daemon/import/worker/scan.h"
 #include "daemon/import/worker/uploaded.h"
 
 #include <string.h>
@@ -19,34 +21,29 @@ static bool blame_utf16(const pt_asset *file, pt_error *err) {
 }
 
 static bool read_model(pt_reader *reader, const char *path, const pt_asset *file, pt_error *err) {
-    static const struct {
-        const char *extension;
-        bool (*read)(pt_reader *, const pt_asset *, pt_error *);
-    } formats[] = {{".gltf", pt_read_gltf}, {".glb", pt_read_gltf}, {".obj", pt_read_obj},
-                   {".ply", pt_read_ply},   {".stl", pt_read_stl},  {".fbx", pt_read_fbx},
-                   {".dae", pt_read_dae}};
-    for (size_t i = 0; i < PT_COUNT(formats); i++) {
-        if (!pt_has_extension(path, formats[i].extension))
-            continue;
-        if (!formats[i].read(reader, file, err))
-            return blame_utf16(file, err);
-        if (!reader->triangles)
-            pt_reader_warn(reader, "it has no triangles");
-        if (!pt_reader_decode_images(reader, PT_DECODE_TEXTURE, err))
-            return false;
-        return pt_mtl_classify_bump_maps(reader, err);
-    }
-    return pt_bad_file(err,
-                       "a model's name must end in .gltf, .glb, .obj, .ply, .stl, .fbx or .dae");
+    const pt_model_format *format = pt_model_format_of(path);
+    if (!format)
+        return pt_model_format_fail(err);
+    if (!format->read(reader, file, err))
+        return blame_utf16(file, err);
+    if (!reader->triangles)
+        pt_reader_warn(reader, "it has no triangles");
+    if (!pt_reader_decode_images(reader, PT_DECODE_TEXTURE, err))
+        return false;
+    return pt_mtl_classify_bump_maps(reader, err);
 }
 
 static bool read_file(pt_reader *reader, const cJSON *wanted, const char *folder, cJSON *model,
                       pt_error *err) {
+    if (pt_json_is(wanted, "kind", "resolve"))
+        return pt_scan_references(reader->policy, cJSON_AddObjectToObject(model, "document"), err);
     const char *path = pt_json_string(wanted, "path", "");
     pt_asset file;
     pt_asset_search search = pt_reader_search(reader);
-    if (!pt_asset_read(&search, folder, path, &file, err))
+    if (!pt_asset_read(&search, folder, path, &file, err)) {
+        pt_reader_note_unresolved(reader, folder, path, err);
         return false;
+    }
     reader->folder = pt_folder_of(file.path, &reader->arena, err);
     if (!reader->folder)
         return false;
@@ -77,20 +74,8 @@ static bool read_file(pt_reader *reader, const cJSON *wanted, const char *folder
 static cJSON *import_file(const pt_import_policy *policy, pt_reply_store *store,
                           const cJSON *wanted, const char *folder) {
     cJSON *model = cJSON_CreateObject();
-    pt_reader reader = {.policy = policy,
-                        .store = store,
-                        .warnings = cJSON_AddArrayToObject(model, "warnings"),
-                        .nodes = cJSON_AddArrayToObject(model, "nodes"),
-                        .meshes = cJSON_AddArrayToObject(model, "meshes"),
-                        .materials = cJSON_AddArrayToObject(model, "materials"),
-                        .images = cJSON_AddArrayToObject(model, "images"),
-                        .cameras = cJSON_AddArrayToObject(model, "cameras"),
-                        .lights = cJSON_AddArrayToObject(model, "lights"),
-                        .variants = cJSON_AddArrayToObject(model, "variants"),
-                        .skins = cJSON_AddArrayToObject(model, "skins"),
-                        .animations = cJSON_AddArrayToObject(model, "animations"),
-                        .light_scale = 1};
-    crypto_generichash_init(&reader.hash, NULL, 0, crypto_generichash_BYTES);
+    pt_reader reader;
+    pt_reader_init(&reader, policy, store, model);
     pt_error err = {0};
     if (read_file(&reader, wanted, folder, model, &err)) {
         unsigned char digest[crypto_generichash_BYTES];
@@ -109,8 +94,8 @@ static cJSON *import_file(const pt_import_policy *policy, pt_reply_store *store,
         cJSON_AddNumberToObject(model, "kind", err.kind == PT_E_PARSE ? PT_E_BAD_FILE : err.kind);
     }
     pt_json_add(model, "dependencies", pt_dependency_log_finish(&reader.dependencies, store));
-    pt_buffer_free(&reader.queued_images);
-    pt_arena_free(&reader.arena);
+    pt_json_add(model, "unresolved", cJSON_Duplicate(reader.unresolved, true));
+    pt_reader_free(&reader);
     return model;
 }
 

@@ -3,7 +3,7 @@
 #include "daemon/import/worker/assets.h"
 
 #include "base/path.h"
-#include "base/spelling.h"
+#include "daemon/import/spelling.h"
 #include "daemon/import/worker/child_memory.h"
 #include "daemon/import/worker/uploaded.h"
 
@@ -72,15 +72,17 @@ static bool check_size(const pt_import_policy *policy, off_t size, pt_error *err
 
 static bool read_upload(const pt_asset_search *search, const cJSON *upload, pt_asset *asset,
                         pt_error *err) {
+    asset->path = pt_arena_printf(search->arena, err, PT_UPLOADED "/%s", upload->string);
+    if (!asset->path)
+        return false;
+    if (search->trace && (search->trace->skips_content || !upload->valuestring[0]))
+        return read_all(-1, 0, search->arena, asset, err);
     struct stat status;
     int file = open(upload->valuestring, O_RDONLY | O_CLOEXEC);
     if (file < 0)
         return pt_fail(err, errno == ENOENT ? PT_E_NOT_FOUND : PT_E_IO,
                        "cannot open its upload: %m");
-    asset->path = pt_arena_printf(search->arena, err, PT_UPLOADED "/%s", upload->string);
-    bool done = asset->path != NULL;
-    if (done && fstat(file, &status) != 0)
-        done = pt_fail(err, PT_E_IO, "cannot look at it: %m");
+    bool done = fstat(file, &status) == 0 || pt_fail(err, PT_E_IO, "cannot look at it: %m");
     if (done)
         done = check_size(search->policy, status.st_size, err);
     if (done)
@@ -95,6 +97,10 @@ static const char *relative_folder(const pt_import_policy *policy, const char *f
     for (size_t i = 0; i < policy->root_count && !relative && folder[0]; i++)
         relative = path_below(policy->roots[i], folder);
     return relative;
+}
+
+static bool fail_missing(pt_error *err) {
+    return pt_fail(err, PT_E_NOT_FOUND, "no such file in the asset roots or \"files\"");
 }
 
 static bool fail_outside(pt_error *err) {
@@ -141,8 +147,7 @@ static bool read_in(const pt_asset_search *search, const char *folder, const cha
         if (!ends_inside(search->policy, whole))
             return fail_outside(err);
         return denied ? pt_fail(err, PT_E_FORBIDDEN, "the daemon may not enter its folder")
-                      : pt_fail(err, PT_E_NOT_FOUND, "no such file in %sthe asset roots",
-                                cJSON_IsObject(search->policy->uploads) ? "\"files\" or " : "");
+                      : fail_missing(err);
     }
     bool done = read_handle(search, whole, handle, asset, err);
     close(handle);
@@ -168,7 +173,7 @@ static bool read_in_roots(const pt_asset_search *search, const char *path, pt_as
             return true;
         keep_looking(&attempt, err);
     }
-    return false;
+    return err->kind ? false : fail_missing(err);
 }
 
 /* Seeks on disk what a file in the uploads' folder `relative` names. That folder need not exist in
@@ -288,12 +293,28 @@ static const cJSON *guess_upload(const pt_asset_search *search, const char *rela
     return upload;
 }
 
+/* The top of the uploads lies over every asset root. In asset.resolve, the client's roots do. */
+static size_t upload_root_count(const pt_asset_search *search) {
+    return search->trace ? search->trace->root_count : 1;
+}
+
+static const char *upload_root(const pt_asset_search *search, size_t index) {
+    return search->trace ? search->trace->roots[index] : "";
+}
+
+static const cJSON *guess_upload_in_roots(const pt_asset_search *search, const pt_buffer *guesses) {
+    const cJSON *upload = NULL;
+    for (size_t i = 0; !upload && i < upload_root_count(search); i++)
+        upload = guess_upload(search, upload_root(search, i), guesses);
+    return upload;
+}
+
 static bool read_as_written(const pt_asset_search *search, const char *folder, const char *path,
                             pt_asset *asset, pt_error *err) {
     const char *relative = relative_folder(search->policy, folder);
     const cJSON *upload = relative ? pt_uploaded_find(search, relative, path) : NULL;
-    if (!upload)
-        upload = pt_uploaded_find(search, "", path);
+    for (size_t i = 0; !upload && i < upload_root_count(search); i++)
+        upload = pt_uploaded_find(search, upload_root(search, i), path);
     if (upload)
         return read_upload(search, upload, asset, err);
     err->kind = PT_OK;
@@ -321,7 +342,7 @@ bool pt_asset_read(const pt_asset_search *search, const char *folder, const char
     pt_need_memory(!guess.failed);
     const cJSON *upload = guess_upload(search, relative_folder(search->policy, folder), &guess);
     if (!upload)
-        upload = guess_upload(search, "", &guess);
+        upload = guess_upload_in_roots(search, &guess);
     bool found = false;
     if (upload) {
         found = read_upload(search, upload, asset, err);
@@ -354,9 +375,14 @@ static bool read_reference(const pt_asset_search *search, const char *folder, co
         if (read_guessed(search, folder, guesses, asset, err))
             return true;
     }
+    bool is_absent = err->kind == PT_E_NOT_FOUND || err->kind == PT_E_FORBIDDEN;
+    if (!is_absent || (reference[0] != '/' && !pt_names_a_drive(reference)))
+        return false;
     /* An asset root may stand for any folder of the author's own machine. */
-    return (reference[0] == '/' || pt_names_a_drive(reference)) &&
-           read_guessed_in_roots(search, "", guesses, asset, err);
+    upload = guess_upload_in_roots(search, guesses);
+    if (upload)
+        return read_upload(search, upload, asset, err);
+    return read_guessed_in_roots(search, "", guesses, asset, err);
 }
 
 bool pt_asset_read_reference(const pt_asset_search *search, const char *folder,
@@ -393,6 +419,12 @@ const char *pt_asset_short_path(const pt_asset_search *search, const char *path)
             return relative;
     }
     return path;
+}
+
+bool pt_asset_upload_key(const pt_import_policy *policy, const char *folder, const char *path,
+                         char key[PATH_MAX]) {
+    const char *relative = path[0] == '/' ? NULL : relative_folder(policy, folder);
+    return pt_uploaded_key(relative ? relative : "", path, key) && key[0];
 }
 
 const char *pt_folder_of(const char *path, pt_arena *arena, pt_error *err) {

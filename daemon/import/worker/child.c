@@ -75,6 +75,7 @@ int pt_import_child(void) {
         pt_import_policy policy = {
             .roots = roots,
             .uploads = pt_json_get(request, "uploads"),
+            .resolve_request = pt_json_get(request, "resolve"),
             .max_objects = (uint64_t)pt_json_number(request, "max_objects", PT_MAX_OBJECTS),
             .max_triangles = (uint64_t)pt_json_number(request, "max_triangles", 0),
             .max_texture_pixels = (uint64_t)pt_json_number(request, "max_texture_pixels", 0),

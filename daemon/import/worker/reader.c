@@ -2,11 +2,38 @@
 #include "daemon/import/worker/reader.h"
 
 #include "base/parallel.h"
+#include "daemon/import/worker/child_memory.h"
 
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+
+void pt_reader_init(pt_reader *reader, const pt_import_policy *policy, pt_reply_store *store,
+                    cJSON *entry) {
+    *reader = (pt_reader){.policy = policy,
+                          .store = store,
+                          .unresolved = cJSON_CreateArray(),
+                          .warnings = cJSON_AddArrayToObject(entry, "warnings"),
+                          .nodes = cJSON_AddArrayToObject(entry, "nodes"),
+                          .meshes = cJSON_AddArrayToObject(entry, "meshes"),
+                          .materials = cJSON_AddArrayToObject(entry, "materials"),
+                          .images = cJSON_AddArrayToObject(entry, "images"),
+                          .cameras = cJSON_AddArrayToObject(entry, "cameras"),
+                          .lights = cJSON_AddArrayToObject(entry, "lights"),
+                          .variants = cJSON_AddArrayToObject(entry, "variants"),
+                          .skins = cJSON_AddArrayToObject(entry, "skins"),
+                          .animations = cJSON_AddArrayToObject(entry, "animations"),
+                          .light_scale = 1};
+    crypto_generichash_init(&reader->hash, NULL, 0, crypto_generichash_BYTES);
+}
+
+void pt_reader_free(pt_reader *reader) {
+    cJSON_Delete(reader->unresolved);
+    pt_map_free(&reader->unresolved_seen);
+    pt_buffer_free(&reader->queued_images);
+    pt_arena_free(&reader->arena);
+}
 
 void pt_reader_store(pt_reader *reader, cJSON *json, const char *key, const void *data,
                      size_t count, size_t words) {
@@ -48,12 +75,46 @@ pt_asset_search pt_reader_search(pt_reader *reader) {
         .policy = reader->policy, .arena = &reader->arena, .dependencies = &reader->dependencies};
 }
 
+static bool open_side_file(pt_reader *reader, const pt_resolver_query *query, pt_asset *asset,
+                           pt_error *err) {
+    bool found = false;
+    if (reader->resolver) {
+        found = pt_resolver_open(reader->resolver, query, &reader->arena, asset, err);
+    } else {
+        pt_asset_search search = pt_reader_search(reader);
+        found = pt_asset_read_reference(&search, query->folder, query->path, asset, err);
+        pt_reader_hash(reader, found ? asset : &(pt_asset){0});
+    }
+    return found || pt_fail_in(err, "%s", query->path);
+}
+
 bool pt_reader_open(pt_reader *reader, const char *folder, const char *reference, pt_asset *asset,
                     pt_error *err) {
-    pt_asset_search search = pt_reader_search(reader);
-    bool found = pt_asset_read_reference(&search, folder, reference, asset, err);
-    pt_reader_hash(reader, found ? asset : &(pt_asset){0});
-    return found || pt_fail_in(err, "%s", reference);
+    pt_resolver_query query = {.folder = folder, .path = reference, .is_reference = true};
+    return open_side_file(reader, &query, asset, err);
+}
+
+bool pt_reader_open_leaf(pt_reader *reader, const char *folder, const char *reference,
+                         pt_asset *asset, pt_error *err) {
+    pt_resolver_query query = {
+        .folder = folder, .path = reference, .is_reference = true, .is_leaf = true};
+    return open_side_file(reader, &query, asset, err);
+}
+
+void pt_reader_note_unresolved(pt_reader *reader, const char *folder, const char *reference,
+                               const pt_error *cause) {
+    if (cause->kind != PT_E_NOT_FOUND && cause->kind != PT_E_FORBIDDEN)
+        return;
+    char key[PATH_MAX];
+    bool has_key = pt_asset_upload_key(reader->policy, folder, reference, key);
+    if (pt_map_get(&reader->unresolved_seen, has_key ? key : reference) != PT_MAP_MISSING)
+        return;
+    pt_need_memory(
+        pt_map_put(&reader->unresolved_seen, has_key ? key : reference, 0, &(pt_error){0}));
+    cJSON *entry = cJSON_CreateObject();
+    cJSON_AddStringToObject(entry, "reference", reference);
+    pt_json_add(entry, "path", has_key ? cJSON_CreateString(key) : cJSON_CreateNull());
+    pt_json_push(reader->unresolved, entry);
 }
 
 void pt_reader_warn(pt_reader *reader, const char *format, ...) {

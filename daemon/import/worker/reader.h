@@ -6,6 +6,7 @@
 #include "daemon/import/worker/assets.h"
 #include "daemon/import/worker/image/image.h"
 #include "daemon/import/worker/reply_store.h"
+#include "daemon/import/worker/resolver.h"
 #include "daemon/import/worker/vertex_color.h"
 
 #include <sodium.h>
@@ -15,7 +16,12 @@ typedef struct {
     crypto_generichash_state hash; /* Of every file read so far, in order. */
     const pt_import_policy *policy;
     pt_reply_store *store;
+    /* Set only in asset.resolve, which wants nothing but the file's references. A format's reader
+     * may then skip all else, and leaves come back empty. */
+    pt_resolver *resolver;
     pt_dependency_log dependencies;
+    cJSON *unresolved; /* As in pt_model. */
+    pt_map unresolved_seen;
     pt_arena arena;     /* Freed when the file is done. */
     const char *folder; /* Where the file is, and so where its side files are sought. */
     /* The lists of the file's entry in the manifest, which become those of pt_model. */
@@ -25,6 +31,11 @@ typedef struct {
     pt_buffer queued_images; /* Awaiting pt_reader_decode_images. */
     uint64_t triangles;      /* Added so far, to be held to max_triangles. */
 } pt_reader;
+
+/* Adds the lists to `entry`, the file's entry in the manifest. */
+void pt_reader_init(pt_reader *reader, const pt_import_policy *policy, pt_reply_store *store,
+                    cJSON *entry);
+void pt_reader_free(pt_reader *reader);
 
 /* Adds `count` items of `words` 32-bit words to the reply, and puts their offset in `json` under
  * the key. Does nothing if `data` is NULL. */
@@ -39,6 +50,13 @@ void pt_reader_hash(pt_reader *reader, const pt_asset *asset);
 /* Reads and hashes a side file, which a file in `folder` names by `reference`. */
 bool pt_reader_open(pt_reader *reader, const char *folder, const char *reference, pt_asset *asset,
                     pt_error *err);
+/* The same for a leaf: a side file that names no others, such as a texture or a buffer. */
+bool pt_reader_open_leaf(pt_reader *reader, const char *folder, const char *reference,
+                         pt_asset *asset, pt_error *err);
+/* Call on giving up on a reference, with the error of opening it. If that says that there is no
+ * such file, the client is told so as data. */
+void pt_reader_note_unresolved(pt_reader *reader, const char *folder, const char *reference,
+                               const pt_error *cause);
 /* Adds a warning, unless the model has the same one already. */
 void pt_reader_warn(pt_reader *reader, const char *format, ...) PT_PRINTF(2);
 /* For an error in a side file that the model can do without: warns that `what` is left out, and

@@ -2,7 +2,7 @@
 #include "daemon/import/worker/uploaded.h"
 
 #include "base/path.h"
-#include "base/spelling.h"
+#include "daemon/import/spelling.h"
 #include "daemon/import/worker/child_memory.h"
 
 #include <limits.h>
@@ -27,33 +27,48 @@ static void build_index(const cJSON *uploads) {
     }
 }
 
-/* Fails for a path that no upload can have: one that is too long, or leads above the tree. */
-static bool make_key(char key[PATH_MAX], const char *folder, const char *path) {
-    if (snprintf(key, PATH_MAX, "%s/%s", path[0] == '/' ? "" : folder, path) >= PATH_MAX)
-        return false;
-    return pt_path_tidy(key);
+bool pt_uploaded_key(const char *folder, const char *path, char key[PATH_MAX]) {
+    return snprintf(key, PATH_MAX, "%s/%s", folder, path) < PATH_MAX && pt_path_tidy(key);
+}
+
+static const cJSON *look_up(const cJSON *uploads, const char *key, bool any_spelling) {
+    if (!known.files.size && cJSON_IsObject(uploads))
+        build_index(uploads);
+    const char *name = key;
+    if (any_spelling)
+        pt_need_memory(pt_spellings_find(&known.spellings, key, &name, &(pt_error){0}));
+    uint32_t number = name ? pt_map_get(&known.numbers, name) : PT_MAP_MISSING;
+    return number == PT_MAP_MISSING ? NULL : PT_ITEMS(known.files, const cJSON *)[number];
+}
+
+static const cJSON *find_traced(const pt_asset_search *search, const char *folder, const char *path,
+                                bool any_spelling) {
+    pt_upload_trace *trace = search->trace;
+    char key[PATH_MAX];
+    if (!pt_uploaded_key(path[0] == '/' ? trace->top : folder, path, key))
+        key[0] = '\0';
+    pt_buffer_append(&trace->tried, key, strlen(key) + 1);
+    trace->found = look_up(search->policy->uploads, key, any_spelling);
+    trace->found_by_absolute_path = path[0] == '/';
+    trace->climb = pt_path_climb(path);
+    return trace->found;
 }
 
 static const cJSON *find(const pt_asset_search *search, const char *folder, const char *path,
                          bool any_spelling) {
+    if (search->trace)
+        return find_traced(search, folder, path, any_spelling);
     char key[PATH_MAX];
-    if (!make_key(key, folder, path))
+    if (!pt_uploaded_key(path[0] == '/' ? "" : folder, path, key))
         return NULL;
-    if (!known.files.size && cJSON_IsObject(search->policy->uploads))
-        build_index(search->policy->uploads);
-    const char *name = key;
-    if (any_spelling) {
+    if (any_spelling)
         pt_dependency_log_upload(search->dependencies, PT_DEPENDS_ANY_SPELLING, key, "");
-        pt_need_memory(pt_spellings_find(&known.spellings, key, &name, &(pt_error){0}));
-    }
-    uint32_t number = name ? pt_map_get(&known.numbers, name) : PT_MAP_MISSING;
-    if (number == PT_MAP_MISSING) {
+    const cJSON *upload = look_up(search->policy->uploads, key, any_spelling);
+    if (upload)
+        pt_dependency_log_upload(search->dependencies, PT_DEPENDS_UPLOAD, upload->string,
+                                 upload->valuestring);
+    else
         pt_dependency_log_upload(search->dependencies, PT_DEPENDS_NO_UPLOAD, key, "");
-        return NULL;
-    }
-    const cJSON *upload = PT_ITEMS(known.files, const cJSON *)[number];
-    pt_dependency_log_upload(search->dependencies, PT_DEPENDS_UPLOAD, upload->string,
-                             upload->valuestring);
     return upload;
 }
 

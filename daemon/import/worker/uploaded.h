@@ -6,6 +6,9 @@
 
 #define PT_UPLOADED "uploaded:"
 
+/* Joins a folder and a path. Fails for a path that no upload can have: one that is too long, or
+ * leads above the tree. */
+bool pt_uploaded_key(const char *folder, const char *path, char key[PATH_MAX]);
 /* Returns the member of policy->uploads that has this path, or NULL, and records the look-up.
  * `folder` is relative, and may be "". An absolute path starts at the top of the tree. */
 const cJSON *pt_uploaded_find(const pt_asset_search *search, const char *folder, const char *path);

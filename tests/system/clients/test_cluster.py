@@ -10,13 +10,14 @@ import sys
 import time
 
 import distributed
+import numpy as np
 import psutil
 import pytest
 import tornado.util
 from documents import ENDLESS, SMALL
 from harness import BINARIES
 from models import Gltf, png
-from test_python import ENV, STUDIO
+from python_client import ENV, STUDIO
 
 import photond
 from photond.cluster import Farm, command, parts, tasks
@@ -157,6 +158,19 @@ def test_regions_merge_with_their_passes(farm, single, model, tmp_path):
     for path, output in zip(outputs, expected, strict=True):
         assert (photond.Output(output.facts, path.read_bytes()).array == output.array).all()
     assert farm.split(scene, outputs, parts=2, **size).skipped == [0]
+
+
+@both_ways
+def test_a_document_brings_its_arrays_and_the_files_that_a_worker_asks_for(
+    farm, single, model, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    sky = np.full((4, 8, 3), [0.25, 0.5, 1], np.float32)
+    document = {"objects": {"m": {"file": model.name.upper()}}, "environment": {"file": sky}}
+    scene = farm.load(document, strict=True)
+    assert scene.state["hash"] == single.load(document)["hash"]
+    assert farm.split(scene, tmp_path / "o.npy", parts=3, **SMALL).rendered == [0]
+    assert np.array_equal(np.load(tmp_path / "o.npy"), single.render(**SMALL))
 
 
 @both_ways

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from harness import ROOT
 from PIL import Image, ImageSequence
-from test_python import ENV
+from python_client import ENV
 
 pytestmark = pytest.mark.slow
 

@@ -3,7 +3,6 @@
 import concurrent.futures
 import io
 import itertools
-import json
 import os
 import pickle
 import re
@@ -13,7 +12,6 @@ import subprocess
 import sys
 import threading
 
-import models
 import numpy as np
 import psutil
 import pytest
@@ -21,13 +19,10 @@ from documents import ENDLESS, SMALL
 from harness import BINARIES, ROOT
 from models import TRIANGLE, png
 from PIL import Image
-from test_paths import FOUND, files_with_texture
-from test_uploads import project, write
+from python_client import ENV, STUDIO
+from side_files import project, write_tree
 
 import photond
-
-STUDIO = json.loads((ROOT / "clients/examples/studio.json").read_text())
-ENV = {**os.environ, "PYTHONPATH": str(ROOT / "clients/python"), "PHOTOND_BIN": str(BINARIES)}
 
 
 @pytest.fixture(autouse=True)
@@ -186,7 +181,7 @@ def test_ctrl_c_cancels_a_request(api, client):
 def test_a_model_goes_up_with_its_files_and_only_once(
     start_daemon, api, tmp_path, tmp_path_factory, monkeypatch
 ):
-    monkeypatch.chdir(write(tmp_path, project()))
+    monkeypatch.chdir(write_tree(tmp_path, project()))
     expected = api.load("shots/a.json")["hash"]
     state = tmp_path_factory.mktemp("state")
     flags = ("--assets", state, "--state", state, "--max-request-bytes", 4096)
@@ -194,29 +189,16 @@ def test_a_model_goes_up_with_its_files_and_only_once(
         assert far.load("shots/a.json", upload=True, strict=True)["hash"] == expected
         big = os.urandom(20_000)
         assert far.call("asset.has", hash=far.put(big))["offset"] == len(big)
-        monkeypatch.setattr("photond.upload.base64", None)  # No chunk can be sent now.
+        monkeypatch.setattr("photond.upload.MAX_CHUNK_BYTES", 0)  # No chunk can be sent now.
         assert set(far.upload("shots/a.json")["files"]) == set(project())
         with pytest.raises(photond.LimitError, match="max_request_bytes"):
             far.load({"objects": {str(i): {"sphere": {}} for i in range(1000)}})
 
 
-def test_a_texture_goes_up_wherever_the_daemon_would_find_it(start_daemon, tmp_path_factory):
-    daemon = start_daemon("--assets", tmp_path_factory.mktemp("empty"))
-    with photond.connect(daemon.address) as api:
-        for kind, reference, place in FOUND:
-            folder, files = tmp_path_factory.mktemp("model"), files_with_texture(kind, reference)
-            for name, content in files.items():
-                models.write(folder / "a/b" / name, content)
-            models.write(folder / place, png((255, 0, 0)))
-            sent = api.upload(folder / "a/b" / f"m.{kind}", [folder])
-            assert len(sent["files"]) == len(files) + 1, reference
-            assert not [w for w in api.call("scene.load", **sent)["warnings"] if "texture" in w]
-
-
 def test_nothing_outside_the_folders_goes_up(api, tmp_path, monkeypatch):
     obj = f"\ufeffmtllib \\\r\n m.mtl # one\r\n{TRIANGLE}".encode()
     files = {"in/m.obj": obj, "in/m.mtl": b"newmtl a\nmap_Kd ../x.png\nbump l.png\n"}
-    monkeypatch.chdir(write(tmp_path, {**files, "x.png": png((1, 2, 3))}) / "in")
+    monkeypatch.chdir(write_tree(tmp_path, {**files, "x.png": png((1, 2, 3))}) / "in")
     os.symlink("../x.png", "l.png")
     with pytest.warns(photond.SceneWarning, match="is not sent"):
         assert set(api.upload("m.obj")["files"]) == {"m.obj", "m.mtl"}

@@ -192,18 +192,28 @@ def sky(red, green, blue):
 @pytest.mark.parametrize("script", ["", INSECURE], ids=["secure", "insecure"])
 def test_a_folder_is_uploaded_in_chunks_and_shown(node, visit, tmp_path_factory, script):
     folder = tmp_path_factory.mktemp("model")
-    files = PAINTED | {"leaf.obj": PAINTED["leaf.obj"] + b"# padding\n" * 300_000, "empty.bin": b""}
+    files = PAINTED | {"leaf.obj": PAINTED["leaf.obj"] + b"# padding\n" * 300_000, "empty.mtl": b""}
+    files["leaf.obj"] += b"mtllib empty.mtl\n"
     (folder / "maps").mkdir()
-    for name, data in files.items():
+    for name, data in (files | {"maps/unused.png": b"unused"}).items():
         (folder / name).write_bytes(data)
     page = visit(node, script=script)
     expect(page.get_by_text("Drop a model here")).to_be_visible()
     page.locator("#folder").set_input_files(folder)
     shows(page, GREEN)
-    for data in files.values():
-        assert node.call("asset.has", hash=f"sha256:{hashlib.sha256(data).hexdigest()}")["complete"]
+    for data in [*files.values(), b"unused"]:
+        state = node.call("asset.has", hash=f"sha256:{hashlib.sha256(data).hexdigest()}")
+        assert state["complete"] == (data != b"unused")
     page.get_by_text("1 warning").click()
     expect(page.locator(".warnings li")).to_contain_text("light")
+
+
+def test_the_daemon_chooses_among_dropped_files_whatever_their_names(node, visit):
+    page = visit(node)
+    library = "newmtl m\nKd 1 1 1\nKs 0 0 0\nmap_Kd C:\\Art\\CAF\u00c9.skin\n".encode()
+    textures = {"cafe\u0301.skin": png((0, 255, 0)), "caf\u00e8.skin": png((255, 0, 0))}
+    drop(page, {"leaf.obj": PAINTED["leaf.obj"], "Leaf.MTL": library, **textures})
+    shows(page, GREEN)
 
 
 def test_the_pages_own_sha256_agrees_at_every_padding(node, visit):

@@ -13,11 +13,13 @@ from typing import Any, Self, TypeAlias
 import distributed
 from distributed.comm.core import CommClosedError
 
+from ..arrays import has_arrays, send_arrays
 from ..bundle import Bundle, Source
 from ..errors import DisconnectedError, Error, InvalidParamsError, SceneWarning, UnreachableError
-from ..files import AnyPath
+from ..files import AnyPath, Bytes
 from ..progress import counter
 from ..sweep import Variant
+from ..upload import content_hash
 from ..wire import Json
 from . import local, tasks
 from . import parts as cutting
@@ -142,25 +144,57 @@ class Farm:
                 if not self._retries(future):
                     raise
 
+    def _send_scene(self, source: Source, folders: list[str], strict: bool) -> Scene:
+        """This machine may have no photond, so a worker's daemon says which files are needed."""
+        roots = []
+        if self.shared_disk:
+            own = [] if isinstance(source, Mapping) else [str(Path(source).resolve().parent)]
+            roots = list(dict.fromkeys([*own, os.getcwd(), *folders]))
+        scene = Scene(f"photond-{secrets.token_hex(8)}", self._daemon | {"assets": roots}, {})
+        hashes: set[str] = set()
+        unsent: list[bytes] = []
+        plugins: list[str] = []
+
+        def put(content: Bytes) -> str:
+            if (name := content_hash(content)) not in hashes:
+                hashes.add(name)
+                unsent.append(bytes(content))
+            return name
+
+        def flush() -> Scene:
+            nonlocal unsent
+            if unsent:
+                plugins.append(f"{scene.name}-{len(plugins)}")
+                self.dask.register_plugin(Uploads(unsent), plugins[-1])
+                self._stack.callback(self._tidy, self.dask.unregister_worker_plugin, plugins[-1])
+                unsent = []
+            return dataclasses.replace(scene, uploads=list(plugins))
+
+        def ask(method: str, params: Json) -> Json:
+            return dict(self._result(self._submit(tasks.ask, flush(), method, params)))
+
+        files: dict[str, str] = {}
+        if isinstance(source, Mapping) and has_arrays(source):
+            schema = ask("rpc.discover", {"method": "hello"})["components"]["schemas"]["document"]
+            source, files = send_arrays(source, schema, put)
+        if not self.shared_disk:
+            load = Bundle(lambda params: ask("asset.resolve", params), put).of_model(
+                source, folders
+            )
+        elif isinstance(source, Mapping):
+            load = {"document": plain(source)}
+        else:
+            load = {"path": str(Path(source).resolve())}
+        if files:
+            load["files"] = files | load.get("files", {})
+        return dataclasses.replace(flush(), load={**load, "strict": strict})
+
     @_as_our_errors()
     def load(
         self, source: Source, *, assets: Iterable[AnyPath] = (), strict: bool = False
     ) -> Scene:
-        """A local model or a document. One worker reads it now, and the others at need."""
-        name, folders = f"photond-{secrets.token_hex(8)}", [os.path.abspath(f) for f in assets]
-        if not self.shared_disk:
-            bundle = Bundle(source, folders)
-            files = {file: bytes(bundle.read(file)) for file in bundle.names}
-            self.dask.register_plugin(Uploads(files), name)
-            self._stack.callback(self._tidy, self.dask.unregister_worker_plugin, name)
-            load, roots = {"path": bundle.path}, []
-        elif isinstance(source, Mapping):
-            load, roots = {"document": plain(source)}, [os.getcwd(), *folders]
-        else:
-            path = Path(source).resolve()
-            load, roots = {"path": str(path)}, [str(path.parent), os.getcwd(), *folders]
-        daemon = self._daemon | {"assets": list(dict.fromkeys(roots))}
-        scene = Scene(name, daemon, {**load, "strict": strict}, None if self.shared_disk else name)
+        """A local model or a document. One worker reads it now, and the others on first use."""
+        scene = self._send_scene(source, [os.path.abspath(folder) for folder in assets], strict)
         state = self._result(self._submit(tasks.describe, scene))
         for message in state["warnings"]:
             warnings.warn(message, SceneWarning, stacklevel=2)

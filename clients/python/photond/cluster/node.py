@@ -36,16 +36,24 @@ class Scene:
 
     name: str
     daemon: Json  # The settings of a daemon that can read it.
-    load: Json  # The parameters of `scene.load`, less `files`.
-    uploads: str | None = None  # The name of its `Uploads`.
+    load: Json  # The parameters of `scene.load`.
+    uploads: list[str] | None = None  # The names of the `Uploads` plugins that hold its `files`.
     state: Json = dataclasses.field(default_factory=dict)  # From `scene.load`.
 
 
 class Uploads(WorkerPlugin):
-    """A scene's files. The scheduler hands a plugin to every worker, also one that joins later."""
+    """Files of a scene. The scheduler hands a plugin to every worker, even one that joins later."""
 
-    def __init__(self, files: dict[str, bytes]) -> None:
+    def __init__(self, files: list[bytes]) -> None:
         self.files = files
+
+
+def put_uploads(daemon: LocalDaemon, scene: Scene) -> None:
+    for name in scene.uploads or []:
+        plugin = get_worker().plugins[name]
+        assert isinstance(plugin, Uploads)
+        for file in plugin.files:
+            daemon.put(file)
 
 
 class WorkerError(UnreachableError):
@@ -111,13 +119,9 @@ class Node:
             for name in [name for name in self._resident if not self._users[name]]:
                 del self._resident[name]
                 daemon.unload(name)
-            params = dict(scene.load, scene=scene.name)
-            if scene.uploads:
-                plugin = get_worker().plugins[scene.uploads]
-                assert isinstance(plugin, Uploads)
-                params["files"] = {name: daemon.put(file) for name, file in plugin.files.items()}
-            state = daemon.call("scene.load", **params)
-            self._resident[scene.name] = state | {"files": params.get("files", {})}
+            put_uploads(daemon, scene)
+            state = daemon.call("scene.load", **scene.load, scene=scene.name)
+            self._resident[scene.name] = state | {"files": scene.load.get("files", {})}
         state = self._resident[scene.name]
         if scene.state.get("hash", state["hash"]) != state["hash"]:
             raise ConflictError(

@@ -5,8 +5,9 @@ import dataclasses
 from ..client import Client
 from ..errors import Error
 from ..frame import Frame
+from ..local import LocalDaemon
 from ..wire import Json
-from .node import DAEMON_FAULTS, Scene, node
+from .node import DAEMON_FAULTS, Scene, node, put_uploads
 from .outputs import Target
 
 
@@ -44,6 +45,16 @@ def _deliver(job: Job, picture: Picture, frame: Frame) -> Result:
     return result
 
 
+def ask(scene: Scene, method: str, params: Json) -> Json:
+    """A request to a daemon that has the scene's uploads, but has not loaded the scene."""
+
+    def work(daemon: LocalDaemon, _: Json) -> Json:
+        put_uploads(daemon, scene)
+        return daemon.call(method, **params)
+
+    return node().run(scene, work, load=False)
+
+
 def describe(scene: Scene) -> Json:
     return node().run(scene, lambda _, state: state)
 
@@ -65,7 +76,7 @@ def render_pictures(job: Job, pictures: list[Picture]) -> list[Result]:
 
 
 def render_part(job: Job, part: Json) -> bytes:
-    params = job.params | part | {"scene": job.scene.name, "format": "film"}
+    params: Json = job.params | part | {"scene": job.scene.name, "format": "film"}
     return bytes(node().run(job.scene, lambda d, state: d.render(job=state["job"], **params)).data)
 
 

@@ -25,8 +25,9 @@ static bool read_data_uri(pt_gltf *gltf, const char *uri, pt_gltf_bytes *bytes, 
 }
 
 bool pt_gltf_read_uri(pt_gltf *gltf, const char *uri, pt_gltf_bytes *bytes, pt_error *err) {
+    *bytes = (pt_gltf_bytes){0};
     if (pt_starts_with(uri, "data:"))
-        return read_data_uri(gltf, uri, bytes, err);
+        return gltf->reader->resolver || read_data_uri(gltf, uri, bytes, err);
     char *path = pt_arena_printf(&gltf->reader->arena, err, "%s", uri), *out = path;
     if (!path)
         return false;
@@ -38,13 +39,16 @@ bool pt_gltf_read_uri(pt_gltf *gltf, const char *uri, pt_gltf_bytes *bytes, pt_e
     }
     *out = '\0';
     pt_asset asset;
-    bool found = pt_reader_open(gltf->reader, gltf->reader->folder, path, &asset, err);
+    bool found = pt_reader_open_leaf(gltf->reader, gltf->reader->folder, path, &asset, err);
     /* A file's own name may hold "%20", so the URI is also tried undecoded. The first error stays.
      */
     if (!found && strcmp(path, uri) != 0)
-        found = pt_reader_open(gltf->reader, gltf->reader->folder, uri, &asset, &(pt_error){0});
-    if (!found)
+        found =
+            pt_reader_open_leaf(gltf->reader, gltf->reader->folder, uri, &asset, &(pt_error){0});
+    if (!found) {
+        pt_reader_note_unresolved(gltf->reader, gltf->reader->folder, path, err);
         return false;
+    }
     *bytes = (pt_gltf_bytes){.data = (const unsigned char *)asset.data, .size = asset.size};
     return true;
 }

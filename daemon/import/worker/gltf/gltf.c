@@ -155,6 +155,17 @@ static bool make_tables(pt_gltf *gltf, pt_error *err) {
            gltf->skin_numbers && gltf->image_numbers && gltf->hierarchy;
 }
 
+/* For asset.resolve, which has no buffer's content and so cannot go on to the meshes. */
+static bool open_buffers(pt_gltf *gltf, pt_error *err) {
+    for (uint32_t i = 0; i < gltf->buffers.count; i++) {
+        const char *uri = pt_json_string(gltf->buffers.items[i], "uri", NULL);
+        pt_gltf_bytes bytes;
+        if (uri && !pt_gltf_read_uri(gltf, uri, &bytes, err) && err->kind != PT_E_NOT_FOUND)
+            return false;
+    }
+    return true;
+}
+
 static bool read_contents(pt_gltf *gltf, pt_error *err) {
     if (!check_features(gltf, err))
         return false;
@@ -171,6 +182,8 @@ static bool read_contents(pt_gltf *gltf, pt_error *err) {
     for (uint32_t i = 0; i < gltf->materials.count; i++)
         if (!pt_gltf_read_material(gltf, gltf->materials.items[i], err))
             return pt_fail_in(err, "materials[%u]", i);
+    if (gltf->reader->resolver)
+        return open_buffers(gltf, err);
     if (!pt_gltf_read_nodes(gltf, err))
         return false;
     return pt_gltf_read_animations(gltf, err);

@@ -35,8 +35,10 @@ bool pt_reader_find_image(pt_reader *reader, pt_map *known, const char *folder, 
     if (*image != PT_MAP_MISSING)
         return true;
     pt_asset asset;
-    if (!pt_reader_open(reader, folder, name, &asset, err))
+    if (!pt_reader_open_leaf(reader, folder, name, &asset, err)) {
+        pt_reader_note_unresolved(reader, folder, name, err);
         return pt_reader_skip_optional(reader, "a texture", err);
+    }
     *image = pt_reader_queue_image(reader, path + strlen(folder) + 1, asset.data, asset.size);
     return pt_map_put(known, path, *image, err);
 }

@@ -225,6 +225,7 @@ bool pt_mtl_read(pt_reader *reader, pt_mtl_library *library, char *names, pt_err
         return pt_mtl_read(reader, library, second, err);
     }
     library->incomplete = true;
+    pt_reader_note_unresolved(reader, reader->folder, names, err);
     return pt_reader_skip_optional(reader, "a material library", err);
 }
 

@@ -126,6 +126,8 @@ static bool read_statement(parser *p, char *line, pt_error *err) {
         pt_bom_length(line, strnlen(line, 3)); /* Concatenated files have a BOM in the middle. */
     const char *keyword = pt_take_word(&line);
     float values[3] = {0};
+    if (p->reader->resolver && strcmp(keyword, "mtllib") != 0)
+        return true;
     if (strcmp(keyword, "v") == 0)
         return read_vertex(p, line, err);
     if (strcmp(keyword, "f") == 0)

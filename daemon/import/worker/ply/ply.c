@@ -371,6 +371,8 @@ bool pt_read_ply(pt_reader *reader, const pt_asset *file, pt_error *err) {
     bool done = read_header(p, file, err);
     if (done)
         done = check_faces(p, err);
+    if (reader->resolver && !p->mesh.texture_count)
+        return done;
     for (size_t i = 0; done && i < p->element_count; i++)
         done = read_element(p, &p->elements[i], err);
     for (size_t i = 0; i < PT_COUNT(buffers); i++)

@@ -1,0 +1,31 @@
+#include "daemon/import/worker/formats.h"
+
+#include "base/text.h"
+
+static const pt_model_format FORMATS[] = {
+    {.extension = ".gltf", .read = pt_read_gltf, .has_references = true},
+    {.extension = ".glb", .read = pt_read_gltf, .has_references = true},
+    {.extension = ".obj", .read = pt_read_obj, .has_references = true},
+    {.extension = ".ply", .read = pt_read_ply, .has_references = true},
+    {.extension = ".stl", .read = pt_read_stl},
+    {.extension = ".fbx", .read = pt_read_fbx, .has_references = true},
+    {.extension = ".dae", .read = pt_read_dae, .has_references = true},
+};
+
+const pt_model_format *pt_model_format_of(const char *path) {
+    for (size_t i = 0; i < PT_COUNT(FORMATS); i++)
+        if (pt_has_extension(path, FORMATS[i].extension))
+            return &FORMATS[i];
+    return NULL;
+}
+
+bool pt_model_format_fail(pt_error *err) {
+    pt_buffer list = {0};
+    for (size_t i = 0; i < PT_COUNT(FORMATS); i++) {
+        const char *separator = i + 1 < PT_COUNT(FORMATS) ? ", " : " or ";
+        pt_buffer_printf(&list, "%s%s", i ? separator : "", FORMATS[i].extension);
+    }
+    pt_error_set(err, PT_E_BAD_FILE, "a model's name must end in %s", pt_buffer_text(&list));
+    pt_buffer_free(&list);
+    return false;
+}

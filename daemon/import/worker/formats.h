@@ -1,0 +1,15 @@
+/* The formats of models, by the extension of a file's name. */
+#pragma once
+
+#include "daemon/import/worker/reader.h"
+
+typedef struct {
+    const char *extension;
+    bool (*read)(pt_reader *reader, const pt_asset *file, pt_error *err);
+    bool has_references; /* Whether a file may name side files. */
+} pt_model_format;
+
+/* NULL for a path that names no model. */
+const pt_model_format *pt_model_format_of(const char *path);
+/* The error for such a path, which lists the extensions. Returns false. */
+bool pt_model_format_fail(pt_error *err);
