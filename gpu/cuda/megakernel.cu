@@ -1,5 +1,6 @@
-/* Whole paths in one kernel. A lane whose path ends starts the next sample at once. It finishes the
- * last few paths of a wavefront, and renders small slices alone. */
+/* The megakernel: whole paths in one kernel, where a lane whose path ends regenerates at once. The
+ * megakernel finishes the last paths and shadow rays of a wavefront, and renders small slices by
+ * itself. */
 #include "gpu/cuda/variants.cuh"
 
 template <uint32_t FEATURES>
@@ -16,7 +17,7 @@ __global__ __launch_bounds__(PT_BLOCK, 4) void pt_megakernel(const __grid_consta
 
     const uint32_t started = wave.round->started,
                    total = survivors + (pt_slice_size(job) - started);
-    pt_claim claim = {0, 0};
+    pt_claim claim = {};
     pt_path path;
     bool alive = false;
     for (;;) {

@@ -1,14 +1,36 @@
-/* Where paths wait between the wavefront's kernels, and how warps take work. */
+/* The queues in which paths and shadow rays wait between the wavefront's kernels. A queue is a
+ * structure of arrays with elements of up to 16 bytes, so that a warp's accesses coalesce. */
 #pragma once
 
-#include "gpu/cuda/cuda.cuh"
+#include "gpu/cuda/warp.cuh"
 #include "gpu/kernel/integrator/path.h"
 
-/* Arrays of 16-byte fields, so that a warp's accesses coalesce. */
+/* The type that moves this many bytes in one instruction. */
+template <size_t BYTES> struct pt_word_of;
+template <> struct pt_word_of<4> { using type = uint32_t; };
+template <> struct pt_word_of<8> { using type = uint2; };
+template <> struct pt_word_of<16> { using type = float4; };
+
+template <typename To, typename From> PT_KERNEL_FN To pt_bit_cast(const From &from) {
+    static_assert(sizeof(To) == sizeof(From), "a bit cast keeps the size");
+    To to;
+    memcpy(&to, &from, sizeof to);
+    return to;
+}
+
+/* For each group NAME of PT_PATH_STATE, a struct pt_path_NAME_group of its fields. */
+#define PT_GROUP_STRUCT(name, feature, fields)                                                     \
+    struct pt_path_##name##_group {                                                                \
+        fields                                                                                     \
+    };
+PT_PATH_STATE(PT_GROUP_STRUCT, PT_PATH_MEMBER)
+#undef PT_GROUP_STRUCT
+
 struct pt_path_queue {
-    float4 *origin, *direction, *throughput;
-    uint32_t *normal;
-    uint4 *volumes; /* Only for scenes with PT_FEATURE_MEDIUM_STACK. */
+#define PT_GROUP_ARRAY(name, feature, fields)                                                      \
+    pt_word_of<sizeof(pt_path_##name##_group)>::type *name;
+    PT_PATH_STATE(PT_GROUP_ARRAY, PT_PATH_MEMBER)
+#undef PT_GROUP_ARRAY
 };
 
 struct pt_shadow_queue {
@@ -16,14 +38,15 @@ struct pt_shadow_queue {
     uint2 *medium_stack, *hits; /* Only for scenes with PT_FEATURE_MEDIUM_STACK. */
 };
 
-/* The state of one round of top up, trace and shade. */
+/* The counters of one round of the wavefront: regenerate, trace and shade. */
 struct __align__(8) pt_round {
-    uint32_t survivors, shadows; /* What the round before left. They grow together, as 64 bits. */
-    uint32_t started;            /* How many of the slice's samples earlier rounds began. */
-    uint32_t paths;              /* The survivors and the new ones. */
-    uint32_t cursor;             /* The next work that no warp has claimed. */
+    /* The paths and shadow rays that the previous round queued. One 64-bit atomic adds to both. */
+    uint32_t survivors, shadows;
+    uint32_t started; /* How many of the slice's samples earlier rounds began. */
+    uint32_t paths;   /* The survivors plus the regenerated paths. */
+    uint32_t cursor;  /* The first work item that no warp has claimed. */
     uint32_t unused;
-    unsigned long long rays; /* Of earlier rounds. */
+    unsigned long long rays; /* How many rays earlier rounds traced. */
 };
 
 /* What one round's kernels work on. */
@@ -33,8 +56,25 @@ struct pt_wave {
     float4 *hits;
     uint32_t *hit_instances;
     pt_round *round, *next_round;
-    uint32_t capacity;
+    uint32_t capacity; /* The length of every array. */
 };
+
+/* Calls visit(array, feature) on each of a wave's array pointers, with the feature that needs the
+ * array, or 0 if every scene does. */
+template <typename Visit> static void pt_wave_visit_arrays(pt_wave &wave, Visit visit) {
+#define PT_VISIT_GROUP(name, feature, fields)                                                      \
+    visit(wave.paths.name, feature);                                                               \
+    visit(wave.next_paths.name, feature);
+    PT_PATH_STATE(PT_VISIT_GROUP, PT_PATH_MEMBER)
+#undef PT_VISIT_GROUP
+    visit(wave.shadows.origin, 0);
+    visit(wave.shadows.direction, 0);
+    visit(wave.shadows.radiance, 0);
+    visit(wave.shadows.medium_stack, PT_FEATURE_MEDIUM_STACK);
+    visit(wave.shadows.hits, PT_FEATURE_MEDIUM_STACK);
+    visit(wave.hits, 0);
+    visit(wave.hit_instances, PT_FEATURE_INSTANCES);
+}
 
 PT_KERNEL_FN float4 pt_pack(pt_vec3 v, float w) {
     return make_float4(v.x, v.y, v.z, w);
@@ -48,37 +88,51 @@ PT_KERNEL_FN unsigned long long pt_pair(uint32_t high, uint32_t low) {
     return (unsigned long long)high << 32 | low;
 }
 
+/* Whether the queues hold a group of PT_PATH_STATE that has this feature. */
+template <uint32_t FEATURES>
+PT_KERNEL_FN bool pt_path_group_is_stored(const pt_job &job, uint32_t feature) {
+    return !feature || (FEATURES & job.scene.features & feature);
+}
+
 /* Queues are read and written with streaming hints, which leaves the caches to the scene. */
 template <uint32_t FEATURES>
 PT_KERNEL_FN void pt_path_store(const pt_job &job, const pt_path_queue &queue, uint32_t index,
                                 const pt_path &path) {
-    __stcs(&queue.origin[index], pt_pack(path.origin, __uint_as_float(path.place)));
-    __stcs(&queue.direction[index], pt_pack(path.direction, __uint_as_float(path.state)));
-    __stcs(&queue.throughput[index], pt_pack(path.throughput, path.pdf));
-    if (pt_uses_light_tree(&job.scene, FEATURES))
-        __stcs(&queue.normal[index], path.normal);
-    if (pt_uses_medium_stack(&job.scene, FEATURES))
-        __stcs(&queue.volumes[index],
-               make_uint4((uint32_t)path.medium_stack, path.medium_stack >> 32,
-                          __float_as_uint(path.behind), path.crossings));
+#define PT_STORE_FIELD(type, name) group.name = path.name;
+#define PT_STORE_GROUP(name, feature, fields)                                                      \
+    if (pt_path_group_is_stored<FEATURES>(job, feature)) {                                         \
+        pt_path_##name##_group group;                                                              \
+        fields;                                                                                    \
+        __stcs(&queue.name[index], pt_bit_cast<pt_word_of<sizeof group>::type>(group));            \
+    }
+    PT_PATH_STATE(PT_STORE_GROUP, PT_STORE_FIELD)
+#undef PT_STORE_GROUP
+#undef PT_STORE_FIELD
 }
 
+/* The fields of groups that are not stored are zero. */
 template <uint32_t FEATURES>
 PT_KERNEL_FN pt_path pt_path_load(const pt_job &job, const pt_path_queue &queue, uint32_t index) {
-    float4 origin = __ldcs(&queue.origin[index]), direction = __ldcs(&queue.direction[index]);
-    float4 throughput = __ldcs(&queue.throughput[index]);
-    uint4 volumes =
-        pt_uses_medium_stack(&job.scene, FEATURES) ? __ldcs(&queue.volumes[index]) : uint4{};
-    return {pt_unpack(origin),
-            __float_as_uint(origin.w),
-            pt_unpack(direction),
-            __float_as_uint(direction.w),
-            pt_unpack(throughput),
-            throughput.w,
-            pt_uses_light_tree(&job.scene, FEATURES) ? __ldcs(&queue.normal[index]) : 0,
-            pt_pair(volumes.y, volumes.x),
-            __uint_as_float(volumes.z),
-            volumes.w};
+    pt_path path = {};
+#define PT_LOAD_FIELD(type, name) path.name = group.name;
+#define PT_LOAD_GROUP(name, feature, fields)                                                       \
+    if (pt_path_group_is_stored<FEATURES>(job, feature)) {                                         \
+        auto group = pt_bit_cast<pt_path_##name##_group>(__ldcs(&queue.name[index]));              \
+        fields;                                                                                    \
+    }
+    PT_PATH_STATE(PT_LOAD_GROUP, PT_LOAD_FIELD)
+#undef PT_LOAD_GROUP
+#undef PT_LOAD_FIELD
+    return path;
+}
+
+/* A queued path's ray, from its elements of the arrays `origin` and `direction`. */
+template <uint32_t FEATURES>
+PT_KERNEL_FN pt_ray pt_path_unpack_ray(const pt_job &job, float4 origin, float4 direction) {
+    auto from = pt_bit_cast<pt_path_origin_group>(origin);
+    auto along = pt_bit_cast<pt_path_direction_group>(direction);
+    return pt_path_ray(&job, from.origin, along.direction, from.active_index, along.state,
+                       FEATURES);
 }
 
 template <uint32_t FEATURES>
@@ -99,56 +153,24 @@ PT_KERNEL_FN pt_shadow_ray pt_shadow_load(const pt_job &job, const pt_shadow_que
     float4 radiance = __ldcs(&queue.radiance[index]);
     uint2 medium_stack =
         pt_uses_medium_stack(&job.scene, FEATURES) ? __ldcs(&queue.medium_stack[index]) : uint2{};
-    return {{pt_unpack(origin), origin.w, pt_unpack(direction), direction.w},
-            pt_unpack(radiance),
-            __float_as_uint(radiance.w),
-            pt_pair(medium_stack.y, medium_stack.x)};
+    return {.ray = {.origin = pt_unpack(origin),
+                    .distance = origin.w,
+                    .direction = pt_unpack(direction),
+                    .time = direction.w},
+            .radiance = pt_unpack(radiance),
+            .slot = __float_as_uint(radiance.w),
+            .medium_stack = pt_pair(medium_stack.y, medium_stack.x)};
 }
 
 PT_KERNEL_FN uint32_t pt_slice_size(const pt_job &job) {
     return job.slice.pixel_count * job.slice.sample_count;
 }
 
-/* Sample number `index` of the slice. A pixel's samples are neighbours, so their rays stay close.
- */
+/* Starts sample number `index` of the slice. A pixel's samples are consecutive, so that the rays of
+ * a warp are coherent. */
 template <uint32_t FEATURES>
 PT_KERNEL_FN pt_path pt_path_start_nth(const pt_job &job, uint32_t index) {
     uint32_t pixel = index / job.slice.sample_count;
     return pt_path_start(&job, job.slice.first_pixel + pixel,
                          index - pixel * job.slice.sample_count, FEATURES);
 }
-
-PT_KERNEL_FN uint32_t pt_lane() {
-    return threadIdx.x % 32;
-}
-
-/* How many of the lanes in `mask` come before this one. */
-PT_KERNEL_FN uint32_t pt_rank_in(uint32_t mask) {
-    uint32_t earlier;
-    asm("mov.u32 %0, %%lanemask_lt;" : "=r"(earlier));
-    return __popc(mask & earlier);
-}
-
-/* A run of work items that a warp has claimed. The same in all of its lanes. */
-struct pt_claim {
-    uint32_t next, end;
-
-    /* Claims another run if this one is used up. Returns false when no work is left. */
-    __device__ __forceinline__ bool renew(uint32_t *cursor, uint32_t total, uint32_t run) {
-        if (next < end)
-            return true;
-        if (end == total)
-            return false;
-        uint32_t first = pt_lane() == 0 ? atomicAdd(cursor, run) : 0;
-        next = min(__shfl_sync(PT_ALL_LANES, first, 0), total);
-        end = min(next + run, total);
-        return next < end;
-    }
-
-    /* Hands items to the lanes in `wanting`. A lane gets PT_NONE if the run ends first. */
-    __device__ __forceinline__ uint32_t take(uint32_t wanting) {
-        uint32_t mine = next + pt_rank_in(wanting);
-        next = min(next + __popc(wanting), end);
-        return mine < end ? mine : PT_NONE;
-    }
-};

@@ -1,5 +1,5 @@
-/* Renders a slice: picks the kernels for the scene's features and launches rounds until it is done.
- */
+/* Renders a slice on the card: chooses the kernel variants for the job's features, launches
+ * wavefront rounds, and leaves the tail to the megakernel. */
 #include "gpu/cuda/variants.cuh"
 #include "gpu/cuda/wavefront.cuh"
 
@@ -9,11 +9,17 @@ extern "C" {
 }
 
 #include <stdlib.h>
+#include <type_traits>
+#include <utility>
 
-/* The wavefront's width, at 172 bytes a path and 48 more with volumes; and the number of paths
- * below which a round costs more in launches and idle warps than the megakernel does in idle lanes.
- */
-constexpr uint32_t PATHS_PER_MULTIPROCESSOR = 32768, TAIL_PER_MULTIPROCESSOR = 2048;
+/* The wavefront's width. A path takes 172 bytes of queues, and 48 more with a medium stack. */
+constexpr uint32_t PATHS_PER_MULTIPROCESSOR = 32768;
+/* With fewer paths than this, a round costs more in launches and idle warps than the megakernel
+ * does in idle lanes. */
+constexpr uint32_t TAIL_PER_MULTIPROCESSOR = 2048;
+/* The arrays of these features are large and seldom needed, so they have a block of memory to
+ * themselves. */
+constexpr uint32_t ON_DEMAND_FEATURES = PT_FEATURE_MEDIUM_STACK;
 
 static pt_wave_kernel trace_kernel_for(uint32_t features) {
     static const pt_variant variants[] = {
@@ -27,79 +33,97 @@ static pt_wave_kernel trace_kernel_for(uint32_t features) {
     return pt_choose_variant(variants, features & PT_TRAVERSAL_FEATURES);
 }
 
+/* The memory that one stream renders with. */
 struct pt_launcher {
     pt_wave wave;
-    char *queues, *volume_queues; /* Each is made when it is first needed. */
+    /* The blocks that hold the wave's arrays. Each is made when first needed. */
+    char *queues, *on_demand_queues;
 
-    pt_round *rounds; /* Two, on the device. */
+    pt_round *rounds; /* This round and the next, on the device. */
     pt_round *report; /* In host memory that the device can write. */
     cudaEvent_t reported;
 };
+
+static bool free_device_parts(pt_cuda *cuda, pt_launcher *launcher, pt_error *err) {
+    if (!PT_CUDA(cudaSetDevice(cuda->ordinal)))
+        return false;
+    void *const blocks[] = {launcher->queues, launcher->on_demand_queues, launcher->rounds};
+    for (void *block : blocks)
+        if (!PT_CUDA(cudaFree(block)))
+            return false;
+    if (!PT_CUDA(cudaFreeHost(launcher->report)))
+        return false;
+    return !launcher->reported || PT_CUDA(cudaEventDestroy(launcher->reported));
+}
 
 void pt_launcher_destroy(pt_cuda *cuda, pt_cuda_stream *stream) {
     pt_launcher *launcher = stream->launcher;
     if (!launcher)
         return;
     pt_error problem, *err = &problem;
-    bool clean = pt_backend_is_lost(&cuda->base) ||
-                 (PT_CUDA(cudaSetDevice(cuda->ordinal)) && PT_CUDA(cudaFree(launcher->queues)) &&
-                  PT_CUDA(cudaFree(launcher->volume_queues)) &&
-                  PT_CUDA(cudaFree(launcher->rounds)) && PT_CUDA(cudaFreeHost(launcher->report)) &&
-                  (!launcher->reported || PT_CUDA(cudaEventDestroy(launcher->reported))));
-    if (!clean)
+    if (!pt_backend_is_lost(&cuda->base) && !free_device_parts(cuda, launcher, err))
         pt_log(PT_LOG_WARNING, "%s", err->message);
     free(launcher);
     stream->launcher = nullptr;
 }
 
+static bool create_device_parts(pt_cuda *cuda, pt_launcher *launcher, pt_error *err) {
+    if (!PT_CUDA(cudaMalloc(&launcher->rounds, 2 * sizeof(pt_round))))
+        return false;
+    if (!PT_CUDA(cudaMallocHost(&launcher->report, sizeof(pt_round))))
+        return false;
+    return PT_CUDA(cudaEventCreateWithFlags(&launcher->reported, cudaEventDisableTiming));
+}
+
 static bool create_launcher(pt_cuda *cuda, pt_cuda_stream *stream, pt_error *err) {
-    pt_launcher *launcher = stream->launcher = (pt_launcher *)pt_alloc(1, sizeof *launcher, err);
-    if (launcher && PT_CUDA(cudaMalloc(&launcher->rounds, 2 * sizeof(pt_round))) &&
-        PT_CUDA(cudaMallocHost(&launcher->report, sizeof(pt_round))) &&
-        PT_CUDA(cudaEventCreateWithFlags(&launcher->reported, cudaEventDisableTiming)))
+    stream->launcher = (pt_launcher *)pt_alloc(1, sizeof *stream->launcher, err);
+    if (!stream->launcher)
+        return false;
+    if (create_device_parts(cuda, stream->launcher, err))
         return true;
     pt_launcher_destroy(cuda, stream);
     return false;
 }
 
-/* One block for all of these arrays, each with a field for every path. */
-template <typename... Fields>
-static bool create_arrays(pt_cuda *cuda, size_t capacity, char **block, pt_error *err,
-                          Fields *&...arrays) {
-    size_t bytes = capacity * (sizeof(Fields) + ...);
+/* Makes one block for the wave's arrays of ON_DEMAND_FEATURES, or for all of its other arrays. */
+static bool create_arrays(pt_cuda *cuda, pt_wave &wave, bool on_demand, char **block,
+                          pt_error *err) {
+    auto bytes_in_block = [&](auto *array, uint32_t feature) {
+        return (bool)(feature & ON_DEMAND_FEATURES) == on_demand ? wave.capacity * sizeof *array
+                                                                 : 0;
+    };
+    size_t bytes = 0;
+    pt_wave_visit_arrays(
+        wave, [&](auto *array, uint32_t feature) { bytes += bytes_in_block(array, feature); });
     char *memory = nullptr;
     if (!PT_CUDA(cudaMalloc(&memory, bytes)))
         return pt_fail_in(err, "%zu bytes of device memory for paths", bytes);
     *block = memory;
     pt_backend_count_bytes(&cuda->base, (int64_t)bytes);
-    ((arrays = (Fields *)memory, memory += capacity * sizeof(Fields)), ...);
+    pt_wave_visit_arrays(wave, [&](auto *&array, uint32_t feature) {
+        if (size_t size = bytes_in_block(array, feature)) {
+            array = (std::remove_reference_t<decltype(array)>)memory;
+            memory += size;
+        }
+    });
     return true;
 }
 
-static bool create_queues(pt_cuda *cuda, pt_cuda_stream *stream, bool volumes, pt_error *err) {
+/* Makes whichever of a stream's queues these features need and the stream still lacks. */
+static bool create_queues(pt_cuda *cuda, pt_cuda_stream *stream, uint32_t features, pt_error *err) {
     pt_launcher *launcher = stream->launcher;
-    pt_wave &w = launcher->wave;
-    /* The other rails are for small pictures. */
-    w.capacity =
+    pt_wave &wave = launcher->wave;
+    /* The streams after the first render only small pictures. */
+    wave.capacity =
         cuda->multiprocessors * PATHS_PER_MULTIPROCESSOR / (stream == cuda->streams ? 1 : 8);
-    return (launcher->queues ||
-            create_arrays(cuda, w.capacity, &launcher->queues, err, w.paths.origin,
-                          w.paths.direction, w.paths.throughput, w.paths.normal,
-                          w.next_paths.origin, w.next_paths.direction, w.next_paths.throughput,
-                          w.next_paths.normal, w.shadows.origin, w.shadows.direction,
-                          w.shadows.radiance, w.hits, w.hit_instances)) &&
-           (!volumes || launcher->volume_queues ||
-            create_arrays(cuda, w.capacity, &launcher->volume_queues, err, w.paths.volumes,
-                          w.next_paths.volumes, w.shadows.medium_stack, w.shadows.hits));
+    if (!launcher->queues && !create_arrays(cuda, wave, false, &launcher->queues, err))
+        return false;
+    if (!(features & ON_DEMAND_FEATURES) || launcher->on_demand_queues)
+        return true;
+    return create_arrays(cuda, wave, true, &launcher->on_demand_queues, err);
 }
 
-template <typename T> static void swap_values(T &a, T &b) {
-    T first = a;
-    a = b;
-    b = first;
-}
-
-/* As many blocks as the card holds at once. */
+/* Sets *blocks to as many blocks of the kernel as the card runs at once. */
 template <typename Kernel>
 static bool resident_blocks(pt_cuda *cuda, Kernel kernel, int *blocks, pt_error *err) {
     bool known =
@@ -108,8 +132,8 @@ static bool resident_blocks(pt_cuda *cuda, Kernel kernel, int *blocks, pt_error 
     return known;
 }
 
-/* Runs rounds until every sample has started and few paths are left. The host learns a round's size
- * while its rays are being traced, so the device never waits for it. */
+/* Runs rounds until every sample has started and at most `tail` paths are left. The host learns a
+ * round's size while the round's rays are being traced, so the device never waits for the host. */
 static bool run_rounds(pt_cuda *cuda, const pt_job &job, uint32_t features, uint32_t tail,
                        pt_wave &wave, pt_error *err) {
     pt_launcher *launcher = cuda->streams[job.stream_index].launcher;
@@ -134,9 +158,11 @@ static bool run_rounds(pt_cuda *cuda, const pt_job &job, uint32_t features, uint
             pt_wavefront_finish_shadows<<<cuda->multiprocessors * 64, PT_BLOCK, 0, stream>>>(job,
                                                                                              wave);
         shade.kernel<<<cuda->multiprocessors * 64, shade.block, 0, stream>>>(job, wave);
-        swap_values(wave.paths, wave.next_paths);
-        swap_values(wave.round, wave.next_round);
-        if (!PT_CUDA(cudaGetLastError()) || !PT_CUDA(cudaEventSynchronize(launcher->reported)))
+        std::swap(wave.paths, wave.next_paths);
+        std::swap(wave.round, wave.next_round);
+        if (!PT_CUDA(cudaGetLastError()))
+            return false;
+        if (!PT_CUDA(cudaEventSynchronize(launcher->reported)))
             return false;
     } while (
         !pt_backend_is_interrupted(&cuda->base) &&
@@ -148,8 +174,9 @@ bool pt_cuda_render(pt_backend *backend, const pt_job *job, uint32_t features, p
                     uint64_t *rays, pt_error *err) {
     pt_cuda *cuda = (pt_cuda *)backend;
     pt_cuda_stream *stream = &cuda->streams[job->stream_index];
-    if (!PT_CUDA(cudaSetDevice(cuda->ordinal)) ||
-        (!stream->launcher && !create_launcher(cuda, stream, err)))
+    if (!PT_CUDA(cudaSetDevice(cuda->ordinal)))
+        return false;
+    if (!stream->launcher && !create_launcher(cuda, stream, err))
         return false;
     pt_launcher *launcher = stream->launcher;
     pt_wave_kernel finish = pt_megakernel_for(features);
@@ -157,24 +184,28 @@ bool pt_cuda_render(pt_backend *backend, const pt_job *job, uint32_t features, p
     bool wavefront = schedule == PT_SCHEDULE_AUTO
                          ? job->slice.pixel_count * job->slice.sample_count > tail
                          : schedule == PT_SCHEDULE_WAVEFRONT;
-    if (wavefront && !create_queues(cuda, stream, features & PT_FEATURE_MEDIUM_STACK, err))
+    if (wavefront && !create_queues(cuda, stream, features, err))
         return false;
 
     pt_wave wave = launcher->wave;
     wave.round = &launcher->rounds[0];
     wave.next_round = &launcher->rounds[1];
     int finish_blocks = 0;
-    if (!resident_blocks(cuda, finish, &finish_blocks, err) ||
-        !PT_CUDA(cudaMemsetAsync(wave.round, 0, sizeof(pt_round), stream->handle)) ||
-        (wavefront &&
-         !run_rounds(cuda, *job, features, schedule == PT_SCHEDULE_AUTO ? tail : 0, wave, err)))
+    if (!resident_blocks(cuda, finish, &finish_blocks, err))
+        return false;
+    if (!PT_CUDA(cudaMemsetAsync(wave.round, 0, sizeof(pt_round), stream->handle)))
+        return false;
+    if (wavefront &&
+        !run_rounds(cuda, *job, features, schedule == PT_SCHEDULE_AUTO ? tail : 0, wave, err))
         return false;
     if (!pt_backend_is_interrupted(backend))
         finish<<<finish_blocks, PT_BLOCK, 0, stream->handle>>>(*job, wave);
-    if (!PT_CUDA(cudaGetLastError()) ||
-        !PT_CUDA(cudaMemcpyAsync(launcher->report, wave.round, sizeof(pt_round),
-                                 cudaMemcpyDeviceToHost, stream->handle)) ||
-        !PT_CUDA(cudaStreamSynchronize(stream->handle)))
+    if (!PT_CUDA(cudaGetLastError()))
+        return false;
+    if (!PT_CUDA(cudaMemcpyAsync(launcher->report, wave.round, sizeof(pt_round),
+                                 cudaMemcpyDeviceToHost, stream->handle)))
+        return false;
+    if (!PT_CUDA(cudaStreamSynchronize(stream->handle)))
         return false;
     *rays += launcher->report->rays;
     return true;

@@ -1,8 +1,10 @@
-/* The shading of a wavefront round, which runs with every lane full. */
+/* The shading kernel of a wavefront round. Every lane shades one hit, and the paths and shadow rays
+ * that result are compacted into the next round's queues. */
 #include "gpu/cuda/variants.cuh"
 
-/* Where this thread's path (low half) and shadow ray (high half) go. The card manages only one
- * atomic on the same address in about 3 ns, so a whole block shares one. */
+/* Reserves this thread's entries in the path queue (the result's low half) and in the shadow queue
+ * (the high half). `next` is pt_path_shade's result. The card manages only one atomic on the same
+ * address in about 3 ns, so a whole block shares one atomic. */
 template <uint32_t BLOCK>
 PT_KERNEL_FN unsigned long long pt_reserve_queue_entries(uint32_t next, pt_round *next_round) {
     constexpr uint32_t WARPS = BLOCK / 32;
@@ -42,18 +44,21 @@ __global__ __launch_bounds__(BLOCK,
         pt_shadow_ray shadow;
         if (index < paths) {
             float4 stored = __ldcs(&wave.hits[index]);
-            pt_hit hit = {stored.x, stored.y, stored.z, __float_as_uint(stored.w),
-                          (FEATURES & job.scene.features & PT_FEATURE_INSTANCES)
-                              ? __ldcs(&wave.hit_instances[index])
-                              : PT_NONE};
+            pt_hit hit = {.distance = stored.x,
+                          .u = stored.y,
+                          .v = stored.z,
+                          .primitive = __float_as_uint(stored.w),
+                          .instance = (FEATURES & job.scene.features & PT_FEATURE_INSTANCES)
+                                          ? __ldcs(&wave.hit_instances[index])
+                                          : PT_NONE};
             path = pt_path_load<FEATURES>(job, wave.paths, index);
             next = pt_path_shade(&job, &path, &hit, &shadow, FEATURES);
         }
-        unsigned long long places = pt_reserve_queue_entries<BLOCK>(next, wave.next_round);
+        unsigned long long entries = pt_reserve_queue_entries<BLOCK>(next, wave.next_round);
         if (next & PT_PATH_CONTINUES)
-            pt_path_store<FEATURES>(job, wave.next_paths, (uint32_t)places, path);
+            pt_path_store<FEATURES>(job, wave.next_paths, (uint32_t)entries, path);
         if (next & PT_PATH_CASTS_SHADOW)
-            pt_shadow_store<FEATURES>(job, wave.shadows, (uint32_t)(places >> 32), shadow);
+            pt_shadow_store<FEATURES>(job, wave.shadows, (uint32_t)(entries >> 32), shadow);
     }
 }
 
@@ -65,7 +70,8 @@ struct shading_variant {
 /* The size and number of a multiprocessor's blocks decide how many registers a thread may have. */
 template <uint32_t FEATURES, uint32_t BLOCK, int BLOCKS>
 static constexpr shading_variant variant() {
-    return {FEATURES, {pt_wavefront_shade<FEATURES, BLOCK, BLOCKS>, BLOCK}};
+    return {.features = FEATURES,
+            .shader = {.kernel = pt_wavefront_shade<FEATURES, BLOCK, BLOCKS>, .block = BLOCK}};
 }
 
 pt_shader pt_shade_kernel_for(uint32_t features) {

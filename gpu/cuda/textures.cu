@@ -5,15 +5,21 @@ extern "C" {
 #include "base/log.h"
 }
 
+static bool destroy_texture(pt_cuda *cuda, const pt_backend_texture *texture, pt_error *err) {
+    if (!PT_CUDA(cudaSetDevice(cuda->ordinal)))
+        return false;
+    if (texture->handle && !PT_CUDA(cudaDestroyTextureObject(texture->handle)))
+        return false;
+    return PT_CUDA(cudaFreeArray((cudaArray_t)texture->storage));
+}
+
 void pt_cuda_destroy_texture(pt_backend *backend, const pt_backend_texture *texture) {
     pt_cuda *cuda = (pt_cuda *)backend;
     pt_error problem, *err = &problem;
     /* On a lost device nothing can be freed, and destroying a second texture never returns. */
     if (pt_backend_is_lost(backend))
         return;
-    if (!PT_CUDA(cudaSetDevice(cuda->ordinal)) ||
-        (texture->handle && !PT_CUDA(cudaDestroyTextureObject(texture->handle))) ||
-        !PT_CUDA(cudaFreeArray((cudaArray_t)texture->storage)))
+    if (!destroy_texture(cuda, texture, err))
         pt_log(PT_LOG_WARNING, "%s", err->message);
 }
 
@@ -40,7 +46,7 @@ static bool allocate_array(pt_cuda *cuda, const pt_texture_data *data, cudaArray
     pt_texture_kind kind = data->kind;
     bool layered = kind == PT_TEXTURE_1D_LAYERED || kind == PT_TEXTURE_2D_LAYERED ||
                    kind == PT_TEXTURE_CUBE_LAYERED;
-    /* The sizes that are 0 tell CUDA the kind. */
+    /* CUDA tells the kind of array by which sizes are 0. */
     cudaExtent extent = {data->width, pt_texture_axes(kind) == 1 ? 0 : data->height,
                          kind == PT_TEXTURE_1D || kind == PT_TEXTURE_2D ? 0 : data->depth};
     if (PT_CUDA(cudaMalloc3DArray(array, &channels, extent,
@@ -52,25 +58,38 @@ static bool allocate_array(pt_cuda *cuda, const pt_texture_data *data, cudaArray
     return pt_fail_in(err, "a texture of %u x %u x %u", data->width, data->height, data->depth);
 }
 
+static bool copy_texels(pt_cuda *cuda, const pt_texture_data *data, cudaArray_t array,
+                        pt_error *err) {
+    cudaMemcpy3DParms copy = {};
+    copy.dstArray = array;
+    copy.srcPtr = {.ptr = (void *)data->texels,
+                   .pitch = pt_texture_bytes(data) / data->height / data->depth,
+                   .xsize = data->width,
+                   .ysize = data->height};
+    copy.extent = {data->width, data->height, data->depth};
+    copy.kind = cudaMemcpyHostToDevice;
+    if (!PT_CUDA(cudaMemcpy3DAsync(&copy, cudaStreamPerThread)))
+        return false;
+    return PT_CUDA(cudaStreamSynchronize(cudaStreamPerThread));
+}
+
 bool pt_cuda_create_texture(pt_backend *backend, const pt_texture_data *data,
                             pt_backend_texture *texture, pt_error *err) {
     pt_cuda *cuda = (pt_cuda *)backend;
-    cudaMemcpy3DParms copy = {};
-    if (!PT_CUDA(cudaSetDevice(cuda->ordinal)) || !allocate_array(cuda, data, &copy.dstArray, err))
+    if (!PT_CUDA(cudaSetDevice(cuda->ordinal)))
         return false;
-    copy.srcPtr = {(void *)data->texels, pt_texture_bytes(data) / data->height / data->depth,
-                   data->width, data->height};
-    copy.extent = {data->width, data->height, data->depth};
-    copy.kind = cudaMemcpyHostToDevice;
+    cudaArray_t array = nullptr;
+    if (!allocate_array(cuda, data, &array, err))
+        return false;
     cudaResourceDesc resource = {};
     resource.resType = cudaResourceTypeArray;
-    resource.res.array.array = copy.dstArray;
+    resource.res.array.array = array;
     cudaTextureDesc sampling = describe_sampling(data);
     cudaTextureObject_t object = 0;
-    bool made = PT_CUDA(cudaMemcpy3DAsync(&copy, cudaStreamPerThread)) &&
-                PT_CUDA(cudaStreamSynchronize(cudaStreamPerThread)) &&
-                PT_CUDA(cudaCreateTextureObject(&object, &resource, &sampling, nullptr));
-    *texture = {object, copy.dstArray};
+    bool made = copy_texels(cuda, data, array, err);
+    if (made)
+        made = PT_CUDA(cudaCreateTextureObject(&object, &resource, &sampling, nullptr));
+    *texture = {.handle = object, .storage = array};
     if (!made)
         pt_cuda_destroy_texture(backend, texture);
     return made;

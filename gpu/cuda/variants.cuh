@@ -1,6 +1,6 @@
-/* Each kernel is compiled for a few sets of features, and a job gets the first that has all of the
- * job's. Paths wait in the queues in a form that depends on the scene alone, so any may be mixed.
- */
+/* Kernel variants. Each kernel is compiled for a few sets of features, and a job gets the first
+ * variant that has all of the job's features. The layout of the queues depends on the scene alone,
+ * so any variants of the kernels may be combined. */
 #pragma once
 
 #include "gpu/cuda/queues.cuh"
@@ -28,11 +28,11 @@ static inline pt_wave_kernel pt_choose_variant(const pt_variant *variants, uint3
     return variants->kernel;
 }
 
-/* A wavefront's shading: see shade.cu. */
+/* A variant of the shading kernel, and its block size: see shade.cu. */
 struct pt_shader {
     pt_wave_kernel kernel;
     uint32_t block;
 };
 pt_shader pt_shade_kernel_for(uint32_t features);
-/* Whole paths in one kernel: see megakernel.cu. */
+/* See megakernel.cu. */
 pt_wave_kernel pt_megakernel_for(uint32_t features);

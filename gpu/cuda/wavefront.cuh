@@ -1,16 +1,18 @@
-/* The kernels of a wavefront round, but for shading. Traversal gets a kernel to itself, with few
- * registers and lanes that are refilled as their rays end. */
+/* The kernels of a wavefront round (Laine, Karras and Aila 2013), except for shading, which is in
+ * shade.cu. Traversal has a kernel to itself, which needs few registers and refills its lanes as
+ * their rays end. */
 #pragma once
 
 #include "gpu/cuda/queues.cuh"
 
 #define PT_REGENERATE_BLOCK 256
 
-/* Measured on an H100. Values near these are within a few percent. */
-constexpr int PT_REFILL_AT_LANES =
-    24; /* A warp fetches rays when no more than this many are live. */
-constexpr int PT_TEST_AGAIN_AT_LANES =
-    8; /* It tests primitives again while this many lanes have more. */
+/* The next three were tuned on an H100. Nearby values are within a few percent. */
+
+/* A warp fetches more rays when no more than this many of its lanes are active. */
+constexpr int PT_REFILL_AT_LANES = 24;
+/* A warp repeats the primitive step while at least this many lanes have primitives pending. */
+constexpr int PT_TEST_AGAIN_AT_LANES = 8;
 constexpr uint32_t PT_RAYS_IN_A_CLAIM = 64;
 
 /* Path regeneration: fills the queue's free end with new samples, and sets up the next round.
@@ -27,13 +29,15 @@ __global__ __launch_bounds__(PT_REGENERATE_BLOCK) void pt_wavefront_regenerate(
     if (thread == 0) {
         uint32_t paths = survivors + fresh;
         wave.round->paths = paths;
-        *wave.next_round = {
-            0, 0, started + fresh, 0, 0, 0, wave.round->rays + paths + wave.round->shadows};
+        *wave.next_round = {.started = started + fresh,
+                            .rays = wave.round->rays + paths + wave.round->shadows};
         report->paths = paths;
         report->started = started + fresh;
     }
 }
 
+/* Stores the result of ray number `ray`; the rays from `paths` on are shadow rays. A shadow ray
+ * that needs no search for its transmittance goes straight to the film. */
 template <uint32_t FEATURES>
 PT_KERNEL_FN void pt_wavefront_store_hit(const pt_job &job, const pt_wave &wave, uint32_t ray,
                                          uint32_t paths, const pt_hit &hit) {
@@ -50,7 +54,8 @@ PT_KERNEL_FN void pt_wavefront_store_hit(const pt_job &job, const pt_wave &wave,
     }
 }
 
-/* On a multiprocessor: as many as leave it the registers that it needs. */
+/* The traversal kernel's blocks on a multiprocessor: as many as leave each thread the registers
+ * that it needs. */
 constexpr int pt_tracing_blocks(uint32_t features) {
     return features & PT_FEATURE_MOTION      ? 4
            : features & PT_FEATURE_INSTANCES ? 6
@@ -64,7 +69,7 @@ template <uint32_t FEATURES>
 __global__ __launch_bounds__(PT_BLOCK, pt_tracing_blocks(FEATURES)) void pt_wavefront_trace(
     const __grid_constant__ pt_job job, const __grid_constant__ pt_wave wave) {
     const uint32_t paths = wave.round->paths, total = paths + wave.round->shadows;
-    pt_claim claim = {0, 0};
+    pt_claim claim = {};
     pt_bvh_stack stack;
     pt_bvh_traversal t;
     t.primitives.pending = t.nodes.bits = 0;
@@ -87,12 +92,12 @@ __global__ __launch_bounds__(PT_BLOCK, pt_tracing_blocks(FEATURES)) void pt_wave
                 __ldcs(shadow ? &wave.shadows.origin[ray - paths] : &wave.paths.origin[ray]);
             float4 direction =
                 __ldcs(shadow ? &wave.shadows.direction[ray - paths] : &wave.paths.direction[ray]);
-            pt_bvh_begin(
-                &job.scene, &t,
-                shadow ? pt_ray{pt_unpack(origin), origin.w, pt_unpack(direction), direction.w}
-                       : pt_path_ray(&job, pt_unpack(origin), pt_unpack(direction),
-                                     __float_as_uint(origin.w), __float_as_uint(direction.w),
-                                     FEATURES));
+            pt_bvh_begin(&job.scene, &t,
+                         shadow ? pt_ray{.origin = pt_unpack(origin),
+                                         .distance = origin.w,
+                                         .direction = pt_unpack(direction),
+                                         .time = direction.w}
+                                : pt_path_unpack_ray<FEATURES>(job, origin, direction));
             active = true;
         }
 
@@ -100,8 +105,8 @@ __global__ __launch_bounds__(PT_BLOCK, pt_tracing_blocks(FEATURES)) void pt_wave
         do {
             if (active && !t.primitives.pending)
                 pt_bvh_step_node(&job.scene, &t, &stack, FEATURES);
-            /* A lane with primitives left sits out the next node step, so test more while many
-             * have. */
+            /* A lane with primitives pending sits out the next node step, so keep testing
+             * primitives while many lanes have some. */
             do {
                 if (t.primitives.pending) {
                     pt_bvh_step_primitive(&job.scene, &t, &stack, FEATURES);
@@ -118,13 +123,13 @@ __global__ __launch_bounds__(PT_BLOCK, pt_tracing_blocks(FEATURES)) void pt_wave
     }
 }
 
-/* For scenes where a shadow ray may go on through what it met, or cross a medium. */
+/* Finishes the shadow rays, for scenes where they may pass through a surface or cross a medium. */
 static __global__ __launch_bounds__(PT_BLOCK, 4) void pt_wavefront_finish_shadows(
     const __grid_constant__ pt_job job, const __grid_constant__ pt_wave wave) {
     const uint32_t shadows = wave.round->shadows;
     for (uint32_t i = blockIdx.x * PT_BLOCK + threadIdx.x; i < shadows; i += gridDim.x * PT_BLOCK) {
         uint2 stored = __ldcs(&wave.shadows.hits[i]);
-        pt_hit hit = {0.0f, 0.0f, 0.0f, stored.x, stored.y};
+        pt_hit hit = {.primitive = stored.x, .instance = stored.y};
         pt_shadow_ray shadow = pt_shadow_load<PT_FEATURE_ALL>(job, wave.shadows, i);
         pt_shadow_finish(&job, &shadow, &hit, PT_FEATURE_ALL);
     }

@@ -1,4 +1,5 @@
-/* Writes the tables of kernel/albedo.h as a C file, by integrating the kernels' own lobes. */
+/* Runs at build time and writes the tables of kernel/closure/albedo.h and spectrum.h as a C file.
+ * The albedos are integrals of the kernels' own lobes. */
 #include "gpu/kernel/closure/albedo.h"
 
 #include <stdio.h>
@@ -9,6 +10,7 @@ static pt_vec3 lattice_point(int i) {
     return pt_v3(((float)i + 0.5f) / POINTS, ((float)(i * STRIDE % POINTS) + 0.25f) / POINTS, 0);
 }
 
+/* Inverts pt_cosine_axis by bisection. */
 static float cosine_of_step(int step) {
     float low = 0, high = 1;
     for (int i = 0; i < 30; i++) {
@@ -23,12 +25,14 @@ static pt_vec3 direction_at(float cosine, float azimuth) {
     return pt_v3(sine * cosf(azimuth), sine * sinf(azimuth), cosine);
 }
 
+/* G2 / G1: the weight of a direction that was sampled through a visible normal. */
 static float unshadowed(pt_vec3 wo, pt_vec3 wi, pt_alpha alpha) {
     return pt_ggx_visibility(wo, wi, alpha) / pt_ggx_visible_factor(wo, alpha);
 }
 
-/* x and y are the mirror and Schlick albedos; z and w those of glass. */
-static pt_vec4 facet_albedos(pt_vec3 wo, pt_alpha alpha, float eta) {
+/* x and y are pt_microfacet_albedo's `mirror` and `schlick`. Unless eta is 0, z and w are the two
+ * albedos of pt_glass_albedo. */
+static pt_vec4 microfacet_albedos(pt_vec3 wo, pt_alpha alpha, float eta) {
     double sums[4] = {0};
     for (int i = 0; i < POINTS; i++) {
         pt_vec3 random = lattice_point(i), through;
@@ -51,12 +55,14 @@ static pt_alpha alpha_of(float roughness) {
     return pt_ggx_isotropic_alpha(pt_max(pt_square(roughness), PT_SMOOTH_ALPHA));
 }
 
-static pt_vec4 facets_texel(float cosine, float roughness, int layer) {
+/* Layer 0 is a pt_microfacet_albedo, and layer 1 is the sheen lobe's albedo. */
+static pt_vec4 microfacet_texel(float cosine, float roughness, int layer) {
     enum { RINGS = 16, SIDE = 256 };
     pt_vec3 wo = direction_at(cosine, 0);
     double sum = 0;
     if (layer == 1) {
-        for (int i = 0; i < SIDE * SIDE / 4; i++) { /* Closest together at the horizon. */
+        /* The rings are closest at the horizon, where sheen peaks. */
+        for (int i = 0; i < SIDE * SIDE / 4; i++) {
             int ring = i / (SIDE / 4);
             float root = ((float)ring + 0.5f) / SIDE,
                   azimuth = ((float)(i % (SIDE / 4)) + 0.5f) * 4 * PT_PI / SIDE;
@@ -66,28 +72,28 @@ static pt_vec4 facets_texel(float cosine, float roughness, int layer) {
         return pt_v4((float)(sum * 8 * M_PI / (SIDE * SIDE)), 0, 0, 0);
     }
     for (int ring = 0; ring < RINGS; ring++)
-        sum += facet_albedos(direction_at(sqrtf(((float)ring + 0.5f) / RINGS), 0),
-                             alpha_of(roughness), 0)
+        sum += microfacet_albedos(direction_at(sqrtf(((float)ring + 0.5f) / RINGS), 0),
+                                  alpha_of(roughness), 0)
                    .x;
-    pt_vec4 albedos = facet_albedos(wo, alpha_of(roughness), 0);
+    pt_vec4 albedos = microfacet_albedos(wo, alpha_of(roughness), 0);
     return pt_v4(albedos.x, albedos.y, (float)sum / RINGS, 0);
 }
 
 static pt_vec4 glass_texel(float cosine, float roughness, int step) {
     float root = pt_clamp(2 * (float)step / (PT_ETA_STEPS - 1) - 1, -0.999f, 0.999f);
     float contrast = root * fabsf(root);
-    pt_vec4 albedos = facet_albedos(direction_at(cosine, 0), alpha_of(roughness),
-                                    (1 + contrast) / (1 - contrast));
+    pt_vec4 albedos = microfacet_albedos(direction_at(cosine, 0), alpha_of(roughness),
+                                         (1 + contrast) / (1 - contrast));
     return pt_v4(albedos.z, albedos.w, 0, 0);
 }
 
-static pt_vec4 brushed_texel(float cosine, float roughness, int step) {
+static pt_vec4 anisotropic_texel(float cosine, float roughness, int step) {
     pt_alpha alpha = pt_ggx_anisotropic_alpha(roughness, (float)step / (PT_STRENGTH_STEPS - 1));
     float albedos[4];
     for (int i = 0; i < 4; i++) {
         pt_vec3 w = direction_at(cosine, (float)i * PT_PI / 6);
         albedos[i] =
-            facet_albedos(pt_normalize(pt_v3(w.x / alpha.x, w.y / alpha.y, w.z)), alpha, 0).x;
+            microfacet_albedos(pt_normalize(pt_v3(w.x / alpha.x, w.y / alpha.y, w.z)), alpha, 0).x;
     }
     return pt_v4(albedos[0], albedos[1], albedos[2], albedos[3]);
 }
@@ -145,9 +151,9 @@ int main(int argc, char **argv) {
         return 1;
     }
     fputs("#include \"gpu/backend.h\"\n", out);
-    print_table(out, "microfacet", 2, facets_texel);
+    print_table(out, "microfacet", 2, microfacet_texel);
     print_table(out, "glass", PT_ETA_STEPS, glass_texel);
-    print_table(out, "anisotropic", PT_STRENGTH_STEPS, brushed_texel);
+    print_table(out, "anisotropic", PT_STRENGTH_STEPS, anisotropic_texel);
     print_spectrum(out);
     bool failed = ferror(out);
     return fclose(out) != 0 || failed;

@@ -26,7 +26,10 @@ static int get_directions(uint32_t directions[DIMENSIONS][BITS]) {
     static const struct {
         int degree;
         uint32_t polynomial, first[3];
-    } filter[DIMENSIONS] = {{0, 0, {0}}, {1, 3, {1}}, {2, 7, {1, 3}}, {3, 11, {1, 3, 1}}};
+    } filter[DIMENSIONS] = {{.degree = 0},
+                            {.degree = 1, .polynomial = 3, .first = {1}},
+                            {.degree = 2, .polynomial = 7, .first = {1, 3}},
+                            {.degree = 3, .polynomial = 11, .first = {1, 3, 1}}};
     for (int d = 0; d < DIMENSIONS; d++) {
         int degree = filter[d].degree;
         uint32_t *v = directions[d];

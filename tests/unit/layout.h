@@ -1,5 +1,5 @@
-/* Reads vector and flag fields of the shared structs by name, with whichever compiler includes it.
- */
+/* Reads fields of the shared structs by name. The C compiler and nvcc each compile this header, and
+ * a test compares what the two read from the same bytes. */
 #pragma once
 
 #include "gpu/kernel/job.h"
@@ -12,10 +12,10 @@ typedef struct {
     pt_material material;
     pt_light light;
     pt_light_node light_node;
-    pt_medium medium;
-    pt_medium_coefficients interior;
+    pt_medium volume;
+    pt_medium_coefficients coefficients;
     pt_job job;
-    pt_resolve_params development;
+    pt_resolve_params resolve;
 } layout_structs;
 
 #define LAYOUT_FIELDS(X)                                                                           \
@@ -34,9 +34,9 @@ typedef struct {
     X(material.more.id)                                                                            \
     X(material.rich.anisotropy_sin)                                                                \
     X(instance.tree.step_stride)                                                                   \
-    X(medium.cells[2])                                                                             \
-    X(medium.ramp_scale)                                                                           \
-    X(interior.dispersion)                                                                         \
+    X(volume.cells[2])                                                                             \
+    X(volume.ramp_scale)                                                                           \
+    X(coefficients.dispersion)                                                                     \
     X(material.emission.radiance.x)                                                                \
     X(material.alpha.cutoff)                                                                       \
     X(material.maps[2].uv_map[1][2])                                                               \
@@ -51,9 +51,9 @@ typedef struct {
     X(job.settings.camera.distortion[4])                                                           \
     X(job.settings.sampler)                                                                        \
     X(job.slice.sample_count)                                                                      \
-    X(development.look.start.z)                                                                    \
-    X(development.origin.y)                                                                        \
-    X(development.as_bytes)
+    X(resolve.look.start.z)                                                                        \
+    X(resolve.origin.y)                                                                            \
+    X(resolve.as_bytes)
 
 enum { LAYOUT_ROOM = 64 };
 

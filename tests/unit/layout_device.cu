@@ -1,3 +1,4 @@
+/* Runs layout.h's reader on the card. */
 #include "tests/unit/layout.h"
 
 static __global__ void read_fields(const __grid_constant__ layout_structs structs,

@@ -1,9 +1,10 @@
+/* The range and precision of the film's integer sums. */
 #include "gpu/kernel/film/film.h"
 #include "tests/unit/testing.h"
 
 static float film_mean_of(float value, uint32_t terms) {
     uint64_t low = 0, high = 0;
-    pt_kernel_film film = {&low, &high, 1, 1};
+    pt_kernel_film film = {.low = &low, .high = &high, .slots = 1, .layers = 1 << PT_LAYER_COLOR};
     for (uint32_t i = 1; i <= terms; i++) {
         pt_film_add_channel(&film, 0, value);
         if (i % PT_FILM_TERMS == 0)

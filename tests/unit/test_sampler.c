@@ -1,3 +1,4 @@
+/* The samplers: Sobol points, their Owen scrambling, and Philox. */
 #include "gpu/backend.h"
 #include "gpu/kernel/sample/sampler.h"
 #include "tests/unit/testing.h"

@@ -1,4 +1,4 @@
-/* Each lobe: its draws against its density, and its energy. */
+/* The BSDF's lobes: their samples against their pdfs, and their energy. */
 #include "base/memory.h"
 #include "gpu/kernel/closure/layers.h"
 #include "tests/unit/devices.h"
@@ -8,25 +8,24 @@
 static const pt_shading_tables *tables;
 
 static pt_bsdf_inputs white(float metallic, float transmission, float eta) {
-    return (pt_bsdf_inputs){{1, 1, 1},
-                            metallic,
-                            0.5f,
-                            1,
-                            transmission,
-                            eta > 0 ? fmaxf(eta, 1 / eta) : 1.5f,
-                            eta,
-                            false,
-                            true,
-                            {.specular_color = {1, 1, 1},
-                             .translucency_color = {1, 1, 1},
-                             .film_ior = 1.3f,
-                             .thickest_film = 400},
-                            {0, 0, 1}};
+    return (pt_bsdf_inputs){.color = {1, 1, 1},
+                            .metallic = metallic,
+                            .roughness = 0.5f,
+                            .specular = 1,
+                            .transmission = transmission,
+                            .ior = eta > 0 ? fmaxf(eta, 1 / eta) : 1.5f,
+                            .eta = eta,
+                            .is_rich = true,
+                            .rich = {.specular_color = {1, 1, 1},
+                                     .translucency_color = {1, 1, 1},
+                                     .film_ior = 1.3f,
+                                     .thickest_film = 400},
+                            .coat_normal = {0, 0, 1}};
 }
 
 typedef struct {
     const char *name;
-    bool keeps_all; /* Of the light, if it is white. */
+    bool keeps_all; /* The material absorbs nothing, so its albedo must be 1. */
     pt_bsdf_inputs in;
 } material;
 
@@ -42,24 +41,24 @@ static size_t list_materials(material *m) {
     *m = (material){"mixed", true, white(0.3f, 0.5f, 1.3f)};
     m++->in.specular = 0.5f;
     *m = (material){"brushed metal", true, white(1, 0, 0)};
-    m++->in.more.anisotropy = 0.8f;
+    m++->in.rich.anisotropy = 0.8f;
     *m = (material){"brushed plastic", true, white(0, 0, 0)};
-    m++->in.more.anisotropy = 0.5f;
+    m++->in.rich.anisotropy = 0.5f;
     *m = (material){"clearcoat", true, white(0, 0, 0)};
-    m->in.more.coat = 1;
-    m->in.more.coat_roughness = 0.4f;
+    m->in.rich.coat = 1;
+    m->in.rich.coat_roughness = 0.4f;
     m++->in.coat_normal = pt_normalize(pt_v3(0.1f, 0.15f, 1));
     *m = (material){"sheen", true, white(0, 0, 0)};
-    m->in.more.sheen = pt_splat(1);
-    m++->in.more.sheen_roughness = 0.4f;
+    m->in.rich.sheen = pt_splat(1);
+    m++->in.rich.sheen_roughness = 0.4f;
     *m = (material){"paper", true, white(0, 0, 0)};
-    m++->in.more.translucency = 0.4f;
+    m++->in.rich.translucency = 0.4f;
     *m = (material){"film on plastic", false, white(0, 0, 0)};
-    m++->in.more.film = 1;
+    m++->in.rich.film = 1;
     *m = (material){"film on glass", false, white(0, 1, 1.5f)};
-    m++->in.more.film = 0.7f;
+    m++->in.rich.film = 0.7f;
     *m = (material){"tinted specular", false, white(0, 0, 0)};
-    m++->in.more.specular_color = pt_v3(30, 2, 0.5f);
+    m++->in.rich.specular_color = pt_v3(30, 2, 0.5f);
     *m = (material){"single scattering", false, white(1, 0, 0)};
     m++->in.single_scattering = true;
     return (size_t)(m - first);
@@ -69,7 +68,7 @@ static pt_vec3 viewer(float cosine, float turn) {
     return pt_cylindrical(sqrtf(1 - cosine * cosine), turn, cosine);
 }
 
-enum { RINGS = 16, SECTORS = 24, CELLS = RINGS * SECTORS, DRAWS = 200000 };
+enum { RINGS = 16, SECTORS = 24, CELLS = RINGS * SECTORS, SAMPLES = 200000 };
 
 /* A coat with a normal of its own reflects below the horizon too, so a cell counts both sides. */
 static double expected_in(const pt_bsdf *bsdf, pt_vec3 wo, int cell) {
@@ -85,15 +84,16 @@ static double expected_in(const pt_bsdf *bsdf, pt_vec3 wo, int cell) {
                                   (bsdf->phase ? 0 : pt_bsdf_eval(bsdf, wo, wi, true).pdf));
         }
     }
-    return sum * 2 * M_PI * M_PI / (CELLS * SIDE * SIDE) * DRAWS;
+    return sum * 2 * M_PI * M_PI / (CELLS * SIDE * SIDE) * SAMPLES;
 }
 
 /* Pearson's test, with cells that expect few pooled. The limit is four standard deviations of the
  * statistic, by Wilson and Hilferty's approximation. */
 static void assert_chi_square(const char *name, const pt_bsdf *bsdf, pt_vec3 wo) {
-    double counts[CELLS] = {0}, statistic = 0, freedom = 0, pooled = DRAWS, pooled_expected = DRAWS;
+    double counts[CELLS] = {0}, statistic = 0, freedom = 0, pooled = SAMPLES,
+           pooled_expected = SAMPLES;
     uint64_t seed = 1;
-    for (int i = 0; i < DRAWS; i++) {
+    for (int i = 0; i < SAMPLES; i++) {
         pt_sampled_bsdf s = pt_bsdf_sample(
             bsdf, wo, pt_v3(test_random(&seed), test_random(&seed), test_random(&seed)));
         int ring = (int)(acosf(pt_clamp(s.wi.z, -1, 1)) / PT_PI * RINGS),
@@ -109,7 +109,7 @@ static void assert_chi_square(const char *name, const pt_bsdf *bsdf, pt_vec3 wo)
         pooled -= counts[cell];
         pooled_expected -= expected;
     }
-    /* What is left has the failed draws, and all the error of the quadrature. */
+    /* The pooled cell holds the failed samples, and all the error of the quadrature. */
     statistic += pow(pooled - pooled_expected, 2) / fmax(pooled_expected, 200);
     double spread = 2 / (9 * freedom),
            score = (cbrt(statistic / freedom) - 1 + spread) / sqrt(spread);
@@ -117,7 +117,7 @@ static void assert_chi_square(const char *name, const pt_bsdf *bsdf, pt_vec3 wo)
         fail_msg("%s at cosine %g: chi-square is %g for %g cells", name, wo.z, statistic, freedom);
 }
 
-TEST(drawn_directions_follow_the_density) {
+TEST(sampled_directions_follow_the_pdf) {
     material materials[32];
     for (size_t m = 0, count = list_materials(materials); m < count; m++) {
         materials[m].in.roughness = materials[m].in.transmission > 0 ? 0.75f : 0.5f;
@@ -136,7 +136,7 @@ TEST(drawn_directions_follow_the_density) {
     }
 }
 
-/* Energy, and not radiance, which a solid compresses. */
+/* The albedo counts energy, so refraction's scaling of radiance is undone. */
 static pt_vec3 albedo_of(const pt_bsdf *bsdf, pt_vec3 wo) {
     enum { POINTS = 10946, STRIDE = 6765 };
     double sums[3] = {0};
@@ -161,7 +161,7 @@ TEST(no_material_gains_energy_and_white_ones_lose_none) {
         float least = INFINITY, most = 0;
         for (size_t i = 0; i < PT_COUNT(roughnesses) * PT_COUNT(cosines); i++) {
             pt_bsdf_inputs in = materials[m].in;
-            in.roughness = in.more.coat_roughness = in.more.sheen_roughness =
+            in.roughness = in.rich.coat_roughness = in.rich.sheen_roughness =
                 roughnesses[i / PT_COUNT(cosines)];
             in.coat_normal = pt_v3(0, 0, 1);
             pt_vec3 wo = viewer(cosines[i % PT_COUNT(cosines)], 0.037f * (float)i);
@@ -178,7 +178,7 @@ TEST(no_material_gains_energy_and_white_ones_lose_none) {
 
 /* A quarter-wave film of index sqrt(n) cancels the reflection of green, and a half-wave one leaves
  * it as it was (Born and Wolf, section 1.6.4). */
-TEST(a_film_interferes_as_airy_says) {
+TEST(a_thin_film_interferes_as_airy_says) {
     float base = pt_fresnel_f0(2.25f);
     assert_near(pt_thin_film_reflectance(tables, pt_splat(base), 1.5f, 540 / (4 * 1.5f), 1).y, 0,
                 0.003);
@@ -189,9 +189,9 @@ TEST(a_film_interferes_as_airy_says) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(drawn_directions_follow_the_density),
+        cmocka_unit_test(sampled_directions_follow_the_pdf),
         cmocka_unit_test(no_material_gains_energy_and_white_ones_lose_none),
-        cmocka_unit_test(a_film_interferes_as_airy_says),
+        cmocka_unit_test(a_thin_film_interferes_as_airy_says),
     };
     pt_device *device = pt_device_open("cpu", &err);
     tables = device ? pt_device_tables(device) : NULL;

@@ -1,4 +1,5 @@
-/* All seven kinds of texture: the CPU against the CUDA programming guide, and a card against it. */
+/* All seven kinds of texture: the CPU against the CUDA programming guide, and a card against the
+ * CPU. */
 #include "base/color.h"
 #include "base/memory.h"
 #include "tests/unit/devices.h"
@@ -22,13 +23,13 @@ static pt_texture_data texture_of(pt_texture_kind kind, uint32_t format, uint32_
     uint64_t seed = 5;
     for (size_t i = 0; i < PT_COUNT(floats); i++)
         bytes[i] = (uint8_t)(256 * (floats[i] = test_random(&seed)));
-    return (pt_texture_data){format >= PT_TEXELS_FLOATS ? (const void *)floats : bytes,
-                             kind,
-                             WIDTH,
-                             sizes[kind][0],
-                             sizes[kind][1],
-                             format,
-                             {{wrap, wrap, wrap}, nearest}};
+    return (pt_texture_data){.texels = format >= PT_TEXELS_FLOATS ? (const void *)floats : bytes,
+                             .kind = kind,
+                             .width = WIDTH,
+                             .height = sizes[kind][0],
+                             .depth = sizes[kind][1],
+                             .format = format,
+                             .sampling = {.wrap = {wrap, wrap, wrap}, .nearest = nearest}};
 }
 
 static void look_up(pt_device *device, const pt_texture_data *data, pt_texture_query *queries,
@@ -54,7 +55,8 @@ static float value_at(pt_device *device, const pt_texture_data *data, float x, f
 
 TEST(each_address_mode_finds_the_right_texel) {
     pt_device *device = open_device(*state);
-    /* Texel -2 of a row, and halfway between its last and the one beyond. */
+    /* For each wrap mode, the texel that stands in for index -2, and for index WIDTH; -1 is the
+     * border. */
     const int before[] = {WIDTH - 2, 0, 1, -1}, after[] = {0, WIDTH - 1, WIDTH - 1, -1};
     for (uint32_t wrap = 0; wrap <= PT_WRAP_BORDER; wrap++) {
         pt_texture_data data = texture_of(PT_TEXTURE_1D_LAYERED, PT_TEXELS_SCALARS, wrap, false);
@@ -84,7 +86,8 @@ TEST(a_volume_and_a_cube_are_laid_out_as_documented) {
     pt_device_close(device);
 }
 
-/* A card keeps 8 bits of each blend. At a texel's very edge it may round to the other side. */
+/* A card has 8 bits for each filter weight, and at a texel's very edge may round to the neighbour.
+ */
 static void compare(pt_device *card, pt_device *cpu, const pt_texture_data *data) {
     static pt_texture_query queries[QUERIES];
     static pt_vec4 ours[QUERIES], theirs[QUERIES];

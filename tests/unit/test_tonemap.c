@@ -1,3 +1,4 @@
+/* The tone maps: their range, and their agreement with the published transforms. */
 #include "base/color.h"
 #include "gpu/kernel/film/tonemap.h"
 #include "tests/unit/testing.h"

@@ -15,13 +15,15 @@ typedef struct {
     float step, near, far;
 } pt_slabs;
 
-/* The biases are what the caller's planes have had added to them. */
+/* One axis of the slab test. The biases are constants that the caller's plane coordinates include;
+ * see PT_NEAR_BIAS. */
 PT_KERNEL_FN pt_slabs pt_slabs_for(float to_origin, float scale, float inverse, float near_bias,
                                    float far_bias) {
     float step = scale * inverse;
     float start = to_origin * inverse;
-    pt_slabs slabs = {step, pt_fma(fabsf(start), -PT_BOX_SLACK, start),
-                      pt_fma(fabsf(start), PT_BOX_SLACK, start)};
+    pt_slabs slabs = {.step = step,
+                      .near = pt_fma(fabsf(start), -PT_BOX_SLACK, start),
+                      .far = pt_fma(fabsf(start), PT_BOX_SLACK, start)};
     if (near_bias != 0.0f) {
         slabs.near = pt_fma(step, -near_bias, slabs.near);
         slabs.far = pt_fma(step, -far_bias, slabs.far);
@@ -68,7 +70,8 @@ PT_KERNEL_FN uint32_t pt_bvh_intersect_boxes(const pt_node *node, pt_vec3 origin
     __m256 near = _mm256_fnmadd_ps(sizes, slack, starts),
            far = _mm256_fmadd_ps(sizes, slack, starts);
     const uint32_t backwards[3] = {inverse.x < 0.0f, inverse.y < 0.0f, inverse.z < 0.0f};
-    /* As integers, which order the same where it matters and compare in one cycle. */
+    /* Distances are compared as integers, which takes one cycle. The order differs only among
+     * negative floats, and `enter` is at least 0. */
     __m256i enter = _mm256_setzero_si256(), leave = _mm256_castps_si256(_mm256_set1_ps(limit));
     PT_UNROLL
     for (int axis = 0; axis < 3; axis++) {
@@ -89,7 +92,8 @@ PT_KERNEL_FN uint32_t pt_bvh_intersect_boxes(const pt_node *node, pt_vec3 origin
 #define PT_FAR_BIAS 65536.0f
 
 #ifdef __CUDACC__
-/* Hidden from the compiler, which would otherwise spend an instruction on each selector. */
+/* In constant memory, the biases are hidden from the compiler, which would otherwise spend an
+ * instruction on each permute's selector. */
 static __constant__ float pt_plane_biases[2] = {PT_NEAR_BIAS, PT_FAR_BIAS};
 #else
 static const float pt_plane_biases[2] = {PT_NEAR_BIAS, PT_FAR_BIAS};
@@ -108,7 +112,8 @@ PT_KERNEL_FN float pt_far_plane(uint32_t bytes, uint32_t i) {
 PT_KERNEL_FN uint32_t pt_mark_if_hit(uint32_t hits, uint32_t mark, pt_vec3 near, pt_vec3 far,
                                      float limit) {
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
-    /* Floats that are not negative order as integers do, and these take three operands. */
+    /* Floats that are not negative order as integers do, and Hopper's integer min and max take
+     * three operands. */
     int enter =
         __vimax3_s32_relu(__float_as_int(near.x), __float_as_int(near.y), __float_as_int(near.z));
     int leave = __vimin3_s32(__float_as_int(far.x), __float_as_int(far.y), __float_as_int(far.z));

@@ -1,4 +1,5 @@
-/* From a pixel and four random numbers to a ray, and from a point back to the picture. */
+/* The camera: from a pixel and four random numbers to a ray, and from a point back to the picture.
+ */
 #pragma once
 
 #include "gpu/kernel/geom/motion.h"
@@ -7,7 +8,8 @@ PT_KERNEL_FN float pt_pixel_filter_sample_tent(float u) {
     return u < 0.5f ? sqrtf(2.0f * u) - 1.0f : 1.0f - sqrtf(2.0f - 2.0f * u);
 }
 
-/* An offset from the pixel's centre, distributed as the filter, so all samples weigh the same. */
+/* An offset from the pixel's centre. The pixel filter is importance sampled, so all samples weigh
+ * the same and none reaches another pixel. */
 PT_KERNEL_FN pt_vec3 pt_pixel_filter_sample(uint32_t filter, float u, float v) {
     if (filter == PT_FILTER_BOX)
         return pt_v3(u - 0.5f, v - 0.5f, 0.0f);
@@ -17,7 +19,8 @@ PT_KERNEL_FN pt_vec3 pt_pixel_filter_sample(uint32_t filter, float u, float v) {
     return pt_cylindrical(pt_safe_sqrt(-0.5f * logf(pt_fma(u, -0.99966454f, 1.0f))), v, 0.0f);
 }
 
-/* OpenCV's model at a point with y up: the distorted point is p * z + (x, y) of the result. */
+/* OpenCV's lens distortion at the point p = (x, y), with y up. The distorted point is p * result.z
+ * + (result.x, result.y). */
 PT_KERNEL_FN pt_vec3 pt_camera_distortion(const pt_kernel_camera *camera, float x, float y) {
     const float *k = camera->distortion;
     float r = pt_fma(x, x, y * y), twist = -2.0f * x * y;
@@ -26,7 +29,7 @@ PT_KERNEL_FN pt_vec3 pt_camera_distortion(const pt_kernel_camera *camera, float 
                  pt_fma(pt_fma(pt_fma(k[4], r, k[1]), r, k[0]), r, 1.0f));
 }
 
-/* Newton's method, with the slopes of the radial terms only. */
+/* Inverts the distortion by Newton's method, with the derivatives of the radial terms only. */
 PT_KERNEL_FN pt_vec3 pt_camera_undistort(const pt_kernel_camera *camera, pt_vec3 seen) {
     const float *k = camera->distortion;
     pt_vec3 p = seen;
@@ -41,14 +44,15 @@ PT_KERNEL_FN pt_vec3 pt_camera_undistort(const pt_kernel_camera *camera, pt_vec3
         pt_vec3 miss = pt_along(pt_v3(bend.x - seen.x, bend.y - seen.y, 0.0f), p, bend.z);
         pt_vec3 next =
             pt_along(p, pt_along(miss, p, -growth * pt_dot(p, miss) / outwards), -1.0f / bend.z);
-        if (!(pt_dot(next, next) < PT_FAR)) /* No point is seen here, and the steps run away. */
+        /* No point distorts to `seen`, so the iteration diverges. */
+        if (!(pt_dot(next, next) < PT_FAR))
             break;
         p = next;
     }
     return p;
 }
 
-/* `offset` is from the pixel's centre, and `lens` is a point of the unit disk. */
+/* The ray through `offset` from a pixel's centre, and through `lens`, a point of the unit disc. */
 PT_KERNEL_FN pt_ray pt_camera_ray_through(const pt_kernel_settings *settings, uint32_t pixel,
                                           pt_vec3 offset, pt_vec3 lens, float time) {
     const pt_kernel_camera *camera = &settings->camera;
@@ -56,7 +60,8 @@ PT_KERNEL_FN pt_ray pt_camera_ray_through(const pt_kernel_settings *settings, ui
     uint32_t row = pixel / settings->width, column = pixel - row * settings->width;
     float x = pt_fma((float)column + 0.5f + offset.x, 2.0f / (float)settings->width, -1.0f);
     float y = pt_fma((float)row + 0.5f + offset.y, -2.0f / (float)settings->height, 1.0f);
-    pt_ray ray = {pose.position, PT_FAR, pose.forward, time};
+    pt_ray ray = {
+        .origin = pose.position, .distance = PT_FAR, .direction = pose.forward, .time = time};
     if (camera->projection == PT_PANORAMIC) {
         float sine, cosine;
         pt_sincos(0.5f * PT_PI * y, &sine, &cosine);
@@ -100,7 +105,8 @@ PT_KERNEL_FN pt_ray pt_camera_sample_ray(const pt_job *job, uint32_t pixel, uint
                                  lens, pt_motion_sample_time(job, pixel, sample, features));
 }
 
-/* Where a point shows, in pixels right and down from the picture's centre, with its depth in z. */
+/* Where a point appears at a motion step, in pixels right and down from the picture's centre. z is
+ * the point's depth. */
 PT_KERNEL_FN pt_vec3 pt_camera_project(const pt_kernel_settings *settings, uint32_t step,
                                        pt_vec3 point) {
     const pt_kernel_camera *camera = &settings->camera;

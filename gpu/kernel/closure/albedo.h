@@ -1,18 +1,18 @@
-/* How much each lobe scatters in all, from tables made at build time. With these a lobe makes up
- * for the light that would bounce between facets (Turquin 2019), and a layer passes on the rest. */
+/* The directional albedo of each lobe, from tables made at build time. With its albedo, a
+ * microfacet lobe compensates for the multiple scattering that it omits (Turquin 2019), and a layer
+ * passes the rest of the light to the layers beneath. */
 #pragma once
 
 #include "gpu/kernel/closure/microfacet.h"
+#include "gpu/kernel/closure/spectrum.h"
 #include "gpu/kernel/util/texture.h"
 
-/* Steps in the cosine and in roughness; and in the third axis of the glass and brushed tables. */
+/* The tables' sizes: in the cosine, in roughness, and in the third axis of the glass table and of
+ * the anisotropic table. */
 enum { PT_COSINE_STEPS = 32, PT_ROUGHNESS_STEPS = 24, PT_ETA_STEPS = 32, PT_STRENGTH_STEPS = 16 };
 
-/* The spectrum has linear RGB weights for even bands of wavelength, with a mean of 1. Its second
- * layer has none below zero. */
-enum { PT_BANDS = 20, PT_SHORTEST_WAVE = 400, PT_LONGEST_WAVE = 700 };
-
-/* Closest together at both ends, where albedo changes fastest. */
+/* A cosine's place on a table's axis. The steps are closest at both ends, where albedo changes
+ * fastest. */
 PT_KERNEL_FN float pt_cosine_axis(float cosine) {
     return 0.5f * (1.0f + sqrtf(cosine) - pt_safe_sqrt(1.0f - cosine));
 }
@@ -22,16 +22,17 @@ PT_KERNEL_FN pt_vec3 pt_albedo_point(float cosine, float roughness, float third)
                  pt_table_coordinate(roughness, PT_ROUGHNESS_STEPS), third);
 }
 
-/* Of one bounce on GGX facets. */
+/* The single-scattering albedo of a GGX lobe. */
 typedef struct {
-    float mirror;  /* If they reflect everything. */
-    float schlick; /* If they reflect (1 - cosine)^5. */
-    float mean;    /* `mirror`, over all directions of arrival. */
+    float mirror;  /* With a Fresnel term of 1. */
+    float schlick; /* With a Fresnel term of (1 - cosine)^5. */
+    float mean;    /* The cosine-weighted mean of `mirror` over all directions. */
 } pt_microfacet_albedo;
 
 PT_KERNEL_FN pt_microfacet_albedo pt_microfacet_albedo_at(const pt_shading_tables *tables,
                                                           float cosine, float roughness) {
-    pt_microfacet_albedo albedo = {1.0f, pt_schlick_weight(cosine), 1.0f};
+    pt_microfacet_albedo albedo = {
+        .mirror = 1.0f, .schlick = pt_schlick_weight(cosine), .mean = 1.0f};
     if (pt_square(roughness) >= PT_SMOOTH_ALPHA) {
         pt_vec4 texel = pt_lookup(tables->microfacets, PT_TEXTURE_2D_LAYERED,
                                   pt_albedo_point(cosine, roughness, 0.0f), 0);
@@ -51,12 +52,12 @@ PT_KERNEL_FN float pt_sheen_albedo(const pt_shading_tables *tables, float cosine
 /* KHR_materials_anisotropy's two alphas. */
 PT_KERNEL_FN pt_alpha pt_ggx_anisotropic_alpha(float roughness, float strength) {
     float across = pt_max(pt_square(roughness), 2.0f * PT_SMOOTH_ALPHA);
-    pt_alpha alpha = {pt_lerp(across, 1.0f, pt_square(strength)), across};
+    pt_alpha alpha = {.x = pt_lerp(across, 1.0f, pt_square(strength)), .y = across};
     return alpha;
 }
 
-/* The mean of Schlick's weight over what facets reflect, on a Fibonacci lattice. It depends on too
- * much for a table. */
+/* The mean of Schlick's weight over an anisotropic lobe's reflections, integrated on a Fibonacci
+ * lattice. The mean has too many parameters for a table. */
 PT_NOINLINE_FN float pt_schlick_mean_weight(pt_vec3 wo, pt_alpha alpha) {
     enum { POINTS = 34, STRIDE = 21 };
     float weighted = 0.0f, total = 1e-20f;
@@ -72,8 +73,8 @@ PT_NOINLINE_FN float pt_schlick_mean_weight(pt_vec3 wo, pt_alpha alpha) {
     return weighted / total;
 }
 
-/* The table is over directions in the space where the facets are round. Its four channels are
- * azimuths from the first tangent to the second. */
+/* The anisotropic table is indexed by the direction in the stretched space, where the distribution
+ * is isotropic. A texel's four channels are four azimuths, from the first tangent to the second. */
 PT_KERNEL_FN pt_microfacet_albedo pt_anisotropic_albedo_at(const pt_shading_tables *tables,
                                                            pt_vec3 wo, float roughness,
                                                            float strength) {
@@ -98,20 +99,11 @@ PT_KERNEL_FN float pt_eta_axis(float eta) {
     return pt_fma(copysignf(sqrtf(fabsf(contrast)), contrast), 0.5f, 0.5f);
 }
 
-/* What rough glass reflects and refracts together: x with its Fresnel reflection, y without. */
+/* The albedo of rough glass, reflection and refraction together: x with Fresnel reflection, and y
+ * with only total internal reflection. */
 PT_KERNEL_FN pt_vec4 pt_glass_albedo(const pt_shading_tables *tables, float cosine, float roughness,
                                      float eta) {
     return pt_texture_lookup_3d(
         tables->glass,
         pt_albedo_point(cosine, roughness, pt_table_coordinate(pt_eta_axis(eta), PT_ETA_STEPS)));
-}
-
-/* `where` runs from 0 to 1 across the spectrum. */
-PT_KERNEL_FN float pt_wavelength(float where) {
-    return pt_lerp(PT_SHORTEST_WAVE, PT_LONGEST_WAVE, where);
-}
-
-PT_KERNEL_FN pt_vec3 pt_spectrum_at(const pt_shading_tables *tables, float where, bool positive) {
-    return pt_xyz(
-        pt_lookup(tables->spectrum, PT_TEXTURE_1D_LAYERED, pt_v3(where, 0.0f, 0.0f), positive));
 }

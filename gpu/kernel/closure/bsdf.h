@@ -1,23 +1,27 @@
-/* A point's lobes, for one direction to the viewer: their value, and drawing from them.
- * Directions are local and point away from the surface: wo to the viewer, with wo.z > 0. */
+/* The BSDF at a point, for one direction to the viewer: evaluating and sampling its lobes.
+ * Directions are in the shading frame and point away from the surface; wo is towards the viewer,
+ * with wo.z > 0. */
 #pragma once
 
 #include "gpu/kernel/closure/microfacet.h"
 #include "gpu/kernel/types.h"
 
-/* The weights include all that the layers above take away: see layers.h. */
+/* Each lobe's weight already includes the attenuation by the layers above it: see layers.h. */
 typedef struct {
     pt_vec3 diffuse;
     bool lambert; /* If set, only `diffuse` counts. */
-    bool phase;   /* A point of a medium, where only `diffuse` and alpha.x, which is g, count. */
-    bool thin;    /* What it transmits is not refracted. */
+    bool phase;   /* A phase function: `diffuse` is the albedo, and alpha.x is g. */
+    bool thin;    /* A thin wall, which transmits without refracting. */
     pt_alpha alpha;
-    pt_vec3 f0, f90; /* Of the facets, with Schlick's curve between them. */
-    /* Glass facets also reflect `glass` if they reflect totally, and else `glass_tint` times
-     * Fresnel's F; they then pass clear * (1 - glass_loss * F). */
+    pt_vec3 f0, f90; /* The microfacet lobe's reflectance follows Schlick's curve between these. */
+    /* Glass adds to the microfacet lobe. With the dielectric Fresnel term F, glass reflects
+     * glass_tint * F, or `glass` on total internal reflection, and transmits glass_transmission *
+     * (1 - glass_loss * F). */
     float glass, glass_loss;
-    pt_vec3 glass_tint, clear;
+    pt_vec3 glass_tint, glass_transmission;
     float eta; /* The index beyond the surface over the index on the viewer's side. */
+    /* The lobes' selection probabilities. With select_translucent and select_coat they sum to 1.
+     * Sheen is sampled with the diffuse lobe. */
     float select_diffuse, select_reflect, select_transmit;
     /* Only with PT_FEATURE_RICH: */
     pt_vec3 translucent, sheen, coat_normal;
@@ -28,15 +32,15 @@ typedef struct {
 #define PT_COAT_F0 0.04f
 
 typedef struct {
-    pt_vec3 value; /* With the cosine of wi. */
-    float pdf;     /* For each unit of solid angle. */
+    pt_vec3 value; /* The BSDF times the cosine of wi. */
+    float pdf;     /* Per solid angle. */
 } pt_bsdf_value;
 
 typedef struct {
     pt_vec3 wi;
-    pt_vec3 weight; /* Value over density; zero if there is no sample. */
-    float pdf;      /* 0 for a mirror direction. */
-    bool crosses;   /* To the other side of the surface. */
+    pt_vec3 weight; /* Value over pdf; zero if there is no sample. */
+    float pdf;      /* 0 for a delta lobe. */
+    bool crosses;   /* wi is on the other side of the surface. */
 } pt_sampled_bsdf;
 
 PT_KERNEL_FN pt_bsdf pt_bsdf_lambert(pt_vec3 color) {
@@ -56,7 +60,7 @@ PT_KERNEL_FN bool pt_bsdf_transmits(const pt_bsdf *bsdf) {
     return bsdf->select_transmit > 0.0f || bsdf->select_translucent > 0.0f;
 }
 
-/* Whether a direction chosen by a light can carry anything. */
+/* Whether any lobe is non-delta, so that next-event estimation can find light. */
 PT_KERNEL_FN bool pt_bsdf_has_non_delta(const pt_bsdf *bsdf) {
     if (bsdf->lambert || bsdf->phase)
         return pt_largest(bsdf->diffuse) > 0.0f;
@@ -64,7 +68,7 @@ PT_KERNEL_FN bool pt_bsdf_has_non_delta(const pt_bsdf *bsdf) {
            pt_bsdf_is_rough(bsdf) || bsdf->coat_alpha >= PT_SMOOTH_ALPHA;
 }
 
-/* What a facet reflects of light that meets it at this cosine. */
+/* The reflectance of one microfacet, at this cosine of incidence. */
 PT_KERNEL_FN pt_vec3 pt_bsdf_reflectance(const pt_bsdf *bsdf, float cosine) {
     pt_vec3 reflected = pt_lerp3(bsdf->f0, bsdf->f90, pt_schlick_weight(cosine));
     if (!(bsdf->glass > 0.0f))
@@ -73,49 +77,51 @@ PT_KERNEL_FN pt_vec3 pt_bsdf_reflectance(const pt_bsdf *bsdf, float cosine) {
     return pt_along(reflected, fresnel < 1.0f ? bsdf->glass_tint : pt_splat(bsdf->glass), fresnel);
 }
 
-/* The factor on `clear` for a facet. */
+/* The factor on glass_transmission for one microfacet, at this cosine of incidence. */
 PT_KERNEL_FN float pt_bsdf_transmission_factor(const pt_bsdf *bsdf, float cosine) {
     float fresnel = pt_fresnel_dielectric(cosine, bsdf->eta);
     return fresnel < 1.0f ? pt_fma(-bsdf->glass_loss, fresnel, 1.0f) : 0.0f;
 }
 
-/* The chance of going through, once a facet of rough glass is drawn. Its own Fresnel term decides:
- * from inside, many facets reflect totally where the mean surface does not. */
+/* The selection probability of transmission, once a microfacet of rough glass has been sampled. The
+ * microfacet's own Fresnel term decides, because from inside many microfacets reflect totally where
+ * the mean surface does not. */
 PT_KERNEL_FN float pt_bsdf_transmit_probability(const pt_bsdf *bsdf, float cosine) {
     if (bsdf->select_transmit == 0.0f)
         return 0.0f;
-    float passed = pt_mean(bsdf->clear) * pt_bsdf_transmission_factor(bsdf, cosine);
+    float passed = pt_mean(bsdf->glass_transmission) * pt_bsdf_transmission_factor(bsdf, cosine);
     return (bsdf->select_reflect + bsdf->select_transmit) * passed /
            pt_max(passed + pt_mean(pt_bsdf_reflectance(bsdf, cosine)), 1e-20f);
 }
 
-/* Radiance is denser where the index is higher. */
+/* Refraction scales radiance by eta squared (Veach 1997, ch. 5). */
 PT_KERNEL_FN float pt_bsdf_radiance_scale(const pt_bsdf *bsdf) {
     return bsdf->thin ? 1.0f : pt_square(bsdf->eta);
 }
 
-/* What goes through without turning. */
+/* The share of the light that passes through in a straight line, as shadow rays do. */
 PT_KERNEL_FN pt_vec3 pt_bsdf_pass_through(const pt_bsdf *bsdf, pt_vec3 wo) {
     bool straight = bsdf->select_transmit > 0.0f && bsdf->thin && !pt_bsdf_is_rough(bsdf);
-    return straight ? pt_scale(bsdf->clear, pt_bsdf_transmission_factor(bsdf, wo.z))
+    return straight ? pt_scale(bsdf->glass_transmission, pt_bsdf_transmission_factor(bsdf, wo.z))
                     : pt_splat(0.0f);
 }
 
-/* Henyey and Greenstein 1941. */
+/* The phase function of Henyey and Greenstein 1941. `cos_back` is the cosine between wi and wo. */
 PT_KERNEL_FN pt_bsdf_value pt_phase_eval(const pt_bsdf *bsdf, float cos_back) {
     float g = bsdf->alpha.x, spread = pt_fma(g, pt_fma(2.0f, cos_back, g), 1.0f);
     float density = 0.25f * PT_INV_PI * pt_fma(-g, g, 1.0f) / (spread * sqrtf(spread));
-    pt_bsdf_value result = {pt_scale(bsdf->diffuse, density), density};
+    pt_bsdf_value result = {.value = pt_scale(bsdf->diffuse, density), .pdf = density};
     return result;
 }
 
 PT_KERNEL_FN pt_sampled_bsdf pt_phase_sample(const pt_bsdf *bsdf, pt_vec3 random) {
-    /* The inverse of the distribution, in a form that holds as g goes to 0. */
+    /* The inverse of the CDF, in a form that stays accurate as g goes to 0. */
     float g = bsdf->alpha.x, even = pt_fma(2.0f, random.x, -1.0f), bent = pt_fma(g, even, 1.0f);
     float cosine = (even + g) / bent +
                    0.5f * g * pt_fma(-g, g, 1.0f) * pt_fma(-even, even, 1.0f) / (bent * bent);
     pt_vec3 wi = pt_cylindrical(pt_safe_sqrt(pt_fma(-cosine, cosine, 1.0f)), random.y, -cosine);
-    pt_sampled_bsdf sample = {wi, bsdf->diffuse, pt_phase_eval(bsdf, wi.z).pdf, false};
+    pt_sampled_bsdf sample = {
+        .wi = wi, .weight = bsdf->diffuse, .pdf = pt_phase_eval(bsdf, wi.z).pdf};
     return sample;
 }
 
@@ -123,6 +129,7 @@ PT_KERNEL_FN float pt_coat_reflectance(const pt_bsdf *bsdf, float cosine) {
     return bsdf->coat * pt_lerp(PT_COAT_F0, 1.0f, pt_schlick_weight(cosine));
 }
 
+/* Adds a rough clearcoat's value and pdf to *result. */
 PT_KERNEL_FN void pt_bsdf_eval_coat(const pt_bsdf *bsdf, pt_vec3 wo, pt_vec3 wi,
                                     pt_bsdf_value *result) {
     pt_basis basis = pt_basis_around(bsdf->coat_normal);
@@ -140,9 +147,10 @@ PT_KERNEL_FN void pt_bsdf_eval_coat(const pt_bsdf *bsdf, pt_vec3 wo, pt_vec3 wi,
         pt_fma(bsdf->select_coat, density * pt_ggx_visible_factor(wo, alpha), result->pdf);
 }
 
+/* The sum of the non-delta lobes on the viewer's side. */
 PT_KERNEL_FN pt_bsdf_value pt_bsdf_eval_reflection(const pt_bsdf *bsdf, pt_vec3 wo, pt_vec3 wi) {
     float cosine_pdf = pt_max(wi.z, 0.0f) * PT_INV_PI;
-    pt_bsdf_value result = {pt_scale(bsdf->diffuse, cosine_pdf), cosine_pdf};
+    pt_bsdf_value result = {.value = pt_scale(bsdf->diffuse, cosine_pdf), .pdf = cosine_pdf};
     if (bsdf->lambert)
         return result;
     result.pdf *= bsdf->select_diffuse;
@@ -159,16 +167,17 @@ PT_KERNEL_FN pt_bsdf_value pt_bsdf_eval_reflection(const pt_bsdf *bsdf, pt_vec3 
     float density = pt_ggx_density(h, bsdf->alpha);
     result.value = pt_along(result.value, pt_bsdf_reflectance(bsdf, pt_dot(wo, h)),
                             density * pt_ggx_visibility(wo, wi, bsdf->alpha));
-    float pick = bsdf->select_reflect + bsdf->select_transmit -
-                 pt_bsdf_transmit_probability(bsdf, pt_dot(wo, h));
-    result.pdf =
-        pt_fma(pt_max(pick, 0.0f), density * pt_ggx_visible_factor(wo, bsdf->alpha), result.pdf);
+    float probability = bsdf->select_reflect + bsdf->select_transmit -
+                        pt_bsdf_transmit_probability(bsdf, pt_dot(wo, h));
+    result.pdf = pt_fma(pt_max(probability, 0.0f), density * pt_ggx_visible_factor(wo, bsdf->alpha),
+                        result.pdf);
     return result;
 }
 
-/* A solid refracts (Walter et al. 2007). A thin wall passes on the mirror image of a reflection. */
+/* The sum of the non-delta lobes on the far side. A solid refracts (Walter et al. 2007). A thin
+ * wall transmits the mirror image of its reflection lobe. */
 PT_KERNEL_FN pt_bsdf_value pt_bsdf_eval_transmission(const pt_bsdf *bsdf, pt_vec3 wo, pt_vec3 wi) {
-    pt_bsdf_value result = {pt_splat(0.0f), 0.0f};
+    pt_bsdf_value result = {.value = pt_splat(0.0f), .pdf = 0.0f};
     if (!(wi.z < 0.0f))
         return result;
     if (bsdf->select_translucent > 0.0f) {
@@ -185,19 +194,20 @@ PT_KERNEL_FN pt_bsdf_value pt_bsdf_eval_transmission(const pt_bsdf *bsdf, pt_vec
     if (!bsdf->thin) {
         if (!(cos_o > 0.0f && cos_i < 0.0f))
             return result;
-        /* From the change of variables of a reflection to that of a refraction. */
+        /* Replace the Jacobian of a reflection by the Jacobian of a refraction. */
         density *= -4.0f * cos_o * cos_i * pt_bsdf_radiance_scale(bsdf) /
                    pt_square(pt_fma(bsdf->eta, cos_i, cos_o));
     }
     float passed = pt_bsdf_transmission_factor(bsdf, cos_o) / pt_bsdf_radiance_scale(bsdf);
-    result.value = pt_along(result.value, bsdf->clear,
+    result.value = pt_along(result.value, bsdf->glass_transmission,
                             passed * density * pt_ggx_visibility(wo, wi, bsdf->alpha));
     result.pdf = pt_fma(pt_bsdf_transmit_probability(bsdf, cos_o),
                         density * pt_ggx_visible_factor(wo, bsdf->alpha), result.pdf);
     return result;
 }
 
-/* `crosses` is by the geometry, which the shading normal may disagree with. */
+/* `crosses` says whether wi is on the far side by the geometric normal, with which the shading
+ * normal may disagree. */
 PT_KERNEL_FN pt_bsdf_value pt_bsdf_eval(const pt_bsdf *bsdf, pt_vec3 wo, pt_vec3 wi, bool crosses) {
     if (bsdf->phase)
         return pt_phase_eval(bsdf, wi.z);
@@ -205,7 +215,9 @@ PT_KERNEL_FN pt_bsdf_value pt_bsdf_eval(const pt_bsdf *bsdf, pt_vec3 wo, pt_vec3
                    : pt_bsdf_eval_reflection(bsdf, wo, wi);
 }
 
-/* These two set the direction. They return true if the sample is complete: a mirror's, or none. */
+/* pt_bsdf_sample_coat and pt_bsdf_sample_microfacet set sample->wi. They return true if the sample
+ * is complete, because the lobe is a delta lobe or the sample failed. Otherwise the caller
+ * evaluates all the lobes for the weight and the pdf. */
 PT_KERNEL_FN bool pt_bsdf_sample_coat(const pt_bsdf *bsdf, pt_vec3 wo, pt_vec3 random,
                                       pt_sampled_bsdf *sample) {
     pt_vec3 h = bsdf->coat_normal;
@@ -238,19 +250,19 @@ PT_KERNEL_FN bool pt_bsdf_sample_microfacet(const pt_bsdf *bsdf, pt_vec3 wo, pt_
                           : sample->wi.z > 0.0f && bsdf->select_reflect > 0.0f))
         return true;
     if (!rough && sample->crosses)
-        sample->weight =
-            pt_scale(bsdf->clear, pt_bsdf_transmission_factor(bsdf, wo.z) /
+        sample->weight = pt_scale(bsdf->glass_transmission,
+                                  pt_bsdf_transmission_factor(bsdf, wo.z) /
                                       (pt_bsdf_radiance_scale(bsdf) * bsdf->select_transmit));
     else if (!rough)
         sample->weight = pt_scale(pt_bsdf_reflectance(bsdf, wo.z), 1.0f / bsdf->select_reflect);
     return !rough;
 }
 
-/* `random`: x and y choose the direction, z the lobe. */
+/* Selects a lobe with random.z, and samples its direction with random.x and random.y. */
 PT_KERNEL_FN pt_sampled_bsdf pt_bsdf_sample(const pt_bsdf *bsdf, pt_vec3 wo, pt_vec3 random) {
     if (bsdf->phase)
         return pt_phase_sample(bsdf, random);
-    pt_sampled_bsdf sample = {wo, pt_splat(0.0f), 0.0f, false};
+    pt_sampled_bsdf sample = {.wi = wo};
     float cosine_lobes = bsdf->select_diffuse + bsdf->select_translucent;
     if (bsdf->lambert || random.z < cosine_lobes) {
         sample.crosses = bsdf->select_translucent > 0.0f && random.z >= bsdf->select_diffuse;
@@ -266,10 +278,10 @@ PT_KERNEL_FN pt_sampled_bsdf pt_bsdf_sample(const pt_bsdf *bsdf, pt_vec3 wo, pt_
                    : pt_bsdf_sample_microfacet(bsdf, wo, random, &sample)) {
         return sample;
     }
-    pt_bsdf_value drawn = pt_bsdf_eval(bsdf, wo, sample.wi, sample.crosses);
-    if (drawn.pdf > 0.0f) {
-        sample.weight = pt_scale(drawn.value, 1.0f / drawn.pdf);
-        sample.pdf = drawn.pdf;
+    pt_bsdf_value evaluated = pt_bsdf_eval(bsdf, wo, sample.wi, sample.crosses);
+    if (evaluated.pdf > 0.0f) {
+        sample.weight = pt_scale(evaluated.value, 1.0f / evaluated.pdf);
+        sample.pdf = evaluated.pdf;
     }
     return sample;
 }

@@ -3,10 +3,10 @@
 
 #include "gpu/kernel/util/vector.h"
 
-/* Below this alpha a lobe is a perfect mirror. */
+/* A lobe whose alpha is less than this is a delta lobe: a perfect mirror or refraction. */
 #define PT_SMOOTH_ALPHA 5e-4f
 
-/* Alpha along each of the two tangents. */
+/* GGX's roughness parameter along each of the two tangents. */
 typedef struct {
     float x, y;
 } pt_alpha;
@@ -20,18 +20,20 @@ PT_KERNEL_FN pt_vec3 pt_ggx_stretch(pt_vec3 w, pt_alpha alpha) {
     return pt_v3(w.x * alpha.x, w.y * alpha.y, w.z);
 }
 
+/* D, the distribution of microfacet normals (Walter et al. 2007). */
 PT_KERNEL_FN float pt_ggx_density(pt_vec3 h, pt_alpha alpha) {
-    /* From x and y, not 1 - z * z, which has no digits left at the peak of a sharp lobe. */
+    /* This form avoids 1 - z * z, which has no digits left at the peak of a sharp lobe. */
     pt_vec3 slope = pt_v3(h.x / alpha.x, h.y / alpha.y, h.z);
     return PT_INV_PI / (alpha.x * alpha.y * pt_square(pt_dot(slope, slope)));
 }
 
-/* |cos| * (1 + 2 Lambda), in terms of which Smith's masking has no division by the cosine. */
+/* |cos| * (1 + 2 Lambda). Written in terms of this, Smith's masking needs no division by the
+ * cosine. */
 PT_KERNEL_FN float pt_ggx_projection(pt_vec3 w, pt_alpha alpha) {
     return pt_length(pt_ggx_stretch(w, alpha));
 }
 
-/* G1(wo) / (4 cos_o): times D, the density of a reflection in a visible normal. */
+/* G1(wo) / (4 cos_o). Times D, this is the pdf of a reflection about a sampled visible normal. */
 PT_KERNEL_FN float pt_ggx_visible_factor(pt_vec3 wo, pt_alpha alpha) {
     return 0.5f / (wo.z + pt_ggx_projection(wo, alpha));
 }
@@ -51,8 +53,8 @@ PT_KERNEL_FN pt_vec3 pt_ggx_sample_visible(pt_vec3 wo, pt_alpha alpha, float u, 
     return pt_normalize(pt_ggx_stretch(h, alpha));
 }
 
-/* Cloth, with the cosine of wi: the "Charlie" distribution (Conty Estevez and Kulla 2017) and the
- * visibility of Neubelt and Pettineo 2013. */
+/* The sheen lobe times the cosine of wi: the "Charlie" distribution (Conty Estevez and Kulla 2017),
+ * with the visibility term of Neubelt and Pettineo 2013. */
 PT_KERNEL_FN float pt_sheen_eval(pt_vec3 wo, pt_vec3 wi, float roughness) {
     pt_vec3 h = pt_normalize(pt_add(wo, wi));
     float power = 1.0f / pt_square(pt_max(roughness, 0.1f));
@@ -67,8 +69,8 @@ PT_KERNEL_FN float pt_schlick_weight(float cosine) {
     return pt_square(t * t) * t;
 }
 
-/* The squared cosine of the refracted direction; negative on total reflection.
- * `eta` is the index beyond the surface over the index before it. */
+/* The squared cosine of the refracted direction; negative on total internal reflection. `eta` is
+ * the index of refraction beyond the surface over the index before the surface. */
 PT_KERNEL_FN float pt_refracted_cos_sq(float cosine, float eta) {
     return 1.0f - pt_fma(-cosine, cosine, 1.0f) / (eta * eta);
 }
@@ -87,14 +89,14 @@ PT_KERNEL_FN pt_vec3 pt_reflect(pt_vec3 wo, pt_vec3 h) {
     return pt_along(pt_negate(wo), h, 2.0f * pt_dot(wo, h));
 }
 
-/* False on total reflection. */
+/* Returns false on total internal reflection. */
 PT_KERNEL_FN bool pt_refract(pt_vec3 wo, pt_vec3 h, float eta, pt_vec3 *wi) {
     float cosine = pt_dot(wo, h), cos_sq = pt_refracted_cos_sq(cosine, eta);
     *wi = pt_along(pt_scale(wo, -1.0f / eta), h, cosine / eta - pt_safe_sqrt(cos_sq));
     return cos_sq > 0.0f;
 }
 
-/* What a boundary of this eta reflects head on. */
+/* F0: the reflectance of a dielectric boundary at normal incidence. */
 PT_KERNEL_FN float pt_fresnel_f0(float eta) {
     return pt_square((eta - 1.0f) / (eta + 1.0f));
 }

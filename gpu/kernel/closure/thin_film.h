@@ -1,16 +1,19 @@
-/* The colours of a thin film: Airy's sum of its reflections, band by band across the spectrum. */
+/* Thin-film interference (iridescence): Airy's sum of the reflections, for each band of the
+ * spectrum. */
 #pragma once
 
-#include "gpu/kernel/closure/albedo.h"
+#include "gpu/kernel/closure/microfacet.h"
+#include "gpu/kernel/closure/spectrum.h"
 
-/* `swing` is the cosine of the phase between the two boundaries' reflections. */
+/* The reflectance at one wavelength, from the reflectances of the outer and inner boundaries.
+ * `swing` is the cosine of the phase between their reflections. */
 PT_KERNEL_FN float pt_thin_film_airy(float outer, float inner, float swing) {
     float cross = 2.0f * sqrtf(outer * inner) * swing;
     return (outer + inner + cross) / pt_max(pt_fma(outer, inner, 1.0f) + cross, 1e-6f);
 }
 
-/* What the film's lower boundary reflects, for a base that reflects `base` in air. It is negative
- * where the reflection keeps its phase. */
+/* The reflectance of the inner boundary, for a base whose F0 in air is `base`. The result is
+ * negated where the reflection keeps its phase. */
 PT_KERNEL_FN float pt_thin_film_base_reflectance(float base, float film_ior, float cosine) {
     float root = sqrtf(pt_min(base, 0.9999f)), eta = (1.0f + root) / ((1.0f - root) * film_ior);
     return copysignf(pt_lerp(pt_fresnel_f0(eta), 1.0f, pt_schlick_weight(cosine)), eta - 1.0f);
@@ -19,7 +22,7 @@ PT_KERNEL_FN float pt_thin_film_base_reflectance(float base, float film_ior, flo
 /* The reflectance of a film of `thickness` nanometres, seen from the air at this cosine. */
 PT_NOINLINE_FN pt_vec3 pt_thin_film_reflectance(const pt_shading_tables *tables, pt_vec3 base,
                                                 float ior, float thickness, float cosine) {
-    /* A film that thins to nothing takes its boundary with it. */
+    /* As the thickness goes to 0, the outer boundary must vanish too. */
     ior = pt_lerp(1.0f, ior, pt_min(thickness, 1.0f));
     float inside = pt_safe_sqrt(pt_refracted_cos_sq(cosine, ior));
     float outer = pt_fresnel_dielectric(cosine, ior), delay = 2.0f * ior * thickness * inside;

@@ -3,7 +3,7 @@
 
 #include "gpu/kernel/util/vector.h"
 
-/* A NaN becomes 0. */
+/* Clamps each channel to [0, highest]. A NaN becomes 0. */
 PT_KERNEL_FN pt_vec3 pt_clamp_color(pt_vec3 color, float highest) {
     return pt_min3(pt_max3(color, pt_splat(0.0f)), pt_splat(highest));
 }
@@ -38,8 +38,9 @@ PT_KERNEL_FN pt_vec3 pt_tonemap_neutral(pt_vec3 color) {
     return pt_lerp3(pt_splat(mapped_peak), pt_scale(color, mapped_peak / peak), saturation);
 }
 
-/* A sigmoid of power 1.5 and slope 2.4, from a logarithmic scale to one with a gamma of 2.4. It
- * keeps middle grey, and its two reaches make it black 10 stops below and white 6.5 above. */
+/* A sigmoid of power 1.5 and slope 2.4, from stops to values with a gamma of 2.4. The curve keeps
+ * middle grey, and its toe and shoulder reach black 10 stops under grey and white 6.5 stops over.
+ */
 PT_KERNEL_FN float pt_agx_curve(float linear) {
     const float grey = 0.18f, encoded_grey = 0.48943709f;
     float stops = log2f(pt_max(linear, 1e-9f) / grey);

@@ -9,7 +9,7 @@ typedef struct {
 } pt_rectangle;
 
 /* A film's layers. Paths add to the first four. A shadow catcher shows backdrop * caught /
- * unshadowed. Stored films name their layers by these numbers, so a new layer goes last. */
+ * unshadowed. Stored films keep their layers in this order, so a new layer goes last. */
 enum {
     PT_LAYER_COLOR,
     PT_LAYER_CAUGHT,     /* The light that a shadow catcher reflects. */

@@ -1,4 +1,5 @@
-/* What a mesh's vertices carry, at a point of a triangle. */
+/* Vertex attributes at a point of a primitive, and what traversal needs of a material there: its
+ * texture maps and its alpha test. */
 #pragma once
 
 #include "gpu/kernel/sample/sampler.h"
@@ -6,7 +7,7 @@
 
 #define PT_WHITE_VERTEX 0xffffffffu
 
-/* A member of the tree that an instance shows, or of the scene's own for PT_NONE. */
+/* A member of an instance's BLAS, or of the TLAS if `instance` is PT_NONE. */
 #define PT_TREE(scene, instance, features, member)                                                 \
     (((features)&PT_FEATURE_INSTANCES) && (instance) != PT_NONE                                    \
          ? (scene)->instances[instance].tree.member                                                \
@@ -27,12 +28,12 @@ typedef struct {
 PT_KERNEL_FN pt_triangle_vertices pt_triangle_fetch_vertices(const pt_kernel_scene *scene,
                                                              uint32_t instance, uint32_t id,
                                                              uint32_t features) {
-    const uint32_t *numbers = PT_TREE(scene, instance, features, corners) + (size_t)id * 3;
+    const uint32_t *indices = PT_TREE(scene, instance, features, corners) + (size_t)id * 3;
     const pt_vertex *vertices = PT_TREE(scene, instance, features, vertices);
     pt_triangle_vertices corners;
     PT_UNROLL
     for (int i = 0; i < 3; i++)
-        corners.at[i] = PT_FETCH(&vertices[PT_FETCH_WORD(&numbers[i])]);
+        corners.at[i] = PT_FETCH(&vertices[PT_FETCH_WORD(&indices[i])]);
     return corners;
 }
 
@@ -44,7 +45,7 @@ PT_KERNEL_FN const pt_corner_attributes *pt_triangle_corner_attributes(const pt_
 }
 
 PT_KERNEL_FN pt_vertex_attributes pt_attributes_default(void) {
-    pt_vertex_attributes attributes = {0.0f, 0.0f, pt_splat(1.0f), 1.0f, 0.0f, 0.0f};
+    pt_vertex_attributes attributes = {.color = pt_splat(1.0f), .alpha = 1.0f};
     return attributes;
 }
 
@@ -54,7 +55,8 @@ PT_KERNEL_FN pt_vec3 pt_vertex_color(uint32_t packed) {
     return pt_scale(pt_mul(root, root), 1.0f / (255.0f * 255.0f));
 }
 
-/* The second coordinates are the first, until pt_attributes_add_second_uvs. */
+/* The attributes at barycentric (u, v). The second UV set is a copy of the first, until
+ * pt_attributes_add_second_uvs. */
 PT_KERNEL_FN pt_vertex_attributes pt_attributes_interpolate(const pt_triangle_vertices *corners,
                                                             float u, float v) {
     const pt_vertex *a = &corners->at[0], *b = &corners->at[1], *c = &corners->at[2];
@@ -89,7 +91,7 @@ PT_KERNEL_FN pt_vertex_attributes pt_light_paint_at(const pt_light_attributes *s
     return attributes;
 }
 
-/* A sphere is painted as a globe: north up, and u growing eastwards from -Z. */
+/* A sphere is mapped as a globe: north is +Y, and u grows eastwards from -Z. */
 PT_KERNEL_FN pt_vertex_attributes pt_attributes_on_sphere(pt_vec3 normal) {
     pt_vertex_attributes attributes = pt_attributes_default();
     attributes.u = attributes.second_u = pt_fma(atan2f(normal.x, normal.z), 0.5f * PT_INV_PI, 0.5f);
@@ -97,7 +99,8 @@ PT_KERNEL_FN pt_vertex_attributes pt_attributes_on_sphere(pt_vec3 normal) {
     return attributes;
 }
 
-/* `flags` are the material's. Without PT_MATERIAL_SECOND_UVS, the code for those is dropped. */
+/* The texel of one of a material's maps. `flags` are the material's; where the compiler knows that
+ * they lack PT_MATERIAL_SECOND_UVS, it drops the code for the second UV set. */
 PT_KERNEL_FN pt_vec4 pt_map_lookup(const pt_material *material, uint32_t flags, int map,
                                    const pt_vertex_attributes *attributes) {
     pt_texture_use use = PT_FETCH(&material->maps[map]);
@@ -110,10 +113,11 @@ PT_KERNEL_FN pt_vec4 pt_map_lookup(const pt_material *material, uint32_t flags, 
         pt_fma(use.uv_map[1][0], u, pt_fma(use.uv_map[1][1], v, use.uv_map[1][2])));
 }
 
-/* Whether a ray stops at a point of a masked or blended material. A blended one stops it where
- * alpha is at least `level`. */
+/* The alpha test: whether a ray stops at a point of a material. A masked material compares alpha
+ * with its cutoff, and a blended material with `threshold`. `rich` enables PT_FEATURE_RICH_ALPHA's
+ * cases. */
 PT_KERNEL_FN bool pt_material_alpha_test(const pt_material *material,
-                                         const pt_vertex_attributes *attributes, float level,
+                                         const pt_vertex_attributes *attributes, float threshold,
                                          bool rich) {
     uint32_t flags = PT_FETCH_WORD(&material->base.flags);
     if (!(flags & (PT_MATERIAL_MASK | PT_MATERIAL_BLEND)))
@@ -126,11 +130,11 @@ PT_KERNEL_FN bool pt_material_alpha_test(const pt_material *material,
         pt_vec4 texel = pt_map_lookup(material, flags, PT_MAP_ALPHA, attributes);
         alpha *= PT_FETCH_WORD(&material->alpha.flags) & PT_ALPHA_IN_GREEN ? texel.y : texel.w;
     }
-    return alpha >= (flags & PT_MATERIAL_MASK ? PT_FETCH_WORD(&material->alpha.cutoff) : level);
+    return alpha >= (flags & PT_MATERIAL_MASK ? PT_FETCH_WORD(&material->alpha.cutoff) : threshold);
 }
 
-/* A level in (0, 1], from random bits that belong to the ray and the primitive, so that meeting it
- * twice gives the same answer. */
+/* A threshold in (0, 1] for stochastic transparency. `hash` depends only on the ray and the
+ * primitive, so a primitive that lies in two leaves gives the same answer twice. */
 PT_KERNEL_FN float pt_alpha_random_threshold(uint32_t hash) {
     return pt_unit_float(pt_hash(hash)) + 0x1p-24f;
 }

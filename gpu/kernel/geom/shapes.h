@@ -1,14 +1,16 @@
-/* A ray against one triangle or sphere. */
+/* Intersecting a ray with one triangle or sphere, and the ray offsets that cover those tests'
+ * rounding. */
 #pragma once
 
 #include "gpu/kernel/types.h"
 
-/* A ray in the frame of Woop, Benthin and Wald 2013, "Watertight Ray/Triangle Intersection":
- * the axes are rotated so that z is the direction's longest, and sheared so that it is all. */
+/* A ray in the frame of Woop, Benthin and Wald 2013, "Watertight Ray/Triangle Intersection". The
+ * axes are rotated so that z is the direction's largest component, and sheared so that the
+ * direction is (0, 0, 1). */
 typedef struct {
     pt_vec3 origin;
     pt_vec3 shear;    /* x / z, y / z and 1 / z of the direction. */
-    uint32_t axes[3]; /* The scene's axis that each of x, y and z is. */
+    uint32_t axes[3]; /* Which of the tree's axes each of x, y and z is. */
 } pt_sheared_ray;
 
 typedef struct {
@@ -33,9 +35,9 @@ PT_KERNEL_FN pt_sheared_ray pt_shear_ray(pt_vec3 origin, pt_vec3 direction) {
     uint32_t z = size.x > pt_max(size.y, size.z) ? 0u : size.y > size.z ? 1u : 2u;
     pt_vec3 d = pt_rotate_axes(direction, z);
     float inverse = 1.0f / d.z;
-    pt_sheared_ray ray = {pt_rotate_axes(origin, z),
-                          pt_v3(d.x * inverse, d.y * inverse, inverse),
-                          {z == 2 ? 0 : z + 1, z == 0 ? 2 : z - 1, z}};
+    pt_sheared_ray ray = {.origin = pt_rotate_axes(origin, z),
+                          .shear = pt_v3(d.x * inverse, d.y * inverse, inverse),
+                          .axes = {z == 2 ? 0 : z + 1, z == 0 ? 2 : z - 1, z}};
     return ray;
 }
 
@@ -51,9 +53,10 @@ PT_KERNEL_FN pt_vec3 pt_corner_c(const pt_primitive *p) {
     return pt_v3(p->rows[0].c, p->rows[1].c, p->rows[2].c);
 }
 
-/* The three functions below give the edge functions, one opposite each corner, and the corners'
- * depths; and say whether the ray's line is inside all the edges. Their products are not fused: two
- * triangles must get exactly opposite values for the edge that they share. */
+/* pt_triangle_edge_functions and both versions of pt_triangle_edge_test compute the three edge
+ * functions, one opposite each corner, and return whether the ray's line is inside all the edges.
+ * The products are not fused: two triangles must get exactly opposite values for the edge that they
+ * share. */
 
 /* Each of x, y and z holds one coordinate of the three corners. */
 PT_KERNEL_FN bool pt_triangle_edge_functions(const pt_sheared_ray *ray, pt_vec3 x, pt_vec3 y,
@@ -114,7 +117,7 @@ PT_KERNEL_FN void pt_triangle_intersection(const pt_sheared_ray *ray, pt_vec3 ed
     intersection->front = (inverse_area > 0.0f) == (ray->shear.z > 0.0f);
 }
 
-/* Whether the ray's line crosses the triangle. */
+/* Whether the ray's line crosses the triangle. The distance may be negative. */
 PT_KERNEL_FN bool pt_triangle_intersect(const pt_sheared_ray *ray, const pt_primitive *triangle,
                                         pt_intersection *intersection) {
     pt_vec3 edges, depths;
@@ -139,7 +142,8 @@ PT_KERNEL_FN bool pt_triangle_intersect_corners(const pt_sheared_ray *ray, pt_ve
 }
 
 /* Where the ray's line enters and leaves a sphere, in the stable form of Haines et al. 2019,
- * "Precision Improvements for Ray/Sphere Intersection". `from_center` is the ray's origin. */
+ * "Precision Improvements for Ray/Sphere Intersection". `from_center` is the ray's origin, relative
+ * to the centre. */
 PT_KERNEL_FN bool pt_sphere_intersect(pt_vec3 from_center, pt_vec3 direction, float radius,
                                       float *enter, float *leave) {
     float inverse = 1.0f / pt_dot(direction, direction);
@@ -155,8 +159,8 @@ PT_KERNEL_FN bool pt_sphere_intersect(pt_vec3 from_center, pt_vec3 direction, fl
     return true;
 }
 
-/* How far off a triangle's plane a ray must start to be clear of it: a bound on the rounding of a
- * point on it, and of the test above. */
+/* How far from a triangle's plane a ray must start to avoid self-intersection: a bound on the
+ * rounding of a point on the triangle, and of the intersection test. */
 PT_KERNEL_FN float pt_triangle_ray_offset(pt_vec3 a, pt_vec3 edge_b, pt_vec3 edge_c,
                                           pt_vec3 normal) {
     pt_vec3 extent = pt_max3(pt_abs(edge_b), pt_abs(edge_c));

@@ -1,20 +1,23 @@
-/* The stages of a path: start, shade, and the shadow ray's end. Each back end only decides in what
- * order to run them. Every term goes to the film at once, so a path carries no sum. */
+/* The path tracer's integrator. A path's stages are pt_path_start, traversal, pt_path_shade and
+ * pt_shadow_finish; a back end only decides in what order to run them. Every term goes to the film
+ * at once, so a path carries no sum of radiance. */
 #pragma once
 
 #include "gpu/kernel/integrator/next_event.h"
 
+/* The bits of pt_path_shade's result. */
 enum { PT_PATH_CONTINUES = 1, PT_PATH_CASTS_SHADOW = 2 };
 
-/* Numbers the path's sets of random numbers. */
+/* The index of the path's current vertex, which chooses the sets of random numbers used there. */
 PT_KERNEL_FN uint32_t pt_path_vertex_index(const pt_job *job, const pt_path *path,
                                            uint32_t features) {
     return pt_path_bounces(path) +
            (pt_uses_medium_stack(&job->scene, features) ? path->crossings : 0);
 }
 
-/* Takes the path along its ray, through an interior or the air, to `distance`. Returns true, with
- * `at` filled in, if it scatters on the way. */
+/* Takes the path along its ray as far as `distance`, through a solid's medium or, if `medium` is 0,
+ * through the air and its volumes. Returns true, with `at` filled in, if the path scatters on the
+ * way. */
 PT_KERNEL_FN bool pt_path_sample_free_flight(const pt_job *job, pt_path *path, uint32_t medium,
                                              float distance, pt_scattering *at, uint32_t features) {
     const pt_kernel_scene *scene = &job->scene;
@@ -29,10 +32,13 @@ PT_KERNEL_FN bool pt_path_sample_free_flight(const pt_job *job, pt_path *path, u
     }
     pt_vec4 random = pt_path_random(
         job, path, PT_SET_MEDIUM(pt_path_vertex_index(job, path, features)), features);
-    pt_ray ray = {path->origin, distance, path->direction, PT_STEP_NOW};
-    pt_medium_coefficients inside = PT_FETCH(&scene->interiors[medium]);
+    pt_ray ray = {.origin = path->origin,
+                  .distance = distance,
+                  .direction = path->direction,
+                  .time = PT_STEP_NOW};
+    pt_medium_coefficients coefficients = PT_FETCH(&scene->interiors[medium]);
     pt_collision collision =
-        medium ? pt_medium_sample_collision(&inside, distance, random, &path->throughput)
+        medium ? pt_medium_sample_collision(&coefficients, distance, random, &path->throughput)
                : pt_volumes_sample_collision(scene, &ray, random);
     if (!(collision.distance < distance))
         return false;
@@ -51,15 +57,17 @@ PT_KERNEL_FN bool pt_path_sample_free_flight(const pt_job *job, pt_path *path, u
     return true;
 }
 
-/* Goes on through the surface as the same ray, which is no bounce. */
+/* Continues the same ray beyond the surface. This is not a bounce, and the path keeps its pdf for
+ * MIS. Returns PT_PATH_CONTINUES or 0. */
 PT_KERNEL_FN uint32_t pt_path_pass_through(pt_path *path, const pt_surface *surface,
                                            const pt_boundary *boundary, float distance,
                                            pt_vec3 weight) {
     path->origin = pt_surface_ray_origin(surface, true);
     path->throughput = pt_mul(path->throughput, weight);
-    path->behind += distance;
+    path->straight_distance += distance;
     pt_path_set_medium_stack(path, boundary->after);
-    /* A shadow ray would have stopped here. */
+    /* A shadow ray would have stopped here, so next-event estimation cannot find what lies beyond.
+     */
     if (!(surface->base.flags & PT_MATERIAL_CLEAR))
         path->pdf = 0.0f;
     return path->crossings++ < PT_MAX_CROSSINGS && pt_largest(path->throughput) > 0.0f
@@ -67,7 +75,8 @@ PT_KERNEL_FN uint32_t pt_path_pass_through(pt_path *path, const pt_surface *surf
                : 0;
 }
 
-/* The first boundary that disperses leaves the path one wavelength. */
+/* The relative index of refraction for this path. At the first dispersive boundary, the path
+ * samples one wavelength and takes on that wavelength's colour. */
 PT_KERNEL_FN float pt_path_boundary_eta(const pt_job *job, pt_path *path,
                                         const pt_boundary *boundary, uint32_t features) {
     float shift = 0.0f;
@@ -81,7 +90,8 @@ PT_KERNEL_FN float pt_path_boundary_eta(const pt_job *job, pt_path *path,
     return pt_boundary_eta(&job->scene, boundary, shift);
 }
 
-/* What the camera sees in place of a material. Returns true if the path ends there. */
+/* Handles the two materials that are not physical: a shadow catcher as the camera sees it, and an
+ * unlit material as the camera or a mirror sees it. Returns true if the path ends. */
 PT_KERNEL_FN bool pt_path_shade_catcher_or_unlit(const pt_job *job, pt_path *path,
                                                  const pt_surface *surface, uint32_t features) {
     uint32_t flags = pt_material_rich_flags(surface);
@@ -96,7 +106,8 @@ PT_KERNEL_FN bool pt_path_shade_catcher_or_unlit(const pt_job *job, pt_path *pat
     return false;
 }
 
-/* Takes the direction drawn, then plays Russian roulette. */
+/* Sends the path on in the sampled direction, and plays Russian roulette. Returns whether the path
+ * survives. */
 PT_KERNEL_FN bool pt_path_scatter(const pt_job *job, pt_path *path, const pt_scattering *at,
                                   const pt_boundary *boundary, const pt_sampled_bsdf *sample,
                                   float random, uint32_t features) {
@@ -104,15 +115,16 @@ PT_KERNEL_FN bool pt_path_scatter(const pt_job *job, pt_path *path, const pt_sca
     path->direction = sample->wi;
     path->throughput = pt_mul(path->throughput, sample->weight);
     path->pdf = sample->pdf;
-    path->behind = 0.0f;
-    path->state++;
+    path->straight_distance = 0.0f;
+    path->state++; /* One more bounce. */
     if (sample->crosses)
         pt_path_set_medium_stack(path, boundary->after);
     if (pt_path_is_caught(path, features) && pt_path_bounces(path) == 1)
         pt_film_add(&job->film, pt_path_layer_slot(job, path, PT_LAYER_UNSHADOWED),
                     pt_mul(path->throughput, pt_path_distant_radiance(job, path, features)));
     float importance = pt_largest(path->throughput);
-    /* Radiance is scaled down inside glass and back up on leaving: that is no reason to stop. */
+    /* Throughput falls by eta squared inside a solid and rises again on leaving, which is no reason
+     * for Russian roulette to end the path. 2.25 is eta squared for glass. */
     if ((features & PT_FEATURE_GLASS) && (path->state & PT_STATE_INSIDE))
         importance *= 2.25f;
     if (!(importance > 0.0f))
@@ -124,13 +136,14 @@ PT_KERNEL_FN bool pt_path_scatter(const pt_job *job, pt_path *path, const pt_sca
     return random < survival;
 }
 
-/* Handles what the path's ray found. Returns PT_PATH_CONTINUES if `path` now holds a new ray, plus
- * PT_PATH_CASTS_SHADOW if `shadow` is to be traced. */
+/* Shades the hit or miss of the path's ray: free flight, emission, next-event estimation and BSDF
+ * sampling. Returns PT_PATH_CONTINUES if `path` now holds a new ray, plus PT_PATH_CASTS_SHADOW if
+ * `shadow` is to be traced. */
 PT_KERNEL_FN uint32_t pt_path_shade(const pt_job *job, pt_path *path, const pt_hit *hit,
                                     pt_shadow_ray *shadow, uint32_t features) {
     const pt_kernel_scene *scene = &job->scene;
     pt_ray ray =
-        pt_path_ray(job, path->origin, path->direction, path->place, path->state, features);
+        pt_path_ray(job, path->origin, path->direction, path->active_index, path->state, features);
     bool missed = hit->primitive == PT_NONE,
          last = pt_path_bounces(path) >= job->settings.max_bounces;
     pt_medium_stack medium_stack = pt_path_medium_stack(job, path, features);
@@ -141,8 +154,8 @@ PT_KERNEL_FN uint32_t pt_path_shade(const pt_job *job, pt_path *path, const pt_h
         at.surface = pt_surface_at(scene, &ray, hit, features);
         medium = pt_medium_before_surface(medium_stack, &at.surface, features);
     }
-    pt_boundary boundary = {0, 0, medium_stack, false};
-    bool clear = false;
+    pt_boundary boundary = {.after = medium_stack};
+    bool passes_through = false;
     if (!pt_path_sample_free_flight(job, path, medium, missed ? PT_FAR : hit->distance, &at,
                                     features)) {
         if (missed) {
@@ -159,20 +172,21 @@ PT_KERNEL_FN uint32_t pt_path_shade(const pt_job *job, pt_path *path, const pt_h
         if (boundary.buried)
             return pt_path_pass_through(path, &at.surface, &boundary, hit->distance,
                                         pt_splat(1.0f));
-        clear = (features & PT_FEATURE_MEDIUM_STACK) && (flags & PT_MATERIAL_CLEAR);
-        if (last && !clear)
+        passes_through = (features & PT_FEATURE_MEDIUM_STACK) && (flags & PT_MATERIAL_CLEAR);
+        if (last && !passes_through)
             return 0;
         float eta = pt_surface_medium(&at.surface, features)
                         ? pt_path_boundary_eta(job, path, &boundary, features)
                         : 0.0f;
         pt_scattering_setup(&job->tables, &at, path->direction, eta, features);
     }
+    /* After its last bounce, a path may still reach an emitter through a clear pane. */
     if (last)
-        return clear ? pt_path_pass_through(path, &at.surface, &boundary, hit->distance,
-                                            pt_bsdf_pass_through(&at.bsdf, at.wo))
-                     : 0;
+        return passes_through ? pt_path_pass_through(path, &at.surface, &boundary, hit->distance,
+                                                     pt_bsdf_pass_through(&at.bsdf, at.wo))
+                              : 0;
 
-    uint32_t step = pt_path_vertex_index(job, path, features), earlier_normal = path->normal,
+    uint32_t vertex = pt_path_vertex_index(job, path, features), previous_normal = path->normal,
              next = 0;
     path->normal =
         pt_uses_light_tree(scene, features) && !at.bsdf.phase && !pt_bsdf_transmits(&at.bsdf)
@@ -181,13 +195,14 @@ PT_KERNEL_FN uint32_t pt_path_shade(const pt_job *job, pt_path *path, const pt_h
     shadow->ray.time = ray.time;
     if (pt_has_lights(scene, features) && pt_bsdf_has_non_delta(&at.bsdf) &&
         pt_next_event_sample(job, path, &at, hit, &boundary,
-                             pt_path_random(job, path, PT_SET_LIGHT(step), features), shadow,
+                             pt_path_random(job, path, PT_SET_LIGHT(vertex), features), shadow,
                              features))
         next = PT_PATH_CASTS_SHADOW;
-    pt_vec4 random = pt_path_random(job, path, PT_SET_SCATTER(step), features);
+    pt_vec4 random = pt_path_random(job, path, PT_SET_SCATTER(vertex), features);
     pt_sampled_bsdf sample = pt_scattering_sample(&at, pt_xyz(random));
-    if (clear && sample.crosses && sample.pdf == 0.0f && at.bsdf.thin) {
-        path->normal = earlier_normal;
+    /* The sample went straight through, as a shadow ray would. */
+    if (passes_through && sample.crosses && sample.pdf == 0.0f && at.bsdf.thin) {
+        path->normal = previous_normal;
         return next |
                pt_path_pass_through(path, &at.surface, &boundary, hit->distance, sample.weight);
     }
@@ -202,13 +217,14 @@ PT_KERNEL_FN void pt_shadow_trace(const pt_job *job, const pt_shadow_ray *shadow
     pt_shadow_finish(job, shadow, &hit, features);
 }
 
-/* All the stages of one bounce in a row. Counts its rays, and returns whether the path goes on. */
+/* Runs all the stages of one bounce in a row, as the CPU and the megakernel do. Adds the rays
+ * traced to *rays, and returns whether the path goes on. */
 PT_KERNEL_FN bool pt_path_bounce(const pt_job *job, pt_path *path, pt_bvh_stack *stack,
                                  uint32_t *rays, uint32_t features) {
     pt_hit hit = pt_bvh_trace(
         &job->scene, stack,
-        pt_path_ray(job, path->origin, path->direction, path->place, path->state, features), false,
-        features);
+        pt_path_ray(job, path->origin, path->direction, path->active_index, path->state, features),
+        false, features);
     pt_shadow_ray shadow;
     memset(&shadow, 0, sizeof shadow);
     uint32_t next = pt_path_shade(job, path, &hit, &shadow, features);

@@ -1,38 +1,63 @@
-/* What a path carries from one bounce to the next, and how it adds to the film. */
+/* The state that a path carries from one bounce to the next, and how a path adds to the film. */
 #pragma once
 
 #include "gpu/kernel/camera/camera.h"
 #include "gpu/kernel/film/film.h"
 #include "gpu/kernel/volume/medium_stack.h"
 
-/* pt_path.state: the bounces so far, some flags, and the path's sample within the slice. */
+/* pt_path.state holds the bounces so far, these flags, and the index of the path's sample within
+ * the slice. */
 #define PT_STATE_BOUNCE 0x7ffu
-#define PT_STATE_INSIDE 0x800u         /* It is in some solid. */
-#define PT_STATE_MONOCHROMATIC 0x1000u /* Dispersion has left it one wavelength. */
-#define PT_STATE_CAUGHT 0x2000u        /* It began on a shadow catcher. */
+#define PT_STATE_INSIDE 0x800u         /* The path is in some solid. */
+#define PT_STATE_MONOCHROMATIC 0x1000u /* Dispersion has left the path one wavelength. */
+#define PT_STATE_CAUGHT 0x2000u        /* The path's first bounce was on a shadow catcher. */
 #define PT_STATE_SAMPLE_SHIFT 16
 
-/* Kept small: the wavefront kernels move one through memory at each bounce. */
+/* The one declaration of a path's state. The struct pt_path follows from this list, and so do the
+ * arrays, loads and stores of the wavefront's queues (gpu/cuda/queues.cuh). The wavefront moves the
+ * state through memory at each bounce, so it must stay small.
+ *
+ * A GROUP(name, feature, fields) is one array of a queue, and holds 4, 8 or 16 bytes. A group with
+ * a feature is stored only for scenes that have the feature; elsewhere its fields must not affect
+ * the picture. A new path starts with zeros in the fields that pt_path_start does not set.
+ *
+ *   active_index       the path's pixel, counted among the film's active pixels
+ *   state              PT_STATE_*
+ *   pdf                of `direction`, for MIS; 0 if next-event estimation could not have chosen it
+ *   normal             where the path last scattered, for the light tree's pdf; packed, or 0
+ *   straight_distance  from where the path last scattered to `origin`
+ *   crossings          how many surfaces the path has passed straight through, in all */
+// clang-format off
+#define PT_PATH_STATE(GROUP, FIELD)                                                                \
+    GROUP(origin, 0,                                                                               \
+          FIELD(pt_vec3, origin)                                                                   \
+          FIELD(uint32_t, active_index))                                                           \
+    GROUP(direction, 0,                                                                            \
+          FIELD(pt_vec3, direction)                                                                \
+          FIELD(uint32_t, state))                                                                  \
+    GROUP(throughput, 0,                                                                           \
+          FIELD(pt_vec3, throughput)                                                               \
+          FIELD(float, pdf))                                                                       \
+    GROUP(light_tree, PT_FEATURE_LIGHT_TREE,                                                       \
+          FIELD(uint32_t, normal))                                                                 \
+    GROUP(medium, PT_FEATURE_MEDIUM_STACK,                                                         \
+          FIELD(pt_medium_stack, medium_stack)                                                     \
+          FIELD(float, straight_distance)                                                          \
+          FIELD(uint32_t, crossings))
+// clang-format on
+
+#define PT_PATH_FIELDS_OF(name, feature, fields) fields
+#define PT_PATH_MEMBER(type, name) type name;
 typedef struct {
-    pt_vec3 origin;
-    uint32_t place; /* Among the film's open pixels. */
-    pt_vec3 direction;
-    uint32_t state;
-    pt_vec3 throughput;
-    float pdf; /* Of the direction; 0 if light sampling could not have chosen it. */
-    /* Only with PT_FEATURE_LIGHT_TREE: */
-    uint32_t normal; /* Where it last scattered, packed; 0 for none. */
-    /* Only with PT_FEATURE_MEDIUM_STACK: */
-    pt_medium_stack medium_stack;
-    float behind;       /* How far back it last scattered, */
-    uint32_t crossings; /* and how many surfaces it has gone straight through in all. */
+    PT_PATH_STATE(PT_PATH_FIELDS_OF, PT_PATH_MEMBER)
 } pt_path;
 
 PT_KERNEL_FN uint32_t pt_path_bounces(const pt_path *path) {
     return path->state & PT_STATE_BOUNCE;
 }
 
-/* Without PT_FEATURE_MEDIUM_STACK, a scene has at most one interior. */
+/* Without PT_FEATURE_MEDIUM_STACK, a scene has at most one medium besides the air, so
+ * PT_STATE_INSIDE is the whole stack. */
 PT_KERNEL_FN pt_medium_stack pt_path_medium_stack(const pt_job *job, const pt_path *path,
                                                   uint32_t features) {
     return (features & job->scene.features & PT_FEATURE_MEDIUM_STACK)
@@ -51,43 +76,43 @@ PT_KERNEL_FN uint32_t pt_path_sample_index(const pt_job *job, uint32_t state) {
 
 PT_KERNEL_FN pt_vec4 pt_path_random(const pt_job *job, const pt_path *path, uint32_t set,
                                     uint32_t features) {
-    return pt_random(job, pt_active_pixel(job->pixels, path->place),
+    return pt_random(job, pt_active_pixel(job->pixels, path->active_index),
                      pt_path_sample_index(job, path->state), set, features);
 }
 
+/* A path's ray. The ray's time is sampled again here, so that the path need not carry it. The
+ * fields come separately because the wavefront's traversal loads only these. */
 PT_KERNEL_FN pt_ray pt_path_ray(const pt_job *job, pt_vec3 origin, pt_vec3 direction,
-                                uint32_t place, uint32_t state, uint32_t features) {
-    pt_ray ray = {origin, PT_FAR, direction, PT_STEP_NOW};
+                                uint32_t active_index, uint32_t state, uint32_t features) {
+    pt_ray ray = {
+        .origin = origin, .distance = PT_FAR, .direction = direction, .time = PT_STEP_NOW};
     if (features & PT_FEATURE_MOTION)
-        ray.time = pt_motion_sample_time(job, pt_active_pixel(job->pixels, place),
+        ray.time = pt_motion_sample_time(job, pt_active_pixel(job->pixels, active_index),
                                          pt_path_sample_index(job, state), features);
     return ray;
 }
 
-/* `sample` counts from the slice's first. */
-PT_KERNEL_FN pt_path pt_path_start(const pt_job *job, uint32_t place, uint32_t sample,
+/* A new path, on its camera ray. `sample` counts from the slice's first sample. */
+PT_KERNEL_FN pt_path pt_path_start(const pt_job *job, uint32_t active_index, uint32_t sample,
                                    uint32_t features) {
-    pt_ray ray = pt_camera_sample_ray(job, pt_active_pixel(job->pixels, place),
+    pt_ray ray = pt_camera_sample_ray(job, pt_active_pixel(job->pixels, active_index),
                                       job->slice.first_sample + sample, features);
-    pt_path path = {ray.origin,
-                    place,
-                    ray.direction,
-                    sample << PT_STATE_SAMPLE_SHIFT,
-                    pt_splat(1.0f),
-                    0.0f,
-                    0,
-                    0,
-                    0.0f,
-                    0};
+    pt_path path = {.origin = ray.origin,
+                    .active_index = active_index,
+                    .direction = ray.direction,
+                    .state = sample << PT_STATE_SAMPLE_SHIFT,
+                    .throughput = pt_splat(1.0f)};
     pt_path_set_medium_stack(&path, job->camera_medium);
     return path;
 }
 
+/* The path's slot in one of PT_PATH_LAYERS. Those layers come first, and a film lacks none before
+ * the last that it has. */
 PT_KERNEL_FN uint32_t pt_path_layer_slot(const pt_job *job, const pt_path *path, uint32_t layer) {
     uint32_t slot = job->slot_for_each_sample
-                        ? (path->place - job->slice.first_pixel) * job->slice.sample_count +
+                        ? (path->active_index - job->slice.first_pixel) * job->slice.sample_count +
                               (path->state >> PT_STATE_SAMPLE_SHIFT)
-                        : path->place;
+                        : path->active_index;
     return slot + layer * job->film.slots;
 }
 
@@ -95,13 +120,13 @@ PT_KERNEL_FN bool pt_path_is_caught(const pt_path *path, uint32_t features) {
     return (features & PT_FEATURE_RICH) && (path->state & PT_STATE_CAUGHT);
 }
 
-/* Where the light that the path finds goes. */
+/* The slot that receives the light that the path finds. */
 PT_KERNEL_FN uint32_t pt_path_slot(const pt_job *job, const pt_path *path, uint32_t features) {
     return pt_path_layer_slot(job, path,
                               pt_path_is_caught(path, features) ? PT_LAYER_CAUGHT : PT_LAYER_COLOR);
 }
 
-/* Light that was scattered `bounces` times, with the clamp on indirect light applied. */
+/* Applies the firefly clamp to light that was scattered `bounces` times. Direct light is spared. */
 PT_KERNEL_FN pt_vec3 pt_clamp_indirect(const pt_job *job, pt_vec3 radiance, uint32_t bounces) {
     float peak = pt_largest(radiance);
     return bounces > 1 && peak > job->settings.clamp
@@ -109,7 +134,7 @@ PT_KERNEL_FN pt_vec3 pt_clamp_indirect(const pt_job *job, pt_vec3 radiance, uint
                : radiance;
 }
 
-/* Adds radiance that the path's ray has found. */
+/* Adds radiance that the path's ray has found to the film, times the path's throughput. */
 PT_KERNEL_FN void pt_path_add_radiance(const pt_job *job, const pt_path *path, pt_vec3 radiance,
                                        uint32_t features) {
     pt_film_add(&job->film, pt_path_slot(job, path, features),

@@ -1,4 +1,5 @@
-/* Light sampling as the integrator sees it: one direction, from the lights or the environment. */
+/* Light sampling as the integrator sees it: one sample from among all the lights, suns and the
+ * environment, and the pdf of such a sample for MIS. */
 #pragma once
 
 #include "gpu/kernel/geom/motion.h"
@@ -8,11 +9,11 @@
 
 typedef struct {
     pt_vec3 direction; /* Of unit length. */
-    pt_vec3 target;    /* Just clear of the light. Not set for the environment. */
+    pt_vec3 target;    /* The shadow ray's end, offset from the light. Not set if `distant`. */
     pt_vec3 radiance;
-    float pdf; /* For each unit of solid angle, the choice of light included; 0 for no sample. */
-    bool distant;
-    bool skips_mis; /* No scattered ray can find this light. */
+    float pdf;      /* Per solid angle, times the selection probability; 0 for no sample. */
+    bool distant;   /* The environment or a sun. */
+    bool skips_mis; /* No BSDF sample can find this light, so its MIS weight is 1. */
     bool punctual;  /* A point, spot or sun. */
 } pt_sampled_light;
 
@@ -43,32 +44,34 @@ PT_KERNEL_FN pt_vec3 pt_light_texture_factor(const pt_kernel_scene *scene, const
     return pt_splat(1.0f);
 }
 
+/* Samples the environment map or a sun. random.z, which is less than their total selection
+ * probability, selects among them. */
 PT_KERNEL_FN pt_sampled_light pt_light_sample_distant(const pt_kernel_scene *scene,
                                                       pt_vec4 random) {
-    pt_sampled_light sample = {pt_splat(0.0f), pt_splat(0.0f), pt_splat(0.0f), 0.0f,
-                               true,           false,          false};
-    pt_distant_radiance sky;
+    pt_sampled_light sample = {.distant = true};
+    pt_distant_radiance distant;
     float u = random.z - scene->environment.probability;
     if (u < 0.0f || !scene->sun_count) {
-        sky = pt_environment_sample(&scene->environment, random.x, random.y, &sample.direction);
+        distant = pt_environment_sample(&scene->environment, random.x, random.y, &sample.direction);
     } else {
-        uint32_t number = 0;
-        while (number + 1 < scene->sun_count &&
-               (u -= PT_FETCH_WORD(&scene->suns[number].probability)) >= 0.0f)
-            number++;
-        pt_sun sun = PT_FETCH(&scene->suns[number]);
-        sky = pt_sun_eval(&sun);
+        uint32_t index = 0;
+        while (index + 1 < scene->sun_count &&
+               (u -= PT_FETCH_WORD(&scene->suns[index].probability)) >= 0.0f)
+            index++;
+        pt_sun sun = PT_FETCH(&scene->suns[index]);
+        distant = pt_sun_eval(&sun);
         sample.direction = pt_sun_sample(&sun, random.x, random.y);
         sample.skips_mis = sun.cap == 0.0f;
         sample.punctual = true;
     }
-    sample.radiance = sky.radiance;
-    sample.pdf = sky.pdf;
+    sample.radiance = distant.radiance;
+    sample.pdf = distant.pdf;
     return sample;
 }
 
-/* A point or spot. One with a radius is a ball that only light sampling sees; the density turns
- * its intensity into radiance, as it turns a point's into irradiance. */
+/* Samples a point or spot light, and applies a spot's falloff to light->radiance. A light with a
+ * radius is a sphere that only next-event estimation sees. The pdf is scaled so that intensity /
+ * pdf is the irradiance, with or without a radius. */
 PT_KERNEL_FN pt_light_point pt_light_sample_punctual(pt_light *light, pt_vec3 from, float u,
                                                      float v) {
     pt_vec3 away = pt_sub(from, light->a);
@@ -79,8 +82,7 @@ PT_KERNEL_FN pt_light_point pt_light_sample_punctual(pt_light *light, pt_vec3 fr
             pt_scale(light->radiance,
                      pt_square(pt_clamp(pt_fma(cosine, light->b.y, light->b.z), 0.0f, 1.0f)));
     }
-    pt_light_point point = {light->a, pt_splat(0.0f), 0.0f,
-                            0.0f,     0.0f,           pt_max(distance_sq, radius_sq)};
+    pt_light_point point = {.position = light->a, .pdf = pt_max(distance_sq, radius_sq)};
     if (radius_sq > 1e-12f * distance_sq && radius_sq < distance_sq) {
         point = pt_light_sample_sphere(light, from, u, v);
         point.pdf *= PT_PI * radius_sq;
@@ -88,22 +90,22 @@ PT_KERNEL_FN pt_light_point pt_light_sample_punctual(pt_light *light, pt_vec3 fr
     return point;
 }
 
-/* `random`: x and y choose the point, z and w the light. */
+/* Selects a light and samples a point on it. random.z and random.w select the light, and random.x
+ * and random.y the point. */
 PT_KERNEL_FN pt_sampled_light pt_light_sample(const pt_kernel_scene *scene,
                                               const pt_receiver *receiver, pt_vec4 random,
                                               float time, uint32_t features) {
-    pt_sampled_light sample = {pt_splat(0.0f), pt_splat(0.0f), pt_splat(0.0f), 0.0f,
-                               false,          false,          false};
+    pt_sampled_light sample = {.pdf = 0.0f};
     float distant_share = pt_light_distant_probability(scene, features);
     if (distant_share > 0.0f) {
         if (random.z < distant_share)
             return pt_light_sample_distant(scene, random);
         random.z = pt_min((random.z - distant_share) / (1.0f - distant_share), 1.0f - 0x1p-24f);
     }
-    pt_selected_light picked = pt_light_select(scene, receiver, random.z, random.w, features);
-    if (picked.probability == 0.0f)
+    pt_selected_light selected = pt_light_select(scene, receiver, random.z, random.w, features);
+    if (selected.probability == 0.0f)
         return sample;
-    pt_light light = pt_motion_light(scene, picked.light, time, features);
+    pt_light light = pt_motion_light(scene, selected.light, time, features);
     uint32_t kind =
         (features & PT_FEATURE_SHAPES) ? light.flags & PT_LIGHT_KIND : (uint32_t)PT_LIGHT_TRIANGLE;
     pt_light_point point =
@@ -125,17 +127,18 @@ PT_KERNEL_FN pt_sampled_light pt_light_sample(const pt_kernel_scene *scene,
         sample.radiance =
             pt_mul(sample.radiance, pt_light_texture_factor(scene, &light, &point,
                                                             pt_float_bits(random.w), features));
-    sample.pdf = point.pdf * picked.probability * (1.0f - distant_share);
+    sample.pdf = point.pdf * selected.probability * (1.0f - distant_share);
     return sample;
 }
 
-/* The density with which pt_light_sample finds `position` on a light. */
+/* The pdf, per solid angle, with which pt_light_sample finds `position` on light `index`. */
 PT_KERNEL_FN float pt_light_pdf(const pt_kernel_scene *scene, const pt_receiver *receiver,
                                 uint32_t index, pt_vec3 position, float time, uint32_t features) {
     pt_light light = pt_motion_light(scene, index, time, features);
     float pdf;
     if ((features & PT_FEATURE_SHAPES) && (light.flags & PT_LIGHT_KIND) == PT_LIGHT_SPHERE) {
-        /* Only the near side is sampled; the far one shows through a cut-out. */
+        /* Only a sphere's near side is sampled. A ray can reach the far side through an alpha
+         * cut-out. */
         bool near = pt_dot(pt_sub(position, light.a), pt_sub(position, receiver->position)) < 0.0f;
         pdf = near ? pt_light_pdf_sphere(&light, receiver->position) : 0.0f;
     } else {

@@ -1,5 +1,6 @@
-/* Choosing one light for a point: from a list by power when there are few, or else down a tree by
- * an estimate of what each cluster gives (Conty Estevez and Kulla 2018). */
+/* Selecting one light for a point: from a list, by power, when there are few lights; or else by
+ * descending a light tree, by an estimate of each cluster's contribution (Conty Estevez and Kulla
+ * 2018). */
 #pragma once
 
 #include "gpu/kernel/sample/sampler.h"
@@ -14,8 +15,9 @@ typedef struct {
     float probability; /* 0 if no light can reach the point. */
 } pt_selected_light;
 
-/* Power over squared distance, times bounds on the two cosines. The bounds come from the height of
- * the cluster's box over each plane, so they are zero only when no light can arrive. */
+/* A cluster's importance: power over squared distance, times upper bounds on the cosines at the
+ * lights and at the receiver. The bounds come from the height of the cluster's box over each plane,
+ * so the importance is zero only when no light can arrive. */
 PT_KERNEL_FN float pt_light_tree_importance(const pt_light_node *node,
                                             const pt_receiver *receiver) {
     pt_vec3 to_center = pt_sub(node->center, receiver->position);
@@ -32,8 +34,8 @@ PT_KERNEL_FN float pt_light_tree_importance(const pt_light_node *node,
     return node->power * inverse * inverse * cos_light * cos_receiver;
 }
 
-/* The probability of going to the first of the two siblings at `pair`; negative if neither can
- * light the point. */
+/* The probability of descending into the first of the two siblings at `pair`; negative if neither
+ * sibling can light the receiver. Also gives the siblings' `child` words. */
 PT_KERNEL_FN float pt_light_tree_first_probability(const pt_light_node *pair,
                                                    const pt_receiver *receiver,
                                                    uint32_t children[2]) {
@@ -49,42 +51,44 @@ PT_KERNEL_FN bool pt_uses_light_tree(const pt_kernel_scene *scene, uint32_t feat
     return (features & PT_FEATURE_LIGHT_TREE) && scene->light_count > PT_LIGHT_LIST_SIZE;
 }
 
-/* `spare` stands in for u once the descent has used up most of u's digits. */
+/* Selects a light with the random number u. Each level of the tree rescales u and uses up some of
+ * its digits, so `spare` replaces u once few are left. */
 PT_KERNEL_FN pt_selected_light pt_light_select(const pt_kernel_scene *scene,
                                                const pt_receiver *receiver, float u, float spare,
                                                uint32_t features) {
-    pt_selected_light picked = {0, 1.0f};
+    pt_selected_light selected = {.light = 0, .probability = 1.0f};
     if (!pt_uses_light_tree(scene, features)) {
-        for (;; picked.light++) {
-            picked.probability = PT_FETCH_WORD(&scene->lights[picked.light].probability);
-            u -= picked.probability;
-            if (u < 0.0f || picked.light + 1 == scene->light_count)
-                return picked;
+        for (;; selected.light++) {
+            selected.probability = PT_FETCH_WORD(&scene->lights[selected.light].probability);
+            u -= selected.probability;
+            if (u < 0.0f || selected.light + 1 == scene->light_count)
+                return selected;
         }
     }
     float refresh_below = 0x1p-12f;
-    while (!(picked.light & PT_LIGHT_LEAF)) {
+    while (!(selected.light & PT_LIGHT_LEAF)) {
         uint32_t children[2];
-        float share =
-            pt_light_tree_first_probability(&scene->light_nodes[picked.light], receiver, children);
-        if (!(share >= 0.0f)) {
-            picked.probability = 0.0f;
-            return picked;
+        float to_first = pt_light_tree_first_probability(&scene->light_nodes[selected.light],
+                                                         receiver, children);
+        if (!(to_first >= 0.0f)) {
+            selected.probability = 0.0f;
+            return selected;
         }
-        bool first = u < share;
-        float taken = first ? share : 1.0f - share;
-        u = pt_min((first ? u : u - share) / taken, 1.0f - 0x1p-24f);
-        picked.light = first ? children[0] : children[1];
-        picked.probability *= taken;
-        if (picked.probability < refresh_below) {
+        bool first = u < to_first;
+        float taken = first ? to_first : 1.0f - to_first;
+        u = pt_min((first ? u : u - to_first) / taken, 1.0f - 0x1p-24f);
+        selected.light = first ? children[0] : children[1];
+        selected.probability *= taken;
+        if (selected.probability < refresh_below) {
             u = spare;
             refresh_below = 0.0f;
         }
     }
-    picked.light &= ~PT_LIGHT_LEAF;
-    return picked;
+    selected.light &= ~PT_LIGHT_LEAF;
+    return selected;
 }
 
+/* The probability that pt_light_select gives this light, from its leaf up to the root. */
 PT_KERNEL_FN float pt_light_selection_probability(const pt_kernel_scene *scene,
                                                   const pt_receiver *receiver,
                                                   const pt_light *light, uint32_t features) {
@@ -94,11 +98,11 @@ PT_KERNEL_FN float pt_light_selection_probability(const pt_kernel_scene *scene,
     for (uint32_t node = light->leaf; node != PT_NONE;
          node = PT_FETCH_WORD(&scene->light_parents[node / 2])) {
         uint32_t children[2];
-        float share =
+        float to_first =
             pt_light_tree_first_probability(&scene->light_nodes[node & ~1u], receiver, children);
-        if (!(share >= 0.0f))
+        if (!(to_first >= 0.0f))
             return 0.0f;
-        probability *= node & 1u ? 1.0f - share : share;
+        probability *= node & 1u ? 1.0f - to_first : to_first;
     }
     return probability;
 }

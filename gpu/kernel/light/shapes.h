@@ -1,4 +1,4 @@
-/* Choosing a point on one light, and the density of that choice for each unit of solid angle. */
+/* Sampling a point on one triangle or sphere light, and the pdf of that point per solid angle. */
 #pragma once
 
 #include "gpu/kernel/geom/shapes.h"
@@ -19,42 +19,43 @@ typedef struct {
     pt_vec3 to_a, edge_b, edge_c;
     pt_vec3 normal; /* On the point's side. */
     float twice_area;
-    float height; /* Of the point over the plane; not positive if it sees no emitting side. */
-    bool wide;
+    /* Of the point over the plane; not positive if no emitting side faces the point. */
+    float height;
+    bool by_solid_angle; /* Or else the triangle is sampled by area. */
 } pt_triangle_view;
 
 PT_KERNEL_FN pt_triangle_view pt_triangle_view_from(const pt_light *light, pt_vec3 from) {
-    pt_triangle_view seen;
-    seen.to_a = pt_sub(light->a, from);
-    seen.edge_b = pt_sub(light->b, light->a);
-    seen.edge_c = pt_sub(light->c, light->a);
-    pt_vec3 cross = pt_cross(seen.edge_b, seen.edge_c);
-    seen.normal = pt_normalize_any(cross);
-    seen.twice_area = pt_dot(cross, seen.normal);
-    seen.height = -pt_dot(seen.to_a, seen.normal);
-    if (seen.height < 0.0f && (light->flags & PT_LIGHT_DOUBLE_SIDED)) {
-        seen.height = -seen.height;
-        seen.normal = pt_negate(seen.normal);
+    pt_triangle_view view;
+    view.to_a = pt_sub(light->a, from);
+    view.edge_b = pt_sub(light->b, light->a);
+    view.edge_c = pt_sub(light->c, light->a);
+    pt_vec3 cross = pt_cross(view.edge_b, view.edge_c);
+    view.normal = pt_normalize_any(cross);
+    view.twice_area = pt_dot(cross, view.normal);
+    view.height = -pt_dot(view.to_a, view.normal);
+    if (view.height < 0.0f && (light->flags & PT_LIGHT_DOUBLE_SIDED)) {
+        view.height = -view.height;
+        view.normal = pt_negate(view.normal);
     }
-    pt_vec3 to_centroid = pt_along(seen.to_a, pt_add(seen.edge_b, seen.edge_c), 1.0f / 3.0f);
+    pt_vec3 to_centroid = pt_along(view.to_a, pt_add(view.edge_b, view.edge_c), 1.0f / 3.0f);
     float distance_sq = pt_dot(to_centroid, to_centroid);
     /* Almost edge on, the spherical triangle is too thin for floats. */
-    seen.wide = seen.twice_area > 2.0f * PT_SOLID_ANGLE_SAMPLING_MIN * distance_sq &&
-                pt_square(seen.height) > 1e-5f * pt_max(distance_sq, seen.twice_area);
-    return seen;
+    view.by_solid_angle = view.twice_area > 2.0f * PT_SOLID_ANGLE_SAMPLING_MIN * distance_sq &&
+                          pt_square(view.height) > 1e-5f * pt_max(distance_sq, view.twice_area);
+    return view;
 }
 
 /* The triangle's corners on the unit sphere, and half its solid angle (Van Oosterom and Strackee
  * 1983). */
-PT_KERNEL_FN float pt_triangle_half_solid_angle(const pt_triangle_view *seen, pt_vec3 *a,
+PT_KERNEL_FN float pt_triangle_half_solid_angle(const pt_triangle_view *view, pt_vec3 *a,
                                                 pt_vec3 *b, pt_vec3 *c) {
-    pt_vec3 to_b = pt_add(seen->to_a, seen->edge_b), to_c = pt_add(seen->to_a, seen->edge_c);
-    float scale_a = pt_rsqrt(pt_dot(seen->to_a, seen->to_a));
+    pt_vec3 to_b = pt_add(view->to_a, view->edge_b), to_c = pt_add(view->to_a, view->edge_c);
+    float scale_a = pt_rsqrt(pt_dot(view->to_a, view->to_a));
     float scale_b = pt_rsqrt(pt_dot(to_b, to_b)), scale_c = pt_rsqrt(pt_dot(to_c, to_c));
-    *a = pt_scale(seen->to_a, scale_a);
+    *a = pt_scale(view->to_a, scale_a);
     *b = pt_scale(to_b, scale_b);
     *c = pt_scale(to_c, scale_c);
-    return atan2f(seen->twice_area * scale_a * scale_b * seen->height * scale_c,
+    return atan2f(view->twice_area * scale_a * scale_b * view->height * scale_c,
                   1.0f + pt_dot(*a, *b) + pt_dot(*b, *c) + pt_dot(*a, *c));
 }
 
@@ -64,8 +65,9 @@ PT_KERNEL_FN pt_vec3 pt_tangent_towards(pt_vec3 from, pt_vec3 to) {
     return pt_normalize(pt_along(step, from, -pt_dot(step, from)));
 }
 
-/* Arvo 1995: cut the side from a to c so that the part with b has the area drawn, then pick a
- * point on the arc from b to the cut. The cut comes from solving the formula above for it. */
+/* Samples a spherical triangle uniformly (Arvo 1995): cuts the side from a to c so that the part
+ * with b has the area 2 * half_area, and then samples the arc from b to the cut. The cut comes from
+ * solving the formula of pt_triangle_half_solid_angle. */
 PT_KERNEL_FN pt_vec3 pt_spherical_triangle_sample(pt_vec3 a, pt_vec3 b, pt_vec3 c, float half_area,
                                                   float v) {
     pt_vec3 tangent = pt_tangent_towards(a, c);
@@ -81,27 +83,28 @@ PT_KERNEL_FN pt_vec3 pt_spherical_triangle_sample(pt_vec3 a, pt_vec3 b, pt_vec3 
                     pt_safe_sqrt(drop * (2.0f - drop)));
 }
 
-PT_KERNEL_FN float pt_triangle_area_pdf(const pt_triangle_view *seen, pt_vec3 to_point) {
+/* The pdf of sampling by area, converted to solid angle. */
+PT_KERNEL_FN float pt_triangle_area_pdf(const pt_triangle_view *view, pt_vec3 to_point) {
     float distance_sq = pt_dot(to_point, to_point);
-    return 2.0f * distance_sq / seen->twice_area * sqrtf(distance_sq) / seen->height;
+    return 2.0f * distance_sq / view->twice_area * sqrtf(distance_sq) / view->height;
 }
 
 PT_KERNEL_FN pt_light_point pt_light_sample_triangle(const pt_light *light, pt_vec3 from, float u,
                                                      float v) {
-    pt_triangle_view seen = pt_triangle_view_from(light, from);
-    pt_light_point point = {from, seen.normal, 0.0f, 0.0f, 0.0f, 0.0f};
-    if (!(seen.height > 0.0f))
+    pt_triangle_view view = pt_triangle_view_from(light, from);
+    pt_light_point point = {.position = from, .normal = view.normal};
+    if (!(view.height > 0.0f))
         return point;
-    if (seen.wide) {
+    if (view.by_solid_angle) {
         pt_vec3 a, b, c;
-        float half_angle = pt_triangle_half_solid_angle(&seen, &a, &b, &c);
+        float half_angle = pt_triangle_half_solid_angle(&view, &a, &b, &c);
         pt_vec3 direction = pt_spherical_triangle_sample(a, b, c, u * half_angle, v);
-        pt_vec3 in_plane = pt_along(pt_negate(seen.to_a), direction,
-                                    -seen.height / pt_dot(direction, seen.normal));
-        float scale = 1.0f / pt_dot(pt_cross(seen.edge_b, seen.edge_c), seen.normal);
+        pt_vec3 in_plane = pt_along(pt_negate(view.to_a), direction,
+                                    -view.height / pt_dot(direction, view.normal));
+        float scale = 1.0f / pt_dot(pt_cross(view.edge_b, view.edge_c), view.normal);
         point.u =
-            pt_clamp(pt_dot(pt_cross(in_plane, seen.edge_c), seen.normal) * scale, 0.0f, 1.0f);
-        point.v = pt_clamp(pt_dot(pt_cross(seen.edge_b, in_plane), seen.normal) * scale, 0.0f,
+            pt_clamp(pt_dot(pt_cross(in_plane, view.edge_c), view.normal) * scale, 0.0f, 1.0f);
+        point.v = pt_clamp(pt_dot(pt_cross(view.edge_b, in_plane), view.normal) * scale, 0.0f,
                            1.0f - point.u);
         point.pdf = 0.5f / half_angle;
     } else {
@@ -110,24 +113,25 @@ PT_KERNEL_FN pt_light_point pt_light_sample_triangle(const pt_light *light, pt_v
         point.u = u - half;
         point.v = v - half;
     }
-    pt_vec3 in_triangle = pt_along(pt_scale(seen.edge_b, point.u), seen.edge_c, point.v);
-    if (!seen.wide)
-        point.pdf = pt_triangle_area_pdf(&seen, pt_add(seen.to_a, in_triangle));
+    pt_vec3 in_triangle = pt_along(pt_scale(view.edge_b, point.u), view.edge_c, point.v);
+    if (!view.by_solid_angle)
+        point.pdf = pt_triangle_area_pdf(&view, pt_add(view.to_a, in_triangle));
     point.position = pt_add(light->a, in_triangle);
-    point.ray_offset = pt_triangle_ray_offset(light->a, seen.edge_b, seen.edge_c, seen.normal);
+    point.ray_offset = pt_triangle_ray_offset(light->a, view.edge_b, view.edge_c, view.normal);
     return point;
 }
 
 PT_KERNEL_FN float pt_light_pdf_triangle(const pt_light *light, pt_vec3 from, pt_vec3 position) {
-    pt_triangle_view seen = pt_triangle_view_from(light, from);
-    if (!(seen.height > 0.0f))
+    pt_triangle_view view = pt_triangle_view_from(light, from);
+    if (!(view.height > 0.0f))
         return 0.0f;
     pt_vec3 a, b, c;
-    return seen.wide ? 0.5f / pt_triangle_half_solid_angle(&seen, &a, &b, &c)
-                     : pt_triangle_area_pdf(&seen, pt_sub(position, from));
+    return view.by_solid_angle ? 0.5f / pt_triangle_half_solid_angle(&view, &a, &b, &c)
+                               : pt_triangle_area_pdf(&view, pt_sub(position, from));
 }
 
-/* 1 - cos of the half angle that the sphere fills; 0 from inside, where it is not sampled. */
+/* 1 - cos of the half angle of the cone that the sphere fills; 0 from inside the sphere, where the
+ * light is not sampled. */
 PT_KERNEL_FN float pt_light_sphere_cap(const pt_light *light, pt_vec3 from) {
     pt_vec3 to_center = pt_sub(light->a, from);
     float sin_sq = pt_square(light->b.x) / pt_dot(to_center, to_center);
@@ -139,7 +143,7 @@ PT_KERNEL_FN float pt_light_pdf_sphere(const pt_light *light, pt_vec3 from) {
     return cap > 0.0f ? 0.5f * PT_INV_PI / cap : 0.0f;
 }
 
-/* Uniformly in the cone that the sphere fills. */
+/* Samples a direction uniformly in the cone that the sphere fills, and finds the point there. */
 PT_KERNEL_FN pt_light_point pt_light_sample_sphere(const pt_light *light, pt_vec3 from, float u,
                                                    float v) {
     float radius = light->b.x;
@@ -147,8 +151,8 @@ PT_KERNEL_FN pt_light_point pt_light_sample_sphere(const pt_light *light, pt_vec
     float distance = pt_length(from_center);
     float drop = u * pt_light_sphere_cap(light, from);
     float sin_ray = sqrtf(drop * (2.0f - drop)), cos_ray = 1.0f - drop;
-    /* The law of sines gives the angle of incidence; less the ray's, it is the angle at the centre.
-     */
+    /* The law of sines gives the angle of incidence. That angle less the ray's angle to the axis is
+     * the point's angle at the sphere's centre. */
     float sin_incidence = pt_min(sin_ray * distance / radius, 1.0f);
     float cos_incidence = pt_safe_sqrt(pt_fma(-sin_incidence, sin_incidence, 1.0f));
     pt_basis basis = pt_basis_around(pt_scale(from_center, 1.0f / distance));
@@ -156,12 +160,11 @@ PT_KERNEL_FN pt_light_point pt_light_sample_sphere(const pt_light *light, pt_vec
         &basis, pt_cylindrical(pt_fma(sin_incidence, cos_ray, -cos_incidence * sin_ray), v,
                                pt_fma(cos_incidence, cos_ray, sin_incidence * sin_ray)));
     normal = pt_normalize(normal);
-    /* A ray from afar meets the sphere less exactly than one from its surface. */
-    pt_light_point point = {pt_along(light->a, normal, radius),
-                            normal,
-                            pt_sphere_clearance(light->a, radius + distance),
-                            0.0f,
-                            0.0f,
-                            pt_light_pdf_sphere(light, from)};
+    /* The ray offset grows with the distance, as the rounding of the shadow ray's sphere test does.
+     */
+    pt_light_point point = {.position = pt_along(light->a, normal, radius),
+                            .normal = normal,
+                            .ray_offset = pt_sphere_clearance(light->a, radius + distance),
+                            .pdf = pt_light_pdf_sphere(light, from)};
     return point;
 }

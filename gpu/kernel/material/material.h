@@ -1,10 +1,11 @@
-/* A material and its maps, at a point of a surface. */
+/* A material at a point of a surface: its texture maps become a BSDF, which is then evaluated and
+ * sampled with directions in the world. */
 #pragma once
 
 #include "gpu/kernel/closure/layers.h"
 #include "gpu/kernel/geom/surface.h"
 
-/* A point of a path, ready to scatter. */
+/* A vertex of a path, ready to scatter. `basis` is the shading frame, and wo is in that frame. */
 typedef struct {
     pt_surface surface;
     pt_basis basis;
@@ -16,14 +17,14 @@ PT_KERNEL_FN bool pt_material_has_map(const pt_surface *surface, int map) {
     return surface->base.flags >> map & 1u;
 }
 
-/* All ones if the material has no such map. */
+/* The texel of a map at the surface; all ones if the material has no such map. */
 PT_KERNEL_FN pt_vec4 pt_material_map(const pt_surface *surface, int map) {
     return pt_material_has_map(surface, map)
                ? pt_map_lookup(surface->material, surface->base.flags, map, &surface->attributes)
                : pt_v4(1.0f, 1.0f, 1.0f, 1.0f);
 }
 
-/* The same for a factor, which a map of floats must not take out of its range. */
+/* The same for a map of factors, clamped to 1 because a float texture may hold more. */
 PT_KERNEL_FN pt_vec4 pt_material_factor_map(const pt_surface *surface, int map) {
     pt_vec4 texel = pt_material_map(surface, map);
     return pt_v4(pt_min(texel.x, 1.0f), pt_min(texel.y, 1.0f), pt_min(texel.z, 1.0f),
@@ -37,7 +38,7 @@ PT_KERNEL_FN pt_vec3 pt_material_color(const pt_surface *surface, uint32_t featu
                   pt_xyz(pt_material_factor_map(surface, PT_MAP_BASE_COLOR)));
 }
 
-/* PT_RICH_* */
+/* The material's PT_RICH_* flags. */
 PT_KERNEL_FN uint32_t pt_material_rich_flags(const pt_surface *surface) {
     return surface->base.flags & PT_MATERIAL_RICH ? PT_FETCH_WORD(&surface->material->rich.flags)
                                                   : 0;
@@ -51,7 +52,7 @@ PT_KERNEL_FN pt_vec3 pt_material_emission(const pt_surface *surface, uint32_t fe
 }
 
 PT_KERNEL_FN void pt_material_apply_rich_maps(const pt_surface *surface, pt_bsdf_inputs *in) {
-    pt_rich_material *more = &in->more;
+    pt_rich_material *rich = &in->rich;
     in->metallic *= pt_material_factor_map(surface, PT_MAP_METALLIC).z;
     in->roughness *= pt_material_factor_map(surface, PT_MAP_ROUGHNESS).y;
     if (pt_material_has_map(surface, PT_MAP_GLOSSINESS))
@@ -59,34 +60,35 @@ PT_KERNEL_FN void pt_material_apply_rich_maps(const pt_surface *surface, pt_bsdf
             pt_lerp(1.0f, in->roughness, pt_material_factor_map(surface, PT_MAP_GLOSSINESS).w);
     in->specular *= pt_material_factor_map(surface, PT_MAP_SPECULAR).w;
     in->transmission *= pt_material_factor_map(surface, PT_MAP_TRANSMISSION).x;
-    more->specular_color =
-        pt_mul(more->specular_color, pt_xyz(pt_material_map(surface, PT_MAP_SPECULAR_COLOR)));
-    more->translucency *= pt_material_factor_map(surface, PT_MAP_TRANSLUCENCY).w;
-    more->translucency_color =
-        pt_mul(more->translucency_color,
+    rich->specular_color =
+        pt_mul(rich->specular_color, pt_xyz(pt_material_map(surface, PT_MAP_SPECULAR_COLOR)));
+    rich->translucency *= pt_material_factor_map(surface, PT_MAP_TRANSLUCENCY).w;
+    rich->translucency_color =
+        pt_mul(rich->translucency_color,
                pt_xyz(pt_material_factor_map(surface, PT_MAP_TRANSLUCENCY_COLOR)));
-    more->coat *= pt_material_factor_map(surface, PT_MAP_COAT).x;
-    more->coat_roughness *= pt_material_factor_map(surface, PT_MAP_COAT_ROUGHNESS).y;
-    more->sheen = pt_mul(more->sheen, pt_xyz(pt_material_factor_map(surface, PT_MAP_SHEEN_COLOR)));
-    more->sheen_roughness *= pt_material_factor_map(surface, PT_MAP_SHEEN_ROUGHNESS).w;
-    more->film *= pt_material_factor_map(surface, PT_MAP_FILM).x;
-    more->thickest_film = pt_lerp(more->thinnest_film, more->thickest_film,
+    rich->coat *= pt_material_factor_map(surface, PT_MAP_COAT).x;
+    rich->coat_roughness *= pt_material_factor_map(surface, PT_MAP_COAT_ROUGHNESS).y;
+    rich->sheen = pt_mul(rich->sheen, pt_xyz(pt_material_factor_map(surface, PT_MAP_SHEEN_COLOR)));
+    rich->sheen_roughness *= pt_material_factor_map(surface, PT_MAP_SHEEN_ROUGHNESS).w;
+    rich->film *= pt_material_factor_map(surface, PT_MAP_FILM).x;
+    rich->thickest_film = pt_lerp(rich->thinnest_film, rich->thickest_film,
                                   pt_material_factor_map(surface, PT_MAP_FILM_THICKNESS).y);
 }
 
-/* Turns the basis so that x is the direction of the brushing. */
-PT_KERNEL_FN void pt_material_align_anisotropy(const pt_surface *surface, pt_rich_material *more,
+/* Turns the shading frame so that x is the direction of the anisotropy, and applies the anisotropy
+ * map's strength. */
+PT_KERNEL_FN void pt_material_align_anisotropy(const pt_surface *surface, pt_rich_material *rich,
                                                pt_basis *basis) {
     float x = 1.0f, y = 0.0f;
     if (pt_material_has_map(surface, PT_MAP_ANISOTROPY)) {
         pt_vec4 texel = pt_material_factor_map(surface, PT_MAP_ANISOTROPY);
         x = pt_fma(texel.x, 2.0f, -1.0f);
         y = pt_fma(texel.y, 2.0f, -1.0f);
-        more->anisotropy *= texel.z;
+        rich->anisotropy *= texel.z;
     }
     pt_vec3 along =
-        pt_along(pt_scale(surface->tangent, more->anisotropy_cos * x - more->anisotropy_sin * y),
-                 surface->bitangent, more->anisotropy_sin * x + more->anisotropy_cos * y);
+        pt_along(pt_scale(surface->tangent, rich->anisotropy_cos * x - rich->anisotropy_sin * y),
+                 surface->bitangent, rich->anisotropy_sin * x + rich->anisotropy_cos * y);
     pt_vec3 across = pt_cross(basis->z, along);
     if (pt_dot(across, across) > 1e-10f) {
         basis->y = pt_normalize(across);
@@ -99,8 +101,8 @@ PT_KERNEL_FN void pt_scattering_set_wo(pt_scattering *at, pt_vec3 direction) {
     at->wo.z = pt_max(at->wo.z, 1e-6f);
 }
 
-/* Fills in the rest from at->surface, for a ray that came in `direction`. `eta` is that of a
- * solid's boundary, or 0. */
+/* Builds the shading frame and the BSDF from at->surface, for a ray that came in `direction`. `eta`
+ * is the relative index at a solid's boundary, or 0 for a thin surface. */
 PT_KERNEL_FN void pt_scattering_setup(const pt_shading_tables *tables, pt_scattering *at,
                                       pt_vec3 direction, float eta, uint32_t features) {
     const pt_surface *surface = &at->surface;
@@ -126,16 +128,16 @@ PT_KERNEL_FN void pt_scattering_setup(const pt_shading_tables *tables, pt_scatte
     in.ior = lobes.ior;
     in.eta = eta;
     in.single_scattering = flags & PT_MATERIAL_SINGLE_SCATTERING;
-    in.rich = flags & PT_MATERIAL_RICH;
-    if (in.rich) {
-        in.more = PT_FETCH(&material->rich);
+    in.is_rich = flags & PT_MATERIAL_RICH;
+    if (in.is_rich) {
+        in.rich = PT_FETCH(&material->rich);
         pt_material_apply_rich_maps(surface, &in);
-        if (in.more.anisotropy > 0.0f)
-            pt_material_align_anisotropy(surface, &in.more, &at->basis);
-        if (in.more.coat > 0.0f) {
+        if (in.rich.anisotropy > 0.0f)
+            pt_material_align_anisotropy(surface, &in.rich, &at->basis);
+        if (in.rich.coat > 0.0f) {
             pt_vec3 normal = pt_material_has_map(surface, PT_MAP_COAT_NORMAL)
                                  ? pt_surface_mapped_normal(surface, PT_MAP_COAT_NORMAL,
-                                                            in.more.coat_normal_scale)
+                                                            in.rich.coat_normal_scale)
                                  : surface->smooth_normal;
             in.coat_normal = pt_to_local(&at->basis, pt_normal_bend_to_viewer(normal, direction));
         }
@@ -144,9 +146,9 @@ PT_KERNEL_FN void pt_scattering_setup(const pt_shading_tables *tables, pt_scatte
     at->bsdf = pt_bsdf_layered(tables, &in, at->wo);
 }
 
-/* A normal map sends some reflections into the surface. Those are mirrored out again, so no light
- * is lost, and each direction then has a second way of being chosen. The mirror is the smooth
- * surface: the faces' own planes would show. */
+/* A normal map sends some reflections into the surface. Those directions are mirrored out again, so
+ * that no light is lost, and each direction can then be sampled in two ways. The mirror is the
+ * plane of the smooth normal, since the faces' own planes would show as facets. */
 PT_KERNEL_FN bool pt_scattering_mirrors_directions(const pt_scattering *at) {
     return at->surface.base.flags & PT_MATERIAL_RICH &&
            at->surface.base.flags & (1u << PT_MAP_NORMAL | 1u << PT_MAP_COAT_NORMAL);
@@ -157,10 +159,10 @@ PT_KERNEL_FN pt_vec3 pt_scattering_mirror(const pt_scattering *at, pt_vec3 direc
     return pt_along(direction, normal, -2.0f * pt_dot(direction, normal));
 }
 
-/* For a direction in the world. */
+/* pt_bsdf_eval for a direction in the world, plus its mirror image where that applies. */
 PT_KERNEL_FN pt_bsdf_value pt_scattering_eval(const pt_scattering *at, pt_vec3 direction,
                                               bool crosses) {
-    pt_bsdf_value sum = {pt_splat(0.0f), 0.0f};
+    pt_bsdf_value sum = {.value = pt_splat(0.0f), .pdf = 0.0f};
     int ways = !pt_scattering_mirrors_directions(at) || crosses      ? 1
                : pt_dot(direction, at->surface.smooth_normal) > 0.0f ? 2
                                                                      : 0;
@@ -176,18 +178,19 @@ PT_KERNEL_FN pt_bsdf_value pt_scattering_eval(const pt_scattering *at, pt_vec3 d
     return sum;
 }
 
-/* Gives wi in the world. There is no sample where the two normals disagree about its side. */
+/* pt_bsdf_sample, with wi in the world. The sample fails if the shading normal and the geometric
+ * normal disagree about which side wi is on. */
 PT_KERNEL_FN pt_sampled_bsdf pt_scattering_sample(const pt_scattering *at, pt_vec3 random) {
     pt_sampled_bsdf sample = pt_bsdf_sample(&at->bsdf, at->wo, random);
     sample.wi = pt_from_local(&at->basis, sample.wi);
     if (at->bsdf.phase)
         return sample;
     if (pt_scattering_mirrors_directions(at) && !sample.crosses) {
-        pt_vec3 folded = pt_scattering_mirror(at, sample.wi);
+        pt_vec3 mirrored = pt_scattering_mirror(at, sample.wi);
         if (sample.pdf > 0.0f)
             sample.pdf +=
-                pt_bsdf_eval_reflection(&at->bsdf, at->wo, pt_to_local(&at->basis, folded)).pdf;
-        sample.wi = pt_dot(sample.wi, at->surface.smooth_normal) < 0.0f ? folded : sample.wi;
+                pt_bsdf_eval_reflection(&at->bsdf, at->wo, pt_to_local(&at->basis, mirrored)).pdf;
+        sample.wi = pt_dot(sample.wi, at->surface.smooth_normal) < 0.0f ? mirrored : sample.wi;
     }
     float height = pt_dot(sample.wi, at->surface.normal);
     if (!(sample.crosses ? height < 0.0f : height > 0.0f))

@@ -8,7 +8,7 @@ typedef uint64_t pt_texture_handle;
 
 typedef struct PT_ALIGNED {
     pt_texture_handle handle;
-    float uv_map[2][3]; /* Rows of the affine map from the mesh's coordinates. */
+    float uv_map[2][3]; /* The rows of the affine transform from the mesh's UVs to the texture's. */
 } pt_texture_use;
 
 /* A material's maps: constant, name in a document, and whether it holds sRGB colours. */
@@ -39,24 +39,28 @@ typedef struct PT_ALIGNED {
 enum { PT_MAPS(PT_MAP_CONSTANT) PT_MAP_COUNT };
 #undef PT_MAP_CONSTANT
 
+/* pt_material.base.flags */
 enum {
     PT_MATERIAL_MAPS = (1 << PT_MAP_COUNT) - 1, /* Bit i: maps[i] is in use. */
     PT_MATERIAL_LAMBERT = 1 << 21,
     PT_MATERIAL_EMITS = 1 << 22,
     PT_MATERIAL_DOUBLE_SIDED = 1 << 23,
-    PT_MATERIAL_SOLID = 1 << 24, /* It bounds an interior. */
+    PT_MATERIAL_SOLID = 1 << 24, /* The surface bounds a solid, which has a medium inside. */
     PT_MATERIAL_MASK = 1 << 25,
     PT_MATERIAL_BLEND = 1 << 26,
-    PT_MATERIAL_CLEAR = 1 << 27, /* Light may pass it without turning, shadow rays too. */
+    PT_MATERIAL_CLEAR = 1 << 27, /* Light may pass in a straight line, so shadow rays go through. */
     PT_MATERIAL_SINGLE_SCATTERING = 1 << 28,
-    PT_MATERIAL_RICH = 1 << 29, /* It needs `rich`, or a map after the emissive one. */
+    PT_MATERIAL_RICH = 1 << 29, /* The material needs `rich`, or a map after the emissive map. */
     PT_MATERIAL_SECOND_UVS = 1 << 30,
 };
 
 /* pt_rich_material.flags */
 enum { PT_RICH_UNLIT = 1, PT_RICH_CATCHER = 2 };
 /* pt_material.alpha.flags */
-enum { PT_ALPHA_IN_GREEN = 1, PT_ALPHA_UNSEEN = 2 /* It only bounds a medium. */ };
+enum {
+    PT_ALPHA_IN_GREEN = 1, /* The alpha map has its alpha in the green channel. */
+    PT_ALPHA_UNSEEN = 2,   /* The surface only bounds a medium, so the passes skip it. */
+};
 
 typedef struct PT_ALIGNED {
     pt_vec3 color;
@@ -67,6 +71,7 @@ typedef struct PT_ALIGNED {
     float metallic, roughness, specular, ior;
 } pt_material_lobes;
 
+/* The parameters that few materials use, mostly from glTF's extensions. */
 typedef struct PT_ALIGNED {
     pt_vec3 specular_color;
     uint32_t flags;
@@ -75,19 +80,19 @@ typedef struct PT_ALIGNED {
     pt_vec3 translucency_color;
     float translucency;
     float coat, coat_roughness, normal_scale, coat_normal_scale;
-    float film, film_ior, thinnest_film, thickest_film; /* In nanometres. */
+    float film, film_ior, thinnest_film, thickest_film; /* Thicknesses are in nanometres. */
     float anisotropy, anisotropy_cos, anisotropy_sin, unused;
 } pt_rich_material;
 
-/* Grouped in 16 bytes by when they are read. */
+/* The fields are grouped into 16-byte loads by when the kernels read them. */
 typedef struct PT_ALIGNED {
     pt_material_base base;
     pt_material_lobes lobes;
     struct PT_ALIGNED {
         float transmission;
-        uint32_t interior;
-        uint32_t second_uvs; /* Bit i: maps[i] uses them. */
-        uint32_t id;
+        uint32_t interior;   /* The index of the medium inside a solid, or 0. */
+        uint32_t second_uvs; /* Bit i: maps[i] uses the second UV set. */
+        uint32_t id;         /* For the material_id pass. */
     } more;
     struct PT_ALIGNED {
         pt_vec3 radiance;
@@ -101,19 +106,20 @@ typedef struct PT_ALIGNED {
     pt_rich_material rich;
 } pt_material;
 
-/* What fills a solid. A path keeps 16 bits for each that it is in. */
+/* The homogeneous medium that fills a solid. */
 typedef struct PT_ALIGNED {
-    pt_vec3 extinction; /* For each unit of length. */
+    pt_vec3 extinction; /* Per unit of length. */
     float ior;
     pt_vec3 albedo;
     float anisotropy;
-    float dispersion; /* The index grows by this times 1 / nanometres squared. */
+    float dispersion; /* Cauchy's B: the index grows by this times 1 / nanometres squared. */
     float unused[3];
 } pt_medium_coefficients;
 
+/* A pt_medium_stack has 16 bits for each medium. */
 #define PT_MAX_INTERIORS 0xffffu
 
-/* Textures made at build time by generate/albedo_table_maker.c; see albedo.h. */
+/* Textures made at build time by gpu/generate/albedo_table_maker.c: see closure/albedo.h. */
 typedef struct {
     pt_texture_handle microfacets, glass, anisotropic, spectrum;
 } pt_shading_tables;

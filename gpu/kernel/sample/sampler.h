@@ -1,14 +1,16 @@
-/* Random numbers, four at a time. They depend only on seed, pixel, sample and set. */
+/* Random numbers, in sets of four dimensions. They depend only on the seed, the pixel, the sample's
+ * index and the set, so any sample can be replayed on any thread. */
 #pragma once
 
 #include "gpu/kernel/job.h"
 
-/* Set 0 is the camera's. Each step of a path then has two, and one more in a medium. */
+/* Set 0 is the camera's. Each vertex of a path then has one set for the BSDF and Russian roulette,
+ * one for next-event estimation, and one for free flight. */
 #define PT_SET_CAMERA 0u
-#define PT_SET_SCATTER(step) (2u * (step) + 1u)
-#define PT_SET_LIGHT(step) (2u * (step) + 2u)
-#define PT_SET_PATH 0x8000u /* x is the moment, and y the wavelength. */
-#define PT_SET_MEDIUM(step) (PT_SET_PATH + 1u + (step))
+#define PT_SET_SCATTER(vertex) (2u * (vertex) + 1u)
+#define PT_SET_LIGHT(vertex) (2u * (vertex) + 2u)
+#define PT_SET_PATH 0x8000u /* Once for each path: x is the ray time, and y the wavelength. */
+#define PT_SET_MEDIUM(vertex) (PT_SET_PATH + 1u + (vertex))
 
 /* A bijection with good avalanche (constants from Wellons's hash prospector). */
 PT_KERNEL_FN uint32_t pt_hash(uint32_t x) {
@@ -22,14 +24,14 @@ PT_KERNEL_FN float pt_unit_float(uint32_t bits) {
     return (float)(bits >> 8) * 0x1p-24f;
 }
 
-/* The next of a stream of independent numbers, for walks of unknown length. */
+/* The next of a sequence of independent numbers, for tracking, which takes an unknown count. */
 PT_KERNEL_FN float pt_rng_next(uint32_t *stream) {
     *stream = *stream * 747796405u + 2891336453u;
     return pt_unit_float(pt_hash(*stream));
 }
 
-/* Flips each bit by a hash of the bits below it, which is Owen scrambling of the reversed word
- * (Laine and Karras 2011, with Vegdahl's constants). */
+/* Flips each bit by a hash of the less significant bits, which is Owen scrambling of the reversed
+ * word (Laine and Karras 2011, with Vegdahl's constants). */
 PT_KERNEL_FN uint32_t pt_owen_reversed(uint32_t x, uint32_t seed) {
     x ^= x * 0x3d20adeau;
     x = (x + seed) * (seed >> 16 | 1u);
@@ -37,8 +39,8 @@ PT_KERNEL_FN uint32_t pt_owen_reversed(uint32_t x, uint32_t seed) {
     return x ^ x * 0x53a22864u;
 }
 
-/* Sobol point number `reversed_index` (its low 16 bits, reversed), as four reversed 16-bit values.
- * The first 2^16 points have no more significant bits than that. */
+/* The Sobol point whose 16-bit index, reversed, is in the low bits of `reversed_index`. The result
+ * is four reversed 16-bit values; the first 2^16 points have no more significant bits. */
 PT_KERNEL_FN uint64_t pt_sobol_reversed(const pt_sobol_table *table, uint32_t reversed_index) {
     return PT_FETCH_WORD(&table->by_byte[0][reversed_index & 0xffu]) ^
            PT_FETCH_WORD(&table->by_byte[1][reversed_index >> 8 & 0xffu]);
@@ -57,7 +59,8 @@ PT_KERNEL_FN pt_vec4 pt_sobol(const pt_sobol_table *table, const uint32_t seed[2
     uint32_t key = pt_hash(pt_hash(pixel ^ seed[0]) + (stream ^ seed[1]) * 0x9e3779b1u);
     uint64_t point = pt_sobol_reversed(table, pt_owen_reversed(pt_reverse_bits(sample << 16), key));
     uint32_t first = (uint32_t)point, second = (uint32_t)(point >> 32);
-    /* What a word holds above a value's 16 bits only reaches digits that scrambling randomises. */
+    /* The bits above a value's 16 need no mask: they only reach digits that scrambling randomises.
+     */
     return pt_v4(pt_scrambled_float(first, key, 0x2c1b3c6du),
                  pt_scrambled_float(first >> 16, key, 0x297a2d39u),
                  pt_scrambled_float(second, key, 0x85ebca6bu),
@@ -78,6 +81,7 @@ PT_KERNEL_FN void pt_philox(uint32_t counter[4], uint32_t key0, uint32_t key1) {
     }
 }
 
+/* One set of four numbers in [0, 1), from the job's sampler. */
 PT_KERNEL_FN pt_vec4 pt_random(const pt_job *job, uint32_t pixel, uint32_t sample, uint32_t set,
                                uint32_t features) {
     const pt_kernel_settings *settings = &job->settings;

@@ -13,6 +13,7 @@
 #define PT_ALIGNED __attribute__((aligned(16)))
 #define PT_NONE 0xffffffffu
 
+/* Pins a struct's size and one field's offset, so that the C and CUDA compilers must agree. */
 #define PT_PIN(type, size, field, offset)                                                          \
     static_assert(sizeof(type) == (size) && offsetof(type, field) == (offset),                     \
                   "host and device must agree on " #type)
@@ -20,32 +21,32 @@
 #ifdef __CUDACC__
 
 #define PT_KERNEL_FN static __device__ __forceinline__
-/* For long code that few paths reach, which should not cost the others registers. */
+/* For long code that few paths reach, which must not cost the other paths registers. */
 #define PT_NOINLINE_FN static __device__ __noinline__ __attribute__((unused))
 #define PT_UNROLL _Pragma("unroll")
 #define PT_NO_UNROLL _Pragma("unroll 1")
 
-/* Not __ldg: nvcc 13.0 ran one of those on a null pointer, ahead of the check that guarded it. A
- * plain load measures the same. */
-template <typename T> PT_KERNEL_FN T pt_load(const T *source) {
+/* A load from global memory. It is not __ldg, because nvcc 13.0 hoisted an __ldg of a null pointer
+ * above the check that guarded it. A plain load measures the same. */
+template <typename T> PT_KERNEL_FN T pt_load_global(const T *source) {
     __builtin_assume(__isGlobal(source));
     return *source;
 }
 
-/* Reads a struct of the scene in 16-byte pieces. */
+/* Reads a struct of the scene with 16-byte loads. */
 template <typename T> PT_KERNEL_FN T pt_fetch(const T *source) {
-    static_assert(sizeof(T) % 16 == 0 && alignof(T) == 16, "made of whole 16-byte pieces");
-    uint4 pieces[sizeof(T) / 16];
+    static_assert(sizeof(T) % 16 == 0 && alignof(T) == 16, "made of whole 16-byte words");
+    uint4 words[sizeof(T) / 16];
     PT_UNROLL
     for (unsigned i = 0; i < sizeof(T) / 16; i++)
-        pieces[i] = pt_load((const uint4 *)source + i);
+        words[i] = pt_load_global((const uint4 *)source + i);
     T value;
-    memcpy(&value, pieces, sizeof value);
+    memcpy(&value, words, sizeof value);
     return value;
 }
 
 #define PT_FETCH(pointer) pt_fetch(pointer)
-#define PT_FETCH_WORD(pointer) pt_load(pointer)
+#define PT_FETCH_WORD(pointer) pt_load_global(pointer)
 #define PT_FILM_ADD(pointer, value) atomicAdd((unsigned long long *)(pointer), value)
 
 #define PT_ATOMIC_INCREMENT(counter) atomicAdd(counter, 1u)
@@ -80,7 +81,7 @@ PT_KERNEL_FN void pt_sincos(float angle, float *sine, float *cosine) {
 #endif
 
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
-/* Under a sanitizer, inlining them all takes minutes. */
+/* Under a sanitizer, forced inlining of the kernels takes minutes to compile. */
 #define PT_KERNEL_FN static inline __attribute__((unused))
 #else
 #define PT_KERNEL_FN static inline __attribute__((always_inline, unused))

@@ -15,8 +15,8 @@ typedef enum {
     PT_TEXTURE_KIND_COUNT
 } pt_texture_kind;
 
-/* Four channels, or for PT_TEXELS_SCALARS one float that is read as x. The colour of
- * PT_TEXELS_SRGB becomes linear before it is filtered. */
+/* Texel formats. Each has four channels, except PT_TEXELS_SCALARS, whose one float is read as x.
+ * The colour of PT_TEXELS_SRGB is made linear before it is filtered. */
 enum { PT_TEXELS_SRGB, PT_TEXELS_BYTES, PT_TEXELS_FLOATS, PT_TEXELS_SCALARS };
 enum { PT_WRAP_REPEAT, PT_WRAP_CLAMP, PT_WRAP_MIRROR, PT_WRAP_BORDER /* of zeros */ };
 
@@ -46,7 +46,7 @@ typedef struct {
     const void *texels;
     const float *byte_values; /* What each byte of a colour channel stands for; NULL for floats. */
     bool scalars;
-    int32_t size[3]; /* The third counts layers and faces too. */
+    int32_t size[3]; /* size[2] counts layers and cube faces too. */
     pt_texture_sampling sampling;
 } pt_cpu_texture;
 
@@ -73,8 +73,9 @@ PT_KERNEL_FN pt_texture_taps pt_texture_taps_at(const pt_cpu_texture *texture, i
     float x = pt_clamp(coordinate * (float)size - (nearest ? 0.0f : 0.5f), -1e9f, 1e9f);
     float left = floorf(x);
     uint32_t wrap = texture->sampling.wrap[axis];
-    return (pt_texture_taps){pt_texture_wrap_index(wrap, size, (int32_t)left),
-                             pt_texture_wrap_index(wrap, size, (int32_t)left + !nearest), x - left};
+    return (pt_texture_taps){.first = pt_texture_wrap_index(wrap, size, (int32_t)left),
+                             .second = pt_texture_wrap_index(wrap, size, (int32_t)left + !nearest),
+                             .blend = x - left};
 }
 
 PT_KERNEL_FN pt_vec4 pt_texture_texel(const pt_cpu_texture *texture, int32_t x, int32_t y,

@@ -1,4 +1,4 @@
-/* Vectors of three floats, for points, directions and colours. */
+/* Vector maths: points, directions and colours of three floats, bases, and affine transforms. */
 #pragma once
 
 #include "gpu/kernel/util/compat.h"
@@ -96,7 +96,7 @@ PT_KERNEL_FN float pt_largest(pt_vec3 a) {
     return pt_max(a.x, pt_max(a.y, a.z));
 }
 
-/* For vectors such as cross products, whose squared length may not fit a float. */
+/* Normalizes a vector whose squared length may not fit a float, such as a cross product. */
 PT_KERNEL_FN pt_vec3 pt_normalize_any(pt_vec3 a) {
     return pt_normalize(pt_scale(a, 1.0f / pt_largest(pt_abs(a))));
 }
@@ -117,6 +117,7 @@ PT_KERNEL_FN float pt_safe_sqrt(float value) {
     return sqrtf(pt_max(value, 0.0f));
 }
 
+/* 1 / value, kept finite and with its sign. */
 PT_KERNEL_FN float pt_safe_inverse(float value) {
     return 1.0f / copysignf(pt_max(fabsf(value), 0x1p-60f), value);
 }
@@ -138,7 +139,7 @@ PT_KERNEL_FN pt_vec4 pt_lerp4(pt_vec4 a, pt_vec4 b, float t) {
                  pt_lerp(a.w, b.w, t));
 }
 
-/* What is left after crossing `distance` of this extinction. */
+/* The transmittance across `distance` of a homogeneous medium. */
 PT_KERNEL_FN pt_vec3 pt_beer_lambert(pt_vec3 extinction, float distance) {
     pt_vec3 depth = pt_scale(extinction, -distance);
     return pt_v3(expf(depth.x), expf(depth.y), expf(depth.z));
@@ -174,7 +175,7 @@ PT_KERNEL_FN pt_vec3 pt_cylindrical(float radius, float turn, float z) {
     return pt_v3(radius * cosine, radius * sine, z);
 }
 
-/* An affine map, as the three rows of its matrix. */
+/* An affine transform, as the three rows of its matrix. */
 typedef struct PT_ALIGNED {
     pt_vec4 rows[3];
 } pt_affine;
@@ -188,7 +189,7 @@ PT_KERNEL_FN pt_vec3 pt_map_point(const pt_affine *map, pt_vec3 p) {
     return pt_add(pt_affine_vector(map, p), pt_v3(map->rows[0].w, map->rows[1].w, map->rows[2].w));
 }
 
-/* Carries a normal through the inverse of `inverse`. The result is not of unit length. */
+/* Transforms a normal, given the inverse of the transform. The result is not of unit length. */
 PT_KERNEL_FN pt_vec3 pt_affine_normal(const pt_affine *inverse, pt_vec3 n) {
     pt_basis rows = {pt_xyz(inverse->rows[0]), pt_xyz(inverse->rows[1]), pt_xyz(inverse->rows[2])};
     return pt_from_local(&rows, n);

@@ -1,12 +1,13 @@
-/* Light between surfaces: where a ray collides, and how much of a shadow ray is left. Grids are
- * walked by delta and ratio tracking (Novák et al. 2014), under the peak of each coarse cell. */
+/* Light between surfaces: sampling a ray's free flight, and estimating a shadow ray's
+ * transmittance. A volume is a box in the air; a medium fills a solid. Grids are crossed by delta
+ * tracking and ratio tracking (Novák et al. 2014), with a majorant for each coarse cell. */
 #pragma once
 
 #include "gpu/kernel/sample/sampler.h"
 #include "gpu/kernel/util/texture.h"
 
 typedef struct {
-    float distance; /* The limit, if there is no collision before it. */
+    float distance; /* The ray's limit, if there is no collision before that. */
     pt_vec3 albedo;
     float anisotropy;
 } pt_collision;
@@ -15,12 +16,14 @@ PT_KERNEL_FN float pt_sample_optical_depth(float random) {
     return -logf(1.0f - random);
 }
 
-/* A ray's way through a medium's unit cube. */
+/* The part of a ray that lies in a volume. `entry` and `direction` are in the unit cube's space;
+ * `start` and `length` are distances along the ray. */
 typedef struct {
     pt_vec3 entry, direction;
     float start, length;
 } pt_volume_segment;
 
+/* The ray misses the volume if the result's length is not above 0. */
 PT_KERNEL_FN pt_volume_segment pt_volume_clip_ray(const pt_medium *volume, pt_vec3 origin,
                                                   pt_vec3 direction, float limit) {
     origin = pt_map_point(&volume->to_unit, origin);
@@ -30,38 +33,44 @@ PT_KERNEL_FN pt_volume_segment pt_volume_clip_ray(const pt_medium *volume, pt_ve
             high = pt_mul(pt_sub(pt_splat(1.0f), origin), inverse);
     float start = pt_max(pt_largest(pt_min3(low, high)), 0.0f);
     float end = pt_min(-pt_largest(pt_negate(pt_max3(low, high))), limit);
-    pt_volume_segment segment = {pt_along(origin, direction, start), direction, start, end - start};
-    /* A walk along a ray with no direction, or with a NaN, would never end. */
+    pt_volume_segment segment = {.entry = pt_along(origin, direction, start),
+                                 .direction = direction,
+                                 .start = start,
+                                 .length = end - start};
+    /* Tracking along a ray with no direction, or with a NaN, would never end. */
     float pace = pt_mean(pt_abs(direction));
     if (!(pace > 0.0f && pace + pt_mean(pt_abs(segment.entry)) < PT_FAR))
         segment.length = 0.0f;
     return segment;
 }
 
-/* One axis of a walk from cell to cell. */
+/* One axis of a DDA through the majorant grid (Amanatides and Woo 1987). */
 typedef struct {
     int32_t cell, step;
-    float next, stride; /* The distance to the next wall, and between walls. */
+    float next, stride; /* The distance to the next cell, and across a cell. */
 } pt_dda_axis;
 
 PT_KERNEL_FN pt_dda_axis pt_dda_start(float entry, float direction, uint32_t cells) {
     float count = (float)cells, cell = pt_clamp(floorf(entry * count), 0.0f, count - 1.0f);
     float stride = pt_safe_inverse(direction) / count;
-    pt_dda_axis axis = {(int32_t)cell, stride < 0.0f ? -1 : 1,
-                        (cell + (stride < 0.0f ? 0.0f : 1.0f) - entry * count) * stride,
-                        fabsf(stride)};
+    pt_dda_axis axis = {.cell = (int32_t)cell,
+                        .step = stride < 0.0f ? -1 : 1,
+                        .next = (cell + (stride < 0.0f ? 0.0f : 1.0f) - entry * count) * stride,
+                        .stride = fabsf(stride)};
     return axis;
 }
 
-/* False if that leaves the grid. */
+/* Steps into the next cell. Returns false if the step leaves the grid. */
 PT_KERNEL_FN bool pt_dda_step(pt_dda_axis *axis, uint32_t cells) {
     axis->cell += axis->step;
     axis->next += axis->stride;
     return (uint32_t)axis->cell < cells;
 }
 
-/* Without `left`, returns the distance along the chord of a real collision, or PT_FAR, and sets
- * *value to the grid's there. With it, multiplies *left by an estimate of the transmittance. */
+/* If `transmittance` is NULL, delta tracking: returns the distance along the segment of a real
+ * collision, or PT_FAR, and sets *value to the grid's value there. Otherwise ratio tracking:
+ * multiplies *transmittance by an estimate for the segment. `depth` is the optical depth of the
+ * first tentative collision. */
 PT_KERNEL_FN float pt_volume_track(const pt_medium *volume, const pt_volume_segment *segment,
                                    float depth, uint32_t *rng, float *value, float *transmittance) {
     const uint32_t *cells = volume->cells;
@@ -71,35 +80,45 @@ PT_KERNEL_FN float pt_volume_track(const pt_medium *volume, const pt_volume_segm
     for (float at = 0.0f;;) {
         float majorant =
             PT_FETCH_WORD(&volume->peaks[((size_t)z.cell * cells[1] + y.cell) * cells[0] + x.cell]);
-        float wall = pt_min(x.next, pt_min(y.next, z.next)), end = pt_min(wall, segment->length);
-        float rate = majorant * volume->density, room = rate * pt_max(end - at, 0.0f);
-        if (depth < room) {
+        float to_exit = pt_min(x.next, pt_min(y.next, z.next)),
+              end = pt_min(to_exit, segment->length);
+        float rate = majorant * volume->density, cell_depth = rate * pt_max(end - at, 0.0f);
+        if (depth < cell_depth) {
             at += depth / rate;
             *value =
                 pt_texture_lookup_3d(volume->grid, pt_along(segment->entry, segment->direction, at))
                     .x;
-            float real = pt_min(*value / majorant, 1.0f), random = pt_rng_next(rng);
-            if (!transmittance && random < real)
+            float real_share = pt_min(*value / majorant, 1.0f), random = pt_rng_next(rng);
+            if (!transmittance && random < real_share)
                 return at;
-            if (transmittance && (*transmittance *= 1.0f - real) < 0.1f &&
-                (*transmittance = random * 0.1f < *transmittance ? 0.1f : 0.0f) == 0.0f)
-                return at;
+            if (transmittance) {
+                *transmittance *= 1.0f - real_share;
+                if (*transmittance < 0.1f) { /* Russian roulette ends a dim shadow ray. */
+                    *transmittance = random * 0.1f < *transmittance ? 0.1f : 0.0f;
+                    if (*transmittance == 0.0f)
+                        return at;
+                }
+            }
             depth = pt_sample_optical_depth(pt_rng_next(rng));
             continue;
         }
-        depth -= room;
+        depth -= cell_depth;
         at = pt_max(at, end);
-        if (!(wall < segment->length) || !(wall == x.next   ? pt_dda_step(&x, cells[0])
-                                           : wall == y.next ? pt_dda_step(&y, cells[1])
-                                                            : pt_dda_step(&z, cells[2])))
+        if (!(to_exit < segment->length))
+            return PT_FAR;
+        bool in_grid = to_exit == x.next   ? pt_dda_step(&x, cells[0])
+                       : to_exit == y.next ? pt_dda_step(&y, cells[1])
+                                           : pt_dda_step(&z, cells[2]);
+        if (!in_grid)
             return PT_FAR;
     }
 }
 
-/* Each medium has its own try, and the nearest collision wins. */
+/* Samples a collision among the scene's volumes. Volumes may overlap: each samples its own free
+ * flight, and the nearest collision wins. */
 PT_KERNEL_FN pt_collision pt_volumes_sample_collision(const pt_kernel_scene *scene,
                                                       const pt_ray *ray, pt_vec4 random) {
-    pt_collision collision = {ray->distance, pt_splat(0.0f), 0.0f};
+    pt_collision collision = {.distance = ray->distance};
     uint32_t rng = pt_hash(pt_float_bits(random.z)) ^ pt_float_bits(random.w) * 0x9e3779b1u;
     for (uint32_t i = 0; i < scene->medium_count; i++) {
         const pt_medium volume = PT_FETCH(&scene->media[i]);
@@ -124,7 +143,7 @@ PT_KERNEL_FN pt_collision pt_volumes_sample_collision(const pt_kernel_scene *sce
     return collision;
 }
 
-/* `direction` is of unit length. */
+/* The transmittance of all the scene's volumes along a ray. `direction` is of unit length. */
 PT_KERNEL_FN float pt_volumes_transmittance(const pt_kernel_scene *scene, pt_vec3 origin,
                                             pt_vec3 direction, float distance, uint32_t *rng) {
     float transmittance = 1.0f, value = 0.0f;
@@ -140,8 +159,9 @@ PT_KERNEL_FN float pt_volumes_transmittance(const pt_kernel_scene *scene, pt_vec
     return transmittance;
 }
 
-/* In a solid that scatters, one channel's extinction chooses the distance, and the throughput is
- * weighed by the balance of all three (Chiang, Kutz and Burley 2016). */
+/* Samples a collision in a solid's homogeneous medium. One channel's extinction gives the distance,
+ * and the throughput is weighted by the balance heuristic over all three channels (Chiang, Kutz and
+ * Burley 2016). */
 PT_KERNEL_FN pt_collision pt_medium_sample_collision(const pt_medium_coefficients *medium,
                                                      float limit, pt_vec4 random,
                                                      pt_vec3 *throughput) {
@@ -150,8 +170,9 @@ PT_KERNEL_FN pt_collision pt_medium_sample_collision(const pt_medium_coefficient
     float chosen = random.y < shares.x              ? extinction.x
                    : random.y < shares.x + shares.y ? extinction.y
                                                     : extinction.z;
-    pt_collision collision = {pt_min(pt_sample_optical_depth(random.x) / chosen, limit),
-                              medium->albedo, medium->anisotropy};
+    pt_collision collision = {.distance = pt_min(pt_sample_optical_depth(random.x) / chosen, limit),
+                              .albedo = medium->albedo,
+                              .anisotropy = medium->anisotropy};
     pt_vec3 weight = pt_beer_lambert(extinction, collision.distance);
     if (collision.distance < limit)
         weight = pt_mul(weight, extinction);

@@ -1,4 +1,5 @@
-/* Preloaded into a daemon, it runs a kernel that faults when the FIFO in FAULT_CARD is opened. */
+/* A library to preload into a daemon. It runs a kernel that faults when the FIFO named by
+ * FAULT_CARD is opened. */
 #include <fcntl.h>
 #include <pthread.h>
 #include <stdlib.h>

@@ -1,5 +1,6 @@
-/* Linked into a daemon, it makes the CPU back end fail as a lost card does, from the moment that
- * the FIFO in FAULT_CARD is closed. Its exit handler then hangs. A word in the FIFO varies that:
+/* Linked into a daemon, this file makes the CPU back end fail as a lost card does, from the moment
+ * that the FIFO named by FAULT_CARD is closed. An exit handler then hangs. A word
+ * written to the FIFO varies the fault:
  *   hang  freeing memory hangs too
  *   late  a call that fails takes a second to return
  *   read  the card works until a picture is read */
@@ -12,10 +13,10 @@
 #include <string.h>
 #include <unistd.h>
 
-pt_backend *open_sound(pt_error *err) __asm__("__real_pt_cpu_open");
+pt_backend *open_real(pt_error *err) __asm__("__real_pt_cpu_open");
 pt_backend *open_faulty(pt_error *err) __asm__("__wrap_pt_cpu_open");
 
-static const pt_backend_calls *sound;
+static const pt_backend_calls *real;
 static atomic_bool has_faulted, release_hangs, fails_late, reading_faults;
 
 static bool works(pt_backend *backend, pt_error *err) {
@@ -28,22 +29,22 @@ static bool works(pt_backend *backend, pt_error *err) {
 }
 
 static void *allocate(pt_backend *backend, size_t bytes, const void *contents, pt_error *err) {
-    return works(backend, err) ? sound->allocate(backend, bytes, contents, err) : NULL;
+    return works(backend, err) ? real->allocate(backend, bytes, contents, err) : NULL;
 }
 
 static bool copy(pt_backend *backend, void *memory, const void *from, size_t bytes, pt_error *err) {
-    return works(backend, err) && sound->copy(backend, memory, from, bytes, err);
+    return works(backend, err) && real->copy(backend, memory, from, bytes, err);
 }
 
 static bool render(pt_backend *backend, const pt_job *job, uint32_t features, pt_schedule schedule,
                    uint64_t *rays, pt_error *err) {
-    return works(backend, err) && sound->render(backend, job, features, schedule, rays, err);
+    return works(backend, err) && real->render(backend, job, features, schedule, rays, err);
 }
 
 static bool launch(pt_backend *backend, const pt_launch *what, pt_error *err) {
     if (reading_faults)
         has_faulted = true;
-    return works(backend, err) && sound->launch(backend, what, err);
+    return works(backend, err) && real->launch(backend, what, err);
 }
 
 static void hang_if_faulted(void) {
@@ -54,7 +55,7 @@ static void hang_if_faulted(void) {
 static void release(pt_backend *backend, void *memory) {
     if (release_hangs)
         hang_if_faulted();
-    sound->release(backend, memory);
+    real->release(backend, memory);
 }
 
 static void *wait_for_fifo(void *path) {
@@ -73,15 +74,15 @@ static void *wait_for_fifo(void *path) {
 
 pt_backend *open_faulty(pt_error *err) {
     static pt_backend_calls calls;
-    pt_backend *backend = open_sound(err);
+    pt_backend *backend = open_real(err);
     char *fifo = getenv("FAULT_CARD");
     pthread_t thread;
     if (!backend || !fifo || pthread_create(&thread, NULL, wait_for_fifo, fifo) != 0)
         return backend;
     pthread_detach(thread);
     atexit(hang_if_faulted);
-    sound = backend->calls;
-    calls = *sound;
+    real = backend->calls;
+    calls = *real;
     calls.allocate = allocate;
     calls.copy = copy;
     calls.release = release;
