@@ -17,6 +17,7 @@ add_executable(photonctl
   photonctl/private_daemon.c
   photonctl/progress.c
   photonctl/render.c
+  photonctl/saving.c
   photonctl/screen.c
   photonctl/session.c
   photonctl/status.c
@@ -26,6 +27,6 @@ add_executable(photonctl
   photonctl/watch.c)
 target_link_libraries(photonctl PRIVATE photon pt_protocol pt_base PkgConfig::libsodium PkgConfig::spng m)
 
-# It gets no include path but the library's, which shows that photon.h stands alone.
+# The example gets no include path but the library's, which shows that photon.h stands alone.
 add_executable(photon_example example.c)
 target_link_libraries(photon_example PRIVATE photon)

@@ -1,3 +1,4 @@
+/* Converts between local and wire paths, and matches patterns inside the allowed folders. */
 #include "clients/c/folders.h"
 
 #include "base/text.h"

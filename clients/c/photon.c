@@ -31,7 +31,7 @@ bool pt_client_fail(photon_error *error, const pt_error *err) {
     return fail(error, pt_error_word(err->kind), err->message, pt_error_retryable(err->kind));
 }
 
-/* After a fault in mid-message there is no telling where the next message starts. */
+/* Closes the connection: after a fault in mid-message, the start of the next message is unknown. */
 static bool hang_up(photon_client *client, const pt_error *err, photon_error *error) {
     pt_transport_close(&client->transport);
     if (err->kind == PT_E_OUT_OF_MEMORY)
@@ -39,7 +39,7 @@ static bool hang_up(photon_client *client, const pt_error *err, photon_error *er
     return fail(error, err->kind == PT_E_IO ? "disconnected" : "protocol", err->message, false);
 }
 
-/* The program's locale may write numbers with a decimal comma. */
+/* Prints in the C locale, as the calling program's locale may use a decimal comma. */
 static bool print_json(pt_buffer *out, const cJSON *value, pt_error *err) {
     locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
     if (!plain)
@@ -69,7 +69,8 @@ photon_client *photon_connect(const char *address, photon_error *error) {
     pt_error err;
     pt_address parsed;
     photon_client *client = pt_alloc(1, sizeof *client, &err);
-    if (!client || !find_address(address, &parsed, &err) || !check_not_http(&parsed, &err))
+    bool has_address = client && find_address(address, &parsed, &err);
+    if (!has_address || !check_not_http(&parsed, &err))
         pt_client_fail(error, &err);
     else if (!pt_transport_open(&client->transport, &parsed, &err))
         fail(error, "unreachable", err.message, true);
@@ -284,7 +285,8 @@ int photon_descriptor(const photon_client *client) {
     return client->transport.socket;
 }
 
-/* In a request of its own, since the daemon takes no large request before it knows the token. */
+/* The token goes in a request of its own, as the daemon refuses large requests until it has seen
+ * it. */
 bool photon_authenticate(photon_client *client, const char *token, photon_error *error) {
     pt_error err;
     pt_buffer params = {0};

@@ -1,8 +1,8 @@
 /* A blocking client for photond. Parameters and results are JSON text.
  *
  * One thread at a time may use a client. The library raises no SIGPIPE, and goes on after EINTR.
- * A function that can fail takes a photon_error last, which may be NULL, and returns false or NULL.
- */
+ * A function that can fail takes a photon_error last, which may be NULL, and returns false or
+ * NULL. */
 #ifndef PHOTON_H
 #define PHOTON_H
 
@@ -36,12 +36,14 @@ photon_client *photon_connect(const char *address, photon_error *error);
 /* Does nothing with NULL. */
 void photon_close(photon_client *client);
 
-/* Presents the token. Call it soon after connecting: a guarded daemon gives a stranger little time.
- */
+/* Presents the token. Call it soon after connecting: a daemon with a token soon drops an
+ * unauthenticated
+ * client. */
 bool photon_authenticate(photon_client *client, const char *token, photon_error *error);
 
-/* Runs inside a call or a wait, and must not use the client. Its arguments last until it returns.
- */
+/* The callback runs inside photon_call or photon_wait_event, and must not use the client. Its
+ * arguments are valid until it
+ * returns. */
 typedef void (*photon_event_fn)(void *context, const char *method, const photon_message *event);
 
 /* Events, such as a sweep's frames with their bytes, are dropped while there is no callback. */
@@ -56,8 +58,8 @@ photon_message *photon_call(photon_client *client, const char *method, const cha
  * none begins within `seconds`, which may be 0, or negative for no limit. */
 bool photon_wait_event(photon_client *client, double seconds, photon_error *error);
 
-/* For poll and the like; -1 once the connection has ended. The library reads ahead, so sleep on it
- * only after photon_wait_event has timed out. */
+/* The socket, for poll and the like; -1 once the connection has ended. The library reads ahead, so
+ * wait on the socket only after photon_wait_event has timed out. */
 int photon_descriptor(const photon_client *client);
 
 /* Uploads a local model or scene document and the files that it refers to, less what the daemon has

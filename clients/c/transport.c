@@ -1,3 +1,4 @@
+/* Connects a socket, and reads lines and runs of bytes from it. */
 #include "clients/c/transport.h"
 
 #include "base/clock.h"
@@ -39,7 +40,7 @@ static void tune_tcp(int fd) {
         int level, name, value;
     } options[] = {
         {IPPROTO_TCP, TCP_NODELAY, 1},
-        /* A render is silent for long, so only probes tell it from a host that has gone. */
+        /* A long render sends nothing, so only keepalive probes can detect a host that has gone. */
         {SOL_SOCKET, SO_KEEPALIVE, 1},
         {IPPROTO_TCP, TCP_KEEPIDLE, 60},
         {IPPROTO_TCP, TCP_KEEPINTVL, 10},
@@ -108,7 +109,8 @@ bool pt_transport_wait(const pt_transport *transport, double seconds) {
     return true;
 }
 
-/* Appends at least one byte. Memory grows with what arrives, never with what is announced. */
+/* Appends at least one byte. Memory grows with the bytes that arrive, not with a size that the peer
+ * claims. */
 static bool receive(int fd, size_t most, pt_buffer *out, pt_error *err) {
     size_t before = out->size, wanted = PT_MIN(most, (size_t)1 << 18);
     void *room = pt_buffer_extend(out, wanted);
@@ -121,7 +123,7 @@ static bool receive(int fd, size_t most, pt_buffer *out, pt_error *err) {
     return count > 0 || pt_fail(err, PT_E_IO, "photond closed the connection");
 }
 
-static bool hand_out(pt_transport *transport, size_t size, pt_buffer *out, pt_error *err) {
+static bool take_input(pt_transport *transport, size_t size, pt_buffer *out, pt_error *err) {
     pt_buffer_append(out, transport->input.data, size);
     pt_buffer_consume(&transport->input, size);
     return pt_buffer_check(out, err);
@@ -133,7 +135,7 @@ bool pt_transport_read_line(pt_transport *transport, pt_buffer *out, pt_error *e
         const char *text = pt_buffer_text(input);
         const char *end = memchr(text + searched, '\n', input->size - searched);
         if (end)
-            return hand_out(transport, (size_t)(end - text) + 1, out, err);
+            return take_input(transport, (size_t)(end - text) + 1, out, err);
         searched = input->size;
         if (!receive(transport->socket, SIZE_MAX, input, err))
             return false;
@@ -142,7 +144,7 @@ bool pt_transport_read_line(pt_transport *transport, pt_buffer *out, pt_error *e
 
 bool pt_transport_read_bytes(pt_transport *transport, size_t size, pt_buffer *out, pt_error *err) {
     size_t end = out->size + size;
-    bool good = hand_out(transport, PT_MIN(size, transport->input.size), out, err);
+    bool good = take_input(transport, PT_MIN(size, transport->input.size), out, err);
     while (good && out->size < end)
         good = receive(transport->socket, end - out->size, out, err);
     return good;

@@ -6,16 +6,16 @@
 
 typedef struct {
     int socket;
-    pt_buffer input; /* Received and not yet handed out. */
+    pt_buffer input; /* Bytes that were received but not yet read by the caller. */
 } pt_transport;
 
-/* Needs pt_transport_close only if it succeeds. */
+/* Call pt_transport_close only after a successful open. */
 bool pt_transport_open(pt_transport *transport, const pt_address *address, pt_error *err);
 void pt_transport_close(pt_transport *transport);
 
 bool pt_transport_send(pt_transport *transport, const void *data, size_t size, pt_error *err);
 
-/* Whether a read has something to go on within `seconds`; negative is for ever. */
+/* Whether input, or the end of the connection, arrives within `seconds`. Negative is no limit. */
 bool pt_transport_wait(const pt_transport *transport, double seconds);
 
 /* Both append to `out`. */

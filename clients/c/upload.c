@@ -1,3 +1,4 @@
+/* Hashes a file, and sends it by asset.has and asset.put. */
 #include "clients/c/upload.h"
 
 #include "base/memory.h"

@@ -1,3 +1,4 @@
+/* Walks a document and its schema side by side. */
 #include "daemon/import/document_paths.h"
 
 #include "protocol/catalog.h"

@@ -1,3 +1,4 @@
+/* Folds names with utf8proc, and lists the paths that a reference may mean. */
 #include "daemon/import/spelling.h"
 
 #include "base/memory.h"

@@ -1,3 +1,4 @@
+/* Decodes a frame's PNG, and draws it with half-block characters and ANSI colours. */
 #include "blocks.h"
 
 #include "base/memory.h"
@@ -9,29 +10,37 @@
 
 #define UPPER_HALF "\xe2\x96\x80"
 
-enum { FOREGROUND = 38, BACKGROUND = 48, NO_COLOR = -1, MOST_BYTES = 1 << 28 };
+enum { FOREGROUND = 38, BACKGROUND = 48, NO_COLOR = -1, MAX_BYTES = 1 << 28 };
+
+static bool decode(spng_ctx *png, const void *bytes, size_t size, ctl_picture *picture) {
+    struct spng_ihdr header;
+    size_t needed = 0;
+    if (spng_set_png_buffer(png, bytes, size) != 0 || spng_get_ihdr(png, &header) != 0)
+        return false;
+    if (spng_decoded_image_size(png, SPNG_FMT_RGBA8, &needed) != 0 || needed > MAX_BYTES)
+        return false;
+    *picture =
+        (ctl_picture){.width = header.width, .height = header.height, .rgba = malloc(needed)};
+    return picture->rgba && spng_decode_image(png, picture->rgba, needed, SPNG_FMT_RGBA8, 0) == 0;
+}
 
 bool ctl_picture_read_png(ctl_picture *picture, const void *bytes, size_t size, pt_error *err) {
     spng_ctx *png = spng_ctx_new(0);
-    struct spng_ihdr header;
-    size_t needed = 0;
-    uint8_t *rgba = NULL;
-    bool good = png && !spng_set_png_buffer(png, bytes, size) && !spng_get_ihdr(png, &header) &&
-                !spng_decoded_image_size(png, SPNG_FMT_RGBA8, &needed) && needed <= MOST_BYTES &&
-                (rgba = malloc(needed)) && !spng_decode_image(png, rgba, needed, SPNG_FMT_RGBA8, 0);
+    ctl_picture decoded = {0};
+    bool good = png && decode(png, bytes, size, &decoded);
     spng_ctx_free(png);
     if (!good) {
-        free(rgba);
+        free(decoded.rgba);
         return pt_fail(err, PT_E_BAD_FILE, "a frame cannot be read as a PNG");
     }
     free(picture->rgba);
-    *picture = (ctl_picture){header.width, header.height, rgba};
+    *picture = decoded;
     return true;
 }
 
 static bool has_true_color(void) {
-    const char *promise = getenv("COLORTERM");
-    return promise && (strcmp(promise, "truecolor") == 0 || strcmp(promise, "24bit") == 0);
+    const char *colorterm = getenv("COLORTERM");
+    return colorterm && (strcmp(colorterm, "truecolor") == 0 || strcmp(colorterm, "24bit") == 0);
 }
 
 /* The nearest of xterm's 6 x 6 x 6 colours and 24 greys. */
@@ -54,7 +63,8 @@ typedef struct {
     bool true_color;
 } layout;
 
-/* The mean of the pixels under a half block, over black: 0xRRGGBB, or an index. */
+/* The mean of the pixels under a half block, over black: 0xRRGGBB, or an index in xterm's
+ * palette. */
 static int color_at(const layout *l, size_t x, size_t y) {
     size_t width = l->picture->width, height = l->picture->height;
     size_t left = x * width / l->width, right = PT_MAX((x + 1) * width / l->width, left + 1);
@@ -70,15 +80,15 @@ static int color_at(const layout *l, size_t x, size_t y) {
     return l->true_color ? rgb[0] << 16 | rgb[1] << 8 | rgb[2] : palette_index(rgb);
 }
 
-static void set_color(pt_buffer *out, const layout *l, int layer, int color, int *current) {
+static void set_color(pt_buffer *out, const layout *l, int sgr_code, int color, int *current) {
     if (color == *current)
         return;
     *current = color;
     if (l->true_color)
-        pt_buffer_printf(out, "\033[%d;2;%d;%d;%dm", layer, color >> 16, color >> 8 & 255,
+        pt_buffer_printf(out, "\033[%d;2;%d;%d;%dm", sgr_code, color >> 16, color >> 8 & 255,
                          color & 255);
     else
-        pt_buffer_printf(out, "\033[%d;5;%dm", layer, color);
+        pt_buffer_printf(out, "\033[%d;5;%dm", sgr_code, color);
 }
 
 void ctl_picture_draw(pt_buffer *out, const ctl_picture *picture, uint32_t columns, uint32_t rows,
@@ -86,8 +96,10 @@ void ctl_picture_draw(pt_buffer *out, const ctl_picture *picture, uint32_t colum
     if (!picture->rgba || !columns || !rows)
         return;
     double scale = fmin((double)columns / picture->width, 2.0 * rows / picture->height);
-    layout l = {picture, (size_t)fmax(round(scale * picture->width), 1),
-                (size_t)fmax(round(scale * picture->height), 1), has_true_color()};
+    layout l = {.picture = picture,
+                .width = (size_t)fmax(round(scale * picture->width), 1),
+                .height = (size_t)fmax(round(scale * picture->height), 1),
+                .true_color = has_true_color()};
     for (size_t y = 0; y < l.height; y += 2) {
         int upper = NO_COLOR, lower = NO_COLOR;
         for (size_t x = 0; x < l.width; x++) {
@@ -96,7 +108,7 @@ void ctl_picture_draw(pt_buffer *out, const ctl_picture *picture, uint32_t colum
                 set_color(out, &l, BACKGROUND, color_at(&l, x, y + 1), &lower);
             pt_buffer_puts(out, UPPER_HALF);
         }
-        /* In the last column, erasing to the end of the line would take the last block too. */
+        /* In the last column, erasing to the end of the line would erase the last block too. */
         pt_buffer_printf(out, "\033[m%s", l.width < columns ? line_end : "\n");
     }
 }

@@ -11,9 +11,9 @@ photon_client *ctl_connect(const ctl_options *options, photon_error *error);
 photon_message *ctl_call(photon_client *client, const ctl_options *options, const char *method,
                          cJSON *params, photon_error *error);
 
-/* The same, and `take` gets the frame events. */
+/* The same, and `on_frame` gets the frame events. */
 photon_message *ctl_call_for_frames(photon_client *client, const ctl_options *options,
-                                    const char *method, cJSON *params, photon_event_fn take,
+                                    const char *method, cJSON *params, photon_event_fn on_frame,
                                     void *context, photon_error *error);
 
 /* ctl_call, with the result as a tree. */
@@ -23,18 +23,8 @@ cJSON *ctl_ask(photon_client *client, const ctl_options *options, const char *me
 /* How long a shared daemon keeps a scene or a view if photonctl is killed before it removes it. */
 enum { CTL_ORPHAN_SECONDS = 30 };
 
-/* For a scene that photonctl has named. A failure does no harm: its ttl removes it. */
+/* Unloads a scene that photonctl has named. A failure is ignored, as the scene's ttl removes it. */
 void ctl_unload(photon_client *client, const char *scene);
-
-/* Prints those `warnings` of a load's result or of a frame that have not been printed yet. */
-void ctl_print_warnings(const cJSON *result);
-
-/* Saves a frame and says so. `number` is NULL unless it is one of a series. */
-bool ctl_save_frame(const ctl_options *options, const char *path, const int32_t *number,
-                    const photon_message *frame, photon_error *error);
-
-/* Whether the file is there already, which it then says. */
-bool ctl_skip_existing(const ctl_options *options, const char *path);
 
 /* Sends one request to a running daemon, and prints or saves its result. */
 ctl_exit ctl_run_request(const ctl_options *options, const char *method, cJSON *params);

@@ -1,3 +1,4 @@
+/* Builds the schema of a command line from its method's schema and photonctl's own parameters. */
 #include "extras.h"
 
 #include "call.h"
@@ -9,11 +10,12 @@
 static const struct {
     const char *commands, *name, *schema, *help;
 } extras[] = {
+    /* Commands, name, schema and help. */
     {"render", "frames", "{\"type\":\"string\"}",
      "Such as 1-240, 1-240:10 or -5,3,8-12. FILE then has #### or %04d for the number."},
     {"render", "fps",
      "{\"anyOf\":[{\"type\":\"number\",\"exclusiveMinimum\":0},{\"type\":\"string\"}]}",
-     "Frame N is at `time` + N / fps. At first 24; 24000/1001 is fine."},
+     "Frame N is at `time` + N / fps. 24 unless given; 24000/1001 is fine."},
     {"render", "fixed_seed", "{\"type\":\"boolean\"}",
      "Every frame has `seed`, and not `seed` + N."},
     {"render", "strict", "{\"type\":\"boolean\"}",
@@ -40,7 +42,7 @@ static bool add_group(cJSON *properties, const char *group) {
     return pt_json_fill(properties, pt_json_get(pt_catalog_definition(group), "properties"));
 }
 
-/* Only settings that do not restart a view. */
+/* A film can be resumed only with settings that do not restart a view. */
 static bool add_resumable(cJSON *properties) {
     static const char *const keys[] = {"spp",     "time_limit", "priority",       "exposure",
                                        "tonemap", "look",       "alpha_threshold"};

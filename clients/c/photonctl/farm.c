@@ -1,3 +1,4 @@
+/* Writes the lines of --report. */
 #include "farm.h"
 
 #include "base/memory.h"
@@ -16,7 +17,7 @@ static struct {
 } farm = {.count = 1, .percent = -1};
 
 /* A line break in a file's name must not start a line that the scheduler would obey. */
-static void tell(const char *topic, const char *text) {
+static void write_line(const char *topic, const char *text) {
     char safe[4 * LINE_BYTES];
     if (!farm.stream)
         return;
@@ -25,13 +26,13 @@ static void tell(const char *topic, const char *text) {
     fflush(farm.stream);
 }
 
-static void tell_percent(int percent) {
+static void write_percent(int percent) {
     if (percent <= farm.percent)
         return;
     char text[16];
     snprintf(text, sizeof text, "%d%s", percent, farm.is_openjd ? "" : "%");
     farm.percent = percent;
-    tell("progress", text);
+    write_line("progress", text);
 }
 
 bool ctl_farm_open(const char *style, FILE *stream, pt_error *err) {
@@ -64,7 +65,7 @@ void ctl_farm_step(size_t index, size_t count) {
 
 void ctl_farm_progress(double share) {
     double percent = 100 * ((double)farm.index + PT_CLAMP(share, 0, 1)) / (double)farm.count;
-    tell_percent((int)PT_MIN(percent, 99));
+    write_percent((int)PT_MIN(percent, 99));
 }
 
 void ctl_farm_status(const char *format, ...) {
@@ -73,15 +74,15 @@ void ctl_farm_status(const char *format, ...) {
     va_start(args, format);
     vsnprintf(text, sizeof text, format, args);
     va_end(args);
-    tell("status", text);
+    write_line("status", text);
 }
 
 void ctl_farm_fail(const char *message, const char *kind) {
     char text[LINE_BYTES];
     snprintf(text, sizeof text, "%s [%s]", message, kind);
-    tell("fail", text);
+    write_line("fail", text);
 }
 
 void ctl_farm_done(void) {
-    tell_percent(100);
+    write_percent(100);
 }

@@ -1,3 +1,4 @@
+/* Uploads films to a daemon, which merges them or resumes one, and saves the picture. */
 #include "film.h"
 
 #include "base/text.h"
@@ -7,6 +8,7 @@
 #include "output.h"
 #include "params.h"
 #include "protocol/catalog.h"
+#include "saving.h"
 #include "session.h"
 #include "upload.h"
 
@@ -21,9 +23,9 @@ typedef struct {
     ctl_session session;
     const char *const *parts;
     size_t count;
-    cJSON *params; /* Of the request that gives the frame. */
-    cJSON *hashes; /* Of the parts that are uploaded. */
-    cJSON *load;   /* Of checkpoint.load. */
+    cJSON *params; /* The parameters of film.merge, or of frame.get. */
+    cJSON *hashes; /* The hash of each part that has been uploaded. */
+    cJSON *load;   /* The parameters of checkpoint.load. */
 } film_job;
 
 bool ctl_is_film(const char *path) {
@@ -57,7 +59,7 @@ static const char *part_named_at(const film_job *job, const char *text, size_t *
     return NULL;
 }
 
-/* Returns whether the message named any. */
+/* Puts the parts' file names in the daemon's message. Returns whether the message named a part. */
 static bool name_parts(const film_job *job, photon_error *error) {
     pt_buffer text = {0};
     bool found = false;
@@ -110,7 +112,7 @@ static bool upload_all(film_job *job, cJSON *request, photon_error *error) {
     return sent;
 }
 
-/* Takes the reply. */
+/* Saves the frame, and frees the reply. */
 static bool save(const film_job *job, photon_message *reply, photon_error *error) {
     const ctl_options *options = job->session.options;
     bool saved = ctl_save_frame(options, options->output, NULL, reply, error);
@@ -130,7 +132,8 @@ static bool merge(ctl_session *session, void *context, photon_error *error) {
     return reply ? save(job, reply, error) : blame_parts(job, error);
 }
 
-/* Moves the settings out of the request for the frame. The film's own time limit is spent. */
+/* Moves the settings from the parameters of frame.get to new ones for view.set. The film's own time
+ * limit is lifted, since it may have run out. */
 static cJSON *plan_view(cJSON *params, const char *name, pt_error *err) {
     cJSON *view = cJSON_CreateObject();
     bool good = ctl_set(view, "view", cJSON_CreateString(name), err) &&
@@ -147,13 +150,13 @@ static cJSON *plan_view(cJSON *params, const char *name, pt_error *err) {
     return NULL;
 }
 
-static bool finish_view(film_job *job, const char *name, double held, photon_error *error) {
+static bool finish_view(film_job *job, const char *name, double film_spp, photon_error *error) {
     const ctl_session *session = &job->session;
-    double wanted = pt_json_number(job->params, "spp", held);
-    if (wanted < held)
+    double wanted = pt_json_number(job->params, "spp", film_spp);
+    if (wanted < film_spp)
         return ctl_fail(error, "invalid_params",
                         "%.500s has %.0f samples already; spp is the count to reach, not %.0f more",
-                        *job->parts, held, wanted);
+                        *job->parts, film_spp, wanted);
     pt_error err;
     cJSON *view = plan_view(job->params, name, &err);
     if (!view)
@@ -167,17 +170,24 @@ static bool finish_view(film_job *job, const char *name, double held, photon_err
     return reply && save(job, reply, error);
 }
 
+/* The view and its scene get one name, and a ttl in case photonctl is killed. */
+static bool plan_load(film_job *job, const char *name, pt_error *err) {
+    if (!ctl_set(job->load, "upload", cJSON_Duplicate(job->hashes->child, false), err))
+        return false;
+    if (!ctl_set(job->load, "ttl", cJSON_CreateNumber(CTL_ORPHAN_SECONDS), err))
+        return false;
+    if (!ctl_set(job->load, "view", cJSON_CreateString(name), err))
+        return false;
+    return ctl_set(job->load, "scene", cJSON_CreateString(name), err);
+}
+
 static bool resume(ctl_session *session, void *context, photon_error *error) {
     film_job *job = context;
     pt_error err;
     char name[CTL_NAME_BYTES];
     if (!upload_all(job, job->load, error))
         return false;
-    if (!ctl_random_name(name, &err) ||
-        !ctl_set(job->load, "upload", cJSON_Duplicate(job->hashes->child, false), &err) ||
-        !ctl_set(job->load, "ttl", cJSON_CreateNumber(CTL_ORPHAN_SECONDS), &err) ||
-        !ctl_set(job->load, "view", cJSON_CreateString(name), &err) ||
-        !ctl_set(job->load, "scene", cJSON_CreateString(name), &err))
+    if (!ctl_random_name(name, &err) || !plan_load(job, name, &err))
         return ctl_fail_as(error, &err);
     cJSON *loaded = ctl_ask(session->client, session->options, "checkpoint.load", job->load, error);
     session->is_bound |= loaded != NULL;

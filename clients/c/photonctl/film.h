@@ -4,7 +4,7 @@
 #include "options.h"
 #include "terminal.h"
 
-/* By its extension, or else by its first bytes. */
+/* Whether a file is a film, by its extension or else by its first bytes. */
 bool ctl_is_film(const char *path);
 
 ctl_exit ctl_run_merge(const ctl_options *options);

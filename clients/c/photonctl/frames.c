@@ -1,3 +1,4 @@
+/* Parses --frames and --fps, and fills in the number in a file's name. */
 #include "frames.h"
 
 #include "base/map.h"
@@ -10,7 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_FRAMES = 1000000, LARGEST_FRAME = 1000000000 };
+enum { MAX_FRAMES = 1000000, MAX_FRAME_NUMBER = 1000000000 };
 
 typedef struct {
     int64_t first, last, step;
@@ -32,7 +33,7 @@ static bool read_number(const char **cursor, int64_t *number) {
     char *end = NULL;
     *number = strtoll(at, &end, 10);
     *cursor = end;
-    return *number >= -LARGEST_FRAME && *number <= LARGEST_FRAME;
+    return *number >= -MAX_FRAME_NUMBER && *number <= MAX_FRAME_NUMBER;
 }
 
 static bool read_range(const char **cursor, range *r) {
@@ -52,14 +53,14 @@ static bool read_range(const char **cursor, range *r) {
     return r->step > 0 || (r->step < 0 && r->last <= r->first);
 }
 
-/* `listed` counts repeats too, which bounds the time. */
+/* `listed` counts repeated frames too, so that a list of many equal ranges cannot take long. */
 static bool add_range(const range *r, int64_t *listed, pt_map *seen, pt_buffer *frames,
                       pt_error *err) {
     int64_t count = (r->last - r->first) / r->step + 1;
     *listed += count;
-    if (*listed > MOST_FRAMES)
+    if (*listed > MAX_FRAMES)
         return pt_fail(err, PT_E_INVALID_PARAMS, "frames: one command takes at most %d",
-                       MOST_FRAMES);
+                       MAX_FRAMES);
     for (int64_t i = 0; i < count; i++) {
         int32_t frame = (int32_t)(r->first + i * r->step);
         char key[16];
@@ -86,7 +87,7 @@ bool ctl_frames_parse(const char *text, pt_buffer *frames, pt_error *err) {
                    : pt_fail(err, PT_E_INVALID_PARAMS,
                              "frames: \"%.*s\" is not N, FIRST-LAST or FIRST-LAST:STEP, with whole "
                              "numbers up to %d and a step that leads to the last",
-                             (int)fmin((double)strcspn(start, ","), 100), start, LARGEST_FRAME);
+                             (int)fmin((double)strcspn(start, ","), 100), start, MAX_FRAME_NUMBER);
         if (!*at)
             break;
     }
@@ -106,20 +107,21 @@ bool ctl_rate_parse(const char *text, double *rate, pt_error *err) {
 }
 
 typedef struct {
-    const char *start, *end; /* NULL if there is none. */
+    const char *start, *end; /* NULL if the name has no placeholder. */
     int digits;
 } placeholder;
 
-/* Folders are left alone, so that any may hold the frames. */
+/* Only the file's name is searched, so that a folder's name may contain # or %. */
 static placeholder find_placeholder(const char *pattern) {
     placeholder last = {0};
     const char *slash = strrchr(pattern, '/');
     for (const char *at = slash ? slash : pattern; (at = strpbrk(at, "#%"));) {
         size_t hashes = strspn(at, "#"), digits = strspn(at + 1, "0123456789");
         if (hashes)
-            last = (placeholder){at, at + hashes, (int)hashes};
+            last = (placeholder){.start = at, .end = at + hashes, .digits = (int)hashes};
         else if (digits <= 3 && at[1 + digits] == 'd')
-            last = (placeholder){at, at + digits + 2, (int)strtol(at + 1, NULL, 10)};
+            last = (placeholder){
+                .start = at, .end = at + digits + 2, .digits = (int)strtol(at + 1, NULL, 10)};
         at += hashes ? hashes : 1;
     }
     return last;

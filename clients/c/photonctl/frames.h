@@ -8,7 +8,7 @@
 /* Appends an int32_t for each frame of a list such as "-2,1-9:4", in its order and once each. */
 bool ctl_frames_parse(const char *text, pt_buffer *frames, pt_error *err);
 
-/* A fraction such as "24000/1001". */
+/* Parses a positive number, or a fraction such as "24000/1001". */
 bool ctl_rate_parse(const char *text, double *rate, pt_error *err);
 
 /* Fails unless `count` frames get a file each, or all go to standard output. */

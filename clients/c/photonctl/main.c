@@ -34,7 +34,7 @@ static void print_render_extras(pt_buffer *out) {
         pt_buffer_printf(out, "  %-16s%s\n", key->string, pt_json_string(key, "description", ""));
 }
 
-/* From the built-in catalog, so that it needs no daemon. */
+/* Help comes from the built-in catalog, so that it needs no daemon. */
 static ctl_exit print_help(const char *method) {
     pt_error err;
     bool is_upload = method && strcmp(method, "upload") == 0;
@@ -86,7 +86,7 @@ static ctl_exit run_method(const ctl_options *options, const char *method) {
     cJSON *params = ctl_params_parse(options->words + 1, schema, NULL, 0, &err);
     bool good =
         params && (!options->output || ctl_output_prepare(options->output, schema, params, &err));
-    /* A mistyped method explains more than whatever follows from it. */
+    /* If the method is mistyped, that error replaces the one that it caused in the parameters. */
     if (!good)
         pt_catalog_command(method, &err);
     ctl_exit code = !good                          ? ctl_report(&err)
@@ -131,7 +131,7 @@ int main(int argc, char **argv) {
     pt_arena arena = {0};
     ctl_options options = {0};
     bool ready = pt_catalog_load(&err) && ctl_options_parse(argc, argv, &options, &arena, &err);
-    /* A scheduler is told of a wrong option too. */
+    /* The report opens even after a wrong option, so that the scheduler hears of that failure. */
     ready &= open_report(&options, &err);
     ctl_exit code = ready ? run(&options) : ctl_report(&err);
     if (code == CTL_EXIT_OK)

@@ -1,8 +1,10 @@
+/* Loads a MODEL under a scene name of its own, and loads it again if the daemon loses it. */
 #include "model.h"
 
 #include "call.h"
 #include "farm.h"
 #include "params.h"
+#include "saving.h"
 #include "upload.h"
 
 #include <limits.h>
@@ -11,7 +13,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* A running daemon has another working directory. A path that is not here is for its roots. */
+/* A local file's path is made absolute, as a running daemon has another working directory. Any
+ * other path is left for the daemon to find in its asset roots. */
 static bool set_path(cJSON *load, const char *path, pt_error *err) {
     char here[PATH_MAX], whole[2 * PATH_MAX];
     if (path[0] == '/' || access(path, F_OK) != 0)
@@ -36,7 +39,8 @@ bool ctl_model_plan(ctl_model *model, const char *path, cJSON *params, double ke
     return set_path(model->load, path, err);
 }
 
-/* Tasks on one version of one model find the same name, so they leave one scene between them. */
+/* The name is a hash of the model's path and version, so that tasks on one model share one
+ * scene. */
 static bool shared_name(const cJSON *load, const char *local, char name[CTL_NAME_BYTES],
                         pt_error *err) {
     pt_buffer text = {0};
@@ -60,11 +64,15 @@ static bool shared_name(const cJSON *load, const char *local, char name[CTL_NAME
 static bool name_scene(ctl_model *model, const ctl_session *session, cJSON *render, pt_error *err) {
     char name[CTL_NAME_BYTES];
     double ttl = session->is_private ? 0 : model->keep > 0 ? model->keep : CTL_ORPHAN_SECONDS;
-    return (model->keep > 0 ? shared_name(model->load, session->model, name, err)
-                            : ctl_random_name(name, err)) &&
-           ctl_set(model->load, "scene", cJSON_CreateString(name), err) &&
-           ctl_set(model->load, "ttl", pt_json_positive_or_null(ttl), err) &&
-           ctl_set(render, "scene", cJSON_CreateString(name), err);
+    bool has_name = model->keep > 0 ? shared_name(model->load, session->model, name, err)
+                                    : ctl_random_name(name, err);
+    if (!has_name)
+        return false;
+    if (!ctl_set(model->load, "scene", cJSON_CreateString(name), err))
+        return false;
+    if (!ctl_set(model->load, "ttl", pt_json_positive_or_null(ttl), err))
+        return false;
+    return ctl_set(render, "scene", cJSON_CreateString(name), err);
 }
 
 /* The daemon reads the files each time, and builds nothing if it has their content already. */
@@ -92,7 +100,7 @@ bool ctl_model_load(ctl_model *model, ctl_session *session, cJSON *render, photo
            ctl_fail_as(error, &err);
 }
 
-/* Its ttl may have run out during a long frame, or another client may have removed it. */
+/* The scene's ttl may have run out during a long frame, or another client may have unloaded it. */
 bool ctl_model_recover(ctl_model *model, ctl_session *session, photon_error *error) {
     if (session->is_private || !(ctl_is_kind(error, "not_found") || ctl_is_kind(error, "conflict")))
         return false;

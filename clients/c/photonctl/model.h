@@ -6,21 +6,22 @@
 /* Starts zeroed, and needs ctl_model_free. */
 typedef struct {
     cJSON *load;    /* The parameters of scene.load. */
-    double keep;    /* Seconds that a running daemon holds it after its last use. */
-    char hash[129]; /* Empty until it is loaded. */
+    double keep;    /* Seconds that a running daemon keeps the scene after its last use. */
+    char hash[129]; /* The scene's hash; empty until it is loaded. */
 } ctl_model;
 
-/* Takes from `params` what concerns the load. */
+/* Makes the parameters of the load from the path and from the render's `params`. */
 bool ctl_model_plan(ctl_model *model, const char *path, cJSON *params, double keep, pt_error *err);
 
-/* Loads it, prints its warnings, and points the parameters of a `render` at it. */
+/* Loads the model, prints its warnings, and names its scene in the parameters of a `render`. */
 bool ctl_model_load(ctl_model *model, ctl_session *session, cJSON *render, photon_error *error);
 
-/* Loads it again if `error`, from a render, may mean that it has gone. Otherwise keeps the error.
- */
+/* Loads the model again if a render's `error` may mean that the scene has gone. Otherwise fails and
+ * leaves the error as it
+ * is. */
 bool ctl_model_recover(ctl_model *model, ctl_session *session, photon_error *error);
 
-/* Unloads it, unless it is to be kept. */
+/* Unloads the scene, unless `keep` asks for it to stay. */
 void ctl_model_leave(const ctl_model *model, const ctl_session *session);
 
 void ctl_model_free(ctl_model *model);

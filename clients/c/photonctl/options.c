@@ -1,3 +1,4 @@
+/* Picks photonctl's own options out of the command line. */
 #include "options.h"
 
 #include <string.h>
@@ -44,7 +45,7 @@ static bool is_option(const char *word, const char *name) {
     return length == strlen(name) && strncmp(word, name, length) == 0;
 }
 
-/* Leaves *cursor at the last word that it used. */
+/* Sets an option, and leaves *cursor at the last word that belongs to it. */
 static bool apply(const option *known, char ***cursor, pt_error *err) {
     const char *equals = strchr(**cursor, '=');
     if (known->flag) {
@@ -62,13 +63,20 @@ static bool sort_words(char **cursor, ctl_options *options, const char **token_f
                        pt_error *err) {
     const char **words = options->words, **assets = options->assets, *folder = NULL;
     const option table[] = {
-        {"-o", NULL, &options->output},         {"--output", NULL, &options->output},
-        {"--connect", NULL, &options->connect}, {"--token-file", NULL, token_file},
-        {"--device", NULL, &options->device},   {"--assets", NULL, &folder},
-        {"-q", &options->quiet, NULL},          {"--quiet", &options->quiet, NULL},
-        {"-h", &options->help, NULL},           {"--help", &options->help, NULL},
-        {"--json", &options->json, NULL},       {"--version", &options->version, NULL},
-        {"--upload", &options->upload, NULL},   {"--report", NULL, &options->report},
+        {.name = "-o", .value = &options->output},
+        {.name = "--output", .value = &options->output},
+        {.name = "--connect", .value = &options->connect},
+        {.name = "--token-file", .value = token_file},
+        {.name = "--device", .value = &options->device},
+        {.name = "--assets", .value = &folder},
+        {.name = "-q", .flag = &options->quiet},
+        {.name = "--quiet", .flag = &options->quiet},
+        {.name = "-h", .flag = &options->help},
+        {.name = "--help", .flag = &options->help},
+        {.name = "--json", .flag = &options->json},
+        {.name = "--version", .flag = &options->version},
+        {.name = "--upload", .flag = &options->upload},
+        {.name = "--report", .value = &options->report},
     };
     for (; *cursor; cursor++) {
         size_t i = 0;

@@ -1,3 +1,4 @@
+/* Checks and writes the file that -o names, by way of a temporary file and a rename. */
 #include "output.h"
 
 #include "base/text.h"
@@ -87,8 +88,9 @@ bool ctl_output_prepare(const char *path, const cJSON *schema, cJSON *params, pt
         return pt_fail(err, PT_E_INVALID_PARAMS, "-o is only for methods that give a frame");
     if (pt_json_get(params, "outputs"))
         return pt_fail(err, PT_E_INVALID_PARAMS, "-o saves one file, so it takes no \"outputs\"");
-    return choose_format(path, schema, params, err) && check_destination(path, err) &&
-           ctl_set(params, "encoding", cJSON_CreateString("binary"), err);
+    if (!choose_format(path, schema, params, err) || !check_destination(path, err))
+        return false;
+    return ctl_set(params, "encoding", cJSON_CreateString("binary"), err);
 }
 
 static bool write_all(int file, const char *bytes, size_t size) {
@@ -109,7 +111,7 @@ static bool write_in_place(const char *path, const void *bytes, size_t size) {
     return close(file) == 0 && written;
 }
 
-/* That of the file to be replaced, or what a new file would get. */
+/* The mode of the file to be replaced, or else the mode that a new file would get. */
 static mode_t mode_for(const char *target) {
     struct stat status;
     if (stat(target, &status) == 0)
@@ -138,8 +140,8 @@ static bool replace(const char *path, const void *bytes, size_t size) {
     return false;
 }
 
-/* Signals wait, so that Ctrl-C cannot leave the temporary file behind. */
-static bool replace_undisturbed(const char *path, const void *bytes, size_t size) {
+/* Signals are blocked meanwhile, so that Ctrl-C cannot leave the temporary file behind. */
+static bool replace_with_signals_blocked(const char *path, const void *bytes, size_t size) {
     sigset_t all, previous;
     sigfillset(&all);
     sigprocmask(SIG_BLOCK, &all, &previous);
@@ -151,6 +153,6 @@ static bool replace_undisturbed(const char *path, const void *bytes, size_t size
 bool ctl_output_save(const char *path, const void *bytes, size_t size, pt_error *err) {
     bool saved = ctl_output_is_stdout(path) ? write_all(STDOUT_FILENO, bytes, size)
                  : is_special(path)         ? write_in_place(path, bytes, size)
-                                            : replace_undisturbed(path, bytes, size);
+                                            : replace_with_signals_blocked(path, bytes, size);
     return saved || pt_fail(err, PT_E_IO, "cannot write %.500s: %m", path);
 }

@@ -10,8 +10,9 @@ bool ctl_output_prepare(const char *path, const cJSON *schema, cJSON *params, pt
 /* A regular file is replaced whole or not at all. */
 bool ctl_output_save(const char *path, const void *bytes, size_t size, pt_error *err);
 
-/* Whether it is a regular file with anything in it, which a save never leaves half written. */
+/* Whether the path is a regular file that is not empty. ctl_output_save leaves no partial file, so
+ * such a file is a finished frame. */
 bool ctl_output_exists(const char *path);
 
-/* Whether the frame goes where text would. */
+/* Whether the frame goes to standard output, so that text must go elsewhere. */
 bool ctl_output_is_stdout(const char *path);

@@ -1,3 +1,4 @@
+/* Parses KEY=VALUE, --KEY VALUE and JSON words, with the method's schema as a guide to types. */
 #include "params.h"
 
 #include "base/memory.h"
@@ -14,7 +15,8 @@ bool ctl_set(cJSON *object, const char *key, cJSON *value, pt_error *err) {
 }
 
 bool ctl_move(cJSON *from, cJSON *to, const char *key, pt_error *err) {
-    /* `key` may be the item's own, which adding it elsewhere frees. */
+    /* The item is copied, since `key` may be the item's own name, which moving the item would
+     * free. */
     cJSON *item = cJSON_DetachItemFromObjectCaseSensitive(from, key);
     bool moved = !item || ctl_set(to, key, cJSON_Duplicate(item, true), err);
     cJSON_Delete(item);
@@ -125,9 +127,9 @@ typedef struct {
     const cJSON *schema;
 } slot;
 
-/* Cuts `key` at its dots. */
+/* Follows `key` through nested objects, and makes those that are missing. Overwrites its dots. */
 static bool find_slot(cJSON *params, const cJSON *schema, char *key, slot *found, pt_error *err) {
-    *found = (slot){params, strsep(&key, "."), NULL};
+    *found = (slot){.object = params, .key = strsep(&key, ".")};
     for (;;) {
         schema = found->schema = ctl_property(schema, found->key);
         if (!key)
@@ -147,7 +149,7 @@ static bool assign(cJSON *params, const cJSON *schema, const char *const **curso
     if (!length || length >= sizeof key)
         return pt_fail(err, PT_E_INVALID_PARAMS, "\"%.100s\" does not name a parameter", **cursor);
     snprintf(key, sizeof key, "%.*s", (int)length, word);
-    /* Deeper keys may be the user's own names, where a dash is a dash. */
+    /* Only the first key has its dashes changed, as deeper keys may be the user's own names. */
     for (char *c = key; *c && *c != '.'; c++)
         if (*c == '-')
             *c = '_';
@@ -157,7 +159,7 @@ static bool assign(cJSON *params, const cJSON *schema, const char *const **curso
     if (word[length])
         return set_value(at.object, at.key, word + length + 1, at.schema, err);
     const char *next = (*cursor)[1];
-    /* An unknown flag passes here, so that the error about it can name the nearest known one. */
+    /* An unknown flag is accepted here, so that the later schema check can suggest a known flag. */
     bool has_value = next && !pt_starts_with(next, "--");
     if (at.schema ? pt_json_is(at.schema, "type", "boolean") : !has_value)
         return ctl_set(at.object, at.key, cJSON_CreateTrue(), err);
@@ -184,7 +186,7 @@ static bool take_word(cJSON *params, const cJSON *schema, const char *const **cu
     const char *word = **cursor;
     if (word[0] == '{' || word[0] == '@')
         return merge_object(params, word, err);
-    /* A slash before the equals sign makes it a path. */
+    /* A slash before the equals sign makes the word a path. */
     if (pt_starts_with(word, "--") || word[strcspn(word, "=/")] == '=')
         return assign(params, schema, cursor, err);
     if (word[0] == '-')
@@ -197,10 +199,10 @@ static bool take_word(cJSON *params, const cJSON *schema, const char *const **cu
 }
 
 cJSON *ctl_params_parse(const char *const *words, const cJSON *schema, const char **operands,
-                        size_t most, pt_error *err) {
+                        size_t max_operands, pt_error *err) {
     cJSON *params = pt_json_parse("{}", 2, err);
     for (size_t count = 0; params && *words; words++) {
-        const char **operand = count < most ? &operands[count] : NULL;
+        const char **operand = count < max_operands ? &operands[count] : NULL;
         if (!take_word(params, schema, &words, operand, err)) {
             cJSON_Delete(params);
             return NULL;

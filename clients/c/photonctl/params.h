@@ -4,10 +4,10 @@
 #include "protocol/json.h"
 
 /* `words` ends with NULL. `schema` says which values are strings and which flags stand alone;
- * where it is silent or NULL, a value is what it looks like. Up to `most` words that are no
- * parameters go to `operands`, which start as NULL. */
+ * where the schema is NULL or lacks a key, the type is guessed from the text. Up to `max_operands`
+ * words that are not parameters go to `operands`, which start as NULL. */
 cJSON *ctl_params_parse(const char *const *words, const cJSON *schema, const char **operands,
-                        size_t most, pt_error *err);
+                        size_t max_operands, pt_error *err);
 
 /* The schema of one key of an object, or NULL. */
 static inline const cJSON *ctl_property(const cJSON *schema, const char *key) {

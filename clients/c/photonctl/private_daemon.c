@@ -1,3 +1,4 @@
+/* Starts and stops a child photond, and leaves nothing behind whenever photonctl is killed. */
 #include "private_daemon.h"
 
 #include "base/clock.h"
@@ -42,7 +43,8 @@ static void remove_folder(const char *folder) {
     rmdir(folder);
 }
 
-/* The photond beside this program is of the same version, so it goes before the one on PATH. */
+/* The photond beside this program is of the same version, so it is preferred to the photond on
+ * PATH. */
 static const char *find_program(char path[PATH_MAX]) {
     static const char name[] = "photond";
     ssize_t length = readlink("/proc/self/exe", path, PATH_MAX - sizeof name);
@@ -58,14 +60,15 @@ static void add_flag(pt_buffer *arguments, const char *flag, const char *value) 
     pt_buffer_append(arguments, pair, sizeof pair);
 }
 
-static _Noreturn void become_daemon(char *const *arguments, pid_t parent, int last_signal,
+static _Noreturn void become_daemon(char *const *arguments, pid_t parent, int death_signal,
                                     const sigset_t *mask) {
     signal(SIGTERM, SIG_DFL);
-    /* The parent may have died before the request took effect. */
-    if (prctl(PR_SET_PDEATHSIG, last_signal) != 0 || getppid() != parent)
+    /* The parent may have died before PR_SET_PDEATHSIG took effect. */
+    if (prctl(PR_SET_PDEATHSIG, death_signal) != 0 || getppid() != parent)
         _exit(EXIT_FAILURE);
     sigprocmask(SIG_SETMASK, mask, NULL);
-    /* Standard output may carry the picture, and a service manager must hear only from us. */
+    /* Standard output may carry the picture, and the child must not notify systemd in photonctl's
+     * name. */
     dup2(STDERR_FILENO, STDOUT_FILENO);
     unsetenv("NOTIFY_SOCKET");
     execvp(arguments[0], arguments);
@@ -73,7 +76,7 @@ static _Noreturn void become_daemon(char *const *arguments, pid_t parent, int la
     _exit(EXIT_FAILURE);
 }
 
-static bool spawn(pid_t *pid, const char *address, const ctl_private_order *order,
+static bool spawn(pid_t *pid, const char *address, const ctl_private_params *params,
                   const sigset_t *mask, pt_error *err) {
     char path[PATH_MAX];
     const char *program = find_program(path);
@@ -81,30 +84,30 @@ static bool spawn(pid_t *pid, const char *address, const ctl_private_order *orde
     pt_buffer_append(&arguments, &program, sizeof program);
     add_flag(&arguments, "--listen", address);
     add_flag(&arguments, "--log-level", "warning");
-    for (const char *const *folder = order->assets; *folder; folder++)
+    for (const char *const *folder = params->assets; *folder; folder++)
         add_flag(&arguments, "--assets", *folder);
-    if (order->device)
-        add_flag(&arguments, "--device", order->device);
-    if (order->takes_uploads) {
+    if (params->device)
+        add_flag(&arguments, "--device", params->device);
+    if (params->takes_uploads) {
         add_flag(&arguments, "--max-upload-bytes", UNLIMITED_BYTES);
         add_flag(&arguments, "--upload-quota-bytes", UNLIMITED_BYTES);
     }
-    /* Only a clean exit removes the uploads. */
-    int last_signal = order->takes_uploads ? SIGTERM : SIGKILL;
+    /* When photonctl dies, a daemon with uploads needs a clean exit, which removes their folder. */
+    int death_signal = params->takes_uploads ? SIGTERM : SIGKILL;
     add_flag(&arguments, NULL, NULL);
     bool good = pt_buffer_check(&arguments, err);
     if (good) {
         pid_t parent = getpid();
         *pid = fork();
         if (*pid == 0)
-            become_daemon(PT_ITEMS(arguments, char *), parent, last_signal, mask);
+            become_daemon(PT_ITEMS(arguments, char *), parent, death_signal, mask);
         good = *pid > 0 || pt_fail(err, PT_E_IO, "cannot make a process: %m");
     }
     pt_buffer_free(&arguments);
     return good;
 }
 
-/* Forgets the process once it is reaped, since its id may then be another's. */
+/* Forgets the process once it is reaped, since its pid may then be reused. */
 static bool has_exited(ctl_private_daemon *daemon) {
     if (daemon->pid > 0 && waitpid(daemon->pid, NULL, WNOHANG) != 0)
         daemon->pid = 0;
@@ -113,8 +116,8 @@ static bool has_exited(ctl_private_daemon *daemon) {
 
 static const struct timespec poll_interval = {.tv_nsec = 2000000};
 
-/* `held` is blocked. One of those that arrives ends the wait, and is left pending. */
-static bool await_socket(ctl_private_daemon *daemon, const char *address, const sigset_t *held,
+/* The signals in `blocked` end the wait if they arrive, and stay pending for the caller. */
+static bool await_socket(ctl_private_daemon *daemon, const char *address, const sigset_t *blocked,
                          pt_error *err) {
     for (double deadline = pt_now() + START_SECONDS; pt_now() < deadline;) {
         daemon->client = photon_connect(address, NULL);
@@ -122,7 +125,7 @@ static bool await_socket(ctl_private_daemon *daemon, const char *address, const 
             return true;
         if (has_exited(daemon))
             return pt_fail(err, PT_E_IO, "it exited");
-        int arrived = sigtimedwait(held, NULL, &poll_interval);
+        int arrived = sigtimedwait(blocked, NULL, &poll_interval);
         if (arrived > 0) {
             raise(arrived);
             return pt_fail(err, PT_E_CANCELLED, "interrupted");
@@ -132,31 +135,31 @@ static bool await_socket(ctl_private_daemon *daemon, const char *address, const 
 }
 
 /* Blocks the signals that would end this process, but not those that nohup and the like ignore. */
-static void hold_signals(sigset_t *held, sigset_t *previous) {
+static void block_fatal_signals(sigset_t *blocked, sigset_t *previous) {
     static const int fatal[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM};
-    sigemptyset(held);
+    sigemptyset(blocked);
     for (size_t i = 0; i < PT_COUNT(fatal); i++) {
         struct sigaction action;
         if (sigaction(fatal[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN)
-            sigaddset(held, fatal[i]);
+            sigaddset(blocked, fatal[i]);
     }
-    sigprocmask(SIG_BLOCK, held, previous);
+    sigprocmask(SIG_BLOCK, blocked, previous);
 }
 
-/* A connection outlives its socket's name. So the folder goes as soon as there is one, and nothing
- * is left to clean up, however this process ends later. */
-bool ctl_private_daemon_start(ctl_private_daemon *daemon, const ctl_private_order *order,
+/* A connection outlives its socket's name. So the socket's folder is removed as soon as photonctl
+ * has connected, and nothing is left to clean up, however this process ends later. */
+bool ctl_private_daemon_start(ctl_private_daemon *daemon, const ctl_private_params *params,
                               photon_error *error) {
     *daemon = (ctl_private_daemon){0};
-    sigset_t held, previous;
-    hold_signals(&held, &previous);
+    sigset_t blocked, previous;
+    block_fatal_signals(&blocked, &previous);
     pt_error err;
     char folder[FOLDER_BYTES], address[ADDRESS_BYTES];
     bool started = make_folder(folder, &err);
     if (started) {
         snprintf(address, sizeof address, "unix:%s/socket", folder);
-        started = spawn(&daemon->pid, address, order, &previous, &err) &&
-                  await_socket(daemon, address, &held, &err);
+        started = spawn(&daemon->pid, address, params, &previous, &err) &&
+                  await_socket(daemon, address, &blocked, &err);
         if (!started)
             ctl_private_daemon_stop(daemon);
         remove_folder(folder);

@@ -14,11 +14,11 @@ typedef struct {
     const char *const *assets; /* Ends with NULL. */
     const char *device;        /* Or NULL. */
     bool takes_uploads;
-} ctl_private_order;
+} ctl_private_params;
 
-/* Once this returns, the daemon has nothing in the file system but its uploads. Needs
- * ctl_private_daemon_stop only if it succeeds. */
-bool ctl_private_daemon_start(ctl_private_daemon *daemon, const ctl_private_order *order,
+/* Once this returns, the daemon has nothing in the file system but its uploads. Call
+ * ctl_private_daemon_stop only after a successful start. */
+bool ctl_private_daemon_start(ctl_private_daemon *daemon, const ctl_private_params *params,
                               photon_error *error);
 
 /* Returns when the daemon has exited. */

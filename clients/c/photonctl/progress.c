@@ -1,3 +1,4 @@
+/* Draws the progress bar of a request or an upload. */
 #include "progress.h"
 
 #include "base/memory.h"
@@ -21,7 +22,8 @@ static int terminal_columns(void) {
     return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col ? size.ws_col : 80;
 }
 
-/* Of a sweep's variants, or else of the samples. Negative if the event has neither. */
+/* The finished share of a sweep's variants, or else of the samples; negative if there are
+ * neither. */
 static double share_done(const cJSON *event, double *done, double *count) {
     bool is_counted = pt_json_get(event, "count");
     *done = pt_json_number(event, is_counted ? "done" : "spp", 0);
@@ -47,7 +49,8 @@ static void describe(pt_buffer *line, const cJSON *event) {
         pt_buffer_printf(line, "  %.0f s left", seconds_left);
 }
 
-/* Takes the line. One that wraps could not be drawn over. */
+/* Draws and frees the line. It is cut to the terminal's width, as a wrapped line cannot be
+ * redrawn. */
 static void show_line(pt_buffer *line) {
     fprintf(stderr, "\r%.*s" ERASE_TO_END, terminal_columns() - 1, pt_buffer_text(line));
     pt_buffer_free(line);

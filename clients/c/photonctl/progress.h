@@ -8,7 +8,7 @@ typedef struct {
     bool drawn;
 } ctl_progress;
 
-/* Whether a bar can be drawn: not among a scheduler's lines. */
+/* Whether a bar can be drawn: standard error is a terminal, and there is no --report. */
 bool ctl_progress_has_terminal(void);
 
 void ctl_progress_show(ctl_progress *progress, const photon_message *event);

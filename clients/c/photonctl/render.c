@@ -1,3 +1,4 @@
+/* Plans the frames of `photonctl render`, and renders those that are still to do. */
 #include "render.h"
 
 #include "call.h"
@@ -9,6 +10,7 @@
 #include "output.h"
 #include "params.h"
 #include "protocol/catalog.h"
+#include "saving.h"
 #include "upload.h"
 
 #include <inttypes.h>
@@ -21,7 +23,7 @@ typedef struct {
     cJSON *render;    /* The parameters of the next request. */
     pt_buffer frames; /* int32_t. A picture alone is frame 0. */
     bool has_frames, skips_existing, has_fixed_seed;
-    double fps, time, seed; /* The last two are those of frame 0. */
+    double fps, time, seed; /* `time` and `seed` are those of frame 0. */
 } render_job;
 
 static bool gather_camera(cJSON *params, pt_error *err) {
@@ -48,9 +50,11 @@ static bool plan_frames(render_job *job, pt_error *err) {
     job->seed = pt_json_number(params, "seed", 0);
     job->has_fixed_seed = ctl_take_flag(params, "fixed_seed");
     job->skips_existing = ctl_take_flag(params, "skip_existing");
-    if (!ctl_frames_parse(list ? list : "0", &job->frames, err) ||
-        (rate && !ctl_rate_parse(rate, &job->fps, err)) ||
-        !ctl_pattern_check(output, PT_ITEM_COUNT(job->frames, int32_t), err))
+    if (!ctl_frames_parse(list ? list : "0", &job->frames, err))
+        return false;
+    if (rate && !ctl_rate_parse(rate, &job->fps, err))
+        return false;
+    if (!ctl_pattern_check(output, PT_ITEM_COUNT(job->frames, int32_t), err))
         return false;
     cJSON_DeleteItemFromObjectCaseSensitive(params, "frames");
     cJSON_DeleteItemFromObjectCaseSensitive(params, "fps");
@@ -73,7 +77,8 @@ static bool plan_model(render_job *job, pt_error *err) {
     return ctl_model_plan(&job->model, job->session.model, params, keep, err);
 }
 
-/* Checks all here, so that a typo does not cost a daemon's start and a scene's load. */
+/* Checks every parameter first, so that a typo does not cost a daemon's start and a scene's
+ * load. */
 static bool plan(render_job *job, const cJSON *schema, pt_error *err) {
     const char *output = job->session.options->output;
     if (!pt_schema_check(schema, job->render, "parameter", err) || !gather_camera(job->render, err))
@@ -81,8 +86,11 @@ static bool plan(render_job *job, const cJSON *schema, pt_error *err) {
     if (!output)
         return !(job->session.model || pt_json_get(job->render, "frames")) ||
                pt_fail(err, PT_E_INVALID_PARAMS, "say where the picture goes: -o FILE");
-    return ctl_output_prepare(output, schema, job->render, err) && plan_frames(job, err) &&
-           plan_model(job, err);
+    if (!ctl_output_prepare(output, schema, job->render, err))
+        return false;
+    if (!plan_frames(job, err))
+        return false;
+    return plan_model(job, err);
 }
 
 static bool name_file(const render_job *job, int32_t frame, char path[PATH_MAX], pt_error *err) {
@@ -106,8 +114,9 @@ static bool drop_finished(render_job *job, pt_error *err) {
     return true;
 }
 
-/* From its number alone, so that a frame has the same bits in any task. */
-static bool aim_at_frame(render_job *job, int32_t frame, pt_error *err) {
+/* Time and seed depend only on the frame's number, so that a frame has the same bits in any
+ * task. */
+static bool set_time_and_seed(render_job *job, int32_t frame, pt_error *err) {
     const uint64_t largest_seed = (1ull << 53) - 1;
     uint64_t seed = (uint64_t)job->seed + (uint64_t)(job->has_fixed_seed ? 0 : (int64_t)frame);
     return ctl_set(job->render, "time", cJSON_CreateNumber(job->time + frame / job->fps), err) &&
@@ -118,7 +127,8 @@ static bool render_frame(render_job *job, int32_t frame, photon_error *error) {
     ctl_session *session = &job->session;
     pt_error err;
     char path[PATH_MAX];
-    if (!name_file(job, frame, path, &err) || (job->has_frames && !aim_at_frame(job, frame, &err)))
+    if (!name_file(job, frame, path, &err) ||
+        (job->has_frames && !set_time_and_seed(job, frame, &err)))
         return ctl_fail_as(error, &err);
     ctl_farm_status("rendering %s", path);
     photon_message *reply =

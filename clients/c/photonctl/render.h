@@ -1,5 +1,5 @@
-/* `photonctl render`: from a model file or a daemon's scene to a picture, or to a range of frames.
- */
+/* `photonctl render`: from a model file or a daemon's scene to a picture, or to a range of
+ * frames. */
 #pragma once
 
 #include "options.h"

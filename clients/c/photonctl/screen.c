@@ -1,3 +1,4 @@
+/* Puts the terminal in raw mode on its alternate screen, and waits for keys and resizes. */
 #include "screen.h"
 
 #include "base/memory.h"
@@ -10,7 +11,7 @@
 #include <termios.h>
 #include <unistd.h>
 
-/* The other screen, with no cursor and no wrapping; and back. */
+/* Switches to the alternate screen, with no cursor and no wrapping, and back. */
 #define ENTER "\033[?1049h\033[?25l\033[?7l"
 #define LEAVE "\033[m\033[?7h\033[?25h\033[?1049l"
 
@@ -20,7 +21,7 @@ static volatile sig_atomic_t has_keys, entered, resized;
 
 static void put(const char *text) {
     ssize_t written = write(STDOUT_FILENO, text, strlen(text));
-    (void)written; /* A terminal that has gone needs nothing. */
+    (void)written; /* If the terminal has gone, there is nothing to restore. */
 }
 
 void ctl_screen_leave(void) {
@@ -32,7 +33,7 @@ void ctl_screen_leave(void) {
     entered = false;
 }
 
-/* It ends the program itself, which may be stuck in a call to a daemon that does not answer. */
+/* The handler ends the program, since the main loop may be stuck in a call to a silent daemon. */
 static void on_fatal_signal(int number) {
     ctl_screen_leave();
     if (number == SIGINT)
@@ -52,19 +53,20 @@ void ctl_screen_enter(void) {
     entered = true;
     for (size_t i = 0; i < PT_COUNT(fatal); i++)
         sigaction(fatal[i], &(struct sigaction){.sa_handler = on_fatal_signal}, NULL);
-    /* It is let in only while waiting, so that none is missed just before that. */
-    sigset_t held;
-    sigemptyset(&held);
-    sigaddset(&held, SIGWINCH);
-    sigprocmask(SIG_BLOCK, &held, NULL);
+    /* SIGWINCH is unblocked only inside ppoll, so that a resize just before the wait is not
+     * missed. */
+    sigset_t blocked;
+    sigemptyset(&blocked);
+    sigaddset(&blocked, SIGWINCH);
+    sigprocmask(SIG_BLOCK, &blocked, NULL);
     sigaction(SIGWINCH, &(struct sigaction){.sa_handler = on_resize}, NULL);
-    struct termios direct = original;
-    direct.c_lflag &= ~(tcflag_t)(ICANON | ECHO);
-    direct.c_cc[VMIN] = 1;
-    direct.c_cc[VTIME] = 0;
-    direct.c_cc[VSUSP] = _POSIX_VDISABLE; /* The shell would get the terminal as it is. */
+    struct termios raw = original;
+    raw.c_lflag &= ~(tcflag_t)(ICANON | ECHO);
+    raw.c_cc[VMIN] = 1;
+    raw.c_cc[VTIME] = 0;
+    raw.c_cc[VSUSP] = _POSIX_VDISABLE; /* Ctrl-Z would leave the shell in raw mode. */
     if (has_keys)
-        tcsetattr(STDIN_FILENO, TCSANOW, &direct);
+        tcsetattr(STDIN_FILENO, TCSANOW, &raw);
     put(ENTER);
 }
 
@@ -72,20 +74,23 @@ void ctl_screen_size(uint32_t *columns, uint32_t *rows) {
     struct winsize size = {0};
     bool is_terminal = ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0;
     const char *text = getenv("COLUMNS");
-    long wished = text ? strtol(text, NULL, 10) : 0;
-    *columns = size.ws_col ? size.ws_col : wished > 0 && wished <= 4096 ? (uint32_t)wished : 80;
+    long requested = text ? strtol(text, NULL, 10) : 0;
+    *columns = size.ws_col                          ? size.ws_col
+               : requested > 0 && requested <= 4096 ? (uint32_t)requested
+                                                    : 80;
     *rows = size.ws_row ? size.ws_row : is_terminal ? 24 : 4096;
 }
 
-bool ctl_screen_wait(int descriptor, bool hurried, pt_buffer *keys) {
+bool ctl_screen_wait(int descriptor, bool no_wait, pt_buffer *keys) {
     struct pollfd watched[] = {{.fd = has_keys ? STDIN_FILENO : -1, .events = POLLIN},
                                {.fd = descriptor, .events = POLLIN}};
     sigset_t none;
     sigemptyset(&none);
     resized = false;
-    /* ppoll lets no signal in when a descriptor is ready, as one may always be. */
+    /* ppoll delivers no signal if a descriptor is ready, which may always be so. So poll nothing
+     * first. */
     ppoll(NULL, 0, &(struct timespec){0}, &none);
-    if (ppoll(watched, PT_COUNT(watched), hurried || resized ? &(struct timespec){0} : NULL,
+    if (ppoll(watched, PT_COUNT(watched), no_wait || resized ? &(struct timespec){0} : NULL,
               &none) > 0 &&
         watched[0].revents) {
         char typed[256];

@@ -10,6 +10,6 @@ void ctl_screen_leave(void);
 /* Without a terminal: $COLUMNS or 80, and rows enough for any picture. */
 void ctl_screen_size(uint32_t *columns, uint32_t *rows);
 
-/* Sleeps until `descriptor` can be read, keys come or the size changes; or only looks, if it is
- * `hurried`. Appends the keys. Returns whether the screen must be drawn afresh. */
-bool ctl_screen_wait(int descriptor, bool hurried, pt_buffer *keys);
+/* Sleeps until `descriptor` can be read, keys come or the size changes; with `no_wait`, only polls.
+ * Appends the keys. Returns whether the screen must be redrawn. */
+bool ctl_screen_wait(int descriptor, bool no_wait, pt_buffer *keys);

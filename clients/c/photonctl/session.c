@@ -1,3 +1,4 @@
+/* Runs a command on a running daemon, and again on a private one if that cannot do it. */
 #include "session.h"
 
 #include "call.h"
@@ -11,7 +12,7 @@
 #include <sys/random.h>
 #include <unistd.h>
 
-/* Process ids repeat across hosts and containers. */
+/* The name is random, since process ids repeat across hosts and containers. */
 bool ctl_random_name(char name[CTL_NAME_BYTES], pt_error *err) {
     uint64_t number = 0;
     if (getrandom(&number, sizeof number, 0) < 0)
@@ -20,7 +21,8 @@ bool ctl_random_name(char name[CTL_NAME_BYTES], pt_error *err) {
     return true;
 }
 
-/* --device must never be ignored in silence. */
+/* A running daemon on another device than --device is an error, so that the option is never
+ * ignored. */
 static bool check_device(photon_client *client, const char *wanted, photon_error *error) {
     if (!wanted || strcmp(wanted, "auto") == 0)
         return true;
@@ -73,9 +75,10 @@ static bool on_private(ctl_session *session, ctl_work_fn work, void *context, ph
     add_root(&roots, NULL);
     pt_error err;
     ctl_private_daemon daemon;
-    ctl_private_order order = {PT_ITEMS(roots, const char *), options->device,
-                               session->film != NULL};
-    bool started = pt_buffer_check(&roots, &err) ? ctl_private_daemon_start(&daemon, &order, error)
+    ctl_private_params params = {.assets = PT_ITEMS(roots, const char *),
+                                 .device = options->device,
+                                 .takes_uploads = session->film != NULL};
+    bool started = pt_buffer_check(&roots, &err) ? ctl_private_daemon_start(&daemon, &params, error)
                                                  : ctl_fail_as(error, &err);
     pt_buffer_free(&roots);
     if (!started)
@@ -87,8 +90,8 @@ static bool on_private(ctl_session *session, ctl_work_fn work, void *context, ph
     return done;
 }
 
-/* Whoever names a daemon wants that one. */
-static bool may_go_private(const ctl_session *session, const photon_error *error) {
+/* There is no fall-back to a private daemon if the user named a daemon. */
+static bool may_fall_back(const ctl_session *session, const photon_error *error) {
     static const char *const kinds[] = {"unreachable", "forbidden", "not_found", "conflict"};
     const char *named = getenv("PHOTOND_ADDRESS");
     if (session->is_bound || session->options->connect || (named && named[0]))
@@ -102,8 +105,8 @@ static bool may_go_private(const ctl_session *session, const photon_error *error
 ctl_exit ctl_session_run(ctl_session *session, ctl_work_fn work, void *context) {
     photon_error error;
     bool has_files = session->model || session->film;
-    bool done = on_running(session, work, context, &error) ||
-                (has_files && may_go_private(session, &error) &&
-                 on_private(session, work, context, &error));
+    bool done = on_running(session, work, context, &error);
+    if (!done && has_files && may_fall_back(session, &error))
+        done = on_private(session, work, context, &error);
     return done ? CTL_EXIT_OK : ctl_report_remote(&error);
 }

@@ -1,3 +1,4 @@
+/* Lays out the result of `status` as tables. */
 #include "status.h"
 
 #include "base/memory.h"
@@ -16,7 +17,7 @@ typedef struct {
 
 typedef struct {
     const char *key;
-    column columns[MAX_COLUMNS]; /* Those past the last have no key. */
+    column columns[MAX_COLUMNS]; /* Unused entries have a NULL key. */
 } table;
 
 static const table tables[] = {
@@ -78,7 +79,7 @@ static void print_field(pt_buffer *out, const cJSON *object, const char *key, un
         ctl_append_printable(out, pt_json_string(object, key, "-"));
 }
 
-/* A NULL row is the headings. Returns the count of characters. */
+/* A NULL row stands for the headings. Returns the cell's width in characters. */
 static size_t print_cell(pt_buffer *out, const cJSON *row, const column *at) {
     size_t start = out->size, characters = 0;
     if (row)

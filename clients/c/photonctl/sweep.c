@@ -1,8 +1,10 @@
+/* Runs one sweep request, and handles its frame events as they arrive. */
 #include "sweep.h"
 
 #include "call.h"
 #include "farm.h"
 #include "frames.h"
+#include "saving.h"
 #include "session.h"
 #include "upload.h"
 
@@ -13,10 +15,10 @@ typedef struct {
     cJSON *params;
     int count, socket;
     bool has_stopped, all_retryable;
-    photon_error cause; /* Why it has stopped. */
+    photon_error cause; /* Why the sweep was stopped. */
 } sweep_job;
 
-/* A file's name gives its format, and a variant has one file. */
+/* With -o, the file's name sets the format and each variant gives one file. */
 static bool check_files(const sweep_job *job, pt_error *err) {
     static const char *const keys[] = {"format", "encoding", "outputs"};
     const cJSON *variants = pt_json_get(job->params, "variants"), *variant = NULL;
@@ -40,7 +42,7 @@ static bool save(sweep_job *job, int32_t index, const photon_message *event) {
                : ctl_fail_as(&job->cause, &err);
 }
 
-static void take_frame(void *context, const char *method, const photon_message *event) {
+static void on_frame(void *context, const char *method, const photon_message *event) {
     (void)method;
     sweep_job *job = context;
     if (job->has_stopped)
@@ -56,7 +58,8 @@ static void take_frame(void *context, const char *method, const photon_message *
     if (!job->options->output) {
         ctl_print_json(stdout, photon_message_json(event));
     } else if (!error && !save(job, index, event)) {
-        /* Hanging up is the one way to end a call from within, and it cancels the sweep. */
+        /* A callback can end photon_call only by closing the socket, which also cancels the
+         * sweep. */
         job->has_stopped = true;
         shutdown(job->socket, SHUT_RDWR);
     }
@@ -71,7 +74,7 @@ static bool sweep(ctl_session *session, void *context, photon_error *error) {
         return false;
     job->socket = photon_descriptor(session->client);
     photon_message *reply = ctl_call_for_frames(session->client, job->options, "sweep", job->params,
-                                                take_frame, job, error);
+                                                on_frame, job, error);
     cJSON *result = reply ? ctl_result(reply) : NULL;
     double failed = pt_json_number(result, "failed", 0);
     if (reply && !job->options->output)

@@ -1,3 +1,4 @@
+/* Prints text with its control characters escaped, and maps kinds of error to exit codes. */
 #include "terminal.h"
 
 #include "base/memory.h"

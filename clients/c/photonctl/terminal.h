@@ -1,4 +1,4 @@
-/* What photonctl prints, and how it exits. Text from elsewhere is made harmless on its way out. */
+/* What photonctl prints, and how it exits. Control characters from files or daemons are escaped. */
 #pragma once
 
 #include "photon.h"
@@ -17,10 +17,11 @@ typedef enum {
 /* Appends text of any length through pt_printable. */
 void ctl_append_printable(pt_buffer *out, const char *text);
 
-/* One line on standard error. */
+/* Prints one line on standard error, after the program's name. */
 void ctl_say(const char *format, ...) PT_PRINTF(1);
 
-/* One line. Only a terminal gets it escaped further, since a program needs it to stay JSON. */
+/* Prints one line. The text is escaped further only for a terminal, as a program needs valid
+ * JSON. */
 void ctl_print_json(FILE *stream, const char *json);
 
 /* Writes text that is already safe to standard output, and frees it. */
@@ -39,9 +40,9 @@ bool ctl_is_kind(const photon_error *error, const char *kind);
 ctl_exit ctl_report(const pt_error *err);
 ctl_exit ctl_report_remote(const photon_error *error);
 
-/* A result or an event's params as a tree, for the caller to free. NULL, which reads as empty,
- * without memory. */
+/* A result or an event's params as a tree, for the caller to free. Without memory it gives NULL,
+ * which pt_json_get treats as an empty object. */
 cJSON *ctl_result(const photon_message *reply);
 
-/* The same for a reply, which it frees. If that is NULL, `error` stays as it is. */
+/* The same, and frees the reply. For a NULL reply, `error` is left as it is. */
 cJSON *ctl_take_result(photon_message *reply, photon_error *error);

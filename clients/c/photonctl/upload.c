@@ -1,3 +1,4 @@
+/* Calls the library's upload functions with photonctl's folders and a progress bar. */
 #include "upload.h"
 
 #include "call.h"

@@ -1,3 +1,4 @@
+/* Subscribes to a view's frames, draws each, and turns keys into camera moves. */
 #include "watch.h"
 
 #include "blocks.h"
@@ -17,7 +18,7 @@ typedef struct {
     cJSON *params;
     double max_width; /* The user's own limit. */
     uint32_t columns, rows;
-    cJSON *frame; /* The newest event, and its picture. */
+    cJSON *frame; /* The newest frame event, whose PNG is decoded in `picture`. */
     ctl_picture picture;
     bool is_new, leaving;
     enum { PLAIN, AFTER_ESCAPE, IN_SEQUENCE } key_state;
@@ -36,7 +37,7 @@ static bool fail_locally(watch *w, const pt_error *err) {
     return fail(w, pt_error_word(err->kind), err->message);
 }
 
-static void take_frame(void *context, const char *method, const photon_message *event) {
+static void on_frame(void *context, const char *method, const photon_message *event) {
     watch *w = context;
     if (strcmp(method, "frame") != 0)
         return;
@@ -55,7 +56,7 @@ static void take_frame(void *context, const char *method, const photon_message *
         fail_locally(w, &err);
 }
 
-/* Frees the text. `result` may be NULL. */
+/* Sends a request, and frees `params`. `result` may be NULL. */
 static bool call(watch *w, const char *method, pt_buffer *params, cJSON **result) {
     pt_error err;
     photon_error error;
@@ -71,8 +72,8 @@ static bool call(watch *w, const char *method, pt_buffer *params, cJSON **result
     return !w->error.kind[0];
 }
 
-/* Parameters that name the view, and lack their last bracket. */
-static pt_buffer about_view(const watch *w) {
+/* The start of a request's parameters: the view's name, with no closing brace yet. */
+static pt_buffer begin_view_params(const watch *w) {
     pt_buffer text = {0};
     pt_buffer_puts(&text, "{\"view\":");
     pt_json_print_string(&text, pt_json_string(w->params, "view", "default"));
@@ -90,7 +91,7 @@ static bool subscribe(watch *w) {
 }
 
 static bool acknowledge(watch *w) {
-    pt_buffer text = about_view(w);
+    pt_buffer text = begin_view_params(w);
     pt_buffer_printf(&text, ",\"sequence\":%.0f}", pt_json_number(w->frame, "sequence", 1));
     w->is_new = false;
     return call(w, "frame.ack", &text, NULL);
@@ -103,7 +104,7 @@ static bool receive(watch *w, double seconds) {
     return strcmp(error.kind, "timeout") != 0 && fail(w, error.kind, error.message);
 }
 
-/* Frees the text. */
+/* Writes the text to standard output, and frees it. */
 static bool show(watch *w, pt_buffer *text) {
     pt_error err;
     bool good = pt_buffer_check(text, &err) &&
@@ -138,7 +139,7 @@ static bool draw(watch *w) {
 static double distance_to_target(watch *w) {
     cJSON *camera = NULL;
     double from[3] = {0}, to[3] = {0};
-    pt_buffer text = about_view(w);
+    pt_buffer text = begin_view_params(w);
     pt_buffer_puts(&text, "}");
     call(w, "camera.get", &text, &camera);
     pt_json_doubles(pt_json_get(camera, "position"), from, 3);
@@ -148,7 +149,7 @@ static double distance_to_target(watch *w) {
 }
 
 /* Keys that came together make one move, so that a held key builds up no backlog. */
-static void obey(watch *w, const pt_buffer *keys) {
+static void handle_keys(watch *w, const pt_buffer *keys) {
     int right = 0, up = 0, closer = 0;
     for (size_t i = 0; i < keys->size; i++) {
         char key = keys->data[i];
@@ -168,7 +169,7 @@ static void obey(watch *w, const pt_buffer *keys) {
     }
     if (!right && !up && !closer)
         return;
-    pt_buffer text = about_view(w);
+    pt_buffer text = begin_view_params(w);
     if (right || up)
         pt_buffer_printf(&text, ",\"orbit\":[%g,%g]", ORBIT_DEGREES * right, ORBIT_DEGREES * up);
     if (closer)
@@ -190,7 +191,7 @@ static void show_live(watch *w) {
         if (stale && !w->error.kind[0])
             subscribe(w);
         if (!w->error.kind[0])
-            obey(w, &keys);
+            handle_keys(w, &keys);
         pt_buffer_free(&keys);
     }
     ctl_screen_leave();
@@ -216,11 +217,12 @@ static bool prepare(const ctl_options *options, cJSON *params, pt_error *err) {
     const cJSON *width = pt_json_get(params, "max_width");
     if (width && !cJSON_IsNumber(width))
         return pt_fail(err, PT_E_INVALID_PARAMS, "max_width: it must be an integer");
-    return ctl_set(params, "encoding", cJSON_CreateString("binary"), err) &&
-           (pt_json_get(params, "max_fps") ||
-            ctl_set(params, "max_fps", cJSON_CreateNumber(15), err)) &&
-           (pt_json_get(params, "max_in_flight") ||
-            ctl_set(params, "max_in_flight", cJSON_CreateNumber(2), err));
+    if (!ctl_set(params, "encoding", cJSON_CreateString("binary"), err))
+        return false;
+    if (!pt_json_get(params, "max_fps") && !ctl_set(params, "max_fps", cJSON_CreateNumber(15), err))
+        return false;
+    return pt_json_get(params, "max_in_flight") ||
+           ctl_set(params, "max_in_flight", cJSON_CreateNumber(2), err);
 }
 
 ctl_exit ctl_run_watch(const ctl_options *options) {
@@ -231,7 +233,7 @@ ctl_exit ctl_run_watch(const ctl_options *options) {
     if (!w.params || !prepare(options, w.params, &err))
         fail_locally(&w, &err);
     else if ((w.client = ctl_connect(options, &w.error)))
-        photon_set_event_callback(w.client, take_frame, &w);
+        photon_set_event_callback(w.client, on_frame, &w);
     if (w.client && subscribe(&w))
         (isatty(STDOUT_FILENO) ? show_live : show_finished)(&w);
     photon_close(w.client);

@@ -28,7 +28,7 @@ def default_address() -> str:
 
 @functools.cache
 def _may_have_large_buffer() -> bool:
-    """Asking for a size ends the kernel's own tuning, which beats a size that it has cut down."""
+    """Setting SO_RCVBUF turns off the kernel's autotuning, so it helps only if it is not capped."""
     with socket.socket() as probe:
         probe.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, RECEIVE_BUFFER)
         return probe.getsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF) >= RECEIVE_BUFFER

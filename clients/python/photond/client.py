@@ -80,7 +80,7 @@ class Client:
         return self.call("status")
 
     def put(self, file: Film) -> str:
-        """Uploads bytes, a frame's file or a local file, unless it is there. Gives its hash."""
+        """Uploads bytes, a frame or a local file, unless the daemon has it. Gives its hash."""
         if isinstance(file, Frame | Output):
             file = file.data
         content = content_of(file) if isinstance(file, str | os.PathLike) else file
@@ -176,7 +176,7 @@ class Client:
         assets: Iterable[AnyPath] = (),
         **params: Any,
     ) -> Generator[Frame, None, None]:
-        """A frame for each variant from index `start` on, in order. Leaving it cancels the rest.
+        """A frame for each variant from index `start` on, in order. Closing it cancels the rest.
 
         Variants are read up to two chunks ahead. One that fails gives a frame with an `error`.
         `upload` and `assets` are as in `edit`, for the `patch` of the sweep and of each variant.
@@ -187,7 +187,7 @@ class Client:
             raise InvalidParamsError("variants: it must be a series of dicts, not one")
         send_files = functools.partial(self._send_patch_files, self._patch_folders(upload, assets))
         params = picture_params(send_files(params, self.put))
-        # A sweep of many requests must not mix two scenes.
+        # A sweep is many requests, so `if_hash` stops it if the scene changes between them.
         for scene in self.status()["scenes"]:
             if scene["scene"] == params.get("scene", "default"):
                 params.setdefault("if_hash", scene["hash"])
@@ -236,7 +236,7 @@ class Client:
         self.call("checkpoint.delete", name=name)
 
     def resume(self, film: Film, *, spp: int | None = None, **params: Any) -> Json:
-        """Makes a view from a film of any node. It goes on to `spp`, or to its own target."""
+        """Makes a view from any node's film, which renders on to `spp` or to the film's target."""
         state = self.call("checkpoint.load", upload=self.put(film), **params)
         if spp is not None:
             state["target_spp"] = self.set_view(state["view"], spp=spp)["spp"]

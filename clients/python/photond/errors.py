@@ -61,7 +61,7 @@ class BadFileError(Error):
 
 
 class LimitError(Error):
-    """The message names the setting that was passed."""
+    """A limit was exceeded. The message names its setting."""
 
     kind = "limit"
 
@@ -91,7 +91,7 @@ class CancelledError(Error):
 
 
 class TimedOutError(Error):
-    """The request passed its `timeout`."""
+    """The request took longer than its `timeout`."""
 
     kind = "timeout"
     retryable = True
@@ -105,7 +105,7 @@ class DrainingError(Error):
 
 
 class OutOfMemoryError(Error):
-    """On the host or the device."""
+    """The host or the device ran out of memory."""
 
     kind = "out_of_memory"
     retryable = True

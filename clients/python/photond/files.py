@@ -20,16 +20,16 @@ def format_of(path: AnyPath) -> str:
 
 
 def write_whole(path: Path, content: Bytes) -> None:
-    path = path.resolve()  # A link stays one.
+    path = path.resolve()  # Replace a link's target, and not the link.
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".photond-{secrets.token_hex(8)}.part")
+    temporary = path.with_name(f".photond-{secrets.token_hex(8)}.part")
     try:
-        with draft.open("xb") as file:
+        with temporary.open("xb") as file:
             file.write(content)
             file.flush()
             os.fsync(file.fileno())
-        draft.replace(path)
+        temporary.replace(path)
     except OSError as error:
         raise OSError(error.errno, error.strerror, str(path)) from None
     finally:
-        draft.unlink(missing_ok=True)
+        temporary.unlink(missing_ok=True)

@@ -9,6 +9,7 @@ from pathlib import Path
 from .files import AnyPath
 
 BACKSLASH_STAND_IN = "\uff3c"
+MAX_PATTERN_DEPTH = 200  # Matching recurses for each folder.
 
 
 def _wire_name(name: str) -> str:
@@ -47,6 +48,8 @@ class Folders:
     def __init__(self, allowed: Iterable[AnyPath]) -> None:
         self.allowed = list(dict.fromkeys(Path(os.path.realpath(folder)) for folder in allowed))
         self._listings: dict[str, dict[str, list[str]]] = {}
+        self._folder_matches: dict[str, list[str]] = {"": [""]}
+        self._file_matches: dict[str, list[str]] = {}
 
     def _is_inside(self, path: Path) -> bool:
         return any(map(Path(os.path.realpath(path)).is_relative_to, self.allowed))
@@ -80,9 +83,23 @@ class Folders:
             return {pattern, *listing.get(pattern.lower(), [])}
         return {name for key in fnmatch.filter(listing, pattern.lower()) for name in listing[key]}
 
+    def _matching_paths(self, pattern: str) -> list[str]:
+        parent, _, last = pattern.rpartition("/")
+        folders = self._matching_folders(parent)
+        return [folder + name for folder in folders for name in self._matching_names(folder, last)]
+
+    def _matching_folders(self, pattern: str) -> list[str]:
+        """Each ends in a slash. They are remembered, as a model's references share few folders."""
+        if pattern not in self._folder_matches:
+            paths = self._matching_paths(pattern)
+            found = [f"{path}/" for path in paths if os.path.isdir(local_path(path) or "")]
+            self._folder_matches[pattern] = found
+        return self._folder_matches[pattern]
+
     def matches(self, pattern: str) -> list[str]:
         """The files that may be sent and fit a pattern of `asset.resolve`, as wire paths."""
-        paths = [""]
-        for part in pattern.split("/"):
-            paths = [f"{p}{name}/" for p in paths for name in self._matching_names(p, part)]
-        return sorted(path[:-1] for path in paths if self.file(path[:-1]))
+        if pattern.count("/") > MAX_PATTERN_DEPTH:
+            return []
+        if pattern not in self._file_matches:
+            self._file_matches[pattern] = sorted(filter(self.file, self._matching_paths(pattern)))
+        return self._file_matches[pattern]

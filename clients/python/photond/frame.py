@@ -1,4 +1,4 @@
-"""Pictures as they arrive."""
+"""A frame as the daemon sends it, and its files as NumPy arrays."""
 
 import functools
 import io
@@ -17,7 +17,7 @@ from .wire import NOTHING, Json
 
 @functools.lru_cache(maxsize=256)
 def _npy_layout(header: bytes) -> tuple[tuple[int, ...], np.dtype[Any]]:
-    """Parsing a header costs more than receiving a small picture, and a sweep's are all alike."""
+    """Cached: a sweep's headers are alike, and parsing one costs more than a small picture."""
     file = io.BytesIO(header)
     np.lib.format.read_magic(file)
     shape, _, dtype = np.lib.format.read_array_header_1_0(file)
@@ -95,7 +95,7 @@ class Frame:
 
     @property
     def facts(self) -> Json:
-        """All that the daemon said of it."""
+        """The daemon's whole description of the frame."""
         if self.error:
             raise self.error
         return self._facts
@@ -141,7 +141,7 @@ class Frame:
 
     @property
     def array(self) -> NDArray[Any]:
-        """Of the first output, as are `data` and `save`."""
+        """The first output's array. `data` and `save` use the first output too."""
         return self.outputs[0].array
 
     @property

@@ -23,11 +23,12 @@ from .files import AnyPath
 from .wire import Json
 
 START_SECONDS, STOP_SECONDS = 60, 60
-LONGEST_TMPDIR = 70  # A socket's path has at most 107 bytes.
+MAX_TMPDIR_BYTES = 70  # A socket's path has at most 107 bytes.
 EXIT_USAGE = 2
 
-# Its input ends when we do, however that happens. It then ends its process group, which holds the
-# daemon. PR_SET_PDEATHSIG would not do: it follows the thread that started the child.
+# The watcher's standard input closes when this process ends, however that happens. The watcher then
+# kills its process group, which holds the daemon. PR_SET_PDEATHSIG would not do, since it fires
+# when the thread that started the child ends.
 WATCHER = 'trap "" TERM HUP; read -r _; kill -s TERM 0; rm -rf -- "$1"'
 
 
@@ -52,7 +53,7 @@ def _flags(settings: Mapping[str, Any]) -> list[str]:
 
 
 def _stop(owner: int, stack: contextlib.ExitStack) -> None:
-    if os.getpid() == owner:  # Not in a fork.
+    if os.getpid() == owner:  # A forked child must not stop its parent's daemon.
         stack.close()
 
 
@@ -77,10 +78,10 @@ class LocalDaemon(Client):
         stack.callback(self._pool.close)
 
     def _spawn(self, stack: contextlib.ExitStack, program: str, settings: Mapping[str, Any]) -> str:
-        parent = None if len(os.fsencode(tempfile.gettempdir())) <= LONGEST_TMPDIR else "/tmp"
+        parent = None if len(os.fsencode(tempfile.gettempdir())) <= MAX_TMPDIR_BYTES else "/tmp"
         folder = tempfile.mkdtemp(prefix="photond-", dir=parent)
         stack.callback(shutil.rmtree, folder, ignore_errors=True)
-        # In a group of their own, Ctrl-C does not reach them.
+        # The watcher and the daemon get their own process group, so that Ctrl-C misses them.
         watcher = subprocess.Popen(
             ["/bin/sh", "-c", WATCHER, "photond-watcher", folder],
             stdin=subprocess.PIPE,
@@ -93,7 +94,7 @@ class LocalDaemon(Client):
         address, self._log = f"unix:{folder}/socket", os.path.join(folder, "log")
         if settings.get("assets") == []:
             settings = {**settings, "assets": tempfile.mkdtemp(dir=folder)}
-        # A service manager must hear only from us.
+        # The daemon must not talk to systemd in this process's name.
         unwanted = ("NOTIFY_SOCKET", "JOURNAL_STREAM", "WATCHDOG_USEC", "LISTEN_FDS")
         env = {key: value for key, value in os.environ.items() if key not in unwanted}
         with open(self._log, "wb") as log:
@@ -122,12 +123,12 @@ class LocalDaemon(Client):
 
     @property
     def log(self) -> str:
-        """What the daemon has written so far. It goes with `close`."""
+        """What the daemon has logged so far. `close` deletes the log."""
         with open(self._log, errors="replace") as file:
             return file.read()
 
     def _load(self, source: Source, assets: Iterable[AnyPath], params: Json) -> Json:
-        """It is our own daemon, so a local file outside its roots is simply handed to it."""
+        """A private daemon is trusted, so a local file outside its roots is uploaded unasked."""
         try:
             return super()._load(source, assets, params)
         except (ForbiddenError, NotFoundError):
@@ -136,7 +137,7 @@ class LocalDaemon(Client):
         return self.call("scene.load", **self.upload(source, assets), **params)
 
     def _patch_folders(self, upload: bool, assets: Iterable[AnyPath]) -> list[AnyPath] | None:
-        """As in `load`, naming `assets` is enough to let our own daemon have their files."""
+        """As in `load`, naming `assets` is enough to upload their files to a private daemon."""
         folders = list(assets)
         return folders if upload or folders else None
 

@@ -25,7 +25,7 @@ def _srgb(linear: Any) -> Any:
 
 
 def _shades(array: Any, aov: str) -> Any:
-    """From 0 to 1, with up to three channels."""
+    """Maps a pass to display values from 0 to 1, with up to three channels."""
     if aov in ("color", "albedo"):
         return _srgb(_neutral(array) if aov == "color" else array)
     if aov == "normal":

@@ -9,7 +9,7 @@ from .wire import Json
 
 @contextlib.contextmanager
 def _bar(wanted: bool | None, **options: Any) -> Iterator[Any]:
-    """None asks for one only in a terminal or a notebook, and only if tqdm is there."""
+    """With `wanted` None, there is a bar only in a terminal or a notebook, and only with tqdm."""
     bar = None
     if wanted is not False:
         try:

@@ -16,7 +16,7 @@ from .files import Bytes
 
 Json = dict[str, Any]
 
-# What is read past a line has to be copied, so the first read for each is small.
+# Bytes that are read past a line's end have to be copied, so a message's first read is small.
 FIRST_READ, LATER_READS = 4 << 10, 1 << 20
 NOTHING = memoryview(b"")
 
@@ -35,7 +35,7 @@ _encoder = json.JSONEncoder(separators=(",", ":"), allow_nan=False, default=_pla
 
 
 def encode(value: object) -> bytes:
-    """As JSON. It may hold NumPy's arrays and numbers, and paths."""
+    """Encodes a value as JSON. The value may hold NumPy's arrays and numbers, and paths."""
     try:
         return _encoder.encode(value).encode()
     except (TypeError, ValueError) as error:
@@ -43,7 +43,7 @@ def encode(value: object) -> bytes:
 
 
 def with_member(params: bytes, key: bytes, *value: bytes) -> bytes:
-    """Adds what is already JSON to an encoded object that is not empty."""
+    """Adds a member, whose value is JSON text already, to an encoded object that is not empty."""
     return b"".join((params[:-1], b',"', key, b'":', *value, b"}"))
 
 
@@ -62,8 +62,8 @@ class Connection:
             self._socket.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
         self.close()
 
-    def is_quiet(self) -> bool:
-        """Whether it is open, with nothing to read."""
+    def is_idle(self) -> bool:
+        """Whether the connection is open and has nothing to read, and so can take a new request."""
         try:
             self._socket.recv(1, socket.MSG_PEEK | socket.MSG_DONTWAIT)
         except OSError as error:
@@ -72,7 +72,7 @@ class Connection:
 
     def send(self, method: str, params: bytes, attachment: Bytes = NOTHING) -> None:
         """`attachment` follows the line as raw bytes, which `params` must announce."""
-        # If it fails, reading says why: the daemon may have left an error before it closed.
+        # A failed write is left for the next read to explain: the daemon may have sent an error.
         with contextlib.suppress(OSError):
             self._socket.sendall(b'{"method":%b,"params":%b}\n' % (encode(method), params))
             if attachment:
@@ -91,7 +91,7 @@ class Connection:
         return line
 
     def _bytes(self, size: int) -> memoryview:
-        """Straight into the memory that the picture's array will use."""
+        """Reads an attachment straight into the memory that the picture's array will use."""
         whole = np.empty(size, np.uint8).data
         done = min(size, len(self._ahead))
         whole[:done] = self._ahead[:done]
@@ -139,7 +139,7 @@ class Connection:
 
 
 class Pool:
-    """Lends each request a connection to itself, so threads and sweeps never wait for another's."""
+    """Lends each request a connection to itself, so that threads and sweeps never queue."""
 
     def __init__(self, address: str, token: str | None) -> None:
         self.address = address
@@ -148,11 +148,11 @@ class Pool:
         self._process = os.getpid()
 
     def take(self) -> Connection:
-        if self._process != os.getpid():  # After a fork they are still the parent's.
+        if self._process != os.getpid():  # After a fork, the idle sockets are the parent's.
             self._process = os.getpid()
             self.close()
         with contextlib.suppress(IndexError):
-            while not (connection := self._idle.pop()).is_quiet():
+            while not (connection := self._idle.pop()).is_idle():
                 connection.close()
             return connection
         connection = Connection(self.address)

@@ -40,7 +40,7 @@ export async function filesOfDrop(transfer) {
   return files;
 }
 
-/** The scene document in a file, or null. Folders hold other JSON too. */
+/** The scene document in a file, or null, as a dropped folder may hold other JSON too. */
 async function documentIn(path, file) {
   if (!/\.json$/i.test(path) || file.size > MAX_SNIFFED_BYTES) return null;
   try {

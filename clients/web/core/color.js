@@ -12,7 +12,7 @@ export function linearOf(hex) {
   return [1, 3, 5].map((at) => Number(decode(parseInt(hex.slice(at, at + 2), 16) / 255).toFixed(5)));
 }
 
-/** A light's colour, which may be beyond 1, as one that a picker can show and a factor. */
+/** Splits a light's colour, which may exceed 1, into a colour that a picker can show and a factor. */
 export function splitRadiance(color) {
   const strength = Math.max(...color);
   return { tint: strength > 0 ? color.map((x) => x / strength) : [1, 1, 1], strength };

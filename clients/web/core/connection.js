@@ -13,7 +13,7 @@ export class Connection {
   #socket;
   #requests = new Map();
   #nextId = 1;
-  #awaitingFile = null; // A message whose file is the next one.
+  #awaitingFile = null; // A message that has announced bytes, which the next WebSocket message holds.
   #failure = null;
 
   onframe = () => {};
@@ -79,7 +79,7 @@ export class Connection {
     if (method === "frame") return this.onframe(params);
     if (method) return this.#requests.get(params.id)?.onprogress?.(params);
     const failure = error && new Failure(error.data?.kind, error.message);
-    // A request too large to read is refused without its id. Replies come in order.
+    // A request too large to read is refused without its id. Replies come in order, so it is the oldest.
     const key = id ?? this.#requests.keys().next().value;
     const request = this.#requests.get(key);
     this.#requests.delete(key);

@@ -1,4 +1,4 @@
-// Numbers for people.
+// Formats numbers, sizes, durations and file names for display.
 
 const compact = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
 

@@ -48,7 +48,7 @@ function pause(milliseconds) {
   });
 }
 
-/** A network that drops packets closes nothing, so silence has to. */
+/** A network that drops packets never closes a socket, so a connection is closed after a long silence. */
 function closeWhenSilent(connection) {
   let asked = null;
   return setInterval(() => {

@@ -12,6 +12,6 @@ export function remember(key, value) {
   try {
     sessionStorage.setItem(`photond.${key}`, JSON.stringify(value));
   } catch {
-    // Nothing depends on it.
+    // The page works without storage.
   }
 }

@@ -27,7 +27,7 @@ function axesOf(camera) {
 
 export const poseOf = ({ position, target, up }) => ({ position, target, up });
 
-/** Degrees around the target. */
+/** Orbits the target by angles in degrees. */
 export function orbit(camera, rightwards, upwards) {
   const { forward, right, distance } = axesOf(camera);
   const pole = unit(camera.up);
@@ -40,7 +40,7 @@ export function orbit(camera, rightwards, upwards) {
   return { ...poseOf(camera), position: along(camera.target, outwards, distance) };
 }
 
-/** In heights of the picture, at the target. */
+/** Pans by distances in picture heights, measured at the target. */
 export function pan(camera, rightwards, upwards) {
   const { right, up, distance } = axesOf(camera);
   const height = 2 * distance * Math.tan((camera.fov * DEGREE) / 2);
@@ -48,7 +48,7 @@ export function pan(camera, rightwards, upwards) {
   return { up: camera.up, position: along(camera.position, shift, 1), target: along(camera.target, shift, 1) };
 }
 
-/** Multiplies the distance to the target, within reason for a scene of this size. */
+/** Multiplies the distance to the target, within limits that follow the scene's size. */
 export function zoom(camera, factor, sceneSize) {
   const { forward, distance } = axesOf(camera);
   const next = clamp(distance * factor, Math.min(distance, sceneSize * 1e-4), Math.max(distance, sceneSize * 1e3));

@@ -22,7 +22,7 @@ function merge(target, patch, keepNulls) {
 /** Changes `document` in place. */
 export const applyPatch = (document, patch) => merge(document, patch, false);
 
-/** Makes `first` do what it and then `second` would. */
+/** Changes `first` into a patch with the effect of `first` followed by `second`. */
 export const joinPatches = (first, second) => merge(first, second, true);
 
 /** Changes that arrive while one is being sent are joined, and go as one when it is answered. */

@@ -9,14 +9,14 @@ import { runTask } from "./task.js";
 import { upload } from "./upload.js";
 import { closeView, forgetCamera, openView, setSettings } from "./view.js";
 
-const TTL_SECONDS = 3600; // Of a scene that this page loads, once nothing uses it.
+const TTL_SECONDS = 3600; // How long a scene that this page loads stays once nothing uses it.
 const POLL_MS = 2000;
 const STAGES = { reading: "Reading the files", building: "Building the scene" };
 
 let wanted = recall("scene"); // The scene to show whenever the daemon has it.
 let activity = 0; // Rises with each switch and edit, so that an answer from before it is ignored.
 let opening = 0;
-const sources = new Map(); // Of the scenes that this page loaded: {params, files, edits, editFiles}.
+const sources = new Map(); // How to load each of this page's scenes again: {params, files, edits, editFiles}.
 
 const edits = new Coalescer(async (patch) => {
   const name = state.scene?.scene;
@@ -33,7 +33,7 @@ const edits = new Coalescer(async (patch) => {
   }
 });
 
-/** Shows at once in `state.document`, and is taken back if the daemon refuses it. */
+/** The patch shows at once in `state.document`, and is undone if the daemon refuses it. */
 export function edit(patch) {
   activity++;
   applyPatch(state.document, patch);

@@ -1,4 +1,4 @@
-// SHA-256 in pieces (FIPS 180-4). crypto.subtle takes only whole buffers, and browsers withhold it
+// Incremental SHA-256 (FIPS 180-4). crypto.subtle takes only whole buffers, and browsers withhold it
 // from plain HTTP off localhost.
 
 const PRIMES = [];
@@ -13,7 +13,7 @@ const rotate = (x, n) => (x >>> n) | (x << (32 - n));
 export class Sha256 {
   #state = FIRST_STATE.slice();
   #schedule = new Int32Array(64);
-  #rest = new Uint8Array(0); // Less than a block.
+  #rest = new Uint8Array(0); // Input that does not fill a block yet.
   #length = 0;
 
   update(bytes) {

@@ -14,9 +14,9 @@ const MAX_PIXELS = 3840 * 2160;
 const KEPT_PASSES = ["albedo", "normal", "motion", "alpha", "variance"];
 
 let name = null; // Null while there is no view.
-let area = { width: 640, height: 360 }; // Of the canvas, in CSS pixels.
-const cameras = new Map(recall("cameras", [])); // For each scene, the keys that the user has set.
-let posing = null; // A promise, while the daemon works out a pose that the page does not know yet.
+let area = { width: 640, height: 360 }; // The canvas's size, in CSS pixels.
+const cameras = new Map(recall("cameras", [])); // For each scene, the camera keys that the user has set.
+let posing = null; // A promise that is pending while the page waits for the daemon's resolved camera.
 
 Object.assign(state.settings, recall("settings"));
 Object.assign(state.display, recall("display"));

@@ -8,7 +8,7 @@ import { amount, color, foldedSection, hint, iconButton, section, slider, toggle
 import { el, fill } from "../ui/dom.js";
 import { icon } from "../ui/icons.js";
 
-const MOST_LISTED = 200;
+const MAX_LISTED = 200;
 
 const DEFAULTS = {
   base_color: [0.8, 0.8, 0.8],
@@ -93,11 +93,11 @@ function materialList() {
     const onclick = () => update({ selection: { object: null, material } });
     return el("button.option", { onclick }, ball(material), el("span", {}, el("b", {}, material)));
   };
-  const more = keys.length - MOST_LISTED;
+  const more = keys.length - MAX_LISTED;
   return section(
     "Materials",
     hint("Pick a surface in the picture, or a material here."),
-    el("div.materials", {}, keys.slice(0, MOST_LISTED).map(item)),
+    el("div.materials", {}, keys.slice(0, MAX_LISTED).map(item)),
     more > 0 && hint(`And ${more.toLocaleString("en")} more, which can be picked in the picture.`),
   );
 }

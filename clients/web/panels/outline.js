@@ -1,4 +1,4 @@
-// The tree of objects. Only the rows in sight exist as elements, so its size does not matter.
+// The tree of objects. Only the rows in sight exist as elements, so a large scene costs no more.
 
 import { own } from "../core/patch.js";
 import { edit } from "../core/scene.js";
@@ -19,7 +19,7 @@ const spacer = el("div");
 const tree = el("div.tree", { role: "tree", tabIndex: 0, "aria-label": "Objects" }, spacer);
 
 let objects = {};
-let children = new Map(); // By the parent's key; null for the roots.
+let children = new Map(); // Each object's children, by its key. The roots are under null.
 let expanded = new Set();
 let sceneName = null;
 let rows = []; // {key, depth}

@@ -1,5 +1,5 @@
 // The rows that panels are made of. Each calls `set` with what the user chose; `show` changes what a
-// row displays without that.
+// row displays without calling `set`.
 
 import { hexOf, linearOf } from "../core/color.js";
 import { formatNumber } from "../core/format.js";
@@ -35,7 +35,7 @@ export function slider(label, value, set, { min = 0, max = 1, curve = 1, whole =
   const steps = whole && curve === 1 ? max - min : STEPS;
   const range = el("input", { type: "range", min: 0, max: steps, "aria-label": label });
   const number = el("input.number", { type: "text", "aria-label": `${label} value`, spellcheck: false });
-  if (limits[0] >= 0) number.inputMode = "decimal"; // That keypad has no minus.
+  if (limits[0] >= 0) number.inputMode = "decimal"; // The decimal keypad has no minus key.
   const paint = (next) => {
     value = next;
     number.value = whole ? String(Math.round(value)) : formatNumber(value);

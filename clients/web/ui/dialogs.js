@@ -26,7 +26,7 @@ export function showDialog(title, content, { dismissible = true } = {}) {
   });
 }
 
-/** A large button in a list of them. */
+/** A large button, as one entry of a list of choices. */
 export function option(iconName, title, detail, onclick) {
   const text = el("span", {}, el("b", {}, title), detail && el("small", {}, detail));
   return el("button.option", { onclick }, icon(iconName), text);

@@ -8,7 +8,7 @@ import { icon } from "./icons.js";
 
 const NOTICE_MS = 4000;
 const ERROR_MS = 20000;
-const MOST_NOTICES = 3;
+const MAX_NOTICES = 3;
 
 function showNotice({ title, detail, error = false }) {
   const text = el("div", {}, el("b", {}, title), detail && el("p", {}, detail));
@@ -21,7 +21,7 @@ function showNotice({ title, detail, error = false }) {
   );
   const older = [...document.querySelectorAll(".notice")];
   older.forEach((other, index) => {
-    if (other.textContent === notice.textContent || older.length - index >= MOST_NOTICES) other.remove();
+    if (other.textContent === notice.textContent || older.length - index >= MAX_NOTICES) other.remove();
   });
   $("#messages").append(notice);
   setTimeout(() => notice.remove(), error ? ERROR_MS : NOTICE_MS);

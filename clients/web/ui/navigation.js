@@ -34,7 +34,7 @@ const ACTIONS = {
   },
   focus({ hit, depth }) {
     if (!hit || !depth) return;
-    // Through a pinhole everything is sharp, and nothing would seem to happen.
+    // With an aperture of 0 everything is sharp, so focusing would seem to do nothing.
     setCamera({ focus_distance: depth, aperture: state.camera.aperture || Number((depth / 80).toPrecision(2)) });
   },
   pivot: ({ hit, position }) => hit && moveCamera(lookAt, position),

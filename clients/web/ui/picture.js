@@ -42,6 +42,6 @@ export function startPicture() {
     clearTimeout(timer);
     timer = setTimeout(measure, RESIZE_DELAY_MS);
   }).observe(stage);
-  on("document", measure); // A scene brings the panels, and its view should start at the right size.
+  on("document", measure); // Opening a scene shows the panels, which resizes the canvas before the view starts.
   on("frame", () => state.frame || context.clearRect(0, 0, canvas.width, canvas.height));
 }

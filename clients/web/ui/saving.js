@@ -30,7 +30,7 @@ function save(format) {
 }
 
 function renderRequest() {
-  const { matrix: _, ...camera } = state.camera; // The other keys say the same.
+  const { matrix: _, ...camera } = state.camera; // `matrix` only repeats the other keys.
   const { scene, hash } = state.scene;
   const params = { scene, if_hash: hash, camera, ...pictureSize(), ...state.settings, ...shownOutput() };
   return JSON.stringify({ method: "render", params: { ...params, format: "png", encoding: "raw" } });

@@ -10,7 +10,7 @@ import { $, el } from "./dom.js";
 import { icon } from "./icons.js";
 
 const SWIPE_PIXELS = 24;
-// As in layout.css.
+// These breakpoints must match layout.css.
 const wide = matchMedia("(min-width: 1100px)");
 const phone = matchMedia("(max-width: 640px)");
 
@@ -69,7 +69,7 @@ export function startSheet() {
   addTab("Camera", "camera", cameraPanel());
   addTab("Render", "sliders", renderPanel());
 
-  // With room for it, the scene has a column of its own.
+  // On a wide screen, the Scene panel has a column of its own.
   wide.onchange = () => {
     (wide.matches ? $("#left") : scene.panel).append(scene.content);
     scene.button.hidden = wide.matches;

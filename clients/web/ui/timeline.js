@@ -7,11 +7,11 @@ import { $, fill } from "./dom.js";
 
 let duration = 0;
 let control = null;
-let started = null; // While it plays: the clock's reading at time 0.
+let started = null; // While the animation plays: the clock's reading at its time 0.
 
 const now = () => performance.now() / 1000;
 
-/** A step for each frame drawn, so that it goes at the pace that the daemon can keep. */
+/** Playback takes one step for each frame drawn, so that it never outruns the daemon. */
 function advance() {
   if (started !== null) setSettings({ time: Number(((now() - started) % duration).toFixed(3)) });
 }

@@ -1,3 +1,4 @@
+/* The table of model formats. */
 #include "daemon/import/worker/formats.h"
 
 #include "base/text.h"

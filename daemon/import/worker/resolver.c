@@ -1,3 +1,4 @@
+/* Mounts a client's files as uploads, traces each search, and chooses the keys for the load. */
 #include "daemon/import/worker/resolver.h"
 
 #include "base/path.h"

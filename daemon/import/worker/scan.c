@@ -1,3 +1,4 @@
+/* Follows the paths of documents, and has each model's reader open its side files. */
 #include "daemon/import/worker/scan.h"
 
 #include "base/text.h"

@@ -271,17 +271,17 @@ def test_a_worker_whose_daemon_cannot_start_is_retired(dask, farm, tmp_path):
 
 
 def test_there_is_a_worker_for_each_card(tmp_path, monkeypatch):
-    from photond.cluster.local import cards
+    from photond.cluster.local import gpus
 
     monkeypatch.setenv("PATH", str(tmp_path))
     monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
-    assert cards() == []
+    assert gpus() == []
     (tmp_path / "nvidia-smi").write_text("#!/bin/sh\necho GPU-a; echo GPU-b; echo GPU-c\n")
     (tmp_path / "nvidia-smi").chmod(0o755)
-    assert cards() == ["GPU-a", "GPU-b", "GPU-c"]
+    assert gpus() == ["GPU-a", "GPU-b", "GPU-c"]
     for visible, expected in {"2, 0": ["2", "0"], "": [], "-1": []}.items():
         monkeypatch.setenv("CUDA_VISIBLE_DEVICES", visible)
-        assert cards() == expected
+        assert gpus() == expected
 
 
 def test_the_tree_merges_neighbours_a_few_at_a_time():

@@ -285,6 +285,7 @@ def test_a_daemon_gets_nothing_from_outside_the_folders(load_by_upload, tmp_path
         f"{top}/.ssh/id_rsa",
         "",
         "a" * 9000,
+        "a/" * 2000,
     ]
     asked += [f"{top}/{rest}" for rest in ("*", "*/*", "*/*/*", "in/deep2/id_rsa", "IN/*")]
     asked += [f"{top}/.ssh/../in/deep/fine.png"]  # It would tell that the folder exists.

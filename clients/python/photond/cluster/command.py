@@ -19,28 +19,28 @@ if TYPE_CHECKING:
     from .farm import Report
 
 EXIT_FAILED, EXIT_USAGE, EXIT_UNREACHABLE, EXIT_INTERRUPTED = 1, 2, 3, 130
-MOST_FRAMES = 1_000_000
+MAX_FRAMES = 1_000_000
 CAMERA_KEYS = (
     *("position", "target", "up", "fov", "aperture", "focus_distance"),
     *("projection", "matrix", "extrinsics", "intrinsics", "name"),
 )
-# Their values are taken as typed.
+# Keys whose values are always strings, even if they look like numbers.
 TEXT_KEYS = ("name", "look")
 OWN_KEYS = ("scene", "output", "frames", "fps", "fixed_seed", "batch", "parts", "by", "progress")
 
 
 def frame_list(text: str) -> list[int]:
     numbers: list[int] = []
-    for piece in re.sub(r"\s", "", text).split(","):
-        found = re.fullmatch(r"(-?\d{1,9})(?:(?:-|\.\.)(-?\d{1,9})(?:[:x](-?\d+))?)?", piece)
+    for item in re.sub(r"\s", "", text).split(","):
+        found = re.fullmatch(r"(-?\d{1,9})(?:(?:-|\.\.)(-?\d{1,9})(?:[:x](-?\d+))?)?", item)
         if not found:
-            raise argparse.ArgumentTypeError(f'"{piece}" is not N, FIRST-LAST or FIRST-LAST:STEP')
+            raise argparse.ArgumentTypeError(f'"{item}" is not N, FIRST-LAST or FIRST-LAST:STEP')
         first, last, step = int(found[1]), int(found[2] or found[1]), int(found[3] or 1)
         if step == 0 or (step < 0 and last > first):
-            raise argparse.ArgumentTypeError(f'"{piece}": the step does not lead to the last')
+            raise argparse.ArgumentTypeError(f'"{item}": the step does not lead to the last')
         more = range(first, last + 1, abs(step)) or range(first, last - 1, -abs(step))
-        if len(numbers) + len(more) > MOST_FRAMES:
-            raise argparse.ArgumentTypeError(f"one command takes at most {MOST_FRAMES}")
+        if len(numbers) + len(more) > MAX_FRAMES:
+            raise argparse.ArgumentTypeError(f"one command takes at most {MAX_FRAMES}")
         numbers += more
     return numbers
 
@@ -73,11 +73,11 @@ def parameters(words: list[str]) -> Json:
             raise InvalidParamsError(f'"{word}" is not KEY=VALUE')
         if path[0] in OWN_KEYS:
             raise InvalidParamsError(f"{key}: it is no parameter of the picture; see --help")
-        holder = params
+        parent = params
         for name in ["camera", *outer] if path[0] in CAMERA_KEYS else outer:
-            if not isinstance(holder := holder.setdefault(name, {}), dict):
+            if not isinstance(parent := parent.setdefault(name, {}), dict):
                 raise InvalidParamsError(f"{key}: {name} is not an object")
-        holder[last] = text if last in TEXT_KEYS else _value(text)
+        parent[last] = text if last in TEXT_KEYS else _value(text)
     if isinstance(params.get("passes"), str):
         params["passes"] = [params["passes"]]
     return params
@@ -94,7 +94,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--fixed-seed", action="store_true", default=None, help="not seed + N for frame N")
     add("--batch", type=int, help="frames in each task (1)")
     add("--parts", type=int, help="of a still (4 for each worker)")
-    add("--by", choices=["regions", "samples"], help="how a still is cut (regions)")
+    add("--by", choices=["regions", "samples"], help="how a still is split (regions)")
     add("--scheduler", metavar="ADDRESS", help="a Dask scheduler's; without it, a local cluster")
     add("--workers", type=int, help="in a local cluster (one for each GPU)")
     add(
@@ -102,9 +102,9 @@ def _parser() -> argparse.ArgumentParser:
         action=argparse.BooleanOptionalAction,
         help="workers read and write this machine's paths (only in a local cluster)",
     )
-    add("--assets", metavar="DIR", action="append", default=[], help="another folder of its files")
+    add("--assets", metavar="DIR", action="append", default=[], help="a folder of more files")
     add("--device", choices=["auto", "cpu", "cuda"], default="auto", help="the daemons' (auto)")
-    add("--daemon", metavar="KEY=VALUE", action="append", default=[], help="a setting of theirs")
+    add("--daemon", metavar="KEY=VALUE", action="append", default=[], help="a daemon's setting")
     add("--strict", action="store_true", help="the model's warnings are errors")
     add("-q", "--quiet", action="store_true", help="no progress bar or summary")
     add("--version", action="version", version=f"%(prog)s {__version__}")

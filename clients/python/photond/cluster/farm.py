@@ -1,4 +1,4 @@
-"""Jobs as Dask tasks."""
+"""Splits a job into Dask tasks, and gathers their results."""
 
 import contextlib
 import dataclasses
@@ -30,7 +30,7 @@ from .tasks import Job, Picture, Result
 Future: TypeAlias = "distributed.Future[Any]"
 
 WINDOW = 4096  # Tasks that the scheduler knows of at once.
-PARTS_FOR_A_WORKER = 4
+PARTS_PER_WORKER = 4
 SEEDS = 1 << 53
 
 
@@ -96,7 +96,7 @@ class Farm:
             self._stack = stack.pop_all()
 
     def _start_local(self, workers: int | None) -> contextlib.AbstractContextManager[Any]:
-        gpus = [] if self._daemon.get("device") == "cpu" else local.cards()
+        gpus = [] if self._daemon.get("device") == "cpu" else local.gpus()
         count = workers or len(gpus) or 1
         self._daemon.setdefault("threads", max(1, len(os.sched_getaffinity(0)) // count))
         return local.start(count, gpus)
@@ -110,8 +110,8 @@ class Farm:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _tidy(self, action: Callable[[Any], object], what: object) -> None:
-        """A scheduler that has gone holds nothing of ours."""
+    def _clean_up(self, action: Callable[[Any], object], what: object) -> None:
+        """Releases something on the scheduler, unless the scheduler has gone."""
         if self.dask.status == "running":
             with contextlib.suppress(OSError):
                 action(what)
@@ -121,9 +121,10 @@ class Farm:
         return future
 
     def _retries(self, future: Future) -> bool:
-        """A worker whose daemon does not start would take and fail every task, so it is retired.
+        """Retries a task whose worker could not start its daemon. Returns whether it did.
 
-        If that is true of half of them, the fault is not theirs.
+        Such a worker would take and fail every task, so it is retired. Once that would be more than
+        half of the workers, the job itself is the likelier fault, and fails.
         """
         if future.status != "error" or not isinstance(error := future.exception(), WorkerError):
             return False
@@ -166,7 +167,9 @@ class Farm:
             if unsent:
                 plugins.append(f"{scene.name}-{len(plugins)}")
                 self.dask.register_plugin(Uploads(unsent), plugins[-1])
-                self._stack.callback(self._tidy, self.dask.unregister_worker_plugin, plugins[-1])
+                self._stack.callback(
+                    self._clean_up, self.dask.unregister_worker_plugin, plugins[-1]
+                )
                 unsent = []
             return dataclasses.replace(scene, uploads=list(plugins))
 
@@ -220,11 +223,11 @@ class Farm:
                         yield from results or self._results(future, batch)
                         future.release()
         finally:
-            self._tidy(self.dask.cancel, list(sent))
+            self._clean_up(self.dask.cancel, list(sent))
 
     def _fetch(self, futures: list[Future]) -> Iterator[tuple[Future, list[Result] | None]]:
-        """Many in one round trip. A task that failed gets None, and so may those beside it."""
-        step = 512 if self.shared_disk else 16  # Those hold their pictures.
+        """Fetches many results in a round trip. A failed task gets None, as may its whole group."""
+        step = 512 if self.shared_disk else 16  # Without a shared disk, results hold pictures.
         for group in (futures[i : i + step] for i in range(0, len(futures), step)):
             finished = [future for future in group if future.status == "finished"]
             fetched = {}
@@ -348,7 +351,7 @@ class Farm:
             return Report(skipped=[0])
         plan.make_folders()
         if parts is None:
-            parts = PARTS_FOR_A_WORKER * max(len(self.dask.nthreads()), 1)
+            parts = PARTS_PER_WORKER * max(len(self.dask.nthreads()), 1)
         cuts = cutting.cut(params, parts, by)
         # A wrong output key should fail now, and not after all the work.
         trial = params | {"outputs": plan.outputs, "spp": 1, "region": [0, 0, 1, 1]}
@@ -360,9 +363,9 @@ class Farm:
 
         leaves = [self._submit(tasks.render_part, job, part) for part in cuts]
         tops = cutting.reduce(leaves, lambda group: self._submit(tasks.merge_parts, job, *group))
-        root = self._submit(tasks.develop, last_job, picture, *tops)
+        root = self._submit(tasks.finish_picture, last_job, picture, *tops)
         arrivals = distributed.as_completed(leaves, loop=self.dask.loop)
-        del leaves, tops  # Dask frees a film once it is merged, unless we hold its future.
+        del leaves, tops  # Dask frees a film once it is merged, unless its future is still held.
         try:
             with counter(progress, len(cuts), unit="part") as count:
                 for leaf in arrivals:
@@ -374,5 +377,5 @@ class Farm:
                         count(1)
                 report.add(*self._result(root))
         finally:
-            self._tidy(self.dask.cancel, [root, *arrivals.futures])
+            self._clean_up(self.dask.cancel, [root, *arrivals.futures])
         return report

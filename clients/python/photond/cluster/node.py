@@ -26,16 +26,16 @@ T = TypeVar("T")
 
 ATTEMPTS = 3
 WATCH_SECONDS = 0.5
-# What a new daemon may cure.
+# Errors that a restart of the daemon may cure.
 DAEMON_FAULTS = (DeviceError, DisconnectedError, DrainingError, UnreachableError)
 
 
 @dataclasses.dataclass(frozen=True)
 class Scene:
-    """What any worker needs to make a scene resident. `Farm.load` makes one."""
+    """What any worker needs to make a scene resident. `Farm.load` returns it."""
 
     name: str
-    daemon: Json  # The settings of a daemon that can read it.
+    daemon: Json  # The settings of a daemon that can read the scene.
     load: Json  # The parameters of `scene.load`.
     uploads: list[str] | None = None  # The names of the `Uploads` plugins that hold its `files`.
     state: Json = dataclasses.field(default_factory=dict)  # From `scene.load`.
@@ -64,7 +64,7 @@ class WorkerError(UnreachableError):
 
 @contextlib.contextmanager
 def _job_of_task(daemon: LocalDaemon) -> Iterator[str]:
-    """A job's name. Dask cannot interrupt a task that no one wants, so its job is cancelled."""
+    """Gives a job's name. Dask cannot interrupt a cancelled task, so this cancels the job."""
     worker, ended = get_worker(), threading.Event()
     key = worker.get_current_task()
 
@@ -78,7 +78,7 @@ def _job_of_task(daemon: LocalDaemon) -> Iterator[str]:
     try:
         yield str(key)
     except CancelledError:
-        raise Reschedule from None  # In case it is wanted again by now.
+        raise Reschedule from None  # The task may be wanted again by now.
     finally:
         ended.set()
 
@@ -109,7 +109,7 @@ class Node:
                 error = WorkerError(f"worker {get_worker().address}: {cause}")
                 error.worker = get_worker().address
                 raise error from None
-            # After the loss of its card, `auto` would go on slowly, and with other bits.
+            # If the GPU is lost, a restart with `auto` would go on on the CPU, with other bits.
             if settings.get("device", "auto") == "auto":
                 self._device = {"device": self._daemon.hello["device"]}
         return self._daemon
@@ -133,7 +133,7 @@ class Node:
         daemon = None
         try:
             with self._lock:
-                # Other settings need a new daemon, and the card is for one at a time.
+                # Other settings need a new daemon, and two daemons must not share the GPU.
                 self._lock.wait_for(
                     lambda: scene.daemon == self._settings or not self._users.total()
                 )
@@ -153,7 +153,7 @@ class Node:
                 self._lock.notify_all()
 
     def run(self, scene: Scene, work: Callable[[LocalDaemon, Json], T], load: bool = True) -> T:
-        """Calls `work` with the daemon, and the scene's state with a `job`; again if that helps."""
+        """Calls `work(daemon, state)`, and retries it. `state` is the scene's, plus `job`."""
         for _ in range(ATTEMPTS - 1):
             try:
                 return self._attempt(scene, work, load)
@@ -167,5 +167,5 @@ _nodes: "weakref.WeakKeyDictionary[Worker, Node]" = weakref.WeakKeyDictionary()
 
 
 def node() -> Node:
-    """Of the worker that runs this task."""
+    """The node of the worker that runs this task."""
     return _nodes.setdefault(get_worker(), Node())

@@ -18,7 +18,7 @@ Outputs = AnyPath | Mapping[Any, Mapping[str, Any]]
 
 PLACEHOLDER = re.compile(r"(#+)|%([0-9]{0,3})d")
 RECEIPT_VERSION = 1
-LEAVES_THE_BITS_ALONE = ("timeout", "priority")
+KEYS_WITHOUT_EFFECT_ON_BITS = ("timeout", "priority")
 
 
 def plain(value: object) -> Any:
@@ -39,7 +39,7 @@ class Target:
         return encode(receipt | {"content": content_hash(content)}) + b"\n"
 
     def is_finished(self) -> bool:
-        """The receipt names the content too, so a file that was replaced or damaged is not."""
+        """The receipt names the content too, so a replaced or damaged file is redone."""
         try:
             return self._receipt_path.read_bytes() == self._receipt(self.path.read_bytes())
         except OSError:
@@ -62,7 +62,9 @@ class Plan:
                 raise InvalidParamsError(f"{key}: a cluster's job chooses it")
         self._paths = [Path(os.path.abspath(path)) for path in listed]
         self.outputs = [{**plain(keys), "format": format_of(p)} for p, keys in listed.items()]
-        kept = {key: value for key, value in params.items() if key not in LEAVES_THE_BITS_ALONE}
+        kept = {
+            key: value for key, value in params.items() if key not in KEYS_WITHOUT_EFFECT_ON_BITS
+        }
         self._request = [scene_hash, kept, self.outputs]
 
     def require_numbers(self) -> None:
@@ -71,7 +73,7 @@ class Plan:
                 raise InvalidParamsError(f"{path.name}: put #### in it, for the picture's number")
 
     def make_folders(self) -> None:
-        """Before the work, which would be wasted if they cannot be made."""
+        """Call this before rendering, which would be wasted if the folders cannot be made."""
         for path in self._paths:
             (path.parent / ".photond").mkdir(parents=True, exist_ok=True)
 
@@ -81,7 +83,7 @@ class Plan:
 
 
 def _numbered(path: Path, number: int | None) -> Path:
-    """In place of the last #### or %04d in the file's name."""
+    """Puts the number in place of the last #### or %04d in the file's name."""
     found = list(PLACEHOLDER.finditer(path.name))
     if number is None or not found:
         return path

@@ -11,7 +11,7 @@ T = TypeVar("T")
 
 FAN_IN = 8
 DEFAULTS = {"width": 1280, "height": 720, "spp": 256, "first_sample": 0}
-# The rest are the parts' settings.
+# Parameters of the last merge. All others are settings of the parts.
 OUTPUT_KEYS = ("aov", "denoise", "half", "quality")
 
 
@@ -22,7 +22,7 @@ def _ranges(first: int, length: int, count: int) -> list[tuple[int, int]]:
 
 
 def cut(settings: Json, count: int, by: str) -> list[Json]:
-    """In an order in which neighbours can be merged."""
+    """Gives each part's settings, in an order in which neighbours can be merged."""
     full = DEFAULTS | settings
     for key in DEFAULTS:
         if not isinstance(full[key], int) or full[key] < (key != "first_sample"):
@@ -45,7 +45,7 @@ def cut(settings: Json, count: int, by: str) -> list[Json]:
 
 
 def passes_for(params: Json, outputs: list[Json]) -> list[str]:
-    """A film keeps only the passes that it is told to."""
+    """The passes that the parts must record, since a film keeps only those in `passes`."""
     passes = list(params.get("passes", []))
     for output in outputs:
         aov = (params | output).get("aov", [])

@@ -85,7 +85,7 @@ def merge_parts(job: Job, *films: bytes) -> bytes:
     return bytes(merged.data)
 
 
-def develop(job: Job, picture: Picture, *films: bytes) -> list[Result]:
+def finish_picture(job: Job, picture: Picture, *films: bytes) -> list[Result]:
     """The last merge. Some passes, looks and the denoiser need the scene's files."""
     frame = node().run(job.scene, lambda d, s: d.merge(films, files=s["files"], **job.params))
     return [_deliver(job, picture, frame)]

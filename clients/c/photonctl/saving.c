@@ -1,0 +1,79 @@
+/* Writes a frame's file, and prints its warnings and its line of text or JSON. */
+#include "saving.h"
+
+#include "base/map.h"
+#include "farm.h"
+#include "output.h"
+
+/* With --report the news goes only in a status line, as a scheduler might take a line that begins
+ * with a file's name for a command. */
+static void announce(const ctl_options *options, const char *path, const char *news) {
+    ctl_farm_status("%s: %s", path, news);
+    if (ctl_farm_is_open() || options->json || options->quiet || ctl_output_is_stdout(path))
+        return;
+    pt_buffer line = {0};
+    ctl_append_printable(&line, path);
+    printf("%s: %s\n", pt_buffer_text(&line), news);
+    pt_buffer_free(&line);
+}
+
+static bool describe_frame(const ctl_options *options, const char *path, const int32_t *number,
+                           cJSON *frame) {
+    char news[128];
+    snprintf(news, sizeof news, "%.0fx%.0f, %.0f spp, %.2f s", pt_json_number(frame, "width", 0),
+             pt_json_number(frame, "height", 0), pt_json_number(frame, "spp", 0),
+             pt_json_number(frame, "seconds", 0));
+    announce(options, path, news);
+    if (!options->json)
+        return true;
+    pt_buffer text = {0};
+    bool whole = !number || (cJSON_AddNumberToObject(frame, "frame", *number) &&
+                             cJSON_AddStringToObject(frame, "file", path));
+    pt_json_print(&text, frame);
+    whole &= !text.failed;
+    if (whole)
+        ctl_print_json(ctl_output_is_stdout(path) ? stderr : stdout, text.data);
+    pt_buffer_free(&text);
+    return whole;
+}
+
+void ctl_print_warnings(const cJSON *result) {
+    static pt_map printed; /* Every frame of a series repeats the warnings of its patch. */
+    const cJSON *warning = NULL;
+    cJSON_ArrayForEach (warning, pt_json_get(result, "warnings")) {
+        if (!cJSON_IsString(warning) ||
+            pt_map_get(&printed, warning->valuestring) != PT_MAP_MISSING)
+            continue;
+        ctl_say("warning: %s", warning->valuestring);
+        (void)pt_map_put(&printed, warning->valuestring, 0, &(pt_error){0});
+    }
+}
+
+bool ctl_save_frame(const ctl_options *options, const char *path, const int32_t *number,
+                    const photon_message *frame, photon_error *error) {
+    size_t size = 0;
+    const void *bytes = photon_message_bytes(frame, &size);
+    if (!bytes)
+        return ctl_fail(error, "protocol", "the reply has no frame");
+    pt_error err;
+    if (!ctl_output_save(path, bytes, size, &err))
+        return ctl_fail_as(error, &err);
+    cJSON *fields = ctl_result(frame);
+    ctl_print_warnings(fields);
+    if (!pt_json_bool(fields, "exact", true))
+        ctl_say("warning: %s has samples from more than one build or kind of device, so no single "
+                "render has its bits",
+                path);
+    bool described = fields && describe_frame(options, path, number, fields);
+    cJSON_Delete(fields);
+    /* A signal may kill photonctl during the next frame, and this frame's line must not be lost. */
+    fflush(stdout);
+    return described || ctl_fail_for_memory(error);
+}
+
+bool ctl_skip_existing(const ctl_options *options, const char *path) {
+    bool exists = ctl_output_exists(path);
+    if (exists)
+        announce(options, path, "skipped, since it is there");
+    return exists;
+}
