@@ -82,7 +82,7 @@ set_source_files_properties(daemon/import/worker/assimp/library.c PROPERTIES COM
 pt_library(pt_image FOLDERS daemon/image LINKS pt_base PkgConfig::libturbojpeg PkgConfig::libdeflate PkgConfig::zlib PkgConfig::OpenEXR)
 # stb's headers hold functions that are never called.
 set_source_files_properties(daemon/import/worker/image/hdr.c daemon/image/stb.c PROPERTIES COMPILE_OPTIONS -Wno-unused-function)
-pt_library(pt_scene FOLDERS daemon/scene LINKS pt_import pt_gpu)
+pt_library(pt_scene FOLDERS daemon/scene daemon/scene/json daemon/scene/sync LINKS pt_import pt_gpu)
 pt_library(pt_store FOLDERS daemon/store LINKS pt_protocol PkgConfig::libuv PkgConfig::libsodium PkgConfig::libzstd)
 pt_library(pt_scheduler FOLDERS daemon/scheduler LINKS pt_store pt_scene PkgConfig::libuv)
 pt_library(pt_registry FOLDERS daemon/registry LINKS pt_scheduler)

@@ -1,5 +1,6 @@
 /* Reads the configuration, wires the parts together and runs the loop. */
 #include "base/parallel.h"
+#include "daemon/import/importer.h"
 #include "daemon/scheduler/oidn.h"
 #include "daemon/service/reload.h"
 #include "protocol/catalog.h"

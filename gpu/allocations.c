@@ -36,30 +36,6 @@ const void *pt_upload(pt_allocations *allocations, const void *contents, size_t 
     return made.memory;
 }
 
-const void *pt_upload_edited(pt_allocations *allocations, const void *resident, size_t bytes,
-                             const pt_splice *splices, size_t count, pt_error *err) {
-    pt_backend *backend = allocations->device->backend;
-    size_t total = bytes;
-    for (size_t i = 0; i < count; i++)
-        total = PT_MAX(total, splices[i].offset + splices[i].bytes);
-    char *copy = (char *)pt_upload(allocations, NULL, total, err);
-    bool done = copy && backend->calls->copy(backend, copy, resident, bytes, err);
-    for (size_t i = 0; done && i < count; i++)
-        done = backend->calls->copy(backend, copy + splices[i].offset, splices[i].data,
-                                    splices[i].bytes, err);
-    allocations->failed = !done;
-    return done ? copy : NULL;
-}
-
-bool pt_empty_spans(pt_allocations *allocations, const pt_primitive *primitives, uint32_t count,
-                    const uint8_t *marks, uint32_t span_count, pt_error *err) {
-    pt_empty_params params = {.primitives = (pt_primitive *)primitives,
-                              .marks = pt_upload(allocations, marks, span_count, err)};
-    pt_launch launch = {PT_UTILITY(empty, &params), .items = count,
-                        .stream_index = PT_THREAD_STREAM};
-    return params.marks && pt_device_launch(allocations->device, &launch, err);
-}
-
 pt_texture_handle pt_upload_texture(pt_allocations *allocations, const pt_texture_data *data,
                                     pt_error *err) {
     pt_backend *backend = allocations->device->backend;
@@ -70,7 +46,9 @@ pt_texture_handle pt_upload_texture(pt_allocations *allocations, const pt_textur
         allocations->failed = true;
         return 0;
     }
-    if (!backend->calls->create_texture(backend, data, &made.texture, err)) {
+    while (!backend->calls->create_texture(backend, data, &made.texture, err)) {
+        if (pt_device_reclaim(allocations->device, made.bytes, err))
+            continue;
         pt_device_refund(allocations->device, made.bytes);
         allocations->failed = true;
         return 0;

@@ -38,6 +38,11 @@ uint64_t pt_device_bytes_used(const pt_device *device);
 void pt_device_set_budget(pt_device *device, uint64_t bytes);
 /* The smaller of what is left of the budget and of the device's memory. Any thread. */
 uint64_t pt_device_bytes_free(pt_device *device);
+/* Before the device refuses an allocation, it calls the reclaimer, on the allocating thread, to
+ * free about `bytes` that nothing needs. The reclaimer returns whether it freed any. Set it before
+ * other threads use the device. */
+typedef bool (*pt_reclaimer)(void *context, uint64_t bytes);
+void pt_device_set_reclaimer(pt_device *device, pt_reclaimer reclaim, void *context);
 /* Whether the device has had an error that only a new process can clear. Any thread. */
 bool pt_device_is_lost(const pt_device *device);
 const pt_shading_tables *pt_device_tables(const pt_device *device);
@@ -75,18 +80,6 @@ typedef struct {
  * With NULL `contents`, the array is zeroed. */
 const void *pt_upload(pt_allocations *allocations, const void *contents, size_t bytes,
                       pt_error *err);
-typedef struct {
-    size_t offset;
-    const void *data;
-    size_t bytes;
-} pt_splice;
-
-/* A copy of an array that is on the device, with the host's splices written over it or after it. */
-const void *pt_upload_edited(pt_allocations *allocations, const void *resident, size_t bytes,
-                             const pt_splice *splices, size_t count, pt_error *err);
-/* In such a copy, makes rays miss the primitives whose spans are marked. */
-bool pt_empty_spans(pt_allocations *allocations, const pt_primitive *primitives, uint32_t count,
-                    const uint8_t *marks, uint32_t span_count, pt_error *err);
 /* Copies a texture to the device and returns its handle, or 0 on failure. */
 pt_texture_handle pt_upload_texture(pt_allocations *allocations, const pt_texture_data *data,
                                     pt_error *err);

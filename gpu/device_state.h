@@ -7,6 +7,8 @@ struct pt_device {
     pt_backend *backend;
     pt_schedule schedule;
     uint64_t budget, spent; /* In bytes. `spent` is shared between threads. */
+    pt_reclaimer reclaim;   /* Or NULL. */
+    void *reclaim_context;
     pt_allocations constants;
     const pt_sobol_table *sobol;
     pt_shading_tables tables;
@@ -62,6 +64,10 @@ static inline size_t pt_film_bytes(size_t slots) {
  * back. */
 bool pt_device_spend(pt_device *device, size_t bytes, pt_error *err);
 void pt_device_refund(pt_device *device, size_t bytes);
+
+/* After a failure for lack of memory, asks the reclaimer for some. If it freed any, this clears the
+ * error and returns true, and the caller should try again. */
+bool pt_device_reclaim(pt_device *device, uint64_t bytes, pt_error *err);
 
 /* Makes device memory within the budget. The memory is filled from `contents`, or with zeros if
  * `contents` is NULL. */

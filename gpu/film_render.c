@@ -87,7 +87,11 @@ static bool run_job(const pt_film *film, const pt_job *job, uint64_t *rays, pt_e
     pt_backend *backend = film->device->backend;
     uint32_t features =
         job->scene.features | (job->settings.sampler == PT_SAMPLER_SOBOL ? 0 : PT_FEATURE_PHILOX);
-    bool done = backend->calls->render(backend, job, features, film->device->schedule, rays, err);
+    /* A back end allocates its queues before it traces, so running out of memory adds no sample. */
+    bool done = false;
+    do
+        done = backend->calls->render(backend, job, features, film->device->schedule, rays, err);
+    while (!done && pt_device_reclaim(film->device, UINT64_MAX, err));
     if (job->slot_for_each_sample) {
         done = done && gather_samples(film, job, err);
         if (!done) /* What is left in the samples' slots must not reach another film. */

@@ -24,7 +24,20 @@ uint64_t pt_device_bytes_free(pt_device *device) {
     return PT_MIN(in_budget, on_device);
 }
 
-bool pt_device_spend(pt_device *device, size_t bytes, pt_error *err) {
+void pt_device_set_reclaimer(pt_device *device, pt_reclaimer reclaim, void *context) {
+    device->reclaim = reclaim;
+    device->reclaim_context = context;
+}
+
+bool pt_device_reclaim(pt_device *device, uint64_t bytes, pt_error *err) {
+    if (err->kind != PT_E_OUT_OF_MEMORY || !device->reclaim ||
+        !device->reclaim(device->reclaim_context, bytes))
+        return false;
+    err->kind = PT_OK;
+    return true;
+}
+
+static bool try_to_spend(pt_device *device, size_t bytes, pt_error *err) {
     uint64_t spent = __atomic_load_n(&device->spent, __ATOMIC_RELAXED);
     do {
         if (spent + bytes > device->budget)
@@ -38,6 +51,22 @@ bool pt_device_spend(pt_device *device, size_t bytes, pt_error *err) {
     return true;
 }
 
+bool pt_device_spend(pt_device *device, size_t bytes, pt_error *err) {
+    while (!try_to_spend(device, bytes, err))
+        if (!pt_device_reclaim(device, bytes, err))
+            return false;
+    return true;
+}
+
+/* Outside the budget. */
+static void *allocate(pt_device *device, size_t bytes, const void *contents, pt_error *err) {
+    void *memory = NULL;
+    do
+        memory = device->backend->calls->allocate(device->backend, bytes, contents, err);
+    while (!memory && pt_device_reclaim(device, bytes, err));
+    return memory;
+}
+
 void pt_device_refund(pt_device *device, size_t bytes) {
     __atomic_fetch_sub(&device->spent, bytes, __ATOMIC_RELAXED);
     pt_backend_count_bytes(device->backend, -(int64_t)bytes);
@@ -46,7 +75,7 @@ void pt_device_refund(pt_device *device, size_t bytes) {
 void *pt_device_allocate(pt_device *device, size_t bytes, const void *contents, pt_error *err) {
     if (!pt_device_spend(device, bytes, err))
         return NULL;
-    void *memory = device->backend->calls->allocate(device->backend, bytes, contents, err);
+    void *memory = allocate(device, bytes, contents, err);
     if (!memory)
         pt_device_refund(device, bytes);
     return memory;
@@ -64,7 +93,7 @@ uint64_t *pt_device_sample_sums(pt_device *device, pt_error *err) {
     size_t bytes = pt_film_bytes(backend->sample_slots);
     if (device->sample_sums)
         return device->sample_sums;
-    device->sample_sums = backend->calls->allocate(backend, bytes, NULL, err);
+    device->sample_sums = allocate(device, bytes, NULL, err);
     if (device->sample_sums)
         pt_backend_count_bytes(backend, (int64_t)bytes);
     return device->sample_sums;

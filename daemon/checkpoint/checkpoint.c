@@ -19,12 +19,6 @@ static pt_film_body body_of(const pt_buffer *document, const pt_film_copy *film)
                           .history_count = film->history ? (size_t)2 * film->sums.slots : 0};
 }
 
-static const pt_model *file_at(const pt_scene *scene, uint32_t number) {
-    return number < PT_ITEM_COUNT(scene->source.files, pt_source_file)
-               ? PT_ITEMS(scene->source.files, pt_source_file)[number].model
-               : NULL;
-}
-
 static bool describe_scene(const pt_frame *frame, cJSON *header, pt_buffer *document,
                            pt_error *err) {
     const pt_scene *scene = frame->scene->scene;
@@ -38,10 +32,11 @@ static bool describe_scene(const pt_frame *frame, cJSON *header, pt_buffer *docu
         return done || pt_no_room_for_document(err);
     }
     cJSON *files = cJSON_AddObjectToObject(header, "files");
-    for (uint32_t i = 0; done && file_at(scene, i); i++)
-        done = pt_json_add(files, file_at(scene, i)->path,
-                           cJSON_CreateString(file_at(scene, i)->hash));
-    return (done || pt_no_room_for_document(err)) && pt_scene_print(scene, true, document, err);
+    for (uint32_t i = 0; done && pt_document_file(scene->document, i); i++)
+        done = pt_json_add(files, pt_document_file(scene->document, i)->path,
+                           cJSON_CreateString(pt_document_file(scene->document, i)->hash));
+    return (done || pt_no_room_for_document(err)) &&
+           pt_document_print(scene->document, true, document, err);
 }
 
 /* No key depends on how the samples were sliced, so that equal films give equal files. */
@@ -50,9 +45,9 @@ static void describe_samples(const pt_frame *frame, cJSON *header) {
     pt_settings settings = frame->settings;
     if (settings.region.width == settings.width && settings.region.height == settings.height)
         settings.region = (pt_rectangle){0};
-    cJSON_AddStringToObject(header, "hash", scene->source.hash);
+    cJSON_AddStringToObject(header, "hash", scene->hash);
     cJSON_AddStringToObject(header, "scene", frame->provenance.scene_name);
-    cJSON_AddBoolToObject(header, "catches_shadows", scene->design->catches_shadows);
+    cJSON_AddBoolToObject(header, "catches_shadows", scene->catches_shadows);
     pt_settings_to_json(&settings, cJSON_AddObjectToObject(header, "settings"));
     pt_json_add(header, "camera", pt_camera_to_json(&frame->camera));
     pt_json_add(header, "camera_keys", pt_camera_keys_to_json(&frame->provenance.camera_keys));
@@ -165,13 +160,11 @@ bool pt_checkpoint_check_files(const pt_checkpoint *c, const pt_scene *scene, pt
     const cJSON *saved = pt_json_get(c->header, "files"), *file = NULL;
     pt_map then = {0}, now = {0};
     bool same = true;
-    for (uint32_t i = 0; same && file_at(scene, i); i++)
-        same = pt_map_put(&now, file_at(scene, i)->hash, 0, err);
+    for (uint32_t i = 0; same && pt_document_file(scene->document, i); i++)
+        same = pt_map_put(&now, pt_document_file(scene->document, i)->hash, 0, err);
     cJSON_ArrayForEach (file, saved) {
         /* A file that has taken another's content has changed too. */
-        const pt_model *there = pt_source_picture(&scene->source, file->string);
-        uint32_t model = pt_map_get(&scene->source.models, file->string);
-        there = there ? there : file_at(scene, model);
+        const pt_model *there = pt_document_find_file(scene->document, file->string);
         same =
             same && pt_map_put(&then, file->valuestring, 0, err) &&
             ((there ? strcmp(there->hash, file->valuestring) == 0
@@ -179,13 +172,12 @@ bool pt_checkpoint_check_files(const pt_checkpoint *c, const pt_scene *scene, pt
              pt_fail(err, PT_E_CONFLICT,
                      "%.400s, or a file that it refers to, has changed or is gone", file->string));
     }
-    for (uint32_t i = 0; same && file_at(scene, i); i++)
-        same = pt_map_get(&then, file_at(scene, i)->hash) != PT_MAP_MISSING ||
+    for (uint32_t i = 0; same && pt_document_file(scene->document, i); i++)
+        same = pt_map_get(&then, pt_document_file(scene->document, i)->hash) != PT_MAP_MISSING ||
                pt_fail(err, PT_E_CONFLICT, "%.400s was missing when it was saved",
-                       file_at(scene, i)->path);
+                       pt_document_file(scene->document, i)->path);
     pt_map_free(&then);
     pt_map_free(&now);
-    return same &&
-           (scene->design->catches_shadows == pt_json_bool(c->header, "catches_shadows", false) ||
-            pt_fail(err, PT_E_BAD_FILE, "its layers are not those of its scene"));
+    return same && (scene->catches_shadows == pt_json_bool(c->header, "catches_shadows", false) ||
+                    pt_fail(err, PT_E_BAD_FILE, "its layers are not those of its scene"));
 }

@@ -96,20 +96,20 @@ static void make_stand_in(pt_task *task) {
     const cJSON *header = r->checkpoint.header;
     const atomic_bool never = false;
     pt_import_policy policy = {0};
-    pt_source source = {0};
+    pt_cache *cache = r->registry->cache;
     pt_shared_scene made = {.refcount = 1, .disposals = &r->registry->disposals};
-    if (pt_source_load(&source,
-                       &(pt_source_order){&policy, NULL, cJSON_CreateObject(), NULL, &never},
-                       &r->error))
-        made.scene = pt_scene_create(&source, &r->registry->depot, 0, NULL, &r->error);
-    pt_source_free(&source);
+    pt_document_params params = {.cache = cache, .policy = &policy, .cancelled = &never};
+    pt_document *empty = pt_document_load(&params, NULL, cJSON_CreateObject(), &r->error);
+    if (empty)
+        made.scene = pt_scene_create(empty, &(pt_scene_params){.cache = cache}, &r->error);
     made.stands_for = cJSON_Duplicate(header, true);
     if (made.scene &&
         (cJSON_AddStringToObject(made.stands_for, "document", r->checkpoint.document.data) ||
          pt_no_room_for_document(&r->error)) &&
         (r->stand_in = pt_alloc(1, sizeof made, &r->error))) {
-        snprintf(made.scene->source.hash, PT_HASH_TEXT, "%s", pt_json_string(header, "hash", ""));
-        made.scene->design->catches_shadows = pt_json_bool(header, "catches_shadows", false);
+        snprintf(made.scene->hash, PT_HASH_TEXT, "%s", pt_json_string(header, "hash", ""));
+        made.scene->catches_shadows = pt_json_bool(header, "catches_shadows", false);
+        r->error.kind = PT_OK;
         *r->stand_in = made;
         return;
     }

@@ -13,7 +13,7 @@ typedef struct {
 
 static void print(pt_task *task) {
     document_job *job = PT_OWNER(task, document_job, task);
-    pt_scene_print(job->shared->scene, false, &job->reply.attachment, &job->error);
+    pt_document_print(job->shared->scene->document, false, &job->reply.attachment, &job->error);
 }
 
 static void printed(pt_task *task) {
@@ -42,7 +42,7 @@ bool pt_command_scene_get(pt_workers *codec_pool, pt_call *call, pt_error *err) 
                           .shared = pt_scene_retain(named->shared),
                           .reply = {.result = cJSON_CreateObject(), .how = PT_ATTACH_DOCUMENT}};
     cJSON_AddStringToObject(job->reply.result, "scene", named->entry.name);
-    cJSON_AddStringToObject(job->reply.result, "hash", named->shared->scene->source.hash);
+    cJSON_AddStringToObject(job->reply.result, "hash", named->shared->scene->hash);
     pt_workers_submit(codec_pool, &job->task, print, printed);
     return pt_call_becomes_job(call, &kind, job);
 }

@@ -93,7 +93,7 @@ static void loaded(void *context, pt_restored *restored, const pt_error *restore
     cJSON *result = cJSON_CreateObject();
     cJSON_AddStringToObject(result, "view", view->entry.name);
     cJSON_AddStringToObject(result, "scene", view->setup.scene->entry.name);
-    cJSON_AddStringToObject(result, "hash", a->scene->scene->source.hash);
+    cJSON_AddStringToObject(result, "hash", a->scene->scene->hash);
     cJSON_AddNumberToObject(result, "spp", a->spp);
     cJSON_AddNumberToObject(result, "target_spp", a->settings.spp);
     cJSON_AddBoolToObject(result, "exact", !a->provenance.mixed);

@@ -23,17 +23,15 @@ static cJSON *names_in(const pt_frame *frame, const pt_developed *picture, pt_er
                                             : ((const uint32_t *)picture->pixels)[i];
         shown[id / 8] |= (uint8_t)(1 << id % 8);
     }
-    const pt_source *source = &frame->scene->scene->source;
-    const pt_source_material *materials = PT_ITEMS(source->materials, pt_source_material);
+    const pt_graph *graph = frame->scene->scene->graph;
+    const pt_graph_material *materials = graph->materials;
     bool objects = picture->how.pass == PT_PASS_OBJECT_ID;
     cJSON *names = cJSON_CreateObject();
-    for (uint32_t i = 0; i < (objects ? PT_ITEM_COUNT(source->objects, pt_source_object)
-                                      : PT_ITEM_COUNT(source->materials, pt_source_material));
-         i++) {
+    for (uint32_t i = 0; i < (objects ? graph->object_count : graph->material_count); i++) {
         /* Parents come first, so an id that descendants inherit is named for the ancestor. */
-        const pt_source_object *object = objects ? pt_object_at(source, source->order[i]) : NULL;
+        const pt_graph_object *object = objects ? &graph->objects[graph->order[i]] : NULL;
         uint32_t id = object ? object->id : materials[i].id;
-        const char *key = object ? object->key : materials[i].key;
+        const char *key = object ? object->object->element.key : materials[i].material->element.key;
         char number[16];
         snprintf(number, sizeof number, "%u", id);
         if (id && shown[id / 8] >> id % 8 & 1)
@@ -50,7 +48,7 @@ static cJSON *request_for(const pt_frame *frame) {
     settings.spp = frame->spp;
     settings.time_limit = settings.priority = 0;
     cJSON *json = cJSON_CreateObject();
-    cJSON_AddStringToObject(json, "if_hash", frame->scene->scene->source.hash);
+    cJSON_AddStringToObject(json, "if_hash", frame->scene->scene->hash);
     pt_json_add(json, "camera", pt_camera_to_json(&frame->camera));
     pt_settings_to_json(&settings, json);
     return json;
@@ -170,7 +168,7 @@ static cJSON *describe_frame(const pt_frame *frame) {
     cJSON_AddBoolToObject(json, "done", frame->done);
     cJSON_AddBoolToObject(json, "exact", !frame->provenance.mixed);
     pt_json_add(json, "camera", pt_camera_to_json(&frame->camera));
-    cJSON_AddStringToObject(json, "hash", frame->scene->scene->source.hash);
+    cJSON_AddStringToObject(json, "hash", frame->scene->scene->hash);
     cJSON_AddNumberToObject(json, "seconds", frame->seconds);
     cJSON_AddNumberToObject(json, "rays", (double)frame->rays);
     return json;

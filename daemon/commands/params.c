@@ -3,10 +3,10 @@
 pt_named_scene *pt_call_scene(const pt_call *call, const char *name, pt_error *err) {
     pt_named_scene *scene = pt_registry_find_scene(call->registry, name, err);
     const char *expected = pt_json_string(call->params, "if_hash", NULL);
-    if (!scene || !expected || strcmp(expected, scene->shared->scene->source.hash) == 0)
+    if (!scene || !expected || strcmp(expected, scene->shared->scene->hash) == 0)
         return scene;
     pt_error_set(err, PT_E_CONFLICT, "if_hash: the scene \"%s\" has the hash %s", name,
-                 scene->shared->scene->source.hash);
+                 scene->shared->scene->hash);
     return NULL;
 }
 

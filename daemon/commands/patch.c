@@ -17,10 +17,17 @@ pt_load *pt_patch_start(const pt_call *call, const cJSON *params, pt_load_params
 /* How a warning of the base scene is treated if the patched scene has it too. */
 enum { LEFT_OUT, REPORTED };
 
-static bool mark(pt_map *marks, const cJSON *warnings, uint32_t value, pt_error *err) {
+static bool report(pt_map *marks, const cJSON *warnings, pt_error *err) {
     const cJSON *warning = NULL;
     cJSON_ArrayForEach (warning, warnings)
-        if (!pt_map_put(marks, warning->valuestring, value, err))
+        if (!pt_map_put(marks, warning->valuestring, REPORTED, err))
+            return false;
+    return true;
+}
+
+static bool leave_out(pt_map *marks, const pt_warnings *warnings, pt_error *err) {
+    for (const char *text = NULL; (text = pt_warnings_next(warnings, text));)
+        if (!pt_map_put(marks, text, LEFT_OUT, err))
             return false;
     return true;
 }
@@ -28,9 +35,9 @@ static bool mark(pt_map *marks, const cJSON *warnings, uint32_t value, pt_error 
 cJSON *pt_patch_warnings(const pt_shared_scene *base, const cJSON *warnings, const cJSON *inherited,
                          pt_error *err) {
     pt_map marks = {0};
-    bool is_marked = mark(&marks, base->scene->source.warnings, LEFT_OUT, err) &&
-                     mark(&marks, base->scene->warnings, LEFT_OUT, err) &&
-                     mark(&marks, inherited, REPORTED, err);
+    bool is_marked = leave_out(&marks, &base->scene->document->warnings, err) &&
+                     leave_out(&marks, &base->scene->warnings, err) &&
+                     report(&marks, inherited, err);
     cJSON *brought = cJSON_CreateArray();
     const cJSON *warning = NULL;
     cJSON_ArrayForEach (warning, warnings)

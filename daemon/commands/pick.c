@@ -15,22 +15,19 @@ static cJSON *key_or_null(const char *key) {
 
 static cJSON *describe(const pt_frame *frame) {
     const pt_picked *picked = frame->pictures->pixels;
-    const pt_source *source = &frame->scene->scene->source;
+    const pt_graph *graph = frame->scene->scene->graph;
     bool hit = picked->object != PT_NONE;
     cJSON *json = cJSON_CreateObject();
     cJSON_AddBoolToObject(json, "hit", hit);
     pt_json_add(json, "object",
-                key_or_null(hit ? pt_object_at(source, picked->object)->key : NULL));
-    pt_json_add(
-        json, "material",
-        key_or_null(hit ? PT_ITEMS(source->materials, pt_source_material)[picked->material].key
-                        : NULL));
+                key_or_null(hit ? graph->objects[picked->object].object->element.key : NULL));
+    pt_json_add(json, "material",
+                key_or_null(hit ? graph->materials[picked->material].material->element.key : NULL));
     pt_json_add(json, "distance", hit ? pt_json_from_float(picked->distance) : cJSON_CreateNull());
     pt_json_add(json, "depth", hit ? pt_json_from_float(picked->depth) : cJSON_CreateNull());
-    pt_json_add(
-        json, "position",
-        hit ? pt_point_to_json(pt_point_along(source->origin, pt_widen(picked->position), 1))
-            : cJSON_CreateNull());
+    pt_json_add(json, "position",
+                hit ? pt_point_to_json(pt_point_along(graph->origin, pt_widen(picked->position), 1))
+                    : cJSON_CreateNull());
     pt_json_add(json, "normal",
                 hit ? pt_point_to_json(pt_widen(picked->normal)) : cJSON_CreateNull());
     pt_result_add_versions(json, frame->epoch, frame->revision);

@@ -10,18 +10,18 @@
 static cJSON *begin_result(const pt_named_scene *named) {
     cJSON *result = cJSON_CreateObject();
     cJSON_AddStringToObject(result, "scene", named->entry.name);
-    cJSON_AddStringToObject(result, "hash", named->shared->scene->source.hash);
+    cJSON_AddStringToObject(result, "hash", named->shared->scene->hash);
     return result;
 }
 
 /* For each object whose file offers a choice, the names to choose from. */
-static cJSON *describe_choices(const pt_source *source) {
+static cJSON *describe_choices(const pt_graph *graph) {
     cJSON *files = cJSON_CreateObject();
-    for (uint32_t i = 0; i < PT_ITEM_COUNT(source->uses, pt_file_use); i++) {
-        const pt_file_use *use = &PT_ITEMS(source->uses, pt_file_use)[i];
+    for (uint32_t i = 0; i < graph->use_count; i++) {
+        const pt_model_use *use = graph->uses[i].use;
         if (!use->model->animation_count && !use->model->variants->child)
             continue;
-        cJSON *file = cJSON_AddObjectToObject(files, use->json->string),
+        cJSON *file = cJSON_AddObjectToObject(files, use->key),
               *animations = cJSON_AddArrayToObject(file, "animations");
         for (uint32_t k = 0; k < use->model->animation_count; k++)
             pt_json_push(animations, cJSON_CreateString(use->model->animations[k].name));
@@ -33,10 +33,9 @@ static cJSON *describe_choices(const pt_source *source) {
 static cJSON *describe_loaded(const pt_named_scene *named, const cJSON *warnings) {
     const pt_scene *scene = named->shared->scene;
     cJSON *result = begin_result(named);
-    cJSON_AddNumberToObject(result, "triangles", (double)scene->design->triangles);
+    cJSON_AddNumberToObject(result, "triangles", (double)scene->device->triangles);
     cJSON_AddNumberToObject(result, "skipped_triangles",
-                            (double)(scene->design->degenerate + scene->design->not_finite +
-                                     scene->rest.degenerate + scene->rest.not_finite));
+                            (double)(scene->device->degenerate + scene->device->not_finite));
     cJSON *bounds = cJSON_AddObjectToObject(result, "bounds");
     const pt_vec3 low = scene->bounds.low, high = scene->bounds.high;
     pt_json_add(bounds, "min", pt_json_from_floats((const float[]){low.x, low.y, low.z}, 3));
@@ -45,8 +44,8 @@ static cJSON *describe_loaded(const pt_named_scene *named, const cJSON *warnings
     cJSON *cameras = cJSON_AddArrayToObject(result, "cameras");
     for (uint32_t i = 0; i < PT_ITEM_COUNT(scene->cameras, pt_named_camera); i++)
         pt_json_push(cameras, cJSON_CreateString(PT_ITEMS(scene->cameras, pt_named_camera)[i].key));
-    cJSON_AddNumberToObject(result, "duration", scene->source.duration);
-    pt_json_add(result, "choices", describe_choices(&scene->source));
+    cJSON_AddNumberToObject(result, "duration", scene->graph->duration);
+    pt_json_add(result, "choices", describe_choices(scene->graph));
     pt_json_add(result, "warnings", cJSON_Duplicate(warnings, true));
     return result;
 }
@@ -71,7 +70,7 @@ static void loaded(void *context, pt_shared_scene *base, pt_shared_scene *shared
     }
     pt_apply_ttl(call, &named->entry);
     pt_log(PT_LOG_INFO, "loaded the scene \"%s\": %" PRIu64 " triangles in %.2f s",
-           named->entry.name, shared->scene->design->triangles, pt_now() - call->started);
+           named->entry.name, shared->scene->device->triangles, pt_now() - call->started);
     pt_call_reply(call, describe_loaded(named, warnings));
 }
 

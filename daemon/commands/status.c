@@ -12,8 +12,8 @@ static cJSON *describe_scene(const pt_registry *registry, const pt_named_scene *
         views += ((const pt_view *)link)->setup.scene == named;
     cJSON *json = cJSON_CreateObject();
     cJSON_AddStringToObject(json, "scene", named->entry.name);
-    cJSON_AddStringToObject(json, "hash", scene->source.hash);
-    cJSON_AddNumberToObject(json, "triangles", (double)scene->design->triangles);
+    cJSON_AddStringToObject(json, "hash", scene->hash);
+    cJSON_AddNumberToObject(json, "triangles", (double)scene->device->triangles);
     cJSON_AddNumberToObject(json, "memory_bytes", (double)scene->memory_bytes);
     cJSON_AddNumberToObject(json, "views", views);
     return json;
@@ -34,7 +34,19 @@ static cJSON *describe_view(const pt_view *view) {
     return json;
 }
 
-static void add_device(cJSON *result, const pt_device *device) {
+static void add_cache(cJSON *result, const pt_cache_statistics *cache) {
+    cJSON *json = cJSON_AddObjectToObject(result, "cache");
+    cJSON_AddNumberToObject(json, "bytes", (double)(cache->host_bytes + cache->device_bytes));
+    cJSON_AddNumberToObject(json, "device_bytes", (double)cache->device_bytes);
+    cJSON_AddNumberToObject(json, "entries", (double)cache->entries);
+    cJSON_AddNumberToObject(json, "budget_bytes", (double)cache->budget_bytes);
+    cJSON *work = cJSON_AddObjectToObject(result, "work");
+#define ADD_WORK(constant, name, help)                                                             \
+    cJSON_AddNumberToObject(work, #name, (double)cache->work[PT_WORK_##constant]);
+    PT_WORK_KINDS(ADD_WORK)
+}
+
+static void add_device(cJSON *result, const pt_device *device, const pt_cache_statistics *cache) {
     const pt_device_info *info = pt_device_describe(device);
     cJSON *json = cJSON_CreateObject();
     cJSON_AddStringToObject(json, "device", info->backend);
@@ -45,7 +57,7 @@ static void add_device(cJSON *result, const pt_device *device) {
     size_t resident = 0;
     uv_resident_set_memory(&resident);
     cJSON *memory = cJSON_AddObjectToObject(result, "memory");
-    cJSON_AddNumberToObject(memory, "device_used_bytes", (double)pt_device_bytes_used(device));
+    cJSON_AddNumberToObject(memory, "device_used_bytes", (double)cache->device_bytes_in_use);
     cJSON_AddNumberToObject(memory, "device_total_bytes", (double)info->memory_bytes);
     cJSON_AddNumberToObject(memory, "host_resident_bytes", (double)resident);
 }
@@ -57,7 +69,9 @@ bool pt_command_status(pt_service *service, pt_call *call, pt_error *err) {
     cJSON_AddNumberToObject(result, "uptime", pt_now() - service->started);
     cJSON_AddBoolToObject(result, "draining", service->draining);
     cJSON_AddNumberToObject(result, "connections", (double)service->connection_count);
-    add_device(result, service->registry.device);
+    pt_cache_statistics cache = pt_cache_measure(service->registry.cache);
+    add_device(result, service->registry.device, &cache);
+    add_cache(result, &cache);
     cJSON *scenes = cJSON_AddArrayToObject(result, "scenes");
     PT_LIST_EACH (link, &service->registry.scenes)
         pt_json_push(scenes, describe_scene(&service->registry, (const pt_named_scene *)link));

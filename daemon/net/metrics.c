@@ -80,9 +80,26 @@ static void print_counters(pt_buffer *out, const pt_counters *counters) {
                 "Checkpoints that could not be written.");
 }
 
-static void print_device(pt_buffer *out, const pt_device *device) {
+static void print_cache(pt_buffer *out, const pt_cache_statistics *cache) {
+    print_value(out, "photond_cache_bytes", (double)(cache->host_bytes + cache->device_bytes),
+                "Host and device memory of what the cache keeps for later.");
+    print_value(out, "photond_cache_device_bytes", (double)cache->device_bytes,
+                "The part of the cache that is on the device.");
+    print_value(out, "photond_cache_entries", (double)cache->entries,
+                "Files, textures, BVHs and tables that the cache keeps for later.");
+    print_value(out, "photond_cache_budget_bytes", (double)cache->budget_bytes,
+                "The most that the cache keeps.");
+#define PRINT_WORK(constant, name, help)                                                           \
+    print_value(out, "photond_" #name "_total", (double)cache->work[PT_WORK_##constant], help);
+    PT_WORK_KINDS(PRINT_WORK)
+}
+
+static void print_device(pt_buffer *out, const pt_registry *registry) {
+    const pt_device *device = registry->device;
+    pt_cache_statistics cache = pt_cache_measure(registry->cache);
+    print_cache(out, &cache);
     print_info(out, pt_device_describe(device));
-    print_value(out, "photond_device_memory_used_bytes", (double)pt_device_bytes_used(device),
+    print_value(out, "photond_device_memory_used_bytes", (double)cache.device_bytes_in_use,
                 "Held by scenes, films and work queues.");
     print_value(out, "photond_device_memory_bytes",
                 (double)pt_device_describe(device)->memory_bytes, "All of the device's memory.");
@@ -104,7 +121,7 @@ static void print_process(pt_buffer *out, const pt_service *service) {
 }
 
 void pt_print_metrics(const pt_service *service, pt_buffer *out) {
-    print_device(out, service->registry.device);
+    print_device(out, &service->registry);
     print_work(out, service);
     print_counters(out, &service->counters);
     print_process(out, service);

@@ -1,5 +1,5 @@
-/* Loading or editing a scene on the workers: read and hash it, and compile it unless it is already
- * resident. */
+/* Loading or editing a scene on the workers: read and hash its document, and then sync it to the
+ * device unless a scene with that hash is resident already. */
 #pragma once
 
 #include "daemon/registry/registry.h"
@@ -24,7 +24,7 @@ typedef struct {
     void *context;
 } pt_load_params;
 
-pt_load *pt_load_start(pt_registry *registry, const pt_load_params *order, pt_error *err);
+pt_load *pt_load_start(pt_registry *registry, const pt_load_params *params, pt_error *err);
 /* The error that `strict` makes of warnings, if there are any. */
 bool pt_check_no_warnings(const cJSON *warnings, pt_error *err);
 /* "reading" or "building" */

@@ -9,12 +9,14 @@ enum { MAX_LOAD_THREADS = 16, MAX_DISPOSAL_THREADS = 16 };
 
 bool pt_registry_init(pt_registry *registry, uv_loop_t *loop, pt_device *device,
                       const pt_registry_limits *limits, pt_counters *counters, pt_error *err) {
-    *registry = (pt_registry){
-        .limits = limits, .device = device, .depot = pt_depot_on(device), .counters = counters};
+    *registry = (pt_registry){.limits = limits, .device = device, .counters = counters};
     pt_name_maker(device, registry->maker);
     pt_list_init(&registry->scenes);
     pt_list_init(&registry->views);
     pt_list_init(&registry->disposals.line);
+    registry->cache = pt_cache_create(device, limits->cache_bytes, err);
+    if (!registry->cache)
+        return false;
     registry->loaders = pt_workers_create(loop, MAX_LOAD_THREADS, err);
     if (!registry->loaders)
         return false;
@@ -38,6 +40,7 @@ void pt_registry_destroy(pt_registry *registry) {
     pt_scheduler_destroy(registry->scheduler);
     pt_workers_destroy(registry->loaders);
     pt_workers_destroy(registry->disposals.workers);
+    pt_cache_destroy(registry->cache);
 }
 
 pt_named_scene *pt_registry_find_scene(pt_registry *registry, const char *name, pt_error *err) {
@@ -46,7 +49,7 @@ pt_named_scene *pt_registry_find_scene(pt_registry *registry, const char *name, 
 
 pt_shared_scene *pt_registry_find_content(const pt_registry *registry, const char *hash) {
     PT_LIST_EACH (link, &registry->scenes)
-        if (strcmp(((pt_named_scene *)link)->shared->scene->source.hash, hash) == 0)
+        if (strcmp(((pt_named_scene *)link)->shared->scene->hash, hash) == 0)
             return ((pt_named_scene *)link)->shared;
     return NULL;
 }
@@ -71,7 +74,7 @@ pt_named_scene *pt_registry_put_scene(pt_registry *registry, const char *name,
         pt_entry_add(&registry->scenes, &scene->entry, name);
     }
     pt_shared_scene *old = scene->shared;
-    if (old && strcmp(old->scene->source.hash, shared->scene->source.hash) == 0)
+    if (old && strcmp(old->scene->hash, shared->scene->hash) == 0)
         return scene;
     scene->shared = pt_scene_retain(shared);
     pt_scene_release(old);

@@ -47,14 +47,14 @@ typedef struct pt_watcher {
 } pt_watcher;
 
 typedef struct {
-    uint64_t max_scenes, max_views, max_pixels, reply_quota_bytes;
+    uint64_t max_scenes, max_views, max_pixels, reply_quota_bytes, cache_bytes;
     pt_import_policy import;
 } pt_registry_limits;
 
 typedef struct {
     const pt_registry_limits *limits;
     pt_device *device;
-    pt_depot depot;
+    pt_cache *cache;
     pt_scheduler *scheduler;
     pt_workers *loaders; /* The load pool: reads, builds and poses scenes, and reads films. */
     pt_disposals disposals;

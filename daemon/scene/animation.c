@@ -1,74 +1,52 @@
 #include "daemon/scene/animation.h"
 
-#include "base/text.h"
+#include "daemon/scene/links.h"
 
-static bool is_chosen(const cJSON *choice, const pt_animation *animation, uint32_t index) {
-    return !choice                  ? false
-           : cJSON_IsString(choice) ? strcmp(choice->valuestring, animation->name) == 0
-                                    : cJSON_IsNumber(choice) && choice->valuedouble == index;
-}
-
-static pt_source_object *target_of(pt_source *source, const pt_file_use *use,
-                                   const pt_channel *channel) {
-    return &PT_ITEMS(source->objects, pt_source_object)[use->node_objects[channel->node]];
-}
-
-static bool clashes(pt_source *source, const pt_file_use *use, const pt_animation *animation) {
-    for (const pt_channel *c = animation->channels;
-         c < animation->channels + animation->channel_count; c++) {
-        const pt_tracks *tracks = target_of(source, use, c)->tracks;
-        if (tracks && tracks->channels[c->property])
+/* Whether an earlier animation already drives something that this animation drives. */
+static bool clashes(const pt_graph_object *objects, const pt_graph_use *use,
+                    const pt_animation *animation) {
+    for (uint32_t i = 0; i < animation->channel_count; i++) {
+        const pt_channel *channel = &animation->channels[i];
+        const pt_tracks *tracks = objects[pt_node_object(use, channel->node)].tracks;
+        if (tracks && tracks->channels[channel->property])
             return true;
     }
     return false;
 }
 
-static bool play(pt_source *source, const pt_file_use *use, const pt_animation *animation,
-                 pt_error *err) {
+static bool bind_channels(pt_links *links, pt_graph_object *objects, const pt_graph_use *use,
+                          const pt_animation *animation, pt_error *err) {
     const pt_channel *end = animation->channels + animation->channel_count;
     double duration = 0;
     for (const pt_channel *c = animation->channels; c < end; c++)
         duration = fmax(duration, c->times[c->key_count - 1]);
-    source->duration = fmax(source->duration, duration);
+    links->duration = fmax(links->duration, duration);
     for (const pt_channel *c = animation->channels; c < end; c++) {
-        pt_source_object *object = target_of(source, use, c);
-        pt_tracks *tracks = object->tracks ? (pt_tracks *)object->tracks
-                                           : pt_arena_alloc(&source->arena, 1, sizeof *tracks, err);
-        if (!(object->tracks = tracks))
+        pt_graph_object *object = &objects[pt_node_object(use, c->node)];
+        if (!object->tracks)
+            object->tracks = pt_arena_alloc(&links->arena, 1, sizeof(pt_tracks), err);
+        pt_tracks *tracks = (pt_tracks *)object->tracks;
+        if (!tracks)
             return false;
         tracks->channels[c->property] = c;
-        tracks->periods[c->property] = pt_json_bool(use->json, "loop", false) ? duration : 0;
+        tracks->periods[c->property] = objects[use->owner].object->loop ? duration : 0;
         object->moves |= c->property != PT_WEIGHTS;
-        source->animated = true;
+        links->animated = true;
     }
     return true;
 }
 
-static bool choose(pt_source *source, const pt_file_use *use, pt_error *err) {
-    const cJSON *choice = pt_json_get(use->json, "animation");
-    pt_nearest nearest = {.wanted = pt_json_string(use->json, "animation", "")};
-    for (uint32_t i = 0; i < use->model->animation_count; i++) {
-        const pt_animation *animation = &use->model->animations[i];
-        if (is_chosen(choice, animation, i))
-            return play(source, use, animation, err);
-        if (!choice && !clashes(source, use, animation) && !play(source, use, animation, err))
-            return false;
-        pt_nearest_offer(&nearest, animation->name);
-    }
-    if (cJSON_IsString(choice) && nearest.best)
-        return pt_fail(err, PT_E_INVALID_PARAMS,
-                       "animation: the file has no \"%.200s\"; the nearest is \"%.200s\"",
-                       nearest.wanted, nearest.best);
-    return !choice || cJSON_IsFalse(choice) ||
-           pt_fail(err, PT_E_INVALID_PARAMS, "animation: the file has %u, which count from 0",
-                   use->model->animation_count);
-}
-
-bool pt_source_choose_animations(pt_source *source, pt_error *err) {
-    for (uint32_t i = 0; i < PT_ITEM_COUNT(source->uses, pt_file_use); i++) {
-        const pt_file_use *use = &PT_ITEMS(source->uses, pt_file_use)[i];
-        if (!choose(source, use, err))
-            return pt_fail_in(err, "objects.%s", use->json->string);
+bool pt_links_bind_animations(pt_links *links, pt_graph_object *objects, pt_error *err) {
+    for (const pt_graph_use *use = links->uses; use < links->uses + links->use_count; use++) {
+        const pt_model *model = use->use->model;
+        uint32_t choice = objects[use->owner].object->animation;
+        for (uint32_t i = 0; i < model->animation_count; i++) {
+            const pt_animation *animation = &model->animations[i];
+            bool plays =
+                choice == PT_ALL_ANIMATIONS ? !clashes(objects, use, animation) : choice == i;
+            if (plays && !bind_channels(links, objects, use, animation, err))
+                return false;
+        }
     }
     return true;
 }
@@ -79,7 +57,8 @@ typedef struct {
     double weights[4];
 } blend;
 
-static void turn_evenly(blend *b) {
+/* Turns the weights of a linear blend of two quaternions into those of slerp. */
+static void make_slerp(blend *b) {
     double cosine = 0;
     for (int i = 0; i < 4; i++)
         cosine += (double)b->rows[0][i] * b->rows[1][i];
@@ -94,7 +73,7 @@ static blend blend_at(const pt_tracks *tracks, pt_property property, double time
     double period = tracks->periods[property];
     if (period > 0)
         time -= floor(time / period) * period;
-    /* The times are floats, so a key at 0.1 is reached at 0.1. */
+    /* Keyframe times are floats, so the time is compared as a float: 0.1 reaches a key at 0.1. */
     uint32_t key = 0;
     for (uint32_t end = c->key_count; end - key > 1;) {
         uint32_t middle = key + (end - key) / 2;
@@ -113,7 +92,7 @@ static blend blend_at(const pt_tracks *tracks, pt_property property, double time
             {s * s * (1 + 2 * t), t * t * (1 + 2 * s), span * t * s * s, -span * t * t * s}};
     blend b = {{from, to, from, from}, {s, t, 0, 0}};
     if (property == PT_ROTATION)
-        turn_evenly(&b);
+        make_slerp(&b);
     return b;
 }
 
@@ -124,42 +103,40 @@ static double blended(const blend *b, size_t component) {
     return sum;
 }
 
-static pt_transform local_at(const pt_source_object *object, double time) {
-    pt_placing placing;
-    pt_error unused;
-    if (!object->tracks || !pt_placing_from_json(object->json, &placing, &unused))
-        return object->local;
-    double *values[] = {[PT_TRANSLATION] = placing.translation,
-                        [PT_ROTATION] = placing.rotation,
-                        [PT_SCALE] = placing.scale};
+static pt_transform local_at(const pt_graph_object *object, double time) {
+    if (!object->tracks)
+        return object->object->local;
+    pt_trs trs = object->object->trs;
+    double *values[] = {
+        [PT_TRANSLATION] = trs.translation, [PT_ROTATION] = trs.rotation, [PT_SCALE] = trs.scale};
     for (pt_property property = 0; property < PT_WEIGHTS; property++) {
         if (!object->tracks->channels[property])
             continue;
         blend b = blend_at(object->tracks, property, time);
         for (size_t i = 0; i < (property == PT_ROTATION ? 4u : 3u); i++)
             values[property][i] = blended(&b, i);
-        placing.is_quaternion |= property == PT_ROTATION;
+        trs.is_quaternion |= property == PT_ROTATION;
     }
-    return pt_transform_from_placing(&placing);
+    return pt_transform_from_trs(&trs);
 }
 
-pt_transform pt_world_at(const pt_source *source, uint32_t object, double time) {
+pt_transform pt_world_at(const pt_graph *graph, uint32_t object, double time) {
     pt_transform world = PT_IDENTITY;
-    for (; object != PT_NO_INDEX && pt_object_at(source, object)->moves;
-         object = pt_object_at(source, object)->parent) {
-        pt_transform local = local_at(pt_object_at(source, object), time);
+    for (; object != PT_NO_INDEX && graph->objects[object].moves;
+         object = graph->objects[object].parent) {
+        pt_transform local = local_at(&graph->objects[object], time);
         world = pt_transform_compose(&local, &world);
     }
     pt_transform still =
-        object == PT_NO_INDEX ? pt_source_root(source) : pt_object_at(source, object)->world;
+        object == PT_NO_INDEX ? pt_graph_root(graph) : graph->objects[object].world;
     return pt_transform_compose(&still, &world);
 }
 
-void pt_worlds_at(const pt_source *source, double time, pt_transform *worlds) {
-    pt_transform root = pt_source_root(source);
-    for (uint32_t i = 0; i < PT_ITEM_COUNT(source->objects, pt_source_object); i++) {
-        const pt_source_object *object = pt_object_at(source, source->order[i]);
-        pt_transform *world = &worlds[source->order[i]];
+void pt_worlds_at(const pt_graph *graph, double time, pt_transform *worlds) {
+    pt_transform root = pt_graph_root(graph);
+    for (uint32_t i = 0; i < graph->object_count; i++) {
+        const pt_graph_object *object = &graph->objects[graph->order[i]];
+        pt_transform *world = &worlds[graph->order[i]];
         *world = object->moves ? local_at(object, time) : object->world;
         if (object->moves)
             *world = pt_transform_compose(
@@ -167,9 +144,10 @@ void pt_worlds_at(const pt_source *source, double time, pt_transform *worlds) {
     }
 }
 
-void pt_weights_at(const pt_source_object *object, const double *time, float *weights,
+void pt_weights_at(const pt_graph_object *object, const double *time, float *weights,
                    size_t count) {
-    pt_json_floats(pt_json_get(object->json, "weights"), weights, count);
+    for (size_t i = 0; i < count; i++)
+        weights[i] = i < object->object->weight_count ? object->object->weights[i] : 0;
     if (!time || !object->tracks || !object->tracks->channels[PT_WEIGHTS])
         return;
     blend b = blend_at(object->tracks, PT_WEIGHTS, *time);

@@ -1,18 +1,29 @@
 /* glTF's animations: where objects are at a time, and the shapes of their meshes. Any thread. */
 #pragma once
 
-#include "daemon/scene/source.h"
+#include "daemon/scene/graph.h"
 
-/* For one object; and for all of them, into an array. */
-pt_transform pt_world_at(const pt_source *source, uint32_t object, double time);
-void pt_worlds_at(const pt_source *source, double time, pt_transform *worlds);
-/* Up to `count` weights of morph targets: at `time`, or at rest if that is NULL. */
-void pt_weights_at(const pt_source_object *object, const double *time, float *weights,
-                   size_t count);
+/* The world transform at a time: of one object, and of all objects, into an array. */
+pt_transform pt_world_at(const pt_graph *graph, uint32_t object, double time);
+void pt_worlds_at(const pt_graph *graph, double time, pt_transform *worlds);
+/* The first `count` weights of an object's morph targets: at `time`, or at rest if that is NULL. */
+void pt_weights_at(const pt_graph_object *object, const double *time, float *weights, size_t count);
 
-/* Whether a skin or morph targets change its mesh. */
-bool pt_deforms(const pt_source_object *object);
-/* The object's mesh in world space, morphed and skinned. `worlds` and `time` are NULL at rest. */
-const pt_mesh *pt_deform(const pt_source *source, const pt_source_object *object,
-                         const pt_transform *worlds, const double *time, pt_arena *arena,
+/* Whether a skin or morph targets change the object's mesh. */
+bool pt_deforms(const pt_graph_object *object);
+
+/* All that the shape of a deforming mesh depends on at one time, beside the mesh itself. */
+typedef struct {
+    pt_transform world;
+    pt_transform *joints; /* From the mesh's bind pose to the world. */
+    float *weights;       /* Of morph targets. */
+    uint32_t joint_count, weight_count;
+} pt_deformation;
+
+/* `worlds`, which has a transform for each object, and `time` are NULL for the rest pose. */
+bool pt_deformation_at(const pt_graph *graph, uint32_t object, const pt_transform *worlds,
+                       const double *time, pt_arena *arena, pt_deformation *deformation,
+                       pt_error *err);
+/* The mesh in world space, morphed and skinned. */
+const pt_mesh *pt_deform(const pt_mesh *mesh, const pt_deformation *deformation, pt_arena *arena,
                          pt_error *err);

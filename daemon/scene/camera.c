@@ -166,3 +166,27 @@ void pt_camera_dolly(pt_camera *camera, double forward) {
     if (forward >= a.distance * (1 - 1e-9))
         camera->target = pt_point_along(camera->target, a.forward, forward);
 }
+
+void pt_camera_overlay(const pt_camera *values, unsigned given, pt_camera *camera) {
+    *camera =
+        (pt_camera){.position = (given & PT_CAMERA_POSITION ? values : camera)->position,
+                    .target = (given & PT_CAMERA_TARGET ? values : camera)->target,
+                    .up = (given & PT_CAMERA_UP ? values : camera)->up,
+                    .fov = (given & PT_CAMERA_FOV ? values : camera)->fov,
+                    .aperture = (given & PT_CAMERA_APERTURE ? values : camera)->aperture,
+                    .focus_distance = (given & PT_CAMERA_FOCUS ? values : camera)->focus_distance,
+                    .projection = (given & PT_CAMERA_PROJECTION ? values : camera)->projection,
+                    .intrinsics = (given & PT_CAMERA_INTRINSICS ? values : camera)->intrinsics};
+}
+
+void pt_camera_keys_pose(pt_camera_keys *keys, const pt_camera *camera) {
+    pt_camera_overlay(camera, PT_CAMERA_POSITION | PT_CAMERA_TARGET | PT_CAMERA_UP, &keys->values);
+    keys->given =
+        (keys->given & ~PT_CAMERA_HEADING) | PT_CAMERA_POSITION | PT_CAMERA_TARGET | PT_CAMERA_UP;
+}
+
+void pt_camera_keys_apply(const pt_camera_keys *keys, pt_box bounds, pt_camera *camera) {
+    pt_camera_overlay(&keys->values, keys->given, camera);
+    if (keys->given & PT_CAMERA_HEADING)
+        pt_camera_aim(camera, keys->values.target, bounds);
+}

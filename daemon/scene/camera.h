@@ -8,9 +8,9 @@
 
 #define PT_CAMERA_NAME 2048
 
-/* OpenCV's, in pixels. */
+/* A pinhole camera as OpenCV describes it, in pixels. */
 typedef struct {
-    double fx, fy, cx, cy; /* fx is 0 for none. */
+    double fx, fy, cx, cy; /* fx is 0 for a camera without intrinsics. */
     double distortion[5];
 } pt_intrinsics;
 
@@ -22,23 +22,33 @@ typedef struct {
     pt_intrinsics intrinsics; /* In place of `fov`. */
 } pt_camera;
 
-/* Some of a camera's keys, to lay over another camera. Starts zeroed. */
+/* The members of a camera that pt_camera_keys can give. */
+enum {
+    PT_CAMERA_POSITION = 1 << 0,
+    PT_CAMERA_TARGET = 1 << 1,
+    PT_CAMERA_UP = 1 << 2,
+    PT_CAMERA_FOV = 1 << 3,
+    PT_CAMERA_APERTURE = 1 << 4,
+    PT_CAMERA_FOCUS = 1 << 5,
+    PT_CAMERA_PROJECTION = 1 << 6,
+    PT_CAMERA_INTRINSICS = 1 << 7,
+    PT_CAMERA_HEADING = 1 << 8, /* `target` is only a direction, as it came from a matrix. */
+};
+
+/* Some of a camera's members, to lay over another camera. Starts zeroed. */
 typedef struct {
     pt_camera values;
-    unsigned given;            /* A bit for each key. */
+    unsigned given;            /* PT_CAMERA_* */
     char name[PT_CAMERA_NAME]; /* Of the file's camera to start from, or empty. */
 } pt_camera_keys;
 
-/* Takes the camera keys that `json` has. A `name` first forgets all the others. */
-void pt_camera_keys_merge(pt_camera_keys *keys, const cJSON *json);
-/* For storing them: camera keys, and `heading` in place of a target that is only a direction. */
-cJSON *pt_camera_keys_to_json(const pt_camera_keys *keys);
-pt_camera_keys pt_camera_keys_from_json(const cJSON *json);
-/* Takes position, target and up. */
+/* Copies the `given` members of `values` to `camera`. */
+void pt_camera_overlay(const pt_camera *values, unsigned given, pt_camera *camera);
+/* Gives the keys the position, target and up of `camera`. */
 void pt_camera_keys_pose(pt_camera_keys *keys, const pt_camera *camera);
 void pt_camera_keys_apply(const pt_camera_keys *keys, pt_box bounds, pt_camera *camera);
 
-/* Sees all of `bounds` from the front, a little to the right and above. */
+/* A camera that sees all of `bounds` from the front, a little to the right and above. */
 pt_camera pt_camera_framing(pt_box bounds, double aspect);
 /* A glTF camera, which looks down the -Z of `placement`. Give `fov`, or for an orthographic one
  * `half_height`, and 0 for the other. */
@@ -50,10 +60,9 @@ double pt_camera_aim(pt_camera *camera, pt_point direction, pt_box bounds);
 
 bool pt_camera_check(const pt_camera *camera, pt_error *err);
 bool pt_camera_equal(const pt_camera *a, const pt_camera *b);
-cJSON *pt_camera_to_json(const pt_camera *camera);
-/* As glTF places a camera. */
+/* The camera's matrix, in glTF's convention. */
 pt_transform pt_camera_to_world(const pt_camera *camera);
-/* Without its poses. */
+/* The camera as kernels read it, without its poses; and one pose, measured from `origin`. */
 pt_kernel_camera pt_camera_lens(const pt_camera *camera, uint32_t width, uint32_t height);
 pt_camera_pose pt_camera_pose_about(const pt_camera *camera, pt_point origin);
 

@@ -1,7 +1,7 @@
 /* The values of objects and materials in the id passes. One that the document does not give is a
  * hash of the key, so it holds when other things come and go. Users store these: the hash may never
  * change. 24 bits are exact in a float and in the colour of a PNG. */
-#include "daemon/scene/source.h"
+#include "daemon/scene/links.h"
 
 #include "gpu/kernel/sample/sampler.h"
 
@@ -9,8 +9,7 @@
 
 enum { ID_COUNT = 1 << 24, PAGE_IDS = 1 << 12, PAGE_COUNT = ID_COUNT / PAGE_IDS };
 
-/* A bit for each id. A page is cleared at its first use, since every edit makes these sets and most
- * hold few ids. */
+/* A bit for each id. A page is cleared at its first use, since most scenes have few ids. */
 typedef struct {
     bool in_use[PAGE_COUNT];
     uint8_t pages[PAGE_COUNT][PAGE_IDS / 8];
@@ -26,7 +25,7 @@ static bool claim(id_set *taken, uint32_t id) {
     return was_free;
 }
 
-/* FNV-1a, mixed; and if that is taken, the next free one. */
+/* The FNV-1a hash of the key, mixed; or if that id is taken, the next free id. */
 static uint32_t hashed_id(id_set *taken, const char *key) {
     uint32_t hash = 2166136261u;
     for (const unsigned char *c = (const unsigned char *)key; *c; c++)
@@ -37,37 +36,18 @@ static uint32_t hashed_id(id_set *taken, const char *key) {
     return id;
 }
 
-/* Item i has its key at keys + i * stride, and its id at ids + i * stride: PT_NO_INDEX for none. */
-static bool fill_ids(const char *keys, char *ids, size_t count, size_t stride, pt_error *err) {
+bool pt_ids_fill(const char *const *keys, uint32_t *ids, size_t count, pt_error *err) {
     id_set *taken = malloc(sizeof *taken);
     if (!taken)
         return pt_fail(err, PT_E_OUT_OF_MEMORY, "out of host memory for ids");
     memset(taken->in_use, 0, sizeof taken->in_use);
     claim(taken, 0);
-    for (int hashing = 0; hashing < 2; hashing++) {
-        for (size_t i = 0; i < count; i++) {
-            uint32_t *id = (uint32_t *)(ids + i * stride);
-            const char *key = *(const char *const *)(keys + i * stride);
-            if (!hashing && *id != PT_NO_INDEX)
-                claim(taken, *id);
-            if (hashing && *id == PT_NO_INDEX)
-                *id = hashed_id(taken, key ? key : "");
-        }
-    }
+    for (size_t i = 0; i < count; i++)
+        if (ids[i] != PT_NO_INDEX)
+            claim(taken, ids[i]);
+    for (size_t i = 0; i < count; i++)
+        if (ids[i] == PT_NO_INDEX)
+            ids[i] = hashed_id(taken, keys[i] ? keys[i] : "");
     free(taken);
     return true;
-}
-
-#define FILL_IDS(buffer, type)                                                                     \
-    (!(buffer).size ||                                                                             \
-     fill_ids((buffer).data + offsetof(type, key), (buffer).data + offsetof(type, id),             \
-              PT_ITEM_COUNT(buffer, type), sizeof(type), err))
-
-bool pt_source_assign_ids(pt_source *source, pt_error *err) {
-    for (uint32_t i = 0; i < PT_ITEM_COUNT(source->materials, pt_source_material); i++) {
-        pt_source_material *material = &PT_ITEMS(source->materials, pt_source_material)[i];
-        material->id = (uint32_t)pt_json_number(material->json, "id", PT_NO_INDEX);
-    }
-    return FILL_IDS(source->objects, pt_source_object) &&
-           FILL_IDS(source->materials, pt_source_material);
 }

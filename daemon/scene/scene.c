@@ -1,4 +1,4 @@
-#include "daemon/scene/edit.h"
+#include "daemon/scene/scene.h"
 
 #include "base/text.h"
 #include "daemon/scene/animation.h"
@@ -8,109 +8,111 @@
 
 static pt_camera place_camera(const pt_scene *scene, const pt_named_camera *named,
                               const double *time) {
-    pt_transform world = time ? pt_world_at(&scene->source, named->object, *time)
-                              : pt_object_at(&scene->source, named->object)->world;
-    world.origin = pt_point_along(world.origin, scene->source.origin, 1);
+    const pt_graph *graph = scene->graph;
+    pt_transform world =
+        time ? pt_world_at(graph, named->object, *time) : graph->objects[named->object].world;
+    world.origin = pt_point_along(world.origin, graph->origin, 1);
     return pt_camera_placed(&world, named->fov, named->half_height, scene->bounds);
 }
 
-static bool add_cameras(pt_scene *scene, const pt_file_use *use, pt_error *err) {
-    size_t i = 0;
-    for (const cJSON *json = use->model->cameras->child; json; json = json->next, i++) {
-        size_t node = (size_t)pt_json_number(json, "node", 0);
-        pt_named_camera named = {use->camera_keys[i], use->node_keys[node], use->node_objects[node],
-                                 pt_json_number(json, "fov", 0),
-                                 pt_json_number(json, "half_height", 0)};
+static void add_cameras(pt_scene *scene, const pt_graph_use *use) {
+    for (uint32_t i = 0; i < use->use->camera_count; i++) {
+        const pt_model_camera *given = &use->use->cameras[i];
+        pt_named_camera named = {.key = given->key,
+                                 .node_key = use->use->node_keys[given->node],
+                                 .object = pt_node_object(use, given->node),
+                                 .fov = given->fov,
+                                 .half_height = given->half_height};
         pt_camera camera = place_camera(scene, &named, NULL);
-        if (pt_camera_check(&camera, err))
+        if (pt_camera_check(&camera, &(pt_error){0}))
             pt_buffer_append(&scene->cameras, &named, sizeof named);
         else
-            pt_add_warning(
-                scene->warnings,
-                "the camera \"%s\" is left out: its node has no size, or is too far away",
-                named.key);
+            pt_warn(&scene->warnings,
+                    "the camera \"%s\" is left out: its node has no size, or is too far away",
+                    named.key);
     }
-    return pt_buffer_check(&scene->cameras, err);
 }
 
-bool pt_scene_complete(pt_scene *scene, const pt_pose *base, pt_error *err) {
-    const pt_source *source = &scene->source;
-    if (!pt_pose_make(&scene->rest, scene->design, source, &(pt_timing){0}, base, err))
+/* Fills in what follows from the device scene. */
+static bool describe(pt_scene *scene, pt_error *err) {
+    const pt_graph *graph = scene->graph;
+    pt_box bounds = scene->device->rest->bounds;
+    scene->bounds = (pt_box){pt_narrow(pt_point_along(pt_widen(bounds.low), graph->origin, 1)),
+                             pt_narrow(pt_point_along(pt_widen(bounds.high), graph->origin, 1))};
+    scene->memory_bytes = pt_resource_device_bytes(&scene->device->resource);
+    scene->catches_shadows = scene->device->catches_shadows;
+    if (scene->device->not_finite)
+        pt_warn(&scene->warnings,
+                "%" PRIu64
+                " triangles are left out, as a corner is not a number or is further than "
+                "%g from the origin",
+                scene->device->not_finite, (double)PT_MAX_COORDINATE);
+    for (uint32_t i = 0; i < graph->use_count; i++)
+        add_cameras(scene, &graph->uses[i]);
+    if (!pt_buffer_check(&scene->cameras, err) || !pt_buffer_check(&scene->warnings.texts, err))
         return false;
-    pt_box bounds = scene->rest.bounds;
-    scene->bounds = (pt_box){pt_narrow(pt_point_along(pt_widen(bounds.low), source->origin, 1)),
-                             pt_narrow(pt_point_along(pt_widen(bounds.high), source->origin, 1))};
-    scene->memory_bytes = pt_kit_bytes(&scene->design->kit) + pt_kit_bytes(&scene->rest.kit);
-    scene->warnings = cJSON_CreateArray();
-    uint64_t not_finite = scene->design->not_finite + scene->rest.not_finite;
-    if (not_finite)
-        pt_add_warning(scene->warnings,
-                       "%" PRIu64 " triangles are left out, as a corner is not a number or is "
-                       "further than %g from the origin",
-                       not_finite, (double)PT_MAX_COORDINATE);
-    for (uint32_t i = 0; i < PT_ITEM_COUNT(source->uses, pt_file_use); i++)
-        if (!add_cameras(scene, &PT_ITEMS(source->uses, pt_file_use)[i], err))
-            return false;
-    pt_camera_keys_merge(&scene->camera_keys, pt_json_get(source->document, "camera"));
     pt_shot shot;
-    if (!pt_scene_shot(scene, &(pt_camera_keys){0}, &(pt_timing){0}, 1, 1, &shot, err)) {
-        err->kind = PT_E_INVALID_PARAMS;
-        return pt_fail_in(err, "camera");
-    }
-    return pt_json_check(scene->warnings, err);
+    if (pt_scene_shot(scene, &(pt_camera_keys){0}, &(pt_timing){0}, 1, 1, &shot, err))
+        return true;
+    err->kind = PT_E_INVALID_PARAMS;
+    return pt_fail_in(err, "camera");
 }
 
-static bool compile(pt_scene *scene, pt_depot *depot, uint64_t max_triangles,
-                    const atomic_bool *cancelled, pt_error *err) {
-    scene->rest.kit = pt_kit_in(depot, cancelled);
-    if (!(scene->design = pt_alloc(1, sizeof(pt_design), err)))
-        return false;
-    *scene->design = (pt_design){pt_kit_in(depot, cancelled), max_triangles};
-    return pt_design_make(scene->design, &scene->source, err) &&
-           pt_scene_complete(scene, NULL, err);
-}
-
-/* Leaves only the source. */
-static void discard_compiled(pt_scene *scene) {
-    pt_pose_free(&scene->rest);
-    if (scene->design && !scene->borrows) {
-        pt_design_free(scene->design);
-        free(scene->design);
-    }
-    cJSON_Delete(scene->moved);
-    pt_buffer_free(&scene->cameras);
-    cJSON_Delete(scene->warnings);
-    *scene = (pt_scene){.source = scene->source, .borrows = scene->borrows};
-}
-
-/* The allocation that failed says little, so the scene is compiled again, only to be measured. */
-static void say_bytes_needed(pt_scene *scene, pt_device *device, uint64_t max_triangles,
-                             const atomic_bool *cancelled, pt_error *err) {
+/* The size of the allocation that failed says little, so the scene is synced again, to a device
+ * that only counts, to tell the user how much the whole of it needs. */
+static void say_bytes_needed(pt_sync_params sync, pt_error *err) {
     pt_error ignored;
-    pt_depot counter = pt_depot_on(pt_device_open_counting(&ignored));
-    discard_compiled(scene);
-    uint64_t left = pt_device_bytes_free(device);
-    if (counter.device && compile(scene, &counter, max_triangles, cancelled, &ignored) &&
-        scene->memory_bytes > left)
+    uint64_t left = pt_device_bytes_free(pt_cache_device(sync.cache));
+    pt_device *counter = pt_device_open_counting(&ignored);
+    sync.cache = counter ? pt_cache_create(counter, 0, &ignored) : NULL;
+    sync.last = NULL;
+    sync.changes = NULL;
+    const pt_device_scene *measured = sync.cache ? pt_scene_sync(&sync, &ignored) : NULL;
+    uint64_t needed = measured ? pt_resource_device_bytes(&measured->resource) : 0;
+    if (needed > left)
         pt_error_set(err, PT_E_OUT_OF_MEMORY,
                      "the scene needs %" PRIu64 " bytes of device memory, and %" PRIu64
                      " are free (see max_device_bytes)",
-                     scene->memory_bytes, left);
-    discard_compiled(scene);
-    pt_device_close(counter.device);
+                     needed, left);
+    pt_release(measured);
+    pt_cache_destroy(sync.cache);
+    pt_device_close(counter);
 }
 
-pt_scene *pt_scene_create(pt_source *source, pt_depot *depot, uint64_t max_triangles,
-                          const atomic_bool *cancelled, pt_error *err) {
+static bool make_resident(pt_scene *scene, const pt_scene_params *params, pt_error *err) {
+    const pt_scene *base = params->base;
+    pt_changes changes = {0};
+    if (base && !pt_graph_compare(base->graph, scene->graph, &changes, err))
+        return false;
+    pt_sync_params sync = {.cache = params->cache,
+                           .graph = scene->graph,
+                           .last = base ? base->device : NULL,
+                           .changes = base ? &changes : NULL,
+                           .max_triangles = params->max_triangles,
+                           .cancelled = params->cancelled};
+    scene->device = pt_scene_sync(&sync, err);
+    /* The device asks the cache for room by itself, but the host's allocator does not. */
+    if (!scene->device && err->kind == PT_E_OUT_OF_MEMORY && pt_cache_clear(params->cache))
+        scene->device = pt_scene_sync(&sync, err);
+    if (!scene->device && err->kind == PT_E_OUT_OF_MEMORY) {
+        pt_cache_clear(params->cache);
+        say_bytes_needed(sync, err);
+    }
+    pt_changes_free(&changes);
+    return scene->device != NULL;
+}
+
+pt_scene *pt_scene_create(pt_document *document, const pt_scene_params *params, pt_error *err) {
     pt_scene *scene = pt_alloc(1, sizeof *scene, err);
-    if (!scene)
+    if (!scene) {
+        pt_document_destroy(document);
         return NULL;
-    scene->source = *source;
-    *source = (pt_source){0};
-    if (compile(scene, depot, max_triangles, cancelled, err))
+    }
+    scene->document = document;
+    scene->graph = document->graph;
+    memcpy(scene->hash, document->hash, sizeof scene->hash);
+    if (make_resident(scene, params, err) && describe(scene, err))
         return scene;
-    if (err->kind == PT_E_OUT_OF_MEMORY)
-        say_bytes_needed(scene, depot->device, max_triangles, cancelled, err);
     pt_scene_destroy(scene);
     return NULL;
 }
@@ -118,31 +120,18 @@ pt_scene *pt_scene_create(pt_source *source, pt_depot *depot, uint64_t max_trian
 void pt_scene_destroy(pt_scene *scene) {
     if (!scene)
         return;
-    discard_compiled(scene);
-    if (scene->borrows) {
-        pt_buffer_free(&scene->source.objects);
-        pt_buffer_free(&scene->source.digests);
-    } else {
-        pt_source_free(&scene->source);
-    }
+    pt_release(scene->device);
+    pt_document_destroy(scene->document);
+    pt_buffer_free(&scene->warnings.texts);
+    pt_buffer_free(&scene->cameras);
     free(scene);
 }
 
-bool pt_scene_print(const pt_scene *scene, bool canonical, pt_buffer *out, pt_error *err) {
-    cJSON *moved =
-        scene->borrows ? pt_patched_document(scene, &(cJSON){.type = cJSON_Object}, err) : NULL;
-    if (scene->borrows && !moved)
-        return false;
-    (canonical ? pt_json_print_canonical : pt_json_print)(out,
-                                                          moved ? moved : scene->source.document);
-    cJSON_Delete(moved);
-    return pt_buffer_check(out, err);
-}
-
-bool pt_scene_pose(const pt_scene *scene, const pt_timing *timing, pt_pose *pose, pt_error *err) {
-    pose->kit = pt_kit_in(scene->rest.kit.depot, NULL);
-    return pt_pose_make(pose, scene->design, &scene->source, timing, &scene->rest, err) ||
-           pt_fail_in(err, "at the time %g", timing->time);
+const pt_pose *pt_scene_pose(const pt_scene *scene, const pt_timing *timing, pt_error *err) {
+    const pt_pose *pose = pt_scene_pose_at(scene->device, scene->graph, timing, err);
+    if (!pose)
+        pt_error_prepend(err, "at the time %g", timing->time);
+    return pose;
 }
 
 static bool no_such(const char *key, const char *noun, const pt_nearest *nearest, pt_error *err) {
@@ -154,7 +143,7 @@ static bool no_such(const char *key, const char *noun, const pt_nearest *nearest
                    noun, nearest->wanted);
 }
 
-/* Without a name, the first; or NULL if there is none. */
+/* An empty name finds the first camera, or NULL if the scene has none. */
 static bool find_camera(const pt_scene *scene, const char *name, const pt_named_camera **found,
                         pt_error *err) {
     const pt_named_camera *cameras = PT_ITEMS(scene->cameras, pt_named_camera);
@@ -174,33 +163,34 @@ static bool find_camera(const pt_scene *scene, const char *name, const pt_named_
 bool pt_scene_shot(const pt_scene *scene, const pt_camera_keys *keys, const pt_timing *timing,
                    uint32_t width, uint32_t height, pt_shot *shot, pt_error *err) {
     const pt_named_camera *named = NULL;
-    if (!find_camera(scene, keys->name[0] ? keys->name : scene->camera_keys.name, &named, err))
+    if (!find_camera(scene, keys->name[0] ? keys->name : scene->graph->globals->camera.name, &named,
+                     err))
         return false;
-    bool moves = named && timing->timed && pt_object_at(&scene->source, named->object)->moves;
-    for (uint32_t key = 0; key < PT_MAX_MOTION_STEPS; key++) {
-        if (key > 0 && !(moves && key < pt_motion_step_count(timing))) {
-            shot->kernel.poses[key] = shot->kernel.poses[PT_STEP_NOW];
+    bool moves = named && timing->timed && scene->graph->objects[named->object].moves;
+    for (uint32_t step = 0; step < PT_MAX_MOTION_STEPS; step++) {
+        if (step > 0 && !(moves && step < pt_motion_step_count(timing))) {
+            shot->kernel.poses[step] = shot->kernel.poses[PT_STEP_NOW];
             continue;
         }
-        double time = pt_motion_step_time(timing, key);
+        double time = pt_motion_step_time(timing, step);
         pt_camera camera = named ? place_camera(scene, named, moves ? &time : NULL)
                                  : pt_camera_framing(scene->bounds, (double)width / height);
         if (!keys->name[0])
-            pt_camera_keys_apply(&scene->camera_keys, scene->bounds, &camera);
+            pt_camera_keys_apply(&scene->graph->globals->camera, scene->bounds, &camera);
         pt_camera_keys_apply(keys, scene->bounds, &camera);
         if (!pt_camera_check(&camera, err))
             return false;
-        if (key == PT_STEP_NOW)
+        if (step == PT_STEP_NOW)
             *shot = (pt_shot){camera, pt_camera_lens(&camera, width, height)};
-        shot->kernel.poses[key] = pt_camera_pose_about(&camera, scene->source.origin);
+        shot->kernel.poses[step] = pt_camera_pose_about(&camera, scene->graph->origin);
     }
     return true;
 }
 
 bool pt_shot_equal(const pt_shot *a, const pt_shot *b) {
     bool same = pt_camera_equal(&a->camera, &b->camera);
-    for (uint32_t key = 0; key < PT_MAX_MOTION_STEPS; key++) {
-        const pt_camera_pose *p = &a->kernel.poses[key], *q = &b->kernel.poses[key];
+    for (uint32_t step = 0; step < PT_MAX_MOTION_STEPS; step++) {
+        const pt_camera_pose *p = &a->kernel.poses[step], *q = &b->kernel.poses[step];
         same = same && pt_same(p->position, q->position) && pt_same(p->forward, q->forward) &&
                pt_same(p->up, q->up);
     }
@@ -211,7 +201,7 @@ bool pt_scene_look(const pt_scene *scene, const char *name, const pt_named_look 
                    pt_error *err) {
     pt_nearest nearest = {.wanted = name};
     *look = NULL;
-    for (const pt_named_look *named = scene->design->looks; name[0] && named->key; named++) {
+    for (const pt_named_look *named = scene->device->looks; name[0] && named->key; named++) {
         if (strcmp(named->key, name) == 0) {
             *look = named;
             return true;

@@ -1,9 +1,13 @@
-/* A scene that is resident on the device. It never changes, so any thread may read it. */
+/* A scene that is resident on the device: all that the rest of the daemon sees of this folder. It
+ * joins a document (json/), the graph in it, and the graph's device scene (sync/). A scene never
+ * changes, so any thread may read it. */
 #pragma once
 
-#include "daemon/scene/camera.h"
-#include "daemon/scene/compile.h"
+#include "daemon/scene/json/camera.h"
+#include "daemon/scene/json/document.h"
+#include "daemon/scene/sync/sync.h"
 
+/* A camera that a model brought. */
 typedef struct {
     const char *key, *node_key; /* Either finds it. */
     uint32_t object;
@@ -11,42 +15,41 @@ typedef struct {
 } pt_named_camera;
 
 typedef struct {
-    pt_source source;
-    pt_design *design;
-    /* One that only has moved objects borrows its root's design, and all of that one's source but
-     * `objects`, `digests` and the hash. `moved` then has the entries that differ. */
-    bool borrows;
-    cJSON *moved;
-    pt_pose rest;
-
-    cJSON *warnings; /* From compiling; reading the files has its own. */
+    pt_document *document;
+    const pt_graph *graph;
+    const pt_device_scene *device;
+    /* These two are the document's and the device scene's, except in a stand-in for a scene that a
+     * stored film names. */
+    char hash[PT_HASH_TEXT];
+    bool catches_shadows;
+    pt_warnings warnings; /* Beside the document's. */
     pt_box bounds;
-    uint64_t memory_bytes;
-    pt_buffer cameras;          /* pt_named_camera */
-    pt_camera_keys camera_keys; /* The document's. */
+    uint64_t memory_bytes; /* On the device, with what it shares with other scenes. */
+    pt_buffer cameras;     /* pt_named_camera */
 } pt_scene;
 
-/* Takes the source, and leaves it zeroed. Both can take long, so neither runs on the loop thread.
- */
-pt_scene *pt_scene_create(pt_source *source, pt_depot *depot, uint64_t max_triangles,
-                          const atomic_bool *cancelled, pt_error *err);
+typedef struct {
+    pt_cache *cache;
+    /* The scene whose document was patched, or NULL. The result does not depend on it staying
+     * alive. */
+    const pt_scene *base;
+    uint64_t max_triangles;
+    const atomic_bool *cancelled;
+} pt_scene_params;
+
+/* Takes the document. Both can take long, so neither runs on the loop thread. */
+pt_scene *pt_scene_create(pt_document *document, const pt_scene_params *params, pt_error *err);
 void pt_scene_destroy(pt_scene *scene);
-
-/* The last step of making one: its pose at rest, and what describes it. */
-bool pt_scene_complete(pt_scene *scene, const pt_pose *base, pt_error *err);
-
-/* Appends its document, maybe with sorted keys. Not on the loop thread. */
-bool pt_scene_print(const pt_scene *scene, bool canonical, pt_buffer *out, pt_error *err);
 
 /* Whether the timing needs a pose other than the one at rest. */
 static inline bool pt_scene_moves(const pt_scene *scene, const pt_timing *timing) {
-    return timing->timed && scene->source.animated;
+    return timing->timed && scene->graph->animated;
 }
 
-/* Not on the loop thread. The pose starts zeroed; free it either way, and before the scene. */
-bool pt_scene_pose(const pt_scene *scene, const pt_timing *timing, pt_pose *pose, pt_error *err);
+/* Not on the loop thread. Give the pose to pt_release before the scene is destroyed. */
+const pt_pose *pt_scene_pose(const pt_scene *scene, const pt_timing *timing, pt_error *err);
 
-/* A camera at a picture's time, and as kernels see it at each key. */
+/* A camera at a picture's time, and as kernels see it at each motion step. */
 typedef struct {
     pt_camera camera;
     pt_kernel_camera kernel;
@@ -56,6 +59,6 @@ typedef struct {
 bool pt_scene_shot(const pt_scene *scene, const pt_camera_keys *keys, const pt_timing *timing,
                    uint32_t width, uint32_t height, pt_shot *shot, pt_error *err);
 bool pt_shot_equal(const pt_shot *a, const pt_shot *b);
-/* An empty name gives NULL. */
+/* Finds a look by its key. An empty name gives NULL. */
 bool pt_scene_look(const pt_scene *scene, const char *name, const pt_named_look **look,
                    pt_error *err);

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 const pt_kernel_scene *pt_accumulation_kernel_scene(const pt_accumulation *a) {
-    return a->pose.kit.depot ? &a->pose.kernel : &a->scene->scene->rest.kernel;
+    return a->pose ? &a->pose->kernel : &a->scene->scene->device->rest->kernel;
 }
 
 pt_accumulation *pt_accumulation_create(pt_scheduler *s, pt_shared_scene *scene,
@@ -29,7 +29,7 @@ pt_accumulation *pt_accumulation_create(pt_scheduler *s, pt_shared_scene *scene,
 }
 
 pt_film_shape pt_accumulation_shape(const pt_accumulation *a) {
-    return pt_settings_film(&a->settings, a->scene->scene->design->catches_shadows);
+    return pt_settings_film(&a->settings, a->scene->scene->catches_shadows);
 }
 
 void pt_accumulation_resume(pt_accumulation *a, pt_progress *progress) {
@@ -77,7 +77,7 @@ double pt_accumulation_seconds_left(const pt_accumulation *a) {
 static void destroy_film(pt_task *task) {
     pt_accumulation *a = PT_OWNER(task, pt_accumulation, task);
     pt_film_destroy(a->film);
-    pt_pose_free(&a->pose);
+    pt_release(a->pose);
 }
 
 static void free_accumulation(pt_task *task) {
@@ -95,7 +95,8 @@ void pt_accumulation_destroy(pt_accumulation *a) {
 
 static void pose(pt_task *task) {
     pt_accumulation *a = PT_OWNER(task, pt_accumulation, task);
-    if (pt_scene_pose(a->scene->scene, &a->timing, &a->pose, &a->pose_error))
+    a->pose = pt_scene_pose(a->scene->scene, &a->timing, &a->pose_error);
+    if (a->pose)
         a->pose_error.kind = PT_OK;
 }
 

@@ -2,6 +2,7 @@
 #include "daemon/scheduler/frame.h"
 
 #include "base/parallel.h"
+#include "daemon/scene/sync/textures.h"
 #include "daemon/scheduler/oidn.h"
 #include "gpu/kernel/film/resolve.h"
 

@@ -37,9 +37,9 @@ bool pt_frame_plan(pt_frame *frame, const pt_wishes *wishes, pt_error *err) {
                              .gain = (float)exp2(s->exposure),
                              .tonemap = s->tonemap,
                              .alpha_threshold = (float)s->alpha_threshold,
-                             .low = scene->rest.bounds.low,
-                             .high = scene->rest.bounds.high,
-                             .origin = pt_narrow(scene->source.origin),
+                             .low = scene->device->rest->bounds.low,
+                             .high = scene->device->rest->bounds.high,
+                             .origin = pt_narrow(scene->graph->origin),
                              .first_sample = s->first_sample};
     if (!pt_check_passes(s, wishes->passes, err))
         return false;

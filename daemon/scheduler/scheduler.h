@@ -29,7 +29,8 @@ typedef struct {
     /* An animated scene is posed at `timing` on a worker, before the first sample. */
     enum { PT_UNPOSED, PT_POSING, PT_POSED } stage;
     pt_timing timing;
-    pt_pose pose; /* Only if the scene moves. These two belong to a worker while it is posing. */
+    const pt_pose
+        *pose; /* Only if the scene moves. These two belong to a worker while it is posing. */
     pt_error pose_error;
 
     struct pt_stream_task *stream_task; /* Set while a stream renders the whole frame at once. */

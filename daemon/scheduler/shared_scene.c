@@ -9,7 +9,6 @@ static void destroy_scene(pt_task *task) {
 
 static void free_shared_scene(pt_task *task) {
     pt_shared_scene *shared = PT_OWNER(task, pt_shared_scene, destruction);
-    pt_scene_release_with(shared->root, &shared->disposal);
     pt_disposal_end(shared->disposals, &shared->disposal);
     cJSON_Delete(shared->stands_for);
     free(shared);

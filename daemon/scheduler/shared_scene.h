@@ -7,9 +7,8 @@
 
 typedef struct pt_shared_scene {
     pt_scene *scene;
-    struct pt_shared_scene *root; /* Held, if the scene borrows from it. */
-    pt_upload_set *uploads;       /* Retained: the uploads among the scene's files, or NULL. */
-    cJSON *stands_for;            /* In a stand-in, the film's header: see checkpoint/restore.c. */
+    pt_upload_set *uploads; /* Retained: the uploads among the scene's files, or NULL. */
+    cJSON *stands_for;      /* In a stand-in, the film's header: see checkpoint/restore.c. */
     size_t refcount;
     pt_disposals *disposals;
     pt_disposal disposal;

@@ -188,6 +188,8 @@ static const option options[] = {
            "for a client to give the token, or to send its HTTP request"),
     NUMBER("max_device_bytes", max_device_bytes, "0", 0, 1ull << 50,
            "of device memory for scenes and pictures; 0 is all of it"),
+    NUMBER("cache_bytes", limits.cache_bytes, "2147483648", 0, 1ull << 50,
+           "of host and device memory for files, textures and BVHs that no scene uses now"),
     NUMBER("max_request_bytes", max_request_bytes, "67108864", 1024, 1ull << 31, "in one request"),
     NUMBER("request_quota_bytes", request_quota_bytes, "8589934592", 1 << 20, 1ull << 50,
            "of memory for all requests under way"),
@@ -225,7 +227,8 @@ static bool is_reloadable(const option *o) {
         "max_connections",    "max_scenes",          "max_views",
         "stranger_seconds",   "max_pixels",          "max_triangles",
         "max_texture_pixels", "max_import_bytes",    "max_import_seconds",
-        "max_objects",        "request_quota_bytes", "reply_quota_bytes"};
+        "max_objects",        "request_quota_bytes", "reply_quota_bytes",
+        "cache_bytes"};
     for (size_t i = 0; i < PT_COUNT(keys); i++)
         if (strcmp(o->key, keys[i]) == 0)
             return true;

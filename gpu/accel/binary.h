@@ -4,33 +4,30 @@
 
 #include "gpu/accel/bvh.h"
 
-enum { PT_WIDTH = 8 };
-
-/* What leaves and forks begin with. */
+/* What the leaves and the inner nodes of the binary tree begin with. */
 typedef struct {
     pt_box box;
     uint32_t primitives[PT_LEAF_SIZE];
     uint8_t primitive_count; /* Of different primitives below; 0 if they cannot share a slot. */
-    bool is_fork;
-    bool is_leaf;   /* Given one slot, it is a leaf there and not a wide node. */
-    bool is_costly; /* An instance, which always gets a slot to itself. */
-} pt_branch;
+    bool is_inner;
+    bool is_leaf;     /* With one slot of a wide node, a leaf costs less than a wide child. */
+    bool is_instance; /* An instance is costly to enter, so it always gets a slot to itself. */
+} pt_binary_subtree;
 
 typedef struct {
-    pt_branch branch;
-    const pt_branch *children[2];
-    float cost[PT_WIDTH - 1]; /* The least, given 1 to 7 slots. */
-    uint8_t
-        left_slots[PT_WIDTH]; /* Of 1 to 8 slots, the first child's; 0 if one fewer is as good. */
-    uint32_t wide_nodes;      /* Below it, if it is a wide node itself. */
+    pt_binary_subtree branch;
+    const pt_binary_subtree *children[2];
+    float cost[PT_BVH_WIDTH - 1];     /* The least SAH cost, given 1 to 7 slots of a wide node. */
+    uint8_t left_slots[PT_BVH_WIDTH]; /* Of 1 to 8 slots, the first child's; 0 if one fewer is as
+                                         good. */
+    uint32_t wide_nodes;              /* Below it, if it is a wide node itself. */
     uint32_t wide_primitives;
-} pt_fork;
+} pt_binary_node;
 
-/* Fills in a fork from its two finished children. */
-void pt_plan_fork(pt_fork *fork, const pt_branch *first, const pt_branch *second);
+/* Fills in an inner node from its two finished children. */
+void pt_plan_collapse(pt_binary_node *inner, const pt_binary_subtree *first,
+                      const pt_binary_subtree *second);
 
 /* Makes the wide tree for `top`, which may be NULL for an empty one. */
-bool pt_collapse(pt_bvh *bvh, const pt_branch *top, const pt_primitive *primitives, pt_error *err);
-
-/* Sets a node's origin, scales and planes. Empty slots are NULL. */
-void pt_quantize_node(pt_node *node, const pt_branch *const slots[PT_WIDTH]);
+bool pt_collapse(pt_bvh *bvh, const pt_binary_subtree *top, const pt_primitive *primitives,
+                 pt_error *err);

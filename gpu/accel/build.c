@@ -3,7 +3,6 @@
 
 #include "base/memory.h"
 #include "base/parallel.h"
-#include "gpu/kernel/geom/shapes.h"
 
 #include <embree3/rtcore.h>
 #include <pthread.h>
@@ -18,28 +17,11 @@ typedef struct {
     struct RTCBuildPrimitive *references;
     const atomic_bool *cancelled;
     atomic_bool out_of_memory;
-    uint64_t number; /* Of no other build. */
+    uint64_t number; /* Unique, so that a thread can tell a block left from another build. */
     pthread_mutex_t lock;
     pt_arena branches;
     size_t block_size;
 } build;
-
-pt_box pt_primitive_bounds(const pt_primitive *primitive) {
-    uint32_t tag = primitive->rows[PT_WORD_TAG].word;
-    pt_vec3 a = pt_corner_a(primitive), b = pt_corner_b(primitive);
-    if (tag & PT_TAG_SPHERE)
-        return pt_box_grown((pt_box){a, a}, b.x);
-    pt_box box = pt_box_with((pt_box){a, a}, b);
-    return tag & PT_TAG_INSTANCE ? box : pt_box_with(box, pt_corner_c(primitive));
-}
-
-pt_box pt_primitive_box(const pt_primitive *primitive) {
-    pt_box box = pt_primitive_bounds(primitive);
-    return primitive->rows[PT_WORD_TAG].word & PT_TAG_SPHERE
-               ? pt_box_grown(box,
-                              pt_sphere_clearance(pt_corner_a(primitive), primitive->rows[0].b))
-               : box;
-}
 
 static pt_box reference_box(const struct RTCBuildPrimitive *r) {
     return (pt_box){{r->lower_x, r->lower_y, r->lower_z}, {r->upper_x, r->upper_y, r->upper_z}};
@@ -54,15 +36,16 @@ static void make_references(void *context, size_t begin, size_t end) {
     }
 }
 
-/* From a block of this thread's: Embree's own allocator corrupts the heap when it runs out.
- * Embree goes on building with a NULL. */
+/* Allocates a node from a block that belongs to the calling thread. Embree's own allocator is not
+ * used, because it corrupts the heap when memory runs out. Embree goes on building after a NULL. */
 static void *allocate(size_t size, build *b) {
     static _Thread_local struct {
         uint64_t build;
         char *start;
         size_t left;
     } block;
-    size = (size + _Alignof(pt_fork) - 1) / _Alignof(pt_fork) * _Alignof(pt_fork);
+    size =
+        (size + _Alignof(pt_binary_node) - 1) / _Alignof(pt_binary_node) * _Alignof(pt_binary_node);
     if (block.build != b->number || block.left < size) {
         pt_error unused;
         pthread_mutex_lock(&b->lock);
@@ -76,23 +59,24 @@ static void *allocate(size_t size, build *b) {
     return block.left ? block.start + (block.left -= size) : NULL;
 }
 
-static void *create_fork(RTCThreadLocalAllocator allocator, unsigned child_count, void *context) {
+static void *create_inner_node(RTCThreadLocalAllocator allocator, unsigned child_count,
+                               void *context) {
     (void)allocator;
     (void)child_count;
-    return allocate(sizeof(pt_fork), context);
+    return allocate(sizeof(pt_binary_node), context);
 }
 
 /* Embree calls this when both children are complete, so the plan is made on its threads. */
-static void set_children(void *fork, void **children, unsigned child_count, void *context) {
+static void set_children(void *node, void **children, unsigned child_count, void *context) {
     assert(child_count == 2);
     (void)child_count;
     if (!((build *)context)->out_of_memory)
-        pt_plan_fork(fork, children[0], children[1]);
+        pt_plan_collapse(node, children[0], children[1]);
 }
 
-static void ignore_bounds(void *fork, const struct RTCBounds **bounds, unsigned child_count,
+static void ignore_bounds(void *node, const struct RTCBounds **bounds, unsigned child_count,
                           void *context) {
-    (void)fork;
+    (void)node;
     (void)bounds;
     (void)child_count;
     (void)context;
@@ -104,15 +88,16 @@ static void *create_leaf(RTCThreadLocalAllocator allocator,
     assert(count == 1);
     (void)count;
     (void)allocator;
-    pt_branch *leaf = allocate(sizeof *leaf, context);
+    pt_binary_subtree *leaf = allocate(sizeof *leaf, context);
     if (!leaf)
         return NULL;
-    *leaf = (pt_branch){.box = reference_box(reference),
-                        .primitives = {reference->primID},
-                        .primitive_count = 1,
-                        .is_leaf = true,
-                        .is_costly = b->primitives[reference->primID].rows[PT_WORD_TAG].word &
-                                     PT_TAG_INSTANCE};
+    *leaf = (pt_binary_subtree){.box = reference_box(reference),
+                                .primitives = {reference->primID},
+                                .primitive_count = 1,
+                                .is_leaf = true,
+                                .is_instance =
+                                    b->primitives[reference->primID].rows[PT_WORD_KIND].word ==
+                                    PT_PRIMITIVE_INSTANCE};
     return leaf;
 }
 
@@ -144,7 +129,7 @@ static void split_reference(const struct RTCBuildPrimitive *reference, unsigned 
                             void *context) {
     const pt_primitive *primitive = &((const build *)context)->primitives[reference->primID];
     pt_box whole = reference_box(reference), parts[2] = {whole, whole};
-    if (!(primitive->rows[PT_WORD_TAG].word & (PT_TAG_SPHERE | PT_TAG_INSTANCE)))
+    if (primitive->rows[PT_WORD_KIND].word == PT_PRIMITIVE_TRIANGLE)
         cut_triangle(primitive, axis, position, parts);
     pt_set_axis(&parts[0].high, axis, pt_min(position, pt_axis(parts[0].high, axis)));
     pt_set_axis(&parts[1].low, axis, pt_max(position, pt_axis(parts[1].low, axis)));
@@ -170,7 +155,7 @@ const char *__tsan_default_suppressions(void) {
 }
 #endif
 
-/* A failure is tried again by the next build. */
+/* If Embree fails to start, the next build tries again. */
 static RTCDevice start_embree(void) {
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     static RTCDevice embree; /* One for the process: its worker threads outlive any device. */
@@ -196,7 +181,8 @@ static bool embree_failed(RTCDevice embree, bool out_of_memory, pt_error *err) {
     return pt_fail(err, PT_E_INTERNAL, "Embree could not build the BVH (error %d)", (int)code);
 }
 
-static const pt_branch *build_binary(RTCBVH builder, build *b, size_t count, size_t capacity) {
+static const pt_binary_subtree *build_binary(RTCBVH builder, build *b, size_t count,
+                                             size_t capacity) {
     struct RTCBuildArguments arguments = rtcDefaultBuildArguments();
     arguments.buildQuality = capacity > count ? RTC_BUILD_QUALITY_HIGH : RTC_BUILD_QUALITY_MEDIUM;
     arguments.maxDepth = 2 * PT_MAX_DEPTH + 12;
@@ -205,7 +191,7 @@ static const pt_branch *build_binary(RTCBVH builder, build *b, size_t count, siz
     arguments.primitives = b->references;
     arguments.primitiveCount = count;
     arguments.primitiveArrayCapacity = capacity;
-    arguments.createNode = create_fork;
+    arguments.createNode = create_inner_node;
     arguments.setNodeChildren = set_children;
     arguments.setNodeBounds = ignore_bounds;
     arguments.createLeaf = create_leaf;
@@ -231,11 +217,11 @@ bool pt_bvh_build(pt_bvh *bvh, const pt_primitive *primitives, size_t count, boo
                .cancelled = cancelled,
                .number = ++builds,
                .lock = PTHREAD_MUTEX_INITIALIZER,
-               .block_size = PT_MIN(capacity / 16 + 32, 1 << 17) * sizeof(pt_fork)};
+               .block_size = PT_MIN(capacity / 16 + 32, 1 << 17) * sizeof(pt_binary_node)};
     bool built = false;
     if (b.references) {
         pt_parallel_for(count, 1 << 16, make_references, &b);
-        const pt_branch *top = build_binary(builder, &b, count, capacity);
+        const pt_binary_subtree *top = build_binary(builder, &b, count, capacity);
         pt_arena_free(&arena);
         built = top && !b.out_of_memory ? pt_collapse(bvh, top, primitives, err)
                                         : embree_failed(embree, b.out_of_memory, err);

@@ -1,41 +1,118 @@
-/* Builds compressed 8-wide BVHs. */
+/* Compressed 8-wide BVHs on the host, and the structures of accel.h. Private to this folder. */
 #pragma once
 
 #include "base/buffer.h"
-#include "gpu/accel/box.h"
-#include "gpu/kernel/types.h"
+#include "gpu/accel/accel.h"
+#include "gpu/kernel/bvh/refit_types.h"
 
-#include <stdatomic.h>
-
-/* No coordinate may be larger than this, so that traversal's products stay finite. */
-#define PT_MAX_COORDINATE 1e12f
-
-/* A tree, in the arrays that kernels read. Children come after their parents. Starts zeroed. */
+/* A tree in the arrays that kernels read. The root is node 0, and children come after their
+ * parents. Starts zeroed. */
 typedef struct {
-    pt_buffer nodes; /* pt_node */
-    pt_buffer
-        primitives; /* pt_primitive, in the order of the leaves; some appear more than once. */
+    pt_buffer nodes;      /* pt_node */
+    pt_buffer primitives; /* pt_primitive, in the order of the leaves. Splits repeat some. */
+    uint32_t depth;
 } pt_bvh;
 
-/* Only a tree that never moves gains from `splits`, which cuts triangles among its leaves. Stops
- * early once *cancelled is set. */
+/* `splits` allows spatial splits, which cut triangles among leaves; a refit would undo their gain.
+ * The build stops early once *cancelled is set. */
 bool pt_bvh_build(pt_bvh *bvh, const pt_primitive *primitives, size_t count, bool splits,
                   const atomic_bool *cancelled, pt_error *err);
-/* Fits a tree's nodes to new boxes, one for each primitive in the order of the leaves. */
-bool pt_bvh_refit(pt_node *nodes, size_t node_count, const pt_box *boxes, pt_box *whole,
-                  pt_error *err);
-/* Renumbers a tree to lie after one of these sizes and a copy of its root, and gives a root for
- * both.
- */
-pt_node pt_bvh_join(pt_bvh *second, uint32_t node_count, uint32_t primitive_count, pt_box first_box,
-                    pt_box second_box);
 void pt_bvh_free(pt_bvh *bvh);
 
-/* Exact; and with room for the rounding of a ray's test. */
-pt_box pt_primitive_bounds(const pt_primitive *primitive);
-pt_box pt_primitive_box(const pt_primitive *primitive);
+typedef struct {
+    pt_box box;
+    double inner_area; /* The sum of the half areas of all nodes but the root. */
+} pt_bvh_extent;
 
-static inline pt_primitive pt_make_primitive(pt_vec3 a, pt_vec3 b, pt_vec3 c, uint32_t id,
-                                             uint32_t tag, uint32_t span) {
-    return (pt_primitive){{{a.x, b.x, c.x, id}, {a.y, b.y, c.y, tag}, {a.z, b.z, c.z, span}}};
+/* Fits nodes to new boxes on the host, one for each primitive in the order of the leaves. */
+bool pt_bvh_refit(pt_node *nodes, size_t node_count, const pt_box *boxes, pt_bvh_extent *extent,
+                  pt_error *err);
+
+/* ---- flatten.c ---- */
+
+typedef struct {
+    pt_primitive *primitives;
+    size_t count;
+    pt_primitive_totals totals;
+} pt_primitive_list;
+
+typedef struct {
+    const pt_shape *shapes;
+    uint32_t shape_count;
+    const uint32_t *submeshes; /* For each shape; or NULL if shape i is submesh i. */
+    bool keep_unsound;         /* Then the list has every primitive of every shape, in order. */
+    pt_primitive_totals *shape_totals; /* Filled in for each shape, unless it is NULL. */
+} pt_flatten_params;
+
+bool pt_flatten(const pt_flatten_params *params, pt_arena *arena, pt_primitive_list *list,
+                pt_error *err);
+
+/* ---- top_level.c: a tree over boxes, which is refitted until it has become too loose ---- */
+
+typedef struct {
+    const pt_primitive *inputs;
+    pt_node *nodes;
+    pt_primitive *leaves;
+    uint32_t input_count, node_count, leaf_count, depth;
+    double built_area;
+} pt_top_level;
+
+/* `inputs` must be in `arena`, with its boxes last and in the order of their numbers. `last` may be
+ * NULL. */
+bool pt_top_level_update(pt_top_level *top, const pt_top_level *last, const pt_primitive *inputs,
+                         uint32_t count, bool splits, pt_arena *arena, const atomic_bool *cancelled,
+                         pt_error *err);
+
+static inline pt_primitive pt_box_primitive(pt_box box, uint32_t number) {
+    return pt_primitive_make((const pt_vec3[]){box.low, box.high, box.low}, PT_PRIMITIVE_INSTANCE,
+                             0, number);
 }
+
+/* ---- coarse_bounds.c ---- */
+
+enum { PT_COARSE_GRID = 4 };
+
+/* The boxes of the corners that fall in each cell of a grid over a mesh. */
+typedef struct {
+    pt_box cells[PT_COARSE_GRID * PT_COARSE_GRID * PT_COARSE_GRID];
+} pt_coarse_bounds;
+
+void pt_coarse_bounds_make(pt_coarse_bounds *coarse, const pt_primitive_list *list);
+
+struct pt_blas {
+    pt_kernel_bvh kernel;
+    pt_node root;
+    uint32_t node_count, primitive_count, depth, shape_count;
+    pt_primitive_totals totals, *shape_totals;
+    /* Each has one of these two. */
+    pt_coarse_bounds *coarse;
+    const pt_submesh_range *ranges; /* On the device, for each node. */
+};
+
+struct pt_topology {
+    const pt_node *nodes;
+    const pt_leaf *leaves;
+    pt_refit_subtree resident; /* With only its pointers set, to copies on the device. */
+    uint32_t node_count, primitive_count, shape_count;
+    uint32_t depth;
+    uint32_t height_starts[PT_MAX_DEPTH + 2]; /* Where each height begins in resident.order. */
+    double built_cost;                        /* The nodes' area over the primitives'. */
+};
+
+/* ---- refit_device.c ---- */
+
+/* Subtrees to refit into the arrays of a dynamic BLAS. Each needs its `first_node`,
+ * `first_primitive` and `first_submesh`; the rest of the pt_refit_subtree is filled in. */
+typedef struct {
+    const pt_subtree_params *params;
+    pt_refit_subtree place;
+} pt_refit_task;
+
+/* `results` is the host's, with room for one for each task. */
+bool pt_refit_on_device(pt_device *device, const pt_refit_task *tasks, uint32_t count,
+                        pt_node *nodes, pt_primitive *primitives, pt_refit_result *results,
+                        pt_error *err);
+/* Copies a BLAS to the start of those arrays, without the shapes that are not alive. *root is the
+ * host's. */
+bool pt_prune_on_device(pt_device *device, const pt_blas *blas, const uint8_t *alive,
+                        pt_node *nodes, pt_primitive *primitives, pt_node *root, pt_error *err);

@@ -52,4 +52,4 @@ typedef struct {
 } pt_job;
 
 PT_PIN(pt_kernel_settings, 628, camera, 48);
-PT_PIN(pt_job, 976, slice, 320);
+PT_PIN(pt_job, 952, slice, 296);

@@ -59,15 +59,8 @@ typedef struct PT_ALIGNED {
 /* The depth limit of one BVH. A ray is in two at most: the TLAS and an instance's BLAS. */
 #define PT_MAX_DEPTH 30
 
-/* The bits of a primitive's tag. */
-enum {
-    PT_TAG_MATERIAL = 0x00ffffff,
-    PT_TAG_SPHERE = 1 << 24,
-    PT_TAG_INSTANCE = 1 << 25,
-    PT_TAG_ALPHA = 1 << 26,      /* The material is masked or blended: hits need an alpha test. */
-    PT_TAG_ATTRIBUTES = 1 << 27, /* The triangle has entries in its tree's `corners`. */
-    PT_TAG_CORNER_ATTRIBUTES = 1 << 28, /* The triangle has pt_corner_attributes too. */
-};
+/* The kinds of primitive, as bits so that a kernel can mask those that its scenes do not have. */
+enum { PT_PRIMITIVE_TRIANGLE = 0, PT_PRIMITIVE_SPHERE = 1, PT_PRIMITIVE_INSTANCE = 2 };
 
 /* One coordinate of each of a primitive's three corners. The padding holds a PT_WORD_*. */
 typedef struct PT_ALIGNED {
@@ -82,12 +75,11 @@ typedef struct PT_ALIGNED {
     pt_row rows[3];
 } pt_primitive;
 
-/* Which row of a primitive holds each of its three words. A triangle's id indexes `corners`, and an
- * instance's id indexes `instances`. Of two hits at the same distance, the lower id wins. */
+/* Which row of a primitive holds each of its three words. */
 enum {
-    PT_WORD_ID,
-    PT_WORD_TAG,  /* PT_TAG_* */
-    PT_WORD_SPAN, /* Indexes `spans`, counting from the instance's first_span. */
+    PT_WORD_INDEX,   /* Of a triangle in its submesh, or of an instance in `instances`. */
+    PT_WORD_KIND,    /* PT_PRIMITIVE_* */
+    PT_WORD_SUBMESH, /* Indexes `submeshes`, counting from the instance's first_submesh. */
 };
 
 typedef struct PT_ALIGNED {
@@ -103,38 +95,50 @@ typedef struct PT_ALIGNED {
     float u, v;       /* The second UV set. */
 } pt_corner_attributes;
 
-/* A BVH and all that its primitives refer to. Node 0 is the root. Scenes may share a tree. */
+/* A BVH. Scenes may share one, and BVHs may share their arrays. */
 typedef struct {
     const pt_node *nodes;
     const pt_primitive *primitives;
-    const uint32_t *corners; /* Three indices of `vertices` for each id. */
-    const pt_vertex *vertices;
-    const pt_corner_attributes *details; /* Three for each id. */
+    uint32_t root; /* Indexes `nodes`. */
     /* From a primitive to its copy at the next motion step; 0 if the mesh does not deform. */
     uint32_t step_stride;
-    uint32_t unused;
-} pt_kernel_tree;
+} pt_kernel_bvh;
 
 /* A placement of a BLAS (bottom-level acceleration structure) in the world. */
 typedef struct PT_ALIGNED {
     pt_affine to_object;
     pt_affine to_world;
-    pt_kernel_tree tree;
-    uint32_t material;       /* Replaces the mesh's materials, or is PT_NONE. */
-    uint32_t first_material; /* Added to the material index in each primitive's tag. */
-    uint32_t first_span;
+    pt_kernel_bvh bvh;
+    uint32_t first_submesh;
     /* Indexes `motions`, which has to_world for each motion step; PT_NONE for a static instance. */
     uint32_t first_step;
 } pt_instance;
 
-/* A span is the primitives of one submesh of one object. Their ids are consecutive. */
+enum {
+    PT_SUBMESH_ALPHA = 1 << 0,    /* Its material is masked or blended: hits need an alpha test. */
+    PT_SUBMESH_VERTICES = 1 << 1, /* It has `indices` and `vertices`. */
+    PT_SUBMESH_CORNERS = 1 << 2,  /* It has `corners` too. */
+    PT_SUBMESH_MIRRORED =
+        1 << 3, /* Its primitives have two corners swapped, and `indices` has not. */
+};
+
+/* What one submesh of one object is bound to. The leaves of a BVH have only the number of such a
+ * row, so an edit of materials or attributes writes a new table and keeps the BVH. */
 typedef struct PT_ALIGNED {
+    uint32_t material;
+    uint32_t flags; /* PT_SUBMESH_* */
+    /* A primitive's id is this plus its index. Ids break ties between hits and seed alpha tests.
+     * They follow from the scene alone, wherever edits have left the primitives. */
     uint32_t first_id;
-    /* Where the span's entries start in the scene's light indices; PT_NONE if it does not emit. */
+    /* Where its entries start in the scene's light indices; PT_NONE if it is not sampled as a
+     * light. */
     uint32_t first_light;
+    const uint32_t *indices; /* Three of `vertices` for each triangle. */
+    const pt_vertex *vertices;
+    const pt_corner_attributes *corners; /* Three for each triangle, in its primitive's order. */
     uint32_t object_id;
-    uint32_t object; /* The object's index in the host's scene. */
-} pt_span;
+    uint32_t object; /* The object's number in the scene graph. */
+} pt_kernel_submesh;
 
 /* A distance beyond everything, which is still finite. */
 #define PT_FAR 3e38f
@@ -251,15 +255,15 @@ typedef struct {
 typedef struct {
     /* The TLAS (top-level acceleration structure). Its leaves hold instances and flattened
      * geometry. */
-    pt_kernel_tree world;
+    pt_kernel_bvh world;
     const pt_instance *instances;
     const pt_affine *motions;
-    const pt_span *spans;
+    const pt_kernel_submesh *submeshes;
     const pt_material *materials;
     const pt_medium_coefficients *interiors; /* What fills each solid. Medium 0 is the air. */
     const pt_medium *media;
     const pt_light *lights; /* Repeated for each motion step, if light_stride is not 0. */
-    /* For each primitive of an emitting span, its index in `lights`; PT_NONE if light sampling
+    /* For each primitive of an emitting submesh, its index in `lights`; PT_NONE if light sampling
      * never selects the primitive. */
     const uint32_t *light_numbers;
     const pt_light_attributes *light_attributes;
@@ -276,9 +280,9 @@ PT_PIN(pt_node, 80, planes, 32);
 PT_PIN(pt_primitive, 48, rows[2].word, 44);
 PT_PIN(pt_vertex, 16, u, 8);
 PT_PIN(pt_corner_attributes, 16, u, 8);
-PT_PIN(pt_kernel_tree, 48, step_stride, 40);
-PT_PIN(pt_instance, 160, material, 144);
-PT_PIN(pt_span, 16, object_id, 8);
+PT_PIN(pt_kernel_bvh, 24, step_stride, 20);
+PT_PIN(pt_instance, 128, first_submesh, 120);
+PT_PIN(pt_kernel_submesh, 48, object_id, 40);
 PT_PIN(pt_ray, 32, direction, 16);
 PT_PIN(pt_hit, 20, primitive, 12);
 PT_PIN(pt_medium, 112, cells, 88);
@@ -288,4 +292,4 @@ PT_PIN(pt_light_node, 48, axis, 32);
 PT_PIN(pt_cdf_entry, 8, guide, 4);
 PT_PIN(pt_sun, 32, irradiance, 16);
 PT_PIN(pt_environment, 72, color, 32);
-PT_PIN(pt_kernel_scene, 248, environment, 144);
+PT_PIN(pt_kernel_scene, 224, environment, 120);

@@ -4,6 +4,7 @@
  *     compare_traversal DEVICE ROOT PATH RAYS */
 #include "base/clock.h"
 #include "base/parallel.h"
+#include "daemon/import/importer.h"
 #include "daemon/scene/scene.h"
 #include "gpu/kernel/geom/shapes.h"
 #include "gpu/kernel/sample/sampler.h"
@@ -22,16 +23,18 @@ static void require(bool condition) {
     }
 }
 
-/* From the source's meshes, so that nothing of our compiler or builder is in Embree's answer. */
-static RTCScene make_embree_scene(RTCDevice embree, const pt_source *source,
+/* From the graph's meshes, so that nothing of our sync or builder is in Embree's answer. */
+static RTCScene make_embree_scene(RTCDevice embree, const pt_graph *graph,
                                   enum RTCSceneFlags flags) {
     RTCScene scene = rtcNewScene(embree);
     rtcSetSceneFlags(scene, flags);
     rtcSetSceneBuildQuality(scene, RTC_BUILD_QUALITY_HIGH);
-    for (uint32_t i = 0; i < PT_ITEM_COUNT(source->objects, pt_source_object); i++) {
-        const pt_source_object *object = &PT_ITEMS(source->objects, pt_source_object)[i];
-        for (uint32_t j = 0; object->mesh && j < object->mesh->part_count; j++) {
-            const pt_part *part = &object->mesh->parts[j];
+    for (uint32_t i = 0; i < graph->object_count; i++) {
+        const pt_graph_object *object = &graph->objects[i];
+        const pt_geometry *geometry = object->object->geometry;
+        for (uint32_t j = 0; object->visible && j < pt_submesh_count(geometry); j++) {
+            const pt_part *part = pt_submesh_at(geometry, j);
+            require(part || pt_fail(&err, PT_E_INVALID_PARAMS, "the scene has a sphere"));
             RTCGeometry mesh = rtcNewGeometry(embree, RTC_GEOMETRY_TYPE_TRIANGLE);
             pt_vec3 *points =
                 rtcSetNewGeometryBuffer(mesh, RTC_BUFFER_TYPE_VERTEX, 0, RTC_FORMAT_FLOAT3,
@@ -82,7 +85,7 @@ static pt_ray random_ray(uint32_t index, pt_box bounds) {
     return (pt_ray){pt_add(bounds.low, pt_mul(place, pt_box_size(bounds))), 1e30f, direction, 0};
 }
 
-static void compare(const pt_source *source, pt_device *device, const pt_kernel_scene *scene,
+static void compare(const pt_graph *graph, pt_device *device, const pt_kernel_scene *scene,
                     pt_box bounds, uint32_t count) {
     pt_arena arena = {0};
     pt_ray *rays = pt_arena_alloc(&arena, count, sizeof *rays, &err);
@@ -92,8 +95,8 @@ static void compare(const pt_source *source, pt_device *device, const pt_kernel_
     for (uint32_t i = 0; i < count; i++)
         rays[i] = random_ray(i, bounds);
     RTCDevice embree = rtcNewDevice("threads=1");
-    RTCScene fast = make_embree_scene(embree, source, RTC_SCENE_FLAG_NONE),
-             robust = make_embree_scene(embree, source, RTC_SCENE_FLAG_ROBUST);
+    RTCScene fast = make_embree_scene(embree, graph, RTC_SCENE_FLAG_NONE),
+             robust = make_embree_scene(embree, graph, RTC_SCENE_FLAG_ROBUST);
     double ours = INFINITY, theirs = INFINITY;
     for (int run = 0; run < 3; run++) {
         double start = pt_now();
@@ -129,20 +132,24 @@ int main(int argc, char **argv) {
                                .max_texture_pixels = 1u << 28,
                                .max_import_bytes = 1ull << 36,
                                .max_import_seconds = 600};
-    pt_source source = {0};
     pt_device *device = pt_device_open(argv[1], &err);
-    require(
-        device && pt_catalog_load(&err) &&
-        pt_source_load(&source, &(pt_source_order){&policy, argv[3], .cancelled = &never}, &err));
-    pt_depot depot = pt_depot_on(device);
-    pt_scene *scene = pt_scene_create(&source, &depot, policy.max_triangles, &never, &err);
+    require(device && pt_catalog_load(&err));
+    pt_cache *cache = pt_cache_create(device, 0, &err);
+    require(cache);
+    pt_document *document = pt_document_load(
+        &(pt_document_params){.cache = cache, .policy = &policy, .cancelled = &never}, argv[3],
+        NULL, &err);
+    require(document);
+    pt_scene *scene = pt_scene_create(
+        document, &(pt_scene_params){.cache = cache, .max_triangles = policy.max_triangles}, &err);
     require(scene);
-    pt_kernel_scene kernel = scene->rest.kernel;
+    pt_kernel_scene kernel = scene->device->rest->kernel;
     kernel.features &= ~(uint32_t)PT_FEATURE_ALPHA; /* Embree is given no alpha masks. */
     pt_set_thread_count(1);
-    compare(&scene->source, device, &kernel, scene->rest.bounds,
+    compare(scene->graph, device, &kernel, scene->device->rest->bounds,
             (uint32_t)strtoul(argv[4], NULL, 10));
     pt_scene_destroy(scene);
+    pt_cache_destroy(cache);
     pt_device_close(device);
     pt_catalog_unload();
     return EXIT_SUCCESS;

@@ -1,37 +1,40 @@
 /* A scene document, and a merge patch on each further line. */
-#include "daemon/scene/edit.h"
+#include "daemon/scene/scene.h"
 #include "tests/fuzz/scenes.h"
 
 enum { MOST_SCENES = 4 };
 
-static void check_patching_twice(const pt_scene *scene, const cJSON *patch) {
-    cJSON *document = cJSON_Duplicate(scene->source.document, true);
-    pt_buffer texts[2] = {0};
-    for (size_t i = 0; i < PT_COUNT(texts); i++) {
-        REQUIRE(pt_json_merge_patch(document, patch));
-        pt_json_print_canonical(&texts[i], document);
-    }
-    REQUIRE(fuzz_same(&texts[0], &texts[1]));
-    pt_buffer_free(&texts[0]);
-    pt_buffer_free(&texts[1]);
-    cJSON_Delete(document);
+static cJSON *document_of(const pt_scene *scene) {
+    pt_buffer text = {0};
+    pt_error err;
+    REQUIRE_OK(pt_document_print(scene->document, false, &text, &err), err);
+    cJSON *json = pt_json_parse(text.data, text.size, &err);
+    pt_buffer_free(&text);
+    REQUIRE_OK(json, err);
+    return json;
 }
 
+/* An edit touches only the entries that the patch names. Where no model fills entries in, that must
+ * give the scene, or the refusal, that merging the patch into the whole document gives. */
 static pt_scene *edit(const pt_scene *scene, const cJSON *patch) {
-    static const atomic_bool never;
-    pt_error err;
-    check_patching_twice(scene, patch);
-    pt_scene *moved = pt_scene_with_moves(scene, patch, &never);
-    return moved ? moved : fuzz_compile(pt_patched_document(scene, patch, &err), scene);
+    pt_scene *edited = fuzz_compile(cJSON_Duplicate(patch, true), scene);
+    if (scene->graph->use_count)
+        return edited;
+    cJSON *whole = document_of(scene);
+    REQUIRE(pt_json_merge_patch(whole, patch));
+    pt_scene *merged = fuzz_compile(whole, NULL);
+    REQUIRE(edited ? merged && strcmp(merged->hash, edited->hash) == 0 : !merged);
+    pt_scene_destroy(merged);
+    return edited;
 }
 
 /* However a scene came about, its document loads, with the same hash and the same bits. */
 static void check_fresh_load(const pt_scene *scene, uint64_t choice) {
     pt_buffer text = {0}, pixels = {0}, fresh_pixels = {0};
     pt_error err;
-    REQUIRE_OK(pt_scene_print(scene, true, &text, &err), err);
+    REQUIRE_OK(pt_document_print(scene->document, true, &text, &err), err);
     pt_scene *fresh = fuzz_compile(pt_json_parse(text.data, text.size, &err), NULL);
-    REQUIRE(fresh && strcmp(fresh->source.hash, scene->source.hash) == 0);
+    REQUIRE(fresh && strcmp(fresh->hash, scene->hash) == 0);
     fuzz_render(scene, choice, &pixels);
     fuzz_render(fresh, choice, &fresh_pixels);
     REQUIRE(fuzz_same(&pixels, &fresh_pixels));
@@ -61,6 +64,6 @@ bool fuzz_documents(const char *data, size_t size) {
         check_fresh_load(scenes[count - 1], size);
     while (count)
         pt_scene_destroy(scenes[--count]);
-    REQUIRE(!fuzz_depot.pieces);
+    REQUIRE(!pt_cache_measure(fuzz_cache).resources);
     return accepted;
 }

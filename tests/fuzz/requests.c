@@ -6,7 +6,7 @@ static bool describe_state(pt_buffer *text) {
     bool lasts = true;
     PT_LIST_EACH (link, &fuzz_service.registry.scenes) {
         const pt_named_scene *scene = (const pt_named_scene *)link;
-        pt_buffer_printf(text, "%s %s\n", scene->entry.name, scene->shared->scene->source.hash);
+        pt_buffer_printf(text, "%s %s\n", scene->entry.name, scene->shared->scene->hash);
         lasts &= scene->entry.ttl == 0;
     }
     PT_LIST_EACH (link, &fuzz_service.registry.views) {

@@ -2,30 +2,35 @@
 
 #include "daemon/scheduler/settings.h"
 
-pt_depot fuzz_depot;
+pt_device *fuzz_device;
+pt_cache *fuzz_cache;
 static const atomic_bool never;
 
 void fuzz_scenes_start(void) {
     pt_error err;
-    fuzz_depot = pt_depot_on(pt_device_open("cpu", &err));
-    REQUIRE_OK(fuzz_depot.device, err);
+    fuzz_device = pt_device_open("cpu", &err);
+    /* With no budget, so that one input leaves nothing to the next. */
+    fuzz_cache = fuzz_device ? pt_cache_create(fuzz_device, 0, &err) : NULL;
+    REQUIRE_OK(fuzz_cache, err);
 }
 
 void fuzz_scenes_stop(void) {
-    pt_device_close(fuzz_depot.device);
+    pt_cache_destroy(fuzz_cache);
+    pt_device_close(fuzz_device);
 }
 
-pt_scene *fuzz_compile(cJSON *document, const pt_scene *base) {
-    if (!document)
+pt_scene *fuzz_compile(cJSON *json, const pt_scene *base) {
+    if (!json)
         return NULL;
     pt_error err = {0};
-    pt_source source = {0};
-    pt_source_order order = {&fuzz_policy, NULL, document, base ? &base->source : NULL, &never};
-    pt_scene *scene =
-        pt_source_load(&source, &order, &err)
-            ? pt_scene_create(&source, &fuzz_depot, fuzz_policy.max_triangles, &never, &err)
-            : NULL;
-    pt_source_free(&source);
+    pt_document_params reading = {.cache = fuzz_cache, .policy = &fuzz_policy, .cancelled = &never};
+    pt_document *document = base ? pt_document_patch(&reading, base->document, json, &err)
+                                 : pt_document_load(&reading, NULL, json, &err);
+    if (base)
+        cJSON_Delete(json);
+    pt_scene_params params = {
+        .cache = fuzz_cache, .base = base, .max_triangles = fuzz_policy.max_triangles};
+    pt_scene *scene = document ? pt_scene_create(document, &params, &err) : NULL;
     /* A refusal names a cause, and that is the input. */
     REQUIRE_OK(scene || fuzz_given_reply.size ||
                    (err.kind && err.kind != PT_E_INTERNAL && !pt_error_retryable(err.kind)),
@@ -40,8 +45,8 @@ static void trace(const pt_scene *scene, const pt_kernel_scene *kernel, const pt
     pt_error err;
     uint64_t rays = 0;
     pt_kernel_settings for_kernel = pt_settings_for_kernel(settings, scene, shot);
-    pt_film_shape shape = pt_settings_film(settings, scene->design->catches_shadows);
-    pt_film *film = pt_film_create(fuzz_depot.device, &shape, &err);
+    pt_film_shape shape = pt_settings_film(settings, scene->catches_shadows);
+    pt_film *film = pt_film_create(fuzz_device, &shape, &err);
     pt_slice all = {0, settings->width * settings->height, 0, settings->spp};
     REQUIRE_OK(film && pt_film_render(film, kernel, &for_kernel, all, &rays, &err), err);
     for (pt_pass pass = 0; pass < PT_PASS_COUNT; pass++) {
@@ -53,7 +58,7 @@ static void trace(const pt_scene *scene, const pt_kernel_scene *kernel, const pt
                                  .region = shape.area,
                                  .gain = 1,
                                  .alpha_threshold = 0.5f};
-        const pt_named_look *look = scene->design->looks;
+        const pt_named_look *look = scene->device->looks;
         how.as_bytes = pass == PT_PASS_COLOR && look->key;
         how.look = how.as_bytes ? look->look : how.look;
         float values[64] = {0};
@@ -77,14 +82,16 @@ void fuzz_render(const pt_scene *scene, uint64_t choice, pt_buffer *pixels) {
     settings.passes = fuzz_random(&choice, 4) ? 0 : (1 << PT_PASS_COUNT) - 1;
     pt_timing timing = pt_settings_timing(&settings);
     bool moves = pt_scene_moves(scene, &timing);
-    pt_pose pose = {0};
     pt_shot shot;
     pt_error err;
-    if (pt_scene_shot(scene, &(pt_camera_keys){0}, &timing, settings.width, settings.height, &shot,
-                      &err) &&
-        (!moves || pt_scene_pose(scene, &timing, &pose, &err)))
-        trace(scene, moves ? &pose.kernel : &scene->rest.kernel, &settings, &shot, pixels);
-    pt_pose_free(&pose);
+    if (!pt_scene_shot(scene, &(pt_camera_keys){0}, &timing, settings.width, settings.height, &shot,
+                       &err))
+        return;
+    const pt_pose *pose =
+        moves ? pt_scene_pose(scene, &timing, &err) : pt_retain(scene->device->rest);
+    if (pose)
+        trace(scene, &pose->kernel, &settings, &shot, pixels);
+    pt_release(pose);
 }
 
 bool fuzz_show(const char *document, uint64_t choice) {

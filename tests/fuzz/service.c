@@ -75,7 +75,7 @@ void fuzz_service_start(void) {
                                 .limits = cJSON_CreateObject(),
                                 .stop = stopped};
     REQUIRE_OK(fuzz_service.uploads &&
-                   pt_service_init(&fuzz_service, &loop, fuzz_depot.device, state, &limits, &err),
+                   pt_service_init(&fuzz_service, &loop, fuzz_device, state, &limits, &err),
                err);
     connect_again();
 }
@@ -146,7 +146,8 @@ void fuzz_service_reset(void) {
     uv_unref((uv_handle_t *)&fuzz_service.timer);
     run_dry();
     uv_ref((uv_handle_t *)&fuzz_service.timer);
-    REQUIRE(pt_list_empty(&fuzz_service.jobs) && !fuzz_service.registry.depot.pieces);
+    REQUIRE(pt_list_empty(&fuzz_service.jobs) &&
+            !pt_cache_measure(fuzz_service.registry.cache).resources);
     pt_buffer saved = {0};
     pt_error err;
     REQUIRE_OK(pt_shelf_list(&fuzz_service.checkpoints.named, &saved, &err), err);

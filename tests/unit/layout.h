@@ -27,13 +27,13 @@ typedef struct {
     X(vertex.color)                                                                                \
     X(vertex.v)                                                                                    \
     X(instance.to_world.rows[2].w)                                                                 \
-    X(instance.first_material)                                                                     \
+    X(instance.first_submesh)                                                                      \
     X(material.base.color.y)                                                                       \
     X(material.base.flags)                                                                         \
     X(material.lobes.ior)                                                                          \
     X(material.more.id)                                                                            \
     X(material.rich.anisotropy_sin)                                                                \
-    X(instance.tree.step_stride)                                                                   \
+    X(instance.bvh.step_stride)                                                                    \
     X(volume.cells[2])                                                                             \
     X(volume.ramp_scale)                                                                           \
     X(coefficients.dispersion)                                                                     \

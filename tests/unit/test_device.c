@@ -8,20 +8,27 @@
 
 bool layout_read_on_device(const layout_structs *structs, uint32_t *words);
 
-static pt_depot depot;
+static pt_cache *cache;
 
 static pt_scene *load(pt_device *device, const char *text) {
     static const atomic_bool never = false;
-    pt_source source = {0};
-    if (!pt_source_load(&source,
-                        &(pt_source_order){&(pt_import_policy){.max_objects = PT_MAX_OBJECTS}, NULL,
-                                           pt_json_parse(text, strlen(text), &err), NULL, &never},
-                        &err))
+    cache = pt_cache_create(device, 0, &err);
+    pt_document_params params = {.cache = cache,
+                                 .policy = &(pt_import_policy){.max_objects = PT_MAX_OBJECTS},
+                                 .cancelled = &never};
+    pt_document *document =
+        pt_document_load(&params, NULL, pt_json_parse(text, strlen(text), &err), &err);
+    if (!document)
         fail_msg("%s", err.message);
-    depot = pt_depot_on(device);
-    pt_scene *scene = pt_scene_create(&source, &depot, UINT32_MAX, &never, &err);
+    pt_scene *scene = pt_scene_create(
+        document, &(pt_scene_params){.cache = cache, .max_triangles = UINT32_MAX}, &err);
     assert_non_null(scene);
     return scene;
+}
+
+static void unload(pt_scene *scene) {
+    pt_scene_destroy(scene);
+    pt_cache_destroy(cache);
 }
 
 enum { WIDTH = 37, HEIGHT = 23, PIXELS = WIDTH * HEIGHT, SAMPLES = 12 };
@@ -38,12 +45,12 @@ static void render(pt_device *device, const pt_scene *scene, manner how, float *
     pt_kernel_settings settings = {
         WIDTH, HEIGHT,         {1, 2},           6,        2,
         0.5f,  PT_FILTER_TENT, PT_SAMPLER_SOBOL, INFINITY, .camera = shot.kernel};
-    pt_kernel_scene kernel = scene->rest.kernel;
+    pt_kernel_scene kernel = scene->device->rest->kernel;
     kernel.features |= how.features;
     pt_film_shape shape = {WIDTH,
                            HEIGHT,
                            {0, 0, WIDTH, HEIGHT},
-                           how.layers | (scene->design->catches_shadows ? 15 : 1),
+                           how.layers | (scene->catches_shadows ? 15 : 1),
                            false};
     pt_film *film = pt_film_create(device, &shape, &err);
     uint64_t rays = 0;
@@ -106,7 +113,7 @@ TEST(slicing_and_the_choice_of_kernels_change_no_bit) {
                (manner){PIXELS, 6, PT_FEATURE_MOTION, 1 << PT_LAYER_SQUARES | 1 << PT_LAYER_NORMAL},
                other);
         assert_memory_equal(whole, other, sizeof whole);
-        pt_scene_destroy(scene);
+        unload(scene);
     }
     pt_device_close(device);
 }
@@ -151,11 +158,11 @@ TEST(no_ray_slips_between_triangles) {
                                   i % 2 ? 0.3f : 0);
         rays[i] = (pt_ray){origin, 10, pt_sub(target, origin), 0};
     }
-    assert_true(pt_device_trace(device, &scene->rest.kernel, rays, hits, RAYS, &err));
+    assert_true(pt_device_trace(device, &scene->device->rest->kernel, rays, hits, RAYS, &err));
     for (int i = 0; i < RAYS; i++)
         assert_int_not_equal(hits[i].primitive, PT_NONE);
     pt_buffer_free(&text);
-    pt_scene_destroy(scene);
+    unload(scene);
     pt_device_close(device);
 }
 

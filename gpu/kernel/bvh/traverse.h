@@ -84,8 +84,8 @@ PT_KERNEL_FN void pt_bvh_set_ray(pt_bvh_traversal *t, pt_vec3 origin, pt_vec3 di
                (t->inverse.z < 0.0f ? 0u : 16u);
 }
 
-PT_KERNEL_FN void pt_bvh_start_at_root(pt_bvh_traversal *t) {
-    t->nodes.first = 0;
+PT_KERNEL_FN void pt_bvh_start_at_root(pt_bvh_traversal *t, uint32_t root) {
+    t->nodes.first = root;
     t->nodes.bits = 0x80000000u;
     t->primitives.first = t->primitives.present = t->primitives.pending = 0;
 }
@@ -109,7 +109,7 @@ PT_KERNEL_FN void pt_bvh_begin(const pt_kernel_scene *scene, pt_bvh_traversal *t
     t->world_origin = ray.origin;
     t->world_direction = ray.direction;
     pt_bvh_enter_tlas(scene, t);
-    pt_bvh_start_at_root(t);
+    pt_bvh_start_at_root(t, scene->world.root);
     t->depth = t->instance_depth = 0;
     t->hit.distance = ray.distance;
     t->hit.u = t->hit.v = 0.0f;
@@ -180,15 +180,22 @@ PT_KERNEL_FN uint32_t pt_primitive_word(const pt_primitive *primitive, int which
     return PT_FETCH_WORD(&primitive->rows[which].word);
 }
 
-/* The index of a primitive's material, from its tag and the instance that shows it. */
-PT_KERNEL_FN uint32_t pt_primitive_material(const pt_kernel_scene *scene, uint32_t tag,
-                                            uint32_t instance, uint32_t features) {
-    uint32_t own = tag & PT_TAG_MATERIAL;
+/* The rows that the primitives of an instance's BLAS count from, or those of the TLAS for PT_NONE.
+ */
+PT_KERNEL_FN const pt_kernel_submesh *pt_instance_submeshes(const pt_kernel_scene *scene,
+                                                            uint32_t instance, uint32_t features) {
     if (!(features & PT_FEATURE_INSTANCES) || instance == PT_NONE)
-        return own;
-    uint32_t replacement = PT_FETCH_WORD(&scene->instances[instance].material);
-    return replacement != PT_NONE ? replacement
-                                  : own + PT_FETCH_WORD(&scene->instances[instance].first_material);
+        return scene->submeshes;
+    return scene->submeshes + PT_FETCH_WORD(&scene->instances[instance].first_submesh);
+}
+
+PT_KERNEL_FN const pt_material *pt_hit_material(const pt_kernel_scene *scene, const pt_hit *hit,
+                                                uint32_t features) {
+    const pt_primitive *primitive =
+        PT_TREE(scene, hit->instance, features, primitives) + hit->primitive;
+    const pt_kernel_submesh *submesh = pt_instance_submeshes(scene, hit->instance, features) +
+                                       pt_primitive_word(primitive, PT_WORD_SUBMESH);
+    return &scene->materials[PT_FETCH_WORD(&submesh->material)];
 }
 
 /* Whether a distance is in front of the ray and nearer than its hit so far. Ties go to the lower
@@ -203,28 +210,38 @@ PT_KERNEL_FN bool pt_bvh_is_nearer(const pt_kernel_scene *scene, const pt_bvh_tr
         return true;
     if ((features & PT_FEATURE_INSTANCES) && t->instance != t->hit.instance)
         return t->instance < t->hit.instance;
-    return pt_primitive_word(primitive, PT_WORD_ID) <
-           pt_primitive_word(pt_bvh_primitive(scene, t, t->hit.primitive, features), PT_WORD_ID);
+    const pt_primitive *rival = pt_bvh_primitive(scene, t, t->hit.primitive, features);
+    uint32_t submesh = pt_primitive_word(primitive, PT_WORD_SUBMESH);
+    uint32_t rival_submesh = pt_primitive_word(rival, PT_WORD_SUBMESH);
+    if (submesh == rival_submesh)
+        return pt_primitive_word(primitive, PT_WORD_INDEX) <
+               pt_primitive_word(rival, PT_WORD_INDEX);
+    const pt_kernel_submesh *rows = pt_instance_submeshes(scene, t->instance, features);
+    return PT_FETCH_WORD(&rows[submesh].first_id) < PT_FETCH_WORD(&rows[rival_submesh].first_id);
 }
 
 /* Whether the primitive is opaque to this ray at the intersection. */
 PT_KERNEL_FN bool pt_bvh_alpha_test(const pt_kernel_scene *scene, const pt_bvh_traversal *t,
                                     const pt_primitive *primitive,
                                     const pt_intersection *intersection, uint32_t features) {
-    uint32_t tag = (features & PT_FEATURE_ALPHA) ? pt_primitive_word(primitive, PT_WORD_TAG) : 0;
-    if (!(tag & PT_TAG_ALPHA))
+    if (!(features & PT_FEATURE_ALPHA))
         return true;
-    uint32_t id = pt_primitive_word(primitive, PT_WORD_ID);
     uint32_t instance = (features & PT_FEATURE_INSTANCES) ? t->instance : PT_NONE;
+    const pt_kernel_submesh *row = pt_instance_submeshes(scene, instance, features) +
+                                   pt_primitive_word(primitive, PT_WORD_SUBMESH);
+    if (!(PT_FETCH_WORD(&row->flags) & PT_SUBMESH_ALPHA))
+        return true;
+    const pt_kernel_submesh submesh = PT_FETCH(row);
+    uint32_t index = pt_primitive_word(primitive, PT_WORD_INDEX), id = submesh.first_id + index;
     pt_vertex_attributes attributes = pt_attributes_default();
-    if (tag & PT_TAG_ATTRIBUTES) {
-        pt_triangle_vertices vertices = pt_triangle_fetch_vertices(scene, instance, id, features);
+    if (submesh.flags & PT_SUBMESH_VERTICES) {
+        pt_triangle_vertices vertices = pt_triangle_fetch_vertices(&submesh, index);
         attributes = pt_attributes_interpolate(&vertices, intersection->u, intersection->v);
-        if ((features & PT_FEATURE_RICH_ALPHA) && (tag & PT_TAG_CORNER_ATTRIBUTES))
-            pt_attributes_add_second_uvs(
-                &attributes, pt_triangle_corner_attributes(scene, instance, id, features),
-                intersection->u, intersection->v);
-    } else if ((features & PT_FEATURE_SHAPES) && (tag & PT_TAG_SPHERE)) {
+        if ((features & PT_FEATURE_RICH_ALPHA) && (submesh.flags & PT_SUBMESH_CORNERS))
+            pt_attributes_add_second_uvs(&attributes, submesh.corners + (size_t)index * 3,
+                                         intersection->u, intersection->v);
+    } else if ((features & PT_FEATURE_SHAPES) &&
+               pt_primitive_word(primitive, PT_WORD_KIND) == PT_PRIMITIVE_SPHERE) {
         pt_vec3 from_center = pt_sub(t->origin, pt_corner_a(primitive));
         attributes = pt_attributes_on_sphere(
             pt_normalize(pt_along(from_center, t->direction, intersection->distance)));
@@ -234,9 +251,8 @@ PT_KERNEL_FN bool pt_bvh_alpha_test(const pt_kernel_scene *scene, const pt_bvh_t
             ? t->filter.alpha_threshold
             : pt_alpha_random_threshold(
                   t->hash ^ pt_hash(2u * id + intersection->front + instance * 0x9e3779b1u));
-    return pt_material_alpha_test(
-        &scene->materials[pt_primitive_material(scene, tag, instance, features)], &attributes,
-        threshold, features & PT_FEATURE_RICH_ALPHA);
+    return pt_material_alpha_test(&scene->materials[submesh.material], &attributes, threshold,
+                                  features & PT_FEATURE_RICH_ALPHA);
 }
 
 /* Makes an intersection the ray's hit, if it is nearer and passes the filter and the alpha test. */
@@ -272,11 +288,11 @@ PT_KERNEL_FN void pt_bvh_enter_blas(const pt_kernel_scene *scene, pt_bvh_travers
     t->world_primitives = t->primitives;
     pt_bvh_set_ray(t, pt_map_point(&to_object, t->origin),
                    pt_affine_vector(&to_object, t->direction));
-    pt_bvh_start_at_root(t);
-    t->tree_nodes = stored->tree.nodes;
-    t->tree_primitives = stored->tree.primitives;
+    pt_bvh_start_at_root(t, PT_FETCH_WORD(&stored->bvh.root));
+    t->tree_nodes = stored->bvh.nodes;
+    t->tree_primitives = stored->bvh.primitives;
     if (features & PT_FEATURE_MOTION)
-        t->step_stride = PT_FETCH_WORD(&stored->tree.step_stride);
+        t->step_stride = PT_FETCH_WORD(&stored->bvh.step_stride);
 }
 
 PT_KERNEL_FN void pt_bvh_intersect_sphere(const pt_kernel_scene *scene, pt_bvh_traversal *t,
@@ -314,13 +330,13 @@ PT_KERNEL_FN void pt_bvh_step_primitive(const pt_kernel_scene *scene, pt_bvh_tra
         t->primitives.first + pt_count_bits(t->primitives.present & ~pending & (pending - 1u));
     t->primitives.pending = pending & (pending - 1u);
     const pt_primitive *primitive = pt_bvh_primitive(scene, t, index, features);
-    uint32_t kinds = ((features & PT_FEATURE_SHAPES) ? PT_TAG_SPHERE : 0) |
-                     ((features & PT_FEATURE_INSTANCES) ? PT_TAG_INSTANCE : 0);
-    uint32_t tag = kinds ? pt_primitive_word(primitive, PT_WORD_TAG) & kinds : 0;
+    uint32_t kinds = ((features & PT_FEATURE_SHAPES) ? PT_PRIMITIVE_SPHERE : 0) |
+                     ((features & PT_FEATURE_INSTANCES) ? PT_PRIMITIVE_INSTANCE : 0);
+    uint32_t kind = kinds ? pt_primitive_word(primitive, PT_WORD_KIND) & kinds : 0;
     pt_intersection intersection;
-    if (tag & PT_TAG_INSTANCE)
-        pt_bvh_enter_blas(scene, t, stack, pt_primitive_word(primitive, PT_WORD_ID), features);
-    else if (tag & PT_TAG_SPHERE)
+    if (kind & PT_PRIMITIVE_INSTANCE)
+        pt_bvh_enter_blas(scene, t, stack, pt_primitive_word(primitive, PT_WORD_INDEX), features);
+    else if (kind & PT_PRIMITIVE_SPHERE)
         pt_bvh_intersect_sphere(scene, t, index, features);
     else if ((features & PT_FEATURE_MOTION) && t->step_stride
                  ? pt_bvh_intersect_moving_triangle(t, primitive, &intersection)

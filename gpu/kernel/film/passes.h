@@ -70,7 +70,7 @@ PT_KERNEL_FN pt_vec3 pt_hit_point_at(const pt_kernel_scene *scene, const pt_hit 
     pt_primitive primitive = pt_hit_primitive(scene, hit, (float)step, PT_FEATURE_ALL);
     pt_affine to_object = PT_FETCH(&instance->to_object),
               to_world = pt_instance_to_world(scene, instance, (float)step, PT_FEATURE_ALL);
-    return pt_map_point(&to_world, primitive.rows[PT_WORD_TAG].word & PT_TAG_SPHERE
+    return pt_map_point(&to_world, primitive.rows[PT_WORD_KIND].word == PT_PRIMITIVE_SPHERE
                                        ? pt_map_point(&to_object, surface->position)
                                        : pt_triangle_point(&primitive, hit));
 }
@@ -121,7 +121,7 @@ PT_KERNEL_FN void pt_pass_trace_kernel(const pt_pass_trace_params *params, size_
         pt_write_integer(target, item,
                          !met ? 0
                          : how->pass == PT_PASS_OBJECT_ID
-                             ? PT_FETCH_WORD(&scene->spans[surface.span].object_id)
+                             ? PT_FETCH_WORD(&scene->submeshes[surface.submesh].object_id)
                              : PT_FETCH_WORD(&surface.material->more.id));
         return;
     }

@@ -10,7 +10,7 @@
 /* A member of an instance's BLAS, or of the TLAS if `instance` is PT_NONE. */
 #define PT_TREE(scene, instance, features, member)                                                 \
     (((features)&PT_FEATURE_INSTANCES) && (instance) != PT_NONE                                    \
-         ? (scene)->instances[instance].tree.member                                                \
+         ? (scene)->instances[instance].bvh.member                                                 \
          : (scene)->world.member)
 
 typedef struct {
@@ -25,23 +25,17 @@ typedef struct {
     float second_u, second_v;
 } pt_vertex_attributes;
 
-PT_KERNEL_FN pt_triangle_vertices pt_triangle_fetch_vertices(const pt_kernel_scene *scene,
-                                                             uint32_t instance, uint32_t id,
-                                                             uint32_t features) {
-    const uint32_t *indices = PT_TREE(scene, instance, features, corners) + (size_t)id * 3;
-    const pt_vertex *vertices = PT_TREE(scene, instance, features, vertices);
-    pt_triangle_vertices corners;
-    PT_UNROLL
-    for (int i = 0; i < 3; i++)
-        corners.at[i] = PT_FETCH(&vertices[PT_FETCH_WORD(&indices[i])]);
-    return corners;
-}
-
-PT_KERNEL_FN const pt_corner_attributes *pt_triangle_corner_attributes(const pt_kernel_scene *scene,
-                                                                       uint32_t instance,
-                                                                       uint32_t id,
-                                                                       uint32_t features) {
-    return PT_TREE(scene, instance, features, details) + (size_t)id * 3;
+/* The vertices of a triangle of a submesh that has them, in the order of its primitive's corners.
+ */
+PT_KERNEL_FN pt_triangle_vertices pt_triangle_fetch_vertices(const pt_kernel_submesh *submesh,
+                                                             uint32_t triangle) {
+    const uint32_t *indices = submesh->indices + (size_t)triangle * 3;
+    uint32_t second = submesh->flags & PT_SUBMESH_MIRRORED ? 2 : 1;
+    pt_triangle_vertices vertices;
+    vertices.at[0] = PT_FETCH(&submesh->vertices[PT_FETCH_WORD(&indices[0])]);
+    vertices.at[1] = PT_FETCH(&submesh->vertices[PT_FETCH_WORD(&indices[second])]);
+    vertices.at[2] = PT_FETCH(&submesh->vertices[PT_FETCH_WORD(&indices[3 - second])]);
+    return vertices;
 }
 
 PT_KERNEL_FN pt_vertex_attributes pt_attributes_default(void) {

@@ -12,7 +12,8 @@ typedef struct {
     pt_vertex_attributes attributes;
     const pt_material *material;
     pt_material_base base;
-    uint32_t id, span; /* The primitive's id, and its index in the scene's spans. */
+    uint32_t submesh,
+        index; /* Its row in the scene's submeshes, and the primitive's index there. */
     /* Only with PT_FEATURE_RICH. The tangents are zero where there are none. */
     pt_vec3 smooth_normal; /* The interpolated normal, before the normal map. */
     pt_vec3 tangent, bitangent;
@@ -41,19 +42,17 @@ PT_KERNEL_FN pt_vec3 pt_triangle_point(const pt_primitive *triangle, const pt_hi
 }
 
 /* Fills in a triangle's geometry and attributes, in the space of its tree. */
-PT_KERNEL_FN void pt_surface_on_triangle(const pt_kernel_scene *scene, const pt_primitive *triangle,
-                                         const pt_hit *hit, pt_surface *surface,
-                                         uint32_t features) {
+PT_KERNEL_FN void pt_surface_on_triangle(const pt_kernel_submesh *submesh,
+                                         const pt_primitive *triangle, const pt_hit *hit,
+                                         pt_surface *surface, uint32_t features) {
     pt_vec3 a = pt_corner_a(triangle);
     pt_vec3 edge_b = pt_sub(pt_corner_b(triangle), a), edge_c = pt_sub(pt_corner_c(triangle), a);
     surface->position = pt_triangle_point(triangle, hit);
     surface->normal = surface->shading_normal = pt_normalize_any(pt_cross(edge_b, edge_c));
     surface->ray_offset = pt_triangle_ray_offset(a, edge_b, edge_c, surface->normal);
-    uint32_t tag = triangle->rows[PT_WORD_TAG].word;
-    if (!(tag & PT_TAG_ATTRIBUTES))
+    if (!(submesh->flags & PT_SUBMESH_VERTICES))
         return;
-    pt_triangle_vertices vertices =
-        pt_triangle_fetch_vertices(scene, hit->instance, surface->id, features);
+    pt_triangle_vertices vertices = pt_triangle_fetch_vertices(submesh, surface->index);
     if (features & PT_FEATURE_MATERIALS)
         surface->attributes = pt_attributes_interpolate(&vertices, hit->u, hit->v);
     if (vertices.at[0].normal && vertices.at[1].normal && vertices.at[2].normal) {
@@ -63,10 +62,9 @@ PT_KERNEL_FN void pt_surface_on_triangle(const pt_kernel_scene *scene, const pt_
         if (pt_dot(smooth, smooth) > 1e-6f)
             surface->shading_normal = pt_normalize(smooth);
     }
-    if ((features & PT_FEATURE_RICH) && (tag & PT_TAG_CORNER_ATTRIBUTES))
-        pt_surface_add_corner_attributes(
-            surface, pt_triangle_corner_attributes(scene, hit->instance, surface->id, features),
-            hit);
+    if ((features & PT_FEATURE_RICH) && (submesh->flags & PT_SUBMESH_CORNERS))
+        pt_surface_add_corner_attributes(surface, submesh->corners + (size_t)surface->index * 3,
+                                         hit);
 }
 
 /* The same for a sphere. The ray is in the sphere's space, and hit->u is its distance. */
@@ -138,23 +136,23 @@ PT_KERNEL_FN pt_primitive pt_hit_primitive(const pt_kernel_scene *scene, const p
 PT_KERNEL_FN pt_surface pt_surface_at(const pt_kernel_scene *scene, const pt_ray *ray,
                                       const pt_hit *hit, uint32_t features) {
     pt_primitive primitive = pt_hit_primitive(scene, hit, ray->time, features);
-    uint32_t tag = primitive.rows[PT_WORD_TAG].word;
     const pt_instance *instance = (features & PT_FEATURE_INSTANCES) && hit->instance != PT_NONE
                                       ? &scene->instances[hit->instance]
                                       : NULL;
     pt_surface surface;
     surface.attributes = pt_attributes_default();
     surface.tangent = surface.bitangent = pt_splat(0.0f);
-    surface.material =
-        &scene->materials[pt_primitive_material(scene, tag, hit->instance, features)];
+    surface.index = primitive.rows[PT_WORD_INDEX].word;
+    surface.submesh = primitive.rows[PT_WORD_SUBMESH].word +
+                      (instance ? PT_FETCH_WORD(&instance->first_submesh) : 0);
+    const pt_kernel_submesh submesh = PT_FETCH(&scene->submeshes[surface.submesh]);
+    surface.material = &scene->materials[submesh.material];
     surface.base = PT_FETCH(&surface.material->base);
     if (!(features & PT_FEATURE_RICH))
         surface.base.flags &=
             ~(uint32_t)(PT_MATERIAL_RICH | PT_MATERIAL_SECOND_UVS | 1u << PT_MAP_NORMAL);
-    surface.id = primitive.rows[PT_WORD_ID].word;
-    surface.span =
-        primitive.rows[PT_WORD_SPAN].word + (instance ? PT_FETCH_WORD(&instance->first_span) : 0);
-    if ((features & PT_FEATURE_SHAPES) && (tag & PT_TAG_SPHERE)) {
+    if ((features & PT_FEATURE_SHAPES) &&
+        primitive.rows[PT_WORD_KIND].word == PT_PRIMITIVE_SPHERE) {
         pt_vec3 origin = ray->origin, direction = ray->direction;
         if (instance) {
             pt_affine to_object = pt_instance_to_object(scene, instance, ray->time, features);
@@ -163,7 +161,7 @@ PT_KERNEL_FN pt_surface pt_surface_at(const pt_kernel_scene *scene, const pt_ray
         }
         pt_surface_on_sphere(&primitive, origin, direction, hit, &surface);
     } else {
-        pt_surface_on_triangle(scene, &primitive, hit, &surface, features);
+        pt_surface_on_triangle(&submesh, &primitive, hit, &surface, features);
     }
     if (instance) {
         pt_affine to_object = pt_instance_to_object(scene, instance, ray->time, features);
@@ -189,11 +187,9 @@ PT_KERNEL_FN pt_surface pt_surface_at(const pt_kernel_scene *scene, const pt_ray
 
 /* The surface's index in the scene's lights, or PT_NONE if light sampling never selects it. */
 PT_KERNEL_FN uint32_t pt_surface_light(const pt_kernel_scene *scene, const pt_surface *surface) {
-    pt_span span = PT_FETCH(&scene->spans[surface->span]);
-    return span.first_light == PT_NONE
-               ? PT_NONE
-               : PT_FETCH_WORD(
-                     &scene->light_numbers[span.first_light + (surface->id - span.first_id)]);
+    uint32_t first = PT_FETCH_WORD(&scene->submeshes[surface->submesh].first_light);
+    return first == PT_NONE ? PT_NONE
+                            : PT_FETCH_WORD(&scene->light_numbers[first + surface->index]);
 }
 
 /* The offset from a point of a flat triangle to the curved surface that its vertex normals
@@ -203,10 +199,13 @@ PT_NOINLINE_FN pt_vec3 pt_surface_terminator_offset(const pt_kernel_scene *scene
                                                     float time, pt_vec3 side) {
     pt_primitive triangle = pt_hit_primitive(scene, &hit, time, PT_FEATURE_ALL);
     pt_vec3 offset = pt_splat(0.0f);
-    if (!(triangle.rows[PT_WORD_TAG].word & PT_TAG_ATTRIBUTES))
+    const pt_kernel_submesh submesh =
+        PT_FETCH(pt_instance_submeshes(scene, hit.instance, PT_FEATURE_ALL) +
+                 triangle.rows[PT_WORD_SUBMESH].word);
+    if (!(submesh.flags & PT_SUBMESH_VERTICES))
         return offset;
-    pt_triangle_vertices vertices = pt_triangle_fetch_vertices(
-        scene, hit.instance, triangle.rows[PT_WORD_ID].word, PT_FEATURE_ALL);
+    pt_triangle_vertices vertices =
+        pt_triangle_fetch_vertices(&submesh, triangle.rows[PT_WORD_INDEX].word);
     const pt_vec3 point = pt_triangle_point(&triangle, &hit),
                   corners[3] = {pt_corner_a(&triangle), pt_corner_b(&triangle),
                                 pt_corner_c(&triangle)};

@@ -51,8 +51,7 @@ PT_NOINLINE_FN pt_transmittance pt_ray_transmittance(const pt_job *job, pt_ray r
             pt_hit along_unit = hit;
             if (pt_primitive_word(PT_TREE(scene, hit.instance, PT_FEATURE_ALL, primitives) +
                                       hit.primitive,
-                                  PT_WORD_TAG) &
-                PT_TAG_SPHERE)
+                                  PT_WORD_KIND) == PT_PRIMITIVE_SPHERE)
                 along_unit.u *= length;
             at.surface = pt_surface_at(scene, &unit, &along_unit, PT_FEATURE_ALL);
             medium = pt_medium_before_surface(medium_stack, &at.surface, PT_FEATURE_ALL);
@@ -101,11 +100,7 @@ PT_KERNEL_FN void pt_shadow_finish(const pt_job *job, const pt_shadow_ray *shado
     if (!unoccluded) {
         if (!pt_uses_medium_stack(scene, features))
             return;
-        uint32_t tag = pt_primitive_word(
-            PT_TREE(scene, hit->instance, features, primitives) + hit->primitive, PT_WORD_TAG);
-        if (!(PT_FETCH_WORD(
-                  &scene->materials[pt_primitive_material(scene, tag, hit->instance, features)]
-                       .base.flags) &
+        if (!(PT_FETCH_WORD(&pt_hit_material(scene, hit, features)->base.flags) &
               PT_MATERIAL_CLEAR))
             return;
     }

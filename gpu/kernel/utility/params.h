@@ -9,6 +9,7 @@
  * The pointers in the structs are addresses on the device. */
 #pragma once
 
+#include "gpu/kernel/bvh/refit_types.h"
 #include "gpu/kernel/job.h"
 #include "gpu/kernel/util/texture.h"
 
@@ -27,7 +28,9 @@
     X(query_medium)                                                                                \
     X(query_rays)                                                                                  \
     X(query_texels)                                                                                \
-    X(empty)
+    X(bvh_refit)                                                                                   \
+    X(bvh_prune)                                                                                   \
+    X(attributes_write)
 
 #define PT_UTILITY_CONSTANT(name) PT_UTILITY_##name,
 typedef enum { PT_UTILITY_KERNELS(PT_UTILITY_CONSTANT) } pt_utility_kernel;
@@ -170,11 +173,36 @@ typedef struct {
     pt_vec4 *texels;
 } pt_query_texels_params;
 
-/* An item is a primitive. */
+/* ---- Edits: bvh/refit.h ---- */
+
+/* An item is a node. One launch has the nodes of one height in all the subtrees. */
 typedef struct {
+    const pt_refit_subtree *subtrees;
+    const pt_shape *shapes;
+    const uint32_t *starts;         /* The first item of each subtree, and then the count. */
+    const uint32_t *first_in_order; /* For each subtree, where its `order` has this height. */
+    uint32_t subtree_count;
+    pt_node *nodes;
     pt_primitive *primitives;
-    const uint8_t *marks; /* For each span. */
-} pt_empty_params;
+    pt_refit_sums *sums;      /* For each node of each subtree. */
+    pt_refit_result *results; /* For each subtree. */
+} pt_bvh_refit_params;
+
+/* An item is a node of the source. */
+typedef struct {
+    pt_kernel_bvh source;
+    const pt_submesh_range *ranges; /* For each node. */
+    const uint32_t *alive_before;   /* For each submesh and one more, how many before it stay. */
+    pt_node *nodes;
+    pt_primitive *primitives;
+} pt_bvh_prune_params;
+
+/* An item is PT_ATTRIBUTE_CHUNK vertices and triangles of a task. */
+typedef struct {
+    const pt_attribute_task *tasks;
+    const uint32_t *starts; /* The first item of each task. */
+    uint32_t task_count;
+} pt_attributes_write_params;
 
 PT_PIN(pt_picked, 40, object, 32);
 PT_PIN(pt_texture_query, 32, kind, 20);

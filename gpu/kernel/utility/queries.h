@@ -34,7 +34,7 @@ PT_KERNEL_FN void pt_query_pick_kernel(const pt_query_pick_params *params, size_
     picked->normal = surface.shading_normal;
     picked->distance = pt_length(pt_sub(surface.position, ray.origin));
     picked->depth = pt_camera_project(&params->settings, PT_STEP_NOW, surface.position).z;
-    picked->object = scene->spans[surface.span].object;
+    picked->object = scene->submeshes[surface.submesh].object;
     picked->material = (uint32_t)(surface.material - scene->materials);
 }
 

@@ -63,11 +63,7 @@ PT_KERNEL_FN uint32_t pt_medium_touching_surface(const pt_kernel_scene *scene,
     pt_hit hit = pt_bvh_trace_filtered(scene, ray, filter);
     if (hit.primitive == PT_NONE)
         return 0;
-    uint32_t tag = pt_primitive_word(
-        PT_TREE(scene, hit.instance, PT_FEATURE_ALL, primitives) + hit.primitive, PT_WORD_TAG);
-    return PT_FETCH_WORD(
-        &scene->materials[pt_primitive_material(scene, tag, hit.instance, PT_FEATURE_ALL)]
-             .more.interior);
+    return PT_FETCH_WORD(&pt_hit_material(scene, &hit, PT_FEATURE_ALL)->more.interior);
 }
 
 PT_KERNEL_FN pt_boundary pt_boundary_at(const pt_kernel_scene *scene, pt_medium_stack stack,

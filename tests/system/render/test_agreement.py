@@ -5,10 +5,11 @@ import subprocess
 
 import numpy as np
 import pytest
+from bench import generated_stages
 from bench import scenes as public
 from documents import block_means, glass, lambert, lamp, mitsuba, quad
 from documents import box as block
-from harness import Daemon
+from harness import BINARIES, Daemon
 
 MODELS = [
     public.CORNELL,
@@ -276,26 +277,63 @@ def test_cuda_agrees_with_the_cpu_within_noise(cuda, cpu, scenes, name):
     assert np.sqrt(np.mean(deviations**2)) < 1.5
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("device", ["cpu", "cuda"])
-@pytest.mark.parametrize("model", MODELS)
-def test_traversal_agrees_with_embree_on_a_million_rays(request, binaries, scenes, device, model):
+@pytest.fixture(scope="module")
+def quarry(assets):
+    """Rocks of very different sizes that cut through each other, and long thin beams across them,
+    for which the builder makes spatial splits."""
+    generated_stages.rock(2000).write_ply(assets / "quarry rock.ply")
+    rng = np.random.default_rng(7)
+    objects = {
+        f"rock{i}": {
+            "file": "quarry rock.ply",
+            "translation": rng.uniform(-4, 4, 3).tolist(),
+            "rotation": rng.uniform(0, 360, 3).tolist(),
+            "scale": (rng.uniform(0.5, 1.5, 3) * 10 ** rng.uniform(-1.5, 0.3)).tolist(),
+        }
+        for i in range(40)
+    }
+    for i in range(200):
+        corner, end = rng.uniform(-5, 5, (2, 3))
+        width = rng.normal(0, 0.05, 3)
+        objects[f"beam{i}"] = {
+            "quad": {"corner": corner.tolist(), "u": (end - corner).tolist(), "v": width.tolist()}
+        }
+    (assets / "quarry.json").write_text(json.dumps({"objects": objects, "environment": "auto"}))
+    return "quarry.json"
+
+
+def compare_with_embree(request, device, root, model, rays):
     if device == "cuda":
         request.getfixturevalue("gpu")
-    command = [binaries / "compare_traversal", device, scenes, model, "1000000"]
+    command = [BINARIES / "compare_traversal", device, root, model, str(rays)]
     report = json.loads(subprocess.run(command, check=True, capture_output=True).stdout)
     print(model, device, report)
-    assert report["hits"] > 100_000
+    assert report["hits"] > rays / 10
     # A ray within rounding of a silhouette, or that starts on a surface, may go either way.
     assert report["differences"] <= 5
 
 
-def test_the_gpus_box_test_finds_the_same_surfaces_as_the_simd_one(cpu, scenes):
-    settings = {"width": 48, "height": 48, "spp": 8, "max_bounces": 1}
-    with Daemon("--assets", scenes, env={"PHOTOND_NO_SIMD": "1"}) as d, d.connect() as portable:
+@pytest.mark.slow
+@pytest.mark.parametrize("device", ["cpu", "cuda"])
+def test_traversal_agrees_with_embree_on_a_generated_scene(request, assets, quarry, device):
+    compare_with_embree(request, device, assets, quarry, 500_000)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("device", ["cpu", "cuda"])
+@pytest.mark.parametrize("model", MODELS)
+def test_traversal_agrees_with_embree_on_the_public_scenes(request, scenes, device, model):
+    compare_with_embree(request, device, scenes, model, 1_000_000)
+
+
+def test_the_gpus_box_test_finds_the_same_surfaces_as_the_simd_one(cpu, assets, quarry):
+    """Also in the nodes that an edit has refitted or pruned."""
+    settings = {"width": 64, "height": 64, "spp": 4, "max_bounces": 1}
+    patch = {"objects": {"rock1": {"rotation": [0, 0, 0]}, "rock2": None, "beam3": None}}
+    with Daemon("--assets", assets, env={"PHOTOND_NO_SIMD": "1"}) as d, d.connect() as portable:
         assert "portable" in portable.call("hello")["device_name"]
         pictures = []
         for client in (cpu, portable):
-            client.call("scene.load", path=public.HALL)
-            pictures.append(client.picture(**settings))
+            client.call("scene.load", path=quarry)
+            pictures.append([client.picture(**settings), client.picture(**settings, patch=patch)])
     assert np.isclose(*pictures, rtol=0.01, atol=1e-4).mean() > 0.99

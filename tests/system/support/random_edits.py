@@ -9,9 +9,6 @@ from documents import glass, hdr_bytes, lambert, lamp, quad
 from harness import ROOT
 from models import sphere_ply, write
 
-# Whether the daemon takes NPY meshes and images, and `files` on edits.
-ARRAYS = False
-
 PUPPET = "chain/puppet.gltf"  # Skinned, morphed and animated, with variants, lights and cameras.
 SMALL_MODELS = ["chain/ball.ply", "chain/hut/hut.obj", "chain/fin.stl", "chain/200.ply", PUPPET]
 LARGE_MODELS = ["chain/1250.ply", "chain/1250.ply", "chain/3200.ply", "chain/9800.ply"]
@@ -531,14 +528,11 @@ RUNS = """
     add_material, remove_material, edit_light, dim_light, edit_medium, edit_look, edit_camera,
     replace_environment, turn_environment, use_sky replace_environment,
     choose_variant, choose_animation, set_morph_weights, bend_bone,
-    new_positions, new_positions new_triangles, new_mesh
+    new_positions, new_positions new_triangles, new_mesh,
+    add_mesh_of_arrays new_positions_under_the_same_path, new_positions_under_the_same_path,
+    new_positions_from_an_array, new_positions_from_an_array move_one, add_uploaded_model,
+    texture_from_an_array, environment_from_an_array
 """
-if ARRAYS:
-    RUNS += """,
-        add_mesh_of_arrays new_positions_under_the_same_path, new_positions_under_the_same_path,
-        new_positions_from_an_array, new_positions_from_an_array move_one, add_uploaded_model,
-        texture_from_an_array, environment_from_an_array
-    """
 
 
 def shuffled_edits(rng):

@@ -1,0 +1,162 @@
+#include "daemon/scene/links.h"
+
+#include <stdlib.h>
+
+typedef struct {
+    pt_counted counted;
+    pt_graph_object rows[];
+} object_rows;
+
+static void free_rows(pt_counted *counted) {
+    free(counted);
+}
+
+/* Passes visibility and transforms down from parents, and measures the scene from its origin. */
+static void place_objects(pt_graph *graph, pt_graph_object *objects) {
+    for (uint32_t i = 0; i < graph->object_count; i++) {
+        pt_graph_object *row = &objects[graph->links->order[i]];
+        const pt_graph_object *parent = row->parent == PT_NO_INDEX ? NULL : &objects[row->parent];
+        row->visible = row->object->visible && (!parent || parent->visible);
+        row->world =
+            parent ? pt_transform_compose(&parent->world, &row->object->local) : row->object->local;
+    }
+    graph->origin = pt_origin_choose(objects, graph->object_count);
+    for (uint32_t i = 0; i < graph->object_count; i++)
+        objects[i].world.origin = pt_point_along(objects[i].world.origin, graph->origin, -1);
+}
+
+static bool link_objects(pt_graph *next, const pt_graph *last, pt_error *err) {
+    const pt_table *table = next->tables[PT_OBJECTS];
+    next->object_count = table->count;
+    bool same_structure = last && pt_links_hold(last->tables, next->tables);
+    if (same_structure)
+        next->links = pt_retain(last->links);
+    if (same_structure && table == last->tables[PT_OBJECTS]) {
+        next->object_rows = pt_retain(last->object_rows);
+        next->objects = last->objects;
+        next->origin = last->origin;
+        return true;
+    }
+    object_rows *made = pt_alloc(1, sizeof *made + table->count * sizeof *made->rows, err);
+    if (!made)
+        return false;
+    pt_counted_init(&made->counted, free_rows);
+    next->object_rows = &made->counted;
+    next->objects = made->rows;
+    if (same_structure) {
+        memcpy(made->rows, last->objects, table->count * sizeof *made->rows);
+        for (uint32_t i = 0; i < table->count; i++)
+            made->rows[next->links->object_numbers[i]].object =
+                (const pt_object *)table->elements[i];
+    } else {
+        next->links = pt_links_create(next->tables, made->rows, err);
+    }
+    if (next->links)
+        place_objects(next, made->rows);
+    return next->links != NULL;
+}
+
+static bool list_materials(pt_graph *graph, pt_error *err) {
+    const pt_table *table = graph->tables[PT_MATERIALS];
+    graph->material_count = table->count + 1;
+    pt_graph_material *rows =
+        pt_arena_alloc(&graph->arena, graph->material_count, sizeof *rows, err);
+    if (!rows)
+        return false;
+    rows[0].material = graph->default_material;
+    for (uint32_t i = 0; i < table->count; i++)
+        rows[graph->links->material_numbers[i]].material = (const void *)table->elements[i];
+    for (uint32_t i = 0; i < graph->material_count; i++)
+        rows[i].id = graph->links->material_ids[i];
+    graph->materials = rows;
+    return true;
+}
+
+/* For a light or a medium. Clears *visible if the parent is hidden. */
+static bool find_parent(const pt_graph *graph, pt_table_kind table, const pt_element *element,
+                        const char *name, uint32_t *parent, bool *visible, pt_error *err) {
+    if (!pt_links_follow(graph->tables, graph->links, PT_OBJECTS, "parent", name, parent, err))
+        return pt_fail_in(err, "%s.%s", pt_table_names[table], element->key);
+    *visible &= *parent == PT_NO_INDEX || graph->objects[*parent].visible;
+    return true;
+}
+
+static bool list_lights(pt_graph *graph, pt_error *err) {
+    const pt_table *table = graph->tables[PT_LIGHTS];
+    pt_graph_light *rows = pt_arena_alloc(&graph->arena, table->count, sizeof *rows, err);
+    graph->lights = rows;
+    for (uint32_t i = 0; rows && i < table->count; i++) {
+        const pt_scene_light *light = (const void *)table->elements[i];
+        const pt_model_use *origin = light->element.origin;
+        const pt_object *owner =
+            origin ? pt_table_get(graph->tables[PT_OBJECTS], origin->key) : NULL;
+        double intensity = (owner ? owner->light_scale : 1) * light->intensity;
+        pt_graph_light row = {.light = light,
+                              .intensity = pt_narrow(pt_point_scaled(light->color, intensity))};
+        bool visible = light->visible;
+        if (!find_parent(graph, PT_LIGHTS, &light->element, light->parent, &row.parent, &visible,
+                         err))
+            return false;
+        if (visible)
+            rows[graph->light_count++] = row;
+    }
+    return rows != NULL;
+}
+
+static bool list_media(pt_graph *graph, pt_error *err) {
+    const pt_table *table = graph->tables[PT_MEDIA];
+    pt_graph_medium *rows = pt_arena_alloc(&graph->arena, table->count, sizeof *rows, err);
+    graph->media = rows;
+    for (uint32_t i = 0; rows && i < table->count; i++) {
+        pt_graph_medium row = {.medium = (const void *)table->elements[i]};
+        bool visible = row.medium->visible;
+        if (!find_parent(graph, PT_MEDIA, &row.medium->element, row.medium->parent, &row.parent,
+                         &visible, err))
+            return false;
+        if (visible)
+            rows[graph->medium_total++] = row;
+    }
+    return rows != NULL;
+}
+
+static bool apply(pt_graph *next, const pt_graph *last, const pt_edit *edit, pt_error *err) {
+    next->globals = pt_retain(edit->globals || !last ? edit->globals : last->globals);
+    next->default_material = pt_retain(last ? last->default_material : edit->default_material);
+    for (int i = 0; i < PT_TABLE_COUNT; i++) {
+        const pt_table *table = last ? last->tables[i] : NULL;
+        next->tables[i] = table && !edit->counts[i]
+                              ? pt_retain(table)
+                              : pt_table_apply(table, edit->changes[i], edit->counts[i], err);
+        if (!next->tables[i])
+            return false;
+    }
+    if (!link_objects(next, last, err))
+        return false;
+    next->uses = next->links->uses;
+    next->use_count = next->links->use_count;
+    next->order = next->links->order;
+    next->animated = next->links->animated;
+    next->duration = next->links->duration;
+    return list_materials(next, err) && list_lights(next, err) && list_media(next, err);
+}
+
+pt_graph *pt_graph_apply(const pt_graph *graph, const pt_edit *edit, pt_error *err) {
+    pt_graph *next = pt_alloc(1, sizeof *next, err);
+    if (!next || apply(next, graph, edit, err))
+        return next;
+    pt_graph_destroy(next);
+    return NULL;
+}
+
+void pt_graph_destroy(pt_graph *graph) {
+    if (!graph)
+        return;
+    for (int i = 0; i < PT_TABLE_COUNT; i++)
+        pt_release(graph->tables[i]);
+    pt_release(graph->globals);
+    pt_release(graph->default_material);
+    pt_release(graph->links);
+    pt_release(graph->object_rows);
+    pt_arena_free(&graph->arena);
+    free(graph);
+}

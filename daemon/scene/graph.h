@@ -1,0 +1,151 @@
+/* The scene graph: a scene's typed elements, and what follows from the keys by which they refer to
+ * each other. It knows neither JSON nor the device.
+ *
+ * A graph is immutable, so any thread may read it. An edit gives a new graph, which shares all that
+ * the edit did not touch, and a change set. Objects and materials are numbered by their keys and
+ * not by the order in which they came, so an edited graph equals one that was made at once. */
+#pragma once
+
+#include "base/memory.h"
+#include "daemon/scene/camera.h"
+#include "daemon/scene/light.h"
+#include "daemon/scene/material.h"
+#include "daemon/scene/medium.h"
+#include "daemon/scene/object.h"
+
+/* A colour grade. */
+typedef struct {
+    pt_element element;
+    const pt_model *table;
+} pt_scene_look_table;
+
+/* What a scene has only one of. */
+typedef struct {
+    pt_element element;
+    pt_scene_environment environment;
+    pt_camera_keys camera;
+} pt_scene_globals;
+
+/* The animation channels that drive one object. */
+typedef struct {
+    const pt_channel *channels[PT_PROPERTY_COUNT];
+    double periods[PT_PROPERTY_COUNT]; /* 0 for a channel that does not loop. */
+} pt_tracks;
+
+/* An object in its graph, with what it inherits from its ancestors. */
+typedef struct {
+    const pt_object *object;
+    const pt_tracks *tracks; /* Or NULL. */
+    uint32_t parent;         /* Or PT_NO_INDEX. */
+    uint32_t material;       /* Replaces those of its mesh; or PT_NO_INDEX. */
+    uint32_t id;
+    uint32_t use;            /* For a node of a model, its row in `uses`; or PT_NO_INDEX. */
+    uint32_t first_material; /* What its mesh's own materials count from. */
+    uint32_t variant;        /* Or PT_NO_INDEX. */
+    bool visible;
+    bool moves;         /* An animation moves it or one of its ancestors. */
+    pt_transform world; /* At rest, and measured from the graph's origin. */
+} pt_graph_object;
+
+typedef struct {
+    const pt_scene_material *material;
+    uint32_t id;
+} pt_graph_material;
+
+typedef struct {
+    const pt_model_use *use;
+    uint32_t owner;                        /* The object with the file. */
+    uint32_t first_object, first_material; /* The model's follow in its own order. */
+} pt_graph_use;
+
+typedef struct {
+    const pt_scene_light *light;
+    uint32_t parent;   /* Or PT_NO_INDEX. */
+    pt_vec3 intensity; /* With its colour, and its file's light_scale. */
+} pt_graph_light;
+
+typedef struct {
+    const pt_scene_medium *medium;
+    uint32_t parent; /* Or PT_NO_INDEX. */
+} pt_graph_medium;
+
+typedef struct {
+    const pt_table *tables[PT_TABLE_COUNT];
+    const pt_scene_globals *globals;
+
+    /* The nodes of models come first, and then the other objects; likewise the materials, after
+     * material 0, which serves objects that name none. */
+    const pt_graph_object *objects;
+    const pt_graph_material *materials;
+    const pt_graph_use *uses;
+    const pt_graph_light *lights; /* Only those that are visible, as with the media. */
+    const pt_graph_medium *media;
+    uint32_t object_count, material_count, use_count, light_count, medium_total;
+    const uint32_t *order; /* The objects' numbers, with parents before their children. */
+
+    pt_point origin; /* What all that kernels see is measured from: see origin.c. */
+    bool animated;
+    double duration; /* Until the last keyframe of the animations that play. */
+
+    /* What keeps the arrays above alive. */
+    const pt_scene_material *default_material;
+    const struct pt_links *links;
+    const pt_counted *object_rows;
+    pt_arena arena;
+} pt_graph;
+
+typedef struct {
+    const pt_table_change *changes[PT_TABLE_COUNT];
+    size_t counts[PT_TABLE_COUNT];
+    /* NULL keeps what the graph has. The first edit must give both. */
+    const pt_scene_globals *globals;
+    const pt_scene_material *default_material;
+} pt_edit;
+
+enum {
+    PT_CHANGED_GEOMETRY = 1 << 0,
+    PT_CHANGED_TRANSFORM = 1 << 1,
+    PT_CHANGED_LINEAR_PART = 1 << 2, /* Of its transform, so that its normals change too. */
+};
+
+typedef struct {
+    uint32_t previous; /* The object's number before the edit, or PT_NO_INDEX if it is new. */
+    uint32_t flags;    /* PT_CHANGED_* */
+} pt_object_change;
+
+/* How a graph differs from the one that it was made from. Starts zeroed. */
+typedef struct {
+    pt_object_change *objects; /* One for each object; NULL if both graphs have the same rows. */
+    bool materials;            /* Any material, or the numbering. */
+} pt_changes;
+
+/* `graph` may be NULL, for an empty one. The new graph retains the edit's elements. */
+pt_graph *pt_graph_apply(const pt_graph *graph, const pt_edit *edit, pt_error *err);
+void pt_graph_destroy(pt_graph *graph);
+
+bool pt_graph_compare(const pt_graph *before, const pt_graph *after, pt_changes *changes,
+                      pt_error *err);
+void pt_changes_free(pt_changes *changes);
+
+/* The transform of all that has no parent. */
+static inline pt_transform pt_graph_root(const pt_graph *graph) {
+    pt_transform root = PT_IDENTITY;
+    root.origin = pt_point_along(root.origin, graph->origin, -1);
+    return root;
+}
+
+/* The object that a node of a model became. */
+static inline uint32_t pt_node_object(const pt_graph_use *use, uint32_t node) {
+    return use->first_object + use->use->node_ranks[node];
+}
+
+/* The material that a submesh of this object shows. For a sphere, `submesh` is NULL. */
+static inline uint32_t pt_material_shown(const pt_graph_object *object, const pt_part *submesh) {
+    if (object->material != PT_NO_INDEX)
+        return object->material;
+    if (!submesh)
+        return 0;
+    bool has_variant = object->variant != PT_NO_INDEX && submesh->variant_materials;
+    return object->first_material +
+           (has_variant ? submesh->variant_materials[object->variant] : submesh->material);
+}

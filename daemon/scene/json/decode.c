@@ -1,0 +1,146 @@
+/* From the checked JSON of a draft to its typed element: lights, media, looks and the top level. */
+#include "daemon/scene/json/camera.h"
+#include "daemon/scene/json/editor.h"
+
+static const pt_model *model_at(const pt_editor *editor, const cJSON *path, pt_file_role role) {
+    return cJSON_IsString(path) ? pt_editor_file(editor, path->valuestring, role)->model : NULL;
+}
+
+static void decode_light(const cJSON *json, pt_scene_light *light) {
+    static const char *const types[] = {
+        [PT_POINT_LIGHT] = "point", [PT_SPOT_LIGHT] = "spot", [PT_SUN_LIGHT] = "sun", NULL};
+    light->type = pt_json_choice(json, "type", types, PT_POINT_LIGHT);
+    light->parent = pt_json_string(json, "parent", NULL);
+    light->visible = pt_json_bool(json, "visible", true);
+    light->position = pt_json_point(json, "position", 0);
+    light->direction =
+        pt_json_get(json, "direction") ? pt_json_point(json, "direction", 0) : (pt_point){0, -1, 0};
+    light->color = pt_json_point(json, "color", 1);
+    light->intensity = pt_json_number(json, "intensity", 1);
+    light->radius = pt_json_number(json, "radius", 0);
+    light->angle = pt_json_number(json, "angle", 0);
+    light->inner_cone_angle = pt_json_number(json, "inner_cone_angle", 0);
+    light->outer_cone_angle = pt_json_number(json, "outer_cone_angle", 45);
+}
+
+static bool decode_medium(const pt_editor *editor, pt_document_entry *entry,
+                          pt_scene_medium *medium, pt_error *err) {
+    const cJSON *json = entry->json, *bounds = pt_json_get(json, "bounds"),
+                *ramp = pt_json_get(json, "ramp");
+    medium->parent = pt_json_string(json, "parent", NULL);
+    medium->visible = pt_json_bool(json, "visible", true);
+    medium->albedo = pt_narrow(pt_json_point(json, "albedo", 1));
+    medium->density = (float)pt_json_number(json, "density", 1);
+    medium->anisotropy = (float)pt_json_number(json, "anisotropy", 0);
+    medium->grid = model_at(editor, pt_json_get(json, "file"), PT_ROLE_GRID);
+    medium->has_bounds = bounds != NULL;
+    medium->low = pt_json_point(bounds, "min", 0);
+    medium->high = pt_json_point(bounds, "max", 0);
+    if (!ramp)
+        return true;
+    pt_vec4 *colors = pt_alloc((size_t)cJSON_GetArraySize(ramp), sizeof *colors, err);
+    medium->ramp = entry->numbers = colors;
+    for (const cJSON *color = ramp->child; colors && color; color = color->next) {
+        float rgb[3];
+        pt_json_floats(color, rgb, 3);
+        colors[medium->ramp_count++] = pt_v4(rgb[0], rgb[1], rgb[2], 1);
+    }
+    return colors != NULL;
+}
+
+static bool decode_environment(const pt_editor *editor, const cJSON *json,
+                               pt_scene_environment *environment, pt_error *err) {
+    if (!cJSON_IsObject(json)) {
+        environment->kind = json ? PT_ENVIRONMENT_AUTO : PT_ENVIRONMENT_NONE;
+        return true;
+    }
+    const cJSON *file = pt_json_get(json, "file"), *faces = pt_json_get(json, "faces"),
+                *sky = pt_json_get(json, "sky");
+    if (!!file + !!faces + !!sky > 1)
+        return pt_fail(err, PT_E_INVALID_PARAMS,
+                       "environment: it may have only one of file, faces and sky");
+    bool is_cube = pt_json_is(json, "projection", "cube");
+    *environment = (pt_scene_environment){
+        .kind = sky     ? PT_ENVIRONMENT_SKY
+                : faces ? PT_ENVIRONMENT_CUBE_FACES
+                : file  ? (is_cube ? PT_ENVIRONMENT_CUBE : PT_ENVIRONMENT_LATLONG)
+                        : PT_ENVIRONMENT_COLOR,
+        .color = pt_json_point(json, "color", 1),
+        .intensity = pt_json_number(json, "intensity", 1),
+        .rotation = pt_json_number(json, "rotation", 0),
+        .files = {model_at(editor, file, PT_ROLE_ENVIRONMENT)},
+        .sky = {.sun_elevation = pt_json_number(sky, "sun_elevation", 45),
+                .sun_azimuth = pt_json_number(sky, "sun_azimuth", 0),
+                .sun_angle = pt_json_number(sky, "sun_angle", 0.53),
+                .haze = pt_json_number(sky, "haze", 1),
+                .ground_color = pt_json_point(sky, "ground_color", 0.3)}};
+    for (int i = 0; faces && i < 6; i++)
+        environment->files[i] = model_at(editor, cJSON_GetArrayItem(faces, i), PT_ROLE_ENVIRONMENT);
+    return true;
+}
+
+typedef struct {
+    const pt_editor *editor;
+    pt_buffer *references;
+} referrer;
+
+static bool add_reference(void *context, cJSON *path, pt_file_role role, pt_error *err) {
+    const referrer *r = context;
+    pt_file_reference reference = {.path = path->valuestring,
+                                   .role = role,
+                                   .file = pt_editor_file(r->editor, path->valuestring, role)};
+    /* Only a path that a model brought has no file. Those are never followed. */
+    if (!reference.file)
+        return true;
+    pt_buffer_append(r->references, &reference, sizeof reference);
+    if (!pt_buffer_check(r->references, err))
+        return false;
+    pt_retain(reference.file);
+    return true;
+}
+
+static bool decode_members(const pt_editor *editor, int kind, const pt_draft *draft,
+                           pt_document_entry *entry, pt_error *err) {
+    void *element = draft->element;
+    const cJSON *json = entry->json;
+    switch (kind) {
+    case PT_OBJECTS:
+        return pt_decode_object(editor, draft, element, err);
+    case PT_MATERIALS:
+        pt_decode_material(editor, element);
+        return true;
+    case PT_LIGHTS:
+        decode_light(json, element);
+        return true;
+    case PT_MEDIA:
+        return decode_medium(editor, entry, element, err);
+    case PT_LOOKS:
+        ((pt_scene_look_table *)element)->table =
+            model_at(editor, pt_json_get(json, "file"), PT_ROLE_LOOK);
+        return true;
+    default:
+        pt_camera_keys_merge(&((pt_scene_globals *)element)->camera, pt_json_get(json, "camera"));
+        return decode_environment(editor, pt_json_get(json, "environment"),
+                                  &((pt_scene_globals *)element)->environment, err);
+    }
+}
+
+bool pt_draft_decode(const pt_editor *editor, int kind, pt_draft *draft, pt_error *err) {
+    static const size_t sizes[PT_ENTRY_KIND_COUNT] = {
+        [PT_OBJECTS] = sizeof(pt_object),         [PT_MATERIALS] = sizeof(pt_scene_material),
+        [PT_LIGHTS] = sizeof(pt_scene_light),     [PT_MEDIA] = sizeof(pt_scene_medium),
+        [PT_LOOKS] = sizeof(pt_scene_look_table), [PT_TOP_LEVEL] = sizeof(pt_scene_globals)};
+    pt_element *element = draft->element = pt_entry_create(sizes[kind], draft->json, err);
+    draft->json = NULL;
+    if (!element)
+        return false;
+    pt_document_entry *entry = (pt_document_entry *)pt_entry_of(element);
+    element->origin = pt_retain(draft->origin);
+    element->index = draft->index;
+    entry->use = pt_retain(draft->use);
+    referrer r = {.editor = editor, .references = &entry->references};
+    if (!pt_entry_visit_paths(kind, entry->json, add_reference, &r, err) ||
+        !decode_members(editor, kind, draft, entry, err))
+        return false;
+    return pt_entry_cache_text(entry, err);
+}

@@ -1,0 +1,178 @@
+/* From the checked JSON of an object to its typed element. */
+#include "base/text.h"
+#include "daemon/scene/json/camera.h"
+#include "daemon/scene/json/editor.h"
+#include "daemon/scene/json/lists.h"
+
+static bool decode_trs(const cJSON *json, pt_trs *trs, pt_error *err) {
+    double m[16] = {1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1};
+    double scale = pt_json_number(json, "scale", 1);
+    pt_json_doubles(pt_json_get(json, "matrix"), m, 16);
+    if (fabs(m[3]) + fabs(m[7]) + fabs(m[11]) + fabs(m[15] - 1) > 1e-4)
+        return pt_fail(err, PT_E_INVALID_PARAMS,
+                       "matrix: its last row must be 0, 0, 0, 1; it is written column by column");
+    *trs = (pt_trs){.matrix = {.x = {m[0], m[1], m[2]},
+                               .y = {m[4], m[5], m[6]},
+                               .z = {m[8], m[9], m[10]},
+                               .origin = {m[12], m[13], m[14]}},
+                    .scale = {scale, scale, scale}};
+    pt_json_doubles(pt_json_get(json, "scale"), trs->scale, 3);
+    pt_json_doubles(pt_json_get(json, "translation"), trs->translation, 3);
+    trs->is_quaternion = pt_json_doubles(pt_json_get(json, "rotation"), trs->rotation, 4) == 4;
+    return !trs->is_quaternion || pt_quaternion_length(trs->rotation) > 0 ||
+           pt_fail(err, PT_E_INVALID_PARAMS, "rotation: a quaternion may not be all zeros");
+}
+
+/* A list that is raw text is the old entry's, which the patch has left alone. */
+static const pt_array *decode_list(const pt_editor *editor, const pt_document_entry *old,
+                                   cJSON *mesh, pt_mesh_array which, pt_error *err) {
+    cJSON *list = pt_json_get(mesh, pt_mesh_keys[which]);
+    pt_dtype type = which == PT_MESH_TRIANGLES ? PT_UINT32 : PT_FLOAT32;
+    uint32_t width = which == PT_MESH_UVS ? 2 : 3;
+    if (old && cJSON_IsRaw(list))
+        return pt_retain(old->arrays[which]);
+    if (!cJSON_IsString(list))
+        return pt_array_from_list(mesh, list, type, width, err);
+    const pt_file *file = pt_editor_file(editor, list->valuestring,
+                                         type == PT_UINT32 ? PT_ROLE_INDICES : PT_ROLE_FLOATS);
+    const pt_array *array = pt_array_from_file(file, type, width, err);
+    if (!array)
+        pt_error_prepend(err, "mesh.%s", pt_mesh_keys[which]);
+    return array;
+}
+
+static bool same_array(const pt_array *a, const pt_array *b) {
+    return a == b || (a && b && pt_same_digest(&a->digest, &b->digest));
+}
+
+static const pt_geometry *decode_mesh(const pt_editor *editor, const pt_document_entry *old,
+                                      pt_document_entry *entry, cJSON *mesh, pt_error *err) {
+    bool same = old != NULL;
+    for (pt_mesh_array which = 0; which < PT_MESH_ARRAY_COUNT; which++) {
+        if (pt_json_get(mesh, pt_mesh_keys[which])) {
+            entry->arrays[which] = decode_list(editor, old, mesh, which, err);
+            if (!entry->arrays[which])
+                return NULL;
+        }
+        same = same && same_array(old->arrays[which], entry->arrays[which]);
+    }
+    return same ? pt_retain(old->geometry) : pt_geometry_from_arrays(entry->arrays, err);
+}
+
+static bool decode_node(const pt_draft *draft, pt_document_entry *entry, pt_object *object,
+                        pt_error *err) {
+    const pt_model *model = draft->origin->model;
+    const cJSON *node = pt_model_use_item(draft->origin, PT_OBJECTS, draft->index);
+    double mesh = pt_json_number(node, "mesh", -1), skin = pt_json_number(node, "skin", -1);
+    object->skin = skin < 0 ? NULL : &model->skins[(size_t)skin];
+    if (mesh < 0)
+        return true;
+    entry->geometry = draft->old && draft->old->origin == draft->origin
+                          ? pt_retain(pt_entry_of(draft->old)->geometry)
+                          : pt_geometry_from_model(model, (uint32_t)mesh, err);
+    return entry->geometry != NULL;
+}
+
+static bool decode_geometry(const pt_editor *editor, const pt_draft *draft,
+                            pt_document_entry *entry, pt_object *object, pt_error *err) {
+    const cJSON *sphere = pt_json_get(entry->json, "sphere"),
+                *quad = pt_json_get(entry->json, "quad");
+    cJSON *mesh = pt_json_get(entry->json, "mesh");
+    int shapes = !!sphere + !!quad + !!mesh + !!pt_json_get(entry->json, "file");
+    if (shapes && draft->origin)
+        return pt_fail(err, PT_E_INVALID_PARAMS,
+                       "this is the key of a file's node, so it cannot have a shape of its own");
+    if (shapes > 1)
+        return pt_fail(err, PT_E_INVALID_PARAMS,
+                       "it may have only one of sphere, quad, mesh and file");
+    if (draft->origin)
+        return decode_node(draft, entry, object, err);
+    if (sphere)
+        entry->geometry = pt_geometry_sphere(pt_json_point(sphere, "center", 0),
+                                             pt_json_number(sphere, "radius", 1), err);
+    else if (quad)
+        entry->geometry =
+            pt_geometry_quad(pt_json_point(quad, "corner", 0), pt_json_point(quad, "u", 0),
+                             pt_json_point(quad, "v", 0), err);
+    else if (mesh)
+        entry->geometry =
+            decode_mesh(editor, draft->old ? pt_entry_of(draft->old) : NULL, entry, mesh, err);
+    else
+        return true;
+    return entry->geometry != NULL;
+}
+
+static bool decode_weights(pt_document_entry *entry, pt_object *object, pt_error *err) {
+    const cJSON *list = pt_json_get(entry->json, "weights");
+    if (!list)
+        return true;
+    object->weight_count = (uint32_t)cJSON_GetArraySize(list);
+    object->weights = entry->numbers = pt_alloc(object->weight_count, sizeof(float), err);
+    if (object->weights)
+        pt_json_floats(list, entry->numbers, object->weight_count);
+    return object->weights != NULL;
+}
+
+static bool find_variant(const cJSON *json, const pt_model *model, uint32_t *variant,
+                         pt_error *err) {
+    pt_nearest nearest = {.wanted = pt_json_string(json, "variant", NULL)};
+    if (!nearest.wanted)
+        return true;
+    *variant = 0;
+    for (const cJSON *name = model->variants->child; name; name = name->next, ++*variant) {
+        if (strcmp(name->valuestring, nearest.wanted) == 0)
+            return true;
+        pt_nearest_offer(&nearest, name->valuestring);
+    }
+    return pt_fail(err, PT_E_INVALID_PARAMS,
+                   "objects.%.200s.variant: the file has no \"%.200s\"%s%.200s%s", json->string,
+                   nearest.wanted, nearest.best ? "; the nearest is \"" : ", nor any other",
+                   nearest.best ? nearest.best : "", nearest.best ? "\"" : "");
+}
+
+static bool find_animation(const cJSON *json, const pt_model *model, uint32_t *animation,
+                           pt_error *err) {
+    const cJSON *choice = pt_json_get(json, "animation");
+    *animation = choice ? PT_NO_INDEX : PT_ALL_ANIMATIONS;
+    if (!choice || cJSON_IsFalse(choice))
+        return true;
+    pt_nearest nearest = {.wanted = pt_json_string(json, "animation", "")};
+    for (*animation = 0; *animation < model->animation_count; ++*animation) {
+        const char *name = model->animations[*animation].name;
+        if (cJSON_IsString(choice) ? strcmp(nearest.wanted, name) == 0
+                                   : choice->valuedouble == *animation)
+            return true;
+        pt_nearest_offer(&nearest, name);
+    }
+    if (cJSON_IsString(choice) && nearest.best)
+        return pt_fail(err, PT_E_INVALID_PARAMS,
+                       "animation: the file has no \"%.200s\"; the nearest is \"%.200s\"",
+                       nearest.wanted, nearest.best);
+    return pt_fail(err, PT_E_INVALID_PARAMS, "animation: the file has %u, which count from 0",
+                   model->animation_count);
+}
+
+bool pt_decode_object(const pt_editor *editor, const pt_draft *draft, pt_object *object,
+                      pt_error *err) {
+    pt_document_entry *entry = (pt_document_entry *)pt_entry_of(object);
+    const cJSON *json = entry->json;
+    object->parent = pt_json_string(json, "parent", NULL);
+    object->material = pt_json_string(json, "material", NULL);
+    object->id = (uint32_t)pt_json_number(json, "id", PT_NO_INDEX);
+    object->visible = pt_json_bool(json, "visible", true);
+    object->use = draft->use;
+    object->variant = object->animation = PT_NO_INDEX;
+    if (object->use) {
+        object->loop = pt_json_bool(json, "loop", false);
+        object->light_scale = pt_json_number(json, "light_scale", 1);
+        if (!find_variant(json, object->use->model, &object->variant, err))
+            return false;
+    }
+    if ((object->use && !find_animation(json, object->use->model, &object->animation, err)) ||
+        !decode_geometry(editor, draft, entry, object, err) ||
+        !decode_weights(entry, object, err) || !decode_trs(json, &object->trs, err))
+        return pt_fail_in(err, "objects.%s", json->string);
+    object->geometry = entry->geometry;
+    object->local = pt_transform_from_trs(&object->trs);
+    return true;
+}

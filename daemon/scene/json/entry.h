@@ -1,0 +1,75 @@
+/* An entry of a document: a graph's element together with the JSON that it was decoded from. The
+ * two are one allocation, and the element's strings point into the JSON. Private to the codec. */
+#pragma once
+
+#include "daemon/scene/json/document.h"
+#include "daemon/scene/sync/files.h"
+
+/* Entries are of the kinds of pt_table_kind, or this: the document's top level, with its tables
+ * left empty. */
+enum { PT_TOP_LEVEL = PT_TABLE_COUNT, PT_ENTRY_KIND_COUNT };
+
+/* What a path in a document stands for. */
+typedef enum {
+    PT_ROLE_MODEL,
+    PT_ROLE_TEXTURE, /* Unlike the others, it is only a warning if this cannot be read. */
+    PT_ROLE_ENVIRONMENT,
+    PT_ROLE_GRID,
+    PT_ROLE_LOOK,
+    PT_ROLE_FLOATS,
+    PT_ROLE_INDICES,
+    PT_ROLE_COUNT
+} pt_file_role;
+
+/* A path in an entry, and the file that it led to. */
+typedef struct {
+    const char *path;
+    pt_file_role role;
+    const pt_file *file; /* Retained. */
+} pt_file_reference;
+
+typedef struct {
+    cJSON *json;       /* Its `string` is the key. */
+    uint64_t sequence; /* Entries are printed in this order. */
+    /* The key and then the canonical text, as the hash takes them. Empty for an entry with an
+     * inline mesh, whose lists hold their own text. */
+    pt_buffer text;
+    pt_buffer references; /* pt_file_reference */
+    /* What the element points to. */
+    const pt_array *arrays[PT_MESH_ARRAY_COUNT];
+    const pt_geometry *geometry;
+    const pt_model_use *use;
+    void *numbers; /* Morph weights, or a ramp. */
+} pt_document_entry;
+
+static inline const pt_document_entry *pt_entry_of(const void *element) {
+    return (const pt_document_entry *)element - 1;
+}
+
+/* A zeroed element of `size` bytes that takes `json`. */
+void *pt_entry_create(size_t size, cJSON *json, pt_error *err);
+/* Call when the JSON is final. */
+bool pt_entry_cache_text(pt_document_entry *entry, pt_error *err);
+/* Appends the key, then `separator`, then the canonical text. */
+void pt_entry_print(const pt_document_entry *entry, const char *separator, pt_buffer *out);
+/* A copy of the JSON to edit. The lists of an inline mesh are not copied, but referred to. */
+cJSON *pt_entry_copy_json(const pt_document_entry *entry);
+/* An empty JSON object with this key, or NULL. */
+cJSON *pt_entry_new_json(const char *key);
+
+/* The table that a member of the top level is, or PT_TOP_LEVEL if it is none. */
+int pt_table_named(const char *name);
+
+/* The keys of a mesh's lists, by pt_mesh_array; and of a material's textures, by PT_MAP_*. */
+extern const char *const pt_mesh_keys[PT_MESH_ARRAY_COUNT];
+extern const char *const pt_map_keys[PT_MAP_COUNT];
+
+/* The kinds of entry that can name files, in the order that the scene's hash takes those. Ends in
+ * -1. */
+extern const int pt_kinds_with_files[];
+
+/* Calls `visit` for each path in the JSON of an entry of this kind, in the order that the scene's
+ * hash takes their files. Stops when `visit` fails. */
+typedef bool (*pt_path_visitor)(void *context, cJSON *path, pt_file_role role, pt_error *err);
+bool pt_entry_visit_paths(int kind, const cJSON *json, pt_path_visitor visit, void *context,
+                          pt_error *err);

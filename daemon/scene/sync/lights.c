@@ -1,0 +1,347 @@
+/* The lights that next-event estimation samples: emitting triangles and spheres, and punctual
+ * lights. They and their light tree are one resource, keyed by the emitters' meshes, places and
+ * materials, so an edit that changes none of those visits no triangle. */
+#include "daemon/scene/sync/steps.h"
+
+#include "base/parallel.h"
+#include "daemon/scene/sync/textures.h"
+#include "gpu/accel/light_tree.h"
+
+/* One emitting submesh of one object. */
+typedef struct {
+    const pt_geometry *geometry;
+    uint32_t number;
+    const pt_part *submesh; /* Before any deformation. NULL for a sphere. */
+    pt_shape shapes[PT_MAX_MOTION_STEPS];
+    const pt_deformed_object *deformed; /* Or NULL. */
+    const pt_scene_material *given;
+    const pt_material *material;
+    pt_light light; /* What all of its lights have in common. */
+} emitter;
+
+typedef struct {
+    const pt_posing *p;
+    uint32_t step_count; /* 1, unless some light moves. */
+    pt_buffer punctual;  /* pt_light: for each punctual light, its motion steps. */
+    pt_digester *digester;
+    pt_buffer steps[PT_MAX_MOTION_STEPS]; /* pt_light */
+    pt_buffer indices, attributes;
+} light_list;
+
+typedef struct {
+    pt_resource resource;
+    pt_kernel_scene kernel; /* With only its lights set. */
+} light_set;
+
+static void describe_emitter(const light_list *list, uint32_t object, uint32_t number, emitter *e) {
+    const pt_posing *p = list->p;
+    const pt_placement *placement = &p->scene->geometry->placements[object];
+    uint32_t material = placement->submeshes[number].material;
+    e->geometry = p->graph->objects[object].object->geometry;
+    e->number = number;
+    e->submesh = pt_submesh_at(e->geometry, number);
+    e->deformed = placement->kind == PT_DEFORMED
+                      ? p->pose->instances->posed[placement->instance].deformed
+                      : NULL;
+    e->given = p->graph->materials[material].material;
+    e->material = &p->scene->materials->materials[material];
+    uint32_t flags = e->material->base.flags;
+    bool varies = flags & (1u << PT_MAP_EMISSIVE | PT_MATERIAL_MASK | PT_MATERIAL_BLEND);
+    e->light = (pt_light){.flags = (e->submesh ? PT_LIGHT_TRIANGLE : PT_LIGHT_SPHERE) |
+                                   (flags & PT_MATERIAL_DOUBLE_SIDED ? PT_LIGHT_DOUBLE_SIDED : 0) |
+                                   (varies ? PT_LIGHT_TEXTURED : 0) |
+                                   (placement->kind == PT_INSTANCED ? PT_LIGHT_INSTANCED : 0) |
+                                   material << PT_LIGHT_MATERIAL_SHIFT,
+                          .radiance = e->material->emission.radiance};
+    pt_transform now = pt_posed(p, object, PT_STEP_NOW);
+    for (uint32_t step = 0; step < list->step_count; step++) {
+        pt_transform world = e->deformed ? PT_IDENTITY : pt_posed(p, object, step);
+        const pt_part *submesh =
+            e->deformed ? &e->deformed->meshes[step]->parts[number] : e->submesh;
+        e->shapes[step] = pt_shape_of(e->geometry, submesh, &world, pt_mirrors(&now));
+    }
+}
+
+typedef bool (*emitter_visitor)(light_list *list, const emitter *e, pt_error *err);
+
+static bool visit_emitters(light_list *list, emitter_visitor visit, pt_error *err) {
+    const pt_scene_geometry *geometry = list->p->scene->geometry;
+    for (uint32_t i = 0; i < geometry->visible_count; i++) {
+        const pt_placement *placement = &geometry->placements[geometry->visible[i]];
+        if (!(placement->material_flags & PT_MATERIAL_EMITS))
+            continue;
+        for (uint32_t k = 0; k < placement->submesh_count; k++) {
+            if (placement->submeshes[k].first_light == PT_NONE)
+                continue;
+            emitter e;
+            describe_emitter(list, geometry->visible[i], k, &e);
+            if (!visit(list, &e, err))
+                return false;
+        }
+    }
+    return true;
+}
+
+static bool has_emissive_map(const emitter *e) {
+    return e->submesh && e->given->maps[PT_MAP_EMISSIVE].file;
+}
+
+/* What the brightness of an emitter's triangles depends on, wherever they are. */
+static void hash_surface(pt_digester *digester, const emitter *e) {
+    PT_DIGESTER_ADD(digester, e->geometry->digest);
+    PT_DIGESTER_ADD(digester, e->number);
+    if (!has_emissive_map(e))
+        return;
+    const pt_material_map *map = &e->given->maps[PT_MAP_EMISSIVE];
+    pt_texture_source texture = pt_texture_of_map(e->given, PT_MAP_EMISSIVE);
+    pt_digester_add_texture(digester, &texture);
+    PT_DIGESTER_ADD(digester, map->uv_map);
+    PT_DIGESTER_ADD(digester, map->second_uvs);
+}
+
+static bool hash_emitter(light_list *list, const emitter *e, pt_error *err) {
+    (void)err;
+    hash_surface(list->digester, e);
+    PT_DIGESTER_ADD(list->digester, e->light);
+    if (e->deformed)
+        PT_DIGESTER_ADD(list->digester, e->deformed->resource.key);
+    /* All of a shape but its arrays, whose addresses say nothing. */
+    for (uint32_t step = 0; step < list->step_count; step++) {
+        const pt_shape *shape = &e->shapes[step];
+        PT_DIGESTER_ADD(list->digester, shape->to_world);
+        PT_DIGESTER_ADD(list->digester, shape->center);
+        PT_DIGESTER_ADD(list->digester, shape->radius);
+    }
+    return true;
+}
+
+static pt_light_attributes attributes_of(const pt_part *submesh, size_t triangle, bool mirrored) {
+    pt_vertex_source source = {
+        .colors = submesh->colors, .uvs = submesh->uvs, .second_uvs = submesh->second_uvs};
+    pt_light_attributes attributes;
+    for (size_t corner = 0; corner < 3; corner++) {
+        uint32_t vertex = submesh->indices[pt_corner_index(triangle, corner, mirrored)];
+        attributes.at[corner] = pt_source_vertex(&source, vertex);
+        attributes.details[corner] = pt_source_corner(&source, vertex);
+    }
+    return attributes;
+}
+
+/* The mean of an emissive map over each triangle of a submesh. */
+typedef struct {
+    pt_resource resource;
+    float *means;
+} map_means;
+
+typedef struct {
+    const pt_part *submesh;
+    pt_material material; /* With the map's handle on the host. */
+    float *means;
+} mean_loop;
+
+/* Samples a grid of points in each triangle. A bright spot that falls between them is not sampled
+ * as a light, but BSDF sampling still finds it. */
+static void measure_means(void *context, size_t begin, size_t end) {
+    enum { SIDE = 6 };
+    const mean_loop *loop = context;
+    for (size_t triangle = begin; triangle < end; triangle++) {
+        pt_light_attributes corners = attributes_of(loop->submesh, triangle, false);
+        for (int i = 0; i < SIDE; i++) {
+            for (int j = 0; i + j < SIDE; j++) {
+                pt_vertex_attributes point = pt_light_paint_at(
+                    &corners, ((float)i + 1.0f / 3) / SIDE, ((float)j + 1.0f / 3) / SIDE);
+                pt_vec4 texel = pt_map_lookup(&loop->material, loop->material.base.flags,
+                                              PT_MAP_EMISSIVE, &point);
+                loop->means[triangle] += pt_mean(pt_xyz(texel)) * 2 / (SIDE * (SIDE + 1));
+            }
+        }
+    }
+}
+
+static bool make_means(void *resource, const void *params, pt_error *err) {
+    map_means *made = resource;
+    const emitter *e = params;
+    made->means =
+        pt_arena_alloc(&made->resource.host, e->submesh->triangle_count, sizeof(float), err);
+    if (!made->means)
+        return false;
+    pt_texture_source map = pt_texture_of_map(e->given, PT_MAP_EMISSIVE);
+    pt_host_texture host;
+    mean_loop loop = {.submesh = e->submesh, .material = *e->material, .means = made->means};
+    loop.material.maps[PT_MAP_EMISSIVE].handle = pt_host_texture_open(&host, &map.data);
+    pt_parallel_for(e->submesh->triangle_count, 2048, measure_means, &loop);
+    return true;
+}
+
+static const float *obtain_means(const light_list *list, const emitter *e, pt_error *err) {
+    pt_digester digester;
+    pt_digester_begin(&digester, "emissive means");
+    hash_surface(&digester, e);
+    const map_means *found = pt_resource_obtain(
+        &list->p->pose->resource, &digester,
+        (pt_resource_maker){.size = sizeof *found, .make = make_means, .params = e}, err);
+    return found ? found->means : NULL;
+}
+
+/* Returns the light's index, or PT_NONE if it gives no light. `share` scales its power. */
+static uint32_t add_light(light_list *list, pt_light *steps, float share) {
+    float power = share * pt_light_power(&steps[PT_STEP_NOW]);
+    if (!isnormal(power))
+        return PT_NONE;
+    for (uint32_t step = 0; step < list->step_count; step++) {
+        steps[step].probability = power;
+        pt_buffer_append(&list->steps[step], &steps[step], sizeof(pt_light));
+    }
+    return PT_ITEM_COUNT(list->steps[PT_STEP_NOW], pt_light) - 1;
+}
+
+static bool add_emitter(light_list *list, const emitter *e, pt_error *err) {
+    const float *means = has_emissive_map(e) ? obtain_means(list, e, err) : NULL;
+    if (has_emissive_map(e) && !means)
+        return false;
+    for (size_t i = 0; i < e->shapes->primitive_count; i++) {
+        pt_light steps[PT_MAX_MOTION_STEPS];
+        bool sound = !means || means[i] > 0;
+        for (uint32_t step = 0; sound && step < list->step_count; step++) {
+            pt_vec3 corners[3];
+            sound = pt_shape_corners(&e->shapes[step], i, corners) == PT_SOUND || step > 0;
+            steps[step] = e->light;
+            steps[step].a = corners[0];
+            steps[step].b = corners[1];
+            steps[step].c = corners[2];
+            steps[step].paint = PT_ITEM_COUNT(list->attributes, pt_light_attributes);
+        }
+        uint32_t index = sound ? add_light(list, steps, means ? means[i] : 1) : PT_NONE;
+        pt_buffer_append(&list->indices, &index, sizeof index);
+        if (index != PT_NONE && (e->light.flags & PT_LIGHT_TEXTURED) && e->submesh) {
+            pt_light_attributes attributes = attributes_of(e->submesh, i, e->shapes->mirrored);
+            pt_buffer_append(&list->attributes, &attributes, sizeof attributes);
+        }
+    }
+    return true;
+}
+
+bool pt_light_direction(const pt_posing *p, const pt_graph_light *light, uint32_t step,
+                        pt_vec3 *direction, pt_error *err) {
+    pt_point own = light->light->direction;
+    pt_transform world = pt_posed(p, light->parent, step);
+    pt_point turned = pt_transform_vector(&world, own);
+    *direction = pt_narrow(pt_point_unit(isnormal(pt_point_length(turned)) ? turned : own));
+    return pt_point_length(own) > 0 ||
+           pt_fail(err, PT_E_INVALID_PARAMS, "lights.%.200s.direction: it may not be [0, 0, 0]",
+                   light->light->element.key);
+}
+
+static bool list_punctual(light_list *list, const pt_graph_light *row, pt_error *err) {
+    const pt_scene_light *given = row->light;
+    bool spot = given->type == PT_SPOT_LIGHT;
+    /* A spot fades between its two cones as KHR_lights_punctual says. */
+    double outer = cos(given->outer_cone_angle * PT_DEGREE);
+    double steepness = 1 / fmax(cos(given->inner_cone_angle * PT_DEGREE) - outer, 1e-5);
+    for (uint32_t step = 0; step < list->step_count; step++) {
+        pt_transform world = pt_posed(list->p, row->parent, step);
+        pt_light light = {.a = pt_narrow(pt_transform_point(&world, given->position)),
+                          .flags = spot ? PT_LIGHT_SPOT : PT_LIGHT_POINT,
+                          .b = pt_narrow((pt_point){given->radius, steepness, -outer * steepness}),
+                          .radiance = row->intensity};
+        if (spot && !pt_light_direction(list->p, row, step, &light.c, err))
+            return false;
+        if (!(pt_length(light.a) <= 2 * PT_MAX_COORDINATE))
+            return pt_fail(err, PT_E_INVALID_PARAMS, "lights.%s: it is too far from the origin",
+                           given->element.key);
+        pt_buffer_append(&list->punctual, &light, sizeof light);
+    }
+    return pt_buffer_check(&list->punctual, err);
+}
+
+static bool gather(light_list *list, pt_kernel_scene *scene, pt_error *err) {
+    if (!visit_emitters(list, add_emitter, err))
+        return false;
+    for (uint32_t i = 0; i < PT_ITEM_COUNT(list->punctual, pt_light); i += list->step_count)
+        if (add_light(list, &PT_ITEMS(list->punctual, pt_light)[i], 1) != PT_NONE)
+            scene->features |= PT_FEATURE_SHAPES;
+    scene->light_count = PT_ITEM_COUNT(list->steps[PT_STEP_NOW], pt_light);
+    for (uint32_t step = 1; step < list->step_count; step++) {
+        if (!pt_buffer_check(&list->steps[step], err))
+            return false;
+        pt_buffer_append(list->steps, pt_buffer_text(&list->steps[step]), list->steps[step].size);
+    }
+    return pt_buffer_check(list->steps, err) && pt_buffer_check(&list->indices, err) &&
+           pt_buffer_check(&list->attributes, err);
+}
+
+static bool make_lights(void *resource, const void *params, pt_error *err) {
+    light_set *made = resource;
+    light_list *list = *(light_list *const *)params;
+    pt_kernel_scene *scene = &made->kernel;
+    pt_allocations *device = &made->resource.device;
+    pt_light_tree tree;
+    if (!gather(list, scene, err) ||
+        !pt_light_tree_build(PT_ITEMS(list->steps[0], pt_light), scene->light_count,
+                             list->step_count, list->p->scratch, &tree, err))
+        return false;
+    scene->lights = pt_upload(device, list->steps[0].data, list->steps[0].size, err);
+    scene->light_numbers = pt_upload(device, list->indices.data, list->indices.size, err);
+    scene->light_attributes = pt_upload(device, list->attributes.data, list->attributes.size, err);
+    scene->light_nodes = PT_UPLOAD(&made->resource, tree.nodes, 2 * tree.pair_count);
+    scene->light_parents = PT_UPLOAD(&made->resource, tree.parents, tree.pair_count);
+    return true;
+}
+
+static bool any_light_moves(const pt_posing *p) {
+    const pt_scene_geometry *geometry = p->scene->geometry;
+    bool moves = false;
+    for (uint32_t i = 0; i < geometry->visible_count; i++) {
+        const pt_placement *placement = &geometry->placements[geometry->visible[i]];
+        moves |= (placement->material_flags & PT_MATERIAL_EMITS) && placement->kind != PT_FLATTENED;
+    }
+    for (uint32_t i = 0; i < p->graph->light_count; i++) {
+        uint32_t parent = p->graph->lights[i].parent;
+        moves |= parent != PT_NO_INDEX && p->graph->objects[parent].moves;
+    }
+    return moves;
+}
+
+static const light_set *obtain_lights(light_list *list, pt_error *err) {
+    const pt_posing *p = list->p;
+    for (uint32_t i = 0; i < p->graph->light_count; i++)
+        if (p->graph->lights[i].light->type != PT_SUN_LIGHT &&
+            !list_punctual(list, &p->graph->lights[i], err))
+            return NULL;
+    pt_digester_begin(list->digester, "lights");
+    PT_DIGESTER_ADD(list->digester, list->step_count);
+    pt_digester_add(list->digester, list->punctual.data, list->punctual.size);
+    visit_emitters(list, hash_emitter, err);
+    return pt_resource_obtain(&p->pose->resource, list->digester,
+                              (pt_resource_maker){.size = sizeof(light_set),
+                                                  .make = make_lights,
+                                                  .params = (const void *)&list,
+                                                  .transient = p->timing->timed},
+                              err);
+}
+
+bool pt_pose_lights(const pt_posing *p, pt_error *err) {
+    pt_digester digester;
+    bool blurred = p->step_count == PT_MAX_MOTION_STEPS && any_light_moves(p);
+    light_list list = {
+        .p = p, .step_count = blurred ? PT_MAX_MOTION_STEPS : 1, .digester = &digester};
+    const light_set *set = obtain_lights(&list, err);
+    for (uint32_t step = 0; step < PT_MAX_MOTION_STEPS; step++)
+        pt_buffer_free(&list.steps[step]);
+    pt_buffer_free(&list.punctual);
+    pt_buffer_free(&list.indices);
+    pt_buffer_free(&list.attributes);
+    if (!set)
+        return false;
+    const pt_kernel_scene *made = &set->kernel;
+    pt_kernel_scene *scene = &p->pose->kernel;
+    scene->lights = made->lights;
+    scene->light_numbers = made->light_numbers;
+    scene->light_attributes = made->light_attributes;
+    scene->light_nodes = made->light_nodes;
+    scene->light_parents = made->light_parents;
+    scene->light_count = made->light_count;
+    scene->light_stride = blurred ? made->light_count : 0;
+    scene->features |= made->features | (made->light_nodes ? PT_FEATURE_LIGHT_TREE : 0);
+    return true;
+}

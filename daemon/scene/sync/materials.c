@@ -1,0 +1,274 @@
+/* The table of a scene's materials, as kernels read them. A material that nothing shows costs the
+ * scene neither textures nor kernel features. */
+#include "daemon/scene/sync/steps.h"
+
+#include "base/map.h"
+#include "daemon/scene/sync/textures.h"
+#include "gpu/kernel/closure/microfacet.h"
+
+typedef struct {
+    pt_material_table *table;
+    pt_buffer media; /* pt_medium_coefficients */
+    pt_map medium_numbers;
+} compiler;
+
+static pt_rich_material rich_values(const pt_scene_material *m) {
+    double turn = m->anisotropy_rotation * PT_DEGREE;
+    return (pt_rich_material){.specular_color = m->specular_color,
+                              .flags = (m->unlit ? PT_RICH_UNLIT : 0) |
+                                       (m->shadow_catcher ? PT_RICH_CATCHER : 0),
+                              .sheen = m->sheen_color,
+                              .sheen_roughness = m->sheen_roughness,
+                              .translucency_color = m->diffuse_transmission_color,
+                              .translucency = m->diffuse_transmission,
+                              .coat = m->clearcoat,
+                              .coat_roughness = m->clearcoat_roughness,
+                              .normal_scale = m->normal_scale,
+                              .coat_normal_scale = m->clearcoat_normal_scale,
+                              .film = m->iridescence,
+                              .film_ior = m->iridescence_ior,
+                              .thinnest_film = m->iridescence_thickness_minimum,
+                              .thickest_film = m->iridescence_thickness_maximum,
+                              .anisotropy = m->anisotropy_strength,
+                              .anisotropy_cos = (float)cos(turn),
+                              .anisotropy_sin = (float)sin(turn)};
+}
+
+static uint32_t lobe_flags(const pt_scene_material *m) {
+    if (m->unlit || m->shadow_catcher)
+        return PT_MATERIAL_LAMBERT | PT_MATERIAL_RICH;
+    bool glass = m->transmission > 0;
+    bool layered = pt_largest(m->sheen_color) > 0 || m->diffuse_transmission > 0 ||
+                   m->clearcoat > 0 || m->iridescence > 0;
+    if (m->metallic == 0 && m->specular == 0 && !glass && !layered)
+        return PT_MATERIAL_LAMBERT;
+    bool solid = m->thickness > 0 &&
+                 (glass || (m->diffuse_transmission > 0 && isfinite(m->attenuation_distance)));
+    bool is_rich = layered || m->anisotropy_strength > 0 ||
+                   !pt_same(m->specular_color, pt_splat(1)) || (solid && m->dispersion > 0);
+    return (solid ? PT_MATERIAL_SOLID : 0) | (is_rich ? PT_MATERIAL_RICH : 0) |
+           (m->multiple_scattering ? 0 : PT_MATERIAL_SINGLE_SCATTERING);
+}
+
+static pt_material compile_values(const pt_graph_material *row) {
+    const pt_scene_material *m = row->material;
+    /* A clearcoat dims emission by its reflectance at normal incidence. */
+    pt_vec3 radiance = pt_scale(m->emission, 1 - 0.04f * m->clearcoat);
+    uint32_t flags = lobe_flags(m) | (pt_largest(radiance) > 0 ? PT_MATERIAL_EMITS : 0) |
+                     (m->double_sided ? PT_MATERIAL_DOUBLE_SIDED : 0) |
+                     (m->alpha_mode == PT_ALPHA_MASK ? PT_MATERIAL_MASK : 0) |
+                     (m->alpha_mode == PT_ALPHA_BLEND ? PT_MATERIAL_BLEND : 0);
+    return (pt_material){.base = {.color = m->base_color, .flags = flags},
+                         .lobes = {.metallic = m->metallic,
+                                   .roughness = m->roughness,
+                                   .specular = m->specular,
+                                   .ior = m->ior},
+                         .more = {.transmission = m->transmission, .id = row->id},
+                         .emission.radiance = radiance,
+                         .alpha = {.value = m->alpha, .cutoff = m->alpha_cutoff},
+                         .rich = rich_values(m)};
+}
+
+typedef struct {
+    pt_resource resource;
+    bool is_opaque;
+} opacity;
+
+static bool measure_opacity(void *resource, const void *params, pt_error *err) {
+    (void)err;
+    const pt_picture *picture = params;
+    bool opaque = true;
+    for (size_t i = 3; opaque && i < (size_t)4 * picture->width * picture->height; i += 4)
+        opaque = picture->floats ? !(((const float *)picture->texels)[i] < 1)
+                                 : ((const uint8_t *)picture->texels)[i] == 255;
+    ((opacity *)resource)->is_opaque = opaque;
+    return true;
+}
+
+/* An alpha map without any transparency of its own has its values in green. */
+static bool choose_alpha_channel(pt_resource *user, const pt_texture_source *texture,
+                                 pt_material *material, pt_error *err) {
+    pt_digester digester;
+    pt_digester_begin(&digester, "opacity");
+    pt_digester_add_texture(&digester, texture);
+    const opacity *found = pt_resource_obtain(user, &digester,
+                                              (pt_resource_maker){.size = sizeof *found,
+                                                                  .make = measure_opacity,
+                                                                  .params = texture->picture},
+                                              err);
+    material->alpha.flags |= found && found->is_opaque ? PT_ALPHA_IN_GREEN : 0;
+    return found != NULL;
+}
+
+static bool compile_map(pt_resource *user, const pt_scene_material *given, int which,
+                        pt_material *material, pt_error *err) {
+    const pt_material_map *map = &given->maps[which];
+    if (!map->file)
+        return true;
+    pt_texture_source texture = pt_texture_of_map(given, which);
+    material->base.flags |= 1u << which | (map->second_uvs ? PT_MATERIAL_SECOND_UVS : 0) |
+                            (map->second_uvs || which > PT_MAP_EMISSIVE ? PT_MATERIAL_RICH : 0);
+    material->more.second_uvs |= (uint32_t)map->second_uvs << which;
+    if (which == PT_MAP_ALPHA && !choose_alpha_channel(user, &texture, material, err))
+        return false;
+    memcpy(material->maps[which].uv_map, map->uv_map, sizeof map->uv_map);
+    material->maps[which].handle = pt_texture_obtain(user, &texture, err);
+    return material->maps[which].handle != 0;
+}
+
+static float extinction_for(float remaining, double distance) {
+    return (float)fmin(-log(fmax(remaining, 1e-30)) / distance, 1e30) + 0.0f;
+}
+
+/* Numbers the medium that fills a solid. Equal media get one number, since a scene with a single
+ * one needs no medium stack. */
+static bool add_medium(compiler *c, const pt_scene_material *m, pt_material *material,
+                       pt_error *err) {
+    pt_medium_coefficients medium = {
+        .extinction = {extinction_for(m->attenuation_color.x, m->attenuation_distance),
+                       extinction_for(m->attenuation_color.y, m->attenuation_distance),
+                       extinction_for(m->attenuation_color.z, m->attenuation_distance)},
+        .ior = m->ior};
+    if (pt_largest(medium.extinction) > 0) {
+        medium.albedo = m->scatter_albedo;
+        medium.anisotropy = m->scatter_anisotropy;
+    }
+    /* The Abbe number is (n - 1) over the change of n from the C line to the F line. */
+    medium.dispersion =
+        (medium.ior - 1) * m->dispersion / 20 / (1 / pt_square(486.13f) - 1 / pt_square(656.27f));
+    char key[2 * sizeof medium + 1];
+    sodium_bin2hex(key, sizeof key, (const unsigned char *)&medium, sizeof medium);
+    material->more.interior = pt_map_get(&c->medium_numbers, key);
+    if (material->more.interior != PT_MAP_MISSING)
+        return true;
+    material->more.interior = PT_ITEM_COUNT(c->media, pt_medium_coefficients);
+    if (material->more.interior > PT_MAX_INTERIORS)
+        return pt_fail(err, PT_E_LIMIT, "a scene may have at most %u different solids",
+                       PT_MAX_INTERIORS);
+    c->table->features |=
+        pt_largest(medium.albedo) > 0 ? PT_FEATURE_MEDIA | PT_FEATURE_MEDIUM_STACK : 0;
+    pt_buffer_append(&c->media, &medium, sizeof medium);
+    return pt_buffer_check(&c->media, err) &&
+           pt_map_put(&c->medium_numbers, key, material->more.interior, err);
+}
+
+/* Marks what light can pass without turning, so that shadow rays go on through it: smooth thin
+ * glass, and the boundary of a solid that has the air's index of refraction. */
+static void mark_if_pass_through(pt_material *m) {
+    enum {
+        ROUGHNESS_MAPS =
+            1 << PT_MAP_METALLIC_ROUGHNESS | 1 << PT_MAP_ROUGHNESS | 1 << PT_MAP_GLOSSINESS
+    };
+    uint32_t flags = m->base.flags;
+    if (!(m->more.transmission > 0) || (flags & PT_MATERIAL_LAMBERT))
+        return;
+    bool index_matched = (flags & PT_MATERIAL_SOLID) && m->lobes.ior - 1 < 1e-3f;
+    if (index_matched ||
+        (!(flags & PT_MATERIAL_SOLID) &&
+         (pt_square(m->lobes.roughness) < PT_SMOOTH_ALPHA || (flags & ROUGHNESS_MAPS))))
+        m->base.flags |= PT_MATERIAL_CLEAR;
+    if (index_matched && m->more.transmission == 1 && m->lobes.metallic == 0)
+        m->alpha.flags |= PT_ALPHA_UNSEEN;
+}
+
+static uint32_t features_of(const pt_material *m) {
+    uint32_t flags = m->base.flags, features = 0;
+    if (flags & PT_MATERIAL_MAPS)
+        features |= PT_FEATURE_MATERIALS;
+    if (!(flags & PT_MATERIAL_LAMBERT))
+        features |=
+            PT_FEATURE_MATERIALS | PT_FEATURE_MICROFACETS |
+            (m->more.transmission > 0 || (flags & PT_MATERIAL_SOLID) ? PT_FEATURE_GLASS : 0);
+    if (flags & PT_MATERIAL_RICH)
+        features |= PT_FEATURE_MATERIALS | PT_FEATURE_RICH;
+    if (flags & (PT_MATERIAL_MASK | PT_MATERIAL_BLEND))
+        features |= PT_FEATURE_MATERIALS | PT_FEATURE_ALPHA |
+                    ((flags & 1u << PT_MAP_ALPHA) || (m->more.second_uvs & 1u << PT_MAP_BASE_COLOR)
+                         ? PT_FEATURE_RICH_ALPHA
+                         : 0);
+    return flags & PT_MATERIAL_CLEAR ? features | PT_FEATURE_MEDIUM_STACK : features;
+}
+
+static bool compile_material(compiler *c, const pt_graph_material *row, pt_material *material,
+                             pt_error *err) {
+    *material = compile_values(row);
+    for (int which = 0; which < PT_MAP_COUNT; which++)
+        if (!compile_map(&c->table->resource, row->material, which, material, err))
+            return false;
+    mark_if_pass_through(material);
+    c->table->features |= features_of(material);
+    c->table->catches_shadows |= row->material->shadow_catcher;
+    return !(material->base.flags & PT_MATERIAL_SOLID) ||
+           add_medium(c, row->material, material, err);
+}
+
+static bool compile_table(compiler *c, const pt_graph *graph, pt_error *err) {
+    pt_material_table *table = c->table;
+    table->materials =
+        pt_arena_alloc(&table->resource.host, table->count, sizeof *table->materials, err);
+    const pt_medium_coefficients air = {.ior = 1};
+    pt_buffer_append(&c->media, &air, sizeof air);
+    if (!table->materials || !pt_buffer_check(&c->media, err))
+        return false;
+    for (const uint32_t *number = table->used; number < table->used + table->used_count; number++)
+        if (!compile_material(c, &graph->materials[*number], &table->materials[*number], err))
+            return false;
+    table->medium_total = PT_ITEM_COUNT(c->media, pt_medium_coefficients);
+    table->features |= table->medium_total > 2 ? PT_FEATURE_MEDIUM_STACK : 0;
+    table->media = pt_upload(&table->resource.device, c->media.data, c->media.size, err);
+    table->resident = PT_UPLOAD(&table->resource, table->materials, table->count);
+    return !table->resource.device.failed;
+}
+
+static bool list_used(pt_material_table *table, const pt_graph *graph, pt_error *err) {
+    table->count = graph->material_count;
+    table->used = pt_arena_alloc(&table->resource.host, table->count, sizeof *table->used, err);
+    bool *is_used = pt_arena_alloc(&table->resource.host, table->count, sizeof *is_used, err);
+    if (!table->used || !is_used)
+        return false;
+    for (uint32_t i = 0; i < graph->object_count; i++) {
+        const pt_graph_object *object = &graph->objects[i];
+        const pt_geometry *geometry = object->object->geometry;
+        for (uint32_t k = 0; object->visible && k < pt_submesh_count(geometry); k++) {
+            uint32_t number = pt_material_shown(object, pt_submesh_at(geometry, k));
+            if (!is_used[number])
+                table->used[table->used_count++] = number;
+            is_used[number] = true;
+        }
+    }
+    return true;
+}
+
+const pt_material_table *pt_sync_materials(const pt_sync_params *params, pt_error *err) {
+    const pt_material_table *last =
+        params->last && !params->changes->materials ? params->last->materials : NULL;
+    if (last && !params->changes->objects)
+        return pt_retain(last);
+    compiler c = {.table =
+                      pt_resource_create(params->cache, sizeof *c.table, params->cancelled, err)};
+    const pt_material_table *result = NULL;
+    if (c.table && list_used(c.table, params->graph, err)) {
+        if (last && last->used_count == c.table->used_count &&
+            memcmp(last->used, c.table->used, last->used_count * sizeof *last->used) == 0)
+            result = pt_retain(last);
+        else if (compile_table(&c, params->graph, err))
+            result = pt_retain(c.table);
+    }
+    pt_release(c.table);
+    pt_buffer_free(&c.media);
+    pt_map_free(&c.medium_numbers);
+    return result;
+}
+
+bool pt_materials_bind_alike(const pt_material_table *a, const pt_material_table *b) {
+    const uint32_t matter = PT_MATERIAL_MAPS | PT_MATERIAL_EMITS | PT_MATERIAL_MASK |
+                            PT_MATERIAL_BLEND | PT_MATERIAL_RICH | PT_MATERIAL_SECOND_UVS;
+    bool same = a->count == b->count;
+    for (uint32_t i = 0; same && a != b && i < a->count; i++) {
+        const pt_material *p = &a->materials[i], *q = &b->materials[i];
+        same = ((p->base.flags ^ q->base.flags) & matter) == 0 &&
+               p->more.second_uvs == q->more.second_uvs &&
+               (p->rich.anisotropy > 0) == (q->rich.anisotropy > 0);
+    }
+    return same;
+}

@@ -1,0 +1,56 @@
+/* The parts of a device scene beside its geometry, and the steps that make them. Private to this
+ * folder; sync.c runs the steps. */
+#pragma once
+
+#include "daemon/scene/sync/geometry.h"
+
+/* ---- materials.c ---- */
+
+typedef struct pt_material_table {
+    pt_resource resource;
+    pt_material *materials; /* On the host, by number. Those that nothing shows are zeros. */
+    uint32_t count;
+    uint32_t *used, used_count; /* Their numbers, in the order in which objects first show them. */
+    const pt_material *resident;
+    const pt_medium_coefficients *media; /* What fills solids, on the device. */
+    uint32_t medium_total, features;
+    bool catches_shadows;
+} pt_material_table;
+
+/* The caller releases the result, which may be the last scene's. */
+const pt_material_table *pt_sync_materials(const pt_sync_params *params, pt_error *err);
+/* Whether the two tables ask the same of geometry: the same attributes, alpha tests and lights. */
+bool pt_materials_bind_alike(const pt_material_table *a, const pt_material_table *b);
+
+/* ---- environment.c ---- */
+
+typedef struct pt_distant_light {
+    pt_environment kernel;
+    bool has_image;
+    float power; /* What sampling the image finds, as irradiance; 0 if it is not sampled. */
+    pt_sun sun;  /* Of a sky. It has no irradiance otherwise. */
+} pt_distant_light;
+
+bool pt_sync_environment(pt_device_scene *scene, const pt_graph *graph, pt_error *err);
+/* Adds the environment and the suns to a pose that has its other lights. */
+bool pt_pose_distant_lights(const pt_posing *p, pt_error *err);
+
+/* ---- lights.c ---- */
+
+bool pt_pose_lights(const pt_posing *p, pt_error *err);
+/* The unit direction in which a spot or a sun shines at a motion step. */
+bool pt_light_direction(const pt_posing *p, const pt_graph_light *light, uint32_t step,
+                        pt_vec3 *direction, pt_error *err);
+
+/* ---- volumes.c ---- */
+
+typedef struct pt_volume_data {
+    pt_medium kernel;       /* Without its transform. */
+    pt_transform from_unit; /* From the unit cube to its parent's space. */
+    bool fills_scene;       /* Then it has no from_unit. */
+    float peak;             /* The largest value in its grid. */
+} pt_volume_data;
+
+bool pt_sync_volumes(pt_device_scene *scene, const pt_graph *graph, pt_error *err);
+/* At rest, this also widens the pose's bounds to hold the volumes. */
+bool pt_pose_volumes(const pt_posing *p, pt_error *err);

@@ -1,0 +1,95 @@
+/* The bounds of a BLAS under an instance's transform. */
+#include "gpu/accel/bvh.h"
+
+#include "base/parallel.h"
+
+#include <pthread.h>
+
+static size_t cell_along(float value, float low, float high) {
+    return (size_t)pt_clamp((value - low) / (high - low) * PT_COARSE_GRID, 0, PT_COARSE_GRID - 1);
+}
+
+void pt_coarse_bounds_make(pt_coarse_bounds *coarse, const pt_primitive_list *list) {
+    const pt_box *whole = &list->totals.box;
+    for (size_t i = 0; i < PT_COUNT(coarse->cells); i++)
+        coarse->cells[i] = pt_empty_box();
+    for (const pt_primitive *p = list->primitives; p < list->primitives + list->count; p++) {
+        if (p->rows[PT_WORD_KIND].word == PT_PRIMITIVE_SPHERE) {
+            coarse->cells[0] = pt_box_union(coarse->cells[0], pt_primitive_box(p));
+            continue;
+        }
+        const pt_vec3 corners[3] = {pt_corner_a(p), pt_corner_b(p), pt_corner_c(p)};
+        for (const pt_vec3 *c = corners; c < corners + 3; c++) {
+            size_t cell = cell_along(c->x, whole->low.x, whole->high.x);
+            cell = cell * PT_COARSE_GRID + cell_along(c->y, whole->low.y, whole->high.y);
+            cell = cell * PT_COARSE_GRID + cell_along(c->z, whole->low.z, whole->high.z);
+            coarse->cells[cell] = pt_box_with(coarse->cells[cell], *c);
+        }
+    }
+}
+
+static pt_box box_around(pt_vec3 center, pt_vec3 half) {
+    return (pt_box){pt_sub(center, half), pt_add(center, half)};
+}
+
+pt_box pt_blas_coarse_bounds(const pt_blas *blas, const pt_transform *transform) {
+    const pt_coarse_bounds *coarse = blas->coarse;
+    pt_basis spans = {pt_abs(pt_narrow(transform->x)), pt_abs(pt_narrow(transform->y)),
+                      pt_abs(pt_narrow(transform->z))};
+    pt_box box = pt_empty_box();
+    for (const pt_box *cell = coarse->cells; cell < coarse->cells + PT_COUNT(coarse->cells);
+         cell++) {
+        if (pt_box_is_empty(*cell))
+            continue;
+        /* The margin is for rays, which reach the mesh through a rounded inverse transform. */
+        pt_vec3 half = pt_along(pt_splat(pt_box_reach(*cell) * 0x1p-20f), pt_box_size(*cell), 0.5f);
+        box = pt_box_union(
+            box,
+            box_around(pt_narrow(pt_transform_point(transform, pt_widen(pt_box_center(*cell)))),
+                       pt_from_local(&spans, half)));
+    }
+    return pt_box_grown(box, pt_box_reach(box) * 0x1p-20f);
+}
+
+typedef struct {
+    const pt_shape *shape;
+    bool all_sound;
+    pt_affine map;
+    pt_box box;
+    pthread_mutex_t lock;
+} tight_loop;
+
+static void widen_box(void *context, size_t begin, size_t end) {
+    tight_loop *loop = context;
+    const pt_shape *shape = loop->shape;
+    const pt_vec4 *rows = loop->map.rows;
+    pt_box box = pt_empty_box();
+    for (size_t i = begin; i < end; i++) {
+        pt_vec3 corners[3];
+        if (!loop->all_sound && pt_shape_corners(shape, i, corners) != PT_SOUND)
+            continue;
+        if (shape->is_sphere)
+            box = box_around(pt_map_point(&loop->map, shape->center),
+                             pt_scale(pt_v3(pt_length(pt_xyz(rows[0])), pt_length(pt_xyz(rows[1])),
+                                            pt_length(pt_xyz(rows[2]))),
+                                      shape->radius));
+        for (size_t corner = 3 * i; !shape->is_sphere && corner < 3 * i + 3; corner++)
+            box = pt_box_with(
+                box, pt_map_point(&loop->map,
+                                  ((const pt_vec3 *)shape->positions)[shape->indices[corner]]));
+    }
+    pthread_mutex_lock(&loop->lock);
+    loop->box = pt_box_union(loop->box, box);
+    pthread_mutex_unlock(&loop->lock);
+}
+
+pt_box pt_blas_tight_bounds(const pt_blas *blas, const pt_shape *shapes,
+                            const pt_transform *transform) {
+    tight_loop loop = {.all_sound = !blas->totals.degenerate && !blas->totals.not_finite,
+                       .map = pt_transform_narrow(transform),
+                       .box = pt_empty_box(),
+                       .lock = PTHREAD_MUTEX_INITIALIZER};
+    for (loop.shape = shapes; loop.shape < shapes + blas->shape_count; loop.shape++)
+        pt_parallel_for(loop.shape->primitive_count, 1 << 16, widen_box, &loop);
+    return loop.box;
+}
