@@ -402,6 +402,42 @@ def test_arrays_go_up_as_npy_files_where_a_path_may_stand(card):
         assert colour(card.render(**SMALL, camera={**CLOSE_UP, "target": [9, 0, 5]})) == [0, 1, 0]
 
 
+def test_a_meshs_arrays_give_the_picture_of_its_lists(far):
+    def document(convert, shift=0.0):
+        mesh = {
+            "positions": np.array([[0, 0, 0], [1, 0, 0], [0, 1, 0]]) + shift,
+            "triangles": np.array([[0, 1, 2]]),
+            "normals": np.array([[0, 0.6, 0.8]] * 3, np.float32),
+            "uvs": np.zeros((3, 2), np.float16),
+        }
+        mesh = {key: convert(value) for key, value in mesh.items()}
+        return {"objects": {"cloth": {"mesh": mesh}}, "environment": "auto"}
+
+    view = {**SMALL, "camera": facing_camera()}
+    with photond.connect(far.address) as api:
+        api.load(document(np.asarray))
+        mesh = api.call("scene.get")["document"]["objects"]["cloth"]["mesh"]
+        assert mesh == {key: f"arrays/objects/cloth/mesh/{key}.npy" for key in mesh}
+        first = api.render(**view)
+        moved = document(np.asarray, -0.5)["objects"]["cloth"]["mesh"]["positions"]
+        api.edit({"objects": {"cloth": {"mesh": {"positions": moved}}}})
+        second = api.render(**view)
+        assert not np.array_equal(first, second)
+        for shift, picture in [(0.0, first), (-0.5, second)]:
+            api.load(document(np.ndarray.tolist, shift))
+            assert np.array_equal(api.render(**view), picture)
+
+
+def test_a_documents_npy_files_go_up_with_it(far, load_by_upload, tmp_path, monkeypatch):
+    mesh = {"positions": "Data\\V.npy", "triangles": "f.npy"}
+    (tmp_path / "a.json").write_text(json.dumps({"objects": {"m": {"mesh": mesh}}}))
+    monkeypatch.chdir(tmp_path)
+    os.mkdir("data")
+    np.save("data/v.npy", np.eye(3))
+    np.save("f.npy", [[0, 1, 2]])
+    assert load_by_upload(far.address, "a.json")["triangles"] == 1
+
+
 def test_a_sweeps_uploads_are_not_evicted_before_their_turn(start_daemon):
     daemon = start_daemon("--upload-quota-bytes", 100_000, "--max-upload-bytes", 10_000)
     with photond.connect(daemon.address) as api:
