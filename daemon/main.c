@@ -20,7 +20,7 @@ typedef struct {
     pt_device *device;
     pt_service service;
     pt_server server;
-    pt_manager manager;
+    pt_systemd systemd;
     pt_reloader reloader;
     uv_signal_t interrupt, terminate, hang_up, drain;
     bool is_started, has_given_up;
@@ -45,7 +45,7 @@ static bool give_up_if_lost(daemon_state *d) {
 static void stop(void *owner) {
     daemon_state *d = owner;
     give_up_if_lost(d);
-    pt_manager_say_stopping(&d->manager);
+    pt_systemd_notify_stopping(&d->systemd);
     pt_server_close(&d->server);
 }
 
@@ -88,7 +88,7 @@ static void tune_process(void) {
 static bool start(daemon_state *d, const pt_config *config, pt_error *err) {
     catch_signal(d, &d->hang_up, SIGHUP);
     catch_signal(d, &d->drain, SIGUSR1);
-    if (!pt_manager_hand_over_sockets(&d->manager, &d->server, err))
+    if (!pt_systemd_hand_over_sockets(&d->systemd, &d->server, err))
         return false;
     for (uint32_t i = 0; i < PT_ITEM_COUNT(config->addresses, pt_address); i++)
         if (!pt_server_listen(&d->server, &PT_ITEMS(config->addresses, pt_address)[i], err))
@@ -109,7 +109,7 @@ static bool start(daemon_state *d, const pt_config *config, pt_error *err) {
     pt_log(PT_LOG_INFO, "version %s on %s (%s)%s%s", PT_VERSION, info->backend, info->name,
            info->why_not_cuda[0] ? ", since " : "", info->why_not_cuda);
     pt_server_log_addresses(&d->server);
-    pt_manager_start(&d->manager, &d->server);
+    pt_systemd_start(&d->systemd, &d->server);
     d->is_started = true;
     return true;
 }
@@ -149,15 +149,15 @@ static int serve(pt_config *config, int argc, char **argv) {
     d.service = (pt_service){.stop = stop, .owner = &d};
     d.server = (pt_server){.service = &d.service};
     d.reloader = (pt_reloader){
-        .argc = argc, .argv = argv, .running = config, .server = &d.server, .manager = &d.manager};
+        .argc = argc, .argv = argv, .running = config, .server = &d.server, .systemd = &d.systemd};
     pt_reloader_init(&d.reloader);
     pt_error err;
-    bool prepared = pt_manager_open(&d.manager, &err) &&
-                    pt_config_prepare(config, d.manager.socket_count > 0, &err);
+    bool prepared = pt_systemd_open(&d.systemd, &err) &&
+                    pt_config_prepare(config, d.systemd.socket_count > 0, &err);
     if (!prepared)
         pt_log(PT_LOG_ERROR, "%s", err.message);
     int status = prepared ? run(&d, config) : EXIT_USAGE;
-    pt_manager_close(&d.manager);
+    pt_systemd_close(&d.systemd);
     pt_reloader_free(&d.reloader);
     return status;
 }

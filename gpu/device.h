@@ -126,7 +126,7 @@ pt_film *pt_film_restore(pt_device *device, const pt_film_copy *copy, pt_error *
 uint32_t pt_film_active_pixels(const pt_film *film);
 
 /* Turns a user's seed into the two words of pt_kernel_settings.seed. */
-void pt_spread_seed(uint64_t seed, uint32_t words[2]);
+void pt_seed_expand(uint64_t seed, uint32_t words[2]);
 
 /* Adds a slice's samples to the film, and the number of rays traced to *rays. */
 bool pt_film_render(pt_film *film, const pt_kernel_scene *scene, const pt_kernel_settings *settings,

@@ -8,7 +8,7 @@
 /* The layers that pt_pass_accumulate_kernel adds to. */
 enum { PASS_LAYERS = 1 << PT_LAYER_ALBEDO | 1 << PT_LAYER_NORMAL | 1 << PT_LAYER_COVERAGE };
 
-void pt_spread_seed(uint64_t seed, uint32_t words[2]) {
+void pt_seed_expand(uint64_t seed, uint32_t words[2]) {
     /* Feistel rounds: different seeds give different words, and each word depends on every bit. */
     words[0] = (uint32_t)seed;
     words[1] = (uint32_t)(seed >> 32);
@@ -38,7 +38,7 @@ static bool find_camera_medium(pt_film *film, const pt_kernel_scene *scene,
         PT_UTILITY(query_medium, &params), .items = PT_COUNT(found),
         .stream_index = film->shape.stream_index,
         .output = {.host = found, .bytes = sizeof found, .params_field = &params.found}};
-    bool has_solids = scene->interior_count > 1;
+    bool has_solids = scene->medium_count > 1;
     if (has_solids && !pt_device_launch(film->device, &launch, err))
         return false;
     film->camera_medium = found[0];

@@ -79,8 +79,8 @@ static const pt_vec4 *denoise(const pt_film *film, const pt_kernel_scene *scene,
 }
 
 /* Runs a kernel on every pixel of the target's region, and copies the pixels to `picture`. */
-static bool launch_on_region(const pt_film *film, pt_launch launch, pt_chore *target, void *picture,
-                             pt_error *err) {
+static bool launch_on_region(const pt_film *film, pt_launch launch, pt_resolve_target *target,
+                             void *picture, pt_error *err) {
     launch.items = target->how.region.width * target->how.region.height;
     launch.stream_index = film->shape.stream_index;
     launch.output = (pt_host_output){

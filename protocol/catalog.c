@@ -100,7 +100,7 @@ const cJSON *pt_catalog_command(const char *method, pt_error *err) {
     const cJSON *command = pt_json_get(pt_catalog_commands(), method);
     if (!command) {
         pt_buffer hint = {0};
-        pt_suggest_key(&hint, pt_catalog_commands(), method);
+        pt_schema_suggest_key(&hint, pt_catalog_commands(), method);
         pt_error_set(err, PT_E_UNKNOWN_METHOD, "unknown method \"%.100s\"%s", method,
                      pt_buffer_text(&hint));
         pt_buffer_free(&hint);

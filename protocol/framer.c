@@ -78,7 +78,7 @@ static void begin_recovery(pt_framer *f) {
     f->skip.multiline = f->scanner.line > 0;
 }
 
-static pt_frame_result scan_message(pt_framer *f, pt_error *err) {
+static pt_framer_result scan_message(pt_framer *f, pt_error *err) {
     size_t used = 0;
     pt_scan_result scanned =
         pt_scan(&f->scanner, f->input.data + f->next, pt_framer_backlog(f), &used);
@@ -90,7 +90,7 @@ static pt_frame_result scan_message(pt_framer *f, pt_error *err) {
     else if (scanned == PT_SCAN_DONE)
         f->mode = BETWEEN;
     if (f->oversized)
-        return PT_FRAME_NONE;
+        return PT_FRAMER_NONE;
     f->oversized = f->next - f->start > f->max_bytes;
     if (f->oversized)
         pt_error_set(err, PT_E_LIMIT, "the request is longer than max_request_bytes (%zu)",
@@ -98,8 +98,8 @@ static pt_frame_result scan_message(pt_framer *f, pt_error *err) {
     else if (scanned == PT_SCAN_FAULT)
         pt_json_fault(&f->scanner, err);
     else
-        return scanned == PT_SCAN_DONE ? PT_FRAME_MESSAGE : PT_FRAME_NONE;
-    return PT_FRAME_ERROR;
+        return scanned == PT_SCAN_DONE ? PT_FRAMER_MESSAGE : PT_FRAMER_NONE;
+    return PT_FRAMER_ERROR;
 }
 
 static void drop_what_was_read(pt_framer *f) {
@@ -112,14 +112,14 @@ static void drop_what_was_read(pt_framer *f) {
         pt_buffer_free(&f->input);
 }
 
-pt_frame_result pt_framer_next(pt_framer *f, bool ended, const char **text, size_t *size,
-                               pt_error *err) {
+pt_framer_result pt_framer_next(pt_framer *f, bool ended, const char **text, size_t *size,
+                                pt_error *err) {
     while (pt_framer_backlog(f)) {
         if (f->mode == IN_MESSAGE) {
-            pt_frame_result result = scan_message(f, err);
+            pt_framer_result result = scan_message(f, err);
             *text = f->input.data + f->start;
             *size = f->next - f->start;
-            if (result != PT_FRAME_NONE)
+            if (result != PT_FRAMER_NONE)
                 return result;
         } else if (f->mode == SKIPPING_LINE) {
             skip_byte(f);
@@ -133,7 +133,7 @@ pt_frame_result pt_framer_next(pt_framer *f, bool ended, const char **text, size
                 break;
             if (http == YES) {
                 pt_error_set(err, PT_E_PARSE, "this socket takes JSON requests, not HTTP");
-                return PT_FRAME_HTTP;
+                return PT_FRAMER_HTTP;
             }
             f->start = f->next += bom == YES ? 3 : 0;
             f->mode = bom == YES ? BETWEEN : IN_MESSAGE;
@@ -147,7 +147,7 @@ pt_frame_result pt_framer_next(pt_framer *f, bool ended, const char **text, size
         pt_json_fault(&f->scanner, err);
     }
     drop_what_was_read(f);
-    return cut_short ? PT_FRAME_ERROR : PT_FRAME_NONE;
+    return cut_short ? PT_FRAMER_ERROR : PT_FRAMER_NONE;
 }
 
 static bool find_line_end(pt_framer *f, pt_payload *payload, pt_error *err) {
@@ -177,16 +177,16 @@ static bool take_payload(pt_framer *f, pt_payload *payload, pt_error *err) {
     return true;
 }
 
-pt_frame_result pt_framer_payload(pt_framer *f, bool ended, pt_payload *payload, pt_error *err) {
+pt_framer_result pt_framer_payload(pt_framer *f, bool ended, pt_payload *payload, pt_error *err) {
     if (!take_payload(f, payload, err))
-        return PT_FRAME_ERROR;
+        return PT_FRAMER_ERROR;
     if (payload->received == payload->size && (payload->line_has_ended || ended))
-        return PT_FRAME_MESSAGE;
+        return PT_FRAMER_MESSAGE;
     drop_what_was_read(f);
     if (!ended)
-        return PT_FRAME_NONE;
+        return PT_FRAMER_NONE;
     pt_error_set(err, PT_E_PARSE,
                  "bytes: the input ends after %" PRIu64 " of the %" PRIu64 " bytes",
                  payload->received, payload->size);
-    return PT_FRAME_ERROR;
+    return PT_FRAMER_ERROR;
 }

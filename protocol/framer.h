@@ -23,15 +23,15 @@ typedef struct {
 } pt_framer;
 
 typedef enum {
-    PT_FRAME_NONE,    /* More input is needed. */
-    PT_FRAME_MESSAGE, /* *text is valid JSON, until the next call or append. */
-    PT_FRAME_ERROR,   /* One for each malformed request. Reading can go on. */
-    PT_FRAME_HTTP,    /* An error: HTTP, which a web page may have sent. Read no further. */
-} pt_frame_result;
+    PT_FRAMER_NONE,    /* More input is needed. */
+    PT_FRAMER_MESSAGE, /* *text is valid JSON, until the next call or append. */
+    PT_FRAMER_ERROR,   /* One for each malformed request. Reading can go on. */
+    PT_FRAMER_HTTP,    /* An error: HTTP, which a web page may have sent. Read no further. */
+} pt_framer_result;
 
 /* `ended` says that no more input will come. */
-pt_frame_result pt_framer_next(pt_framer *framer, bool ended, const char **text, size_t *size,
-                               pt_error *err);
+pt_framer_result pt_framer_next(pt_framer *framer, bool ended, const char **text, size_t *size,
+                                pt_error *err);
 
 #define PT_PAYLOAD_SIZE_UNKNOWN UINT64_MAX
 
@@ -44,10 +44,10 @@ typedef struct {
 } pt_payload;
 
 /* Reads the payload of the last message, in place of pt_framer_next until the result is not
- * PT_FRAME_NONE. After an error the caller may clear `is_kept` and try again, to skip the bytes. If
- * that fails too, the start of the next message is unknown. */
-pt_frame_result pt_framer_payload(pt_framer *framer, bool ended, pt_payload *payload,
-                                  pt_error *err);
+ * PT_FRAMER_NONE. After an error the caller may clear `is_kept` and try again, to skip the bytes.
+ * If that fails too, the start of the next message is unknown. */
+pt_framer_result pt_framer_payload(pt_framer *framer, bool ended, pt_payload *payload,
+                                   pt_error *err);
 
 /* Bytes that have arrived and not been looked at. */
 static inline size_t pt_framer_backlog(const pt_framer *framer) {

@@ -78,7 +78,7 @@ void pt_schema_describe(pt_buffer *out, const cJSON *schema) {
     }
 }
 
-void pt_suggest_key(pt_buffer *out, const cJSON *object, const char *wanted) {
+void pt_schema_suggest_key(pt_buffer *out, const cJSON *object, const char *wanted) {
     pt_nearest nearest = {.wanted = wanted};
     const cJSON *item = NULL;
     cJSON_ArrayForEach (item, object)
@@ -165,7 +165,7 @@ static bool check_members(const cJSON *schema, const cJSON *object, const json_p
         const cJSON *rule = pt_json_get(known, item->string);
         if (!rule && cJSON_IsFalse(others)) {
             pt_buffer_printf(&message, "unknown %s \"%.100s\"", noun, item->string);
-            pt_suggest_key(&message, known, item->string);
+            pt_schema_suggest_key(&message, known, item->string);
             return refuse(at, &message, err);
         }
         rule = rule ? rule : others;

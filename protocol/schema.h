@@ -15,4 +15,4 @@ void pt_schema_describe(pt_buffer *out, const cJSON *schema);
 cJSON *pt_schema_defaults(const cJSON *schema);
 
 /* Appends a clause with the key of `object` that is nearest to `wanted`, if there is any. */
-void pt_suggest_key(pt_buffer *out, const cJSON *object, const char *wanted);
+void pt_schema_suggest_key(pt_buffer *out, const cJSON *object, const char *wanted);

@@ -22,7 +22,7 @@ static pt_film_body body_of(const pt_buffer *document, const pt_film_copy *film)
 static bool describe_scene(const pt_frame *frame, cJSON *header, pt_buffer *document,
                            pt_error *err) {
     const pt_scene *scene = frame->scene->scene;
-    const cJSON *original = frame->scene->stands_for;
+    const cJSON *original = frame->scene->stand_in_header;
     bool done = pt_json_add(
         header, "uploads",
         cJSON_Duplicate(original ? pt_json_get(original, "uploads") : frame->uploads, true));
@@ -57,7 +57,7 @@ static void describe_samples(const pt_frame *frame, cJSON *header) {
     cJSON_AddNumberToObject(header, "rays", fmin((double)frame->rays, 1e19));
     if (settings.time_limit > 0)
         cJSON_AddNumberToObject(header, "seconds", fmin(frame->seconds, 1e12));
-    cJSON_AddStringToObject(header, PT_FINGERPRINT_KEY, frame->provenance.maker);
+    cJSON_AddStringToObject(header, PT_FINGERPRINT_KEY, frame->provenance.fingerprint);
     cJSON_AddBoolToObject(header, "exact", !frame->provenance.mixed);
 }
 
@@ -99,14 +99,14 @@ static bool read_header(pt_checkpoint *c, pt_error *err) {
     const cJSON *header = c->header;
     if (!check_header(header, err))
         return false;
-    c->settings = pt_default_settings();
+    c->settings = pt_settings_default();
     pt_settings_merge(&c->settings, pt_json_get(header, "settings"));
     c->spp = (uint32_t)pt_json_number(header, "spp", 0);
     c->rays = (uint64_t)pt_json_number(header, "rays", 0);
     c->seconds = pt_json_number(header, "seconds", 0);
     c->provenance.camera_keys = pt_camera_keys_from_json(pt_json_get(header, "camera_keys"));
     c->provenance.mixed = !pt_json_bool(header, "exact", false);
-    snprintf(c->provenance.maker, PT_NAME_SIZE, "%s",
+    snprintf(c->provenance.fingerprint, PT_NAME_SIZE, "%s",
              pt_json_string(header, PT_FINGERPRINT_KEY, ""));
     snprintf(c->provenance.scene_name, PT_NAME_SIZE, "%s", pt_json_string(header, "scene", ""));
     if (!pt_settings_check(&c->settings, err))
@@ -131,7 +131,7 @@ bool pt_checkpoint_open(pt_checkpoint *c, const pt_buffer *file, uint64_t max_pi
 }
 
 pt_film_shape pt_checkpoint_shape(const pt_checkpoint *c) {
-    return pt_settings_film(&c->settings, pt_json_bool(c->header, "catches_shadows", false));
+    return pt_settings_film_shape(&c->settings, pt_json_bool(c->header, "catches_shadows", false));
 }
 
 bool pt_checkpoint_unpack(pt_checkpoint *c, const pt_buffer *file, pt_error *err) {

@@ -18,7 +18,7 @@ typedef struct {
     void (*resumed)(void *manager); /* Called when the last autosave has been resumed or refused. */
 
     pt_error unusable; /* Why the two directories could not be opened, if so. */
-    pt_shelf named, views;
+    pt_checkpoint_directory named, views;
     pt_workers *disk; /* One thread, so that writes and removals happen in the order asked for. */
 
     pt_buffer autosaves;    /* The entries of `views` that the last run left. */
@@ -28,34 +28,36 @@ typedef struct {
     pt_save *save; /* The autosave under way. Views are saved one at a time. */
     pt_view *saving;
     bool closing;
-} pt_keeper;
+} pt_checkpoint_manager;
 
 /* Starts to resume the autosaves. It reads the state folder, so call it before the loop runs. */
-bool pt_keeper_start(pt_keeper *manager, uv_loop_t *loop, pt_error *err);
+bool pt_checkpoint_manager_start(pt_checkpoint_manager *manager, uv_loop_t *loop, pt_error *err);
 /* The directory of the checkpoints that clients save by name. */
-const pt_shelf *pt_keeper_shelf(const pt_keeper *manager, pt_error *err);
+const pt_checkpoint_directory *pt_checkpoint_manager_directory(const pt_checkpoint_manager *manager,
+                                                               pt_error *err);
 /* Starts the autosave that is most overdue. A `period` of 0 saves views only at the exit. */
-void pt_keeper_tick(pt_keeper *manager, double period);
+void pt_checkpoint_manager_tick(pt_checkpoint_manager *manager, double period);
 /* Saves the views for the last time. Call until it returns true. From then on, deleting a view
  * leaves its autosave in place. */
-bool pt_keeper_close(pt_keeper *manager);
+bool pt_checkpoint_manager_close(pt_checkpoint_manager *manager);
 /* Call when the loop has run dry, and then run the loop once more. */
-void pt_keeper_destroy(pt_keeper *manager);
+void pt_checkpoint_manager_destroy(pt_checkpoint_manager *manager);
 
-/* For pt_keeper_start: resumes the autosaves from `next_autosave` on, one after another. */
-void pt_autosaves_resume(pt_keeper *manager);
+/* For pt_checkpoint_manager_start: resumes the autosaves from `next_autosave` on, one after
+ * another. */
+void pt_autosaves_resume(pt_checkpoint_manager *manager);
 
 typedef struct {
-    const pt_shelf *shelf;
+    const pt_checkpoint_directory *directory;
     const char *name;
     bool is_autosave; /* The header then has the view's name, and its ttl and its scene's. */
     /* Gets the frame, whose pixels are already freed, and the file's size; or an error. */
     void (*finished)(void *context, const pt_frame *frame, size_t size, const pt_error *err);
     void *context;
-} pt_save_order;
+} pt_save_params;
 
 /* Saves the view at the end of its current iteration, when all active pixels have equal samples. */
-pt_save *pt_save_start(pt_keeper *manager, pt_view *view, const pt_save_order *params,
+pt_save *pt_save_start(pt_checkpoint_manager *manager, pt_view *view, const pt_save_params *params,
                        pt_error *err);
 /* `finished` will not be called. A write that has begun goes on. */
 void pt_save_abandon(pt_save *save);

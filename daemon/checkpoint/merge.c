@@ -100,8 +100,8 @@ static bool admit_part(pt_checkpoint *whole, const pt_checkpoint *part, extent *
             return pt_fail(
                 err, PT_E_CONFLICT,
                 "it overlaps films[%zu]: they have some samples of some pixels in common", i);
-    whole->provenance.mixed |=
-        part->provenance.mixed || strcmp(part->provenance.maker, whole->provenance.maker) != 0;
+    whole->provenance.mixed |= part->provenance.mixed || strcmp(part->provenance.fingerprint,
+                                                                whole->provenance.fingerprint) != 0;
     whole->spp = PT_MAX(whole->spp, part->spp);
     whole->settings.spp = PT_MAX(whole->settings.spp, part->settings.spp);
     whole->rays += part->rays;

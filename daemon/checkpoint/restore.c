@@ -11,8 +11,8 @@ struct pt_restore {
     pt_task task;
     pt_disposal disposal;
     pt_registry *registry;
-    pt_restore_order params; /* Owns its copy of `paths`, and retains the upload sets. */
-    uint64_t max_pixels;     /* A copy, since a reload may change the registry's limit. */
+    pt_restore_params params; /* Owns its copy of `paths`, and retains the upload sets. */
+    uint64_t max_pixels;      /* A copy, since a reload may change the registry's limit. */
     bool abandoned;
     pt_load *load;
     pt_checkpoint checkpoint;
@@ -102,9 +102,9 @@ static void make_stand_in(pt_task *task) {
     pt_document *empty = pt_document_load(&params, NULL, cJSON_CreateObject(), &r->error);
     if (empty)
         made.scene = pt_scene_create(empty, &(pt_scene_params){.cache = cache}, &r->error);
-    made.stands_for = cJSON_Duplicate(header, true);
+    made.stand_in_header = cJSON_Duplicate(header, true);
     if (made.scene &&
-        (cJSON_AddStringToObject(made.stands_for, "document", r->checkpoint.document.data) ||
+        (cJSON_AddStringToObject(made.stand_in_header, "document", r->checkpoint.document.data) ||
          pt_no_room_for_document(&r->error)) &&
         (r->stand_in = pt_alloc(1, sizeof made, &r->error))) {
         snprintf(made.scene->hash, PT_HASH_TEXT, "%s", pt_json_string(header, "hash", ""));
@@ -114,7 +114,7 @@ static void make_stand_in(pt_task *task) {
         return;
     }
     pt_scene_destroy(made.scene);
-    cJSON_Delete(made.stands_for);
+    cJSON_Delete(made.stand_in_header);
 }
 
 static void stand_in_made(pt_task *task) {
@@ -163,14 +163,15 @@ static void films_read(pt_task *task) {
                                        pt_json_string(r->checkpoint.header, "hash", ""))
             : NULL;
     if (r->params.needs_scene && !r->params.needs_scene(r->params.context, &r->checkpoint))
-        pt_workers_submit(r->registry->loaders, task, make_stand_in, stand_in_made);
+        pt_workers_submit(r->registry->load_pool, task, make_stand_in, stand_in_made);
     else if (resident)
         loaded(r, NULL, resident, NULL, &(pt_error){0});
     else
         load_scene(r);
 }
 
-pt_restore *pt_restore_start(pt_registry *registry, const pt_restore_order *params, pt_error *err) {
+pt_restore *pt_restore_start(pt_registry *registry, const pt_restore_params *params,
+                             pt_error *err) {
     pt_restore *r = pt_alloc(1, sizeof *r, err);
     cJSON *paths = cJSON_Duplicate(params->paths, true);
     if (!r || (!paths && !pt_no_room_for_document(err))) {
@@ -184,7 +185,7 @@ pt_restore *pt_restore_start(pt_registry *registry, const pt_restore_order *para
     r->params.paths = paths;
     pt_upload_set_retain(params->films);
     pt_upload_set_retain(params->files);
-    pt_workers_submit(registry->loaders, &r->task, read_films, films_read);
+    pt_workers_submit(registry->load_pool, &r->task, read_films, films_read);
     return r;
 }
 
@@ -207,7 +208,7 @@ pt_view *pt_restored_to_view(pt_registry *registry, pt_restored *restored, const
     pt_view_setup setup = {
         .scene = &unnamed, .settings = c->settings, .camera_keys = c->provenance.camera_keys};
     pt_shot shot;
-    restored->progress.mixed |= strcmp(c->provenance.maker, registry->maker) != 0;
+    restored->progress.mixed |= strcmp(c->provenance.fingerprint, registry->fingerprint) != 0;
     if (!pt_registry_check_setup(registry, &setup, &shot, err) ||
         !pt_registry_has_room_for_view(registry, view, err))
         return NULL;
@@ -224,7 +225,7 @@ pt_accumulation *pt_restored_to_accumulation(pt_registry *registry, pt_restored 
     pt_view_setup setup = {
         .scene = &unnamed, .settings = c->settings, .camera_keys = c->provenance.camera_keys};
     /* A stand-in has no cameras or looks of its own, so the header's complete camera is used. */
-    if (restored->scene->stands_for) {
+    if (restored->scene->stand_in_header) {
         setup.camera_keys = pt_camera_keys_from_json(pt_json_get(c->header, "camera"));
         setup.settings.look[0] = '\0';
     }
@@ -234,7 +235,7 @@ pt_accumulation *pt_restored_to_accumulation(pt_registry *registry, pt_restored 
     a->settings = c->settings;
     a->provenance = c->provenance;
     pt_accumulation_resume(a, &restored->progress);
-    if (a->open_pixels)
+    if (a->active_pixels)
         a->settings.spp = a->spp;
     return a;
 }

@@ -9,7 +9,7 @@ typedef struct pt_restore pt_restore;
 
 typedef struct {
     const pt_checkpoint *checkpoint; /* Its sums are no longer here, but in `progress`. */
-    pt_progress progress;
+    pt_accumulated_samples progress;
     pt_shared_scene *scene;
 } pt_restored;
 
@@ -24,9 +24,9 @@ typedef struct {
     /* Gets the result, and may take the film out of it; or gets an error. */
     void (*finished)(void *context, pt_restored *restored, const pt_error *err);
     void *context;
-} pt_restore_order;
+} pt_restore_params;
 
-pt_restore *pt_restore_start(pt_registry *registry, const pt_restore_order *params, pt_error *err);
+pt_restore *pt_restore_start(pt_registry *registry, const pt_restore_params *params, pt_error *err);
 /* For progress events: "reading" or "building". */
 const char *pt_restore_stage(const pt_restore *restore);
 /* `finished` will not be called. */

@@ -5,11 +5,11 @@
 #include <stdlib.h>
 
 struct pt_save {
-    pt_keeper *manager;
-    pt_save_order params;
+    pt_checkpoint_manager *manager;
+    pt_save_params params;
     char name[PT_NAME_SIZE];
     cJSON *extras; /* More keys for an autosave's header. */
-    pt_capture capture;
+    pt_readback readback;
     pt_task task;
     pt_frame frame;
     size_t size;
@@ -30,7 +30,7 @@ static void write_film(pt_task *task) {
     bool encoded = pt_checkpoint_encode(&save->frame, save->extras, &file, &save->error);
     pt_frame_free_pixels(&save->frame);
     if (encoded)
-        pt_shelf_write(save->params.shelf, save->name, &file, &save->error);
+        pt_checkpoint_directory_write(save->params.directory, save->name, &file, &save->error);
     save->size = file.size;
     pt_buffer_free(&file);
 }
@@ -46,8 +46,8 @@ static void written(pt_task *task) {
     finish(save);
 }
 
-static void read_back(pt_capture *capture, const pt_frame *frame, const pt_error *err) {
-    pt_save *save = PT_OWNER(capture, pt_save, capture);
+static void read_back(pt_readback *readback, const pt_frame *frame, const pt_error *err) {
+    pt_save *save = PT_OWNER(readback, pt_save, readback);
     if (frame) {
         save->frame = *frame;
         pt_workers_submit(save->manager->disk, &save->task, write_film, written);
@@ -58,9 +58,9 @@ static void read_back(pt_capture *capture, const pt_frame *frame, const pt_error
     }
 }
 
-pt_save *pt_save_start(pt_keeper *manager, pt_view *view, const pt_save_order *params,
+pt_save *pt_save_start(pt_checkpoint_manager *manager, pt_view *view, const pt_save_params *params,
                        pt_error *err) {
-    static const pt_wishes wishes = {.film = true, .for_checkpoint = true};
+    static const pt_output_specs specs = {.film = true, .for_checkpoint = true};
     if (view->accumulation->error.kind) {
         *err = view->accumulation->error;
         return NULL;
@@ -83,15 +83,15 @@ pt_save *pt_save_start(pt_keeper *manager, pt_view *view, const pt_save_order *p
         free(save);
         return NULL;
     }
-    save->capture = (pt_capture){.wishes = &wishes, .finished = read_back};
-    pt_capture_start(&save->capture, view->accumulation);
+    save->readback = (pt_readback){.specs = &specs, .finished = read_back};
+    pt_readback_start(&save->readback, view->accumulation);
     return save;
 }
 
 void pt_save_abandon(pt_save *save) {
     save->params.finished = NULL;
-    if (save->capture.accumulation) {
-        pt_capture_abandon(&save->capture);
+    if (save->readback.accumulation) {
+        pt_readback_abandon(&save->readback);
         finish(save);
     }
 }

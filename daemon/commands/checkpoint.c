@@ -25,15 +25,16 @@ static void abandon_save(void *save) {
     pt_save_abandon(save);
 }
 
-bool pt_command_checkpoint_save(pt_keeper *checkpoints, pt_call *call, pt_error *err) {
+bool pt_command_checkpoint_save(pt_checkpoint_manager *checkpoints, pt_call *call, pt_error *err) {
     static const pt_job_kind kind = {.abandon = abandon_save, .stage = "storing"};
     const char *view_name = pt_name_param(call, "view");
-    pt_save_order params = {.shelf = pt_keeper_shelf(checkpoints, err),
-                            .name = pt_json_string(call->params, "name", view_name),
-                            .finished = saved,
-                            .context = call};
+    pt_save_params params = {.directory = pt_checkpoint_manager_directory(checkpoints, err),
+                             .name = pt_json_string(call->params, "name", view_name),
+                             .finished = saved,
+                             .context = call};
     char path[PATH_MAX]; /* Only to refuse a bad name before any work is done. */
-    if (!params.shelf || !pt_shelf_path(params.shelf, params.name, path, err))
+    if (!params.directory ||
+        !pt_checkpoint_directory_path(params.directory, params.name, path, err))
         return false;
     pt_view *view = pt_registry_find_view(call->registry, view_name, err);
     if (!view || !pt_call_scene(call, view->setup.scene->entry.name, err))
@@ -48,18 +49,19 @@ bool pt_command_checkpoint_save(pt_keeper *checkpoints, pt_call *call, pt_error 
 typedef struct {
     pt_task task;
     pt_call *call; /* NULL once the job has been abandoned. */
-    const pt_shelf *directory;
+    const pt_checkpoint_directory *directory;
     char name[PT_NAME_SIZE];
     cJSON *result;
     pt_error error;
 } directory_job;
 
 /* Adds `spp` from the checkpoint's header, or `error` if that cannot be read. */
-static void add_samples(const pt_shelf *directory, const char *name, cJSON *json) {
+static void add_samples(const pt_checkpoint_directory *directory, const char *name, cJSON *json) {
     char path[PATH_MAX];
     pt_error err;
-    cJSON *header =
-        pt_shelf_path(directory, name, path, &err) ? pt_film_file_peek(path, &err) : NULL;
+    cJSON *header = pt_checkpoint_directory_path(directory, name, path, &err)
+                        ? pt_film_file_peek(path, &err)
+                        : NULL;
     if (header)
         cJSON_AddNumberToObject(json, "spp", pt_json_number(header, "spp", 0));
     else
@@ -71,9 +73,9 @@ static void list(pt_task *task) {
     directory_job *job = PT_OWNER(task, directory_job, task);
     pt_buffer items = {0};
     cJSON *all = cJSON_AddArrayToObject(job->result, "checkpoints");
-    bool listed = pt_shelf_list(job->directory, &items, &job->error);
-    for (uint32_t i = 0; listed && i < PT_ITEM_COUNT(items, pt_shelf_item); i++) {
-        const pt_shelf_item *item = &PT_ITEMS(items, pt_shelf_item)[i];
+    bool listed = pt_checkpoint_directory_list(job->directory, &items, &job->error);
+    for (uint32_t i = 0; listed && i < PT_ITEM_COUNT(items, pt_checkpoint_entry); i++) {
+        const pt_checkpoint_entry *item = &PT_ITEMS(items, pt_checkpoint_entry)[i];
         cJSON *json = cJSON_CreateObject();
         cJSON_AddStringToObject(json, "name", item->name);
         cJSON_AddNumberToObject(json, "size", (double)item->size);
@@ -87,7 +89,7 @@ static void list(pt_task *task) {
 static void delete_one(pt_task *task) {
     directory_job *job = PT_OWNER(task, directory_job, task);
     cJSON_AddStringToObject(job->result, "name", job->name);
-    if (!pt_shelf_remove(job->directory, job->name, &job->error))
+    if (!pt_checkpoint_directory_remove(job->directory, job->name, &job->error))
         pt_error_prepend(&job->error, "the checkpoint \"%s\"", job->name);
 }
 
@@ -107,10 +109,10 @@ static void abandon_job(void *work) {
     ((directory_job *)work)->call = NULL;
 }
 
-static bool run_on_disk_thread(pt_keeper *checkpoints, pt_call *call, void (*work)(pt_task *),
-                               pt_error *err) {
+static bool run_on_disk_thread(pt_checkpoint_manager *checkpoints, pt_call *call,
+                               void (*work)(pt_task *), pt_error *err) {
     static const pt_job_kind kind = {.abandon = abandon_job, .stage = "storing"};
-    const pt_shelf *directory = pt_keeper_shelf(checkpoints, err);
+    const pt_checkpoint_directory *directory = pt_checkpoint_manager_directory(checkpoints, err);
     if (!directory)
         return false;
     directory_job *job = pt_alloc(1, sizeof *job, err);
@@ -122,10 +124,11 @@ static bool run_on_disk_thread(pt_keeper *checkpoints, pt_call *call, void (*wor
     return pt_call_becomes_job(call, &kind, job);
 }
 
-bool pt_command_checkpoint_list(pt_keeper *checkpoints, pt_call *call, pt_error *err) {
+bool pt_command_checkpoint_list(pt_checkpoint_manager *checkpoints, pt_call *call, pt_error *err) {
     return run_on_disk_thread(checkpoints, call, list, err);
 }
 
-bool pt_command_checkpoint_delete(pt_keeper *checkpoints, pt_call *call, pt_error *err) {
+bool pt_command_checkpoint_delete(pt_checkpoint_manager *checkpoints, pt_call *call,
+                                  pt_error *err) {
     return run_on_disk_thread(checkpoints, call, delete_one, err);
 }

@@ -42,7 +42,7 @@ static pt_upload_set *retain_films(pt_uploads *uploads, const cJSON *hashes, pt_
 }
 
 /* Reads the uploaded films of `hashes`; or if that is NULL, the files of params.paths. */
-static pt_restore *start_restore(const pt_call *call, const cJSON *hashes, pt_restore_order params,
+static pt_restore *start_restore(const pt_call *call, const cJSON *hashes, pt_restore_params params,
                                  pt_error *err) {
     params.uploads = call->uploads;
     if (hashes) {
@@ -101,19 +101,21 @@ static void loaded(void *context, pt_restored *restored, const pt_error *restore
     pt_call_reply(call, result);
 }
 
-bool pt_command_checkpoint_load(pt_keeper *checkpoints, pt_call *call, pt_error *err) {
+bool pt_command_checkpoint_load(pt_checkpoint_manager *checkpoints, pt_call *call, pt_error *err) {
     static const pt_job_kind kind = {.abandon = abandon_load, .describe = describe_load};
     const cJSON *upload = pt_json_get(call->params, "upload");
     if (upload && pt_json_get(call->params, "name"))
         return pt_fail(err, PT_E_INVALID_PARAMS, "give either \"name\" or \"upload\", not both");
     char path[PATH_MAX] = "";
     if (!upload) {
-        const pt_shelf *directory = pt_keeper_shelf(checkpoints, err);
-        if (!directory || !pt_shelf_path(directory, checkpoint_name(call), path, err))
+        const pt_checkpoint_directory *directory =
+            pt_checkpoint_manager_directory(checkpoints, err);
+        if (!directory ||
+            !pt_checkpoint_directory_path(directory, checkpoint_name(call), path, err))
             return false;
     }
     cJSON *paths = cJSON_CreateStringArray((const char *[]){path}, 1);
-    pt_restore_order params = {.paths = paths, .finished = loaded, .context = call};
+    pt_restore_params params = {.paths = paths, .finished = loaded, .context = call};
     pt_restore *restore = start_restore(call, upload, params, err);
     cJSON_Delete(paths);
     if (!restore)
@@ -137,7 +139,7 @@ static bool needs_scene(void *context, const pt_checkpoint *checkpoint) {
     if (!pt_outputs_read(&outputs, job->call, checkpoint->settings.passes, &unused))
         return false;
     for (uint32_t i = 0; i < outputs.specs.count; i++) {
-        const pt_wish *spec = &outputs.specs.items[i];
+        const pt_output_spec *spec = &outputs.specs.items[i];
         if (spec->denoiser || !pt_layers_for_pass(spec->pass) ||
             (spec->as_bytes && checkpoint->settings.look[0]))
             return true;
@@ -202,7 +204,7 @@ bool pt_command_film_merge(pt_encoder *encoder, pt_call *call, pt_error *err) {
     if (!job)
         return false;
     *job = (merge_job){.call = call, .encoder = encoder};
-    pt_restore_order params = {
+    pt_restore_params params = {
         .trusts_resident = true, .needs_scene = needs_scene, .finished = merged, .context = job};
     job->restore = start_restore(call, pt_json_get(call->params, "films"), params, err);
     if (!job->restore) {

@@ -10,7 +10,7 @@ bool pt_command_frame_get(pt_encoder *encoder, pt_call *call, pt_error *err) {
     pt_outputs outputs;
     if (!pt_outputs_read(&outputs, call, setup.settings.passes, err))
         return false;
-    if (!pt_check_passes(&setup.settings, outputs.specs.passes, err))
+    if (!pt_settings_check_passes(&setup.settings, outputs.specs.passes, err))
         return false;
     /* The request comes first, so that a lack of memory leaves the view unchanged. */
     pt_frame_request *request =
@@ -28,7 +28,7 @@ bool pt_command_frame_get(pt_encoder *encoder, pt_call *call, pt_error *err) {
 
 bool pt_command_render(pt_encoder *encoder, pt_call *call, pt_error *err) {
     pt_view_setup setup = {.scene = pt_call_scene(call, pt_name_param(call, "scene"), err),
-                           .settings = pt_default_settings()};
+                           .settings = pt_settings_default()};
     if (!setup.scene)
         return false;
     pt_view_setup_merge(&setup, call->params);

@@ -18,7 +18,7 @@ struct pt_frame_request {
     pt_load *patching; /* Until the patched scene is ready. */
     cJSON *warnings;   /* That the patch brought, or NULL. */
 
-    pt_capture readback;
+    pt_readback readback;
     bool is_encoding; /* A worker then owns the rest. */
     pt_task encoding;
     pt_frame frame;
@@ -56,7 +56,7 @@ static void encoded(pt_task *task) {
     finish(request, &request->error);
 }
 
-static void read_back(pt_capture *readback, const pt_frame *frame, const pt_error *err) {
+static void read_back(pt_readback *readback, const pt_frame *frame, const pt_error *err) {
     pt_frame_request *request = PT_OWNER(readback, pt_frame_request, readback);
     if (!frame) {
         finish(request, err);
@@ -83,8 +83,8 @@ pt_frame_request *pt_frame_request_create(pt_encoder *encoder, const pt_outputs 
 
 void pt_frame_request_read(pt_frame_request *request, pt_accumulation *accumulation, bool wait) {
     request->readback =
-        (pt_capture){.wait = wait, .wishes = &request->outputs.specs, .finished = read_back};
-    pt_capture_start(&request->readback, accumulation);
+        (pt_readback){.wait = wait, .specs = &request->outputs.specs, .finished = read_back};
+    pt_readback_start(&request->readback, accumulation);
 }
 
 static bool start_rendering(pt_frame_request *request, pt_shared_scene *scene, pt_error *err) {
@@ -143,7 +143,7 @@ void pt_frame_request_abandon(pt_frame_request *request) {
     if (request->patching)
         pt_load_abandon(request->patching);
     else if (request->readback.accumulation)
-        pt_capture_abandon(&request->readback);
+        pt_readback_abandon(&request->readback);
     if (!request->is_encoding)
         destroy(request);
 }

@@ -33,17 +33,21 @@
     X("hello", hello, false, false, pt_service, service)                                           \
     X("status", status, false, true, pt_service, service)                                          \
     X("shutdown", shutdown, false, false, pt_service, service)                                     \
-    X("asset.put", asset_put, true, true, pt_workers, service->coders)                             \
-    X("scene.get", scene_get, false, true, pt_workers, service->coders)                            \
+    X("asset.put", asset_put, true, true, pt_workers, service->codec_pool)                         \
+    X("scene.get", scene_get, false, true, pt_workers, service->codec_pool)                        \
     X("frame.get", frame_get, true, true, pt_encoder, &service->encoder)                           \
     X("frame.subscribe", frame_subscribe, true, true, pt_encoder, &service->encoder)               \
     X("render", render, true, true, pt_encoder, &service->encoder)                                 \
     X("sweep", sweep, true, true, pt_encoder, &service->encoder)                                   \
     X("film.merge", film_merge, true, true, pt_encoder, &service->encoder)                         \
-    X("checkpoint.save", checkpoint_save, false, true, pt_keeper, &service->checkpoints)           \
-    X("checkpoint.load", checkpoint_load, true, true, pt_keeper, &service->checkpoints)            \
-    X("checkpoint.list", checkpoint_list, false, true, pt_keeper, &service->checkpoints)           \
-    X("checkpoint.delete", checkpoint_delete, false, true, pt_keeper, &service->checkpoints)
+    X("checkpoint.save", checkpoint_save, false, true, pt_checkpoint_manager,                      \
+      &service->checkpoints)                                                                       \
+    X("checkpoint.load", checkpoint_load, true, true, pt_checkpoint_manager,                       \
+      &service->checkpoints)                                                                       \
+    X("checkpoint.list", checkpoint_list, false, true, pt_checkpoint_manager,                      \
+      &service->checkpoints)                                                                       \
+    X("checkpoint.delete", checkpoint_delete, false, true, pt_checkpoint_manager,                  \
+      &service->checkpoints)
 
 #define PT_DECLARE_HANDLER(method, name, starts_work, is_deferred)                                 \
     bool pt_command_##name(pt_call *call, pt_error *err);

@@ -38,15 +38,15 @@ static bool check_passes_suit_format(const pt_output *output, pt_error *err) {
     return true;
 }
 
-static void add_specs(pt_wishes *specs, const pt_output *output, pt_denoiser denoiser) {
+static void add_specs(pt_output_specs *specs, const pt_output *output, pt_denoiser denoiser) {
     for (pt_pass pass = 0; pass < PT_PASS_COUNT; pass++)
         if (output->passes >> pass & 1)
             specs->items[specs->count++] =
-                (pt_wish){.pass = pass,
-                          .as_bytes = pt_format_takes_bytes(output->format),
-                          .may_have_alpha =
-                              output->format == PT_FORMAT_PNG || output->format == PT_FORMAT_EXR,
-                          .denoiser = pass == PT_PASS_COLOR ? denoiser : PT_DENOISE_NONE};
+                (pt_output_spec){.pass = pass,
+                                 .as_bytes = pt_format_takes_bytes(output->format),
+                                 .may_have_alpha = output->format == PT_FORMAT_PNG ||
+                                                   output->format == PT_FORMAT_EXR,
+                                 .denoiser = pass == PT_PASS_COLOR ? denoiser : PT_DENOISE_NONE};
     specs->passes |= output->passes;
 }
 
@@ -74,9 +74,9 @@ static bool read_output(pt_outputs *outputs, output_keys keys, uint32_t passes, 
     if (outputs->count && how != outputs->how)
         return pt_fail(err, PT_E_INVALID_PARAMS, "encoding: all outputs must have the same");
     if (outputs->count == PT_MAX_OUTPUTS ||
-        output.first_picture + pt_count_bits(output.passes) > PT_MAX_WISHES)
+        output.first_picture + pt_count_bits(output.passes) > PT_MAX_OUTPUT_SPECS)
         return pt_fail(err, PT_E_LIMIT, "outputs: there may be at most %d, with %d passes in all",
-                       PT_MAX_OUTPUTS, PT_MAX_WISHES);
+                       PT_MAX_OUTPUTS, PT_MAX_OUTPUT_SPECS);
     pt_denoiser denoiser = read_denoiser(keys);
     if (denoiser == PT_DENOISE_OIDN && !pt_oidn_is_installed(err))
         return false;

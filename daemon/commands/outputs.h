@@ -19,7 +19,7 @@ typedef struct {
     uint32_t count;
     bool listed; /* The request has `outputs`, so the reply lists the files too. */
     pt_attachment how;
-    pt_wishes specs; /* What must be read back from the device for them. */
+    pt_output_specs specs; /* What must be read back from the device for them. */
 } pt_outputs;
 
 /* By pt_denoiser, and ending in NULL. */

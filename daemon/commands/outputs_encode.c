@@ -13,7 +13,7 @@ static bool is_id(pt_pass pass) {
 }
 
 /* For an id pass: the key of each object or material whose id the picture shows, by id. */
-static cJSON *names_in(const pt_frame *frame, const pt_developed *picture, pt_error *err) {
+static cJSON *names_in(const pt_frame *frame, const pt_resolved_image *picture, pt_error *err) {
     uint8_t *shown = pt_alloc((1 << 24) / 8, 1, err); /* A bit for each 24-bit id. */
     if (!shown)
         return NULL;
@@ -83,7 +83,7 @@ static bool encode_picture(const pt_output *output, const pt_frame *frame, cJSON
     char channel_names[PT_PASS_COUNT][4][32];
     cJSON *request = request_for(frame), *aov = cJSON_CreateArray(), *names = cJSON_CreateObject();
     for (uint32_t i = 0; i < count; i++) {
-        const pt_developed *picture = &frame->pictures[output->first_picture + i];
+        const pt_resolved_image *picture = &frame->images[output->first_picture + i];
         const pt_resolve_params *how = &picture->how;
         pt_pass pass = (pt_pass)how->pass;
         layers[i] =
@@ -160,7 +160,7 @@ static bool attach(const pt_outputs *outputs, pt_buffer *file, cJSON *about, pt_
 static cJSON *describe_frame(const pt_frame *frame) {
     cJSON *json = cJSON_CreateObject();
     pt_rectangle size =
-        frame->picture_count ? frame->pictures->how.region : pt_settings_region(&frame->settings);
+        frame->image_count ? frame->images->how.region : pt_settings_region(&frame->settings);
     cJSON_AddNumberToObject(json, "width", size.width);
     cJSON_AddNumberToObject(json, "height", size.height);
     cJSON_AddNumberToObject(json, "spp", frame->spp);

@@ -12,7 +12,7 @@ pt_named_scene *pt_call_scene(const pt_call *call, const char *name, pt_error *e
 
 bool pt_call_view_setup(const pt_call *call, pt_view_setup *setup, pt_error *err) {
     const pt_view *view = pt_registry_find_view(call->registry, pt_name_param(call, "view"), NULL);
-    *setup = view ? view->setup : (pt_view_setup){.settings = pt_default_settings()};
+    *setup = view ? view->setup : (pt_view_setup){.settings = pt_settings_default()};
     const char *current = view ? view->setup.scene->entry.name : "default";
     setup->scene = pt_call_scene(call, pt_json_string(call->params, "scene", current), err);
     return setup->scene != NULL;

@@ -5,8 +5,8 @@
 
 typedef struct {
     pt_call *call;
-    pt_capture readback;
-    pt_wishes specs;
+    pt_readback readback;
+    pt_output_specs specs;
 } pick_job;
 
 static cJSON *key_or_null(const char *key) {
@@ -14,7 +14,7 @@ static cJSON *key_or_null(const char *key) {
 }
 
 static cJSON *describe(const pt_frame *frame) {
-    const pt_picked *picked = frame->pictures->pixels;
+    const pt_picked *picked = frame->images->pixels;
     const pt_graph *graph = frame->scene->scene->graph;
     bool hit = picked->object != PT_NONE;
     cJSON *json = cJSON_CreateObject();
@@ -34,7 +34,7 @@ static cJSON *describe(const pt_frame *frame) {
     return json;
 }
 
-static void read_back(pt_capture *readback, const pt_frame *frame, const pt_error *err) {
+static void read_back(pt_readback *readback, const pt_frame *frame, const pt_error *err) {
     pick_job *job = PT_OWNER(readback, pick_job, readback);
     if (frame) {
         pt_frame own = *frame;
@@ -48,7 +48,7 @@ static void read_back(pt_capture *readback, const pt_frame *frame, const pt_erro
 }
 
 static void abandon_pick(void *work) {
-    pt_capture_abandon(&((pick_job *)work)->readback);
+    pt_readback_abandon(&((pick_job *)work)->readback);
     free(work);
 }
 
@@ -73,8 +73,8 @@ bool pt_command_pick(pt_call *call, pt_error *err) {
         return false;
     }
     *job = (pick_job){.call = call,
-                      .readback = {.wishes = &job->specs, .finished = read_back},
+                      .readback = {.specs = &job->specs, .finished = read_back},
                       .specs = {.count = 1, .picked = pixel}};
-    pt_capture_start(&job->readback, view->accumulation);
+    pt_readback_start(&job->readback, view->accumulation);
     return pt_call_becomes_job(call, &kind, job);
 }

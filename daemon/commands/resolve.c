@@ -132,6 +132,6 @@ bool pt_command_asset_resolve(pt_call *call, pt_error *err) {
     job->policy.root_count = 0;
     job->policy.uploads = pt_upload_set_files(uploads);
     job->policy.resolve_request = request;
-    pt_workers_submit(registry->loaders, &job->task, resolve, resolved);
+    pt_workers_submit(registry->load_pool, &job->task, resolve, resolved);
     return pt_call_becomes_job(call, &kind, job);
 }

@@ -1,4 +1,4 @@
-/* scene.load and scene.edit. */
+/* scene.load and scene.edit: start a load, and give its scene a name when it is done. */
 #include "daemon/commands/handlers.h"
 
 #include "base/clock.h"
@@ -30,6 +30,17 @@ static cJSON *describe_choices(const pt_graph *graph) {
     return files;
 }
 
+static cJSON *describe_unresolved(const pt_document *document) {
+    cJSON *list = cJSON_CreateArray();
+    const pt_model *file = NULL;
+    for (uint32_t i = 0; (file = pt_document_attempt(document, i)); i++) {
+        const cJSON *reference = NULL;
+        cJSON_ArrayForEach (reference, file->unresolved)
+            pt_json_push(list, cJSON_Duplicate(reference, true));
+    }
+    return list;
+}
+
 static cJSON *describe_loaded(const pt_named_scene *named, const cJSON *warnings) {
     const pt_scene *scene = named->shared->scene;
     cJSON *result = begin_result(named);
@@ -46,6 +57,7 @@ static cJSON *describe_loaded(const pt_named_scene *named, const cJSON *warnings
         pt_json_push(cameras, cJSON_CreateString(PT_ITEMS(scene->cameras, pt_named_camera)[i].key));
     cJSON_AddNumberToObject(result, "duration", scene->graph->duration);
     pt_json_add(result, "choices", describe_choices(scene->graph));
+    pt_json_add(result, "unresolved", describe_unresolved(scene->document));
     pt_json_add(result, "warnings", cJSON_Duplicate(warnings, true));
     return result;
 }
@@ -96,14 +108,14 @@ bool pt_command_scene_load(pt_call *call, pt_error *err) {
     pt_upload_set *uploads = NULL;
     if (!pt_call_files(call, &uploads, err))
         return false;
-    pt_load_params order = {.path = path,
-                            .document =
-                                cJSON_DetachItemFromObjectCaseSensitive(call->params, "document"),
-                            .uploads = uploads,
-                            .strict = pt_json_bool(call->params, "strict", false),
-                            .finished = loaded,
-                            .context = call};
-    pt_load *load = pt_load_start(registry, &order, err);
+    pt_load_params params = {.path = path,
+                             .document =
+                                 cJSON_DetachItemFromObjectCaseSensitive(call->params, "document"),
+                             .uploads = uploads,
+                             .strict = pt_json_bool(call->params, "strict", false),
+                             .finished = loaded,
+                             .context = call};
+    pt_load *load = pt_load_start(registry, &params, err);
     pt_upload_set_release(uploads);
     return load && pt_call_becomes_job(call, &kind, load);
 }
@@ -128,16 +140,16 @@ static void edited(void *context, pt_shared_scene *base, pt_shared_scene *shared
 }
 
 static pt_load *start_edit(pt_call *call, const pt_named_scene *named, pt_error *err) {
-    pt_load_params order = {.base = named->shared,
-                            .patch = pt_json_get(call->params, "patch"),
-                            .strict = pt_json_bool(call->params, "strict", false),
-                            .finished = edited,
-                            .context = call};
+    pt_load_params params = {.base = named->shared,
+                             .patch = pt_json_get(call->params, "patch"),
+                             .strict = pt_json_bool(call->params, "strict", false),
+                             .finished = edited,
+                             .context = call};
     /* On a retry the first attempt still retains these uploads, so none has been evicted. */
-    if (!pt_call_files(call, &order.uploads, err))
+    if (!pt_call_files(call, &params.uploads, err))
         return NULL;
-    pt_load *load = pt_load_start(call->registry, &order, err);
-    pt_upload_set_release(order.uploads);
+    pt_load *load = pt_load_start(call->registry, &params, err);
+    pt_upload_set_release(params.uploads);
     return load;
 }
 

@@ -23,20 +23,20 @@ bool pt_service_init(pt_service *service, uv_loop_t *loop, pt_device *device, co
     service->started = pt_now();
     pt_list_init(&service->jobs);
     uv_timer_init(loop, &service->timer);
-    service->checkpoints = (pt_keeper){.registry = &service->registry,
-                                       .uploads = service->uploads,
-                                       .state = state,
-                                       .resumed = views_resumed};
+    service->checkpoints = (pt_checkpoint_manager){.registry = &service->registry,
+                                                   .uploads = service->uploads,
+                                                   .state = state,
+                                                   .resumed = views_resumed};
     if (!pt_registry_init(&service->registry, loop, device, limits, &service->counters, err))
         return false;
-    service->coders = pt_workers_create(loop, MAX_CODEC_THREADS, err);
-    if (!service->coders)
+    service->codec_pool = pt_workers_create(loop, MAX_CODEC_THREADS, err);
+    if (!service->codec_pool)
         return false;
     service->encoder = (pt_encoder){.loop = loop,
-                                    .pool = service->coders,
+                                    .pool = service->codec_pool,
                                     .scheduler = service->registry.scheduler,
                                     .max_backlog_bytes = &limits->reply_quota_bytes};
-    if (!pt_keeper_start(&service->checkpoints, loop, err))
+    if (!pt_checkpoint_manager_start(&service->checkpoints, loop, err))
         return false;
     schedule_tick(service, IDLE_TICK_MS);
     return true;
@@ -63,7 +63,7 @@ void pt_service_shut_down(pt_service *service, bool drain) {
 
 /* A draining service stops once it has answered every job and saved every view. */
 static void stop_if_drained(pt_service *service) {
-    if (!pt_list_empty(&service->jobs) || !pt_keeper_close(&service->checkpoints))
+    if (!pt_list_empty(&service->jobs) || !pt_checkpoint_manager_close(&service->checkpoints))
         return;
     service->stopped = true;
     uv_timer_stop(&service->timer);
@@ -80,7 +80,7 @@ static void tick(uv_timer_t *timer) {
     }
     pt_jobs_tick(&service->jobs);
     pt_registry_expire(&service->registry);
-    pt_keeper_tick(&service->checkpoints, service->checkpoint_seconds);
+    pt_checkpoint_manager_tick(&service->checkpoints, service->checkpoint_seconds);
     if (service->draining)
         stop_if_drained(service);
     bool is_busy = service->draining || !pt_list_empty(&service->jobs);
@@ -89,7 +89,7 @@ static void tick(uv_timer_t *timer) {
 
 void pt_service_destroy(pt_service *service) {
     pt_registry_destroy(&service->registry);
-    pt_workers_destroy(service->coders);
-    pt_keeper_destroy(&service->checkpoints);
+    pt_workers_destroy(service->codec_pool);
+    pt_checkpoint_manager_destroy(&service->checkpoints);
     uv_close((uv_handle_t *)&service->timer, NULL);
 }

@@ -17,11 +17,11 @@ typedef struct {
     double checkpoint_seconds;
 
     pt_registry registry;
-    pt_keeper checkpoints;
+    pt_checkpoint_manager checkpoints;
     pt_encoder encoder;
     pt_list jobs; /* pt_call: see jobs.h. */
     /* The codec pool encodes frames, prints documents, parses large requests and decodes base64. */
-    pt_workers *coders;
+    pt_workers *codec_pool;
     pt_counters counters;
     size_t connection_count; /* Kept up to date by the server. */
 

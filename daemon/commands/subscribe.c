@@ -48,7 +48,7 @@ typedef struct {
     /* The frame that is being made: */
     enum { IDLE, READING_BACK, ENCODING } stage;
     uint64_t epoch, revision; /* The view's, when the frame was begun. */
-    pt_capture readback;
+    pt_readback readback;
     pt_task encoding;
     pt_frame frame;
     bool is_draft;
@@ -68,7 +68,7 @@ static void free_subscription(uv_handle_t *timer) {
 static void abandon_readback(subscription *s) {
     if (s->stage == READING_BACK) {
         s->stage = IDLE;
-        pt_capture_abandon(&s->readback);
+        pt_readback_abandon(&s->readback);
     }
 }
 
@@ -112,7 +112,7 @@ static void encode(pt_task *task) {
 
 static void send_frame(subscription *s) {
     const pt_frame *frame = &s->frame;
-    const pt_rectangle *size = &frame->pictures->how.region;
+    const pt_rectangle *size = &frame->images->how.region;
     cJSON *json = s->event.result;
     s->density = (double)s->event.attachment.size / size->width / size->height;
     if (s->pacing.sent && frame->epoch != s->shown.epoch)
@@ -161,7 +161,7 @@ static uint32_t affordable_width(const subscription *s, pt_rectangle size) {
     return (uint32_t)fmin(fmax(width, MIN_WIDTH), s->full_width);
 }
 
-static void read_back(pt_capture *readback, const pt_frame *frame, const pt_error *err) {
+static void read_back(pt_readback *readback, const pt_frame *frame, const pt_error *err) {
     subscription *s = PT_OWNER(readback, subscription, readback);
     s->stage = IDLE;
     if (!frame) {
@@ -170,8 +170,8 @@ static void read_back(pt_capture *readback, const pt_frame *frame, const pt_erro
         return;
     }
     s->frame = *frame;
-    pt_rectangle size = frame->pictures->how.region;
-    s->resolve_seconds = frame->develop_seconds / size.width / size.height;
+    pt_rectangle size = frame->images->how.region;
+    s->resolve_seconds = frame->resolve_seconds / size.width / size.height;
     if (s->is_draft)
         s->draft_rate = (double)size.width * size.height / fmax(frame->seconds, 1e-6);
     else
@@ -217,7 +217,7 @@ static pt_accumulation *make_draft(subscription *s, const pt_accumulation *a) {
 /* The samples that make the next frame worth sending: an eighth more, or a quarter second's if that
  * is fewer. */
 static uint32_t next_spp(const subscription *s, const pt_accumulation *a) {
-    double soon = 0.25 * a->samples_per_second / fmax(a->open_pixels, 1);
+    double soon = 0.25 * a->samples_per_second / fmax(a->active_pixels, 1);
     return s->shown.spp + (uint32_t)fmax(fmin(s->shown.spp / 8.0, soon), 1);
 }
 
@@ -255,11 +255,11 @@ static void schedule_frame(subscription *s) {
     s->next_start = fmax(s->next_start, now - s->period / 2) + s->period;
     pt_accumulation *draft = changed ? make_draft(s, a) : NULL;
     s->is_draft = draft != NULL;
-    s->readback = (pt_capture){.least_spp = changed ? 0 : next_spp(s, a),
-                               .wishes = &s->outputs.specs,
-                               .finished = read_back};
+    s->readback = (pt_readback){.least_spp = changed ? 0 : next_spp(s, a),
+                                .specs = &s->outputs.specs,
+                                .finished = read_back};
     s->stage = READING_BACK;
-    pt_capture_start(&s->readback, draft ? draft : a);
+    pt_readback_start(&s->readback, draft ? draft : a);
 }
 
 static void view_changed(pt_watcher *watcher) {
@@ -314,7 +314,7 @@ static subscription *find(const pt_call *call, pt_error *err) {
 static bool read_params(subscription *s, pt_call *call, const pt_view_setup *setup, pt_error *err) {
     if (!pt_outputs_read(&s->outputs, call, setup->settings.passes, err))
         return false;
-    if (!pt_check_passes(&setup->settings, s->outputs.specs.passes, err))
+    if (!pt_settings_check_passes(&setup->settings, s->outputs.specs.passes, err))
         return false;
     if (s->outputs.specs.film)
         return pt_fail(err, PT_E_INVALID_PARAMS,
@@ -326,7 +326,7 @@ static bool read_params(subscription *s, pt_call *call, const pt_view_setup *set
     s->max_in_flight = (uint32_t)pt_json_number(call->params, "max_in_flight", 0);
     s->adaptive = pt_json_bool(call->params, "adaptive", true);
     for (uint32_t i = 0; i < s->outputs.specs.count; i++) {
-        pt_wish *spec = &s->outputs.specs.items[i];
+        pt_output_spec *spec = &s->outputs.specs.items[i];
         s->adaptive &= spec->as_bytes; /* Only PNG and JPEG frames are ever reduced. */
         if (spec->denoiser == PT_DENOISE_BEST)
             spec->denoiser = PT_DENOISE_BUILTIN;

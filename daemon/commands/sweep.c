@@ -260,7 +260,7 @@ bool pt_command_sweep(pt_encoder *encoder, pt_call *call, pt_error *err) {
     *s = (sweep){.call = call,
                  .encoder = encoder,
                  .scene = *named,
-                 .setup = {.scene = &s->scene, .settings = pt_default_settings()},
+                 .setup = {.scene = &s->scene, .settings = pt_settings_default()},
                  .strict = pt_json_bool(call->params, "strict", false),
                  .next = variants->child,
                  .count = (uint32_t)cJSON_GetArraySize(variants)};

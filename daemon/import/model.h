@@ -32,28 +32,28 @@ typedef struct {
     uint32_t influences;
     const pt_morph_target *targets;
     uint32_t target_count;
-} pt_part;
+} pt_submesh;
 
 typedef struct {
-    pt_part *parts;
-    uint32_t part_count;
+    pt_submesh *submeshes;
+    uint32_t submesh_count;
 } pt_mesh;
 
 /* A decoded image, grid or colour table. Its texels are NULL if it could not be decoded.
  *
  * An image is RGBA, top row first. A grid has one float for each voxel, finite and not negative,
  * with x running fastest. A table has RGBA floats, with red running fastest; a 1D one is a row. */
-typedef enum { PT_PICTURE, PT_GRID, PT_COLOR_TABLE } pt_picture_kind;
+typedef enum { PT_IMAGE, PT_GRID, PT_COLOR_TABLE } pt_image_data_kind;
 
 typedef struct {
     const void *texels;
-    pt_picture_kind kind;
+    pt_image_data_kind kind;
     uint32_t width, height, depth;
     bool floats; /* Whether a channel is a float or a byte. */
     /* An affine map with finite entries, as 4 columns of 3. It takes the unit cube, which the
      * voxels fill, to a grid's place in space, or to the domain of a table's inputs. */
     double placement[12];
-} pt_picture;
+} pt_image_data;
 
 /* An NPY file that was read as "floats" (float, maybe NaN or infinite) or as "indices" (uint32_t
  * below PT_NO_INDEX). The items are in C order. `data` is not NULL, even if a side is 0. */
@@ -111,10 +111,10 @@ typedef struct {
     pt_imported_array array; /* Only for the kinds "floats" and "indices". */
     double light_scale;      /* The default for an object's key of that name. */
     pt_mesh *meshes;
-    pt_picture *pictures;
+    pt_image_data *images;
     pt_skin *skins;
     pt_animation *animations;
-    uint32_t mesh_count, picture_count, skin_count, animation_count;
+    uint32_t mesh_count, image_count, skin_count, animation_count;
 } pt_model;
 
 /* Where an import may read, and its limits. */

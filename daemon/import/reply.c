@@ -111,7 +111,7 @@ static void *read_list(reader *r, const cJSON *list, size_t item_size, item_read
     return items;
 }
 
-static void read_deformations(reader *r, const cJSON *json, pt_part *submesh) {
+static void read_deformations(reader *r, const cJSON *json, pt_submesh *submesh) {
     if (pt_json_get(json, "influences")) {
         submesh->influences = count_below(r, json, "influences", PT_NO_INDEX);
         size_t size = submesh->influences * sizeof(float);
@@ -131,7 +131,7 @@ static void read_deformations(reader *r, const cJSON *json, pt_part *submesh) {
 }
 
 static void read_submesh(reader *r, const cJSON *json, void *item) {
-    pt_part *submesh = item;
+    pt_submesh *submesh = item;
     size_t vertices = submesh->vertex_count = required_below(r, json, "vertex_count", PT_NO_INDEX);
     size_t triangles = submesh->triangle_count =
         required_below(r, json, "triangle_count", PT_NO_INDEX);
@@ -153,7 +153,7 @@ static void read_submesh(reader *r, const cJSON *json, void *item) {
 
 static void read_mesh(reader *r, const cJSON *json, void *item) {
     pt_mesh *mesh = item;
-    mesh->parts = read_list(r, json, sizeof(pt_part), read_submesh, &mesh->part_count);
+    mesh->submeshes = read_list(r, json, sizeof(pt_submesh), read_submesh, &mesh->submesh_count);
 }
 
 static void read_placement(reader *r, const cJSON *json, double placement[12]) {
@@ -165,16 +165,16 @@ static void read_placement(reader *r, const cJSON *json, double placement[12]) {
 
 static void read_image(reader *r, const cJSON *json, void *item) {
     enum { SIDE_LIMIT = 1 << 20 }; /* The product of three sides fits in 64 bits. */
-    pt_picture *image = item;
+    pt_image_data *image = item;
     if (!pt_json_get(json, "texels"))
         return;
     if (pt_json_get(json, "kind"))
-        image->kind = (pt_picture_kind)required_below(r, json, "kind", PT_COLOR_TABLE + 1);
+        image->kind = (pt_image_data_kind)required_below(r, json, "kind", PT_COLOR_TABLE + 1);
     image->width = count_below(r, json, "width", SIDE_LIMIT);
     image->height = count_below(r, json, "height", SIDE_LIMIT);
     image->depth = pt_json_get(json, "depth") ? count_below(r, json, "depth", SIDE_LIMIT) : 1;
     image->floats = pt_json_bool(json, "floats", false);
-    r->valid &= image->kind == PT_PICTURE ? image->depth == 1 : image->floats;
+    r->valid &= image->kind == PT_IMAGE ? image->depth == 1 : image->floats;
     read_placement(r, pt_json_get(json, "placement"), image->placement);
     size_t count = (size_t)image->width * image->height * image->depth;
     image->texels =
@@ -238,7 +238,7 @@ static void check_materials(reader *r, const pt_model *model) {
     cJSON_ArrayForEach (material, model->materials) {
         r->valid &= cJSON_IsObject(pt_json_get(material, "values"));
         cJSON_ArrayForEach (map, pt_json_get(material, "maps")) {
-            required_below(r, map, "picture", model->picture_count);
+            required_below(r, map, "picture", model->image_count);
             index_below(r, map, "tex_coord", 2);
         }
     }
@@ -338,8 +338,8 @@ static void read_content(reader *r, const cJSON *json, const char *file_kind, pt
     r->unused_nodes = read_list(r, model->nodes, sizeof(bool), read_unused_flag, &r->node_count);
     model->meshes =
         read_list(r, list_in(r, json, "meshes"), sizeof(pt_mesh), read_mesh, &model->mesh_count);
-    model->pictures = read_list(r, list_in(r, json, "images"), sizeof(pt_picture), read_image,
-                                &model->picture_count);
+    model->images = read_list(r, list_in(r, json, "images"), sizeof(pt_image_data), read_image,
+                              &model->image_count);
     model->skins =
         read_list(r, list_in(r, json, "skins"), sizeof(pt_skin), read_skin, &model->skin_count);
     model->animations = read_list(r, list_in(r, json, "animations"), sizeof(pt_animation),

@@ -136,26 +136,26 @@ static bool has_no_more_to_say(const pt_connection *c) {
 static bool receive_payload(pt_connection *c) {
     pt_session *session = &c->session;
     pt_error err;
-    pt_frame_result found = PT_FRAME_ERROR;
+    pt_framer_result found = PT_FRAMER_ERROR;
     if (c->server->closing_since > 0)
         pt_error_set(&err, PT_E_DRAINING, "the daemon is shutting down");
     else if (pt_connection_reserve_payload(c, &err))
         found = c->transport->next_payload(c, &session->payload, &err);
-    if (found == PT_FRAME_ERROR)
+    if (found == PT_FRAMER_ERROR)
         pt_session_refuse_payload(session, &err);
-    session->payload_is_pending = found != PT_FRAME_MESSAGE;
-    return found != PT_FRAME_NONE;
+    session->payload_is_pending = found != PT_FRAMER_MESSAGE;
+    return found != PT_FRAMER_NONE;
 }
 
 /* Returns false while more input is needed. If the payload's end cannot be found the connection
  * ends, since whatever follows may be the payload and not a request. */
 static bool skip_payload(pt_connection *c) {
     pt_error unused; /* The request has had its answer. */
-    pt_frame_result found = c->transport->next_payload(c, &c->session.payload, &unused);
-    c->session.payload_is_pending = found != PT_FRAME_MESSAGE;
-    if (found == PT_FRAME_ERROR || (found == PT_FRAME_NONE && has_no_more_to_say(c)))
+    pt_framer_result found = c->transport->next_payload(c, &c->session.payload, &unused);
+    c->session.payload_is_pending = found != PT_FRAMER_MESSAGE;
+    if (found == PT_FRAMER_ERROR || (found == PT_FRAMER_NONE && has_no_more_to_say(c)))
         pt_connection_finish(c);
-    return found != PT_FRAME_NONE;
+    return found != PT_FRAMER_NONE;
 }
 
 /* Runs a request, or takes the next input that the session needs. Returns false when there is
@@ -175,15 +175,15 @@ static bool take_step(pt_connection *c) {
     const char *text = NULL;
     size_t size = 0;
     pt_error err;
-    pt_frame_result found =
-        session->finished ? PT_FRAME_NONE : c->transport->next(c, &text, &size, &err);
-    if (found == PT_FRAME_MESSAGE && pt_connection_reserve(c, text, size, &err))
+    pt_framer_result found =
+        session->finished ? PT_FRAMER_NONE : c->transport->next(c, &text, &size, &err);
+    if (found == PT_FRAMER_MESSAGE && pt_connection_reserve(c, text, size, &err))
         pt_session_receive(session, text, size);
-    else if (found != PT_FRAME_NONE)
+    else if (found != PT_FRAMER_NONE)
         pt_session_refuse(session, &err);
-    if (found == PT_FRAME_HTTP || (found == PT_FRAME_NONE && has_no_more_to_say(c)))
+    if (found == PT_FRAMER_HTTP || (found == PT_FRAMER_NONE && has_no_more_to_say(c)))
         pt_connection_finish(c);
-    return found != PT_FRAME_NONE;
+    return found != PT_FRAMER_NONE;
 }
 
 int pt_connection_descriptor(const pt_connection *c) {

@@ -13,9 +13,9 @@ typedef struct pt_connection pt_connection;
 /* How messages travel on a socket: as lines (lines.c), or through libwebsockets (web.c). */
 typedef struct {
     /* As pt_framer_next. */
-    pt_frame_result (*next)(pt_connection *c, const char **text, size_t *size, pt_error *err);
+    pt_framer_result (*next)(pt_connection *c, const char **text, size_t *size, pt_error *err);
     /* As pt_framer_payload. */
-    pt_frame_result (*next_payload)(pt_connection *c, pt_payload *payload, pt_error *err);
+    pt_framer_result (*next_payload)(pt_connection *c, pt_payload *payload, pt_error *err);
     /* Takes the bytes, unless it fails. */
     bool (*send)(pt_connection *c, pt_buffer *bytes, pt_fragment fragment);
     /* The bytes that the kernel has yet to take. */

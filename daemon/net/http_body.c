@@ -55,29 +55,29 @@ void pt_http_complete(pt_web_connection *w) {
     pt_connection_wake(&w->connection);
 }
 
-pt_frame_result pt_http_next(pt_web_connection *w, const char **text, size_t *size) {
+pt_framer_result pt_http_next(pt_web_connection *w, const char **text, size_t *size) {
     /* An HTTP connection carries one message, and closes when the next is asked for. */
     w->connection.session.finished = w->http.is_delivered;
     if (w->http.is_delivered || !w->http.is_complete)
-        return PT_FRAME_NONE;
+        return PT_FRAMER_NONE;
     w->http.is_delivered = true;
     *text = pt_buffer_text(&w->http.text);
     *size = w->http.text.size;
-    return PT_FRAME_MESSAGE;
+    return PT_FRAMER_MESSAGE;
 }
 
-pt_frame_result pt_http_next_payload(pt_web_connection *w, pt_payload *payload, pt_error *err) {
+pt_framer_result pt_http_next_payload(pt_web_connection *w, pt_payload *payload, pt_error *err) {
     pt_http_exchange *http = &w->http;
     if (!payload->is_kept)
-        return PT_FRAME_MESSAGE;
+        return PT_FRAMER_MESSAGE;
     if (http->payload.size != payload->size) {
         pt_error_set(err, PT_E_INVALID_PARAMS,
                      "bytes: it is %" PRIu64 ", but the body has %zu after the request's line",
                      payload->size, http->payload.size);
-        return PT_FRAME_ERROR;
+        return PT_FRAMER_ERROR;
     }
     http->length -= http->payload.size; /* The request's own share of the quota has them now. */
     payload->bytes = http->payload;
     http->payload = (pt_buffer){0};
-    return PT_FRAME_MESSAGE;
+    return PT_FRAMER_MESSAGE;
 }

@@ -17,18 +17,18 @@ static pt_framer *framer_of(pt_connection *c) {
     return &((line_connection *)c)->framer;
 }
 
-static pt_frame_result next_message(pt_connection *c, const char **text, size_t *size,
-                                    pt_error *err) {
+static pt_framer_result next_message(pt_connection *c, const char **text, size_t *size,
+                                     pt_error *err) {
     pt_framer *framer = framer_of(c);
     framer->max_bytes = pt_connection_max_request(c);
-    pt_frame_result found = pt_framer_next(framer, c->input_ended, text, size, err);
+    pt_framer_result found = pt_framer_next(framer, c->input_ended, text, size, err);
     /* The framer knows only one limit. This names the setting that the request has passed. */
-    if (found == PT_FRAME_ERROR && framer->oversized)
+    if (found == PT_FRAMER_ERROR && framer->oversized)
         pt_connection_check_length(c, framer->next - framer->start, err);
     return found;
 }
 
-static pt_frame_result next_payload(pt_connection *c, pt_payload *payload, pt_error *err) {
+static pt_framer_result next_payload(pt_connection *c, pt_payload *payload, pt_error *err) {
     return pt_framer_payload(framer_of(c), c->input_ended, payload, err);
 }
 

@@ -249,7 +249,7 @@ void pt_session_receive(pt_session *s, const char *text, size_t size) {
     }
     s->busy = true;
     pt_buffer_append(&s->text, text, size);
-    pt_workers_submit(s->service->coders, &s->parsing, parse_text, text_parsed);
+    pt_workers_submit(s->service->codec_pool, &s->parsing, parse_text, text_parsed);
 }
 
 void pt_session_hang_up(pt_session *s) {

@@ -7,13 +7,13 @@
 
 enum { WRITES_PER_TURN = 16 };
 
-static pt_frame_result next_message(pt_connection *c, const char **text, size_t *size,
-                                    pt_error *err) {
+static pt_framer_result next_message(pt_connection *c, const char **text, size_t *size,
+                                     pt_error *err) {
     pt_web_connection *w = (pt_web_connection *)c;
     return w->is_websocket ? pt_websocket_next(w, text, size, err) : pt_http_next(w, text, size);
 }
 
-static pt_frame_result next_payload(pt_connection *c, pt_payload *payload, pt_error *err) {
+static pt_framer_result next_payload(pt_connection *c, pt_payload *payload, pt_error *err) {
     pt_web_connection *w = (pt_web_connection *)c;
     return w->is_websocket ? pt_websocket_next_payload(w, payload, err)
                            : pt_http_next_payload(w, payload, err);

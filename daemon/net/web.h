@@ -69,8 +69,8 @@ bool pt_http_allows_websocket(pt_web_connection *w);
 /* http_body.c */
 void pt_http_receive(pt_web_connection *w, const char *bytes, size_t size);
 void pt_http_complete(pt_web_connection *w);
-pt_frame_result pt_http_next(pt_web_connection *w, const char **text, size_t *size);
-pt_frame_result pt_http_next_payload(pt_web_connection *w, pt_payload *payload, pt_error *err);
+pt_framer_result pt_http_next(pt_web_connection *w, const char **text, size_t *size);
+pt_framer_result pt_http_next_payload(pt_web_connection *w, pt_payload *payload, pt_error *err);
 
 /* response.c */
 const char *pt_content_type(const char *extension);
@@ -92,8 +92,9 @@ bool pt_guard_site_and_token(pt_web_connection *w, pt_error *err);
 
 /* websocket.c */
 void pt_websocket_receive(pt_web_connection *w, const char *bytes, size_t size);
-pt_frame_result pt_websocket_next(pt_web_connection *w, const char **text, size_t *size,
-                                  pt_error *err);
-pt_frame_result pt_websocket_next_payload(pt_web_connection *w, pt_payload *payload, pt_error *err);
+pt_framer_result pt_websocket_next(pt_web_connection *w, const char **text, size_t *size,
+                                   pt_error *err);
+pt_framer_result pt_websocket_next_payload(pt_web_connection *w, pt_payload *payload,
+                                           pt_error *err);
 size_t pt_websocket_received(const pt_websocket *websocket);
 void pt_websocket_free(pt_websocket *websocket);

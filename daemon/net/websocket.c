@@ -69,14 +69,14 @@ static void discard(message *m) {
 
 /* A message is judged only when its turn comes, since the message before it may bring the token,
  * which raises the limit on its length. */
-pt_frame_result pt_websocket_next(pt_web_connection *w, const char **text, size_t *size,
-                                  pt_error *err) {
+pt_framer_result pt_websocket_next(pt_web_connection *w, const char **text, size_t *size,
+                                   pt_error *err) {
     pt_websocket *websocket = &w->websocket;
     pt_buffer_free(&websocket->current);
     for (message *m = look_at_first(websocket); m; m = look_at_first(websocket)) {
         if (!m->is_refused && !check_request(&w->connection, m, err)) {
             discard(m);
-            return PT_FRAME_ERROR;
+            return PT_FRAMER_ERROR;
         }
         if (!m->is_complete)
             break;
@@ -87,9 +87,9 @@ pt_frame_result pt_websocket_next(pt_web_connection *w, const char **text, size_
         *text = pt_buffer_text(&websocket->current);
         *size = websocket->current.size;
         if (is_request)
-            return PT_FRAME_MESSAGE;
+            return PT_FRAMER_MESSAGE;
     }
-    return PT_FRAME_NONE;
+    return PT_FRAMER_NONE;
 }
 
 static bool check_payload(const message *m, uint64_t size, pt_error *err) {
@@ -103,24 +103,24 @@ static bool check_payload(const message *m, uint64_t size, pt_error *err) {
 }
 
 /* A payload is the binary message after its request. A text message there is the next request. */
-pt_frame_result pt_websocket_next_payload(pt_web_connection *w, pt_payload *payload,
-                                          pt_error *err) {
+pt_framer_result pt_websocket_next_payload(pt_web_connection *w, pt_payload *payload,
+                                           pt_error *err) {
     message *m = look_at_first(&w->websocket);
     if (!m)
-        return PT_FRAME_NONE;
+        return PT_FRAMER_NONE;
     if (!payload->is_kept) {
         if (m->is_binary)
             discard(m);
-        return PT_FRAME_MESSAGE;
+        return PT_FRAMER_MESSAGE;
     }
     if (!check_payload(m, payload->size, err))
-        return PT_FRAME_ERROR;
+        return PT_FRAMER_ERROR;
     if (!m->is_complete)
-        return PT_FRAME_NONE;
+        return PT_FRAMER_NONE;
     payload->bytes = m->text;
     m->text = (pt_buffer){0};
     drop_first(&w->websocket);
-    return PT_FRAME_MESSAGE;
+    return PT_FRAMER_MESSAGE;
 }
 
 size_t pt_websocket_received(const pt_websocket *websocket) {

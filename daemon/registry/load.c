@@ -91,7 +91,7 @@ static void finish(pt_load *load, pt_shared_scene *scene) {
         !drop_replaced_uploads(load, scene->scene))
         scene = NULL;
     if (scene && !load->abandoned && (load->building || !params->is_temporary))
-        pt_scene_keep_uploads(scene, params->uploads);
+        pt_scene_retain_uploads(scene, params->uploads);
     if (!load->abandoned)
         params->finished(params->context, params->base, scene, load->warnings, &load->error);
     pt_upload_set_release(params->uploads);
@@ -154,11 +154,13 @@ static void read_document(pt_task *task) {
 static void document_read(pt_task *task) {
     pt_load *load = PT_OWNER(task, pt_load, task);
     bool good = load->document && !load->abandoned && add_warnings(load, &load->document->warnings);
+    /* A request's own uploads need a scene of its own, where its variants can find them. */
+    bool may_share = good && !(load->params.is_temporary && load->brings_files);
     pt_shared_scene *resident =
-        good ? pt_registry_find_content(load->registry, load->document->hash) : NULL;
+        may_share ? pt_registry_find_content(load->registry, load->document->hash) : NULL;
     load->building = good && !resident;
     if (load->building)
-        pt_workers_submit(load->registry->loaders, task, build, build_done);
+        pt_workers_submit(load->registry->load_pool, task, build, build_done);
     else
         finish(load, resident);
 }
@@ -196,7 +198,7 @@ pt_load *pt_load_start(pt_registry *registry, const pt_load_params *params, pt_e
         pt_scene_retain(params->base);
     if (params->path)
         load->params.path = memcpy(load + 1, params->path, path_size);
-    pt_workers_submit(registry->loaders, &load->task, read_document, document_read);
+    pt_workers_submit(registry->load_pool, &load->task, read_document, document_read);
     return load;
 }
 

@@ -10,20 +10,20 @@ enum { MAX_LOAD_THREADS = 16, MAX_DISPOSAL_THREADS = 16 };
 bool pt_registry_init(pt_registry *registry, uv_loop_t *loop, pt_device *device,
                       const pt_registry_limits *limits, pt_counters *counters, pt_error *err) {
     *registry = (pt_registry){.limits = limits, .device = device, .counters = counters};
-    pt_name_maker(device, registry->maker);
+    pt_build_fingerprint(device, registry->fingerprint);
     pt_list_init(&registry->scenes);
     pt_list_init(&registry->views);
-    pt_list_init(&registry->disposals.line);
+    pt_list_init(&registry->disposals.queue);
     registry->cache = pt_cache_create(device, limits->cache_bytes, err);
     if (!registry->cache)
         return false;
-    registry->loaders = pt_workers_create(loop, MAX_LOAD_THREADS, err);
-    if (!registry->loaders)
+    registry->load_pool = pt_workers_create(loop, MAX_LOAD_THREADS, err);
+    if (!registry->load_pool)
         return false;
     registry->disposals.workers = pt_workers_create(loop, MAX_DISPOSAL_THREADS, err);
     if (!registry->disposals.workers)
         return false;
-    registry->scheduler = pt_scheduler_create(loop, device, registry->loaders, counters, err);
+    registry->scheduler = pt_scheduler_create(loop, device, registry->load_pool, counters, err);
     return registry->scheduler != NULL;
 }
 
@@ -38,7 +38,7 @@ void pt_registry_clear(pt_registry *registry) {
 
 void pt_registry_destroy(pt_registry *registry) {
     pt_scheduler_destroy(registry->scheduler);
-    pt_workers_destroy(registry->loaders);
+    pt_workers_destroy(registry->load_pool);
     pt_workers_destroy(registry->disposals.workers);
     pt_cache_destroy(registry->cache);
 }
@@ -100,14 +100,14 @@ void pt_registry_expire(pt_registry *registry) {
     PT_LIST_EACH (link, &registry->views) {
         pt_view *view = (pt_view *)link;
         /* A view that a client waits for or watches is in use, and so is its scene. */
-        if (!pt_list_empty(&view->accumulation->captures) || !pt_list_empty(&view->watchers))
+        if (!pt_list_empty(&view->accumulation->readbacks) || !pt_list_empty(&view->watchers))
             view->entry.last_used = view->setup.scene->entry.last_used = now;
         if (pt_entry_has_expired(&view->entry, now))
             pt_registry_delete_view(registry, view);
     }
     PT_LIST_EACH (link, &registry->scenes) {
         pt_entry *scene = (pt_entry *)link;
-        if (scene->ttl > 0 && pt_scheduler_renders(registry->scheduler, scene->name))
+        if (scene->ttl > 0 && pt_scheduler_is_rendering(registry->scheduler, scene->name))
             scene->last_used = now;
         if (pt_entry_has_expired(scene, now))
             pt_registry_unload_scene(registry, (pt_named_scene *)link);

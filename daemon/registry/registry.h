@@ -34,7 +34,7 @@ typedef struct {
         bool failed;  /* The last save did. */
         bool is_last; /* The save at shutdown has been started. */
         bool crashed; /* A device failure has been counted against the file. */
-    } kept;
+    } autosave;
 } pt_view;
 
 /* A watcher, such as a subscription, is told of each change to a view, and keeps the view in use.
@@ -56,14 +56,14 @@ typedef struct {
     pt_device *device;
     pt_cache *cache;
     pt_scheduler *scheduler;
-    pt_workers *loaders; /* The load pool: reads, builds and poses scenes, and reads films. */
+    pt_workers *load_pool; /* The load pool: reads, builds and poses scenes, and reads films. */
     pt_disposals disposals;
     pt_list scenes, views;
     pt_counters *counters;
-    char maker[PT_NAME_SIZE]; /* The build fingerprint, for checkpoints. */
+    char fingerprint[PT_NAME_SIZE]; /* The build fingerprint, for checkpoints. */
     /* If set, tells the checkpoint manager that a view is about to restart or to be deleted. */
-    void (*samples_end)(void *keeper, pt_view *view);
-    void *keeper;
+    void (*samples_end)(void *checkpoint_manager, pt_view *view);
+    void *checkpoint_manager;
 } pt_registry;
 
 bool pt_registry_init(pt_registry *registry, uv_loop_t *loop, pt_device *device,
@@ -105,7 +105,8 @@ pt_view *pt_registry_put_view(pt_registry *registry, const char *name, const pt_
 bool pt_registry_has_room_for_view(pt_registry *registry, const char *name, pt_error *err);
 /* As pt_registry_put_view; but with `progress`, the view starts again from there. */
 pt_view *pt_registry_resume_view(pt_registry *registry, const char *name,
-                                 const pt_view_setup *setup, pt_progress *progress, pt_error *err);
+                                 const pt_view_setup *setup, pt_accumulated_samples *progress,
+                                 pt_error *err);
 /* After its scene's content has changed. The view keeps its look and its camera keys unless they
  * mean nothing in the new content, and is deleted if it cannot restart at all. */
 void pt_registry_restart_view(pt_registry *registry, pt_view *view);

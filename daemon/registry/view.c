@@ -35,7 +35,7 @@ static void note_provenance(const pt_registry *registry, const pt_view_setup *se
                             pt_accumulation *a) {
     a->provenance.camera_keys = setup->camera_keys;
     memcpy(a->provenance.scene_name, setup->scene->entry.name, PT_NAME_SIZE);
-    memcpy(a->provenance.maker, registry->maker, PT_NAME_SIZE);
+    memcpy(a->provenance.fingerprint, registry->fingerprint, PT_NAME_SIZE);
 }
 
 pt_accumulation *pt_registry_accumulate(pt_registry *registry, const pt_view_setup *setup,
@@ -56,7 +56,7 @@ static bool can_continue(const pt_accumulation *a, const pt_view_setup *setup,
     return a && !a->error.kind && a->scene == setup->scene->shared &&
            pt_shot_equal(&a->shot, shot) &&
            pt_settings_same_samples(&a->settings, &setup->settings) &&
-           a->spp + a->pass_samples <= setup->settings.spp;
+           a->spp + a->iteration_samples <= setup->settings.spp;
 }
 
 /* The accumulation of a view's next epoch. `old` is NULL for a new view. */
@@ -76,7 +76,7 @@ static pt_accumulation *create_successor(pt_registry *registry, const pt_accumul
 }
 
 static bool apply_setup(pt_registry *registry, pt_view *view, const pt_view_setup *setup,
-                        pt_progress *progress, pt_error *err) {
+                        pt_accumulated_samples *progress, pt_error *err) {
     pt_shot shot;
     if (!pt_registry_check_setup(registry, setup, &shot, err))
         return false;
@@ -93,13 +93,13 @@ static bool apply_setup(pt_registry *registry, pt_view *view, const pt_view_setu
         if (progress)
             pt_accumulation_resume(a, progress);
         if (old && registry->samples_end)
-            registry->samples_end(registry->keeper, view);
+            registry->samples_end(registry->checkpoint_manager, view);
     }
     note_provenance(registry, setup, a);
     view->setup = *setup;
     view->accumulation = a;
     if (old && old != a)
-        pt_accumulation_pass_on(old, a);
+        pt_accumulation_move_readbacks(old, a);
     /* The watchers hear before the scheduler does, so that the device's next turn knows of their
      * readbacks. The old accumulation keeps has_view meanwhile: otherwise a watcher that abandons
      * its readback would free it, and it would be freed again below. */
@@ -128,7 +128,8 @@ pt_view *pt_registry_put_view(pt_registry *registry, const char *name, const pt_
 }
 
 pt_view *pt_registry_resume_view(pt_registry *registry, const char *name,
-                                 const pt_view_setup *setup, pt_progress *progress, pt_error *err) {
+                                 const pt_view_setup *setup, pt_accumulated_samples *progress,
+                                 pt_error *err) {
     pt_view *view = pt_registry_find_view(registry, name, NULL);
     if (view)
         return apply_setup(registry, view, setup, progress, err) ? view : NULL;
@@ -150,10 +151,10 @@ void pt_registry_delete_view(pt_registry *registry, pt_view *view) {
     pt_error reason;
     pt_error_set(&reason, PT_E_NOT_FOUND, "the view \"%s\" was deleted", view->entry.name);
     if (registry->samples_end)
-        registry->samples_end(registry->keeper, view);
+        registry->samples_end(registry->checkpoint_manager, view);
     pt_list_remove(&view->entry.link);
     pt_view_dismiss_watchers(view, &reason);
-    pt_accumulation_fail_captures(view->accumulation, &reason);
+    pt_accumulation_fail_readbacks(view->accumulation, &reason);
     view->accumulation->has_view = false;
     pt_accumulation_changed(view->accumulation);
     free(view);

@@ -10,7 +10,7 @@ bool pt_deforms(const pt_graph_object *row) {
         weighted |= object->weights[i] != 0;
     for (uint32_t i = 0; (weighted || object->skin) && i < pt_submesh_count(object->geometry);
          i++) {
-        const pt_part *part = pt_submesh_at(object->geometry, i);
+        const pt_submesh *part = pt_submesh_at(object->geometry, i);
         if (part && ((object->skin && part->joints) || (weighted && part->target_count)))
             return true;
     }
@@ -18,7 +18,7 @@ bool pt_deforms(const pt_graph_object *row) {
 }
 
 typedef struct {
-    const pt_part *part;
+    const pt_submesh *part;
     const pt_deformation *by;
     pt_vec3 *positions, *normals;
     pt_vec4 *tangents;
@@ -26,7 +26,7 @@ typedef struct {
 
 /* Exporters round weights, so they are made to sum to 1. A vertex with none follows its node. */
 static pt_transform transform_of(const vertex_loop *d, size_t vertex) {
-    const pt_part *part = d->part;
+    const pt_submesh *part = d->part;
     pt_transform sum = {0};
     double total = 0;
     for (size_t i = vertex * part->influences; part->joints && i < (vertex + 1) * part->influences;
@@ -50,7 +50,7 @@ static pt_transform transform_of(const vertex_loop *d, size_t vertex) {
 
 static void deform_vertices(void *context, size_t begin, size_t end) {
     const vertex_loop *d = context;
-    const pt_part *part = d->part;
+    const pt_submesh *part = d->part;
     for (size_t i = begin; i < end; i++) {
         pt_point position = pt_point_in(part->positions, i),
                  normal = part->normals ? pt_point_in(part->normals, i) : (pt_point){0};
@@ -90,8 +90,8 @@ bool pt_deformation_at(const pt_graph *graph, uint32_t object, const pt_transfor
     const pt_skin *skin = row->object->skin;
     *d = (pt_deformation){.world = *world_of(graph, worlds, object),
                           .joint_count = skin ? skin->joint_count : 0};
-    for (uint32_t i = 0; i < mesh->part_count; i++)
-        d->weight_count = PT_MAX(d->weight_count, mesh->parts[i].target_count);
+    for (uint32_t i = 0; i < mesh->submesh_count; i++)
+        d->weight_count = PT_MAX(d->weight_count, mesh->submeshes[i].target_count);
     d->joints = pt_arena_alloc(arena, d->joint_count, sizeof *d->joints, err);
     d->weights = pt_arena_alloc(arena, d->weight_count, sizeof *d->weights, err);
     if (!d->joints || !d->weights)
@@ -111,12 +111,12 @@ bool pt_deformation_at(const pt_graph *graph, uint32_t object, const pt_transfor
 const pt_mesh *pt_deform(const pt_mesh *mesh, const pt_deformation *deformation, pt_arena *arena,
                          pt_error *err) {
     pt_mesh *deformed = pt_arena_alloc(arena, 1, sizeof *deformed, err);
-    pt_part *parts = pt_arena_alloc(arena, mesh->part_count, sizeof *parts, err);
-    if (!deformed || !parts)
+    pt_submesh *submeshes = pt_arena_alloc(arena, mesh->submesh_count, sizeof *submeshes, err);
+    if (!deformed || !submeshes)
         return NULL;
-    *deformed = (pt_mesh){.parts = parts, .part_count = mesh->part_count};
-    for (uint32_t i = 0; i < mesh->part_count; i++) {
-        const pt_part *part = &mesh->parts[i];
+    *deformed = (pt_mesh){.submeshes = submeshes, .submesh_count = mesh->submesh_count};
+    for (uint32_t i = 0; i < mesh->submesh_count; i++) {
+        const pt_submesh *part = &mesh->submeshes[i];
         size_t count = part->vertex_count;
         vertex_loop loop = {
             .part = part,
@@ -127,10 +127,10 @@ const pt_mesh *pt_deform(const pt_mesh *mesh, const pt_deformation *deformation,
         if (!loop.positions || !loop.normals || !loop.tangents)
             return NULL;
         pt_parallel_for(count, 1 << 13, deform_vertices, &loop);
-        parts[i] = *part;
-        parts[i].positions = (const float *)loop.positions;
-        parts[i].normals = part->normals ? (const float *)loop.normals : NULL;
-        parts[i].tangents = part->tangents ? (const float *)loop.tangents : NULL;
+        submeshes[i] = *part;
+        submeshes[i].positions = (const float *)loop.positions;
+        submeshes[i].normals = part->normals ? (const float *)loop.normals : NULL;
+        submeshes[i].tangents = part->tangents ? (const float *)loop.tangents : NULL;
     }
     return deformed;
 }

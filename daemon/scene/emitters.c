@@ -16,7 +16,7 @@ bool pt_graph_has_emitter(const pt_graph *graph) {
 }
 
 /* The mean of an image's brightest channel, from a grid of samples. */
-static double mean_texel(const pt_picture *picture) {
+static double mean_texel(const pt_image_data *picture) {
     enum { SIDE = 16 };
     double sum = 0;
     for (size_t i = 0; i < (size_t)SIDE * SIDE; i++) {
@@ -33,12 +33,12 @@ static double mean_texel(const pt_picture *picture) {
 static double mean_radiance(const pt_scene_material *material) {
     double radiance = pt_largest(material->emission);
     const pt_material_map *map = &material->maps[PT_MAP_EMISSIVE];
-    return radiance > 0 && map->file ? radiance * mean_texel(&map->file->pictures[map->image])
+    return radiance > 0 && map->file ? radiance * mean_texel(&map->file->images[map->image])
                                      : radiance;
 }
 
 /* Estimates a submesh's area in the world from a few of its triangles. */
-static double area_of(const pt_part *part, const pt_transform *world) {
+static double area_of(const pt_submesh *part, const pt_transform *world) {
     size_t count = PT_MIN(part->triangle_count, 32);
     double sum = 0;
     for (size_t i = 0; i < count; i++) {
@@ -59,8 +59,8 @@ bool pt_graph_emitters_are_faint(const pt_graph *graph) {
     for (uint32_t i = 0; i < graph->object_count; i++) {
         const pt_graph_object *object = &graph->objects[i];
         const pt_mesh *mesh = object->object->geometry ? object->object->geometry->mesh : NULL;
-        for (uint32_t n = 0; object->visible && mesh && n < mesh->part_count; n++) {
-            const pt_part *part = &mesh->parts[n];
+        for (uint32_t n = 0; object->visible && mesh && n < mesh->submesh_count; n++) {
+            const pt_submesh *part = &mesh->submeshes[n];
             double own = area_of(part, &object->world);
             double radiance =
                 mean_radiance(graph->materials[pt_material_shown(object, part)].material);

@@ -8,7 +8,7 @@
 typedef struct {
     pt_geometry geometry;
     pt_mesh mesh;
-    pt_part submesh;
+    pt_submesh submesh;
     pt_vec3 quad_corners[4];
 } own_mesh;
 
@@ -26,9 +26,9 @@ static void *create(size_t size, pt_error *err) {
     return geometry;
 }
 
-static pt_geometry *with_submesh(own_mesh *own, pt_part submesh) {
+static pt_geometry *with_submesh(own_mesh *own, pt_submesh submesh) {
     own->submesh = submesh;
-    own->mesh = (pt_mesh){.parts = &own->submesh, .part_count = 1};
+    own->mesh = (pt_mesh){.submeshes = &own->submesh, .submesh_count = 1};
     own->geometry.mesh = &own->mesh;
     own->geometry.triangle_count = submesh.triangle_count;
     return &own->geometry;
@@ -68,11 +68,11 @@ pt_geometry *pt_geometry_quad(pt_point corner, pt_point u, pt_point v, pt_error 
     PT_DIGESTER_ADD(&digester, own->quad_corners);
     own->geometry.digest = pt_digester_finish(&digester);
     own->geometry.topology = (pt_digest){"quad"};
-    return with_submesh(own, (pt_part){.positions = (const float *)own->quad_corners,
-                                       .uvs = uvs,
-                                       .indices = indices,
-                                       .vertex_count = 4,
-                                       .triangle_count = 2});
+    return with_submesh(own, (pt_submesh){.positions = (const float *)own->quad_corners,
+                                          .uvs = uvs,
+                                          .indices = indices,
+                                          .vertex_count = 4,
+                                          .triangle_count = 2});
 }
 
 static bool check_arrays(const pt_array *const arrays[PT_MESH_ARRAY_COUNT], pt_error *err) {
@@ -110,12 +110,12 @@ pt_geometry *pt_geometry_from_arrays(const pt_array *const arrays[PT_MESH_ARRAY_
     }
     own->geometry.digest = pt_digester_finish(&digester);
     own->geometry.topology = arrays[PT_MESH_TRIANGLES]->digest;
-    return with_submesh(own, (pt_part){.positions = arrays[PT_MESH_POSITIONS]->data,
-                                       .normals = data_of(arrays[PT_MESH_NORMALS]),
-                                       .uvs = data_of(arrays[PT_MESH_UVS]),
-                                       .indices = arrays[PT_MESH_TRIANGLES]->data,
-                                       .vertex_count = arrays[PT_MESH_POSITIONS]->count,
-                                       .triangle_count = arrays[PT_MESH_TRIANGLES]->count});
+    return with_submesh(own, (pt_submesh){.positions = arrays[PT_MESH_POSITIONS]->data,
+                                          .normals = data_of(arrays[PT_MESH_NORMALS]),
+                                          .uvs = data_of(arrays[PT_MESH_UVS]),
+                                          .indices = arrays[PT_MESH_TRIANGLES]->data,
+                                          .vertex_count = arrays[PT_MESH_POSITIONS]->count,
+                                          .triangle_count = arrays[PT_MESH_TRIANGLES]->count});
 }
 
 pt_geometry *pt_geometry_from_model(const pt_model *model, uint32_t mesh, pt_error *err) {
@@ -123,8 +123,8 @@ pt_geometry *pt_geometry_from_model(const pt_model *model, uint32_t mesh, pt_err
     if (!geometry)
         return NULL;
     geometry->mesh = &model->meshes[mesh];
-    for (uint32_t i = 0; i < geometry->mesh->part_count; i++)
-        geometry->triangle_count += geometry->mesh->parts[i].triangle_count;
+    for (uint32_t i = 0; i < geometry->mesh->submesh_count; i++)
+        geometry->triangle_count += geometry->mesh->submeshes[i].triangle_count;
     pt_digester digester;
     pt_digester_begin(&digester, "model");
     pt_digester_add_text(&digester, model->hash);

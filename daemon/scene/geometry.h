@@ -33,11 +33,11 @@ pt_geometry *pt_geometry_from_arrays(const pt_array *const arrays[PT_MESH_ARRAY_
 /* The model must outlive the geometry. */
 pt_geometry *pt_geometry_from_model(const pt_model *model, uint32_t mesh, pt_error *err);
 
-/* A sphere counts as one submesh, whose pt_part is NULL. `geometry` may be NULL. */
+/* A sphere counts as one submesh, whose pt_submesh is NULL. `geometry` may be NULL. */
 static inline uint32_t pt_submesh_count(const pt_geometry *geometry) {
-    return !geometry ? 0 : geometry->mesh ? geometry->mesh->part_count : 1;
+    return !geometry ? 0 : geometry->mesh ? geometry->mesh->submesh_count : 1;
 }
 
-static inline const pt_part *pt_submesh_at(const pt_geometry *geometry, uint32_t number) {
-    return geometry->mesh ? &geometry->mesh->parts[number] : NULL;
+static inline const pt_submesh *pt_submesh_at(const pt_geometry *geometry, uint32_t number) {
+    return geometry->mesh ? &geometry->mesh->submeshes[number] : NULL;
 }

@@ -114,7 +114,7 @@ static bool list_media(pt_graph *graph, pt_error *err) {
                          &visible, err))
             return false;
         if (visible)
-            rows[graph->medium_total++] = row;
+            rows[graph->medium_count++] = row;
     }
     return rows != NULL;
 }

@@ -80,7 +80,7 @@ typedef struct {
     const pt_graph_use *uses;
     const pt_graph_light *lights; /* Only those that are visible, as with the media. */
     const pt_graph_medium *media;
-    uint32_t object_count, material_count, use_count, light_count, medium_total;
+    uint32_t object_count, material_count, use_count, light_count, medium_count;
     const uint32_t *order; /* The objects' numbers, with parents before their children. */
 
     pt_point origin; /* What all that kernels see is measured from: see origin.c. */
@@ -140,7 +140,7 @@ static inline uint32_t pt_node_object(const pt_graph_use *use, uint32_t node) {
 }
 
 /* The material that a submesh of this object shows. For a sphere, `submesh` is NULL. */
-static inline uint32_t pt_material_shown(const pt_graph_object *object, const pt_part *submesh) {
+static inline uint32_t pt_material_shown(const pt_graph_object *object, const pt_submesh *submesh) {
     if (object->material != PT_NO_INDEX)
         return object->material;
     if (!submesh)

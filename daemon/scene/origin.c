@@ -15,7 +15,7 @@ static bool sample_object(const pt_graph_object *object, pt_point *point, double
     const pt_geometry *geometry = object->object->geometry;
     if (!pt_submesh_count(geometry))
         return false;
-    const pt_part *part = pt_submesh_at(geometry, 0);
+    const pt_submesh *part = pt_submesh_at(geometry, 0);
     if (part && !part->vertex_count)
         return false;
     pt_point own = part ? pt_point_in(part->positions, 0) : geometry->center;

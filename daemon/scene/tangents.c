@@ -23,7 +23,7 @@ typedef struct {
 
 /* A group is known by its first corner, and its sum gathers in that corner's tangent. */
 typedef struct {
-    const pt_part *part;
+    const pt_submesh *part;
     const float *uvs;
     float *tangents;
     uint32_t *groups; /* For each corner; PT_NO_INDEX on a face with no sign. */
@@ -49,17 +49,17 @@ static pt_point laid_flat(pt_point v, pt_point normal) {
                                                                  : (pt_point){0};
 }
 
-static pt_point position_of(const pt_part *part, size_t corner) {
+static pt_point position_of(const pt_submesh *part, size_t corner) {
     return point_at(part->positions + (size_t)3 * part->indices[corner]);
 }
 
-static pt_point area_vector(const pt_part *part, size_t triangle) {
+static pt_point area_vector(const pt_submesh *part, size_t triangle) {
     pt_point origin = position_of(part, 3 * triangle);
     return pt_point_cross(pt_point_along(position_of(part, 3 * triangle + 1), origin, -1),
                           pt_point_along(position_of(part, 3 * triangle + 2), origin, -1));
 }
 
-static pt_point normal_of(const pt_part *part, size_t corner) {
+static pt_point normal_of(const pt_submesh *part, size_t corner) {
     pt_point given = {0};
     if (part->normals)
         given = unit_or(point_at(part->normals + (size_t)3 * part->indices[corner]), given);
@@ -176,7 +176,7 @@ static void make_tangents(const welder *w, size_t corners) {
     }
 }
 
-bool pt_make_tangents(const pt_part *part, const float *uvs, float *tangents, pt_error *err) {
+bool pt_make_tangents(const pt_submesh *part, const float *uvs, float *tangents, pt_error *err) {
     size_t corners = (size_t)3 * part->triangle_count, slot_count = 4;
     if (corners >= PT_NO_INDEX)
         return pt_fail(err, PT_E_LIMIT, "a mesh of %u triangles is too large to get tangents",

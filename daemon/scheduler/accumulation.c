@@ -14,27 +14,27 @@ pt_accumulation *pt_accumulation_create(pt_scheduler *s, pt_shared_scene *scene,
     if (!a)
         return NULL;
     bool on_gpu = strcmp(pt_device_describe(s->device)->backend, "cuda") == 0;
-    pt_rectangle area = pt_settings_film(settings, false).area;
+    pt_rectangle area = pt_settings_film_shape(settings, false).area;
     *a = (pt_accumulation){.scheduler = s,
                            .scene = pt_scene_retain(scene),
                            .shot = *shot,
                            .settings = *settings,
                            .timing = pt_settings_timing(settings),
-                           .open_pixels = area.width * area.height,
+                           .active_pixels = area.width * area.height,
                            .max_slice_samples = on_gpu ? 1 << 22 : 1 << 13};
     a->stage = pt_scene_moves(scene->scene, &a->timing) ? PT_UNPOSED : PT_POSED;
-    pt_list_init(&a->captures);
+    pt_list_init(&a->readbacks);
     pt_list_append(&s->accumulations, &a->link);
     return a;
 }
 
 pt_film_shape pt_accumulation_shape(const pt_accumulation *a) {
-    return pt_settings_film(&a->settings, a->scene->scene->catches_shadows);
+    return pt_settings_film_shape(&a->settings, a->scene->scene->catches_shadows);
 }
 
-void pt_accumulation_resume(pt_accumulation *a, pt_progress *progress) {
+void pt_accumulation_resume(pt_accumulation *a, pt_accumulated_samples *progress) {
     a->film = progress->film;
-    a->open_pixels = pt_film_active_pixels(a->film);
+    a->active_pixels = pt_film_active_pixels(a->film);
     a->spp = progress->spp;
     a->rays = progress->rays;
     a->seconds = progress->seconds;
@@ -58,8 +58,8 @@ pt_frame pt_accumulation_frame(const pt_accumulation *a) {
 
 bool pt_accumulation_is_done(const pt_accumulation *a) {
     bool out_of_time = a->settings.time_limit > 0 && a->seconds >= a->settings.time_limit;
-    return a->spp >= a->settings.spp || !a->open_pixels ||
-           (out_of_time && a->spp > 0 && !a->pass_samples);
+    return a->spp >= a->settings.spp || !a->active_pixels ||
+           (out_of_time && a->spp > 0 && !a->iteration_samples);
 }
 
 double pt_accumulation_seconds_left(const pt_accumulation *a) {
@@ -67,8 +67,8 @@ double pt_accumulation_seconds_left(const pt_accumulation *a) {
         return 0;
     if (a->samples_per_second <= 0)
         return -1;
-    double samples = (double)(a->settings.spp - a->spp) * a->open_pixels -
-                     (double)a->iteration_pixel * a->pass_samples;
+    double samples = (double)(a->settings.spp - a->spp) * a->active_pixels -
+                     (double)a->iteration_pixel * a->iteration_samples;
     double left = samples / a->samples_per_second;
     return a->settings.time_limit > 0 ? fmin(left, fmax(a->settings.time_limit - a->seconds, 0))
                                       : left;
@@ -110,5 +110,5 @@ static void posed(pt_task *task) {
 
 void pt_accumulation_start_posing(pt_accumulation *a) {
     a->stage = PT_POSING;
-    pt_workers_submit(a->scheduler->pose_workers, &a->task, pose, posed);
+    pt_workers_submit(a->scheduler->pose_pool, &a->task, pose, posed);
 }

@@ -6,7 +6,7 @@
 
 typedef struct {
     pt_workers *workers; /* A thread pool of its own, since a loader may be busy for minutes. */
-    pt_list line;        /* Of pt_disposal, the oldest first. */
+    pt_list queue;       /* Of pt_disposal, the oldest first. */
 } pt_disposals;
 
 /* An entry of the queue: either something that is being freed, or a waiter. Starts zeroed. */
@@ -23,7 +23,7 @@ void pt_disposal_begin(pt_disposals *all, pt_disposal *disposal, pt_disposal *ca
 void pt_disposal_end(pt_disposals *all, pt_disposal *disposal);
 
 static inline bool pt_disposals_are_pending(const pt_disposals *all) {
-    return !pt_list_empty(&all->line);
+    return !pt_list_empty(&all->queue);
 }
 
 /* Waits for the disposals that are pending now, and for no later ones. At least one must be. */

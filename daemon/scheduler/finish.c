@@ -10,32 +10,32 @@
 
 /* Denoises the guides, and turns their colour into the image with the device's own resolve code,
  * so that exposure, tone map and look come out the same. */
-static bool denoise(const pt_frame *frame, pt_developed *image, pt_error *err) {
+static bool denoise(const pt_frame *frame, pt_resolved_image *image, pt_error *err) {
     const pt_rectangle *region = &image->how.region;
     pt_guide *guides = image->pixels;
-    pt_chore chore = {.how = image->how};
+    pt_resolve_target target = {.how = image->how};
     pt_host_texture host;
     if (frame->look)
-        chore.how.look.table = pt_host_texture_open(&host, &frame->look->table);
-    pt_rectangle area = pt_settings_film(&frame->settings, false).area;
+        target.how.look.table = pt_host_texture_open(&host, &frame->look->table);
+    pt_rectangle area = pt_settings_film_shape(&frame->settings, false).area;
     if (!pt_oidn_denoise(guides, area.width, area.height, err))
         return false;
-    chore.output = pt_alloc(1, pt_resolved_bytes(&chore.how), err);
-    if (!chore.output)
+    target.output = pt_alloc(1, pt_resolved_bytes(&target.how), err);
+    if (!target.output)
         return false;
     for (size_t row = 0; row < region->height; row++)
         for (size_t column = 0; column < region->width; column++)
-            pt_write_color(&chore, row * region->width + column,
+            pt_write_color(&target, row * region->width + column,
                            guides[(row + region->top - area.top) * area.width + column +
                                   region->left - area.left]
                                .color);
     free(guides);
-    image->pixels = chore.output;
+    image->pixels = target.output;
     return true;
 }
 
 typedef struct {
-    const pt_developed *from;
+    const pt_resolved_image *from;
     void *pixels;
     uint32_t width, height;
 } downscale;
@@ -80,7 +80,7 @@ static void scale_rows(void *context, size_t begin, size_t end) {
     }
 }
 
-static bool scale_down(pt_developed *image, uint32_t width, pt_error *err) {
+static bool scale_down(pt_resolved_image *image, uint32_t width, pt_error *err) {
     pt_resolve_params how = image->how;
     uint32_t height =
         (uint32_t)fmax(round((double)how.region.height * width / how.region.width), 1);
@@ -99,7 +99,7 @@ static bool scale_down(pt_developed *image, uint32_t width, pt_error *err) {
 }
 
 bool pt_frame_finish(pt_frame *frame, uint32_t max_width, pt_error *err) {
-    for (pt_developed *image = frame->pictures; image < frame->pictures + frame->picture_count;
+    for (pt_resolved_image *image = frame->images; image < frame->images + frame->image_count;
          image++) {
         if (image->denoiser == PT_DENOISE_OIDN && !denoise(frame, image, err))
             return false;

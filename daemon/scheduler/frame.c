@@ -7,29 +7,29 @@
 
 #include <stdlib.h>
 
-bool pt_check_passes(const pt_settings *settings, uint32_t passes, pt_error *err) {
+bool pt_settings_check_passes(const pt_settings *settings, uint32_t passes, pt_error *err) {
     uint32_t missing = passes & ~pt_settings_readable_passes(settings);
     return !missing || pt_fail(err, PT_E_INVALID_PARAMS,
                                "aov: the view does not keep \"%s\"; add it to the view's passes",
                                pt_pass_names[pt_highest_bit(missing)]);
 }
 
-static uint32_t channel_count(const pt_wish *wish, const pt_settings *settings) {
+static uint32_t channel_count(const pt_output_spec *spec, const pt_settings *settings) {
 #define PASS_CHANNELS(constant, name, channels) channels,
     static const uint32_t channels[] = {PT_PASSES(PASS_CHANNELS)};
-    if (wish->pass == PT_PASS_COLOR && wish->may_have_alpha && settings->background)
+    if (spec->pass == PT_PASS_COLOR && spec->may_have_alpha && settings->background)
         return 4;
-    return wish->as_bytes ? 3 : channels[wish->pass];
+    return spec->as_bytes ? 3 : channels[spec->pass];
 }
 
 /* Open Image Denoise is too slow for a preview, so PT_DENOISE_BEST takes it only at the end. */
-static pt_denoiser choose_denoiser(const pt_wish *wish, const pt_frame *frame) {
-    if (wish->denoiser != PT_DENOISE_BEST)
-        return wish->denoiser;
+static pt_denoiser choose_denoiser(const pt_output_spec *spec, const pt_frame *frame) {
+    if (spec->denoiser != PT_DENOISE_BEST)
+        return spec->denoiser;
     return frame->done && pt_oidn_is_installed(NULL) ? PT_DENOISE_OIDN : PT_DENOISE_BUILTIN;
 }
 
-bool pt_frame_plan(pt_frame *frame, const pt_wishes *wishes, pt_error *err) {
+bool pt_frame_plan(pt_frame *frame, const pt_output_specs *specs, pt_error *err) {
     const pt_settings *s = &frame->settings;
     const pt_scene *scene = frame->scene->scene;
     pt_resolve_params how = {.samples = frame->spp,
@@ -41,41 +41,41 @@ bool pt_frame_plan(pt_frame *frame, const pt_wishes *wishes, pt_error *err) {
                              .high = scene->device->rest->bounds.high,
                              .origin = pt_narrow(scene->graph->origin),
                              .first_sample = s->first_sample};
-    if (!pt_check_passes(s, wishes->passes, err))
+    if (!pt_settings_check_passes(s, specs->passes, err))
         return false;
-    if (!frame->scene->stands_for && !pt_scene_look(scene, s->look, &frame->look, err))
+    if (!frame->scene->stand_in_header && !pt_scene_look(scene, s->look, &frame->look, err))
         return false;
-    frame->has_film = wishes->film;
-    if (wishes->film) {
+    frame->has_film = specs->film;
+    if (specs->film) {
         const cJSON *uploads = pt_upload_set_hashes(frame->scene->uploads);
         frame->uploads = uploads ? cJSON_Duplicate(uploads, true) : cJSON_CreateObject();
         if (!frame->uploads)
             return pt_no_room_for_document(err);
     }
     how.look = frame->look ? frame->look->look : (pt_look){0};
-    frame->is_pick = wishes->picked.width > 0;
-    how.region = frame->is_pick ? wishes->picked : how.region;
-    for (const pt_wish *wish = wishes->items; wish < wishes->items + wishes->count; wish++) {
-        how.pass = wish->pass;
-        how.as_bytes = wish->as_bytes;
-        how.channels = channel_count(wish, s);
-        pt_denoiser denoiser = choose_denoiser(wish, frame);
+    frame->is_pick = specs->picked.width > 0;
+    how.region = frame->is_pick ? specs->picked : how.region;
+    for (const pt_output_spec *spec = specs->items; spec < specs->items + specs->count; spec++) {
+        how.pass = spec->pass;
+        how.as_bytes = spec->as_bytes;
+        how.channels = channel_count(spec, s);
+        pt_denoiser denoiser = choose_denoiser(spec, frame);
         how.denoise = denoiser == PT_DENOISE_BUILTIN;
-        frame->pictures[frame->picture_count++] = (pt_developed){.how = how, .denoiser = denoiser};
+        frame->images[frame->image_count++] = (pt_resolved_image){.how = how, .denoiser = denoiser};
     }
     return true;
 }
 
-static size_t readback_bytes(const pt_frame *frame, const pt_developed *image) {
+static size_t readback_bytes(const pt_frame *frame, const pt_resolved_image *image) {
     if (frame->is_pick)
         return sizeof(pt_picked);
     if (image->denoiser != PT_DENOISE_OIDN)
         return pt_resolved_bytes(&image->how);
-    pt_rectangle area = pt_settings_film(&frame->settings, false).area;
+    pt_rectangle area = pt_settings_film_shape(&frame->settings, false).area;
     return (size_t)area.width * area.height * sizeof(pt_guide);
 }
 
-static bool resolve_image(pt_frame *frame, pt_developed *image, const pt_film *film,
+static bool resolve_image(pt_frame *frame, pt_resolved_image *image, const pt_film *film,
                           const pt_kernel_scene *scene, const pt_kernel_settings *settings,
                           pt_error *err) {
     size_t bytes = readback_bytes(frame, image);
@@ -94,10 +94,10 @@ static bool resolve_image(pt_frame *frame, pt_developed *image, const pt_film *f
 bool pt_frame_resolve(pt_frame *frame, const pt_film *film, const pt_kernel_scene *scene,
                       const pt_kernel_settings *settings, pt_error *err) {
     double start = pt_now();
-    for (uint32_t i = 0; i < frame->picture_count; i++)
-        if (!resolve_image(frame, &frame->pictures[i], film, scene, settings, err))
+    for (uint32_t i = 0; i < frame->image_count; i++)
+        if (!resolve_image(frame, &frame->images[i], film, scene, settings, err))
             return false;
-    frame->develop_seconds = pt_now() - start;
+    frame->resolve_seconds = pt_now() - start;
     if (!frame->has_film)
         return true;
     if (!pt_film_read(film, &frame->film, err))
@@ -107,9 +107,9 @@ bool pt_frame_resolve(pt_frame *frame, const pt_film *film, const pt_kernel_scen
 }
 
 void pt_frame_free_pixels(pt_frame *frame) {
-    for (uint32_t i = 0; i < frame->picture_count; i++) {
-        free(frame->pictures[i].pixels);
-        frame->pictures[i].pixels = NULL;
+    for (uint32_t i = 0; i < frame->image_count; i++) {
+        free(frame->images[i].pixels);
+        frame->images[i].pixels = NULL;
     }
     pt_film_copy_free(&frame->film);
     cJSON_Delete(frame->uploads);

@@ -5,7 +5,7 @@
 #include "daemon/scheduler/provenance.h"
 #include "daemon/scheduler/shared_scene.h"
 
-#define PT_MAX_WISHES 64
+#define PT_MAX_OUTPUT_SPECS 64
 
 /* pt_frame_plan turns PT_DENOISE_BEST into one of the two denoisers. */
 typedef enum { PT_DENOISE_NONE, PT_DENOISE_BUILTIN, PT_DENOISE_OIDN, PT_DENOISE_BEST } pt_denoiser;
@@ -16,31 +16,31 @@ typedef struct {
     bool as_bytes;       /* 8 bits a channel for display, in place of floats or ids. */
     bool may_have_alpha; /* The colour pass then has alpha, if the background is transparent. */
     pt_denoiser denoiser;
-} pt_wish;
+} pt_output_spec;
 
 /* All that a frame is to have. */
 typedef struct {
-    pt_wish items[PT_MAX_WISHES];
+    pt_output_spec items[PT_MAX_OUTPUT_SPECS];
     uint32_t count;
     uint32_t passes;     /* A bit for each pt_pass among the items. */
     pt_rectangle picked; /* If this has a width, the only image is a pt_picked for this pixel. */
     bool film;           /* Copy the film's integer sums too. */
     bool for_checkpoint; /* No client receives the frame, so it does not count as delivered. */
-} pt_wishes;
+} pt_output_specs;
 
 /* The image that one output spec asked for. */
 typedef struct {
     pt_resolve_params how;
     void *pixels; /* With PT_DENOISE_OIDN, an array of pt_guide until pt_frame_finish. */
     pt_denoiser denoiser;
-} pt_developed;
+} pt_resolved_image;
 
 typedef struct {
-    pt_developed pictures[PT_MAX_WISHES];
-    uint32_t picture_count, spp;
+    pt_resolved_image images[PT_MAX_OUTPUT_SPECS];
+    uint32_t image_count, spp;
     uint64_t epoch, revision, rays;
     double seconds;         /* Of device time for the samples. */
-    double develop_seconds; /* For resolving the images and copying them to the host. */
+    double resolve_seconds; /* For resolving the images and copying them to the host. */
     bool done, is_pick;
     bool scaled; /* pt_frame_finish has scaled the images down. */
     const pt_named_look *look;
@@ -55,7 +55,7 @@ typedef struct {
 } pt_frame;
 
 /* Fills in the resolve parameters of each image, from the output specs and the frame's settings. */
-bool pt_frame_plan(pt_frame *frame, const pt_wishes *wishes, pt_error *err);
+bool pt_frame_plan(pt_frame *frame, const pt_output_specs *specs, pt_error *err);
 /* Resolves the planned images, and copies them to the host. On a thread of the device. */
 bool pt_frame_resolve(pt_frame *frame, const pt_film *film, const pt_kernel_scene *scene,
                       const pt_kernel_settings *settings, pt_error *err);
@@ -67,4 +67,4 @@ void pt_frame_free_pixels(pt_frame *frame);
 void pt_frame_free(pt_frame *frame);
 
 /* Fails, naming a missing pass, unless a film with these settings can give all of `passes`. */
-bool pt_check_passes(const pt_settings *settings, uint32_t passes, pt_error *err);
+bool pt_settings_check_passes(const pt_settings *settings, uint32_t passes, pt_error *err);

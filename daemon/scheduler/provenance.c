@@ -29,10 +29,10 @@ static int read_build_id(struct dl_phdr_info *program, size_t size, void *text) 
 }
 
 /* The C library's version is included, since samples depend on its sines and logarithms. */
-void pt_name_maker(const pt_device *device, char maker[PT_NAME_SIZE]) {
+void pt_build_fingerprint(const pt_device *device, char fingerprint[PT_NAME_SIZE]) {
     const pt_device_info *info = pt_device_describe(device);
     char build[2 * ID_BYTES + 1] = "";
     dl_iterate_phdr(read_build_id, build);
-    snprintf(maker, PT_NAME_SIZE, "photond %s %s, glibc %s, %s %s", PT_VERSION, build,
+    snprintf(fingerprint, PT_NAME_SIZE, "photond %s %s, glibc %s, %s %s", PT_VERSION, build,
              gnu_get_libc_version(), info->backend, info->kind);
 }

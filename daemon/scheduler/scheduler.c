@@ -11,7 +11,7 @@
  * a row. */
 static const double URGENT_HEAD_START = 0.080;
 
-pt_scheduler *pt_scheduler_create(uv_loop_t *loop, pt_device *device, pt_workers *pose_workers,
+pt_scheduler *pt_scheduler_create(uv_loop_t *loop, pt_device *device, pt_workers *pose_pool,
                                   pt_counters *counters, pt_error *err) {
     pt_scheduler *s = pt_alloc(1, sizeof *s, err);
     if (!s)
@@ -24,7 +24,7 @@ pt_scheduler *pt_scheduler_create(uv_loop_t *loop, pt_device *device, pt_workers
         return NULL;
     }
     s->device = device;
-    s->pose_workers = pose_workers;
+    s->pose_pool = pose_pool;
     s->counters = counters;
     pt_list_init(&s->accumulations);
     return s;
@@ -38,7 +38,7 @@ void pt_scheduler_destroy(pt_scheduler *s) {
     free(s);
 }
 
-bool pt_scheduler_renders(const pt_scheduler *s, const char *scene) {
+bool pt_scheduler_is_rendering(const pt_scheduler *s, const char *scene) {
     PT_LIST_EACH (link, &s->accumulations) {
         const pt_accumulation *a = PT_OWNER(link, pt_accumulation, link);
         if (!a->has_view && strcmp(a->provenance.scene_name, scene) == 0)
@@ -48,7 +48,7 @@ bool pt_scheduler_renders(const pt_scheduler *s, const char *scene) {
 }
 
 static bool is_wanted(const pt_accumulation *a) {
-    return a->has_view || !pt_list_empty(&a->captures);
+    return a->has_view || !pt_list_empty(&a->readbacks);
 }
 
 static bool needs_samples(const pt_accumulation *a) {
@@ -76,13 +76,13 @@ void pt_accumulation_fail(pt_accumulation *a, const pt_error *err) {
     blame_if_lost(a->scheduler, a);
     a->error = *err;
     pt_log(PT_LOG_WARNING, "rendering failed: %s", err->message);
-    pt_accumulation_fail_captures(a, err);
+    pt_accumulation_fail_readbacks(a, err);
 }
 
 /* Whether a client waits for the accumulation's first frame, however noisy that is. */
 static bool is_urgent(const pt_accumulation *a) {
-    PT_LIST_EACH (link, &a->captures)
-        if (!a->spp && !PT_OWNER(link, pt_capture, link)->wait)
+    PT_LIST_EACH (link, &a->readbacks)
+        if (!a->spp && !PT_OWNER(link, pt_readback, link)->wait)
             return true;
     return false;
 }
@@ -184,7 +184,7 @@ static void start_next(pt_scheduler *s) {
     }
 }
 
-void pt_scheduler_hold_back(pt_scheduler *s, bool paused) {
+void pt_scheduler_pause_readbacks(pt_scheduler *s, bool paused) {
     bool resumes = s->readbacks_paused && !paused;
     s->readbacks_paused = paused;
     if (resumes && !s->current)

@@ -24,7 +24,7 @@ typedef struct {
     bool broke_device;   /* The device was lost, or hung, while it worked on this accumulation. */
     bool watched;        /* A subscriber may move the camera at any moment, and waits to see it. */
     double virtual_time; /* Device time divided by the priority's share. The least runs next. */
-    pt_list captures;    /* Of pt_capture: the requests that wait for a frame. */
+    pt_list readbacks;   /* Of pt_readback: the requests that wait for a frame. */
 
     /* An animated scene is posed at `timing` on a worker, before the first sample. */
     enum { PT_UNPOSED, PT_POSING, PT_POSED } stage;
@@ -35,11 +35,11 @@ typedef struct {
 
     struct pt_stream_task *stream_task; /* Set while a stream renders the whole frame at once. */
     pt_film *film;
-    uint32_t open_pixels; /* The active pixels: adaptive sampling has not yet retired them. */
-    uint32_t spp;         /* The samples that every active pixel has. */
+    uint32_t active_pixels; /* The active pixels: adaptive sampling has not yet retired them. */
+    uint32_t spp;           /* The samples that every active pixel has. */
     /* An iteration adds the same number of samples to every active pixel, in one slice or several.
      * The pixels before `iteration_pixel` have those samples already. Both are 0 in between. */
-    uint32_t pass_samples, iteration_pixel;
+    uint32_t iteration_samples, iteration_pixel;
     double seconds;            /* Of device time. */
     double samples_per_second; /* In the last slice. */
     double max_slice_samples;
@@ -52,29 +52,29 @@ typedef struct {
 
 /* A readback: a request to resolve an accumulation's film and copy the frame to the host. The
  * caller sets the members up to `finished`. */
-typedef struct pt_capture {
+typedef struct pt_readback {
     bool wait;          /* Wait until the accumulation is done. */
     uint32_t least_spp; /* Without `wait`: wait for this many samples, and for at least one. */
-    const pt_wishes *wishes;
-    /* Gets a frame that it must free, or an error. Never called from pt_capture_start. */
-    void (*finished)(struct pt_capture *capture, const pt_frame *frame, const pt_error *err);
+    const pt_output_specs *specs;
+    /* Gets a frame that it must free, or an error. Never called from pt_readback_start. */
+    void (*finished)(struct pt_readback *readback, const pt_frame *frame, const pt_error *err);
     pt_list link;
     pt_accumulation *accumulation;
-} pt_capture;
+} pt_readback;
 
-/* Animated scenes are posed on `pose_workers`. */
-pt_scheduler *pt_scheduler_create(uv_loop_t *loop, pt_device *device, pt_workers *pose_workers,
+/* Animated scenes are posed on `pose_pool`. */
+pt_scheduler *pt_scheduler_create(uv_loop_t *loop, pt_device *device, pt_workers *pose_pool,
                                   pt_counters *counters, pt_error *err);
 /* Call when the loop has run dry, and then run the loop once more. */
 void pt_scheduler_destroy(pt_scheduler *scheduler);
 /* Backpressure from the encoders: while paused, rendering goes on and no readback starts. */
-void pt_scheduler_hold_back(pt_scheduler *scheduler, bool paused);
+void pt_scheduler_pause_readbacks(pt_scheduler *scheduler, bool paused);
 /* If the device is lost, sets broke_device on the accumulation that has the device. Poll this,
  * since a call to a lost device may never return. */
 void pt_scheduler_blame_device_loss(pt_scheduler *scheduler);
 
 /* Whether a render with no view is under way on the scene of this name. */
-bool pt_scheduler_renders(const pt_scheduler *scheduler, const char *scene);
+bool pt_scheduler_is_rendering(const pt_scheduler *scheduler, const char *scene);
 
 /* Give the new accumulation a view or a readback before returning to the loop. */
 pt_accumulation *pt_accumulation_create(pt_scheduler *scheduler, pt_shared_scene *scene,
@@ -87,10 +87,10 @@ typedef struct {
     uint64_t rays;
     double seconds;
     bool mixed; /* As in pt_provenance. */
-} pt_progress;
+} pt_accumulated_samples;
 
 /* Makes a new accumulation go on from these samples. Takes the film, and leaves NULL there. */
-void pt_accumulation_resume(pt_accumulation *accumulation, pt_progress *progress);
+void pt_accumulation_resume(pt_accumulation *accumulation, pt_accumulated_samples *progress);
 /* Call after changing `settings` or `has_view`. An accumulation that has neither a view nor a
  * readback is then freed. */
 void pt_accumulation_changed(pt_accumulation *accumulation);
@@ -98,9 +98,9 @@ bool pt_accumulation_is_done(const pt_accumulation *accumulation);
 /* Negative until the first slice has given a rate. */
 double pt_accumulation_seconds_left(const pt_accumulation *accumulation);
 /* For a view that restarts: moves the readbacks that have `wait` set to the new accumulation. */
-void pt_accumulation_pass_on(pt_accumulation *accumulation, pt_accumulation *successor);
-void pt_accumulation_fail_captures(pt_accumulation *accumulation, const pt_error *err);
+void pt_accumulation_move_readbacks(pt_accumulation *accumulation, pt_accumulation *successor);
+void pt_accumulation_fail_readbacks(pt_accumulation *accumulation, const pt_error *err);
 
-void pt_capture_start(pt_capture *capture, pt_accumulation *accumulation);
+void pt_readback_start(pt_readback *readback, pt_accumulation *accumulation);
 /* `finished` will not be called. */
-void pt_capture_abandon(pt_capture *capture);
+void pt_readback_abandon(pt_readback *readback);

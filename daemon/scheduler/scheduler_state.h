@@ -14,7 +14,7 @@
 typedef struct pt_stream_task {
     pt_task task;
     pt_accumulation *accumulation; /* NULL while the stream is free. */
-    pt_capture *capture;           /* NULL once the readback is abandoned. */
+    pt_readback *readback;         /* NULL once the readback is abandoned. */
     pt_film_shape shape;
     pt_kernel_settings settings;
     pt_frame frame;
@@ -36,7 +36,7 @@ typedef struct {
 struct pt_scheduler {
     pt_device *device;
     pt_workers *thread; /* Runs one slice or readback at a time. */
-    pt_workers *pose_workers;
+    pt_workers *pose_pool;
     pt_counters *counters;
     pt_list accumulations; /* Oldest first. */
     double virtual_time;   /* Of the running accumulation that is furthest behind. */
@@ -50,7 +50,7 @@ struct pt_scheduler {
      * may touch only the pointer to the readback, and `interrupted`. */
     pt_task task;
     pt_accumulation *current;
-    pt_capture *capture; /* NULL once the readback is abandoned. */
+    pt_readback *readback; /* NULL once the readback is abandoned. */
     bool urgent, interrupted;
     pt_kernel_settings kernel_settings;
     pt_slice slice;
@@ -79,11 +79,11 @@ void pt_accumulation_destroy(pt_accumulation *a);
 void pt_slice_submit(pt_scheduler *s, bool shared);
 
 /* The first of the accumulation's readbacks that can be served now, or NULL. */
-pt_capture *pt_readback_find_ready(const pt_accumulation *a);
+pt_readback *pt_readback_find_ready(const pt_accumulation *a);
 /* Resolves the film of `s->current` for this readback. */
-void pt_readback_submit(pt_scheduler *s, pt_capture *capture);
+void pt_readback_submit(pt_scheduler *s, pt_readback *readback);
 /* Gives the frame or the error to the readback. With a NULL readback, only frees the frame. */
-void pt_readback_deliver(pt_capture *capture, pt_frame *frame, const pt_error *err);
+void pt_readback_deliver(pt_readback *readback, pt_frame *frame, const pt_error *err);
 
 /* Whether the accumulation is a small frame that waits for a stream. */
 bool pt_streams_accept(const pt_accumulation *a);

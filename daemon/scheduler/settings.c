@@ -39,7 +39,7 @@ const char *const pt_pass_names[] = {PT_PASSES(PASS_NAME) NULL};
     X(background)                                                                                  \
     X(tonemap)
 
-pt_settings pt_default_settings(void) {
+pt_settings pt_settings_default(void) {
     pt_settings settings = {0};
     pt_settings_merge(&settings, pt_catalog_defaults("settings"));
     return settings;
@@ -153,7 +153,7 @@ pt_timing pt_settings_timing(const pt_settings *s) {
                        .interval = s->passes >> PT_PASS_MOTION & 1 ? s->motion_interval : 0};
 }
 
-pt_film_shape pt_settings_film(const pt_settings *s, bool catches_shadows) {
+pt_film_shape pt_settings_film_shape(const pt_settings *s, bool catches_shadows) {
     pt_film_shape shape = {.width = s->width,
                            .height = s->height,
                            .area = pt_settings_region(s),
@@ -188,8 +188,9 @@ pt_kernel_settings pt_settings_for_kernel(const pt_settings *s, const pt_scene *
                                  .sampler = s->sampler,
                                  .clamp = s->clamp > 0 ? (float)s->clamp : INFINITY,
                                  .transparent = s->background,
-                                 .blurs = pt_scene_moves(scene, &timing) && s->shutter > 0,
+                                 .has_motion_blur =
+                                     pt_scene_moves(scene, &timing) && s->shutter > 0,
                                  .camera = shot->kernel};
-    pt_spread_seed(s->seed, kernel.seed);
+    pt_seed_expand(s->seed, kernel.seed);
     return kernel;
 }

@@ -23,7 +23,7 @@ typedef struct {
     char look[PT_NAME_SIZE];
 } pt_settings;
 
-pt_settings pt_default_settings(void);
+pt_settings pt_settings_default(void);
 /* Overwrites the settings that `json` has. Each must have passed the schema. */
 void pt_settings_merge(pt_settings *settings, const cJSON *json);
 /* Checks what the schema cannot: that the settings fit each other. */
@@ -40,7 +40,7 @@ uint32_t pt_settings_readable_passes(const pt_settings *settings);
 /* The region, or the whole picture if none is set. */
 pt_rectangle pt_settings_region(const pt_settings *settings);
 pt_timing pt_settings_timing(const pt_settings *settings);
-pt_film_shape pt_settings_film(const pt_settings *settings, bool catches_shadows);
+pt_film_shape pt_settings_film_shape(const pt_settings *settings, bool catches_shadows);
 pt_kernel_settings pt_settings_for_kernel(const pt_settings *settings, const pt_scene *scene,
                                           const pt_shot *shot);
 

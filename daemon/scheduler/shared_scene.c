@@ -10,11 +10,11 @@ static void destroy_scene(pt_task *task) {
 static void free_shared_scene(pt_task *task) {
     pt_shared_scene *shared = PT_OWNER(task, pt_shared_scene, destruction);
     pt_disposal_end(shared->disposals, &shared->disposal);
-    cJSON_Delete(shared->stands_for);
+    cJSON_Delete(shared->stand_in_header);
     free(shared);
 }
 
-void pt_scene_keep_uploads(pt_shared_scene *shared, pt_upload_set *uploads) {
+void pt_scene_retain_uploads(pt_shared_scene *shared, pt_upload_set *uploads) {
     if (!pt_upload_set_retain(uploads))
         return;
     pt_upload_set_release(shared->uploads);

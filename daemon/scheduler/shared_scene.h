@@ -8,7 +8,7 @@
 typedef struct pt_shared_scene {
     pt_scene *scene;
     pt_upload_set *uploads; /* Retained: the uploads among the scene's files, or NULL. */
-    cJSON *stands_for;      /* In a stand-in, the film's header: see checkpoint/restore.c. */
+    cJSON *stand_in_header; /* In a stand-in, the film's header: see checkpoint/restore.c. */
     size_t refcount;
     pt_disposals *disposals;
     pt_disposal disposal;
@@ -21,7 +21,7 @@ static inline pt_shared_scene *pt_scene_retain(pt_shared_scene *shared) {
 }
 
 /* Retains `uploads` in place of the scene's earlier set. NULL leaves that set as it is. */
-void pt_scene_keep_uploads(pt_shared_scene *shared, pt_upload_set *uploads);
+void pt_scene_retain_uploads(pt_shared_scene *shared, pt_upload_set *uploads);
 
 /* When the refcount reaches 0, destroys the scene on a worker. Does nothing with NULL. */
 void pt_scene_release(pt_shared_scene *shared);

@@ -30,10 +30,10 @@ static void account_for_slice(pt_scheduler *s, pt_accumulation *a) {
     /* The next rows may cost far more than these did, so a slice grows at most eightfold. */
     a->max_slice_samples = fmax(8 * samples, a->max_slice_samples);
     a->iteration_pixel += s->slice.pixel_count;
-    if (a->iteration_pixel == a->open_pixels) {
-        a->spp += a->pass_samples;
-        a->iteration_pixel = a->pass_samples = 0;
-        a->open_pixels = pt_film_active_pixels(a->film);
+    if (a->iteration_pixel == a->active_pixels) {
+        a->spp += a->iteration_samples;
+        a->iteration_pixel = a->iteration_samples = 0;
+        a->active_pixels = pt_film_active_pixels(a->film);
     }
 }
 
@@ -71,7 +71,7 @@ static double sample_budget(const pt_accumulation *a, bool shared) {
 static uint32_t plan_iteration(const pt_accumulation *a, double budget) {
     if (a->watched && !a->spp)
         return 1; /* A subscriber gets its first frame as soon as possible. */
-    double fitting = budget / a->open_pixels;
+    double fitting = budget / a->active_pixels;
     double left = fmin(a->settings.spp, next_convergence_test(a)) - a->spp;
     /* Going a little over the budget is better than a last slice too small to fill the device. */
     return (uint32_t)(1.3 * fitting >= left ? left : fmax(fitting, 1));
@@ -80,17 +80,17 @@ static uint32_t plan_iteration(const pt_accumulation *a, double budget) {
 void pt_slice_submit(pt_scheduler *s, bool shared) {
     pt_accumulation *a = s->current;
     double budget = sample_budget(a, shared);
-    if (!a->pass_samples)
-        a->pass_samples = plan_iteration(a, budget);
-    double pixels_left = (double)a->open_pixels - a->iteration_pixel;
-    bool takes_all = a->pass_samples > 1 || 1.5 * budget >= pixels_left;
+    if (!a->iteration_samples)
+        a->iteration_samples = plan_iteration(a, budget);
+    double pixels_left = (double)a->active_pixels - a->iteration_pixel;
+    bool takes_all = a->iteration_samples > 1 || 1.5 * budget >= pixels_left;
     s->slice = (pt_slice){
         .first_pixel = a->iteration_pixel,
         .pixel_count = (uint32_t)(takes_all ? pixels_left : fmin(fmax(budget, 256), pixels_left)),
         .first_sample = a->settings.first_sample + a->spp,
-        .sample_count = a->pass_samples};
-    bool tests_convergence =
-        s->slice.pixel_count == pixels_left && a->spp + a->pass_samples == next_convergence_test(a);
+        .sample_count = a->iteration_samples};
+    bool tests_convergence = s->slice.pixel_count == pixels_left &&
+                             a->spp + a->iteration_samples == next_convergence_test(a);
     s->noise = tests_convergence ? (float)fmax(a->settings.noise, 1e-30) : 0;
     s->shape = pt_accumulation_shape(a);
     s->frame.rays = 0;

@@ -5,12 +5,12 @@
 #include "base/clock.h"
 
 static double total_samples(const pt_accumulation *a) {
-    return (double)a->open_pixels * a->settings.spp;
+    return (double)a->active_pixels * a->settings.spp;
 }
 
 static bool has_one_readback_at_the_end(const pt_accumulation *a) {
-    return !pt_list_empty(&a->captures) && a->captures.next == a->captures.previous &&
-           PT_OWNER(a->captures.next, pt_capture, link)->wait;
+    return !pt_list_empty(&a->readbacks) && a->readbacks.next == a->readbacks.previous &&
+           PT_OWNER(a->readbacks.next, pt_readback, link)->wait;
 }
 
 bool pt_streams_accept(const pt_accumulation *a) {
@@ -54,7 +54,7 @@ static void task_done(pt_task *task) {
     s->streams.accounted_until = now;
     if (t->error.kind)
         pt_accumulation_fail(a, &t->error);
-    pt_readback_deliver(t->capture, &t->frame, &t->error);
+    pt_readback_deliver(t->readback, &t->frame, &t->error);
     s->streams.busy--;
     s->streams.samples -= total_samples(a);
     t->accumulation = NULL;
@@ -67,7 +67,7 @@ static void start_on_free_stream(pt_scheduler *s, pt_accumulation *a) {
     while (t->accumulation)
         t++;
     *t = (pt_stream_task){.accumulation = a,
-                          .capture = PT_OWNER(a->captures.next, pt_capture, link),
+                          .readback = PT_OWNER(a->readbacks.next, pt_readback, link),
                           .shape = pt_accumulation_shape(a),
                           .settings =
                               pt_settings_for_kernel(&a->settings, a->scene->scene, &a->shot),
@@ -75,7 +75,7 @@ static void start_on_free_stream(pt_scheduler *s, pt_accumulation *a) {
     t->shape.stream_index = (uint32_t)(t - s->streams.tasks);
     t->frame.spp = a->settings.spp;
     t->frame.done = true;
-    pt_frame_plan(&t->frame, t->capture->wishes, &t->error);
+    pt_frame_plan(&t->frame, t->readback->specs, &t->error);
     a->stream_task = t;
     if (!s->streams.busy)
         s->streams.accounted_until = pt_now();

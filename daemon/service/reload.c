@@ -89,7 +89,7 @@ static void files_read(pt_task *task) {
     if (r->is_queued)
         pt_reload(r);
     else if (!r->server->service->stopped)
-        pt_manager_say_ready(r->manager);
+        pt_systemd_notify_ready(r->systemd);
 }
 
 void pt_reload(pt_reloader *r) {
@@ -101,8 +101,8 @@ void pt_reload(pt_reloader *r) {
     r->fresh = (pt_config){0};
     r->certificate = NULL;
     r->wants_certificate = r->server->certificate != NULL;
-    pt_manager_say_reloading(r->manager);
-    pt_workers_submit(service->coders, &r->task, read_files, files_read);
+    pt_systemd_notify_reloading(r->systemd);
+    pt_workers_submit(service->codec_pool, &r->task, read_files, files_read);
 }
 
 void pt_reloader_free(pt_reloader *r) {

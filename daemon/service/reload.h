@@ -10,7 +10,7 @@ typedef struct {
     char **argv;
     pt_config *running; /* The first configuration, with the token and numbers kept up to date. */
     pt_server *server;
-    const pt_manager *manager;
+    const pt_systemd *systemd;
 
     cJSON *limits;    /* What `hello` reports. */
     pt_config latest; /* Of the last reload. The server points into its lists. */

@@ -32,9 +32,9 @@ static int open_notify_socket(const char *name) {
     return -1;
 }
 
-bool pt_manager_open(pt_manager *systemd, pt_error *err) {
+bool pt_systemd_open(pt_systemd *systemd, pt_error *err) {
     const char *name = getenv("NOTIFY_SOCKET");
-    *systemd = (pt_manager){.notify_socket = name && *name ? open_notify_socket(name) : -1};
+    *systemd = (pt_systemd){.notify_socket = name && *name ? open_notify_socket(name) : -1};
     unsetenv("NOTIFY_SOCKET");
     sd_watchdog_enabled(true, &systemd->watchdog_microseconds);
     int count = sd_listen_fds_with_names(true, &systemd->socket_names);
@@ -43,7 +43,7 @@ bool pt_manager_open(pt_manager *systemd, pt_error *err) {
            pt_fail(err, PT_E_IO, "cannot take the sockets of LISTEN_FDS: %s", strerror(-count));
 }
 
-void pt_manager_close(pt_manager *systemd) {
+void pt_systemd_close(pt_systemd *systemd) {
     for (int i = 0; i < systemd->socket_count; i++)
         free(systemd->socket_names[i]);
     free(systemd->socket_names);
@@ -51,7 +51,7 @@ void pt_manager_close(pt_manager *systemd) {
         close(systemd->notify_socket);
 }
 
-bool pt_manager_hand_over_sockets(const pt_manager *systemd, pt_server *server, pt_error *err) {
+bool pt_systemd_hand_over_sockets(const pt_systemd *systemd, pt_server *server, pt_error *err) {
     for (int i = 0; i < systemd->socket_count; i++) {
         const char *name = systemd->socket_names[i];
         if (!pt_server_inherit(server, SD_LISTEN_FDS_START + i, strcmp(name, "http") == 0, err))
@@ -60,12 +60,12 @@ bool pt_manager_hand_over_sockets(const pt_manager *systemd, pt_server *server, 
     return true;
 }
 
-static bool notify(const pt_manager *systemd, const char *text) {
+static bool notify(const pt_systemd *systemd, const char *text) {
     return systemd->notify_socket >= 0 &&
            send(systemd->notify_socket, text, strlen(text), MSG_NOSIGNAL) >= 0;
 }
 
-static void report_status(pt_manager *systemd) {
+static void report_status(pt_systemd *systemd) {
     const pt_service *service = systemd->server->service;
     char status[sizeof systemd->status], name[128];
     snprintf(status, sizeof status, "STATUS=%s on %s; scenes: %zu, views: %zu, jobs: %zu",
@@ -80,14 +80,14 @@ static void report_status(pt_manager *systemd) {
 }
 
 static void heartbeat(uv_timer_t *timer) {
-    pt_manager *systemd = PT_OWNER(timer, pt_manager, timer);
+    pt_systemd *systemd = PT_OWNER(timer, pt_systemd, timer);
     if (systemd->watchdog_microseconds && !systemd->server->stall.is_stalled)
         notify(systemd, "WATCHDOG=1");
     if (!systemd->server->service->stopped)
         report_status(systemd);
 }
 
-void pt_manager_start(pt_manager *systemd, const pt_server *server) {
+void pt_systemd_start(pt_systemd *systemd, const pt_server *server) {
     if (systemd->notify_socket < 0)
         return;
     /* Four heartbeats in each period of the watchdog, so that a late one does no harm. */
@@ -98,19 +98,19 @@ void pt_manager_start(pt_manager *systemd, const pt_server *server) {
     uv_timer_init(server->loop, &systemd->timer);
     uv_timer_start(&systemd->timer, heartbeat, 0, every);
     uv_unref((uv_handle_t *)&systemd->timer);
-    pt_manager_say_ready(systemd);
+    pt_systemd_notify_ready(systemd);
 }
 
-void pt_manager_say_reloading(const pt_manager *systemd) {
+void pt_systemd_notify_reloading(const pt_systemd *systemd) {
     char text[64];
     snprintf(text, sizeof text, "RELOADING=1\nMONOTONIC_USEC=%.0f", pt_now() * 1e6);
     notify(systemd, text);
 }
 
-void pt_manager_say_ready(const pt_manager *systemd) {
+void pt_systemd_notify_ready(const pt_systemd *systemd) {
     notify(systemd, "READY=1");
 }
 
-void pt_manager_say_stopping(const pt_manager *systemd) {
+void pt_systemd_notify_stopping(const pt_systemd *systemd) {
     notify(systemd, "STOPPING=1\nSTATUS=Stopping");
 }

@@ -12,18 +12,18 @@ typedef struct {
     uv_timer_t timer;
     const pt_server *server;
     char status[256]; /* As last sent. */
-} pt_manager;
+} pt_systemd;
 
 /* Takes systemd's variables out of the environment, so that no child sees them. Call before any
  * thread starts, and close the result after a failure too. */
-bool pt_manager_open(pt_manager *systemd, pt_error *err);
-void pt_manager_close(pt_manager *systemd);
+bool pt_systemd_open(pt_systemd *systemd, pt_error *err);
+void pt_systemd_close(pt_systemd *systemd);
 /* Gives the server the inherited sockets. One named "http" serves HTTP; others, JSON lines. */
-bool pt_manager_hand_over_sockets(const pt_manager *systemd, pt_server *server, pt_error *err);
+bool pt_systemd_hand_over_sockets(const pt_systemd *systemd, pt_server *server, pt_error *err);
 
 /* From here on the loop keeps the status up to date, and feeds the watchdog unless the device has
  * stalled. */
-void pt_manager_start(pt_manager *systemd, const pt_server *server);
-void pt_manager_say_reloading(const pt_manager *systemd);
-void pt_manager_say_ready(const pt_manager *systemd);
-void pt_manager_say_stopping(const pt_manager *systemd);
+void pt_systemd_start(pt_systemd *systemd, const pt_server *server);
+void pt_systemd_notify_reloading(const pt_systemd *systemd);
+void pt_systemd_notify_ready(const pt_systemd *systemd);
+void pt_systemd_notify_stopping(const pt_systemd *systemd);

@@ -15,9 +15,9 @@
 static const char EXTENSION[] = ".film";
 enum { MAX_NAME_BYTES = 240 };
 
-bool pt_shelf_init(pt_shelf *directory, const char *state, const char *below, int tenant,
-                   pt_error *err) {
-    directory->tenant = tenant;
+bool pt_checkpoint_directory_init(pt_checkpoint_directory *directory, const char *state,
+                                  const char *below, int daemon_index, pt_error *err) {
+    directory->daemon_index = daemon_index;
     int length = snprintf(directory->folder, sizeof directory->folder, "%s/%s", state, below);
     if (length >= (int)sizeof directory->folder)
         return pt_fail(err, PT_E_IO, "state: the path is too long");
@@ -26,8 +26,8 @@ bool pt_shelf_init(pt_shelf *directory, const char *state, const char *below, in
 
 /* Escapes control characters, '/', '%' and a leading '.', so that any name stays inside the folder
  * and none is a hidden file. */
-static bool path_with(const pt_shelf *directory, const char *name, const char *suffix,
-                      char path[PATH_MAX], pt_error *err) {
+static bool path_with(const pt_checkpoint_directory *directory, const char *name,
+                      const char *suffix, char path[PATH_MAX], pt_error *err) {
     char escaped[MAX_NAME_BYTES + sizeof "%00"] = "";
     size_t length = 0;
     for (const char *c = name; *c && length <= MAX_NAME_BYTES; c++) {
@@ -43,8 +43,8 @@ static bool path_with(const pt_shelf *directory, const char *name, const char *s
                    MAX_NAME_BYTES);
 }
 
-bool pt_shelf_path(const pt_shelf *directory, const char *name, char path[PATH_MAX],
-                   pt_error *err) {
+bool pt_checkpoint_directory_path(const pt_checkpoint_directory *directory, const char *name,
+                                  char path[PATH_MAX], pt_error *err) {
     return path_with(directory, name, "", path, err);
 }
 
@@ -79,15 +79,16 @@ static bool write_all(int descriptor, const pt_buffer *file) {
     return fsync(descriptor) == 0;
 }
 
-bool pt_shelf_write(const pt_shelf *directory, const char *name, const pt_buffer *file,
-                    pt_error *err) {
+bool pt_checkpoint_directory_write(const pt_checkpoint_directory *directory, const char *name,
+                                   const pt_buffer *file, pt_error *err) {
     char path[PATH_MAX], temporary[PATH_MAX];
-    if (!pt_shelf_path(directory, name, path, err))
+    if (!pt_checkpoint_directory_path(directory, name, path, err))
         return false;
     make_folder(directory->folder);
     /* Every write uses the same temporary name, so that a daemon that is killed leaves at most one
      * such file behind. */
-    snprintf(temporary, sizeof temporary, "%s/.draft-%d", directory->folder, directory->tenant);
+    snprintf(temporary, sizeof temporary, "%s/.draft-%d", directory->folder,
+             directory->daemon_index);
     unlink(temporary);
     int descriptor = open(temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0640);
     bool done = descriptor >= 0 && write_all(descriptor, file);
@@ -104,11 +105,12 @@ bool pt_shelf_write(const pt_shelf *directory, const char *name, const pt_buffer
     return done;
 }
 
-bool pt_shelf_remove(const pt_shelf *directory, const char *name, pt_error *err) {
+bool pt_checkpoint_directory_remove(const pt_checkpoint_directory *directory, const char *name,
+                                    pt_error *err) {
     char path[PATH_MAX];
     if (path_with(directory, name, ".crashes", path, err))
         unlink(path);
-    if (!pt_shelf_path(directory, name, path, err))
+    if (!pt_checkpoint_directory_path(directory, name, path, err))
         return false;
     if (unlink(path) != 0)
         return pt_stored_file_fail("delete", err);
@@ -131,18 +133,19 @@ static bool unescape(const char *file, char name[NAME_MAX + 1]) {
 }
 
 static int compare_ages(const void *a, const void *b) {
-    const pt_shelf_item *first = a, *second = b;
+    const pt_checkpoint_entry *first = a, *second = b;
     return first->saved != second->saved ? (first->saved > second->saved ? 1 : -1)
                                          : strcmp(first->name, second->name);
 }
 
-bool pt_shelf_list(const pt_shelf *directory, pt_buffer *items, pt_error *err) {
+bool pt_checkpoint_directory_list(const pt_checkpoint_directory *directory, pt_buffer *items,
+                                  pt_error *err) {
     DIR *entries = opendir(directory->folder);
     if (!entries)
         return errno == ENOENT ||
                pt_fail(err, PT_E_IO, "cannot read %.600s: %m", directory->folder);
     for (struct dirent *entry = readdir(entries); entry; entry = readdir(entries)) {
-        pt_shelf_item item = {0};
+        pt_checkpoint_entry item = {0};
         struct stat status;
         if (!unescape(entry->d_name, item.name) ||
             fstatat(dirfd(entries), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) != 0)
@@ -157,12 +160,13 @@ bool pt_shelf_list(const pt_shelf *directory, pt_buffer *items, pt_error *err) {
     }
     closedir(entries);
     if (items->size)
-        qsort(items->data, PT_ITEM_COUNT(*items, pt_shelf_item), sizeof(pt_shelf_item),
+        qsort(items->data, PT_ITEM_COUNT(*items, pt_checkpoint_entry), sizeof(pt_checkpoint_entry),
               compare_ages);
     return pt_buffer_check(items, err);
 }
 
-void pt_shelf_count_crash(const pt_shelf *directory, const char *name) {
+void pt_checkpoint_directory_count_crash(const pt_checkpoint_directory *directory,
+                                         const char *name) {
     char path[PATH_MAX];
     pt_error ignored;
     if (!path_with(directory, name, ".crashes", path, &ignored))

@@ -55,7 +55,7 @@ void pt_uploads_destroy(pt_uploads *uploads) {
     free(uploads);
 }
 
-int pt_uploads_tenant(const pt_uploads *uploads) {
+int pt_uploads_daemon_index(const pt_uploads *uploads) {
     const pt_upload_folder *folder = &uploads->folder;
     return folder->state && folder->path[0] ? (int)folder->number : -1;
 }

@@ -19,7 +19,7 @@ void pt_uploads_destroy(pt_uploads *uploads);
 
 /* Which of the daemons that share the state folder this one is, from 0; or -1 if it has no place
  * there. Call it before the loop runs. */
-int pt_uploads_tenant(const pt_uploads *uploads);
+int pt_uploads_daemon_index(const pt_uploads *uploads);
 
 typedef struct {
     uint64_t offset; /* The bytes that are there. */

@@ -185,7 +185,7 @@ static const pt_binary_subtree *build_binary(RTCBVH builder, build *b, size_t co
                                              size_t capacity) {
     struct RTCBuildArguments arguments = rtcDefaultBuildArguments();
     arguments.buildQuality = capacity > count ? RTC_BUILD_QUALITY_HIGH : RTC_BUILD_QUALITY_MEDIUM;
-    arguments.maxDepth = 2 * PT_MAX_DEPTH + 12;
+    arguments.maxDepth = 2 * PT_BVH_MAX_DEPTH + 12;
     arguments.maxLeafSize = 1;
     arguments.bvh = builder;
     arguments.primitives = b->references;

@@ -95,8 +95,8 @@ struct pt_topology {
     pt_refit_subtree resident; /* With only its pointers set, to copies on the device. */
     uint32_t node_count, primitive_count, shape_count;
     uint32_t depth;
-    uint32_t height_starts[PT_MAX_DEPTH + 2]; /* Where each height begins in resident.order. */
-    double built_cost;                        /* The nodes' area over the primitives'. */
+    uint32_t height_starts[PT_BVH_MAX_DEPTH + 2]; /* Where each height begins in resident.order. */
+    double built_cost;                            /* The nodes' area over the primitives'. */
 };
 
 /* ---- refit_device.c ---- */

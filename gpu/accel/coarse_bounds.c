@@ -69,14 +69,14 @@ static void widen_box(void *context, size_t begin, size_t end) {
         if (!loop->all_sound && pt_shape_corners(shape, i, corners) != PT_SOUND)
             continue;
         if (shape->is_sphere)
-            box = box_around(pt_map_point(&loop->map, shape->center),
+            box = box_around(pt_affine_point(&loop->map, shape->center),
                              pt_scale(pt_v3(pt_length(pt_xyz(rows[0])), pt_length(pt_xyz(rows[1])),
                                             pt_length(pt_xyz(rows[2]))),
                                       shape->radius));
         for (size_t corner = 3 * i; !shape->is_sphere && corner < 3 * i + 3; corner++)
             box = pt_box_with(
-                box, pt_map_point(&loop->map,
-                                  ((const pt_vec3 *)shape->positions)[shape->indices[corner]]));
+                box, pt_affine_point(&loop->map,
+                                     ((const pt_vec3 *)shape->positions)[shape->indices[corner]]));
     }
     pthread_mutex_lock(&loop->lock);
     loop->box = pt_box_union(loop->box, box);

@@ -210,7 +210,7 @@ bool pt_collapse(pt_bvh *bvh, const pt_binary_subtree *top, const pt_primitive *
         pt_parallel_for(c.postponed.size / sizeof(subtree), 1, write_postponed, &c);
     pt_buffer_free(&c.postponed);
     bvh->depth = c.depth;
-    return complete && (bvh->depth <= PT_MAX_DEPTH ||
+    return complete && (bvh->depth <= PT_BVH_MAX_DEPTH ||
                         pt_fail(err, PT_E_LIMIT, "the geometry nests more than %d BVH levels deep",
-                                PT_MAX_DEPTH));
+                                PT_BVH_MAX_DEPTH));
 }

@@ -1,4 +1,4 @@
-/* Prepares a scene's lights for picking: see kernel/light_pick.h. */
+/* Prepares a scene's lights for picking: see kernel/light/select.h. */
 #pragma once
 
 #include "base/memory.h"

@@ -20,9 +20,9 @@ typedef struct {
     uint32_t roulette_after;  /* Russian roulette spares this many bounces. */
     float roulette_threshold; /* A path with at least this throughput always survives. */
     uint32_t filter, sampler;
-    float clamp;          /* The most that one term of indirect light may add to a channel. */
-    uint32_t transparent; /* The camera does not see the environment. */
-    uint32_t blurs;       /* The shutter is open for a while, so rays sample a time. */
+    float clamp;              /* The most that one term of indirect light may add to a channel. */
+    uint32_t transparent;     /* The camera does not see the environment. */
+    uint32_t has_motion_blur; /* The shutter is open for a while, so rays sample a time. */
     pt_kernel_camera camera;
 } pt_kernel_settings;
 

@@ -57,7 +57,7 @@ typedef struct PT_ALIGNED {
 #define PT_LEAF_BITS 0x77777777u
 #define PT_LEAF_SIZE 3
 /* The depth limit of one BVH. A ray is in two at most: the TLAS and an instance's BLAS. */
-#define PT_MAX_DEPTH 30
+#define PT_BVH_MAX_DEPTH 30
 
 /* The kinds of primitive, as bits so that a kernel can mask those that its scenes do not have. */
 enum { PT_PRIMITIVE_TRIANGLE = 0, PT_PRIMITIVE_SPHERE = 1, PT_PRIMITIVE_INSTANCE = 2 };
@@ -167,11 +167,11 @@ typedef struct PT_ALIGNED {
     /* A 3D texture of factors on the density, or 0 for a homogeneous volume. */
     pt_texture_handle grid;
     pt_texture_handle ramp; /* A 1D texture from the grid's value to a tint, or 0. */
-    const float *peaks;     /* The majorants: the grid's maximum in each coarse cell, x fastest. */
+    const float *majorants; /* The grid's maximum in each coarse cell, x fastest. */
     uint32_t cells[3];
     float anisotropy;
     float ramp_start, ramp_scale; /* From a grid value to the ramp's coordinate. */
-} pt_medium;
+} pt_volume;
 
 /* ---- Lights ---- */
 
@@ -194,7 +194,7 @@ typedef struct PT_ALIGNED {
     pt_vec3 a;
     uint32_t flags;
     pt_vec3 b;
-    uint32_t paint; /* Indexes `light_attributes`, for a textured triangle. */
+    uint32_t attributes; /* Indexes `light_attributes`, for a textured triangle. */
     pt_vec3 c;
     uint32_t leaf;     /* The light's node in the light tree. */
     pt_vec3 radiance;  /* Or the intensity, for a point or spot. */
@@ -204,7 +204,7 @@ typedef struct PT_ALIGNED {
 /* The vertex attributes of a textured triangle light. */
 typedef struct PT_ALIGNED {
     pt_vertex at[3];
-    pt_corner_attributes details[3];
+    pt_corner_attributes corner_attributes[3];
 } pt_light_attributes;
 
 /* Up to this many lights are selected from a list, by power alone. More get a light tree. */
@@ -224,7 +224,7 @@ typedef struct PT_ALIGNED {
 
 /* An entry of a discrete CDF. A distribution with n outcomes has n + 1 entries. */
 typedef struct {
-    float below;    /* The total probability of the earlier outcomes. */
+    float cumulative; /* The total probability of the earlier outcomes. */
     uint32_t guide; /* The guide table: entry i holds the outcome that the number i / n falls in. */
 } pt_cdf_entry;
 
@@ -260,19 +260,20 @@ typedef struct {
     const pt_affine *motions;
     const pt_kernel_submesh *submeshes;
     const pt_material *materials;
-    const pt_medium_coefficients *interiors; /* What fills each solid. Medium 0 is the air. */
-    const pt_medium *media;
+    /* What fills each solid. Medium 0 is the air. */
+    const pt_medium_coefficients *medium_coefficients;
+    const pt_volume *volumes;
     const pt_light *lights; /* Repeated for each motion step, if light_stride is not 0. */
     /* For each primitive of an emitting submesh, its index in `lights`; PT_NONE if light sampling
      * never selects the primitive. */
-    const uint32_t *light_numbers;
+    const uint32_t *light_indices;
     const pt_light_attributes *light_attributes;
     const pt_light_node *light_nodes;
     const uint32_t *light_parents; /* For each pair of sibling nodes, their parent. */
     const pt_sun *suns;
     pt_environment environment;
-    uint32_t light_count, light_stride, sun_count, medium_count, interior_count, unused;
-    float distant_share; /* The probability of selecting the environment map or a sun. */
+    uint32_t light_count, light_stride, sun_count, volume_count, medium_count, unused;
+    float distant_probability; /* The probability of selecting the environment map or a sun. */
     uint32_t features;
 } pt_kernel_scene;
 
@@ -285,9 +286,9 @@ PT_PIN(pt_instance, 128, first_submesh, 120);
 PT_PIN(pt_kernel_submesh, 48, object_id, 40);
 PT_PIN(pt_ray, 32, direction, 16);
 PT_PIN(pt_hit, 20, primitive, 12);
-PT_PIN(pt_medium, 112, cells, 88);
+PT_PIN(pt_volume, 112, cells, 88);
 PT_PIN(pt_light, 64, radiance, 48);
-PT_PIN(pt_light_attributes, 96, details, 48);
+PT_PIN(pt_light_attributes, 96, corner_attributes, 48);
 PT_PIN(pt_light_node, 48, axis, 32);
 PT_PIN(pt_cdf_entry, 8, guide, 4);
 PT_PIN(pt_sun, 32, irradiance, 16);

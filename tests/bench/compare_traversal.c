@@ -33,7 +33,7 @@ static RTCScene make_embree_scene(RTCDevice embree, const pt_graph *graph,
         const pt_graph_object *object = &graph->objects[i];
         const pt_geometry *geometry = object->object->geometry;
         for (uint32_t j = 0; object->visible && j < pt_submesh_count(geometry); j++) {
-            const pt_part *part = pt_submesh_at(geometry, j);
+            const pt_submesh *part = pt_submesh_at(geometry, j);
             require(part || pt_fail(&err, PT_E_INVALID_PARAMS, "the scene has a sphere"));
             RTCGeometry mesh = rtcNewGeometry(embree, RTC_GEOMETRY_TYPE_TRIANGLE);
             pt_vec3 *points =

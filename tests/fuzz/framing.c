@@ -28,19 +28,19 @@ static void check_printing(const cJSON *value) {
 static bool frame(const char *data, size_t size, size_t max_bytes, size_t max_read,
                   pt_buffer *list) {
     pt_framer framer = {.max_bytes = max_bytes};
-    pt_frame_result result = PT_FRAME_NONE;
+    pt_framer_result result = PT_FRAMER_NONE;
     uint64_t random = size;
     bool parsed = false;
-    for (size_t fed = 0, count = 1; count && result != PT_FRAME_HTTP; fed += count) {
+    for (size_t fed = 0, count = 1; count && result != PT_FRAMER_HTTP; fed += count) {
         count = max_read ? 1 + fuzz_random(&random, max_read) : size;
         count = PT_MIN(count, size - fed);
         pt_buffer_append(&framer.input, data + fed, count);
         const char *text = NULL;
         size_t length = 0;
         pt_error err;
-        while (result != PT_FRAME_HTTP &&
+        while (result != PT_FRAMER_HTTP &&
                (result = pt_framer_next(&framer, !count, &text, &length, &err))) {
-            if (result != PT_FRAME_MESSAGE) {
+            if (result != PT_FRAMER_MESSAGE) {
                 pt_buffer_printf(list, "error %s\n", err.message);
                 continue;
             }
@@ -52,7 +52,7 @@ static bool frame(const char *data, size_t size, size_t max_bytes, size_t max_re
             parsed |= value != NULL;
             cJSON_Delete(value);
         }
-        REQUIRE(result == PT_FRAME_HTTP || framer.input.size <= PT_MAX(max_bytes, 8));
+        REQUIRE(result == PT_FRAMER_HTTP || framer.input.size <= PT_MAX(max_bytes, 8));
     }
     pt_buffer_free(&framer.input);
     return parsed;
@@ -69,20 +69,21 @@ static void check_as_payload(const char *data, size_t size) {
     pt_error err;
     uint64_t random = size;
     size_t fed = 0;
-    pt_frame_result result = PT_FRAME_NONE;
-    while (result == PT_FRAME_NONE) {
+    pt_framer_result result = PT_FRAMER_NONE;
+    while (result == PT_FRAMER_NONE) {
         size_t count = 1 + fuzz_random(&random, 32);
         count = PT_MIN(count, input.size - fed);
         pt_buffer_append(&framer.input, input.data + fed, count);
         fed += count;
         result = pt_framer_payload(&framer, fed == input.size, &payload, &err);
     }
-    REQUIRE(result == PT_FRAME_MESSAGE);
+    REQUIRE(result == PT_FRAMER_MESSAGE);
     REQUIRE(payload.is_kept ? memcmp(payload.bytes.data, data, size) == 0 : !payload.bytes.data);
     pt_buffer_append(&framer.input, input.data + fed, input.size - fed);
     const char *text = NULL;
     size_t length = 0;
-    REQUIRE(pt_framer_next(&framer, true, &text, &length, &err) == PT_FRAME_MESSAGE && length == 2);
+    REQUIRE(pt_framer_next(&framer, true, &text, &length, &err) == PT_FRAMER_MESSAGE &&
+            length == 2);
     pt_buffer_free(&payload.bytes);
     pt_buffer_free(&framer.input);
     pt_buffer_free(&input);

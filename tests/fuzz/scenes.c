@@ -45,7 +45,7 @@ static void trace(const pt_scene *scene, const pt_kernel_scene *kernel, const pt
     pt_error err;
     uint64_t rays = 0;
     pt_kernel_settings for_kernel = pt_settings_for_kernel(settings, scene, shot);
-    pt_film_shape shape = pt_settings_film(settings, scene->catches_shadows);
+    pt_film_shape shape = pt_settings_film_shape(settings, scene->catches_shadows);
     pt_film *film = pt_film_create(fuzz_device, &shape, &err);
     pt_slice all = {0, settings->width * settings->height, 0, settings->spp};
     REQUIRE_OK(film && pt_film_render(film, kernel, &for_kernel, all, &rays, &err), err);
@@ -71,7 +71,7 @@ static void trace(const pt_scene *scene, const pt_kernel_scene *kernel, const pt
 }
 
 void fuzz_render(const pt_scene *scene, uint64_t choice, pt_buffer *pixels) {
-    pt_settings settings = pt_default_settings();
+    pt_settings settings = pt_settings_default();
     settings.width = 4;
     settings.height = 3;
     settings.spp = 1;

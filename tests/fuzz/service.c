@@ -150,10 +150,11 @@ void fuzz_service_reset(void) {
             !pt_cache_measure(fuzz_service.registry.cache).resources);
     pt_buffer saved = {0};
     pt_error err;
-    REQUIRE_OK(pt_shelf_list(&fuzz_service.checkpoints.named, &saved, &err), err);
-    for (uint32_t i = 0; i < PT_ITEM_COUNT(saved, pt_shelf_item); i++)
-        REQUIRE_OK(pt_shelf_remove(&fuzz_service.checkpoints.named,
-                                   PT_ITEMS(saved, pt_shelf_item)[i].name, &err),
+    REQUIRE_OK(pt_checkpoint_directory_list(&fuzz_service.checkpoints.named, &saved, &err), err);
+    for (uint32_t i = 0; i < PT_ITEM_COUNT(saved, pt_checkpoint_entry); i++)
+        REQUIRE_OK(pt_checkpoint_directory_remove(&fuzz_service.checkpoints.named,
+                                                  PT_ITEMS(saved, pt_checkpoint_entry)[i].name,
+                                                  &err),
                    err);
     pt_buffer_free(&saved);
 }

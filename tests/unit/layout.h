@@ -12,7 +12,7 @@ typedef struct {
     pt_material material;
     pt_light light;
     pt_light_node light_node;
-    pt_medium volume;
+    pt_volume volume;
     pt_medium_coefficients coefficients;
     pt_job job;
     pt_resolve_params resolve;

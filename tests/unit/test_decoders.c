@@ -27,7 +27,7 @@ static bool decode(const void *data, size_t size, uint64_t max_pixels) {
     return decoded;
 }
 
-static const float *expect(const void *data, size_t size, pt_picture_kind kind, uint32_t width,
+static const float *expect(const void *data, size_t size, pt_image_data_kind kind, uint32_t width,
                            uint32_t height, uint32_t depth) {
     if (!decode(data, size, (uint64_t)width * height * depth))
         fail_msg("%s", error.message);
@@ -64,19 +64,19 @@ TEST(webp_and_png_keep_their_alpha) {
     static const uint8_t pixels[] = {1, 2, 3, 255, 40, 50, 60, 128, 7, 8, 9, 1};
     uint8_t *webp = NULL;
     size_t size = WebPEncodeLosslessRGBA(pixels, 1, 3, 4, &webp);
-    assert_memory_equal(expect(webp, size, PT_PICTURE, 1, 3, 1), pixels, sizeof pixels);
+    assert_memory_equal(expect(webp, size, PT_IMAGE, 1, 3, 1), pixels, sizeof pixels);
     check_refusals(webp, size);
     WebPFree(webp);
     pt_buffer png = {0};
     pt_encode_png(&(pt_image){pixels, 3, 1, 4}, &png);
-    assert_memory_equal(expect(png.data, png.size, PT_PICTURE, 3, 1, 1), pixels, sizeof pixels);
+    assert_memory_equal(expect(png.data, png.size, PT_IMAGE, 3, 1, 1), pixels, sizeof pixels);
     pt_buffer_free(&png);
 }
 
 static void check_exr(pt_image image, const float rgba[8]) {
     pt_buffer file = {0};
     assert_true(pt_encode_exr(&image, &file, &error));
-    assert_memory_equal(expect(file.data, file.size, PT_PICTURE, 2, 1, 1), rgba, 8 * sizeof *rgba);
+    assert_memory_equal(expect(file.data, file.size, PT_IMAGE, 2, 1, 1), rgba, 8 * sizeof *rgba);
     assert_true(last.result.floats);
     check_refusals(file.data, file.size);
     pt_buffer_free(&file);

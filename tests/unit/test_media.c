@@ -4,7 +4,7 @@
 #include "tests/unit/testing.h"
 
 static float length_through_unit_cube(pt_vec3 origin, pt_vec3 direction) {
-    pt_medium medium = {.to_unit = {{{1, 0, 0, 0}, {0, 1, 0, 0}, {0, 0, 1, 0}}}};
+    pt_volume medium = {.to_unit = {{{1, 0, 0, 0}, {0, 1, 0, 0}, {0, 0, 1, 0}}}};
     return pt_volume_clip_ray(&medium, origin, direction, PT_FAR).length;
 }
 

@@ -17,10 +17,10 @@ static void expect_frames_by(size_t step, const char *input, const char *expecte
         const char *text = NULL;
         size_t size = 0;
         pt_error err;
-        for (pt_frame_result found;
+        for (pt_framer_result found;
              (found = pt_framer_next(&framer, at + step >= length, &text, &size, &err));)
-            pt_buffer_append(&seen, found == PT_FRAME_MESSAGE ? text : "!",
-                             found == PT_FRAME_MESSAGE ? size : 1);
+            pt_buffer_append(&seen, found == PT_FRAMER_MESSAGE ? text : "!",
+                             found == PT_FRAMER_MESSAGE ? size : 1);
     }
     assert_string_equal(pt_buffer_text(&seen), expected);
     pt_buffer_free(&seen);

@@ -48,13 +48,13 @@ TEST(a_valid_reply_is_read_whole) {
     pt_imported result = {0};
     assert_true(read_changed("", "", &result));
     const pt_model *model = result.models;
-    const pt_part *submesh = model->meshes->parts;
+    const pt_submesh *submesh = model->meshes->submeshes;
     assert_true(submesh->tangents && submesh->second_uvs && submesh->variant_materials &&
                 submesh->joints);
     assert_true(submesh->influences == 4 && submesh->target_count == 1 &&
                 !submesh->targets->normals);
-    assert_true(model->pictures[0].depth == 1 && model->pictures[0].placement[8] == 1);
-    assert_true(model->pictures[1].kind == PT_GRID && model->pictures[1].placement[0] == 2);
+    assert_true(model->images[0].depth == 1 && model->images[0].placement[8] == 1);
+    assert_true(model->images[1].kind == PT_GRID && model->images[1].placement[0] == 2);
     assert_true(model->array.rank == 2 && model->array.shape[1] == 3 && model->array.shape[2] == 1);
     assert_int_equal(cJSON_GetArraySize(model->uploads_used), 1);
     assert_true(model->skin_count == 1 && model->skins->inverse_binds);

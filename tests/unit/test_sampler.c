@@ -31,7 +31,7 @@ TEST(the_sobol_points_are_curands) {
 TEST(scrambled_points_stay_a_net) {
     enum { BITS = 8, POINTS = 1 << BITS };
     uint32_t seed[2];
-    pt_spread_seed(7, seed);
+    pt_seed_expand(7, seed);
     for (uint32_t set = 0; set < 20; set++) {
         for (int x_bits = 0; x_bits <= BITS; x_bits++) {
             int cells[3][POINTS] = {{0}};

@@ -18,8 +18,8 @@ static pt_bsdf_inputs white(float metallic, float transmission, float eta) {
                             .is_rich = true,
                             .rich = {.specular_color = {1, 1, 1},
                                      .translucency_color = {1, 1, 1},
-                                     .film_ior = 1.3f,
-                                     .thickest_film = 400},
+                                     .thin_film_ior = 1.3f,
+                                     .thin_film_max_nm = 400},
                             .coat_normal = {0, 0, 1}};
 }
 
@@ -54,9 +54,9 @@ static size_t list_materials(material *m) {
     *m = (material){"paper", true, white(0, 0, 0)};
     m++->in.rich.translucency = 0.4f;
     *m = (material){"film on plastic", false, white(0, 0, 0)};
-    m++->in.rich.film = 1;
+    m++->in.rich.thin_film = 1;
     *m = (material){"film on glass", false, white(0, 1, 1.5f)};
-    m++->in.rich.film = 0.7f;
+    m++->in.rich.thin_film = 0.7f;
     *m = (material){"tinted specular", false, white(0, 0, 0)};
     m++->in.rich.specular_color = pt_v3(30, 2, 0.5f);
     *m = (material){"single scattering", false, white(1, 0, 0)};

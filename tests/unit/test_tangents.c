@@ -10,15 +10,15 @@ static const uint32_t INDICES[] = {0, 1, 4, 0, 4, 3, 1, 2, 5, 1, 5, 4};
 static const float UPRIGHT[] = {0, 1, 1, 1, 2, 1, 0, 0, 1, 0, 2, 0};
 static const float MIRRORED[] = {0, 1, 1, 1, 0, 1, 0, 0, 1, 0, 0, 0};
 
-static pt_part squares(const float *normals) {
-    return (pt_part){.positions = POSITIONS,
-                     .normals = normals,
-                     .indices = INDICES,
-                     .vertex_count = 6,
-                     .triangle_count = 4};
+static pt_submesh squares(const float *normals) {
+    return (pt_submesh){.positions = POSITIONS,
+                        .normals = normals,
+                        .indices = INDICES,
+                        .vertex_count = 6,
+                        .triangle_count = 4};
 }
 
-static void make(pt_part part, const float *uvs, float tangents[][4]) {
+static void make(pt_submesh part, const float *uvs, float tangents[][4]) {
     pt_error err;
     assert_true(pt_make_tangents(&part, uvs, (float *)tangents, &err));
 }
@@ -66,11 +66,11 @@ TEST(normals_against_the_winding_still_find_the_way_up) {
 TEST(equal_vertices_are_welded_and_weighted_by_angle) {
     const float positions[] = {0, 0, 0, 1, 0, 0, 0, 1, 0, -0.0f, 0, 0, 0, 5, 0, -5, 5, 0};
     const float uvs[] = {0, 0, 1, 0, 0, -1, 0, 0, 1, 0, 1, -1};
-    const pt_part part = {.positions = positions,
-                          .normals = NORMALS,
-                          .indices = (const uint32_t[]){0, 1, 2, 3, 4, 5},
-                          .vertex_count = 6,
-                          .triangle_count = 2};
+    const pt_submesh part = {.positions = positions,
+                             .normals = NORMALS,
+                             .indices = (const uint32_t[]){0, 1, 2, 3, 4, 5},
+                             .vertex_count = 6,
+                             .triangle_count = 2};
     float tangents[6][4];
     make(part, uvs, tangents);
     expect(tangents[0], 2 / sqrt(5), 1 / sqrt(5), 0, 1);
@@ -91,7 +91,7 @@ TEST(any_numbers_give_unit_tangents) {
         float numbers[48], tangents[12][4];
         for (int i = 0; i < 48; i++)
             numbers[i] = odd[(int)(test_random(&seed) * (round % 2 ? 10.0f : 6.0f))];
-        pt_part part = squares(round % 3 ? numbers + 18 : NULL);
+        pt_submesh part = squares(round % 3 ? numbers + 18 : NULL);
         part.positions = numbers;
         make(part, numbers + 36, tangents);
         for (int i = 0; i < 12; i++) {

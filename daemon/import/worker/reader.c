@@ -183,7 +183,7 @@ cJSON *pt_reader_add_light(pt_reader *reader, const char *name, uint32_t node) {
     return light;
 }
 
-static void store_deformations(pt_reader *reader, cJSON *json, const pt_part *submesh) {
+static void store_deformations(pt_reader *reader, cJSON *json, const pt_submesh *submesh) {
     if (submesh->influences)
         cJSON_AddNumberToObject(json, "influences", submesh->influences);
     pt_reader_store(reader, json, "joints", submesh->joints, submesh->vertex_count,
@@ -201,7 +201,8 @@ static void store_deformations(pt_reader *reader, cJSON *json, const pt_part *su
     }
 }
 
-bool pt_reader_add_submesh(pt_reader *reader, cJSON *mesh, const pt_part *submesh, pt_error *err) {
+bool pt_reader_add_submesh(pt_reader *reader, cJSON *mesh, const pt_submesh *submesh,
+                           pt_error *err) {
     if (!pt_reader_check_triangles(reader, submesh->triangle_count, err))
         return false;
     for (size_t i = 0; i < (size_t)submesh->triangle_count * 3; i++)
@@ -229,7 +230,8 @@ bool pt_reader_add_submesh(pt_reader *reader, cJSON *mesh, const pt_part *submes
     return pt_json_push(mesh, json);
 }
 
-bool pt_reader_add_only_submesh(pt_reader *reader, pt_part submesh, uint32_t image, pt_error *err) {
+bool pt_reader_add_only_submesh(pt_reader *reader, pt_submesh submesh, uint32_t image,
+                                pt_error *err) {
     cJSON *material = pt_reader_add_material(reader, NULL);
     if (image != PT_NO_INDEX)
         cJSON_AddNumberToObject(

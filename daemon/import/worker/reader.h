@@ -71,10 +71,12 @@ cJSON *pt_reader_add_node(pt_reader *reader, const char *name, uint32_t mesh);
 cJSON *pt_reader_add_material(pt_reader *reader, const char *name);
 cJSON *pt_reader_add_light(pt_reader *reader, const char *name, uint32_t node);
 /* Checks a submesh's indices, copies its arrays to the reply and appends it to the mesh. */
-bool pt_reader_add_submesh(pt_reader *reader, cJSON *mesh, const pt_part *submesh, pt_error *err);
+bool pt_reader_add_submesh(pt_reader *reader, cJSON *mesh, const pt_submesh *submesh,
+                           pt_error *err);
 /* Makes the whole model, for a format that holds one submesh and nothing else. `image` is the base
  * colour texture, or PT_NO_INDEX. */
-bool pt_reader_add_only_submesh(pt_reader *reader, pt_part submesh, uint32_t image, pt_error *err);
+bool pt_reader_add_only_submesh(pt_reader *reader, pt_submesh submesh, uint32_t image,
+                                pt_error *err);
 
 /* Queues an encoded image and returns its index. Its bytes must last until it is decoded. */
 uint32_t pt_reader_queue_image(pt_reader *reader, const char *name, const void *data, size_t size);

@@ -3,7 +3,7 @@
 
 #include <meshoptimizer.h>
 
-bool pt_weld(pt_part *submesh, pt_arena *arena, pt_error *err) {
+bool pt_weld(pt_submesh *submesh, pt_arena *arena, pt_error *err) {
     const void *arrays[] = {submesh->positions, submesh->normals, submesh->uvs, submesh->second_uvs,
                             submesh->colors};
     static const size_t sizes[] = {12, 12, 8, 8, 4};

@@ -8,4 +8,4 @@
  * triangle uses. The submesh must have valid indices and no other attributes. Its new arrays are in
  * the arena.
  */
-bool pt_weld(pt_part *submesh, pt_arena *arena, pt_error *err);
+bool pt_weld(pt_submesh *submesh, pt_arena *arena, pt_error *err);

@@ -31,7 +31,7 @@ static void decode_map(const pt_editor *editor, pt_scene_material *material, int
         model = json ? element->origin->model : NULL;
     }
     uint32_t image = (uint32_t)pt_json_number(json, "picture", 0);
-    if (!model || !model->pictures[image].texels || model->pictures[image].kind != PT_PICTURE)
+    if (!model || !model->images[image].texels || model->images[image].kind != PT_IMAGE)
         return;
     pt_material_map *map = &material->maps[which];
     *map = (pt_material_map){

@@ -40,7 +40,9 @@ bool pt_document_print(const pt_document *document, bool canonical, pt_buffer *o
 
 /* The files that were read for the document, each path once. NULL after the last. */
 const pt_model *pt_document_file(const pt_document *document, uint32_t number);
-/* The one of those with this path, or NULL. */
+/* The same, with the files that could not be read too. */
+const pt_model *pt_document_attempt(const pt_document *document, uint32_t number);
+/* The file with this path, if it was read; or NULL. */
 const pt_model *pt_document_find_file(const pt_document *document, const char *path);
 
 /* Says where a document's fault is: in the file at `path`, or in the request if that is NULL. Other

@@ -13,7 +13,7 @@ pt_file_kind pt_file_kind_for(pt_file_role role) {
 
 bool pt_file_serves(const pt_file *file, pt_file_role role, pt_error *err) {
     static const char *const nouns[] = {
-        [PT_PICTURE] = "a picture", [PT_GRID] = "a grid", [PT_COLOR_TABLE] = "a colour table"};
+        [PT_IMAGE] = "a picture", [PT_GRID] = "a grid", [PT_COLOR_TABLE] = "a colour table"};
     const pt_model *model = file->model;
     if (model->error.kind) {
         *err = model->error;
@@ -22,14 +22,14 @@ bool pt_file_serves(const pt_file *file, pt_file_role role, pt_error *err) {
     pt_file_kind kind = pt_file_kind_for(role);
     if (kind != PT_KIND_PICTURE && kind != PT_KIND_GRID)
         return true;
-    if (!model->picture_count || !model->pictures->texels)
+    if (!model->image_count || !model->images->texels)
         return pt_fail(err, PT_E_BAD_FILE, "%s: it could not be decoded", model->path);
-    pt_picture_kind wanted = role == PT_ROLE_GRID   ? PT_GRID
-                             : role == PT_ROLE_LOOK ? PT_COLOR_TABLE
-                                                    : PT_PICTURE;
-    return model->pictures->kind == wanted ||
+    pt_image_data_kind wanted = role == PT_ROLE_GRID   ? PT_GRID
+                                : role == PT_ROLE_LOOK ? PT_COLOR_TABLE
+                                                       : PT_IMAGE;
+    return model->images->kind == wanted ||
            pt_fail(err, PT_E_BAD_FILE, "%s: it is %s, where %s is needed", model->path,
-                   nouns[model->pictures->kind], nouns[wanted]);
+                   nouns[model->images->kind], nouns[wanted]);
 }
 
 bool pt_file_set_add(pt_file_set *set, pt_file_reference reference, pt_error *err) {
@@ -132,4 +132,11 @@ const pt_model *pt_document_file(const pt_document *document, uint32_t number) {
 
 const pt_model *pt_document_find_file(const pt_document *document, const char *path) {
     return pt_document_file(document, pt_map_get(&document->files->model_numbers, path));
+}
+
+const pt_model *pt_document_attempt(const pt_document *document, uint32_t number) {
+    const pt_buffer *references = &document->files->set.references;
+    return number < PT_ITEM_COUNT(*references, pt_file_reference)
+               ? PT_ITEMS(*references, pt_file_reference)[number].file->model
+               : NULL;
 }

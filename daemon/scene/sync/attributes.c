@@ -65,7 +65,7 @@ static bool lacks_tangents(const pt_attribute_request *request) {
 
 static const float *generate_tangents(const pt_attribute_request *request, pt_arena *arena,
                                       pt_error *err) {
-    const pt_part *part = request->submesh;
+    const pt_submesh *part = request->submesh;
     float *tangents = pt_arena_alloc(arena, part->triangle_count, 12 * sizeof *tangents, err);
     const float *uvs =
         request->needs & PT_NEEDS_TANGENTS_ON_SECOND_UVS ? part->second_uvs : part->uvs;
@@ -74,7 +74,7 @@ static const float *generate_tangents(const pt_attribute_request *request, pt_ar
 
 static bool write_on_host(const pt_attribute_request *request, char *batch, extent e,
                           pt_error *err) {
-    const pt_part *part = request->submesh;
+    const pt_submesh *part = request->submesh;
     pt_arena scratch = {0};
     pt_vertex_source source = {.indices = part->indices,
                                .colors = part->colors,
@@ -259,7 +259,8 @@ static bool inherits_garbage(const pt_geometry_sync *s, bool *garbage, pt_error 
     for (uint32_t i = 0; done && i < s->params->graph->object_count; i++) {
         for (uint32_t k = 0; done && k < s->geometry->placements[i].submesh_count; k++) {
             const pt_resident_attributes *attributes = inherited(s, i, k);
-            const pt_part *part = pt_submesh_at(s->params->graph->objects[i].object->geometry, k);
+            const pt_submesh *part =
+                pt_submesh_at(s->params->graph->objects[i].object->geometry, k);
             if (!attributes)
                 continue;
             pt_attribute_request request = {.submesh = part, .needs = attributes->needs};

@@ -66,10 +66,10 @@ static bool deform(pt_deformed_object *made, const deformed_params *p, pt_arena 
         made->meshes[step] = p->emits ? mesh : NULL;
         for (uint32_t i = 0; i < count; i++) {
             shapes[(size_t)step * count + i] =
-                pt_shape_of(p->geometry, &mesh->parts[i], &identity, p->mirrored);
+                pt_shape_of(p->geometry, &mesh->submeshes[i], &identity, p->mirrored);
             if (step == PT_STEP_NOW && p->placement->submeshes[i].needs)
                 requests[request_count++] =
-                    (pt_attribute_request){.submesh = &mesh->parts[i],
+                    (pt_attribute_request){.submesh = &mesh->submeshes[i],
                                            .to_world = &identity,
                                            .mirrored = p->mirrored,
                                            .needs = p->placement->submeshes[i].needs,

@@ -55,7 +55,7 @@ static bool make_sky(void *resource, const void *model, pt_error *err) {
 
 /* Where each face of a cube is in its picture. */
 typedef struct {
-    pt_texture_source pictures[6];
+    pt_texture_source images[6];
     uint32_t left[6], top[6], size;
 } cube_faces;
 
@@ -70,18 +70,18 @@ static void unwrap_rows(void *context, size_t begin, size_t end) {
     float sine;
     for (size_t row = begin; row < end; row++)
         for (size_t column = 0; column < width; column++)
-            ((pt_vec4 *)u->latlong.texels)[row * width + column] =
-                pt_lookup(u->cube, PT_TEXTURE_CUBE,
-                          pt_sky_direction(((float)column + 0.5f) / (float)width,
-                                           ((float)row + 0.5f) / (float)u->latlong.height, &sine),
-                          0);
+            ((pt_vec4 *)u->latlong.texels)[row * width + column] = pt_texture_lookup(
+                u->cube, PT_TEXTURE_CUBE,
+                pt_latlong_direction(((float)column + 0.5f) / (float)width,
+                                     ((float)row + 0.5f) / (float)u->latlong.height, &sine),
+                0);
 }
 
 /* A cube map is sampled through the tables of a latitude-longitude copy. */
 static bool make_cube(void *resource, const void *params, pt_error *err) {
     const cube_faces *faces = params;
     environment_map *map = resource;
-    size_t size = faces->size, texel = faces->pictures->picture->floats ? 16 : 4;
+    size_t size = faces->size, texel = faces->images->picture->floats ? 16 : 4;
     uint32_t height = PT_CLAMP(2 * faces->size, 16, 2048);
     pt_arena scratch = {0};
     char *texels = pt_arena_alloc(&scratch, 6 * size * size, texel, err);
@@ -90,7 +90,7 @@ static bool make_cube(void *resource, const void *params, pt_error *err) {
                             .width = faces->size,
                             .height = faces->size,
                             .depth = 6,
-                            .format = faces->pictures->data.format,
+                            .format = faces->images->data.format,
                             .sampling = PT_CLAMPED};
     pt_host_texture host;
     unwrapping u = {
@@ -99,7 +99,7 @@ static bool make_cube(void *resource, const void *params, pt_error *err) {
             pt_arena_alloc(&scratch, (size_t)2 * height * height, sizeof(pt_vec4), err), height)};
     bool done = texels && u.latlong.texels;
     for (size_t row = 0; done && row < 6 * size; row++) {
-        const pt_texture_data *from = &faces->pictures[row / size].data;
+        const pt_texture_data *from = &faces->images[row / size].data;
         size_t start =
             (faces->top[row / size] + row % size) * from->width + faces->left[row / size];
         memcpy(texels + row * size * texel, (const char *)from->texels + start * texel,
@@ -128,7 +128,7 @@ static bool cut_faces(pt_texture_source whole, cube_faces *faces, pt_error *err)
             width, height);
     faces->size = row ? height : column ? width : width / 4;
     for (uint32_t i = 0; i < 6; i++) {
-        faces->pictures[i] = whole;
+        faces->images[i] = whole;
         faces->left[i] = faces->size * (row ? i : column ? 0 : cross[i][0]);
         faces->top[i] = faces->size * (row ? 0 : column ? i : cross[i][1]);
     }
@@ -137,8 +137,8 @@ static bool cut_faces(pt_texture_source whole, cube_faces *faces, pt_error *err)
 
 static bool gather_faces(const pt_model *const files[6], cube_faces *faces, pt_error *err) {
     for (int i = 0; i < 6; i++) {
-        const pt_texture_data *face = &faces->pictures[i].data, *first = &faces->pictures->data;
-        faces->pictures[i] = image_of(files[i]);
+        const pt_texture_data *face = &faces->images[i].data, *first = &faces->images->data;
+        faces->images[i] = image_of(files[i]);
         faces->size = first->width;
         if (face->width != faces->size || face->height != faces->size ||
             face->format != first->format)
@@ -190,7 +190,7 @@ static const environment_map *obtain_image(pt_resource *user, const pt_scene_env
                                                  : gather_faces(given->files, &cube, err)))
             return NULL;
         for (int i = 1; i < 6; i++)
-            pt_digester_add_texture(&digester, &cube.pictures[i]);
+            pt_digester_add_texture(&digester, &cube.images[i]);
         maker.make = make_cube;
         maker.params = &cube;
     }
@@ -235,14 +235,14 @@ static void share_samples(float sky_power, pt_kernel_scene *scene, pt_sun *suns)
     double total = sky_power, count = (sky_power > 0) + scene->sun_count;
     for (uint32_t i = 0; i < scene->sun_count; i++)
         total += pt_mean(suns[i].irradiance);
-    scene->distant_share = count == 0 ? 0.0f : scene->light_count ? 0.5f : 1.0f;
-    scene->environment.probability = sky_power > 0 ? scene->distant_share : 0;
+    scene->distant_probability = count == 0 ? 0.0f : scene->light_count ? 0.5f : 1.0f;
+    scene->environment.probability = sky_power > 0 ? scene->distant_probability : 0;
     if (scene->sun_count)
         scene->environment.probability *=
             (float)(evenly / count + (1 - evenly) * fmin(sky_power / total, 1));
     for (uint32_t i = 0; i < scene->sun_count; i++)
         suns[i].probability =
-            scene->distant_share *
+            scene->distant_probability *
             (float)(evenly / count + (1 - evenly) * pt_mean(suns[i].irradiance) / total);
 }
 

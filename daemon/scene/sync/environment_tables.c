@@ -44,19 +44,19 @@ static float cell_brightness(const environment_tables *t, size_t row, size_t col
     return sum;
 }
 
-/* Turns the weights in cdf[i].below into a distribution, and returns their sum. */
+/* Turns the weights in cdf[i].cumulative into a distribution, and returns their sum. */
 static double accumulate(pt_cdf_entry *cdf, uint32_t count) {
     double total = 0, sum = 0;
     for (uint32_t i = 0; i < count; i++)
-        total += cdf[i].below;
+        total += cdf[i].cumulative;
     for (uint32_t i = 0; i < count; i++) {
-        double weight = cdf[i].below;
-        cdf[i].below = (float)(total > 0 ? sum / total : (double)i / count);
+        double weight = cdf[i].cumulative;
+        cdf[i].cumulative = (float)(total > 0 ? sum / total : (double)i / count);
         sum += weight;
     }
-    cdf[count].below = 1;
+    cdf[count].cumulative = 1;
     for (uint32_t i = 0, outcome = 0; i <= count; i++) {
-        while (cdf[outcome + 1].below < 1 && (double)cdf[outcome + 1].below * count <= i)
+        while (cdf[outcome + 1].cumulative < 1 && (double)cdf[outcome + 1].cumulative * count <= i)
             outcome++;
         cdf[i].guide = outcome;
     }
@@ -71,7 +71,7 @@ static void tabulate_rows(void *context, size_t begin, size_t end) {
     for (size_t row = begin; row < end; row++) {
         pt_cdf_entry *cdf = t->columns + row * (width + 1);
         for (size_t column = 0; column < width; column++)
-            cdf[column].below = pt_max(cell_brightness(t, row, column) - 1.001f * t->mean, 0);
+            cdf[column].cumulative = pt_max(cell_brightness(t, row, column) - 1.001f * t->mean, 0);
         t->row_sums[row] = accumulate(cdf, width);
     }
 }
@@ -98,7 +98,7 @@ static bool tabulate(pt_resource *owner, pt_arena *arena, const pt_texture_data 
     t.mean = (float)(power / area);
     pt_parallel_for(height, ROWS_AT_A_TIME, tabulate_rows, &t);
     for (size_t row = 0; row < height; row++)
-        rows[row].below = (float)(t.row_sums[row] * row_area(picture, row));
+        rows[row].cumulative = (float)(t.row_sums[row] * row_area(picture, row));
     *excess = (float)(accumulate(rows, picture->height) / area * M_PI);
     sky->rows = PT_UPLOAD(owner, rows, height + 1);
     sky->columns = PT_UPLOAD(owner, t.columns, (width + 1) * height);

@@ -1,7 +1,7 @@
 /* Runs the steps that make a scene's geometry, and gives each instanced mesh its BLAS. */
 #include "daemon/scene/sync/geometry.h"
 
-pt_shape pt_shape_of(const pt_geometry *geometry, const pt_part *submesh,
+pt_shape pt_shape_of(const pt_geometry *geometry, const pt_submesh *submesh,
                      const pt_transform *to_world, bool mirrored) {
     if (submesh)
         return (pt_shape){.to_world = *to_world,

@@ -122,7 +122,7 @@ const pt_scene_geometry *pt_sync_geometry(const pt_sync_params *params,
                                           const pt_material *materials, pt_error *err);
 /* A submesh of `geometry` under a transform, with its arrays on the host. `submesh` is NULL for a
  * sphere, and may be a deformed copy of one of the geometry's. */
-pt_shape pt_shape_of(const pt_geometry *geometry, const pt_part *submesh,
+pt_shape pt_shape_of(const pt_geometry *geometry, const pt_submesh *submesh,
                      const pt_transform *to_world, bool mirrored);
 static inline bool pt_mirrors(const pt_transform *transform) {
     return pt_transform_determinant(transform) < 0;
@@ -152,8 +152,8 @@ const pt_topology_resource *pt_topology_obtain(pt_resource *user, const pt_geome
 
 typedef struct {
     const pt_geometry *geometry;
-    uint32_t number;        /* Of the submesh in the geometry. */
-    const pt_part *submesh; /* That one, or a deformed copy. */
+    uint32_t number;           /* Of the submesh in the geometry. */
+    const pt_submesh *submesh; /* That one, or a deformed copy. */
     const pt_transform *to_world;
     bool mirrored;
     uint32_t needs;

@@ -47,7 +47,7 @@ static mesh_users *users_of(const layout *l, const pt_graph_object *object) {
 static void bind_materials(layout *l, const pt_graph_object *object, pt_placement *placement) {
     pt_scene_geometry *geometry = l->s->geometry;
     for (uint32_t i = 0; i < placement->submesh_count; i++) {
-        const pt_part *submesh = pt_submesh_at(object->object->geometry, i);
+        const pt_submesh *submesh = pt_submesh_at(object->object->geometry, i);
         uint32_t material = placement->submeshes[i].material = pt_material_shown(object, submesh);
         placement->material_flags |= l->s->materials[material].base.flags;
         geometry->has_smooth_meshes |= submesh && submesh->normals;
@@ -128,7 +128,7 @@ static pt_placement_kind choose_kind(const layout *l, const pt_graph_object *obj
 }
 
 /* Adds to `needs` what a submesh needs to show a material. */
-static uint32_t needs_for(uint32_t needs, const pt_part *submesh, const pt_material *material) {
+static uint32_t needs_for(uint32_t needs, const pt_submesh *submesh, const pt_material *material) {
     static const uint32_t directed[] = {PT_MAP_NORMAL, PT_MAP_COAT_NORMAL, PT_MAP_ANISOTROPY};
     uint32_t flags = material->base.flags;
     if (!submesh)
@@ -176,7 +176,7 @@ static bool place_object(layout *l, uint32_t number, pt_error *err) {
 }
 
 static uint32_t primitive_count(const pt_graph_object *object, uint32_t submesh) {
-    const pt_part *part = pt_submesh_at(object->object->geometry, submesh);
+    const pt_submesh *part = pt_submesh_at(object->object->geometry, submesh);
     return part ? part->triangle_count : 1;
 }
 

@@ -11,7 +11,7 @@
 typedef struct {
     const pt_geometry *geometry;
     uint32_t number;
-    const pt_part *submesh; /* Before any deformation. NULL for a sphere. */
+    const pt_submesh *submesh; /* Before any deformation. NULL for a sphere. */
     pt_shape shapes[PT_MAX_MOTION_STEPS];
     const pt_deformed_object *deformed; /* Or NULL. */
     const pt_scene_material *given;
@@ -56,8 +56,8 @@ static void describe_emitter(const light_list *list, uint32_t object, uint32_t n
     pt_transform now = pt_posed(p, object, PT_STEP_NOW);
     for (uint32_t step = 0; step < list->step_count; step++) {
         pt_transform world = e->deformed ? PT_IDENTITY : pt_posed(p, object, step);
-        const pt_part *submesh =
-            e->deformed ? &e->deformed->meshes[step]->parts[number] : e->submesh;
+        const pt_submesh *submesh =
+            e->deformed ? &e->deformed->meshes[step]->submeshes[number] : e->submesh;
         e->shapes[step] = pt_shape_of(e->geometry, submesh, &world, pt_mirrors(&now));
     }
 }
@@ -115,14 +115,15 @@ static bool hash_emitter(light_list *list, const emitter *e, pt_error *err) {
     return true;
 }
 
-static pt_light_attributes attributes_of(const pt_part *submesh, size_t triangle, bool mirrored) {
+static pt_light_attributes attributes_of(const pt_submesh *submesh, size_t triangle,
+                                         bool mirrored) {
     pt_vertex_source source = {
         .colors = submesh->colors, .uvs = submesh->uvs, .second_uvs = submesh->second_uvs};
     pt_light_attributes attributes;
     for (size_t corner = 0; corner < 3; corner++) {
         uint32_t vertex = submesh->indices[pt_corner_index(triangle, corner, mirrored)];
         attributes.at[corner] = pt_source_vertex(&source, vertex);
-        attributes.details[corner] = pt_source_corner(&source, vertex);
+        attributes.corner_attributes[corner] = pt_source_corner(&source, vertex);
     }
     return attributes;
 }
@@ -134,7 +135,7 @@ typedef struct {
 } map_means;
 
 typedef struct {
-    const pt_part *submesh;
+    const pt_submesh *submesh;
     pt_material material; /* With the map's handle on the host. */
     float *means;
 } mean_loop;
@@ -148,10 +149,10 @@ static void measure_means(void *context, size_t begin, size_t end) {
         pt_light_attributes corners = attributes_of(loop->submesh, triangle, false);
         for (int i = 0; i < SIDE; i++) {
             for (int j = 0; i + j < SIDE; j++) {
-                pt_vertex_attributes point = pt_light_paint_at(
+                pt_vertex_attributes point = pt_attributes_on_light(
                     &corners, ((float)i + 1.0f / 3) / SIDE, ((float)j + 1.0f / 3) / SIDE);
-                pt_vec4 texel = pt_map_lookup(&loop->material, loop->material.base.flags,
-                                              PT_MAP_EMISSIVE, &point);
+                pt_vec4 texel = pt_material_lookup_map(&loop->material, loop->material.base.flags,
+                                                       PT_MAP_EMISSIVE, &point);
                 loop->means[triangle] += pt_mean(pt_xyz(texel)) * 2 / (SIDE * (SIDE + 1));
             }
         }
@@ -209,7 +210,7 @@ static bool add_emitter(light_list *list, const emitter *e, pt_error *err) {
             steps[step].a = corners[0];
             steps[step].b = corners[1];
             steps[step].c = corners[2];
-            steps[step].paint = PT_ITEM_COUNT(list->attributes, pt_light_attributes);
+            steps[step].attributes = PT_ITEM_COUNT(list->attributes, pt_light_attributes);
         }
         uint32_t index = sound ? add_light(list, steps, means ? means[i] : 1) : PT_NONE;
         pt_buffer_append(&list->indices, &index, sizeof index);
@@ -281,7 +282,7 @@ static bool make_lights(void *resource, const void *params, pt_error *err) {
                              list->step_count, list->p->scratch, &tree, err))
         return false;
     scene->lights = pt_upload(device, list->steps[0].data, list->steps[0].size, err);
-    scene->light_numbers = pt_upload(device, list->indices.data, list->indices.size, err);
+    scene->light_indices = pt_upload(device, list->indices.data, list->indices.size, err);
     scene->light_attributes = pt_upload(device, list->attributes.data, list->attributes.size, err);
     scene->light_nodes = PT_UPLOAD(&made->resource, tree.nodes, 2 * tree.pair_count);
     scene->light_parents = PT_UPLOAD(&made->resource, tree.parents, tree.pair_count);
@@ -336,7 +337,7 @@ bool pt_pose_lights(const pt_posing *p, pt_error *err) {
     const pt_kernel_scene *made = &set->kernel;
     pt_kernel_scene *scene = &p->pose->kernel;
     scene->lights = made->lights;
-    scene->light_numbers = made->light_numbers;
+    scene->light_indices = made->light_indices;
     scene->light_attributes = made->light_attributes;
     scene->light_nodes = made->light_nodes;
     scene->light_parents = made->light_parents;

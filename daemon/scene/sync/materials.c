@@ -25,10 +25,10 @@ static pt_rich_material rich_values(const pt_scene_material *m) {
                               .coat_roughness = m->clearcoat_roughness,
                               .normal_scale = m->normal_scale,
                               .coat_normal_scale = m->clearcoat_normal_scale,
-                              .film = m->iridescence,
-                              .film_ior = m->iridescence_ior,
-                              .thinnest_film = m->iridescence_thickness_minimum,
-                              .thickest_film = m->iridescence_thickness_maximum,
+                              .thin_film = m->iridescence,
+                              .thin_film_ior = m->iridescence_ior,
+                              .thin_film_min_nm = m->iridescence_thickness_minimum,
+                              .thin_film_max_nm = m->iridescence_thickness_maximum,
                               .anisotropy = m->anisotropy_strength,
                               .anisotropy_cos = (float)cos(turn),
                               .anisotropy_sin = (float)sin(turn)};
@@ -76,7 +76,7 @@ typedef struct {
 
 static bool measure_opacity(void *resource, const void *params, pt_error *err) {
     (void)err;
-    const pt_picture *picture = params;
+    const pt_image_data *picture = params;
     bool opaque = true;
     for (size_t i = 3; opaque && i < (size_t)4 * picture->width * picture->height; i += 4)
         opaque = picture->floats ? !(((const float *)picture->texels)[i] < 1)
@@ -138,18 +138,18 @@ static bool add_medium(compiler *c, const pt_scene_material *m, pt_material *mat
         (medium.ior - 1) * m->dispersion / 20 / (1 / pt_square(486.13f) - 1 / pt_square(656.27f));
     char key[2 * sizeof medium + 1];
     sodium_bin2hex(key, sizeof key, (const unsigned char *)&medium, sizeof medium);
-    material->more.interior = pt_map_get(&c->medium_numbers, key);
-    if (material->more.interior != PT_MAP_MISSING)
+    material->more.medium = pt_map_get(&c->medium_numbers, key);
+    if (material->more.medium != PT_MAP_MISSING)
         return true;
-    material->more.interior = PT_ITEM_COUNT(c->media, pt_medium_coefficients);
-    if (material->more.interior > PT_MAX_INTERIORS)
+    material->more.medium = PT_ITEM_COUNT(c->media, pt_medium_coefficients);
+    if (material->more.medium > PT_MAX_MEDIUM_INDEX)
         return pt_fail(err, PT_E_LIMIT, "a scene may have at most %u different solids",
-                       PT_MAX_INTERIORS);
+                       PT_MAX_MEDIUM_INDEX);
     c->table->features |=
         pt_largest(medium.albedo) > 0 ? PT_FEATURE_MEDIA | PT_FEATURE_MEDIUM_STACK : 0;
     pt_buffer_append(&c->media, &medium, sizeof medium);
     return pt_buffer_check(&c->media, err) &&
-           pt_map_put(&c->medium_numbers, key, material->more.interior, err);
+           pt_map_put(&c->medium_numbers, key, material->more.medium, err);
 }
 
 /* Marks what light can pass without turning, so that shadow rays go on through it: smooth thin
@@ -166,9 +166,9 @@ static void mark_if_pass_through(pt_material *m) {
     if (index_matched ||
         (!(flags & PT_MATERIAL_SOLID) &&
          (pt_square(m->lobes.roughness) < PT_SMOOTH_ALPHA || (flags & ROUGHNESS_MAPS))))
-        m->base.flags |= PT_MATERIAL_CLEAR;
+        m->base.flags |= PT_MATERIAL_PASS_THROUGH;
     if (index_matched && m->more.transmission == 1 && m->lobes.metallic == 0)
-        m->alpha.flags |= PT_ALPHA_UNSEEN;
+        m->alpha.flags |= PT_ALPHA_MEDIUM_BOUNDARY;
 }
 
 static uint32_t features_of(const pt_material *m) {
@@ -186,7 +186,7 @@ static uint32_t features_of(const pt_material *m) {
                     ((flags & 1u << PT_MAP_ALPHA) || (m->more.second_uvs & 1u << PT_MAP_BASE_COLOR)
                          ? PT_FEATURE_RICH_ALPHA
                          : 0);
-    return flags & PT_MATERIAL_CLEAR ? features | PT_FEATURE_MEDIUM_STACK : features;
+    return flags & PT_MATERIAL_PASS_THROUGH ? features | PT_FEATURE_MEDIUM_STACK : features;
 }
 
 static bool compile_material(compiler *c, const pt_graph_material *row, pt_material *material,
@@ -213,8 +213,8 @@ static bool compile_table(compiler *c, const pt_graph *graph, pt_error *err) {
     for (const uint32_t *number = table->used; number < table->used + table->used_count; number++)
         if (!compile_material(c, &graph->materials[*number], &table->materials[*number], err))
             return false;
-    table->medium_total = PT_ITEM_COUNT(c->media, pt_medium_coefficients);
-    table->features |= table->medium_total > 2 ? PT_FEATURE_MEDIUM_STACK : 0;
+    table->medium_count = PT_ITEM_COUNT(c->media, pt_medium_coefficients);
+    table->features |= table->medium_count > 2 ? PT_FEATURE_MEDIUM_STACK : 0;
     table->media = pt_upload(&table->resource.device, c->media.data, c->media.size, err);
     table->resident = PT_UPLOAD(&table->resource, table->materials, table->count);
     return !table->resource.device.failed;

@@ -18,12 +18,13 @@ static bool make_source(void *resource, const void *params, pt_error *err) {
     pt_mesh_source *source = resource;
     const pt_mesh *mesh = params;
     pt_arena scratch = {0};
-    size_t(*places)[ARRAY_COUNT] = pt_arena_alloc(&scratch, mesh->part_count, sizeof *places, err);
+    size_t(*places)[ARRAY_COUNT] =
+        pt_arena_alloc(&scratch, mesh->submesh_count, sizeof *places, err);
     if (!places)
         return false;
     pt_buffer block = {0};
-    for (uint32_t i = 0; i < mesh->part_count; i++) {
-        const pt_part *part = &mesh->parts[i];
+    for (uint32_t i = 0; i < mesh->submesh_count; i++) {
+        const pt_submesh *part = &mesh->submeshes[i];
         size_t vertices = part->vertex_count;
         places[i][POSITIONS] = append(&block, part->positions, 3 * vertices);
         places[i][INDICES] = append(&block, part->indices, (size_t)3 * part->triangle_count);
@@ -36,7 +37,7 @@ static bool make_source(void *resource, const void *params, pt_error *err) {
     bool done = pt_buffer_check(&block, err);
     const char *resident =
         done ? pt_upload(&source->resource.device, block.data, block.size, err) : NULL;
-    for (uint32_t i = 0; i < mesh->part_count; i++) {
+    for (uint32_t i = 0; i < mesh->submesh_count; i++) {
         source->submeshes[i].positions = address_of(resident, places[i][POSITIONS]);
         source->submeshes[i].vertices =
             (pt_vertex_source){.indices = address_of(resident, places[i][INDICES]),
@@ -61,7 +62,7 @@ const pt_mesh_source *pt_mesh_source_obtain(pt_resource *user, const pt_geometry
     return pt_resource_obtain(
         user, &digester,
         (pt_resource_maker){.size = sizeof *source +
-                                    geometry->mesh->part_count * sizeof *source->submeshes,
+                                    geometry->mesh->submesh_count * sizeof *source->submeshes,
                             .make = make_source,
                             .params = geometry->mesh,
                             .transient = geometry->arrays[PT_MESH_POSITIONS] != NULL},

@@ -13,7 +13,7 @@ typedef struct pt_material_table {
     uint32_t *used, used_count; /* Their numbers, in the order in which objects first show them. */
     const pt_material *resident;
     const pt_medium_coefficients *media; /* What fills solids, on the device. */
-    uint32_t medium_total, features;
+    uint32_t medium_count, features;
     bool catches_shadows;
 } pt_material_table;
 
@@ -45,7 +45,7 @@ bool pt_light_direction(const pt_posing *p, const pt_graph_light *light, uint32_
 /* ---- volumes.c ---- */
 
 typedef struct pt_volume_data {
-    pt_medium kernel;       /* Without its transform. */
+    pt_volume kernel;       /* Without its transform. */
     pt_transform from_unit; /* From the unit cube to its parent's space. */
     bool fills_scene;       /* Then it has no from_unit. */
     float peak;             /* The largest value in its grid. */

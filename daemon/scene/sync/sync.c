@@ -52,8 +52,8 @@ static bool fill_pose(pt_posing *p, const pt_sync_params *sync, pt_error *err) {
         .motions = pose->instances->motions,
         .submeshes = pose->instances->submeshes,
         .materials = scene->materials->resident,
-        .interiors = scene->materials->media,
-        .interior_count = scene->materials->medium_total,
+        .medium_coefficients = scene->materials->media,
+        .medium_count = scene->materials->medium_count,
         .features = scene->materials->features | scene->geometry->features |
                     (p->step_count == PT_MAX_MOTION_STEPS ? PT_FEATURE_MOTION : 0)};
     if (!pt_pose_lights(p, err) || !pt_pose_distant_lights(p, err) || !pt_pose_volumes(p, err))

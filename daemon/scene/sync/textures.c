@@ -4,15 +4,15 @@
 
 pt_texture_source pt_texture_from(const pt_model *model, size_t number, bool srgb,
                                   pt_texture_sampling sampling) {
-    const pt_picture *picture = &model->pictures[number];
+    const pt_image_data *picture = &model->images[number];
     bool is_row = picture->kind == PT_COLOR_TABLE && picture->height == 1;
     pt_texture_data data = {.texels = picture->texels,
-                            .kind = picture->kind == PT_PICTURE ? PT_TEXTURE_2D
-                                    : is_row                    ? PT_TEXTURE_1D
-                                                                : PT_TEXTURE_3D,
+                            .kind = picture->kind == PT_IMAGE ? PT_TEXTURE_2D
+                                    : is_row                  ? PT_TEXTURE_1D
+                                                              : PT_TEXTURE_3D,
                             .width = picture->width,
                             .height = picture->height,
-                            .depth = picture->kind == PT_PICTURE || is_row ? 1 : picture->depth,
+                            .depth = picture->kind == PT_IMAGE || is_row ? 1 : picture->depth,
                             .format = picture->kind == PT_GRID ? PT_TEXELS_SCALARS
                                       : picture->floats        ? PT_TEXELS_FLOATS
                                       : srgb                   ? PT_TEXELS_SRGB
@@ -29,7 +29,7 @@ pt_texture_source pt_texture_of_map(const pt_scene_material *material, int map) 
 }
 
 void pt_digester_add_texture(pt_digester *digester, const pt_texture_source *texture) {
-    const uint32_t which[] = {(uint32_t)(texture->picture - texture->model->pictures),
+    const uint32_t which[] = {(uint32_t)(texture->picture - texture->model->images),
                               texture->data.format};
     pt_digester_add_text(digester, texture->model->hash);
     PT_DIGESTER_ADD(digester, which);

@@ -7,7 +7,7 @@
 /* One of a file's images, sampled in one way. */
 typedef struct {
     const pt_model *model;
-    const pt_picture *picture;
+    const pt_image_data *picture;
     pt_texture_data data;
 } pt_texture_source;
 

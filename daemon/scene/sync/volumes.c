@@ -17,14 +17,14 @@ typedef struct {
 } majorant_grid;
 
 typedef struct {
-    const pt_picture *grid;
+    const pt_image_data *grid;
     const uint32_t *cells;
     float *values;
 } majorant_loop;
 
 static void measure_cells(void *context, size_t begin, size_t end) {
     const majorant_loop *loop = context;
-    const pt_picture *grid = loop->grid;
+    const pt_image_data *grid = loop->grid;
     const uint32_t *cells = loop->cells, size[3] = {grid->width, grid->height, grid->depth};
     for (size_t i = begin; i < end; i++) {
         const size_t cell[3] = {i % cells[0], i / cells[0] % cells[1], i / cells[0] / cells[1]};
@@ -45,7 +45,7 @@ static void measure_cells(void *context, size_t begin, size_t end) {
 
 static bool make_majorants(void *resource, const void *params, pt_error *err) {
     enum { VOXELS_ACROSS_A_CELL = 8 };
-    const pt_picture *grid = params;
+    const pt_image_data *grid = params;
     majorant_grid *made = resource;
     const uint32_t size[3] = {grid->width, grid->height, grid->depth};
     size_t count = 1;
@@ -83,7 +83,7 @@ static bool add_grid(pt_resource *user, const pt_model *file, pt_volume_data *vo
     volume->from_unit = (pt_transform){
         {m[0], m[1], m[2]}, {m[3], m[4], m[5]}, {m[6], m[7], m[8]}, {m[9], m[10], m[11]}};
     volume->peak = found->largest;
-    volume->kernel.peaks = found->resident;
+    volume->kernel.majorants = found->resident;
     memcpy(volume->kernel.cells, found->cells, sizeof found->cells);
     volume->kernel.grid = pt_texture_obtain(user, &grid, err);
     return volume->kernel.grid != 0;
@@ -133,9 +133,9 @@ static bool sync_volume(pt_resource *user, const pt_scene_medium *medium, pt_vol
 
 bool pt_sync_volumes(pt_device_scene *scene, const pt_graph *graph, pt_error *err) {
     pt_volume_data *data =
-        pt_arena_alloc(&scene->resource.host, graph->medium_total, sizeof *data, err);
+        pt_arena_alloc(&scene->resource.host, graph->medium_count, sizeof *data, err);
     scene->volumes = data;
-    for (uint32_t i = 0; data && i < graph->medium_total; i++)
+    for (uint32_t i = 0; data && i < graph->medium_count; i++)
         if (!sync_volume(&scene->resource, graph->media[i].medium, &data[i], err))
             return pt_fail_in(err, "media.%s", graph->media[i].medium->element.key);
     return data != NULL;
@@ -152,7 +152,7 @@ static pt_transform place_volume(const pt_posing *p, uint32_t number) {
 
 static void include_in_bounds(const pt_posing *p) {
     pt_box *bounds = &p->pose->bounds;
-    for (uint32_t i = 0; i < p->graph->medium_total; i++) {
+    for (uint32_t i = 0; i < p->graph->medium_count; i++) {
         pt_transform place = place_volume(p, i);
         for (int corner = 0; corner < 8 && !p->scene->volumes[i].fills_scene; corner++)
             *bounds = pt_box_with(
@@ -164,9 +164,9 @@ static void include_in_bounds(const pt_posing *p) {
 }
 
 bool pt_pose_volumes(const pt_posing *p, pt_error *err) {
-    uint32_t count = p->graph->medium_total;
+    uint32_t count = p->graph->medium_count;
     pt_kernel_scene *scene = &p->pose->kernel;
-    pt_medium *placed = pt_arena_alloc(p->scratch, count, sizeof *placed, err);
+    pt_volume *placed = pt_arena_alloc(p->scratch, count, sizeof *placed, err);
     if (!placed)
         return false;
     if (!p->timing->timed)
@@ -186,10 +186,10 @@ bool pt_pose_volumes(const pt_posing *p, pt_error *err) {
                            MOST_OPTICAL_DEPTH / (volume->peak * span));
         if (!(volume->kernel.density > 0) || !pt_transform_invert_any(&place, &inverse))
             continue;
-        placed[scene->medium_count] = volume->kernel;
-        placed[scene->medium_count++].to_unit = pt_transform_narrow(&inverse);
+        placed[scene->volume_count] = volume->kernel;
+        placed[scene->volume_count++].to_unit = pt_transform_narrow(&inverse);
     }
-    scene->media = PT_UPLOAD(&p->pose->resource, placed, scene->medium_count);
+    scene->volumes = PT_UPLOAD(&p->pose->resource, placed, scene->volume_count);
     scene->features |=
         count ? PT_FEATURE_MEDIA | PT_FEATURE_MEDIUM_STACK | PT_FEATURE_MATERIALS : 0;
     return true;

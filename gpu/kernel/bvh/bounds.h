@@ -69,7 +69,7 @@ PT_KERNEL_FN pt_box pt_primitive_box(const pt_primitive *primitive) {
     pt_box box = pt_primitive_bounds(primitive);
     if (primitive->rows[PT_WORD_KIND].word != PT_PRIMITIVE_SPHERE)
         return box;
-    return pt_box_grown(box, pt_sphere_clearance(pt_corner_a(primitive), primitive->rows[0].b));
+    return pt_box_grown(box, pt_sphere_ray_offset(pt_corner_a(primitive), primitive->rows[0].b));
 }
 
 /* A slot's nibble of pt_node.contents. */

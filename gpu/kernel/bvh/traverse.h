@@ -46,7 +46,7 @@ typedef struct {
 /* On a GPU the stack is in local memory, which measures faster than keeping a part in shared
  * memory. */
 typedef struct {
-    pt_node_group entries[2 * PT_MAX_DEPTH + 2];
+    pt_node_group entries[2 * PT_BVH_MAX_DEPTH + 2];
 } pt_bvh_stack;
 
 /* The state of one ray's traversal, apart from its stack. */
@@ -286,7 +286,7 @@ PT_KERNEL_FN void pt_bvh_enter_blas(const pt_kernel_scene *scene, pt_bvh_travers
     t->instance = instance;
     t->instance_depth = t->depth;
     t->world_primitives = t->primitives;
-    pt_bvh_set_ray(t, pt_map_point(&to_object, t->origin),
+    pt_bvh_set_ray(t, pt_affine_point(&to_object, t->origin),
                    pt_affine_vector(&to_object, t->direction));
     pt_bvh_start_at_root(t, PT_FETCH_WORD(&stored->bvh.root));
     t->tree_nodes = stored->bvh.nodes;

@@ -34,8 +34,8 @@ PT_KERNEL_FN pt_microfacet_albedo pt_microfacet_albedo_at(const pt_shading_table
     pt_microfacet_albedo albedo = {
         .mirror = 1.0f, .schlick = pt_schlick_weight(cosine), .mean = 1.0f};
     if (pt_square(roughness) >= PT_SMOOTH_ALPHA) {
-        pt_vec4 texel = pt_lookup(tables->microfacets, PT_TEXTURE_2D_LAYERED,
-                                  pt_albedo_point(cosine, roughness, 0.0f), 0);
+        pt_vec4 texel = pt_texture_lookup(tables->microfacets, PT_TEXTURE_2D_LAYERED,
+                                          pt_albedo_point(cosine, roughness, 0.0f), 0);
         albedo.mirror = texel.x;
         albedo.schlick = texel.y;
         albedo.mean = texel.z;
@@ -44,8 +44,8 @@ PT_KERNEL_FN pt_microfacet_albedo pt_microfacet_albedo_at(const pt_shading_table
 }
 
 PT_KERNEL_FN float pt_sheen_albedo(const pt_shading_tables *tables, float cosine, float roughness) {
-    return pt_lookup(tables->microfacets, PT_TEXTURE_2D_LAYERED,
-                     pt_albedo_point(cosine, sqrtf(roughness), 0.0f), 1)
+    return pt_texture_lookup(tables->microfacets, PT_TEXTURE_2D_LAYERED,
+                             pt_albedo_point(cosine, sqrtf(roughness), 0.0f), 1)
         .x;
 }
 

@@ -16,7 +16,7 @@ typedef struct {
     float eta; /* The relative index at a solid's boundary; 0 for a thin wall. */
     bool single_scattering;
     bool is_rich; /* If false, `rich` and coat_normal are not read. */
-    /* With the maps applied. thickest_film is the thickness at this point. */
+    /* With the maps applied. thin_film_max_nm is the thickness at this point. */
     pt_rich_material rich;
     pt_vec3 coat_normal;
 } pt_bsdf_inputs;
@@ -54,25 +54,25 @@ typedef struct {
     const pt_bsdf_inputs *in;
     float cosine; /* Of wo. */
     pt_microfacet_albedo albedo;
-    float film;   /* The weight of the iridescence. */
-    pt_vec3 tint; /* Of a non-metal's reflection. */
+    float thin_film; /* The weight of the iridescence. */
+    pt_vec3 tint;    /* Of a non-metal's reflection. */
 } pt_layering;
 
 /* The iridescent reflectance over a base with this F0. The viewer's angle to the mean surface
  * stands in for the angle to each microfacet. */
 PT_KERNEL_FN pt_vec3 pt_layer_thin_film(const pt_layering *layering, pt_vec3 base) {
-    return pt_thin_film_reflectance(layering->tables, base, layering->in->rich.film_ior,
-                                    layering->in->rich.thickest_film, layering->cosine);
+    return pt_thin_film_reflectance(layering->tables, base, layering->in->rich.thin_film_ior,
+                                    layering->in->rich.thin_film_max_nm, layering->cosine);
 }
 
 /* Adds a Schlick reflection to the microfacet lobe. Returns that reflection's albedo, without
  * `weight`. */
 PT_KERNEL_FN pt_vec3 pt_layer_add_microfacets(const pt_layering *layering, pt_schlick microfacets,
                                               float weight, pt_bsdf *bsdf) {
-    if (layering->film > 0.0f) {
-        pt_vec3 film = pt_layer_thin_film(layering, microfacets.f0);
-        microfacets.f0 = pt_lerp3(microfacets.f0, film, layering->film);
-        microfacets.f90 = pt_lerp3(microfacets.f90, film, layering->film);
+    if (layering->thin_film > 0.0f) {
+        pt_vec3 thin_film = pt_layer_thin_film(layering, microfacets.f0);
+        microfacets.f0 = pt_lerp3(microfacets.f0, thin_film, layering->thin_film);
+        microfacets.f90 = pt_lerp3(microfacets.f90, thin_film, layering->thin_film);
     }
     if (!layering->in->single_scattering)
         microfacets = pt_multiscatter_compensate(microfacets, &layering->albedo);
@@ -105,27 +105,27 @@ PT_KERNEL_FN void pt_layer_add_plastic(const pt_layering *layering, float weight
 PT_KERNEL_FN void pt_layer_add_glass(const pt_layering *layering, float weight, pt_bsdf *bsdf) {
     const pt_bsdf_inputs *in = layering->in;
     pt_vec3 tint = pt_scale(pt_min3(layering->tint, pt_splat(1.0f)), in->specular),
-            film = pt_splat(0.0f);
-    float film_share = bsdf->eta >= 1.0f ? layering->film : 0.0f, strength = pt_largest(tint);
+            thin_film = pt_splat(0.0f);
+    float film_share = bsdf->eta >= 1.0f ? layering->thin_film : 0.0f, strength = pt_largest(tint);
     if (film_share > 0.0f)
-        film = pt_layer_thin_film(layering, pt_layer_dielectric_f0(layering, bsdf->eta));
+        thin_film = pt_layer_thin_film(layering, pt_layer_dielectric_f0(layering, bsdf->eta));
     if (pt_bsdf_is_rough(bsdf) && !in->single_scattering) {
         float total = layering->albedo.mirror;
         if (!bsdf->thin) {
             pt_vec4 albedo =
                 pt_glass_albedo(layering->tables, layering->cosine, in->roughness, bsdf->eta);
             total = pt_lerp(pt_lerp(albedo.y, albedo.x, strength),
-                            pt_lerp(albedo.y, total, pt_largest(film)), film_share);
+                            pt_lerp(albedo.y, total, pt_largest(thin_film)), film_share);
         }
         weight /= pt_max(total, 0.02f);
     }
-    float passed = pt_fma(-film_share, pt_largest(film), 1.0f);
+    float passed = pt_fma(-film_share, pt_largest(thin_film), 1.0f);
     bsdf->glass = weight;
     bsdf->glass_tint = pt_scale(tint, weight * (1.0f - film_share));
     bsdf->glass_loss = strength * (1.0f - film_share) / pt_max(passed, 1e-20f);
     bsdf->glass_transmission = pt_scale(in->color, weight * passed);
-    bsdf->f0 = pt_along(bsdf->f0, film, weight * film_share);
-    bsdf->f90 = pt_along(bsdf->f90, film, weight * film_share);
+    bsdf->f0 = pt_along(bsdf->f0, thin_film, weight * film_share);
+    bsdf->f90 = pt_along(bsdf->f90, thin_film, weight * film_share);
 }
 
 /* Returns the clearcoat's albedo, and sets *weight to the factor on the clearcoat's Fresnel term.
@@ -210,7 +210,7 @@ PT_KERNEL_FN pt_bsdf pt_bsdf_layered(const pt_shading_tables *tables, const pt_b
                             .in = in,
                             .cosine = pt_min(wo.z, 1.0f),
                             .albedo = {.mirror = 1.0f, .schlick = 0.0f, .mean = 1.0f},
-                            .film = in->is_rich ? in->rich.film : 0.0f,
+                            .thin_film = in->is_rich ? in->rich.thin_film : 0.0f,
                             .tint = in->is_rich ? in->rich.specular_color : pt_splat(1.0f)};
     if (in->is_rich && in->rich.anisotropy > 0.0f && glass == 0.0f) {
         bsdf.alpha = pt_ggx_anisotropic_alpha(roughness, in->rich.anisotropy);

@@ -14,6 +14,6 @@ PT_KERNEL_FN float pt_wavelength(float where) {
 
 /* The RGB weight of a wavelength. A path's throughput needs the `positive` weights. */
 PT_KERNEL_FN pt_vec3 pt_spectrum_at(const pt_shading_tables *tables, float where, bool positive) {
-    return pt_xyz(
-        pt_lookup(tables->spectrum, PT_TEXTURE_1D_LAYERED, pt_v3(where, 0.0f, 0.0f), positive));
+    return pt_xyz(pt_texture_lookup(tables->spectrum, PT_TEXTURE_1D_LAYERED,
+                                    pt_v3(where, 0.0f, 0.0f), positive));
 }

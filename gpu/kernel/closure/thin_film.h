@@ -14,8 +14,9 @@ PT_KERNEL_FN float pt_thin_film_airy(float outer, float inner, float swing) {
 
 /* The reflectance of the inner boundary, for a base whose F0 in air is `base`. The result is
  * negated where the reflection keeps its phase. */
-PT_KERNEL_FN float pt_thin_film_base_reflectance(float base, float film_ior, float cosine) {
-    float root = sqrtf(pt_min(base, 0.9999f)), eta = (1.0f + root) / ((1.0f - root) * film_ior);
+PT_KERNEL_FN float pt_thin_film_base_reflectance(float base, float thin_film_ior, float cosine) {
+    float root = sqrtf(pt_min(base, 0.9999f)),
+          eta = (1.0f + root) / ((1.0f - root) * thin_film_ior);
     return copysignf(pt_lerp(pt_fresnel_f0(eta), 1.0f, pt_schlick_weight(cosine)), eta - 1.0f);
 }
 

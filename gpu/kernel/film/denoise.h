@@ -27,7 +27,7 @@ PT_KERNEL_FN void pt_denoise_guides_kernel(const pt_denoise_guides_params *param
         pt_surface surface;
         pt_hit hit = pt_trace_visible_surface(&job->scene, &ray, 0.0f, &surface);
         if (hit.primitive == PT_NONE) {
-            guide.fixed |= !job->scene.medium_count;
+            guide.fixed |= !job->scene.volume_count;
             continue;
         }
         uint32_t flags = surface.base.flags;

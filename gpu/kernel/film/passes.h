@@ -17,7 +17,7 @@ PT_NOINLINE_FN pt_hit pt_trace_visible_surface(const pt_kernel_scene *scene, con
         if (hit.primitive == PT_NONE)
             return hit;
         *surface = pt_surface_at(scene, ray, &hit, PT_FEATURE_ALL);
-        if (!(PT_FETCH_WORD(&surface->material->alpha.flags) & PT_ALPHA_UNSEEN) ||
+        if (!(PT_FETCH_WORD(&surface->material->alpha.flags) & PT_ALPHA_MEDIUM_BOUNDARY) ||
             crossings == PT_MAX_CROSSINGS)
             return hit;
         filter.near = hit.distance;
@@ -70,9 +70,9 @@ PT_KERNEL_FN pt_vec3 pt_hit_point_at(const pt_kernel_scene *scene, const pt_hit 
     pt_primitive primitive = pt_hit_primitive(scene, hit, (float)step, PT_FEATURE_ALL);
     pt_affine to_object = PT_FETCH(&instance->to_object),
               to_world = pt_instance_to_world(scene, instance, (float)step, PT_FEATURE_ALL);
-    return pt_map_point(&to_world, primitive.rows[PT_WORD_KIND].word == PT_PRIMITIVE_SPHERE
-                                       ? pt_map_point(&to_object, surface->position)
-                                       : pt_triangle_point(&primitive, hit));
+    return pt_affine_point(&to_world, primitive.rows[PT_WORD_KIND].word == PT_PRIMITIVE_SPHERE
+                                          ? pt_affine_point(&to_object, surface->position)
+                                          : pt_triangle_point(&primitive, hit));
 }
 
 /* How many pixels the hit point moves until the next frame; 0 if it is then behind the camera. */
@@ -108,7 +108,7 @@ PT_KERNEL_FN pt_vec3 pt_pass_to_display(const pt_resolve_params *how,
 PT_KERNEL_FN void pt_pass_trace_kernel(const pt_pass_trace_params *params, size_t item) {
     const pt_kernel_scene *scene = &params->scene;
     const pt_kernel_settings *settings = &params->settings;
-    const pt_chore *target = &params->target;
+    const pt_resolve_target *target = &params->target;
     const pt_resolve_params *how = &target->how;
     pt_ray ray =
         pt_camera_center_ray(settings, pt_region_pixel(&how->region, settings->width, item));

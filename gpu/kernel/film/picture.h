@@ -13,7 +13,8 @@ PT_KERNEL_FN uint32_t pt_region_pixel(const pt_rectangle *region, uint32_t pictu
     return (region->top + row) * picture_width + region->left + column;
 }
 
-PT_KERNEL_FN void pt_write_pixel(const pt_chore *target, size_t item, pt_vec3 value, float alpha) {
+PT_KERNEL_FN void pt_write_pixel(const pt_resolve_target *target, size_t item, pt_vec3 value,
+                                 float alpha) {
     const float values[4] = {value.x, value.y, value.z, alpha};
     PT_UNROLL
     for (uint32_t i = 0; i < 4; i++) {
@@ -28,7 +29,7 @@ PT_KERNEL_FN void pt_write_pixel(const pt_chore *target, size_t item, pt_vec3 va
 
 /* Writes an id or a count. As bytes, a pixel holds the low 24 bits, with the highest byte in red.
  */
-PT_KERNEL_FN void pt_write_integer(const pt_chore *target, size_t item, uint32_t value) {
+PT_KERNEL_FN void pt_write_integer(const pt_resolve_target *target, size_t item, uint32_t value) {
     if (target->how.as_bytes)
         pt_write_pixel(target, item,
                        pt_scale(pt_v3((float)(value >> 16 & 0xffu), (float)(value >> 8 & 0xffu),
@@ -67,7 +68,7 @@ PT_KERNEL_FN pt_vec3 pt_display_transform(const pt_resolve_params *how, pt_vec3 
 }
 
 /* Writes a linear colour that is premultiplied by its alpha. */
-PT_KERNEL_FN void pt_write_color(const pt_chore *target, size_t item, pt_vec4 color) {
+PT_KERNEL_FN void pt_write_color(const pt_resolve_target *target, size_t item, pt_vec4 color) {
     const pt_resolve_params *how = &target->how;
     pt_vec3 value = pt_xyz(color);
     /* A PNG's colour is not premultiplied. */

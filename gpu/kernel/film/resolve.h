@@ -40,7 +40,7 @@ PT_KERNEL_FN uint32_t pt_film_sample_count(const uint32_t *retired_at, uint32_t 
 
 /* Writes one pixel of a pass that the film's layers hold. passes.h has the other passes. */
 PT_KERNEL_FN void pt_film_resolve_kernel(const pt_film_resolve_params *params, size_t item) {
-    const pt_chore *target = &params->target;
+    const pt_resolve_target *target = &params->target;
     const pt_resolve_params *how = &target->how;
     const pt_kernel_film *film = &params->film;
     uint32_t pixel = pt_region_pixel(&how->region, params->area.picture_width, item);

@@ -87,7 +87,7 @@ typedef struct {
 typedef struct {
     pt_resolve_params how;
     void *output;
-} pt_chore;
+} pt_resolve_target;
 
 /* A denoiser's input for one pixel: the noisy colour, and the guides that show its edges. */
 typedef struct PT_ALIGNED {

@@ -76,12 +76,12 @@ PT_KERNEL_FN void pt_attributes_add_second_uvs(pt_vertex_attributes *attributes,
     attributes->second_v = pt_fma(c.v - a.v, v, pt_lerp(a.v, b.v, u));
 }
 
-PT_KERNEL_FN pt_vertex_attributes pt_light_paint_at(const pt_light_attributes *stored, float u,
-                                                    float v) {
+PT_KERNEL_FN pt_vertex_attributes pt_attributes_on_light(const pt_light_attributes *stored, float u,
+                                                         float v) {
     pt_triangle_vertices corners = {
         {PT_FETCH(&stored->at[0]), PT_FETCH(&stored->at[1]), PT_FETCH(&stored->at[2])}};
     pt_vertex_attributes attributes = pt_attributes_interpolate(&corners, u, v);
-    pt_attributes_add_second_uvs(&attributes, stored->details, u, v);
+    pt_attributes_add_second_uvs(&attributes, stored->corner_attributes, u, v);
     return attributes;
 }
 
@@ -95,8 +95,8 @@ PT_KERNEL_FN pt_vertex_attributes pt_attributes_on_sphere(pt_vec3 normal) {
 
 /* The texel of one of a material's maps. `flags` are the material's; where the compiler knows that
  * they lack PT_MATERIAL_SECOND_UVS, it drops the code for the second UV set. */
-PT_KERNEL_FN pt_vec4 pt_map_lookup(const pt_material *material, uint32_t flags, int map,
-                                   const pt_vertex_attributes *attributes) {
+PT_KERNEL_FN pt_vec4 pt_material_lookup_map(const pt_material *material, uint32_t flags, int map,
+                                            const pt_vertex_attributes *attributes) {
     pt_texture_use use = PT_FETCH(&material->maps[map]);
     bool second =
         (flags & PT_MATERIAL_SECOND_UVS) && (PT_FETCH_WORD(&material->more.second_uvs) >> map & 1u);
@@ -119,9 +119,9 @@ PT_KERNEL_FN bool pt_material_alpha_test(const pt_material *material,
     flags &= rich ? ~0u : ~(PT_MATERIAL_SECOND_UVS | 1u << PT_MAP_ALPHA);
     float alpha = PT_FETCH_WORD(&material->alpha.value) * attributes->alpha;
     if (flags & 1u << PT_MAP_BASE_COLOR)
-        alpha *= pt_map_lookup(material, flags, PT_MAP_BASE_COLOR, attributes).w;
+        alpha *= pt_material_lookup_map(material, flags, PT_MAP_BASE_COLOR, attributes).w;
     if (flags & 1u << PT_MAP_ALPHA) {
-        pt_vec4 texel = pt_map_lookup(material, flags, PT_MAP_ALPHA, attributes);
+        pt_vec4 texel = pt_material_lookup_map(material, flags, PT_MAP_ALPHA, attributes);
         alpha *= PT_FETCH_WORD(&material->alpha.flags) & PT_ALPHA_IN_GREEN ? texel.y : texel.w;
     }
     return alpha >= (flags & PT_MATERIAL_MASK ? PT_FETCH_WORD(&material->alpha.cutoff) : threshold);

@@ -20,7 +20,7 @@ PT_KERNEL_FN pt_motion_interval pt_motion_interval_at(float time) {
 /* The ray time of a sample: uniform across the shutter, or the frame's time without motion blur. */
 PT_KERNEL_FN float pt_motion_sample_time(const pt_job *job, uint32_t pixel, uint32_t sample,
                                          uint32_t features) {
-    if (!(features & PT_FEATURE_MOTION) || !job->settings.blurs)
+    if (!(features & PT_FEATURE_MOTION) || !job->settings.has_motion_blur)
         return PT_STEP_NOW;
     return pt_fma(pt_random(job, pixel, sample, PT_SET_PATH, features).x, PT_SHUTTER_STEPS,
                   PT_STEP_SHUTTER);

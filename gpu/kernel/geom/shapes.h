@@ -168,6 +168,6 @@ PT_KERNEL_FN float pt_triangle_ray_offset(pt_vec3 a, pt_vec3 edge_b, pt_vec3 edg
                   pt_largest(extent) * 0x1p-24f);
 }
 
-PT_KERNEL_FN float pt_sphere_clearance(pt_vec3 center, float radius) {
+PT_KERNEL_FN float pt_sphere_ray_offset(pt_vec3 center, float radius) {
     return pt_fma(radius, 3.0f, pt_largest(pt_abs(center))) * 0x1p-21f;
 }

@@ -75,7 +75,7 @@ PT_KERNEL_FN void pt_surface_on_sphere(const pt_primitive *sphere, pt_vec3 origi
     pt_vec3 normal = pt_normalize_any(pt_along(pt_sub(origin, center), direction, hit->u));
     surface->position = pt_along(center, normal, radius);
     surface->normal = surface->shading_normal = normal;
-    surface->ray_offset = pt_sphere_clearance(center, radius);
+    surface->ray_offset = pt_sphere_ray_offset(center, radius);
     surface->attributes = pt_attributes_on_sphere(normal);
     surface->tangent = pt_normalize(pt_v3(normal.z + 1e-12f, 0.0f, -normal.x));
     surface->bitangent = pt_cross(normal, surface->tangent);
@@ -94,7 +94,7 @@ PT_KERNEL_FN void pt_surface_to_world(const pt_affine *to_object, const pt_affin
     /* How the transform scales heights above the surface. */
     float stretch = pt_rsqrt(pt_dot(normal, normal));
     pt_vec3 local = surface->position;
-    surface->position = pt_map_point(to_world, local);
+    surface->position = pt_affine_point(to_world, local);
     surface->normal = pt_scale(normal, stretch);
     surface->shading_normal = pt_normalize(pt_affine_normal(to_object, surface->shading_normal));
     surface->tangent = pt_tangent_transform(to_world, surface->tangent);
@@ -114,7 +114,7 @@ PT_KERNEL_FN pt_vec3 pt_normal_bend_to_viewer(pt_vec3 normal, pt_vec3 direction)
 /* The normal that a tangent-space normal map gives, in the world. */
 PT_KERNEL_FN pt_vec3 pt_surface_mapped_normal(const pt_surface *surface, int map, float scale) {
     pt_vec4 texel =
-        pt_map_lookup(surface->material, surface->base.flags, map, &surface->attributes);
+        pt_material_lookup_map(surface->material, surface->base.flags, map, &surface->attributes);
     pt_basis frame = {surface->tangent, surface->bitangent, surface->smooth_normal};
     pt_vec3 normal = pt_from_local(&frame, pt_v3(pt_fma(texel.x, 2.0f, -1.0f) * scale,
                                                  pt_fma(texel.y, 2.0f, -1.0f) * scale,
@@ -156,7 +156,7 @@ PT_KERNEL_FN pt_surface pt_surface_at(const pt_kernel_scene *scene, const pt_ray
         pt_vec3 origin = ray->origin, direction = ray->direction;
         if (instance) {
             pt_affine to_object = pt_instance_to_object(scene, instance, ray->time, features);
-            origin = pt_map_point(&to_object, origin);
+            origin = pt_affine_point(&to_object, origin);
             direction = pt_affine_vector(&to_object, direction);
         }
         pt_surface_on_sphere(&primitive, origin, direction, hit, &surface);
@@ -189,7 +189,7 @@ PT_KERNEL_FN pt_surface pt_surface_at(const pt_kernel_scene *scene, const pt_ray
 PT_KERNEL_FN uint32_t pt_surface_light(const pt_kernel_scene *scene, const pt_surface *surface) {
     uint32_t first = PT_FETCH_WORD(&scene->submeshes[surface->submesh].first_light);
     return first == PT_NONE ? PT_NONE
-                            : PT_FETCH_WORD(&scene->light_numbers[first + surface->index]);
+                            : PT_FETCH_WORD(&scene->light_indices[first + surface->index]);
 }
 
 /* The offset from a point of a flat triangle to the curved surface that its vertex normals

@@ -21,9 +21,10 @@ PT_KERNEL_FN uint32_t pt_path_vertex_index(const pt_job *job, const pt_path *pat
 PT_KERNEL_FN bool pt_path_sample_free_flight(const pt_job *job, pt_path *path, uint32_t medium,
                                              float distance, pt_scattering *at, uint32_t features) {
     const pt_kernel_scene *scene = &job->scene;
-    bool scatters = (features & scene->features & PT_FEATURE_MEDIA) &&
-                    (medium ? pt_largest(PT_FETCH(&scene->interiors[medium]).albedo) > 0.0f
-                            : scene->medium_count > 0);
+    bool scatters =
+        (features & scene->features & PT_FEATURE_MEDIA) &&
+        (medium ? pt_largest(PT_FETCH(&scene->medium_coefficients[medium]).albedo) > 0.0f
+                : scene->volume_count > 0);
     if (!scatters) {
         if (medium)
             path->throughput =
@@ -36,7 +37,7 @@ PT_KERNEL_FN bool pt_path_sample_free_flight(const pt_job *job, pt_path *path, u
                   .distance = distance,
                   .direction = path->direction,
                   .time = PT_STEP_NOW};
-    pt_medium_coefficients coefficients = PT_FETCH(&scene->interiors[medium]);
+    pt_medium_coefficients coefficients = PT_FETCH(&scene->medium_coefficients[medium]);
     pt_collision collision =
         medium ? pt_medium_sample_collision(&coefficients, distance, random, &path->throughput)
                : pt_volumes_sample_collision(scene, &ray, random);
@@ -68,7 +69,7 @@ PT_KERNEL_FN uint32_t pt_path_pass_through(pt_path *path, const pt_surface *surf
     pt_path_set_medium_stack(path, boundary->after);
     /* A shadow ray would have stopped here, so next-event estimation cannot find what lies beyond.
      */
-    if (!(surface->base.flags & PT_MATERIAL_CLEAR))
+    if (!(surface->base.flags & PT_MATERIAL_PASS_THROUGH))
         path->pdf = 0.0f;
     return path->crossings++ < PT_MAX_CROSSINGS && pt_largest(path->throughput) > 0.0f
                ? PT_PATH_CONTINUES
@@ -172,7 +173,7 @@ PT_KERNEL_FN uint32_t pt_path_shade(const pt_job *job, pt_path *path, const pt_h
         if (boundary.buried)
             return pt_path_pass_through(path, &at.surface, &boundary, hit->distance,
                                         pt_splat(1.0f));
-        passes_through = (features & PT_FEATURE_MEDIUM_STACK) && (flags & PT_MATERIAL_CLEAR);
+        passes_through = (features & PT_FEATURE_MEDIUM_STACK) && (flags & PT_MATERIAL_PASS_THROUGH);
         if (last && !passes_through)
             return 0;
         float eta = pt_surface_medium(&at.surface, features)

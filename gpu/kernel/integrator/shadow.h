@@ -66,7 +66,7 @@ PT_NOINLINE_FN pt_transmittance pt_ray_transmittance(const pt_job *job, pt_ray r
         if (missed)
             return transmittance;
         transmittance.blocker = at.surface.material;
-        if (!(at.surface.base.flags & PT_MATERIAL_CLEAR) || crossings == PT_MAX_CROSSINGS)
+        if (!(at.surface.base.flags & PT_MATERIAL_PASS_THROUGH) || crossings == PT_MAX_CROSSINGS)
             return transmittance;
         pt_boundary boundary =
             pt_boundary_at(scene, medium_stack, &at.surface, ray.time, PT_FEATURE_ALL);
@@ -101,11 +101,11 @@ PT_KERNEL_FN void pt_shadow_finish(const pt_job *job, const pt_shadow_ray *shado
         if (!pt_uses_medium_stack(scene, features))
             return;
         if (!(PT_FETCH_WORD(&pt_hit_material(scene, hit, features)->base.flags) &
-              PT_MATERIAL_CLEAR))
+              PT_MATERIAL_PASS_THROUGH))
             return;
     }
     if (pt_uses_medium_stack(scene, features) &&
-        (!unoccluded || shadow->medium_stack || scene->medium_count)) {
+        (!unoccluded || shadow->medium_stack || scene->volume_count)) {
         pt_transmittance transmittance =
             pt_ray_transmittance(job, shadow->ray, shadow->medium_stack, unoccluded);
         if (transmittance.blocker)

@@ -14,7 +14,7 @@ typedef struct {
 
 /* The direction of the point (u, v) of a latitude-longitude map, and the sine of its polar angle.
  */
-PT_KERNEL_FN pt_vec3 pt_sky_direction(float u, float v, float *sine) {
+PT_KERNEL_FN pt_vec3 pt_latlong_direction(float u, float v, float *sine) {
     float cosine;
     pt_sincos(v * PT_PI, sine, &cosine);
     pt_vec3 around = pt_cylindrical(*sine, u - floorf(u), cosine);
@@ -26,8 +26,8 @@ PT_KERNEL_FN pt_distant_radiance pt_environment_at(const pt_environment *environ
                                                    float v, float sine, float cell_probability) {
     float cells = (float)environment->width * (float)environment->height;
     float unused;
-    pt_vec4 texel = environment->is_cube ? pt_lookup(environment->picture, PT_TEXTURE_CUBE,
-                                                     pt_sky_direction(u, v, &unused), 0)
+    pt_vec4 texel = environment->is_cube ? pt_texture_lookup(environment->picture, PT_TEXTURE_CUBE,
+                                                             pt_latlong_direction(u, v, &unused), 0)
                                          : pt_texture_lookup_2d(environment->picture, u, v);
     pt_distant_radiance result = {.radiance = pt_mul(environment->color, pt_xyz(texel)),
                                   .pdf = environment->probability * cell_probability * cells /
@@ -69,7 +69,7 @@ PT_KERNEL_FN pt_distant_radiance pt_environment_sample(const pt_environment *env
     float u = ((float)column.index + column.within) / (float)environment->width;
     float v = ((float)row.index + row.within) / (float)environment->height;
     float sine;
-    *direction = pt_sky_direction(u - environment->turn, v, &sine);
+    *direction = pt_latlong_direction(u - environment->turn, v, &sine);
     return pt_environment_at(environment, u, v, sine, row.probability * column.probability);
 }
 

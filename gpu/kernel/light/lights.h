@@ -18,7 +18,7 @@ typedef struct {
 } pt_sampled_light;
 
 PT_KERNEL_FN float pt_light_distant_probability(const pt_kernel_scene *scene, uint32_t features) {
-    return (features & PT_FEATURE_ENVIRONMENT) ? scene->distant_share : 0.0f;
+    return (features & PT_FEATURE_ENVIRONMENT) ? scene->distant_probability : 0.0f;
 }
 
 PT_KERNEL_FN bool pt_has_lights(const pt_kernel_scene *scene, uint32_t features) {
@@ -33,14 +33,15 @@ PT_KERNEL_FN pt_vec3 pt_light_texture_factor(const pt_kernel_scene *scene, const
     pt_vertex_attributes attributes =
         (light->flags & PT_LIGHT_KIND) == PT_LIGHT_SPHERE
             ? pt_attributes_on_sphere(point->normal)
-            : pt_light_paint_at(&scene->light_attributes[light->paint], point->u, point->v);
+            : pt_attributes_on_light(&scene->light_attributes[light->attributes], point->u,
+                                     point->v);
     if (!pt_material_alpha_test(material, &attributes, pt_alpha_random_threshold(hash),
                                 features & PT_FEATURE_RICH))
         return pt_splat(0.0f);
     uint32_t flags = PT_FETCH_WORD(&material->base.flags);
     if (flags & 1u << PT_MAP_EMISSIVE)
-        return pt_xyz(pt_map_lookup(material, (features & PT_FEATURE_RICH) ? flags : 0,
-                                    PT_MAP_EMISSIVE, &attributes));
+        return pt_xyz(pt_material_lookup_map(material, (features & PT_FEATURE_RICH) ? flags : 0,
+                                             PT_MAP_EMISSIVE, &attributes));
     return pt_splat(1.0f);
 }
 
@@ -96,11 +97,12 @@ PT_KERNEL_FN pt_sampled_light pt_light_sample(const pt_kernel_scene *scene,
                                               const pt_receiver *receiver, pt_vec4 random,
                                               float time, uint32_t features) {
     pt_sampled_light sample = {.pdf = 0.0f};
-    float distant_share = pt_light_distant_probability(scene, features);
-    if (distant_share > 0.0f) {
-        if (random.z < distant_share)
+    float distant_probability = pt_light_distant_probability(scene, features);
+    if (distant_probability > 0.0f) {
+        if (random.z < distant_probability)
             return pt_light_sample_distant(scene, random);
-        random.z = pt_min((random.z - distant_share) / (1.0f - distant_share), 1.0f - 0x1p-24f);
+        random.z = pt_min((random.z - distant_probability) / (1.0f - distant_probability),
+                          1.0f - 0x1p-24f);
     }
     pt_selected_light selected = pt_light_select(scene, receiver, random.z, random.w, features);
     if (selected.probability == 0.0f)
@@ -127,7 +129,7 @@ PT_KERNEL_FN pt_sampled_light pt_light_sample(const pt_kernel_scene *scene,
         sample.radiance =
             pt_mul(sample.radiance, pt_light_texture_factor(scene, &light, &point,
                                                             pt_float_bits(random.w), features));
-    sample.pdf = point.pdf * selected.probability * (1.0f - distant_share);
+    sample.pdf = point.pdf * selected.probability * (1.0f - distant_probability);
     return sample;
 }
 

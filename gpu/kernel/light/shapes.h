@@ -164,7 +164,7 @@ PT_KERNEL_FN pt_light_point pt_light_sample_sphere(const pt_light *light, pt_vec
      */
     pt_light_point point = {.position = pt_along(light->a, normal, radius),
                             .normal = normal,
-                            .ray_offset = pt_sphere_clearance(light->a, radius + distance),
+                            .ray_offset = pt_sphere_ray_offset(light->a, radius + distance),
                             .pdf = pt_light_pdf_sphere(light, from)};
     return point;
 }

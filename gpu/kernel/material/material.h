@@ -20,7 +20,8 @@ PT_KERNEL_FN bool pt_material_has_map(const pt_surface *surface, int map) {
 /* The texel of a map at the surface; all ones if the material has no such map. */
 PT_KERNEL_FN pt_vec4 pt_material_map(const pt_surface *surface, int map) {
     return pt_material_has_map(surface, map)
-               ? pt_map_lookup(surface->material, surface->base.flags, map, &surface->attributes)
+               ? pt_material_lookup_map(surface->material, surface->base.flags, map,
+                                        &surface->attributes)
                : pt_v4(1.0f, 1.0f, 1.0f, 1.0f);
 }
 
@@ -70,9 +71,9 @@ PT_KERNEL_FN void pt_material_apply_rich_maps(const pt_surface *surface, pt_bsdf
     rich->coat_roughness *= pt_material_factor_map(surface, PT_MAP_COAT_ROUGHNESS).y;
     rich->sheen = pt_mul(rich->sheen, pt_xyz(pt_material_factor_map(surface, PT_MAP_SHEEN_COLOR)));
     rich->sheen_roughness *= pt_material_factor_map(surface, PT_MAP_SHEEN_ROUGHNESS).w;
-    rich->film *= pt_material_factor_map(surface, PT_MAP_FILM).x;
-    rich->thickest_film = pt_lerp(rich->thinnest_film, rich->thickest_film,
-                                  pt_material_factor_map(surface, PT_MAP_FILM_THICKNESS).y);
+    rich->thin_film *= pt_material_factor_map(surface, PT_MAP_THIN_FILM).x;
+    rich->thin_film_max_nm = pt_lerp(rich->thin_film_min_nm, rich->thin_film_max_nm,
+                                     pt_material_factor_map(surface, PT_MAP_THIN_FILM_THICKNESS).y);
 }
 
 /* Turns the shading frame so that x is the direction of the anisotropy, and applies the anisotropy

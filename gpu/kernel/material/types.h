@@ -32,8 +32,8 @@ typedef struct PT_ALIGNED {
     X(SHEEN_COLOR, sheen_color, true)                                                              \
     X(SHEEN_ROUGHNESS, sheen_roughness, false)                                                     \
     X(ANISOTROPY, anisotropy, false)                                                               \
-    X(FILM, iridescence, false)                                                                    \
-    X(FILM_THICKNESS, iridescence_thickness, false)
+    X(THIN_FILM, iridescence, false)                                                               \
+    X(THIN_FILM_THICKNESS, iridescence_thickness, false)
 
 #define PT_MAP_CONSTANT(constant, name, srgb) PT_MAP_##constant,
 enum { PT_MAPS(PT_MAP_CONSTANT) PT_MAP_COUNT };
@@ -48,7 +48,8 @@ enum {
     PT_MATERIAL_SOLID = 1 << 24, /* The surface bounds a solid, which has a medium inside. */
     PT_MATERIAL_MASK = 1 << 25,
     PT_MATERIAL_BLEND = 1 << 26,
-    PT_MATERIAL_CLEAR = 1 << 27, /* Light may pass in a straight line, so shadow rays go through. */
+    /* Light may pass in a straight line, so shadow rays go through. */
+    PT_MATERIAL_PASS_THROUGH = 1 << 27,
     PT_MATERIAL_SINGLE_SCATTERING = 1 << 28,
     PT_MATERIAL_RICH = 1 << 29, /* The material needs `rich`, or a map after the emissive map. */
     PT_MATERIAL_SECOND_UVS = 1 << 30,
@@ -58,8 +59,8 @@ enum {
 enum { PT_RICH_UNLIT = 1, PT_RICH_CATCHER = 2 };
 /* pt_material.alpha.flags */
 enum {
-    PT_ALPHA_IN_GREEN = 1, /* The alpha map has its alpha in the green channel. */
-    PT_ALPHA_UNSEEN = 2,   /* The surface only bounds a medium, so the passes skip it. */
+    PT_ALPHA_IN_GREEN = 1,        /* The alpha map has its alpha in the green channel. */
+    PT_ALPHA_MEDIUM_BOUNDARY = 2, /* The surface only bounds a medium, so the passes skip it. */
 };
 
 typedef struct PT_ALIGNED {
@@ -80,7 +81,7 @@ typedef struct PT_ALIGNED {
     pt_vec3 translucency_color;
     float translucency;
     float coat, coat_roughness, normal_scale, coat_normal_scale;
-    float film, film_ior, thinnest_film, thickest_film; /* Thicknesses are in nanometres. */
+    float thin_film, thin_film_ior, thin_film_min_nm, thin_film_max_nm;
     float anisotropy, anisotropy_cos, anisotropy_sin, unused;
 } pt_rich_material;
 
@@ -90,7 +91,7 @@ typedef struct PT_ALIGNED {
     pt_material_lobes lobes;
     struct PT_ALIGNED {
         float transmission;
-        uint32_t interior;   /* The index of the medium inside a solid, or 0. */
+        uint32_t medium;     /* The index of the medium inside a solid, or 0. */
         uint32_t second_uvs; /* Bit i: maps[i] uses the second UV set. */
         uint32_t id;         /* For the material_id pass. */
     } more;
@@ -117,7 +118,7 @@ typedef struct PT_ALIGNED {
 } pt_medium_coefficients;
 
 /* A pt_medium_stack has 16 bits for each medium. */
-#define PT_MAX_INTERIORS 0xffffu
+#define PT_MAX_MEDIUM_INDEX 0xffffu
 
 /* Textures made at build time by gpu/generate/albedo_table_maker.c: see closure/albedo.h. */
 typedef struct {
@@ -126,6 +127,6 @@ typedef struct {
 
 static_assert(PT_MATERIAL_MAPS < PT_MATERIAL_LAMBERT, "the flags start after the maps' bits");
 PT_PIN(pt_texture_use, 32, uv_map, 8);
-PT_PIN(pt_rich_material, 96, film, 64);
+PT_PIN(pt_rich_material, 96, thin_film, 64);
 PT_PIN(pt_material, 848, maps, 80);
 PT_PIN(pt_medium_coefficients, 48, dispersion, 32);

@@ -27,8 +27,8 @@ typedef struct {
 
 #ifdef __CUDACC__
 
-PT_KERNEL_FN pt_vec4 pt_lookup(pt_texture_handle texture, pt_texture_kind kind, pt_vec3 p,
-                               uint32_t layer) {
+PT_KERNEL_FN pt_vec4 pt_texture_lookup(pt_texture_handle texture, pt_texture_kind kind, pt_vec3 p,
+                                       uint32_t layer) {
     float4 texel = kind == PT_TEXTURE_2D           ? tex2D<float4>(texture, p.x, p.y)
                    : kind == PT_TEXTURE_2D_LAYERED ? tex2DLayered<float4>(texture, p.x, p.y, layer)
                    : kind == PT_TEXTURE_1D         ? tex1D<float4>(texture, p.x)
@@ -116,8 +116,8 @@ PT_KERNEL_FN pt_vec4 pt_texture_filter_cube(const pt_cpu_texture *texture, pt_ve
                                    first_face + 2 * axis + (sign < 0.0f));
 }
 
-PT_KERNEL_FN pt_vec4 pt_lookup(pt_texture_handle handle, pt_texture_kind kind, pt_vec3 p,
-                               uint32_t layer) {
+PT_KERNEL_FN pt_vec4 pt_texture_lookup(pt_texture_handle handle, pt_texture_kind kind, pt_vec3 p,
+                                       uint32_t layer) {
     const pt_cpu_texture *texture =
         (const pt_cpu_texture *)(uintptr_t)handle; // NOLINT(performance-no-int-to-ptr)
     if (kind == PT_TEXTURE_2D || kind == PT_TEXTURE_2D_LAYERED)
@@ -135,15 +135,15 @@ PT_KERNEL_FN pt_vec4 pt_lookup(pt_texture_handle handle, pt_texture_kind kind, p
 #endif
 
 PT_KERNEL_FN pt_vec4 pt_texture_lookup_1d(pt_texture_handle texture, float u) {
-    return pt_lookup(texture, PT_TEXTURE_1D, pt_v3(u, 0.0f, 0.0f), 0);
+    return pt_texture_lookup(texture, PT_TEXTURE_1D, pt_v3(u, 0.0f, 0.0f), 0);
 }
 
 PT_KERNEL_FN pt_vec4 pt_texture_lookup_2d(pt_texture_handle texture, float u, float v) {
-    return pt_lookup(texture, PT_TEXTURE_2D, pt_v3(u, v, 0.0f), 0);
+    return pt_texture_lookup(texture, PT_TEXTURE_2D, pt_v3(u, v, 0.0f), 0);
 }
 
 PT_KERNEL_FN pt_vec4 pt_texture_lookup_3d(pt_texture_handle texture, pt_vec3 p) {
-    return pt_lookup(texture, PT_TEXTURE_3D, p, 0);
+    return pt_texture_lookup(texture, PT_TEXTURE_3D, p, 0);
 }
 
 /* The coordinate of `fraction` in a table whose first and last texels stand for 0 and 1. */

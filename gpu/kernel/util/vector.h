@@ -185,7 +185,7 @@ PT_KERNEL_FN pt_vec3 pt_affine_vector(const pt_affine *map, pt_vec3 v) {
                  pt_dot(pt_xyz(map->rows[2]), v));
 }
 
-PT_KERNEL_FN pt_vec3 pt_map_point(const pt_affine *map, pt_vec3 p) {
+PT_KERNEL_FN pt_vec3 pt_affine_point(const pt_affine *map, pt_vec3 p) {
     return pt_add(pt_affine_vector(map, p), pt_v3(map->rows[0].w, map->rows[1].w, map->rows[2].w));
 }
 

@@ -58,7 +58,7 @@ typedef struct {
     pt_film_area area;
     const uint32_t *retired_at; /* See film/adaptive.h. NULL without adaptive sampling. */
     const pt_vec4 *denoised;    /* For each slot, a colour that replaces the film's; or NULL. */
-    pt_chore target;
+    pt_resolve_target target;
 } pt_film_resolve_params;
 
 /* ---- Passes: film/passes.h ---- */
@@ -74,7 +74,7 @@ typedef struct {
 typedef struct {
     pt_kernel_scene scene;
     pt_kernel_settings settings;
-    pt_chore target;
+    pt_resolve_target target;
 } pt_pass_trace_params;
 
 /* ---- Adaptive sampling: film/adaptive.h. An item is an active pixel. ---- */

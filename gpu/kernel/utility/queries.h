@@ -16,7 +16,7 @@ PT_KERNEL_FN void pt_query_rays_kernel(const pt_query_rays_params *params, size_
 PT_KERNEL_FN void pt_query_texels_kernel(const pt_query_texels_params *params, size_t item) {
     pt_texture_query query = params->queries[item];
     params->texels[item] =
-        pt_lookup(query.texture, (pt_texture_kind)query.kind, query.point, query.layer);
+        pt_texture_lookup(query.texture, (pt_texture_kind)query.kind, query.point, query.layer);
 }
 
 /* Describes the surface at a pixel's centre. */

@@ -13,7 +13,7 @@
 typedef uint64_t pt_medium_stack;
 
 PT_KERNEL_FN uint32_t pt_medium_stack_top(pt_medium_stack stack) {
-    return (uint32_t)stack & PT_MAX_INTERIORS;
+    return (uint32_t)stack & PT_MAX_MEDIUM_INDEX;
 }
 
 /* The stack without `medium`, which may be at any depth, or absent. */
@@ -37,7 +37,7 @@ typedef struct {
 /* The medium inside the solid that the surface bounds, or 0 for a thin surface. */
 PT_KERNEL_FN uint32_t pt_surface_medium(const pt_surface *surface, uint32_t features) {
     return (features & PT_FEATURE_GLASS) && (surface->base.flags & PT_MATERIAL_SOLID)
-               ? PT_FETCH_WORD(&surface->material->more.interior)
+               ? PT_FETCH_WORD(&surface->material->more.medium)
                : 0;
 }
 
@@ -63,7 +63,7 @@ PT_KERNEL_FN uint32_t pt_medium_touching_surface(const pt_kernel_scene *scene,
     pt_hit hit = pt_bvh_trace_filtered(scene, ray, filter);
     if (hit.primitive == PT_NONE)
         return 0;
-    return PT_FETCH_WORD(&pt_hit_material(scene, &hit, PT_FEATURE_ALL)->more.interior);
+    return PT_FETCH_WORD(&pt_hit_material(scene, &hit, PT_FEATURE_ALL)->more.medium);
 }
 
 PT_KERNEL_FN pt_boundary pt_boundary_at(const pt_kernel_scene *scene, pt_medium_stack stack,
@@ -73,7 +73,7 @@ PT_KERNEL_FN pt_boundary pt_boundary_at(const pt_kernel_scene *scene, pt_medium_
     if (!own)
         return boundary;
     uint32_t entered = surface->front ? own : 0, left = surface->front ? 0 : own;
-    if (!(features & PT_FEATURE_MEDIUM_STACK) || scene->interior_count <= 2) {
+    if (!(features & PT_FEATURE_MEDIUM_STACK) || scene->medium_count <= 2) {
         boundary.here = left;
         boundary.after = boundary.beyond = entered;
         return boundary;
@@ -92,8 +92,8 @@ PT_KERNEL_FN pt_boundary pt_boundary_at(const pt_kernel_scene *scene, pt_medium_
 }
 
 PT_KERNEL_FN bool pt_boundary_disperses(const pt_kernel_scene *scene, const pt_boundary *boundary) {
-    return PT_FETCH_WORD(&scene->interiors[boundary->here].dispersion) > 0.0f ||
-           PT_FETCH_WORD(&scene->interiors[boundary->beyond].dispersion) > 0.0f;
+    return PT_FETCH_WORD(&scene->medium_coefficients[boundary->here].dispersion) > 0.0f ||
+           PT_FETCH_WORD(&scene->medium_coefficients[boundary->beyond].dispersion) > 0.0f;
 }
 
 /* The relative index of refraction of a boundary: beyond over here. Dispersion follows Cauchy's
@@ -101,8 +101,8 @@ PT_KERNEL_FN bool pt_boundary_disperses(const pt_kernel_scene *scene, const pt_b
  */
 PT_KERNEL_FN float pt_boundary_eta(const pt_kernel_scene *scene, const pt_boundary *boundary,
                                    float shift) {
-    const pt_medium_coefficients *here = &scene->interiors[boundary->here],
-                                 *beyond = &scene->interiors[boundary->beyond];
+    const pt_medium_coefficients *here = &scene->medium_coefficients[boundary->here],
+                                 *beyond = &scene->medium_coefficients[boundary->beyond];
     float from = PT_FETCH_WORD(&here->ior), to = PT_FETCH_WORD(&beyond->ior);
     if (shift != 0.0f) {
         from = pt_max(pt_fma(PT_FETCH_WORD(&here->dispersion), shift, from), 1.0f);
@@ -119,5 +119,5 @@ PT_KERNEL_FN float pt_wavelength_shift(float where) {
 
 PT_KERNEL_FN pt_vec3 pt_medium_transmittance(const pt_kernel_scene *scene, uint32_t medium,
                                              float distance) {
-    return pt_beer_lambert(PT_FETCH(&scene->interiors[medium]).extinction, distance);
+    return pt_beer_lambert(PT_FETCH(&scene->medium_coefficients[medium]).extinction, distance);
 }

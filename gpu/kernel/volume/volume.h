@@ -24,9 +24,9 @@ typedef struct {
 } pt_volume_segment;
 
 /* The ray misses the volume if the result's length is not above 0. */
-PT_KERNEL_FN pt_volume_segment pt_volume_clip_ray(const pt_medium *volume, pt_vec3 origin,
+PT_KERNEL_FN pt_volume_segment pt_volume_clip_ray(const pt_volume *volume, pt_vec3 origin,
                                                   pt_vec3 direction, float limit) {
-    origin = pt_map_point(&volume->to_unit, origin);
+    origin = pt_affine_point(&volume->to_unit, origin);
     direction = pt_affine_vector(&volume->to_unit, direction);
     pt_vec3 inverse = pt_safe_inverse3(direction);
     pt_vec3 low = pt_mul(pt_negate(origin), inverse),
@@ -71,15 +71,15 @@ PT_KERNEL_FN bool pt_dda_step(pt_dda_axis *axis, uint32_t cells) {
  * collision, or PT_FAR, and sets *value to the grid's value there. Otherwise ratio tracking:
  * multiplies *transmittance by an estimate for the segment. `depth` is the optical depth of the
  * first tentative collision. */
-PT_KERNEL_FN float pt_volume_track(const pt_medium *volume, const pt_volume_segment *segment,
+PT_KERNEL_FN float pt_volume_track(const pt_volume *volume, const pt_volume_segment *segment,
                                    float depth, uint32_t *rng, float *value, float *transmittance) {
     const uint32_t *cells = volume->cells;
     pt_dda_axis x = pt_dda_start(segment->entry.x, segment->direction.x, cells[0]);
     pt_dda_axis y = pt_dda_start(segment->entry.y, segment->direction.y, cells[1]);
     pt_dda_axis z = pt_dda_start(segment->entry.z, segment->direction.z, cells[2]);
     for (float at = 0.0f;;) {
-        float majorant =
-            PT_FETCH_WORD(&volume->peaks[((size_t)z.cell * cells[1] + y.cell) * cells[0] + x.cell]);
+        float majorant = PT_FETCH_WORD(
+            &volume->majorants[((size_t)z.cell * cells[1] + y.cell) * cells[0] + x.cell]);
         float to_exit = pt_min(x.next, pt_min(y.next, z.next)),
               end = pt_min(to_exit, segment->length);
         float rate = majorant * volume->density, cell_depth = rate * pt_max(end - at, 0.0f);
@@ -120,8 +120,8 @@ PT_KERNEL_FN pt_collision pt_volumes_sample_collision(const pt_kernel_scene *sce
                                                       const pt_ray *ray, pt_vec4 random) {
     pt_collision collision = {.distance = ray->distance};
     uint32_t rng = pt_hash(pt_float_bits(random.z)) ^ pt_float_bits(random.w) * 0x9e3779b1u;
-    for (uint32_t i = 0; i < scene->medium_count; i++) {
-        const pt_medium volume = PT_FETCH(&scene->media[i]);
+    for (uint32_t i = 0; i < scene->volume_count; i++) {
+        const pt_volume volume = PT_FETCH(&scene->volumes[i]);
         pt_volume_segment segment =
             pt_volume_clip_ray(&volume, ray->origin, ray->direction, collision.distance);
         if (!(segment.length > 0.0f))
@@ -147,8 +147,8 @@ PT_KERNEL_FN pt_collision pt_volumes_sample_collision(const pt_kernel_scene *sce
 PT_KERNEL_FN float pt_volumes_transmittance(const pt_kernel_scene *scene, pt_vec3 origin,
                                             pt_vec3 direction, float distance, uint32_t *rng) {
     float transmittance = 1.0f, value = 0.0f;
-    for (uint32_t i = 0; i < scene->medium_count && transmittance > 0.0f; i++) {
-        const pt_medium volume = PT_FETCH(&scene->media[i]);
+    for (uint32_t i = 0; i < scene->volume_count && transmittance > 0.0f; i++) {
+        const pt_volume volume = PT_FETCH(&scene->volumes[i]);
         pt_volume_segment segment = pt_volume_clip_ray(&volume, origin, direction, distance);
         if (segment.length > 0.0f && volume.grid)
             pt_volume_track(&volume, &segment, pt_sample_optical_depth(pt_rng_next(rng)), rng,

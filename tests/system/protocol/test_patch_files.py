@@ -173,3 +173,19 @@ def test_a_variant_has_the_warnings_of_its_sweep_and_its_own(flawed):
         (False, True),
     ]
     assert flawed.error("sweep", variants=[{}], patch=shared, strict=True).kind == "bad_file"
+
+
+def test_a_variant_finds_the_files_of_a_sweep_that_has_no_patch(client, files):
+    new = uploaded(client, {"n.obj": WIDER})
+    patch = {"objects": {"m": {"file": "n.obj"}}}
+    expected = client.call("render", patch=patch, files=new, **SMALL)["hash"]
+    (frame,), _ = sweep(client, [{"patch": patch}], files=new, **SMALL)
+    assert frame["hash"] == expected
+
+
+def test_a_load_lists_the_references_that_it_could_not_resolve(client):
+    files = uploaded(client, {"m.obj": "mtllib gone.mtl\n" + TRIANGLE, "sky.png": png((9, 9, 9))})
+    loaded = client.call("scene.load", document=MODEL | textured("a", "lost.png"), files=files)
+    assert [item["reference"] for item in loaded["unresolved"]] == ["gone.mtl", "lost.png"]
+    found = uploaded(client, {"gone.mtl": "newmtl x\n", "lost.png": png((1, 2, 3))})
+    assert client.call("scene.edit", files=found)["unresolved"] == []

@@ -45,13 +45,13 @@ static bool add_submesh(pt_assimp *a, const struct aiMesh *mesh, cJSON *submeshe
     pt_arena arena = {0};
     pt_buffer indices = {0};
     err->kind = PT_OK;
-    pt_part submesh = {.positions = (const float *)mesh->mVertices,
-                       .normals = (const float *)mesh->mNormals,
-                       .uvs = convert_uvs(mesh, 0, &arena, err),
-                       .second_uvs = convert_uvs(mesh, 1, &arena, err),
-                       .colors = convert_colors(mesh, &arena, err),
-                       .vertex_count = mesh->mNumVertices,
-                       .material = mesh->mMaterialIndex};
+    pt_submesh submesh = {.positions = (const float *)mesh->mVertices,
+                          .normals = (const float *)mesh->mNormals,
+                          .uvs = convert_uvs(mesh, 0, &arena, err),
+                          .second_uvs = convert_uvs(mesh, 1, &arena, err),
+                          .colors = convert_colors(mesh, &arena, err),
+                          .vertex_count = mesh->mNumVertices,
+                          .material = mesh->mMaterialIndex};
     bool done = !err->kind;
     if (done)
         done = pt_reader_check_triangles(a->reader, mesh->mNumFaces, err);

@@ -125,7 +125,7 @@ typedef struct {
     const cJSON *json;
     pt_arena arena;
     pt_draco_mesh *draco; /* NULL unless the primitive is compressed with Draco. */
-    pt_part submesh;
+    pt_submesh submesh;
 } pt_gltf_primitive;
 
 /* Leaves the array empty if the primitive lacks the attribute. */

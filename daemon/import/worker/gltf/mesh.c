@@ -116,7 +116,7 @@ static bool read_indices(pt_gltf_primitive *p, pt_gltf_array *listed, pt_error *
 }
 
 static bool read_triangles(pt_gltf_primitive *p, int mode, pt_gltf_array listed, pt_error *err) {
-    pt_part *submesh = &p->submesh;
+    pt_submesh *submesh = &p->submesh;
     if (p->draco) {
         submesh->indices =
             pt_draco_read_triangles(p->draco, &p->arena, &submesh->triangle_count, err);
@@ -143,7 +143,8 @@ static bool read_triangles(pt_gltf_primitive *p, int mode, pt_gltf_array listed,
     return indices != NULL;
 }
 
-static bool find_material(pt_gltf *gltf, const cJSON *primitive, pt_part *submesh, pt_error *err) {
+static bool find_material(pt_gltf *gltf, const cJSON *primitive, pt_submesh *submesh,
+                          pt_error *err) {
     const cJSON *reference = pt_json_get(primitive, "material");
     if (reference)
         return pt_gltf_index(&gltf->materials, reference, &submesh->material, err);
@@ -210,7 +211,7 @@ static bool read_primitive(pt_gltf_primitive *p, cJSON *mesh, pt_error *err) {
         return false;
     if (!pt_gltf_read_attribute(p, "POSITION", 3, &positions, err))
         return false;
-    p->submesh = (pt_part){.positions = positions.values, .vertex_count = positions.count};
+    p->submesh = (pt_submesh){.positions = positions.values, .vertex_count = positions.count};
     if (!positions.values)
         return true;
     if (!read_shading_attributes(p, err))

@@ -11,7 +11,7 @@
 
 enum { LONGEST_SIDE = 65536 };
 
-static size_t texel_size(const pt_picture *image) {
+static size_t texel_size(const pt_image_data *image) {
     return image->floats && image->kind != PT_GRID ? 16 : 4;
 }
 
@@ -26,7 +26,7 @@ bool pt_decoding_set_size(pt_decoding *d, uint64_t width, uint64_t height, uint6
     if (width > LONGEST_SIDE || height > LONGEST_SIDE || depth > LONGEST_SIDE ||
         width * height * depth > d->max_pixels) {
         char third[32] = "";
-        if (d->result.kind != PT_PICTURE)
+        if (d->result.kind != PT_IMAGE)
             snprintf(third, sizeof third, " x %" PRIu64, depth);
         return pt_fail(err, PT_E_LIMIT,
                        "%" PRIu64 " x %" PRIu64 "%s is more than max_texture_pixels (%" PRIu64
@@ -67,7 +67,7 @@ typedef struct {
     const char *signature;
     size_t offset; /* Of the signature in the file. */
     bool (*decode)(pt_decoding *, pt_error *);
-    pt_picture_kind kind;
+    pt_image_data_kind kind;
     bool floats;
 } format;
 
@@ -100,10 +100,10 @@ bool pt_decode_image(pt_decoding *d, pt_error *err) {
     if (!f)
         return pt_bad_file(err, "it is not a PNG, JPEG, WebP, Radiance HDR, EXR or NPY picture%s",
                            is_texture ? "" : ", a NanoVDB or NPY grid, or a .cube table");
-    if (is_texture && f->kind != PT_PICTURE)
+    if (is_texture && f->kind != PT_IMAGE)
         return pt_bad_file(err, "it is a %s, not a picture",
                            f->kind == PT_GRID ? "grid" : "colour table");
-    d->result = (pt_picture){
+    d->result = (pt_image_data){
         .kind = f->kind, .floats = f->floats, .placement = {1, 0, 0, 0, 1, 0, 0, 0, 1}};
     errno = 0;
     if (f->decode(d, err))

@@ -20,8 +20,8 @@ typedef struct {
     pt_decode_purpose purpose;
 
     /* The output, which starts zeroed. */
-    pt_picture result; /* Its `texels` member is not set. */
-    void *texels;      /* Release these with free, even after a failure. */
+    pt_image_data result; /* Its `texels` member is not set. */
+    void *texels;         /* Release these with free, even after a failure. */
 } pt_decoding;
 
 /* Recognises the format by the file's first bytes, and not by its name. */

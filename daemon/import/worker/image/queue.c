@@ -55,13 +55,13 @@ static void decode_range(void *context, size_t begin, size_t end) {
 }
 
 static void describe(const queued_image *queued, cJSON *json) {
-    const pt_picture *image = &queued->decoding.result;
+    const pt_image_data *image = &queued->decoding.result;
     cJSON_AddNumberToObject(json, "texels", queued->offset);
     cJSON_AddNumberToObject(json, "kind", image->kind);
     cJSON_AddNumberToObject(json, "width", image->width);
     cJSON_AddNumberToObject(json, "height", image->height);
     cJSON_AddBoolToObject(json, "floats", image->floats);
-    if (image->kind == PT_PICTURE)
+    if (image->kind == PT_IMAGE)
         return;
     cJSON_AddNumberToObject(json, "depth", image->depth);
     pt_json_add(json, "placement",

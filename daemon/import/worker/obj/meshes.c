@@ -141,7 +141,7 @@ static bool make_submesh(pt_reader *reader, pt_obj *obj, const pt_obj_face *face
         corner_count += faces[i].corner_count;
     size_t triangles = corner_count - 2 * count;
     corner_table table;
-    pt_part submesh = {.triangle_count = (uint32_t)triangles};
+    pt_submesh submesh = {.triangle_count = (uint32_t)triangles};
     if (!pt_reader_check_triangles(reader, triangles, err))
         return false;
     if (!make_table(&table, corner_count, arena, err))

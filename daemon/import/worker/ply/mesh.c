@@ -10,7 +10,7 @@
 static bool split_corners(pt_ply *ply, pt_arena *arena, pt_error *err) {
     uint32_t *words = PT_ITEMS(ply->polygons, uint32_t), next = 0;
     size_t word_count = ply->polygons.size / sizeof *words;
-    const pt_part old = ply->submesh;
+    const pt_submesh old = ply->submesh;
     float *positions = pt_arena_alloc(arena, word_count, 3 * sizeof(float), err);
     float *normals = pt_arena_alloc(arena, word_count, 3 * sizeof(float), err);
     float *uvs = pt_arena_alloc(arena, word_count, 2 * sizeof(float), err);
@@ -34,13 +34,13 @@ static bool split_corners(pt_ply *ply, pt_arena *arena, pt_error *err) {
                     old.colors ? old.colors[from] : PT_ITEMS(ply->face_colors, uint32_t)[face];
         }
     }
-    ply->submesh = (pt_part){.positions = positions,
-                             .normals = old.normals ? normals : NULL,
-                             .uvs = ply->corner_uvs.size ? PT_ITEMS(ply->corner_uvs, float)
-                                    : old.uvs            ? uvs
-                                                         : NULL,
-                             .colors = old.colors || ply->face_colors.size ? colors : NULL,
-                             .vertex_count = next};
+    ply->submesh = (pt_submesh){.positions = positions,
+                                .normals = old.normals ? normals : NULL,
+                                .uvs = ply->corner_uvs.size ? PT_ITEMS(ply->corner_uvs, float)
+                                       : old.uvs            ? uvs
+                                                            : NULL,
+                                .colors = old.colors || ply->face_colors.size ? colors : NULL,
+                                .vertex_count = next};
     return true;
 }
 

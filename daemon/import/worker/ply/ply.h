@@ -4,8 +4,8 @@
 #include "daemon/import/worker/reader.h"
 
 typedef struct {
-    pt_part submesh;   /* At first only its vertex attributes are set. */
-    pt_buffer indices; /* uint32_t, three for each triangle. */
+    pt_submesh submesh; /* At first only its vertex attributes are set. */
+    pt_buffer indices;  /* uint32_t, three for each triangle. */
     /* uint32_t: for each polygon, a count and then its indices. Polygons are triangulated only once
      * all positions are known, as the faces may come before the vertices. */
     pt_buffer polygons;

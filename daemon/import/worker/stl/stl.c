@@ -43,7 +43,8 @@ static bool read_text(const pt_asset *file, pt_buffer *positions, pt_error *err)
  * conventions. Materialise: the header has "COLOR=" and a default colour, and a facet whose top bit
  * is clear has its own, with red in the lowest bits. VisCAM: a facet whose top bit is set has a
  * colour, with blue in the lowest bits, and other facets are grey. */
-static bool read_colors(pt_reader *reader, const pt_asset *file, pt_part *submesh, pt_error *err) {
+static bool read_colors(pt_reader *reader, const pt_asset *file, pt_submesh *submesh,
+                        pt_error *err) {
     const unsigned char *data = (const unsigned char *)file->data;
     const unsigned char *materialise = memmem(data, HEADER - 8, "COLOR=", 6);
     uint32_t fallback = pt_pack_color((const float[]){0.8f, 0.8f, 0.8f, 1});
@@ -103,10 +104,10 @@ static bool make_model(pt_reader *reader, const pt_asset *file, bool binary,
         return false;
     for (uint32_t i = 0; i < count * 3; i++)
         indices[i] = i;
-    pt_part submesh = {.positions = (const float *)positions->data,
-                       .indices = indices,
-                       .vertex_count = (uint32_t)count * 3,
-                       .triangle_count = (uint32_t)count};
+    pt_submesh submesh = {.positions = (const float *)positions->data,
+                          .indices = indices,
+                          .vertex_count = (uint32_t)count * 3,
+                          .triangle_count = (uint32_t)count};
     if (binary && !read_colors(reader, file, &submesh, err))
         return false;
     return pt_reader_add_only_submesh(reader, submesh, PT_NO_INDEX, err);
