@@ -160,8 +160,27 @@ bool pt_scanner_in_string(const pt_scanner *scanner) {
     return scanner->state >= STRING && scanner->state <= CHARACTER;
 }
 
+/* How many bytes leave the state as it is: further digits of a number, or plain ASCII in a string.
+ * Most of a large message is such runs. */
+static size_t run_length(const pt_scanner *s, const unsigned char *data, size_t size) {
+    size_t length = 0;
+    if (s->state == INTEGER || s->state == FRACTION)
+        while (length < size && data[length] >= '0' && data[length] <= '9')
+            length++;
+    else if (s->state == STRING)
+        while (length < size && data[length] >= 0x20 && data[length] < 0x80 &&
+               data[length] != '"' && data[length] != '\\')
+            length++;
+    return length;
+}
+
 pt_scan_result pt_scan(pt_scanner *s, const char *data, size_t size, size_t *used) {
     for (*used = 0; *used < size;) {
+        size_t run = run_length(s, (const unsigned char *)data + *used, size - *used);
+        *used += run;
+        s->column += run;
+        if (*used == size)
+            break;
         char c = data[*used];
         bool good = s->state < LITERAL    ? scan_structure(s, c)
                     : s->state == LITERAL ? scan_literal(s, c)

@@ -114,45 +114,83 @@ static bool refuse_value(const cJSON *schema, const cJSON *value, const json_pat
     return refuse(at, &message, err);
 }
 
-static bool has_type(const cJSON *schema, const cJSON *value) {
-    if (cJSON_IsNumber(value))
-        return pt_json_is(schema, "type", "number") ||
-               (pt_json_is(schema, "type", "integer") &&
-                value->valuedouble == floor(value->valuedouble));
-    return pt_json_is(schema, "type",
-                      cJSON_IsString(value)   ? "string"
-                      : cJSON_IsBool(value)   ? "boolean"
-                      : cJSON_IsArray(value)  ? "array"
-                      : cJSON_IsObject(value) ? "object"
-                                              : "null");
+/* The keywords of one schema. They are read once for all the items of an array, whose checking is
+ * otherwise mostly looking these up. */
+typedef struct {
+    const cJSON *schema, *words, *branches, *items;
+    const char *type;
+    double minimum, maximum, above, below; /* Of a number. */
+    double shortest, longest;              /* Of a string or an array. */
+} keywords;
+
+static keywords read_keywords(const cJSON *schema) {
+    keywords k = {.schema = schema,
+                  .type = "",
+                  .minimum = -INFINITY,
+                  .maximum = INFINITY,
+                  .above = -INFINITY,
+                  .below = INFINITY,
+                  .longest = INFINITY};
+#define IS(name) (word->string[1] == (name)[1] && strcmp(word->string, name) == 0)
+    for (const cJSON *word = schema->child; word; word = word->next) {
+        if (IS("type"))
+            k.type = word->valuestring;
+        else if (IS("enum"))
+            k.words = word;
+        else if (IS("anyOf"))
+            k.branches = word;
+        else if (IS("items"))
+            k.items = word;
+        else if (IS("minimum"))
+            k.minimum = word->valuedouble;
+        else if (IS("maximum"))
+            k.maximum = word->valuedouble;
+        else if (IS("exclusiveMinimum"))
+            k.above = word->valuedouble;
+        else if (IS("exclusiveMaximum"))
+            k.below = word->valuedouble;
+        else if (IS("minLength") || IS("minItems"))
+            k.shortest = word->valuedouble;
+        else if (IS("maxLength") || IS("maxItems"))
+            k.longest = word->valuedouble;
+    }
+#undef IS
+    return k;
 }
 
-static bool is_within(double value, const cJSON *schema, const char *least, const char *most) {
-    return value >= pt_json_number(schema, least, -INFINITY) &&
-           value <= pt_json_number(schema, most, INFINITY);
+static bool has_type(const char *type, const cJSON *value) {
+    if (cJSON_IsNumber(value))
+        return strcmp(type, "number") == 0 ||
+               (strcmp(type, "integer") == 0 && value->valuedouble == floor(value->valuedouble));
+    return strcmp(type, cJSON_IsString(value)   ? "string"
+                        : cJSON_IsBool(value)   ? "boolean"
+                        : cJSON_IsArray(value)  ? "array"
+                        : cJSON_IsObject(value) ? "object"
+                                                : "null") == 0;
 }
 
 /* Checks the value's type, range and length, but not the members of an array or object. */
-static bool fits(const cJSON *schema, const cJSON *value) {
-    if (!has_type(schema, value))
+static bool fits(const keywords *k, const cJSON *value) {
+    if (!has_type(k->type, value))
         return false;
-    const cJSON *words = pt_json_get(schema, "enum"), *word = NULL;
-    cJSON_ArrayForEach (word, words)
+    const cJSON *word = NULL;
+    cJSON_ArrayForEach (word, k->words)
         if (cJSON_Compare(word, value, true))
             return true;
-    if (words)
+    if (k->words)
         return false;
+    double number = value->valuedouble;
     if (cJSON_IsNumber(value))
-        return is_within(value->valuedouble, schema, "minimum", "maximum") &&
-               value->valuedouble > pt_json_number(schema, "exclusiveMinimum", -INFINITY) &&
-               value->valuedouble < pt_json_number(schema, "exclusiveMaximum", INFINITY);
-    if (cJSON_IsString(value))
-        return is_within((double)strlen(value->valuestring), schema, "minLength", "maxLength");
-    return !cJSON_IsArray(value) ||
-           is_within(cJSON_GetArraySize(value), schema, "minItems", "maxItems");
+        return number >= k->minimum && number <= k->maximum && number > k->above &&
+               number < k->below;
+    if (!cJSON_IsString(value) && !cJSON_IsArray(value))
+        return true;
+    double length =
+        cJSON_IsString(value) ? (double)strlen(value->valuestring) : cJSON_GetArraySize(value);
+    return length >= k->shortest && length <= k->longest;
 }
 
-static bool check(const cJSON *schema, const cJSON *value, const json_path *at, const char *noun,
+static bool check(const keywords *schema, const cJSON *value, const json_path *at, const char *noun,
                   pt_error *err);
 
 static bool check_members(const cJSON *schema, const cJSON *object, const json_path *at,
@@ -169,7 +207,10 @@ static bool check_members(const cJSON *schema, const cJSON *object, const json_p
             return refuse(at, &message, err);
         }
         rule = rule ? rule : others;
-        if (rule && !check(rule, item, &(json_path){.parent = at, .key = item->string}, "key", err))
+        if (!rule)
+            continue;
+        keywords k = read_keywords(rule);
+        if (!check(&k, item, &(json_path){.parent = at, .key = item->string}, "key", err))
             return false;
     }
     cJSON_ArrayForEach (item, required) {
@@ -181,29 +222,35 @@ static bool check_members(const cJSON *schema, const cJSON *object, const json_p
     return true;
 }
 
-static bool check(const cJSON *schema, const cJSON *value, const json_path *at, const char *noun,
+static bool check(const keywords *schema, const cJSON *value, const json_path *at, const char *noun,
                   pt_error *err) {
     /* The parser makes no raw values: one stands for a value that was checked and then printed. */
     if (cJSON_IsRaw(value))
         return true;
-    const cJSON *branches = pt_json_get(schema, "anyOf");
-    const cJSON *rule = branches ? branches->child : schema;
-    while (rule && !fits(rule, value))
-        rule = branches ? rule->next : NULL;
+    keywords branch;
+    const keywords *rule = !schema->branches && fits(schema, value) ? schema : NULL;
+    for (const cJSON *json = schema->branches ? schema->branches->child : NULL; json && !rule;
+         json = json->next) {
+        branch = read_keywords(json);
+        rule = fits(&branch, value) ? &branch : NULL;
+    }
     if (!rule)
-        return refuse_value(schema, value, at, err);
+        return refuse_value(schema->schema, value, at, err);
     if (cJSON_IsObject(value))
-        return check_members(rule, value, at, noun, err);
-    const cJSON *items = pt_json_get(rule, "items");
+        return check_members(rule->schema, value, at, noun, err);
+    if (!rule->items)
+        return true;
+    keywords items = read_keywords(rule->items);
     json_path element = {.parent = at};
-    for (const cJSON *item = items ? value->child : NULL; item; item = item->next, element.index++)
-        if (!check(items, item, &element, noun, err))
+    for (const cJSON *item = value->child; item; item = item->next, element.index++)
+        if (!check(&items, item, &element, noun, err))
             return false;
     return true;
 }
 
 bool pt_schema_check(const cJSON *schema, const cJSON *value, const char *noun, pt_error *err) {
-    return check(schema, value, NULL, noun, err);
+    keywords k = read_keywords(schema);
+    return check(&k, value, NULL, noun, err);
 }
 
 cJSON *pt_schema_defaults(const cJSON *schema) {

@@ -5,9 +5,16 @@
 
 pt_load *pt_patch_start(const pt_call *call, const cJSON *params, pt_load_params load,
                         pt_error *err) {
-    if (!pt_files_param(call->uploads, params, &load.uploads, err))
+    const cJSON *patch = pt_json_get(params, "patch");
+    load.patch = cJSON_Duplicate(patch, true);
+    if (patch && !load.patch) {
+        (void)pt_no_room_for_document(err);
         return NULL;
-    load.patch = pt_json_get(params, "patch");
+    }
+    if (!pt_files_param(call->uploads, params, &load.uploads, err)) {
+        cJSON_Delete(load.patch);
+        return NULL;
+    }
     load.is_temporary = true;
     pt_load *started = pt_load_start(call->registry, &load, err);
     pt_upload_set_release(load.uploads);

@@ -120,7 +120,7 @@ bool pt_command_scene_load(pt_call *call, pt_error *err) {
     return load && pt_call_becomes_job(call, &kind, load);
 }
 
-static pt_load *start_edit(pt_call *call, const pt_named_scene *named, pt_error *err);
+static pt_load *start_edit(pt_call *call, const pt_named_scene *named, cJSON *patch, pt_error *err);
 
 static void edited(void *context, pt_shared_scene *base, pt_shared_scene *shared,
                    const cJSON *warnings, const pt_error *load_error) {
@@ -129,7 +129,8 @@ static void edited(void *context, pt_shared_scene *base, pt_shared_scene *shared
     pt_named_scene *named = shared ? pt_call_scene(call, pt_name_param(call, "scene"), &err) : NULL;
     if (named && named->shared != base) {
         /* Another change came first, and must not be lost: the patch applies on top of it. */
-        if ((call->work = start_edit(call, named, &err)))
+        call->work = start_edit(call, named, pt_load_take_patch(call->work), &err);
+        if (call->work)
             return;
     } else if (named &&
                pt_registry_put_scene(call->registry, pt_name_param(call, "scene"), shared, &err)) {
@@ -139,15 +140,19 @@ static void edited(void *context, pt_shared_scene *base, pt_shared_scene *shared
     pt_call_finish(call, NULL, &err);
 }
 
-static pt_load *start_edit(pt_call *call, const pt_named_scene *named, pt_error *err) {
+/* Takes the patch, since copying a large one would hold up the loop. */
+static pt_load *start_edit(pt_call *call, const pt_named_scene *named, cJSON *patch,
+                           pt_error *err) {
     pt_load_params params = {.base = named->shared,
-                             .patch = pt_json_get(call->params, "patch"),
+                             .patch = patch,
                              .strict = pt_json_bool(call->params, "strict", false),
                              .finished = edited,
                              .context = call};
     /* On a retry the first attempt still retains these uploads, so none has been evicted. */
-    if (!pt_call_files(call, &params.uploads, err))
+    if (!pt_call_files(call, &params.uploads, err)) {
+        cJSON_Delete(patch);
         return NULL;
+    }
     pt_load *load = pt_load_start(call->registry, &params, err);
     pt_upload_set_release(params.uploads);
     return load;
@@ -157,6 +162,9 @@ bool pt_command_scene_edit(pt_call *call, pt_error *err) {
     if (!pt_patch_is_given(call->params))
         return pt_fail(err, PT_E_INVALID_PARAMS, "give \"patch\", \"files\" or both");
     const pt_named_scene *named = pt_call_scene(call, pt_name_param(call, "scene"), err);
-    pt_load *load = named ? start_edit(call, named, err) : NULL;
+    if (!named)
+        return false;
+    cJSON *patch = cJSON_DetachItemFromObjectCaseSensitive(call->params, "patch");
+    pt_load *load = start_edit(call, named, patch, err);
     return load && pt_call_becomes_job(call, &kind, load);
 }

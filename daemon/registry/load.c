@@ -41,7 +41,7 @@ static void free_contents(pt_task *task) {
     pt_scene_destroy(load->made);
     pt_document_destroy(load->document);
     cJSON_Delete(load->warnings);
-    cJSON_Delete((cJSON *)load->params.patch);
+    cJSON_Delete(load->params.patch);
 }
 
 static void free_load(pt_task *task) {
@@ -179,8 +179,7 @@ static bool merge_uploads(const pt_load_params *params, pt_upload_set **merged, 
 pt_load *pt_load_start(pt_registry *registry, const pt_load_params *params, pt_error *err) {
     size_t path_size = params->path ? strlen(params->path) + 1 : 0;
     pt_load *load = pt_alloc(1, sizeof *load + path_size, err);
-    cJSON *patch = params->base && !params->patch ? cJSON_CreateObject()
-                                                  : cJSON_Duplicate(params->patch, true);
+    cJSON *patch = params->base && !params->patch ? cJSON_CreateObject() : params->patch;
     pt_upload_set *uploads = NULL;
     if (!load || (params->base && !patch && !pt_no_room_for_document(err)) ||
         !merge_uploads(params, &uploads, err)) {
@@ -200,6 +199,12 @@ pt_load *pt_load_start(pt_registry *registry, const pt_load_params *params, pt_e
         load->params.path = memcpy(load + 1, params->path, path_size);
     pt_workers_submit(registry->load_pool, &load->task, read_document, document_read);
     return load;
+}
+
+cJSON *pt_load_take_patch(pt_load *load) {
+    cJSON *patch = load->params.patch;
+    load->params.patch = NULL;
+    return patch;
 }
 
 const char *pt_load_stage(const pt_load *load) {

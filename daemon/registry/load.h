@@ -6,13 +6,13 @@
 
 typedef struct pt_load pt_load;
 
-/* From `path`; or from `document`, which is taken; or from `base` with `patch`, which is copied.
+/* From `path`; or from `document`, which is taken; or from `base` with `patch`, which is taken too.
  * With `base`, a NULL patch is an empty one. */
 typedef struct {
     const char *path;
     cJSON *document;
     pt_shared_scene *base;
-    const cJSON *patch;
+    cJSON *patch;
     /* Laid over those of `base`. The new scene retains the merged set. May be NULL. */
     pt_upload_set *uploads;
     /* The scene serves one request, so a resident scene with the same content keeps its uploads. */
@@ -25,6 +25,8 @@ typedef struct {
 } pt_load_params;
 
 pt_load *pt_load_start(pt_registry *registry, const pt_load_params *params, pt_error *err);
+/* Gives the patch back, so that `finished` can start it again on another base. */
+cJSON *pt_load_take_patch(pt_load *load);
 /* The error that `strict` makes of warnings, if there are any. */
 bool pt_check_no_warnings(const cJSON *warnings, pt_error *err);
 /* "reading" or "building" */

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 static uint32_t change_flags(const pt_graph_object *was, const pt_graph_object *now) {
-    const pt_geometry *a = was->object->geometry, *b = now->object->geometry;
+    const pt_geometry *a = was->geometry, *b = now->geometry;
     bool same_geometry = a == b || (a && b && pt_same_digest(&a->digest, &b->digest));
     return (same_geometry ? 0 : PT_CHANGED_GEOMETRY) |
            (pt_same_transform(&was->world, &now->world) ? 0 : PT_CHANGED_TRANSFORM) |

@@ -86,7 +86,7 @@ static const pt_transform *world_of(const pt_graph *graph, const pt_transform *w
 bool pt_deformation_at(const pt_graph *graph, uint32_t object, const pt_transform *worlds,
                        const double *time, pt_arena *arena, pt_deformation *d, pt_error *err) {
     const pt_graph_object *row = &graph->objects[object];
-    const pt_mesh *mesh = row->object->geometry->mesh;
+    const pt_mesh *mesh = row->geometry->mesh;
     const pt_skin *skin = row->object->skin;
     *d = (pt_deformation){.world = *world_of(graph, worlds, object),
                           .joint_count = skin ? skin->joint_count : 0};

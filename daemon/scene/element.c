@@ -32,10 +32,19 @@ const void *pt_table_get(const pt_table *table, const char *key) {
     return position == PT_NO_INDEX ? NULL : table->elements[position];
 }
 
+/* Each change of a refcount waits for its cache miss, unless the element was asked for earlier. */
+static void prefetch_ahead(const pt_table *table, uint32_t position) {
+    enum { DISTANCE = 16 };
+    if (position + DISTANCE < table->count)
+        __builtin_prefetch(table->elements[position + DISTANCE], 1);
+}
+
 static void destroy(pt_counted *counted) {
     pt_table *table = (pt_table *)counted;
-    for (uint32_t i = 0; i < table->count; i++)
+    for (uint32_t i = 0; i < table->count; i++) {
+        prefetch_ahead(table, i);
         pt_release(table->elements[i]);
+    }
     free(table);
 }
 
@@ -76,7 +85,9 @@ pt_table *pt_table_apply(const pt_table *table, const pt_table_change *changes, 
             next->elements[next->count++] = next->elements[i];
     insert_sorted(next, added, added_count);
     free((void *)added);
-    for (uint32_t i = 0; i < next->count; i++)
+    for (uint32_t i = 0; i < next->count; i++) {
+        prefetch_ahead(next, i);
         pt_retain(next->elements[i]);
+    }
     return next;
 }

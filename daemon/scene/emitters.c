@@ -5,9 +5,8 @@
 bool pt_graph_has_emitter(const pt_graph *graph) {
     for (uint32_t i = 0; i < graph->object_count; i++) {
         const pt_graph_object *object = &graph->objects[i];
-        const pt_geometry *geometry = object->object->geometry;
-        for (uint32_t n = 0; object->visible && n < pt_submesh_count(geometry); n++) {
-            uint32_t material = pt_material_shown(object, pt_submesh_at(geometry, n));
+        for (uint32_t n = 0; object->visible && n < object->submesh_count; n++) {
+            uint32_t material = pt_material_shown(object, pt_object_submesh(object, n));
             if (pt_largest(graph->materials[material].material->emission) > 0)
                 return true;
         }
@@ -58,7 +57,7 @@ bool pt_graph_emitters_are_faint(const pt_graph *graph) {
     double power = 0, area = 0, brightest = 0;
     for (uint32_t i = 0; i < graph->object_count; i++) {
         const pt_graph_object *object = &graph->objects[i];
-        const pt_mesh *mesh = object->object->geometry ? object->object->geometry->mesh : NULL;
+        const pt_mesh *mesh = object->geometry ? object->geometry->mesh : NULL;
         for (uint32_t n = 0; object->visible && mesh && n < mesh->submesh_count; n++) {
             const pt_submesh *part = &mesh->submeshes[n];
             double own = area_of(part, &object->world);

@@ -1,5 +1,7 @@
 #include "daemon/scene/links.h"
 
+#include "daemon/scene/animation.h"
+
 #include <stdlib.h>
 
 typedef struct {
@@ -7,21 +9,40 @@ typedef struct {
     pt_graph_object rows[];
 } object_rows;
 
+static bool is_zero(pt_point point) {
+    return pt_same_point(point, (pt_point){0});
+}
+
 static void free_rows(pt_counted *counted) {
     free(counted);
 }
 
-/* Passes visibility and transforms down from parents, and measures the scene from its origin. */
-static void place_objects(pt_graph *graph, pt_graph_object *objects) {
+static void set_object(pt_graph_object *row, const pt_object *object) {
+    const pt_geometry *geometry = object->geometry;
+    row->object = object;
+    row->geometry = geometry;
+    row->submeshes = geometry && geometry->mesh ? geometry->mesh->submeshes : NULL;
+    row->submesh_count = pt_submesh_count(geometry);
+    row->triangle_count = geometry ? geometry->triangle_count : 0;
+    row->deforms = pt_deforms(row);
+}
+
+/* Passes visibility and transforms down to the objects that are stale and their descendants, and
+ * then measures the scene from its origin. */
+static void place_objects(pt_graph *graph, pt_graph_object *objects, bool *stale) {
     for (uint32_t i = 0; i < graph->object_count; i++) {
-        pt_graph_object *row = &objects[graph->links->order[i]];
+        uint32_t number = graph->links->order[i];
+        pt_graph_object *row = &objects[number];
         const pt_graph_object *parent = row->parent == PT_NO_INDEX ? NULL : &objects[row->parent];
+        stale[number] |= parent && stale[row->parent];
+        if (!stale[number])
+            continue;
         row->visible = row->object->visible && (!parent || parent->visible);
         row->world =
             parent ? pt_transform_compose(&parent->world, &row->object->local) : row->object->local;
     }
     graph->origin = pt_origin_choose(objects, graph->object_count);
-    for (uint32_t i = 0; i < graph->object_count; i++)
+    for (uint32_t i = 0; !is_zero(graph->origin) && i < graph->object_count; i++)
         objects[i].world.origin = pt_point_along(objects[i].world.origin, graph->origin, -1);
 }
 
@@ -43,17 +64,25 @@ static bool link_objects(pt_graph *next, const pt_graph *last, pt_error *err) {
     pt_counted_init(&made->counted, free_rows);
     next->object_rows = &made->counted;
     next->objects = made->rows;
-    if (same_structure) {
+    if (same_structure)
         memcpy(made->rows, last->objects, table->count * sizeof *made->rows);
-        for (uint32_t i = 0; i < table->count; i++)
-            made->rows[next->links->object_numbers[i]].object =
-                (const pt_object *)table->elements[i];
-    } else {
+    else
         next->links = pt_links_create(next->tables, made->rows, err);
+    bool *stale = next->links ? pt_alloc(table->count, sizeof *stale, err) : NULL;
+    if (!stale)
+        return false;
+    /* A transform that was measured from another origin has lost digits, so it is made anew. */
+    bool all_stale = !same_structure || !is_zero(last->origin);
+    for (uint32_t i = 0; i < table->count; i++) {
+        if (!all_stale && table->elements[i] == last->tables[PT_OBJECTS]->elements[i])
+            continue;
+        uint32_t number = next->links->object_numbers[i];
+        set_object(&made->rows[number], (const pt_object *)table->elements[i]);
+        stale[number] = true;
     }
-    if (next->links)
-        place_objects(next, made->rows);
-    return next->links != NULL;
+    place_objects(next, made->rows, stale);
+    free(stale);
+    return true;
 }
 
 static bool list_materials(pt_graph *graph, pt_error *err) {

@@ -35,6 +35,14 @@ typedef struct {
 /* An object in its graph, with what it inherits from its ancestors. */
 typedef struct {
     const pt_object *object;
+    /* These follow from `object`. They are here so that a pass over all objects, which every edit
+     * of one makes, reads only this array. */
+    const pt_geometry *geometry; /* Or NULL. */
+    const pt_submesh *submeshes; /* NULL for a sphere, which counts as one. */
+    uint32_t submesh_count;
+    uint64_t triangle_count;
+    bool deforms; /* A skin or morph targets change its mesh. */
+
     const pt_tracks *tracks; /* Or NULL. */
     uint32_t parent;         /* Or PT_NO_INDEX. */
     uint32_t material;       /* Replaces those of its mesh; or PT_NO_INDEX. */
@@ -137,6 +145,10 @@ static inline pt_transform pt_graph_root(const pt_graph *graph) {
 /* The object that a node of a model became. */
 static inline uint32_t pt_node_object(const pt_graph_use *use, uint32_t node) {
     return use->first_object + use->use->node_ranks[node];
+}
+
+static inline const pt_submesh *pt_object_submesh(const pt_graph_object *object, uint32_t number) {
+    return object->submeshes ? &object->submeshes[number] : NULL;
 }
 
 /* The material that a submesh of this object shows. For a sphere, `submesh` is NULL. */

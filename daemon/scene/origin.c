@@ -12,7 +12,7 @@ static const double FAR = 64;
 
 /* Gives a point of an object in the world, and a length that is typical of the object. */
 static bool sample_object(const pt_graph_object *object, pt_point *point, double *size) {
-    const pt_geometry *geometry = object->object->geometry;
+    const pt_geometry *geometry = object->geometry;
     if (!pt_submesh_count(geometry))
         return false;
     const pt_submesh *part = pt_submesh_at(geometry, 0);

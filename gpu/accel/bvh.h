@@ -53,12 +53,12 @@ typedef struct {
     const pt_primitive *inputs;
     pt_node *nodes;
     pt_primitive *leaves;
+    uint32_t *leaf_inputs; /* Which input each leaf is. */
     uint32_t input_count, node_count, leaf_count, depth;
     double built_area;
 } pt_top_level;
 
-/* `inputs` must be in `arena`, with its boxes last and in the order of their numbers. `last` may be
- * NULL. */
+/* `inputs` must be in `arena`, and `last` may be NULL. */
 bool pt_top_level_update(pt_top_level *top, const pt_top_level *last, const pt_primitive *inputs,
                          uint32_t count, bool splits, pt_arena *arena, const atomic_bool *cancelled,
                          pt_error *err);

@@ -30,25 +30,14 @@ static bool same_inputs(const pt_top_level *last, const pt_primitive *inputs, ui
     return same;
 }
 
-static int compare_box_numbers(const void *a, const void *b) {
-    const pt_primitive *p = a, *q = b;
-    if (!is_box(q))
-        return 1;
-    uint32_t first = p->rows[PT_WORD_INDEX].word, second = q->rows[PT_WORD_INDEX].word;
-    return (first > second) - (first < second);
-}
-
 /* Gives the leaves the boxes of the inputs, and fits `nodes` to them. */
 static bool fit(const pt_top_level *top, pt_node *nodes, double *area, pt_error *err) {
     pt_box *boxes = pt_alloc(top->leaf_count, sizeof *boxes, err);
     if (!boxes)
         return false;
     for (uint32_t i = 0; i < top->leaf_count; i++) {
-        pt_primitive *leaf = &top->leaves[i];
-        if (is_box(leaf))
-            *leaf = *(const pt_primitive *)bsearch(leaf, top->inputs, top->input_count,
-                                                   sizeof *leaf, compare_box_numbers);
-        boxes[i] = pt_primitive_box(leaf);
+        top->leaves[i] = top->inputs[top->leaf_inputs[i]];
+        boxes[i] = pt_primitive_box(&top->leaves[i]);
     }
     pt_bvh_extent extent;
     bool done = pt_bvh_refit(nodes, top->node_count, boxes, &extent, err);
@@ -57,21 +46,36 @@ static bool fit(const pt_top_level *top, pt_node *nodes, double *area, pt_error 
     return done;
 }
 
+static bool adopt_tree(pt_top_level *top, pt_bvh *bvh, pt_arena *arena, pt_error *err) {
+    top->node_count = PT_ITEM_COUNT(bvh->nodes, pt_node);
+    top->leaf_count = PT_ITEM_COUNT(bvh->primitives, pt_primitive);
+    top->depth = bvh->depth;
+    top->nodes = copy_into(arena, bvh->nodes.data, bvh->nodes.size, err);
+    top->leaves = pt_arena_alloc(arena, top->leaf_count, sizeof *top->leaves, err);
+    top->leaf_inputs = pt_arena_alloc(arena, top->leaf_count, sizeof *top->leaf_inputs, err);
+    if (!top->nodes || !top->leaves || !top->leaf_inputs)
+        return false;
+    for (uint32_t i = 0; i < top->leaf_count; i++)
+        top->leaf_inputs[i] = PT_ITEMS(bvh->primitives, pt_primitive)[i].rows[PT_WORD_INDEX].word;
+    /* Later refits are compared with a refit, as they too lose what spatial splits gained. */
+    return fit(top, PT_ITEMS(bvh->nodes, pt_node), &top->built_area, err);
+}
+
 static bool build(pt_top_level *top, bool splits, pt_arena *arena, const atomic_bool *cancelled,
                   pt_error *err) {
-    pt_bvh bvh = {0};
-    bool done = pt_bvh_build(&bvh, top->inputs, top->input_count, splits, cancelled, err);
-    if (done) {
-        top->node_count = PT_ITEM_COUNT(bvh.nodes, pt_node);
-        top->leaf_count = PT_ITEM_COUNT(bvh.primitives, pt_primitive);
-        top->depth = bvh.depth;
-        top->nodes = copy_into(arena, bvh.nodes.data, bvh.nodes.size, err);
-        top->leaves = copy_into(arena, bvh.primitives.data, bvh.primitives.size, err);
-        /* Later refits are compared with a refit, as they too lose what spatial splits gained. */
-        done = top->nodes && top->leaves &&
-               fit(top, PT_ITEMS(bvh.nodes, pt_node), &top->built_area, err);
+    /* The builder gets copies that are numbered by their places, which its leaves then tell. */
+    pt_primitive *numbered = pt_alloc(top->input_count, sizeof *numbered, err);
+    if (!numbered)
+        return false;
+    for (uint32_t i = 0; i < top->input_count; i++) {
+        numbered[i] = top->inputs[i];
+        numbered[i].rows[PT_WORD_INDEX].word = i;
     }
+    pt_bvh bvh = {0};
+    bool done = pt_bvh_build(&bvh, numbered, top->input_count, splits, cancelled, err) &&
+                adopt_tree(top, &bvh, arena, err);
     pt_bvh_free(&bvh);
+    free(numbered);
     return done;
 }
 
@@ -82,9 +86,11 @@ bool pt_top_level_update(pt_top_level *top, const pt_top_level *last, const pt_p
         *top = *last;
         top->inputs = inputs;
         top->nodes = copy_into(arena, last->nodes, last->node_count * sizeof(pt_node), err);
-        top->leaves = copy_into(arena, last->leaves, last->leaf_count * sizeof(pt_primitive), err);
+        top->leaves = pt_arena_alloc(arena, last->leaf_count, sizeof *top->leaves, err);
+        top->leaf_inputs =
+            copy_into(arena, last->leaf_inputs, last->leaf_count * sizeof(uint32_t), err);
         double area = 0;
-        if (!top->nodes || !top->leaves || !fit(top, top->nodes, &area, err))
+        if (!top->nodes || !top->leaves || !top->leaf_inputs || !fit(top, top->nodes, &area, err))
             return false;
         if (area <= MAX_GROWTH * top->built_area)
             return true;
@@ -116,7 +122,10 @@ static bool make_tlas(pt_tlas *tlas, const pt_accel_memory *memory, const pt_tla
         if (!pt_box_is_empty(params->boxes[i]))
             inputs[count++] = pt_box_primitive(params->boxes[i], i);
     pt_top_level *top = &tlas->top;
-    if (!pt_top_level_update(top, params->last ? &params->last->top : NULL, inputs, count, true,
+    /* Spatial splits make a build several times slower. Among instances alone they gain little, so
+     * a scene that is being edited or animated does without. */
+    bool splits = !params->last || list.count > 0;
+    if (!pt_top_level_update(top, params->last ? &params->last->top : NULL, inputs, count, splits,
                              memory->host, memory->cancelled, err))
         return false;
     tlas->kernel.nodes =

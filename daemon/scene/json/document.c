@@ -82,6 +82,17 @@ static pt_graph *apply_drafts(const pt_editor *editor, pt_error *err) {
     return graph;
 }
 
+/* Spares most edits a visit to every element. */
+static bool may_have_stray_keys(const pt_editor *editor, const pt_graph *graph) {
+    const pt_document *base = editor->base;
+    bool may = !base || base->has_stray_keys || base->graph->links != graph->links;
+    for (uint32_t i = 0; !may && i < pt_draft_count(editor, PT_OBJECTS); i++) {
+        const pt_draft *draft = pt_draft_at(editor, PT_OBJECTS, i);
+        may = !draft->origin && strchr(draft->key, '/');
+    }
+    return may;
+}
+
 static bool complete(pt_editor *editor, pt_document *document, pt_error *err) {
     if (!pt_editor_check(editor, err) || !pt_editor_read_files(editor, err))
         return false;
@@ -100,7 +111,9 @@ static bool complete(pt_editor *editor, pt_document *document, pt_error *err) {
         return false;
     const pt_buffer *of_files = &document->files->warnings.texts;
     pt_buffer_append(&document->warnings.texts, of_files->data, of_files->size);
-    pt_warn_of_stray_keys(document->graph, &document->warnings);
+    if (may_have_stray_keys(editor, document->graph))
+        pt_warn_of_stray_keys(document->graph, &document->warnings);
+    document->has_stray_keys = document->warnings.texts.size > of_files->size;
     return pt_document_hash(document, editor->base, err);
 }
 

@@ -16,6 +16,7 @@ typedef struct {
     pt_warnings warnings;
     /* The rest is the codec's own. */
     const struct pt_file_index *files;
+    bool has_stray_keys;    /* It has keys that look like those of a model, and are not. */
     pt_digest *digests;     /* What the hash is made from: see hash.c. */
     uint64_t next_sequence; /* For the next entry that is added. */
 } pt_document;

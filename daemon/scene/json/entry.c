@@ -74,7 +74,7 @@ cJSON *pt_entry_new_json(const char *key) {
     return cJSON_Duplicate(&(cJSON){.type = cJSON_Object, .string = (char *)key}, false);
 }
 
-static cJSON *copy_sharing_raw_text(const cJSON *json) {
+static cJSON *copy_sharing_raw_text(const cJSON *json, const cJSON *patch) {
     if (cJSON_IsRaw(json)) {
         cJSON *copy = pt_entry_new_json(json->string);
         if (copy) {
@@ -85,7 +85,10 @@ static cJSON *copy_sharing_raw_text(const cJSON *json) {
     }
     cJSON *copy = cJSON_Duplicate(json, false);
     for (const cJSON *member = json->child; copy && member; member = member->next) {
-        if (!pt_json_push(copy, copy_sharing_raw_text(member))) {
+        const cJSON *change = pt_json_get(patch, member->string);
+        if (change && !cJSON_IsObject(change))
+            continue;
+        if (!pt_json_push(copy, copy_sharing_raw_text(member, NULL))) {
             cJSON_Delete(copy);
             return NULL;
         }
@@ -93,8 +96,8 @@ static cJSON *copy_sharing_raw_text(const cJSON *json) {
     return copy;
 }
 
-cJSON *pt_entry_copy_json(const pt_document_entry *entry) {
-    return copy_sharing_raw_text(entry->json);
+cJSON *pt_entry_copy_json(const pt_document_entry *entry, const cJSON *patch) {
+    return copy_sharing_raw_text(entry->json, patch);
 }
 
 typedef struct {

@@ -52,8 +52,9 @@ void *pt_entry_create(size_t size, cJSON *json, pt_error *err);
 bool pt_entry_cache_text(pt_document_entry *entry, pt_error *err);
 /* Appends the key, then `separator`, then the canonical text. */
 void pt_entry_print(const pt_document_entry *entry, const char *separator, pt_buffer *out);
-/* A copy of the JSON to edit. The lists of an inline mesh are not copied, but referred to. */
-cJSON *pt_entry_copy_json(const pt_document_entry *entry);
+/* A copy of the JSON to edit, without the members that `patch`, which may be NULL, replaces or
+ * removes. The lists of an inline mesh are not copied, but referred to. */
+cJSON *pt_entry_copy_json(const pt_document_entry *entry, const cJSON *patch);
 /* An empty JSON object with this key, or NULL. */
 cJSON *pt_entry_new_json(const char *key);
 

@@ -25,7 +25,7 @@ static bool borrow_entries(const pt_table *table, cJSON *json, pt_error *err) {
 
 bool pt_document_print(const pt_document *document, bool canonical, pt_buffer *out, pt_error *err) {
     const pt_graph *graph = document->graph;
-    cJSON *whole = pt_entry_copy_json(pt_entry_of(graph->globals));
+    cJSON *whole = pt_entry_copy_json(pt_entry_of(graph->globals), NULL);
     bool done = whole || pt_no_room_for_document(err);
     for (int kind = 0; done && kind < PT_TABLE_COUNT; kind++)
         done = borrow_entries(graph->tables[kind], pt_json_get(whole, pt_table_names[kind]), err);

@@ -259,8 +259,7 @@ static bool inherits_garbage(const pt_geometry_sync *s, bool *garbage, pt_error 
     for (uint32_t i = 0; done && i < s->params->graph->object_count; i++) {
         for (uint32_t k = 0; done && k < s->geometry->placements[i].submesh_count; k++) {
             const pt_resident_attributes *attributes = inherited(s, i, k);
-            const pt_submesh *part =
-                pt_submesh_at(s->params->graph->objects[i].object->geometry, k);
+            const pt_submesh *part = pt_object_submesh(&s->params->graph->objects[i], k);
             if (!attributes)
                 continue;
             pt_attribute_request request = {.submesh = part, .needs = attributes->needs};
@@ -291,9 +290,9 @@ static bool list_requests(pt_geometry_sync *s, request_list lists[2], pt_error *
             } else if (placement->kind == PT_FLATTENED && submesh->needs) {
                 list->sources[list->count] = placement->source;
                 list->requests[list->count++] =
-                    (pt_attribute_request){.geometry = object->object->geometry,
+                    (pt_attribute_request){.geometry = object->geometry,
                                            .number = k,
-                                           .submesh = pt_submesh_at(object->object->geometry, k),
+                                           .submesh = pt_object_submesh(object, k),
                                            .to_world = &object->world,
                                            .mirrored = pt_mirrors(&object->world),
                                            .needs = submesh->needs,

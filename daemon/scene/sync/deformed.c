@@ -91,7 +91,7 @@ const pt_deformed_object *pt_deformed_obtain(pt_resource *user, const pt_posing 
                                              pt_error *err) {
     const pt_placement *placement = &p->scene->geometry->placements[object];
     pt_transform now = pt_posed(p, object, PT_STEP_NOW);
-    deformed_params params = {.geometry = p->graph->objects[object].object->geometry,
+    deformed_params params = {.geometry = p->graph->objects[object].geometry,
                               .placement = placement,
                               .step_count = p->step_count,
                               .mirrored = pt_mirrors(&now),

@@ -25,11 +25,12 @@ typedef struct {
 } flattening;
 
 static const pt_geometry *geometry_of(const flattening *f, uint32_t object) {
-    return f->graph->objects[object].object->geometry;
+    return f->graph->objects[object].geometry;
 }
 
-static uint64_t size_of(const pt_geometry *geometry) {
-    return geometry->mesh ? geometry->triangle_count : 1;
+static uint64_t size_of(const flattening *f, uint32_t number) {
+    const pt_graph_object *object = &f->graph->objects[number];
+    return object->submeshes ? object->triangle_count : 1;
 }
 
 /* Gives an object what it had in the last scene, as far as that still holds. */
@@ -38,8 +39,9 @@ static void inherit(flattening *f, uint32_t number) {
     pt_object_change change = pt_change_of(f->s->params, number);
     const pt_placement *was =
         change.previous == PT_NO_INDEX ? NULL : &f->s->last->placements[change.previous];
-    const pt_geometry *geometry = geometry_of(f, number);
-    if (was && was->topology && pt_same_digest(&was->topology->connectivity, &geometry->topology))
+    if (was && was->topology &&
+        (!(change.flags & PT_CHANGED_GEOMETRY) ||
+         pt_same_digest(&was->topology->connectivity, &geometry_of(f, number)->topology)))
         now->topology = was->topology;
     if (was && !(change.flags & PT_CHANGED_GEOMETRY))
         now->source = was->source;
@@ -47,10 +49,10 @@ static void inherit(flattening *f, uint32_t number) {
         now->first_static_shape = was->first_static_shape;
         f->previous[number] = was->subtree;
     }
-    f->still_static += now->first_static_shape != PT_NONE ? size_of(geometry) : 0;
+    f->still_static += now->first_static_shape != PT_NONE ? size_of(f, number) : 0;
     bool is_added = now->kind == PT_FLATTENED && now->first_static_shape == PT_NONE &&
                     !now->topology && !(was && was->kind == PT_FLATTENED);
-    f->added += is_added ? size_of(geometry) : 0;
+    f->added += is_added ? size_of(f, number) : 0;
     f->added_objects += is_added;
 }
 
@@ -114,7 +116,7 @@ static bool choose_static_blas(flattening *f, pt_error *err) {
     for (uint32_t i = 0; i < f->graph->object_count; i++) {
         const pt_placement *placement = &f->geometry->placements[i];
         f->previous[i] = PT_NONE;
-        f->visible += placement->kind == PT_FLATTENED ? size_of(geometry_of(f, i)) : 0;
+        f->visible += placement->kind == PT_FLATTENED ? size_of(f, i) : 0;
         if (last && placement->submesh_count &&
             (placement->kind == PT_FLATTENED || placement->kind == PT_ABSENT))
             inherit(f, i);
@@ -151,10 +153,11 @@ static bool keep_refit_data(flattening *f, uint32_t number, pt_error *err) {
 
 static pt_subtree_params describe_subtree(const flattening *f, uint32_t number, pt_shape *shapes) {
     const pt_placement *placement = &f->geometry->placements[number];
-    const pt_geometry *geometry = geometry_of(f, number);
-    const pt_transform *world = &f->graph->objects[number].world;
+    const pt_graph_object *object = &f->graph->objects[number];
+    const pt_transform *world = &object->world;
     for (uint32_t k = 0; k < placement->submesh_count; k++) {
-        shapes[k] = pt_shape_of(geometry, pt_submesh_at(geometry, k), world, pt_mirrors(world));
+        shapes[k] =
+            pt_shape_of(object->geometry, pt_object_submesh(object, k), world, pt_mirrors(world));
         if (placement->source) {
             shapes[k].positions = placement->source->submeshes[k].positions;
             shapes[k].indices = placement->source->submeshes[k].vertices.indices;
@@ -195,7 +198,7 @@ static bool rebuild_loose_subtrees(flattening *f, pt_dynamic_params *params,
         if (!(pt_dynamic_blas_subtree(geometry->flattened.dynamic, placement->subtree)->looseness >
               MAX_LOOSENESS) ||
             pt_same_digest(&placement->topology->built_for, &geometry_of(f, i)->digest) ||
-            size_of(geometry_of(f, i)) <= PT_LEAF_SIZE)
+            size_of(f, i) <= PT_LEAF_SIZE)
             continue;
         placement->topology = pt_topology_obtain(&geometry->resource, geometry_of(f, i), true, err);
         if (!placement->topology)

@@ -40,7 +40,7 @@ static bool make_instanced_blas(void *resource, const void *params, pt_error *er
 
 /* For the first object that is an instance of a mesh. */
 static bool obtain_instanced_mesh(pt_geometry_sync *s, uint32_t number, pt_error *err) {
-    const pt_geometry *geometry = s->params->graph->objects[number].object->geometry;
+    const pt_geometry *geometry = s->params->graph->objects[number].geometry;
     pt_placement *placement = &s->geometry->placements[number];
     pt_resource *user = &s->geometry->resource;
     pt_digester digester;

@@ -118,7 +118,7 @@ static bool tighten_bounds(const placing *c, pt_error *err) {
             continue;
         pt_posed_instance *posed = &set->posed[placement->instance];
         if (pt_box_is_empty(posed->tight_box)) {
-            const pt_geometry *mesh = c->p->graph->objects[object].object->geometry;
+            const pt_geometry *mesh = c->p->graph->objects[object].geometry;
             pt_shape *shapes =
                 pt_arena_alloc(c->p->scratch, placement->submesh_count, sizeof *shapes, err);
             if (!shapes)
@@ -146,7 +146,7 @@ static bool list_flattened_shapes(const placing *c, pt_tlas_params *params, pt_e
     for (uint32_t i = 0; i < geometry->visible_count; i++) {
         const pt_graph_object *object = &c->p->graph->objects[geometry->visible[i]];
         const pt_placement *placement = &geometry->placements[geometry->visible[i]];
-        const pt_geometry *mesh = object->object->geometry;
+        const pt_geometry *mesh = object->geometry;
         for (uint32_t k = 0; placement->kind == PT_FLATTENED && k < placement->submesh_count; k++) {
             shapes[params->shape_count] = pt_shape_of(mesh, pt_submesh_at(mesh, k), &object->world,
                                                       pt_mirrors(&object->world));

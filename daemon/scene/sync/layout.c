@@ -2,8 +2,6 @@
  * only where an animation moves it, or where flattening would cost real memory. */
 #include "daemon/scene/sync/geometry.h"
 
-#include "daemon/scene/animation.h"
-
 #include <inttypes.h>
 
 enum {
@@ -15,7 +13,7 @@ enum {
 
 /* The visible objects that show one mesh of a model in one variant. */
 typedef struct {
-    const pt_mesh *mesh;
+    const pt_submesh *mesh; /* Its first submesh. */
     uint32_t variant, count;
     uint32_t first_instanced; /* An object, or PT_NONE. */
 } mesh_users;
@@ -32,7 +30,7 @@ typedef struct {
 static mesh_users *users_of(const layout *l, const pt_graph_object *object) {
     if (object->use == PT_NO_INDEX)
         return NULL;
-    const pt_mesh *mesh = object->object->geometry->mesh;
+    const pt_submesh *mesh = object->submeshes;
     size_t at = ((uintptr_t)mesh + object->variant) * 0x9e3779b97f4a7c15u >> 32;
     for (;; at++) {
         mesh_users *users = &l->set[at & (l->capacity - 1)];
@@ -47,7 +45,7 @@ static mesh_users *users_of(const layout *l, const pt_graph_object *object) {
 static void bind_materials(layout *l, const pt_graph_object *object, pt_placement *placement) {
     pt_scene_geometry *geometry = l->s->geometry;
     for (uint32_t i = 0; i < placement->submesh_count; i++) {
-        const pt_submesh *submesh = pt_submesh_at(object->object->geometry, i);
+        const pt_submesh *submesh = pt_object_submesh(object, i);
         uint32_t material = placement->submeshes[i].material = pt_material_shown(object, submesh);
         placement->material_flags |= l->s->materials[material].base.flags;
         geometry->has_smooth_meshes |= submesh && submesh->normals;
@@ -55,7 +53,7 @@ static void bind_materials(layout *l, const pt_graph_object *object, pt_placemen
                               : submesh->colors ? PT_FEATURE_MATERIALS
                                                 : 0;
     }
-    uint64_t triangles = object->object->geometry->triangle_count;
+    uint64_t triangles = object->triangle_count;
     mesh_users *users = users_of(l, object);
     geometry->triangles += triangles;
     l->repeated_triangles += users && users->count++ ? triangles : 0;
@@ -67,7 +65,7 @@ static bool list_objects(layout *l, pt_error *err) {
     pt_arena *arena = &geometry->resource.host;
     size_t submesh_count = 0, from_models = 0;
     for (uint32_t i = 0; i < graph->object_count; i++) {
-        uint32_t count = pt_submesh_count(graph->objects[i].object->geometry);
+        uint32_t count = graph->objects[i].submesh_count;
         submesh_count += count;
         from_models += count && graph->objects[i].use != PT_NO_INDEX;
     }
@@ -83,7 +81,7 @@ static bool list_objects(layout *l, pt_error *err) {
         const pt_graph_object *object = &graph->objects[i];
         pt_placement *placement = &geometry->placements[i];
         *placement = (pt_placement){.submeshes = submeshes,
-                                    .submesh_count = pt_submesh_count(object->object->geometry),
+                                    .submesh_count = object->submesh_count,
                                     .first_static_shape = PT_NONE,
                                     .subtree = PT_NONE,
                                     .instance = PT_NONE,
@@ -99,12 +97,11 @@ static bool list_objects(layout *l, pt_error *err) {
 
 static bool wants_instance(const layout *l, const pt_graph_object *object,
                            uint32_t material_flags) {
-    const pt_geometry *geometry = object->object->geometry;
     const pt_transform *world = &object->world;
-    if (geometry->mesh) {
+    if (object->submeshes) {
         /* An emitter gains nothing, as its triangles are stored for light sampling anyway. */
         if (l->repeated_triangles <= FLATTENING_BUDGET ||
-            geometry->triangle_count <= ALWAYS_FLATTENED || (material_flags & PT_MATERIAL_EMITS))
+            object->triangle_count <= ALWAYS_FLATTENED || (material_flags & PT_MATERIAL_EMITS))
             return false;
         const mesh_users *users = users_of(l, object);
         return users && users->count > 1;
@@ -118,7 +115,7 @@ static bool wants_instance(const layout *l, const pt_graph_object *object,
 
 static pt_placement_kind choose_kind(const layout *l, const pt_graph_object *object,
                                      uint32_t material_flags) {
-    if (pt_deforms(object))
+    if (object->deforms)
         return PT_DEFORMED;
     pt_transform inverse;
     return object->moves || (wants_instance(l, object, material_flags) &&
@@ -151,7 +148,6 @@ static uint32_t needs_for(uint32_t needs, const pt_submesh *submesh, const pt_ma
 /* The instances of a mesh share its attributes, so the first of them collects the needs of all. */
 static bool place_object(layout *l, uint32_t number, pt_error *err) {
     const pt_graph_object *object = &l->graph->objects[number];
-    const pt_geometry *shape = object->object->geometry;
     pt_scene_geometry *geometry = l->s->geometry;
     pt_placement *placement = &geometry->placements[number];
     placement->kind = choose_kind(l, object, placement->material_flags);
@@ -165,18 +161,19 @@ static bool place_object(layout *l, uint32_t number, pt_error *err) {
     }
     pt_placed_submesh *shared = geometry->placements[placement->first_user].submeshes;
     for (uint32_t i = 0; i < placement->submesh_count; i++)
-        shared[i].needs = needs_for(shared[i].needs, pt_submesh_at(shape, i),
+        shared[i].needs = needs_for(shared[i].needs, pt_object_submesh(object, i),
                                     &l->s->materials[placement->submeshes[i].material]);
-    if (shape->mesh)
+    if (object->submeshes)
         return true;
-    pt_shape sphere = pt_shape_of(
-        shape, NULL, placement->kind == PT_FLATTENED ? &object->world : &PT_IDENTITY, false);
+    pt_shape sphere =
+        pt_shape_of(object->geometry, NULL,
+                    placement->kind == PT_FLATTENED ? &object->world : &PT_IDENTITY, false);
     return pt_shape_corners(&sphere, 0, (pt_vec3[3]){0}) != PT_NOT_FINITE ||
            pt_too_far(object, err);
 }
 
 static uint32_t primitive_count(const pt_graph_object *object, uint32_t submesh) {
-    const pt_submesh *part = pt_submesh_at(object->object->geometry, submesh);
+    const pt_submesh *part = pt_object_submesh(object, submesh);
     return part ? part->triangle_count : 1;
 }
 
@@ -201,10 +198,11 @@ static void number_primitives(const layout *l, const uint32_t *objects, uint32_t
 
 /* Light sampling leaves out an instanced sphere whose emission varies, since a sphere light cannot
  * follow a texture that turns with the instance. */
-static bool is_sampled(const pt_placement *placement, const pt_geometry *geometry, uint32_t flags) {
+static bool is_sampled(const pt_placement *placement, const pt_graph_object *object,
+                       uint32_t flags) {
     bool varies = flags & (1u << PT_MAP_EMISSIVE | PT_MATERIAL_MASK | PT_MATERIAL_BLEND);
     return (flags & PT_MATERIAL_EMITS) &&
-           !(varies && !geometry->mesh && placement->kind == PT_INSTANCED);
+           !(varies && !object->submeshes && placement->kind == PT_INSTANCED);
 }
 
 static bool number_all(const layout *l, pt_error *err) {
@@ -218,14 +216,14 @@ static bool number_all(const layout *l, pt_error *err) {
         const pt_placed_submesh *shared = geometry->placements[placement->first_user].submeshes;
         if (placement->kind != PT_FLATTENED && placement->first_user == number)
             number_primitives(l, &number, 1, placement->kind);
-        stored += placement->first_user == number ? object->object->geometry->triangle_count : 0;
+        stored += placement->first_user == number ? object->triangle_count : 0;
         rows += placement->submesh_count;
         for (uint32_t k = 0; k < placement->submesh_count; k++) {
             pt_placed_submesh *submesh = &placement->submeshes[k];
             submesh->needs = shared[k].needs;
             submesh->first_id = shared[k].first_id;
-            bool sampled = is_sampled(placement, object->object->geometry,
-                                      l->s->materials[submesh->material].base.flags);
+            bool sampled =
+                is_sampled(placement, object, l->s->materials[submesh->material].base.flags);
             submesh->first_light = sampled ? (uint32_t)lights : PT_NONE;
             lights += sampled ? primitive_count(object, k) : 0;
         }

@@ -37,7 +37,7 @@ static void describe_emitter(const light_list *list, uint32_t object, uint32_t n
     const pt_posing *p = list->p;
     const pt_placement *placement = &p->scene->geometry->placements[object];
     uint32_t material = placement->submeshes[number].material;
-    e->geometry = p->graph->objects[object].object->geometry;
+    e->geometry = p->graph->objects[object].geometry;
     e->number = number;
     e->submesh = pt_submesh_at(e->geometry, number);
     e->deformed = placement->kind == PT_DEFORMED

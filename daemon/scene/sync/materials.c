@@ -228,9 +228,8 @@ static bool list_used(pt_material_table *table, const pt_graph *graph, pt_error 
         return false;
     for (uint32_t i = 0; i < graph->object_count; i++) {
         const pt_graph_object *object = &graph->objects[i];
-        const pt_geometry *geometry = object->object->geometry;
-        for (uint32_t k = 0; object->visible && k < pt_submesh_count(geometry); k++) {
-            uint32_t number = pt_material_shown(object, pt_submesh_at(geometry, k));
+        for (uint32_t k = 0; object->visible && k < object->submesh_count; k++) {
+            uint32_t number = pt_material_shown(object, pt_object_submesh(object, k));
             if (!is_used[number])
                 table->used[table->used_count++] = number;
             is_used[number] = true;
