@@ -35,7 +35,7 @@ endif()
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 foreach(package libuv libcjson inih libsodium spng libturbojpeg libdeflate zlib libwebp OpenEXR draco libwebsockets libzstd
-                openssl libsystemd libutf8proc libseccomp)
+                openssl libsystemd libutf8proc libjpeg libtiff-4 libseccomp)
   pkg_check_modules(${package} REQUIRED QUIET IMPORTED_TARGET ${package})
 endforeach()
 find_library(EMBREE_LIBRARY embree3 REQUIRED)
@@ -72,8 +72,8 @@ include(cmake/gpu.cmake)
 file(GLOB formats RELATIVE "${CMAKE_SOURCE_DIR}" daemon/import/worker/*)
 list(FILTER formats EXCLUDE REGEX "\\.")
 pt_library(pt_import FOLDERS daemon/import daemon/import/worker ${formats}
-  LINKS pt_protocol PkgConfig::libsodium PkgConfig::libutf8proc PkgConfig::spng PkgConfig::libturbojpeg
-  PkgConfig::libseccomp
+  LINKS pt_protocol PkgConfig::libsodium PkgConfig::libutf8proc PkgConfig::spng PkgConfig::libjpeg PkgConfig::libtiff-4
+  PkgConfig::libturbojpeg PkgConfig::libseccomp
   PkgConfig::libwebp PkgConfig::OpenEXR PkgConfig::zlib PkgConfig::draco "${MESHOPT_LIBRARY}" ${CMAKE_DL_LIBS})
 # The importer loads assimp when a file needs it, in the major version that the headers are of.
 pkg_check_modules(assimp REQUIRED QUIET assimp)
