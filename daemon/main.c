@@ -106,8 +106,9 @@ static bool start(daemon_state *d, const pt_config *config, pt_error *err) {
     catch_signal(d, &d->interrupt, SIGINT);
     catch_signal(d, &d->terminate, SIGTERM);
     const pt_device_info *info = pt_device_describe(d->device);
-    pt_log(PT_LOG_INFO, "version %s on %s (%s)%s%s", PT_VERSION, info->backend, info->name,
-           info->why_not_cuda[0] ? ", since " : "", info->why_not_cuda);
+    pt_log(PT_LOG_INFO, "version %s on %s (%s)", PT_VERSION, info->backend, info->name);
+    if (info->fallback_warning[0])
+        pt_log(PT_LOG_WARNING, "%s", info->fallback_warning);
     pt_server_log_addresses(&d->server);
     pt_systemd_start(&d->systemd, &d->server);
     d->is_started = true;

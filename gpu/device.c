@@ -5,42 +5,62 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "gpu/kernel/closure/albedo.h"
+#include "gpu/nvidia.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 
-static pt_backend *open_cuda(int ordinal, pt_error *err) {
+/* A failure's message has the cause and the cure, and *is_present then says whether the machine has
+ * an NVIDIA card or driver at all. */
+static pt_backend *open_cuda(int ordinal, bool *is_present, pt_error *err) {
 #ifdef PT_HAVE_CUDA
-    return pt_cuda_open(ordinal, err);
-#else
-    (void)ordinal;
-    pt_error_set(err, PT_E_DEVICE, "this photond was built without the CUDA toolkit");
-    return NULL;
+    pt_backend *backend = pt_cuda_open(ordinal, err);
+    if (backend)
+        return backend;
 #endif
+    pt_nvidia_survey survey = pt_nvidia_survey_machine(ordinal);
+    pt_nvidia_explain(&survey, err);
+    *is_present = pt_nvidia_is_present(&survey);
+    return NULL;
+}
+
+static pt_backend *open_best(pt_error *err) {
+    pt_error cause = {0};
+    bool is_present = false;
+    pt_backend *backend = open_cuda(0, &is_present, &cause);
+    if (backend)
+        return backend;
+    backend = pt_cpu_open(err);
+    if (backend && is_present)
+        snprintf(backend->info.fallback_warning, sizeof backend->info.fallback_warning,
+                 "rendering on the CPU, since %.600s. To use the CPU on purpose, ask for the "
+                 "device \"cpu\".",
+                 cause.message);
+    return backend;
+}
+
+/* The N of "cuda:N", 0 for "cuda", and -1 for any other text. */
+static int cuda_ordinal(const char *choice) {
+    if (strcmp(choice, "cuda") == 0)
+        return 0;
+    const char *number = pt_starts_with(choice, "cuda:") ? choice + strlen("cuda:") : "";
+    size_t digits = strspn(number, "0123456789");
+    return digits >= 1 && digits <= 4 && !number[digits] ? (int)strtol(number, NULL, 10) : -1;
+}
+
+bool pt_device_check_choice(const char *choice, pt_error *err) {
+    return strcmp(choice, "auto") == 0 || strcmp(choice, "cpu") == 0 || cuda_ordinal(choice) >= 0 ||
+           pt_fail(err, PT_E_INVALID_PARAMS, "\"%s\" is not auto, cpu, cuda or cuda:N", choice);
 }
 
 static pt_backend *open_backend(const char *choice, pt_error *err) {
+    if (!pt_device_check_choice(choice, err))
+        return NULL;
     if (strcmp(choice, "cpu") == 0)
         return pt_cpu_open(err);
-    if (strcmp(choice, "cuda") == 0)
-        return open_cuda(0, err);
-    if (strcmp(choice, "auto") == 0) {
-        pt_error why_not;
-        pt_backend *backend = open_cuda(0, &why_not);
-        if (backend)
-            return backend;
-        backend = pt_cpu_open(err);
-        if (backend)
-            snprintf(backend->info.why_not_cuda, sizeof backend->info.why_not_cuda, "%.255s",
-                     why_not.message);
-        return backend;
-    }
-    const char *number = pt_starts_with(choice, "cuda:") ? choice + strlen("cuda:") : "";
-    size_t digits = strspn(number, "0123456789");
-    if (digits >= 1 && digits <= 4 && !number[digits])
-        return open_cuda((int)strtol(number, NULL, 10), err);
-    pt_error_set(err, PT_E_INVALID_PARAMS, "\"%s\" is not auto, cpu, cuda or cuda:N", choice);
-    return NULL;
+    if (strcmp(choice, "auto") == 0)
+        return open_best(err);
+    return open_cuda(cuda_ordinal(choice), &(bool){false}, err);
 }
 
 static pt_texture_handle upload_table(pt_device *device, const pt_vec4 *texels,

@@ -17,14 +17,17 @@ typedef struct pt_film pt_film;
 typedef struct {
     const char *backend; /* "cuda" or "cpu" */
     char name[128];
-    char kind[128];         /* Devices of one kind give the same bits. */
-    char why_not_cuda[256]; /* The reason, if "auto" chose the CPU. */
+    char kind[128]; /* Devices of one kind give the same bits. */
+    /* If "auto" chose the CPU on a machine with an NVIDIA card or driver: a sentence for the user
+     * with the cause and the cure. Otherwise empty. */
+    char fallback_warning[768];
     uint64_t memory_bytes;
     uint32_t streams;
     uint32_t brief_samples; /* How many samples the device takes in a few milliseconds. */
 } pt_device_info;
 
-/* `choice` is "auto", "cpu", "cuda" or "cuda:N". */
+/* `choice` is "auto", "cpu", "cuda" or "cuda:N". The check opens nothing. */
+bool pt_device_check_choice(const char *choice, pt_error *err);
 pt_device *pt_device_open(const char *choice, pt_error *err);
 /* Opens a device that stores nothing and cannot render. It only counts the bytes that are uploaded.
  */

@@ -29,6 +29,12 @@ target_compile_options(fault_memory PRIVATE -fno-sanitize=all -O2)
 target_link_options(fault_memory PRIVATE -fno-sanitize=all)
 set_target_properties(fault_memory PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
 
+add_library(mock_driver MODULE system/support/mock_driver.c)
+target_compile_options(mock_driver PRIVATE -fno-sanitize=all)
+target_link_options(mock_driver PRIVATE -fno-sanitize=all)
+set_target_properties(mock_driver PROPERTIES OUTPUT_NAME cuda SUFFIX .so.1
+  LIBRARY_OUTPUT_DIRECTORY "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/mock_driver")
+
 add_executable(compare_traversal bench/compare_traversal.c)
 target_link_libraries(compare_traversal PRIVATE pt_scene)
 

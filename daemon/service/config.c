@@ -68,6 +68,8 @@ static bool set_state(config_source *source, const char *value) {
 }
 
 static bool set_device(config_source *source, const char *value) {
+    if (!pt_device_check_choice(value, source->err))
+        return false;
     source->config->device = pt_arena_printf(&source->config->arena, source->err, "%s", value);
     return source->config->device != NULL;
 }
@@ -169,7 +171,7 @@ static const option options[] = {
     TEXT(assets, "DIR", NULL,
          "a folder that scenes may be read from; repeatable (the working folder)"),
     TEXT(state, "DIR", NULL, "keeps checkpoints, unfinished views and uploads across restarts"),
-    TEXT(device, "DEVICE", "auto", "auto, cpu, cuda or cuda:N"),
+    TEXT(device, "DEVICE", "auto", "auto, cpu, cuda or cuda:N; else $PHOTOND_DEVICE"),
     TEXT(token_file, "FILE", NULL, "holds the token that TCP and HTTP clients must give"),
     TEXT(tls_certificate, "FILE", NULL, "a PEM chain, which makes HTTP listeners use TLS"),
     TEXT(tls_key, "FILE", NULL, "its private key"),
@@ -382,6 +384,9 @@ bool pt_config_read(pt_config *config, int argc, char **argv, pt_error *err) {
     for (size_t i = 0; i < PT_COUNT(options); i++)
         if (options[i].default_value && !apply(&defaults, &options[i], options[i].default_value))
             return false;
+    const char *device = getenv("PHOTOND_DEVICE");
+    if (device && *device && !set_device(&defaults, device))
+        return pt_fail_in(err, "PHOTOND_DEVICE");
     if (!read_flags(config, argc, argv, true, err) || !read_flags(config, argc, argv, false, err))
         return false;
     if (!config->roots.size && !set_assets(&defaults, "."))

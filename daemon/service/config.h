@@ -24,8 +24,9 @@ typedef struct {
     pt_arena arena;
 } pt_config;
 
-/* Applies the defaults, then the file that --config names, then the other flags. Changes nothing on
- * disk. One thread at a time, since inih has global settings. Free `config` after a failure too. */
+/* Applies the defaults, then $PHOTOND_DEVICE, then the file that --config names, then the other
+ * flags. Changes nothing on disk. One thread at a time, since inih has global settings. Free
+ * `config` after a failure too. */
 bool pt_config_read(pt_config *config, int argc, char **argv, pt_error *err);
 /* Makes the state folder, and adds the default address if there would be no other. */
 bool pt_config_prepare(pt_config *config, bool has_other_sockets, pt_error *err);

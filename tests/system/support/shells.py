@@ -32,7 +32,8 @@ class Shell:
         self.runtime = runtime
         self.env = {**os.environ, "XDG_RUNTIME_DIR": str(runtime), "TERM": "xterm"}
         self.env.pop("PHOTOND_ADDRESS", None)
-        self.env["CUDA_VISIBLE_DEVICES"] = ""  # Private daemons then take the CPU everywhere.
+        self.env["PHOTOND_DEVICE"] = "cpu"  # For private daemons.
+        self.env["CUDA_VISIBLE_DEVICES"] = ""  # So that asking for "cuda" fails everywhere.
         self.processes = []
 
     def start(self, *args, **options):
