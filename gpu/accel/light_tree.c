@@ -1,5 +1,5 @@
-/* Top down, splitting by the surface area and orientation heuristic of Conty Estevez and Kulla
- * 2018. */
+/* Builds the light tree top down, splitting by the surface area and orientation heuristic of Conty
+ * Estevez and Kulla 2018. */
 #include "gpu/accel/light_tree.h"
 
 #include "gpu/accel/box.h"
@@ -23,8 +23,8 @@ typedef struct {
     double total_power;
 } builder;
 
-/* Lights are sorted into bins by position (keys 0 to 2) or by the way that they face (3 to 5). */
-enum { BINS = 12, KEYS = 6, BALANCE_BELOW_DEPTH = 48 };
+/* Lights are sorted into bins by position (axes 0 to 2) or by the way that they face (3 to 5). */
+enum { BINS = 12, AXES = 6, BALANCE_BELOW_DEPTH = 48 };
 
 static pt_vec3 triangle_cross(const pt_light *light) {
     return pt_cross(pt_sub(light->b, light->a), pt_sub(light->c, light->a));
@@ -62,11 +62,11 @@ static cluster light_cluster(const pt_light *light) {
     return c;
 }
 
-/* One that moves may face any way between its keys. */
-static cluster moving_cluster(const pt_light *light, uint32_t stride, uint32_t key_count) {
+/* A light that moves may face any way between its motion steps. */
+static cluster moving_cluster(const pt_light *light, uint32_t stride, uint32_t step_count) {
     cluster c = light_cluster(light);
-    for (uint32_t key = 1; key < key_count; key++) {
-        const pt_light *later = light + (size_t)key * stride;
+    for (uint32_t step = 1; step < step_count; step++) {
+        const pt_light *later = light + (size_t)step * stride;
         if (pt_same(light->a, later->a) && pt_same(light->b, later->b) &&
             pt_same(light->c, later->c))
             continue;
@@ -76,7 +76,8 @@ static cluster moving_cluster(const pt_light *light, uint32_t stride, uint32_t k
     return c;
 }
 
-/* Power, times size, times roughly the solid angle that the cluster shines into. */
+/* A cluster's cost: its power, times its size, times roughly the solid angle that the cluster
+ * shines into. */
 static double cluster_cost(const cluster *c) {
     if (c->power == 0.0)
         return 0.0;
@@ -84,30 +85,30 @@ static double cluster_cost(const cluster *c) {
     return c->power * pt_dot(size, size) * (1.0 + pt_min(pt_length(pt_box_size(c->normals)), 3.0f));
 }
 
-static float key_of(const item *it, unsigned key) {
-    return pt_axis(pt_box_center(key < 3 ? it->bounds.box : it->bounds.normals), key % 3);
+static float coordinate(const item *it, unsigned axis) {
+    return pt_axis(pt_box_center(axis < 3 ? it->bounds.box : it->bounds.normals), axis % 3);
 }
 
 typedef struct {
-    unsigned key;
+    unsigned axis;
     float low, scale;
     int last_left_bin;
     double cost;
 } split;
 
 static int bin_of(const item *it, const split *s) {
-    return (int)pt_clamp((key_of(it, s->key) - s->low) * s->scale, 0.0f, BINS - 1);
+    return (int)pt_clamp((coordinate(it, s->axis) - s->low) * s->scale, 0.0f, BINS - 1);
 }
 
-static void try_key(const item *items, size_t count, unsigned key, split *best) {
+static void try_axis(const item *items, size_t count, unsigned axis, split *best) {
     float low = INFINITY, high = -INFINITY;
     for (size_t i = 0; i < count; i++) {
-        low = pt_min(low, key_of(&items[i], key));
-        high = pt_max(high, key_of(&items[i], key));
+        low = pt_min(low, coordinate(&items[i], axis));
+        high = pt_max(high, coordinate(&items[i], axis));
     }
     if (!(high > low))
         return;
-    split s = {key, low, BINS / (high - low), 0, 0.0};
+    split s = {.axis = axis, .low = low, .scale = BINS / (high - low)};
     cluster bins[BINS], right[BINS];
     for (int bin = 0; bin < BINS; bin++)
         bins[bin] = empty_cluster();
@@ -130,8 +131,8 @@ static void try_key(const item *items, size_t count, unsigned key, split *best) 
 /* Reorders the items into two groups, and returns the size of the first. */
 static size_t partition(item *items, size_t count, int depth) {
     split best = {.cost = INFINITY};
-    for (unsigned key = 0; key < KEYS && count > 2 && depth < BALANCE_BELOW_DEPTH; key++)
-        try_key(items, count, key, &best);
+    for (unsigned axis = 0; axis < AXES && count > 2 && depth < BALANCE_BELOW_DEPTH; axis++)
+        try_axis(items, count, axis, &best);
     if (best.cost == INFINITY)
         return count / 2;
     size_t left = 0;
@@ -184,7 +185,7 @@ static uint32_t build_pair(const builder *b, item *items, size_t count, uint32_t
     return 2 * pair;
 }
 
-static bool build_tree(const builder *b, uint32_t count, uint32_t key_count, pt_arena *arena,
+static bool build_tree(const builder *b, uint32_t count, uint32_t step_count, pt_arena *arena,
                        pt_error *err) {
     pt_light_tree *tree = b->tree;
     tree->nodes = pt_arena_alloc(arena, 2 * ((size_t)count - 1), sizeof *tree->nodes, err);
@@ -193,19 +194,19 @@ static bool build_tree(const builder *b, uint32_t count, uint32_t key_count, pt_
     if (!items)
         return false;
     for (uint32_t i = 0; i < count; i++)
-        items[i] = (item){moving_cluster(&b->lights[i], count, key_count), i};
+        items[i] = (item){moving_cluster(&b->lights[i], count, step_count), i};
     build_pair(b, items, count, PT_NONE, 0);
     free(items);
     return true;
 }
 
-bool pt_light_tree_build(pt_light *lights, uint32_t count, uint32_t key_count, pt_arena *arena,
+bool pt_light_tree_build(pt_light *lights, uint32_t count, uint32_t step_count, pt_arena *arena,
                          pt_light_tree *tree, pt_error *err) {
     *tree = (pt_light_tree){0};
     builder b = {lights, tree, 0.0};
     for (uint32_t i = 0; i < count; i++)
         b.total_power += lights[i].probability;
-    if (count > PT_LIGHT_LIST_SIZE && !build_tree(&b, count, key_count, arena, err))
+    if (count > PT_LIGHT_LIST_SIZE && !build_tree(&b, count, step_count, arena, err))
         return false;
     for (uint32_t i = 0; i < count; i++)
         lights[i].probability = (float)(lights[i].probability / b.total_power);

@@ -1,4 +1,4 @@
-/* Prepares a scene's lights for picking: see kernel/light/select.h. */
+/* Prepares a scene's lights for selection: see kernel/light/select.h. */
 #pragma once
 
 #include "base/memory.h"
@@ -14,6 +14,6 @@ typedef struct {
 float pt_light_power(const pt_light *light);
 
 /* Sets each light's probability and leaf. On entry, `probability` is its power, above 0. `lights`
- * has `count` for each key; the tree bounds them at every key. */
-bool pt_light_tree_build(pt_light *lights, uint32_t count, uint32_t key_count, pt_arena *arena,
+ * has `count` for each motion step; the tree bounds them at every step. */
+bool pt_light_tree_build(pt_light *lights, uint32_t count, uint32_t step_count, pt_arena *arena,
                          pt_light_tree *tree, pt_error *err);

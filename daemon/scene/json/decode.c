@@ -3,7 +3,8 @@
 #include "daemon/scene/json/editor.h"
 
 static const pt_model *model_at(const pt_editor *editor, const cJSON *path, pt_file_role role) {
-    return cJSON_IsString(path) ? pt_editor_file(editor, path->valuestring, role)->model : NULL;
+    const char *text = cJSON_GetStringValue(path);
+    return text ? pt_editor_file(editor, text, role)->model : NULL;
 }
 
 static void decode_light(const cJSON *json, pt_scene_light *light) {

@@ -260,7 +260,7 @@ static bool inherits_garbage(const pt_geometry_sync *s, bool *garbage, pt_error 
         for (uint32_t k = 0; done && k < s->geometry->placements[i].submesh_count; k++) {
             const pt_resident_attributes *attributes = inherited(s, i, k);
             const pt_submesh *part = pt_object_submesh(&s->params->graph->objects[i], k);
-            if (!attributes)
+            if (!attributes || !part)
                 continue;
             pt_attribute_request request = {.submesh = part, .needs = attributes->needs};
             in_use += extent_at(0, &request, true).end;

@@ -81,7 +81,7 @@ uint64_t pt_resource_device_bytes(const pt_resource *resource);
 void *pt_cache_find(pt_cache *cache, const pt_digest *key);
 /* Lists a finished resource under a key, in place of any other. With `keep` it outlives its last
  * user; it must then use no other resource, whose memory the budget would miss. */
-void pt_cache_add(const pt_digest *key, void *resource, bool keep);
+void pt_cache_add(const pt_digest *key, void *made, bool keep);
 
 typedef struct {
     size_t size;

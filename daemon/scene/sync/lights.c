@@ -73,7 +73,7 @@ static bool visit_emitters(light_list *list, emitter_visitor visit, pt_error *er
         for (uint32_t k = 0; k < placement->submesh_count; k++) {
             if (placement->submeshes[k].first_light == PT_NONE)
                 continue;
-            emitter e;
+            emitter e = {0};
             describe_emitter(list, geometry->visible[i], k, &e);
             if (!visit(list, &e, err))
                 return false;

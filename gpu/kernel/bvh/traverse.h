@@ -198,6 +198,12 @@ PT_KERNEL_FN const pt_material *pt_hit_material(const pt_kernel_scene *scene, co
     return &scene->materials[PT_FETCH_WORD(&submesh->material)];
 }
 
+PT_KERNEL_FN uint32_t pt_primitive_id(const pt_kernel_submesh *rows,
+                                      const pt_primitive *primitive) {
+    return PT_FETCH_WORD(&rows[pt_primitive_word(primitive, PT_WORD_SUBMESH)].first_id) +
+           pt_primitive_word(primitive, PT_WORD_INDEX);
+}
+
 /* Whether a distance is in front of the ray and nearer than its hit so far. Ties go to the lower
  * instance and then the lower id, so the result does not depend on the order of traversal. */
 PT_KERNEL_FN bool pt_bvh_is_nearer(const pt_kernel_scene *scene, const pt_bvh_traversal *t,
@@ -211,13 +217,8 @@ PT_KERNEL_FN bool pt_bvh_is_nearer(const pt_kernel_scene *scene, const pt_bvh_tr
     if ((features & PT_FEATURE_INSTANCES) && t->instance != t->hit.instance)
         return t->instance < t->hit.instance;
     const pt_primitive *rival = pt_bvh_primitive(scene, t, t->hit.primitive, features);
-    uint32_t submesh = pt_primitive_word(primitive, PT_WORD_SUBMESH);
-    uint32_t rival_submesh = pt_primitive_word(rival, PT_WORD_SUBMESH);
-    if (submesh == rival_submesh)
-        return pt_primitive_word(primitive, PT_WORD_INDEX) <
-               pt_primitive_word(rival, PT_WORD_INDEX);
     const pt_kernel_submesh *rows = pt_instance_submeshes(scene, t->instance, features);
-    return PT_FETCH_WORD(&rows[submesh].first_id) < PT_FETCH_WORD(&rows[rival_submesh].first_id);
+    return pt_primitive_id(rows, primitive) < pt_primitive_id(rows, rival);
 }
 
 /* Whether the primitive is opaque to this ray at the intersection. */
