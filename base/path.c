@@ -40,3 +40,10 @@ size_t pt_path_climb(const char *path) {
     }
     return climb;
 }
+
+const char *pt_path_below(const char *folder, const char *path) {
+    size_t length = strcmp(folder, "/") == 0 ? 0 : strlen(folder);
+    if (strncmp(path, folder, length) != 0 || (path[length] && path[length] != '/'))
+        return NULL;
+    return path + length + (path[length] == '/');
+}

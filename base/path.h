@@ -9,3 +9,6 @@
 bool pt_path_tidy(char *path);
 /* How many folders above its start a relative path gets at its highest: 1 for "a/../../b". */
 size_t pt_path_climb(const char *path);
+/* The rest of `path` below `folder`: "" for the folder itself, and NULL for a path elsewhere. Both
+ * are taken as written. */
+const char *pt_path_below(const char *folder, const char *path);

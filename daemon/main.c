@@ -1,6 +1,7 @@
 /* Reads the configuration, wires the parts together and runs the loop. */
 #include "base/parallel.h"
 #include "daemon/import/importer.h"
+#include "daemon/import/sandbox.h"
 #include "daemon/scheduler/oidn.h"
 #include "daemon/service/reload.h"
 #include "protocol/catalog.h"
@@ -109,6 +110,7 @@ static bool start(daemon_state *d, const pt_config *config, pt_error *err) {
     pt_log(PT_LOG_INFO, "version %s on %s (%s)", PT_VERSION, info->backend, info->name);
     if (info->fallback_warning[0])
         pt_log(PT_LOG_WARNING, "%s", info->fallback_warning);
+    pt_sandbox_warn_of_gaps();
     pt_server_log_addresses(&d->server);
     pt_systemd_start(&d->systemd, &d->server);
     d->is_started = true;

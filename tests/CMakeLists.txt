@@ -23,6 +23,10 @@ add_executable(photond_faulty system/support/fault_device.c)
 target_link_libraries(photond_faulty PRIVATE pt_main)
 target_link_options(photond_faulty PRIVATE -Wl,--wrap=pt_cpu_open)
 
+add_executable(photond_hostile system/support/hostile_importer.c)
+target_link_libraries(photond_hostile PRIVATE pt_main)
+target_link_options(photond_hostile PRIVATE -Wl,--wrap=pt_import_answer)
+
 add_library(fault_memory MODULE system/support/fault_memory.c)
 # Its calls must be tail calls, or LeakSanitizer blames it for what the loader keeps.
 target_compile_options(fault_memory PRIVATE -fno-sanitize=all -O2)

@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "daemon/commands/jobs.h"
+#include "daemon/import/sandbox.h"
 #include "protocol/catalog.h"
 
 static cJSON *describe_scene(const pt_registry *registry, const pt_named_scene *named) {
@@ -62,6 +63,13 @@ static void add_device(cJSON *result, const pt_device *device, const pt_cache_st
     cJSON_AddNumberToObject(memory, "host_resident_bytes", (double)resident);
 }
 
+static void add_confinement(cJSON *result) {
+    pt_sandbox_support support = pt_sandbox_probe();
+    cJSON *json = cJSON_AddObjectToObject(result, "confinement");
+    cJSON_AddBoolToObject(json, "landlock", support.landlock);
+    cJSON_AddBoolToObject(json, "seccomp", support.seccomp);
+}
+
 bool pt_command_status(pt_service *service, pt_call *call, pt_error *err) {
     (void)err;
     cJSON *result = cJSON_CreateObject();
@@ -72,6 +80,7 @@ bool pt_command_status(pt_service *service, pt_call *call, pt_error *err) {
     pt_cache_statistics cache = pt_cache_measure(service->registry.cache);
     add_device(result, service->registry.device, &cache);
     add_cache(result, &cache);
+    add_confinement(result);
     cJSON *scenes = cJSON_AddArrayToObject(result, "scenes");
     PT_LIST_EACH (link, &service->registry.scenes)
         pt_json_push(scenes, describe_scene(&service->registry, (const pt_named_scene *)link));

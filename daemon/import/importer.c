@@ -3,6 +3,8 @@
 #include "daemon/import/importer.h"
 
 #include "base/clock.h"
+#include "base/log.h"
+#include "base/text.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -16,6 +18,15 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+static void print_paths(pt_buffer *text, const char *key, const char *const *paths, size_t count) {
+    pt_buffer_printf(text, ",\"%s\":[", key);
+    for (size_t i = 0; i < count; i++) {
+        pt_buffer_puts(text, i ? "," : "");
+        pt_json_print_string(text, paths[i]);
+    }
+    pt_buffer_puts(text, "]");
+}
 
 static bool write_request(int channel, const pt_import_policy *policy, const char *folder,
                           const pt_import_file *files, size_t count, pt_error *err) {
@@ -31,12 +42,9 @@ static bool write_request(int channel, const pt_import_policy *policy, const cha
     pt_json_print(&text, policy->uploads);
     pt_buffer_puts(&text, ",\"resolve\":");
     pt_json_print(&text, policy->resolve_request);
-    pt_buffer_puts(&text, ",\"roots\":[");
-    for (size_t i = 0; i < policy->root_count; i++) {
-        pt_buffer_puts(&text, i ? "," : "");
-        pt_json_print_string(&text, policy->roots[i]);
-    }
-    pt_buffer_puts(&text, "],\"files\":[");
+    print_paths(&text, "roots", policy->roots, policy->root_count);
+    print_paths(&text, "private", policy->private_paths, policy->private_count);
+    pt_buffer_puts(&text, ",\"files\":[");
     for (size_t i = 0; i < count; i++) {
         pt_buffer_printf(&text, "%s{\"kind\":\"%s\",\"path\":", i ? "," : "", files[i].kind);
         pt_json_print_string(&text, files[i].path);
@@ -50,23 +58,51 @@ static bool write_request(int channel, const pt_import_policy *policy, const cha
     return written;
 }
 
-/* `exit_pipe` becomes the child's standard output, so the pipe's other end hangs up when the child
- * exits. Unlike waitpid, that can be awaited with a timeout. */
-static bool spawn_child(int channel, int exit_pipe, pid_t *child, pt_error *err) {
+/* The child gets only the variables that tune the loader, malloc and the sanitizers. Any other may
+ * hold a secret, as PHOTOND_TOKEN does. The list ends with NULL. */
+static void list_environment(pt_buffer *list) {
+    static const char *const prefixes[] = {"LD_",           "GLIBC_TUNABLES=", "MALLOC_",
+                                           "ASAN_OPTIONS=", "LSAN_OPTIONS=",   "TSAN_OPTIONS=",
+                                           "UBSAN_OPTIONS="};
+    for (char **variable = environ; *variable; variable++)
+        for (size_t i = 0; i < PT_COUNT(prefixes); i++)
+            if (pt_starts_with(*variable, prefixes[i]))
+                pt_buffer_append(list, (const void *)variable, sizeof *variable);
+    pt_buffer_append(list, (const void *)&(char *){NULL}, sizeof(char *));
+}
+
+/* The child keeps none of the daemon's descriptors, whose standard ones may be a terminal or the
+ * journal's socket. Returns 0 or an errno. */
+static int arrange_descriptors(posix_spawn_file_actions_t *actions, int channel, int output) {
+    int status = posix_spawn_file_actions_adddup2(actions, output, STDOUT_FILENO);
+    if (status == 0)
+        status = posix_spawn_file_actions_adddup2(actions, output, STDERR_FILENO);
+    if (status == 0)
+        status = posix_spawn_file_actions_adddup2(actions, channel, PT_IMPORT_DESCRIPTOR);
+    if (status == 0)
+        status = posix_spawn_file_actions_addopen(actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+    if (status == 0)
+        status = posix_spawn_file_actions_addclosefrom_np(actions, PT_IMPORT_DESCRIPTOR + 1);
+    return status;
+}
+
+/* `output` is a pipe, whose other end hangs up when the child exits. Unlike waitpid, that can be
+ * awaited with a timeout. */
+static bool spawn_child(int channel, int output, pid_t *child, pt_error *err) {
     char name[] = "photond", argument[] = PT_IMPORT_ARGUMENT;
     char *const arguments[] = {name, argument, NULL};
+    pt_buffer environment = {0};
+    list_environment(&environment);
     posix_spawn_file_actions_t actions;
-    int status = posix_spawn_file_actions_init(&actions);
+    int status = environment.failed ? ENOMEM : posix_spawn_file_actions_init(&actions);
     if (status == 0) {
-        status = posix_spawn_file_actions_adddup2(&actions, exit_pipe, STDOUT_FILENO);
+        status = arrange_descriptors(&actions, channel, output);
         if (status == 0)
-            status = posix_spawn_file_actions_adddup2(&actions, channel, PT_IMPORT_DESCRIPTOR);
-        if (status == 0)
-            status = posix_spawn_file_actions_addclosefrom_np(&actions, PT_IMPORT_DESCRIPTOR + 1);
-        if (status == 0)
-            status = posix_spawn(child, "/proc/self/exe", &actions, NULL, arguments, environ);
+            status = posix_spawn(child, "/proc/self/exe", &actions, NULL, arguments,
+                                 PT_ITEMS(environment, char *));
         posix_spawn_file_actions_destroy(&actions);
     }
+    pt_buffer_free(&environment);
     errno = status;
     return status == 0 || pt_fail(err, PT_E_IO, "cannot start the importer: %m");
 }
@@ -86,15 +122,38 @@ bool pt_import_out_of_memory(const pt_import_policy *policy, pt_error *err) {
                    policy->max_import_bytes);
 }
 
-static bool await_child(pid_t child, int exit_pipe, const pt_import_policy *policy,
+/* Keeps the start of what the child prints. Returns false once the child has closed the pipe. */
+static bool collect_output(int output, pt_buffer *printed) {
+    enum { CHECK_EVERY_MS = 20, MOST_BYTES = 16384 };
+    if (poll(&(struct pollfd){.fd = output, .events = POLLIN}, 1, CHECK_EVERY_MS) <= 0)
+        return true;
+    char block[4096];
+    ssize_t count = read(output, block, sizeof block);
+    if (count > 0 && printed->size < MOST_BYTES)
+        pt_buffer_append(printed, block, (size_t)count);
+    return count != 0;
+}
+
+static void log_output(const pt_buffer *printed) {
+    for (const char *line = pt_buffer_text(printed); *(line += strspn(line, "\n"));) {
+        int length = (int)strcspn(line, "\n");
+        pt_log(PT_LOG_WARNING, "the importer says: %.*s", length, line);
+        line += length;
+    }
+}
+
+static bool await_child(pid_t child, int output, const pt_import_policy *policy,
                         const atomic_bool *cancelled, pt_error *err) {
-    enum { CHECK_EVERY_MS = 20 };
     double deadline = pt_now() + (double)policy->max_import_seconds;
+    pt_buffer printed = {0};
     bool ended = false;
     while (!ended && !*cancelled && pt_now() < deadline)
-        ended = poll(&(struct pollfd){.fd = exit_pipe, .events = POLLIN}, 1, CHECK_EVERY_MS) > 0;
-    if (!ended)
-        kill(child, SIGKILL);
+        ended = !collect_output(output, &printed);
+    /* A child that only closed the pipe would make waitpid wait for ever. One that is exiting
+     * already keeps its exit status. */
+    kill(child, SIGKILL);
+    log_output(&printed);
+    pt_buffer_free(&printed);
     int status = 0;
     while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
     }
@@ -108,19 +167,21 @@ static bool await_child(pid_t child, int exit_pipe, const pt_import_policy *poli
                        WTERMSIG(status) == SIGKILL
                            ? ", maybe as the machine has less memory than max_import_bytes"
                            : "");
+    if (WEXITSTATUS(status) == PT_IMPORT_EXIT_UNCONFINED)
+        return pt_fail(err, PT_E_IO, "the importer cannot enter its sandbox; the log says why");
     return WEXITSTATUS(status) == 0 || pt_import_out_of_memory(policy, err);
 }
 
 static bool run_child(int channel, const pt_import_policy *policy, const atomic_bool *cancelled,
                       pt_error *err) {
-    int exit_pipe[2];
-    if (pipe2(exit_pipe, O_CLOEXEC) != 0)
+    int output[2];
+    if (pipe2(output, O_CLOEXEC) != 0)
         return pt_fail(err, PT_E_IO, "cannot start the importer: %m");
     pid_t child = 0;
-    bool started = spawn_child(channel, exit_pipe[1], &child, err);
-    close(exit_pipe[1]);
-    bool finished = started && await_child(child, exit_pipe[0], policy, cancelled, err);
-    close(exit_pipe[0]);
+    bool started = spawn_child(channel, output[1], &child, err);
+    close(output[1]);
+    bool finished = started && await_child(child, output[0], policy, cancelled, err);
+    close(output[0]);
     return finished;
 }
 

@@ -1,5 +1,6 @@
-/* Reads files in a child process, under limits on memory and time, so that a parser's crash or
- * hunger cannot harm the daemon. These functions block: call them on any thread but the loop's. */
+/* Reads files in a child process, in a sandbox and under limits on memory and time, so that a
+ * parser's bug cannot harm the daemon. These functions block: call them on any thread but the
+ * loop's. */
 #pragma once
 
 #include "base/memory.h"
@@ -54,6 +55,8 @@ bool pt_model_disk_unchanged(const pt_model *model);
 #define PT_IMPORT_ARGUMENT "--import-child"
 /* The child finds its request in this descriptor, and leaves its reply there. */
 #define PT_IMPORT_DESCRIPTOR 3
+/* The child's exit status if it could not enter its sandbox, and so has read nothing. */
+#define PT_IMPORT_EXIT_UNCONFINED 77
 /* The child's main function. Returns the exit status. */
 int pt_import_child(void);
 /* Imports the request's files in this process, and writes the reply to an empty file. */

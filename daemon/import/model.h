@@ -121,6 +121,10 @@ typedef struct {
 typedef struct {
     const char *const *roots; /* The asset roots: absolute, without links. */
     size_t root_count;
+    /* The daemon's own files and folders, such as the token, which no import may read even if a
+     * root holds them. As configured in the daemon; absolute and without links in the child. */
+    const char *const *private_paths;
+    size_t private_count;
     uint64_t max_triangles, max_objects, max_texture_pixels, max_import_bytes, max_import_seconds;
     const cJSON *uploads; /* An object from normalised relative paths to stored files, or NULL. */
     const cJSON *resolve_request; /* For the kind "resolve": the parameters of asset.resolve. */

@@ -75,7 +75,7 @@ static bool set_device(config_source *source, const char *value) {
 }
 
 static bool set_token_file(config_source *source, const char *value) {
-    const char *path = resolve_path(source, value);
+    const char *path = source->config->token_file = resolve_path(source, value);
     return path && pt_read_token(path, source->config->token, source->err);
 }
 
@@ -379,6 +379,37 @@ static bool make_state_folder(const char *path, pt_error *err) {
     return S_ISDIR(status.st_mode) || pt_fail(err, PT_E_IO, "state: %s is not a folder", path);
 }
 
+static bool add_private_path(pt_config *config, const char *path, pt_error *err) {
+    pt_import_policy *policy = &config->limits.import;
+    for (size_t i = 0; i < policy->private_count; i++)
+        if (strcmp(policy->private_paths[i], path) == 0)
+            return true;
+    const char **paths =
+        pt_arena_alloc(&config->arena, policy->private_count + 1, sizeof *paths, err);
+    const char *copy = paths ? pt_arena_printf(&config->arena, err, "%s", path) : NULL;
+    if (!copy)
+        return false;
+    for (size_t i = 0; i < policy->private_count; i++)
+        paths[i] = policy->private_paths[i];
+    paths[policy->private_count++] = copy;
+    policy->private_paths = paths;
+    return true;
+}
+
+bool pt_config_add_private_paths(pt_config *config, const pt_config *source, pt_error *err) {
+    /* Not the whole state folder, which may be an asset root as well. */
+    static const char *const in_state[] = {"checkpoints", "views", "uploads/v1"};
+    for (size_t i = 0; source->state && i < PT_COUNT(in_state); i++) {
+        char path[PATH_MAX];
+        snprintf(path, sizeof path, "%s/%s", source->state, in_state[i]);
+        if (!add_private_path(config, path, err))
+            return false;
+    }
+    if (source->token_file && !add_private_path(config, source->token_file, err))
+        return false;
+    return !source->tls_key || add_private_path(config, source->tls_key, err);
+}
+
 bool pt_config_read(pt_config *config, int argc, char **argv, pt_error *err) {
     config_source defaults = {.config = config, .err = err};
     for (size_t i = 0; i < PT_COUNT(options); i++)
@@ -396,7 +427,7 @@ bool pt_config_read(pt_config *config, int argc, char **argv, pt_error *err) {
                        "give both tls_certificate and tls_key, or neither");
     config->limits.import.roots = PT_ITEMS(config->roots, const char *);
     config->limits.import.root_count = PT_ITEM_COUNT(config->roots, const char *);
-    return true;
+    return pt_config_add_private_paths(config, config, err);
 }
 
 bool pt_config_prepare(pt_config *config, bool has_other_sockets, pt_error *err) {

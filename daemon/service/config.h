@@ -12,7 +12,7 @@ typedef struct {
     pt_buffer addresses;                      /* pt_address */
     pt_buffer roots;                          /* const char * */
     pt_buffer allowed_hosts, allowed_origins; /* const char * */
-    const char *device, *state, *tls_certificate, *tls_key, *oidn_library;
+    const char *device, *state, *token_file, *tls_certificate, *tls_key, *oidn_library;
     char token[PT_MAX_TOKEN + 1]; /* Empty for none. */
     pt_log_level log_level;
     double checkpoint_seconds;
@@ -28,6 +28,9 @@ typedef struct {
  * flags. Changes nothing on disk. One thread at a time, since inih has global settings. Free
  * `config` after a failure too. */
 bool pt_config_read(pt_config *config, int argc, char **argv, pt_error *err);
+/* Keeps the importer from the token, the TLS key and the saved work that `source` names. Earlier
+ * paths stay private, and the earlier list stays valid for the imports under way. */
+bool pt_config_add_private_paths(pt_config *config, const pt_config *source, pt_error *err);
 /* Makes the state folder, and adds the default address if there would be no other. */
 bool pt_config_prepare(pt_config *config, bool has_other_sockets, pt_error *err);
 /* Copies the numbers that may change while the daemon runs, and lists in `need_restart` the keys

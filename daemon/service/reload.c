@@ -79,7 +79,7 @@ static void apply_fresh_config(pt_reloader *r) {
 
 static void files_read(pt_task *task) {
     pt_reloader *r = PT_OWNER(task, pt_reloader, task);
-    if (r->succeeded)
+    if (r->succeeded && pt_config_add_private_paths(r->running, &r->fresh, &r->error))
         apply_fresh_config(r);
     else
         pt_log(PT_LOG_ERROR, "cannot reload, so the old settings stay: %s", r->error.message);

@@ -5,6 +5,7 @@
 #include "base/path.h"
 #include "daemon/import/spelling.h"
 #include "daemon/import/worker/child_memory.h"
+#include "daemon/import/worker/roots.h"
 #include "daemon/import/worker/uploaded.h"
 
 #include <dirent.h>
@@ -18,37 +19,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* The rest of `path` below `root`, or NULL if the path is not under that root. */
-static const char *path_below(const char *root, const char *path) {
-    size_t length = strcmp(root, "/") == 0 ? 0 : strlen(root);
-    if (strncmp(path, root, length) != 0 || (path[length] && path[length] != '/'))
-        return NULL;
-    return path + length + (path[length] == '/');
-}
-
-static bool is_inside(const pt_import_policy *policy, const char *real_path) {
-    for (size_t i = 0; i < policy->root_count; i++)
-        if (path_below(policy->roots[i], real_path))
-            return true;
-    return false;
-}
-
 static bool join(char out[PATH_MAX], const char *folder, const char *path) {
     bool absolute = path[0] == '/';
     return snprintf(out, PATH_MAX, "%s%s%s", absolute ? "" : folder, absolute ? "" : "/", path) <
            PATH_MAX;
-}
-
-/* Judges a path that leads nowhere by the last folder on it that exists, so that the error does not
- * tell whether something outside the roots exists. */
-static bool ends_inside(const pt_import_policy *policy, char *path) {
-    char real[PATH_MAX];
-    for (char *slash = strrchr(path, '/'); slash; slash = strrchr(path, '/')) {
-        *slash = '\0';
-        if (realpath(path[0] ? path : "/", real))
-            return is_inside(policy, real);
-    }
-    return false;
 }
 
 static bool read_all(int file, size_t size, pt_arena *arena, pt_asset *asset, pt_error *err) {
@@ -93,9 +67,9 @@ static bool read_upload(const pt_asset_search *search, const cJSON *upload, pt_a
 
 /* A folder's path relative to the uploads, or else to the first root that holds it; or NULL. */
 static const char *relative_folder(const pt_import_policy *policy, const char *folder) {
-    const char *relative = path_below(PT_UPLOADED, folder);
+    const char *relative = pt_path_below(PT_UPLOADED, folder);
     for (size_t i = 0; i < policy->root_count && !relative && folder[0]; i++)
-        relative = path_below(policy->roots[i], folder);
+        relative = pt_path_below(policy->roots[i], folder);
     return relative;
 }
 
@@ -111,7 +85,7 @@ static bool fail_outside(pt_error *err) {
  * that a link swapped in between cannot lead outside the roots, and a device or pipe is never
  * opened. */
 static bool read_handle(const pt_asset_search *search, const char *path, int handle,
-                        pt_asset *asset, pt_error *err) {
+                        bool *is_inside, pt_asset *asset, pt_error *err) {
     char link[64], real[PATH_MAX] = "";
     snprintf(link, sizeof link, "/proc/self/fd/%d", handle);
     struct stat status;
@@ -119,7 +93,8 @@ static bool read_handle(const pt_asset_search *search, const char *path, int han
         return pt_fail(err, PT_E_IO, "cannot look at it: %m");
     pt_dependency_log_disk(search->dependencies, path, real,
                            pt_disk_observe(pt_file_stamp_from(&status)));
-    if (!is_inside(search->policy, real))
+    *is_inside = pt_roots_contain(search->policy, real);
+    if (!*is_inside)
         return fail_outside(err);
     if (!S_ISREG(status.st_mode))
         return pt_fail(err, PT_E_BAD_FILE,
@@ -135,23 +110,35 @@ static bool read_handle(const pt_asset_search *search, const char *path, int han
     return done;
 }
 
-static bool read_in(const pt_asset_search *search, const char *folder, const char *path,
-                    pt_asset *asset, pt_error *err) {
-    char whole[PATH_MAX];
-    if (!join(whole, folder, path))
-        return pt_fail(err, PT_E_NOT_FOUND, "the path is too long");
-    int handle = open(whole, O_PATH | O_CLOEXEC);
+/* Leaves `is_inside` false unless the kernel finds something inside the roots at this path. */
+static bool read_path(const pt_asset_search *search, const char *path, bool *is_inside,
+                      pt_asset *asset, pt_error *err) {
+    int handle = open(path, O_PATH | O_CLOEXEC);
     if (handle < 0) {
-        bool denied = errno == EACCES;
-        pt_dependency_log_failure(search->dependencies, whole, errno);
-        if (!ends_inside(search->policy, whole))
-            return fail_outside(err);
-        return denied ? pt_fail(err, PT_E_FORBIDDEN, "the daemon may not enter its folder")
-                      : fail_missing(err);
+        pt_dependency_log_failure(search->dependencies, path, errno);
+        return fail_missing(err);
     }
-    bool done = read_handle(search, whole, handle, asset, err);
+    bool done = read_handle(search, path, handle, is_inside, asset, err);
     close(handle);
     return done;
+}
+
+static bool read_in(const pt_asset_search *search, const char *folder, const char *path,
+                    pt_asset *asset, pt_error *err) {
+    char whole[PATH_MAX], real[PATH_MAX];
+    if (!join(whole, folder, path))
+        return pt_fail(err, PT_E_NOT_FOUND, "the path is too long");
+    bool is_inside = false;
+    bool done = read_path(search, whole, &is_inside, asset, err);
+    if (is_inside)
+        return done;
+    /* The kernel's answer would tell whether the folders on the way exist. */
+    pt_path_outcome outcome = pt_roots_follow(search->policy, whole, real);
+    if (outcome == PT_PATH_FOUND)
+        return read_path(search, real, &is_inside, asset, err);
+    if (outcome == PT_PATH_DENIED)
+        return pt_fail(err, PT_E_FORBIDDEN, "the daemon may not enter its folder");
+    return outcome == PT_PATH_MISSING ? fail_missing(err) : fail_outside(err);
 }
 
 /* Whether the search may go on after a failed attempt: only if that attempt found no file. `err`
@@ -217,18 +204,21 @@ static const folder_listing *list_folder(const char *real_folder) {
     return listing;
 }
 
-/* The names in a folder; or NULL if it is outside the roots, where nothing is listed, or if it does
- * not exist, which also clears `exists`. */
+/* The names in a folder; or NULL if it is outside the roots, where nothing is listed, or if it is
+ * missing from a root, which also clears `exists`. */
 static const pt_spellings *names_in(const pt_asset_search *search, const char *folder,
                                     bool *exists) {
     char real[PATH_MAX];
-    *exists = realpath(folder, real) != NULL;
-    if (!*exists) {
+    bool is_found = realpath(folder, real) != NULL;
+    if (!is_found)
         pt_dependency_log_failure(search->dependencies, folder, errno);
-        return NULL;
+    if (!is_found || !pt_roots_contain(search->policy, real)) {
+        pt_path_outcome outcome = pt_roots_follow(search->policy, folder, real);
+        *exists = outcome == PT_PATH_FOUND || outcome == PT_PATH_OUTSIDE;
+        if (outcome != PT_PATH_FOUND)
+            return NULL;
+        folder = real;
     }
-    if (!is_inside(search->policy, real))
-        return NULL;
     const folder_listing *listing = list_folder(real);
     pt_dependency_log_disk(search->dependencies, folder, real, listing->state);
     return &listing->names;
@@ -318,7 +308,7 @@ static bool read_as_written(const pt_asset_search *search, const char *folder, c
     if (upload)
         return read_upload(search, upload, asset, err);
     err->kind = PT_OK;
-    if (path_below(PT_UPLOADED, folder)) {
+    if (relative && pt_path_below(PT_UPLOADED, folder)) {
         if (read_under_uploads(search, relative, path, asset, err))
             return true;
     } else if (folder[0] && read_in(search, folder, path, asset, err)) {
@@ -347,7 +337,7 @@ bool pt_asset_read(const pt_asset_search *search, const char *folder, const char
     if (upload) {
         found = read_upload(search, upload, asset, err);
     } else {
-        if (folder[0] && !path_below(PT_UPLOADED, folder))
+        if (folder[0] && !pt_path_below(PT_UPLOADED, folder))
             found = read_guessed(search, folder, &guess, asset, err);
         if (!found)
             found = read_guessed_in_roots(search, "", &guess, asset, err);
@@ -364,7 +354,7 @@ static bool read_reference(const pt_asset_search *search, const char *folder, co
         upload = guess_upload(search, relative, guesses);
     if (upload)
         return read_upload(search, upload, asset, err);
-    if (path_below(PT_UPLOADED, folder)) {
+    if (relative && pt_path_below(PT_UPLOADED, folder)) {
         if (read_under_uploads(search, relative, reference, asset, err))
             return true;
         if (read_guessed_in_roots(search, relative, guesses, asset, err))
@@ -407,10 +397,10 @@ static bool exists_in(const pt_asset_search *search, const char *root, const cha
 }
 
 const char *pt_asset_short_path(const pt_asset_search *search, const char *path) {
-    if (path_below(PT_UPLOADED, path))
-        return path_below(PT_UPLOADED, path);
+    if (pt_path_below(PT_UPLOADED, path))
+        return pt_path_below(PT_UPLOADED, path);
     for (size_t i = 0; i < search->policy->root_count; i++) {
-        const char *relative = path_below(search->policy->roots[i], path);
+        const char *relative = pt_path_below(search->policy->roots[i], path);
 
         for (size_t earlier = 0; relative && earlier < i; earlier++)
             if (exists_in(search, search->policy->roots[earlier], relative))

@@ -1,14 +1,19 @@
-/* The start of the child process: reads the request, and puts the process under its limits before
- * any file is parsed. */
+/* The start of the child process: reads the request, and puts the process under its limits and in
+ * its sandbox before any file is parsed. */
 #include "daemon/import/importer.h"
 
+#include "daemon/import/sandbox.h"
 #include "daemon/import/worker/child_memory.h"
+#include "daemon/import/worker/formats.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <meshoptimizer.h>
 #include <signal.h>
 #include <sodium.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -37,10 +42,7 @@ static bool raise_oom_score(void) {
 }
 
 static void limit_self(const pt_import_policy *policy) {
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
-    prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
     signal(SIGXFSZ, SIG_IGN);
-    raise_oom_score();
     lower_limit(RLIMIT_FSIZE, policy->max_import_bytes);
 #if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
     /* Left out under a sanitizer, whose shadow memory would count. */
@@ -61,27 +63,94 @@ static cJSON *read_request(pt_arena *arena) {
     return pt_json_parse(text, (size_t)size, &err);
 }
 
+/* The strings of an array, or the values of an object, after `reserved` empty places. */
+static const char **list_strings(const cJSON *listed, size_t reserved, size_t *count,
+                                 pt_arena *arena) {
+    const char **strings = pt_arena_alloc(arena, reserved + (size_t)cJSON_GetArraySize(listed),
+                                          sizeof *strings, &(pt_error){0});
+    pt_need_memory(strings != NULL);
+    *count = reserved;
+    const cJSON *item = NULL;
+    cJSON_ArrayForEach (item, listed)
+        strings[(*count)++] = item->valuestring;
+    return strings;
+}
+
+/* As realpath, but the last parts need not exist yet. It is done for each import, since a token is
+ * often renewed by turning a link to a new file. */
+static const char *without_links(const char *path, pt_arena *arena) {
+    char real[PATH_MAX];
+    pt_error err;
+    const char *slash = strrchr(path, '/'), *result = path;
+    if (realpath(path, real)) {
+        result = pt_arena_printf(arena, &err, "%s", real);
+    } else if (errno == ENOMEM) {
+        result = NULL;
+    } else if (strcmp(path, ".") != 0) {
+        const char *folder = slash ? pt_folder_of(path, arena, &err) : ".";
+        pt_need_memory(folder != NULL);
+        folder = without_links(folder, arena);
+        result = pt_arena_printf(arena, &err, "%s/%s", folder[1] ? folder : "",
+                                 slash ? slash + 1 : path);
+    }
+    pt_need_memory(result != NULL);
+    return result;
+}
+
+static pt_import_policy read_policy(const cJSON *request, pt_arena *arena) {
+    pt_import_policy policy = {
+        .uploads = pt_json_get(request, "uploads"),
+        .resolve_request = pt_json_get(request, "resolve"),
+        .max_objects = (uint64_t)pt_json_number(request, "max_objects", PT_MAX_OBJECTS),
+        .max_triangles = (uint64_t)pt_json_number(request, "max_triangles", 0),
+        .max_texture_pixels = (uint64_t)pt_json_number(request, "max_texture_pixels", 0),
+        .max_import_bytes = (uint64_t)pt_json_number(request, "max_import_bytes", 0)};
+    policy.roots = list_strings(pt_json_get(request, "roots"), 0, &policy.root_count, arena);
+    const char **paths =
+        list_strings(pt_json_get(request, "private"), 0, &policy.private_count, arena);
+    for (size_t i = 0; i < policy.private_count; i++)
+        paths[i] = without_links(paths[i], arena);
+    policy.private_paths = paths;
+    return policy;
+}
+
+static void load_libraries(const cJSON *request, const pt_import_policy *policy) {
+    const cJSON *file = NULL;
+    cJSON_ArrayForEach (file, pt_json_get(request, "files"))
+        pt_model_format_load_library(pt_json_string(file, "path", ""));
+    /* asset.resolve may parse any of the files that the client offers. */
+    cJSON_ArrayForEach (file, pt_json_get(policy->resolve_request, "files"))
+        pt_model_format_load_library(file->string);
+}
+
+static void confine_self(const pt_import_policy *policy, pt_arena *arena) {
+    pt_sandbox_rules rules = {.excluded = policy->private_paths,
+                              .excluded_count = policy->private_count};
+    const char **readable =
+        list_strings(policy->uploads, policy->root_count, &rules.readable_count, arena);
+    for (size_t i = 0; i < policy->root_count; i++)
+        readable[i] = policy->roots[i];
+    rules.readable = readable;
+    pt_error err;
+    if (pt_sandbox_enter(&rules, &err))
+        return;
+    pt_need_memory(err.kind != PT_E_OUT_OF_MEMORY);
+    fprintf(stderr, "%s\n", err.message);
+    _exit(PT_IMPORT_EXIT_UNCONFINED);
+}
+
 int pt_import_child(void) {
     cJSON_InitHooks(&(cJSON_Hooks){.malloc_fn = allocate_or_exit, .free_fn = free});
     meshopt_setAllocator(allocate_or_exit, free);
     pt_arena arena = {0};
-    pt_error err;
     cJSON *request = read_request(&arena);
-    const cJSON *listed = pt_json_get(request, "roots"), *root = NULL;
-    const char **roots =
-        pt_arena_alloc(&arena, (size_t)cJSON_GetArraySize(listed), sizeof *roots, &err);
     bool answered = false;
-    if (request && roots && sodium_init() >= 0) {
-        pt_import_policy policy = {
-            .roots = roots,
-            .uploads = pt_json_get(request, "uploads"),
-            .resolve_request = pt_json_get(request, "resolve"),
-            .max_objects = (uint64_t)pt_json_number(request, "max_objects", PT_MAX_OBJECTS),
-            .max_triangles = (uint64_t)pt_json_number(request, "max_triangles", 0),
-            .max_texture_pixels = (uint64_t)pt_json_number(request, "max_texture_pixels", 0),
-            .max_import_bytes = (uint64_t)pt_json_number(request, "max_import_bytes", 0)};
-        cJSON_ArrayForEach (root, listed)
-            roots[policy.root_count++] = root->valuestring;
+    if (request && sodium_init() >= 0) {
+        pt_import_policy policy = read_policy(request, &arena);
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
+        raise_oom_score();
+        load_libraries(request, &policy);
+        confine_self(&policy, &arena);
         limit_self(&policy);
         answered = pt_import_answer(request, &policy, PT_IMPORT_DESCRIPTOR);
     }

@@ -2,6 +2,7 @@
 #include "daemon/import/worker/formats.h"
 
 #include "base/text.h"
+#include "daemon/import/worker/assimp/library.h"
 
 static const pt_model_format FORMATS[] = {
     {.extension = ".gltf", .read = pt_read_gltf, .has_references = true},
@@ -9,8 +10,14 @@ static const pt_model_format FORMATS[] = {
     {.extension = ".obj", .read = pt_read_obj, .has_references = true},
     {.extension = ".ply", .read = pt_read_ply, .has_references = true},
     {.extension = ".stl", .read = pt_read_stl},
-    {.extension = ".fbx", .read = pt_read_fbx, .has_references = true},
-    {.extension = ".dae", .read = pt_read_dae, .has_references = true},
+    {.extension = ".fbx",
+     .read = pt_read_fbx,
+     .has_references = true,
+     .load_library = pt_assimp_load},
+    {.extension = ".dae",
+     .read = pt_read_dae,
+     .has_references = true,
+     .load_library = pt_assimp_load},
 };
 
 const pt_model_format *pt_model_format_of(const char *path) {
@@ -29,4 +36,10 @@ bool pt_model_format_fail(pt_error *err) {
     pt_error_set(err, PT_E_BAD_FILE, "a model's name must end in %s", pt_buffer_text(&list));
     pt_buffer_free(&list);
     return false;
+}
+
+void pt_model_format_load_library(const char *path) {
+    for (size_t i = 0; i < PT_COUNT(FORMATS); i++)
+        if (FORMATS[i].load_library && pt_has_extension(path, FORMATS[i].extension))
+            FORMATS[i].load_library();
 }

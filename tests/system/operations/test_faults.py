@@ -68,7 +68,7 @@ def test_a_host_allocation_may_fail_at_any_step(
     with open(tmp_path / "countdown", "w+b") as file:
         file.truncate(8)
         countdown = memoryview(mmap.mmap(file.fileno(), 8)).cast("q")
-    env = {"LD_PRELOAD": str(binaries / "libfault_memory.so"), "FAULT_MEMORY": file.name}
+    env = {"LD_PRELOAD": str(binaries / "libfault_memory.so"), "MALLOC_FAULTS": file.name}
     env["ASAN_OPTIONS"] = "verify_asan_link_order=0"
     flags = ["--listen", f"unix:{tmp_path}/p.sock", "--listen", "http:127.0.0.1:0"]
     daemon = start_daemon(*flags, "--assets", tmp_path, "--state", tmp_path / "state", env=env)

@@ -176,7 +176,7 @@ def test_the_importer_inherits_nothing_of_the_managers(manager, tmp_path):
     if not Path("/proc/thread-self/children").exists():
         pytest.skip("this kernel does not list a process's children")
     (tmp_path / "a.obj").write_text("v 0 0 0\n" * 50_000)
-    env = manager.env | {"WATCHDOG_USEC": "60000000", "KEPT": "1"}
+    env = manager.env | {"WATCHDOG_USEC": "60000000", "MALLOC_ARENA_MAX": "3"}
     with (
         unix_server(tmp_path / "s") as server,
         inheriting({"unix": server}, "--assets", tmp_path, env=env) as process,
@@ -190,7 +190,7 @@ def test_the_importer_inherits_nothing_of_the_managers(manager, tmp_path):
             client.result()
             if seen:
                 break
-    assert b"KEPT=1" in seen
+    assert b"MALLOC_ARENA_MAX=3" in seen
     assert not re.search(rb"LISTEN_|NOTIFY_SOCKET|WATCHDOG_", seen)
 
 

@@ -1,9 +1,10 @@
-/* For LD_PRELOAD. The file that FAULT_MEMORY names holds a number that each allocation counts down,
- * in the daemon and its importers, and the allocation that brings it to 0 fails. */
+/* For LD_PRELOAD. The file that MALLOC_FAULTS names holds a number that each allocation counts
+ * down, in the daemon and its importers, and the allocation that brings it to 0 fails. */
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
+#include <seccomp.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdlib.h>
@@ -15,7 +16,7 @@ static atomic_llong *countdown;
 __attribute__((tls_model("initial-exec"))) static _Thread_local bool spared;
 
 __attribute__((constructor)) static void map_countdown(void) {
-    const char *path = getenv("FAULT_MEMORY");
+    const char *path = getenv("MALLOC_FAULTS");
     int file = path ? open(path, O_RDWR | O_CLOEXEC) : -1;
     void *shared = mmap(NULL, sizeof *countdown, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
     countdown = shared == MAP_FAILED ? NULL : shared;
@@ -64,5 +65,20 @@ int pthread_getattr_np(pthread_t thread, pthread_attr_t *attributes) {
     int status = next(thread, attributes);
     spared = false;
     return status;
+}
+
+/* libseccomp can hang when an allocation fails, so the importer uses it before limiting memory. */
+scmp_filter_ctx seccomp_init(uint32_t action) {
+    __typeof__(seccomp_init) *next = NULL;
+    spared = true;
+    *(void **)&next = dlsym(RTLD_NEXT, "seccomp_init");
+    return next(action);
+}
+
+void seccomp_release(scmp_filter_ctx filter) {
+    __typeof__(seccomp_release) *next = NULL;
+    *(void **)&next = dlsym(RTLD_NEXT, "seccomp_release");
+    next(filter);
+    spared = false;
 }
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)

@@ -1,11 +1,14 @@
 /* Loads assimp and has it parse a file from memory. The library is loaded only when a model needs
  * it, so the daemon starts and runs without it. */
+#include "daemon/import/worker/assimp/library.h"
+
 #include "daemon/import/worker/assimp/assimp.h"
 
 #include <assimp/cfileio.h>
 #include <assimp/config.h>
 #include <assimp/postprocess.h>
 #include <dlfcn.h>
+#include <stdio.h>
 #include <string.h>
 
 #ifdef __SANITIZE_ADDRESS__
@@ -15,16 +18,34 @@
 #define IGNORE_LEAKS(ignore) ((void)0)
 #endif
 
+static void *library;
+static char load_error[512];
+
+static void note_load_error(void) {
+    /* NOLINTNEXTLINE(concurrency-mt-unsafe): it is safe, in glibc. */
+    snprintf(load_error, sizeof load_error, "%s", dlerror());
+}
+
+void pt_assimp_load(void) {
+    if (library || load_error[0])
+        return;
+    library = dlopen(PT_ASSIMP_LIBRARY, RTLD_NOW | RTLD_LOCAL);
+    if (!library)
+        note_load_error();
+}
+
 static bool load_library(pt_assimp *a, pt_error *err) {
-    void *library = dlopen(PT_ASSIMP_LIBRARY, RTLD_NOW | RTLD_LOCAL);
+    pt_assimp_load();
     bool loaded = library != NULL;
 #define FIND(name) loaded = loaded && (a->name = (__typeof__(a->name))dlsym(library, #name));
     PT_ASSIMP_FUNCTIONS(FIND)
 #undef FIND
+    if (library && !loaded)
+        note_load_error();
     return loaded || pt_bad_file(err,
                                  "FBX and DAE files need assimp, which cannot be loaded (%s); "
                                  "install it, or convert the model to glTF",
-                                 dlerror()); /* NOLINT(concurrency-mt-unsafe): it is, in glibc. */
+                                 load_error);
 }
 
 /* The file system that assimp sees holds only the model. assimp merely names the textures, and they
