@@ -55,8 +55,8 @@ parameterDefinitions:
     description: 'More for photonctl render, as a JSON object such as {"denoise": true}.'
   - name: Device
     type: STRING
-    default: auto
-    description: auto, cpu or cuda[:N].
+    default: cuda
+    description: cuda[:N], cpu or auto. For a farm with no GPUs, remove amount.worker.gpu below too.
 
 jobEnvironments:
   - name: photond
@@ -87,7 +87,7 @@ jobEnvironments:
             # The daemon inherits the lock, which is therefore free once it has exited.
             exec 9>photond.lock
             flock 9
-            setsid photond "${flags[@]}" </dev/null >photond.log 2>&1 &
+            setsid photond "${flags[@]}" </dev/null >>photond.log 2>&1 &
             echo $! >photond.pid
             exec 9>&-
             until photonctl hello 2>/dev/null; do
@@ -106,6 +106,10 @@ jobEnvironments:
 steps:
   - name: Render
     hostRequirements:
+      amounts:
+        - {name: amount.worker.gpu, min: 1}
+        # The CPUs read the model, build its BVH, denoise and encode, while the GPU waits.
+        - {name: amount.worker.vcpu, min: 4}
       attributes:
         - {name: attr.worker.os.family, anyOf: [linux]}
     parameterSpace:

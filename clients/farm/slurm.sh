@@ -3,9 +3,14 @@
 #
 #   sbatch --array=0-7 slurm.sh FIRST LAST MODEL FILE [PARAMETER]...
 #
+# The CPUs read the model, build its BVH, denoise and encode, while the GPU waits. A requeued task
+# appends to its log, which would otherwise lose the reason for the requeue.
+#
 #SBATCH --job-name=photond
 #SBATCH --gpus=1
+#SBATCH --cpus-per-task=8
 #SBATCH --requeue
+#SBATCH --open-mode=append
 # shellcheck disable=SC2153
 set -u
 
@@ -27,9 +32,10 @@ first=$(($1 + SLURM_ARRAY_TASK_ID - SLURM_ARRAY_TASK_MIN))
 model=$3
 [[ $model == /* || ! -e $model ]] || model=./$model # So that no name passes for a parameter.
 
+echo "slurm.sh: attempt $((${SLURM_RESTART_COUNT:-0} + 1)) on $HOSTNAME"
 mkdir -p -- "$(dirname -- "$4")"
 photonctl render "$model" -o "$4" --frames "$first-$2:$SLURM_ARRAY_TASK_COUNT" \
-  --strict --skip-existing --report plain "${@:5}"
+  --device cuda --strict --skip-existing --report plain "${@:5}"
 code=$?
 
 if ((code == 3 || code == 75)) && ((${SLURM_RESTART_COUNT:-0} < 3)); then

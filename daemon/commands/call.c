@@ -3,9 +3,12 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "daemon/commands/jobs.h"
+#include "daemon/commands/warnings.h"
 
 void pt_call_finish(pt_call *call, pt_reply *reply, const pt_error *err) {
     pt_error no_memory;
+    if (reply)
+        pt_call_add_warnings(call, reply->result);
     if (reply && !pt_json_check(reply->result, &no_memory)) {
         pt_error_set(&no_memory, PT_E_OUT_OF_MEMORY,
                      "%s is done, but there is no host memory for its reply", call->method);

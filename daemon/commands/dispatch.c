@@ -2,6 +2,7 @@
 
 #include "daemon/commands/handlers.h"
 #include "daemon/commands/jobs.h"
+#include "daemon/commands/warnings.h"
 #include "protocol/catalog.h"
 
 #define DEFINE_RUN(method, name, starts_work, is_deferred)                                         \
@@ -74,7 +75,7 @@ static bool check_and_run(pt_service *service, pt_call *call, const char *method
         return pt_fail(err, PT_E_INTERNAL, "%s is described but has no handler", method);
     if (found->starts_work && !check_may_start_work(service, call, err))
         return false;
-    if (!check_suits_connection(call, err))
+    if (!check_suits_connection(call, err) || !pt_call_check_device(call, err))
         return false;
     if (found->is_deferred && service->checkpoints.resuming)
         return pt_call_becomes_job(call, &deferred, NULL);

@@ -99,6 +99,8 @@ static void print_device(pt_buffer *out, const pt_registry *registry) {
     pt_cache_statistics cache = pt_cache_measure(registry->cache);
     print_cache(out, &cache);
     print_info(out, pt_device_describe(device));
+    print_value(out, "photond_cpu_fallback", pt_device_describe(device)->fallback_warning[0] != 0,
+                "1 if it renders on the CPU because it cannot use the machine's card or driver.");
     print_value(out, "photond_device_memory_used_bytes", (double)cache.device_bytes_in_use,
                 "Held by scenes, films and work queues.");
     print_value(out, "photond_device_memory_bytes",

@@ -23,6 +23,28 @@ photon_client *ctl_connect(const ctl_options *options, photon_error *error) {
     return NULL;
 }
 
+/* --device cpu has met a daemon that warns of being on the CPU. Only such a daemon is sent
+ * `if_device`, which an older one would refuse. */
+static bool accepts_fallback;
+
+bool ctl_check_device(photon_client *client, const char *wanted, photon_error *error) {
+    if (!wanted || strcmp(wanted, "auto") == 0)
+        return true;
+    cJSON *hello = ctl_take_result(photon_call(client, "hello", NULL, error), error);
+    if (!hello)
+        return false;
+    const char *warning =
+        cJSON_GetStringValue(cJSON_GetArrayItem(pt_json_get(hello, "warnings"), 0));
+    bool matches =
+        pt_json_is(hello, "device", wanted) ||
+        ctl_fail(error, "conflict", "the daemon renders on %.100s, not on %.100s%s%.750s",
+                 pt_json_string(hello, "device", "another device"), wanted, warning ? ": " : "",
+                 warning ? warning : "");
+    accepts_fallback = matches && warning && strcmp(wanted, "cpu") == 0;
+    cJSON_Delete(hello);
+    return matches;
+}
+
 typedef struct {
     ctl_progress progress;
     photon_event_fn on_frame;
@@ -35,6 +57,7 @@ static void route_event(void *context, const char *method, const photon_message 
         ctl_progress_show(&l->progress, event);
     } else if (l->on_frame && strcmp(method, "frame") == 0) {
         ctl_progress_clear(&l->progress);
+        ctl_print_warnings(event);
         l->on_frame(l->context, method, event);
     }
 }
@@ -51,16 +74,22 @@ photon_message *ctl_call_for_frames(photon_client *client, const ctl_options *op
     bool adds_progress = ctl_property(ctl_method_schema(method), "progress") &&
                          !pt_json_get(params, "progress") &&
                          cJSON_AddTrueToObject(params, "progress");
+    bool adds_device = accepts_fallback && ctl_property(ctl_method_schema(method), "if_device") &&
+                       !pt_json_get(params, "if_device") &&
+                       cJSON_AddStringToObject(params, "if_device", "cpu");
     pt_buffer text = {0};
     pt_json_print(&text, params);
     if (adds_progress)
         ctl_take_flag(params, "progress");
+    if (adds_device)
+        cJSON_DeleteItemFromObjectCaseSensitive(params, "if_device");
     photon_message *reply = NULL;
     if (!text.failed || ctl_fail_for_memory(error)) {
         photon_set_event_callback(client, route_event, &l);
         reply = photon_call(client, method, text.data, error);
         photon_set_event_callback(client, NULL, NULL);
         ctl_progress_clear(&l.progress);
+        ctl_print_warnings(reply);
     }
     pt_buffer_free(&text);
     return reply;

@@ -7,7 +7,11 @@
 /* Connects as the options say, with their token. */
 photon_client *ctl_connect(const ctl_options *options, photon_error *error);
 
-/* photon_call, with progress shown where the method has any. */
+/* A running daemon on another device than --device is an error, so that the option is never
+ * ignored. `wanted` may be NULL. */
+bool ctl_check_device(photon_client *client, const char *wanted, photon_error *error);
+
+/* photon_call, which shows progress where the method has any, and prints the reply's warnings. */
 photon_message *ctl_call(photon_client *client, const ctl_options *options, const char *method,
                          cJSON *params, photon_error *error);
 

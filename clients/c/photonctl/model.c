@@ -4,7 +4,6 @@
 #include "call.h"
 #include "farm.h"
 #include "params.h"
-#include "saving.h"
 #include "upload.h"
 
 #include <limits.h>
@@ -92,7 +91,6 @@ bool ctl_model_load(ctl_model *model, ctl_session *session, cJSON *render, photo
     if (!result)
         return false;
     session->is_bound = true;
-    ctl_print_warnings(result);
     snprintf(model->hash, sizeof model->hash, "%s", pt_json_string(result, "hash", ""));
     cJSON_Delete(result);
     return pt_json_get(render, "if_hash") ||

@@ -13,7 +13,7 @@ typedef struct {
 /* Makes the parameters of the load from the path and from the render's `params`. */
 bool ctl_model_plan(ctl_model *model, const char *path, cJSON *params, double keep, pt_error *err);
 
-/* Loads the model, prints its warnings, and names its scene in the parameters of a `render`. */
+/* Loads the model, and names its scene in the parameters of a `render`. */
 bool ctl_model_load(ctl_model *model, ctl_session *session, cJSON *render, photon_error *error);
 
 /* Loads the model again if a render's `error` may mean that the scene has gone. Otherwise fails and

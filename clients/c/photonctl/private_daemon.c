@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "base/text.h"
 #include "terminal.h"
 
 #include <dirent.h>
@@ -11,6 +12,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -61,22 +63,24 @@ static void add_flag(pt_buffer *arguments, const char *flag, const char *value) 
 }
 
 static _Noreturn void become_daemon(char *const *arguments, pid_t parent, int death_signal,
-                                    const sigset_t *mask) {
+                                    const sigset_t *mask, int log) {
     signal(SIGTERM, SIG_DFL);
     /* The parent may have died before PR_SET_PDEATHSIG took effect. */
     if (prctl(PR_SET_PDEATHSIG, death_signal) != 0 || getppid() != parent)
         _exit(EXIT_FAILURE);
     sigprocmask(SIG_SETMASK, mask, NULL);
-    /* Standard output may carry the picture, and the child must not notify systemd in photonctl's
-     * name. */
-    dup2(STDERR_FILENO, STDOUT_FILENO);
-    unsetenv("NOTIFY_SOCKET");
+    /* The daemon keeps photonctl's standard error open, so that whoever kills photonctl and reads
+     * that stream to its end has waited for the daemon's cleanup too. */
+    fcntl(STDERR_FILENO, F_DUPFD, STDERR_FILENO + 1);
+    dup2(log, STDOUT_FILENO);
+    dup2(log, STDERR_FILENO);
+    unsetenv("NOTIFY_SOCKET"); /* The child must not notify systemd in photonctl's name. */
     execvp(arguments[0], arguments);
-    ctl_say("cannot run %s: %m", arguments[0]);
+    fprintf(stderr, "cannot run %s: %m\n", arguments[0]);
     _exit(EXIT_FAILURE);
 }
 
-static bool spawn(pid_t *pid, const char *address, const ctl_private_params *params,
+static bool spawn(ctl_private_daemon *daemon, const char *address, const ctl_private_params *params,
                   const sigset_t *mask, pt_error *err) {
     char path[PATH_MAX];
     const char *program = find_program(path);
@@ -98,10 +102,10 @@ static bool spawn(pid_t *pid, const char *address, const ctl_private_params *par
     bool good = pt_buffer_check(&arguments, err);
     if (good) {
         pid_t parent = getpid();
-        *pid = fork();
-        if (*pid == 0)
-            become_daemon(PT_ITEMS(arguments, char *), parent, death_signal, mask);
-        good = *pid > 0 || pt_fail(err, PT_E_IO, "cannot make a process: %m");
+        daemon->pid = fork();
+        if (daemon->pid == 0)
+            become_daemon(PT_ITEMS(arguments, char *), parent, death_signal, mask, daemon->log);
+        good = daemon->pid > 0 || pt_fail(err, PT_E_IO, "cannot make a process: %m");
     }
     pt_buffer_free(&arguments);
     return good;
@@ -109,9 +113,15 @@ static bool spawn(pid_t *pid, const char *address, const ctl_private_params *par
 
 /* Forgets the process once it is reaped, since its pid may then be reused. */
 static bool has_exited(ctl_private_daemon *daemon) {
-    if (daemon->pid > 0 && waitpid(daemon->pid, NULL, WNOHANG) != 0)
+    if (daemon->pid > 0 && waitpid(daemon->pid, &daemon->status, WNOHANG) != 0)
         daemon->pid = 0;
     return daemon->pid <= 0;
+}
+
+static bool fail_as_exited(const ctl_private_daemon *daemon, pt_error *err) {
+    if (WIFSIGNALED(daemon->status))
+        return pt_fail(err, PT_E_IO, "%s", strsignal(WTERMSIG(daemon->status)));
+    return pt_fail(err, PT_E_IO, "it exited with status %d", WEXITSTATUS(daemon->status));
 }
 
 static const struct timespec poll_interval = {.tv_nsec = 2000000};
@@ -124,7 +134,7 @@ static bool await_socket(ctl_private_daemon *daemon, const char *address, const 
         if (daemon->client)
             return true;
         if (has_exited(daemon))
-            return pt_fail(err, PT_E_IO, "it exited");
+            return fail_as_exited(daemon, err);
         int arrived = sigtimedwait(blocked, NULL, &poll_interval);
         if (arrived > 0) {
             raise(arrived);
@@ -146,29 +156,7 @@ static void block_fatal_signals(sigset_t *blocked, sigset_t *previous) {
     sigprocmask(SIG_BLOCK, blocked, previous);
 }
 
-/* A connection outlives its socket's name. So the socket's folder is removed as soon as photonctl
- * has connected, and nothing is left to clean up, however this process ends later. */
-bool ctl_private_daemon_start(ctl_private_daemon *daemon, const ctl_private_params *params,
-                              photon_error *error) {
-    *daemon = (ctl_private_daemon){0};
-    sigset_t blocked, previous;
-    block_fatal_signals(&blocked, &previous);
-    pt_error err;
-    char folder[FOLDER_BYTES], address[ADDRESS_BYTES];
-    bool started = make_folder(folder, &err);
-    if (started) {
-        snprintf(address, sizeof address, "unix:%s/socket", folder);
-        started = spawn(&daemon->pid, address, params, &previous, &err) &&
-                  await_socket(daemon, address, &blocked, &err);
-        if (!started)
-            ctl_private_daemon_stop(daemon);
-        remove_folder(folder);
-    }
-    sigprocmask(SIG_SETMASK, &previous, NULL);
-    return started || ctl_fail(error, "unreachable", "cannot start photond: %s", err.message);
-}
-
-void ctl_private_daemon_stop(ctl_private_daemon *daemon) {
+static void end_process(ctl_private_daemon *daemon) {
     photon_close(daemon->client);
     daemon->client = NULL;
     if (!has_exited(daemon))
@@ -178,4 +166,85 @@ void ctl_private_daemon_stop(ctl_private_daemon *daemon) {
             kill(daemon->pid, SIGKILL);
         nanosleep(&poll_interval, NULL);
     }
+}
+
+/* A connection outlives its socket's name. So the socket's folder is removed as soon as photonctl
+ * has connected, and nothing is left to clean up, however this process ends later. */
+static bool spawn_and_connect(ctl_private_daemon *daemon, const ctl_private_params *params,
+                              pt_error *err) {
+    sigset_t blocked, previous;
+    block_fatal_signals(&blocked, &previous);
+    char folder[FOLDER_BYTES], address[ADDRESS_BYTES];
+    bool connected = make_folder(folder, err);
+    if (connected) {
+        snprintf(address, sizeof address, "unix:%s/socket", folder);
+        connected = spawn(daemon, address, params, &previous, err) &&
+                    await_socket(daemon, address, &blocked, err);
+        if (!connected)
+            end_process(daemon);
+        remove_folder(folder);
+    }
+    sigprocmask(SIG_SETMASK, &previous, NULL);
+    return connected;
+}
+
+/* The daemon listens before it opens its device, so only an answer shows that it has started. */
+static bool await_answer(ctl_private_daemon *daemon, pt_error *err) {
+    photon_error error;
+    photon_message *hello = photon_call(daemon->client, "hello", NULL, &error);
+    ctl_print_warnings(hello);
+    photon_message_free(hello);
+    if (hello)
+        return true;
+    /* The daemon is exiting, and a signal now would hide its own exit status. */
+    for (double deadline = pt_now() + STOP_SECONDS; !has_exited(daemon) && pt_now() < deadline;)
+        nanosleep(&poll_interval, NULL);
+    end_process(daemon);
+    return fail_as_exited(daemon, err);
+}
+
+/* Closes the log of a daemon that has ended, and prints it. If `reason` is not NULL, the last line
+ * goes there instead. */
+static void relay_log(ctl_private_daemon *daemon, pt_buffer *reason) {
+    static const char error_label[] = "photond: error: ";
+    FILE *log = fdopen(daemon->log, "r");
+    if (!log) {
+        close(daemon->log);
+        return;
+    }
+    fseek(log, 0, SEEK_SET);
+    char *line = NULL;
+    for (size_t room = 0; getline(&line, &room, log) > 0;) {
+        line[strcspn(line, "\n")] = '\0';
+        bool is_last = ungetc(getc(log), log) == EOF;
+        if (reason && is_last)
+            pt_buffer_puts(reason,
+                           line + (pt_starts_with(line, error_label) ? strlen(error_label) : 0));
+        else
+            ctl_relay_log_line(line);
+    }
+    free(line);
+    fclose(log);
+}
+
+bool ctl_private_daemon_start(ctl_private_daemon *daemon, const ctl_private_params *params,
+                              photon_error *error) {
+    *daemon = (ctl_private_daemon){.log = memfd_create("photond-log", MFD_CLOEXEC)};
+    if (daemon->log < 0)
+        return ctl_fail(error, "unreachable", "cannot start photond: no file for its log: %m");
+    pt_error err;
+    if (spawn_and_connect(daemon, params, &err) && await_answer(daemon, &err))
+        return true;
+    pt_buffer reason = {0};
+    bool gave_up = err.kind == PT_E_IO && WIFEXITED(daemon->status);
+    relay_log(daemon, gave_up ? &reason : NULL);
+    ctl_set_error(error, "unreachable", "cannot start photond: %.900s",
+                  reason.size ? pt_buffer_text(&reason) : err.message);
+    pt_buffer_free(&reason);
+    return false;
+}
+
+void ctl_private_daemon_stop(ctl_private_daemon *daemon) {
+    end_process(daemon);
+    relay_log(daemon, NULL);
 }

@@ -1,7 +1,6 @@
-/* Writes a frame's file, and prints its warnings and its line of text or JSON. */
+/* Writes a frame's file, and prints its line of text or JSON. */
 #include "saving.h"
 
-#include "base/map.h"
 #include "farm.h"
 #include "output.h"
 
@@ -37,18 +36,6 @@ static bool describe_frame(const ctl_options *options, const char *path, const i
     return whole;
 }
 
-void ctl_print_warnings(const cJSON *result) {
-    static pt_map printed; /* Every frame of a series repeats the warnings of its patch. */
-    const cJSON *warning = NULL;
-    cJSON_ArrayForEach (warning, pt_json_get(result, "warnings")) {
-        if (!cJSON_IsString(warning) ||
-            pt_map_get(&printed, warning->valuestring) != PT_MAP_MISSING)
-            continue;
-        ctl_say("warning: %s", warning->valuestring);
-        (void)pt_map_put(&printed, warning->valuestring, 0, &(pt_error){0});
-    }
-}
-
 bool ctl_save_frame(const ctl_options *options, const char *path, const int32_t *number,
                     const photon_message *frame, photon_error *error) {
     size_t size = 0;
@@ -59,7 +46,6 @@ bool ctl_save_frame(const ctl_options *options, const char *path, const int32_t 
     if (!ctl_output_save(path, bytes, size, &err))
         return ctl_fail_as(error, &err);
     cJSON *fields = ctl_result(frame);
-    ctl_print_warnings(fields);
     if (!pt_json_bool(fields, "exact", true))
         ctl_say("warning: %s has samples from more than one build or kind of device, so no single "
                 "render has its bits",

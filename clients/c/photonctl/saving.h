@@ -4,9 +4,6 @@
 #include "options.h"
 #include "terminal.h"
 
-/* Prints those `warnings` of a load's result or of a frame that have not been printed yet. */
-void ctl_print_warnings(const cJSON *result);
-
 /* Saves a frame and says so. `number` is NULL unless the frame is one of a series. */
 bool ctl_save_frame(const ctl_options *options, const char *path, const int32_t *number,
                     const photon_message *frame, photon_error *error);

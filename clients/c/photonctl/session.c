@@ -21,26 +21,10 @@ bool ctl_random_name(char name[CTL_NAME_BYTES], pt_error *err) {
     return true;
 }
 
-/* A running daemon on another device than --device is an error, so that the option is never
- * ignored. */
-static bool check_device(photon_client *client, const char *wanted, photon_error *error) {
-    if (!wanted || strcmp(wanted, "auto") == 0)
-        return true;
-    photon_message *hello = photon_call(client, "hello", NULL, error);
-    if (!hello)
-        return false;
-    cJSON *result = ctl_result(hello);
-    bool matches = pt_json_is(result, "device", wanted) ||
-                   ctl_fail(error, "conflict", "the daemon renders on %.100s, not on %.100s",
-                            pt_json_string(result, "device", "another device"), wanted);
-    cJSON_Delete(result);
-    photon_message_free(hello);
-    return matches;
-}
-
 static bool on_running(ctl_session *session, ctl_work_fn work, void *context, photon_error *error) {
     session->client = ctl_connect(session->options, error);
-    bool done = session->client && check_device(session->client, session->options->device, error);
+    bool done =
+        session->client && ctl_check_device(session->client, session->options->device, error);
     session->is_bound = done && session->options->upload;
     done = done && work(session, context, error);
     photon_close(session->client);

@@ -1,6 +1,7 @@
 /* Prints text with its control characters escaped, and maps kinds of error to exit codes. */
 #include "terminal.h"
 
+#include "base/map.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "farm.h"
@@ -23,6 +24,35 @@ void ctl_say(const char *format, ...) {
     vsnprintf(text, sizeof text, format, args);
     va_end(args);
     fprintf(stderr, "photonctl: %s\n", pt_printable(text, line, sizeof line));
+}
+
+/* Every frame of a series repeats the same warnings, and the daemon's log may too. */
+static pt_map printed;
+
+void ctl_print_warnings(const photon_message *message) {
+    /* Most messages have none, and a frame in base64 is costly to parse. */
+    if (!message || !strstr(photon_message_json(message), "\"warnings\""))
+        return;
+    cJSON *result = ctl_result(message);
+    const cJSON *warning = NULL;
+    cJSON_ArrayForEach (warning, pt_json_get(result, "warnings")) {
+        if (!cJSON_IsString(warning) ||
+            pt_map_get(&printed, warning->valuestring) != PT_MAP_MISSING)
+            continue;
+        ctl_say("warning: %s", warning->valuestring);
+        (void)pt_map_put(&printed, warning->valuestring, 0, &(pt_error){0});
+    }
+    cJSON_Delete(result);
+}
+
+void ctl_relay_log_line(const char *line) {
+    static const char label[] = "photond: warning: ";
+    if (pt_starts_with(line, label) && pt_map_get(&printed, line + strlen(label)) != PT_MAP_MISSING)
+        return;
+    pt_buffer safe = {0};
+    ctl_append_printable(&safe, line);
+    fprintf(stderr, "%s\n", pt_buffer_text(&safe));
+    pt_buffer_free(&safe);
 }
 
 void ctl_print_json(FILE *stream, const char *json) {

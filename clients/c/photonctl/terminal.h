@@ -20,6 +20,13 @@ void ctl_append_printable(pt_buffer *out, const char *text);
 /* Prints one line on standard error, after the program's name. */
 void ctl_say(const char *format, ...) PT_PRINTF(1);
 
+/* Prints those `warnings` of a reply or an event that have not been printed yet. `message` may be
+ * NULL. */
+void ctl_print_warnings(const photon_message *message);
+
+/* Prints a line of a private daemon's log, unless it is a warning that has been printed. */
+void ctl_relay_log_line(const char *line);
+
 /* Prints one line. The text is escaped further only for a terminal, as a program needs valid
  * JSON. */
 void ctl_print_json(FILE *stream, const char *json);

@@ -67,6 +67,7 @@ static bool call(watch *w, const char *method, pt_buffer *params, cJSON **result
         fail(w, error.kind, error.message);
     else if (result)
         *result = ctl_result(reply);
+    ctl_print_warnings(reply);
     photon_message_free(reply);
     pt_buffer_free(params);
     return !w->error.kind[0];

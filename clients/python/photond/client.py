@@ -2,6 +2,7 @@
 
 import functools
 import os
+import sys
 import warnings
 from collections.abc import Callable, Generator, Iterable, Mapping, Sized
 from typing import Any, Self
@@ -11,7 +12,7 @@ from . import sweep, upload
 from .address import default_address
 from .arrays import has_arrays, send_arrays
 from .bundle import Bundle, Source, content_of
-from .errors import InvalidParamsError, LimitError, SceneWarning
+from .errors import DeviceWarning, InvalidParamsError, LimitError, SceneWarning
 from .files import AnyPath, Bytes
 from .frame import Frame, Output, picture_params
 from .sweep import Variant
@@ -20,10 +21,12 @@ from .wire import Json, Pool, encode
 Film = Frame | Output | Bytes | AnyPath
 
 
-def _warn(result: Json) -> Json:
-    for message in result.get("warnings", []):
-        warnings.warn(message, SceneWarning, stacklevel=3)
-    return result
+def warn(message: str, category: type[Warning]) -> None:
+    """Issues a warning in the name of the first caller outside this package."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith("photond."):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, category, stacklevel=level)
 
 
 def _with_files(params: Mapping[str, Any], files: Mapping[str, str]) -> Json:
@@ -44,6 +47,18 @@ class Client:
         self._max_request_bytes: int = self.hello.get("limits", {}).get(
             "max_request_bytes", 1 << 20
         )
+        for message in self.hello.get("warnings", []):
+            self._warn(message, DeviceWarning)
+
+    def _warn(self, message: str, category: type[Warning]) -> None:
+        warn(message, category)
+
+    def _report(self, result: Json) -> Json:
+        """Issues a result's warnings, but for those of `hello`, which many results repeat."""
+        for message in result.get("warnings", []):
+            if message not in self.hello.get("warnings", []):
+                self._warn(message, SceneWarning)
+        return result
 
     def close(self) -> None:
         self._pool.close()
@@ -67,7 +82,8 @@ class Client:
             return self._pool.ask(method, text, show)
 
     def _picture(self, method: str, params: Mapping[str, Any]) -> Frame:
-        return Frame(*self._ask(method, picture_params(params)))
+        facts, attachment = self._ask(method, picture_params(params))
+        return Frame(self._report(facts), attachment)
 
     def call(self, method: str, /, **params: Any) -> Json:
         """Any method's result. With the encoding `binary`, the bytes are under "data"."""
@@ -131,9 +147,9 @@ class Client:
     ) -> Json:
         """Loads a document or a file: from the asset roots, or with `upload` from this machine."""
         if not upload:
-            return _warn(self._load(source, assets, params))
+            return self._report(self._load(source, assets, params))
         sent = self.upload(source, assets)
-        return _warn(
+        return self._report(
             self.call("scene.load", path=sent["path"], **_with_files(params, sent["files"]))
         )
 
@@ -148,7 +164,7 @@ class Client:
         """Changes a scene. With `upload`, the files that the patch names come from this machine."""
         folders = self._patch_folders(upload, assets)
         params = self._send_patch_files(folders, {"patch": patch, **params}, self.put)
-        return self.call("scene.edit", **params)
+        return self._report(self.call("scene.edit", **params))
 
     def unload(self, scene: str = "default") -> None:
         self.call("scene.unload", scene=scene)
@@ -161,9 +177,7 @@ class Client:
         `upload` and `assets` are as in `edit`, for the `patch`.
         """
         folders = self._patch_folders(upload, assets)
-        frame = self._picture("render", self._send_patch_files(folders, params, self.put))
-        _warn(frame.facts)
-        return frame
+        return self._picture("render", self._send_patch_files(folders, params, self.put))
 
     def sweep(
         self,
@@ -210,7 +224,7 @@ class Client:
                 for frame in frames:
                     count(1)
                     if not frame.error:
-                        _warn(frame.facts)
+                        self._report(frame.facts)
                     yield frame
         finally:
             frames.close()

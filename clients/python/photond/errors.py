@@ -30,6 +30,10 @@ class SceneWarning(UserWarning):
     """Something in a scene was missing, skipped or assumed."""
 
 
+class DeviceWarning(UserWarning):
+    """The daemon renders on the CPU, because it cannot use the machine's card or driver."""
+
+
 class ParseError(Error):
     """The request was not JSON, or not a request."""
 

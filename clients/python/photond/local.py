@@ -3,6 +3,7 @@
 import contextlib
 import os
 import shutil
+import signal
 import subprocess
 import tempfile
 import time
@@ -72,6 +73,9 @@ class LocalDaemon(Client):
         self._finalize = weakref.finalize(self, _stop, os.getpid(), stack)
         try:
             self._await(self._spawn(stack, _find_program(program), settings))
+        except OSError as error:
+            self._finalize()
+            raise UnreachableError(f"cannot start photond: {error}") from error
         except BaseException:
             self._finalize()
             raise
@@ -116,10 +120,18 @@ class LocalDaemon(Client):
             with contextlib.suppress(UnreachableError, DisconnectedError):
                 return super().__init__(address)
             if time.monotonic() > deadline:
-                raise UnreachableError(f"photond did not listen within {START_SECONDS} seconds")
+                raise UnreachableError(
+                    f"photond did not listen within {START_SECONDS} seconds: {self._reason()}"
+                )
             time.sleep(0.002)
         failure = InvalidParamsError if status == EXIT_USAGE else UnreachableError
-        raise failure(f"cannot start photond (status {status}): {self.log.strip()}")
+        raise failure(f"cannot start photond (status {status}): {self._reason()}")
+
+    def _reason(self) -> str:
+        """Why the daemon did not start: its log, and the signal that ended it."""
+        status = self.process.poll() or 0
+        said = [self.log.strip(), signal.strsignal(-status) if status < 0 else None]
+        return "; ".join(filter(None, said)) or "it logged nothing"
 
     @property
     def log(self) -> str:

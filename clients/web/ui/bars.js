@@ -12,7 +12,7 @@ function showLink() {
   const { link, hello } = state;
   document.body.dataset.link = link;
   $("#link span").textContent = LINK_WORDS[link] ?? (hello.device === "cpu" ? "CPU" : hello.device_name);
-  $("#link").title = hello ? `photond ${hello.version} on ${hello.device_name}` : "";
+  $("#link").title = hello ? [`photond ${hello.version} on ${hello.device_name}`, ...(hello.warnings ?? [])].join("\n") : "";
   $("#save").disabled = $("#open").disabled = $("#panels").inert = $("#left").inert = link !== "online";
 }
 

@@ -10,7 +10,7 @@ const NOTICE_MS = 4000;
 const ERROR_MS = 20000;
 const MAX_NOTICES = 3;
 
-function showNotice({ title, detail, error = false }) {
+function showNotice({ title, detail, error = false, stays = false }) {
   const text = el("div", {}, el("b", {}, title), detail && el("p", {}, detail));
   const notice = el(
     `div.card.notice.${error ? "error" : "plain"}`,
@@ -24,7 +24,17 @@ function showNotice({ title, detail, error = false }) {
     if (other.textContent === notice.textContent || older.length - index >= MAX_NOTICES) other.remove();
   });
   $("#messages").append(notice);
-  setTimeout(() => notice.remove(), error ? ERROR_MS : NOTICE_MS);
+  if (!stays) setTimeout(() => notice.remove(), error ? ERROR_MS : NOTICE_MS);
+}
+
+const shownWarnings = new Set();
+
+/** The daemon's warning that it cannot use its card. A reconnection does not bring back a dismissed one. */
+function showDeviceWarnings() {
+  for (const detail of state.hello?.warnings ?? []) {
+    if (!shownWarnings.has(detail)) showNotice({ title: "The graphics card is not in use", detail, error: true, stays: true });
+    shownWarnings.add(detail);
+  }
 }
 
 function showTask() {
@@ -40,6 +50,7 @@ function showTask() {
 export function startMessages() {
   on("notice", showNotice);
   on("task", showTask);
+  on("link", showDeviceWarnings);
   on("link", () => ($("#offline").hidden = state.link !== "offline"));
   $("#task button").onclick = () => state.task?.cancel();
   $("#offline button").onclick = retryNow;

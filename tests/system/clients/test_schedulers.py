@@ -33,8 +33,9 @@ def openjd(node):
         pytest.skip("openjd is not installed")
     node.program = program
 
-    def run(code=0, **parameters):
-        parameters = {"OutputDir": "out", "Width": 16, "Height": 8, "Samples": 2, **parameters}
+    def run(code=0, device="cpu", **parameters):
+        small = {"OutputDir": "out", "Width": 16, "Height": 8, "Samples": 2}
+        parameters = small | ({"Device": device} if device else {}) | parameters
         return node.run("run", FARM / "openjd.yaml", "-p", json.dumps(parameters), code=code).stdout
 
     return run
@@ -85,8 +86,8 @@ def test_a_missing_texture_fails_the_job_and_the_daemon_still_stops(node, openjd
 
 
 def test_a_daemon_that_cannot_start_fails_the_job_with_its_reason(openjd):
-    log = openjd(code=1, Model="sky.json", Device="abacus")
-    assert re.search(r"openjd_fail: photond did not start: .*abacus", log)
+    log = openjd(code=1, device=None, Model="sky.json")
+    assert re.search(r"openjd_fail: photond did not start: .*device cuda: \w", log)
 
 
 @pytest.fixture
@@ -96,11 +97,11 @@ def sbatch(node):
     (node.runtime / "scontrol").chmod(0o755)
     node.program = FARM / "slurm.sh"
 
-    def run(task, array, *args, code=0):
+    def run(task, array, *args, code=0, device=("--device", "cpu")):
         values = {"ID": task, "MIN": min(array), "MAX": max(array), "COUNT": len(array)}
         node.env |= {f"SLURM_ARRAY_TASK_{key}": str(value) for key, value in values.items()}
         node.env["SLURM_ARRAY_JOB_ID"] = "36"
-        return node.run(*args, *SMALL, code=code)
+        return node.run(*args, *SMALL, *device, code=code)
 
     return run
 
@@ -125,6 +126,12 @@ def test_a_task_is_requeued_only_while_a_retry_may_help(node, sbatch):
         node.env["SLURM_RESTART_COUNT"] = restarts
         sbatch(1, range(3), "1", "9", "sky.json", "#.png", code=3)
     assert (node.folder / "scontrol.log").read_text() == "requeue 36_1\n"
+
+
+def test_a_task_on_a_node_with_no_usable_card_says_why_and_is_requeued(node, sbatch):
+    done = sbatch(0, [0], "1", "2", "sky.json", "#.png", code=3, device=())
+    assert re.search(r"^fail: cannot start photond: device cuda: \w", done.stdout, re.M)
+    assert node.files() == ["scontrol.log", "sky.json"]
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """The viewer, in the system's headless Chromium, against a real daemon."""
 
 import contextlib
+import functools
 import hashlib
 import io
 import json
@@ -10,6 +11,7 @@ import time
 
 import numpy as np
 import pytest
+from drivers import OLD_DRIVER
 from harness import RemoteError
 from models import TRIANGLE, Gltf, png
 from PIL import Image
@@ -490,3 +492,10 @@ def test_a_file_brings_its_cameras_and_its_time(node, visit, tmp_path):
     until(lambda: node.camera()["position"] == pytest.approx([1.5, 0, 7]))
     button(page, "Play").click()
     until(lambda: node.view()["time"] < 1)
+
+
+def test_a_daemon_that_cannot_use_its_card_says_why(start_daemon, tmp_path, visit):
+    start = functools.partial(start_daemon, env=OLD_DRIVER)
+    node = Node(start, tmp_path, "--device", "auto")
+    (warning,) = node.call("hello")["warnings"]
+    expect(visit(node).get_by_role("alert")).to_contain_text(warning)

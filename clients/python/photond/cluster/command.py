@@ -103,7 +103,7 @@ def _parser() -> argparse.ArgumentParser:
         help="workers read and write this machine's paths (only in a local cluster)",
     )
     add("--assets", metavar="DIR", action="append", default=[], help="a folder of more files")
-    add("--device", choices=["auto", "cpu", "cuda"], default="auto", help="the daemons' (auto)")
+    add("--device", choices=["auto", "cpu", "cuda"], help="the daemons' (auto)")
     add("--daemon", metavar="KEY=VALUE", action="append", default=[], help="a daemon's setting")
     add("--strict", action="store_true", help="the model's warnings are errors")
     add("-q", "--quiet", action="store_true", help="no progress bar or summary")
@@ -122,7 +122,7 @@ def _render(args: argparse.Namespace) -> "Report":
         raise InvalidParamsError(f"--{name} is only for {'a still' if args.frames else '--frames'}")
     format_of(args.output)
     params: Json = parameters(args.words) | {"progress": False if args.quiet else None}
-    daemon = {"device": args.device} | dict(word.partition("=")[::2] for word in args.daemon)
+    daemon = _given(args, "device") | dict(word.partition("=")[::2] for word in args.daemon)
     from .farm import Farm
 
     with Farm(

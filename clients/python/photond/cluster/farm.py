@@ -15,7 +15,8 @@ from distributed.comm.core import CommClosedError
 
 from ..arrays import has_arrays, send_arrays
 from ..bundle import Bundle, Source
-from ..errors import DisconnectedError, Error, InvalidParamsError, SceneWarning, UnreachableError
+from ..client import warn
+from ..errors import DeviceWarning, DisconnectedError, Error, InvalidParamsError, UnreachableError
 from ..files import AnyPath, Bytes
 from ..progress import counter
 from ..sweep import Variant
@@ -25,7 +26,7 @@ from . import local, tasks
 from . import parts as cutting
 from .node import DAEMON_FAULTS, Scene, Uploads, WorkerError
 from .outputs import Outputs, Plan, plain
-from .tasks import Job, Picture, Result
+from .tasks import Job, Picture, Result, Warnings
 
 Future: TypeAlias = "distributed.Future[Any]"
 
@@ -84,6 +85,7 @@ class Farm:
         self.shared_disk = scheduler is None if shared_disk is None else shared_disk
         self._daemon: Json = plain(daemon or {})
         self._retired: set[str] = set()
+        self._issued: set[str] = set()
         with contextlib.ExitStack() as stack:
             if isinstance(scheduler, distributed.Client):
                 self.dask = scheduler
@@ -96,7 +98,8 @@ class Farm:
             self._stack = stack.pop_all()
 
     def _start_local(self, workers: int | None) -> contextlib.AbstractContextManager[Any]:
-        gpus = [] if self._daemon.get("device") == "cpu" else local.gpus()
+        device = self._daemon.get("device", os.environ.get("PHOTOND_DEVICE"))
+        gpus = [] if device == "cpu" else local.gpus()
         count = workers or len(gpus) or 1
         self._daemon.setdefault("threads", max(1, len(os.sched_getaffinity(0)) // count))
         return local.start(count, gpus)
@@ -115,6 +118,14 @@ class Farm:
         if self.dask.status == "running":
             with contextlib.suppress(OSError):
                 action(what)
+
+    def _warn(self, found: Warnings, issued_in_job: set[str]) -> None:
+        """Issues a warning about a device once for the farm, and any other once for each job."""
+        for message, category in found.items():
+            issued = self._issued if category is DeviceWarning else issued_in_job
+            if message not in issued:
+                issued.add(message)
+                warn(message, category)
 
     def _submit(self, function: Callable[..., object], *arguments: object, **more: Any) -> Future:
         future: Future = self.dask.submit(function, *arguments, pure=False, **more)
@@ -199,8 +210,7 @@ class Farm:
         """A local model or a document. One worker reads it now, and the others on first use."""
         scene = self._send_scene(source, [os.path.abspath(folder) for folder in assets], strict)
         state = self._result(self._submit(tasks.describe, scene))
-        for message in state["warnings"]:
-            warnings.warn(message, SceneWarning, stacklevel=2)
+        self._warn(tasks.warnings_of(state, state), set())
         kept = {key: state[key] for key in ("hash", "triangles", "bounds", "duration")}
         return dataclasses.replace(scene, state=kept)
 
@@ -287,9 +297,11 @@ class Farm:
         pictures = unfinished()
         batches = iter(lambda: list(itertools.islice(pictures, batch)), [])
         results = self._gather(job, batches)
+        issued: set[str] = set()
         with counter(progress, total) as count, contextlib.closing(results):
             for result in results:
                 report.add(result)
+                self._warn(result.warnings, issued)
                 count(1)
         report.rendered.sort()
         return report
@@ -375,7 +387,9 @@ class Farm:
                         leaf.result()
                     else:
                         count(1)
-                report.add(*self._result(root))
+                (result,) = self._result(root)
+                report.add(result)
+                self._warn(result.warnings, set())
         finally:
             self._clean_up(self.dask.cancel, [root, *arrivals.futures])
         return report

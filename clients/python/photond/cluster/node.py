@@ -57,9 +57,20 @@ def put_uploads(daemon: LocalDaemon, scene: Scene) -> None:
 
 
 class WorkerError(UnreachableError):
-    """A worker cannot start its daemon."""
+    """A worker cannot start its daemon, or a strict job finds that daemon on the CPU."""
 
     worker = ""
+
+
+def _worker_error(cause: object) -> WorkerError:
+    error = WorkerError(f"worker {get_worker().address}: {cause}")
+    error.worker = get_worker().address
+    return error
+
+
+class WorkerDaemon(LocalDaemon):
+    def _warn(self, message: str, category: type[Warning]) -> None:
+        """Nobody reads a worker's log, so tasks return the warnings to the job's client."""
 
 
 @contextlib.contextmanager
@@ -104,17 +115,17 @@ class Node:
         if self._daemon is None or self._daemon.process.poll() is not None:
             self._stop()
             try:
-                self._daemon = LocalDaemon(None, settings | self._device)
+                self._daemon = WorkerDaemon(None, settings | self._device)
             except UnreachableError as cause:
-                error = WorkerError(f"worker {get_worker().address}: {cause}")
-                error.worker = get_worker().address
-                raise error from None
+                raise _worker_error(cause) from None
             # If the GPU is lost, a restart with `auto` would go on on the CPU, with other bits.
-            if settings.get("device", "auto") == "auto":
-                self._device = {"device": self._daemon.hello["device"]}
+            if settings.get("device", "auto") == "auto" and self._daemon.hello["device"] == "cuda":
+                self._device = {"device": "cuda"}
         return self._daemon
 
     def _load(self, daemon: LocalDaemon, scene: Scene) -> Json:
+        if scene.load.get("strict") and (fallback := daemon.hello.get("warnings")):
+            raise _worker_error(f"strict: {fallback[0]}")
         if scene.name not in self._resident:
             for name in [name for name in self._resident if not self._users[name]]:
                 del self._resident[name]
@@ -141,7 +152,8 @@ class Node:
                 daemon = self._start(scene.daemon)
                 state = self._load(daemon, scene) if load else {}
             with _job_of_task(daemon) as job:
-                return work(daemon, state | {"job": job})
+                fallback = daemon.hello.get("warnings", [])
+                return work(daemon, state | {"job": job, "device_warnings": fallback})
         except DAEMON_FAULTS:
             with self._lock:
                 if daemon and daemon is self._daemon:
@@ -153,7 +165,10 @@ class Node:
                 self._lock.notify_all()
 
     def run(self, scene: Scene, work: Callable[[LocalDaemon, Json], T], load: bool = True) -> T:
-        """Calls `work(daemon, state)`, and retries it. `state` is the scene's, plus `job`."""
+        """Calls `work(daemon, state)`, and retries it.
+
+        `state` is the scene's, plus the `job` to name and the daemon's `device_warnings`.
+        """
         for _ in range(ATTEMPTS - 1):
             try:
                 return self._attempt(scene, work, load)

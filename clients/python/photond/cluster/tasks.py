@@ -3,7 +3,7 @@
 import dataclasses
 
 from ..client import Client
-from ..errors import Error
+from ..errors import DeviceWarning, Error, SceneWarning
 from ..frame import Frame
 from ..local import LocalDaemon
 from ..wire import Json
@@ -25,18 +25,35 @@ class Picture:
     targets: list[Target]
 
 
+# The text of each warning, with its category.
+Warnings = dict[str, type[Warning]]
+
+
+@dataclasses.dataclass(frozen=True)
+class Part:
+    film: bytes
+    warnings: Warnings
+
+
 @dataclasses.dataclass
 class Result:
     number: int
     error: Error | None = None
     exact: bool = True
     unwritten: list[tuple[Target, bytes]] = dataclasses.field(default_factory=list)
+    warnings: Warnings = dataclasses.field(default_factory=dict)
 
 
-def _deliver(job: Job, picture: Picture, frame: Frame) -> Result:
-    if frame.error:
-        return Result(picture.number, frame.error)
-    result = Result(picture.number, exact=frame.facts.get("exact", True))
+def warnings_of(reply: Json, state: Json) -> Warnings:
+    """Those of a reply, and those of the daemon that gave it. `state` is from `Node.run`."""
+    found: Warnings = dict.fromkeys(state["device_warnings"], DeviceWarning)
+    for message in reply.get("warnings", []):
+        found.setdefault(message, SceneWarning)
+    return found
+
+
+def _deliver(job: Job, picture: Picture, frame: Frame, warnings: Warnings) -> Result:
+    result = Result(picture.number, exact=frame.facts.get("exact", True), warnings=warnings)
     for target, output in zip(picture.targets, frame.outputs, strict=True):
         if job.workers_write:
             target.write(output.data)
@@ -69,26 +86,45 @@ def render_pictures(job: Job, pictures: list[Picture]) -> list[Result]:
         for frame in daemon.sweep(variants, progress=False, **params):
             if isinstance(frame.error, DAEMON_FAULTS):
                 raise frame.error
-            results[left[frame.index].number] = _deliver(job, left[frame.index], frame)
+            picture = left[frame.index]
+            results[picture.number] = (
+                Result(picture.number, frame.error)
+                if frame.error
+                else _deliver(job, picture, frame, warnings_of(frame.facts, state))
+            )
 
     node().run(job.scene, work)
     return list(results.values())
 
 
-def render_part(job: Job, part: Json) -> bytes:
-    params: Json = job.params | part | {"scene": job.scene.name, "format": "film"}
-    return bytes(node().run(job.scene, lambda d, state: d.render(job=state["job"], **params)).data)
+def _joined(parts: tuple[Part, ...]) -> Warnings:
+    return {text: category for part in parts for text, category in part.warnings.items()}
 
 
-def merge_parts(job: Job, *films: bytes) -> bytes:
+def render_part(job: Job, cut: Json) -> Part:
+    params: Json = job.params | cut | {"scene": job.scene.name, "format": "film"}
+
+    def work(daemon: Client, state: Json) -> Part:
+        frame = daemon.render(job=state["job"], **params)
+        return Part(bytes(frame.data), warnings_of(frame.facts, state))
+
+    return node().run(job.scene, work)
+
+
+def merge_parts(job: Job, *parts: Part) -> Part:
+    films = [part.film for part in parts]
     merged = node().run(job.scene, lambda d, _: d.merge(films, format="film"), load=False)
-    return bytes(merged.data)
+    return Part(bytes(merged.data), _joined(parts))
 
 
-def finish_picture(job: Job, picture: Picture, *films: bytes) -> list[Result]:
+def finish_picture(job: Job, picture: Picture, *parts: Part) -> list[Result]:
     """The last merge. Some passes, looks and the denoiser need the scene's files."""
-    frame = node().run(job.scene, lambda d, s: d.merge(films, files=s["files"], **job.params))
-    return [_deliver(job, picture, frame)]
+
+    def work(daemon: Client, state: Json) -> tuple[Frame, Warnings]:
+        frame = daemon.merge([part.film for part in parts], files=state["files"], **job.params)
+        return frame, _joined(parts) | warnings_of(frame.facts, state)
+
+    return [_deliver(job, picture, *node().run(job.scene, work))]
 
 
 def try_out(job: Job) -> None:
