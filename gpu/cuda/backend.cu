@@ -39,13 +39,27 @@ static void cuda_close(pt_backend *backend) {
     free(cuda);
 }
 
+bool pt_cuda_malloc(pt_cuda *cuda, void **memory, size_t bytes, cudaStream_t stream,
+                    pt_error *err) {
+    return cuda->pool ? PT_CUDA(cudaMallocAsync(memory, bytes, stream))
+                      : PT_CUDA(cudaMalloc(memory, bytes));
+}
+
+bool pt_cuda_free(pt_cuda *cuda, void *memory, cudaStream_t stream, pt_error *err) {
+    if (cuda->pool)
+        return PT_CUDA(cudaFreeAsync(memory, stream));
+    if (!PT_CUDA(cudaStreamSynchronize(stream)))
+        return false;
+    return PT_CUDA(cudaFree(memory));
+}
+
 static void cuda_release(pt_backend *backend, void *memory) {
     pt_cuda *cuda = (pt_cuda *)backend;
     pt_error problem, *err = &problem;
     if (pt_backend_is_lost(backend))
         return;
     if (!PT_CUDA(cudaSetDevice(cuda->ordinal)) ||
-        !PT_CUDA(cudaFreeAsync(memory, cudaStreamPerThread)) ||
+        !pt_cuda_free(cuda, memory, cudaStreamPerThread, err) ||
         !PT_CUDA(cudaStreamSynchronize(cudaStreamPerThread)))
         pt_log(PT_LOG_WARNING, "%s", err->message);
 }
@@ -56,13 +70,13 @@ static uint64_t cuda_bytes_free(pt_backend *backend) {
     pt_error problem, *err = &problem;
     size_t unused = 0, total = 0;
     uint64_t reserved = 0, used = 0;
-    cudaMemPool_t pool;
+    cudaMemPool_t pool = cuda->pool;
     if (!PT_CUDA(cudaSetDevice(cuda->ordinal)))
         return 0;
     if (!PT_CUDA(cudaMemGetInfo(&unused, &total)))
         return 0;
-    if (!PT_CUDA(cudaDeviceGetDefaultMemPool(&pool, cuda->ordinal)))
-        return 0;
+    if (!pool)
+        return unused;
     if (!PT_CUDA(cudaMemPoolGetAttribute(pool, cudaMemPoolAttrReservedMemCurrent, &reserved)))
         return 0;
     if (!PT_CUDA(cudaMemPoolGetAttribute(pool, cudaMemPoolAttrUsedMemCurrent, &used)))
@@ -75,7 +89,7 @@ static void *cuda_allocate(pt_backend *backend, size_t bytes, const void *conten
     cudaStream_t stream = cudaStreamPerThread;
     void *memory = nullptr;
     if (!PT_CUDA(cudaSetDevice(cuda->ordinal)) ||
-        !PT_CUDA(cudaMallocAsync(&memory, bytes, stream))) {
+        !pt_cuda_malloc(cuda, &memory, bytes, stream, err)) {
         pt_error_prepend(err, "%zu bytes of device memory", bytes);
         return nullptr;
     }
@@ -113,6 +127,22 @@ static bool find_card(int ordinal, pt_error *err) {
            pt_fail(err, PT_E_DEVICE, "there is no CUDA device %d; %d found", ordinal, count);
 }
 
+/* PHOTOND_NO_MEMORY_POOL lets tests treat any card as one that has no memory pools. */
+static bool open_pool(pt_cuda *cuda, pt_error *err) {
+    int supported = 0;
+    if (!PT_CUDA(
+            cudaDeviceGetAttribute(&supported, cudaDevAttrMemoryPoolsSupported, cuda->ordinal)))
+        return false;
+    if (!supported || getenv("PHOTOND_NO_MEMORY_POOL")) {
+        pt_log(PT_LOG_INFO, "the card has no memory pool, so each allocation goes to the driver");
+        return true;
+    }
+    uint64_t keeps = POOL_KEEPS_BYTES;
+    if (!PT_CUDA(cudaDeviceGetDefaultMemPool(&cuda->pool, cuda->ordinal)))
+        return false;
+    return PT_CUDA(cudaMemPoolSetAttribute(cuda->pool, cudaMemPoolAttrReleaseThreshold, &keeps));
+}
+
 static bool start_card(pt_cuda *cuda, pt_error *err) {
     cudaDeviceProp properties;
     if (!PT_CUDA(cudaSetDevice(cuda->ordinal)) ||
@@ -132,11 +162,7 @@ static bool start_card(pt_cuda *cuda, pt_error *err) {
     for (pt_cuda_stream &stream : cuda->streams)
         if (!PT_CUDA(cudaStreamCreateWithFlags(&stream.handle, cudaStreamNonBlocking)))
             return false;
-    cudaMemPool_t pool;
-    uint64_t keeps = POOL_KEEPS_BYTES;
-    if (!PT_CUDA(cudaDeviceGetDefaultMemPool(&pool, cuda->ordinal)))
-        return false;
-    return PT_CUDA(cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &keeps));
+    return open_pool(cuda, err);
 }
 
 pt_backend *pt_cuda_open(int ordinal, pt_error *err) {

@@ -13,6 +13,8 @@ extern "C" {
 
 #define PT_ALL_LANES 0xffffffffu
 #define PT_BLOCK 128
+/* The most that a kernel's parameters may take with drivers before 530. nvcc accepts more. */
+#define PT_MAX_PARAMETER_BYTES 4096
 
 struct pt_cuda_stream {
     cudaStream_t handle;          /* All work on this stream's films goes here. */
@@ -23,12 +25,17 @@ struct pt_cuda {
     pt_backend base;
     int ordinal;
     int multiprocessors;
+    cudaMemPool_t pool; /* Null on a card without memory pools, such as some virtual GPUs. */
     pt_cuda_stream streams[PT_MAX_STREAMS];
 };
 
 /* Returns whether a call succeeded. If not, sets err, and notes whether the device is lost. */
 bool pt_cuda_check(pt_cuda *cuda, cudaError_t status, const char *call, pt_error *err);
 #define PT_CUDA(call) pt_cuda_check(cuda, call, #call, err)
+
+/* These allocate and free in the stream's order. Without a pool, freeing waits for the card. */
+bool pt_cuda_malloc(pt_cuda *cuda, void **memory, size_t bytes, cudaStream_t stream, pt_error *err);
+bool pt_cuda_free(pt_cuda *cuda, void *memory, cudaStream_t stream, pt_error *err);
 
 bool pt_cuda_render(pt_backend *backend, const pt_job *job, uint32_t features, pt_schedule schedule,
                     uint64_t *rays, pt_error *err);

@@ -21,6 +21,8 @@ constexpr uint32_t TAIL_PER_MULTIPROCESSOR = 2048;
  * themselves. */
 constexpr uint32_t ON_DEMAND_FEATURES = PT_FEATURE_MEDIUM_STACK;
 
+static_assert(sizeof(pt_job) + sizeof(pt_wave) + sizeof(pt_round *) <= PT_MAX_PARAMETER_BYTES);
+
 static pt_wave_kernel trace_kernel_for(uint32_t features) {
     static const pt_variant variants[] = {
         PT_VARIANT(pt_wavefront_trace, 0),

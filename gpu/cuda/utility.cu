@@ -4,6 +4,7 @@
 #include "gpu/kernel/utility/kernels.h"
 
 #define DEFINE_KERNEL(name)                                                                        \
+    static_assert(sizeof(pt_##name##_params) + sizeof(uint32_t) <= PT_MAX_PARAMETER_BYTES);        \
     static __global__ __launch_bounds__(PT_BLOCK, 4) void run_##name(                              \
         const __grid_constant__ pt_##name##_params params, uint32_t items) {                       \
         size_t item = (size_t)blockIdx.x * PT_BLOCK + threadIdx.x;                                 \
@@ -50,10 +51,10 @@ bool pt_cuda_launch(pt_backend *backend, const pt_launch *launch, pt_error *err)
     bool enqueued;
     if (launch->output.host) {
         void *memory = nullptr;
-        if (!PT_CUDA(cudaMallocAsync(&memory, launch->output.bytes, stream)))
+        if (!pt_cuda_malloc(cuda, &memory, launch->output.bytes, stream, err))
             return false;
         enqueued = enqueue_with_output(cuda, launch, memory, stream, err);
-        if (!PT_CUDA(cudaFreeAsync(memory, stream)))
+        if (!pt_cuda_free(cuda, memory, stream, err))
             return false;
     } else {
         enqueued = enqueue(cuda, launch, stream, err);
