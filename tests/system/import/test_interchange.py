@@ -194,6 +194,15 @@ def test_a_camera_keeps_its_place_and_its_field_of_view(client, tmp_path):
         assert camera["fov"] == pytest.approx(2 * np.degrees(np.arctan(0.5)))
 
 
+def test_an_fbx_camera_without_an_angle_gets_the_default_one(client, tmp_path):
+    place = {"Lcl_Translation": (0, 0, 5), "Lcl_Rotation": (0, 90, 0)}
+    nodes = [("Quad", None, {}, "Mesh"), ("Eye", None, place, ("Camera", {"NearPlane": 0.1}))]
+    load(client, tmp_path, fbx(nodes=nodes))
+    angle = client.call("render", **SMALL, camera={"name": "Eye"})["camera"]["fov"]
+    load(client, tmp_path, fbx())
+    assert angle == client.call("render", **SMALL)["camera"]["fov"]
+
+
 @pytest.mark.parametrize(("kind", "code"), [("point", 0), ("directional", 1), ("spot", 2)])
 def test_a_light_of_1_gives_a_surface_its_own_colour(client, tmp_path, kind, code):
     light = f"<{kind}><color>1 1 1</color><falloff_angle>40</falloff_angle></{kind}>"
@@ -232,6 +241,7 @@ def test_a_bad_file_names_the_cause_and_no_other_importer_sees_it(client, tmp_pa
     cases += [("m.fbx", content, "as FBX") for content in [*others, dae(), fbx()[:400]]]
     cases += [
         ("m.dae", dae().encode("utf-16"), "UTF-16"),
+        ("m.dae", dae().encode("utf-16-le"), "UTF-16"),
         ("m.fbx", fbx().replace("7400", "6100"), "old format version"),
         ("m.fbx", fbx({"UpAxis": 0}), "not three axes"),
         ("m.fbx", fbx(nodes=[("a", None, {"Lcl_Scaling": (1e30, 1, 1)}, "Mesh")]), 'node "a"'),

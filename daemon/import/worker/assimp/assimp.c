@@ -3,6 +3,7 @@
 #include "daemon/import/worker/assimp/assimp.h"
 
 #include "base/text.h"
+#include "daemon/import/worker/lines.h"
 
 #include <assimp/commonMetaData.h>
 #include <string.h>
@@ -69,6 +70,9 @@ bool pt_read_fbx(pt_reader *reader, const pt_asset *file, pt_error *err) {
 }
 
 static bool parse_dae(pt_assimp *a, pt_asset *file, pt_error *err) {
+    /* assimp 5.4 would read UTF-16, but the workarounds, which make it safe, cannot. */
+    if (pt_is_utf16(file) || memchr(file->data, 0, PT_MIN(file->size, 4)))
+        return pt_bad_file(err, PT_UTF16_ADVICE);
     if (!pt_assimp_patch_dae(a, file, err))
         return false;
     if (pt_assimp_parse(a, file, err))

@@ -7,6 +7,7 @@
 
 #include <assimp/cimport.h>
 #include <assimp/scene.h>
+#include <assimp/version.h>
 
 /* The functions that are looked up in the library once it is loaded. */
 #define PT_ASSIMP_FUNCTIONS(X)                                                                     \
@@ -16,6 +17,8 @@
     X(aiGetErrorString)                                                                            \
     X(aiGetMaterialFloatArray)                                                                     \
     X(aiGetMaterialString)                                                                         \
+    X(aiGetVersionMajor)                                                                           \
+    X(aiGetVersionMinor)                                                                           \
     X(aiImportFileExWithProperties)                                                                \
     X(aiReleaseImport)                                                                             \
     X(aiReleasePropertyStore)                                                                      \

@@ -43,6 +43,17 @@ static const char *visible_name(const struct aiString *name) {
     return name->data[0] == '$' ? "" : name->data;
 }
 
+/* The camera's whole horizontal angle in radians, or 0 if the file gives none. */
+static double horizontal_fov(const pt_assimp *a, const struct aiCamera *camera) {
+    double angle = camera->mHorizontalFOV;
+    /* From 5.3 on, assimp gives half of an FBX camera's angle. For a camera without an angle or a
+     * lens, it gives that of a film an inch wide behind a lens of 1 mm. */
+    if (a->is_fbx && a->aiGetVersionMajor() * 100 + a->aiGetVersionMinor() >= 503)
+        angle = fabs(angle - atan(25.4 / 2)) < 1e-6 ? 0 : 2 * angle;
+    /* Otherwise assimp gives a degree or less for an angle that it could not work out. */
+    return angle > 1.001 * DEGREE && angle < M_PI ? angle : 0;
+}
+
 static void add_camera(pt_assimp *a, const struct aiCamera *camera, uint32_t node,
                        uint32_t *node_count) {
     /* An FBX's camera looks along +X and ours along -Z, so it gets a rotated child node. */
@@ -59,11 +70,9 @@ static void add_camera(pt_assimp *a, const struct aiCamera *camera, uint32_t nod
     pt_json_push(a->reader->cameras, json);
     cJSON_AddStringToObject(json, "name", visible_name(&camera->mName));
     cJSON_AddNumberToObject(json, "node", node);
-    /* assimp gives a degree or less for a field of view that it could not work out. */
-    double aspect = camera->mAspect > 0 ? camera->mAspect : 1;
-    if (camera->mHorizontalFOV > 1.001 * DEGREE && camera->mHorizontalFOV < M_PI)
-        cJSON_AddNumberToObject(json, "fov",
-                                2 * atan(tan(camera->mHorizontalFOV / 2.0) / aspect) / DEGREE);
+    double aspect = camera->mAspect > 0 ? camera->mAspect : 1, angle = horizontal_fov(a, camera);
+    if (angle > 0)
+        cJSON_AddNumberToObject(json, "fov", 2 * atan(tan(angle / 2) / aspect) / DEGREE);
 }
 
 typedef struct {
