@@ -5,7 +5,7 @@ import os
 import sys
 import warnings
 from collections.abc import Callable, Generator, Iterable, Mapping, Sized
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any
 
 from . import progress as bars
 from . import sweep, upload
@@ -17,6 +17,9 @@ from .files import AnyPath, Bytes
 from .frame import Frame, Output, picture_params
 from .sweep import Variant
 from .wire import Json, Pool, encode
+
+if TYPE_CHECKING:
+    from typing import Self  # Python 3.10 lacks it.
 
 Film = Frame | Output | Bytes | AnyPath
 
@@ -63,7 +66,7 @@ class Client:
     def close(self) -> None:
         self._pool.close()
 
-    def __enter__(self) -> Self:
+    def __enter__(self) -> "Self":
         return self
 
     def __exit__(self, *_: object) -> None:

@@ -1,6 +1,7 @@
 """Renders an animation, or one large frame in parts, on a Dask cluster."""
 
 import argparse
+import asyncio
 import contextlib
 import fractions
 import json
@@ -142,7 +143,7 @@ def _say(text: object) -> None:
 
 def is_news(record: logging.LogRecord) -> bool:
     """Dask leaves a timer on a closed connection, and asyncio reports it if the loop stops then."""
-    timed_out = record.exc_info and isinstance(record.exc_info[1], TimeoutError)
+    timed_out = record.exc_info and isinstance(record.exc_info[1], asyncio.TimeoutError)
     return not (timed_out and "never retrieved" in record.getMessage())
 
 

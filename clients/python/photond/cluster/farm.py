@@ -8,7 +8,7 @@ import secrets
 import warnings
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sized
 from pathlib import Path
-from typing import Any, Self, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import distributed
 from distributed.comm.core import CommClosedError
@@ -27,6 +27,9 @@ from . import parts as cutting
 from .node import DAEMON_FAULTS, Scene, Uploads, WorkerError
 from .outputs import Outputs, Plan, plain
 from .tasks import Job, Picture, Result, Warnings
+
+if TYPE_CHECKING:
+    from typing import Self  # Python 3.10 lacks it.
 
 Future: TypeAlias = "distributed.Future[Any]"
 
@@ -107,7 +110,7 @@ class Farm:
     def close(self) -> None:
         self._stack.close()
 
-    def __enter__(self) -> Self:
+    def __enter__(self) -> "Self":
         return self
 
     def __exit__(self, *_: object) -> None:
