@@ -3,7 +3,9 @@ file(STRINGS protocol/catalog.h version REGEX "define PT_VERSION ")
 string(REGEX MATCH "[0-9.]+" version "${version}")
 project(photond VERSION ${version} LANGUAGES C CXX)
 
-option(PHOTOND_CUDA "Build the CUDA back end if the toolkit is there" ON)
+option(PHOTOND_CUDA "Build the CUDA back end if the toolkit is there; REQUIRED fails without it" ON)
+set(PHOTOND_WHY_NO_CUDA "" CACHE STRING "Set by ./dev to build for the CPU, and give this as the reason")
+option(PHOTOND_BUNDLE "Build a wheel that auditwheel will make portable" OFF)
 option(PHOTOND_TESTS "Build the tests and benchmarks" ON)
 option(PHOTOND_WERROR "Make warnings errors" OFF)
 option(PHOTOND_FUZZ "Build the fuzzer, with clang's libFuzzer" OFF)
@@ -32,14 +34,24 @@ if(PHOTOND_FUZZ)
   add_compile_options(-fno-sanitize=pointer-overflow) # clang's also refuses NULL + 0, the end of an empty array.
 endif()
 
+if(PHOTOND_BUNDLE AND CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64")
+  add_compile_options("$<$<COMPILE_LANGUAGE:C>:-include${CMAKE_SOURCE_DIR}/cmake/glibc_2_34.h>")
+endif()
+
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
-foreach(package libuv libcjson inih libsodium spng libturbojpeg libdeflate zlib libwebp OpenEXR draco libwebsockets libzstd
+foreach(package libuv libcjson inih libsodium spng libturbojpeg libdeflate zlib libwebp OpenEXR libwebsockets libzstd
                 openssl libsystemd libutf8proc libjpeg libtiff-4 libseccomp)
   pkg_check_modules(${package} REQUIRED QUIET IMPORTED_TARGET ${package})
 endforeach()
-find_library(EMBREE_LIBRARY embree3 REQUIRED)
+# Debian 13's draco.pc has relative paths, which CMake refuses.
+find_library(DRACO_LIBRARY draco REQUIRED)
+find_library(EMBREE_LIBRARY NAMES embree4 embree3 REQUIRED)
 find_library(MESHOPT_LIBRARY meshoptimizer REQUIRED)
+# Without this check, a build that lacks a header library would fail only after minutes.
+foreach(header stb/stb_image.h nanovdb/PNanoVDB.h)
+  find_file(path_of_${header} ${header} REQUIRED)
+endforeach()
 
 # A static library of all the C files, and C++ shims, in the given folders.
 function(pt_library name)
@@ -52,7 +64,7 @@ endfunction()
 
 pt_library(pt_base FOLDERS base LINKS Threads::Threads m)
 target_include_directories(pt_base PUBLIC "${CMAKE_SOURCE_DIR}")
-target_compile_definitions(pt_base PUBLIC _GNU_SOURCE)
+target_compile_definitions(pt_base PUBLIC $<$<COMPILE_LANGUAGE:C,CXX>:_GNU_SOURCE>)
 
 pt_library(pt_protocol FOLDERS protocol LINKS pt_base PkgConfig::libcjson)
 # The C client needs only std::to_chars of the C++ library, so it does not depend on the shared one.
@@ -74,12 +86,13 @@ list(FILTER formats EXCLUDE REGEX "\\.")
 pt_library(pt_import FOLDERS daemon/import daemon/import/worker ${formats}
   LINKS pt_protocol PkgConfig::libsodium PkgConfig::libutf8proc PkgConfig::spng PkgConfig::libjpeg PkgConfig::libtiff-4
   PkgConfig::libturbojpeg PkgConfig::libseccomp
-  PkgConfig::libwebp PkgConfig::OpenEXR PkgConfig::zlib PkgConfig::draco "${MESHOPT_LIBRARY}" ${CMAKE_DL_LIBS})
+  PkgConfig::libwebp PkgConfig::OpenEXR PkgConfig::zlib "${DRACO_LIBRARY}" "${MESHOPT_LIBRARY}" ${CMAKE_DL_LIBS})
 # The importer loads assimp when a file needs it, in the major version that the headers are of.
 pkg_check_modules(assimp REQUIRED QUIET assimp)
 string(REGEX MATCH "^[0-9]+" assimp_major "${assimp_VERSION}")
+set(assimp_library libassimp.so.${assimp_major})
 set_source_files_properties(daemon/import/worker/assimp/library.c PROPERTIES COMPILE_DEFINITIONS
-  PT_ASSIMP_LIBRARY="libassimp.so.${assimp_major}")
+  PT_ASSIMP_LIBRARY="${assimp_library}")
 pt_library(pt_image FOLDERS daemon/image LINKS pt_base PkgConfig::libturbojpeg PkgConfig::libdeflate PkgConfig::zlib PkgConfig::OpenEXR)
 # stb's headers hold functions that are never called.
 set_source_files_properties(daemon/import/worker/image/hdr.c daemon/image/stb.c PROPERTIES COMPILE_OPTIONS -Wno-unused-function)
@@ -111,7 +124,11 @@ add_executable(photond)
 target_link_libraries(photond PRIVATE pt_main)
 
 add_subdirectory(clients/c)
-include(cmake/install.cmake)
+if(SKBUILD)
+  include(cmake/wheel.cmake)
+else()
+  include(cmake/install.cmake)
+endif()
 if(PHOTOND_TESTS)
   enable_testing()
   add_subdirectory(tests)

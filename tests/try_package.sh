@@ -1,12 +1,12 @@
 #!/usr/bin/env bash
-# Installs a .deb in a fresh Debian 12 root, and runs the README's netcat job there as a plain user.
+# Installs a .deb in a fresh root of this Debian release, and runs the README's netcat job there as a plain user.
 # Usage, as root: try_package.sh DEB [MIRROR]
 set -euo pipefail
 readme=$(dirname "$0")/../README.md
 root=$(mktemp -d /var/tmp/photond-root-XXXXXX)
 trap 'rm -rf --one-file-system "$root"' EXIT
 chmod 755 "$root"
-debootstrap --variant=minbase bookworm "$root" ${2:+"$2"} >/dev/null
+debootstrap --variant=minbase "$(. /etc/os-release && echo "$VERSION_CODENAME")" "$root" ${2:+"$2"} >/dev/null
 cp "$1" "$root/tmp/photond.deb"
 sed -n '/^A whole job with netcat/,/^```$/p' "$readme" | sed -n 's|^build/bin/||; /^photond\|^until\|^echo/p' >"$root/tmp/job"
 

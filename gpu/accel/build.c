@@ -3,8 +3,8 @@
 
 #include "base/memory.h"
 #include "base/parallel.h"
+#include "gpu/accel/embree.h"
 
-#include <embree3/rtcore.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -151,7 +151,7 @@ static bool keep_building(void *context, double fraction) {
 /* ThreadSanitizer cannot see Embree's own locks, so under it a build gets one thread, and what
  * Embree allocates for itself is not watched. */
 const char *__tsan_default_suppressions(void) {
-    return "called_from_lib:libembree3.so\n";
+    return "called_from_lib:libembree3.so\ncalled_from_lib:libembree4.so\n";
 }
 #endif
 

@@ -6,11 +6,11 @@
 #include "base/parallel.h"
 #include "daemon/import/importer.h"
 #include "daemon/scene/scene.h"
+#include "gpu/accel/embree.h"
 #include "gpu/kernel/geom/shapes.h"
 #include "gpu/kernel/sample/sampler.h"
 #include "protocol/catalog.h"
 
-#include <embree3/rtcore.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -56,15 +56,21 @@ static RTCScene make_embree_scene(RTCDevice embree, const pt_graph *graph,
 
 static double trace_with_embree(RTCScene scene, const pt_ray *rays, float *distances,
                                 uint32_t count) {
+#if RTC_VERSION_MAJOR < 4
     struct RTCIntersectContext context;
     rtcInitIntersectContext(&context);
+#endif
     double start = pt_now();
     for (uint32_t i = 0; i < count; i++) {
         const pt_ray *r = &rays[i];
         struct RTCRayHit query = {{r->origin.x, r->origin.y, r->origin.z, 0, r->direction.x,
                                    r->direction.y, r->direction.z, 0, r->distance, ~0u, 0, 0},
                                   {.geomID = RTC_INVALID_GEOMETRY_ID}};
+#if RTC_VERSION_MAJOR < 4
         rtcIntersect1(scene, &context, &query);
+#else
+        rtcIntersect1(scene, &query, NULL);
+#endif
         distances[i] = query.ray.tfar;
     }
     return pt_now() - start;

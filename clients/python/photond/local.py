@@ -1,10 +1,12 @@
 """A private daemon, which ends with the process that started it."""
 
 import contextlib
+import functools
 import os
 import shutil
 import signal
 import subprocess
+import sys
 import tempfile
 import time
 import weakref
@@ -32,16 +34,35 @@ EXIT_USAGE = 2
 # when the thread that started the child ends.
 WATCHER = 'trap "" TERM HUP; read -r _; kill -s TERM 0; rm -rf -- "$1"'
 
+# Where the package has the daemon, if it was installed with one.
+OWN_PROGRAM = os.path.join(os.path.dirname(__file__), "bin", "photond")
+NO_DAEMON = (
+    "This installation of the package is the client alone. Put a photond on PATH, or name its "
+    "folder in PHOTOND_BIN. Or, on Linux, install the package with the daemon: either the wheel "
+    "that `./dev wheel` builds in a checkout, or, once `./dev libraries` has installed what the "
+    "build needs, `pip install -v --force-reinstall --no-cache-dir git+URL`."
+)
+
 
 def _find_program(program: AnyPath | None) -> str:
     folder = os.environ.get("PHOTOND_BIN")
-    name = os.fspath(program or os.path.join(folder or "", "photond"))
+    if program or folder:
+        name = os.fspath(program or os.path.join(folder or "", "photond"))
+        advice = "Name the program in `program`, or its folder in PHOTOND_BIN."
+    elif os.path.exists(OWN_PROGRAM):
+        return OWN_PROGRAM
+    else:
+        name, advice = "photond", NO_DAEMON
     if found := shutil.which(name):
         return found
-    raise UnreachableError(
-        f'cannot start photond: there is no program "{name}"; '
-        "put it on PATH, or name its folder in PHOTOND_BIN"
-    )
+    raise UnreachableError(f'cannot start photond: there is no program "{name}". {advice}')
+
+
+def _in_process_group(group: int) -> dict[str, Any]:
+    """Popen's arguments for a child in that process group, or for 0 in a new one."""
+    if sys.version_info >= (3, 11):
+        return {"process_group": group}
+    return {"preexec_fn": functools.partial(os.setpgid, 0, group)}
 
 
 def _flags(settings: Mapping[str, Any]) -> list[str]:
@@ -91,7 +112,7 @@ class LocalDaemon(Client):
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
-            process_group=0,
+            **_in_process_group(0),
         )
         stack.enter_context(watcher)
         stack.callback(watcher.kill)
@@ -108,7 +129,7 @@ class LocalDaemon(Client):
                 stdout=log,
                 stderr=log,
                 env={**env, "TMPDIR": folder},
-                process_group=watcher.pid,
+                **_in_process_group(watcher.pid),
             )
         stack.enter_context(self.process)
         stack.callback(_end, self.process)
@@ -168,7 +189,7 @@ def start(
 
     `assets` are its roots, by default the working directory. `settings` are keys of its
     configuration, such as `device` or `state`. `program` is by default the `photond` in the folder
-    $PHOTOND_BIN, or else on PATH.
+    $PHOTOND_BIN, or else the package's own, or else the one on PATH.
     """
     if assets is not None:
         settings["assets"] = [assets] if isinstance(assets, str | os.PathLike) else list(assets)

@@ -102,7 +102,7 @@ def test_the_debian_package_names_its_dependencies_and_its_configuration(tmp_pat
     run("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", tmp_path)
     (package,) = tmp_path.glob("photond_*.deb")
     depends = run("dpkg-deb", "--field", package, "Depends")
-    for name in ["libwebsockets-evlib-uv", "libembree3", "libsystemd0", "libuv1", "sysusers"]:
+    for name in ["libwebsockets-evlib-uv", "libembree", "libsystemd0", "libuv1", "sysusers"]:
         assert name in depends
     run("dpkg-deb", "--raw-extract", package, tmp_path / "root")
     conffile = (tmp_path / "root/DEBIAN/conffiles").read_text().strip()
