@@ -23,6 +23,7 @@ typedef struct {
     pt_server server;
     pt_systemd systemd;
     pt_reloader reloader;
+    pt_daemon_identity identity;
     uv_signal_t interrupt, terminate, hang_up, drain;
     bool is_started, has_given_up;
 } daemon_state;
@@ -85,6 +86,15 @@ static void tune_process(void) {
     mallopt(M_ARENA_MAX, 4);
 }
 
+static void identify(daemon_state *d, const pt_config *config) {
+    const char *visible = getenv("CUDA_VISIBLE_DEVICES");
+    d->identity.addresses = pt_server_fixed_addresses(&d->server);
+    gethostname(d->identity.host, sizeof d->identity.host - 1);
+    if (strcmp(config->device, "cpu") != 0 && (visible || strchr(config->device, ':')))
+        snprintf(d->identity.card, sizeof d->identity.card, "%s%s%s", config->device,
+                 visible ? " of " : "", visible ? visible : "");
+}
+
 /* The sockets come first: a client that connects while the device starts then only has to wait. */
 static bool start(daemon_state *d, const pt_config *config, pt_error *err) {
     catch_signal(d, &d->hang_up, SIGHUP);
@@ -94,8 +104,10 @@ static bool start(daemon_state *d, const pt_config *config, pt_error *err) {
     for (uint32_t i = 0; i < PT_ITEM_COUNT(config->addresses, pt_address); i++)
         if (!pt_server_listen(&d->server, &PT_ITEMS(config->addresses, pt_address)[i], err))
             return false;
-    d->service.uploads = pt_uploads_create(&d->loop, config->state, config->max_upload_bytes,
-                                           config->upload_quota_bytes, err);
+    identify(d, config);
+    d->service.uploads =
+        pt_uploads_create(&d->loop, config->state, &d->identity, config->max_upload_bytes,
+                          config->upload_quota_bytes, err);
     if (!d->service.uploads)
         return false;
     if (!(d->device = pt_device_open(config->device, err)))
@@ -141,6 +153,7 @@ static int run(daemon_state *d, const pt_config *config) {
         uv_run(&d->loop, UV_RUN_DEFAULT);
     }
     pt_uploads_destroy(d->service.uploads);
+    cJSON_Delete(d->identity.addresses);
     if (give_up_if_lost(d)) /* Threads that end call the driver too, and so does exit(). */
         exit_as_lost(0);
     pt_device_close(d->device);

@@ -29,13 +29,6 @@ static const char *hash_param(const pt_call *call, pt_error *err) {
     return NULL;
 }
 
-bool pt_command_asset_has(pt_call *call, pt_error *err) {
-    const char *hash = hash_param(call, err);
-    if (!hash)
-        return false;
-    return pt_call_reply(call, describe_upload(hash, pt_uploads_look_up(call->uploads, hash)));
-}
-
 static void stored(pt_upload_chunk *chunk) {
     put_job *job = PT_OWNER(chunk, put_job, chunk);
     if (job->call && chunk->error.kind)
@@ -81,6 +74,24 @@ static void decoded(pt_task *task) {
 
 static void abandon_put(void *work) {
     ((put_job *)work)->call = NULL;
+}
+
+bool pt_command_asset_has(pt_call *call, pt_error *err) {
+    static const pt_job_kind kind = {.abandon = abandon_put, .stage = "reading"};
+    const char *hash = hash_param(call, err);
+    if (!hash)
+        return false;
+    pt_upload_state known = pt_uploads_look_up(call->uploads, hash);
+    if (!known.offset && !known.is_complete)
+        return pt_call_reply(call, describe_upload(hash, known));
+    put_job *job = pt_alloc(1, sizeof *job, err);
+    if (!job)
+        return false;
+    *job = (put_job){.call = call, .chunk = {.only_checks = true, .finished = stored}};
+    memcpy(job->chunk.hash, hash, strlen(hash) + 1);
+    pt_call_becomes_job(call, &kind, job);
+    pt_uploads_put(call->uploads, &job->chunk);
+    return true;
 }
 
 static bool check_chunk_params(const pt_call *call, pt_error *err) {

@@ -20,6 +20,7 @@ typedef struct {
     pt_socket socket;
     pt_server *server;
     pt_address address;
+    bool has_random_port; /* The address asked for port 0. */
 } listener;
 
 static void on_connection(uv_stream_t *stream, int status) {
@@ -36,7 +37,9 @@ static listener *add_listener(pt_server *server, const pt_address *address, pt_e
     listener *l = pt_alloc(1, sizeof *l, err);
     if (!l)
         return NULL;
-    *l = (listener){.server = server, .address = *address};
+    *l = (listener){.server = server,
+                    .address = *address,
+                    .has_random_port = address->port[0] && strtol(address->port, NULL, 10) == 0};
     if (address->is_unix)
         uv_pipe_init(server->loop, &l->socket.pipe, 0);
     else
@@ -218,6 +221,19 @@ void pt_server_log_addresses(const pt_server *server) {
                    text + strlen("http:"));
         pt_log(PT_LOG_INFO, "listening on %s", text);
     }
+}
+
+cJSON *pt_server_fixed_addresses(const pt_server *server) {
+    cJSON *list = cJSON_CreateArray();
+    PT_LIST_EACH (link, &server->listeners) {
+        const listener *l = (const listener *)link;
+        char text[sizeof "unix:" + PATH_MAX] = "unix:";
+        if (!l->address.is_unix || !realpath(l->address.path, text + strlen(text)))
+            pt_address_format(&l->address, text);
+        if (!l->has_random_port)
+            pt_json_push(list, cJSON_CreateString(text));
+    }
+    return list;
 }
 
 static void free_listener(uv_handle_t *handle) {

@@ -47,6 +47,9 @@ bool pt_server_listen(pt_server *server, const pt_address *address, pt_error *er
 /* The same for a socket that is listening already. It is closed at the end, but never removed. */
 bool pt_server_inherit(pt_server *server, int descriptor, bool is_http, pt_error *err);
 void pt_server_log_addresses(const pt_server *server);
+/* A new array of the addresses that a restart would have again: Unix sockets by their real paths,
+ * and no port that the system chose. */
+cJSON *pt_server_fixed_addresses(const pt_server *server);
 /* Stops listening, and closes each connection once it has sent what it owes. */
 void pt_server_close(pt_server *server);
 /* Call when the loop has run dry. */

@@ -4,6 +4,10 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <libgen.h>
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -38,4 +42,28 @@ bool pt_read_stored_file(const char *path, size_t max_bytes, pt_buffer *file, pt
     bool done = read_all(descriptor, max_bytes, file, err);
     close(descriptor);
     return done;
+}
+
+void pt_sync_folder(const char *path) {
+    int folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (folder >= 0) {
+        fsync(folder);
+        close(folder);
+    }
+}
+
+bool pt_make_folder(const char *path) {
+    if (access(path, F_OK) == 0)
+        return true;
+    if (errno != ENOENT)
+        return false;
+    char copy[PATH_MAX];
+    snprintf(copy, sizeof copy, "%s", path);
+    const char *parent = dirname(copy);
+    if (strcmp(parent, path) == 0 || !pt_make_folder(parent))
+        return false;
+    if (mkdir(path, 0750) != 0)
+        return errno == EEXIST;
+    pt_sync_folder(parent);
+    return true;
 }

@@ -1,7 +1,9 @@
 #include "daemon/store/upload_folder.h"
 
+#include "base/log.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "daemon/store/stored_file.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -15,45 +17,36 @@
 
 static const char PART[] = ".part";
 
-/* Appends a folder's name to the path, and makes that folder. Fails with errno set. */
-static bool make_below(char path[PATH_MAX], const char *name) {
-    size_t length = strlen(path);
-    if (snprintf(path + length, PATH_MAX - length, "/%s", name) >= (int)(PATH_MAX - length)) {
-        errno = ENAMETOOLONG;
-        return false;
-    }
-    return mkdir(path, 0750) == 0 || errno == EEXIST;
+/* Fails with errno set. On a file system that has no locks, the folder is used unlocked. */
+static int lock_folder(const char *path) {
+    int lock = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (lock < 0 || flock(lock, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK)
+        return lock;
+    close(lock);
+    errno = EWOULDBLOCK;
+    return -1;
 }
 
-/* Fails with errno set, to EWOULDBLOCK if another daemon has the folder. On a file system that has
- * no locks, the folder is used unlocked. */
-static bool lock_folder(pt_upload_folder *folder, const char *path) {
-    folder->lock = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (folder->lock < 0)
-        return false;
-    bool is_free = flock(folder->lock, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK;
-    if (is_free && realpath(path, folder->path))
-        return true;
-    int cause = errno;
-    folder->path[0] = '\0';
-    close(folder->lock);
-    errno = cause;
-    return false;
+/* Fails with errno set. */
+static bool open_at(pt_upload_folder *folder, const char *path) {
+    char real[PATH_MAX];
+    folder->lock = realpath(path, real) ? lock_folder(real) : -1;
+    if (folder->lock >= 0)
+        snprintf(folder->path, sizeof folder->path, "%s", real);
+    return folder->lock >= 0;
 }
 
-/* Each of the daemons that share a state folder takes a folder of its own, since it would otherwise
+/* Each of the daemons that share a state folder has a folder of its own, since it would otherwise
  * evict uploads that another's scenes use. */
 static bool open_in_state(pt_upload_folder *folder, pt_error *err) {
-    for (folder->number = 0;; folder->number++) {
-        char path[PATH_MAX], name[16];
-        snprintf(path, sizeof path, "%s", folder->state);
-        snprintf(name, sizeof name, "%u", folder->number);
-        if (make_below(path, "uploads") && make_below(path, "v1") && make_below(path, name) &&
-            lock_folder(folder, path))
-            return true;
-        if (errno != EWOULDBLOCK)
-            return pt_fail(err, PT_E_IO, "cannot keep uploads in %.500s: %m", path);
-    }
+    if (!folder->has_index &&
+        !pt_daemon_index_take(&folder->index, folder->state, folder->identity, err))
+        return false;
+    folder->has_index = true;
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/uploads/v1/%u", folder->state, folder->index.number);
+    return (pt_make_folder(path) && open_at(folder, path)) ||
+           pt_fail(err, PT_E_IO, "cannot keep uploads in %.500s: %m", path);
 }
 
 static bool open_temporary(pt_upload_folder *folder, pt_error *err) {
@@ -61,31 +54,59 @@ static bool open_temporary(pt_upload_folder *folder, pt_error *err) {
     char path[PATH_MAX];
     parent = parent && parent[0] == '/' ? parent : "/tmp";
     snprintf(path, sizeof path, "%s/photond-uploads-XXXXXX", parent);
-    if (mkdtemp(path) && lock_folder(folder, path))
+    if (mkdtemp(path) && open_at(folder, path))
         return true;
     return pt_fail(err, PT_E_IO,
                    "there is no --state, and no folder for uploads can be made in %.500s: %m",
                    parent);
 }
 
+static bool is_in_place(const pt_upload_folder *folder) {
+    struct stat locked, now;
+    return fstat(folder->lock, &locked) == 0 && lstat(folder->path, &now) == 0 &&
+           locked.st_dev == now.st_dev && locked.st_ino == now.st_ino;
+}
+
+/* The path stays the same, since scenes know their uploads by it. In /tmp another user may have
+ * taken that path meanwhile, so a temporary folder must be one that this call has made. */
+static bool make_again(pt_upload_folder *folder, pt_error *err) {
+    bool is_made = folder->state ? pt_make_folder(folder->path) : mkdir(folder->path, 0700) == 0;
+    int lock = is_made ? lock_folder(folder->path) : -1;
+    if (lock < 0)
+        return pt_fail(err, PT_E_IO,
+                       "the folder of uploads was removed, and %.500s cannot be made again: %m",
+                       folder->path);
+    close(folder->lock);
+    folder->lock = lock;
+    pt_log(PT_LOG_WARNING, "the folder of uploads was removed, and is made again: %s",
+           folder->path);
+    return true;
+}
+
 bool pt_upload_folder_open(pt_upload_folder *folder, pt_error *err) {
     if (folder->path[0])
-        return true;
+        return is_in_place(folder) || make_again(folder, err);
     return folder->state ? open_in_state(folder, err) : open_temporary(folder, err);
 }
 
-void pt_upload_folder_close(pt_upload_folder *folder) {
+static void remove_temporary(const pt_upload_folder *folder) {
     pt_error err;
     pt_buffer files = {0};
-    if (!folder->path[0])
-        return;
-    if (!folder->state && pt_upload_folder_list(folder, &files, &err)) {
+    if (pt_upload_folder_list(folder, &files, &err)) {
         for (uint32_t i = 0; i < PT_ITEM_COUNT(files, pt_upload_file); i++)
             pt_upload_remove(folder, &PT_ITEMS(files, pt_upload_file)[i]);
         rmdir(folder->path);
     }
     pt_buffer_free(&files);
-    close(folder->lock);
+}
+
+void pt_upload_folder_close(pt_upload_folder *folder) {
+    if (folder->path[0] && !folder->state && is_in_place(folder))
+        remove_temporary(folder);
+    if (folder->path[0])
+        close(folder->lock);
+    if (folder->has_index)
+        close(folder->index.lock);
 }
 
 /* Returns false for a file that is not an upload. */
@@ -137,6 +158,14 @@ const char *pt_upload_path(const pt_upload_folder *folder, const pt_upload_file 
 void pt_upload_remove(const pt_upload_folder *folder, const pt_upload_file *file) {
     char path[PT_UPLOAD_PATH];
     unlink(pt_upload_path(folder, file, path));
+}
+
+bool pt_upload_is_intact(const pt_upload_folder *folder, const pt_upload_file *file) {
+    char path[PT_UPLOAD_PATH];
+    struct stat status;
+    if (stat(pt_upload_path(folder, file, path), &status) != 0)
+        return errno != ENOENT && errno != ENOTDIR;
+    return (uint64_t)status.st_size >= file->size;
 }
 
 /* Rebuilds the hasher from the partial file, after a restart or a failed write. */

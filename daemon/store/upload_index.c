@@ -31,6 +31,20 @@ pt_upload *pt_upload_add(pt_uploads *uploads, const pt_upload_file *file, pt_err
     return upload;
 }
 
+void pt_upload_update(pt_uploads *uploads, pt_upload *upload, const pt_upload_file *file) {
+    uploads->bytes += file->size - upload->file.size;
+    if (upload->refcount)
+        uploads->retained_bytes += file->size - upload->file.size;
+    upload->file = *file;
+}
+
+void pt_upload_empty(pt_uploads *uploads, pt_upload *upload) {
+    pt_upload_file empty = {0};
+    memcpy(empty.hash, upload->file.hash, sizeof empty.hash);
+    free(upload->file.hasher);
+    pt_upload_update(uploads, upload, &empty);
+}
+
 void pt_upload_forget(pt_uploads *uploads, pt_upload *upload) {
     tdelete(upload, &uploads->by_hash, compare_hashes);
     pt_list_remove(&upload->link);
@@ -43,23 +57,9 @@ void pt_upload_free(pt_upload *upload) {
     free(upload);
 }
 
-/* An update of a file's modification time. */
-typedef struct {
-    uv_fs_t request;
-    pt_uploads *uploads;
-    char hash[PT_CONTENT_HASH_TEXT];
-} touch;
-
-/* If someone has removed the file, the upload is forgotten so that a client can send it again. */
 static void touched(uv_fs_t *request) {
-    touch *s = (touch *)request;
-    pt_upload *lost = request->result == UV_ENOENT ? pt_upload_find(s->uploads, s->hash) : NULL;
-    if (lost && lost->file.is_complete && !lost->refcount) {
-        pt_upload_forget(s->uploads, lost);
-        pt_upload_free(lost);
-    }
     uv_fs_req_cleanup(request);
-    free(s);
+    free(request);
 }
 
 void pt_upload_use(pt_uploads *uploads, pt_upload *upload) {
@@ -71,14 +71,12 @@ void pt_upload_use(pt_uploads *uploads, pt_upload *upload) {
     /* At most once a second, so that requests cannot queue up work without end. */
     if (!upload->file.is_complete || now - upload->file.last_used < 1)
         return;
-    touch *s = malloc(sizeof *s);
-    if (!s)
+    uv_fs_t *request = malloc(sizeof *request);
+    if (!request)
         return;
     char path[PT_UPLOAD_PATH];
     upload->file.last_used = now;
-    s->uploads = uploads;
-    memcpy(s->hash, upload->file.hash, sizeof s->hash);
-    if (uv_fs_utime(uploads->loop, &s->request,
-                    pt_upload_path(&uploads->folder, &upload->file, path), now, now, touched) != 0)
-        free(s);
+    if (uv_fs_utime(uploads->loop, request, pt_upload_path(&uploads->folder, &upload->file, path),
+                    now, now, touched) != 0)
+        free(request);
 }

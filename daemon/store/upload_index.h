@@ -23,7 +23,8 @@ struct pt_uploads {
     /* One chunk at a time goes to the disk, so that files change in the order that the index does.
      */
     pt_list chunks;
-    pt_upload *writing;     /* The upload of the first chunk, while that is being written. */
+    pt_upload *writing;     /* The upload of the first chunk, while it is checked or written. */
+    bool is_intact;         /* What the worker's check found. */
     pt_upload_file written; /* The worker's copy of writing->file. */
     pt_list evicted;        /* For the worker to delete before it writes. */
     uv_work_t work;
@@ -31,6 +32,10 @@ struct pt_uploads {
 
 pt_upload *pt_upload_find(const pt_uploads *uploads, const char *hash);
 pt_upload *pt_upload_add(pt_uploads *uploads, const pt_upload_file *file, pt_error *err);
+/* Records what the upload's file now holds. */
+void pt_upload_update(pt_uploads *uploads, pt_upload *upload, const pt_upload_file *file);
+/* Records that the upload has no bytes. It stays in the index for the sets that retain it. */
+void pt_upload_empty(pt_uploads *uploads, pt_upload *upload);
 /* Takes the upload out of the index, and leaves it for pt_upload_free. */
 void pt_upload_forget(pt_uploads *uploads, pt_upload *upload);
 void pt_upload_free(pt_upload *upload);

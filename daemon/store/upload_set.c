@@ -29,7 +29,10 @@ static bool add(pt_upload_set *set, const char *path, pt_upload *upload, pt_erro
     set->retained[set->count++] = upload;
     if (upload->refcount++ == 0)
         set->uploads->retained_bytes += upload->file.size;
-    pt_upload_path(&set->uploads->folder, &upload->file, on_disk);
+    /* A retained upload is incomplete if its file was lost, until a client sends it again. */
+    pt_upload_file whole = upload->file;
+    whole.is_complete = true;
+    pt_upload_path(&set->uploads->folder, &whole, on_disk);
     if (!cJSON_AddStringToObject(set->files, path, on_disk) ||
         !cJSON_AddStringToObject(set->hashes, path, upload->file.hash))
         return pt_fail(err, PT_E_OUT_OF_MEMORY, "out of host memory");

@@ -26,13 +26,16 @@ static bool read_folder(pt_uploads *uploads, pt_error *err) {
     return good;
 }
 
-pt_uploads *pt_uploads_create(uv_loop_t *loop, const char *state, uint64_t max_file_bytes,
+pt_uploads *pt_uploads_create(uv_loop_t *loop, const char *state,
+                              const pt_daemon_identity *identity, uint64_t max_file_bytes,
                               uint64_t quota_bytes, pt_error *err) {
+    static const pt_daemon_identity anonymous = {0};
     pt_uploads *uploads = pt_alloc(1, sizeof *uploads, err);
     if (!uploads)
         return NULL;
     uploads->loop = loop;
     uploads->folder.state = state;
+    uploads->folder.identity = identity ? identity : &anonymous;
     uploads->max_file_bytes = max_file_bytes;
     uploads->quota_bytes = quota_bytes;
     pt_list_init(&uploads->by_use);
@@ -56,8 +59,7 @@ void pt_uploads_destroy(pt_uploads *uploads) {
 }
 
 int pt_uploads_daemon_index(const pt_uploads *uploads) {
-    const pt_upload_folder *folder = &uploads->folder;
-    return folder->state && folder->path[0] ? (int)folder->number : -1;
+    return uploads->folder.has_index ? (int)uploads->folder.index.number : -1;
 }
 
 static pt_upload_state state_of(const pt_upload *upload) {
@@ -114,12 +116,14 @@ static void make_room(pt_uploads *uploads, uint64_t bytes) {
 static void write_chunk(uv_work_t *work) {
     pt_uploads *uploads = PT_OWNER(work, pt_uploads, work);
     pt_upload_chunk *chunk = work->data;
+    bool is_open = pt_upload_folder_open(&uploads->folder, &chunk->error);
     PT_LIST_EACH (link, &uploads->evicted) {
-        pt_upload_remove(&uploads->folder, &PT_OWNER(link, pt_upload, link)->file);
+        if (is_open)
+            pt_upload_remove(&uploads->folder, &PT_OWNER(link, pt_upload, link)->file);
         pt_upload_free(PT_OWNER(link, pt_upload, link));
     }
     pt_list_init(&uploads->evicted);
-    if (pt_upload_folder_open(&uploads->folder, &chunk->error))
+    if (is_open)
         pt_upload_append(&uploads->folder, &uploads->written, &chunk->bytes, chunk->whole_size,
                          &chunk->error);
 }
@@ -131,36 +135,37 @@ static void finish_first(pt_uploads *uploads) {
 
 static void start_next_chunk(pt_uploads *uploads);
 
+static void forget_if_empty(pt_uploads *uploads, pt_upload *upload) {
+    if (upload->file.size || upload->file.is_complete || upload->refcount)
+        return;
+    pt_upload_forget(uploads, upload);
+    pt_upload_free(upload);
+}
+
 static void chunk_written(uv_work_t *work, int status) {
     (void)status;
     pt_uploads *uploads = PT_OWNER(work, pt_uploads, work);
     pt_upload *upload = uploads->writing;
     uploads->writing = NULL;
-    uploads->bytes += uploads->written.size - upload->file.size;
-    upload->file = uploads->written;
+    pt_upload_update(uploads, upload, &uploads->written);
     first_chunk(uploads)->state = state_of(upload);
-    if (!upload->file.size && !upload->file.is_complete) {
-        pt_upload_forget(uploads, upload);
-        pt_upload_free(upload);
-    }
+    forget_if_empty(uploads, upload);
     finish_first(uploads);
     start_next_chunk(uploads);
 }
 
-/* Returns false if the chunk is finished at once: its file is complete already, or it has an error.
- */
+/* Returns false if the chunk is finished at once: it has nothing to write, or it has an error. */
 static bool start_writing(pt_uploads *uploads, pt_upload_chunk *chunk) {
     chunk->state = pt_uploads_look_up(uploads, chunk->hash);
-    if (chunk->state.is_complete || !check_chunk(uploads, chunk, &chunk->error))
+    if (chunk->only_checks || chunk->state.is_complete ||
+        !check_chunk(uploads, chunk, &chunk->error))
         return false;
     pt_upload *upload = pt_upload_find(uploads, chunk->hash);
-    if (upload && chunk->offset == 0) {
-        pt_upload_forget(uploads, upload);
-        pt_upload_free(upload);
-    }
+    if (upload && chunk->offset == 0)
+        pt_upload_empty(uploads, upload);
     pt_upload_file empty = {0};
     memcpy(empty.hash, chunk->hash, sizeof empty.hash);
-    uploads->writing = chunk->offset ? upload : pt_upload_add(uploads, &empty, &chunk->error);
+    uploads->writing = upload ? upload : pt_upload_add(uploads, &empty, &chunk->error);
     if (!uploads->writing)
         return false;
     make_room(uploads, chunk->bytes.size);
@@ -170,10 +175,45 @@ static bool start_writing(pt_uploads *uploads, pt_upload_chunk *chunk) {
     return true;
 }
 
+/* On libuv's thread pool. */
+static void check_file(uv_work_t *work) {
+    pt_uploads *uploads = PT_OWNER(work, pt_uploads, work);
+    uploads->is_intact = pt_upload_is_intact(&uploads->folder, &uploads->written);
+}
+
+static void file_checked(uv_work_t *work, int status) {
+    (void)status;
+    pt_uploads *uploads = PT_OWNER(work, pt_uploads, work);
+    pt_upload *upload = uploads->writing;
+    uploads->writing = NULL;
+    if (!uploads->is_intact) {
+        pt_upload_empty(uploads, upload);
+        forget_if_empty(uploads, upload);
+    }
+    if (!start_writing(uploads, first_chunk(uploads)))
+        finish_first(uploads);
+    start_next_chunk(uploads);
+}
+
+/* An answer that no write will bear out is first checked against the disk. Otherwise a client would
+ * never send an upload again after someone has removed its file. */
+static bool start_checking(pt_uploads *uploads, const pt_upload_chunk *chunk) {
+    pt_upload *upload = pt_upload_find(uploads, chunk->hash);
+    if (!upload ||
+        !(chunk->only_checks || upload->file.is_complete || chunk->offset != upload->file.size))
+        return false;
+    uploads->writing = upload;
+    uploads->written = upload->file;
+    uv_queue_work(uploads->loop, &uploads->work, check_file, file_checked);
+    return true;
+}
+
 static void start_next_chunk(pt_uploads *uploads) {
-    while (!uploads->writing && !pt_list_empty(&uploads->chunks))
-        if (!start_writing(uploads, first_chunk(uploads)))
+    while (!uploads->writing && !pt_list_empty(&uploads->chunks)) {
+        pt_upload_chunk *chunk = first_chunk(uploads);
+        if (!start_checking(uploads, chunk) && !start_writing(uploads, chunk))
             finish_first(uploads);
+    }
 }
 
 void pt_uploads_put(pt_uploads *uploads, pt_upload_chunk *chunk) {

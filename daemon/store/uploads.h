@@ -4,15 +4,17 @@
 #include "base/list.h"
 #include "base/map.h"
 #include "daemon/store/content_hash.h"
-#include "protocol/json.h"
+#include "daemon/store/daemon_index.h"
 
 #include <uv.h>
 
 typedef struct pt_uploads pt_uploads;
 
 /* Reads what an earlier run left, so call it before the loop runs. Without `state`, the uploads
- * last only as long as the daemon. */
-pt_uploads *pt_uploads_create(uv_loop_t *loop, const char *state, uint64_t max_file_bytes,
+ * last only as long as the daemon. `identity` must outlive the uploads; NULL is for a daemon that
+ * has no addresses. */
+pt_uploads *pt_uploads_create(uv_loop_t *loop, const char *state,
+                              const pt_daemon_identity *identity, uint64_t max_file_bytes,
                               uint64_t quota_bytes, pt_error *err);
 /* Call when the loop has run dry. NULL is fine. */
 void pt_uploads_destroy(pt_uploads *uploads);
@@ -26,13 +28,15 @@ typedef struct {
     bool is_complete;
 } pt_upload_state;
 
-/* Counts as a use of the upload, and so puts off its eviction. */
+/* Answers from the index, which does not know if a file was removed. Counts as a use of the upload,
+ * and so puts off its eviction. */
 pt_upload_state pt_uploads_look_up(pt_uploads *uploads, const char *hash);
 
 typedef struct pt_upload_chunk {
     char hash[PT_CONTENT_HASH_TEXT]; /* It must have passed pt_content_hash_check. */
     uint64_t offset, whole_size;
     pt_buffer bytes;
+    bool only_checks; /* Nothing is written: `state` tells how much of the upload is on disk. */
     /* Called once, maybe at once, with `error` set or else `state`. It may free the chunk. */
     void (*finished)(struct pt_upload_chunk *chunk);
     pt_upload_state state;

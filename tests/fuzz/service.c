@@ -71,9 +71,10 @@ void fuzz_service_start(void) {
     limits.import = fuzz_policy;
     snprintf(state, sizeof state, "%s/state", fuzz_policy.roots[0]);
     REQUIRE(mkdir(state, 0700) == 0 && uv_loop_init(&loop) == 0);
-    fuzz_service = (pt_service){.uploads = pt_uploads_create(&loop, state, 1 << 16, 1 << 20, &err),
-                                .limits = cJSON_CreateObject(),
-                                .stop = stopped};
+    fuzz_service =
+        (pt_service){.uploads = pt_uploads_create(&loop, state, NULL, 1 << 16, 1 << 20, &err),
+                     .limits = cJSON_CreateObject(),
+                     .stop = stopped};
     REQUIRE_OK(fuzz_service.uploads &&
                    pt_service_init(&fuzz_service, &loop, fuzz_device, state, &limits, &err),
                err);

@@ -19,7 +19,7 @@ static int fill_index(void **state) {
     (void)state;
     pt_error err;
     assert_int_equal(uv_loop_init(&loop), 0);
-    uploads = pt_uploads_create(&loop, NULL, 1000, 10000, &err);
+    uploads = pt_uploads_create(&loop, NULL, NULL, 1000, 10000, &err);
     for (int digit = 0; digit < 3; digit++) {
         /* A use in the far future spares the update of a file that does not exist. */
         pt_upload_file file = {

@@ -53,9 +53,16 @@ static bool read_upload(const pt_asset_search *search, const cJSON *upload, pt_a
         return read_all(-1, 0, search->arena, asset, err);
     struct stat status;
     int file = open(upload->valuestring, O_RDONLY | O_CLOEXEC);
-    if (file < 0)
-        return pt_fail(err, errno == ENOENT ? PT_E_NOT_FOUND : PT_E_IO,
-                       "cannot open its upload: %m");
+    if (file < 0) {
+        int cause = errno;
+        /* So that the cache reads the model again once a lost upload has been sent again. */
+        if (!search->trace)
+            pt_dependency_log_failure(search->dependencies, upload->valuestring, cause);
+        errno = cause;
+        return cause == ENOENT ? pt_fail(err, PT_E_NOT_FOUND,
+                                         "its upload was removed; send it again with asset.put")
+                               : pt_fail(err, PT_E_IO, "cannot open its upload: %m");
+    }
     bool done = fstat(file, &status) == 0 || pt_fail(err, PT_E_IO, "cannot look at it: %m");
     if (done)
         done = check_size(search->policy, status.st_size, err);

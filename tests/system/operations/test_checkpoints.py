@@ -250,7 +250,7 @@ def test_a_full_disk_keeps_the_last_good_checkpoint(node, state):
         client.call("view.set", **ENDLESS)
     with node() as client:
         good = client.call("checkpoint.save")
-        stored = {path: path.read_bytes() for path in state.rglob("*.film")}
+        stored = {path: path.read_bytes() for path in state.rglob("*") if path.is_file()}
         resource.prlimit(client.daemon.process.pid, resource.RLIMIT_FSIZE, (9000, 9000))
         client.until(lambda status: status["views"][0]["spp"] > good["spp"])
         error = client.error("checkpoint.save")

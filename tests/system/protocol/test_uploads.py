@@ -39,7 +39,7 @@ def state(client, name):
 
 
 def stored(folder):
-    return sorted(path for path in folder.rglob("*") if path.is_file())
+    return sorted(path for path in folder.rglob("*-*") if path.is_file())
 
 
 def write(folder, files):
