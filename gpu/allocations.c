@@ -2,6 +2,9 @@
 #include "gpu/device_state.h"
 
 #include "base/memory.h"
+#include "gpu/texels.h"
+
+#include <stdlib.h>
 
 typedef struct {
     void *memory;
@@ -36,8 +39,8 @@ const void *pt_upload(pt_allocations *allocations, const void *contents, size_t 
     return made.memory;
 }
 
-pt_texture_handle pt_upload_texture(pt_allocations *allocations, const pt_texture_data *data,
-                                    pt_error *err) {
+static pt_texture_handle upload_as_it_is(pt_allocations *allocations, const pt_texture_data *data,
+                                         pt_error *err) {
     pt_backend *backend = allocations->device->backend;
     texture_entry made = {.bytes = pt_texture_bytes(data)};
     if (!reserve_entry(allocations, &allocations->textures, sizeof made, err))
@@ -56,6 +59,27 @@ pt_texture_handle pt_upload_texture(pt_allocations *allocations, const pt_textur
     pt_buffer_append(&allocations->textures, &made, sizeof made);
     allocations->bytes += made.bytes;
     return made.texture.handle;
+}
+
+pt_texture_handle pt_upload_texture(pt_allocations *allocations, const pt_texture_data *data,
+                                    pt_error *err) {
+    if (data->format != PT_TEXELS_SRGB_SHORTS || allocations->failed)
+        return upload_as_it_is(allocations, data, err);
+    size_t count = (size_t)4 * data->width * data->height * data->depth;
+    float *linear = pt_alloc(count, sizeof *linear, err);
+    allocations->failed = !linear;
+    if (!linear)
+        return 0;
+    const float *colors = pt_texel_values(data->format),
+                *alphas = pt_texel_values(PT_TEXELS_SHORTS);
+    for (size_t i = 0; i < count; i++)
+        linear[i] = (i % 4 == 3 ? alphas : colors)[((const uint16_t *)data->texels)[i]];
+    pt_texture_data widened = *data;
+    widened.texels = linear;
+    widened.format = PT_TEXELS_FLOATS;
+    pt_texture_handle handle = upload_as_it_is(allocations, &widened, err);
+    free(linear);
+    return handle;
 }
 
 void pt_allocations_free(pt_allocations *allocations) {

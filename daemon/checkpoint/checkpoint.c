@@ -156,28 +156,43 @@ void pt_checkpoint_free(pt_checkpoint *c) {
 }
 
 /* Files are compared by content, since another node may reach the same file by another path. */
-bool pt_checkpoint_check_files(const pt_checkpoint *c, const pt_scene *scene, pt_error *err) {
+static bool compare_files(const pt_checkpoint *c, const pt_scene *scene, bool by_legacy_hash,
+                          pt_error *err) {
     const cJSON *saved = pt_json_get(c->header, "files"), *file = NULL;
+    const pt_model *model = NULL;
     pt_map then = {0}, now = {0};
     bool same = true;
-    for (uint32_t i = 0; same && pt_document_file(scene->document, i); i++)
-        same = pt_map_put(&now, pt_document_file(scene->document, i)->hash, 0, err);
+    for (uint32_t i = 0; same && (model = pt_document_file(scene->document, i)); i++)
+        same = pt_map_put(&now, model->hash, 0, err) &&
+               (!by_legacy_hash || pt_map_put(&now, model->legacy_hash, 0, err));
     cJSON_ArrayForEach (file, saved) {
         /* A file that has taken another's content has changed too. */
         const pt_model *there = pt_document_find_file(scene->document, file->string);
-        same =
-            same && pt_map_put(&then, file->valuestring, 0, err) &&
-            ((there ? strcmp(there->hash, file->valuestring) == 0
-                    : pt_map_get(&now, file->valuestring) != PT_MAP_MISSING) ||
-             pt_fail(err, PT_E_CONFLICT,
-                     "%.400s, or a file that it refers to, has changed or is gone", file->string));
+        const char *hash = file->valuestring;
+        bool is_found = there ? strcmp(there->hash, hash) == 0 ||
+                                    (by_legacy_hash && strcmp(there->legacy_hash, hash) == 0)
+                              : pt_map_get(&now, hash) != PT_MAP_MISSING;
+        same = same && pt_map_put(&then, hash, 0, err);
+        if (same && !is_found)
+            same = pt_fail(err, PT_E_CONFLICT,
+                           "%.400s, or a file that it refers to, has changed or is gone",
+                           file->string);
     }
-    for (uint32_t i = 0; same && pt_document_file(scene->document, i); i++)
-        same = pt_map_get(&then, pt_document_file(scene->document, i)->hash) != PT_MAP_MISSING ||
-               pt_fail(err, PT_E_CONFLICT, "%.400s was missing when it was saved",
-                       pt_document_file(scene->document, i)->path);
+    for (uint32_t i = 0; same && (model = pt_document_file(scene->document, i)); i++) {
+        bool is_legacy =
+            !model->legacy_hash[0] || pt_map_get(&then, model->legacy_hash) != PT_MAP_MISSING;
+        if (pt_map_get(&then, model->hash) == PT_MAP_MISSING && !(by_legacy_hash && is_legacy))
+            same = pt_fail(err, PT_E_CONFLICT, "%.400s was missing when it was saved", model->path);
+    }
     pt_map_free(&then);
     pt_map_free(&now);
-    return same && (scene->catches_shadows == pt_json_bool(c->header, "catches_shadows", false) ||
-                    pt_fail(err, PT_E_BAD_FILE, "its layers are not those of its scene"));
+    return same;
+}
+
+bool pt_checkpoint_check_files(const pt_checkpoint *c, const pt_scene *scene,
+                               const char *fingerprint, pt_error *err) {
+    if (!compare_files(c, scene, strcmp(c->provenance.fingerprint, fingerprint) != 0, err))
+        return false;
+    return scene->catches_shadows == pt_json_bool(c->header, "catches_shadows", false) ||
+           pt_fail(err, PT_E_BAD_FILE, "its layers are not those of its scene");
 }

@@ -33,9 +33,11 @@ bool pt_checkpoint_unpack(pt_checkpoint *checkpoint, const pt_buffer *file, pt_e
 void pt_checkpoint_free(pt_checkpoint *checkpoint);
 pt_film_shape pt_checkpoint_shape(const pt_checkpoint *checkpoint);
 
-/* Fails, naming a file, unless the scene's files have the contents that the checkpoint records. */
+/* Fails, naming a file, unless the scene's files have the contents that the checkpoint records.
+ * `fingerprint` is this build's. A checkpoint of another build may be of photond 0.1.0, which left
+ * out some files that are now read, so it may match by their legacy hashes. */
 bool pt_checkpoint_check_files(const pt_checkpoint *checkpoint, const pt_scene *scene,
-                               pt_error *err);
+                               const char *fingerprint, pt_error *err);
 
 /* Reads and merges the checkpoints at these paths. If there are several, an error names the part at
  * fault as films[N]. */

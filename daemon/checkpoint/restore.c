@@ -56,7 +56,8 @@ static void loaded(void *context, pt_shared_scene *base, pt_shared_scene *scene,
         r->error.kind = PT_E_CONFLICT;
         pt_error_prepend(&r->error, "its scene's files have changed");
     }
-    if (scene && !pt_checkpoint_check_files(&r->checkpoint, scene->scene, &r->error))
+    if (scene && !pt_checkpoint_check_files(&r->checkpoint, scene->scene, r->registry->fingerprint,
+                                            &r->error))
         scene = NULL;
     finish(r, scene);
 }

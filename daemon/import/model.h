@@ -49,11 +49,27 @@ typedef struct {
     const void *texels;
     pt_image_data_kind kind;
     uint32_t width, height, depth;
-    bool floats; /* Whether a channel is a float or a byte. */
+    bool floats, shorts; /* Whether a channel is a float or a uint16_t; otherwise it is a byte. */
+    bool premultiplied;  /* For an image of floats: its colours are multiplied by its alpha. */
+    bool has_other_profile; /* The file says that its colours are not sRGB, which is ignored. */
     /* An affine map with finite entries, as 4 columns of 3. It takes the unit cube, which the
      * voxels fill, to a grid's place in space, or to the domain of a table's inputs. */
     double placement[12];
 } pt_image_data;
+
+/* In bytes. */
+static inline size_t pt_texel_size(const pt_image_data *image) {
+    return image->kind == PT_GRID ? 4 : image->floats ? 16 : image->shorts ? 8 : 4;
+}
+
+/* An image's channel as it is stored, with integers scaled to run from 0 to 1. Each texel has four
+ * indices. */
+static inline float pt_image_channel(const pt_image_data *image, size_t index) {
+    if (image->floats)
+        return ((const float *)image->texels)[index];
+    return image->shorts ? (float)((const uint16_t *)image->texels)[index] / UINT16_MAX
+                         : (float)((const uint8_t *)image->texels)[index] / UINT8_MAX;
+}
 
 /* An NPY file that was read as "floats" (float, maybe NaN or infinite) or as "indices" (uint32_t
  * below PT_NO_INDEX). The items are in C order. `data` is not NULL, even if a side is 0. */
@@ -90,11 +106,12 @@ typedef struct {
 } pt_animation;
 
 /* One imported file. These members are JSON arrays, where "?" marks an optional key:
- *   nodes      name?, parent?, mesh?, skin?, unused?, values {keys of a document's object}
+ *   nodes      name?, parent?, mesh?, skin?, origin?, unused?, values {keys of a document's object}
  *   materials  name?, values {keys of a document's material}, maps {key: {picture, texture keys}}
  *   cameras    name?, node, and fov or half_height
  *   lights     name?, node, values {keys of a document's light, but not parent}
  *   variants   names
+ * A node's origin is the point of its space that its mesh's positions are measured from.
  * Their indices have been checked. Their values are checked as part of the scene's document. */
 typedef struct {
     pt_error error; /* If its kind is set, only the next three members are valid besides. */
@@ -106,6 +123,10 @@ typedef struct {
     const char *path;   /* A path that finds this file from the asset roots or the uploads. */
     const char *folder; /* The absolute folder in which its side files are sought. */
     const char *hash;   /* Of the file and its side files. Stored checkpoints hold this hash. */
+    /* The hash that photond 0.1.0 gave the file, which its checkpoints hold. It differs where side
+     * files are now read that 0.1.0 left out, and is "" for an image that 0.1.0 could not decode.
+     */
+    const char *legacy_hash;
     const cJSON *warnings, *nodes, *materials, *cameras, *lights, *variants;
     const cJSON *document;   /* Only for the kinds "document" and "resolve". */
     pt_imported_array array; /* Only for the kinds "floats" and "indices". */

@@ -174,11 +174,13 @@ static void read_image(reader *r, const cJSON *json, void *item) {
     image->height = count_below(r, json, "height", SIDE_LIMIT);
     image->depth = pt_json_get(json, "depth") ? count_below(r, json, "depth", SIDE_LIMIT) : 1;
     image->floats = pt_json_bool(json, "floats", false);
+    image->shorts = !image->floats && pt_json_bool(json, "shorts", false);
+    image->premultiplied = image->floats && pt_json_bool(json, "premultiplied", false);
+    image->has_other_profile = pt_json_bool(json, "has_other_profile", false);
     r->valid &= image->kind == PT_IMAGE ? image->depth == 1 : image->floats;
     read_placement(r, pt_json_get(json, "placement"), image->placement);
     size_t count = (size_t)image->width * image->height * image->depth;
-    image->texels =
-        array_at(r, json, "texels", count, image->floats && image->kind != PT_GRID ? 16 : 4);
+    image->texels = array_at(r, json, "texels", count, pt_texel_size(image));
     if (image->kind == PT_GRID)
         check_all_finite(r, image->texels, count, 0);
 }
@@ -324,6 +326,7 @@ static void read_content(reader *r, const cJSON *json, const char *file_kind, pt
     *model = (pt_model){.path = pt_json_string(json, "path", ""),
                         .folder = pt_json_string(json, "folder", ""),
                         .hash = pt_json_string(json, "hash", ""),
+                        .legacy_hash = pt_json_string(json, "legacy_hash", ""),
                         .warnings = list_in(r, json, "warnings"),
                         .nodes = list_in(r, json, "nodes"),
                         .materials = list_in(r, json, "materials"),

@@ -124,11 +124,13 @@ pt_transform pt_world_at(const pt_graph *graph, uint32_t object, double time) {
     pt_transform world = PT_IDENTITY;
     for (; object != PT_NO_INDEX && graph->objects[object].moves;
          object = graph->objects[object].parent) {
-        pt_transform local = local_at(&graph->objects[object], time);
+        pt_transform local =
+            pt_parent_space(graph->objects[object].object, local_at(&graph->objects[object], time));
         world = pt_transform_compose(&local, &world);
     }
-    pt_transform still =
-        object == PT_NO_INDEX ? pt_graph_root(graph) : graph->objects[object].world;
+    pt_transform still = object == PT_NO_INDEX ? pt_graph_root(graph)
+                                               : pt_parent_space(graph->objects[object].object,
+                                                                 graph->objects[object].world);
     return pt_transform_compose(&still, &world);
 }
 
@@ -138,9 +140,13 @@ void pt_worlds_at(const pt_graph *graph, double time, pt_transform *worlds) {
         const pt_graph_object *object = &graph->objects[graph->order[i]];
         pt_transform *world = &worlds[graph->order[i]];
         *world = object->moves ? local_at(object, time) : object->world;
-        if (object->moves)
-            *world = pt_transform_compose(
-                object->parent == PT_NO_INDEX ? &root : &worlds[object->parent], world);
+        if (!object->moves)
+            continue;
+        uint32_t parent = object->parent;
+        pt_transform space = parent == PT_NO_INDEX
+                                 ? root
+                                 : pt_parent_space(graph->objects[parent].object, worlds[parent]);
+        *world = pt_transform_compose(&space, world);
     }
 }
 

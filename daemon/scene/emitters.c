@@ -21,10 +21,11 @@ static double mean_texel(const pt_image_data *picture) {
     for (size_t i = 0; i < (size_t)SIDE * SIDE; i++) {
         size_t x = (2 * (i % SIDE) + 1) * picture->width / SIDE / 2,
                y = (2 * (i / SIDE) + 1) * picture->height / SIDE / 2;
-        const float *f = (const float *)picture->texels + 4 * (y * picture->width + x);
-        const uint8_t *b = (const uint8_t *)picture->texels + 4 * (y * picture->width + x);
-        sum += picture->floats ? fmaxf(f[0], fmaxf(f[1], f[2]))
-                               : pt_srgb_to_linear((float)PT_MAX(b[0], PT_MAX(b[1], b[2])) / 255);
+        float brightest = 0;
+        for (size_t channel = 0; channel < 3; channel++)
+            brightest =
+                fmaxf(brightest, pt_image_channel(picture, 4 * (y * picture->width + x) + channel));
+        sum += picture->floats ? brightest : pt_srgb_to_linear(brightest);
     }
     return sum / SIDE / SIDE;
 }

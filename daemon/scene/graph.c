@@ -38,8 +38,11 @@ static void place_objects(pt_graph *graph, pt_graph_object *objects, bool *stale
         if (!stale[number])
             continue;
         row->visible = row->object->visible && (!parent || parent->visible);
-        row->world =
-            parent ? pt_transform_compose(&parent->world, &row->object->local) : row->object->local;
+        row->world = row->object->local;
+        if (parent) {
+            pt_transform space = pt_parent_space(parent->object, parent->world);
+            row->world = pt_transform_compose(&space, &row->object->local);
+        }
     }
     graph->origin = pt_origin_choose(objects, graph->object_count);
     for (uint32_t i = 0; !is_zero(graph->origin) && i < graph->object_count; i++)

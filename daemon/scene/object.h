@@ -17,6 +17,9 @@ typedef struct {
     pt_trs trs;
     pt_transform local; /* What `trs` makes. */
     /* Only for a node of a model: */
+    /* The point that its mesh's positions are measured from. `trs` and `local` start with the move
+     * to that point, so they and the object's world transform apply to the mesh as it is stored. */
+    pt_point mesh_origin;
     const pt_skin *skin;
     const float *weights; /* Of morph targets. */
     uint32_t weight_count;
@@ -27,3 +30,10 @@ typedef struct {
     bool loop;
     double light_scale;
 } pt_object;
+
+/* The space that an object's children, lights and media are given in, from its world transform. */
+static inline pt_transform pt_parent_space(const pt_object *object, pt_transform world) {
+    if (!pt_same_point(object->mesh_origin, (pt_point){0}))
+        world.origin = pt_transform_point(&world, pt_point_scaled(object->mesh_origin, -1));
+    return world;
+}

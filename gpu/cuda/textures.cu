@@ -42,6 +42,7 @@ static bool allocate_array(pt_cuda *cuda, const pt_texture_data *data, cudaArray
     cudaChannelFormatDesc channels =
         data->format == PT_TEXELS_FLOATS    ? cudaCreateChannelDesc<float4>()
         : data->format == PT_TEXELS_SCALARS ? cudaCreateChannelDesc<float>()
+        : data->format == PT_TEXELS_SHORTS  ? cudaCreateChannelDesc<ushort4>()
                                             : cudaCreateChannelDesc<uchar4>();
     pt_texture_kind kind = data->kind;
     bool layered = kind == PT_TEXTURE_1D_LAYERED || kind == PT_TEXTURE_2D_LAYERED ||

@@ -65,6 +65,7 @@ static bool decode_node(const pt_draft *draft, pt_document_entry *entry, pt_obje
     const cJSON *node = pt_model_use_item(draft->origin, PT_OBJECTS, draft->index);
     double mesh = pt_json_number(node, "mesh", -1), skin = pt_json_number(node, "skin", -1);
     object->skin = skin < 0 ? NULL : &model->skins[(size_t)skin];
+    object->mesh_origin = pt_json_point(node, "origin", 0);
     if (mesh < 0)
         return true;
     entry->geometry = draft->old && draft->old->origin == draft->origin
@@ -173,6 +174,8 @@ bool pt_decode_object(const pt_editor *editor, const pt_draft *draft, pt_object 
         !decode_weights(entry, object, err) || !decode_trs(json, &object->trs, err))
         return pt_fail_in(err, "objects.%s", json->string);
     object->geometry = entry->geometry;
+    if (!pt_same_point(object->mesh_origin, (pt_point){0}))
+        object->trs.matrix.origin = pt_transform_point(&object->trs.matrix, object->mesh_origin);
     object->local = pt_transform_from_trs(&object->trs);
     return true;
 }

@@ -91,6 +91,34 @@ static bool index_element(pt_file_index *index, const pt_element *element, pt_er
     return true;
 }
 
+static bool has_other_profile(const pt_model *file, size_t image) {
+    return file && image < file->image_count && file->images[image].has_other_profile;
+}
+
+/* A colour profile means nothing for a map of data, such as normals, so only the other uses of an
+ * image are warned of. */
+static void warn_of_profiles(pt_file_index *index, const pt_graph *graph) {
+#define HOLDS_COLOR(constant, name, srgb) srgb,
+    static const bool holds_color[] = {PT_MAPS(HOLDS_COLOR)};
+    static const char advice[] =
+        "its colour profile is not sRGB, and is ignored; convert it to sRGB";
+    const pt_table *materials = graph->tables[PT_MATERIALS];
+    for (uint32_t i = 0; i < materials->count; i++) {
+        const pt_scene_material *material = (const void *)materials->elements[i];
+        for (int map = 0; map < PT_MAP_COUNT; map++)
+            if (holds_color[map] &&
+                has_other_profile(material->maps[map].file, material->maps[map].image))
+                pt_warn(&index->warnings, "materials.%s.%s: %s", material->element.key,
+                        pt_map_keys[map], advice);
+    }
+    const pt_buffer *references = &pt_entry_of(graph->globals)->references;
+    for (uint32_t i = 0; i < PT_ITEM_COUNT(*references, pt_file_reference); i++) {
+        const pt_file_reference *reference = &PT_ITEMS(*references, pt_file_reference)[i];
+        if (has_other_profile(reference->file->model, 0))
+            pt_warn(&index->warnings, "%s: %s", reference->path, advice);
+    }
+}
+
 static bool index_graph(pt_file_index *index, const pt_graph *graph, pt_error *err) {
     for (const int *kind = pt_kinds_with_files; *kind >= 0; kind++) {
         const pt_table *table = *kind == PT_TOP_LEVEL ? NULL : graph->tables[*kind];
@@ -100,6 +128,7 @@ static bool index_graph(pt_file_index *index, const pt_graph *graph, pt_error *e
             if (!index_element(index, table->elements[i], err))
                 return false;
     }
+    warn_of_profiles(index, graph);
     return pt_buffer_check(&index->hashes, err) && pt_buffer_check(&index->warnings.texts, err);
 }
 

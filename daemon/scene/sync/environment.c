@@ -77,11 +77,31 @@ static void unwrap_rows(void *context, size_t begin, size_t end) {
                 0);
 }
 
+/* Faces of 8 and of 16 bits may be mixed, and the cube then has 16. */
+static const pt_texture_source *deepest_face(const cube_faces *faces) {
+    for (int i = 0; i < 6; i++)
+        if (faces->images[i].picture->shorts)
+            return &faces->images[i];
+    return faces->images;
+}
+
+/* `texel` is the size of the cube's texels. A byte is widened by repeating it. */
+static void copy_texels(const pt_image_data *from, size_t first, size_t count, size_t texel,
+                        char *to) {
+    const char *bytes = (const char *)from->texels + first * pt_texel_size(from);
+    if (pt_texel_size(from) == texel) {
+        memcpy(to, bytes, count * texel);
+        return;
+    }
+    for (size_t i = 0; i < count * texel; i++)
+        to[i] = bytes[i / 2];
+}
+
 /* A cube map is sampled through the tables of a latitude-longitude copy. */
 static bool make_cube(void *resource, const void *params, pt_error *err) {
     const cube_faces *faces = params;
     environment_map *map = resource;
-    size_t size = faces->size, texel = faces->images->picture->floats ? 16 : 4;
+    size_t size = faces->size, texel = pt_texel_size(deepest_face(faces)->picture);
     uint32_t height = PT_CLAMP(2 * faces->size, 16, 2048);
     pt_arena scratch = {0};
     char *texels = pt_arena_alloc(&scratch, 6 * size * size, texel, err);
@@ -90,7 +110,7 @@ static bool make_cube(void *resource, const void *params, pt_error *err) {
                             .width = faces->size,
                             .height = faces->size,
                             .depth = 6,
-                            .format = faces->images->data.format,
+                            .format = deepest_face(faces)->data.format,
                             .sampling = PT_CLAMPED};
     pt_host_texture host;
     unwrapping u = {
@@ -99,11 +119,10 @@ static bool make_cube(void *resource, const void *params, pt_error *err) {
             pt_arena_alloc(&scratch, (size_t)2 * height * height, sizeof(pt_vec4), err), height)};
     bool done = texels && u.latlong.texels;
     for (size_t row = 0; done && row < 6 * size; row++) {
-        const pt_texture_data *from = &faces->images[row / size].data;
+        const pt_image_data *from = faces->images[row / size].picture;
         size_t start =
             (faces->top[row / size] + row % size) * from->width + faces->left[row / size];
-        memcpy(texels + row * size * texel, (const char *)from->texels + start * texel,
-               size * texel);
+        copy_texels(from, start, size, texel, texels + row * size * texel);
     }
     if (done)
         pt_parallel_for(height, 16, unwrap_rows, &u);
@@ -141,7 +160,7 @@ static bool gather_faces(const pt_model *const files[6], cube_faces *faces, pt_e
         faces->images[i] = image_of(files[i]);
         faces->size = first->width;
         if (face->width != faces->size || face->height != faces->size ||
-            face->format != first->format)
+            faces->images[i].picture->floats != faces->images->picture->floats)
             return pt_fail(
                 err, PT_E_INVALID_PARAMS,
                 "environment.faces[%d]: all must be square, and of one size and depth of colour",

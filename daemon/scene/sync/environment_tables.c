@@ -1,7 +1,7 @@
 #include "daemon/scene/sync/environment_tables.h"
 
-#include "base/color.h"
 #include "base/parallel.h"
+#include "gpu/texels.h"
 
 typedef struct {
     const pt_texture_data *picture;
@@ -17,14 +17,13 @@ static double row_area(const pt_texture_data *picture, size_t row) {
 
 static void measure_rows(void *context, size_t begin, size_t end) {
     environment_tables *t = context;
+    const pt_cpu_texture texture = pt_cpu_texture_of(t->picture, t->picture->texels);
     for (size_t row = begin; row < end; row++) {
-        for (size_t i = row * t->picture->width; i < (row + 1) * t->picture->width; i++) {
-            for (size_t channel = 4 * i; channel < 4 * i + 3; channel++)
-                t->brightness[i] +=
-                    t->picture->format == PT_TEXELS_FLOATS
-                        ? pt_clamp(((const float *)t->picture->texels)[channel], 0, 1e30f)
-                        : pt_srgb_to_linear((float)((const uint8_t *)t->picture->texels)[channel] /
-                                            255);
+        for (size_t column = 0; column < t->picture->width; column++) {
+            size_t i = row * t->picture->width + column;
+            pt_vec4 texel = pt_texture_texel(&texture, (int32_t)column, (int32_t)row, 0);
+            t->brightness[i] = pt_clamp(texel.x, 0, 1e30f) + pt_clamp(texel.y, 0, 1e30f) +
+                               pt_clamp(texel.z, 0, 1e30f);
             t->row_sums[row] += t->brightness[i];
         }
     }

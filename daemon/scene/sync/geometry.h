@@ -217,6 +217,12 @@ static inline pt_transform pt_posed(const pt_posing *p, uint32_t object, uint32_
                                  : p->graph->objects[object].world;
 }
 
+/* The same for the parent of a light or a medium. */
+static inline pt_transform pt_posed_parent(const pt_posing *p, uint32_t parent, uint32_t step) {
+    pt_transform world = pt_posed(p, parent, step);
+    return parent == PT_NO_INDEX ? world : pt_parent_space(p->graph->objects[parent].object, world);
+}
+
 /* `sync` is the sync that the rest pose belongs to, or NULL for a timed pose. The caller releases
  * the result. */
 const pt_instance_set *pt_pose_instances(const pt_posing *p, const pt_sync_params *sync,

@@ -225,7 +225,7 @@ static bool add_emitter(light_list *list, const emitter *e, pt_error *err) {
 bool pt_light_direction(const pt_posing *p, const pt_graph_light *light, uint32_t step,
                         pt_vec3 *direction, pt_error *err) {
     pt_point own = light->light->direction;
-    pt_transform world = pt_posed(p, light->parent, step);
+    pt_transform world = pt_posed_parent(p, light->parent, step);
     pt_point turned = pt_transform_vector(&world, own);
     *direction = pt_narrow(pt_point_unit(isnormal(pt_point_length(turned)) ? turned : own));
     return pt_point_length(own) > 0 ||
@@ -240,7 +240,7 @@ static bool list_punctual(light_list *list, const pt_graph_light *row, pt_error 
     double outer = cos(given->outer_cone_angle * PT_DEGREE);
     double steepness = 1 / fmax(cos(given->inner_cone_angle * PT_DEGREE) - outer, 1e-5);
     for (uint32_t step = 0; step < list->step_count; step++) {
-        pt_transform world = pt_posed(list->p, row->parent, step);
+        pt_transform world = pt_posed_parent(list->p, row->parent, step);
         pt_light light = {.a = pt_narrow(pt_transform_point(&world, given->position)),
                           .flags = spot ? PT_LIGHT_SPOT : PT_LIGHT_POINT,
                           .b = pt_narrow((pt_point){given->radius, steepness, -outer * steepness}),

@@ -1,6 +1,17 @@
 #include "daemon/scene/sync/textures.h"
 
-#include "base/color.h"
+#include "gpu/texels.h"
+
+#include <float.h>
+#include <stdlib.h>
+
+static uint32_t format_of(const pt_image_data *picture, bool srgb) {
+    if (picture->floats)
+        return picture->kind == PT_GRID ? PT_TEXELS_SCALARS : PT_TEXELS_FLOATS;
+    if (picture->shorts)
+        return srgb ? PT_TEXELS_SRGB_SHORTS : PT_TEXELS_SHORTS;
+    return srgb ? PT_TEXELS_SRGB : PT_TEXELS_BYTES;
+}
 
 pt_texture_source pt_texture_from(const pt_model *model, size_t number, bool srgb,
                                   pt_texture_sampling sampling) {
@@ -13,10 +24,7 @@ pt_texture_source pt_texture_from(const pt_model *model, size_t number, bool srg
                             .width = picture->width,
                             .height = picture->height,
                             .depth = picture->kind == PT_IMAGE || is_row ? 1 : picture->depth,
-                            .format = picture->kind == PT_GRID ? PT_TEXELS_SCALARS
-                                      : picture->floats        ? PT_TEXELS_FLOATS
-                                      : srgb                   ? PT_TEXELS_SRGB
-                                                               : PT_TEXELS_BYTES,
+                            .format = format_of(picture, srgb),
                             .sampling = sampling};
     return (pt_texture_source){.model = model, .picture = picture, .data = data};
 }
@@ -25,12 +33,15 @@ pt_texture_source pt_texture_of_map(const pt_scene_material *material, int map) 
 #define HOLDS_SRGB(constant, name, srgb) srgb,
     static const bool holds_srgb[] = {PT_MAPS(HOLDS_SRGB)};
     const pt_material_map *given = &material->maps[map];
-    return pt_texture_from(given->file, given->image, holds_srgb[map], given->sampling);
+    pt_texture_source source =
+        pt_texture_from(given->file, given->image, holds_srgb[map], given->sampling);
+    source.divides_by_alpha = holds_srgb[map] && source.picture->premultiplied;
+    return source;
 }
 
 void pt_digester_add_texture(pt_digester *digester, const pt_texture_source *texture) {
     const uint32_t which[] = {(uint32_t)(texture->picture - texture->model->images),
-                              texture->data.format};
+                              texture->data.format, texture->divides_by_alpha};
     pt_digester_add_text(digester, texture->model->hash);
     PT_DIGESTER_ADD(digester, which);
     PT_DIGESTER_ADD(digester, texture->data.sampling);
@@ -41,10 +52,32 @@ typedef struct {
     pt_texture_handle handle;
 } resident_texture;
 
-static bool make_texture(void *resource, const void *data, pt_error *err) {
+/* Where alpha is 0, a colour is light that is added without covering anything, and stays. */
+static pt_vec4 *divided_by_alpha(const pt_texture_data *data, pt_error *err) {
+    size_t count = (size_t)data->width * data->height;
+    pt_vec4 *straight = pt_alloc(count, sizeof *straight, err);
+    for (size_t i = 0; straight && i < count; i++) {
+        pt_vec4 t = ((const pt_vec4 *)data->texels)[i];
+        float alpha = t.w > 0 ? t.w : 1;
+        straight[i] = pt_v4(fminf(t.x / alpha, FLT_MAX), fminf(t.y / alpha, FLT_MAX),
+                            fminf(t.z / alpha, FLT_MAX), t.w);
+    }
+    return straight;
+}
+
+static bool make_texture(void *resource, const void *params, pt_error *err) {
     resident_texture *made = resource;
+    const pt_texture_source *source = params;
+    pt_texture_data data = source->data;
+    pt_vec4 *straight = NULL;
+    if (source->divides_by_alpha) {
+        data.texels = straight = divided_by_alpha(&source->data, err);
+        if (!straight)
+            return false;
+    }
     pt_cache_count_work(made->resource.cache, PT_WORK_TEXTURE_UPLOADS, 1);
-    made->handle = pt_upload_texture(&made->resource.device, data, err);
+    made->handle = pt_upload_texture(&made->resource.device, &data, err);
+    free(straight);
     return made->handle != 0;
 }
 
@@ -55,21 +88,12 @@ pt_texture_handle pt_texture_obtain(pt_resource *user, const pt_texture_source *
     pt_digester_add_texture(&digester, texture);
     const resident_texture *resident = pt_resource_obtain(
         user, &digester,
-        (pt_resource_maker){
-            .size = sizeof *resident, .make = make_texture, .params = &texture->data},
+        (pt_resource_maker){.size = sizeof *resident, .make = make_texture, .params = texture},
         err);
     return resident ? resident->handle : 0;
 }
 
 pt_texture_handle pt_host_texture_open(pt_host_texture *host, const pt_texture_data *data) {
-    for (int i = 0; i < 256; i++)
-        host->byte_values[i] =
-            data->format == PT_TEXELS_SRGB ? pt_srgb_to_linear((float)i / 255) : (float)i / 255;
-    host->texture =
-        (pt_cpu_texture){data->texels,
-                         data->format >= PT_TEXELS_FLOATS ? NULL : host->byte_values,
-                         data->format == PT_TEXELS_SCALARS,
-                         {(int32_t)data->width, (int32_t)data->height, (int32_t)data->depth},
-                         data->sampling};
+    host->texture = pt_cpu_texture_of(data, data->texels);
     return (uintptr_t)&host->texture;
 }

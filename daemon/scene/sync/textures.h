@@ -9,6 +9,8 @@ typedef struct {
     const pt_model *model;
     const pt_image_data *picture;
     pt_texture_data data;
+    /* A material wants straight colours, so a premultiplied image is divided as it is uploaded. */
+    bool divides_by_alpha;
 } pt_texture_source;
 
 #define PT_CLAMPED ((pt_texture_sampling){.wrap = {PT_WRAP_CLAMP, PT_WRAP_CLAMP, PT_WRAP_CLAMP}})
@@ -25,7 +27,6 @@ pt_texture_handle pt_texture_obtain(pt_resource *user, const pt_texture_source *
 
 typedef struct {
     pt_cpu_texture texture;
-    float byte_values[256];
 } pt_host_texture;
 
 /* The handle, for lookups on the host, lasts while `host` and the texels do. */

@@ -144,7 +144,7 @@ bool pt_sync_volumes(pt_device_scene *scene, const pt_graph *graph, pt_error *er
 /* From the unit cube to the world. The scene's bounds are grown a little, as they may be flat. */
 static pt_transform place_volume(const pt_posing *p, uint32_t number) {
     const pt_volume_data *volume = &p->scene->volumes[number];
-    pt_transform parent = pt_posed(p, p->graph->media[number].parent, PT_STEP_NOW);
+    pt_transform parent = pt_posed_parent(p, p->graph->media[number].parent, PT_STEP_NOW);
     pt_box box = pt_box_grown(p->pose->bounds, 1e-3f * pt_largest(pt_box_size(p->pose->bounds)));
     return volume->fills_scene ? from_unit_cube(pt_widen(box.low), pt_widen(box.high))
                                : pt_transform_compose(&parent, &volume->from_unit);

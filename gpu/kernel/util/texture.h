@@ -16,8 +16,16 @@ typedef enum {
 } pt_texture_kind;
 
 /* Texel formats. Each has four channels, except PT_TEXELS_SCALARS, whose one float is read as x.
- * The colour of PT_TEXELS_SRGB is made linear before it is filtered. */
-enum { PT_TEXELS_SRGB, PT_TEXELS_BYTES, PT_TEXELS_FLOATS, PT_TEXELS_SCALARS };
+ * The colour of the two sRGB formats is made linear before it is filtered. Texture units can do so
+ * only for bytes, so PT_TEXELS_SRGB_SHORTS is uploaded as floats, and no back end sees it. */
+enum {
+    PT_TEXELS_SRGB,
+    PT_TEXELS_BYTES,
+    PT_TEXELS_SRGB_SHORTS,
+    PT_TEXELS_SHORTS,
+    PT_TEXELS_FLOATS,
+    PT_TEXELS_SCALARS
+};
 enum { PT_WRAP_REPEAT, PT_WRAP_CLAMP, PT_WRAP_MIRROR, PT_WRAP_BORDER /* of zeros */ };
 
 typedef struct {
@@ -44,8 +52,8 @@ PT_KERNEL_FN pt_vec4 pt_texture_lookup(pt_texture_handle texture, pt_texture_kin
 
 typedef struct {
     const void *texels;
-    const float *byte_values; /* What each byte of a colour channel stands for; NULL for floats. */
-    bool scalars;
+    const float *byte_values; /* What each code of a colour channel stands for; NULL for floats. */
+    bool scalars, shorts;
     int32_t size[3]; /* size[2] counts layers and cube faces too. */
     pt_texture_sampling sampling;
 } pt_cpu_texture;
@@ -88,6 +96,11 @@ PT_KERNEL_FN pt_vec4 pt_texture_texel(const pt_cpu_texture *texture, int32_t x, 
     if (!values)
         return texture->scalars ? pt_v4(((const float *)texture->texels)[index], 0.0f, 0.0f, 0.0f)
                                 : ((const pt_vec4 *)texture->texels)[index];
+    if (texture->shorts) {
+        const uint16_t *codes = (const uint16_t *)texture->texels + 4 * index;
+        return pt_v4(values[codes[0]], values[codes[1]], values[codes[2]],
+                     (float)codes[3] / 65535.0f);
+    }
     const uint8_t *bytes = (const uint8_t *)texture->texels + 4 * index;
     return pt_v4(values[bytes[0]], values[bytes[1]], values[bytes[2]], (float)bytes[3] / 255.0f);
 }
