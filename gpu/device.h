@@ -95,6 +95,14 @@ bool pt_device_trace(pt_device *device, const pt_kernel_scene *scene, const pt_r
 bool pt_device_lookup_texels(pt_device *device, const pt_texture_query *queries, pt_vec4 *texels,
                              uint32_t count, pt_error *err);
 
+/* Makes a tiny picture of the settings' size in host memory: three floats of colour for each pixel
+ * from this many samples, or with no samples one float of depth. Any thread may call this. The work
+ * is on no film's stream and ignores pt_device_interrupt, so it is slow for a large picture. The
+ * colour of a scene with a shadow catcher cannot be probed. */
+bool pt_device_probe(pt_device *device, const pt_kernel_scene *scene,
+                     const pt_kernel_settings *settings, uint32_t samples, float *picture,
+                     pt_error *err);
+
 /* ---- Films ---- */
 
 typedef struct {

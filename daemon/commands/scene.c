@@ -96,6 +96,12 @@ static void describe_load(const void *load, cJSON *progress) {
 
 static const pt_job_kind kind = {.abandon = abandon_load, .describe = describe_load};
 
+static pt_studio_choice studio_choice(const cJSON *params) {
+    if (pt_json_is(params, "studio", "auto"))
+        return PT_STUDIO_AUTO;
+    return pt_json_bool(params, "studio", false) ? PT_STUDIO_ON : PT_STUDIO_OFF;
+}
+
 bool pt_command_scene_load(pt_call *call, pt_error *err) {
     pt_registry *registry = call->registry;
     const char *path = pt_json_string(call->params, "path", NULL);
@@ -108,13 +114,15 @@ bool pt_command_scene_load(pt_call *call, pt_error *err) {
     pt_upload_set *uploads = NULL;
     if (!pt_call_files(call, &uploads, err))
         return false;
-    pt_load_params params = {.path = path,
-                             .document =
-                                 cJSON_DetachItemFromObjectCaseSensitive(call->params, "document"),
-                             .uploads = uploads,
-                             .strict = pt_json_bool(call->params, "strict", false),
-                             .finished = loaded,
-                             .context = call};
+    pt_load_params params = {
+        .path = path,
+        .document = cJSON_DetachItemFromObjectCaseSensitive(call->params, "document"),
+        .uploads = uploads,
+        .strict = pt_json_bool(call->params, "strict", false),
+        .studio = studio_choice(call->params),
+        .environment = cJSON_DetachItemFromObjectCaseSensitive(call->params, "environment"),
+        .finished = loaded,
+        .context = call};
     pt_load *load = pt_load_start(registry, &params, err);
     pt_upload_set_release(uploads);
     return load && pt_call_becomes_job(call, &kind, load);

@@ -13,6 +13,10 @@ struct pt_load {
     bool brings_files; /* An edit with uploads of its own, which may replace files of its base. */
     pt_document *document; /* Until the scene takes it. */
     cJSON *warnings;
+    /* A load that is staged first builds its scene as it was read: the trial. The final scene is an
+     * edit of that, or is the trial itself if staging changes nothing. */
+    pt_scene *trial;
+    pt_warnings notes; /* What staging did unasked. */
     pt_scene *made;
     pt_error error;
 };
@@ -29,10 +33,14 @@ bool pt_check_no_warnings(const cJSON *warnings, pt_error *err) {
     return false;
 }
 
-static bool add_warnings(pt_load *load, const pt_warnings *warnings) {
+static bool list_warnings(pt_load *load, const pt_warnings *warnings) {
     for (const char *text = NULL; (text = pt_warnings_next(warnings, text));)
         pt_json_push(load->warnings, cJSON_CreateString(text));
-    return pt_json_check(load->warnings, &load->error) &&
+    return pt_json_check(load->warnings, &load->error);
+}
+
+static bool add_warnings(pt_load *load, const pt_warnings *warnings) {
+    return list_warnings(load, warnings) &&
            (!load->params.strict || pt_check_no_warnings(load->warnings, &load->error));
 }
 
@@ -40,7 +48,10 @@ static void free_contents(pt_task *task) {
     pt_load *load = PT_OWNER(task, pt_load, task);
     pt_scene_destroy(load->made);
     pt_document_destroy(load->document);
+    pt_scene_destroy(load->trial);
+    pt_buffer_free(&load->notes.texts);
     cJSON_Delete(load->warnings);
+    cJSON_Delete(load->params.environment);
     cJSON_Delete(load->params.patch);
 }
 
@@ -87,6 +98,10 @@ static void finish(pt_load *load, pt_shared_scene *scene) {
     const pt_load_params *params = &load->params;
     if (scene && !add_warnings(load, &scene->scene->warnings))
         scene = NULL;
+    /* Notes do not fail `strict`: nothing of the file is lost, and strict loads of such files have
+     * always passed. */
+    if (scene && !list_warnings(load, &load->notes))
+        scene = NULL;
     if (scene && load->brings_files && !params->is_temporary &&
         !drop_replaced_uploads(load, scene->scene))
         scene = NULL;
@@ -99,18 +114,24 @@ static void finish(pt_load *load, pt_shared_scene *scene) {
     pt_workers_submit(load->registry->disposals.workers, &load->task, free_contents, free_load);
 }
 
-static void build(pt_task *task) {
-    pt_load *load = PT_OWNER(task, pt_load, task);
+/* Takes the load's document. */
+static pt_scene *create_scene(pt_load *load) {
     pt_scene_params params = {.cache = load->registry->cache,
-                              .base = load->params.base ? load->params.base->scene : NULL,
+                              .base = load->params.base ? load->params.base->scene : load->trial,
                               .max_triangles = load->policy.max_triangles,
                               .cancelled = &load->abandoned};
-    load->made = pt_scene_create(load->document, &params, &load->error);
+    pt_scene *scene = pt_scene_create(load->document, &params, &load->error);
     load->document = NULL;
-    if (load->made)
+    if (scene)
         load->error.kind = PT_OK;
     else
         pt_blame_document(load->params.path, &load->error);
+    return scene;
+}
+
+static void build(pt_task *task) {
+    pt_load *load = PT_OWNER(task, pt_load, task);
+    load->made = create_scene(load);
 }
 
 static void build_done(pt_task *task) {
@@ -125,13 +146,17 @@ static void build_done(pt_task *task) {
     pt_scene_release(shared);
 }
 
-static pt_document *make_document(pt_load *load) {
+/* The document that the load asks for; or if `staging` is a patch, the trial's with that patch. */
+static pt_document *make_document(pt_load *load, const cJSON *staging) {
     pt_import_policy policy = load->policy;
     policy.uploads = pt_upload_set_files(load->params.uploads);
     pt_document_params params = {.cache = load->registry->cache,
                                  .policy = &policy,
                                  .brings_uploads = load->brings_files,
+                                 .leaves_unlit = load->params.studio || load->params.environment,
                                  .cancelled = &load->abandoned};
+    if (staging)
+        return pt_document_patch(&params, load->trial->document, staging, &load->error);
     if (load->params.base)
         return pt_document_patch(&params, load->params.base->scene->document, load->params.patch,
                                  &load->error);
@@ -140,20 +165,82 @@ static pt_document *make_document(pt_load *load) {
 
 static void read_document(pt_task *task) {
     pt_load *load = PT_OWNER(task, pt_load, task);
-    load->document = make_document(load);
+    load->document = make_document(load, NULL);
     /* The cache gives way if the host is out of memory. A document in the request has been used up
      * by then, so its client must retry. */
     if (!load->document && load->error.kind == PT_E_OUT_OF_MEMORY &&
         pt_cache_clear(load->registry->cache) && !load->params.document)
-        load->document = make_document(load);
+        load->document = make_document(load, NULL);
     if (load->document)
         load->error.kind = PT_OK;
     load->warnings = cJSON_CreateArray();
 }
 
+static pt_staging_params staging_params(const pt_load *load) {
+    return (pt_staging_params){.is_model = pt_is_model_path(load->params.path),
+                               .studio = load->params.studio,
+                               .environment = load->params.environment};
+}
+
+/* Leaves the load with a new document; or with the trial as its scene; or with an error. */
+static void stage(pt_task *task) {
+    pt_load *load = PT_OWNER(task, pt_load, task);
+    pt_staging_params params = staging_params(load);
+    load->trial = create_scene(load);
+    cJSON *patch = load->trial && !load->abandoned
+                       ? pt_staging_patch(&params, load->trial, &load->notes, &load->error)
+                       : NULL;
+    if (patch && patch->child) {
+        load->document = make_document(load, patch);
+    } else if (patch) {
+        load->made = load->trial;
+        load->trial = NULL;
+    }
+    cJSON_Delete(patch);
+}
+
+/* Adds the warnings of the staged document that the trial's document did not have. */
+static bool add_new_warnings(pt_load *load) {
+    pt_map known = {0};
+    pt_warnings fresh = {0};
+    bool done = true;
+    for (const cJSON *old = load->warnings->child; done && old; old = old->next)
+        done = pt_map_put(&known, old->valuestring, 0, &load->error);
+    for (const char *text = NULL; (text = pt_warnings_next(&load->document->warnings, text));)
+        if (pt_map_get(&known, text) == PT_MAP_MISSING)
+            pt_warn(&fresh, "%s", text);
+    done = done && pt_buffer_check(&fresh.texts, &load->error) && add_warnings(load, &fresh);
+    pt_buffer_free(&fresh.texts);
+    pt_map_free(&known);
+    return done;
+}
+
+static void staged(pt_task *task) {
+    pt_load *load = PT_OWNER(task, pt_load, task);
+    bool good = !load->abandoned && (load->made || (load->document && add_new_warnings(load)));
+    pt_shared_scene *resident =
+        good ? pt_registry_find_content(load->registry,
+                                        load->made ? load->made->hash : load->document->hash)
+             : NULL;
+    if (good)
+        load->error.kind = PT_OK;
+    if (!good || resident)
+        finish(load, resident);
+    else if (load->made)
+        build_done(task);
+    else
+        pt_workers_submit(load->registry->load_pool, task, build, build_done);
+}
+
 static void document_read(pt_task *task) {
     pt_load *load = PT_OWNER(task, pt_load, task);
     bool good = load->document && !load->abandoned && add_warnings(load, &load->document->warnings);
+    pt_staging_params staging = staging_params(load);
+    if (good && pt_staging_applies(&staging, load->document->graph)) {
+        load->building = true;
+        pt_workers_submit(load->registry->load_pool, task, stage, staged);
+        return;
+    }
     /* A request's own uploads need a scene of its own, where its variants can find them. */
     bool may_share = good && !(load->params.is_temporary && load->brings_files);
     pt_shared_scene *resident =
@@ -184,6 +271,7 @@ pt_load *pt_load_start(pt_registry *registry, const pt_load_params *params, pt_e
     if (!load || (params->base && !patch && !pt_no_room_for_document(err)) ||
         !merge_uploads(params, &uploads, err)) {
         cJSON_Delete(params->document);
+        cJSON_Delete(params->environment);
         cJSON_Delete(patch);
         free(load);
         return NULL;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "daemon/registry/registry.h"
+#include "daemon/scene/json/staging.h"
 
 typedef struct pt_load pt_load;
 
@@ -18,6 +19,9 @@ typedef struct {
     /* The scene serves one request, so a resident scene with the same content keeps its uploads. */
     bool is_temporary;
     bool strict;
+    /* Not with `base`: see pt_staging_params. `environment` is taken. */
+    pt_studio_choice studio;
+    cJSON *environment;
     /* Gets the scene and its warnings, both only lent; or an error. */
     void (*finished)(void *context, pt_shared_scene *base, pt_shared_scene *scene,
                      const cJSON *warnings, const pt_error *err);

@@ -1,10 +1,9 @@
-/* Whether a scene's own surfaces light it, which decides if it needs a default environment. */
+/* Whether a scene has any light of its own, which decides if it needs a default environment. */
 #pragma once
 
 #include "daemon/scene/graph.h"
 
 /* Whether any visible surface emits. */
 bool pt_graph_has_emitter(const pt_graph *graph);
-/* Whether the emitting surfaces are too faint or too small to light the rest, as are the dials of a
- * car. It is an estimate from samples of the triangles and textures. */
-bool pt_graph_emitters_are_faint(const pt_graph *graph);
+/* Whether the scene has an environment, a light (even one that is off) or an emitter. */
+bool pt_graph_has_light(const pt_graph *graph);

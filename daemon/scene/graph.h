@@ -24,6 +24,9 @@ typedef struct {
     pt_element element;
     pt_scene_environment environment;
     pt_camera_keys camera;
+    double min_aspect; /* Of that camera, or 0. */
+    bool has_bounds;   /* The document gives `bounds`, in place of the box around all objects. */
+    pt_box bounds;
 } pt_scene_globals;
 
 /* The animation channels that drive one object. */

@@ -24,6 +24,7 @@ typedef enum {
     PT_ENVIRONMENT_CUBE,       /* All faces in files[0]. */
     PT_ENVIRONMENT_CUBE_FACES, /* A face in each of `files`. */
     PT_ENVIRONMENT_SKY,
+    PT_ENVIRONMENT_STUDIO,
 } pt_environment_kind;
 
 typedef struct {

@@ -60,6 +60,7 @@ typedef struct {
     pt_alpha_mode alpha_mode;
     double attenuation_distance; /* Infinite if nothing is absorbed. */
     bool multiple_scattering, unlit, shadow_catcher, double_sided;
+    bool front_only; /* For a shadow catcher: rays pass through its back. */
     pt_material_map maps[PT_MAP_COUNT];
 } pt_scene_material;
 

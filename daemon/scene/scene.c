@@ -39,6 +39,8 @@ static bool describe(pt_scene *scene, pt_error *err) {
     pt_box bounds = scene->device->rest->bounds;
     scene->bounds = (pt_box){pt_narrow(pt_point_along(pt_widen(bounds.low), graph->origin, 1)),
                              pt_narrow(pt_point_along(pt_widen(bounds.high), graph->origin, 1))};
+    if (graph->globals->has_bounds)
+        scene->bounds = graph->globals->bounds;
     scene->memory_bytes = pt_resource_device_bytes(&scene->device->resource);
     scene->catches_shadows = scene->device->catches_shadows;
     if (scene->device->not_finite)
@@ -160,6 +162,13 @@ static bool find_camera(const pt_scene *scene, const char *name, const pt_named_
     return !name[0] || no_such("name", "camera", &nearest, err);
 }
 
+/* Keeps the horizontal field of view that the camera has at `min_aspect` in a narrower picture. */
+static void widen_to_fit(pt_camera *camera, double min_aspect, double aspect) {
+    if (aspect < min_aspect)
+        camera->fov =
+            fmin(2 * atan(tan(camera->fov * PT_DEGREE / 2) * min_aspect / aspect) / PT_DEGREE, 179);
+}
+
 bool pt_scene_shot(const pt_scene *scene, const pt_camera_keys *keys, const pt_timing *timing,
                    uint32_t width, uint32_t height, pt_shot *shot, pt_error *err) {
     const pt_named_camera *named = NULL;
@@ -175,8 +184,10 @@ bool pt_scene_shot(const pt_scene *scene, const pt_camera_keys *keys, const pt_t
         double time = pt_motion_step_time(timing, step);
         pt_camera camera = named ? place_camera(scene, named, moves ? &time : NULL)
                                  : pt_camera_framing(scene->bounds, (double)width / height);
-        if (!keys->name[0])
+        if (!keys->name[0]) {
             pt_camera_keys_apply(&scene->graph->globals->camera, scene->bounds, &camera);
+            widen_to_fit(&camera, scene->graph->globals->min_aspect, (double)width / height);
+        }
         pt_camera_keys_apply(keys, scene->bounds, &camera);
         if (!pt_camera_check(&camera, err))
             return false;

@@ -6,9 +6,19 @@ from pathlib import Path
 
 from harness import SCENES, Daemon
 
-from . import denoising, editing, preview, service, throughput, traversal
+from . import contact_sheet, denoising, editing, preview, service, throughput, traversal
 
-PARTS = ["throughput", "service", "preview", "editing", "denoising", "sweeps", "traversal", "error"]
+PARTS = [
+    "throughput",
+    "service",
+    "preview",
+    "editing",
+    "denoising",
+    "sheets",
+    "sweeps",
+    "traversal",
+    "error",
+]
 
 
 def main() -> None:
@@ -46,6 +56,8 @@ def main() -> None:
                 editing.run(editing.Bench(args.device, Path(folder), args.seconds, args.shrink))
             elif part == "denoising":
                 denoising.run(client, args.shrink)
+            elif part == "sheets":
+                contact_sheet.run(client, args.shrink, args.plot.parent)
             elif part == "sweeps":
                 from . import sweeps  # It needs Mitsuba, as does the last.
 

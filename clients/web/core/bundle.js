@@ -14,6 +14,9 @@ const MIRROR_BALL = {
   objects: { ball: { sphere: { radius: 1 }, material: "chrome" } },
 };
 
+/** A model goes in the studio unless it lights itself. A scene document is shown as it was written. */
+const paramsFor = (path) => (MODEL.test(path) ? { path, studio: "auto" } : { path });
+
 const depthOf = (path) => path.split("/").length;
 
 async function walk(entry, files) {
@@ -85,11 +88,12 @@ export async function openFiles(given, choose) {
   const main = candidates.length === 1 ? candidates[0] : await choose(candidates);
   if (!main) return;
 
-  const source = { params: { path: main }, files: only(paths) };
+  const source = { params: paramsFor(main), files: only(paths) };
   // An HDR or EXR that lies deeper in the folder than the model is more likely a texture.
   if (sky && depthOf(sky) <= depthOf(main)) {
     if (MODEL.test(main)) {
-      source.params = { document: { objects: { model: { file: main, prefix: "" } }, environment: { file: sky } } };
+      const document = { objects: { model: { file: main, prefix: "" } }, environment: { file: sky } };
+      source.params = { document, studio: true };
     } else if (!documents.get(main).environment) {
       source.edits = { environment: { file: sky } };
       source.editFiles = only([sky]);
@@ -98,4 +102,4 @@ export async function openFiles(given, choose) {
   return loadScene(baseName(main), source);
 }
 
-export const openPath = (path) => loadScene(baseName(path), { params: { path } });
+export const openPath = (path) => loadScene(baseName(path), { params: paramsFor(path) });

@@ -105,7 +105,7 @@ async function uploadFor(key, document, given, task) {
 async function uploadSource({ params, files: given }, task) {
   if (params.document) return uploadFor("document", params.document, given, task);
   if (!given) return params;
-  const { path, files } = await upload(params, given, task);
+  const { path, files } = await upload({ path: params.path }, given, task);
   return { path, files };
 }
 
@@ -128,12 +128,13 @@ export async function editWithFiles(title, patch, given) {
 
 /**
  * Loads `source` as the scene `name`, and opens it. `source.params` has the `path` or `document` of
- * `scene.load`, and `source.edits` is a patch to apply afterwards. `source.files` and `source.editFiles` are
- * Maps of paths to the Files that those two may name.
+ * `scene.load` and perhaps `studio`, and `source.edits` is a patch to apply afterwards. `source.files` and
+ * `source.editFiles` are Maps of paths to the Files that those two may name.
  */
 export async function loadScene(name, source, { keepCamera = false } = {}) {
   const loaded = await runTask(`Opening ${name}`, `${name} could not be opened`, async (task) => {
-    const params = { scene: name, ttl: TTL_SECONDS, progress: true, ...(await uploadSource(source, task)) };
+    const params = { scene: name, ttl: TTL_SECONDS, progress: true, ...source.params };
+    Object.assign(params, await uploadSource(source, task));
     task.progress(STAGES.reading);
     const { warnings } = await task.connection.call("scene.load", params, ({ stage, elapsed }) =>
       task.progress(`${STAGES[stage] ?? "Working"}, ${formatSeconds(elapsed)}`),

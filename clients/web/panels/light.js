@@ -13,7 +13,8 @@ import { icon } from "../ui/icons.js";
 const TURN = { min: -180, max: 180, whole: true, limits: [-360, 360] };
 const CONE = { max: 90, whole: true };
 // A patch merges, so a new environment has to remove the old one's keys by name.
-const CLEARED = { color: null, intensity: null, file: null, projection: null, faces: null, sky: null, rotation: null };
+const KEYS = ["color", "intensity", "file", "projection", "faces", "sky", "studio", "rotation"];
+const CLEARED = Object.fromEntries(KEYS.map((key) => [key, null]));
 
 const panel = el("div");
 let picture = null; // The scene's environment picture, kept so that it can be chosen again.
@@ -21,7 +22,8 @@ let chosenLight = null;
 
 function kindOf(environment) {
   if (!environment) return "none";
-  if (environment === "auto") return "auto";
+  if (typeof environment === "string") return environment;
+  if (environment.studio) return "studio";
   return environment.sky ? "sky" : environment.file || environment.faces ? "picture" : "color";
 }
 
@@ -35,6 +37,7 @@ function switchEnvironment(kind) {
   const environment = {
     none: null,
     auto: "auto",
+    studio: "studio",
     color: { ...CLEARED, color: [0.8, 0.8, 0.8] },
     sky: { ...CLEARED, sky: { sun_elevation: 35, sun_azimuth: 40 } },
     picture: { ...CLEARED, ...picture },
@@ -55,16 +58,23 @@ function radiance({ color: given = [1, 1, 1], intensity = 1 }, set) {
 function environmentSection() {
   const { environment } = state.document;
   const kind = kindOf(environment);
-  const set = (key) => (value) => edit({ environment: { [key]: value } });
+  // The word "studio" has no keys to patch, so a change spells it out.
+  const set = (key) => (value) => edit({ environment: { ...(kind === "studio" && { studio: true }), [key]: value } });
   const setSky = (key) => (value) => set("sky")({ [key]: value });
-  const kinds = [["auto", "Studio"], ["sky", "Sun and sky"], ["color", "Plain colour"], ["none", "None"]];
+  const kinds = [
+    ["studio", "Studio"],
+    ["auto", "Soft grey"],
+    ["sky", "Sun and sky"],
+    ["color", "Plain colour"],
+    ["none", "None"],
+  ];
   if (picture) kinds.unshift(["picture", picture.file ? baseName(picture.file) : "Cube map"]);
   const { sun_elevation: elevation = 45, sun_azimuth: azimuth = 0, haze = 1 } = environment?.sky ?? {};
   return section(
     "Environment",
     choice("Source", kind, switchEnvironment, kinds),
-    typeof environment === "object" && radiance(environment, set),
-    kind === "picture" && slider("Rotation", environment.rotation ?? 0, set("rotation"), TURN),
+    kind !== "none" && kind !== "auto" && radiance(environment, set),
+    (kind === "picture" || kind === "studio") && slider("Rotation", environment.rotation ?? 0, set("rotation"), TURN),
     kind === "sky" && [
       slider("Sun height", elevation, setSky("sun_elevation"), { min: -10, max: 90, whole: true }),
       slider("Sun bearing", azimuth, setSky("sun_azimuth"), TURN),

@@ -51,21 +51,24 @@ static bool decode_medium(const pt_editor *editor, pt_document_entry *entry,
 
 static bool decode_environment(const pt_editor *editor, const cJSON *json,
                                pt_scene_environment *environment, pt_error *err) {
-    if (!cJSON_IsObject(json)) {
+    bool is_studio = cJSON_IsString(json) ? strcmp(json->valuestring, "studio") == 0
+                                          : pt_json_bool(json, "studio", false);
+    if (!cJSON_IsObject(json) && !is_studio) {
         environment->kind = json ? PT_ENVIRONMENT_AUTO : PT_ENVIRONMENT_NONE;
         return true;
     }
     const cJSON *file = pt_json_get(json, "file"), *faces = pt_json_get(json, "faces"),
                 *sky = pt_json_get(json, "sky");
-    if (!!file + !!faces + !!sky > 1)
+    if (!!file + !!faces + !!sky + is_studio > 1)
         return pt_fail(err, PT_E_INVALID_PARAMS,
-                       "environment: it may have only one of file, faces and sky");
+                       "environment: it may have only one of file, faces, sky and studio");
     bool is_cube = pt_json_is(json, "projection", "cube");
     *environment = (pt_scene_environment){
-        .kind = sky     ? PT_ENVIRONMENT_SKY
-                : faces ? PT_ENVIRONMENT_CUBE_FACES
-                : file  ? (is_cube ? PT_ENVIRONMENT_CUBE : PT_ENVIRONMENT_LATLONG)
-                        : PT_ENVIRONMENT_COLOR,
+        .kind = is_studio ? PT_ENVIRONMENT_STUDIO
+                : sky     ? PT_ENVIRONMENT_SKY
+                : faces   ? PT_ENVIRONMENT_CUBE_FACES
+                : file    ? (is_cube ? PT_ENVIRONMENT_CUBE : PT_ENVIRONMENT_LATLONG)
+                          : PT_ENVIRONMENT_COLOR,
         .color = pt_json_point(json, "color", 1),
         .intensity = pt_json_number(json, "intensity", 1),
         .rotation = pt_json_number(json, "rotation", 0),
@@ -78,6 +81,19 @@ static bool decode_environment(const pt_editor *editor, const cJSON *json,
     for (int i = 0; faces && i < 6; i++)
         environment->files[i] = model_at(editor, cJSON_GetArrayItem(faces, i), PT_ROLE_ENVIRONMENT);
     return true;
+}
+
+static bool decode_globals(const pt_editor *editor, const cJSON *json, pt_scene_globals *globals,
+                           pt_error *err) {
+    const cJSON *camera = pt_json_get(json, "camera"), *bounds = pt_json_get(json, "bounds");
+    pt_camera_keys_merge(&globals->camera, camera);
+    globals->min_aspect = pt_json_number(camera, "min_aspect", 0);
+    globals->has_bounds = bounds != NULL;
+    globals->bounds = (pt_box){pt_narrow(pt_json_point(bounds, "min", 0)),
+                               pt_narrow(pt_json_point(bounds, "max", 0))};
+    if (pt_largest(pt_sub(globals->bounds.low, globals->bounds.high)) > 0)
+        return pt_fail(err, PT_E_INVALID_PARAMS, "bounds: min is above max");
+    return decode_environment(editor, pt_json_get(json, "environment"), &globals->environment, err);
 }
 
 typedef struct {
@@ -120,9 +136,7 @@ static bool decode_members(const pt_editor *editor, int kind, const pt_draft *dr
             model_at(editor, pt_json_get(json, "file"), PT_ROLE_LOOK);
         return true;
     default:
-        pt_camera_keys_merge(&((pt_scene_globals *)element)->camera, pt_json_get(json, "camera"));
-        return decode_environment(editor, pt_json_get(json, "environment"),
-                                  &((pt_scene_globals *)element)->environment, err);
+        return decode_globals(editor, json, element, err);
     }
 }
 

@@ -68,6 +68,9 @@ void pt_decode_material(const pt_editor *editor, pt_scene_material *material) {
     DECODE_FLAG(unlit)
     DECODE_FLAG(shadow_catcher)
     DECODE_FLAG(double_sided)
+    material->front_only = pt_json_is(json, "shadow_catcher", "front");
+    material->shadow_catcher |= material->front_only;
+    material->double_sided &= !material->front_only;
     material->id = (uint32_t)pt_json_number(json, "id", PT_NO_INDEX);
     material->alpha = color_from(value_of(json, defaults, "base_color")).w;
     material->alpha_mode = pt_json_choice(json, "alpha_mode", alpha_modes, PT_ALPHA_OPAQUE);

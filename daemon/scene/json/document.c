@@ -136,21 +136,11 @@ static pt_document *patched(const pt_document_params *params, const pt_document 
     return finish(&editor, drafted, err);
 }
 
-/* Gives a scene without any light the environment "auto". Only a model gets advice about faint
- * emitters, since whoever writes a document has chosen its light. Takes the document. */
+/* Gives a scene without any light the environment "auto". Takes the document. */
 static pt_document *with_light(const pt_document_params *params, pt_document *document,
-                               bool is_model, pt_error *err) {
-    const pt_graph *graph = document ? document->graph : NULL;
-    if (!graph || graph->globals->environment.kind != PT_ENVIRONMENT_NONE ||
-        graph->tables[PT_LIGHTS]->count)
+                               pt_error *err) {
+    if (!document || params->leaves_unlit || pt_graph_has_light(document->graph))
         return document;
-    if (pt_graph_has_emitter(graph)) {
-        if (is_model && pt_graph_emitters_are_faint(graph))
-            pt_warn(&document->warnings,
-                    "the model's only light is a faint or small emitter, so it will be dark; to "
-                    "light it, give scene.edit or render the patch {\"environment\": \"auto\"}");
-        return document;
-    }
     cJSON environment = {.type = cJSON_String, .string = "environment", .valuestring = "auto"};
     pt_document *lit = patched(params, document,
                                &(cJSON){.type = cJSON_Object, .child = &environment}, false, err);
@@ -171,7 +161,7 @@ static pt_document *checked(pt_document *document, const char *path, pt_error *e
 pt_document *pt_document_patch(const pt_document_params *params, const pt_document *base,
                                const cJSON *patch, pt_error *err) {
     pt_document *document = patched(params, base, patch, true, err);
-    return checked(with_light(params, document, false, err), NULL, err);
+    return checked(with_light(params, document, err), NULL, err);
 }
 
 /* A model alone is the object "model", and its names are keys as they are. */
@@ -196,12 +186,15 @@ static bool import_document(const pt_document_params *params, const char *path,
     return !imported->models->error.kind;
 }
 
+bool pt_is_model_path(const char *path) {
+    return path && !pt_has_extension(path, ".json");
+}
+
 pt_document *pt_document_load(const pt_document_params *params, const char *path, cJSON *json,
                               pt_error *err) {
-    bool is_model = path && !pt_has_extension(path, ".json");
     pt_editor editor = {.params = params};
     pt_imported imported = {0};
-    if (is_model) {
+    if (pt_is_model_path(path)) {
         json = document_for_model(path);
     } else if (path) {
         if (!import_document(params, path, &imported, err)) {
@@ -215,7 +208,7 @@ pt_document *pt_document_load(const pt_document_params *params, const char *path
         json ? pt_editor_take_document(&editor, json, err) : pt_no_room_for_document(err);
     pt_document *document = finish(&editor, drafted, err);
     pt_imported_free(&imported);
-    return checked(with_light(params, document, is_model, err), path, err);
+    return checked(with_light(params, document, err), path, err);
 }
 
 void pt_document_destroy(pt_document *document) {

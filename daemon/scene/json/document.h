@@ -25,8 +25,12 @@ typedef struct {
     pt_cache *cache;
     const pt_import_policy *policy;
     bool brings_uploads; /* For a patch: the policy's uploads may differ from the base's. */
+    bool leaves_unlit;   /* A scene with no light does not get the environment "auto". */
     const atomic_bool *cancelled;
 } pt_document_params;
+
+/* Whether a load's path, which may be NULL, names a model and not a scene document. */
+bool pt_is_model_path(const char *path);
 
 /* From a scene document or a model at `path`; or if that is NULL from `json`, which is taken. */
 pt_document *pt_document_load(const pt_document_params *params, const char *path, cJSON *json,

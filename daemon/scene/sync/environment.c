@@ -3,6 +3,7 @@
 
 #include "base/parallel.h"
 #include "daemon/scene/sky.h"
+#include "daemon/scene/soft_boxes.h"
 #include "daemon/scene/sync/environment_tables.h"
 #include "daemon/scene/sync/textures.h"
 #include "gpu/kernel/light/environment.h"
@@ -39,7 +40,8 @@ static pt_texture_data latlong_of_floats(const pt_vec4 *texels, uint32_t height)
                              .sampling = LATLONG};
 }
 
-static bool make_sky(void *resource, const void *model, pt_error *err) {
+/* Paints a sky from its pt_sky_model, or the studio's soft boxes if `model` is NULL. */
+static bool make_painted(void *resource, const void *model, pt_error *err) {
     enum { HEIGHT = 256 };
     environment_map *map = resource;
     pt_arena scratch = {0};
@@ -47,7 +49,10 @@ static bool make_sky(void *resource, const void *model, pt_error *err) {
     if (!texels)
         return false;
     pt_texture_data image = latlong_of_floats(texels, HEIGHT);
-    map->sunlight = pt_paint_sky(model, texels, image.width, image.height);
+    if (model)
+        map->sunlight = pt_paint_sky(model, texels, image.width, image.height);
+    else
+        pt_paint_soft_boxes(texels, image.width, image.height);
     bool done = upload_and_tabulate(map, &image, &image, err);
     pt_arena_free(&scratch);
     return done;
@@ -188,9 +193,18 @@ static const environment_map *obtain_sky(pt_resource *user, const pt_scene_envir
     pt_digester digester;
     pt_digester_begin(&digester, "sky");
     PT_DIGESTER_ADD(&digester, model);
+    return pt_resource_obtain(user, &digester,
+                              (pt_resource_maker){.size = sizeof(environment_map),
+                                                  .make = make_painted,
+                                                  .params = &model},
+                              err);
+}
+
+static const environment_map *obtain_studio(pt_resource *user, pt_error *err) {
+    pt_digester digester;
+    pt_digester_begin(&digester, "studio");
     return pt_resource_obtain(
-        user, &digester,
-        (pt_resource_maker){.size = sizeof(environment_map), .make = make_sky, .params = &model},
+        user, &digester, (pt_resource_maker){.size = sizeof(environment_map), .make = make_painted},
         err);
 }
 
@@ -216,6 +230,12 @@ static const environment_map *obtain_image(pt_resource *user, const pt_scene_env
     return pt_resource_obtain(user, &digester, maker, err);
 }
 
+void pt_environment_set_auto(pt_environment *environment) {
+    /* A dim grey as a background, and a broad light from above, in front and to the left. */
+    environment->color = pt_splat(0.25f);
+    environment->glow = pt_v3(-1.0f, 6.0f, 2.5f);
+}
+
 bool pt_sync_environment(pt_device_scene *scene, const pt_graph *graph, pt_error *err) {
     const pt_scene_environment *given = &graph->globals->environment;
     pt_distant_light *light = pt_arena_alloc(&scene->resource.host, 1, sizeof *light, err);
@@ -223,9 +243,7 @@ bool pt_sync_environment(pt_device_scene *scene, const pt_graph *graph, pt_error
     if (!light || given->kind == PT_ENVIRONMENT_NONE)
         return light != NULL;
     if (given->kind == PT_ENVIRONMENT_AUTO) {
-        /* A dim grey as a background, and a broad light from above, in front and to the left. */
-        light->kernel.color = pt_splat(0.25f);
-        light->kernel.glow = pt_v3(-1.0f, 6.0f, 2.5f);
+        pt_environment_set_auto(&light->kernel);
         return true;
     }
     pt_vec3 color = pt_narrow(pt_point_scaled(given->color, given->intensity));
@@ -233,7 +251,9 @@ bool pt_sync_environment(pt_device_scene *scene, const pt_graph *graph, pt_error
     light->has_image = given->kind != PT_ENVIRONMENT_COLOR;
     if (light->has_image) {
         const environment_map *map = is_sky ? obtain_sky(&scene->resource, given, &light->sun, err)
-                                            : obtain_image(&scene->resource, given, err);
+                                     : given->kind == PT_ENVIRONMENT_STUDIO
+                                         ? obtain_studio(&scene->resource, err)
+                                         : obtain_image(&scene->resource, given, err);
         if (!map)
             return false;
         light->kernel = map->kernel;

@@ -58,6 +58,9 @@ static pt_material compile_values(const pt_graph_material *row) {
                      (m->double_sided ? PT_MATERIAL_DOUBLE_SIDED : 0) |
                      (m->alpha_mode == PT_ALPHA_MASK ? PT_MATERIAL_MASK : 0) |
                      (m->alpha_mode == PT_ALPHA_BLEND ? PT_MATERIAL_BLEND : 0);
+    /* Only an alpha test can skip a hit, so an opaque front is a mask that cuts no holes. */
+    bool needs_mask = m->front_only && m->alpha_mode == PT_ALPHA_OPAQUE;
+    flags |= needs_mask ? PT_MATERIAL_MASK : 0;
     return (pt_material){.base = {.color = m->base_color, .flags = flags},
                          .lobes = {.metallic = m->metallic,
                                    .roughness = m->roughness,
@@ -65,7 +68,9 @@ static pt_material compile_values(const pt_graph_material *row) {
                                    .ior = m->ior},
                          .more = {.transmission = m->transmission, .id = row->id},
                          .emission.radiance = radiance,
-                         .alpha = {.value = m->alpha, .cutoff = m->alpha_cutoff},
+                         .alpha = {.value = m->alpha,
+                                   .cutoff = needs_mask ? 0 : m->alpha_cutoff,
+                                   .flags = m->front_only ? PT_ALPHA_FRONT_ONLY : 0},
                          .rich = rich_values(m)};
 }
 
@@ -182,10 +187,12 @@ static uint32_t features_of(const pt_material *m) {
     if (flags & PT_MATERIAL_RICH)
         features |= PT_FEATURE_MATERIALS | PT_FEATURE_RICH;
     if (flags & (PT_MATERIAL_MASK | PT_MATERIAL_BLEND))
-        features |= PT_FEATURE_MATERIALS | PT_FEATURE_ALPHA |
-                    ((flags & 1u << PT_MAP_ALPHA) || (m->more.second_uvs & 1u << PT_MAP_BASE_COLOR)
-                         ? PT_FEATURE_RICH_ALPHA
-                         : 0);
+        features |=
+            PT_FEATURE_MATERIALS | PT_FEATURE_ALPHA |
+            ((flags & 1u << PT_MAP_ALPHA) || (m->more.second_uvs & 1u << PT_MAP_BASE_COLOR) ||
+                     (m->alpha.flags & PT_ALPHA_FRONT_ONLY)
+                 ? PT_FEATURE_RICH_ALPHA
+                 : 0);
     return flags & PT_MATERIAL_PASS_THROUGH ? features | PT_FEATURE_MEDIUM_STACK : features;
 }
 

@@ -65,3 +65,6 @@ const pt_device_scene *pt_scene_sync(const pt_sync_params *params, pt_error *err
 /* The pose must be released before the device scene. */
 const pt_pose *pt_scene_pose_at(const pt_device_scene *scene, const pt_graph *graph,
                                 const pt_timing *timing, pt_error *err);
+
+/* Gives an environment that has no map the light of "auto". */
+void pt_environment_set_auto(pt_environment *environment);

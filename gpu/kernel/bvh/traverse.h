@@ -233,6 +233,9 @@ PT_KERNEL_FN bool pt_bvh_alpha_test(const pt_kernel_scene *scene, const pt_bvh_t
     if (!(PT_FETCH_WORD(&row->flags) & PT_SUBMESH_ALPHA))
         return true;
     const pt_kernel_submesh submesh = PT_FETCH(row);
+    if ((features & PT_FEATURE_RICH_ALPHA) && !intersection->front &&
+        (PT_FETCH_WORD(&scene->materials[submesh.material].alpha.flags) & PT_ALPHA_FRONT_ONLY))
+        return false;
     uint32_t index = pt_primitive_word(primitive, PT_WORD_INDEX), id = submesh.first_id + index;
     pt_vertex_attributes attributes = pt_attributes_default();
     if (submesh.flags & PT_SUBMESH_VERTICES) {

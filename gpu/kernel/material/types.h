@@ -61,6 +61,7 @@ enum { PT_RICH_UNLIT = 1, PT_RICH_CATCHER = 2 };
 enum {
     PT_ALPHA_IN_GREEN = 1,        /* The alpha map has its alpha in the green channel. */
     PT_ALPHA_MEDIUM_BOUNDARY = 2, /* The surface only bounds a medium, so the passes skip it. */
+    PT_ALPHA_FRONT_ONLY = 4,      /* Rays pass through the back. Needs PT_FEATURE_RICH_ALPHA. */
 };
 
 typedef struct PT_ALIGNED {

@@ -26,6 +26,7 @@
     X(denoise_filter)                                                                              \
     X(query_pick)                                                                                  \
     X(query_medium)                                                                                \
+    X(query_paths)                                                                                 \
     X(query_rays)                                                                                  \
     X(query_texels)                                                                                \
     X(bvh_refit)                                                                                   \
@@ -153,6 +154,11 @@ typedef struct {
     pt_vec3 position;
     uint32_t *found; /* A medium for each direction. Starts zeroed. */
 } pt_query_medium_params;
+
+/* An item is a pixel of the job's slice. */
+typedef struct {
+    pt_job job;
+} pt_query_paths_params;
 
 /* An item is a ray. */
 typedef struct {

@@ -195,7 +195,7 @@ def sky(red, green, blue):
 def test_a_folder_is_uploaded_in_chunks_and_shown(node, visit, tmp_path_factory, script):
     folder = tmp_path_factory.mktemp("model")
     files = PAINTED | {"leaf.obj": PAINTED["leaf.obj"] + b"# padding\n" * 300_000, "empty.mtl": b""}
-    files["leaf.obj"] += b"mtllib empty.mtl\n"
+    files["leaf.obj"] += b"mtllib empty.mtl\nmtllib lost.mtl\n"
     (folder / "maps").mkdir()
     for name, data in (files | {"maps/unused.png": b"unused"}).items():
         (folder / name).write_bytes(data)
@@ -207,7 +207,7 @@ def test_a_folder_is_uploaded_in_chunks_and_shown(node, visit, tmp_path_factory,
         state = node.call("asset.has", hash=f"sha256:{hashlib.sha256(data).hexdigest()}")
         assert state["complete"] == (data != b"unused")
     page.get_by_text("1 warning").click()
-    expect(page.locator(".warnings li")).to_contain_text("light")
+    expect(page.locator(".warnings li")).to_contain_text("lost.mtl")
 
 
 def test_the_daemon_chooses_among_dropped_files_whatever_their_names(node, visit):
@@ -246,6 +246,21 @@ def test_a_dropped_picture_lights_the_model(node, visit):
     button(page, "Add a light at the camera").click()
     type_number(page, "Radius", 0.5)
     until(lambda: node.document("a.obj").get("lights", {}).get("light", {}).get("radius") == 0.5)
+
+
+def test_a_dropped_model_is_put_in_the_studio(node, visit):
+    page = visit(node)
+    drop(page, {"a.obj": TRIANGLE.encode()})
+    expect(page.locator("#remaining")).to_contain_text("Done")
+    document = node.document("a.obj")
+    assert (document["environment"], "studio_floor" in document["objects"]) == ("studio", True)
+    page.keyboard.press("f")  # Frames the model, and not the floor.
+    until(lambda: node.camera()["target"] == pytest.approx([0.5, 0.5, 0]))
+    tab(page, "Light")
+    type_number(page, "Rotation", 40)
+    until(lambda: node.document("a.obj")["environment"] == {"studio": True, "rotation": 40})
+    page.get_by_label("Source").select_option("Sun and sky")
+    until(lambda: list(node.document("a.obj")["environment"]) == ["sky"])
 
 
 def test_errors_are_in_words(node, visit):

@@ -193,18 +193,6 @@ def test_a_cut_hdr_is_an_error(client, tmp_path):
     )
 
 
-def test_a_model_that_only_glows_is_told_how_to_be_lit(client, tmp_path):
-    floor = "v -5 -5 -1\nv 5 -5 -1\nv 0 5 -1\nusemtl floor\nf -3 -2 -1\n"
-    for radiance, rest, warned in [(1, floor, 1), (2, floor, 1), (20, floor, 0), (0.5, "", 0)]:
-        write(tmp_path / "m.mtl", f"newmtl floor\nnewmtl a\nKe {radiance}\n")
-        write(tmp_path / "m.obj", "mtllib m.mtl\nusemtl a\n" + TRIANGLE + rest)
-        warnings = client.call("scene.load", path="m.obj")["warnings"]
-        assert ['{"environment": "auto"}' in warning for warning in warnings] == [True] * warned
-        document = client.call("scene.get")["document"]
-        assert "environment" not in document
-        assert not client.call("scene.load", document=document, scene="own")["warnings"]
-
-
 @pytest.mark.slow
 def test_public_models_have_their_triangle_counts_and_are_framed_and_lit(cpu, scenes):
     rows = re.findall(
@@ -217,12 +205,11 @@ def test_public_models_have_their_triangle_counts_and_are_framed_and_lit(cpu, sc
     for path, count in rows:
         loaded = cpu.call("scene.load", path=f"formats/{path}")
         assert (path, loaded["triangles"]) == (path, int(count.replace(",", "")))
-        if "faint" in str(loaded["warnings"]):
+        if "leaves it dark" in str(loaded["warnings"]):
             glowing.add(path.split("/")[1])
-            cpu.call("scene.edit", patch={"environment": "auto"})
         shown = cpu.picture(**size, aov="depth") > 0
         cropped = shown[:, [0, -1]].any() or shown[[0, -1]].any()
         assert not cropped or Imported(scenes / "formats" / path)["cameras"], path
         assert max(np.ptp(np.nonzero(shown), axis=1) / shown.shape) > 0.25, path
         assert cpu.picture(**size)[shown].max(axis=1).mean() > 0.01, path
-    assert glowing == {"ClearCoatTest", "TransmissionTest"}
+    assert glowing == {"ClearCoatTest", "IridescenceSuzanne", "SphereLights", "TransmissionTest"}

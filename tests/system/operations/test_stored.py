@@ -69,7 +69,9 @@ def test_the_same_requests_give_the_same_document_and_hash(client, name):
     results += [client.call("scene.edit", patch=patch) for patch in scene.get("edits", [])]
     for result, stored in zip(results, scene["results"], strict=True):
         assert_same_scene(result, stored)
-        assert len(result["warnings"]) == len(stored["warnings"])
+        # The release advised on faint emitters. A model that is truly dark is now lit instead.
+        lasting = [warning for warning in stored["warnings"] if "faint" not in warning]
+        assert len(result["warnings"]) == len(lasting)
     assert document_text(client) == stored_text(name)
 
 
