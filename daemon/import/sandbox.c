@@ -56,6 +56,8 @@ typedef struct {
 /* Landlock's rules are on inodes, so a rule for a hard link to an excluded file would open that
  * file under all of its names. */
 static bool is_excluded(const ruleset *set, const char *path, const struct stat *status) {
+    if (strcmp(path, "/proc") == 0)
+        return true;
     for (size_t i = 0; i < set->rules->excluded_count; i++)
         if (strcmp(path, set->rules->excluded[i]) == 0 ||
             (status->st_dev == set->excluded[i].st_dev &&
@@ -64,7 +66,10 @@ static bool is_excluded(const ruleset *set, const char *path, const struct stat 
     return false;
 }
 
+/* /proc is always excluded, since root may read the daemon's environment there despite Landlock. */
 static bool holds_excluded(const ruleset *set, const char *folder) {
+    if (strcmp(folder, "/") == 0)
+        return true;
     for (size_t i = 0; i < set->rules->excluded_count; i++) {
         const char *rest = pt_path_below(folder, set->rules->excluded[i]);
         if (rest && rest[0])
@@ -114,10 +119,11 @@ static bool allow_path(const ruleset *set, const char *path, bool is_entry) {
     bool allowed = syscall(SYS_landlock_add_rule, set->descriptor, LANDLOCK_RULE_PATH_BENEATH,
                            &rule, 0) == 0 ||
                    errno == EBADFD;
-    /* On 9p, a file that is not held open gets a new inode at each look-up, which no rule matches:
-     * https://github.com/landlock-lsm/linux/issues/45 */
+    /* On 9p, a file that is not held open gets a new inode at each look-up, which no rule matches
+     * (https://github.com/landlock-lsm/linux/issues/45). In /proc, that can happen too. */
     struct statfs file_system;
-    if (fstatfs(handle, &file_system) != 0 || file_system.f_type != V9FS_MAGIC)
+    if (fstatfs(handle, &file_system) != 0 ||
+        (file_system.f_type != V9FS_MAGIC && file_system.f_type != PROC_SUPER_MAGIC))
         close(handle);
     return allowed && (!is_partial || allow_entries(set, path));
 }
@@ -140,7 +146,7 @@ static bool allow_readable(const ruleset *set) {
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
     /* A sanitizer reads the process's threads and mappings, and the program's symbols. */
     char program[PATH_MAX] = "";
-    return allow_path(set, "/proc", false) &&
+    return allow_path(set, "/proc/self/.", false) &&
            readlink("/proc/self/exe", program, sizeof program - 1) > 0 &&
            allow_path(set, program, false);
 #else
@@ -148,8 +154,6 @@ static bool allow_readable(const ruleset *set) {
 #endif
 }
 
-/* Landlock also keeps the process from tracing those outside, and from their memory, environment
- * and descriptors in /proc. */
 static bool restrict_files(const pt_sandbox_rules *rules, pt_error *err) {
     struct landlock_ruleset_attr handled = {.handled_access_fs = all_file_rights(landlock_abi())};
     ruleset set = {.rules = rules,

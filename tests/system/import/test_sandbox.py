@@ -199,6 +199,13 @@ def test_the_daemons_own_files_stay_private_inside_a_root(start, root):
     assert successes(daemon, root, [("read", root / "renewed"), ("read", token)]) == []
 
 
+def test_a_root_of_everything_leaves_out_the_token_and_proc(start, tmp_path, root):
+    write(tmp_path / "token", "sesame")
+    daemon = start("--assets", "/", "--token-file", tmp_path / "token")
+    private = [("read", tmp_path / "token"), ("read", f"/proc/{daemon.process.pid}/environ")]
+    assert successes(daemon, root, [*private, ("read", __file__)]) == [("read", __file__)]
+
+
 def test_an_importer_cannot_outlast_its_deadline_by_closing_its_output(start, root):
     write(root / "plan.json", '[["hide", ""]]')
     with start().connect() as client:

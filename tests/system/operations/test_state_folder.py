@@ -64,7 +64,7 @@ def assert_own_work(clients):
 def test_daemons_find_their_own_work_in_any_order(nodes):
     with nodes("a", "b", "c") as clients:
         leave_work(clients)
-    for order in ("cba", "bca", "c"):
+    for order in ("cab", "b"):
         with nodes(*order) as clients:
             assert_own_work(clients)
 

@@ -66,7 +66,7 @@ static bool inherits_descriptor(void) {
         status.st_rdev != null.st_rdev)
         return true;
     for (int descriptor = PT_IMPORT_DESCRIPTOR + 1; descriptor < 256; descriptor++)
-        if (fstat(descriptor, &status) == 0)
+        if (fstat(descriptor, &status) == 0 && !(fcntl(descriptor, F_GETFL) & O_PATH))
             return true;
     return false;
 }
