@@ -22,6 +22,9 @@ static bool sample_object(const pt_graph_object *object, pt_point *point, double
     pt_point reach =
         part ? pt_point_along(pt_point_in(part->positions, part->vertex_count / 2), own, -1)
              : (pt_point){geometry->radius, 0, 0};
+    /* Where each triangle has vertices of its own, the two may be one point. */
+    if (part && part->vertex_count > 1 && !(pt_point_length(reach) > 0))
+        reach = pt_point_along(pt_point_in(part->positions, 1), own, -1);
     *point = pt_transform_point(&object->world, own);
     *size = pt_point_length(pt_transform_vector(&object->world, reach));
     return pt_point_length(*point) + *size < 1e12;

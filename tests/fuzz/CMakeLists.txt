@@ -11,8 +11,8 @@ add_custom_command(
   COMMAND "${PYTHON}" -B "${CMAKE_CURRENT_SOURCE_DIR}/make_seeds.py" "${seeds}"
   DEPENDS ${scripts} "${CMAKE_SOURCE_DIR}/protocol/commands.json" "${CMAKE_SOURCE_DIR}/protocol/document.json")
 
-add_library(pt_fuzz OBJECT checkpoints.c documents.c files.c framing.c mutate.c requests.c scenes.c service.c world.c
-  seeds/words/schemas)
+add_library(pt_fuzz OBJECT checkpoints.c documents.c files.c framing.c mutate.c parsers.c requests.c scenes.c
+  service.c world.c seeds/words/schemas)
 target_compile_definitions(pt_fuzz PRIVATE FUZZ_SEEDS="${seeds}")
 target_link_libraries(pt_fuzz PUBLIC pt_net)
 target_link_options(pt_fuzz PUBLIC -Wl,--build-id,--wrap=pt_import,--wrap=pt_alloc,--wrap=pt_arena_alloc,--wrap=pt_decode_exr)
@@ -26,7 +26,7 @@ add_library(pt_fuzzer OBJECT EXCLUDE_FROM_ALL fuzzer.c)
 target_link_libraries(pt_fuzzer PRIVATE pt_fuzz)
 if(PHOTOND_FUZZ)
   # The kernels are checked by the sanitizers, but do not steer the fuzzer.
-  foreach(library base protocol import scene store render commands net)
+  foreach(library base protocol import scene store scheduler registry checkpoint commands net)
     target_compile_options(pt_${library} PRIVATE -fsanitize=fuzzer-no-link)
   endforeach()
   add_executable(fuzzer)

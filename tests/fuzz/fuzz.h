@@ -16,7 +16,9 @@
     X(gltf, 300)                                                                                   \
     X(checkpoints, 100)                                                                            \
     X(reply, 300)                                                                                  \
-    X(formats, 500)
+    X(formats, 500)                                                                                \
+    X(images, 3000)                                                                                \
+    X(interchange, 1000)
 
 /* These return whether the input was accepted. */
 #define FUZZ_DECLARE(name, rounds) bool fuzz_##name(const char *data, size_t size);

@@ -11,6 +11,7 @@ import sys
 from pathlib import Path
 
 import seed_files
+import seed_parsers
 from found import FOUND
 from seed_files import CORNERS, CUBE, IDENTITY, lines, pack
 
@@ -342,6 +343,7 @@ def reply():
 def main(folder):
     shutil.rmtree(folder, ignore_errors=True)
     makers = [framing, requests, documents, checkpoints, reply, words]
+    makers += [seed_parsers.images, seed_parsers.interchange]
     for make in [seed_files.assets, seed_files.gltf, seed_files.formats, *makers]:
         (folder / make.__name__).mkdir(parents=True)
         for name, data in (make() | FOUND.get(make.__name__, {})).items():

@@ -109,7 +109,8 @@ Pm 0.5
 Pc 1
 illum 7
 map_Kd -s 2 2 1 -o 0.5 0 0 -clamp on maps\\T.PNG
-map_d t.png
+map_d t.png -imfchan r -o 1
+disp t.png
 bump -bm 2 t.png
 newmtl b
 Tr 0.5
@@ -139,6 +140,15 @@ def formats():
         "3d.cube": CUBE,
         "1d.cube": b"# a\nLUT_1D_SIZE 2\nLUT_1D_INPUT_RANGE 0 2\n0 0 0\n1 1 1\n",
     }
+    far = b"".join(b"v 5000000.%d 400000.%d %d\n" % (i % 2, i // 2, i == 3) for i in range(4))
+    files["far.obj"] = b"mtllib m.mtl\nusemtl a\n" + far + b"f 1 2 3\nf 2 1 4\nf 1 3 4\nf 3 2 4\n"
+    files["atlases.ply"] = (
+        ply("ascii")
+        .replace(b"comment", b"comment TextureFile u.png\ncomment")
+        .replace(b"face 1", b"face 2")
+        .replace(b"end_header", b"property int texnumber\nend_header")[:-1]
+        + b" 1 9\n3 0 1 2 0 0\n"
+    )
     for encoding in ("ascii", "binary_little_endian", "binary_big_endian"):
         files[f"{encoding}.ply"] = ply(encoding)
     return {name: name.split(".")[1].encode() + b"\n" + data for name, data in files.items()}

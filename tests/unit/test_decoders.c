@@ -231,6 +231,23 @@ TEST(the_grid_named_density_comes_first_and_may_be_quantized) {
     grid[LEAF + 96 + (64 * 1 + 8 * 2 + 3) / 2] = 0x3f;
     append_segment(&file, 0);
     check_grid(file.data, file.size, 2.5f);
+    assert_int_equal(last.omissions, 1 << PT_OMITS_SHADING_GRIDS);
+    pt_buffer_free(&file);
+}
+
+TEST(a_guess_among_grids_and_a_background_value_are_omissions) {
+    pt_buffer file = {0};
+    make_grid("smoke");
+    append_segment(&file, 0);
+    check_grid(file.data, file.size, 5);
+    assert_int_equal(last.omissions, 0);
+    append_segment(&file, 0);
+    check_grid(file.data, file.size, 5);
+    assert_true(last.omissions >> PT_OMITS_OTHER_GRIDS & 1);
+    PUT(ROOT + pnanovdb_grid_type_constants[PNANOVDB_GRID_TYPE_FLOAT].root_off_background, float,
+        1);
+    check_grid(grid, sizeof grid, 5);
+    assert_true(last.omissions >> PT_OMITS_BACKGROUND & 1);
     pt_buffer_free(&file);
 }
 
@@ -322,6 +339,7 @@ int main(void) {
         cmocka_unit_test(an_npy_grid_has_x_fastest_and_fills_the_unit_cube),
         cmocka_unit_test(a_nanovdb_grid_becomes_dense_with_its_tiles_and_a_border),
         cmocka_unit_test(the_grid_named_density_comes_first_and_may_be_quantized),
+        cmocka_unit_test(a_guess_among_grids_and_a_background_value_are_omissions),
         cmocka_unit_test(a_damaged_tree_is_an_error),
         cmocka_unit_test(cube_tables_have_their_entries_and_domain),
         cmocka_unit_test(errors_in_a_cube_table_give_the_line),

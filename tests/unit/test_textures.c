@@ -14,6 +14,7 @@ enum {
 
 static float floats[4 * MOST_TEXELS];
 static uint8_t bytes[4 * MOST_TEXELS];
+static uint16_t shorts[4 * MOST_TEXELS];
 
 static pt_texture_data texture_of(pt_texture_kind kind, uint32_t format, uint32_t wrap,
                                   bool nearest) {
@@ -21,9 +22,13 @@ static pt_texture_data texture_of(pt_texture_kind kind, uint32_t format, uint32_
         {HEIGHT, 1}, {HEIGHT, LAYERS},   {1, 1}, {1, LAYERS}, {HEIGHT, LAYERS},
         {WIDTH, 6},  {WIDTH, 6 * LAYERS}};
     uint64_t seed = 5;
-    for (size_t i = 0; i < PT_COUNT(floats); i++)
-        bytes[i] = (uint8_t)(256 * (floats[i] = test_random(&seed)));
-    return (pt_texture_data){.texels = format >= PT_TEXELS_FLOATS ? (const void *)floats : bytes,
+    for (size_t i = 0; i < PT_COUNT(floats); i++) {
+        floats[i] = test_random(&seed);
+        bytes[i] = (uint8_t)(256 * floats[i]);
+        shorts[i] = (uint16_t)(65536 * floats[i]);
+    }
+    const void *integers = format >= PT_TEXELS_SRGB_SHORTS ? (const void *)shorts : bytes;
+    return (pt_texture_data){.texels = format >= PT_TEXELS_FLOATS ? floats : integers,
                              .kind = kind,
                              .width = WIDTH,
                              .height = sizes[kind][0],
@@ -86,6 +91,17 @@ TEST(a_volume_and_a_cube_are_laid_out_as_documented) {
     pt_device_close(device);
 }
 
+TEST(sixteen_bit_texels_keep_every_bit) {
+    pt_device *device = open_device(*state);
+    for (uint32_t format = PT_TEXELS_SRGB_SHORTS; format <= PT_TEXELS_SHORTS; format++) {
+        pt_texture_data data = texture_of(PT_TEXTURE_2D, format, PT_WRAP_CLAMP, true);
+        float stored = (float)shorts[(size_t)4 * (2 * WIDTH + 4)] / 65535;
+        assert_near(value_at(device, &data, 4.5f / WIDTH, 2.5f / HEIGHT, 0, 0),
+                    format == PT_TEXELS_SHORTS ? stored : pt_srgb_to_linear(stored), 1e-6);
+    }
+    pt_device_close(device);
+}
+
 /* A card has 8 bits for each filter weight, and at a texel's very edge may round to the neighbour.
  */
 static void compare(pt_device *card, pt_device *cpu, const pt_texture_data *data) {
@@ -117,8 +133,8 @@ static void compare(pt_device *card, pt_device *cpu, const pt_texture_data *data
 TEST(a_card_agrees_with_the_cpu_on_every_kind_format_and_mode) {
     pt_device *card = open_device("cuda"), *cpu = open_device("cpu");
     for (pt_texture_kind kind = 0; kind < PT_TEXTURE_KIND_COUNT; kind++) {
-        for (uint32_t variant = 0; variant < 4 * 4 * 2; variant++) {
-            pt_texture_data data = texture_of(kind, variant % 4, variant / 4 % 4, variant / 16);
+        for (uint32_t variant = 0; variant < 6 * 4 * 2; variant++) {
+            pt_texture_data data = texture_of(kind, variant % 6, variant / 6 % 4, variant / 24);
             compare(card, cpu, &data);
         }
     }
@@ -132,6 +148,8 @@ int main(void) {
         ON("cuda", each_address_mode_finds_the_right_texel),
         ON("cpu", a_volume_and_a_cube_are_laid_out_as_documented),
         ON("cuda", a_volume_and_a_cube_are_laid_out_as_documented),
+        ON("cpu", sixteen_bit_texels_keep_every_bit),
+        ON("cuda", sixteen_bit_texels_keep_every_bit),
         cmocka_unit_test(a_card_agrees_with_the_cpu_on_every_kind_format_and_mode),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

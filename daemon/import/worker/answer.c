@@ -24,6 +24,7 @@ static bool read_model(pt_reader *reader, const char *path, const pt_asset *file
     const pt_model_format *format = pt_model_format_of(path);
     if (!format)
         return pt_model_format_fail(err);
+    reader->ignores_color_profiles = format->read == pt_read_gltf;
     if (!format->read(reader, file, err))
         return blame_utf16(file, err);
     if (!reader->triangles)
@@ -70,6 +71,13 @@ static bool read_file(pt_reader *reader, const cJSON *wanted, const char *folder
         reader, pt_json_is(wanted, "kind", "grid") ? PT_DECODE_GRID : PT_DECODE_IMAGE, err);
 }
 
+static void add_hash(cJSON *model, const char *key, crypto_generichash_state *state) {
+    unsigned char digest[crypto_generichash_BYTES];
+    char text[PT_HASH_TEXT];
+    crypto_generichash_final(state, digest, sizeof digest);
+    cJSON_AddStringToObject(model, key, sodium_bin2hex(text, sizeof text, digest, sizeof digest));
+}
+
 /* Returns the file's entry in the manifest, which holds the error if the file cannot be read. */
 static cJSON *import_file(const pt_import_policy *policy, pt_reply_store *store,
                           const cJSON *wanted, const char *folder) {
@@ -78,11 +86,9 @@ static cJSON *import_file(const pt_import_policy *policy, pt_reply_store *store,
     pt_reader_init(&reader, policy, store, model);
     pt_error err = {0};
     if (read_file(&reader, wanted, folder, model, &err)) {
-        unsigned char digest[crypto_generichash_BYTES];
-        char text[PT_HASH_TEXT];
-        crypto_generichash_final(&reader.hash, digest, sizeof digest);
-        cJSON_AddStringToObject(model, "hash",
-                                sodium_bin2hex(text, sizeof text, digest, sizeof digest));
+        add_hash(model, "hash", &reader.hash);
+        if (!reader.is_new_kind)
+            add_hash(model, "legacy_hash", &reader.legacy_hash);
         cJSON_AddNumberToObject(model, "light_scale", reader.light_scale);
     } else {
         if (err.kind == PT_E_OUT_OF_MEMORY)

@@ -7,6 +7,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 static const char SPACE[] = " \t\f\v";
 
@@ -54,11 +55,11 @@ bool pt_take_nan_ending(char **cursor) {
     return true;
 }
 
-size_t pt_take_floats(char **cursor, float *values, size_t most) {
+size_t pt_take_doubles(char **cursor, double *values, size_t most) {
     size_t count = 0;
     for (; count < most; count++) {
         char *end = NULL;
-        float value = strtof(*cursor, &end);
+        double value = strtod(*cursor, &end);
         if (end != *cursor && pt_take_nan_ending(&end))
             value = NAN;
         if (end == *cursor || !(strchr(SPACE, *end) || *end == '#'))
@@ -66,6 +67,13 @@ size_t pt_take_floats(char **cursor, float *values, size_t most) {
         values[count] = value;
         *cursor = end;
     }
+    return count;
+}
+
+size_t pt_take_floats(char **cursor, float *values, size_t most) {
+    size_t count = 0;
+    for (double value = 0; count < most && pt_take_doubles(cursor, &value, 1);)
+        values[count++] = (float)value;
     return count;
 }
 
@@ -86,6 +94,15 @@ char *pt_take_rest(char **cursor) {
 
 bool pt_is_utf16(const pt_asset *file) {
     return pt_starts_with(file->data, "\xff\xfe") || pt_starts_with(file->data, "\xfe\xff");
+}
+
+bool pt_is_listed(const char *list, const char *word) {
+    for (size_t length = 0; *list; list += length + (list[length] == ' ')) {
+        length = strcspn(list, " ");
+        if (strncasecmp(list, word, length) == 0 && !word[length])
+            return true;
+    }
+    return false;
 }
 
 bool pt_line_is_over(const char *cursor) {

@@ -19,7 +19,8 @@ char *pt_take_word(char **cursor);
 /* Old C libraries of Windows print "1.#QNAN" and "-1.#IND", of which strtod takes the "1.". This
  * moves past the rest of such a word, and tells whether there was one. */
 bool pt_take_nan_ending(char **cursor);
-/* Takes up to `most` numbers, and returns how many. */
+/* These take up to `most` numbers, and return how many. */
+size_t pt_take_doubles(char **cursor, double *values, size_t most);
 size_t pt_take_floats(char **cursor, float *values, size_t most);
 /* Takes the rest of the line, without the space around it or a comment that follows a space. */
 char *pt_take_rest(char **cursor);
@@ -27,6 +28,9 @@ char *pt_take_rest(char **cursor);
 /* Whether the file starts with a byte order mark of UTF-16. */
 bool pt_is_utf16(const pt_asset *file);
 #define PT_UTF16_ADVICE "its text is UTF-16: save it as UTF-8"
+
+/* Whether the word is one of a list of words with spaces between them, in any letter case. */
+bool pt_is_listed(const char *list, const char *word);
 
 /* Whether only space or a comment is left. */
 bool pt_line_is_over(const char *cursor);

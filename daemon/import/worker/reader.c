@@ -8,6 +8,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+#include <strings.h>
 
 void pt_reader_init(pt_reader *reader, const pt_import_policy *policy, pt_reply_store *store,
                     cJSON *entry) {
@@ -26,6 +27,7 @@ void pt_reader_init(pt_reader *reader, const pt_import_policy *policy, pt_reply_
                           .animations = cJSON_AddArrayToObject(entry, "animations"),
                           .light_scale = 1};
     crypto_generichash_init(&reader->hash, NULL, 0, crypto_generichash_BYTES);
+    reader->legacy_hash = reader->hash;
 }
 
 void pt_reader_free(pt_reader *reader) {
@@ -57,17 +59,40 @@ static void hash_chunk(void *context, size_t begin, size_t end) {
 
 /* A file is hashed as the list of its chunks' hashes, so that every core can help with a large
  * file. */
-void pt_reader_hash(pt_reader *reader, const pt_asset *asset) {
+static void hash_file(pt_reader *reader, const pt_asset *asset, bool in_hash, bool in_legacy_hash) {
     uint64_t size = asset->size;
-    crypto_generichash_update(&reader->hash, (const unsigned char *)&size, sizeof size);
+    if (in_hash)
+        crypto_generichash_update(&reader->hash, (const unsigned char *)&size, sizeof size);
+    if (in_legacy_hash)
+        crypto_generichash_update(&reader->legacy_hash, (const unsigned char *)&size, sizeof size);
     hash_batch batch;
     for (size_t done = 0; done < size; done += (size_t)HASH_BATCH * HASH_CHUNK) {
         size_t bytes = PT_MIN(size - done, (size_t)HASH_BATCH * HASH_CHUNK);
         batch.data = asset->data + done;
         pt_parallel_for(bytes, HASH_CHUNK, hash_chunk, &batch);
-        crypto_generichash_update(&reader->hash, batch.digests[0],
-                                  (bytes + HASH_CHUNK - 1) / HASH_CHUNK * crypto_generichash_BYTES);
+        size_t length = (bytes + HASH_CHUNK - 1) / HASH_CHUNK * crypto_generichash_BYTES;
+        if (in_hash)
+            crypto_generichash_update(&reader->hash, batch.digests[0], length);
+        if (in_legacy_hash)
+            crypto_generichash_update(&reader->legacy_hash, batch.digests[0], length);
     }
+}
+
+void pt_reader_hash(pt_reader *reader, const pt_asset *asset) {
+    hash_file(reader, asset, true, true);
+}
+
+void pt_reader_hash_legacy(pt_reader *reader, const pt_asset *asset) {
+    hash_file(reader, asset, false, true);
+}
+
+/* 0.1.0 did not look in Gazebo's folder, and knew no other spelling of a name than its case. */
+bool pt_legacy_finds(const char *reference, const pt_asset *asset) {
+    const char *name = strrchr(asset->path, '/') + 1;
+    size_t length = strlen(reference);
+    if (strlen(name) > length || strcasecmp(name, reference + length - strlen(name)) != 0)
+        return false;
+    return !strcasestr(asset->path, "/materials/textures/") || strcasestr(reference, "materials");
 }
 
 pt_asset_search pt_reader_search(pt_reader *reader) {
@@ -75,15 +100,19 @@ pt_asset_search pt_reader_search(pt_reader *reader) {
         .policy = reader->policy, .arena = &reader->arena, .dependencies = &reader->dependencies};
 }
 
-static bool open_side_file(pt_reader *reader, const pt_resolver_query *query, pt_asset *asset,
-                           pt_error *err) {
+static bool open_side_file(pt_reader *reader, const pt_resolver_query *query, bool is_new,
+                           pt_asset *asset, pt_error *err) {
+    static const pt_asset missing = {0};
     bool found = false;
     if (reader->resolver) {
         found = pt_resolver_open(reader->resolver, query, &reader->arena, asset, err);
     } else {
         pt_asset_search search = pt_reader_search(reader);
         found = pt_asset_read_reference(&search, query->folder, query->path, asset, err);
-        pt_reader_hash(reader, found ? asset : &(pt_asset){0});
+        bool was_found = !is_new && found && pt_legacy_finds(query->path, asset);
+        hash_file(reader, found ? asset : &missing, true, was_found);
+        if (!is_new && !was_found)
+            pt_reader_hash_legacy(reader, &missing);
     }
     return found || pt_fail_in(err, "%s", query->path);
 }
@@ -91,14 +120,21 @@ static bool open_side_file(pt_reader *reader, const pt_resolver_query *query, pt
 bool pt_reader_open(pt_reader *reader, const char *folder, const char *reference, pt_asset *asset,
                     pt_error *err) {
     pt_resolver_query query = {.folder = folder, .path = reference, .is_reference = true};
-    return open_side_file(reader, &query, asset, err);
+    return open_side_file(reader, &query, false, asset, err);
 }
 
 bool pt_reader_open_leaf(pt_reader *reader, const char *folder, const char *reference,
                          pt_asset *asset, pt_error *err) {
     pt_resolver_query query = {
         .folder = folder, .path = reference, .is_reference = true, .is_leaf = true};
-    return open_side_file(reader, &query, asset, err);
+    return open_side_file(reader, &query, false, asset, err);
+}
+
+bool pt_reader_open_new_leaf(pt_reader *reader, const char *folder, const char *reference,
+                             pt_asset *asset, pt_error *err) {
+    pt_resolver_query query = {
+        .folder = folder, .path = reference, .is_reference = true, .is_leaf = true};
+    return open_side_file(reader, &query, true, asset, err);
 }
 
 void pt_reader_note_unresolved(pt_reader *reader, const char *folder, const char *reference,
@@ -168,6 +204,8 @@ cJSON *pt_reader_add_node(pt_reader *reader, const char *name, uint32_t mesh) {
     cJSON *node = add_named(reader->nodes, name);
     if (mesh != PT_NO_INDEX)
         cJSON_AddNumberToObject(node, "mesh", mesh);
+    if (mesh != PT_NO_INDEX && (reader->origin[0] || reader->origin[1] || reader->origin[2]))
+        pt_json_add(node, "origin", cJSON_CreateDoubleArray(reader->origin, 3));
     return node;
 }
 
@@ -230,17 +268,13 @@ bool pt_reader_add_submesh(pt_reader *reader, cJSON *mesh, const pt_submesh *sub
     return pt_json_push(mesh, json);
 }
 
-bool pt_reader_add_only_submesh(pt_reader *reader, pt_submesh submesh, uint32_t image,
-                                pt_error *err) {
+void pt_reader_add_plain_material(pt_reader *reader, bool has_colors, uint32_t image) {
     cJSON *material = pt_reader_add_material(reader, NULL);
     if (image != PT_NO_INDEX)
         cJSON_AddNumberToObject(
             cJSON_AddObjectToObject(pt_json_get(material, "maps"), "base_color_texture"), "picture",
             image);
-    if (submesh.colors || image != PT_NO_INDEX)
+    if (has_colors || image != PT_NO_INDEX)
         pt_json_add(pt_json_get(material, "values"), "base_color",
                     pt_json_from_floats((const float[]){1, 1, 1}, 3));
-    submesh.material = 0;
-    pt_reader_add_node(reader, NULL, 0);
-    return pt_reader_add_submesh(reader, pt_reader_add_mesh(reader), &submesh, err);
 }

@@ -13,7 +13,9 @@
 
 /* The state of importing one file, with the side files that it refers to. */
 typedef struct {
-    crypto_generichash_state hash; /* Of every file read so far, in order. */
+    crypto_generichash_state hash;        /* Of every file read so far, in order. */
+    crypto_generichash_state legacy_hash; /* As in pt_model. */
+    bool is_new_kind; /* The file is an image that photond 0.1.0 could not decode. */
     const pt_import_policy *policy;
     pt_reply_store *store;
     /* Set only in asset.resolve, which wants nothing but the file's references. A format's reader
@@ -28,8 +30,10 @@ typedef struct {
     cJSON *warnings, *nodes, *meshes, *materials, *images, *cameras, *lights, *variants;
     cJSON *skins, *animations;
     double light_scale;
-    pt_buffer queued_images; /* Awaiting pt_reader_decode_images. */
-    uint64_t triangles;      /* Added so far, to be held to max_triangles. */
+    double origin[3]; /* What the positions of every mesh are measured from: see recenter.h. */
+    bool ignores_color_profiles; /* The format says that its images' profiles mean nothing. */
+    pt_buffer queued_images;     /* Awaiting pt_reader_decode_images. */
+    uint64_t triangles;          /* Added so far, to be held to max_triangles. */
 } pt_reader;
 
 /* Adds the lists to `entry`, the file's entry in the manifest. */
@@ -47,12 +51,20 @@ pt_asset_search pt_reader_search(pt_reader *reader);
 /* Adds a file's bytes to the model's hash. Stored checkpoints hold that hash, so neither the method
  * nor the order in which a format opens its side files may change. */
 void pt_reader_hash(pt_reader *reader, const pt_asset *asset);
+/* Adds a file to the legacy hash alone. An empty asset stands for a file that was not found. */
+void pt_reader_hash_legacy(pt_reader *reader, const pt_asset *asset);
+/* Whether photond 0.1.0 would have found this asset by this reference. A wrong "no" does no harm,
+ * since the model's own hash is then the one that 0.1.0 made. */
+bool pt_legacy_finds(const char *reference, const pt_asset *asset);
 /* Reads and hashes a side file, which a file in `folder` names by `reference`. */
 bool pt_reader_open(pt_reader *reader, const char *folder, const char *reference, pt_asset *asset,
                     pt_error *err);
 /* The same for a leaf: a side file that names no others, such as a texture or a buffer. */
 bool pt_reader_open_leaf(pt_reader *reader, const char *folder, const char *reference,
                          pt_asset *asset, pt_error *err);
+/* The same for a leaf that photond 0.1.0 never looked for, which the legacy hash leaves out. */
+bool pt_reader_open_new_leaf(pt_reader *reader, const char *folder, const char *reference,
+                             pt_asset *asset, pt_error *err);
 /* Call on giving up on a reference, with the error of opening it. If that says that there is no
  * such file, the client is told so as data. */
 void pt_reader_note_unresolved(pt_reader *reader, const char *folder, const char *reference,
@@ -73,10 +85,9 @@ cJSON *pt_reader_add_light(pt_reader *reader, const char *name, uint32_t node);
 /* Checks a submesh's indices, copies its arrays to the reply and appends it to the mesh. */
 bool pt_reader_add_submesh(pt_reader *reader, cJSON *mesh, const pt_submesh *submesh,
                            pt_error *err);
-/* Makes the whole model, for a format that holds one submesh and nothing else. `image` is the base
- * colour texture, or PT_NO_INDEX. */
-bool pt_reader_add_only_submesh(pt_reader *reader, pt_submesh submesh, uint32_t image,
-                                pt_error *err);
+/* Appends the material of a format that has none. It is white under vertex colours or an image,
+ * which is the base colour texture or PT_NO_INDEX. */
+void pt_reader_add_plain_material(pt_reader *reader, bool has_colors, uint32_t image);
 
 /* Queues an encoded image and returns its index. Its bytes must last until it is decoded. */
 uint32_t pt_reader_queue_image(pt_reader *reader, const char *name, const void *data, size_t size);
@@ -84,6 +95,9 @@ uint32_t pt_reader_queue_image(pt_reader *reader, const char *name, const void *
  * empty name, and also, with a warning, for a file that cannot be read. */
 bool pt_reader_find_image(pt_reader *reader, pt_map *known, const char *folder, const char *name,
                           uint32_t *image, pt_error *err);
+/* The same for a texture that photond 0.1.0 never looked for. */
+bool pt_reader_find_new_image(pt_reader *reader, pt_map *known, const char *folder,
+                              const char *name, uint32_t *image, pt_error *err);
 /* Decodes the queued images. A model's texture that cannot be decoded is only a warning. */
 bool pt_reader_decode_images(pt_reader *reader, pt_decode_purpose purpose, pt_error *err);
 

@@ -19,3 +19,10 @@ uint32_t pt_pack_srgb_color(const float rgba[4]) {
     return pt_pack_color((const float[]){pt_srgb_to_linear(rgba[0]), pt_srgb_to_linear(rgba[1]),
                                          pt_srgb_to_linear(rgba[2]), rgba[3]});
 }
+
+bool pt_has_partial_alpha(const uint32_t *colors, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (colors[i] >> 24 != 0 && colors[i] >> 24 != UINT8_MAX)
+            return true;
+    return false;
+}

@@ -84,8 +84,7 @@ static bool measure_opacity(void *resource, const void *params, pt_error *err) {
     const pt_image_data *picture = params;
     bool opaque = true;
     for (size_t i = 3; opaque && i < (size_t)4 * picture->width * picture->height; i += 4)
-        opaque = picture->floats ? !(((const float *)picture->texels)[i] < 1)
-                                 : ((const uint8_t *)picture->texels)[i] == 255;
+        opaque = !(pt_image_channel(picture, i) < 1);
     ((opacity *)resource)->is_opaque = opaque;
     return true;
 }

@@ -1,12 +1,11 @@
 """Files as people save them give the picture of the clean file."""
 
-import io
 import struct
-import zlib
 
 import numpy as np
 import pytest
 from documents import SMALL, WHITE_SKY, facing_camera, floor_radiance, mitsuba, to_linear
+from image_files import encoded, raw_png
 from models import SQUARE, TRIANGLE, Gltf, Imported, png, write
 from PIL import Image
 
@@ -23,12 +22,6 @@ def look(renderer, name, half=1, strict=True, aov="color", **document):
 
 def albedo(renderer, name, **more):
     return look(renderer, name, aov="albedo", **more)
-
-
-def encoded(image, kind="png", **options):
-    file = io.BytesIO()
-    image.save(file, kind, **options)
-    return file.getvalue()
 
 
 @pytest.mark.parametrize("instanced", [False, True])
@@ -320,19 +313,6 @@ def test_a_binary_stl_that_begins_with_solid_has_its_colours(client, tmp_path, h
     write(tmp_path / "m.stl", header.ljust(80) + struct.pack("<I", 2) + b"".join(facets))
     result = albedo(client, "m.stl") - to_linear(np.array(color) / 255)
     np.testing.assert_allclose(result, 0, atol=0.045)
-
-
-def raw_png(samples, depth, kind, interlaced=False):
-    """What Pillow does not write. `samples` has the shape (height, width, channels)."""
-    passes = [(0, 0, 8, 8), (0, 4, 8, 8), (4, 0, 8, 4), (0, 2, 4, 4), (2, 0, 4, 2), (0, 1, 2, 2)]
-    passes = [*passes, (1, 0, 2, 1)] if interlaced else [(0, 0, 1, 1)]
-    samples = samples.astype(">u2" if depth == 16 else "u1")
-    rows = [b"\0" + row.tobytes() for y, x, dy, dx in passes for row in samples[y::dy, x::dx]]
-    header = struct.pack(">II5B", *samples.shape[1::-1], depth, kind, 0, 0, interlaced)
-    chunks = [b"IHDR" + header, b"IDAT" + zlib.compress(b"".join(rows)), b"IEND"]
-    return b"\x89PNG\r\n\x1a\n" + b"".join(
-        struct.pack(">I", len(c) - 4) + c + struct.pack(">I", zlib.crc32(c)) for c in chunks
-    )
 
 
 def test_every_kind_of_picture_gives_the_same_colours_under_any_name(client, tmp_path):

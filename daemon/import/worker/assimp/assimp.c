@@ -43,9 +43,11 @@ static bool convert_scene(pt_assimp *a, pt_error *err) {
         a->from_blender && strverscmp(generator + strcspn(generator, "0123456789"), "2.80") >= 0;
     if (a->scene->mNumAnimations)
         pt_reader_warn(a->reader, "its animations are left out; those of a glTF are played");
+    if (!pt_assimp_read_nodes(a, err))
+        return false;
     if (!pt_assimp_read_materials(a, err))
         return false;
-    if (!pt_assimp_read_nodes(a, err))
+    if (!pt_assimp_warn_of_omissions(a, err))
         return false;
     return pt_assimp_read_cameras_and_lights(a, err);
 }
@@ -56,16 +58,40 @@ static void release(pt_assimp *a) {
     pt_buffer_free(&a->nodes);
     pt_map_free(&a->mesh_numbers);
     pt_map_free(&a->images);
+    pt_map_free(&a->hidden_ids);
+    pt_buffer_free(&a->text);
+}
+
+/* Adds to assimp's refusal what the user can do about it. Returns false. */
+static bool advise(const pt_assimp *a, pt_error *err) {
+    if (err->kind != PT_E_BAD_FILE || !a->aiGetErrorString)
+        return false;
+    const pt_error cause = *err;
+    return pt_bad_file(err, "%s; export it again, or export glTF in its place", cause.message);
+}
+
+static bool parse_fbx(pt_assimp *a, pt_asset *file, pt_arena *arena, pt_error *err) {
+    enum { OLDEST_VERSION = 7100 };
+    pt_assimp_patch_fbx(file);
+    if (!pt_fbx_read(&a->fbx, file, arena, err))
+        return false;
+    if (a->fbx.version > 0 && a->fbx.version < OLDEST_VERSION)
+        return pt_bad_file(err,
+                           "it has the old format version %.1f; export it as FBX 7.1 (2011) or any "
+                           "later version, or as glTF",
+                           a->fbx.version / 1000);
+    return pt_assimp_parse(a, file, err) || advise(a, err);
 }
 
 bool pt_read_fbx(pt_reader *reader, const pt_asset *file, pt_error *err) {
     pt_assimp a = {.reader = reader, .is_fbx = true};
     pt_asset patched = *file;
-    pt_assimp_patch_fbx(&patched);
-    bool done = pt_assimp_parse(&a, &patched, err);
+    pt_arena arena = {0};
+    bool done = parse_fbx(&a, &patched, &arena, err);
     if (done)
         done = convert_scene(&a, err);
     release(&a);
+    pt_arena_free(&arena);
     return done;
 }
 
@@ -75,11 +101,13 @@ static bool parse_dae(pt_assimp *a, pt_asset *file, pt_error *err) {
         return pt_bad_file(err, PT_UTF16_ADVICE);
     if (!pt_assimp_patch_dae(a, file, err))
         return false;
+    if (!pt_assimp_complete_dae(a, file, err))
+        return false;
     if (pt_assimp_parse(a, file, err))
         return true;
-    if (!pt_assimp_patch_dae_images(file, err))
-        return false;
-    return pt_assimp_parse(a, file, err);
+    if (pt_assimp_patch_dae_images(file, err) && pt_assimp_parse(a, file, err))
+        return true;
+    return advise(a, err);
 }
 
 bool pt_read_dae(pt_reader *reader, const pt_asset *file, pt_error *err) {

@@ -54,8 +54,45 @@ static double horizontal_fov(const pt_assimp *a, const struct aiCamera *camera) 
     return angle > 1.001 * DEGREE && angle < M_PI ? angle : 0;
 }
 
+static const pt_fbx_object *fbx_attribute(const pt_assimp *a, uint32_t node, const char *subclass) {
+    return pt_fbx_source(PT_ITEMS(a->nodes, pt_assimp_node)[node].model, "NodeAttribute", subclass);
+}
+
+/* The tangent of half of an FBX camera's vertical angle, by the camera's ApertureMode; 0 if the
+ * angle is horizontal, which assimp takes it always to be. */
+static double fbx_vertical_slope(const pt_fbx_object *camera, double aspect) {
+    enum { BOTH_ANGLES, HORIZONTAL, VERTICAL, FOCAL_LENGTH, FIT_VERTICAL = 1 };
+    double mode = pt_fbx_number(camera, "ApertureMode",
+                                pt_fbx_has(camera, "FieldOfView") ? HORIZONTAL : FOCAL_LENGTH);
+    if (mode == BOTH_ANGLES || mode == VERTICAL)
+        return tan(pt_fbx_number(camera, mode == VERTICAL ? "FieldOfView" : "FieldOfViewY", 0) *
+                   DEGREE / 2);
+    if (mode != FOCAL_LENGTH)
+        return 0;
+    /* The film is in inches and the lens in millimetres. The defaults are the FBX SDK's. */
+    double width = pt_fbx_number(camera, "FilmWidth", 0.816),
+           height = pt_fbx_number(camera, "FilmHeight", 0.612);
+    if (pt_fbx_has(camera, "AspectWidth") && pt_fbx_number(camera, "GateFit", 0) != FIT_VERTICAL)
+        height = width / aspect;
+    return height * 25.4 / 2 / pt_fbx_number(camera, "FocalLength", 0);
+}
+
+static void warn_of_fbx_camera(pt_assimp *a, const pt_fbx_object *camera, const char *name) {
+    if (pt_fbx_number(camera, "CameraProjectionType", 0) != 0)
+        pt_reader_warn(
+            a->reader,
+            "the orthographic camera \"%.200s\" becomes a perspective one; export glTF to keep it",
+            name);
+    static const char *const ignored[] = {"FilmOffsetX", "FilmOffsetY", "Roll", "UseDepthOfField"};
+    for (size_t i = 0; i < PT_COUNT(ignored); i++)
+        if (fabs(pt_fbx_number(camera, ignored[i], 0)) > 1e-4)
+            pt_reader_warn(a->reader, "camera \"%.200s\": its %s is ignored", name, ignored[i]);
+}
+
 static void add_camera(pt_assimp *a, const struct aiCamera *camera, uint32_t node,
                        uint32_t *node_count) {
+    const pt_fbx_object *object = fbx_attribute(a, node, "Camera");
+    warn_of_fbx_camera(a, object, camera->mName.data);
     /* An FBX's camera looks along +X and ours along -Z, so it gets a rotated child node. */
     if (a->is_fbx) {
         char name[1000];
@@ -71,7 +108,11 @@ static void add_camera(pt_assimp *a, const struct aiCamera *camera, uint32_t nod
     cJSON_AddStringToObject(json, "name", visible_name(&camera->mName));
     cJSON_AddNumberToObject(json, "node", node);
     double aspect = camera->mAspect > 0 ? camera->mAspect : 1, angle = horizontal_fov(a, camera);
-    if (angle > 0)
+    /* Blender's horizontal angle is right whatever the mode. */
+    double slope = a->from_blender ? 0 : fbx_vertical_slope(object, aspect);
+    if (slope > 1e-4 && slope < 1e4)
+        cJSON_AddNumberToObject(json, "fov", 2 * atan(slope) / DEGREE);
+    else if (angle > 0)
         cJSON_AddNumberToObject(json, "fov", 2 * atan(tan(angle / 2) / aspect) / DEGREE);
 }
 
@@ -123,9 +164,10 @@ static double intensity_of(const pt_assimp *a, const struct aiLight *light, uint
     double metres = lighting_distance(&nodes[node].world, bounds);
     double units = metres / hypot(root[0], hypot(root[1], root[2]));
     double linear = light->mAttenuationLinear, square = light->mAttenuationQuadratic;
-    /* For an FBX, assimp's attenuation factors tell only which power of the distance applies. */
+    /* DecayType is the power of the distance. Its default is 0, which assimp takes to be 2. */
+    double power = pt_fbx_number(fbx_attribute(a, node, "Light"), "DecayType", 0);
     double falloff = a->from_blender ? 1
-                     : a->is_fbx     ? pow(units, square != 0 ? 2 : linear != 0)
+                     : a->is_fbx     ? pow(units, PT_CLAMP(power, 0, 3))
                                  : light->mAttenuationConstant + (linear + square * units) * units;
     return M_PI * metres * metres / (falloff > 0 ? falloff : 1);
 }
@@ -150,6 +192,8 @@ static void add_light(pt_assimp *a, const struct aiLight *light, uint32_t node, 
     cJSON *values =
         pt_json_get(pt_reader_add_light(a->reader, visible_name(&light->mName), node), "values");
     cJSON_AddStringToObject(values, "type", type);
+    if (pt_fbx_number(fbx_attribute(a, node, "Light"), "CastLight", 1) == 0)
+        cJSON_AddFalseToObject(values, "visible");
     pt_json_add(values, "color", pt_json_from_floats(color, 3));
     add_clamped(values, "intensity", largest * intensity_of(a, light, node, bounds), 1e17);
     const float direction[3] = {light->mDirection.x, light->mDirection.y, light->mDirection.z};

@@ -115,7 +115,9 @@ static void warn_of_omissions(const char *line, char *reader) {
                                           "Orthographic cameras",
                                           "failed to convert source",
                                           "length of input data",
-                                          "ignoring vertex data"};
+                                          "ignoring vertex data",
+                                          "ignoring material assignments",
+                                          "Expected different index count"};
     const char *text = strstr(line, ": ");
     for (size_t i = 0; text && i < PT_COUNT(phrases); i++)
         if (strstr(text, phrases[i]))

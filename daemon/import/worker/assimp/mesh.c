@@ -53,6 +53,8 @@ static bool add_submesh(pt_assimp *a, const struct aiMesh *mesh, cJSON *submeshe
                           .vertex_count = mesh->mNumVertices,
                           .material = mesh->mMaterialIndex};
     bool done = !err->kind;
+    if (submesh.colors && pt_has_partial_alpha(submesh.colors, submesh.vertex_count))
+        pt_reader_warn(a->reader, PT_VERTEX_ALPHA_WARNING);
     if (done)
         done = pt_reader_check_triangles(a->reader, mesh->mNumFaces, err);
     if (done)

@@ -7,6 +7,7 @@
 #include <OpenEXR/ImfInputFile.h>
 #include <OpenEXR/ImfPartType.h>
 #include <OpenEXR/ImfRgbaFile.h>
+#include <OpenEXR/ImfStandardAttributes.h>
 #include <OpenEXR/ImfThreading.h>
 #include <OpenEXR/ImfXdr.h>
 #include <algorithm>
@@ -123,12 +124,18 @@ void read_luminance_and_chroma(pt_decoding *d) {
             *out++ = value;
 }
 
-void clamp_texels(pt_decoding *d) {
-    auto *texel = static_cast<float *>(d->texels);
-    for (size_t i = 0; i < pixel_count(d); i++, texel += 4) {
-        std::transform(texel, texel + 4, texel, pt_clamp_non_negative);
-        texel[3] = std::min(texel[3], 1.0f);
-    }
+void check_attributes(pt_decoding *d, const Imf::Header &header) {
+    if (header.dataWindow() != header.displayWindow())
+        pt_decoding_omit(d, PT_OMITS_DISPLAY_WINDOW);
+    if (Imf::hasEnvmap(header) && Imf::envmap(header) == Imf::ENVMAP_CUBE)
+        pt_decoding_omit(d, PT_OMITS_CUBE_MAP);
+    if (!Imf::hasChromaticities(header))
+        return;
+    const Imf::Chromaticities &c = Imf::chromaticities(header);
+    const double xy[] = {c.red.x,  c.red.y,  c.green.x, c.green.y,
+                         c.blue.x, c.blue.y, c.white.x, c.white.y};
+    if (!pt_are_rec709_primaries(xy))
+        pt_decoding_omit(d, PT_OMITS_PRIMARIES);
 }
 
 uint64_t span(int first, int last) {
@@ -167,7 +174,9 @@ bool decode(pt_decoding *d, pt_error *err) {
         read_luminance_and_chroma(d);
     else
         read_channels(d, names);
-    clamp_texels(d);
+    check_attributes(d, header);
+    pt_texels_clamp(d);
+    pt_texels_unpremultiply(d);
     return true;
 }
 

@@ -12,6 +12,9 @@ typedef struct {
     pt_decoding decoding;
     double offset; /* Of the texels in the reply. */
     pt_error error;
+    /* For the legacy hash. photond 0.1.0 hashed a file once, at the first reference that it
+     * followed, but hashed a file that it could not find at every reference. */
+    bool awaits_legacy_hash, was_missing;
 } queued_image;
 
 uint32_t pt_reader_queue_image(pt_reader *reader, const char *name, const void *data, size_t size) {
@@ -23,8 +26,17 @@ uint32_t pt_reader_queue_image(pt_reader *reader, const char *name, const void *
     return index;
 }
 
-bool pt_reader_find_image(pt_reader *reader, pt_map *known, const char *folder, const char *name,
-                          uint32_t *image, pt_error *err) {
+static void repeat_in_legacy_hash(pt_reader *reader, queued_image *queued) {
+    if (queued->was_missing)
+        pt_reader_hash_legacy(reader, &(pt_asset){0});
+    else if (queued->awaits_legacy_hash)
+        pt_reader_hash_legacy(reader, &(pt_asset){.data = (char *)queued->decoding.data,
+                                                  .size = queued->decoding.size});
+    queued->awaits_legacy_hash = false;
+}
+
+static bool find_image(pt_reader *reader, pt_map *known, const char *folder, const char *name,
+                       bool is_new, uint32_t *image, pt_error *err) {
     *image = PT_NO_INDEX;
     const char *path = pt_arena_printf(&reader->arena, err, "%s/%s", folder, name);
     if (!path)
@@ -32,15 +44,34 @@ bool pt_reader_find_image(pt_reader *reader, pt_map *known, const char *folder, 
     if (!*name)
         return true;
     *image = pt_map_get(known, path);
-    if (*image != PT_MAP_MISSING)
+    if (*image != PT_MAP_MISSING) {
+        if (!is_new)
+            repeat_in_legacy_hash(reader, &PT_ITEMS(reader->queued_images, queued_image)[*image]);
         return true;
+    }
     pt_asset asset;
-    if (!pt_reader_open_leaf(reader, folder, name, &asset, err)) {
+    if (!(is_new ? pt_reader_open_new_leaf : pt_reader_open_leaf)(reader, folder, name, &asset,
+                                                                  err)) {
         pt_reader_note_unresolved(reader, folder, name, err);
         return pt_reader_skip_optional(reader, "a texture", err);
     }
     *image = pt_reader_queue_image(reader, path + strlen(folder) + 1, asset.data, asset.size);
+    if (!pt_buffer_check(&reader->queued_images, err))
+        return false;
+    queued_image *queued = &PT_ITEMS(reader->queued_images, queued_image)[*image];
+    queued->awaits_legacy_hash = is_new;
+    queued->was_missing = !reader->resolver && !pt_legacy_finds(name, &asset);
     return pt_map_put(known, path, *image, err);
+}
+
+bool pt_reader_find_image(pt_reader *reader, pt_map *known, const char *folder, const char *name,
+                          uint32_t *image, pt_error *err) {
+    return find_image(reader, known, folder, name, false, image, err);
+}
+
+bool pt_reader_find_new_image(pt_reader *reader, pt_map *known, const char *folder,
+                              const char *name, uint32_t *image, pt_error *err) {
+    return find_image(reader, known, folder, name, true, image, err);
 }
 
 static void decode_range(void *context, size_t begin, size_t end) {
@@ -54,13 +85,28 @@ static void decode_range(void *context, size_t begin, size_t end) {
     }
 }
 
-static void describe(const queued_image *queued, cJSON *json) {
+static void warn_of_omissions(pt_reader *reader, const queued_image *queued) {
+#define WARNING(name, warning) warning,
+    static const char *const warnings[] = {PT_OMISSIONS(WARNING)};
+    for (int i = 0; i < PT_OMISSION_COUNT; i++)
+        if (queued->decoding.omissions >> i & 1)
+            pt_reader_warn(reader, "%s%s%s", queued->name ? queued->name : "",
+                           queued->name ? ": " : "", warnings[i]);
+}
+
+static void describe(const pt_reader *reader, const queued_image *queued, cJSON *json) {
     const pt_image_data *image = &queued->decoding.result;
     cJSON_AddNumberToObject(json, "texels", queued->offset);
     cJSON_AddNumberToObject(json, "kind", image->kind);
     cJSON_AddNumberToObject(json, "width", image->width);
     cJSON_AddNumberToObject(json, "height", image->height);
     cJSON_AddBoolToObject(json, "floats", image->floats);
+    if (image->shorts)
+        cJSON_AddTrueToObject(json, "shorts");
+    if (image->premultiplied)
+        cJSON_AddTrueToObject(json, "premultiplied");
+    if (image->has_other_profile && !reader->ignores_color_profiles)
+        cJSON_AddTrueToObject(json, "has_other_profile");
     if (image->kind == PT_IMAGE)
         return;
     cJSON_AddNumberToObject(json, "depth", image->depth);
@@ -81,7 +127,9 @@ bool pt_reader_decode_images(pt_reader *reader, pt_decode_purpose purpose, pt_er
         cJSON *json = cJSON_CreateObject();
         pt_json_push(reader->images, json);
         if (!queued->error.kind) {
-            describe(queued, json);
+            describe(reader, queued, json);
+            warn_of_omissions(reader, queued);
+            reader->is_new_kind |= purpose != PT_DECODE_TEXTURE && queued->decoding.is_new_kind;
             continue;
         }
         *err = queued->error;

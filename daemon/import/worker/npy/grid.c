@@ -6,23 +6,24 @@
 typedef struct {
     pt_npy npy;
     float full_scale; /* The item that stands for a density of 1. */
-    float *voxels;
+    pt_decoding *file;
 } conversion;
 
 static void convert_voxels(void *context, size_t begin, size_t end) {
     const conversion *c = context;
+    float *voxels = c->file->texels;
     for (size_t first = begin; first < end; first += PT_NPY_BLOCK) {
         double values[PT_NPY_BLOCK];
         size_t count = PT_MIN(end - first, PT_NPY_BLOCK);
         pt_npy_read(&c->npy, first, count, values);
         for (size_t i = 0; i < count; i++)
-            c->voxels[first + i] = pt_clamp_non_negative(values[i]) / c->full_scale;
+            voxels[first + i] = pt_decoding_clamp(c->file, values[i]) / c->full_scale;
     }
 }
 
 bool pt_decode_npy_grid(pt_decoding *d, pt_error *err) {
     enum { VOXELS_PER_TASK = 1 << 18 };
-    conversion c = {.full_scale = 1};
+    conversion c = {.full_scale = 1, .file = d};
     pt_npy *npy = &c.npy;
     if (!pt_npy_parse(d->data, d->size, npy, err))
         return false;
@@ -35,7 +36,6 @@ bool pt_decode_npy_grid(pt_decoding *d, pt_error *err) {
         return false;
     if (npy->type == 'u' && npy->item_size <= 2)
         c.full_scale = npy->item_size == 1 ? 255.0f : 65535.0f;
-    c.voxels = d->texels;
     pt_parallel_for(npy->count, VOXELS_PER_TASK, convert_voxels, &c);
     return true;
 }

@@ -7,7 +7,7 @@
 typedef struct {
     pt_npy npy;
     size_t channels;
-    void *texels;
+    pt_decoding *file;
 } conversion;
 
 static bool is_uint16(const pt_npy *npy) {
@@ -33,21 +33,25 @@ static bool check_byte_range(const pt_npy *npy, pt_error *err) {
 }
 
 static uint8_t to_byte(const pt_npy *npy, double value) {
-    if (npy->type == 'b')
-        return value ? 255 : 0;
-    return (uint8_t)((uint32_t)value >> (is_uint16(npy) ? 8 : 0));
+    return npy->type == 'b' && value ? 255 : (uint8_t)value;
 }
 
 static void store_texel(const conversion *c, size_t pixel, const double *values) {
     size_t step = c->channels > 1; /* One channel is grey. */
     bool has_alpha = c->channels == 4;
-    if (c->npy.type == 'f') {
-        float *texel = (float *)c->texels + 4 * pixel;
+    pt_decoding *d = c->file;
+    if (d->result.floats) {
+        float *texel = (float *)d->texels + 4 * pixel;
         for (size_t i = 0; i < 3; i++)
-            texel[i] = pt_clamp_non_negative(values[i * step]);
-        texel[3] = has_alpha ? PT_MIN(pt_clamp_non_negative(values[3]), 1) : 1;
+            texel[i] = pt_decoding_clamp(d, values[i * step]);
+        texel[3] = has_alpha ? PT_MIN(pt_decoding_clamp(d, values[3]), 1) : 1;
+    } else if (d->result.shorts) {
+        uint16_t *texel = (uint16_t *)d->texels + 4 * pixel;
+        for (size_t i = 0; i < 3; i++)
+            texel[i] = (uint16_t)values[i * step];
+        texel[3] = has_alpha ? (uint16_t)values[3] : UINT16_MAX;
     } else {
-        uint8_t *texel = (uint8_t *)c->texels + 4 * pixel;
+        uint8_t *texel = (uint8_t *)d->texels + 4 * pixel;
         for (size_t i = 0; i < 3; i++)
             texel[i] = to_byte(&c->npy, values[i * step]);
         texel[3] = has_alpha ? to_byte(&c->npy, values[3]) : 255;
@@ -68,7 +72,7 @@ static void convert_pixels(void *context, size_t begin, size_t end) {
 
 bool pt_decode_npy_image(pt_decoding *d, pt_error *err) {
     enum { PIXELS_PER_TASK = 1 << 17 };
-    conversion c = {0};
+    conversion c = {.file = d};
     const pt_npy *npy = &c.npy;
     if (!pt_npy_parse(d->data, d->size, &c.npy, err))
         return false;
@@ -79,12 +83,12 @@ bool pt_decode_npy_image(pt_decoding *d, pt_error *err) {
             pt_npy_shape_text(npy).text,
             npy->rank == 3 ? "; is it a grid, or are its channels first?" : "");
     d->result.floats = npy->type == 'f';
+    d->result.shorts = is_uint16(npy);
     if (!pt_decoding_allocate(d, npy->shape[1], npy->shape[0], 1, err))
         return false;
     bool may_exceed_byte = npy->type == 'i' || (npy->type == 'u' && npy->item_size > 2);
     if (may_exceed_byte && !check_byte_range(npy, err))
         return false;
-    c.texels = d->texels;
     pt_parallel_for(npy->count / c.channels, PIXELS_PER_TASK, convert_pixels, &c);
     return true;
 }

@@ -192,6 +192,36 @@ static int compare_faces(const void *first, const void *second) {
     return (a->first_corner > b->first_corner) - (a->first_corner < b->first_corner);
 }
 
+static bool is_invisible(const cJSON *material) {
+    float color[4] = {0, 0, 0, 1};
+    pt_json_floats(pt_json_get(pt_json_get(material, "values"), "base_color"), color, 4);
+    return color[3] == 0;
+}
+
+/* The steps that need to know which materials the faces use. */
+static bool review_materials(pt_reader *reader, const pt_obj *obj, pt_error *err) {
+    uint32_t count = PT_ITEM_COUNT(obj->material_names, const char *);
+    cJSON **all = pt_arena_alloc(&reader->arena, obj->library.material_count, sizeof(cJSON *), err);
+    cJSON **named = pt_arena_alloc(&reader->arena, count, sizeof(cJSON *), err);
+    if (!all || !named)
+        return false;
+    size_t listed = 0;
+    for (cJSON *material = reader->materials->child; material; material = material->next)
+        all[listed++] = material;
+    bool all_invisible = true;
+    for (uint32_t i = 0; i < count; i++) {
+        uint32_t index =
+            pt_map_get(&obj->library.materials, PT_ITEMS(obj->material_names, const char *)[i]);
+        named[i] = index == PT_MAP_MISSING ? NULL : all[index];
+        all_invisible &= !named[i] || is_invisible(named[i]);
+    }
+    if (all_invisible)
+        pt_reader_warn(
+            reader,
+            "all its materials have \"d 0\", so it is invisible; an opaque material has \"d 1\"");
+    return pt_obj_find_panes(reader, obj, named, err);
+}
+
 bool pt_obj_make_meshes(pt_reader *reader, pt_obj *obj, pt_error *err) {
     pt_obj_face *faces = (pt_obj_face *)obj->faces.data;
     size_t count = obj->faces.size / sizeof *faces, missing_normals = 0;
@@ -221,5 +251,5 @@ bool pt_obj_make_meshes(pt_reader *reader, pt_obj *obj, pt_error *err) {
         if (!made)
             return false;
     }
-    return true;
+    return review_materials(reader, obj, err);
 }

@@ -2,8 +2,10 @@
 #include "daemon/import/worker/obj/mtl.h"
 
 #include "base/text.h"
+#include "daemon/import/worker/child_memory.h"
 #include "daemon/import/worker/lines.h"
 
+#include <ctype.h>
 #include <math.h>
 #include <string.h>
 #include <strings.h>
@@ -47,27 +49,63 @@ typedef struct {
     size_t line;
 } mtl_file;
 
-/* Takes a map statement's options from the line, which then holds only the file's name. */
-static cJSON *take_map_options(char **line, float *strength) {
-    float scale[3] = {1, 1, 1}, offset[3] = {0}, ignored[3];
-    bool clamps = false;
-    while ((*line)[strspn(*line, " \t")] == '-') {
-        const char *option = pt_take_word(line);
-        float *numbers = strcmp(option, "-s") == 0    ? scale
-                         : strcmp(option, "-o") == 0  ? offset
-                         : strcmp(option, "-bm") == 0 ? strength
-                                                      : ignored;
-        /* A file's name may begin with a number, so only as many are taken as the option allows. */
-        size_t most = strlen(option) == 2 ? 3 : strcmp(option, "-mm") == 0 ? 2 : 1;
-        if (pt_take_floats(line, numbers, most) == 0 && strcmp(pt_take_word(line), "on") == 0)
-            clamps |= strcmp(option, "-clamp") == 0;
+/* The options of a map statement. */
+typedef struct {
+    float scale[3], offset[3], strength;
+    bool clamps;
+    const char *ignored; /* An option that would change the picture and is not honoured, or NULL. */
+} map_options;
+
+static const char KNOWN_OPTIONS[] =
+    "-s -o -t -bm -mm -clamp -imfchan -blendu -blendv -boost -cc -texres -type -colorspace";
+
+static void take_option(char **line, map_options *options) {
+    const char *option = pt_take_word(line), *word = "";
+    bool is_range = strcmp(option, "-mm") == 0;
+    float other[3] = {0, is_range, 0};
+    float *numbers = strcmp(option, "-s") == 0    ? options->scale
+                     : strcmp(option, "-o") == 0  ? options->offset
+                     : strcmp(option, "-bm") == 0 ? &options->strength
+                                                  : other;
+    /* A file's name may begin with a number, so only as many are taken as the option allows. */
+    if (pt_take_floats(line, numbers, strlen(option) == 2 ? 3 : is_range ? 2 : 1) == 0)
+        word = pt_take_word(line);
+    if (strcmp(option, "-clamp") == 0)
+        options->clamps |= strcmp(word, "on") == 0;
+    bool changes_values =
+        pt_is_listed("-mm -t", option) && (other[0] != 0 || other[1] != (float)is_range);
+    /* Luminance and matte are what a grey map and an alpha map give anyway. */
+    bool picks_channel = strcmp(option, "-imfchan") == 0 && !pt_is_listed("l m", word);
+    if (changes_values || picks_channel || !pt_is_listed(KNOWN_OPTIONS, option))
+        options->ignored = option;
+}
+
+static void take_options(char **line, map_options *options) {
+    while ((*line)[strspn(*line, " \t")] == '-')
+        take_option(line, options);
+}
+
+/* The specification puts options before the file's name, but some exporters write them after it.
+ * Takes such options, and returns whether it has cut them from `name`. */
+static bool take_trailing_options(pt_reader *reader, char *name, map_options *options) {
+    for (char *space = strpbrk(name, " \t"); space; space = strpbrk(space + 1, " \t")) {
+        char word[16] = "";
+        memcpy(word, space + 1, PT_MIN(strcspn(space + 1, " \t"), sizeof word - 1));
+        if (!pt_is_listed(KNOWN_OPTIONS, word))
+            continue;
+        char *rest = (char *)pt_arena_printf(&reader->arena, &(pt_error){0}, "%s", space);
+        pt_need_memory(rest != NULL);
+        map_options changed = *options;
+        take_options(&rest, &changed);
+        /* "wall -s 2.png" is a file's name, as its extension shows. */
+        const char *dot = strrchr(space, '.');
+        if (*rest || (dot && isalpha((unsigned char)dot[1])))
+            return false;
+        *options = changed;
+        *space = '\0';
+        return true;
     }
-    cJSON *map = pt_mtl_make_map(scale, offset);
-    if (clamps) {
-        cJSON_AddStringToObject(map, "wrap_u", "clamp");
-        cJSON_AddStringToObject(map, "wrap_v", "clamp");
-    }
-    return map;
+    return false;
 }
 
 static char *unquoted(char *text) {
@@ -80,14 +118,30 @@ static char *unquoted(char *text) {
 
 static bool read_map(const mtl_file *file, pt_mtl_material *m, const char *key, char *line,
                      pt_error *err) {
-    float strength = 1;
-    cJSON *maps = pt_json_get(m->json, "maps"), *map = take_map_options(&line, &strength);
+    pt_reader *reader = file->reader;
+    map_options options = {.scale = {1, 1, 1}, .strength = 1};
+    take_options(&line, &options);
+    char *name = pt_take_rest(&line);
+    bool has_trailing_options = take_trailing_options(reader, name, &options);
+    if (has_trailing_options) /* photond 0.1.0 looked for a file with the options in its name. */
+        pt_reader_hash_legacy(reader, &(pt_asset){0});
+    if (options.ignored)
+        pt_reader_warn(reader, "%s: line %zu: the option %.40s is ignored", file->name, file->line,
+                       options.ignored);
+    cJSON *maps = pt_json_get(m->json, "maps"),
+          *map = pt_mtl_make_map(options.scale, options.offset);
     pt_json_set(maps, key, map);
+    if (options.clamps) {
+        cJSON_AddStringToObject(map, "wrap_u", "clamp");
+        cJSON_AddStringToObject(map, "wrap_v", "clamp");
+    }
     if (strcmp(key, "normal_texture") == 0 || strcmp(key, PT_MTL_BUMP) == 0)
-        pt_json_add(map, "strength", pt_json_from_float(fminf(fmaxf(strength, -1e6f), 1e6f)));
+        pt_json_add(map, "strength",
+                    pt_json_from_float(fminf(fmaxf(options.strength, -1e6f), 1e6f)));
     uint32_t image = PT_NO_INDEX;
-    if (!pt_reader_find_image(file->reader, &file->library->images, file->folder,
-                              unquoted(pt_take_rest(&line)), &image, err))
+    if (!(has_trailing_options ? pt_reader_find_new_image
+                               : pt_reader_find_image)(reader, &file->library->images, file->folder,
+                                                       unquoted(pt_take_rest(&name)), &image, err))
         return false;
     if (image == PT_NO_INDEX)
         cJSON_DeleteItemFromObjectCaseSensitive(maps, key);
@@ -158,9 +212,21 @@ static bool read_statement(const mtl_file *file, pt_mtl_material *m, const char 
                            "decimals",
                            file->name, file->line, keyword, pt_take_rest(&line),
                            numeric[i].count == 1 ? "a number" : "three numbers");
+        return true;
     }
     const char *key = map_key(keyword, m->from_blender);
-    return !key || read_map(file, m, key, line, err);
+    if (key)
+        return read_map(file, m, key, line, err);
+    /* Ambient terms and reflection settings stand in for light that a path tracer computes. */
+    bool has_no_effect = pt_is_listed("Ka map_Ka map_ao map_aat sharpness", keyword);
+    /* Exporters list their own extensions, such as "Km 0", on every material, switched off. */
+    float values[3] = {0};
+    pt_take_floats(&line, values, 3);
+    bool is_off = !values[0] && !values[1] && !values[2] && pt_line_is_over(line);
+    if (!has_no_effect && !is_off && *keyword != '#')
+        pt_reader_warn(file->reader, "%s: the statement %.40s is not supported, and is left out",
+                       file->name, keyword);
+    return true;
 }
 
 static cJSON *add_material(pt_reader *reader, pt_mtl_library *library, const char *name,

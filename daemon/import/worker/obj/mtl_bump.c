@@ -7,13 +7,14 @@ typedef enum { UNCLASSIFIED, MISSING, HEIGHTS, NORMALS } content;
 
 static void read_texel(const pt_reader *reader, const cJSON *image, uint64_t index, float rgb[4]) {
     uint64_t start = (uint64_t)pt_json_number(image, "texels", 0);
-    unsigned char bytes[4] = {0};
+    unsigned char bytes[8] = {0};
     if (pt_json_bool(image, "floats", false) &&
         pt_reply_store_read(reader->store, start + index * 16, rgb, 16))
         return;
-    pt_reply_store_read(reader->store, start + index * 4, bytes, sizeof bytes);
-    for (int i = 0; i < 4; i++)
-        rgb[i] = (float)bytes[i] / 255;
+    size_t width = pt_json_bool(image, "shorts", false) ? 2 : 1;
+    pt_reply_store_read(reader->store, start + index * 4 * width, bytes, 4 * width);
+    for (size_t i = 0; i < 4; i++) /* The high byte of a 16-bit channel is its second. */
+        rgb[i] = (float)bytes[(i + 1) * width - 1] / 255;
 }
 
 static bool is_grey(const float rgb[3]) {

@@ -51,6 +51,9 @@ static void fill_defaults(pt_mtl_material *m) {
         m->metallic = 1;
     if (m->sheen < 0 && map_of(m, "sheen_color_texture"))
         m->sheen = 1;
+    /* The `illum` models 0 and 1 have no highlight, whatever Ks says. */
+    if ((m->model == 0 || m->model == 1) && m->roughness < 0)
+        make_grey(m->specular, 0);
     /* A material that gives a roughness is meant to reflect, so it gets a specular colour. */
     if (m->specular[0] < 0)
         make_grey(m->specular,
@@ -101,6 +104,13 @@ static void set_reflection(const pt_mtl_material *m, surface kind) {
     set_number(m, "roughness", roughness, 0, 1);
     set_number(m, "metallic", kind == MIRROR ? 1 : m->metallic, 0, 1);
     set_number(m, "specular", kind == GLASS ? 1 : 2 * brightest(m->specular), 0, 1);
+    float strongest = brightest(m->specular);
+    if (kind == PLAIN && strongest > 0 &&
+        (m->specular[0] != m->specular[1] || m->specular[1] != m->specular[2]))
+        set_color(m, "specular_color",
+                  (const float[]){m->specular[0] / strongest, m->specular[1] / strongest,
+                                  m->specular[2] / strongest},
+                  3, 1);
     if (m->ior > 1)
         set_number(m, "ior", m->ior, 1, 1000);
 }

@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "daemon/import/worker/lines.h"
+#include "daemon/import/worker/recenter.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -14,24 +15,51 @@ typedef struct {
     pt_map groups, materials;
     const char *group_name, *material_name;
     pt_obj_face face; /* The state that the next face gets. */
-    bool names_changed, warned_of_garbling;
+    bool names_changed, warned_of_garbling, warned_of_vertex, warned_of_normal;
+    pt_buffer residuals; /* As in recenter.h. */
     pt_buffer colors; /* RGBA floats for each vertex up to the last coloured one; NaNs for a vertex
                          without. */
 } parser;
 
 static bool read_vertex(parser *p, char *line, pt_error *err) {
     static const float none[4] = {NAN, NAN, NAN, NAN};
-    float values[7] = {0, 0, 0, 1, 1, 1, 1};
-    size_t count = pt_take_floats(&line, values, PT_COUNT(values));
+    double values[7] = {0, 0, 0, 1, 1, 1, 1};
+    size_t count = pt_take_doubles(&line, values, PT_COUNT(values));
     if (count < 3)
         return pt_bad_file(err, "v needs three numbers, with points for decimals");
-    while (count >= 6 && p->colors.size / sizeof none < p->obj.positions.size / 12 &&
-           !p->colors.failed)
+    /* A fourth number alone is a weight, which only free-form surfaces use. */
+    if ((count == 5 || !pt_line_is_over(line)) && !p->warned_of_vertex) {
+        pt_reader_warn(
+            p->reader,
+            "line %zu: v has more than a position and a colour; the rest of such lines is ignored",
+            p->face.line);
+        p->warned_of_vertex = true;
+    }
+    float rounded[7];
+    for (size_t i = 0; i < PT_COUNT(values); i++)
+        rounded[i] = (float)values[i];
+    size_t vertex = p->obj.positions.size / 12;
+    while (count >= 6 && p->colors.size / sizeof none < vertex && !p->colors.failed)
         pt_buffer_append(&p->colors, none, sizeof none);
     if (count >= 6)
-        pt_buffer_append(&p->colors, &values[3], sizeof none);
-    pt_buffer_append(&p->obj.positions, values, 3 * sizeof(float));
+        pt_buffer_append(&p->colors, &rounded[3], sizeof none);
+    pt_residuals_add(&p->residuals, vertex, values, rounded);
+    pt_buffer_append(&p->obj.positions, rounded, 3 * sizeof(float));
     return true;
+}
+
+static void read_normal(parser *p, char *line) {
+    float values[3];
+    if (pt_take_floats(&line, values, 3) != 3) {
+        memset(values, 0, sizeof values); /* A zero normal means that the face's own is used. */
+        if (!p->warned_of_normal)
+            pt_reader_warn(p->reader,
+                           "line %zu: vn needs three numbers, with points for decimals; faces with "
+                           "such a normal are flat",
+                           p->face.line);
+        p->warned_of_normal = true;
+    }
+    pt_buffer_append(&p->obj.normals, values, sizeof values);
 }
 
 static void pack_colors(parser *p) {
@@ -109,16 +137,24 @@ static bool read_face(parser *p, char *line, pt_error *err) {
     return pt_reader_check_triangles(p->reader, obj->faces.size / sizeof p->face, err);
 }
 
-/* Every OBJ statement has a lower-case keyword, so a line that starts otherwise is likely a damaged
- * vertex or face. Only the first such line is reported. */
-static void warn_if_garbled(parser *p, const char *keyword) {
-    const char *rest = keyword + strspn(keyword, "abcdefghijklmnopqrstuvwxyz_");
-    if (p->warned_of_garbling || !*rest || *keyword == '#' || *keyword == '\x1a' ||
-        strcmp(keyword, "curv2") == 0)
-        return;
-    p->warned_of_garbling = true;
-    pt_reader_warn(p->reader, "line %zu: \"%.40s\" is no statement; such lines are left out",
-                   p->face.line, keyword);
+/* For a statement that is not read. Only the first line that is no statement at all is reported. */
+static void warn_of_statement(parser *p, const char *keyword) {
+    /* The parts of a free-form surface, and hints for Wavefront's own renderer. */
+    static const char without_effect[] =
+        "vp mg cstype deg bmat step curv2 parm trim hole scrv sp end con ctech stech bevel "
+        "c_interp d_interp lod shadow_obj trace_obj";
+    if (pt_is_listed("l p curv surf", keyword)) {
+        pt_reader_warn(p->reader, "points, lines and free-form surfaces are left out");
+    } else if (pt_is_listed("call csh maplib usemap", keyword)) {
+        pt_reader_warn(p->reader, "the statement %s is not supported, and is left out", keyword);
+    } else if (strcmp(keyword, "#MRGB") == 0) {
+        pt_reader_warn(p->reader, "ZBrush's polypaint is left out; export PLY to keep it");
+    } else if (*keyword && *keyword != '#' && *keyword != '\x1a' && !p->warned_of_garbling &&
+               !pt_is_listed(without_effect, keyword)) {
+        p->warned_of_garbling = true;
+        pt_reader_warn(p->reader, "line %zu: \"%.40s\" is no statement; such lines are left out",
+                       p->face.line, keyword);
+    }
 }
 
 static bool read_statement(parser *p, char *line, pt_error *err) {
@@ -135,9 +171,7 @@ static bool read_statement(parser *p, char *line, pt_error *err) {
     if (strcmp(keyword, "mtllib") == 0)
         return pt_mtl_read(p->reader, &p->obj.library, line, err);
     if (strcmp(keyword, "vn") == 0) {
-        if (pt_take_floats(&line, values, 3) != 3)
-            memset(values, 0, sizeof values); /* A zero normal means that the face's own is used. */
-        pt_buffer_append(&p->obj.normals, values, 3 * sizeof(float));
+        read_normal(p, line);
     } else if (strcmp(keyword, "vt") == 0) {
         size_t count = pt_take_floats(&line, values, 2);
         if (!count || (count == 1 && !pt_line_is_over(line)))
@@ -151,11 +185,8 @@ static bool read_statement(parser *p, char *line, pt_error *err) {
     } else if (strcmp(keyword, "s") == 0) {
         const char *group = pt_take_word(&line);
         p->face.smoothing = strcmp(group, "on") == 0 ? 1 : (uint32_t)strtoul(group, NULL, 10);
-    } else if (strcmp(keyword, "l") == 0 || strcmp(keyword, "p") == 0 ||
-               strcmp(keyword, "surf") == 0) {
-        pt_reader_warn(p->reader, "points, lines and free-form surfaces are left out");
     } else {
-        warn_if_garbled(p, keyword);
+        warn_of_statement(p, keyword);
     }
     return true;
 }
@@ -167,7 +198,8 @@ bool pt_read_obj(pt_reader *reader, const pt_asset *file, pt_error *err) {
     pt_obj *obj = &p.obj;
     pt_buffer *const buffers[] = {&obj->positions,   &obj->normals,        &obj->uvs,
                                   &obj->colors,      &obj->corners,        &obj->faces,
-                                  &obj->group_names, &obj->material_names, &p.colors};
+                                  &obj->group_names, &obj->material_names, &p.colors,
+                                  &p.residuals};
     pt_lines lines = pt_lines_of(file, true);
     bool done = true;
     for (char *line = pt_next_line(&lines); line && done; line = pt_next_line(&lines)) {
@@ -177,10 +209,16 @@ bool pt_read_obj(pt_reader *reader, const pt_asset *file, pt_error *err) {
     pack_colors(&p);
     for (size_t i = 0; i < PT_COUNT(buffers); i++)
         done = done && pt_buffer_check(buffers[i], err);
+    if (done &&
+        pt_has_partial_alpha(PT_ITEMS(obj->colors, uint32_t), PT_ITEM_COUNT(obj->colors, uint32_t)))
+        pt_reader_warn(reader, PT_VERTEX_ALPHA_WARNING);
     if (done && !obj->positions.size)
         done = pt_bad_file(err, "it has no vertices; is it an OBJ file?");
-    if (done)
+    if (done) {
+        pt_recenter(reader, PT_ITEMS(obj->positions, float), obj->positions.size / 12,
+                    &p.residuals);
         done = pt_obj_make_meshes(reader, obj, err);
+    }
     for (size_t i = 0; i < PT_COUNT(buffers); i++)
         pt_buffer_free(buffers[i]);
     pt_map_free(&p.groups);

@@ -24,4 +24,8 @@ typedef struct {
     pt_mtl_library library;
 } pt_obj;
 
+/* Makes thin-walled each glass material whose faces are open sheets. Every face's indices must have
+ * been checked. `materials` has the manifest's entry for each of obj->material_names. */
+bool pt_obj_find_panes(pt_reader *reader, const pt_obj *obj, cJSON *const *materials,
+                       pt_error *err);
 bool pt_obj_make_meshes(pt_reader *reader, pt_obj *obj, pt_error *err);

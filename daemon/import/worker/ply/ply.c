@@ -2,6 +2,7 @@
 #include "daemon/import/worker/ply/ply.h"
 
 #include "daemon/import/worker/lines.h"
+#include "daemon/import/worker/recenter.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -27,7 +28,24 @@ static const struct {
 };
 
 /* What a property is for. */
-enum role { X, Y, Z, NX, NY, NZ, U, V, RED, GREEN, BLUE, ALPHA, CORNERS, CORNER_UVS, IGNORED };
+enum role {
+    X,
+    Y,
+    Z,
+    NX,
+    NY,
+    NZ,
+    U,
+    V,
+    RED,
+    GREEN,
+    BLUE,
+    ALPHA,
+    TEXTURE,
+    CORNERS,
+    CORNER_UVS,
+    IGNORED
+};
 
 static const char *const role_names[IGNORED][3] = {
     [X] = {"x"},
@@ -42,11 +60,14 @@ static const char *const role_names[IGNORED][3] = {
     [GREEN] = {"green", "g", "diffuse_green"},
     [BLUE] = {"blue", "b", "diffuse_blue"},
     [ALPHA] = {"alpha", "a"},
+    [TEXTURE] = {"texnumber"},
     [CORNERS] = {"vertex_indices", "vertex_index"},
     [CORNER_UVS] = {"texcoord"},
 };
 
-enum { MOST_ELEMENTS = 32, MOST_PROPERTIES = 256 };
+enum { MOST_ELEMENTS = 32, MOST_PROPERTIES = 256, MOST_TEXTURES = 4096 };
+
+static const char BLANK[] = " \t\f\v\r\n\x1a";
 
 typedef struct {
     ply_type type, count_type; /* count_type is NO_TYPE unless the property is a list. */
@@ -67,10 +88,14 @@ typedef struct {
     element elements[MOST_ELEMENTS];
     size_t element_count;
     char *next, *end;
-    bool ran_out;     /* The data ended early, or was not a number. */
-    float full_float; /* The float that stands for a full channel: 1 or 255. */
-    /* Whether faces have their own colours or UVs. Triangles then go among the polygons too, which
-     * keeps the faces in step with those attributes. */
+    bool ran_out;        /* The data ended early, or was not a number. */
+    uint64_t items_left; /* Of all elements, after the one that is being read. */
+    /* What it means when a line of text goes on after an item. The first such line decides. */
+    enum { UNDECIDED, ITEMS_SHARE_LINES, REST_IS_SKIPPED } long_lines;
+    pt_buffer residuals; /* As in recenter.h. */
+    float full_float;    /* The float that stands for a full channel: 1 or 255. */
+    /* Whether faces have their own colours, UVs or textures. Triangles then go among the polygons
+     * too, which keeps the faces in step with those attributes. */
     bool has_face_attributes;
     pt_ply mesh;
 } ply;
@@ -118,8 +143,10 @@ static bool read_header_line(ply *p, const char *keyword, char *line, pt_error *
             p->format++;
     } else if (strcmp(keyword, "comment") == 0 &&
                strcasecmp(pt_take_word(&line), "TextureFile") == 0) {
-        p->mesh.texture = pt_take_rest(&line);
-        p->mesh.texture_count++;
+        if (PT_ITEM_COUNT(p->mesh.textures, char *) == MOST_TEXTURES)
+            return pt_bad_file(err, "it has more than %d textures", MOST_TEXTURES);
+        const char *name = pt_take_rest(&line);
+        pt_buffer_append(&p->mesh.textures, (const void *)&name, sizeof name);
     } else if (strcmp(keyword, "element") == 0) {
         if (p->element_count == MOST_ELEMENTS)
             return pt_bad_file(err, "it has more than %d elements", MOST_ELEMENTS);
@@ -237,19 +264,56 @@ static bool has_roles(const element *e, enum role first, enum role last) {
     return (e->roles & wanted) == wanted;
 }
 
-/* Reads one item of an element into `values`, indexed by role. Returns a face's number of corners.
- */
-static inline uint32_t read_item(ply *p, const element *e, bool is_face, float *values) {
+/* Counts the lines that are not blank, after the one that `text` is in. */
+static uint64_t count_later_lines(const char *text) {
+    uint64_t count = 0;
+    for (;; count++) {
+        text += strcspn(text, "\r\n");
+        text += strspn(text, BLANK);
+        if (!*text)
+            return count;
+    }
+}
+
+/* An item normally has a line to itself, and then anything more on the line is a property that the
+ * header does not list. But a file with fewer lines than items must have several on a line. */
+static void end_text_item(ply *p, const element *e) {
+    p->next += strspn(p->next, " \t");
+    if (!*p->next || *p->next == '\r' || *p->next == '\n' || p->ran_out)
+        return;
+    if (p->long_lines == UNDECIDED) {
+        p->long_lines =
+            count_later_lines(p->next) < p->items_left ? ITEMS_SHARE_LINES : REST_IS_SKIPPED;
+        if (p->long_lines == REST_IS_SKIPPED)
+            pt_reader_warn(p->reader,
+                           "a line of \"%.40s\" has more than the header lists; the rest of such "
+                           "lines is ignored",
+                           e->name);
+    }
+    if (p->long_lines == REST_IS_SKIPPED)
+        p->next += strcspn(p->next, "\r\n");
+}
+
+/* Reads one item of an element into `values`, indexed by role, and its position in full precision.
+ * Returns a face's number of corners. */
+static inline uint32_t read_item(ply *p, const element *e, bool is_face, float *values,
+                                 double position[3]) {
     uint32_t corners = 0;
     for (const property *q = e->properties; q < e->properties + e->property_count; q++) {
-        if (q->count_type != NO_TYPE)
+        if (q->count_type != NO_TYPE) {
             corners += read_list(p, q, is_face);
-        else
-            values[q->role] =
-                (float)next_value(p, q->type) / (q->role < RED        ? 1.0f
-                                                 : q->type >= FLOAT32 ? p->full_float
-                                                                      : types[q->type].full_color);
+            continue;
+        }
+        double value = next_value(p, q->type);
+        values[q->role] = (float)value;
+        if (q->role <= Z)
+            position[q->role] = value;
+        else if (q->role >= RED && q->role <= ALPHA)
+            values[q->role] /= q->type >= FLOAT32 ? p->full_float : types[q->type].full_color;
     }
+    p->items_left--;
+    if (p->format == TEXT)
+        end_text_item(p, e);
     return corners;
 }
 
@@ -260,13 +324,15 @@ static float find_full_float(ply *p, const element *e) {
     for (const property *q = e->properties; q < e->properties + e->property_count; q++)
         floats |= q->role == RED && q->type >= FLOAT32;
     char *start = p->next;
+    uint64_t items_left = p->items_left;
     p->full_float = 1;
     for (size_t i = 0; floats && !bytes && !p->ran_out && i < e->count; i++) {
         float values[IGNORED + 1] = {0};
-        read_item(p, e, false, values);
+        read_item(p, e, false, values, (double[3]){0});
         bytes = fmaxf(values[RED], fmaxf(values[GREEN], values[BLUE])) >= PT_LEAST_BYTE_COLOR;
     }
     p->next = start;
+    p->items_left = items_left;
     p->ran_out = false;
     return bytes ? 255 : 1;
 }
@@ -284,6 +350,11 @@ static void add_face_attributes(ply *p, const element *e, uint32_t corners, size
     if (corners && has_roles(e, RED, BLUE))
         pt_buffer_append(&p->mesh.face_colors, &(uint32_t){pt_pack_srgb_color(&values[RED])},
                          sizeof(uint32_t));
+    if (corners && has_roles(e, TEXTURE, TEXTURE)) {
+        uint32_t texture =
+            values[TEXTURE] >= 0 ? (uint32_t)fminf(values[TEXTURE], MOST_TEXTURES) : PT_NO_INDEX;
+        pt_buffer_append(&p->mesh.face_textures, &texture, sizeof texture);
+    }
 }
 
 /* Allocates a vertex attribute, if the element has all the roles from `first` to `last`; else NULL.
@@ -304,6 +375,7 @@ static bool read_element(ply *p, const element *e, pt_error *err) {
                            e->name);
     if (strcmp(e->name, "vertex") == 0) {
         err->kind = PT_OK;
+        pt_buffer_truncate(&p->residuals, 0);
         p->mesh.submesh.positions = positions = vertex_array(p, e, X, Z, 3 * sizeof(float), err);
         p->mesh.submesh.normals = normals = vertex_array(p, e, NX, NZ, 3 * sizeof(float), err);
         p->mesh.submesh.uvs = uvs = vertex_array(p, e, U, V, 2 * sizeof(float), err);
@@ -316,19 +388,23 @@ static bool read_element(ply *p, const element *e, pt_error *err) {
     }
     p->full_float = find_full_float(p, e);
     p->has_face_attributes =
-        is_face && (has_roles(e, RED, BLUE) || has_roles(e, CORNER_UVS, CORNER_UVS));
+        is_face && (has_roles(e, RED, BLUE) || has_roles(e, CORNER_UVS, CORNER_UVS) ||
+                    has_roles(e, TEXTURE, TEXTURE));
     for (size_t i = 0; i < e->count && e->property_count; i++) {
         float values[IGNORED + 1] = {[ALPHA] = 1.0f};
         size_t uv_start = p->mesh.corner_uvs.size;
-        uint32_t corners = read_item(p, e, is_face, values);
+        double position[3] = {0};
+        uint32_t corners = read_item(p, e, is_face, values, position);
         if (p->has_face_attributes)
             add_face_attributes(p, e, corners, uv_start, values);
         if (p->ran_out)
             return pt_bad_file(err, "its data ends, or is not a number, at %s %zu of %" PRIu64,
                                e->name, i, e->count);
         values[V] = 1.0f - values[V];
-        if (positions)
+        if (positions) {
             memcpy(positions + 3 * i, &values[X], 3 * sizeof(float));
+            pt_residuals_add(&p->residuals, i, position, &values[X]);
+        }
         if (normals)
             memcpy(normals + 3 * i, &values[NX], 3 * sizeof(float));
         if (uvs)
@@ -344,8 +420,11 @@ static bool read_element(ply *p, const element *e, pt_error *err) {
 static bool check_faces(ply *p, pt_error *err) {
     bool seen = false;
     for (const element *e = p->elements; e < p->elements + p->element_count; e++) {
+        p->items_left += e->property_count ? e->count : 0;
         if (strcmp(e->name, "tristrips") == 0)
             pt_reader_warn(p->reader, "triangle strips are left out");
+        if (e->count && pt_is_listed("edge material range_grid multi_texture_face", e->name))
+            pt_reader_warn(p->reader, "its element \"%s\" is left out", e->name);
         if (strcmp(e->name, "face") != 0 || !e->count)
             continue;
         size_t lists = 0;
@@ -361,24 +440,38 @@ static bool check_faces(ply *p, pt_error *err) {
     return true;
 }
 
+/* Space and zero bytes after the last element are only padding. */
+static void warn_of_excess(const ply *p) {
+    const char *at = p->next;
+    while (at < p->end && strchr(BLANK, *at))
+        at++;
+    if (at < p->end)
+        pt_reader_warn(p->reader, "it has more data than its header lists; the rest is left out");
+}
+
 bool pt_read_ply(pt_reader *reader, const pt_asset *file, pt_error *err) {
     ply *p = pt_arena_alloc(&reader->arena, 1, sizeof *p, err);
     if (!p)
         return false;
     p->reader = reader;
-    pt_buffer *const buffers[] = {&p->mesh.indices, &p->mesh.polygons, &p->mesh.face_colors,
-                                  &p->mesh.corner_uvs};
+    pt_buffer *const buffers[] = {&p->mesh.indices,    &p->mesh.polygons,      &p->mesh.face_colors,
+                                  &p->mesh.corner_uvs, &p->mesh.face_textures, &p->mesh.textures,
+                                  &p->residuals};
     bool done = read_header(p, file, err);
     if (done)
         done = check_faces(p, err);
-    if (reader->resolver && !p->mesh.texture_count)
+    if (reader->resolver && !p->mesh.textures.size)
         return done;
     for (size_t i = 0; done && i < p->element_count; i++)
         done = read_element(p, &p->elements[i], err);
     for (size_t i = 0; i < PT_COUNT(buffers); i++)
         done = done && pt_buffer_check(buffers[i], err);
-    if (done)
+    if (done) {
+        warn_of_excess(p);
+        pt_recenter(reader, (float *)p->mesh.submesh.positions, p->mesh.submesh.vertex_count,
+                    &p->residuals);
         done = pt_ply_make_mesh(reader, &p->mesh, err);
+    }
     for (size_t i = 0; i < PT_COUNT(buffers); i++)
         pt_buffer_free(buffers[i]);
     return done;

@@ -1,20 +1,21 @@
 /* STL, binary and text. Facets are shaded flat. Their winding gives the front; their stored normals
  * are ignored. */
 #include "daemon/import/worker/lines.h"
-#include "daemon/import/worker/reader.h"
+#include "daemon/import/worker/recenter.h"
 
 #include <string.h>
 #include <strings.h>
 
 enum { HEADER = 84, FACET = 50, TRIANGLE_BYTES = 36 };
 
-static bool read_text(const pt_asset *file, pt_buffer *positions, pt_error *err) {
+static bool read_facets(const pt_asset *file, pt_buffer *positions, pt_buffer *residuals,
+                        pt_error *err) {
     pt_lines lines = pt_lines_of(file, false);
     bool solid = false;
     int corners = 0;
     for (char *line = pt_next_line(&lines); line; line = pt_next_line(&lines)) {
         for (char *word = pt_take_word(&line); *word; word = pt_take_word(&line)) {
-            float point[3];
+            double point[3];
             if (strcasecmp(word, "solid") == 0 || strcasecmp(word, "endsolid") == 0) {
                 solid = true;
                 break;
@@ -22,11 +23,13 @@ static bool read_text(const pt_asset *file, pt_buffer *positions, pt_error *err)
             if (!solid)
                 return pt_bad_file(err, "it is not an STL file");
             if (strcasecmp(word, "vertex") == 0) {
-                if (pt_take_floats(&line, point, 3) != 3)
+                if (pt_take_doubles(&line, point, 3) != 3)
                     return pt_bad_file(
                         err, "line %zu: a vertex needs three numbers, with points for decimals",
                         lines.number);
-                pt_buffer_append(positions, point, sizeof point);
+                const float rounded[3] = {(float)point[0], (float)point[1], (float)point[2]};
+                pt_residuals_add(residuals, positions->size / (3 * sizeof(float)), point, rounded);
+                pt_buffer_append(positions, rounded, sizeof rounded);
                 corners++;
             } else if (strcasecmp(word, "endloop") == 0) {
                 if (corners != 3)
@@ -37,6 +40,17 @@ static bool read_text(const pt_asset *file, pt_buffer *positions, pt_error *err)
         }
     }
     return corners == 0 || pt_bad_file(err, "it ends in the middle of a facet");
+}
+
+static bool read_text(pt_reader *reader, const pt_asset *file, pt_buffer *positions,
+                      pt_error *err) {
+    pt_buffer residuals = {0};
+    bool done = read_facets(file, positions, &residuals, err) && pt_buffer_check(&residuals, err);
+    if (done)
+        pt_recenter(reader, PT_ITEMS(*positions, float), positions->size / (3 * sizeof(float)),
+                    &residuals);
+    pt_buffer_free(&residuals);
+    return done;
 }
 
 /* A facet's last two bytes may be a colour, with five bits for each channel, in one of two
@@ -77,7 +91,7 @@ static bool read_colors(pt_reader *reader, const pt_asset *file, pt_submesh *sub
     return true;
 }
 
-static bool read_binary(const pt_reader *reader, const pt_asset *file, pt_buffer *positions,
+static bool read_binary(pt_reader *reader, const pt_asset *file, pt_buffer *positions,
                         pt_error *err) {
     uint32_t stated = 0;
     memcpy(&stated, file->data + HEADER - sizeof stated, sizeof stated);
@@ -85,6 +99,11 @@ static bool read_binary(const pt_reader *reader, const pt_asset *file, pt_buffer
     size_t held = (file->size - HEADER) / FACET, count = stated ? stated : held;
     if (count > held)
         return pt_bad_file(err, "it ends after %zu of its %zu triangles", held, count);
+    const char *unread = file->data + HEADER + count * FACET;
+    /* Padding is one byte over and over. */
+    if (count < held && memcmp(unread, unread + 1, FACET - 1) != 0)
+        pt_reader_warn(reader, "its header counts %zu triangles, and what follows them is left out",
+                       count);
     if (!pt_reader_check_triangles(reader, count, err))
         return false;
     char *out = pt_buffer_extend(positions, count * TRIANGLE_BYTES);
@@ -110,7 +129,9 @@ static bool make_model(pt_reader *reader, const pt_asset *file, bool binary,
                           .triangle_count = (uint32_t)count};
     if (binary && !read_colors(reader, file, &submesh, err))
         return false;
-    return pt_reader_add_only_submesh(reader, submesh, PT_NO_INDEX, err);
+    pt_reader_add_plain_material(reader, submesh.colors, PT_NO_INDEX);
+    pt_reader_add_node(reader, NULL, 0);
+    return pt_reader_add_submesh(reader, pt_reader_add_mesh(reader), &submesh, err);
 }
 
 bool pt_read_stl(pt_reader *reader, const pt_asset *file, pt_error *err) {
@@ -118,8 +139,8 @@ bool pt_read_stl(pt_reader *reader, const pt_asset *file, pt_error *err) {
      * control byte in it, and text has neither. */
     bool binary = file->size >= HEADER && (unsigned char)file->data[HEADER - 1] < '\t';
     pt_buffer positions = {0};
-    bool done =
-        binary ? read_binary(reader, file, &positions, err) : read_text(file, &positions, err);
+    bool done = binary ? read_binary(reader, file, &positions, err)
+                       : read_text(reader, file, &positions, err);
     if (done)
         done = pt_buffer_check(&positions, err);
     if (done)

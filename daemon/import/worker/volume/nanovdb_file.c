@@ -6,6 +6,7 @@
 #include "daemon/import/worker/reader.h"
 
 #include <stdlib.h>
+#include <strings.h>
 #include <zlib.h>
 
 enum { LAYOUT_VERSION = 32 };
@@ -22,8 +23,16 @@ typedef struct {
     const unsigned char *data;
     uint64_t stored_size, size; /* In the file, and once decompressed. */
     uint32_t type, codec;
-    bool is_density;
+    const unsigned char *name;
+    size_t name_size; /* Room for the name and its zero byte. */
 } stored_grid;
+
+/* What the scan of a file has found so far. */
+typedef struct {
+    stored_grid best;
+    uint32_t float_grids;
+    bool has_density, has_shading_grid;
+} findings;
 
 /* Consumes `size` bytes and returns them, or NULL if the file is too short. */
 static const unsigned char *take(cursor *c, uint64_t size) {
@@ -46,14 +55,27 @@ static bool check_version(const unsigned char *start, size_t offset, pt_error *e
                        major_version(start + offset), LAYOUT_VERSION);
 }
 
-static bool is_named_density(const unsigned char *name, size_t size) {
-    return size >= sizeof "density" && memcmp(name, "density", sizeof "density") == 0;
+/* Whether other renderers would take emission or colour from a grid of this name. */
+static bool is_shading_grid(const stored_grid *grid) {
+    static const char *const names[] = {"temperature", "heat",  "flame", "flames",
+                                        "emission",    "color", "Cd",    "albedo"};
+    for (size_t i = 0; i < PT_COUNT(names); i++)
+        if (grid->name_size > strlen(names[i]) &&
+            strncasecmp(names[i], (const char *)grid->name, grid->name_size) == 0)
+            return true;
+    return false;
 }
 
-static void keep_better_grid(stored_grid *best, const stored_grid *grid) {
-    if (pt_nanovdb_holds_floats(grid->type) &&
-        (!best->data || (grid->is_density && !best->is_density)))
-        *best = *grid;
+static void consider_grid(findings *found, const stored_grid *grid) {
+    found->has_shading_grid |= is_shading_grid(grid);
+    if (!pt_nanovdb_holds_floats(grid->type))
+        return;
+    bool is_density =
+        grid->name_size >= sizeof "density" && memcmp(grid->name, "density", sizeof "density") == 0;
+    if (!found->float_grids || (is_density && !found->has_density))
+        found->best = *grid;
+    found->has_density |= is_density;
+    found->float_grids++;
 }
 
 static bool take_record(cursor *c, stored_grid *grid) {
@@ -65,11 +87,12 @@ static bool take_record(cursor *c, stored_grid *grid) {
     grid->size = PT_READ_AS(uint64_t, record);
     grid->stored_size = PT_READ_AS(uint64_t, record + RECORD_STORED_SIZE);
     grid->type = PT_READ_AS(uint32_t, record + RECORD_TYPE);
-    grid->is_density = is_named_density(name, name_size);
+    grid->name = name;
+    grid->name_size = name_size;
     return true;
 }
 
-static bool scan_segment(cursor *c, stored_grid *best, pt_error *err) {
+static bool scan_segment(cursor *c, findings *found, pt_error *err) {
     const unsigned char *header = take(c, HEADER_SIZE);
     if (!header)
         return pt_damaged_nanovdb(err, "it ends early");
@@ -85,12 +108,12 @@ static bool scan_segment(cursor *c, stored_grid *best, pt_error *err) {
         grid.data = take_record(&records, &grid) ? take(c, grid.stored_size) : NULL;
         if (!grid.data)
             return pt_damaged_nanovdb(err, "it ends early");
-        keep_better_grid(best, &grid);
+        consider_grid(found, &grid);
     }
     return true;
 }
 
-static bool scan_bare_grid(cursor *c, stored_grid *best, pt_error *err) {
+static bool scan_bare_grid(cursor *c, findings *found, pt_error *err) {
     if (c->left < PNANOVDB_GRID_SIZE)
         return pt_damaged_nanovdb(err, "it ends early");
     if (!check_version(c->at, PNANOVDB_GRID_OFF_VERSION, err))
@@ -101,10 +124,11 @@ static bool scan_bare_grid(cursor *c, stored_grid *best, pt_error *err) {
                         .size = size,
                         .type = PT_READ_AS(uint32_t, c->at + PNANOVDB_GRID_OFF_GRID_TYPE),
                         .codec = CODEC_NONE,
-                        .is_density = is_named_density(c->at + PNANOVDB_GRID_OFF_GRID_NAME, 256)};
+                        .name = c->at + PNANOVDB_GRID_OFF_GRID_NAME,
+                        .name_size = 256};
     if (size < PNANOVDB_GRID_SIZE || !take(c, size))
         return pt_damaged_nanovdb(err, "it ends early");
-    keep_better_grid(best, &grid);
+    consider_grid(found, &grid);
     return true;
 }
 
@@ -135,10 +159,20 @@ static bool decode_zipped(pt_decoding *d, const stored_grid *grid, pt_error *err
 }
 
 bool pt_decode_nanovdb(pt_decoding *d, pt_error *err) {
-    stored_grid grid = {0};
-    for (cursor c = {.at = d->data, .left = d->size}; c.left && !grid.is_density;)
-        if (!(is_bare_grid(&c) ? scan_bare_grid : scan_segment)(&c, &grid, err))
+    findings found = {0};
+    for (cursor c = {.at = d->data, .left = d->size}; c.left;) {
+        if ((is_bare_grid(&c) ? scan_bare_grid : scan_segment)(&c, &found, err))
+            continue;
+        if (!found.has_density)
             return false;
+        err->kind = PT_OK; /* Damage after the density does not change the picture. */
+        break;
+    }
+    if (found.float_grids > 1 && !found.has_density)
+        pt_decoding_omit(d, PT_OMITS_OTHER_GRIDS);
+    else if (found.has_shading_grid && !is_shading_grid(&found.best))
+        pt_decoding_omit(d, PT_OMITS_SHADING_GRIDS);
+    const stored_grid grid = found.best;
     if (!grid.data)
         return pt_bad_file(err, "the NanoVDB file has no grid of floats");
     if (grid.codec == CODEC_NONE)

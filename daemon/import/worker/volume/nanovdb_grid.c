@@ -28,6 +28,7 @@ typedef struct {
     level upper, lower;
     int64_t low[3], high[3]; /* The bounds, in voxels; `high` is exclusive. */
     float *voxels;           /* NULL in the first walk. */
+    pt_decoding *file;
 } walk;
 
 bool pt_nanovdb_holds_floats(uint32_t type) {
@@ -61,13 +62,14 @@ static void add_cube(walk *w, const int64_t corner[3], int64_t side, double valu
         }
         return;
     }
+    float density = pt_decoding_clamp(w->file, value);
     int64_t width = w->high[0] - w->low[0], height = w->high[1] - w->low[1];
     float *first = w->voxels + corner[0] - w->low[0] +
                    width * (corner[1] - w->low[1] + height * (corner[2] - w->low[2]));
     for (int64_t z = 0; z < side; z++)
         for (int64_t y = 0; y < side; y++)
             for (int64_t x = 0; x < side; x++)
-                first[x + width * (y + height * z)] = pt_clamp_non_negative(value);
+                first[x + width * (y + height * z)] = density;
 }
 
 /* The lowest voxel of the entry at `index` in a node's table, where z runs fastest. */
@@ -156,6 +158,8 @@ static bool walk_tree(walk *w) {
     const unsigned char *root = visit(w, offset, w->layout->root_size);
     if (!root)
         return false;
+    if (unquantized_value(w, root + w->layout->root_off_background) > 0)
+        pt_decoding_omit(w->file, PT_OMITS_BACKGROUND);
     uint64_t count = PT_READ_AS(uint32_t, root + PNANOVDB_ROOT_OFF_TABLE_SIZE);
     const unsigned char *tiles =
         visit(w, offset + w->layout->root_size, count * w->layout->root_tile_size);
@@ -228,6 +232,7 @@ bool pt_decode_nanovdb_grid(pt_decoding *d, const unsigned char *grid, size_t si
         return pt_bad_file(
             err, "the grid is a level set, which holds distances; convert it to a fog volume");
     walk w = start_walk(grid, size, type);
+    w.file = d;
     if (!walk_tree(&w))
         return pt_damaged_nanovdb(err, "a node does not fit in its grid");
     uint64_t sides[3];
