@@ -20,12 +20,12 @@ inside() {
     ${PIP_INDEX_URL:+"PIP_INDEX_URL=$PIP_INDEX_URL"} "$@" </dev/null
 }
 
-# try ENVIRONMENT REQUIREMENT CHECK: installs in a new virtual environment, and runs try_wheel.py there.
+# try KIND REQUIREMENT...: installs in a new virtual environment, and runs `try_wheel.py KIND` there.
 try() {
   inside runuser -u someone -- bash -euc '
     cd && python3 -m venv "$0" && . "$0/bin/activate"
-    pip install --quiet --no-cache-dir --no-compile "$1"
-    cd "$(mktemp -d)" && timeout 600 python /home/someone/photond/tests/try_wheel.py "$2"' "$@"
+    pip install --quiet --no-cache-dir --no-compile "$@"
+    cd "$(mktemp -d)" && timeout 600 python /home/someone/photond/tests/try_wheel.py "$0"' "$@"
 }
 
 for suite; do
@@ -43,12 +43,12 @@ for suite; do
   git -c safe.directory='*' clone --quiet --no-local --depth 1 "$checkout" "$root/home/someone/photond"
   inside chown -R someone /home/someone
 
-  try wheel "/tmp/$(basename "$wheel")[cluster,images]" bundled
+  try bundled "/tmp/$(basename "$wheel")[cluster,images]"
   if $try_git; then
     inside apt-get install -y -qq --no-install-recommends git >/dev/null
-    try client git+file:///home/someone/photond alone
+    try alone git+file:///home/someone/photond
     inside /home/someone/photond/dev libraries >/dev/null
-    try built 'photond[cluster,images] @ git+file:///home/someone/photond' built
+    try built git+file:///home/someone/photond distributed tqdm pillow
   fi
   rm -rf --one-file-system "$root"
 done
