@@ -16,6 +16,7 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -58,11 +59,12 @@ static bool write_request(int channel, const pt_import_policy *policy, const cha
     return written;
 }
 
-/* The child gets only the variables that tune the loader, malloc and the sanitizers. Any other may
- * hold a secret, as PHOTOND_TOKEN does. The list ends with NULL. */
+/* The child gets only the variables that find libraries, and that tune malloc and the sanitizers.
+ * Any other may hold a secret, as PHOTOND_TOKEN does, or preload a profiler that cannot work in the
+ * sandbox. The list ends with NULL. */
 static void list_environment(pt_buffer *list) {
-    static const char *const prefixes[] = {"LD_",           "GLIBC_TUNABLES=", "MALLOC_",
-                                           "ASAN_OPTIONS=", "LSAN_OPTIONS=",   "TSAN_OPTIONS=",
+    static const char *const prefixes[] = {"LD_LIBRARY_PATH=", "GLIBC_TUNABLES=", "MALLOC_",
+                                           "ASAN_OPTIONS=",    "LSAN_OPTIONS=",   "TSAN_OPTIONS=",
                                            "UBSAN_OPTIONS="};
     for (char **variable = environ; *variable; variable++)
         for (size_t i = 0; i < PT_COUNT(prefixes); i++)
@@ -214,7 +216,9 @@ bool pt_import(const pt_import_policy *policy, const char *folder, const pt_impo
     if (imported)
         imported =
             pt_import_read_reply(result->mapping, result->mapping_size, files, count, result, err);
-    close(channel);
+    /* ThreadSanitizer sees neither memfd_create nor libuv's own close, so it would take close() for
+     * a race with the socket that last had this number. */
+    syscall(SYS_close, channel);
     return imported || pt_fail_in(err, "%s%s", files[0].path,
                                   count > 1 ? " or another of the scene's files" : "");
 }

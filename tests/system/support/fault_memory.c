@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <pthread.h>
 #include <seccomp.h>
+#include <spawn.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdlib.h>
@@ -65,6 +66,15 @@ int pthread_getattr_np(pthread_t thread, pthread_attr_t *attributes) {
     int status = next(thread, attributes);
     spared = false;
     return status;
+}
+
+/* The daemon keeps LD_PRELOAD from its importers. */
+int posix_spawn(pid_t *child, const char *path, const posix_spawn_file_actions_t *actions,
+                const posix_spawnattr_t *attributes, char *const arguments[], char *const given[]) {
+    (void)given;
+    __typeof__(posix_spawn) *next = NULL;
+    *(void **)&next = dlsym(RTLD_NEXT, "posix_spawn");
+    return next(child, path, actions, attributes, arguments, environ);
 }
 
 /* libseccomp can hang when an allocation fails, so the importer uses it before limiting memory. */
