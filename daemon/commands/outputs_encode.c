@@ -68,6 +68,9 @@ static void name_channels(pt_pass pass, bool alone, char names[4][32], pt_image 
                  plain ? "" : ".", letters[i]);
         layer->channel_names[i] = names[i];
     }
+    /* OpenCV and Blender read a file's picture from Y, or from all of R, G and B. */
+    layer->copy_name = alone && pass == PT_PASS_DEPTH ? "Y" : NULL;
+    layer->zeros_name = alone && pass == PT_PASS_MOTION ? "B" : NULL;
 }
 
 /* Encodes one file, and adds its `aov`, `denoiser` and `names` to `about`, its part of the reply.

@@ -17,19 +17,15 @@ typedef struct {
     size_t channel_count, chunk_count;
 } exr_contents;
 
-static const char *name_of(const pt_exr_channel *channel) {
-    return channel->layer->channel_names[channel->index];
-}
-
 static int compare_names(const void *a, const void *b) {
-    return strcmp(name_of(a), name_of(b));
+    return strcmp(((const pt_exr_channel *)a)->name, ((const pt_exr_channel *)b)->name);
 }
 
 /* The format requires the channels to be sorted by name. */
 static bool list_channels(exr_contents *c, pt_error *err) {
     size_t count = 0;
     for (const pt_image *layer = c->image; layer; layer = layer->next_layer)
-        count += layer->channels;
+        count += layer->channels + (layer->copy_name != NULL) + (layer->zeros_name != NULL);
     c->channels = pt_alloc(count, sizeof *c->channels, err);
     if (!c->channels)
         return false;
@@ -39,8 +35,15 @@ static bool list_channels(exr_contents *c, pt_error *err) {
         for (uint32_t i = 0; i < layer->channels; i++) {
             if (!layer->channel_names[i])
                 return pt_fail(err, PT_E_INTERNAL, "a channel of an EXR has no name");
-            c->channels[c->channel_count++] = (pt_exr_channel){.layer = layer, .index = i};
+            c->channels[c->channel_count++] =
+                (pt_exr_channel){.layer = layer, .name = layer->channel_names[i], .index = i};
         }
+        if (layer->copy_name)
+            c->channels[c->channel_count++] =
+                (pt_exr_channel){.layer = layer, .name = layer->copy_name};
+        if (layer->zeros_name)
+            c->channels[c->channel_count++] =
+                (pt_exr_channel){.layer = layer, .name = layer->zeros_name, .is_zeros = true};
     }
     qsort(c->channels, count, sizeof *c->channels, compare_names);
     return true;
@@ -95,9 +98,9 @@ static exr_result_t add_channel(exr_context_t exr, const pt_exr_channel *channel
     exr_pixel_type_t type = channel->layer->integers ? EXR_PIXEL_UINT
                             : channel->layer->half   ? EXR_PIXEL_HALF
                                                      : EXR_PIXEL_FLOAT;
-    if (strlen(name_of(channel)) > LONGEST_SHORT_NAME)
+    if (strlen(channel->name) > LONGEST_SHORT_NAME)
         exr_set_longname_support(exr, true);
-    return exr_add_channel(exr, PART, name_of(channel), type, EXR_PERCEPTUALLY_LOGARITHMIC, 1, 1);
+    return exr_add_channel(exr, PART, channel->name, type, EXR_PERCEPTUALLY_LOGARITHMIC, 1, 1);
 }
 
 static exr_result_t write_part(exr_context_t exr, const exr_contents *c) {

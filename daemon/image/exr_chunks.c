@@ -29,7 +29,10 @@ static unsigned char *gather_row(const pt_exr_channel *channel, size_t row, unsi
     const pt_image *layer = channel->layer;
     size_t width = layer->width, stride = layer->channels;
     const float *in = (const float *)layer->pixels + row * width * stride + channel->index;
-    if (sample_size(layer) == 2) {
+    if (channel->is_zeros) {
+        memset(out, 0, width * sample_size(layer));
+        out += width * sample_size(layer);
+    } else if (sample_size(layer) == 2) {
         for (size_t x = 0; x < width; x++, out += 2)
             memcpy(out, &(uint16_t){saturated_half(in[x * stride])}, 2);
     } else {

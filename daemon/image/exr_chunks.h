@@ -8,7 +8,9 @@ enum { PT_EXR_CHUNK_ROWS = 16 };
 
 typedef struct {
     const pt_image *layer;
+    const char *name;
     uint32_t index; /* Among the layer's channels. */
+    bool is_zeros;
 } pt_exr_channel;
 
 typedef struct {

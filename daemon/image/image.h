@@ -31,6 +31,8 @@ typedef struct pt_image {
 
     /* For EXR: */
     const char *channel_names[4]; /* In full: "R", "normal.X". */
+    /* One more channel for readers that need it, or NULL: a copy of the first, or all zeros. */
+    const char *copy_name, *zeros_name;
     const struct pt_image *next_layer;
 
     uint32_t left, top;                 /* The corner of the data window. */

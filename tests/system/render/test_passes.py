@@ -175,6 +175,21 @@ def test_mitsuba_reads_every_layer_of_an_exr(renderer, tmp_path, half):
             np.testing.assert_allclose(np.dstack(channels), expected, 1e-3, 1e-7, err_msg=aov)
 
 
+def test_an_exr_of_depth_or_motion_alone_has_the_channels_that_image_readers_need(cpu, tmp_path):
+    def channels(aov):
+        (tmp_path / "a.exr").write_bytes(frame(cpu, format="exr", aov=aov)["file"])
+        bitmap = mitsuba().Bitmap(str(tmp_path / "a.exr"))
+        return {f.name: np.array(bitmap)[..., i] for i, f in enumerate(bitmap.struct_())}
+
+    cpu.call("scene.load", document=SCENE)
+    depth, expected = channels("depth"), cpu.picture(**SIZE, aov="depth")
+    assert expected.any()
+    np.testing.assert_equal(depth, {"Y": expected, "Z": expected})
+    motion = channels("motion")
+    assert set(motion) == set("RGB")
+    assert not motion["B"].any()
+
+
 def shown(renderer, color, document=None, **settings):
     """The sRGB values of an even sky."""
     renderer.call(
