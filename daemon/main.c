@@ -3,6 +3,7 @@
 #include "daemon/import/importer.h"
 #include "daemon/import/sandbox.h"
 #include "daemon/scheduler/oidn.h"
+#include "daemon/service/check.h"
 #include "daemon/service/reload.h"
 #include "protocol/catalog.h"
 
@@ -178,15 +179,6 @@ static int serve(pt_config *config, int argc, char **argv) {
     return status;
 }
 
-static bool check_certificate(const pt_config *config, pt_error *err) {
-    if (!config->tls_certificate)
-        return true;
-    pt_certificate *certificate =
-        pt_certificate_read(config->tls_certificate, config->tls_key, err);
-    pt_certificate_free(certificate);
-    return certificate != NULL;
-}
-
 static bool print_if_asked(const char *flag) {
     pt_buffer page = {0};
     if (strcmp(flag, "--help") == 0 || strcmp(flag, "-h") == 0)
@@ -213,7 +205,7 @@ int main(int argc, char **argv) {
         printed = print_if_asked(argv[i]);
     int status = EXIT_SUCCESS;
     if (!printed && loaded && pt_config_read(&config, argc, argv, &err) &&
-        (!config.only_check || check_certificate(&config, &err))) {
+        (!config.only_check || pt_config_check(&config, &err))) {
         status = config.only_check ? EXIT_SUCCESS : serve(&config, argc, argv);
     } else if (!printed) {
         pt_log(PT_LOG_ERROR, "%s", err.message);

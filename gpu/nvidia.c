@@ -175,3 +175,13 @@ void pt_nvidia_explain(const pt_nvidia_survey *survey, pt_error *err) {
     else
         explain_failed_start(survey, err);
 }
+
+bool pt_nvidia_check(int ordinal, pt_error *err) {
+    pt_nvidia_survey survey = pt_nvidia_survey_machine(ordinal);
+    if (survey.build_major && survey.driver_version / 1000 >= survey.build_major &&
+        survey.compute_capability >= OLDEST_COMPUTE_CAPABILITY)
+        return true;
+    SAY("the driver has no CUDA device %d", ordinal);
+    pt_nvidia_explain(&survey, err);
+    return false;
+}

@@ -24,3 +24,6 @@ pt_nvidia_survey pt_nvidia_survey_machine(int ordinal);
 bool pt_nvidia_is_present(const pt_nvidia_survey *survey);
 /* `err` is the failure to open a card. Rewrites its message to give the cause and the cure. */
 void pt_nvidia_explain(const pt_nvidia_survey *survey, pt_error *err);
+/* Fails, with the cause and the cure, if the driver shows that the CUDA device `ordinal` cannot be
+ * opened. It takes none of the card's memory. */
+bool pt_nvidia_check(int ordinal, pt_error *err);

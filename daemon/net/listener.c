@@ -118,8 +118,8 @@ static bool is_loopback(const struct sockaddr *address) {
     return IN6_IS_ADDR_LOOPBACK(&((const struct sockaddr_in6 *)address)->sin6_addr);
 }
 
-static bool check_guarded(const pt_server *server, const struct sockaddr *address, pt_error *err) {
-    if (!server->token && !is_loopback(address))
+static bool check_guarded(bool has_token, const struct sockaddr *address, pt_error *err) {
+    if (!has_token && !is_loopback(address))
         return pt_fail(err, PT_E_FORBIDDEN,
                        "other machines could reach it, so it needs a token: give --token-file");
     return true;
@@ -144,7 +144,7 @@ static bool start_tcp(listener *l, int bind_status, pt_error *err) {
 
 static bool bind_tcp(pt_server *server, const pt_address *address, const struct sockaddr *resolved,
                      pt_error *err) {
-    if (!check_guarded(server, resolved, err))
+    if (!check_guarded(server->token != NULL, resolved, err))
         return false;
     listener *l = add_listener(server, address, err);
     if (!l)
@@ -152,7 +152,7 @@ static bool bind_tcp(pt_server *server, const pt_address *address, const struct 
     return start_tcp(l, uv_tcp_bind(&l->socket.tcp, resolved, 0), err);
 }
 
-static bool listen_tcp(pt_server *server, const pt_address *address, pt_error *err) {
+static bool resolve(const pt_address *address, struct sockaddr_storage *resolved, pt_error *err) {
     struct addrinfo *found = NULL;
     int status = getaddrinfo(
         address->host, address->port,
@@ -163,9 +163,50 @@ static bool listen_tcp(pt_server *server, const pt_address *address, pt_error *e
     const struct addrinfo *chosen = found;
     while (chosen->ai_family != AF_INET && chosen->ai_next)
         chosen = chosen->ai_next;
-    bool listening = bind_tcp(server, address, chosen->ai_addr, err);
+    *resolved = (struct sockaddr_storage){0};
+    memcpy(resolved, chosen->ai_addr, chosen->ai_addrlen);
     freeaddrinfo(found);
-    return listening;
+    return true;
+}
+
+static bool listen_tcp(pt_server *server, const pt_address *address, pt_error *err) {
+    struct sockaddr_storage resolved;
+    return resolve(address, &resolved, err) &&
+           bind_tcp(server, address, (const struct sockaddr *)&resolved, err);
+}
+
+/* The socket is bound but never listens, so no client can reach it. */
+static bool check_tcp(const pt_address *address, bool has_token, pt_error *err) {
+    struct sockaddr_storage resolved;
+    const struct sockaddr *any = (const struct sockaddr *)&resolved;
+    if (!resolve(address, &resolved, err) || !check_guarded(has_token, any, err))
+        return false;
+    int probe = socket(any->sa_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    if (probe < 0)
+        return pt_fail(err, PT_E_IO, "%m");
+    bool can_bind = bind(probe, any, sizeof resolved) == 0 || errno == EADDRINUSE ||
+                    pt_fail(err, PT_E_IO, "%m");
+    close(probe);
+    return can_bind;
+}
+
+static bool check_unix(const pt_address *address, pt_error *err) {
+    struct stat status;
+    if (lstat(address->path, &status) == 0 && !S_ISSOCK(status.st_mode))
+        return pt_fail(err, PT_E_IO, "the path exists and is not a socket");
+    pt_address copy = *address;
+    char inside[sizeof copy.path + 2]; /* Ending in "/.", it must name a folder. */
+    const char *folder = dirname(copy.path);
+    snprintf(inside, sizeof inside, "%s/.", folder);
+    return access(inside, W_OK | X_OK) == 0 ||
+           pt_fail(err, PT_E_IO, "cannot use the folder %s: %m", folder);
+}
+
+bool pt_server_check_address(const pt_address *address, bool has_token, pt_error *err) {
+    if (address->is_unix ? check_unix(address, err) : check_tcp(address, has_token, err))
+        return true;
+    char text[PT_ADDRESS_TEXT];
+    return pt_fail_in(err, "cannot listen on %s", pt_address_format(address, text));
 }
 
 bool pt_server_listen(pt_server *server, const pt_address *address, pt_error *err) {
@@ -203,7 +244,7 @@ bool pt_server_inherit(pt_server *server, int descriptor, bool is_http, pt_error
         return inherit_unix(server, descriptor, &bound.local, err);
     if (bound.any.sa_family != AF_INET && bound.any.sa_family != AF_INET6)
         return pt_fail(err, PT_E_IO, "it must be a %sTCP socket", is_http ? "" : "Unix or ");
-    if (!check_guarded(server, &bound.any, err))
+    if (!check_guarded(server->token != NULL, &bound.any, err))
         return false;
     listener *l = add_listener(server, &(pt_address){.is_http = is_http}, err);
     if (!l)

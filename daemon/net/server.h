@@ -46,6 +46,9 @@ void pt_server_init(pt_server *server, uv_loop_t *loop);
 bool pt_server_listen(pt_server *server, const pt_address *address, pt_error *err);
 /* The same for a socket that is listening already. It is closed at the end, but never removed. */
 bool pt_server_inherit(pt_server *server, int descriptor, bool is_http, pt_error *err);
+/* Fails where pt_server_listen would, but leaves nothing behind, and accepts an address in use: the
+ * daemon that is to be reloaded may hold it. */
+bool pt_server_check_address(const pt_address *address, bool has_token, pt_error *err);
 void pt_server_log_addresses(const pt_server *server);
 /* A new array of the addresses that a restart would have again: Unix sockets by their real paths,
  * and no port that the system chose. */

@@ -37,6 +37,38 @@ def test_a_bad_flag_stops_it_with_the_cause(binaries, tmp_path, flags, words):
     assert words in refusal(binaries, tmp_path, *flags)
 
 
+@pytest.mark.parametrize(
+    "flags",
+    [
+        "--device cuda:x",
+        "--device cuda:63",
+        "--listen http:0.0.0.0:0",
+        "--listen unix:{}/absent/s",
+        "--listen unix:{}/file",
+        "--listen unix:{}/file/s",
+        "--listen unix:{0}/s --listen unix:{0}/s",
+        "--state {}/file",
+        "--state {}/absent/state",
+    ],
+)
+def test_check_refuses_what_a_start_refuses(binaries, tmp_path, flags):
+    (tmp_path / "file").touch(0o777)
+    words = ["--device", "cpu", *flags.format(tmp_path).split()]
+    assert "error: " in refusal(binaries, tmp_path, "--check", *words)
+    assert os.listdir(tmp_path) == ["file"]
+    refusal(binaries, tmp_path, *words)
+
+
+def test_check_passes_a_running_daemons_addresses_and_a_new_state_folder(
+    binaries, start_daemon, tmp_path
+):
+    daemon = start_daemon("--listen", f"unix:{tmp_path}/s", "--listen", "tcp:127.0.0.1:0")
+    addresses = [*daemon.addresses, f"unix:{tmp_path}/new/s"]
+    flags = [f"--listen={address}" for address in addresses] + [f"--state={tmp_path}/new/"]
+    subprocess.run([binaries / "photond", "--check", *flags], check=True, timeout=60)
+    assert os.listdir(tmp_path) == ["s"]
+
+
 def test_auto_says_which_device_it_chose(start_daemon):
     assert f"on {'cuda' if has_gpu() else 'cpu'} (" in start_daemon("--device", "auto").log
 
