@@ -22,6 +22,9 @@ void pt_json_print(pt_buffer *out, const cJSON *value);
 /* The same with sorted keys, so that equal values give equal text. */
 void pt_json_print_canonical(pt_buffer *out, const cJSON *value);
 void pt_json_print_string(pt_buffer *out, const char *text);
+/* Rewrites DEL and the C1 controls in the JSON text from `start` on as \u escapes. JSON allows them
+ * bare, but a terminal obeys them. The printers above leave them, since hashes cover their text. */
+void pt_json_escape_controls(pt_buffer *text, size_t start);
 
 /* Lookups. Keys are case-sensitive. A missing object, key or wrong type gives the fallback. */
 cJSON *pt_json_get(const cJSON *object, const char *key);

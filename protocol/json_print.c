@@ -94,3 +94,34 @@ void pt_json_print(pt_buffer *out, const cJSON *value) {
 void pt_json_print_canonical(pt_buffer *out, const cJSON *value) {
     print_value(out, value, true);
 }
+
+/* The length in bytes of the DEL or C1 control that `text` begins with, or 0. */
+static size_t control_length(const unsigned char *text, size_t size) {
+    if (text[0] == 0x7f)
+        return 1;
+    return text[0] == 0xc2 && size > 1 && text[1] >= 0x80 && text[1] < 0xa0 ? 2 : 0;
+}
+
+void pt_json_escape_controls(pt_buffer *text, size_t start) {
+    if (text->failed || start >= text->size)
+        return;
+    size_t size = text->size - start;
+    if (!memchr(text->data + start, 0x7f, size) && !memchr(text->data + start, 0xc2, size))
+        return;
+    const unsigned char *bytes = (const unsigned char *)text->data + start;
+    pt_buffer escaped = {0};
+    size_t copied = 0;
+    for (size_t i = 0; i < size; i++) {
+        size_t length = control_length(bytes + i, size - i);
+        if (!length)
+            continue;
+        pt_buffer_append(&escaped, bytes + copied, i - copied);
+        pt_buffer_printf(&escaped, "\\u%04x", bytes[i + length - 1]);
+        copied = i + length;
+    }
+    pt_buffer_append(&escaped, bytes + copied, size - copied);
+    pt_buffer_truncate(text, start);
+    pt_buffer_append(text, escaped.data, escaped.size);
+    text->failed |= escaped.failed;
+    pt_buffer_free(&escaped);
+}

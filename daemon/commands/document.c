@@ -14,6 +14,9 @@ typedef struct {
 static void print(pt_task *task) {
     document_job *job = PT_OWNER(task, document_job, task);
     pt_document_print(job->shared->scene->document, false, &job->reply.attachment, &job->error);
+    pt_json_escape_controls(&job->reply.attachment, 0);
+    if (!job->error.kind)
+        pt_buffer_check(&job->reply.attachment, &job->error);
 }
 
 static void printed(pt_task *task) {

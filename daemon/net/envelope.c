@@ -52,21 +52,30 @@ bool pt_envelope_is_notification(const cJSON *request) {
            !pt_json_get(request, "id");
 }
 
+/* A reply may go straight to a terminal, as it does with netcat. */
+static void print_escaped(pt_buffer *out, const cJSON *value) {
+    size_t start = out->size;
+    pt_json_print(out, value);
+    pt_json_escape_controls(out, start);
+}
+
 static void print_up_to_id(pt_buffer *out, const cJSON *request) {
     pt_buffer_puts(out,
                    pt_envelope_is_jsonrpc(request) ? "{\"jsonrpc\":\"2.0\",\"id\":" : "{\"id\":");
-    pt_json_print(out, has_valid_id(request) ? pt_json_get(request, "id") : NULL);
+    print_escaped(out, has_valid_id(request) ? pt_json_get(request, "id") : NULL);
 }
 
 static void print_unclosed(pt_buffer *out, const cJSON *object) {
-    pt_json_print(out, object);
+    print_escaped(out, object);
     pt_buffer_truncate(out, out->size - 1);
 }
 
 void pt_envelope_print_error(pt_buffer *out, const cJSON *request, const pt_error *err) {
     print_up_to_id(out, request);
     pt_buffer_printf(out, ",\"error\":{\"code\":%d,\"message\":", pt_error_code(err->kind));
+    size_t start = out->size;
     pt_json_print_string(out, err->message);
+    pt_json_escape_controls(out, start);
     pt_buffer_printf(out, ",\"data\":{\"kind\":\"%s\",\"retryable\":%s}}}",
                      pt_error_word(err->kind), pt_error_retryable(err->kind) ? "true" : "false");
 }
@@ -83,5 +92,5 @@ void pt_envelope_begin_event(pt_buffer *out, const char *method, const cJSON *pa
         out, "{%s\"method\":\"%s\",\"params\":", is_jsonrpc ? "\"jsonrpc\":\"2.0\"," : "", method);
     print_unclosed(out, params);
     pt_buffer_puts(out, params && params->child ? ",\"id\":" : "\"id\":");
-    pt_json_print(out, id);
+    print_escaped(out, id);
 }

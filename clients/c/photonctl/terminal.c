@@ -57,11 +57,16 @@ void ctl_relay_log_line(const char *line) {
 
 void ctl_print_json(FILE *stream, const char *json) {
     pt_buffer safe = {0};
-    if (isatty(fileno(stream))) {
-        ctl_append_printable(&safe, json);
-        json = pt_buffer_text(&safe);
+    pt_buffer_puts(&safe, json);
+    pt_json_escape_controls(&safe, 0);
+    if (isatty(fileno(stream))) { /* Broken UTF-8 may hold a control too. */
+        pt_buffer valid = {.failed = safe.failed};
+        ctl_append_printable(&valid, pt_buffer_text(&safe));
+        pt_buffer_free(&safe);
+        safe = valid;
     }
-    fprintf(stream, "%s\n", json);
+    /* Without memory for the copy, a program still needs its result. */
+    fprintf(stream, "%s\n", safe.failed && !isatty(fileno(stream)) ? json : pt_buffer_text(&safe));
     pt_buffer_free(&safe);
 }
 

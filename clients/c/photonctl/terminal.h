@@ -27,8 +27,7 @@ void ctl_print_warnings(const photon_message *message);
 /* Prints a line of a private daemon's log, unless it is a warning that has been printed. */
 void ctl_relay_log_line(const char *line);
 
-/* Prints one line. The text is escaped further only for a terminal, as a program needs valid
- * JSON. */
+/* Prints one line of JSON, with every control character as an escape. */
 void ctl_print_json(FILE *stream, const char *json);
 
 /* Writes text that is already safe to standard output, and frees it. */

@@ -171,7 +171,7 @@ def test_status_is_a_table_with_names_made_harmless(shell, daemon):
 
 def test_json_on_a_terminal_has_no_control_characters(shell, daemon):
     shown = shell.on_terminal("-q", "scene.load", "path=sky.json", "scene=a\x9bb")
-    assert '"scene":"a\\xc2\\x9bb"' in shown
+    assert '"scene":"a\\u009bb"' in shown
 
 
 def test_a_token_file_opens_a_guarded_daemon(shell, start_daemon):
