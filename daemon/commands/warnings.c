@@ -1,5 +1,6 @@
 #include "daemon/commands/warnings.h"
 
+#include "daemon/commands/ignored.h"
 #include "protocol/catalog.h"
 
 #include <string.h>
@@ -28,14 +29,18 @@ static void add_warning(cJSON *result, const char *text) {
                  cJSON_CreateString(text));
 }
 
-static bool has_warnings(const char *method) {
-    const cJSON *result = pt_json_get(pt_json_get(pt_catalog_commands(), method), "result");
-    return pt_json_get(pt_json_get(result, "properties"), "warnings") != NULL;
+/* Any request that gets the warning can also decline it, but for the two that describe the daemon.
+ */
+static bool reports_device(const char *method) {
+    const cJSON *params = pt_json_get(pt_json_get(pt_catalog_commands(), method), "params");
+    return pt_json_get(pt_json_get(params, "properties"), "if_device") ||
+           strcmp(method, "hello") == 0 || strcmp(method, "status") == 0;
 }
 
 void pt_call_add_warnings(const pt_call *call, cJSON *result) {
     /* `hello` needs no token, and a stranger must not learn the state of the machine's driver. */
     const char *warning = call->authenticated ? fallback_warning(call) : NULL;
-    if (warning && has_warnings(call->method))
+    if (warning && reports_device(call->method))
         add_warning(result, warning);
+    pt_find_ignored_parameters(call->method, call->params, result, add_warning);
 }

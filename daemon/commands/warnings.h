@@ -1,5 +1,5 @@
-/* Warnings that belong to a request and not to its scene. Every method whose result is described
- * with `warnings` gets them, so no handler can forget one. Loop thread only. */
+/* Warnings that belong to a request and not to its scene: an unused card, and ignored parameters.
+ * They are added as a call finishes, so no handler can forget one. Loop thread only. */
 #pragma once
 
 #include "daemon/commands/call.h"

@@ -24,7 +24,7 @@ class Simulated:
     """Stands for a node and its daemon. A picture has as many bytes as its `width`."""
 
     def run(self, _: Scene, work: Callable[[Any, Json], object], load: bool = True) -> object:
-        return work(self, STATE | {"job": "", "device_warnings": []})
+        return work(self, STATE | {"job": "", "issued": {}})
 
     def render(self, width: int = 1, index: int = 0, **_: object) -> Frame:
         return Frame({"format": "png", "bytes": width}, NOISE[:width], index)

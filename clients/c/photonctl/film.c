@@ -150,6 +150,18 @@ static cJSON *plan_view(cJSON *params, const char *name, pt_error *err) {
     return NULL;
 }
 
+/* These settings go to the view, so the daemon does not see that the picture has no use for them.
+ */
+static void warn_of_tone_mapping(const cJSON *params) {
+    static const char *const keys[] = {"exposure", "tonemap", "look"};
+    bool is_linear = pt_json_is(params, "format", "exr") || pt_json_is(params, "format", "hdr") ||
+                     pt_json_is(params, "format", "npy");
+    for (size_t i = 0; is_linear && i < PT_COUNT(keys); i++)
+        if (pt_json_get(params, keys[i]))
+            ctl_say("warning: %s is ignored: it applies only to the colour in a PNG or JPEG",
+                    keys[i]);
+}
+
 static bool finish_view(film_job *job, const char *name, double film_spp, photon_error *error) {
     const ctl_session *session = &job->session;
     double wanted = pt_json_number(job->params, "spp", film_spp);
@@ -157,6 +169,7 @@ static bool finish_view(film_job *job, const char *name, double film_spp, photon
         return ctl_fail(error, "invalid_params",
                         "%.500s has %.0f samples already; spp is the count to reach, not %.0f more",
                         *job->parts, film_spp, wanted);
+    warn_of_tone_mapping(job->params);
     pt_error err;
     cJSON *view = plan_view(job->params, name, &err);
     if (!view)

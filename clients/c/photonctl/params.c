@@ -3,6 +3,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "protocol/catalog.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -110,12 +111,46 @@ static cJSON *guess_value(const char *text) {
     return value ? value : cJSON_CreateString(text);
 }
 
+/* The alternative of the schema that has this type, or NULL. */
+static const cJSON *alternative(const cJSON *schema, const char *type) {
+    const cJSON *choices = pt_json_get(schema, "anyOf"), *choice = NULL;
+    cJSON_ArrayForEach (choice, choices)
+        if (alternative(choice, type))
+            return alternative(choice, type);
+    return pt_json_is(schema, "type", type) ? schema : NULL;
+}
+
+/* Words with commas between them. An empty text is an empty list. */
+static cJSON *parse_words(const char *text) {
+    char *copy = strdup(text), *rest = text[0] ? copy : NULL;
+    cJSON *array = copy ? cJSON_CreateArray() : NULL;
+    for (const char *word = NULL; array && (word = strsep(&rest, ","));) {
+        if (!pt_json_push(array, cJSON_CreateString(word))) {
+            cJSON_Delete(array);
+            array = NULL;
+        }
+    }
+    free(copy);
+    return array;
+}
+
+/* A value that is not JSON, as the type that the schema allows. */
+static cJSON *parse_plain(const char *text, const cJSON *schema) {
+    const cJSON *string = alternative(schema, "string");
+    bool takes_words = alternative(pt_json_get(alternative(schema, "array"), "items"), "string");
+    if (takes_words && (!string || strchr(text, ',')))
+        return parse_words(text);
+    /* A name that may also be null, such as a look's, is a name even if it looks like a number. */
+    bool is_name = string && alternative(schema, "null") && !alternative(schema, "number");
+    return is_name && strcmp(text, "null") != 0 ? cJSON_CreateString(text) : guess_value(text);
+}
+
 static bool set_value(cJSON *object, const char *key, const char *text, const cJSON *schema,
                       pt_error *err) {
     if (pt_json_is(schema, "type", "string"))
         return ctl_set(object, key, cJSON_CreateString(text), err);
     if (!text[0] || !strchr("{[@", text[0]))
-        return ctl_set(object, key, guess_value(text), err);
+        return ctl_set(object, key, parse_plain(text, schema), err);
     cJSON *value = parse_json(text, err);
     return value ? ctl_set(object, key, value, err) : pt_fail_in(err, "%s", key);
 }
@@ -125,20 +160,63 @@ typedef struct {
     cJSON *object;
     const char *key;
     const cJSON *schema;
+    bool is_in_patch; /* Or in a document. There, null is a value of every key. */
 } slot;
+
+/* Dashes stand for underscores in the protocol's own keys, but not in names that the user chose. */
+static char *match_dashes(char *key, const cJSON *schema) {
+    char changed[64];
+    if (snprintf(changed, sizeof changed, "%s", key) >= (int)sizeof changed)
+        return key;
+    for (char *c = changed; (c = strchr(c, '-'));)
+        *c = '_';
+    if (ctl_property(schema, changed))
+        memcpy(key, changed, strlen(key));
+    return key;
+}
+
+/* The schema of the members of the object under `key`. A patch has the keys of a document. */
+static const cJSON *schema_within(const cJSON *schema, const char *key) {
+    bool is_document = strcmp(key, "patch") == 0 || strcmp(key, "document") == 0;
+    const cJSON *object = alternative(schema, "object");
+    if (is_document && object && !pt_json_get(object, "properties"))
+        return pt_catalog_definition("document");
+    return object;
+}
 
 /* Follows `key` through nested objects, and makes those that are missing. Overwrites its dots. */
 static bool find_slot(cJSON *params, const cJSON *schema, char *key, slot *found, pt_error *err) {
     *found = (slot){.object = params, .key = strsep(&key, ".")};
     for (;;) {
-        schema = found->schema = ctl_property(schema, found->key);
+        const cJSON *member = ctl_property(schema, found->key);
+        member = member ? member : pt_json_get(schema, "additionalProperties");
+        found->schema = cJSON_IsObject(member) ? member : NULL;
         if (!key)
             return true;
+        schema = schema_within(found->schema, found->key);
+        found->is_in_patch |= schema && schema == pt_catalog_definition("document");
         found->object = ctl_member_object(found->object, found->key, err);
         if (!found->object)
             return false;
-        found->key = strsep(&key, ".");
+        found->key = match_dashes(strsep(&key, "."), schema);
     }
+}
+
+/* Whether --KEY means KEY=true, and leaves the `next` word alone. */
+static bool stands_alone(const slot *at, const char *next) {
+    /* An unknown flag is accepted here, so that the later schema check can suggest a known flag. */
+    if (!at->schema || at->is_in_patch)
+        return !next || pt_starts_with(next, "--");
+    if (!alternative(at->schema, "boolean"))
+        return false;
+    if (!next || pt_json_is(at->schema, "type", "boolean"))
+        return true;
+    /* A key such as `denoise` is a flag unless one of its values follows. */
+    const cJSON *choices = pt_json_get(alternative(at->schema, "string"), "enum"), *choice = NULL;
+    cJSON_ArrayForEach (choice, choices)
+        if (strcmp(choice->valuestring, next) == 0)
+            return false;
+    return strcmp(next, "true") != 0 && strcmp(next, "false") != 0;
 }
 
 /* KEY=VALUE, --KEY=VALUE, --KEY VALUE or --KEY. Leaves *cursor at the last word that it used. */
@@ -149,24 +227,22 @@ static bool assign(cJSON *params, const cJSON *schema, const char *const **curso
     if (!length || length >= sizeof key)
         return pt_fail(err, PT_E_INVALID_PARAMS, "\"%.100s\" does not name a parameter", **cursor);
     snprintf(key, sizeof key, "%.*s", (int)length, word);
-    /* Only the first key has its dashes changed, as deeper keys may be the user's own names. */
+    /* The first key is never the user's own name, even for a method that photonctl does not know.
+     */
     for (char *c = key; *c && *c != '.'; c++)
         if (*c == '-')
             *c = '_';
     slot at;
     if (!find_slot(params, schema, key, &at, err))
         return false;
-    if (word[length])
-        return set_value(at.object, at.key, word + length + 1, at.schema, err);
-    const char *next = (*cursor)[1];
-    /* An unknown flag is accepted here, so that the later schema check can suggest a known flag. */
-    bool has_value = next && !pt_starts_with(next, "--");
-    if (at.schema ? pt_json_is(at.schema, "type", "boolean") : !has_value)
+    const char *text = word[length] ? word + length + 1 : NULL, *next = (*cursor)[1];
+    if (!text && stands_alone(&at, next))
         return ctl_set(at.object, at.key, cJSON_CreateTrue(), err);
-    if (!has_value)
+    if (!text && (!next || pt_starts_with(next, "--")))
         return pt_fail(err, PT_E_INVALID_PARAMS, "--%.100s needs a value", word);
-    ++*cursor;
-    return set_value(at.object, at.key, next, at.schema, err);
+    text = text ? text : *++*cursor;
+    bool is_untyped = at.is_in_patch && (strcmp(text, "null") == 0 || text[0] == '@');
+    return set_value(at.object, at.key, text, is_untyped ? NULL : at.schema, err);
 }
 
 static bool merge_object(cJSON *params, const char *word, pt_error *err) {

@@ -90,7 +90,12 @@ ctl_exit ctl_session_run(ctl_session *session, ctl_work_fn work, void *context) 
     photon_error error;
     bool has_files = session->model || session->film;
     bool done = on_running(session, work, context, &error);
+    const ctl_options *options = session->options;
     if (!done && has_files && may_fall_back(session, &error))
         done = on_private(session, work, context, &error);
+    else if (options->assets[0] && !options->upload &&
+             (done || !ctl_is_kind(&error, "unreachable")))
+        ctl_say("warning: --assets is ignored, since a running daemon reads only its own asset "
+                "roots; --upload sends it the files");
     return done ? CTL_EXIT_OK : ctl_report_remote(&error);
 }

@@ -6,12 +6,11 @@ which files there are, and sends those that the daemon names, if `Folders` allow
 
 import mmap
 import os
-import warnings
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from .errors import BadFileError, Error, NotFoundError, ProtocolError, SceneWarning
+from .errors import BadFileError, Error, NotFoundError, ProtocolError, SceneWarning, warn
 from .files import AnyPath, Bytes
 from .folders import Folders, local_path, wire_path
 from .wire import Json, encode
@@ -107,4 +106,4 @@ def _warn_of_files_outside(unresolved: list[Json]) -> None:
         path = local_path(reference["path"] or "")
         if not reference["fallback"] and path and os.path.isfile(path):
             message = f"{path} is not sent: it is outside the model's folder and `assets`"
-            warnings.warn(message, SceneWarning, stacklevel=1)
+            warn(message, SceneWarning)

@@ -2,8 +2,6 @@
 
 import functools
 import os
-import sys
-import warnings
 from collections.abc import Callable, Generator, Iterable, Mapping, Sized
 from typing import TYPE_CHECKING, Any
 
@@ -12,9 +10,9 @@ from . import sweep, upload
 from .address import default_address
 from .arrays import has_arrays, send_arrays
 from .bundle import Bundle, Source, content_of
-from .errors import DeviceWarning, InvalidParamsError, LimitError, SceneWarning
-from .files import AnyPath, Bytes
-from .frame import Frame, Output, picture_params
+from .errors import DeviceWarning, InvalidParamsError, LimitError, SceneWarning, warn
+from .files import AnyPath, Bytes, as_folders
+from .frame import Frame, Output, picture_params, variant_params
 from .sweep import Variant
 from .wire import Json, Pool, encode
 
@@ -22,14 +20,6 @@ if TYPE_CHECKING:
     from typing import Self  # Python 3.10 lacks it.
 
 Film = Frame | Output | Bytes | AnyPath
-
-
-def warn(message: str, category: type[Warning]) -> None:
-    """Issues a warning in the name of the first caller outside this package."""
-    frame, level = sys._getframe(), 1
-    while frame.f_back and frame.f_globals.get("__name__", "").startswith("photond."):
-        frame, level = frame.f_back, level + 1
-    warnings.warn(message, category, stacklevel=level)
 
 
 def _with_files(params: Mapping[str, Any], files: Mapping[str, str]) -> Json:
@@ -123,7 +113,14 @@ class Client:
 
     def _patch_folders(self, upload: bool, assets: Iterable[AnyPath]) -> list[AnyPath] | None:
         """The folders that a patch's files are uploaded from, or None if they are not uploaded."""
-        return list(assets) if upload else None
+        if not upload:
+            self._ignore(assets)
+        return as_folders(assets) if upload else None
+
+    def _ignore(self, assets: Iterable[AnyPath]) -> None:
+        if as_folders(assets):
+            message = "assets is ignored: without `upload`, the daemon reads only its own roots"
+            self._warn(message, SceneWarning)
 
     def _send_patch_files(
         self, folders: list[AnyPath] | None, params: Mapping[str, Any], put: Callable[[Bytes], str]
@@ -138,10 +135,11 @@ class Client:
     def upload(self, source: Source, assets: Iterable[AnyPath] = ()) -> Json:
         """Sends a model or document with its files. Gives `path` and `files` for `scene.load`."""
         arrays = self._send_arrays({"source": source}, "source", self.put)
-        sent = self._bundle(self.put).of_model(arrays["source"], assets)
+        sent = self._bundle(self.put).of_model(arrays["source"], as_folders(assets))
         return _with_files(sent, arrays.get("files", {}))
 
     def _load(self, source: Source, assets: Iterable[AnyPath], params: Json) -> Json:
+        self._ignore(assets)
         key = "document" if isinstance(source, Mapping) else "path"
         return self.call("scene.load", **self._send_arrays({key: source, **params}, key, self.put))
 
@@ -202,16 +200,24 @@ class Client:
             raise InvalidParamsError("start must be at least 0, and chunk at least 1")
         if isinstance(variants, Mapping):
             raise InvalidParamsError("variants: it must be a series of dicts, not one")
-        send_files = functools.partial(self._send_patch_files, self._patch_folders(upload, assets))
-        params = picture_params(send_files(params, self.put))
+        folders = self._patch_folders(upload, assets)
+        given = sweep.snapshot(self._send_patch_files(folders, params, self.put))
+        params = picture_params(given)
+
+        def send_files(variant: Variant, put: Callable[[Bytes], str]) -> Json:
+            return self._send_patch_files(folders, variant_params(variant, given), put)
+
         # A sweep is many requests, so `if_hash` stops it if the scene changes between them.
         for scene in self.status()["scenes"]:
             if scene["scene"] == params.get("scene", "default"):
                 params.setdefault("if_hash", scene["hash"])
         total = len(variants) if isinstance(variants, Sized) else None
         quota = self.hello.get("limits", {}).get("upload_quota_bytes", 0)
-        limits = sweep.ChunkLimits(chunk, self._max_request_bytes, quota // sweep.QUOTA_SHARES)
-        frames = sweep.run(self._pool, params, variants, start, limits, send_files, self.put)
+        upload_bytes = min(quota // sweep.QUOTA_SHARES, sweep.MAX_UPLOAD_BYTES)
+        limits = sweep.ChunkLimits(chunk, self._max_request_bytes, upload_bytes)
+        frames = sweep.run(
+            self._pool, params, variants, start, limits, send_files, self.put, self._report
+        )
         return self._counted(frames, progress, total, start)
 
     def _counted(
@@ -234,7 +240,7 @@ class Client:
 
     def set_view(self, view: str = "default", **params: Any) -> Json:
         """Changes a view, which renders in the background."""
-        return self.call("view.set", view=view, **params)
+        return self._report(self.call("view.set", view=view, **params))
 
     def frame(self, view: str = "default", **params: Any) -> Frame:
         """A view's picture so far, or with `wait` the finished one."""

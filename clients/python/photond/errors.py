@@ -1,6 +1,22 @@
-"""One exception for each kind of error."""
+"""One exception for each kind of error, and the warnings."""
 
+import re
+import sys
+import warnings
 from typing import Any, ClassVar
+
+
+def printable(text: str) -> str:
+    """Escapes control characters, which a name in a file could use to take over a terminal."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]", lambda found: f"\\x{ord(found[0]):02x}", text)
+
+
+def warn(message: str, category: type[Warning]) -> None:
+    """Issues a warning in the name of the first caller outside this package."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith("photond."):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(printable(message), category, stacklevel=level)
 
 
 class Error(Exception):
@@ -13,9 +29,13 @@ class Error(Exception):
     def __init_subclass__(cls) -> None:
         Error._classes.setdefault(cls.kind, cls)
 
+    def __str__(self) -> str:
+        return printable(self.message)
+
     @property
     def message(self) -> str:
-        return str(self)
+        """As the daemon gave it. `str` gives it with its control characters escaped."""
+        return super().__str__()
 
     @staticmethod
     def from_json(error: dict[str, Any]) -> "Error":
@@ -27,7 +47,7 @@ class Error(Exception):
 
 
 class SceneWarning(UserWarning):
-    """Something in a scene was missing, skipped or assumed."""
+    """Something in a scene was missing, skipped or assumed, or a parameter was ignored."""
 
 
 class DeviceWarning(UserWarning):

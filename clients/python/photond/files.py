@@ -2,6 +2,7 @@
 
 import os
 import secrets
+from collections.abc import Iterable
 from pathlib import Path
 
 from .errors import InvalidParamsError
@@ -17,6 +18,11 @@ def format_of(path: AnyPath) -> str:
         return FORMATS[Path(path).suffix.lower()]
     except KeyError:
         raise InvalidParamsError(f"{path}: the name must end in {', '.join(FORMATS)}") from None
+
+
+def as_folders(assets: AnyPath | Iterable[AnyPath]) -> list[AnyPath]:
+    """A string is one folder, and not a series of folders with one letter each."""
+    return [assets] if isinstance(assets, str | os.PathLike) else list(assets)
 
 
 def write_whole(path: Path, content: Bytes) -> None:

@@ -1,5 +1,6 @@
 """A frame as the daemon sends it, and its files as NumPy arrays."""
 
+import contextlib
 import functools
 import io
 from collections.abc import Mapping
@@ -86,12 +87,24 @@ class Frame:
         self._facts = facts
         self._attachment = attachment
         self.index = index
-        self.variant = variant or {}
+        self._variant = self._original = variant or {}
         self.error = error
 
     def __reduce__(self) -> tuple[Any, ...]:
         attachment = bytearray(self._attachment)
         return Frame, (self._facts, attachment, self.index, self.variant, self.error)
+
+    @property
+    def variant(self) -> Mapping[str, Any]:
+        """As it was rendered: the caller's own object while that is unchanged, or else a copy."""
+        with contextlib.suppress(ValueError):  # The caller has put an array in the original.
+            if self._original is self._variant or self._original == self._variant:
+                return self._original
+        return self._variant
+
+    @variant.setter
+    def variant(self, variant: Mapping[str, Any]) -> None:
+        self._variant = self._original = variant
 
     @property
     def facts(self) -> Json:
@@ -168,9 +181,27 @@ class Frame:
         return None if self.error else self.outputs[0]._repr_jpeg_()
 
 
+def _needs_outputs(params: Mapping[str, Any]) -> bool:
+    """Whether `aov` lists passes that must each get a file, since only an EXR holds several."""
+    is_list = isinstance(params.get("aov"), list | tuple)
+    return is_list and params.get("format") != "exr" and "outputs" not in params
+
+
 def picture_params(params: Mapping[str, Any]) -> Json:
     """With this package's defaults: binary NPY, and an output for each of several passes."""
     full = {"format": "npy", **params, "encoding": "binary"}
-    if isinstance(full.get("aov"), list | tuple) and full["format"] != "exr":
-        full.setdefault("outputs", [{"aov": aov} for aov in full.pop("aov")])
+    if _needs_outputs(full):
+        full["outputs"] = [{"aov": aov} for aov in full.pop("aov")]
     return full
+
+
+def variant_params(variant: Mapping[str, Any], sweep: Mapping[str, Any]) -> Json:
+    """A variant whose own `aov` replaces the outputs that `picture_params` makes of `sweep`."""
+    own = dict(variant)
+    if "aov" not in own or "outputs" in own:
+        return own
+    if _needs_outputs({**sweep, **own}):
+        own["outputs"] = [{"aov": aov} for aov in own.pop("aov")]
+    elif _needs_outputs(sweep):
+        own["outputs"] = [{"aov": own.pop("aov")}]
+    return own

@@ -16,13 +16,14 @@ from typing import Any
 from .bundle import Source
 from .client import Client
 from .errors import (
+    BadFileError,
     DisconnectedError,
     ForbiddenError,
     InvalidParamsError,
     NotFoundError,
     UnreachableError,
 )
-from .files import AnyPath
+from .files import AnyPath, as_folders
 from .wire import Json
 
 START_SECONDS, STOP_SECONDS = 60, 60
@@ -151,7 +152,7 @@ class LocalDaemon(Client):
     def _reason(self) -> str:
         """Why the daemon did not start: its log, and the signal that ended it."""
         status = self.process.poll() or 0
-        said = [self.log.strip(), signal.strsignal(-status) if status < 0 else None]
+        said = [*self.log.splitlines(), signal.strsignal(-status) if status < 0 else None]
         return "; ".join(filter(None, said)) or "it logged nothing"
 
     @property
@@ -161,17 +162,26 @@ class LocalDaemon(Client):
             return file.read()
 
     def _load(self, source: Source, assets: Iterable[AnyPath], params: Json) -> Json:
-        """A private daemon is trusted, so a local file outside its roots is uploaded unasked."""
+        """A private daemon is trusted, so files that it cannot find are uploaded unasked."""
+        folders = as_folders(assets)
+        is_local = isinstance(source, Mapping) or os.path.isfile(source)
+        if "files" in params or not is_local:
+            return super()._load(source, folders, params)
         try:
-            return super()._load(source, assets, params)
+            loaded = super()._load(source, [], params)
+            if not (folders and loaded.get("unresolved")):
+                return loaded
+            params = {key: value for key, value in params.items() if key != "if_hash"}
         except (ForbiddenError, NotFoundError):
-            if "files" in params or not (isinstance(source, Mapping) or os.path.isfile(source)):
+            pass
+        except BadFileError:  # With `strict`, a missing texture is this error.
+            if not folders:
                 raise
-        return self.call("scene.load", **self.upload(source, assets), **params)
+        return self.call("scene.load", **self.upload(source, folders), **params)
 
     def _patch_folders(self, upload: bool, assets: Iterable[AnyPath]) -> list[AnyPath] | None:
         """As in `load`, naming `assets` is enough to upload their files to a private daemon."""
-        folders = list(assets)
+        folders = as_folders(assets)
         return folders if upload or folders else None
 
     def close(self) -> None:
@@ -192,5 +202,5 @@ def start(
     $PHOTOND_BIN, or else the package's own, or else the one on PATH.
     """
     if assets is not None:
-        settings["assets"] = [assets] if isinstance(assets, str | os.PathLike) else list(assets)
+        settings["assets"] = as_folders(assets)
     return LocalDaemon(program, settings)

@@ -5,6 +5,8 @@ import itertools
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from .errors import (
     DisconnectedError,
     Error,
@@ -28,6 +30,8 @@ ENVELOPE_BYTES = 64
 OVERLAP = 64
 # The daemon may evict uploads that await their turn, so a chunk's stay well below the upload quota.
 QUOTA_SHARES = 4
+# A chunk holds a copy of each of its variants' arrays.
+MAX_UPLOAD_BYTES = 256 << 20
 
 
 class ChunkLimits(NamedTuple):
@@ -42,6 +46,25 @@ class _Entry(NamedTuple):
     text: bytes = b""
     upload_bytes: int = 0
     error: Error | None = None  # Why the variant is not sent.
+    original: Variant | None = None  # The caller's object, of which `variant` is a copy.
+
+
+def snapshot(value: Any) -> Any:
+    """A copy that stays as it is when the caller reuses a dict, a list or an array."""
+    if isinstance(value, Mapping):
+        return {key: snapshot(member) for key, member in value.items()}
+    if isinstance(value, list | tuple):
+        items = [item if isinstance(item, float | int) else snapshot(item) for item in value]
+        return items if isinstance(value, list) else tuple(items)
+    return value.copy() if isinstance(value, np.ndarray) else value
+
+
+def _holds_array(value: object) -> bool:
+    if isinstance(value, Mapping):
+        return any(map(_holds_array, value.values()))
+    if isinstance(value, list | tuple):
+        return any(_holds_array(item) for item in value if not isinstance(item, float | int))
+    return isinstance(value, np.ndarray)
 
 
 def _entry(place: int, variant: Variant, room: int, send_files: SendFiles, put: Put) -> _Entry:
@@ -54,6 +77,7 @@ def _entry(place: int, variant: Variant, room: int, send_files: SendFiles, put: 
     try:
         if not isinstance(variant, Mapping):
             raise InvalidParamsError(f"a variant must be a dict, not {type(variant).__name__}")
+        original, variant = variant, snapshot(variant)
         if variant.get("encoding", "binary") != "binary":
             raise InvalidParamsError('encoding: this client reads only "binary"')
         if len(text := encode(send_files(variant, counting_put))) > room:
@@ -62,7 +86,11 @@ def _entry(place: int, variant: Variant, room: int, send_files: SendFiles, put: 
         raise  # No fault of this variant.
     except Error as error:
         return _Entry(place, variant, error=error)
-    return _Entry(place, variant, text, sum(sizes))
+    except RecursionError:
+        return _Entry(place, variant, error=InvalidParamsError("the variant contains itself"))
+    return _Entry(
+        place, variant, text, sum(sizes), original=None if _holds_array(variant) else original
+    )
 
 
 def _chunks(entries: Iterator[_Entry], limits: ChunkLimits) -> Iterator[list[_Entry] | Exception]:
@@ -98,7 +126,9 @@ def _receive(connection: Connection, entry: _Entry) -> Frame:
         if event == "frame":
             error = Error.from_json(facts["error"]) if "error" in facts else None
             facts["index"] = entry.place
-            return Frame(facts, attachment, entry.place, entry.variant, error)
+            frame = Frame(facts, attachment, entry.place, entry.variant, error)
+            frame._original = entry.variant if entry.original is None else entry.original
+            return frame
 
 
 def run(
@@ -109,8 +139,11 @@ def run(
     limits: ChunkLimits,
     send_files: SendFiles,
     put: Put,
+    on_result: Callable[[Json], object],
 ) -> Generator[Frame, None, None]:
     """Gives the frames in order. Closing the generator cancels the rest.
+
+    `on_result` gets each chunk's result, after that chunk's last frame.
 
     A connection's requests run one after another, and the device would idle between them. So each
     chunk has a connection to itself, and is sent before the previous chunk has ended. The daemon
@@ -148,9 +181,10 @@ def run(
                 if position == turn:
                     send_next()
                 yield _receive(connection, entry)
-            while connection.receive()[0] is not None:
+            while (message := connection.receive())[0] is not None:
                 pass
             pool.give_back(under_way.popleft()[0])
+            on_result(message[1])
             if not under_way:
                 send_next()
         if failure:

@@ -223,6 +223,35 @@ def test_a_bad_variant_fails_alone_and_a_bad_job_at_once(farm, tmp_path):
         farm.split(scene, tmp_path / "a.jpg", time_limit=1)
 
 
+def test_frames_and_stills_keep_a_list_of_passes(farm, tmp_path):
+    scene, passes = farm.load(STUDIO), {"aov": ["normal", "depth"], **SMALL}
+    farm.animate(scene, [0], tmp_path / "#.exr", **passes)
+    farm.split(scene, tmp_path / "still.exr", parts=2, **passes)
+    for name in ("0.exr", "still.exr"):
+        header = (tmp_path / name).read_bytes()
+        assert b"normal.X\0" in header
+        assert b"depth.Z\0" in header
+    with pytest.raises(photond.InvalidParamsError, match="only an EXR"):
+        farm.animate(scene, [0], tmp_path / "#.npy", **passes)
+
+
+@pytest.mark.parametrize("job", ["animate", "split"])
+def test_a_jobs_warnings_reach_its_client_once_and_strict_covers_its_patch(farm, tmp_path, job):
+    def run(scene):
+        frames = [range(3)] if job == "animate" else []
+        patch = {"materials": {"new": {"normal_texture": {"file": "bumps.png"}}}}
+        patch["objects"] = {"ball": {"material": "new"}}
+        output = tmp_path / scene.name / "#.npy"
+        return getattr(farm, job)(scene, *frames, output, patch=patch, exposure=1, **SMALL)
+
+    with pytest.warns(photond.SceneWarning) as seen:
+        assert run(farm.load(STUDIO)).rendered
+    said = " ".join(str(warning.message) for warning in seen)
+    assert (len(seen), "bumps.png" in said, "exposure is ignored" in said) == (2, True, True)
+    with pytest.raises(photond.BadFileError, match=r"bumps\.png"):
+        run(farm.load(STUDIO, strict=True))
+
+
 def test_a_job_that_is_given_up_frees_the_daemons(dask, farm, tmp_path):
     def jobs():
         return sum(len(client.status()["jobs"]) for client in clients)
@@ -282,6 +311,36 @@ def test_there_is_a_worker_for_each_card(tmp_path, monkeypatch):
     for visible, expected in {"2, 0": ["2", "0"], "": [], "-1": []}.items():
         monkeypatch.setenv("CUDA_VISIBLE_DEVICES", visible)
         assert gpus() == expected
+
+
+@pytest.mark.parametrize(
+    ("visible", "expected"),
+    [
+        (None, ["MIG-c7-1", "MIG-c8-2", "GPU-b2-9"]),
+        ("1,-1,0", ["1"]),
+        ("-1,0", []),
+        ("1,2,0", ["1"]),
+        ("NoDevFiles", []),
+        ("MIG-c8-2,GPU-b", ["MIG-c8-2", "GPU-b2-9"]),
+        ("MIG-c", []),
+    ],
+)
+def test_visible_devices_are_read_as_cuda_reads_them(tmp_path, monkeypatch, visible, expected):
+    from photond.cluster.local import gpus
+
+    listing = (
+        "GPU 0: NVIDIA H100 (UUID: GPU-a1-8)\n"
+        "  MIG 3g.40gb     Device  0: (UUID: MIG-c7-1)\n"
+        "  MIG 3g.40gb     Device  1: (UUID: MIG-c8-2)\n"
+        "GPU 1: NVIDIA H100 (UUID: GPU-b2-9)"
+    )
+    (tmp_path / "nvidia-smi").write_text(f"#!/bin/sh\necho '{listing}'\n")
+    (tmp_path / "nvidia-smi").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", visible or "")
+    if visible is None:
+        monkeypatch.delenv("CUDA_VISIBLE_DEVICES")
+    assert gpus() == expected
 
 
 def test_the_tree_merges_neighbours_a_few_at_a_time():

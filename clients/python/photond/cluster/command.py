@@ -4,30 +4,31 @@ import argparse
 import asyncio
 import contextlib
 import fractions
-import json
 import logging
+import os
 import re
 import sys
 import warnings
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from .. import __version__
-from ..errors import Error, InvalidParamsError, UnreachableError
+from ..errors import Error, InvalidParamsError, UnreachableError, printable
 from ..files import format_of
 from ..wire import Json
+from .words import is_assignment, parameters, with_values
 
 if TYPE_CHECKING:
     from .farm import Report
 
 EXIT_FAILED, EXIT_USAGE, EXIT_UNREACHABLE, EXIT_INTERRUPTED = 1, 2, 3, 130
 MAX_FRAMES = 1_000_000
-CAMERA_KEYS = (
-    *("position", "target", "up", "fov", "aperture", "focus_distance"),
-    *("projection", "matrix", "extrinsics", "intrinsics", "name"),
+# Options that photonctl has as parameters, so that KEY=VALUE must work for them too.
+ALSO_PARAMETERS = ("frames", "fps", "fixed_seed", "strict")
+LIST_SETTINGS = ("assets", "listen", "allowed_hosts", "allowed_origins")
+PARAMETERS_HELP = (
+    "A PARAMETER is one of render's, or a key of the camera, written as for photonctl: spp=64, "
+    "--spp 64, --denoise, aov=color,depth, camera.fov=40, patch=@patch.json or '{\"spp\":64}'."
 )
-# Keys whose values are always strings, even if they look like numbers.
-TEXT_KEYS = ("name", "look")
-OWN_KEYS = ("scene", "output", "frames", "fps", "fixed_seed", "batch", "parts", "by", "progress")
 
 
 def frame_list(text: str) -> list[int]:
@@ -53,42 +54,68 @@ def rate(text: str) -> float:
     raise argparse.ArgumentTypeError(f'"{text}" is not a positive number or a fraction')
 
 
-def _value(text: str) -> Any:
-    with contextlib.suppress(ValueError):
-        return json.loads(text)
-    if text.startswith(("{", "[")):
-        raise InvalidParamsError(f"{text}: it is not JSON")
-    if "," in text:
-        return [_value(item) for item in text.split(",")]
-    with contextlib.suppress(ValueError):
-        return float(text)
-    return text
+class _Parser(argparse.ArgumentParser):
+    """Knows the command's own options. Every other word is the MODEL or a parameter."""
+
+    def __init__(self) -> None:
+        self._options: dict[str, argparse.Action] = {}
+        usage = "%(prog)s MODEL -o FILE [OPTION]... [PARAMETER]..."
+        super().__init__("photond-cluster", usage, __doc__, PARAMETERS_HELP)
+
+    def add_argument(self, *names: str, **keys: Any) -> argparse.Action:
+        action = super().add_argument(*names, **keys)
+        self._options |= dict.fromkeys(action.option_strings, action)
+        return action
+
+    def error(self, message: str) -> NoReturn:
+        super().error(printable(message))
+
+    def _option(self, name: str) -> argparse.Action | None:
+        """As in argparse, the start of a long option's name stands for the option."""
+        begun = (a for o, a in self._options.items() if name[:2] == "--" and o.startswith(name))
+        return self._options.get(name) or next(begun, None)
+
+    def parse_words(self, words: list[str]) -> argparse.Namespace:
+        """Gives the options, with the `model` and the `words` of the parameters."""
+        options: list[str] = []
+        others: list[str] = []
+        rest = words[::-1]
+        while rest and (word := rest.pop()) != "--":
+            if re.match(r"-q[a-z]", word):  # Short options in one word, as in -qo.
+                rest += ["-" + word[2:], "-q"]
+                continue
+            name, equals, value = word.partition("=")
+            if name.replace("-", "_") in ALSO_PARAMETERS and equals:
+                name = "--" + name
+            name = name.replace("_", "-")
+            if not (action := self._option(name)):
+                is_short = re.match(r"-[a-zA-Z]", word)
+                (options if is_short else others).append(word)
+            elif (
+                action.nargs == 0 and action.dest in ALSO_PARAMETERS and value in ("true", "false")
+            ):
+                options = [option for option in options if self._option(option) is not action]
+                options += [name] if value == "true" else []
+            elif action.nargs == 0 or equals or not rest or rest[-1].startswith("--"):
+                options.append(name + equals + value)
+            else:
+                options.append(f"{name}={rest.pop()}")
+        args = self.parse_args(options)
+        try:
+            args.words = [*with_values(others), *rest[::-1]]
+        except InvalidParamsError as error:
+            self.error(error.message)
+        paths = [w for w in args.words if not is_assignment(w) and not w.startswith(("{", "@"))]
+        if not paths and not (args.words and os.path.isfile(args.words[0])):
+            self.error("name the MODEL: a model or a scene document")
+        args.model = (paths or args.words)[0]
+        args.words.remove(args.model)
+        return args
 
 
-def parameters(words: list[str]) -> Json:
-    params: Json = {}
-    for word in words:
-        key, equals, text = word.partition("=")
-        *outer, last = path = key.replace("-", "_").split(".")
-        if not equals or not key:
-            raise InvalidParamsError(f'"{word}" is not KEY=VALUE')
-        if path[0] in OWN_KEYS:
-            raise InvalidParamsError(f"{key}: it is no parameter of the picture; see --help")
-        parent = params
-        for name in ["camera", *outer] if path[0] in CAMERA_KEYS else outer:
-            if not isinstance(parent := parent.setdefault(name, {}), dict):
-                raise InvalidParamsError(f"{key}: {name} is not an object")
-        parent[last] = text if last in TEXT_KEYS else _value(text)
-    if isinstance(params.get("passes"), str):
-        params["passes"] = [params["passes"]]
-    return params
-
-
-def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(prog="photond-cluster", description=__doc__)
+def _parser() -> _Parser:
+    parser = _Parser()
     add = parser.add_argument
-    add("model", metavar="MODEL", help="a model or a scene document")
-    add("words", metavar="KEY=VALUE", nargs="*", help="parameters of render, such as spp=64")
     add("-o", "--output", metavar="FILE", required=True, help="with #### for a frame's number")
     add("--frames", type=frame_list, help="such as 1-240, 1-240:10 or 3,8-12; without it, a still")
     add("--fps", type=rate, help="frame N is at time + N / fps (24)")
@@ -106,7 +133,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--assets", metavar="DIR", action="append", default=[], help="a folder of more files")
     add("--device", choices=["auto", "cpu", "cuda"], help="the daemons' (auto)")
     add("--daemon", metavar="KEY=VALUE", action="append", default=[], help="a daemon's setting")
-    add("--strict", action="store_true", help="the model's warnings are errors")
+    add("--strict", action="store_true", help="the warnings of the model and a patch are errors")
     add("-q", "--quiet", action="store_true", help="no progress bar or summary")
     add("--version", action="version", version=f"%(prog)s {__version__}")
     return parser
@@ -123,7 +150,11 @@ def _render(args: argparse.Namespace) -> "Report":
         raise InvalidParamsError(f"--{name} is only for {'a still' if args.frames else '--frames'}")
     format_of(args.output)
     params: Json = parameters(args.words) | {"progress": False if args.quiet else None}
-    daemon = _given(args, "device") | dict(word.partition("=")[::2] for word in args.daemon)
+    settings: Json = {}
+    for key, _, value in (word.partition("=") for word in args.daemon):
+        key = key.replace("-", "_")
+        settings[key] = [*settings.get(key, []), value] if key in LIST_SETTINGS else value
+    daemon = _given(args, "device") | settings
     from .farm import Farm
 
     with Farm(
@@ -138,7 +169,7 @@ def _render(args: argparse.Namespace) -> "Report":
 
 
 def _say(text: object) -> None:
-    print("photond-cluster:", re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", str(text)), file=sys.stderr)
+    print("photond-cluster:", printable(str(text)), file=sys.stderr)
 
 
 def is_news(record: logging.LogRecord) -> bool:
@@ -148,7 +179,7 @@ def is_news(record: logging.LogRecord) -> bool:
 
 
 def main() -> int:
-    args = _parser().parse_intermixed_args()
+    args = _parser().parse_words(sys.argv[1:])
     logging.getLogger("asyncio").addFilter(is_news)
     warnings.showwarning = lambda message, *_, **__: _say(f"warning: {message}")
     try:

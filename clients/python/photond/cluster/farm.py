@@ -5,7 +5,6 @@ import dataclasses
 import itertools
 import os
 import secrets
-import warnings
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sized
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -15,18 +14,25 @@ from distributed.comm.core import CommClosedError
 
 from ..arrays import has_arrays, send_arrays
 from ..bundle import Bundle, Source
-from ..client import warn
-from ..errors import DeviceWarning, DisconnectedError, Error, InvalidParamsError, UnreachableError
-from ..files import AnyPath, Bytes
+from ..errors import (
+    DeviceWarning,
+    DisconnectedError,
+    Error,
+    InvalidParamsError,
+    SceneWarning,
+    UnreachableError,
+    warn,
+)
+from ..files import AnyPath, Bytes, as_folders
 from ..progress import counter
 from ..sweep import Variant
 from ..upload import content_hash
 from ..wire import Json
 from . import local, tasks
 from . import parts as cutting
-from .node import DAEMON_FAULTS, Scene, Uploads, WorkerError
+from .node import DAEMON_FAULTS, Scene, Uploads, Warnings, WorkerError
 from .outputs import Outputs, Plan, plain
-from .tasks import Job, Picture, Result, Warnings
+from .tasks import Job, Picture, Result
 
 if TYPE_CHECKING:
     from typing import Self  # Python 3.10 lacks it.
@@ -48,6 +54,11 @@ def _as_our_errors() -> Iterator[None]:
         raise UnreachableError(f"the scheduler has dropped the job: {error}") from error
 
 
+def _strictness(scene: Scene) -> Json:
+    """A scene that was loaded with `strict` is strict about the patches of its jobs too."""
+    return {"strict": True} if scene.load.get("strict") else {}
+
+
 @dataclasses.dataclass
 class Report:
     """The pictures of a job, by their numbers."""
@@ -63,7 +74,7 @@ class Report:
         for target, content in result.unwritten:
             target.write(content)
         if not result.exact:
-            warnings.warn("the parts come from different builds or devices", stacklevel=1)
+            warn("the parts come from different builds or devices", UserWarning)
         self.rendered.append(result.number)
 
 
@@ -146,7 +157,7 @@ class Farm:
             if len(self._retired) + 1 > len(self.dask.nthreads().keys() - {error.worker}):
                 return False
             self._retired.add(error.worker)
-            warnings.warn(f"{error}; going on without it", stacklevel=1)
+            warn(f"{error}; going on without it", UserWarning)
             self.dask.retire_workers([error.worker], close_workers=True)
         future.retry()
         return True
@@ -165,6 +176,7 @@ class Farm:
         if self.shared_disk:
             own = [] if isinstance(source, Mapping) else [str(Path(source).resolve().parent)]
             roots = list(dict.fromkeys([*own, os.getcwd(), *folders]))
+        roots += map(str, as_folders(self._daemon.get("assets") or []))
         scene = Scene(f"photond-{secrets.token_hex(8)}", self._daemon | {"assets": roots}, {})
         hashes: set[str] = set()
         unsent: list[bytes] = []
@@ -211,9 +223,10 @@ class Farm:
         self, source: Source, *, assets: Iterable[AnyPath] = (), strict: bool = False
     ) -> Scene:
         """A local model or a document. One worker reads it now, and the others on first use."""
-        scene = self._send_scene(source, [os.path.abspath(folder) for folder in assets], strict)
+        folders = [os.path.abspath(folder) for folder in as_folders(assets)]
+        scene = self._send_scene(source, folders, strict)
         state = self._result(self._submit(tasks.describe, scene))
-        self._warn(tasks.warnings_of(state, state), set())
+        self._warn(dict.fromkeys(state["warnings"], SceneWarning) | state["issued"], set())
         kept = {key: state[key] for key in ("hash", "triangles", "bounds", "duration")}
         return dataclasses.replace(scene, state=kept)
 
@@ -278,7 +291,7 @@ class Farm:
         if total != 1:
             plan.require_numbers()
         plan.make_folders()
-        job = Job(scene, params | {"outputs": plan.outputs}, self.shared_disk)
+        job = Job(scene, _strictness(scene) | params | {"outputs": plan.outputs}, self.shared_disk)
 
         def unfinished() -> Iterator[Picture]:
             for number, given in numbered:
@@ -369,8 +382,13 @@ class Farm:
             parts = PARTS_PER_WORKER * max(len(self.dask.nthreads()), 1)
         cuts = cutting.cut(params, parts, by)
         # A wrong output key should fail now, and not after all the work.
-        trial = params | {"outputs": plan.outputs, "spp": 1, "region": [0, 0, 1, 1]}
-        self._result(self._submit(tasks.try_out, Job(scene, trial)))
+        trial = (
+            _strictness(scene)
+            | params
+            | {"outputs": plan.outputs, "spp": 1, "region": [0, 0, 1, 1]}
+        )
+        issued: set[str] = set()
+        self._warn(self._result(self._submit(tasks.try_out, Job(scene, trial))), issued)
         settings = {key: value for key, value in params.items() if key not in cutting.OUTPUT_KEYS}
         job = Job(scene, settings | {"passes": cutting.passes_for(params, plan.outputs)})
         ending = {key: value for key, value in params.items() if key in cutting.OUTPUT_KEYS}
@@ -392,7 +410,7 @@ class Farm:
                         count(1)
                 (result,) = self._result(root)
                 report.add(result)
-                self._warn(result.warnings, set())
+                self._warn(result.warnings, issued)
         finally:
             self._clean_up(self.dask.cancel, [root, *arrivals.futures])
         return report

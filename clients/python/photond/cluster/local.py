@@ -1,8 +1,10 @@
 """A cluster on this machine: one worker for each GPU, or workers that share the CPU."""
 
 import contextlib
+import itertools
 import logging
 import os
+import re
 import subprocess
 from collections.abc import Iterator
 
@@ -15,20 +17,41 @@ THREADS = 2
 QUIET = "import logging\nlogging.getLogger('distributed.worker').setLevel(logging.CRITICAL)\n"
 
 
-def gpus() -> list[str]:
-    """The visible GPUs, each as a value for CUDA_VISIBLE_DEVICES."""
-    query = ["nvidia-smi", "--query-gpu=uuid", "--format=csv,noheader"]
+def _installed() -> dict[str, list[str]]:
+    """Each card's UUID, with those of its MIG instances, which nvidia-smi lists below the card."""
     try:
-        found = subprocess.run(query, capture_output=True, text=True, check=True).stdout.split()
+        listing = subprocess.run(["nvidia-smi", "-L"], capture_output=True, text=True, check=True)
     except (OSError, subprocess.CalledProcessError):
-        return []
+        return {}
+    cards: dict[str, list[str]] = {}
+    instances: list[str] = []
+    for uuid in re.findall(r"\b(?:GPU|MIG)-[\w/-]+", listing.stdout):
+        if uuid.startswith("GPU-"):
+            cards[uuid] = instances = []
+        else:
+            instances.append(uuid)
+    return cards
+
+
+def _find(entry: str, cards: dict[str, list[str]]) -> str | None:
+    """What an entry of CUDA_VISIBLE_DEVICES stands for: an index, or the UUID that it begins."""
+    if re.fullmatch(r"[0-9]{1,9}", entry):
+        return str(int(entry)) if int(entry) < len(cards) else None
+    if entry.startswith("MIG-GPU-"):  # An older form, which drivers still take but no longer list.
+        return entry
+    uuids = [*cards, *itertools.chain(*cards.values())]
+    found = [uuid for uuid in uuids if entry[:4] in ("GPU-", "MIG-") and uuid.startswith(entry)]
+    return found[0] if len(found) == 1 else None
+
+
+def gpus() -> list[str]:
+    """The visible GPUs and MIG instances, each as a value for CUDA_VISIBLE_DEVICES."""
+    cards = _installed()
     if (visible := os.environ.get("CUDA_VISIBLE_DEVICES")) is None:
-        return found
-    return [gpu.strip() for gpu in visible.split(",") if _names_a_gpu(gpu)]
-
-
-def _names_a_gpu(name: str) -> bool:
-    return bool(name.strip()) and not name.strip().startswith("-")
+        return [uuid for card, instances in cards.items() for uuid in instances or [card]]
+    # CUDA stops at the first entry that names no device, such as -1.
+    entries = (_find(entry.strip(), cards) for entry in visible.split(","))
+    return list(dict.fromkeys(filter(None, itertools.takewhile(bool, entries))))
 
 
 @contextlib.contextmanager

@@ -14,6 +14,7 @@ from ..errors import (
     CancelledError,
     ConflictError,
     DeviceError,
+    DeviceWarning,
     DisconnectedError,
     DrainingError,
     Error,
@@ -23,6 +24,9 @@ from ..local import LocalDaemon
 from ..wire import Json
 
 T = TypeVar("T")
+
+# The text of each warning, with its category.
+Warnings = dict[str, type[Warning]]
 
 ATTEMPTS = 3
 WATCH_SECONDS = 0.5
@@ -68,9 +72,13 @@ def _worker_error(cause: object) -> WorkerError:
     return error
 
 
+_task = threading.local()
+
+
 class WorkerDaemon(LocalDaemon):
     def _warn(self, message: str, category: type[Warning]) -> None:
-        """Nobody reads a worker's log, so tasks return the warnings to the job's client."""
+        """Nobody reads a worker's log, so a warning goes back to the client with its task."""
+        _task.warnings.setdefault(message, category)
 
 
 @contextlib.contextmanager
@@ -141,7 +149,7 @@ class Node:
         return state
 
     def _attempt(self, scene: Scene, work: Callable[[LocalDaemon, Json], T], load: bool) -> T:
-        daemon = None
+        daemon, _task.warnings = None, {}
         try:
             with self._lock:
                 # Other settings need a new daemon, and two daemons must not share the GPU.
@@ -152,8 +160,8 @@ class Node:
                 daemon = self._start(scene.daemon)
                 state = self._load(daemon, scene) if load else {}
             with _job_of_task(daemon) as job:
-                fallback = daemon.hello.get("warnings", [])
-                return work(daemon, state | {"job": job, "device_warnings": fallback})
+                _task.warnings |= dict.fromkeys(daemon.hello.get("warnings", []), DeviceWarning)
+                return work(daemon, state | {"job": job, "issued": _task.warnings})
         except DAEMON_FAULTS:
             with self._lock:
                 if daemon and daemon is self._daemon:
@@ -167,7 +175,8 @@ class Node:
     def run(self, scene: Scene, work: Callable[[LocalDaemon, Json], T], load: bool = True) -> T:
         """Calls `work(daemon, state)`, and retries it.
 
-        `state` is the scene's, plus the `job` to name and the daemon's `device_warnings`.
+        `state` is the scene's, plus the `job` to name, and `issued`: the `Warnings` of the daemon,
+        which gain those of each request that `work` makes.
         """
         for _ in range(ATTEMPTS - 1):
             try:

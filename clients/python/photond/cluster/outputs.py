@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from ..errors import InvalidParamsError
+from ..errors import InvalidParamsError, SceneWarning, warn
 from ..files import AnyPath, Bytes, format_of, write_whole
 from ..upload import content_hash
 from ..wire import Json, encode
@@ -60,12 +60,18 @@ class Plan:
         for key in ("format", "outputs", "encoding", "scene", "job"):
             if key in params:
                 raise InvalidParamsError(f"{key}: a cluster's job chooses it")
+        for path, keys in listed.items():
+            if keys.get("format", format_of(path)) != format_of(path):
+                warn(f"{path}: format is ignored, since the file's name sets it", SceneWarning)
         self._paths = [Path(os.path.abspath(path)) for path in listed]
         self.outputs = [{**plain(keys), "format": format_of(p)} for p, keys in listed.items()]
         kept = {
             key: value for key, value in params.items() if key not in KEYS_WITHOUT_EFFECT_ON_BITS
         }
         self._request = [scene_hash, kept, self.outputs]
+        # Release 0.1.0 wrote only the colour for a list of passes, so its receipts must not match.
+        if isinstance(params.get("aov"), list):
+            self._request.append("every pass")
 
     def require_numbers(self) -> None:
         for path in self._paths:

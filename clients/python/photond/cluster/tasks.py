@@ -3,11 +3,11 @@
 import dataclasses
 
 from ..client import Client
-from ..errors import DeviceWarning, Error, SceneWarning
+from ..errors import Error
 from ..frame import Frame
 from ..local import LocalDaemon
 from ..wire import Json
-from .node import DAEMON_FAULTS, Scene, node, put_uploads
+from .node import DAEMON_FAULTS, Scene, Warnings, node, put_uploads
 from .outputs import Target
 
 
@@ -25,10 +25,6 @@ class Picture:
     targets: list[Target]
 
 
-# The text of each warning, with its category.
-Warnings = dict[str, type[Warning]]
-
-
 @dataclasses.dataclass(frozen=True)
 class Part:
     film: bytes
@@ -42,14 +38,6 @@ class Result:
     exact: bool = True
     unwritten: list[tuple[Target, bytes]] = dataclasses.field(default_factory=list)
     warnings: Warnings = dataclasses.field(default_factory=dict)
-
-
-def warnings_of(reply: Json, state: Json) -> Warnings:
-    """Those of a reply, and those of the daemon that gave it. `state` is from `Node.run`."""
-    found: Warnings = dict.fromkeys(state["device_warnings"], DeviceWarning)
-    for message in reply.get("warnings", []):
-        found.setdefault(message, SceneWarning)
-    return found
 
 
 def _deliver(job: Job, picture: Picture, frame: Frame, warnings: Warnings) -> Result:
@@ -90,7 +78,7 @@ def render_pictures(job: Job, pictures: list[Picture]) -> list[Result]:
             results[picture.number] = (
                 Result(picture.number, frame.error)
                 if frame.error
-                else _deliver(job, picture, frame, warnings_of(frame.facts, state))
+                else _deliver(job, picture, frame, state["issued"])
             )
 
     node().run(job.scene, work)
@@ -106,7 +94,7 @@ def render_part(job: Job, cut: Json) -> Part:
 
     def work(daemon: Client, state: Json) -> Part:
         frame = daemon.render(job=state["job"], **params)
-        return Part(bytes(frame.data), warnings_of(frame.facts, state))
+        return Part(bytes(frame.data), state["issued"])
 
     return node().run(job.scene, work)
 
@@ -122,10 +110,14 @@ def finish_picture(job: Job, picture: Picture, *parts: Part) -> list[Result]:
 
     def work(daemon: Client, state: Json) -> tuple[Frame, Warnings]:
         frame = daemon.merge([part.film for part in parts], files=state["files"], **job.params)
-        return frame, _joined(parts) | warnings_of(frame.facts, state)
+        return frame, _joined(parts) | state["issued"]
 
     return [_deliver(job, picture, *node().run(job.scene, work))]
 
 
-def try_out(job: Job) -> None:
-    node().run(job.scene, lambda daemon, _: daemon.render(scene=job.scene.name, **job.params))
+def try_out(job: Job) -> Warnings:
+    def work(daemon: Client, state: Json) -> Warnings:
+        daemon.render(scene=job.scene.name, **job.params)
+        return dict(state["issued"])
+
+    return node().run(job.scene, work)

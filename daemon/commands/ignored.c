@@ -1,0 +1,202 @@
+#include "daemon/commands/ignored.h"
+
+#include "base/memory.h"
+#include "daemon/scheduler/settings.h"
+#include "protocol/catalog.h"
+
+#include <stdio.h>
+#include <string.h>
+
+/* The keys of one picture: a variant's, laid over those of the request. */
+typedef struct {
+    const cJSON *variant; /* Or NULL. */
+    const cJSON *params;
+} picture;
+
+static const cJSON *value_of(picture p, const char *key) {
+    const cJSON *own = pt_json_get(p.variant, key);
+    return own ? own : pt_json_get(p.params, key);
+}
+
+/* Programs pass whole sets of settings around, so a default value counts as not given. */
+static bool is_set(const cJSON *value, const char *key) {
+    if (!value)
+        return false;
+    const cJSON *usual = pt_json_get(pt_catalog_defaults("output"), key);
+    usual = usual ? usual : pt_json_get(pt_catalog_defaults("settings"), key);
+    return !cJSON_Compare(value, usual, true);
+}
+
+typedef struct {
+    const char *format;
+    uint32_t passes;
+} output_file;
+
+/* `entry` is one of the picture's `outputs`, or NULL. */
+static output_file file_of(picture p, const cJSON *entry) {
+    const cJSON *aov = pt_json_get(entry, "aov") ? pt_json_get(entry, "aov") : value_of(p, "aov");
+    const char *format = cJSON_GetStringValue(value_of(p, "format"));
+    return (output_file){.format = pt_json_string(entry, "format", format ? format : "png"),
+                         .passes = aov ? pt_passes_from_json(aov) : 1u << PT_PASS_COLOR};
+}
+
+static bool has_format(output_file file, const char *format) {
+    return strcmp(file.format, format) == 0;
+}
+
+static bool is_any_file(output_file file) {
+    (void)file;
+    return true;
+}
+
+static bool is_denoised(output_file file) {
+    return file.passes >> PT_PASS_COLOR & 1 && !has_format(file, "film");
+}
+
+static bool is_exr(output_file file) {
+    return has_format(file, "exr");
+}
+
+static bool is_jpeg(output_file file) {
+    return has_format(file, "jpeg");
+}
+
+/* A film keeps the tone map's settings for the picture that is made of it later. */
+static bool is_tone_mapped(output_file file) {
+    return has_format(file, "film") ||
+           (file.passes >> PT_PASS_COLOR & 1 && (has_format(file, "png") || is_jpeg(file)));
+}
+
+static const struct {
+    const char *key;
+    bool (*affects)(output_file file);
+    const char *files; /* Those that it affects, in words. */
+} file_keys[] = {
+    {"format", is_any_file, ""},
+    {"aov", is_any_file, ""},
+    {"denoise", is_denoised, "the colour of a picture, and not to other passes or a film"},
+    {"half", is_exr, "an EXR"},
+    {"quality", is_jpeg, "a JPEG"},
+    {"exposure", is_tone_mapped, "the colour in a PNG or JPEG"},
+    {"tonemap", is_tone_mapped, "the colour in a PNG or JPEG"},
+    {"look", is_tone_mapped, "the colour in a PNG or JPEG"},
+};
+
+enum { SHUTTER, MOTION_INTERVAL, PANORAMA_FOV, PANORAMA_APERTURE, FOV, MATRIX };
+static const char *const conflicts[] = {
+    [SHUTTER] = "shutter is ignored without `time`, since nothing moves in the rest pose",
+    [MOTION_INTERVAL] =
+        "motion_interval is ignored without `time`, since nothing moves in the rest pose",
+    [PANORAMA_FOV] = "fov is ignored: a panoramic camera shows all directions",
+    [PANORAMA_APERTURE] = "aperture is ignored: a panoramic camera has no depth of field",
+    [FOV] = "fov is ignored beside `intrinsics`, which replace it",
+    [MATRIX] = "matrix is ignored beside `extrinsics`, which replace it",
+};
+
+/* Flags, so that a sweep reports each finding once however many variants have it. */
+typedef struct {
+    bool has_no_file[PT_COUNT(file_keys)], is_overridden[PT_COUNT(file_keys)];
+    bool conflicts[PT_COUNT(conflicts)];
+} findings;
+
+static void check_file_key(picture p, size_t index, findings *found) {
+    const char *key = file_keys[index].key;
+    bool (*affects)(output_file) = file_keys[index].affects;
+    bool is_variants = pt_json_get(p.variant, key) != NULL;
+    /* A sweep's key is meant for the variants that keep the sweep's files. */
+    bool has_other_files = pt_json_get(p.variant, "format") || pt_json_get(p.variant, "aov") ||
+                           pt_json_get(p.variant, "outputs");
+    bool is_given = (is_variants || !has_other_files) && is_set(value_of(p, key), key);
+
+    const cJSON *outputs = value_of(p, "outputs"), *entry = NULL;
+    bool is_inherited = !outputs, has_effect = !outputs && is_given && affects(file_of(p, NULL));
+    cJSON_ArrayForEach (entry, outputs) {
+        const cJSON *own = pt_json_get(entry, key);
+        found->has_no_file[index] |= is_set(own, key) && !affects(file_of(p, entry));
+        is_inherited |= !own;
+        has_effect |= !own && is_given && affects(file_of(p, entry));
+    }
+    found->has_no_file[index] |= is_given && is_inherited && !has_effect;
+    /* The Python client sends its own default `format` with every request. */
+    found->is_overridden[index] |=
+        !is_inherited && (is_variants || (is_given && strcmp(key, "format") != 0));
+}
+
+/* `used` is the camera that the keys ended up in, as far as it is known. */
+static void check_camera(const cJSON *keys, const cJSON *used, findings *found) {
+    /* A camera that is copied from a reply has every key, whether or not the key applies. */
+    if (pt_json_get(keys, "matrix") && pt_json_get(keys, "projection") &&
+        pt_json_get(keys, "intrinsics") && pt_json_get(keys, "focus_distance"))
+        return;
+    bool is_panorama =
+        pt_json_is(pt_json_get(keys, "projection") ? keys : used, "projection", "panoramic");
+    bool has_fov = pt_json_get(keys, "fov") != NULL;
+    found->conflicts[PANORAMA_FOV] |= is_panorama && has_fov;
+    found->conflicts[PANORAMA_APERTURE] |= is_panorama && pt_json_number(keys, "aperture", 0) > 0;
+    found->conflicts[FOV] |= has_fov && cJSON_IsObject(pt_json_get(keys, "intrinsics"));
+    found->conflicts[MATRIX] |= pt_json_get(keys, "matrix") && pt_json_get(keys, "extrinsics");
+}
+
+static void check_timing(picture p, const cJSON *time, findings *found) {
+    if (cJSON_IsNumber(time))
+        return;
+    found->conflicts[SHUTTER] |= is_set(value_of(p, "shutter"), "shutter");
+    found->conflicts[MOTION_INTERVAL] |= is_set(value_of(p, "motion_interval"), "motion_interval");
+}
+
+static void check_picture(picture p, const cJSON *used_camera, findings *found) {
+    for (size_t i = 0; i < PT_COUNT(file_keys); i++)
+        check_file_key(p, i, found);
+    check_timing(p, value_of(p, "time"), found);
+    check_camera(value_of(p, "camera"), used_camera, found);
+}
+
+/* This runs on the loop thread, so it looks only at the first variants of a very long sweep. */
+static void check_sweep(const cJSON *params, findings *found) {
+    enum { MAX_VARIANTS = 4096 };
+    const cJSON *camera = pt_json_get(params, "camera"),
+                *variants = pt_json_get(params, "variants");
+    const cJSON *variant = variants ? variants->child : NULL;
+    check_camera(camera, NULL, found);
+    for (int i = 0; variant && i < MAX_VARIANTS; i++, variant = variant->next)
+        if (cJSON_IsObject(variant))
+            check_picture((picture){.variant = variant, .params = params}, camera, found);
+}
+
+static findings check_request(const char *method, const cJSON *params, const cJSON *result) {
+    const cJSON *schema = pt_json_get(pt_json_get(pt_catalog_commands(), method), "params");
+    findings found = {0};
+    picture p = {.params = params};
+    if (strcmp(method, "camera.set") == 0) {
+        check_camera(params, result, &found);
+    } else if (strcmp(method, "view.set") == 0) {
+        check_camera(pt_json_get(params, "camera"), pt_json_get(result, "camera"), &found);
+        check_timing(p, pt_json_get(result, "time"), &found);
+    } else if (strcmp(method, "sweep") == 0) {
+        check_sweep(params, &found);
+    } else if (pt_json_get(pt_json_get(schema, "properties"), "outputs")) {
+        check_picture(p, pt_json_get(result, "camera"), &found);
+    }
+    return found;
+}
+
+void pt_find_ignored_parameters(const char *method, const cJSON *params, cJSON *result,
+                                void (*report)(cJSON *result, const char *warning)) {
+    findings found = check_request(method, params, result);
+    for (size_t i = 0; i < PT_COUNT(file_keys); i++) {
+        char text[160];
+        if (found.has_no_file[i]) {
+            snprintf(text, sizeof text, "%s is ignored: it applies only to %s", file_keys[i].key,
+                     file_keys[i].files);
+            report(result, text);
+        }
+        if (found.is_overridden[i]) {
+            snprintf(text, sizeof text, "%s is ignored: each of the `outputs` has its own",
+                     file_keys[i].key);
+            report(result, text);
+        }
+    }
+    for (size_t i = 0; i < PT_COUNT(conflicts); i++)
+        if (found.conflicts[i])
+            report(result, conflicts[i]);
+}
