@@ -74,7 +74,7 @@ int posix_spawn(pid_t *child, const char *path, const posix_spawn_file_actions_t
     (void)given;
     __typeof__(posix_spawn) *next = NULL;
     *(void **)&next = dlsym(RTLD_NEXT, "posix_spawn");
-    return next(child, path, actions, attributes, arguments, environ);
+    return next(child, path, actions, attributes, arguments, __environ);
 }
 
 /* libseccomp can hang when an allocation fails, so the importer uses it before limiting memory. */
