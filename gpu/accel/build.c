@@ -13,9 +13,9 @@
 enum { MOST_PRIMITIVES_TO_SPLIT = 2000000 };
 
 typedef struct {
+    const atomic_bool *cancelled; /* First, for pt_embree_stop_if_cancelled. May be NULL. */
     const pt_primitive *primitives;
     struct RTCBuildPrimitive *references;
-    const atomic_bool *cancelled;
     atomic_bool out_of_memory;
     uint64_t number; /* Unique, so that a thread can tell a block left from another build. */
     pthread_mutex_t lock;
@@ -141,11 +141,8 @@ static void split_reference(const struct RTCBuildPrimitive *reference, unsigned 
     }
 }
 
-static bool keep_building(void *context, double fraction) {
-    (void)fraction;
-    const build *b = context;
-    return !b->cancelled || !*b->cancelled;
-}
+/* In build_progress.cpp. */
+bool pt_embree_stop_if_cancelled(void *cancelled, double fraction);
 
 #ifdef __SANITIZE_THREAD__
 /* ThreadSanitizer cannot see Embree's own locks, so under it a build gets one thread, and what
@@ -172,11 +169,16 @@ static RTCDevice start_embree(void) {
     return device;
 }
 
-static bool embree_failed(RTCDevice embree, bool out_of_memory, pt_error *err) {
+static bool is_cancelled(const build *b) {
+    return b->cancelled && *b->cancelled;
+}
+
+/* `b` is NULL if the build never began. */
+static bool embree_failed(RTCDevice embree, const build *b, pt_error *err) {
     enum RTCError code = rtcGetDeviceError(embree);
-    if (code == RTC_ERROR_CANCELLED)
+    if (b && is_cancelled(b))
         return pt_fail(err, PT_E_CANCELLED, "the build was cancelled");
-    if (out_of_memory || code == RTC_ERROR_OUT_OF_MEMORY)
+    if ((b && b->out_of_memory) || code == RTC_ERROR_OUT_OF_MEMORY)
         return pt_fail(err, PT_E_OUT_OF_MEMORY, "out of host memory while building the BVH");
     return pt_fail(err, PT_E_INTERNAL, "Embree could not build the BVH (error %d)", (int)code);
 }
@@ -196,7 +198,7 @@ static const pt_binary_subtree *build_binary(RTCBVH builder, build *b, size_t co
     arguments.setNodeBounds = ignore_bounds;
     arguments.createLeaf = create_leaf;
     arguments.splitPrimitive = split_reference;
-    arguments.buildProgress = keep_building;
+    arguments.buildProgress = pt_embree_stop_if_cancelled;
     arguments.userPtr = b;
     return rtcBuildBVH(&arguments);
 }
@@ -208,7 +210,7 @@ bool pt_bvh_build(pt_bvh *bvh, const pt_primitive *primitives, size_t count, boo
     RTCDevice embree = start_embree();
     RTCBVH builder = embree ? rtcNewBVH(embree) : NULL;
     if (!builder)
-        return embree_failed(embree, false, err);
+        return embree_failed(embree, NULL, err);
     size_t capacity = splits && count <= MOST_PRIMITIVES_TO_SPLIT ? count + count / 2 : count;
     pt_arena arena = {0};
     static atomic_uint_least64_t builds;
@@ -223,8 +225,9 @@ bool pt_bvh_build(pt_bvh *bvh, const pt_primitive *primitives, size_t count, boo
         pt_parallel_for(count, 1 << 16, make_references, &b);
         const pt_binary_subtree *top = build_binary(builder, &b, count, capacity);
         pt_arena_free(&arena);
-        built = top && !b.out_of_memory ? pt_collapse(bvh, top, primitives, err)
-                                        : embree_failed(embree, b.out_of_memory, err);
+        built = top && !b.out_of_memory && !is_cancelled(&b)
+                    ? pt_collapse(bvh, top, primitives, err)
+                    : embree_failed(embree, &b, err);
     }
     rtcReleaseBVH(builder);
     pt_arena_free(&b.branches);

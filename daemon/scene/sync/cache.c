@@ -208,6 +208,10 @@ void pt_cache_add(const pt_digest *key, void *made, bool keep) {
 
 void *pt_resource_create(pt_cache *cache, size_t size, const atomic_bool *cancelled,
                          pt_error *err) {
+    if (cancelled && *cancelled) {
+        pt_error_set(err, PT_E_CANCELLED, "the load was cancelled");
+        return NULL;
+    }
     pt_resource *resource = pt_alloc(1, size, err);
     if (!resource)
         return NULL;
