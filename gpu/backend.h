@@ -26,7 +26,7 @@ typedef struct {
 typedef struct {
     pt_utility_kernel kernel;
     const void *params;
-    uint32_t items;
+    uint32_t first_item, items;
     /* Roughly, the samples that one item handles; 0 means 1. The CPU sizes its tasks by this. */
     uint32_t item_cost;
     uint32_t stream_index; /* A film's stream, or PT_THREAD_STREAM. */
@@ -64,9 +64,11 @@ struct pt_backend {
     const pt_backend_calls *calls;
     pt_device_info info;
     uint32_t sample_slots; /* Enough samples for one launch to keep the device busy. */
+    uint32_t step_items;   /* Items of a utility kernel that take about a millisecond. */
     /* Shared between threads, through the __atomic built-ins that C and C++ both have. */
     uint64_t bytes_used;
-    bool lost, interrupted;
+    bool lost;
+    uint32_t *interrupted; /* A flag for each stream, in host memory that kernels can read. */
 };
 
 static inline void pt_backend_count_bytes(pt_backend *backend, int64_t change) {
@@ -77,8 +79,8 @@ static inline bool pt_backend_is_lost(const pt_backend *backend) {
     return __atomic_load_n(&backend->lost, __ATOMIC_RELAXED);
 }
 
-static inline bool pt_backend_is_interrupted(const pt_backend *backend) {
-    return __atomic_load_n(&backend->interrupted, __ATOMIC_RELAXED);
+static inline bool pt_backend_is_interrupted(const pt_backend *backend, uint32_t stream_index) {
+    return __atomic_load_n(&backend->interrupted[stream_index], __ATOMIC_RELAXED);
 }
 
 static inline size_t pt_texture_bytes(const pt_texture_data *data) {

@@ -132,8 +132,12 @@ void pt_device_set_schedule(pt_device *device, pt_schedule schedule) {
     device->schedule = schedule;
 }
 
-void pt_device_interrupt(pt_device *device, bool interrupted) {
-    __atomic_store_n(&device->backend->interrupted, interrupted, __ATOMIC_RELAXED);
+void pt_device_interrupt(pt_device *device, uint32_t stream_index, bool interrupted) {
+    __atomic_store_n(&device->backend->interrupted[stream_index], interrupted, __ATOMIC_RELAXED);
+}
+
+bool pt_device_is_interrupted(const pt_device *device, uint32_t stream_index) {
+    return pt_backend_is_interrupted(device->backend, stream_index);
 }
 
 const pt_shading_tables *pt_device_tables(const pt_device *device) {

@@ -54,9 +54,10 @@ const pt_shading_tables *pt_device_tables(const pt_device *device);
 typedef enum { PT_SCHEDULE_AUTO, PT_SCHEDULE_MEGAKERNEL, PT_SCHEDULE_WAVEFRONT } pt_schedule;
 void pt_device_set_schedule(pt_device *device, pt_schedule schedule);
 
-/* Any thread. While `interrupted` is set, rendering ends early, and its film is only fit to
- * destroy. */
-void pt_device_interrupt(pt_device *device, bool interrupted);
+/* Any thread. While `interrupted` is set, rendering on that stream ends early, and its film is only
+ * fit to destroy. */
+void pt_device_interrupt(pt_device *device, uint32_t stream_index, bool interrupted);
+bool pt_device_is_interrupted(const pt_device *device, uint32_t stream_index);
 
 /* ---- Resident data ---- */
 
@@ -133,6 +134,9 @@ bool pt_film_read(const pt_film *film, pt_film_copy *copy, pt_error *err);
 /* Makes a film from a copy, whose sums must have been carried (pt_film_carry). */
 pt_film *pt_film_restore(pt_device *device, const pt_film_copy *copy, pt_error *err);
 
+/* A copy on the device, which can be resolved while the film takes more samples. */
+pt_film *pt_film_snapshot(const pt_film *film, pt_error *err);
+
 /* How many pixels still take samples. A pt_slice's pixel numbers count these active pixels. */
 uint32_t pt_film_active_pixels(const pt_film *film);
 
@@ -153,10 +157,33 @@ size_t pt_resolved_bytes(const pt_resolve_params *how);
 bool pt_film_resolve(const pt_film *film, const pt_kernel_scene *scene,
                      const pt_kernel_settings *settings, const pt_resolve_params *how,
                      void *picture, pt_error *err);
-/* Writes a pt_guide for each pixel of the film's area, for a denoiser on the host. */
-bool pt_film_read_guides(const pt_film *film, const pt_kernel_scene *scene,
-                         const pt_kernel_settings *settings, const pt_resolve_params *how,
-                         pt_guide *guides, pt_error *err);
+
+/* The same in steps, between which the device can do other work. */
+typedef struct {
+    const pt_film *film; /* It may be replaced by its snapshot between steps. */
+    const pt_kernel_scene *scene;
+    const pt_kernel_settings *settings;
+    const pt_resolve_params *how;
+    /* The output is not the pass, but a pt_guide for each pixel of the film's area, for a denoiser
+     * on the host. */
+    bool only_guides;
+    void *output; /* In host memory. */
+} pt_resolve_job;
+
+/* Starts zeroed. */
+typedef struct {
+    bool is_done;
+    uint32_t stage, next; /* The stage's next slot or row. */
+    pt_device *device;
+    void *memory; /* The denoiser's, on the device. */
+    size_t bytes;
+} pt_resolve_progress;
+
+/* Does about a millisecond of the job. */
+bool pt_film_resolve_step(const pt_resolve_job *job, pt_resolve_progress *progress, pt_error *err);
+/* For a job that is given up. One that ends or fails has freed its memory itself. */
+void pt_resolve_progress_free(pt_resolve_progress *progress);
+
 /* Describes the surface at the first pixel of how->region. */
 bool pt_film_pick(const pt_film *film, const pt_kernel_scene *scene,
                   const pt_kernel_settings *settings, const pt_resolve_params *how,

@@ -1,5 +1,4 @@
-/* Copies of films in host memory, for checkpoints: reading a film from the device, and restoring
- * it. */
+/* Copies of films: to and from host memory for checkpoints, and snapshots on the device. */
 #include "gpu/device_state.h"
 
 #include "base/memory.h"
@@ -76,4 +75,14 @@ pt_film *pt_film_restore(pt_device *device, const pt_film_copy *copy, pt_error *
         return film;
     pt_film_destroy(film);
     return NULL;
+}
+
+pt_film *pt_film_snapshot(const pt_film *film, pt_error *err) {
+    pt_film *snapshot = pt_film_create(film->device, &film->shape, err);
+    if (snapshot && !transfer(film, snapshot->sums.low, film->sums.low, snapshot->history,
+                              film->history, err)) {
+        pt_film_destroy(snapshot);
+        return NULL;
+    }
+    return snapshot;
 }

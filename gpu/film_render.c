@@ -97,7 +97,8 @@ static bool run_job(const pt_film *film, const pt_job *job, uint64_t *rays, pt_e
         if (!done) /* What is left in the samples' slots must not reach another film. */
             pt_device_drop_sample_sums(film->device);
     }
-    if (done && (film->sums.layers & PASS_LAYERS))
+    if (done && (film->sums.layers & PASS_LAYERS) &&
+        !pt_device_is_interrupted(film->device, job->stream_index))
         done = accumulate_passes(film, job, err);
     return done;
 }
@@ -147,6 +148,8 @@ bool pt_film_render(pt_film *film, const pt_kernel_scene *scene, const pt_kernel
             part->pixel_count = PT_MIN(slice.pixel_count - pixels, capacity);
             if (!run_job(film, &job, rays, err))
                 return false;
+            if (pt_device_is_interrupted(film->device, job.stream_index))
+                return true;
         }
     }
     return true;

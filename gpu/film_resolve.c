@@ -20,118 +20,149 @@ size_t pt_resolved_bytes(const pt_resolve_params *how) {
            (how->as_bytes ? 1 : sizeof(float));
 }
 
-/* The params for guides from at most `most_samples` rays a pixel. `guides` is still to be set. */
-static pt_denoise_guides_params guides_params(const pt_film *film, const pt_kernel_scene *scene,
-                                              const pt_kernel_settings *settings,
-                                              const pt_resolve_params *how, uint32_t most_samples) {
-    pt_denoise_guides_params params = {.job = pt_film_job(film, scene, settings),
-                                       .area = pt_film_area_of(film),
-                                       .samples = how->samples,
-                                       .retired_at = pt_film_retired_at(film)};
-    params.job.slice = (pt_slice){.first_sample = how->first_sample,
-                                  .sample_count = PT_MIN(how->samples, most_samples)};
-    return params;
+/* The stages of denoising, each a kernel over all of the film's slots. The filter has one for each
+ * level. */
+enum { GUIDES, PREPARE, FIRST_FILTER, DENOISING_STAGES = FIRST_FILTER + PT_DENOISE_LEVELS };
+
+static uint32_t stage_count(const pt_resolve_job *job) {
+    if (job->only_guides)
+        return GUIDES + 1;
+    return job->how->denoise && pt_layers_for_pass(job->how->pass) ? DENOISING_STAGES : 0;
 }
 
-/* Runs one of the denoiser's kernels on every slot of the film. */
-static bool launch_on_slots(const pt_film *film, pt_launch launch, pt_error *err) {
-    launch.items = film->sums.slots;
-    launch.item_cost = PT_MAX(launch.item_cost, BUILT_IN_GUIDE_SAMPLES);
+/* The working memory has a guide for each slot; and for the built-in denoiser then two arrays of
+ * colours, between which the filter's levels alternate. This is the input of a level. */
+static pt_vec4 *colors_for_level(const pt_film *film, const pt_resolve_progress *progress,
+                                 uint32_t level) {
+    size_t slots = film->sums.slots;
+    return (pt_vec4 *)((pt_guide *)progress->memory + slots) + level % 2 * slots;
+}
+
+/* Runs a stage's kernel on the next slots. `cost` is roughly an item's time, in rays. */
+static bool launch_on_slots(const pt_film *film, pt_launch launch, uint32_t cost,
+                            pt_resolve_progress *progress, pt_error *err) {
+    launch.first_item = progress->next;
+    launch.items =
+        PT_MIN(film->sums.slots - progress->next, film->device->backend->step_items / cost);
+    launch.item_cost = cost;
     launch.stream_index = film->shape.stream_index;
+    progress->next = (progress->next + launch.items) % film->sums.slots;
+    progress->stage += progress->next == 0;
     return pt_device_launch(film->device, &launch, err);
 }
 
-/* The built-in denoiser's working memory: a guide for each slot, and then two colours for each. */
-static size_t denoiser_bytes(const pt_film *film) {
-    return film->sums.slots * (sizeof(pt_guide) + 2 * sizeof(pt_vec4));
+static bool guides_step(const pt_resolve_job *job, pt_resolve_progress *progress, pt_error *err) {
+    const pt_film *film = job->film;
+    uint32_t most_samples = job->only_guides ? HOST_GUIDE_SAMPLES : BUILT_IN_GUIDE_SAMPLES;
+    pt_denoise_guides_params params = {.job = pt_film_job(film, job->scene, job->settings),
+                                       .area = pt_film_area_of(film),
+                                       .samples = job->how->samples,
+                                       .retired_at = pt_film_retired_at(film),
+                                       .guides = progress->memory};
+    params.job.slice = (pt_slice){.first_sample = job->how->first_sample,
+                                  .sample_count = PT_MIN(job->how->samples, most_samples)};
+    return launch_on_slots(film, (pt_launch){PT_UTILITY(denoise_guides, &params)}, most_samples,
+                           progress, err);
 }
 
-/* Runs the built-in denoiser. Returns the colours, which lie in `memory`, or NULL on failure. */
-static const pt_vec4 *denoise(const pt_film *film, const pt_kernel_scene *scene,
-                              const pt_kernel_settings *settings, const pt_resolve_params *how,
-                              void *memory, pt_error *err) {
-    pt_denoise_guides_params guides =
-        guides_params(film, scene, settings, how, BUILT_IN_GUIDE_SAMPLES);
-    guides.guides = memory;
-    if (!launch_on_slots(film, (pt_launch){PT_UTILITY(denoise_guides, &guides)}, err))
-        return NULL;
-
-    uint32_t slots = film->sums.slots;
-    pt_vec4 *first = (pt_vec4 *)(guides.guides + slots), *colors[2] = {first, first + slots};
-    pt_guide_image image = {.guides = guides.guides,
+static bool denoise_step(const pt_resolve_job *job, pt_resolve_progress *progress, pt_error *err) {
+    enum { FILTER_COST = 4 };
+    const pt_film *film = job->film;
+    pt_guide_image image = {.guides = progress->memory,
                             .width = film->shape.area.width,
                             .height = film->shape.area.height,
-                            .picture_height = settings->height};
-    pt_denoise_prepare_params prepare = {
-        .image = image, .samples = how->samples, .output = colors[0]};
-    if (!launch_on_slots(film, (pt_launch){PT_UTILITY(denoise_prepare, &prepare)}, err))
-        return NULL;
-
-    for (uint32_t level = 0; level < PT_DENOISE_LEVELS; level++) {
-        pt_denoise_filter_params filter = {.image = image,
-                                           .level = level,
-                                           .input = colors[level % 2],
-                                           .output = colors[(level + 1) % 2]};
-        if (!launch_on_slots(film, (pt_launch){PT_UTILITY(denoise_filter, &filter)}, err))
-            return NULL;
+                            .picture_height = job->settings->height};
+    if (progress->stage == PREPARE) {
+        pt_denoise_prepare_params prepare = {.image = image,
+                                             .samples = job->how->samples,
+                                             .output = colors_for_level(film, progress, 0)};
+        return launch_on_slots(film, (pt_launch){PT_UTILITY(denoise_prepare, &prepare)},
+                               FILTER_COST, progress, err);
     }
-    return colors[PT_DENOISE_LEVELS % 2];
+    uint32_t level = progress->stage - FIRST_FILTER;
+    pt_denoise_filter_params filter = {.image = image,
+                                       .level = level,
+                                       .input = colors_for_level(film, progress, level),
+                                       .output = colors_for_level(film, progress, level + 1)};
+    return launch_on_slots(film, (pt_launch){PT_UTILITY(denoise_filter, &filter)}, FILTER_COST,
+                           progress, err);
 }
 
-/* Runs a kernel on every pixel of the target's region, and copies the pixels to `picture`. */
-static bool launch_on_region(const pt_film *film, pt_launch launch, pt_resolve_target *target,
-                             void *picture, pt_error *err) {
-    launch.items = target->how.region.width * target->how.region.height;
+/* Runs a kernel on the next rows of the region, and copies those rows to the job's output. */
+static bool launch_on_rows(const pt_resolve_job *job, pt_launch launch, pt_resolve_target *target,
+                           pt_resolve_progress *progress, pt_error *err) {
+    const pt_film *film = job->film;
+    const pt_rectangle *whole = &job->how->region;
+    uint32_t rows = PT_CLAMP(film->device->backend->step_items / whole->width, 1,
+                             whole->height - progress->next);
+    size_t row_bytes = pt_resolved_bytes(job->how) / whole->height;
+    target->how = *job->how;
+    target->how.region.top += progress->next;
+    target->how.region.height = rows;
+    launch.items = whole->width * rows;
     launch.stream_index = film->shape.stream_index;
-    launch.output = (pt_host_output){
-        .host = picture, .bytes = pt_resolved_bytes(&target->how), .params_field = &target->output};
+    launch.output = (pt_host_output){.host = (char *)job->output + progress->next * row_bytes,
+                                     .bytes = rows * row_bytes,
+                                     .params_field = &target->output};
+    progress->next += rows;
+    progress->is_done = progress->next == whole->height;
     return pt_device_launch(film->device, &launch, err);
 }
 
-/* `denoised` is as in pt_film_resolve_params. */
-static bool resolve_layers(const pt_film *film, const pt_resolve_params *how,
-                           const pt_vec4 *denoised, void *picture, pt_error *err) {
-    pt_film_resolve_params params = {.film = film->sums,
-                                     .area = pt_film_area_of(film),
-                                     .retired_at = pt_film_retired_at(film),
-                                     .denoised = denoised,
-                                     .target = {.how = *how}};
-    return launch_on_region(film, (pt_launch){PT_UTILITY(film_resolve, &params)}, &params.target,
-                            picture, err);
+static bool output_step(const pt_resolve_job *job, pt_resolve_progress *progress, pt_error *err) {
+    const pt_film *film = job->film;
+    if (job->only_guides) {
+        pt_backend *backend = film->device->backend;
+        progress->is_done = true;
+        return backend->calls->copy(backend, job->output, progress->memory, progress->bytes, err);
+    }
+    if (!pt_layers_for_pass(job->how->pass)) {
+        pt_pass_trace_params params = {.scene = *job->scene, .settings = *job->settings};
+        return launch_on_rows(job, (pt_launch){PT_UTILITY(pass_trace, &params)}, &params.target,
+                              progress, err);
+    }
+    pt_film_resolve_params params = {
+        .film = film->sums,
+        .area = pt_film_area_of(film),
+        .retired_at = pt_film_retired_at(film),
+        .denoised = progress->memory ? colors_for_level(film, progress, PT_DENOISE_LEVELS) : NULL};
+    return launch_on_rows(job, (pt_launch){PT_UTILITY(film_resolve, &params)}, &params.target,
+                          progress, err);
+}
+
+bool pt_film_resolve_step(const pt_resolve_job *job, pt_resolve_progress *progress, pt_error *err) {
+    assert(!(pt_layers_for_pass(job->how->pass) & ~job->film->sums.layers));
+    if (stage_count(job) && !progress->memory) {
+        progress->device = job->film->device;
+        progress->bytes = job->film->sums.slots *
+                          (sizeof(pt_guide) + (job->only_guides ? 0 : 2 * sizeof(pt_vec4)));
+        progress->memory = pt_device_allocate(progress->device, progress->bytes, NULL, err);
+        if (!progress->memory)
+            return false;
+    }
+    bool done = progress->stage == stage_count(job) ? output_step(job, progress, err)
+                : progress->stage == GUIDES         ? guides_step(job, progress, err)
+                                                    : denoise_step(job, progress, err);
+    if (!done || progress->is_done)
+        pt_resolve_progress_free(progress);
+    return done;
+}
+
+void pt_resolve_progress_free(pt_resolve_progress *progress) {
+    if (progress->memory)
+        pt_device_release(progress->device, progress->memory, progress->bytes);
+    progress->memory = NULL;
 }
 
 bool pt_film_resolve(const pt_film *film, const pt_kernel_scene *scene,
                      const pt_kernel_settings *settings, const pt_resolve_params *how,
                      void *picture, pt_error *err) {
-    uint32_t layers = pt_layers_for_pass(how->pass);
-    assert(!(layers & ~film->sums.layers));
-    if (!layers) {
-        pt_pass_trace_params params = {
-            .scene = *scene, .settings = *settings, .target = {.how = *how}};
-        return launch_on_region(film, (pt_launch){PT_UTILITY(pass_trace, &params)}, &params.target,
-                                picture, err);
-    }
-    if (!how->denoise)
-        return resolve_layers(film, how, NULL, picture, err);
-    void *memory = pt_device_allocate(film->device, denoiser_bytes(film), NULL, err);
-    if (!memory)
-        return false;
-    const pt_vec4 *denoised = denoise(film, scene, settings, how, memory, err);
-    bool done = denoised && resolve_layers(film, how, denoised, picture, err);
-    pt_device_release(film->device, memory, denoiser_bytes(film));
-    return done;
-}
-
-bool pt_film_read_guides(const pt_film *film, const pt_kernel_scene *scene,
-                         const pt_kernel_settings *settings, const pt_resolve_params *how,
-                         pt_guide *guides, pt_error *err) {
-    pt_denoise_guides_params params = guides_params(film, scene, settings, how, HOST_GUIDE_SAMPLES);
-    pt_launch launch = {PT_UTILITY(denoise_guides, &params),
-                        .item_cost = params.job.slice.sample_count,
-                        .output = {.host = guides,
-                                   .bytes = film->sums.slots * sizeof *guides,
-                                   .params_field = &params.guides}};
-    return launch_on_slots(film, launch, err);
+    pt_resolve_job job = {
+        .film = film, .scene = scene, .settings = settings, .how = how, .output = picture};
+    for (pt_resolve_progress progress = {0}; !progress.is_done;)
+        if (!pt_film_resolve_step(&job, &progress, err))
+            return false;
+    return true;
 }
 
 bool pt_film_pick(const pt_film *film, const pt_kernel_scene *scene,

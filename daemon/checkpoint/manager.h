@@ -50,7 +50,8 @@ void pt_autosaves_resume(pt_checkpoint_manager *manager);
 typedef struct {
     const pt_checkpoint_directory *directory;
     const char *name;
-    bool is_autosave; /* The header then has the view's name, and its ttl and its scene's. */
+    pt_account *account; /* Of the client that asked; NULL for an autosave. */
+    bool is_autosave;    /* The header then has the view's name, and its ttl and its scene's. */
     /* Gets the frame, whose pixels are already freed, and the file's size; or an error. */
     void (*finished)(void *context, const pt_frame *frame, size_t size, const pt_error *err);
     void *context;

@@ -83,7 +83,8 @@ pt_save *pt_save_start(pt_checkpoint_manager *manager, pt_view *view, const pt_s
         free(save);
         return NULL;
     }
-    save->readback = (pt_readback){.specs = &specs, .finished = read_back};
+    save->readback =
+        (pt_readback){.specs = &specs, .account = params->account, .finished = read_back};
     pt_readback_start(&save->readback, view->accumulation);
     return save;
 }

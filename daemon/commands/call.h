@@ -20,10 +20,11 @@ typedef struct {
 
 struct pt_call {
     /* Set by the session: */
-    cJSON *params;     /* A handler may take members out of it. */
-    pt_buffer payload; /* The raw bytes that `bytes` announced. A handler may take them. */
-    const cJSON *id;   /* NULL if the request has none. */
-    pt_peer *peer;     /* The request's connection, or NULL if that cannot carry events. */
+    cJSON *params;       /* A handler may take members out of it. */
+    pt_buffer payload;   /* The raw bytes that `bytes` announced. A handler may take them. */
+    const cJSON *id;     /* NULL if the request has none. */
+    pt_peer *peer;       /* The request's connection, or NULL if that cannot carry events. */
+    pt_account *account; /* The connection's, which pays for the request's device time. */
     bool authenticated, in_batch;
     bool is_jsonrpc; /* The request is answered as JSON-RPC 2.0. */
     bool no_raw;     /* The connection cannot carry the encoding "raw". */

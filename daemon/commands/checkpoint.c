@@ -30,6 +30,7 @@ bool pt_command_checkpoint_save(pt_checkpoint_manager *checkpoints, pt_call *cal
     const char *view_name = pt_name_param(call, "view");
     pt_save_params params = {.directory = pt_checkpoint_manager_directory(checkpoints, err),
                              .name = pt_json_string(call->params, "name", view_name),
+                             .account = call->account,
                              .finished = saved,
                              .context = call};
     char path[PATH_MAX]; /* Only to refuse a bad name before any work is done. */

@@ -168,7 +168,7 @@ static bool resolve_merged(const merge_job *job, pt_restored *restored, pt_error
         return false;
     }
     pt_settings_merge(&accumulation->settings, call->params);
-    pt_frame_request_read(request, accumulation, true);
+    pt_frame_request_read(request, call, accumulation, true);
     call->kind = &pt_frame_request_job;
     call->work = request;
     return true;

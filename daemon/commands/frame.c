@@ -22,7 +22,8 @@ bool pt_command_frame_get(pt_encoder *encoder, pt_call *call, pt_error *err) {
         pt_frame_request_abandon(request);
         return false;
     }
-    pt_frame_request_read(request, view->accumulation, pt_json_bool(call->params, "wait", false));
+    pt_frame_request_read(request, call, view->accumulation,
+                          pt_json_bool(call->params, "wait", false));
     return pt_call_becomes_job(call, &pt_frame_request_job, request);
 }
 

@@ -19,11 +19,8 @@ struct pt_frame_request {
     cJSON *warnings;   /* That the patch brought, or NULL. */
 
     pt_readback readback;
-    bool is_encoding; /* A worker then owns the rest. */
-    pt_task encoding;
-    pt_frame frame;
-    pt_reply reply;
-    pt_error error;
+    bool is_encoding;
+    pt_encoding encoding;
 };
 
 static void destroy(pt_frame_request *request) {
@@ -32,7 +29,7 @@ static void destroy(pt_frame_request *request) {
 }
 
 static void finish(pt_frame_request *request, const pt_error *err) {
-    pt_reply *reply = err->kind ? NULL : &request->reply;
+    pt_reply *reply = err->kind ? NULL : &request->encoding.reply;
     if (reply && cJSON_GetArraySize(request->warnings))
         pt_json_add(reply->result, "warnings", cJSON_Duplicate(request->warnings, true));
     if (request->listener.finished)
@@ -42,18 +39,8 @@ static void finish(pt_frame_request *request, const pt_error *err) {
     destroy(request);
 }
 
-static void encode(pt_task *task) {
-    pt_frame_request *request = PT_OWNER(task, pt_frame_request, encoding);
-    if (pt_frame_finish(&request->frame, UINT32_MAX, &request->error))
-        pt_outputs_encode(&request->outputs, &request->frame, &request->reply, &request->error);
-    pt_frame_free_pixels(&request->frame);
-}
-
-static void encoded(pt_task *task) {
-    pt_frame_request *request = PT_OWNER(task, pt_frame_request, encoding);
-    pt_frame_free(&request->frame);
-    pt_encoder_remove_backlog(request->encoder, &request->frame);
-    finish(request, &request->error);
+static void encoded(pt_encoding *encoding) {
+    finish(PT_OWNER(encoding, pt_frame_request, encoding), &encoding->error);
 }
 
 static void read_back(pt_readback *readback, const pt_frame *frame, const pt_error *err) {
@@ -62,10 +49,14 @@ static void read_back(pt_readback *readback, const pt_frame *frame, const pt_err
         finish(request, err);
         return;
     }
-    request->frame = *frame;
     request->is_encoding = true;
-    pt_encoder_add_backlog(request->encoder, frame);
-    pt_workers_submit(request->encoder->pool, &request->encoding, encode, encoded);
+    request->encoding = (pt_encoding){.encoder = request->encoder,
+                                      .outputs = &request->outputs,
+                                      .readback = readback,
+                                      .max_width = UINT32_MAX,
+                                      .frame = *frame,
+                                      .done = encoded};
+    pt_encoding_start(&request->encoding);
     if (request->listener.read_back)
         request->listener.read_back(request->listener.owner);
 }
@@ -81,9 +72,16 @@ pt_frame_request *pt_frame_request_create(pt_encoder *encoder, const pt_outputs 
     return request;
 }
 
-void pt_frame_request_read(pt_frame_request *request, pt_accumulation *accumulation, bool wait) {
-    request->readback =
-        (pt_readback){.wait = wait, .specs = &request->outputs.specs, .finished = read_back};
+static void prepare_readback(pt_frame_request *request, const pt_call *call, bool wait) {
+    request->readback = (pt_readback){.wait = wait,
+                                      .specs = &request->outputs.specs,
+                                      .account = call->account,
+                                      .finished = read_back};
+}
+
+void pt_frame_request_read(pt_frame_request *request, const pt_call *call,
+                           pt_accumulation *accumulation, bool wait) {
+    prepare_readback(request, call, wait);
     pt_readback_start(&request->readback, accumulation);
 }
 
@@ -94,7 +92,7 @@ static bool start_rendering(pt_frame_request *request, pt_shared_scene *scene, p
     pt_accumulation *accumulation = pt_registry_accumulate(request->registry, &request->setup, err);
     if (!accumulation)
         return false;
-    pt_frame_request_read(request, accumulation, true);
+    pt_readback_start(&request->readback, accumulation);
     return true;
 }
 
@@ -132,6 +130,7 @@ bool pt_frame_request_render(pt_frame_request *request, const pt_call *call,
     request->setup.settings.passes |=
         request->outputs.specs.passes & ~pt_settings_readable_passes(&setup->settings);
     request->patch = patch;
+    prepare_readback(request, call, true);
     if (patch_and_render(request, call, err))
         return true;
     destroy(request);
@@ -144,7 +143,9 @@ void pt_frame_request_abandon(pt_frame_request *request) {
         pt_load_abandon(request->patching);
     else if (request->readback.accumulation)
         pt_readback_abandon(&request->readback);
-    if (!request->is_encoding)
+    if (request->is_encoding)
+        pt_encoding_cancel(&request->encoding);
+    else
         destroy(request);
 }
 
@@ -169,8 +170,8 @@ static void describe_job(const void *work, cJSON *progress) {
     if (request->readback.accumulation)
         pt_result_add_progress(progress, request->readback.accumulation);
     if (request->is_encoding) {
-        cJSON_AddNumberToObject(progress, "spp", request->frame.spp);
-        cJSON_AddNumberToObject(progress, "target_spp", request->frame.spp);
+        cJSON_AddNumberToObject(progress, "spp", request->encoding.frame.spp);
+        cJSON_AddNumberToObject(progress, "target_spp", request->encoding.frame.spp);
         cJSON_AddNumberToObject(progress, "seconds_left", 0);
     }
 }

@@ -23,7 +23,8 @@ extern const pt_job_kind pt_frame_request_job;
 pt_frame_request *pt_frame_request_create(pt_encoder *encoder, const pt_outputs *outputs,
                                           pt_frame_listener listener, pt_error *err);
 /* Reads an accumulation that exists: with `wait` when it is done, and else at its first sample. */
-void pt_frame_request_read(pt_frame_request *request, pt_accumulation *accumulation, bool wait);
+void pt_frame_request_read(pt_frame_request *request, const pt_call *call,
+                           pt_accumulation *accumulation, bool wait);
 
 typedef struct {
     const cJSON *params; /* With the `patch` and `files` for this picture, if it has any. */

@@ -72,9 +72,10 @@ bool pt_command_pick(pt_call *call, pt_error *err) {
         free(job);
         return false;
     }
-    *job = (pick_job){.call = call,
-                      .readback = {.specs = &job->specs, .finished = read_back},
-                      .specs = {.count = 1, .picked = pixel}};
+    *job = (pick_job){
+        .call = call,
+        .readback = {.specs = &job->specs, .account = call->account, .finished = read_back},
+        .specs = {.count = 1, .picked = pixel}};
     pt_readback_start(&job->readback, view->accumulation);
     return pt_call_becomes_job(call, &kind, job);
 }

@@ -30,10 +30,12 @@ bool pt_service_init(pt_service *service, uv_loop_t *loop, pt_device *device, co
     if (!pt_registry_init(&service->registry, loop, device, limits, &service->counters, err))
         return false;
     service->codec_pool = pt_workers_create(loop, MAX_CODEC_THREADS, err);
-    if (!service->codec_pool)
+    pt_workers *oidn_thread = service->codec_pool ? pt_workers_create(loop, 1, err) : NULL;
+    if (!oidn_thread)
         return false;
     service->encoder = (pt_encoder){.loop = loop,
                                     .pool = service->codec_pool,
+                                    .oidn_thread = oidn_thread,
                                     .scheduler = service->registry.scheduler,
                                     .max_backlog_bytes = &limits->reply_quota_bytes};
     if (!pt_checkpoint_manager_start(&service->checkpoints, loop, err))
@@ -79,6 +81,7 @@ static void tick(uv_timer_t *timer) {
                     "the device has failed, and the daemon must be restarted");
     }
     pt_jobs_tick(&service->jobs);
+    pt_scheduler_interrupt_overruns(service->registry.scheduler);
     pt_registry_expire(&service->registry);
     pt_checkpoint_manager_tick(&service->checkpoints, service->checkpoint_seconds);
     if (service->draining)
@@ -90,6 +93,7 @@ static void tick(uv_timer_t *timer) {
 void pt_service_destroy(pt_service *service) {
     pt_registry_destroy(&service->registry);
     pt_workers_destroy(service->codec_pool);
+    pt_workers_destroy(service->encoder.oidn_thread);
     pt_checkpoint_manager_destroy(&service->checkpoints);
     uv_close((uv_handle_t *)&service->timer, NULL);
 }

@@ -27,7 +27,8 @@ static const uint32_t SPP_FAILED = UINT32_MAX;
 typedef struct {
     pt_stream stream;
     pt_watcher watcher;
-    pt_workers *codec_pool;
+    pt_encoder *encoder;
+    pt_account *account;
     pt_view *view; /* NULL once the subscription has ended. */
     uv_timer_t timer;
     pt_outputs outputs;
@@ -49,14 +50,11 @@ typedef struct {
     enum { IDLE, READING_BACK, ENCODING } stage;
     uint64_t epoch, revision; /* The view's, when the frame was begun. */
     pt_readback readback;
-    pt_task encoding;
-    pt_frame frame;
+    pt_encoding encoding;
     bool is_draft;
     uint32_t width, full_width; /* Of this frame, and of a frame that is not reduced. */
     uint32_t target_spp;
     double seconds_left;
-    pt_reply event;
-    pt_error error;
 } subscription;
 
 static void schedule_frame(subscription *s);
@@ -77,6 +75,8 @@ static void leave_view(subscription *s) {
         pt_view_unwatch(s->view, &s->watcher);
     s->view = NULL;
     abandon_readback(s);
+    if (s->stage == ENCODING)
+        pt_encoding_cancel(&s->encoding);
     uv_timer_stop(&s->timer);
 }
 
@@ -103,18 +103,11 @@ static void report_failure(subscription *s, const pt_error *err) {
     send_error(s, err);
 }
 
-static void encode(pt_task *task) {
-    subscription *s = PT_OWNER(task, subscription, encoding);
-    if (pt_frame_finish(&s->frame, s->width, &s->error))
-        pt_outputs_encode(&s->outputs, &s->frame, &s->event, &s->error);
-    pt_frame_free_pixels(&s->frame);
-}
-
 static void send_frame(subscription *s) {
-    const pt_frame *frame = &s->frame;
+    const pt_frame *frame = &s->encoding.frame;
     const pt_rectangle *size = &frame->images->how.region;
-    cJSON *json = s->event.result;
-    s->density = (double)s->event.attachment.size / size->width / size->height;
+    cJSON *json = s->encoding.reply.result;
+    s->density = (double)s->encoding.reply.attachment.size / size->width / size->height;
     if (s->pacing.sent && frame->epoch != s->shown.epoch)
         s->first_density = s->density;
     s->shown = (shown_frame){.epoch = frame->epoch,
@@ -122,25 +115,24 @@ static void send_frame(subscription *s) {
                              .spp = s->is_draft ? 0 : frame->spp,
                              .done = frame->done,
                              .reduced = size->width < s->full_width};
-    pt_pacing_sent(&s->pacing, s->event.attachment.size, pt_now());
+    pt_pacing_sent(&s->pacing, s->encoding.reply.attachment.size, pt_now());
     cJSON_AddStringToObject(json, "view", s->view->entry.name);
     cJSON_AddNumberToObject(json, "sequence", (double)s->pacing.sent);
     cJSON_AddBoolToObject(json, "reduced", s->shown.reduced);
     cJSON_AddNumberToObject(json, "target_spp", s->target_spp);
     pt_json_add(json, "seconds_left",
                 s->seconds_left < 0 ? cJSON_CreateNull() : cJSON_CreateNumber(s->seconds_left));
-    pt_stream_send(&s->stream, "frame", &s->event);
+    pt_stream_send(&s->stream, "frame", &s->encoding.reply);
 }
 
-static void encoded(pt_task *task) {
-    subscription *s = PT_OWNER(task, subscription, encoding);
-    pt_frame_free(&s->frame);
-    if (s->view && s->error.kind)
-        report_failure(s, &s->error);
+static void encoded(pt_encoding *encoding) {
+    subscription *s = PT_OWNER(encoding, subscription, encoding);
+    if (s->view && encoding->error.kind)
+        report_failure(s, &encoding->error);
     else if (s->view)
         send_frame(s);
-    else if (!s->error.kind)
-        pt_reply_free(&s->event);
+    else if (!encoding->error.kind)
+        pt_reply_free(&s->encoding.reply);
     s->stage = IDLE;
     if (s->view)
         schedule_frame(s);
@@ -169,7 +161,6 @@ static void read_back(pt_readback *readback, const pt_frame *frame, const pt_err
         schedule_frame(s); /* The view may have changed since. */
         return;
     }
-    s->frame = *frame;
     pt_rectangle size = frame->images->how.region;
     s->resolve_seconds = frame->resolve_seconds / size.width / size.height;
     if (s->is_draft)
@@ -178,13 +169,18 @@ static void read_back(pt_readback *readback, const pt_frame *frame, const pt_err
         s->full_width = PT_MIN(size.width, s->max_width);
     s->width =
         frame->done && !s->is_draft && is_still(s) ? s->full_width : affordable_width(s, size);
+    s->encoding = (pt_encoding){.encoder = s->encoder,
+                                .outputs = &s->outputs,
+                                .readback = readback,
+                                .max_width = s->width,
+                                .frame = *frame,
+                                .done = encoded};
     /* Only the last frame says `done`, and a full-size frame will follow a reduced one. */
-    s->frame.done &= !s->is_draft && s->width == s->full_width;
+    s->encoding.frame.done &= !s->is_draft && s->width == s->full_width;
     s->target_spp = s->view->setup.settings.spp;
     s->seconds_left = pt_accumulation_seconds_left(s->view->accumulation);
-    s->error.kind = PT_OK;
     s->stage = ENCODING;
-    pt_workers_submit(s->codec_pool, &s->encoding, encode, encoded);
+    pt_encoding_start(&s->encoding);
 }
 
 /* A draft is one sample of a smaller picture. It stands in for the view's first sample if that
@@ -257,6 +253,7 @@ static void schedule_frame(subscription *s) {
     s->is_draft = draft != NULL;
     s->readback = (pt_readback){.least_spp = changed ? 0 : next_spp(s, a),
                                 .specs = &s->outputs.specs,
+                                .account = s->account,
                                 .finished = read_back};
     s->stage = READING_BACK;
     pt_readback_start(&s->readback, draft ? draft : a);
@@ -358,7 +355,8 @@ bool pt_command_frame_subscribe(pt_encoder *encoder, pt_call *call, pt_error *er
         free(s);
         return false;
     }
-    s->codec_pool = encoder->pool;
+    s->encoder = encoder;
+    s->account = call->account;
     s->pacing = pt_pacing_start();
     s->changed_at = -INFINITY;
     s->density = s->first_density = s->outputs.files->format == PT_FORMAT_JPEG ? 0.5 : 2.5;

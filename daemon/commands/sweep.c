@@ -27,6 +27,7 @@ struct sweep {
     pt_call *call;
     pt_encoder *encoder;
     pt_stream stream;
+    uv_idle_t resume;     /* Active while the sweep has given way to the loop's other work. */
     pt_load *patching;    /* While the sweep's own patch is applied. */
     pt_named_scene scene; /* A copy of the registry's, whose `shared` the sweep retains. */
     pt_view_setup setup;
@@ -37,6 +38,10 @@ struct sweep {
     double samples, bytes;  /* Summed over the window. */
     variant window[WINDOW]; /* Variant i is at i % WINDOW, for sent <= i < started. */
 };
+
+static void free_sweep(uv_handle_t *resume) {
+    free(PT_OWNER(resume, sweep, resume));
+}
 
 static void destroy(void *work) {
     sweep *s = work;
@@ -52,7 +57,7 @@ static void destroy(void *work) {
     pt_stream_close(&s->stream);
     pt_scene_release(s->scene.shared);
     cJSON_Delete(s->warnings);
-    free(s);
+    uv_close((uv_handle_t *)&s->resume, free_sweep);
 }
 
 static void end(sweep *s, const pt_error *err) {
@@ -177,14 +182,25 @@ static void fill_window(sweep *s) {
     }
 }
 
-/* Sends the events that are finished, in order, and ends the sweep after the last. */
+static void resume(uv_idle_t *idle) {
+    uv_idle_stop(idle);
+    advance(PT_OWNER(idle, sweep, resume));
+}
+
+/* Sends the events that are finished, in order, and ends the sweep after the last. A variant that
+ * is refused is finished at once, so the sweep gives way after each window's worth. */
 static void advance(sweep *s) {
-    if (s->patching)
+    if (s->patching || uv_is_active((uv_handle_t *)&s->resume))
         return;
+    uint32_t last = s->sent + WINDOW;
     for (fill_window(s); s->sent < s->started; fill_window(s)) {
         variant *v = &s->window[s->sent % WINDOW];
         if (v->request || !pt_stream_is_ready(&s->stream))
             return;
+        if (s->sent == last) {
+            uv_idle_start(&s->resume, resume);
+            return;
+        }
         pt_error err;
         cJSON_AddNumberToObject(v->event.result, "index", s->sent);
         if (!pt_json_check(v->event.result, &err)) {
@@ -264,6 +280,7 @@ bool pt_command_sweep(pt_encoder *encoder, pt_call *call, pt_error *err) {
                  .strict = pt_json_bool(call->params, "strict", false),
                  .next = variants->child,
                  .count = (uint32_t)cJSON_GetArraySize(variants)};
+    uv_idle_init(encoder->loop, &s->resume);
     pt_scene_retain(s->scene.shared);
     pt_view_setup_merge(&s->setup, call->params);
     if (!start(s, err)) {

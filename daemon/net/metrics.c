@@ -73,7 +73,7 @@ static void print_counters(pt_buffer *out, const pt_counters *counters) {
     print_value(out, "photond_samples_total", (double)counters->samples, "Paths traced.");
     print_value(out, "photond_rays_total", (double)counters->rays, "Rays traced.");
     print_value(out, "photond_device_busy_seconds_total", counters->device_seconds,
-                "Time spent rendering.");
+                "Time spent rendering, resolving and denoising on the device.");
     print_value(out, "photond_checkpoints_saved_total", (double)counters->checkpoints_saved,
                 "Checkpoints written.");
     print_value(out, "photond_checkpoints_failed_total", (double)counters->checkpoints_failed,

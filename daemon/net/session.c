@@ -172,6 +172,7 @@ void pt_session_continue(pt_session *s) {
     s->call = (pt_call){.payload = s->payload.bytes,
                         .id = pt_json_get(s->request, "id"),
                         .peer = s->no_events ? NULL : &s->peer,
+                        .account = &s->account,
                         .in_batch = in_batch(s),
                         .is_jsonrpc = pt_envelope_is_jsonrpc(s->request),
                         .no_raw = s->no_raw,

@@ -36,6 +36,7 @@ struct pt_session {
     char raw_format[16];
 
     pt_peer peer;
+    pt_account account;
     cJSON *message;
     const cJSON *request; /* The message, or the current member of a batch. */
     size_t batch_replies; /* That have been sent. */

@@ -23,6 +23,7 @@ typedef struct {
     pt_entry entry;
     pt_view_setup setup;
     pt_accumulation *accumulation; /* Has the epoch, the revision and the whole camera. */
+    pt_account account;            /* For its samples, through all of its restarts. */
     pt_list watchers;
     /* The view's automatic checkpoint. The checkpoint manager owns this, and zeroes it when the
      * view restarts. */

@@ -59,15 +59,16 @@ static bool can_continue(const pt_accumulation *a, const pt_view_setup *setup,
            a->spp + a->iteration_samples <= setup->settings.spp;
 }
 
-/* The accumulation of a view's next epoch. `old` is NULL for a new view. */
-static pt_accumulation *create_successor(pt_registry *registry, const pt_accumulation *old,
+/* The accumulation of a view's next epoch. */
+static pt_accumulation *create_successor(pt_registry *registry, pt_view *view,
                                          const pt_view_setup *setup, const pt_shot *shot,
                                          pt_error *err) {
+    const pt_accumulation *old = view->accumulation; /* NULL for a new view. */
     pt_accumulation *a = pt_accumulation_create(registry->scheduler, setup->scene->shared, shot,
                                                 &setup->settings, err);
     if (!a)
         return NULL;
-    a->has_view = true;
+    a->view_account = &view->account;
     a->epoch = old ? old->epoch + 1 : 1;
     a->revision = old ? old->revision + 1 : 1;
     a->watched = old && old->watched;
@@ -87,7 +88,7 @@ static bool apply_setup(pt_registry *registry, pt_view *view, const pt_view_setu
             !pt_settings_equal(&a->settings, &setup->settings) || view->setup.scene != setup->scene;
         a->settings = setup->settings;
     } else {
-        a = create_successor(registry, old, setup, &shot, err);
+        a = create_successor(registry, view, setup, &shot, err);
         if (!a)
             return false;
         if (progress)
@@ -101,13 +102,14 @@ static bool apply_setup(pt_registry *registry, pt_view *view, const pt_view_setu
     if (old && old != a)
         pt_accumulation_move_readbacks(old, a);
     /* The watchers hear before the scheduler does, so that the device's next turn knows of their
-     * readbacks. The old accumulation keeps has_view meanwhile: otherwise a watcher that abandons
+     * readbacks. The old accumulation keeps its view meanwhile: otherwise a watcher that abandons
      * its readback would free it, and it would be freed again below. */
     PT_LIST_EACH (link, &view->watchers)
         if (a->revision != revision)
             PT_OWNER(link, pt_watcher, link)->changed(PT_OWNER(link, pt_watcher, link));
     if (old && old != a) {
-        old->has_view = old->watched = false;
+        old->view_account = NULL;
+        old->watched = false;
         pt_accumulation_changed(old);
     }
     pt_accumulation_changed(a);
@@ -155,7 +157,7 @@ void pt_registry_delete_view(pt_registry *registry, pt_view *view) {
     pt_list_remove(&view->entry.link);
     pt_view_dismiss_watchers(view, &reason);
     pt_accumulation_fail_readbacks(view->accumulation, &reason);
-    view->accumulation->has_view = false;
+    view->accumulation->view_account = NULL;
     pt_accumulation_changed(view->accumulation);
     free(view);
 }

@@ -1,6 +1,8 @@
 /* An accumulation's own state: its creation, its pose, its progress and its destruction. */
 #include "daemon/scheduler/scheduler_state.h"
 
+#include "base/log.h"
+
 #include <stdlib.h>
 
 const pt_kernel_scene *pt_accumulation_kernel_scene(const pt_accumulation *a) {
@@ -39,8 +41,19 @@ void pt_accumulation_resume(pt_accumulation *a, pt_accumulated_samples *progress
     a->rays = progress->rays;
     a->seconds = progress->seconds;
     a->provenance.mixed = progress->mixed;
-    a->virtual_time = a->scheduler->virtual_time;
     progress->film = NULL;
+}
+
+void pt_accumulation_blame_if_lost(pt_accumulation *a) {
+    if (!a->scheduler->loss_is_blamed && pt_device_is_lost(a->scheduler->device))
+        a->scheduler->loss_is_blamed = a->broke_device = true;
+}
+
+void pt_accumulation_fail(pt_accumulation *a, const pt_error *err) {
+    pt_accumulation_blame_if_lost(a);
+    a->error = *err;
+    pt_log(PT_LOG_WARNING, "rendering failed: %s", err->message);
+    pt_accumulation_fail_readbacks(a, err);
 }
 
 pt_frame pt_accumulation_frame(const pt_accumulation *a) {

@@ -1,6 +1,7 @@
-/* Post-processing of a frame's images on the host: Open Image Denoise, and downscale down. */
+/* Post-processing of a frame's images on the host: Open Image Denoise, and scaling down. */
 #include "daemon/scheduler/frame.h"
 
+#include "base/clock.h"
 #include "base/parallel.h"
 #include "daemon/scene/sync/textures.h"
 #include "daemon/scheduler/oidn.h"
@@ -10,7 +11,8 @@
 
 /* Denoises the guides, and turns their colour into the image with the device's own resolve code,
  * so that exposure, tone map and look come out the same. */
-static bool denoise(const pt_frame *frame, pt_resolved_image *image, pt_error *err) {
+static bool denoise(pt_frame *frame, pt_resolved_image *image, const atomic_bool *cancelled,
+                    pt_error *err) {
     const pt_rectangle *region = &image->how.region;
     pt_guide *guides = image->pixels;
     pt_resolve_target target = {.how = image->how};
@@ -18,8 +20,10 @@ static bool denoise(const pt_frame *frame, pt_resolved_image *image, pt_error *e
     if (frame->look)
         target.how.look.table = pt_host_texture_open(&host, &frame->look->table);
     pt_rectangle area = pt_settings_film_shape(&frame->settings, false).area;
-    if (!pt_oidn_denoise(guides, area.width, area.height, err))
+    double start = pt_now();
+    if (!pt_oidn_denoise(guides, area.width, area.height, cancelled, err))
         return false;
+    frame->oidn_seconds += pt_now() - start;
     target.output = pt_alloc(1, pt_resolved_bytes(&target.how), err);
     if (!target.output)
         return false;
@@ -98,10 +102,13 @@ static bool scale_down(pt_resolved_image *image, uint32_t width, pt_error *err) 
     return true;
 }
 
-bool pt_frame_finish(pt_frame *frame, uint32_t max_width, pt_error *err) {
+bool pt_frame_finish(pt_frame *frame, uint32_t max_width, const atomic_bool *cancelled,
+                     pt_error *err) {
     for (pt_resolved_image *image = frame->images; image < frame->images + frame->image_count;
          image++) {
-        if (image->denoiser == PT_DENOISE_OIDN && !denoise(frame, image, err))
+        if (*cancelled)
+            return pt_fail(err, PT_E_CANCELLED, "the frame is no longer wanted");
+        if (image->denoiser == PT_DENOISE_OIDN && !denoise(frame, image, cancelled, err))
             return false;
         frame->scaled = image->how.region.width > max_width;
         if (frame->scaled && !scale_down(image, max_width, err))

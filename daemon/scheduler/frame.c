@@ -75,34 +75,49 @@ static size_t readback_bytes(const pt_frame *frame, const pt_resolved_image *ima
     return (size_t)area.width * area.height * sizeof(pt_guide);
 }
 
-static bool resolve_image(pt_frame *frame, pt_resolved_image *image, const pt_film *film,
-                          const pt_kernel_scene *scene, const pt_kernel_settings *settings,
-                          pt_error *err) {
-    size_t bytes = readback_bytes(frame, image);
-    frame->bytes += bytes;
-    image->pixels = malloc(bytes);
-    if (!image->pixels)
-        return pt_fail(err, PT_E_OUT_OF_MEMORY, "out of host memory for a picture of %zu bytes",
-                       bytes);
-    if (frame->is_pick)
-        return pt_film_pick(film, scene, settings, &image->how, image->pixels, err);
-    if (image->denoiser == PT_DENOISE_OIDN)
-        return pt_film_read_guides(film, scene, settings, &image->how, image->pixels, err);
-    return pt_film_resolve(film, scene, settings, &image->how, image->pixels, err);
+static bool resolve_image_step(pt_frame *frame, pt_resolved_image *image, const pt_film *film,
+                               const pt_kernel_scene *scene, const pt_kernel_settings *settings,
+                               pt_error *err) {
+    if (!image->pixels) {
+        size_t bytes = readback_bytes(frame, image);
+        frame->bytes += bytes;
+        image->pixels = malloc(bytes);
+        if (!image->pixels)
+            return pt_fail(err, PT_E_OUT_OF_MEMORY, "out of host memory for a picture of %zu bytes",
+                           bytes);
+    }
+    pt_resolve_job job = {.film = film,
+                          .scene = scene,
+                          .settings = settings,
+                          .how = &image->how,
+                          .only_guides = image->denoiser == PT_DENOISE_OIDN,
+                          .output = image->pixels};
+    if (frame->is_pick ? !pt_film_pick(film, scene, settings, &image->how, image->pixels, err)
+                       : !pt_film_resolve_step(&job, &frame->progress, err))
+        return false;
+    if (frame->is_pick || frame->progress.is_done) {
+        frame->resolved_images++;
+        frame->progress = (pt_resolve_progress){0};
+    }
+    return true;
 }
 
-bool pt_frame_resolve(pt_frame *frame, const pt_film *film, const pt_kernel_scene *scene,
-                      const pt_kernel_settings *settings, pt_error *err) {
-    double start = pt_now();
-    for (uint32_t i = 0; i < frame->image_count; i++)
-        if (!resolve_image(frame, &frame->images[i], film, scene, settings, err))
+bool pt_frame_resolve_step(pt_frame *frame, const pt_film *film, const pt_kernel_scene *scene,
+                           const pt_kernel_settings *settings, pt_error *err) {
+    if (frame->resolved_images < frame->image_count) {
+        double start = pt_now();
+        bool done = resolve_image_step(frame, &frame->images[frame->resolved_images], film, scene,
+                                       settings, err);
+        frame->resolve_seconds += pt_now() - start;
+        frame->is_resolved = frame->resolved_images == frame->image_count && !frame->has_film;
+        return done;
+    }
+    if (frame->has_film) {
+        if (!pt_film_read(film, &frame->film, err))
             return false;
-    frame->resolve_seconds = pt_now() - start;
-    if (!frame->has_film)
-        return true;
-    if (!pt_film_read(film, &frame->film, err))
-        return false;
-    frame->bytes += 2 * sizeof(uint64_t) * pt_film_sum_count(&frame->film.sums);
+        frame->bytes += 2 * sizeof(uint64_t) * pt_film_sum_count(&frame->film.sums);
+    }
+    frame->is_resolved = true;
     return true;
 }
 
@@ -111,6 +126,7 @@ void pt_frame_free_pixels(pt_frame *frame) {
         free(frame->images[i].pixels);
         frame->images[i].pixels = NULL;
     }
+    pt_resolve_progress_free(&frame->progress);
     pt_film_copy_free(&frame->film);
     cJSON_Delete(frame->uploads);
     frame->uploads = NULL;

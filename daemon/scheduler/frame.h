@@ -41,8 +41,12 @@ typedef struct {
     uint64_t epoch, revision, rays;
     double seconds;         /* Of device time for the samples. */
     double resolve_seconds; /* For resolving the images and copying them to the host. */
+    double oidn_seconds;    /* For Open Image Denoise, in pt_frame_finish. */
     bool done, is_pick;
-    bool scaled; /* pt_frame_finish has scaled the images down. */
+    bool is_resolved;
+    uint32_t resolved_images;
+    pt_resolve_progress progress; /* Of the image after those. */
+    bool scaled;                  /* pt_frame_finish has scaled the images down. */
     const pt_named_look *look;
     pt_camera camera;
     pt_settings settings;
@@ -56,11 +60,13 @@ typedef struct {
 
 /* Fills in the resolve parameters of each image, from the output specs and the frame's settings. */
 bool pt_frame_plan(pt_frame *frame, const pt_output_specs *specs, pt_error *err);
-/* Resolves the planned images, and copies them to the host. On a thread of the device. */
-bool pt_frame_resolve(pt_frame *frame, const pt_film *film, const pt_kernel_scene *scene,
-                      const pt_kernel_settings *settings, pt_error *err);
+/* Does the next millisecond or so of resolving the planned images and copying them to the host, and
+ * sets `is_resolved` at the end. On a thread of the device. */
+bool pt_frame_resolve_step(pt_frame *frame, const pt_film *film, const pt_kernel_scene *scene,
+                           const pt_kernel_settings *settings, pt_error *err);
 /* Runs Open Image Denoise, and scales down images that are wider than `max_width`. On a worker. */
-bool pt_frame_finish(pt_frame *frame, uint32_t max_width, pt_error *err);
+bool pt_frame_finish(pt_frame *frame, uint32_t max_width, const atomic_bool *cancelled,
+                     pt_error *err);
 /* Frees the large buffers early, on any thread. pt_frame_free must still follow. */
 void pt_frame_free_pixels(pt_frame *frame);
 /* Frees the buffers that are left, and releases the scene. Loop thread only. */

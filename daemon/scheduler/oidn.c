@@ -20,6 +20,8 @@
       (void *filter, const char *name, void *data, int format, size_t width, size_t height,        \
        size_t offset, size_t pixel_stride, size_t row_stride))                                     \
     X(void, SetFilterBool, (void *filter, const char *name, bool value))                           \
+    X(void, SetFilterProgressMonitorFunction,                                                      \
+      (void *filter, bool (*goes_on)(void *, double), void *context))                              \
     X(void, CommitFilter, (void *filter))                                                          \
     X(void, ExecuteFilter, (void *filter))                                                         \
     X(void, ReleaseFilter, (void *filter))
@@ -56,7 +58,13 @@ bool pt_oidn_is_installed(pt_error *err) {
                            load_error));
 }
 
-static void run_filter(void *device, pt_guide *guides, uint32_t width, uint32_t height) {
+static bool goes_on(void *cancelled, double progress) {
+    (void)progress;
+    return !atomic_load((const atomic_bool *)cancelled);
+}
+
+static void run_filter(void *device, pt_guide *guides, uint32_t width, uint32_t height,
+                       const atomic_bool *cancelled) {
     static const struct {
         const char *name;
         size_t offset;
@@ -74,20 +82,19 @@ static void run_filter(void *device, pt_guide *guides, uint32_t width, uint32_t 
         oidn.SetSharedFilterImage(filter, images[i].name, guides, FORMAT_FLOAT3, width, height,
                                   images[i].offset, sizeof *guides, width * sizeof *guides);
     oidn.SetFilterBool(filter, "hdr", true);
+    oidn.SetFilterProgressMonitorFunction(filter, goes_on, (void *)cancelled);
     oidn.CommitFilter(filter);
     oidn.ExecuteFilter(filter);
     oidn.ReleaseFilter(filter);
 }
 
-bool pt_oidn_denoise(pt_guide *guides, uint32_t width, uint32_t height, pt_error *err) {
-    /* Runs are serialised: each takes every core, and gigabytes for a large image. */
-    static pthread_mutex_t one_at_a_time = PTHREAD_MUTEX_INITIALIZER;
+bool pt_oidn_denoise(pt_guide *guides, uint32_t width, uint32_t height,
+                     const atomic_bool *cancelled, pt_error *err) {
     if (!pt_oidn_is_installed(err))
         return false;
-    pthread_mutex_lock(&one_at_a_time);
     void *device = oidn.NewDevice(DEVICE_CPU);
     if (device)
-        run_filter(device, guides, width, height);
+        run_filter(device, guides, width, height, cancelled);
     const char *message = NULL;
     int code = oidn.GetDeviceError(device, &message);
     if (code || !device)
@@ -95,6 +102,5 @@ bool pt_oidn_denoise(pt_guide *guides, uint32_t width, uint32_t height, pt_error
                      "Open Image Denoise: %s", message ? message : "it failed");
     if (device)
         oidn.ReleaseDevice(device);
-    pthread_mutex_unlock(&one_at_a_time);
     return device && !code;
 }

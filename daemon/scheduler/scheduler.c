@@ -1,15 +1,17 @@
-/* The queue for the device: which accumulation gets the next slice or readback, and when the
- * streams get the device for small frames. */
+/* Lists the work that wants the device, with who pays for it, and starts what the fair queue
+ * chooses. A view pays for its own samples. Everything else is for a readback, and is charged to
+ * whoever asked for that: resolving, denoising, a render's samples, and the samples that a view
+ * needs before it can be read at all. */
 #include "daemon/scheduler/scheduler_state.h"
 
 #include "base/clock.h"
-#include "base/log.h"
 
 #include <stdlib.h>
 
-/* In seconds: how far a first frame may jump the queue, and for how long first frames may do so in
- * a row. */
-static const double URGENT_HEAD_START = 0.080;
+/* A first turn has no measured rate to size it by. One that has taken this many seconds gives way
+ * to other work, and its samples are thrown away. */
+static const double OVERRUN_SECONDS = 0.25;
+enum { FEWEST_SAMPLES_TO_INTERRUPT = 1024 };
 
 pt_scheduler *pt_scheduler_create(uv_loop_t *loop, pt_device *device, pt_workers *pose_pool,
                                   pt_counters *counters, pt_error *err) {
@@ -18,8 +20,8 @@ pt_scheduler *pt_scheduler_create(uv_loop_t *loop, pt_device *device, pt_workers
         return NULL;
     s->thread = pt_workers_create(loop, 1, err);
     if (s->thread)
-        s->streams.threads = pt_workers_create(loop, PT_MAX_STREAMS, err);
-    if (!s->streams.threads) {
+        s->stream_threads = pt_workers_create(loop, PT_MAX_STREAMS, err);
+    if (!s->stream_threads) {
         pt_scheduler_destroy(s);
         return NULL;
     }
@@ -33,7 +35,7 @@ pt_scheduler *pt_scheduler_create(uv_loop_t *loop, pt_device *device, pt_workers
 void pt_scheduler_destroy(pt_scheduler *s) {
     if (s) {
         pt_workers_destroy(s->thread);
-        pt_workers_destroy(s->streams.threads);
+        pt_workers_destroy(s->stream_threads);
     }
     free(s);
 }
@@ -41,168 +43,170 @@ void pt_scheduler_destroy(pt_scheduler *s) {
 bool pt_scheduler_is_rendering(const pt_scheduler *s, const char *scene) {
     PT_LIST_EACH (link, &s->accumulations) {
         const pt_accumulation *a = PT_OWNER(link, pt_accumulation, link);
-        if (!a->has_view && strcmp(a->provenance.scene_name, scene) == 0)
+        if (!a->view_account && strcmp(a->provenance.scene_name, scene) == 0)
             return true;
     }
     return false;
-}
-
-static bool is_wanted(const pt_accumulation *a) {
-    return a->has_view || !pt_list_empty(&a->readbacks);
-}
-
-static bool needs_samples(const pt_accumulation *a) {
-    return is_wanted(a) && a->stage == PT_POSED && !a->stream_task && !a->error.kind &&
-           !pt_accumulation_is_done(a);
-}
-
-static void blame_if_lost(pt_scheduler *s, pt_accumulation *a) {
-    if (a && !s->loss_is_blamed && pt_device_is_lost(s->device))
-        s->loss_is_blamed = a->broke_device = true;
 }
 
 void pt_scheduler_blame_device_loss(pt_scheduler *s) {
-    blame_if_lost(s, s->current);
+    if (pt_exclusive_turn(s))
+        pt_accumulation_blame_if_lost(pt_exclusive_turn(s)->accumulation);
 }
 
-void pt_scheduler_end_task(pt_scheduler *s) {
-    pt_accumulation *a = s->current;
-    blame_if_lost(s, a);
-    s->current = NULL;
-    pt_accumulation_changed(a);
+static bool is_wanted(const pt_accumulation *a) {
+    return a->view_account || !pt_list_empty(&a->readbacks);
 }
 
-void pt_accumulation_fail(pt_accumulation *a, const pt_error *err) {
-    blame_if_lost(a->scheduler, a);
-    a->error = *err;
-    pt_log(PT_LOG_WARNING, "rendering failed: %s", err->message);
-    pt_accumulation_fail_readbacks(a, err);
+static bool may_take_samples(const pt_accumulation *a) {
+    PT_LIST_EACH (link, &a->readbacks) {
+        const pt_suspended_readback *suspended = PT_OWNER(link, pt_readback, link)->suspended;
+        if (suspended && !suspended->snapshot)
+            return false;
+    }
+    return a->stage == PT_POSED && !a->error.kind && !pt_accumulation_is_done(a);
 }
 
-/* Whether a client waits for the accumulation's first frame, however noisy that is. */
-static bool is_urgent(const pt_accumulation *a) {
-    PT_LIST_EACH (link, &a->readbacks)
-        if (!a->spp && !PT_OWNER(link, pt_readback, link)->wait)
+/* Fills in the readback's candidate, and returns whether the readback has work for the device. */
+static bool describe_readback(pt_readback *readback, bool takes_samples) {
+    const pt_accumulation *a = readback->accumulation;
+    pt_scheduler *s = a->scheduler;
+    bool is_render = readback->wait && !a->view_account;
+    bool is_autosave = !readback->account && readback->specs->for_checkpoint;
+    pt_candidate *candidate = &readback->candidate;
+    /* Fetching a view's picture is not background work, even if rendering that view is. */
+    *candidate = (pt_candidate){.account = readback->account ? readback->account : &s->own_account,
+                                .priority = is_render ? a->settings.priority
+                                                      : PT_MAX(a->settings.priority, 0),
+                                .urgency = is_autosave ? PT_AT_ONCE : PT_IN_TURN,
+                                .size = INFINITY};
+    if (readback->suspended)
+        return true;
+    if (pt_readback_is_ready(readback)) {
+        /* A readback that has paid for samples must not lose them to the view's next iteration. */
+        candidate->urgency = is_autosave || readback->has_paid ? PT_AT_ONCE : PT_BRIEF;
+        return !s->readbacks_paused || is_autosave;
+    }
+    if (!readback->wait && !a->spp && !is_autosave)
+        candidate->urgency = PT_HEAD_START;
+    candidate->size = pt_small_frame_samples(a);
+    bool is_due = !readback->wait && a->spp >= readback->least_spp;
+    return takes_samples && (is_due || !a->view_account);
+}
+
+/* Returns how many accumulations have work, or may have at any moment. */
+static size_t list_candidates(pt_scheduler *s, pt_list *candidates) {
+    size_t contenders = 0;
+    pt_list_init(candidates);
+    PT_LIST_EACH (link, &s->accumulations) {
+        pt_accumulation *a = PT_OWNER(link, pt_accumulation, link);
+        const pt_list *last = candidates->previous;
+        bool takes_samples = !a->turn && may_take_samples(a);
+        if (a->turn && a->turn->payer) {
+            a->turn->payer->is_running = true;
+            pt_list_append(candidates, &a->turn->payer->link);
+        }
+        PT_LIST_EACH (waiting, &a->readbacks) {
+            pt_readback *readback = PT_OWNER(waiting, pt_readback, link);
+            if (!a->turn && describe_readback(readback, takes_samples))
+                pt_list_append(candidates, &readback->candidate.link);
+        }
+        if (takes_samples && a->view_account) {
+            a->candidate = (pt_candidate){.account = a->view_account,
+                                          .priority = a->settings.priority,
+                                          .size = INFINITY,
+                                          .is_view = true};
+            pt_list_append(candidates, &a->candidate.link);
+        }
+        contenders += candidates->previous != last || a->watched;
+    }
+    return contenders;
+}
+
+/* How many samples of small frames can start now; INFINITY if the device is idle. All small frames
+ * together are brief, since other work has to wait for them. */
+static double room_on_device(const pt_scheduler *s) {
+    const pt_device_info *device = pt_device_describe(s->device);
+    if (!s->busy)
+        return INFINITY;
+    double room = s->busy < device->streams ? device->brief_samples : 0;
+    for (const pt_turn *turn = s->turns; turn < s->turns + PT_MAX_STREAMS; turn++)
+        room -= turn->accumulation ? turn->size : 0;
+    return room;
+}
+
+static void start_turn(pt_candidate *chosen, size_t contenders) {
+    if (chosen->is_view) {
+        pt_slice_submit(pt_turn_begin(PT_OWNER(chosen, pt_accumulation, candidate), chosen),
+                        contenders > 1);
+        return;
+    }
+    pt_readback *readback = PT_OWNER(chosen, pt_readback, candidate);
+    pt_accumulation *a = readback->accumulation;
+    bool reads = readback->suspended || pt_readback_is_ready(readback);
+    bool has_other_readbacks = a->readbacks.next != a->readbacks.previous;
+    readback->has_paid = !reads;
+    pt_turn *turn = pt_turn_begin(a, chosen);
+    if (reads)
+        pt_readback_submit(turn, readback, contenders > 1 || has_other_readbacks);
+    else if (chosen->size < INFINITY)
+        pt_small_frame_submit(turn, readback);
+    else
+        pt_slice_submit(turn, contenders > 1);
+}
+
+static void start_turns(pt_scheduler *s) {
+    while (room_on_device(s) > 0) {
+        pt_list candidates;
+        size_t contenders = list_candidates(s, &candidates);
+        pt_fair_queue_begin_round(&s->queue, &candidates);
+        pt_candidate *chosen = pt_fair_queue_choose(&s->queue, &candidates, room_on_device(s));
+        if (!chosen)
+            return;
+        start_turn(chosen, contenders);
+    }
+}
+
+static bool others_wait_for(pt_turn *turn) {
+    pt_list candidates;
+    list_candidates(turn->scheduler, &candidates);
+    PT_LIST_EACH (link, &candidates) {
+        const pt_candidate *other = PT_OWNER(link, pt_candidate, link);
+        if (!other->is_running && (!turn->payer || other->account != turn->payer->account))
             return true;
+    }
     return false;
 }
 
-/* The least goes first. A new or idle accumulation has saved up no device time, but an urgent one
- * gets a head start. A view that restarts makes a new accumulation, which owes nothing, so the head
- * starts in a row are limited too: otherwise a moving camera would starve all other work. */
-static double queue_position(const pt_scheduler *s, const pt_accumulation *a) {
-    bool jumps_queue = is_urgent(a) && s->urgent_seconds < URGENT_HEAD_START;
-    return fmax(a->virtual_time, s->virtual_time) - (jumps_queue ? URGENT_HEAD_START : 0);
-}
-
-/* The work that could have the device next. */
-typedef struct {
-    pt_accumulation *to_read;   /* Has a readback ready, and has waited longest since its last. */
-    pt_accumulation *to_render; /* Needs samples, and is first in the queue. */
-    size_t contenders;          /* Accumulations that need samples, or may do so at any moment. */
-    double least_virtual_time;  /* Among those that need samples and have had some. */
-    bool others_wait;           /* There is work that the streams cannot take. */
-} candidates;
-
-/* Also gives each small frame the virtual time that all small frames share. */
-static candidates find_candidates(pt_scheduler *s) {
-    candidates found = {.least_virtual_time = INFINITY};
-    PT_LIST_EACH (link, &s->accumulations) {
-        pt_accumulation *a = PT_OWNER(link, pt_accumulation, link);
-        bool renders = needs_samples(a), reads = pt_readback_find_ready(a) != NULL;
-        if (pt_streams_accept(a))
-            a->virtual_time = s->streams.virtual_time;
-        else
-            found.others_wait |= renders || reads;
-        if (reads && (!found.to_read || a->read_at < found.to_read->read_at))
-            found.to_read = a;
-        found.contenders += renders || a->watched;
-        if (renders && a->seconds > 0)
-            found.least_virtual_time = fmin(found.least_virtual_time, a->virtual_time);
-        if (renders &&
-            (!found.to_render || queue_position(s, a) < queue_position(s, found.to_render)))
-            found.to_render = a;
-    }
-    return found;
-}
-
-static void set_interrupted(pt_scheduler *s, bool interrupted) {
-    s->interrupted = interrupted;
-    pt_device_interrupt(s->device, interrupted);
-}
-
-static void start_streams(pt_scheduler *s) {
-    set_interrupted(s, false);
-    s->readbacks_in_a_row = 0;
-    s->urgent_seconds = 0;
-    s->streams.virtual_time = fmax(s->streams.virtual_time, s->virtual_time);
-    s->streams.others_wait_since = pt_now();
-    pt_streams_fill(s);
-}
-
-/* The streams keep the device while there are small frames, but take new ones for only one slice's
- * time once other work waits. */
-static void continue_streams(pt_scheduler *s, bool others_wait) {
-    if (!others_wait) {
-        s->streams.others_wait_since = pt_now();
-        s->streams.virtual_time = s->virtual_time;
-    }
-    if (!others_wait || pt_now() - s->streams.others_wait_since < PT_SHORTEST_SLICE)
-        pt_streams_fill(s);
-}
-
-static void begin_task(pt_scheduler *s, pt_accumulation *a) {
-    s->current = a;
-    s->film = a->film;
-    s->kernel_settings = pt_settings_for_kernel(&a->settings, a->scene->scene, &a->shot);
-    s->error.kind = PT_OK;
-    s->urgent = is_urgent(a);
-    set_interrupted(s, false);
-}
-
-static void start_next(pt_scheduler *s) {
-    enum { MOST_READBACKS_IN_A_ROW = 16 };
-    candidates next = find_candidates(s);
-    if (s->streams.busy) {
-        continue_streams(s, next.others_wait);
-        return;
-    }
-    if (!next.others_wait)
-        s->streams.virtual_time = s->virtual_time;
-    if (next.least_virtual_time < INFINITY)
-        s->virtual_time = fmax(s->virtual_time, next.least_virtual_time);
-    /* Readbacks go first, but clients that poll without pause must not stop the rendering. */
-    bool slice_is_overdue = next.to_render && s->readbacks_in_a_row >= MOST_READBACKS_IN_A_ROW;
-    if (next.to_read && !slice_is_overdue) {
-        begin_task(s, next.to_read);
-        pt_readback_submit(s, pt_readback_find_ready(next.to_read));
-    } else if (next.to_render && pt_streams_accept(next.to_render)) {
-        start_streams(s);
-    } else if (next.to_render) {
-        begin_task(s, next.to_render);
-        pt_slice_submit(s, next.contenders > 1);
-    }
+void pt_scheduler_interrupt_overruns(pt_scheduler *s) {
+    for (pt_turn *turn = s->turns; turn < s->turns + PT_MAX_STREAMS; turn++)
+        if (turn->accumulation && turn->first_samples >= FEWEST_SAMPLES_TO_INTERRUPT &&
+            pt_now() - turn->started > OVERRUN_SECONDS && others_wait_for(turn))
+            pt_turn_interrupt(turn);
 }
 
 void pt_scheduler_pause_readbacks(pt_scheduler *s, bool paused) {
     bool resumes = s->readbacks_paused && !paused;
     s->readbacks_paused = paused;
-    if (resumes && !s->current)
-        start_next(s);
+    if (resumes)
+        start_turns(s);
 }
 
 void pt_accumulation_changed(pt_accumulation *a) {
     pt_scheduler *s = a->scheduler;
+    if (a->turn && a->turn->payer == &a->candidate && !a->view_account)
+        pt_turn_release_payer(a->turn);
     if (!is_wanted(a)) {
         pt_disposal_begin(a->scene->disposals, &a->disposal, NULL);
         /* A task that still uses the accumulation calls this function again when it ends. */
-        if (a == s->current)
-            set_interrupted(s, true);
-        else if (!a->stream_task && a->stage != PT_POSING)
+        if (a->turn)
+            pt_turn_interrupt(a->turn);
+        else if (a->stage != PT_POSING)
             pt_accumulation_destroy(a);
     } else if (a->stage == PT_UNPOSED) {
         pt_accumulation_start_posing(a);
     }
-    if (!s->current)
-        start_next(s);
+    if (pt_exclusive_turn(s))
+        atomic_store(&pt_exclusive_turn(s)->should_yield, true);
+    start_turns(s);
 }

@@ -1,10 +1,11 @@
-/* Shares the device among accumulations by fair queuing, in slices of some milliseconds.
+/* Shares the device among views and clients by fair queuing, in turns of some milliseconds.
  *
  * All of this state belongs to the loop thread. The device's threads only run the slice,
  * readback or small frame that they are handed, so nothing here needs a lock. */
 #pragma once
 
 #include "daemon/scheduler/counters.h"
+#include "daemon/scheduler/fair_queue.h"
 #include "daemon/scheduler/frame.h"
 
 typedef struct pt_scheduler pt_scheduler;
@@ -19,12 +20,11 @@ typedef struct {
     pt_settings settings; /* The view may change those settings that leave the samples alone. */
     uint64_t epoch, revision;
     pt_provenance provenance;
-    bool has_view;
-    bool delivered;      /* A client has received the finished frame. */
-    bool broke_device;   /* The device was lost, or hung, while it worked on this accumulation. */
-    bool watched;        /* A subscriber may move the camera at any moment, and waits to see it. */
-    double virtual_time; /* Device time divided by the priority's share. The least runs next. */
-    pt_list readbacks;   /* Of pt_readback: the requests that wait for a frame. */
+    pt_account *view_account; /* Of the view that shows the accumulation, or NULL for no view. */
+    bool delivered;           /* A client has received the finished frame. */
+    bool broke_device; /* The device was lost, or hung, while it worked on this accumulation. */
+    bool watched;      /* A subscriber may move the camera at any moment, and waits to see it. */
+    pt_list readbacks; /* Of pt_readback: the requests that wait for a frame. */
 
     /* An animated scene is posed at `timing` on a worker, before the first sample. */
     enum { PT_UNPOSED, PT_POSING, PT_POSED } stage;
@@ -33,7 +33,9 @@ typedef struct {
         *pose; /* Only if the scene moves. These two belong to a worker while it is posing. */
     pt_error pose_error;
 
-    struct pt_stream_task *stream_task; /* Set while a stream renders the whole frame at once. */
+    pt_candidate candidate; /* The view's place in the fair queue. */
+    struct pt_turn *turn;   /* Set while the device works on the accumulation. */
+    bool has_overrun;       /* A first turn took too long, so the frame is not a small one. */
     pt_film *film;
     uint32_t active_pixels; /* The active pixels: adaptive sampling has not yet retired them. */
     uint32_t spp;           /* The samples that every active pixel has. */
@@ -43,7 +45,6 @@ typedef struct {
     double seconds;            /* Of device time. */
     double samples_per_second; /* In the last slice. */
     double max_slice_samples;
-    double read_at; /* When the last readback began, so that the longest wait ends first. */
     uint64_t rays;
     pt_error error;
     pt_disposal disposal; /* Begins when the last view or readback goes. */
@@ -56,10 +57,16 @@ typedef struct pt_readback {
     bool wait;          /* Wait until the accumulation is done. */
     uint32_t least_spp; /* Without `wait`: wait for this many samples, and for at least one. */
     const pt_output_specs *specs;
+    /* Of the client that asked; it must outlive the readback. An automatic checkpoint has none, and
+     * goes before all other work. */
+    pt_account *account;
     /* Gets a frame that it must free, or an error. Never called from pt_readback_start. */
     void (*finished)(struct pt_readback *readback, const pt_frame *frame, const pt_error *err);
     pt_list link;
     pt_accumulation *accumulation;
+    pt_candidate candidate;
+    bool has_paid; /* Its last turn added samples to the film. */
+    struct pt_suspended_readback *suspended;
 } pt_readback;
 
 /* Animated scenes are posed on `pose_pool`. */
@@ -69,6 +76,13 @@ pt_scheduler *pt_scheduler_create(uv_loop_t *loop, pt_device *device, pt_workers
 void pt_scheduler_destroy(pt_scheduler *scheduler);
 /* Backpressure from the encoders: while paused, rendering goes on and no readback starts. */
 void pt_scheduler_pause_readbacks(pt_scheduler *scheduler, bool paused);
+/* Call several times a second. Interrupts a first turn that has proved far too large, if other work
+ * waits for it. */
+void pt_scheduler_interrupt_overruns(pt_scheduler *scheduler);
+/* Charges a finished readback's account for work on its frame that took all of the host's cores.
+ * That costs nothing unless those cores are the device. */
+void pt_scheduler_charge_host_work(pt_scheduler *scheduler, const pt_readback *readback,
+                                   double seconds);
 /* If the device is lost, sets broke_device on the accumulation that has the device. Poll this,
  * since a call to a lost device may never return. */
 void pt_scheduler_blame_device_loss(pt_scheduler *scheduler);
@@ -91,7 +105,7 @@ typedef struct {
 
 /* Makes a new accumulation go on from these samples. Takes the film, and leaves NULL there. */
 void pt_accumulation_resume(pt_accumulation *accumulation, pt_accumulated_samples *progress);
-/* Call after changing `settings` or `has_view`. An accumulation that has neither a view nor a
+/* Call after changing `settings` or `view_account`. An accumulation that has neither a view nor a
  * readback is then freed. */
 void pt_accumulation_changed(pt_accumulation *accumulation);
 bool pt_accumulation_is_done(const pt_accumulation *accumulation);

@@ -1,71 +1,85 @@
-/* What the scheduler's own files share. scheduler.c chooses who gets the device next, and slice.c,
- * readback.c and streams.c each run one kind of work on the device. */
+/* What the scheduler's own files share. scheduler.c lists the work that waits and starts what
+ * fair_queue.c chooses. turn.c keeps the account of time. slice.c, readback.c and streams.c each
+ * run one kind of turn. */
 #pragma once
 
 #include "daemon/scheduler/scheduler.h"
 
-/* In seconds. A slice is short while the accumulation is young or the device is shared, so that a
- * change shows at once. Slices grow in a long render, where their idle tails cost throughput. */
-#define PT_SHORTEST_SLICE 0.010
-#define PT_LONGEST_SLICE 0.040
-
-/* A small frame on one of the device's streams. Until the task is done, the loop thread may touch
- * only the pointer to the readback. */
-typedef struct pt_stream_task {
-    pt_task task;
-    pt_accumulation *accumulation; /* NULL while the stream is free. */
-    pt_readback *readback;         /* NULL once the readback is abandoned. */
-    pt_film_shape shape;
-    pt_kernel_settings settings;
+/* A readback that gave the device up before its frame was resolved. */
+typedef struct pt_suspended_readback {
+    pt_task task; /* For freeing it. */
     pt_frame frame;
-    pt_error error;
-} pt_stream_task;
+    pt_kernel_settings settings;
+    /* A copy of the film as the frame is to show it, so that the view can go on. NULL if the film
+     * wanted no more samples, and it then gets none until the readback has ended. */
+    pt_film *snapshot;
+} pt_suspended_readback;
 
-/* The streams render small frames side by side, each from its first sample to its readback. In the
- * fair queue all small frames together count as one accumulation. */
-typedef struct {
-    pt_workers *threads;
-    pt_stream_task tasks[PT_MAX_STREAMS];
-    unsigned busy;            /* The number of tasks under way. */
-    double samples;           /* In those tasks. */
-    double virtual_time;      /* As an accumulation's. */
-    double accounted_until;   /* The streams' time up to this moment is in `virtual_time`. */
-    double others_wait_since; /* When other work began to wait for the streams. */
-} pt_streams;
+/* A turn on the device: a slice or a readback, which has the device alone, or a small frame on one
+ * of its streams. */
+typedef struct pt_turn {
+    pt_task task;
+    pt_scheduler *scheduler;
+    pt_accumulation *accumulation; /* NULL while the turn's stream is free. */
+    uint32_t stream_index;
+
+    /* The loop thread's. `payer` and `readback` become NULL when those go away. */
+    pt_candidate *payer;
+    pt_readback *readback; /* That the turn resolves a frame for. */
+    double started, size;
+    double first_samples; /* If the turn starts a new film, how many samples it adds; or 0. */
+
+    atomic_bool should_yield; /* A readback is to be suspended once it has had a slice's time. */
+
+    /* The device's thread owns the rest, until the task is done. */
+    pt_kernel_settings settings;
+    pt_film_shape shape;
+    pt_film *film;
+    pt_slice slice;
+    float noise; /* Set if converged pixels are to be retired after the slice. */
+    pt_frame frame;
+    bool may_suspend, needs_snapshot;
+    pt_suspended_readback *suspended;
+    bool was_interrupted;
+    pt_error error;
+} pt_turn;
 
 struct pt_scheduler {
     pt_device *device;
-    pt_workers *thread; /* Runs one slice or readback at a time. */
-    pt_workers *pose_pool;
+    pt_workers *thread; /* Runs one slice or readback at a time, and frees films in between. */
+    pt_workers *stream_threads, *pose_pool;
     pt_counters *counters;
     pt_list accumulations; /* Oldest first. */
-    double virtual_time;   /* Of the running accumulation that is furthest behind. */
-    double urgent_seconds; /* Spent on urgent slices since the last slice that was not urgent. */
-    unsigned readbacks_in_a_row;
+    pt_fair_queue queue;
+    pt_account own_account;        /* For readbacks that no client asked for. */
+    pt_turn turns[PT_MAX_STREAMS]; /* One for each stream. */
+    unsigned busy;                 /* The number of turns under way. */
+    double charged_until;          /* Their time up to this moment has been charged. */
+    uint64_t finished_turns;
+    unsigned suspended_readbacks;
     bool loss_is_blamed; /* Only one accumulation is blamed for a lost device. */
     bool readbacks_paused;
-    pt_streams streams;
-
-    /* The slice or readback that `thread` is working on. Until the task is done, the loop thread
-     * may touch only the pointer to the readback, and `interrupted`. */
-    pt_task task;
-    pt_accumulation *current;
-    pt_readback *readback; /* NULL once the readback is abandoned. */
-    bool urgent, interrupted;
-    pt_kernel_settings kernel_settings;
-    pt_slice slice;
-    pt_film_shape shape;
-    float noise; /* Set if converged pixels are to be retired after the slice. */
-    pt_frame frame;
-    pt_film *film;
-    pt_error error;
 };
 
-/* Frees the device after a slice or a readback, and starts the next work. */
-void pt_scheduler_end_task(pt_scheduler *s);
+/* turn.c */
+
+/* Takes a free stream for the accumulation, at the cost of `payer`. */
+pt_turn *pt_turn_begin(pt_accumulation *a, pt_candidate *payer);
+/* Charges the turn's time, and frees its stream. Call pt_accumulation_changed afterwards. */
+void pt_turn_end(pt_turn *turn);
+/* Charges the payer so far, and lets go of it. */
+void pt_turn_release_payer(pt_turn *turn);
+/* Makes the turn end early. A film that it was adding to is then only fit to destroy. */
+void pt_turn_interrupt(pt_turn *turn);
+/* Any thread. */
+bool pt_turn_is_interrupted(const pt_turn *turn);
+/* The turn that has the device alone, or NULL. */
+pt_turn *pt_exclusive_turn(pt_scheduler *s);
+
+/* accumulation.c */
+
 /* Stops the accumulation for good, and fails its readbacks. */
 void pt_accumulation_fail(pt_accumulation *a, const pt_error *err);
-
 const pt_kernel_scene *pt_accumulation_kernel_scene(const pt_accumulation *a);
 pt_film_shape pt_accumulation_shape(const pt_accumulation *a);
 /* A frame with the accumulation's present state, and no images planned yet. */
@@ -74,18 +88,29 @@ pt_frame pt_accumulation_frame(const pt_accumulation *a);
 void pt_accumulation_start_posing(pt_accumulation *a);
 /* Takes the accumulation out of the queue, and frees it on the device's thread. */
 void pt_accumulation_destroy(pt_accumulation *a);
+/* Sets broke_device, if the device is lost and no other accumulation has been blamed. */
+void pt_accumulation_blame_if_lost(pt_accumulation *a);
 
-/* Renders the next slice of `s->current`. `shared` says that other work wants the device too. */
-void pt_slice_submit(pt_scheduler *s, bool shared);
+/* slice.c */
 
-/* The first of the accumulation's readbacks that can be served now, or NULL. */
-pt_readback *pt_readback_find_ready(const pt_accumulation *a);
-/* Resolves the film of `s->current` for this readback. */
-void pt_readback_submit(pt_scheduler *s, pt_readback *readback);
+/* Renders the accumulation's next slice. `shared` says that other work wants the device too. */
+void pt_slice_submit(pt_turn *turn, bool shared);
+/* Makes an accumulation whose first turn was interrupted start again with far fewer samples. */
+void pt_slice_shrink(pt_accumulation *a, double interrupted_samples);
+
+/* readback.c */
+
+/* Whether the film has the samples that the readback waits for, and can be read now. */
+bool pt_readback_is_ready(const pt_readback *readback);
+/* Resolves the readback's frame, or goes on with that. `shared` as for a slice. */
+void pt_readback_submit(pt_turn *turn, pt_readback *readback, bool shared);
+/* On the turn's thread: resolves its frame from `film`, to the end or until it is interrupted. */
+void pt_turn_resolve(pt_turn *turn, const pt_film *film);
 /* Gives the frame or the error to the readback. With a NULL readback, only frees the frame. */
 void pt_readback_deliver(pt_readback *readback, pt_frame *frame, const pt_error *err);
 
-/* Whether the accumulation is a small frame that waits for a stream. */
-bool pt_streams_accept(const pt_accumulation *a);
-/* Starts such accumulations on the free streams, the oldest first. */
-void pt_streams_fill(pt_scheduler *s);
+/* streams.c */
+
+/* The samples of an accumulation that is a small frame and waits for a stream; or else INFINITY. */
+double pt_small_frame_samples(const pt_accumulation *a);
+void pt_small_frame_submit(pt_turn *turn, pt_readback *readback);

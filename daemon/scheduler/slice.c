@@ -1,35 +1,43 @@
-/* Slices: how many samples an accumulation gets in one go on the device, and what they cost it. */
+/* Slices: how many samples an accumulation gets in one turn on the device. */
 #include "daemon/scheduler/scheduler_state.h"
 
 #include "base/clock.h"
 
+/* The fewest pixels in a slice that covers only part of the picture. */
+enum { FEWEST_PIXELS = 256 };
+
 /* On the device's thread. */
 static void render_slice(pt_task *task) {
-    pt_scheduler *s = PT_OWNER(task, pt_scheduler, task);
-    if (!s->film)
-        s->film = pt_film_create(s->device, &s->shape, &s->error);
+    pt_turn *turn = PT_OWNER(task, pt_turn, task);
+    const pt_slice *slice = &turn->slice;
+    if (!turn->film)
+        turn->film = pt_film_create(turn->scheduler->device, &turn->shape, &turn->error);
     double start = pt_now();
     bool rendered =
-        s->film && pt_film_render(s->film, pt_accumulation_kernel_scene(s->current),
-                                  &s->kernel_settings, s->slice, &s->frame.rays, &s->error);
-    if (rendered && s->noise > 0)
-        pt_film_retire_converged(s->film, s->slice.first_sample + s->slice.sample_count, s->noise,
-                                 &s->error);
-    s->frame.seconds = pt_now() - start;
+        turn->film && pt_film_render(turn->film, pt_accumulation_kernel_scene(turn->accumulation),
+                                     &turn->settings, *slice, &turn->frame.rays, &turn->error);
+    turn->was_interrupted = pt_turn_is_interrupted(turn);
+    if (turn->was_interrupted) {
+        pt_film_destroy(turn->film);
+        turn->film = NULL;
+    } else if (rendered && turn->noise > 0) {
+        pt_film_retire_converged(turn->film, slice->first_sample + slice->sample_count, turn->noise,
+                                 &turn->error);
+    }
+    turn->frame.seconds = pt_now() - start;
 }
 
-static void account_for_slice(pt_scheduler *s, pt_accumulation *a) {
-    double samples = (double)s->slice.pixel_count * s->slice.sample_count;
-    s->counters->samples += (uint64_t)samples;
-    s->counters->rays += s->frame.rays;
+static void record_slice(const pt_turn *turn, pt_accumulation *a) {
+    double samples = (double)turn->slice.pixel_count * turn->slice.sample_count;
+    turn->scheduler->counters->samples += (uint64_t)samples;
+    turn->scheduler->counters->rays += turn->frame.rays;
     a->delivered = false;
-    a->rays += s->frame.rays;
-    a->seconds += s->frame.seconds;
-    a->virtual_time += s->frame.seconds * exp2(-a->settings.priority);
-    a->samples_per_second = samples / fmax(s->frame.seconds, 1e-6);
+    a->rays += turn->frame.rays;
+    a->seconds += turn->frame.seconds;
+    a->samples_per_second = samples / fmax(turn->frame.seconds, 1e-6);
     /* The next rows may cost far more than these did, so a slice grows at most eightfold. */
     a->max_slice_samples = fmax(8 * samples, a->max_slice_samples);
-    a->iteration_pixel += s->slice.pixel_count;
+    a->iteration_pixel += turn->slice.pixel_count;
     if (a->iteration_pixel == a->active_pixels) {
         a->spp += a->iteration_samples;
         a->iteration_pixel = a->iteration_samples = 0;
@@ -37,17 +45,25 @@ static void account_for_slice(pt_scheduler *s, pt_accumulation *a) {
     }
 }
 
+void pt_slice_shrink(pt_accumulation *a, double interrupted_samples) {
+    a->has_overrun = true;
+    a->iteration_samples = 0;
+    a->samples_per_second = 0;
+    a->max_slice_samples = interrupted_samples / 32;
+}
+
 static void slice_done(pt_task *task) {
-    pt_scheduler *s = PT_OWNER(task, pt_scheduler, task);
-    pt_accumulation *a = s->current;
-    a->film = s->film;
-    s->counters->device_seconds += s->frame.seconds;
-    s->urgent_seconds = s->urgent ? s->urgent_seconds + s->frame.seconds : 0;
-    if (s->error.kind)
-        pt_accumulation_fail(a, &s->error);
-    else if (!s->interrupted)
-        account_for_slice(s, a);
-    pt_scheduler_end_task(s);
+    pt_turn *turn = PT_OWNER(task, pt_turn, task);
+    pt_accumulation *a = turn->accumulation;
+    a->film = turn->film;
+    if (turn->error.kind)
+        pt_accumulation_fail(a, &turn->error);
+    else if (turn->was_interrupted) /* It was a first slice, or no one wants the samples. */
+        pt_slice_shrink(a, turn->first_samples);
+    else
+        record_slice(turn, a);
+    pt_turn_end(turn);
+    pt_accumulation_changed(a);
 }
 
 /* Adaptive sampling tests convergence at fixed sample counts, so that the result does not depend on
@@ -59,12 +75,15 @@ static double next_convergence_test(const pt_accumulation *a) {
 
 /* The samples, over all pixels, that the device is expected to trace in one slice's time. */
 static double sample_budget(const pt_accumulation *a, bool shared) {
-    double seconds =
-        shared ? PT_SHORTEST_SLICE : PT_CLAMP(a->seconds / 2, PT_SHORTEST_SLICE, PT_LONGEST_SLICE);
+    /* A young view keeps its slices short, since a client is likely to fetch it or to change it. */
+    double alone = a->view_account ? PT_CLAMP(a->seconds / 2, PT_SHORTEST_SLICE, PT_LONGEST_SLICE)
+                                   : PT_LONGEST_SLICE;
+    double seconds = shared ? PT_SHORTEST_SLICE : alone;
     if (a->settings.time_limit > a->seconds)
         seconds = fmin(seconds, 1.05 * (a->settings.time_limit - a->seconds));
-    return a->samples_per_second > 0 ? fmin(a->samples_per_second * seconds, a->max_slice_samples)
-                                     : a->max_slice_samples;
+    if (a->samples_per_second > 0)
+        return fmin(a->samples_per_second * seconds, a->max_slice_samples);
+    return a->max_slice_samples * fmax(seconds / PT_SHORTEST_SLICE, 1);
 }
 
 /* The samples for each pixel in the iteration that begins now. */
@@ -77,24 +96,21 @@ static uint32_t plan_iteration(const pt_accumulation *a, double budget) {
     return (uint32_t)(1.3 * fitting >= left ? left : fmax(fitting, 1));
 }
 
-void pt_slice_submit(pt_scheduler *s, bool shared) {
-    pt_accumulation *a = s->current;
+void pt_slice_submit(pt_turn *turn, bool shared) {
+    pt_accumulation *a = turn->accumulation;
     double budget = sample_budget(a, shared);
     if (!a->iteration_samples)
         a->iteration_samples = plan_iteration(a, budget);
     double pixels_left = (double)a->active_pixels - a->iteration_pixel;
     bool takes_all = a->iteration_samples > 1 || 1.5 * budget >= pixels_left;
-    s->slice = (pt_slice){
-        .first_pixel = a->iteration_pixel,
-        .pixel_count = (uint32_t)(takes_all ? pixels_left : fmin(fmax(budget, 256), pixels_left)),
-        .first_sample = a->settings.first_sample + a->spp,
-        .sample_count = a->iteration_samples};
-    bool tests_convergence = s->slice.pixel_count == pixels_left &&
+    double pixels = takes_all ? pixels_left : fmin(fmax(budget, FEWEST_PIXELS), pixels_left);
+    turn->slice = (pt_slice){.first_pixel = a->iteration_pixel,
+                             .pixel_count = (uint32_t)pixels,
+                             .first_sample = a->settings.first_sample + a->spp,
+                             .sample_count = a->iteration_samples};
+    bool tests_convergence = turn->slice.pixel_count == pixels_left &&
                              a->spp + a->iteration_samples == next_convergence_test(a);
-    s->noise = tests_convergence ? (float)fmax(a->settings.noise, 1e-30) : 0;
-    s->shape = pt_accumulation_shape(a);
-    s->frame.rays = 0;
-    a->virtual_time = fmax(a->virtual_time, s->virtual_time);
-    s->readbacks_in_a_row = 0;
-    pt_workers_submit(s->thread, &s->task, render_slice, slice_done);
+    turn->noise = tests_convergence ? (float)fmax(a->settings.noise, 1e-30) : 0;
+    turn->first_samples = a->film ? 0 : pixels * a->iteration_samples;
+    pt_workers_submit(turn->scheduler->thread, &turn->task, render_slice, slice_done);
 }

@@ -8,9 +8,9 @@
 typedef struct {
     double seconds; /* Without progress, until the device counts as stalled. 0 is never. */
     bool is_stalled;
-    double progress; /* Rises with each finished slice or frame. */
-    double since;    /* When `progress` last changed, or the device was last idle. */
+    uint64_t finished_turns;
+    double since; /* When `finished_turns` last changed, or the device was last idle. */
 } pt_stall;
 
 /* Updates `is_stalled`, and logs a change. Call several times a second. */
-void pt_stall_watch(pt_stall *stall, const pt_scheduler *scheduler);
+void pt_stall_watch(pt_stall *stall, pt_scheduler *scheduler);

@@ -14,6 +14,7 @@
 typedef struct {
     pt_backend base;
     const pt_cpu_kernels *kernels;
+    uint32_t interrupted[PT_MAX_STREAMS];
     float srgb_values[256], linear_values[256];
 } cpu_backend;
 
@@ -75,9 +76,9 @@ typedef struct {
 
 static void render_range(void *context, size_t begin, size_t end) {
     render_loop *loop = context;
-    if (!pt_backend_is_interrupted(&loop->cpu->base))
-        atomic_fetch_add(&loop->rays,
-                         loop->cpu->kernels->render(loop->job, loop->features, begin, end));
+    const uint32_t *interrupted = &loop->cpu->interrupted[loop->job->stream_index];
+    atomic_fetch_add(&loop->rays, loop->cpu->kernels->render(loop->job, loop->features, begin, end,
+                                                             interrupted));
 }
 
 static bool cpu_render(pt_backend *backend, const pt_job *job, uint32_t features,
@@ -99,7 +100,9 @@ typedef struct {
 
 static void run_range(void *context, size_t begin, size_t end) {
     const utility_loop *loop = context;
-    loop->kernels->run_utility(loop->launch->kernel, loop->launch->params, begin, end);
+    size_t first = loop->launch->first_item;
+    loop->kernels->run_utility(loop->launch->kernel, loop->launch->params, first + begin,
+                               first + end);
 }
 
 static bool cpu_launch(pt_backend *backend, const pt_launch *launch, pt_error *err) {
@@ -139,6 +142,8 @@ pt_backend *pt_cpu_open(pt_error *err) {
         return NULL;
     cpu->base.calls = &calls;
     cpu->base.sample_slots = 1 << 18;
+    cpu->base.step_items = pt_thread_count() << 14;
+    cpu->base.interrupted = cpu->interrupted;
     cpu->kernels = pt_cpu_choose_kernels();
     for (int i = 0; i < 256; i++) {
         cpu->linear_values[i] = (float)i / 255.0f;

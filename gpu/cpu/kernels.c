@@ -4,11 +4,14 @@
 #include "gpu/kernel/integrator/path.h"
 #include "gpu/kernel/utility/kernels.h"
 
-PT_KERNEL_FN uint64_t render_with(const pt_job *job, size_t begin, size_t end, uint32_t features) {
+PT_KERNEL_FN uint64_t render_with(const pt_job *job, size_t begin, size_t end,
+                                  const uint32_t *interrupted, uint32_t features) {
     uint64_t total = 0;
     pt_bvh_stack stack;
     for (size_t i = begin; i < end; i++) {
         for (uint32_t sample = 0; sample < job->slice.sample_count; sample++) {
+            if (__atomic_load_n(interrupted, __ATOMIC_RELAXED))
+                return total;
             pt_path path =
                 pt_path_start(job, job->slice.first_pixel + (uint32_t)i, sample, features);
             uint32_t rays = 0;
@@ -26,18 +29,19 @@ enum {
     COMMON = SHADING | PT_FEATURE_ALPHA | PT_FEATURE_SHAPES | PT_FEATURE_INSTANCES,
 };
 
-static uint64_t render(const pt_job *job, uint32_t features, size_t begin, size_t end) {
+static uint64_t render(const pt_job *job, uint32_t features, size_t begin, size_t end,
+                       const uint32_t *interrupted) {
 #ifdef PT_CPU_AVX2 /* The portable kernels are slow to compile, and few machines need them. */
     if (!(features & ~MATTE))
-        return render_with(job, begin, end, MATTE);
+        return render_with(job, begin, end, interrupted, MATTE);
     if (!(features & ~SHADING))
-        return render_with(job, begin, end, SHADING);
+        return render_with(job, begin, end, interrupted, SHADING);
     if (!(features & ~COMMON))
-        return render_with(job, begin, end, COMMON);
+        return render_with(job, begin, end, interrupted, COMMON);
 #else
     (void)features;
 #endif
-    return render_with(job, begin, end, PT_FEATURE_ALL);
+    return render_with(job, begin, end, interrupted, PT_FEATURE_ALL);
 }
 
 #define DEFINE_LOOP(name)                                                                          \

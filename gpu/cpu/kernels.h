@@ -5,8 +5,10 @@
 
 typedef struct {
     const char *instructions;
-    /* Renders pixels [begin, end) of the job's slice and returns the number of rays. */
-    uint64_t (*render)(const pt_job *job, uint32_t features, size_t begin, size_t end);
+    /* Renders pixels [begin, end) of the job's slice and returns the number of rays. It stops early
+     * once another thread sets `interrupted`. */
+    uint64_t (*render)(const pt_job *job, uint32_t features, size_t begin, size_t end,
+                       const uint32_t *interrupted);
     /* Runs items [begin, end) of a utility kernel. */
     void (*run_utility)(pt_utility_kernel kernel, const void *params, size_t begin, size_t end);
 } pt_cpu_kernels;

@@ -36,6 +36,9 @@ static void cuda_close(pt_backend *backend) {
             !PT_CUDA(cudaStreamDestroy(stream.handle)))
             pt_log(PT_LOG_WARNING, "%s", err->message);
     }
+    if (backend->interrupted && !pt_backend_is_lost(backend) &&
+        !PT_CUDA(cudaFreeHost(backend->interrupted)))
+        pt_log(PT_LOG_WARNING, "%s", err->message);
     free(cuda);
 }
 
@@ -159,6 +162,10 @@ static bool start_card(pt_cuda *cuda, pt_error *err) {
     memcpy(cuda->base.info.kind, cuda->base.info.name, sizeof cuda->base.info.kind);
     cuda->base.info.streams = PT_MAX_STREAMS;
     cuda->base.info.brief_samples = cuda->multiprocessors << 15;
+    cuda->base.step_items = cuda->multiprocessors << 16;
+    if (!PT_CUDA(cudaMallocHost(&cuda->base.interrupted, sizeof(uint32_t[PT_MAX_STREAMS]))))
+        return false;
+    memset(cuda->base.interrupted, 0, sizeof(uint32_t[PT_MAX_STREAMS]));
     for (pt_cuda_stream &stream : cuda->streams)
         if (!PT_CUDA(cudaStreamCreateWithFlags(&stream.handle, cudaStreamNonBlocking)))
             return false;

@@ -20,7 +20,10 @@ __global__ __launch_bounds__(PT_BLOCK, 4) void pt_megakernel(const __grid_consta
     pt_claim claim = {};
     pt_path path;
     bool alive = false;
-    for (;;) {
+    for (uint32_t bounces = 1;; bounces++) {
+        /* Reading the host's memory is slow, so only warps that have run long look at the flag. */
+        if (bounces % 128 == 0 && __any_sync(PT_ALL_LANES, *wave.interrupted))
+            break;
         uint32_t idle = __ballot_sync(PT_ALL_LANES, !alive);
         if (idle && claim.renew(&wave.round->cursor, total, 32)) {
             uint32_t item = claim.take(idle);

@@ -56,7 +56,8 @@ struct pt_wave {
     float4 *hits;
     uint32_t *hit_instances;
     pt_round *round, *next_round;
-    uint32_t capacity; /* The length of every array. */
+    const volatile uint32_t *interrupted; /* The stream's flag, in host memory. */
+    uint32_t capacity;                    /* The length of every array. */
 };
 
 /* Calls visit(array, feature) on each of a wave's array pointers, with the feature that needs the

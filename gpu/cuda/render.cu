@@ -167,7 +167,7 @@ static bool run_rounds(pt_cuda *cuda, const pt_job &job, uint32_t features, uint
         if (!PT_CUDA(cudaEventSynchronize(launcher->reported)))
             return false;
     } while (
-        !pt_backend_is_interrupted(&cuda->base) &&
+        !pt_backend_is_interrupted(&cuda->base, job.stream_index) &&
         (report->started < job.slice.pixel_count * job.slice.sample_count || report->paths > tail));
     return true;
 }
@@ -190,6 +190,7 @@ bool pt_cuda_render(pt_backend *backend, const pt_job *job, uint32_t features, p
         return false;
 
     pt_wave wave = launcher->wave;
+    wave.interrupted = &backend->interrupted[job->stream_index];
     wave.round = &launcher->rounds[0];
     wave.next_round = &launcher->rounds[1];
     int finish_blocks = 0;
@@ -200,7 +201,7 @@ bool pt_cuda_render(pt_backend *backend, const pt_job *job, uint32_t features, p
     if (wavefront &&
         !run_rounds(cuda, *job, features, schedule == PT_SCHEDULE_AUTO ? tail : 0, wave, err))
         return false;
-    if (!pt_backend_is_interrupted(backend))
+    if (!pt_backend_is_interrupted(backend, job->stream_index))
         finish<<<finish_blocks, PT_BLOCK, 0, stream->handle>>>(*job, wave);
     if (!PT_CUDA(cudaGetLastError()))
         return false;
