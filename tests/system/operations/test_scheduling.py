@@ -1,4 +1,4 @@
-"""Sharing the device. Time is the daemon's own count, or its CPU time, and never the test's clock."""
+"""Sharing the device. Time is the daemon's own count, or its CPU time, never the test's clock."""
 
 import contextlib
 import random
@@ -211,7 +211,8 @@ def test_refused_variants_do_not_hold_the_loop(daemon, client):
             seen |= {job["done"] for job in client.call("status")["jobs"]}
         assert sweep.result() == {"count": 20_000, "failed": 20_000}
     steps = np.diff(sorted(seen))
-    assert len(steps) > 10 and np.median(steps) <= 500
+    assert len(steps) > 10
+    assert np.median(steps) <= 500
 
 
 def write_soup(folder, triangles):
