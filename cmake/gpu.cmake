@@ -34,7 +34,8 @@ if(NOT DEFINED why_no_cuda)
   endif()
   if(nvcc_major LESS 13)
     # CUDA 12's headers clash with the sinpi and cospi that glibc declares from 2.41 on, as GNU extensions.
-    set(CMAKE_CUDA_FLAGS_INIT "-U_GNU_SOURCE -D_DEFAULT_SOURCE")
+    # CMake's own test of the compiler needs the flags too, and takes them only from this variable.
+    set(ENV{CUDAFLAGS} "$ENV{CUDAFLAGS} -U_GNU_SOURCE -D_DEFAULT_SOURCE")
   endif()
   enable_language(CUDA)
   set(CMAKE_CUDA_STANDARD 17)
