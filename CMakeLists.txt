@@ -117,7 +117,7 @@ add_custom_command(
 target_sources(pt_net PRIVATE "${CMAKE_BINARY_DIR}/web_files.c")
 
 add_library(pt_main OBJECT daemon/main.c daemon/service/config.c daemon/service/systemd.c
-  daemon/service/reload.c daemon/service/check.c)
+  daemon/service/reload.c daemon/service/trim.c daemon/service/check.c)
 target_link_libraries(pt_main PUBLIC pt_net PkgConfig::inih)
 target_link_options(pt_main INTERFACE -Wl,--build-id) # Checkpoints name their build by it.
 add_executable(photond)

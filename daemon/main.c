@@ -5,9 +5,9 @@
 #include "daemon/scheduler/oidn.h"
 #include "daemon/service/check.h"
 #include "daemon/service/reload.h"
+#include "daemon/service/trim.h"
 #include "protocol/catalog.h"
 
-#include <malloc.h>
 #include <signal.h>
 #include <sodium.h>
 #include <stdio.h>
@@ -24,6 +24,7 @@ typedef struct {
     pt_server server;
     pt_systemd systemd;
     pt_reloader reloader;
+    pt_trimmer trimmer;
     pt_daemon_identity identity;
     uv_signal_t interrupt, terminate, hang_up, drain;
     bool is_started, has_given_up;
@@ -78,13 +79,7 @@ static void tune_process(void) {
     struct rlimit files;
     if (getrlimit(RLIMIT_NOFILE, &files) == 0)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
-    /* Each frame takes a few blocks of some megabytes. Mapping them afresh costs more than
-     * encoding. */
-    mallopt(M_MMAP_THRESHOLD, 32 << 20);
-    mallopt(M_TRIM_THRESHOLD, 64 << 20);
-    /* Each arena keeps that much. With one for each thread, memory would grow for as long as
-     * workers still start, or meet a larger task than they have had. */
-    mallopt(M_ARENA_MAX, 4);
+    pt_tune_malloc();
 }
 
 static void identify(daemon_state *d, const pt_config *config) {
@@ -126,6 +121,7 @@ static bool start(daemon_state *d, const pt_config *config, pt_error *err) {
     pt_sandbox_warn_of_gaps();
     pt_server_log_addresses(&d->server);
     pt_systemd_start(&d->systemd, &d->server);
+    pt_trimmer_start(&d->trimmer, &d->loop, &d->service);
     d->is_started = true;
     return true;
 }

@@ -2,8 +2,9 @@
 
 From the folder tests: python -m bench.soak [--minutes M] [--device D] [--size PIXELS]
 
-After each tenth of the run the clients stop, and the daemon is measured at rest. A failed request,
-or a picture whose bits have changed, ends the run.
+After each tenth of the run the clients stop, and the daemon is measured: its host memory at once
+and after a rest, both without the scene cache, which has a budget and a column of its own. A failed
+request, or a picture whose bits have changed, ends the run.
 """
 
 import argparse
@@ -33,6 +34,7 @@ STAGE: Json = {
     "environment": {"color": [0.4, 0.5, 0.6]},
     "camera": {"position": [0, 2, 4], "target": [0, 0.5, 0]},
 }
+REST_SECONDS = 4  # The daemon gives free memory back after at most three.
 MTL = b"newmtl ground\nmap_Kd ground.png\n"
 
 
@@ -159,8 +161,22 @@ def card_megabytes() -> str:
     return " ".join(subprocess.run(query, capture_output=True, text=True).stdout.split())
 
 
+def host_megabytes(client: Client) -> tuple[str, str]:
+    """Outside the cache, and in it. On the CPU, the cache's device part is host memory too."""
+    status = client.call("status")
+    on_card = status["devices"][0]["device"] == "cuda"
+    cache = status["cache"]["bytes"] - on_card * status["cache"]["device_bytes"]
+    return (
+        f"{(status['memory']['host_resident_bytes'] - cache) / 2**20:.1f}",
+        f"{cache / 2**20:.1f}",
+    )
+
+
 def measure(daemon: Daemon, client: Client, size: int, spp: int) -> list[object]:
     client.until(lambda status: status["connections"] == 1 and not status["jobs"])
+    working, _ = host_megabytes(client)
+    time.sleep(REST_SECONDS)
+    resting, cache = host_megabytes(client)
     times = []
     for _ in range(5):
         wall, cpu = time.perf_counter(), daemon.cpu_seconds()
@@ -168,7 +184,9 @@ def measure(daemon: Daemon, client: Client, size: int, spp: int) -> list[object]
         times.append([time.perf_counter() - wall, daemon.cpu_seconds() - cpu])
     memory = client.call("status")["memory"]
     return [
-        f"{memory['host_resident_bytes'] / 2**20:.1f}",
+        working,
+        resting,
+        cache,
         daemon.count("fd"),
         daemon.count("task"),
         memory["device_used_bytes"],
@@ -183,7 +201,8 @@ def print_row(*cells: object) -> None:
 
 def soak(daemon: Daemon, client: Client, folder: Path, args: argparse.Namespace) -> None:
     on_card = client.call("hello")["device"] == "cuda"
-    size, spp = args.size or (256 if on_card else 32), 1024 if on_card else 128
+    size = args.size or (256 if on_card else 32)
+    spp = 1024 if on_card else max(2**17 // size**2, 1)
     client.call("scene.load", scene="probe", document={"environment": {"color": [0.5] * 3}})
     texture = client.call("render", scene="probe", width=64, height=64, spp=1, encoding="binary")
     files = {"hills.obj": hills(0, 32), "hills.mtl": MTL, "ground.png": texture["file"]}
@@ -191,8 +210,8 @@ def soak(daemon: Daemon, client: Client, folder: Path, args: argparse.Namespace)
         (folder / name).write_bytes(content)
     client.call("scene.load", scene="probe", document=STAGE, strict=True)
     users = [User(daemon, i, size, probe(client, size)) for i in range(args.clients)]
-    heads = ["minutes", "rounds", "host MiB", "descriptors", "threads", "device bytes"]
-    heads += ["nvidia-smi MiB", "probe ms", "probe CPU ms"]
+    heads = ["minutes", "rounds", "host MiB at work", "at rest", "cache MiB", "descriptors"]
+    heads += ["threads", "device bytes", "nvidia-smi MiB", "probe ms", "probe CPU ms"]
     print_row(*heads)
     print_row(*["---"] * len(heads))
     start = time.monotonic()
@@ -213,11 +232,13 @@ def main() -> None:
     parser.add_argument("--clients", type=int, default=4)
     parser.add_argument("--size", type=int, help="of pictures and meshes; 32, or 256 on a GPU")
     parser.add_argument("--pause", type=float, default=0, help="seconds after each client's round")
+    parser.add_argument("--cache-bytes", type=int, default=1 << 25, help="small, to fill it early")
     args = parser.parse_args()
     with contextlib.ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         flags = ["--device", args.device, "--threads", args.threads, "--assets", folder]
         flags += ["--state", folder / "state", "--checkpoint-seconds", 0.5]
+        flags += ["--cache-bytes", args.cache_bytes]
         flags += ["--upload-quota-bytes", 1 << (28 if args.device != "cpu" or args.size else 22)]
         for address in (f"unix:{folder}/p.sock", "tcp:127.0.0.1:0", "http:127.0.0.1:0"):
             flags += ["--listen", address]
