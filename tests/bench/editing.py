@@ -25,7 +25,7 @@ from . import edited_scenes, generated_stages, scenes
 Step = Callable[[Client], object]
 
 GLIMPSE: Json = {"width": 8, "height": 8, "spp": 1, "max_bounces": 1, "format": "npy"}
-BUNNY = "bench/bunny/bun_zipper.ply"
+BUNNY: Json = {"file": "bench/bunny/bun_zipper.ply", "scale": 0.15}
 BODIES = 170
 LOADS = 3
 
@@ -226,44 +226,45 @@ def bunny(frame: int) -> Json:
     return {"translation": [0.02, -0.005, 1e-5 * frame], "rotation": [0, 3 * frame, 0]}
 
 
-def run_frames(bench: Bench) -> None:
+def frame_times(bench: Bench, file_format: str, objects_at: Callable[[int], Json]) -> list[float]:
+    """With no objects to change, the camera moves instead."""
     side = 512 // bench.shrink
-    print(f"\n| ToyCar and the bunny, {side}², 32 samples | first, ms | pictures a second | must |")
-    print("|---|---|---|---|")
-    model = {"file": BUNNY, "scale": 0.15}
-    patches: dict[str, Callable[[int], Json | None]] = {
-        "a camera move alone": lambda i: None,
+    request = {"width": side, "height": side, "spp": 32, "format": file_format}
+    with bench.daemon() as (_, client):
+        document = scenes.PUBLIC["toycar"](client)
+        document["objects"]["bunny"] = BUNNY | bunny(0)
+        client.call("scene.load", document=document)
+        x, y, z = client.call("render", **request)["camera"]["position"]
+        times = []
+        for i in bench.repetitions(5):
+            start = time.perf_counter()
+            if objects := objects_at(i + 1):
+                client.call("scene.edit", patch={"objects": objects})
+            camera = {"position": [x + (0 if objects else 1e-5 * i), y, z]}
+            client.call("render", **request, encoding="binary", camera=camera, seed=i)
+            times.append(time.perf_counter() - start)
+    return times
+
+
+def run_frames(bench: Bench) -> None:
+    title = f"ToyCar and the bunny, {512 // bench.shrink}², 32 samples"
+    print(f"\n| {title} | first, ms | JPEGs a second | float NPYs a second | must |")
+    print("|---|---|---|---|---|")
+    patches: dict[str, Callable[[int], Json]] = {
+        "a camera move alone": lambda i: {},
         "the bunny moved": lambda i: {"bunny": bunny(i)},
         "the bunny hidden and shown in turn": lambda i: {
             "bunny": bunny(i) | {"visible": i % 2 == 0}
         },
         "the bunny removed and added in turn": lambda i: {
-            "bunny": None if i % 2 else model | bunny(i)
+            "bunny": None if i % 2 else BUNNY | bunny(i)
         },
     }
     for name, objects_at in patches.items():
-        with bench.daemon() as (_, client):
-            document = scenes.PUBLIC["toycar"](client)
-            document["objects"]["bunny"] = model | bunny(0)
-            client.call("scene.load", document=document)
-            request = {
-                "width": side,
-                "height": side,
-                "spp": 32,
-                "format": "npy",
-                "encoding": "binary",
-            }
-            x, y, z = client.call("render", **request)["camera"]["position"]
-            times = []
-            for i in bench.repetitions(5):
-                start = time.perf_counter()
-                if objects := objects_at(i + 1):
-                    client.call("scene.edit", patch={"objects": objects})
-                camera = {"position": [x + (0 if objects else 1e-5 * i), y, z]}
-                client.call("render", **request, camera=camera, seed=i)
-                times.append(time.perf_counter() - start)
-        rate, must = 1 / statistics.mean(times[1:]), 45 if objects else ""
-        print(f"| {name} | {1e3 * times[0]:.1f} | {rate:.3g} | {must} |", flush=True)
+        runs = [frame_times(bench, file_format, objects_at) for file_format in ("jpeg", "npy")]
+        rates = " | ".join(f"{1 / statistics.mean(times[1:]):.3g}" for times in runs)
+        must = 45 if objects_at(1) else ""
+        print(f"| {name} | {1e3 * runs[0][0]:.1f} | {rates} | {must} |", flush=True)
 
 
 def print_latency(
