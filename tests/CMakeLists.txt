@@ -28,6 +28,11 @@ add_executable(photond_hostile system/support/hostile_importer.c)
 target_link_libraries(photond_hostile PRIVATE pt_main)
 target_link_options(photond_hostile PRIVATE -Wl,--wrap=pt_import_answer)
 
+add_executable(photond_gated system/support/gated_disk.c)
+target_link_libraries(photond_gated PRIVATE pt_main)
+target_link_options(photond_gated PRIVATE
+  -Wl,--wrap=pt_checkpoint_draft_sync,--wrap=pt_checkpoint_draft_commit,--wrap=pt_sync_folder,--wrap=pt_checkpoint_merge)
+
 add_library(fault_memory MODULE system/support/fault_memory.c)
 # Its calls must be tail calls, or LeakSanitizer blames it for what the loader keeps.
 target_compile_options(fault_memory PRIVATE -fno-sanitize=all -O2)

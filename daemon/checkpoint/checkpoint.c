@@ -114,17 +114,26 @@ static bool read_header(pt_checkpoint *c, pt_error *err) {
     return c->spp <= c->settings.spp || pt_fail(err, PT_E_BAD_FILE, "spp: it is above the target");
 }
 
+/* `header` is NULL if it could not be parsed. */
+static bool take_header(pt_checkpoint *c, cJSON *header, pt_error *err) {
+    c->header = header;
+    if (!header)
+        return false;
+    if (read_header(c, err))
+        return true;
+    if (err->kind != PT_E_OUT_OF_MEMORY)
+        err->kind = PT_E_BAD_FILE;
+    return pt_fail_in(err, "its header");
+}
+
+bool pt_checkpoint_peek(pt_checkpoint *c, const char *path, pt_error *err) {
+    return take_header(c, pt_film_file_peek(path, err), err);
+}
+
 bool pt_checkpoint_open(pt_checkpoint *c, const pt_buffer *file, uint64_t max_pixels,
                         pt_error *err) {
-    if (!pt_film_file_verify(file, err))
+    if (!pt_film_file_verify(file, err) || !take_header(c, pt_film_file_header(file, err), err))
         return false;
-    c->header = pt_film_file_header(file, err);
-    if (!c->header)
-        return false;
-    if (!read_header(c, err)) {
-        err->kind = PT_E_BAD_FILE;
-        return pt_fail_in(err, "its header");
-    }
     return (uint64_t)c->settings.width * c->settings.height <= max_pixels ||
            pt_fail(err, PT_E_LIMIT, "its %u x %u are more than max_pixels (%" PRIu64 ")",
                    c->settings.width, c->settings.height, max_pixels);

@@ -28,6 +28,8 @@ bool pt_checkpoint_encode(const pt_frame *frame, const cJSON *extras, pt_buffer 
 /* Verifies the file and reads its header. Free the checkpoint after a failure too. */
 bool pt_checkpoint_open(pt_checkpoint *checkpoint, const pt_buffer *file, uint64_t max_pixels,
                         pt_error *err);
+/* Reads only the header of the file at this path, and verifies no checksum. */
+bool pt_checkpoint_peek(pt_checkpoint *checkpoint, const char *path, pt_error *err);
 /* Decompresses the scene's document and the sums of an opened checkpoint. */
 bool pt_checkpoint_unpack(pt_checkpoint *checkpoint, const pt_buffer *file, pt_error *err);
 void pt_checkpoint_free(pt_checkpoint *checkpoint);

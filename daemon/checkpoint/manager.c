@@ -30,58 +30,71 @@ static void free_file_task(pt_task *task) {
     free(task);
 }
 
-/* Does nothing for a view that has no autosave. */
-static void submit_file_task(pt_checkpoint_manager *manager, const pt_view *view,
+/* Does nothing for the empty name of a view that has no autosave. */
+static void submit_file_task(pt_checkpoint_manager *manager, const char *name,
                              void (*work)(pt_task *)) {
     pt_error ignored;
-    file_task *job = view->autosave.name[0] ? pt_alloc(1, sizeof *job, &ignored) : NULL;
+    file_task *job = name[0] ? pt_alloc(1, sizeof *job, &ignored) : NULL;
     if (!job)
         return;
     job->directory = &manager->views;
-    memcpy(job->name, view->autosave.name, sizeof view->autosave.name);
+    snprintf(job->name, sizeof job->name, "%s", name);
     pt_workers_submit(manager->disk, &job->task, work, free_file_task);
+}
+
+void pt_autosave_remove(pt_checkpoint_manager *manager, const char *name) {
+    submit_file_task(manager, name, remove_file);
+}
+
+static void abandon_restore(pt_restore **restore) {
+    if (*restore)
+        pt_restore_abandon(*restore);
+    *restore = NULL;
 }
 
 /* The view restarts or is deleted. Its autosave holds samples that the view no longer shows, and
  * must not be resumed in the view's place. */
 static void discard_autosave(void *context, pt_view *view) {
     pt_checkpoint_manager *manager = context;
-    if (manager->save && manager->saving == view) {
-        pt_save_abandon(manager->save);
-        manager->save = NULL;
-    }
-    submit_file_task(manager, view, remove_file);
+    if (manager->late.view == view)
+        abandon_restore(&manager->late.restore);
+    if (view->autosave.save)
+        pt_save_abandon(view->autosave.save);
+    pt_autosave_remove(manager, view->autosave.name);
     memset(&view->autosave, 0, sizeof view->autosave);
 }
 
-static void saved(void *context, const pt_frame *frame, size_t size, const pt_error *err) {
-    (void)size;
-    pt_checkpoint_manager *manager = context;
-    pt_view *view = manager->saving;
-    manager->save = NULL;
+static void saved(void *context, const pt_save_result *result, const pt_error *err) {
+    pt_view *view = context;
+    pt_checkpoint_manager *manager = result->manager;
+    view->autosave.save = NULL;
     view->autosave.at = pt_now();
-    view->autosave.failed = !frame;
-    if (!frame) {
+    view->autosave.failed = err->kind != PT_OK;
+    if (err->kind) {
         pt_log(PT_LOG_WARNING, "the view \"%s\" could not be saved: %s", view->entry.name,
                err->message);
         return;
     }
-    view->autosave.revision = frame->revision;
-    view->autosave.spp = frame->spp;
+    view->autosave.revision = result->revision;
+    view->autosave.spp = result->spp;
+    view->autosave.ttl = result->ttl;
+    view->autosave.scene_ttl = result->scene_ttl;
     pt_log(manager->closing ? PT_LOG_INFO : PT_LOG_DEBUG, "saved the view \"%s\" at %u samples",
-           view->entry.name, frame->spp);
+           view->entry.name, result->spp);
+    pt_autosaves_remove_superseded(manager, view);
 }
 
 static bool is_due(const pt_checkpoint_manager *manager, const pt_view *view, double period,
                    double now) {
     const pt_accumulation *a = view->accumulation;
     bool done = pt_accumulation_is_done(a);
-    bool is_up_to_date = view->autosave.revision == a->revision && view->autosave.spp == a->spp;
+    bool is_up_to_date = view->autosave.revision == a->revision && view->autosave.spp == a->spp &&
+                         view->autosave.ttl == view->entry.ttl &&
+                         view->autosave.scene_ttl == view->setup.scene->entry.ttl;
     /* A finished frame that a client has received is no work to lose. But if the view has an
      * earlier autosave, that must be brought up to date, or it would be resumed instead. */
     bool is_expendable = done && a->delivered && !view->autosave.name[0];
-    if (pt_device_is_lost(manager->registry->device) || a->error.kind || is_up_to_date ||
-        is_expendable)
+    if (view->autosave.save || a->error.kind || is_up_to_date || is_expendable)
         return false;
     if (manager->closing)
         return !view->autosave.is_last;
@@ -98,53 +111,95 @@ static void save_view(pt_checkpoint_manager *manager, pt_view *view) {
         sodium_bin2hex(view->autosave.name, sizeof view->autosave.name, random, sizeof random);
     }
     view->autosave.is_last = manager->closing;
-    manager->saving = view;
     pt_error err;
     pt_save_params params = {.directory = &manager->views,
                              .name = view->autosave.name,
                              .is_autosave = true,
                              .finished = saved,
-                             .context = manager};
-    manager->save = pt_save_start(manager, view, &params, &err);
-    if (!manager->save)
-        saved(manager, NULL, 0, &err);
+                             .context = view};
+    view->autosave.save = pt_save_start(manager, view, &params, &err);
+    if (!view->autosave.save)
+        saved(view, &(pt_save_result){.manager = manager}, &err);
+}
+
+static int compare_last_saves(const void *a, const void *b) {
+    double first = (*(pt_view *const *)a)->autosave.at,
+           second = (*(pt_view *const *)b)->autosave.at;
+    return (first > second) - (first < second);
+}
+
+/* Where memory allows only some of the saves now, the most overdue go first. */
+static void save_due_views(pt_checkpoint_manager *manager, double period) {
+    double now = pt_now();
+    pt_buffer due = {0};
+    PT_LIST_EACH (link, &manager->registry->views) {
+        pt_view *view = (pt_view *)link;
+        view->autosave.at = view->autosave.at > 0 ? view->autosave.at : now;
+        if (is_due(manager, view, period, now))
+            pt_buffer_append(&due, (const void *)&view, sizeof(pt_view *));
+    }
+    uint32_t count = PT_ITEM_COUNT(due, pt_view *);
+    if (count)
+        qsort(due.data, count, sizeof(pt_view *), compare_last_saves);
+    manager->has_backlog = due.failed;
+    for (uint32_t i = 0; i < count; i++) {
+        pt_view *view = PT_ITEMS(due, pt_view *)[i];
+        if (pt_save_has_room(manager, view))
+            save_view(manager, view);
+        else
+            manager->has_backlog = true;
+    }
+    pt_buffer_free(&due);
 }
 
 /* Counts a failure of the device against the autosave of the view that had the device, once. */
 static void record_crash(pt_checkpoint_manager *manager, pt_view *view) {
     if (view->accumulation->broke_device && !view->autosave.crashed)
-        submit_file_task(manager, view, count_crash);
+        submit_file_task(manager, view->autosave.name, count_crash);
     view->autosave.crashed = view->accumulation->broke_device;
+}
+
+/* A readback from a lost device may never end. The films that are on the host are still saved. */
+static void abandon_readbacks(pt_checkpoint_manager *manager) {
+    manager->has_backlog = false;
+    PT_LIST_EACH (link, &manager->registry->views) {
+        pt_view *view = (pt_view *)link;
+        if (view->autosave.save && pt_save_needs_device(view->autosave.save)) {
+            pt_save_abandon(view->autosave.save);
+            view->autosave.save = NULL;
+        }
+    }
 }
 
 void pt_checkpoint_manager_tick(pt_checkpoint_manager *manager, double period) {
     if (manager->unusable.kind)
         return;
-    double now = pt_now();
-    pt_view *next = NULL;
     pt_scheduler_blame_device_loss(manager->registry->scheduler);
+    bool is_lost = pt_device_is_lost(manager->registry->device);
     PT_LIST_EACH (link, &manager->registry->views) {
-        pt_view *view = (pt_view *)link;
-        record_crash(manager, view);
-        view->autosave.at = view->autosave.at > 0 ? view->autosave.at : now;
-        if (!manager->save && is_due(manager, view, period, now) &&
-            (!next || view->autosave.at < next->autosave.at))
-            next = view;
+        record_crash(manager, (pt_view *)link);
+        if (!is_lost)
+            pt_autosaves_match(manager, (pt_view *)link);
     }
-    if (next)
-        save_view(manager, next);
+    if (is_lost)
+        abandon_readbacks(manager);
+    else
+        save_due_views(manager, period);
+}
+
+bool pt_checkpoint_manager_suspends_ttl(const pt_checkpoint_manager *manager) {
+    return manager->resuming || manager->closing;
 }
 
 bool pt_checkpoint_manager_close(pt_checkpoint_manager *manager) {
     manager->closing = true;
     if (manager->resuming)
-        pt_restore_abandon(manager->resuming);
-    manager->resuming = NULL;
+        pt_buffer_free(&manager->autosaves);
+    abandon_restore(&manager->resuming);
+    abandon_restore(&manager->late.restore);
     pt_checkpoint_manager_tick(manager, 0);
-    if (manager->save && !pt_device_is_lost(manager->registry->device))
+    if (manager->small_save_bytes || manager->has_large_save || manager->has_backlog)
         return false;
-    if (manager->save)
-        pt_save_abandon(manager->save);
     manager->registry->samples_end = NULL;
     return true;
 }
@@ -164,10 +219,13 @@ static bool open_directories(pt_checkpoint_manager *manager, pt_error *err) {
         return false;
     if (!pt_checkpoint_directory_init(&manager->views, manager->state, views, daemon_index, err))
         return false;
-    return pt_checkpoint_directory_list(&manager->views, &manager->autosaves, err);
+    pt_checkpoint_directory_remove_drafts(&manager->named);
+    pt_checkpoint_directory_remove_drafts(&manager->views);
+    return pt_autosaves_list(manager, err);
 }
 
 bool pt_checkpoint_manager_start(pt_checkpoint_manager *manager, uv_loop_t *loop, pt_error *err) {
+    pt_list_init(&manager->unwritten);
     if (!open_directories(manager, &manager->unusable)) {
         if (manager->state)
             pt_log(PT_LOG_WARNING, "nothing will be saved: %s", manager->unusable.message);

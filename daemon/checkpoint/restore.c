@@ -59,6 +59,13 @@ static void loaded(void *context, pt_shared_scene *base, pt_shared_scene *scene,
     if (scene && !pt_checkpoint_check_files(&r->checkpoint, scene->scene, r->registry->fingerprint,
                                             &r->error))
         scene = NULL;
+    if (r->error.kind == PT_E_CONFLICT &&
+        strcmp(r->checkpoint.provenance.fingerprint, r->registry->fingerprint) != 0) {
+        pt_error cause = r->error;
+        pt_error_set(&r->error, PT_E_CONFLICT,
+                     "%.600s; or the other build that saved it read the files differently",
+                     cause.message);
+    }
     finish(r, scene);
 }
 

@@ -13,6 +13,10 @@ typedef struct pt_peer pt_peer;
 typedef struct {
     /* The call is being answered with an error. The work must not use the call again. */
     void (*abandon)(void *work);
+    /* For work that changes something outside the loop thread. It makes sure that the work changes
+     * nothing, and `abandon` then follows. Or it returns false if the change is being made: the job
+     * then runs to its own answer, since an error would say that nothing has changed. */
+    bool (*try_stop)(void *work);
     /* Adds `stage`, and whatever else a progress event should say. */
     void (*describe)(const void *work, cJSON *progress);
     const char *stage; /* In place of `describe`, for a job that has only one stage. */

@@ -3,12 +3,13 @@
 
 #include "daemon/store/film_file.h"
 
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-static void saved(void *context, const pt_frame *frame, size_t size, const pt_error *err) {
+static void saved(void *context, const pt_save_result *save, const pt_error *err) {
     pt_call *call = context;
-    if (!frame) {
+    if (err->kind) {
         pt_call_finish(call, NULL, err);
         return;
     }
@@ -16,8 +17,12 @@ static void saved(void *context, const pt_frame *frame, size_t size, const pt_er
     cJSON *result = cJSON_CreateObject();
     cJSON_AddStringToObject(result, "name", pt_json_string(call->params, "name", view));
     cJSON_AddStringToObject(result, "view", view);
-    cJSON_AddNumberToObject(result, "spp", frame->spp);
-    cJSON_AddNumberToObject(result, "size", (double)size);
+    cJSON_AddNumberToObject(result, "spp", save->spp);
+    cJSON_AddNumberToObject(result, "size", (double)save->size);
+    if (save->is_kept)
+        cJSON_AddTrueToObject(result, "kept");
+    if (save->set_aside[0])
+        cJSON_AddStringToObject(result, "set_aside", save->set_aside);
     pt_call_reply(call, result);
 }
 
@@ -25,8 +30,13 @@ static void abandon_save(void *save) {
     pt_save_abandon(save);
 }
 
+static bool try_stop_save(void *save) {
+    return pt_save_try_stop(save);
+}
+
 bool pt_command_checkpoint_save(pt_checkpoint_manager *checkpoints, pt_call *call, pt_error *err) {
-    static const pt_job_kind kind = {.abandon = abandon_save, .stage = "storing"};
+    static const pt_job_kind kind = {
+        .abandon = abandon_save, .try_stop = try_stop_save, .stage = "storing"};
     const char *view_name = pt_name_param(call, "view");
     pt_save_params params = {.directory = pt_checkpoint_manager_directory(checkpoints, err),
                              .name = pt_json_string(call->params, "name", view_name),
@@ -52,6 +62,8 @@ typedef struct {
     pt_call *call; /* NULL once the job has been abandoned. */
     const pt_checkpoint_directory *directory;
     char name[PT_NAME_SIZE];
+    /* Whoever sets this first wins: the disk thread to delete, or the loop to stop the job. */
+    atomic_bool is_decided;
     cJSON *result;
     pt_error error;
 } directory_job;
@@ -89,6 +101,8 @@ static void list(pt_task *task) {
 
 static void delete_one(pt_task *task) {
     directory_job *job = PT_OWNER(task, directory_job, task);
+    if (atomic_exchange(&job->is_decided, true))
+        return;
     cJSON_AddStringToObject(job->result, "name", job->name);
     if (!pt_checkpoint_directory_remove(job->directory, job->name, &job->error))
         pt_error_prepend(&job->error, "the checkpoint \"%s\"", job->name);
@@ -106,13 +120,20 @@ static void answer(pt_task *task) {
     free(job);
 }
 
+static bool try_stop_job(void *work) {
+    return !atomic_exchange(&((directory_job *)work)->is_decided, true);
+}
+
 static void abandon_job(void *work) {
-    ((directory_job *)work)->call = NULL;
+    directory_job *job = work;
+    job->is_decided = true;
+    job->call = NULL;
 }
 
 static bool run_on_disk_thread(pt_checkpoint_manager *checkpoints, pt_call *call,
                                void (*work)(pt_task *), pt_error *err) {
-    static const pt_job_kind kind = {.abandon = abandon_job, .stage = "storing"};
+    static const pt_job_kind kind = {
+        .abandon = abandon_job, .try_stop = try_stop_job, .stage = "storing"};
     const pt_checkpoint_directory *directory = pt_checkpoint_manager_directory(checkpoints, err);
     if (!directory)
         return false;

@@ -57,7 +57,9 @@ bool pt_command_cancel(pt_call *call, pt_error *err) {
         return pt_fail(err, PT_E_NOT_FOUND, "job: no job \"%s\" is running", name);
     pt_error reason;
     pt_error_set(&reason, PT_E_CANCELLED, "the job \"%s\" was cancelled", name);
-    pt_call_cancel(job, &reason);
+    if (!pt_job_try_cancel(job, &reason))
+        return pt_fail(err, PT_E_CONFLICT,
+                       "job: \"%s\" is storing its result, and cannot be cancelled any more", name);
     cJSON *result = cJSON_CreateObject();
     cJSON_AddStringToObject(result, "job", name);
     return pt_call_reply(call, result);

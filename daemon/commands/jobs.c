@@ -13,6 +13,13 @@ pt_call *pt_jobs_find(const pt_list *jobs, const char *name) {
     return NULL;
 }
 
+bool pt_job_try_cancel(pt_call *call, const pt_error *reason) {
+    if (call->kind->try_stop && !call->kind->try_stop(call->work))
+        return false;
+    pt_call_cancel(call, reason);
+    return true;
+}
+
 void pt_jobs_tick(pt_list *jobs) {
     double now = pt_now();
     PT_LIST_EACH (link, jobs) {
@@ -25,13 +32,18 @@ void pt_jobs_tick(pt_list *jobs) {
         pt_error reason;
         pt_error_set(&reason, PT_E_TIMEOUT, "%s did not finish within its timeout (%g s)",
                      call->method, timeout);
-        pt_call_cancel(call, &reason);
+        pt_job_try_cancel(call, &reason);
     }
 }
 
 void pt_jobs_cancel_all(pt_list *jobs, const pt_error *reason) {
+    pt_list unstoppable;
+    pt_list_init(&unstoppable);
     while (!pt_list_empty(jobs))
-        pt_call_cancel(PT_OWNER(jobs->next, pt_call, link), reason);
+        if (!pt_job_try_cancel(PT_OWNER(jobs->next, pt_call, link), reason))
+            pt_list_append(&unstoppable, pt_list_shift(jobs));
+    while (!pt_list_empty(&unstoppable))
+        pt_list_append(jobs, pt_list_shift(&unstoppable));
 }
 
 cJSON *pt_job_describe(const pt_call *call) {

@@ -14,3 +14,6 @@ void pt_jobs_cancel_all(pt_list *jobs, const pt_error *reason);
 cJSON *pt_job_describe(const pt_call *call);
 /* Sends a progress event, if the request asked for them and the next one is due. */
 void pt_job_report_progress(pt_call *call, double now);
+/* Cancels the job; or returns false if it is too late, as `try_stop` in call.h explains. Timeouts
+ * and pt_jobs_cancel_all spare such a job too. */
+bool pt_job_try_cancel(pt_call *call, const pt_error *reason);

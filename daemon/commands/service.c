@@ -82,7 +82,8 @@ static void tick(uv_timer_t *timer) {
     }
     pt_jobs_tick(&service->jobs);
     pt_scheduler_interrupt_overruns(service->registry.scheduler);
-    pt_registry_expire(&service->registry);
+    if (!pt_checkpoint_manager_suspends_ttl(&service->checkpoints))
+        pt_registry_expire(&service->registry);
     pt_checkpoint_manager_tick(&service->checkpoints, service->checkpoint_seconds);
     if (service->draining)
         stop_if_drained(service);

@@ -29,8 +29,12 @@ typedef struct {
      * view restarts. */
     struct {
         char name[PT_NAME_SIZE]; /* Of the file in the checkpoint directory; empty for none. */
-        uint64_t revision;       /* The view's when it was last saved. */
+        uint64_t revision;       /* This and the next three are as they were last saved. */
         uint32_t spp;
+        double ttl, scene_ttl;
+        struct pt_save *save; /* The save under way, or NULL. */
+        /* The view's revision when it was last compared with the autosaves of earlier runs. */
+        uint64_t matched_revision;
         double at;    /* When the last save ended, or the view was first seen. */
         bool failed;  /* The last save did. */
         bool is_last; /* The save at shutdown has been started. */

@@ -48,27 +48,6 @@ bool pt_checkpoint_directory_path(const pt_checkpoint_directory *directory, cons
     return path_with(directory, name, "", path, err);
 }
 
-static void sync_folder(const char *path) {
-    int folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (folder >= 0) {
-        fsync(folder);
-        close(folder);
-    }
-}
-
-/* Makes the parents too. A failure is reported when the file cannot be made in the folder. */
-static void make_folder(const char *folder) {
-    char parent[PATH_MAX];
-    snprintf(parent, sizeof parent, "%s", folder);
-    char *slash = strrchr(parent, '/');
-    if (!slash || access(folder, F_OK) == 0)
-        return;
-    *slash = '\0';
-    make_folder(parent);
-    if (mkdir(folder, 0750) == 0)
-        sync_folder(parent);
-}
-
 static bool write_all(int descriptor, const pt_buffer *file) {
     for (size_t done = 0; done < file->size;) {
         ssize_t count = write(descriptor, file->data + done, file->size - done);
@@ -76,44 +55,91 @@ static bool write_all(int descriptor, const pt_buffer *file) {
             return false;
         done += (size_t)PT_MAX(count, 0);
     }
-    return fsync(descriptor) == 0;
+    return true;
 }
 
-bool pt_checkpoint_directory_write(const pt_checkpoint_directory *directory, const char *name,
-                                   const pt_buffer *file, pt_error *err) {
-    char path[PATH_MAX], temporary[PATH_MAX];
-    if (!pt_checkpoint_directory_path(directory, name, path, err))
+static const char *draft_path(const pt_checkpoint_draft *draft, char path[PATH_MAX]) {
+    snprintf(path, PATH_MAX, "%s/.draft-%d-%u", draft->directory->folder,
+             draft->directory->daemon_index, draft->number);
+    return path;
+}
+
+static bool fail_to_write(const pt_checkpoint_draft *draft, pt_error *err) {
+    char path[PATH_MAX];
+    int cause = errno;
+    pt_checkpoint_directory_path(draft->directory, draft->name, path, err);
+    errno = cause;
+    return pt_fail(err, PT_E_IO, "cannot write %.600s: %m", path);
+}
+
+bool pt_checkpoint_draft_write(pt_checkpoint_draft *draft, const pt_buffer *file, pt_error *err) {
+    char path[PATH_MAX];
+    if (!pt_make_folder(draft->directory->folder))
+        return fail_to_write(draft, err);
+    unlink(draft_path(draft, path));
+    draft->descriptor = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0640);
+    draft->is_open = draft->descriptor >= 0;
+    if (!draft->is_open || !write_all(draft->descriptor, file))
+        return fail_to_write(draft, err);
+    sync_file_range(draft->descriptor, 0, 0, SYNC_FILE_RANGE_WRITE);
+    return true;
+}
+
+bool pt_checkpoint_draft_sync(pt_checkpoint_draft *draft, pt_error *err) {
+    return fsync(draft->descriptor) == 0 || fail_to_write(draft, err);
+}
+
+bool pt_checkpoint_draft_commit(pt_checkpoint_draft *draft, pt_error *err) {
+    char from[PATH_MAX], to[PATH_MAX];
+    if (!pt_checkpoint_directory_path(draft->directory, draft->name, to, err))
         return false;
-    make_folder(directory->folder);
-    /* Every write uses the same temporary name, so that a daemon that is killed leaves at most one
-     * such file behind. */
-    snprintf(temporary, sizeof temporary, "%s/.draft-%d", directory->folder,
-             directory->daemon_index);
-    unlink(temporary);
-    int descriptor = open(temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0640);
-    bool done = descriptor >= 0 && write_all(descriptor, file);
-    if (done)
-        done = rename(temporary, path) == 0;
-    if (!done)
-        pt_error_set(err, PT_E_IO, "cannot write %.600s: %m", path);
-    if (descriptor >= 0)
-        close(descriptor);
-    if (done)
-        sync_folder(directory->folder);
-    else
-        unlink(temporary);
-    return done;
+    if (rename(draft_path(draft, from), to) != 0)
+        return fail_to_write(draft, err);
+    close(draft->descriptor);
+    draft->is_open = false;
+    return true;
+}
+
+void pt_checkpoint_draft_close(pt_checkpoint_draft *draft) {
+    char path[PATH_MAX];
+    if (!draft->is_open)
+        return;
+    close(draft->descriptor);
+    unlink(draft_path(draft, path));
+    draft->is_open = false;
+}
+
+void pt_checkpoint_directory_remove_drafts(const pt_checkpoint_directory *directory) {
+    DIR *entries = opendir(directory->folder);
+    if (!entries)
+        return;
+    char prefix[32];
+    size_t length = (size_t)snprintf(prefix, sizeof prefix, ".draft-%d", directory->daemon_index);
+    for (struct dirent *entry = readdir(entries); entry; entry = readdir(entries))
+        if (strncmp(entry->d_name, prefix, length) == 0 &&
+            !isdigit((unsigned char)entry->d_name[length]))
+            unlinkat(dirfd(entries), entry->d_name, 0);
+    closedir(entries);
+}
+
+bool pt_checkpoint_directory_link(const pt_checkpoint_directory *directory, const char *name,
+                                  const char *second_name, pt_error *err) {
+    char first[PATH_MAX], second[PATH_MAX];
+    if (!pt_checkpoint_directory_path(directory, name, first, err) ||
+        !pt_checkpoint_directory_path(directory, second_name, second, err))
+        return false;
+    return link(first, second) == 0 || pt_fail(err, PT_E_IO, "cannot make %.600s: %m", second);
 }
 
 bool pt_checkpoint_directory_remove(const pt_checkpoint_directory *directory, const char *name,
                                     pt_error *err) {
     char path[PATH_MAX];
-    if (path_with(directory, name, ".crashes", path, err))
-        unlink(path);
     if (!pt_checkpoint_directory_path(directory, name, path, err))
         return false;
     if (unlink(path) != 0)
         return pt_stored_file_fail("delete", err);
+    if (path_with(directory, name, ".crashes", path, err))
+        unlink(path);
     return true;
 }
 
@@ -174,6 +200,7 @@ void pt_checkpoint_directory_count_crash(const pt_checkpoint_directory *director
     int descriptor = open(path, O_WRONLY | O_CREAT | O_APPEND | O_NOFOLLOW | O_CLOEXEC, 0640);
     if (descriptor < 0)
         return;
-    write_all(descriptor, &(pt_buffer){.data = (char[]){"x"}, .size = 1});
+    if (write_all(descriptor, &(pt_buffer){.data = (char[]){"x"}, .size = 1}))
+        fsync(descriptor);
     close(descriptor);
 }

@@ -127,9 +127,12 @@ cJSON *pt_film_file_header(const pt_buffer *file, pt_error *err) {
 cJSON *pt_film_file_peek(const char *path, pt_error *err) {
     pt_buffer start = {0};
     uint32_t header_size = 0;
-    if (pt_read_stored_file(path, PREFIX, &start, err) && start.size == PREFIX)
+    bool is_read = pt_read_stored_file(path, PREFIX, &start, err);
+    if (is_read && start.size == PREFIX)
         memcpy(&header_size, start.data + PREFIX - sizeof header_size, sizeof header_size);
     pt_buffer_free(&start);
+    if (!is_read)
+        return NULL;
     cJSON *header = pt_read_stored_file(path, (size_t)PREFIX + header_size + CHECKSUM, &start, err)
                         ? pt_film_file_header(&start, err)
                         : NULL;
