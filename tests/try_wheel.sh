@@ -40,7 +40,8 @@ for suite; do
   inside apt-get install -y -qq --no-install-recommends python3-venv netcat-openbsd >/dev/null
   inside useradd --create-home someone
   cp "$wheel" "$root/tmp/"
-  git -c safe.directory='*' clone --quiet --no-local --depth 1 "$checkout" "$root/home/someone/photond"
+  # Not a shallow clone: pip's partial clone of one makes git start thousands of fetches.
+  git -c safe.directory='*' clone --quiet --no-local --single-branch "$checkout" "$root/home/someone/photond"
   inside chown -R someone /home/someone
 
   try bundled "/tmp/$(basename "$wheel")[cluster,images]"
