@@ -8,6 +8,7 @@
 
 #include <limits.h>
 #include <sodium.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -24,6 +25,41 @@ static bool set_path(cJSON *load, const char *path, pt_error *err) {
     return ctl_set(load, "path", cJSON_CreateString(whole), err);
 }
 
+/* As with the model, a file that is not local is left for the daemon to find. */
+static bool plan_environment(ctl_model *model, cJSON *params, pt_error *err) {
+    const char *given = pt_json_string(params, "environment", NULL);
+    if (!given || strcmp(given, "studio") == 0 || strcmp(given, "auto") == 0)
+        return ctl_move(params, model->load, "environment", err);
+    if (!realpath(given, model->environment))
+        model->environment[0] = '\0';
+    cJSON *environment = ctl_member_object(model->load, "environment", err);
+    const char *path = model->environment[0] ? model->environment : given;
+    bool done = environment && ctl_set(environment, "file", cJSON_CreateString(path), err);
+    cJSON_DeleteItemFromObjectCaseSensitive(params, "environment");
+    return done;
+}
+
+/* The upload is named after the file, in folders that keep it apart from the model's files if one
+ * of those has that name. */
+static bool upload_environment(ctl_model *model, ctl_session *session, photon_error *error) {
+    cJSON *uploaded = ctl_upload_file(session->client, session->options, model->environment, error);
+    if (!uploaded)
+        return false;
+    pt_error err;
+    cJSON *files = ctl_member_object(model->load, "files", &err);
+    const char *base = strrchr(model->environment, '/') + 1;
+    char name[PATH_MAX];
+    snprintf(name, sizeof name, "%s", base);
+    for (unsigned n = 1; pt_json_get(files, name); n++)
+        snprintf(name, sizeof name, "environment%u/%s", n, base);
+    bool done =
+        files &&
+        ctl_set(files, name, cJSON_CreateString(pt_json_string(uploaded, "hash", "")), &err) &&
+        ctl_set(pt_json_get(model->load, "environment"), "file", cJSON_CreateString(name), &err);
+    cJSON_Delete(uploaded);
+    return done || ctl_fail_as(error, &err);
+}
+
 bool ctl_model_plan(ctl_model *model, const char *path, cJSON *params, double keep, pt_error *err) {
     if (pt_json_get(params, "scene"))
         return pt_fail(err, PT_E_INVALID_PARAMS, "give a model or a scene's name, not both");
@@ -35,10 +71,12 @@ bool ctl_model_plan(ctl_model *model, const char *path, cJSON *params, double ke
     if (pt_json_bool(params, "strict", false) &&
         !ctl_set(model->load, "strict", cJSON_CreateTrue(), err))
         return false;
-    return set_path(model->load, path, err);
+    if (ctl_take_flag(params, "studio") && !ctl_set(model->load, "studio", cJSON_CreateTrue(), err))
+        return false;
+    return plan_environment(model, params, err) && set_path(model->load, path, err);
 }
 
-/* The name is a hash of the model's path and version, so that tasks on one model share one
+/* The name is a hash of the model's path, version and staging, so that tasks on one model share one
  * scene. */
 static bool shared_name(const cJSON *load, const char *local, char name[CTL_NAME_BYTES],
                         pt_error *err) {
@@ -49,6 +87,10 @@ static bool shared_name(const cJSON *load, const char *local, char name[CTL_NAME
         pt_json_print_canonical(&text, pt_json_get(load, "files"));
     else if (stat(local, &status) == 0)
         pt_buffer_printf(&text, "%ld.%ld", status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
+    if (pt_json_get(load, "studio"))
+        pt_buffer_puts(&text, "studio");
+    if (pt_json_get(load, "environment"))
+        pt_json_print_canonical(&text, pt_json_get(load, "environment"));
     unsigned char digest[crypto_generichash_blake2b_BYTES_MIN];
     char digits[2 * sizeof digest + 1];
     crypto_generichash_blake2b(digest, sizeof digest, (const unsigned char *)pt_buffer_text(&text),
@@ -82,8 +124,11 @@ static cJSON *load_scene(ctl_model *model, ctl_session *session, photon_error *e
 
 bool ctl_model_load(ctl_model *model, ctl_session *session, cJSON *render, photon_error *error) {
     pt_error err;
-    if (session->options->upload && !session->is_private &&
+    bool uploads = session->options->upload && !session->is_private;
+    if (uploads &&
         !ctl_upload(session->client, session->options, session->model, model->load, error))
+        return false;
+    if (uploads && model->environment[0] && !upload_environment(model, session, error))
         return false;
     if (!name_scene(model, session, render, &err))
         return ctl_fail_as(error, &err);

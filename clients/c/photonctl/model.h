@@ -3,14 +3,18 @@
 
 #include "session.h"
 
+#include <limits.h>
+
 /* Starts zeroed, and needs ctl_model_free. */
 typedef struct {
     cJSON *load;    /* The parameters of scene.load. */
     double keep;    /* Seconds that a running daemon keeps the scene after its last use. */
     char hash[129]; /* The scene's hash; empty until it is loaded. */
+    char environment[PATH_MAX]; /* The real path of --environment, if that is a local file. */
 } ctl_model;
 
-/* Makes the parameters of the load from the path and from the render's `params`. */
+/* Makes the parameters of the load from the path and from the render's `params`, which lose the
+ * keys that are only for a load. */
 bool ctl_model_plan(ctl_model *model, const char *path, cJSON *params, double keep, pt_error *err);
 
 /* Loads the model, and names its scene in the parameters of a `render`. */

@@ -24,6 +24,7 @@ const char ctl_usage[] =
     "socket\n"
     "  --token-file FILE   authenticate with the file's first line\n"
     "  --device DEVICE     for render MODEL and merge: auto, cpu or cuda[:N]\n"
+    "  --oidn-library FILE Open Image Denoise 2, for a private daemon; else $PHOTOND_OIDN\n"
     "  --assets DIR        another folder that the files of a MODEL or a patch may be in\n"
     "  --upload            send the daemon the files of a MODEL, a document or a patch\n"
     "  --json              print the result as JSON, also for status and with -o\n"
@@ -68,6 +69,7 @@ static bool sort_words(char **cursor, ctl_options *options, const char **token_f
         {.name = "--connect", .value = &options->connect},
         {.name = "--token-file", .value = token_file},
         {.name = "--device", .value = &options->device},
+        {.name = "--oidn-library", .value = &options->oidn_library},
         {.name = "--assets", .value = &folder},
         {.name = "-q", .flag = &options->quiet},
         {.name = "--quiet", .flag = &options->quiet},
@@ -97,6 +99,9 @@ bool ctl_check_request_options(const ctl_options *options, const cJSON *params, 
                        pt_json_get(params, "variants");
     if (options->device)
         return pt_fail(err, PT_E_INVALID_PARAMS, "--device is only for render MODEL and merge");
+    if (options->oidn_library)
+        return pt_fail(err, PT_E_INVALID_PARAMS,
+                       "--oidn-library is only for render MODEL and merge");
     if (options->upload && !names_files)
         return pt_fail(err, PT_E_INVALID_PARAMS,
                        "--upload needs a MODEL, or the parameter patch, document or variants");

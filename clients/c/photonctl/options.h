@@ -6,8 +6,8 @@
 #include "protocol/json.h"
 
 typedef struct {
-    const char *connect, *output, *device, *report; /* Or NULL. */
-    char token[PT_MAX_TOKEN + 1];                   /* Or empty. */
+    const char *connect, *output, *device, *report, *oidn_library; /* Or NULL. */
+    char token[PT_MAX_TOKEN + 1];                                  /* Or empty. */
     bool json, quiet, upload, help, version;
     const char **assets; /* Ends with NULL. */
     const char **words;  /* The method, and the rest in order. Ends with NULL. */

@@ -92,6 +92,8 @@ static bool spawn(ctl_private_daemon *daemon, const char *address, const ctl_pri
         add_flag(&arguments, "--assets", *folder);
     if (params->device)
         add_flag(&arguments, "--device", params->device);
+    if (params->oidn_library)
+        add_flag(&arguments, "--oidn-library", params->oidn_library);
     if (params->takes_uploads) {
         add_flag(&arguments, "--max-upload-bytes", UNLIMITED_BYTES);
         add_flag(&arguments, "--upload-quota-bytes", UNLIMITED_BYTES);

@@ -15,6 +15,7 @@ typedef struct {
 typedef struct {
     const char *const *assets; /* Ends with NULL. */
     const char *device;        /* Or NULL. */
+    const char *oidn_library;  /* Or NULL. */
     bool takes_uploads;
 } ctl_private_params;
 

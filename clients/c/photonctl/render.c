@@ -67,14 +67,20 @@ static bool plan_frames(render_job *job, pt_error *err) {
 
 static bool plan_model(render_job *job, pt_error *err) {
     cJSON *params = job->render;
-    if (!job->session.model && pt_json_get(params, "keep"))
-        return pt_fail(err, PT_E_INVALID_PARAMS, "--keep is only for render MODEL");
+    static const char *const for_models[] = {"keep", "studio", "environment"};
+    for (size_t i = 0; !job->session.model && i < PT_COUNT(for_models); i++)
+        if (pt_json_get(params, for_models[i]))
+            return pt_fail(err, PT_E_INVALID_PARAMS, "--%s is only for render MODEL",
+                           for_models[i]);
     if (!job->session.model)
         return ctl_check_request_options(job->session.options, params, err);
     bool is_task = job->has_frames || pt_json_is(params, "format", "film");
     double keep = pt_json_number(params, "keep", is_task ? DEFAULT_KEEP_SECONDS : 0);
     cJSON_DeleteItemFromObjectCaseSensitive(params, "keep");
-    return ctl_model_plan(&job->model, job->session.model, params, keep, err);
+    if (!ctl_model_plan(&job->model, job->session.model, params, keep, err))
+        return false;
+    job->session.environment = job->model.environment[0] ? job->model.environment : NULL;
+    return true;
 }
 
 /* Checks every parameter first, so that a typo does not cost a daemon's start and a scene's

@@ -19,9 +19,13 @@ static void announce(const ctl_options *options, const char *path, const char *n
 static bool describe_frame(const ctl_options *options, const char *path, const int32_t *number,
                            cJSON *frame) {
     char news[128];
-    snprintf(news, sizeof news, "%.0fx%.0f, %.0f spp, %.2f s", pt_json_number(frame, "width", 0),
+    const char *denoised = pt_json_is(frame, "denoiser", "oidn")
+                               ? ", denoised by Open Image Denoise"
+                           : pt_json_get(frame, "denoiser") ? ", denoised by the built-in filter"
+                                                            : "";
+    snprintf(news, sizeof news, "%.0fx%.0f, %.0f spp, %.2f s%s", pt_json_number(frame, "width", 0),
              pt_json_number(frame, "height", 0), pt_json_number(frame, "spp", 0),
-             pt_json_number(frame, "seconds", 0));
+             pt_json_number(frame, "seconds", 0), denoised);
     announce(options, path, news);
     if (!options->json)
         return true;

@@ -21,10 +21,38 @@ bool ctl_random_name(char name[CTL_NAME_BYTES], pt_error *err) {
     return true;
 }
 
+/* A daemon that lacks Open Image Denoise is an error, so that --oidn-library is never ignored. */
+static bool check_denoiser(const ctl_session *session, photon_error *error) {
+    const char *library = session->options->oidn_library;
+    if (!library)
+        return true;
+    cJSON *hello = ctl_take_result(photon_call(session->client, "hello", NULL, error), error);
+    if (!hello)
+        return false;
+    bool has_it = false;
+    const cJSON *name = NULL;
+    cJSON_ArrayForEach (name, pt_json_get(hello, "denoisers"))
+        has_it |= cJSON_IsString(name) && strcmp(name->valuestring, "oidn") == 0;
+    cJSON_Delete(hello);
+    if (has_it)
+        return true;
+    if (session->is_private)
+        return ctl_fail(error, "not_found", "%.900s does not load as Open Image Denoise 2",
+                        library);
+    return ctl_fail(error, "conflict",
+                    "the daemon has no Open Image Denoise; start it with --oidn-library");
+}
+
+static const char *oidn_library(const ctl_options *options) {
+    const char *named = getenv("PHOTOND_OIDN");
+    return options->oidn_library ? options->oidn_library : named && named[0] ? named : NULL;
+}
+
 static bool on_running(ctl_session *session, ctl_work_fn work, void *context, photon_error *error) {
     session->client = ctl_connect(session->options, error);
     bool done =
         session->client && ctl_check_device(session->client, session->options->device, error);
+    done = done && check_denoiser(session, error);
     session->is_bound = done && session->options->upload;
     done = done && work(session, context, error);
     photon_close(session->client);
@@ -56,11 +84,17 @@ static bool on_private(ctl_session *session, ctl_work_fn work, void *context, ph
     add_root(&roots, ".");
     if (session->model)
         add_assets(&roots, options);
+    char environment[PATH_MAX];
+    if (session->environment) {
+        snprintf(environment, sizeof environment, "%s", session->environment);
+        add_root(&roots, dirname(environment));
+    }
     add_root(&roots, NULL);
     pt_error err;
     ctl_private_daemon daemon;
     ctl_private_params params = {.assets = PT_ITEMS(roots, const char *),
                                  .device = options->device,
+                                 .oidn_library = oidn_library(options),
                                  .takes_uploads = session->film != NULL};
     bool started = pt_buffer_check(&roots, &err) ? ctl_private_daemon_start(&daemon, &params, error)
                                                  : ctl_fail_as(error, &err);
@@ -69,7 +103,7 @@ static bool on_private(ctl_session *session, ctl_work_fn work, void *context, ph
         return false;
     session->client = daemon.client;
     session->is_private = true;
-    bool done = work(session, context, error);
+    bool done = check_denoiser(session, error) && work(session, context, error);
     ctl_private_daemon_stop(&daemon);
     return done;
 }

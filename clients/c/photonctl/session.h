@@ -6,8 +6,9 @@
 
 typedef struct {
     const ctl_options *options;
-    const char *model; /* As typed, or NULL. */
-    const char *film;  /* The first film that the work uploads, or NULL. */
+    const char *model;       /* As typed, or NULL. */
+    const char *film;        /* The first film that the work uploads, or NULL. */
+    const char *environment; /* A local file that lights the model, or NULL. */
     /* Set before the work function is called: */
     photon_client *client;
     bool is_private;
