@@ -83,7 +83,7 @@ typedef struct pt_scene_geometry {
     uint32_t *visible, visible_count; /* The objects that are not PT_ABSENT, in order. */
     uint32_t row_count, instance_count;
     uint32_t features;
-    bool has_smooth_meshes, has_deformed;
+    bool has_deformed;
     uint64_t triangles;
     pt_primitive_totals of_instanced; /* With each mesh counted once. */
     struct {

@@ -48,7 +48,6 @@ static void bind_materials(layout *l, const pt_graph_object *object, pt_placemen
         const pt_submesh *submesh = pt_object_submesh(object, i);
         uint32_t material = placement->submeshes[i].material = pt_material_shown(object, submesh);
         placement->material_flags |= l->s->materials[material].base.flags;
-        geometry->has_smooth_meshes |= submesh && submesh->normals;
         geometry->features |= !submesh          ? PT_FEATURE_SHAPES
                               : submesh->colors ? PT_FEATURE_MATERIALS
                                                 : 0;

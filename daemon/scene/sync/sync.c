@@ -58,9 +58,6 @@ static bool fill_pose(pt_posing *p, const pt_sync_params *sync, pt_error *err) {
                     (p->step_count == PT_MAX_MOTION_STEPS ? PT_FEATURE_MOTION : 0)};
     if (!pt_pose_lights(p, err) || !pt_pose_distant_lights(p, err) || !pt_pose_volumes(p, err))
         return false;
-    /* Punctual lights and suns cast hard shadows, which need the terminator offset. */
-    if (scene->geometry->has_smooth_meshes && (p->graph->light_count || pose->kernel.sun_count))
-        pose->kernel.features |= PT_FEATURE_RICH;
     return !pose->resource.device.failed;
 }
 

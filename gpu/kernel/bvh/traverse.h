@@ -59,7 +59,7 @@ typedef struct {
     pt_primitive_group primitives;
     pt_hit hit;
     /* Only with PT_FEATURE_ALPHA: */
-    uint32_t hash; /* Seeds the stochastic alpha test. */
+    float alpha_seed; /* See pt_bvh_alpha_seed. */
     /* Only with PT_FEATURE_INSTANCES: */
     pt_vec3 direction, world_origin, world_direction;
     uint32_t instance;                   /* Whose BLAS the ray is in, or PT_NONE in the TLAS. */
@@ -105,6 +105,25 @@ PT_KERNEL_FN uint32_t pt_ray_hash(pt_vec3 origin, pt_vec3 direction) {
            (pt_float_bits(origin.z) ^ pt_float_bits(direction.x)) * 0xc2b2ae35u;
 }
 
+/* The stochastic alpha test needs two things of a ray, and one float holds both, to spare a
+ * register. Its mantissa is random bits. Its exponent is that of the origin's distance from zero,
+ * in lengths of the direction, which sets the rounding error of a hit's distance. */
+PT_KERNEL_FN float pt_bvh_alpha_seed(const pt_bvh_traversal *t) {
+    float scale = pt_largest(pt_abs(t->origin)) * -pt_largest(pt_negate(pt_abs(t->inverse)));
+    return pt_bits_float((pt_float_bits(pt_clamp(scale, 1e-30f, 1e30f)) & 0x7f800000u) |
+                         pt_ray_hash(t->origin, t->direction) >> 9);
+}
+
+/* The alpha that a blended surface needs to stop the ray at this distance. The ray is cut into
+ * intervals of about 2^-16 of its coordinates, at a random phase, and each has a random threshold.
+ * So faces that touch, such as the two sides of a sheet, share a threshold and count as one layer,
+ * while separate layers are independent. */
+PT_KERNEL_FN float pt_bvh_alpha_threshold(const pt_bvh_traversal *t, float distance) {
+    uint32_t seed = pt_float_bits(t->alpha_seed);
+    uint32_t interval = (pt_float_bits(distance + t->alpha_seed) + (seed & 0xffu)) >> 8;
+    return pt_alpha_random_threshold(seed ^ pt_hash(interval));
+}
+
 PT_KERNEL_FN void pt_bvh_begin(const pt_kernel_scene *scene, pt_bvh_traversal *t, pt_ray ray) {
     t->world_origin = ray.origin;
     t->world_direction = ray.direction;
@@ -114,7 +133,7 @@ PT_KERNEL_FN void pt_bvh_begin(const pt_kernel_scene *scene, pt_bvh_traversal *t
     t->hit.distance = ray.distance;
     t->hit.u = t->hit.v = 0.0f;
     t->hit.primitive = t->hit.instance = PT_NONE;
-    t->hash = pt_ray_hash(ray.origin, ray.direction);
+    t->alpha_seed = pt_bvh_alpha_seed(t);
     t->world_primitives = t->primitives;
     t->time = ray.time;
 }
@@ -236,7 +255,7 @@ PT_KERNEL_FN bool pt_bvh_alpha_test(const pt_kernel_scene *scene, const pt_bvh_t
     if ((features & PT_FEATURE_RICH_ALPHA) && !intersection->front &&
         (PT_FETCH_WORD(&scene->materials[submesh.material].alpha.flags) & PT_ALPHA_FRONT_ONLY))
         return false;
-    uint32_t index = pt_primitive_word(primitive, PT_WORD_INDEX), id = submesh.first_id + index;
+    uint32_t index = pt_primitive_word(primitive, PT_WORD_INDEX);
     pt_vertex_attributes attributes = pt_attributes_default();
     if (submesh.flags & PT_SUBMESH_VERTICES) {
         pt_triangle_vertices vertices = pt_triangle_fetch_vertices(&submesh, index);
@@ -250,11 +269,9 @@ PT_KERNEL_FN bool pt_bvh_alpha_test(const pt_kernel_scene *scene, const pt_bvh_t
         attributes = pt_attributes_on_sphere(
             pt_normalize(pt_along(from_center, t->direction, intersection->distance)));
     }
-    float threshold =
-        (features & PT_WITH_RAY_FILTER) && t->filter.alpha_threshold > 0.0f
-            ? t->filter.alpha_threshold
-            : pt_alpha_random_threshold(
-                  t->hash ^ pt_hash(2u * id + intersection->front + instance * 0x9e3779b1u));
+    float threshold = (features & PT_WITH_RAY_FILTER) && t->filter.alpha_threshold > 0.0f
+                          ? t->filter.alpha_threshold
+                          : pt_bvh_alpha_threshold(t, intersection->distance);
     return pt_material_alpha_test(&scene->materials[submesh.material], &attributes, threshold,
                                   features & PT_FEATURE_RICH_ALPHA);
 }

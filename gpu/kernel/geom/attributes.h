@@ -128,7 +128,7 @@ PT_KERNEL_FN bool pt_material_alpha_test(const pt_material *material,
 }
 
 /* A threshold in (0, 1] for stochastic transparency. `hash` depends only on the ray and the
- * primitive, so a primitive that lies in two leaves gives the same answer twice. */
+ * hit, so a primitive that lies in two leaves gives the same answer twice. */
 PT_KERNEL_FN float pt_alpha_random_threshold(uint32_t hash) {
     return pt_unit_float(pt_hash(hash)) + 0x1p-24f;
 }

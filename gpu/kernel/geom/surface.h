@@ -8,6 +8,9 @@ typedef struct {
     pt_vec3 normal;         /* The geometric normal, on the side that the ray came from. */
     pt_vec3 shading_normal; /* On the same side. */
     float ray_offset; /* How far along the normal a new ray starts, to avoid self-intersection. */
+    /* How far along the normal the curved surface is that the vertex normals describe. It is
+     * negative where that surface lies behind the face. */
+    float terminator_offset;
     bool front;
     pt_vertex_attributes attributes;
     const pt_material *material;
@@ -41,6 +44,13 @@ PT_KERNEL_FN pt_vec3 pt_triangle_point(const pt_primitive *triangle, const pt_hi
                               pt_sub(pt_corner_c(triangle), a), hit->v));
 }
 
+/* One corner's part in a terminator offset (Hanika 2021, "Hacking the Shadow Terminator"). Half of
+ * the way to the corners' tangent planes reaches a sphere's surface. */
+PT_KERNEL_FN float pt_terminator_term(pt_vec3 to_corner, pt_vec3 corner_normal,
+                                      pt_vec3 face_normal) {
+    return 0.5f * pt_dot(to_corner, corner_normal) * pt_dot(corner_normal, face_normal);
+}
+
 /* Fills in a triangle's geometry and attributes, in the space of its tree. */
 PT_KERNEL_FN void pt_surface_on_triangle(const pt_kernel_submesh *submesh,
                                          const pt_primitive *triangle, const pt_hit *hit,
@@ -56,9 +66,15 @@ PT_KERNEL_FN void pt_surface_on_triangle(const pt_kernel_submesh *submesh,
     if (features & PT_FEATURE_MATERIALS)
         surface->attributes = pt_attributes_interpolate(&vertices, hit->u, hit->v);
     if (vertices.at[0].normal && vertices.at[1].normal && vertices.at[2].normal) {
-        pt_vec3 smooth = pt_interpolate(pt_unpack_direction(vertices.at[0].normal),
-                                        pt_unpack_direction(vertices.at[1].normal),
-                                        pt_unpack_direction(vertices.at[2].normal), hit->u, hit->v);
+        pt_vec3 at_a = pt_unpack_direction(vertices.at[0].normal),
+                at_b = pt_unpack_direction(vertices.at[1].normal),
+                at_c = pt_unpack_direction(vertices.at[2].normal);
+        pt_vec3 to_a = pt_along(pt_scale(edge_b, -hit->u), edge_c, -hit->v);
+        surface->terminator_offset = pt_fma(
+            1.0f - hit->u - hit->v, pt_terminator_term(to_a, at_a, surface->normal),
+            pt_fma(hit->u, pt_terminator_term(pt_add(to_a, edge_b), at_b, surface->normal),
+                   hit->v * pt_terminator_term(pt_add(to_a, edge_c), at_c, surface->normal)));
+        pt_vec3 smooth = pt_interpolate(at_a, at_b, at_c, hit->u, hit->v);
         if (pt_dot(smooth, smooth) > 1e-6f)
             surface->shading_normal = pt_normalize(smooth);
     }
@@ -96,6 +112,7 @@ PT_KERNEL_FN void pt_surface_to_world(const pt_affine *to_object, const pt_affin
     pt_vec3 local = surface->position;
     surface->position = pt_affine_point(to_world, local);
     surface->normal = pt_scale(normal, stretch);
+    surface->terminator_offset *= stretch;
     surface->shading_normal = pt_normalize(pt_affine_normal(to_object, surface->shading_normal));
     surface->tangent = pt_tangent_transform(to_world, surface->tangent);
     surface->bitangent = pt_tangent_transform(to_world, surface->bitangent);
@@ -142,6 +159,7 @@ PT_KERNEL_FN pt_surface pt_surface_at(const pt_kernel_scene *scene, const pt_ray
     pt_surface surface;
     surface.attributes = pt_attributes_default();
     surface.tangent = surface.bitangent = pt_splat(0.0f);
+    surface.terminator_offset = 0.0f;
     surface.index = primitive.rows[PT_WORD_INDEX].word;
     surface.submesh = primitive.rows[PT_WORD_SUBMESH].word +
                       (instance ? PT_FETCH_WORD(&instance->first_submesh) : 0);
@@ -170,8 +188,10 @@ PT_KERNEL_FN pt_surface pt_surface_at(const pt_kernel_scene *scene, const pt_ray
     }
 
     surface.front = pt_dot(surface.normal, ray->direction) < 0.0f;
-    if (!surface.front)
+    if (!surface.front) {
         surface.normal = pt_negate(surface.normal);
+        surface.terminator_offset = -surface.terminator_offset;
+    }
     if (pt_dot(surface.shading_normal, surface.normal) < 0.0f) {
         surface.shading_normal = pt_negate(surface.shading_normal);
         surface.tangent = pt_negate(surface.tangent);
@@ -190,38 +210,4 @@ PT_KERNEL_FN uint32_t pt_surface_light(const pt_kernel_scene *scene, const pt_su
     uint32_t first = PT_FETCH_WORD(&scene->submeshes[surface->submesh].first_light);
     return first == PT_NONE ? PT_NONE
                             : PT_FETCH_WORD(&scene->light_indices[first + surface->index]);
-}
-
-/* The offset from a point of a flat triangle to the curved surface that its vertex normals
- * describe; or zero if that offset points away from `side`. A shadow ray that starts there hides
- * the mesh's facets (Hanika 2021, "Hacking the Shadow Terminator"). */
-PT_NOINLINE_FN pt_vec3 pt_surface_terminator_offset(const pt_kernel_scene *scene, pt_hit hit,
-                                                    float time, pt_vec3 side) {
-    pt_primitive triangle = pt_hit_primitive(scene, &hit, time, PT_FEATURE_ALL);
-    pt_vec3 offset = pt_splat(0.0f);
-    const pt_kernel_submesh submesh =
-        PT_FETCH(pt_instance_submeshes(scene, hit.instance, PT_FEATURE_ALL) +
-                 triangle.rows[PT_WORD_SUBMESH].word);
-    if (!(submesh.flags & PT_SUBMESH_VERTICES))
-        return offset;
-    pt_triangle_vertices vertices =
-        pt_triangle_fetch_vertices(&submesh, triangle.rows[PT_WORD_INDEX].word);
-    const pt_vec3 point = pt_triangle_point(&triangle, &hit),
-                  corners[3] = {pt_corner_a(&triangle), pt_corner_b(&triangle),
-                                pt_corner_c(&triangle)};
-    const float weights[3] = {1.0f - hit.u - hit.v, hit.u, hit.v};
-    PT_UNROLL
-    for (int i = 0; i < 3; i++) {
-        pt_vec3 normal =
-            vertices.at[i].normal ? pt_unpack_direction(vertices.at[i].normal) : pt_splat(0.0f);
-        /* Half of the way to the corners' tangent planes reaches a sphere's surface. */
-        offset =
-            pt_along(offset, normal, 0.5f * weights[i] * pt_dot(pt_sub(corners[i], point), normal));
-    }
-    if (hit.instance != PT_NONE) {
-        pt_affine to_world =
-            pt_instance_to_world(scene, &scene->instances[hit.instance], time, PT_FEATURE_ALL);
-        offset = pt_affine_vector(&to_world, offset);
-    }
-    return pt_dot(offset, side) > 0.0f ? offset : pt_splat(0.0f);
 }

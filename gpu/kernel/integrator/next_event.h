@@ -9,6 +9,10 @@
 
 /* The terminator offset fades in as a light's cosine with the face falls below this value. */
 #define PT_TERMINATOR_COSINE 0.3f
+/* It also fades in as the pdf of the light sample rises between these values, which are those of
+ * round lights 16 and 8 degrees wide. A broader light blurs the facets by itself. */
+#define PT_TERMINATOR_LOW_PDF 16.0f
+#define PT_TERMINATOR_HIGH_PDF 64.0f
 
 /* The power heuristic (Veach 1997, ch. 9), as a ratio so that huge pdfs do not overflow. */
 PT_KERNEL_FN float pt_mis_power_heuristic(float pdf, float other) {
@@ -82,12 +86,35 @@ PT_KERNEL_FN pt_vec3 pt_surface_ray_origin(const pt_surface *surface, bool cross
                     crosses ? -surface->ray_offset : surface->ray_offset);
 }
 
+/* A small light would show a coarse mesh's facets along the shadow terminator. So at a grazing
+ * angle its shadow ray starts on the smooth surface: this far above the face. `height` is the
+ * light's cosine with the face. The pdf tells a small light from a large one, be it an emitter of
+ * many triangles or a part of the environment. Only visibility changes, so the MIS weights still
+ * sum to 1. */
+PT_KERNEL_FN float pt_terminator_offset(const pt_scattering *at, const pt_sampled_light *light,
+                                        float height) {
+    if (!(at->surface.terminator_offset > 0.0f) || at->bsdf.phase || pt_bsdf_transmits(&at->bsdf))
+        return 0.0f;
+    float grazing = pt_clamp(pt_fma(height, -2.0f / PT_TERMINATOR_COSINE, 2.0f), 0.0f, 1.0f);
+    float small = light->punctual
+                      ? 1.0f
+                      : pt_clamp((light->pdf - PT_TERMINATOR_LOW_PDF) *
+                                     (1.0f / (PT_TERMINATOR_HIGH_PDF - PT_TERMINATOR_LOW_PDF)),
+                                 0.0f, 1.0f);
+    return at->surface.terminator_offset * grazing * small;
+}
+
+/* The normal above whose plane all the light must be that a surface can reflect. */
+PT_KERNEL_FN pt_vec3 pt_receiver_normal(const pt_scattering *at) {
+    return pt_scattering_mirrors_directions(at) ? at->surface.smooth_normal
+                                                : at->surface.shading_normal;
+}
+
 /* Next-event estimation: samples a light, and fills in the shadow ray, whose time the caller has
  * set. Returns whether the shadow ray carries any light. */
 PT_KERNEL_FN bool pt_next_event_sample(const pt_job *job, const pt_path *path,
-                                       const pt_scattering *at, const pt_hit *hit,
-                                       const pt_boundary *boundary, pt_vec4 random,
-                                       pt_shadow_ray *shadow, uint32_t features) {
+                                       const pt_scattering *at, const pt_boundary *boundary,
+                                       pt_vec4 random, pt_shadow_ray *shadow, uint32_t features) {
     const pt_kernel_scene *scene = &job->scene;
     pt_receiver receiver = pt_receiver_at(pt_surface_ray_origin(&at->surface, false), path->normal);
     pt_sampled_light light = pt_light_sample(scene, &receiver, random, shadow->ray.time, features);
@@ -95,18 +122,12 @@ PT_KERNEL_FN bool pt_next_event_sample(const pt_job *job, const pt_path *path,
         return false;
     float height = pt_dot(light.direction, at->surface.normal);
     bool crosses = !at->bsdf.phase && !(height > 0.0f);
-    /* A punctual light would show a coarse mesh's faces along the shadow terminator. So at a
-     * grazing angle the shadow ray starts from the smooth surface. No BSDF sample goes below the
-     * face, so light from there gets no MIS weight. */
-    pt_vec3 offset = pt_splat(0.0f);
-    if ((features & PT_FEATURE_RICH) && light.punctual && height < PT_TERMINATOR_COSINE &&
-        !at->bsdf.phase && !pt_bsdf_transmits(&at->bsdf) &&
-        pt_dot(light.direction, at->surface.smooth_normal) > 0.0f) {
-        offset = pt_scale(
-            pt_surface_terminator_offset(scene, *hit, shadow->ray.time, at->surface.normal),
-            pt_min(2.0f - height * (2.0f / PT_TERMINATOR_COSINE), 1.0f));
+    float offset = pt_terminator_offset(at, &light, height);
+    /* From the smooth surface, light below the face's horizon may be seen. No BSDF sample goes
+     * there, so such light has the whole MIS weight. */
+    if (offset > 0.0f) {
         light.skips_mis |= crosses;
-        crosses = crosses && pt_dot(offset, offset) == 0.0f;
+        crosses = false;
     }
     if (crosses && !pt_bsdf_transmits(&at->bsdf))
         return false;
@@ -122,8 +143,7 @@ PT_KERNEL_FN bool pt_next_event_sample(const pt_job *job, const pt_path *path,
     if (catches)
         pt_film_add(&job->film, pt_path_layer_slot(job, path, PT_LAYER_UNSHADOWED), radiance);
     shadow->ray.origin = pt_surface_ray_origin(&at->surface, crosses);
-    if (features & PT_FEATURE_RICH)
-        shadow->ray.origin = pt_add(shadow->ray.origin, offset);
+    shadow->ray.origin = pt_along(shadow->ray.origin, at->surface.normal, offset);
     shadow->ray.direction =
         light.distant ? light.direction : pt_sub(light.target, shadow->ray.origin);
     shadow->ray.distance = light.distant ? PT_FAR : 1.0f - 0x1p-14f;

@@ -191,11 +191,11 @@ PT_KERNEL_FN uint32_t pt_path_shade(const pt_job *job, pt_path *path, const pt_h
              next = 0;
     path->normal =
         pt_uses_light_tree(scene, features) && !at.bsdf.phase && !pt_bsdf_transmits(&at.bsdf)
-            ? pt_pack_direction(at.surface.normal)
+            ? pt_pack_direction(pt_receiver_normal(&at))
             : 0;
     shadow->ray.time = ray.time;
     if (pt_has_lights(scene, features) && pt_bsdf_has_non_delta(&at.bsdf) &&
-        pt_next_event_sample(job, path, &at, hit, &boundary,
+        pt_next_event_sample(job, path, &at, &boundary,
                              pt_path_random(job, path, PT_SET_LIGHT(vertex), features), shadow,
                              features))
         next = PT_PATH_CASTS_SHADOW;
