@@ -1,21 +1,43 @@
 #include "daemon/service/trim.h"
 
 #include <malloc.h>
+#include <pthread.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum { REST_SECONDS = 2, REPEAT_SECONDS = 60 };
+enum { ARENAS = 4, KEPT_AT_WORK = 64 << 20, KEPT_AT_REST = 128 << 10 };
 
 void pt_tune_malloc(void) {
     mallopt(M_MMAP_THRESHOLD, 32 << 20);
-    mallopt(M_TRIM_THRESHOLD, 64 << 20);
+    mallopt(M_TRIM_THRESHOLD, KEPT_AT_WORK);
     /* Each arena keeps that much. With one for each thread, memory would grow for as long as
      * workers still start, or meet a larger task than they have had. */
-    mallopt(M_ARENA_MAX, 4);
+    mallopt(M_ARENA_MAX, ARENAS);
+}
+
+static void *free_large_block(void *unused) {
+    void *volatile block = malloc(KEPT_AT_REST);
+    free(block);
+    return unused;
+}
+
+/* glibc's malloc_trim leaves the free top of every arena but the first. Only freeing a large block
+ * in an arena shrinks that, and new threads are given the arenas in turn. */
+static void trim_arena_tops(void) {
+    mallopt(M_TRIM_THRESHOLD, KEPT_AT_REST);
+    for (int i = 0; i < 2 * ARENAS; i++) {
+        pthread_t thread;
+        if (pthread_create(&thread, NULL, free_large_block, NULL) == 0)
+            pthread_join(thread, NULL);
+    }
+    mallopt(M_TRIM_THRESHOLD, KEPT_AT_WORK);
 }
 
 static void trim(pt_task *task) {
     (void)task;
     malloc_trim(0);
+    trim_arena_tops();
 }
 
 static void trimmed(pt_task *task) {
