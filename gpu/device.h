@@ -153,6 +153,11 @@ bool pt_film_retire_converged(pt_film *film, uint32_t samples, float noise, pt_e
 /* The layers that a pass is resolved from; none for a pass that is traced when it is read. */
 uint32_t pt_layers_for_pass(pt_pass pass);
 size_t pt_resolved_bytes(const pt_resolve_params *how);
+/* How many guides each pixel has for a denoiser: one for the colour, and a second if the picture's
+ * alpha holds a caught shadow. The second set follows the first: see kernel/film/denoise.h. */
+static inline uint32_t pt_guide_set_count(const pt_resolve_params *how, bool catches_shadows) {
+    return catches_shadows && (how->pass == PT_PASS_ALPHA || how->channels == 4) ? 2 : 1;
+}
 /* Resolves a pass into `picture`, which is pt_resolved_bytes(how) of host memory. */
 bool pt_film_resolve(const pt_film *film, const pt_kernel_scene *scene,
                      const pt_kernel_settings *settings, const pt_resolve_params *how,
@@ -164,8 +169,8 @@ typedef struct {
     const pt_kernel_scene *scene;
     const pt_kernel_settings *settings;
     const pt_resolve_params *how;
-    /* The output is not the pass, but a pt_guide for each pixel of the film's area, for a denoiser
-     * on the host. */
+    /* The output is not the pass, but the sets of pt_guide for the pixels of the film's area, for a
+     * denoiser on the host. */
     bool only_guides;
     void *output; /* In host memory. */
 } pt_resolve_job;

@@ -20,22 +20,28 @@ size_t pt_resolved_bytes(const pt_resolve_params *how) {
            (how->as_bytes ? 1 : sizeof(float));
 }
 
-/* The stages of denoising, each a kernel over all of the film's slots. The filter has one for each
- * level. */
+/* The stages of a round of denoising, each a kernel over all of the film's slots. The filter has
+ * one for each level. The first round is for the colour, and a second for a caught shadow in alpha.
+ */
 enum { GUIDES, PREPARE, FIRST_FILTER, DENOISING_STAGES = FIRST_FILTER + PT_DENOISE_LEVELS };
 
-static uint32_t stage_count(const pt_resolve_job *job) {
-    if (job->only_guides)
-        return GUIDES + 1;
-    return job->how->denoise && pt_layers_for_pass(job->how->pass) ? DENOISING_STAGES : 0;
+static uint32_t round_count(const pt_resolve_job *job) {
+    if (!job->only_guides && !(job->how->denoise && pt_layers_for_pass(job->how->pass)))
+        return 0;
+    return pt_guide_set_count(job->how, pt_film_has_layer(&job->film->sums, PT_LAYER_CAUGHT));
 }
 
-/* The working memory has a guide for each slot; and for the built-in denoiser then two arrays of
- * colours, between which the filter's levels alternate. This is the input of a level. */
+static uint32_t stages_in_round(const pt_resolve_job *job) {
+    return job->only_guides ? GUIDES + 1 : DENOISING_STAGES;
+}
+
+/* For the host's denoiser, the working memory has a guide for each slot and round. For the built-in
+ * denoiser it has one guide for each slot, and then for each round two arrays of colours, between
+ * which the filter's levels alternate. This is the input of a level. */
 static pt_vec4 *colors_for_level(const pt_film *film, const pt_resolve_progress *progress,
-                                 uint32_t level) {
+                                 uint32_t round, uint32_t level) {
     size_t slots = film->sums.slots;
-    return (pt_vec4 *)((pt_guide *)progress->memory + slots) + level % 2 * slots;
+    return (pt_vec4 *)((pt_guide *)progress->memory + slots) + (2 * round + level % 2) * slots;
 }
 
 /* Runs a stage's kernel on the next slots. `cost` is roughly an item's time, in rays. */
@@ -65,25 +71,44 @@ static bool guides_step(const pt_resolve_job *job, pt_resolve_progress *progress
                            progress, err);
 }
 
+static bool shadow_guides_step(const pt_resolve_job *job, pt_resolve_progress *progress,
+                               pt_error *err) {
+    const pt_film *film = job->film;
+    pt_guide *guides = progress->memory;
+    pt_denoise_shadow_guides_params params = {.film = film->sums,
+                                              .samples = job->how->samples,
+                                              .retired_at = pt_film_retired_at(film),
+                                              .input = guides,
+                                              .output = job->only_guides ? guides + film->sums.slots
+                                                                         : guides};
+    return launch_on_slots(film, (pt_launch){PT_UTILITY(denoise_shadow_guides, &params)}, 1,
+                           progress, err);
+}
+
 static bool denoise_step(const pt_resolve_job *job, pt_resolve_progress *progress, pt_error *err) {
     enum { FILTER_COST = 4 };
+    uint32_t round = progress->stage / stages_in_round(job),
+             stage = progress->stage % stages_in_round(job);
+    if (stage == GUIDES)
+        return round ? shadow_guides_step(job, progress, err) : guides_step(job, progress, err);
     const pt_film *film = job->film;
     pt_guide_image image = {.guides = progress->memory,
                             .width = film->shape.area.width,
                             .height = film->shape.area.height,
                             .picture_height = job->settings->height};
-    if (progress->stage == PREPARE) {
+    if (stage == PREPARE) {
         pt_denoise_prepare_params prepare = {.image = image,
                                              .samples = job->how->samples,
-                                             .output = colors_for_level(film, progress, 0)};
+                                             .output = colors_for_level(film, progress, round, 0)};
         return launch_on_slots(film, (pt_launch){PT_UTILITY(denoise_prepare, &prepare)},
                                FILTER_COST, progress, err);
     }
-    uint32_t level = progress->stage - FIRST_FILTER;
+    uint32_t level = stage - FIRST_FILTER;
     pt_denoise_filter_params filter = {.image = image,
                                        .level = level,
-                                       .input = colors_for_level(film, progress, level),
-                                       .output = colors_for_level(film, progress, level + 1)};
+                                       .input = colors_for_level(film, progress, round, level),
+                                       .output =
+                                           colors_for_level(film, progress, round, level + 1)};
     return launch_on_slots(film, (pt_launch){PT_UTILITY(denoise_filter, &filter)}, FILTER_COST,
                            progress, err);
 }
@@ -125,24 +150,28 @@ static bool output_step(const pt_resolve_job *job, pt_resolve_progress *progress
         .film = film->sums,
         .area = pt_film_area_of(film),
         .retired_at = pt_film_retired_at(film),
-        .denoised = progress->memory ? colors_for_level(film, progress, PT_DENOISE_LEVELS) : NULL};
+        .denoised =
+            round_count(job) > 0 ? colors_for_level(film, progress, 0, PT_DENOISE_LEVELS) : NULL,
+        .denoised_shadow =
+            round_count(job) > 1 ? colors_for_level(film, progress, 1, PT_DENOISE_LEVELS) : NULL};
     return launch_on_rows(job, (pt_launch){PT_UTILITY(film_resolve, &params)}, &params.target,
                           progress, err);
 }
 
 bool pt_film_resolve_step(const pt_resolve_job *job, pt_resolve_progress *progress, pt_error *err) {
     assert(!(pt_layers_for_pass(job->how->pass) & ~job->film->sums.layers));
-    if (stage_count(job) && !progress->memory) {
+    uint32_t rounds = round_count(job);
+    if (rounds && !progress->memory) {
         progress->device = job->film->device;
         progress->bytes = job->film->sums.slots *
-                          (sizeof(pt_guide) + (job->only_guides ? 0 : 2 * sizeof(pt_vec4)));
+                          (job->only_guides ? sizeof(pt_guide) * rounds
+                                            : sizeof(pt_guide) + sizeof(pt_vec4) * 2 * rounds);
         progress->memory = pt_device_allocate(progress->device, progress->bytes, NULL, err);
         if (!progress->memory)
             return false;
     }
-    bool done = progress->stage == stage_count(job) ? output_step(job, progress, err)
-                : progress->stage == GUIDES         ? guides_step(job, progress, err)
-                                                    : denoise_step(job, progress, err);
+    bool done = progress->stage == rounds * stages_in_round(job) ? output_step(job, progress, err)
+                                                                 : denoise_step(job, progress, err);
     if (!done || progress->is_done)
         pt_resolve_progress_free(progress);
     return done;

@@ -140,7 +140,10 @@ static bool needs_scene(void *context, const pt_checkpoint *checkpoint) {
         return false;
     for (uint32_t i = 0; i < outputs.specs.count; i++) {
         const pt_output_spec *spec = &outputs.specs.items[i];
-        if (spec->denoiser || !pt_layers_for_pass(spec->pass) ||
+        bool denoises =
+            spec->denoiser && (spec->pass != PT_PASS_ALPHA ||
+                               pt_json_bool(checkpoint->header, "catches_shadows", false));
+        if (denoises || !pt_layers_for_pass(spec->pass) ||
             (spec->as_bytes && checkpoint->settings.look[0]))
             return true;
     }

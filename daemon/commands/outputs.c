@@ -41,12 +41,13 @@ static bool check_passes_suit_format(const pt_output *output, pt_error *err) {
 static void add_specs(pt_output_specs *specs, const pt_output *output, pt_denoiser denoiser) {
     for (pt_pass pass = 0; pass < PT_PASS_COUNT; pass++)
         if (output->passes >> pass & 1)
-            specs->items[specs->count++] =
-                (pt_output_spec){.pass = pass,
-                                 .as_bytes = pt_format_takes_bytes(output->format),
-                                 .may_have_alpha = output->format == PT_FORMAT_PNG ||
-                                                   output->format == PT_FORMAT_EXR,
-                                 .denoiser = pass == PT_PASS_COLOR ? denoiser : PT_DENOISE_NONE};
+            specs->items[specs->count++] = (pt_output_spec){
+                .pass = pass,
+                .as_bytes = pt_format_takes_bytes(output->format),
+                .may_have_alpha =
+                    output->format == PT_FORMAT_PNG || output->format == PT_FORMAT_EXR,
+                .denoiser =
+                    pass == PT_PASS_COLOR || pass == PT_PASS_ALPHA ? denoiser : PT_DENOISE_NONE};
     specs->passes |= output->passes;
 }
 

@@ -104,7 +104,7 @@ static bool encode_picture(const pt_output *output, const pt_frame *frame, cJSON
                        .whole_height = frame->settings.height};
         if (output->format == PT_FORMAT_EXR)
             name_channels(pass, count == 1, channel_names[i], &layers[i]);
-        if (picture->denoiser) {
+        if (picture->denoiser && !pt_json_get(about, "denoiser")) {
             cJSON_AddStringToObject(about, "denoiser", pt_denoiser_names[picture->denoiser]);
             cJSON_AddStringToObject(request, "denoise", pt_denoiser_names[picture->denoiser]);
         }

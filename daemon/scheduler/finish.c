@@ -9,6 +9,22 @@
 
 #include <stdlib.h>
 
+/* Replaces the caught shadow in the guides' alpha by a denoised one. The shadow's own guides follow
+ * those of the colour: see pt_denoise_shadow_guides_kernel. */
+static bool denoise_shadow(pt_guide *guides, pt_rectangle area, const atomic_bool *cancelled,
+                           pt_error *err) {
+    size_t count = (size_t)area.width * area.height;
+    pt_guide *shadows = guides + count;
+    for (size_t i = 0; i < count; i++)
+        guides[i].color.w -= shadows[i].color.w * shadows[i].color.x;
+    if (!pt_oidn_denoise(shadows, area.width, area.height, cancelled, err))
+        return false;
+    for (size_t i = 0; i < count; i++)
+        guides[i].color.w = pt_clamp(
+            guides[i].color.w + shadows[i].color.w * pt_mean(pt_xyz(shadows[i].color)), 0, 1);
+    return true;
+}
+
 /* Denoises the guides, and turns their colour into the image with the device's own resolve code,
  * so that exposure, tone map and look come out the same. */
 static bool denoise(pt_frame *frame, pt_resolved_image *image, const atomic_bool *cancelled,
@@ -21,7 +37,11 @@ static bool denoise(pt_frame *frame, pt_resolved_image *image, const atomic_bool
         target.how.look.table = pt_host_texture_open(&host, &frame->look->table);
     pt_rectangle area = pt_settings_film_shape(&frame->settings, false).area;
     double start = pt_now();
-    if (!pt_oidn_denoise(guides, area.width, area.height, cancelled, err))
+    if (image->how.pass == PT_PASS_COLOR &&
+        !pt_oidn_denoise(guides, area.width, area.height, cancelled, err))
+        return false;
+    if (pt_guide_set_count(&image->how, frame->scene->scene->catches_shadows) > 1 &&
+        !denoise_shadow(guides, area, cancelled, err))
         return false;
     frame->oidn_seconds += pt_now() - start;
     target.output = pt_alloc(1, pt_resolved_bytes(&target.how), err);
@@ -29,10 +49,10 @@ static bool denoise(pt_frame *frame, pt_resolved_image *image, const atomic_bool
         return false;
     for (size_t row = 0; row < region->height; row++)
         for (size_t column = 0; column < region->width; column++)
-            pt_write_color(&target, row * region->width + column,
-                           guides[(row + region->top - area.top) * area.width + column +
-                                  region->left - area.left]
-                               .color);
+            pt_write_color_or_alpha(&target, row * region->width + column,
+                                    guides[(row + region->top - area.top) * area.width + column +
+                                           region->left - area.left]
+                                        .color);
     free(guides);
     image->pixels = target.output;
     return true;

@@ -24,6 +24,9 @@ static uint32_t channel_count(const pt_output_spec *spec, const pt_settings *set
 
 /* Open Image Denoise is too slow for a preview, so PT_DENOISE_BEST takes it only at the end. */
 static pt_denoiser choose_denoiser(const pt_output_spec *spec, const pt_frame *frame) {
+    /* Alpha has no noise to speak of, but for a caught shadow. */
+    if (spec->pass == PT_PASS_ALPHA && !frame->scene->scene->catches_shadows)
+        return PT_DENOISE_NONE;
     if (spec->denoiser != PT_DENOISE_BEST)
         return spec->denoiser;
     return frame->done && pt_oidn_is_installed(NULL) ? PT_DENOISE_OIDN : PT_DENOISE_BUILTIN;
@@ -72,7 +75,8 @@ static size_t readback_bytes(const pt_frame *frame, const pt_resolved_image *ima
     if (image->denoiser != PT_DENOISE_OIDN)
         return pt_resolved_bytes(&image->how);
     pt_rectangle area = pt_settings_film_shape(&frame->settings, false).area;
-    return (size_t)area.width * area.height * sizeof(pt_guide);
+    return (size_t)area.width * area.height * sizeof(pt_guide) *
+           pt_guide_set_count(&image->how, frame->scene->scene->catches_shadows);
 }
 
 static bool resolve_image_step(pt_frame *frame, pt_resolved_image *image, const pt_film *film,

@@ -48,6 +48,22 @@ PT_KERNEL_FN void pt_denoise_guides_kernel(const pt_denoise_guides_params *param
     params->guides[item] = guide;
 }
 
+/* Turns a pixel's guide into one for denoising a caught shadow, which is in alpha and not in the
+ * colour. Its colour is the shadow as a grey, with the catchers' coverage in w. Only the shadow is
+ * filtered, so that the edges of objects keep their exact alpha. */
+PT_KERNEL_FN void pt_denoise_shadow_guides_kernel(const pt_denoise_shadow_guides_params *params,
+                                                  size_t item) {
+    uint32_t slot = (uint32_t)item;
+    uint32_t samples = pt_film_sample_count(params->retired_at, slot, params->samples);
+    float shadow = pt_film_caught_shadow(&params->film, slot, samples),
+          coverage = pt_film_mean(&params->film, PT_LAYER_COVERAGE, slot, samples).y;
+    pt_guide guide = params->input[item];
+    guide.color = pt_v4(shadow, shadow, shadow, coverage);
+    guide.fixed = !(coverage > 0.0f);
+    guide.albedo = pt_splat(guide.fixed ? 0.0f : 0.5f);
+    params->output[item] = guide;
+}
+
 PT_KERNEL_FN pt_vec3 pt_guide_albedo(const pt_guide *guide) {
     return pt_add(guide->albedo, pt_splat(PT_ALBEDO_FLOOR));
 }

@@ -10,6 +10,21 @@ PT_KERNEL_FN float pt_shadow_catcher_ratio(float caught, float unshadowed) {
     return unshadowed > 0.0f && caught != unshadowed ? caught / unshadowed : 1.0f;
 }
 
+/* The share of its light that a shadow catcher loses to shadows: its alpha. */
+PT_KERNEL_FN float pt_film_caught_shadow(const pt_kernel_film *film, uint32_t slot,
+                                         uint32_t samples) {
+    float caught = pt_mean(pt_film_mean(film, PT_LAYER_CAUGHT, slot, samples)),
+          whole = pt_mean(pt_film_mean(film, PT_LAYER_UNSHADOWED, slot, samples));
+    return pt_max(1.0f - pt_shadow_catcher_ratio(caught, whole), 0.0f);
+}
+
+/* A pixel's alpha, given the alpha of the shadow catchers in it. Needs PT_LAYER_COVERAGE. */
+PT_KERNEL_FN float pt_film_alpha(const pt_kernel_film *film, uint32_t slot, uint32_t samples,
+                                 float shadow) {
+    pt_vec3 coverage = pt_film_mean(film, PT_LAYER_COVERAGE, slot, samples);
+    return pt_min(pt_fma(coverage.y, shadow, coverage.x), 1.0f);
+}
+
 /* A pixel's premultiplied colour, with any shadow catcher composited in. The alpha in w is 1 unless
  * the film has PT_LAYER_COVERAGE. */
 PT_KERNEL_FN pt_vec4 pt_film_composite(const pt_kernel_film *film, uint32_t slot,
@@ -23,12 +38,10 @@ PT_KERNEL_FN pt_vec4 pt_film_composite(const pt_kernel_film *film, uint32_t slot
                             pt_shadow_catcher_ratio(caught.y, whole.y),
                             pt_shadow_catcher_ratio(caught.z, whole.z));
         color = pt_add(color, pt_mul(lit, pt_film_mean(film, PT_LAYER_BACKDROP, slot, samples)));
-        shade = pt_max(1.0f - pt_shadow_catcher_ratio(pt_mean(caught), pt_mean(whole)), 0.0f);
+        shade = pt_film_caught_shadow(film, slot, samples);
     }
-    if (pt_film_has_layer(film, PT_LAYER_COVERAGE)) {
-        pt_vec3 coverage = pt_film_mean(film, PT_LAYER_COVERAGE, slot, samples);
-        alpha = pt_min(pt_fma(coverage.y, shade, coverage.x), 1.0f);
-    }
+    if (pt_film_has_layer(film, PT_LAYER_COVERAGE))
+        alpha = pt_film_alpha(film, slot, samples, shade);
     return pt_v4(color.x, color.y, color.z, alpha);
 }
 
@@ -36,6 +49,15 @@ PT_KERNEL_FN pt_vec4 pt_film_composite(const pt_kernel_film *film, uint32_t slot
 PT_KERNEL_FN uint32_t pt_film_sample_count(const uint32_t *retired_at, uint32_t slot,
                                            uint32_t samples) {
     return retired_at && retired_at[slot] ? retired_at[slot] : samples;
+}
+
+/* Writes a premultiplied colour, or only its alpha if that is the target's pass. */
+PT_KERNEL_FN void pt_write_color_or_alpha(const pt_resolve_target *target, size_t item,
+                                          pt_vec4 color) {
+    if (target->how.pass == PT_PASS_ALPHA)
+        pt_write_pixel(target, item, pt_splat(color.w), 1.0f);
+    else
+        pt_write_color(target, item, color);
 }
 
 /* Writes one pixel of a pass that the film's layers hold. passes.h has the other passes. */
@@ -47,15 +69,16 @@ PT_KERNEL_FN void pt_film_resolve_kernel(const pt_film_resolve_params *params, s
     uint32_t slot = pt_film_area_slot(&params->area, pixel);
     uint32_t samples = pt_film_sample_count(params->retired_at, slot, how->samples);
     pt_vec3 value;
-    if (how->pass == PT_PASS_COLOR) {
+    if (how->pass == PT_PASS_COLOR || how->pass == PT_PASS_ALPHA) {
         pt_vec4 color = pt_film_composite(film, slot, samples),
                 clean = params->denoised ? params->denoised[slot] : color;
-        pt_write_color(target, item, pt_v4(clean.x, clean.y, clean.z, color.w));
+        clean.w = params->denoised_shadow
+                      ? pt_film_alpha(film, slot, samples, params->denoised_shadow[slot].x)
+                      : color.w;
+        pt_write_color_or_alpha(target, item, clean);
         return;
     }
-    if (how->pass == PT_PASS_ALPHA) {
-        value = pt_splat(pt_film_composite(film, slot, samples).w);
-    } else if (how->pass == PT_PASS_ALBEDO) {
+    if (how->pass == PT_PASS_ALBEDO) {
         value = pt_film_mean(film, PT_LAYER_ALBEDO, slot, samples);
         value = how->as_bytes ? pt_to_srgb(value) : value;
     } else if (how->pass == PT_PASS_NORMAL) {

@@ -22,6 +22,7 @@
     X(adaptive_check)                                                                              \
     X(adaptive_retire)                                                                             \
     X(denoise_guides)                                                                              \
+    X(denoise_shadow_guides)                                                                       \
     X(denoise_prepare)                                                                             \
     X(denoise_filter)                                                                              \
     X(query_pick)                                                                                  \
@@ -57,8 +58,9 @@ typedef struct {
 typedef struct {
     pt_kernel_film film;
     pt_film_area area;
-    const uint32_t *retired_at; /* See film/adaptive.h. NULL without adaptive sampling. */
-    const pt_vec4 *denoised;    /* For each slot, a colour that replaces the film's; or NULL. */
+    const uint32_t *retired_at;     /* See film/adaptive.h. NULL without adaptive sampling. */
+    const pt_vec4 *denoised;        /* For each slot, a colour that replaces the film's; or NULL. */
+    const pt_vec4 *denoised_shadow; /* Likewise, with a caught shadow's alpha in x. */
     pt_resolve_target target;
 } pt_film_resolve_params;
 
@@ -107,6 +109,14 @@ typedef struct {
     const uint32_t *retired_at; /* NULL without adaptive sampling. */
     pt_guide *guides;
 } pt_denoise_guides_params;
+
+typedef struct {
+    pt_kernel_film film;
+    uint32_t samples;
+    const uint32_t *retired_at;
+    const pt_guide *input;
+    pt_guide *output; /* May be `input`. */
+} pt_denoise_shadow_guides_params;
 
 /* The guides of a film's area, row by row. */
 typedef struct {

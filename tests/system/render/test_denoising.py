@@ -48,6 +48,39 @@ def test_the_built_in_filter_cuts_error_and_keeps_brightness(renderer, assets):
     check_cleans(renderer, assets, "builtin")
 
 
+def check_cleans_a_caught_shadow(client, denoiser):
+    """Under a uniform sky, a ball of radius 1 whose centre is h above a floor and d from a point of
+    the floor takes h / d³ of that point's light."""
+    height = 1.5
+    floor = quad([-50, 0, 50], [100, 0, 0], [0, 0, -100], "floor")
+    ball = {"sphere": {"center": [0, height, 0]}, "material": "black"}
+    camera = {"position": [0, 5, 6], "target": [0, 0.5, 0], "fov": 35}
+    document = {
+        "materials": {"floor": lambert(0.5, shadow_catcher=True), "black": lambert(0)},
+        "objects": {"floor": floor, "ball": ball},
+        "environment": {},
+        "camera": camera,
+    }
+    client.call("scene.load", document=document)
+    view = {"width": 64, "height": 64, "spp": 8, "background": "transparent", "filter": "box"}
+    position = client.picture(**view, aov="position")
+    exact = height / np.linalg.norm(position - [0, height, 0], axis=2) ** 3
+    ball_alone = client.picture(**view, aov="alpha", patch={"objects": {"floor": None}})
+    on_floor = (ball_alone == 0) & (np.abs(position[..., 1]) < 1e-3)
+    noisy, clean = (client.picture(**view, aov="alpha", denoise=d) for d in (False, denoiser))
+    assert (clean - exact)[on_floor].std() < (noisy - exact)[on_floor].std() / 2.5
+    assert clean[on_floor].mean() == pytest.approx(exact[on_floor].mean(), abs=0.015)
+    assert np.all(clean[ball_alone == 1] == 1)
+    png = client.call("render", **view, denoise=denoiser, encoding="binary")["file"]
+    assert np.allclose(np.asarray(Image.open(io.BytesIO(png)))[..., 3] / 255, clean, atol=0.003)
+
+
+def test_the_built_in_filter_cleans_a_caught_shadow_in_alpha(renderer):
+    check_cleans_a_caught_shadow(renderer, "builtin")
+    renderer.call("scene.load", document=BALL)
+    assert "denoiser" not in renderer.call("render", **SMALL, aov="alpha", denoise=True)
+
+
 def test_denoising_leaves_the_samples_alone(renderer, assets):
     renderer.call("scene.load", document=furnished(assets))
     size = {**SIZE, "width": 37, "height": 23}
@@ -78,6 +111,7 @@ def test_open_image_denoise_cleans_finished_pictures(start_daemon, tmp_path):
         pytest.skip("set PHOTOND_OIDN to libOpenImageDenoise.so.2")
     with start_daemon("--assets", tmp_path, "--oidn-library", library).connect() as client:
         assert client.call("hello")["denoisers"] == ["builtin", "oidn"]
+        check_cleans_a_caught_shadow(client, "oidn")
         check_cleans(client, tmp_path, "oidn")
         request = {**SIZE, "spp": 4, "region": [8, 16, 40, 32], "denoise": True, "tonemap": "none"}
         frame = client.call("render", **request, encoding="binary")
