@@ -44,13 +44,6 @@ PT_KERNEL_FN pt_vec3 pt_triangle_point(const pt_primitive *triangle, const pt_hi
                               pt_sub(pt_corner_c(triangle), a), hit->v));
 }
 
-/* One corner's part in a terminator offset (Hanika 2021, "Hacking the Shadow Terminator"). Half of
- * the way to the corners' tangent planes reaches a sphere's surface. */
-PT_KERNEL_FN float pt_terminator_term(pt_vec3 to_corner, pt_vec3 corner_normal,
-                                      pt_vec3 face_normal) {
-    return 0.5f * pt_dot(to_corner, corner_normal) * pt_dot(corner_normal, face_normal);
-}
-
 /* Fills in a triangle's geometry and attributes, in the space of its tree. */
 PT_KERNEL_FN void pt_surface_on_triangle(const pt_kernel_submesh *submesh,
                                          const pt_primitive *triangle, const pt_hit *hit,
@@ -69,12 +62,12 @@ PT_KERNEL_FN void pt_surface_on_triangle(const pt_kernel_submesh *submesh,
         pt_vec3 at_a = pt_unpack_direction(vertices.at[0].normal),
                 at_b = pt_unpack_direction(vertices.at[1].normal),
                 at_c = pt_unpack_direction(vertices.at[2].normal);
-        pt_vec3 to_a = pt_along(pt_scale(edge_b, -hit->u), edge_c, -hit->v);
-        surface->terminator_offset = pt_fma(
-            1.0f - hit->u - hit->v, pt_terminator_term(to_a, at_a, surface->normal),
-            pt_fma(hit->u, pt_terminator_term(pt_add(to_a, edge_b), at_b, surface->normal),
-                   hit->v * pt_terminator_term(pt_add(to_a, edge_c), at_c, surface->normal)));
         pt_vec3 smooth = pt_interpolate(at_a, at_b, at_c, hit->u, hit->v);
+        /* The mean distance to the corners' tangent planes, by barycentric weights (Hanika 2021,
+         * "Hacking the Shadow Terminator"). Half of that distance reaches a sphere's surface. */
+        float to_planes = pt_fma(hit->u, pt_dot(edge_b, pt_sub(at_b, smooth)),
+                                 hit->v * pt_dot(edge_c, pt_sub(at_c, smooth)));
+        surface->terminator_offset = 0.5f * to_planes * pt_dot(smooth, surface->normal);
         if (pt_dot(smooth, smooth) > 1e-6f)
             surface->shading_normal = pt_normalize(smooth);
     }
