@@ -65,11 +65,12 @@ static pt_buffer *replace(pass *p, const char *from, const char *to) {
     return &p->a->text;
 }
 
-/* assimp refuses the whole model for an image without a file. The two elements are for COLLADA 1.4
- * and 1.5. */
+/* assimp refuses the whole model for an image without a file. The name is given three times: for
+ * COLLADA 1.4, and for 1.5 in the places where assimp 5.4 and 5.2 look. */
 static void complete_image(pass *p, const char *content, const char *end) {
     static const char placeholder[] =
-        "<init_from>" PT_ASSIMP_NO_FILE "</init_from><x><ref>" PT_ASSIMP_NO_FILE "</ref></x>";
+        "<init_from>" PT_ASSIMP_NO_FILE "<ref>" PT_ASSIMP_NO_FILE "</ref></init_from>"
+        "<x><ref>" PT_ASSIMP_NO_FILE "</ref></x>";
     if (content[-2] == '/')
         pt_buffer_printf(replace(p, content - 2, content), ">%s</image>", placeholder);
     else if (!text_of(content, end, "<init_from") && !text_of(content, end, "<ref"))
