@@ -26,7 +26,9 @@ def claimed_png(side):
 
 
 def claimed_hdr(side):
-    return b"#?RADIANCE\nFORMAT=32-bit_rle_rgbe\n\n-Y %d +X %d\n" % (side, side)
+    """With as many bytes as the shortest runs would take, or it is refused as cut short."""
+    header = b"#?RADIANCE\nFORMAT=32-bit_rle_rgbe\n\n-Y %d +X %d\n" % (side, side)
+    return header + bytes(side * side // 16)
 
 
 def zeros_gltf(vertices):
