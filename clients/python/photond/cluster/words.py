@@ -12,7 +12,7 @@ from ..wire import Json
 
 CAMERA_KEYS = (
     *("position", "target", "up", "fov", "aperture", "focus_distance"),
-    *("projection", "matrix", "extrinsics", "intrinsics", "name"),
+    *("projection", "matrix", "extrinsics", "intrinsics", "name", "near", "far"),
 )
 # photonctl reads the next four facts from the protocol's schema, which only a daemon has.
 TEXT_KEYS = ("name", "look", "if_hash", "file", "material", "parent", "variant")  # Never numbers.
