@@ -48,9 +48,14 @@ static void check_chunks(pt_decoding *d) {
 }
 
 bool pt_decode_png(pt_decoding *d, pt_error *err) {
+    enum { MOST_INFLATED = 64 << 20 };
     spng_ctx *png = spng_ctx_new(0);
     struct spng_ihdr header = {0};
     int status = png ? spng_set_png_buffer(png, d->data, d->size) : SPNG_EMEM;
+    /* libspng allocates what a chunk says that it holds, and inflates text and profiles. */
+    size_t largest_chunk = PT_MIN(d->size + MOST_INFLATED, INT32_MAX);
+    if (!status)
+        status = spng_set_chunk_limits(png, largest_chunk, 2 * largest_chunk);
     if (!status)
         status = spng_get_ihdr(png, &header);
     d->result.shorts = header.bit_depth == 16;
