@@ -63,8 +63,7 @@ static pt_texture_handle upload_as_it_is(pt_allocations *allocations, const pt_t
 
 pt_texture_handle pt_upload_texture(pt_allocations *allocations, const pt_texture_data *data,
                                     pt_error *err) {
-    if ((data->format != PT_TEXELS_SRGB_SHORTS && data->format != PT_TEXELS_SHORTS) ||
-        allocations->failed)
+    if (data->format != PT_TEXELS_SRGB_SHORTS || allocations->failed)
         return upload_as_it_is(allocations, data, err);
     size_t count = (size_t)4 * data->width * data->height * data->depth;
     float *linear = pt_alloc(count, sizeof *linear, err);

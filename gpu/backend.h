@@ -85,7 +85,9 @@ static inline bool pt_backend_is_interrupted(const pt_backend *backend, uint32_t
 
 static inline size_t pt_texture_bytes(const pt_texture_data *data) {
     return (size_t)data->width * data->height * data->depth *
-           (data->format == PT_TEXELS_FLOATS ? 16 : 4);
+           (data->format == PT_TEXELS_FLOATS   ? 16
+            : data->format == PT_TEXELS_SHORTS ? 8
+                                               : 4);
 }
 
 static inline int pt_texture_axes(pt_texture_kind kind) {

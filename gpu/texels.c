@@ -40,7 +40,7 @@ const float *pt_texel_values(uint32_t format) {
 pt_cpu_texture pt_cpu_texture_of(const pt_texture_data *data, const void *texels) {
     return (pt_cpu_texture){
         .texels = texels,
-        .byte_values = pt_texel_values(data->format),
+        .code_values = pt_texel_values(data->format),
         .scalars = data->format == PT_TEXELS_SCALARS,
         .shorts = has_shorts(data->format),
         .size = {(int32_t)data->width, (int32_t)data->height, (int32_t)data->depth},

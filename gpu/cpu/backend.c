@@ -1,10 +1,10 @@
 /* The CPU back end: device memory is host memory, and a launch is a parallel loop. */
 #include "gpu/backend.h"
 
-#include "base/color.h"
 #include "base/memory.h"
 #include "base/parallel.h"
 #include "gpu/cpu/kernels.h"
+#include "gpu/texels.h"
 
 #include <stdatomic.h>
 #include <stdio.h>
@@ -15,7 +15,6 @@ typedef struct {
     pt_backend base;
     const pt_cpu_kernels *kernels;
     uint32_t interrupted[PT_MAX_STREAMS];
-    float srgb_values[256], linear_values[256];
 } cpu_backend;
 
 static void cpu_close(pt_backend *backend) {
@@ -43,18 +42,10 @@ static void cpu_release(pt_backend *backend, void *memory) {
 
 static bool cpu_create_texture(pt_backend *backend, const pt_texture_data *data,
                                pt_backend_texture *texture, pt_error *err) {
-    const cpu_backend *cpu = (cpu_backend *)backend;
     texture->storage = cpu_allocate(backend, pt_texture_bytes(data), data->texels, err);
     if (!texture->storage)
         return false;
-    const float *byte_values =
-        data->format == PT_TEXELS_SRGB ? cpu->srgb_values : cpu->linear_values;
-    pt_cpu_texture description = {
-        .texels = texture->storage,
-        .byte_values = data->format >= PT_TEXELS_FLOATS ? NULL : byte_values,
-        .scalars = data->format == PT_TEXELS_SCALARS,
-        .size = {(int32_t)data->width, (int32_t)data->height, (int32_t)data->depth},
-        .sampling = data->sampling};
+    pt_cpu_texture description = pt_cpu_texture_of(data, texture->storage);
     texture->handle = (uintptr_t)cpu_allocate(backend, sizeof description, &description, err);
     if (!texture->handle)
         free(texture->storage);
@@ -145,10 +136,6 @@ pt_backend *pt_cpu_open(pt_error *err) {
     cpu->base.step_items = pt_thread_count() << 14;
     cpu->base.interrupted = cpu->interrupted;
     cpu->kernels = pt_cpu_choose_kernels();
-    for (int i = 0; i < 256; i++) {
-        cpu->linear_values[i] = (float)i / 255.0f;
-        cpu->srgb_values[i] = pt_srgb_to_linear(cpu->linear_values[i]);
-    }
     pt_device_info *info = &cpu->base.info;
     info->backend = "cpu";
     info->streams = 2;

@@ -52,7 +52,7 @@ PT_KERNEL_FN pt_vec4 pt_texture_lookup(pt_texture_handle texture, pt_texture_kin
 
 typedef struct {
     const void *texels;
-    const float *byte_values; /* What each code of a colour channel stands for; NULL for floats. */
+    const float *code_values; /* What each code of a colour channel stands for; NULL for floats. */
     bool scalars, shorts;
     int32_t size[3]; /* size[2] counts layers and cube faces too. */
     pt_texture_sampling sampling;
@@ -92,7 +92,7 @@ PT_KERNEL_FN pt_vec4 pt_texture_texel(const pt_cpu_texture *texture, int32_t x, 
         return pt_v4(0.0f, 0.0f, 0.0f, 0.0f);
     size_t index =
         ((size_t)z * (size_t)texture->size[1] + (size_t)y) * (size_t)texture->size[0] + (size_t)x;
-    const float *values = texture->byte_values;
+    const float *values = texture->code_values;
     if (!values)
         return texture->scalars ? pt_v4(((const float *)texture->texels)[index], 0.0f, 0.0f, 0.0f)
                                 : ((const pt_vec4 *)texture->texels)[index];
