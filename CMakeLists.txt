@@ -85,7 +85,7 @@ file(GLOB formats RELATIVE "${CMAKE_SOURCE_DIR}" daemon/import/worker/*)
 list(FILTER formats EXCLUDE REGEX "\\.")
 pt_library(pt_import FOLDERS daemon/import daemon/import/worker ${formats}
   LINKS pt_protocol PkgConfig::libsodium PkgConfig::libutf8proc PkgConfig::spng PkgConfig::libjpeg PkgConfig::libtiff-4
-  PkgConfig::libturbojpeg PkgConfig::libseccomp
+  PkgConfig::libseccomp
   PkgConfig::libwebp PkgConfig::OpenEXR PkgConfig::zlib "${DRACO_LIBRARY}" "${MESHOPT_LIBRARY}" ${CMAKE_DL_LIBS})
 # The importer loads assimp when a file needs it, in the major version that the headers are of.
 pkg_check_modules(assimp REQUIRED QUIET assimp)
@@ -95,7 +95,7 @@ set_source_files_properties(daemon/import/worker/assimp/library.c PROPERTIES COM
   PT_ASSIMP_LIBRARY="${assimp_library}")
 pt_library(pt_image FOLDERS daemon/image LINKS pt_base PkgConfig::libturbojpeg PkgConfig::libdeflate PkgConfig::zlib PkgConfig::OpenEXR)
 # stb's headers hold functions that are never called.
-set_source_files_properties(daemon/import/worker/image/hdr.c daemon/image/stb.c PROPERTIES COMPILE_OPTIONS -Wno-unused-function)
+set_source_files_properties(daemon/image/stb.c PROPERTIES COMPILE_OPTIONS -Wno-unused-function)
 pt_library(pt_scene FOLDERS daemon/scene daemon/scene/json daemon/scene/sync LINKS pt_import pt_gpu)
 pt_library(pt_store FOLDERS daemon/store LINKS pt_protocol PkgConfig::libuv PkgConfig::libsodium PkgConfig::libzstd)
 pt_library(pt_scheduler FOLDERS daemon/scheduler LINKS pt_store pt_scene PkgConfig::libuv)
