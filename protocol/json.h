@@ -10,6 +10,9 @@
 /* Parses one object or array. Refuses repeated keys and numbers too large for a double. */
 cJSON *pt_json_parse(const char *text, size_t size, pt_error *err);
 
+/* The same, but of repeated keys the last one counts, as glTF demands. */
+cJSON *pt_json_parse_last_key_wins(const char *text, size_t size, pt_error *err);
+
 /* About how much memory pt_json_parse would take. */
 size_t pt_json_parsed_bytes(const char *text, size_t size);
 

@@ -1,5 +1,5 @@
 /* Strict parsing. The scanner checks the syntax, cJSON builds the tree, and a walk over that tree
- * refuses repeated keys and numbers that overflow. */
+ * deals with repeated keys and refuses numbers that overflow. */
 #include "protocol/json.h"
 
 #include "base/map.h"
@@ -51,8 +51,26 @@ static bool check_keys(const cJSON *object, pt_error *err) {
     return good;
 }
 
+/* Removes each member whose key comes again later. cJSON keeps the last member in child->prev. */
+static bool drop_overridden_keys(cJSON *object, pt_error *err) {
+    pt_error repeat;
+    if (!object->child || check_keys(object, &repeat))
+        return true;
+    pt_map seen = {0};
+    bool good = true;
+    for (cJSON *item = object->child->prev, *earlier = NULL; item && good; item = earlier) {
+        earlier = item == object->child ? NULL : item->prev;
+        if (pt_map_get(&seen, item->string) == PT_MAP_MISSING)
+            good = pt_map_put(&seen, item->string, 0, err);
+        else
+            cJSON_Delete(cJSON_DetachItemViaPointer(object, item));
+    }
+    pt_map_free(&seen);
+    return good;
+}
+
 /* Walks the tree and the text together, since cJSON does not keep a number's digits. */
-static bool check_value(cJSON *value, const char **cursor, pt_error *err) {
+static bool check_value(cJSON *value, const char **cursor, bool last_key_wins, pt_error *err) {
     if (cJSON_IsNumber(value)) {
         size_t length = next_number(cursor);
         if (!isfinite(value->valuedouble))
@@ -64,15 +82,15 @@ static bool check_value(cJSON *value, const char **cursor, pt_error *err) {
             return pt_json_out_of_memory(err);
         *cursor += length;
     }
-    if (cJSON_IsObject(value) && !check_keys(value, err))
+    if (cJSON_IsObject(value) && !last_key_wins && !check_keys(value, err))
         return false;
     for (cJSON *child = value->child; child; child = child->next)
-        if (!check_value(child, cursor, err))
+        if (!check_value(child, cursor, last_key_wins, err))
             return false;
-    return true;
+    return !(cJSON_IsObject(value) && last_key_wins) || drop_overridden_keys(value, err);
 }
 
-cJSON *pt_json_parse(const char *text, size_t size, pt_error *err) {
+static cJSON *parse(const char *text, size_t size, bool last_key_wins, pt_error *err) {
     size_t bom = pt_bom_length(text, size), used = 0;
     text += bom;
     size -= bom;
@@ -96,11 +114,19 @@ cJSON *pt_json_parse(const char *text, size_t size, pt_error *err) {
             err, PT_E_PARSE,
             "invalid JSON near byte %td: half of a surrogate pair, or a number of too many digits",
             end - text);
-    } else if (!check_value(value, &text, err)) {
+    } else if (!check_value(value, &text, last_key_wins, err)) {
         cJSON_Delete(value);
         value = NULL;
     }
     return value;
+}
+
+cJSON *pt_json_parse(const char *text, size_t size, pt_error *err) {
+    return parse(text, size, false, err);
+}
+
+cJSON *pt_json_parse_last_key_wins(const char *text, size_t size, pt_error *err) {
+    return parse(text, size, true, err);
 }
 
 size_t pt_json_parsed_bytes(const char *text, size_t size) {

@@ -39,6 +39,18 @@ static bool describe_scene(const pt_frame *frame, cJSON *header, pt_buffer *docu
            pt_document_print(scene->document, true, document, err);
 }
 
+/* A header whose camera has no `near` is of a film that photond 0.1.0 began. Such a film ignores
+ * the bounds of a file's camera, and goes on doing so however often it is saved again. */
+static cJSON *describe_camera(const pt_frame *frame) {
+    cJSON *json = pt_camera_to_json(&frame->camera);
+    if ((frame->provenance.camera_keys.given & PT_CAMERA_UNBOUNDED) && frame->camera.near == 0 &&
+        frame->camera.far == 0) {
+        cJSON_DeleteItemFromObjectCaseSensitive(json, "near");
+        cJSON_DeleteItemFromObjectCaseSensitive(json, "far");
+    }
+    return json;
+}
+
 /* No key depends on how the samples were sliced, so that equal films give equal files. */
 static void describe_samples(const pt_frame *frame, cJSON *header) {
     const pt_scene *scene = frame->scene->scene;
@@ -49,7 +61,7 @@ static void describe_samples(const pt_frame *frame, cJSON *header) {
     cJSON_AddStringToObject(header, "scene", frame->provenance.scene_name);
     cJSON_AddBoolToObject(header, "catches_shadows", scene->catches_shadows);
     pt_settings_to_json(&settings, cJSON_AddObjectToObject(header, "settings"));
-    pt_json_add(header, "camera", pt_camera_to_json(&frame->camera));
+    pt_json_add(header, "camera", describe_camera(frame));
     pt_json_add(header, "camera_keys", pt_camera_keys_to_json(&frame->provenance.camera_keys));
     cJSON_AddNumberToObject(header, "spp", frame->spp);
     /* After a resume or a merge, rays and seconds include what other headers claimed. So they may
@@ -105,6 +117,8 @@ static bool read_header(pt_checkpoint *c, pt_error *err) {
     c->rays = (uint64_t)pt_json_number(header, "rays", 0);
     c->seconds = pt_json_number(header, "seconds", 0);
     c->provenance.camera_keys = pt_camera_keys_from_json(pt_json_get(header, "camera_keys"));
+    if (!pt_json_get(pt_json_get(header, "camera"), "near"))
+        c->provenance.camera_keys.given |= PT_CAMERA_UNBOUNDED;
     c->provenance.mixed = !pt_json_bool(header, "exact", false);
     snprintf(c->provenance.fingerprint, PT_NAME_SIZE, "%s",
              pt_json_string(header, PT_FINGERPRINT_KEY, ""));

@@ -51,12 +51,28 @@ static bool same_key(const pt_checkpoint *a, const pt_checkpoint *b, const char 
     return same_json(pt_json_get(a->header, key), pt_json_get(b->header, key));
 }
 
+/* A part that photond 0.1.0 began has no clipping planes. It still fits a later part of the same
+ * request, whose planes came from a file: they seldom cut anything, and the merge is not `exact`.
+ */
+static bool same_camera(const pt_checkpoint *a, const pt_checkpoint *b) {
+    unsigned given = a->provenance.camera_keys.given | b->provenance.camera_keys.given;
+    if (!(given & PT_CAMERA_UNBOUNDED) || (given & (PT_CAMERA_NEAR | PT_CAMERA_FAR)))
+        return same_key(a, b, "camera");
+    const cJSON *other = pt_json_get(b->header, "camera"), *member = NULL;
+    cJSON_ArrayForEach (member, pt_json_get(a->header, "camera"))
+        if (strcmp(member->string, "near") != 0 && strcmp(member->string, "far") != 0 &&
+            !(pt_json_get(other, member->string) &&
+              same_json(member, pt_json_get(other, member->string))))
+            return false;
+    return true;
+}
+
 /* The name of something that differs between the two parts and forbids a merge, or NULL. */
 static const char *find_difference(const pt_checkpoint *first, const pt_checkpoint *part) {
     if (!same_key(first, part, "hash") || !same_key(first, part, "catches_shadows"))
         return "scene";
     /* Two cameras may agree at `time`, yet differ during the shutter if only one is animated. */
-    if (!same_key(first, part, "camera") ||
+    if (!same_camera(first, part) ||
         (first->settings.shutter > 0 && !same_key(first, part, "camera_keys")))
         return "camera";
     /* The settings are applied one by one, so that the error can name the first that matters. */

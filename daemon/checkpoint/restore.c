@@ -86,8 +86,11 @@ static pt_upload_set *uploads_that_are_here(pt_restore *r) {
 static void load_scene(pt_restore *r) {
     if (!r->params.files)
         r->params.files = uploads_that_are_here(r);
-    pt_load_params params = {
-        .document = r->document, .uploads = r->params.files, .finished = loaded, .context = r};
+    pt_load_params params = {.document = r->document,
+                             .is_checkpoint = true,
+                             .uploads = r->params.files,
+                             .finished = loaded,
+                             .context = r};
     if (!r->error.kind) {
         r->document = NULL;
         r->load = pt_load_start(r->registry, &params, &r->error);

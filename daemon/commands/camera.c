@@ -18,6 +18,8 @@ bool pt_command_camera_set(pt_call *call, pt_error *err) {
     pt_view_setup setup;
     if (!pt_call_view_setup(call, &setup, err))
         return false;
+    if (!pt_camera_check_matrices(call->params, err))
+        return false;
     pt_camera_keys_merge(&setup.camera_keys, call->params);
     return reply_with_camera(call, pt_call_put_view(call, &setup, err));
 }

@@ -32,7 +32,8 @@ bool pt_command_render(pt_encoder *encoder, pt_call *call, pt_error *err) {
                            .settings = pt_settings_default()};
     if (!setup.scene)
         return false;
-    pt_view_setup_merge(&setup, call->params);
+    if (!pt_view_setup_merge(&setup, call->params, err))
+        return false;
     pt_outputs outputs;
     if (!pt_outputs_read(&outputs, call, setup.settings.passes, err))
         return false;

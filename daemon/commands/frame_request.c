@@ -2,6 +2,7 @@
 
 #include "daemon/commands/patch.h"
 #include "daemon/commands/result.h"
+#include "daemon/commands/time_warnings.h"
 
 #include <stdlib.h>
 
@@ -16,7 +17,7 @@ struct pt_frame_request {
     pt_view_setup setup;
     pt_frame_patch patch;
     pt_load *patching; /* Until the patched scene is ready. */
-    cJSON *warnings;   /* That the patch brought, or NULL. */
+    cJSON *warnings;   /* Of the patch and the time; or NULL. */
 
     pt_readback readback;
     bool is_encoding;
@@ -86,9 +87,13 @@ void pt_frame_request_read(pt_frame_request *request, const pt_call *call,
 }
 
 static bool start_rendering(pt_frame_request *request, pt_shared_scene *scene, pt_error *err) {
+    request->scene.shared = scene;
+    if (!request->warnings)
+        request->warnings = cJSON_CreateArray();
+    if (!pt_add_time_warnings(scene->scene, &request->setup.settings, request->warnings, err))
+        return false;
     if (request->patch.strict && !pt_check_no_warnings(request->warnings, err))
         return false;
-    request->scene.shared = scene;
     pt_accumulation *accumulation = pt_registry_accumulate(request->registry, &request->setup, err);
     if (!accumulation)
         return false;
@@ -104,7 +109,7 @@ static void patched(void *context, pt_shared_scene *base, pt_shared_scene *scene
     if (scene)
         request->warnings =
             pt_patch_warnings(base, warnings, request->patch.inherited_warnings, &err);
-    if (!request->warnings || !start_rendering(request, scene, &err))
+    if (!scene || !request->warnings || !start_rendering(request, scene, &err))
         finish(request, &err);
 }
 

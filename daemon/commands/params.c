@@ -42,9 +42,12 @@ bool pt_files_param(pt_uploads *uploads, const cJSON *params, pt_upload_set **se
     return !files || *set;
 }
 
-void pt_view_setup_merge(pt_view_setup *setup, const cJSON *params) {
+bool pt_view_setup_merge(pt_view_setup *setup, const cJSON *params, pt_error *err) {
+    if (!pt_camera_check_matrices(pt_json_get(params, "camera"), err))
+        return pt_fail_in(err, "camera");
     pt_settings_merge(&setup->settings, params);
     pt_camera_keys_merge(&setup->camera_keys, pt_json_get(params, "camera"));
+    return true;
 }
 
 void pt_apply_ttl(const pt_call *call, pt_entry *entry) {

@@ -26,6 +26,6 @@ static inline bool pt_call_files(const pt_call *call, pt_upload_set **set, pt_er
 }
 
 /* Lays the settings and the `camera` that `params` has over the setup. */
-void pt_view_setup_merge(pt_view_setup *setup, const cJSON *params);
+bool pt_view_setup_merge(pt_view_setup *setup, const cJSON *params, pt_error *err);
 /* Gives a scene or a view the call's `ttl`, if the call has one. */
 void pt_apply_ttl(const pt_call *call, pt_entry *entry);

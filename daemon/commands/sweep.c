@@ -139,7 +139,8 @@ static pt_frame_request *start_variant(variant *v, const cJSON *json, pt_error *
     }
     if (!pt_schema_check(pt_catalog_definition("variant"), json, "key", err))
         return NULL;
-    pt_view_setup_merge(&setup, json);
+    if (!pt_view_setup_merge(&setup, json, err))
+        return NULL;
     if (!read_outputs(s, json, setup.settings.passes, &outputs, err))
         return NULL;
     pt_frame_patch patch = {.params = json,
@@ -282,8 +283,7 @@ bool pt_command_sweep(pt_encoder *encoder, pt_call *call, pt_error *err) {
                  .count = (uint32_t)cJSON_GetArraySize(variants)};
     uv_idle_init(encoder->loop, &s->resume);
     pt_scene_retain(s->scene.shared);
-    pt_view_setup_merge(&s->setup, call->params);
-    if (!start(s, err)) {
+    if (!pt_view_setup_merge(&s->setup, call->params, err) || !start(s, err)) {
         destroy(s);
         return false;
     }

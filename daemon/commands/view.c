@@ -16,7 +16,8 @@ bool pt_command_view_set(pt_call *call, pt_error *err) {
     pt_view_setup setup;
     if (!pt_call_view_setup(call, &setup, err))
         return false;
-    pt_view_setup_merge(&setup, call->params);
+    if (!pt_view_setup_merge(&setup, call->params, err))
+        return false;
     pt_view *view = pt_call_put_view(call, &setup, err);
     if (!view)
         return false;

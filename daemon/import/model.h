@@ -10,7 +10,7 @@
 
 /* What a morph target adds to each vertex: three floats, or NULL. */
 typedef struct {
-    const float *positions, *normals;
+    const float *positions, *normals, *tangents;
 } pt_morph_target;
 
 /* A submesh: indexed triangles that share one material. Optional arrays are NULL when absent. */
@@ -92,6 +92,7 @@ typedef enum { PT_LINEAR, PT_STEP, PT_CUBIC, PT_INTERPOLATION_COUNT } pt_interpo
 typedef struct {
     uint32_t node;
     pt_property property;
+    uint32_t morph_target; /* For a channel of one weight, which; or PT_NO_INDEX. Not checked. */
     pt_interpolation interpolation;
     uint32_t key_count;  /* At least 1. */
     uint32_t width;      /* Floats in a value: 3, 4, 3, or at least 1 for weights. */
@@ -108,7 +109,7 @@ typedef struct {
 /* One imported file. These members are JSON arrays, where "?" marks an optional key:
  *   nodes      name?, parent?, mesh?, skin?, origin?, unused?, values {keys of a document's object}
  *   materials  name?, values {keys of a document's material}, maps {key: {picture, texture keys}}
- *   cameras    name?, node, and fov or half_height
+ *   cameras    name?, node, near?, far?, and fov or else half_height and half_width?
  *   lights     name?, node, values {keys of a document's light, but not parent}
  *   variants   names
  * A node's origin is the point of its space that its mesh's positions are measured from.

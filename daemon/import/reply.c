@@ -126,7 +126,8 @@ static void read_deformations(reader *r, const cJSON *json, pt_submesh *submesh)
     for (const cJSON *target = targets ? list->child : NULL; target; target = target->next)
         targets[submesh->target_count++] = (pt_morph_target){
             .positions = array_at(r, target, "positions", submesh->vertex_count, 3 * sizeof(float)),
-            .normals = array_at(r, target, "normals", submesh->vertex_count, 3 * sizeof(float))};
+            .normals = array_at(r, target, "normals", submesh->vertex_count, 3 * sizeof(float)),
+            .tangents = array_at(r, target, "tangents", submesh->vertex_count, 3 * sizeof(float))};
     submesh->targets = targets;
 }
 
@@ -199,6 +200,8 @@ static void read_channel(reader *r, const cJSON *json, void *item) {
     pt_channel *c = item;
     c->node = used_node(r, json, "node");
     c->property = (pt_property)required_below(r, json, "property", PT_PROPERTY_COUNT);
+    c->morph_target =
+        index_below(r, json, "morph_target", c->property == PT_WEIGHTS ? PT_NO_INDEX : 0);
     c->interpolation =
         (pt_interpolation)required_below(r, json, "interpolation", PT_INTERPOLATION_COUNT);
     c->key_count = count_below(r, json, "key_count", PT_NO_INDEX);

@@ -153,6 +153,7 @@ static pt_document *make_document(pt_load *load, const cJSON *staging) {
     pt_document_params params = {.cache = load->registry->cache,
                                  .policy = &policy,
                                  .brings_uploads = load->brings_files,
+                                 .is_checkpoint = load->params.is_checkpoint,
                                  .leaves_unlit = load->params.studio || load->params.environment,
                                  .cancelled = &load->abandoned};
     if (staging)

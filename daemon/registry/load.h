@@ -19,6 +19,7 @@ typedef struct {
     /* The scene serves one request, so a resident scene with the same content keeps its uploads. */
     bool is_temporary;
     bool strict;
+    bool is_checkpoint; /* `document` is a checkpoint's. */
     /* Not with `base`: see pt_staging_params. `environment` is taken. */
     pt_studio_choice studio;
     cJSON *environment;

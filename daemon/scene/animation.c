@@ -2,16 +2,51 @@
 
 #include "daemon/scene/links.h"
 
+bool pt_is_animated(const pt_graph_object *object, pt_property property) {
+    const pt_tracks *tracks = object->tracks;
+    return tracks &&
+           (tracks->properties[property].channel || (property == PT_WEIGHTS && tracks->weights));
+}
+
+static bool is_driven(const pt_graph_object *object, const pt_channel *channel) {
+    const pt_tracks *tracks = object->tracks;
+    if (!tracks || channel->morph_target == PT_NO_INDEX)
+        return pt_is_animated(object, channel->property);
+    return tracks->properties[PT_WEIGHTS].channel ||
+           (channel->morph_target < tracks->weight_count &&
+            tracks->weights[channel->morph_target].channel);
+}
+
 /* Whether an earlier animation already drives something that this animation drives. */
 static bool clashes(const pt_graph_object *objects, const pt_graph_use *use,
                     const pt_animation *animation) {
     for (uint32_t i = 0; i < animation->channel_count; i++) {
         const pt_channel *channel = &animation->channels[i];
-        const pt_tracks *tracks = objects[pt_node_object(use, channel->node)].tracks;
-        if (tracks && tracks->channels[channel->property])
+        if (is_driven(&objects[pt_node_object(use, channel->node)], channel))
             return true;
     }
     return false;
+}
+
+static bool bind_track(pt_arena *arena, pt_graph_object *object, pt_track track, pt_error *err) {
+    if (!object->tracks)
+        object->tracks = pt_arena_alloc(arena, 1, sizeof(pt_tracks), err);
+    pt_tracks *tracks = (pt_tracks *)object->tracks;
+    if (!tracks)
+        return false;
+    const pt_channel *channel = track.channel;
+    if (channel->morph_target == PT_NO_INDEX) {
+        tracks->properties[channel->property] = track;
+        object->moves |= channel->property != PT_WEIGHTS;
+        return true;
+    }
+    if (!tracks->weights) {
+        tracks->weight_count = pt_morph_target_count(object->object->geometry);
+        tracks->weights = pt_arena_alloc(arena, tracks->weight_count, sizeof(pt_track), err);
+    }
+    if (tracks->weights && channel->morph_target < tracks->weight_count)
+        tracks->weights[channel->morph_target] = track;
+    return tracks->weights != NULL;
 }
 
 static bool bind_channels(pt_links *links, pt_graph_object *objects, const pt_graph_use *use,
@@ -21,16 +56,13 @@ static bool bind_channels(pt_links *links, pt_graph_object *objects, const pt_gr
     for (const pt_channel *c = animation->channels; c < end; c++)
         duration = fmax(duration, c->times[c->key_count - 1]);
     links->duration = fmax(links->duration, duration);
+    double period = objects[use->owner].object->loop ? duration : 0;
     for (const pt_channel *c = animation->channels; c < end; c++) {
-        pt_graph_object *object = &objects[pt_node_object(use, c->node)];
-        if (!object->tracks)
-            object->tracks = pt_arena_alloc(&links->arena, 1, sizeof(pt_tracks), err);
-        pt_tracks *tracks = (pt_tracks *)object->tracks;
-        if (!tracks)
+        if (!bind_track(&links->arena, &objects[pt_node_object(use, c->node)],
+                        (pt_track){.channel = c, .period = period}, err))
             return false;
-        tracks->channels[c->property] = c;
-        tracks->periods[c->property] = objects[use->owner].object->loop ? duration : 0;
-        object->moves |= c->property != PT_WEIGHTS;
+        links->start = links->animated ? fmin(links->start, c->times[0]) : c->times[0];
+        links->loops |= period > 0;
         links->animated = true;
     }
     return true;
@@ -68,9 +100,9 @@ static void make_slerp(blend *b) {
     b->weights[1] = copysign(b->weights[1], cosine); /* The short way round. */
 }
 
-static blend blend_at(const pt_tracks *tracks, pt_property property, double time) {
-    const pt_channel *c = tracks->channels[property];
-    double period = tracks->periods[property];
+static blend blend_at(const pt_track *track, double time) {
+    const pt_channel *c = track->channel;
+    double period = track->period;
     if (period > 0)
         time -= floor(time / period) * period;
     /* Keyframe times are floats, so the time is compared as a float: 0.1 reaches a key at 0.1. */
@@ -91,7 +123,7 @@ static blend blend_at(const pt_tracks *tracks, pt_property property, double time
             {from, to, from + width, to - width},
             {s * s * (1 + 2 * t), t * t * (1 + 2 * s), span * t * s * s, -span * t * t * s}};
     blend b = {{from, to, from, from}, {s, t, 0, 0}};
-    if (property == PT_ROTATION)
+    if (c->property == PT_ROTATION)
         make_slerp(&b);
     return b;
 }
@@ -110,9 +142,9 @@ static pt_transform local_at(const pt_graph_object *object, double time) {
     double *values[] = {
         [PT_TRANSLATION] = trs.translation, [PT_ROTATION] = trs.rotation, [PT_SCALE] = trs.scale};
     for (pt_property property = 0; property < PT_WEIGHTS; property++) {
-        if (!object->tracks->channels[property])
+        if (!object->tracks->properties[property].channel)
             continue;
-        blend b = blend_at(object->tracks, property, time);
+        blend b = blend_at(&object->tracks->properties[property], time);
         for (size_t i = 0; i < (property == PT_ROTATION ? 4u : 3u); i++)
             values[property][i] = blended(&b, i);
         trs.is_quaternion |= property == PT_ROTATION;
@@ -154,9 +186,19 @@ void pt_weights_at(const pt_graph_object *object, const double *time, float *wei
                    size_t count) {
     for (size_t i = 0; i < count; i++)
         weights[i] = i < object->object->weight_count ? object->object->weights[i] : 0;
-    if (!time || !object->tracks || !object->tracks->channels[PT_WEIGHTS])
+    const pt_tracks *tracks = object->tracks;
+    if (!time || !tracks)
         return;
-    blend b = blend_at(object->tracks, PT_WEIGHTS, *time);
-    for (size_t i = 0; i < PT_MIN(count, object->tracks->channels[PT_WEIGHTS]->width); i++)
-        weights[i] = (float)blended(&b, i);
+    const pt_track *all = &tracks->properties[PT_WEIGHTS];
+    if (all->channel) {
+        blend b = blend_at(all, *time);
+        for (size_t i = 0; i < PT_MIN(count, all->channel->width); i++)
+            weights[i] = (float)blended(&b, i);
+    }
+    for (size_t i = 0; i < PT_MIN(count, tracks->weight_count); i++) {
+        if (!tracks->weights[i].channel)
+            continue;
+        blend b = blend_at(&tracks->weights[i], *time);
+        weights[i] = (float)blended(&b, 0);
+    }
 }

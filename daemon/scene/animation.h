@@ -3,12 +3,16 @@
 
 #include "daemon/scene/graph.h"
 
+/* Whether an animation that plays drives this property of the object. */
+bool pt_is_animated(const pt_graph_object *object, pt_property property);
 /* The world transform at a time: of one object, and of all objects, into an array. */
 pt_transform pt_world_at(const pt_graph *graph, uint32_t object, double time);
 void pt_worlds_at(const pt_graph *graph, double time, pt_transform *worlds);
 /* The first `count` weights of an object's morph targets: at `time`, or at rest if that is NULL. */
 void pt_weights_at(const pt_graph_object *object, const double *time, float *weights, size_t count);
 
+/* The most morph targets that any submesh has. `geometry` may be NULL. */
+uint32_t pt_morph_target_count(const pt_geometry *geometry);
 /* Whether a skin or morph targets change the object's mesh. */
 bool pt_deforms(const pt_graph_object *object);
 

@@ -89,6 +89,10 @@ bool pt_camera_check(const pt_camera *camera, pt_error *err) {
     if (camera->intrinsics.fx > 0 && camera->projection != PT_PERSPECTIVE)
         return pt_fail(err, PT_E_INVALID_PARAMS,
                        "intrinsics: they need the projection \"perspective\"; null removes them");
+    if (camera->far > 0 && camera->far <= camera->near)
+        return pt_fail(err, PT_E_INVALID_PARAMS,
+                       "far: %g is not beyond near (%g); null removes the far plane", camera->far,
+                       camera->near);
     return pt_point_length(camera->up) > 0 ||
            pt_fail(err, PT_E_INVALID_PARAMS, "up: it must be a direction, not [0, 0, 0]");
 }
@@ -100,7 +104,8 @@ bool pt_camera_equal(const pt_camera *a, const pt_camera *b) {
         same = same && k->distortion[i] == l->distortion[i];
     return same && pt_same_point(a->position, b->position) && pt_same_point(a->target, b->target) &&
            pt_same_point(a->up, b->up) && a->fov == b->fov && a->aperture == b->aperture &&
-           a->focus_distance == b->focus_distance && a->projection == b->projection;
+           a->focus_distance == b->focus_distance && a->projection == b->projection &&
+           a->near == b->near && a->far == b->far;
 }
 
 pt_transform pt_camera_to_world(const pt_camera *camera) {
@@ -117,7 +122,10 @@ pt_kernel_camera pt_camera_lens(const pt_camera *camera, uint32_t width, uint32_
                              .lens_radius = (float)camera->aperture,
                              .focus_distance = (float)fmax(focus, NEAREST_FOCUS),
                              .half_width = (float)(half_height * ((double)width / height)),
-                             .half_height = (float)half_height};
+                             .half_height = (float)half_height,
+                             .clips = camera->near > 0 || camera->far > 0,
+                             .near = (float)camera->near,
+                             .far = camera->far > 0 ? (float)camera->far : PT_FAR};
     const pt_intrinsics *k = &camera->intrinsics;
     if (!(k->fx > 0))
         return lens;
@@ -175,14 +183,16 @@ void pt_camera_overlay(const pt_camera *values, unsigned given, pt_camera *camer
                     .fov = (given & PT_CAMERA_FOV ? values : camera)->fov,
                     .aperture = (given & PT_CAMERA_APERTURE ? values : camera)->aperture,
                     .focus_distance = (given & PT_CAMERA_FOCUS ? values : camera)->focus_distance,
+                    .near = (given & PT_CAMERA_NEAR ? values : camera)->near,
+                    .far = (given & PT_CAMERA_FAR ? values : camera)->far,
                     .projection = (given & PT_CAMERA_PROJECTION ? values : camera)->projection,
                     .intrinsics = (given & PT_CAMERA_INTRINSICS ? values : camera)->intrinsics};
 }
 
 void pt_camera_keys_pose(pt_camera_keys *keys, const pt_camera *camera) {
     pt_camera_overlay(camera, PT_CAMERA_POSITION | PT_CAMERA_TARGET | PT_CAMERA_UP, &keys->values);
-    keys->given =
-        (keys->given & ~PT_CAMERA_HEADING) | PT_CAMERA_POSITION | PT_CAMERA_TARGET | PT_CAMERA_UP;
+    keys->given = (keys->given & ~(PT_CAMERA_HEADING | PT_CAMERA_UNBOUNDED)) | PT_CAMERA_POSITION |
+                  PT_CAMERA_TARGET | PT_CAMERA_UP;
 }
 
 void pt_camera_keys_apply(const pt_camera_keys *keys, pt_box bounds, pt_camera *camera) {

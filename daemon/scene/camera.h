@@ -18,6 +18,7 @@ typedef struct {
     pt_point position, target, up;
     double fov, aperture;
     double focus_distance; /* 0 focuses on the target. */
+    double near, far;      /* The clipping planes' distances along the axis; 0 for no plane. */
     unsigned projection;
     pt_intrinsics intrinsics; /* In place of `fov`. */
 } pt_camera;
@@ -32,7 +33,13 @@ enum {
     PT_CAMERA_FOCUS = 1 << 5,
     PT_CAMERA_PROJECTION = 1 << 6,
     PT_CAMERA_INTRINSICS = 1 << 7,
-    PT_CAMERA_HEADING = 1 << 8, /* `target` is only a direction, as it came from a matrix. */
+    PT_CAMERA_NEAR = 1 << 8,
+    PT_CAMERA_FAR = 1 << 9,
+    PT_CAMERA_HEADING = 1 << 10, /* `target` is only a direction, as it came from a matrix. */
+    /* Ignore the clipping planes and the width that a file gives its camera. photond 0.1.0 did, so
+     * its films must go on that way. */
+    PT_CAMERA_UNBOUNDED = 1 << 11,
+    PT_CAMERA_MOVED = PT_CAMERA_POSITION | PT_CAMERA_TARGET | PT_CAMERA_HEADING,
 };
 
 /* Some of a camera's members, to lay over another camera. Starts zeroed. */

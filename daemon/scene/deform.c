@@ -3,9 +3,17 @@
 
 #include "base/parallel.h"
 
+uint32_t pt_morph_target_count(const pt_geometry *geometry) {
+    const pt_mesh *mesh = geometry ? geometry->mesh : NULL;
+    uint32_t count = 0;
+    for (uint32_t i = 0; mesh && i < mesh->submesh_count; i++)
+        count = PT_MAX(count, mesh->submeshes[i].target_count);
+    return count;
+}
+
 bool pt_deforms(const pt_graph_object *row) {
     const pt_object *object = row->object;
-    bool weighted = row->tracks && row->tracks->channels[PT_WEIGHTS];
+    bool weighted = pt_is_animated(row, PT_WEIGHTS);
     for (uint32_t i = 0; i < object->weight_count; i++)
         weighted |= object->weights[i] != 0;
     for (uint32_t i = 0; (weighted || object->skin) && i < pt_submesh_count(object->geometry);
@@ -53,14 +61,17 @@ static void deform_vertices(void *context, size_t begin, size_t end) {
     const pt_submesh *part = d->part;
     for (size_t i = begin; i < end; i++) {
         pt_point position = pt_point_in(part->positions, i),
-                 normal = part->normals ? pt_point_in(part->normals, i) : (pt_point){0};
+                 normal = part->normals ? pt_point_in(part->normals, i) : (pt_point){0},
+                 along = part->tangents ? pt_point_in(part->tangents + i, i) : (pt_point){0};
         for (uint32_t t = 0; t < part->target_count; t++) {
-            if (d->by->weights[t] != 0 && part->targets[t].positions)
-                position = pt_point_along(position, pt_point_in(part->targets[t].positions, i),
-                                          d->by->weights[t]);
-            if (d->by->weights[t] != 0 && part->targets[t].normals)
-                normal = pt_point_along(normal, pt_point_in(part->targets[t].normals, i),
-                                        d->by->weights[t]);
+            const pt_morph_target *target = &part->targets[t];
+            double weight = d->by->weights[t];
+            if (weight != 0 && target->positions)
+                position = pt_point_along(position, pt_point_in(target->positions, i), weight);
+            if (weight != 0 && target->normals)
+                normal = pt_point_along(normal, pt_point_in(target->normals, i), weight);
+            if (weight != 0 && target->tangents)
+                along = pt_point_along(along, pt_point_in(target->tangents, i), weight);
         }
         pt_transform transform = transform_of(d, i),
                      for_normals = pt_transform_for_normals(&transform);
@@ -70,8 +81,7 @@ static void deform_vertices(void *context, size_t begin, size_t end) {
             d->normals[i] = pt_narrow(
                 pt_point_scaled(pt_point_unit(pt_transform_vector(&for_normals, normal)), side));
         if (part->tangents) {
-            pt_vec3 tangent =
-                pt_narrow(pt_transform_vector(&transform, pt_point_in(part->tangents + i, i)));
+            pt_vec3 tangent = pt_narrow(pt_transform_vector(&transform, along));
             d->tangents[i] =
                 pt_v4(tangent.x, tangent.y, tangent.z, part->tangents[4 * i + 3] * (float)side);
         }
@@ -86,12 +96,10 @@ static const pt_transform *world_of(const pt_graph *graph, const pt_transform *w
 bool pt_deformation_at(const pt_graph *graph, uint32_t object, const pt_transform *worlds,
                        const double *time, pt_arena *arena, pt_deformation *d, pt_error *err) {
     const pt_graph_object *row = &graph->objects[object];
-    const pt_mesh *mesh = row->geometry->mesh;
     const pt_skin *skin = row->object->skin;
     *d = (pt_deformation){.world = *world_of(graph, worlds, object),
-                          .joint_count = skin ? skin->joint_count : 0};
-    for (uint32_t i = 0; i < mesh->submesh_count; i++)
-        d->weight_count = PT_MAX(d->weight_count, mesh->submeshes[i].target_count);
+                          .joint_count = skin ? skin->joint_count : 0,
+                          .weight_count = pt_morph_target_count(row->geometry)};
     d->joints = pt_arena_alloc(arena, d->joint_count, sizeof *d->joints, err);
     d->weights = pt_arena_alloc(arena, d->weight_count, sizeof *d->weights, err);
     if (!d->joints || !d->weights)

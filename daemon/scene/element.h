@@ -10,6 +10,8 @@ typedef struct {
     const char *key;
     uint32_t node;
     double fov, half_height; /* One of the two is 0. */
+    double half_width;       /* That an orthographic camera must show at least, or 0. */
+    double near, far;        /* 0 for no plane. */
 } pt_model_camera;
 
 /* One use of a model file: an object with `file`, whose descendants the model's nodes become. */

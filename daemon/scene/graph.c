@@ -168,6 +168,8 @@ static bool apply(pt_graph *next, const pt_graph *last, const pt_edit *edit, pt_
     next->use_count = next->links->use_count;
     next->order = next->links->order;
     next->animated = next->links->animated;
+    next->loops = next->links->loops;
+    next->start = next->links->start;
     next->duration = next->links->duration;
     return list_materials(next, err) && list_lights(next, err) && list_media(next, err);
 }
@@ -178,6 +180,11 @@ pt_graph *pt_graph_apply(const pt_graph *graph, const pt_edit *edit, pt_error *e
         return next;
     pt_graph_destroy(next);
     return NULL;
+}
+
+const pt_graph_object *pt_graph_find_object(const pt_graph *graph, const char *key) {
+    uint32_t position = pt_table_find(graph->tables[PT_OBJECTS], key);
+    return &graph->objects[graph->links->object_numbers[position]];
 }
 
 void pt_graph_destroy(pt_graph *graph) {

@@ -29,10 +29,17 @@ typedef struct {
     pt_box bounds;
 } pt_scene_globals;
 
+typedef struct {
+    const pt_channel *channel; /* NULL if none drives the property. */
+    double period;             /* 0 for a channel that does not loop. */
+} pt_track;
+
 /* The animation channels that drive one object. */
 typedef struct {
-    const pt_channel *channels[PT_PROPERTY_COUNT];
-    double periods[PT_PROPERTY_COUNT]; /* 0 for a channel that does not loop. */
+    pt_track properties[PT_PROPERTY_COUNT];
+    /* NULL unless some channel drives a single weight; then a track for each morph target. */
+    pt_track *weights;
+    uint32_t weight_count;
 } pt_tracks;
 
 /* An object in its graph, with what it inherits from its ancestors. */
@@ -94,9 +101,9 @@ typedef struct {
     uint32_t object_count, material_count, use_count, light_count, medium_count;
     const uint32_t *order; /* The objects' numbers, with parents before their children. */
 
-    pt_point origin; /* What all that kernels see is measured from: see origin.c. */
-    bool animated;
-    double duration; /* Until the last keyframe of the animations that play. */
+    pt_point origin;        /* What all that kernels see is measured from: see origin.c. */
+    bool animated, loops;   /* Whether any animation plays, and whether any repeats. */
+    double start, duration; /* The times of the first and last keyframes that play. */
 
     /* What keeps the arrays above alive. */
     const pt_scene_material *default_material;
@@ -133,6 +140,9 @@ typedef struct {
 /* `graph` may be NULL, for an empty one. The new graph retains the edit's elements. */
 pt_graph *pt_graph_apply(const pt_graph *graph, const pt_edit *edit, pt_error *err);
 void pt_graph_destroy(pt_graph *graph);
+
+/* The object with this key, which must exist. */
+const pt_graph_object *pt_graph_find_object(const pt_graph *graph, const char *key);
 
 bool pt_graph_compare(const pt_graph *before, const pt_graph *after, pt_changes *changes,
                       pt_error *err);

@@ -13,7 +13,7 @@ typedef struct {
     const char *parent; /* A key, or NULL. */
     bool visible;
     pt_point position, direction, color;
-    double intensity, radius, angle, inner_cone_angle, outer_cone_angle;
+    double intensity, range, radius, angle, inner_cone_angle, outer_cone_angle;
 } pt_scene_light;
 
 typedef enum {

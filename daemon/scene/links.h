@@ -13,8 +13,8 @@ typedef struct pt_links {
     uint32_t *order;
     pt_graph_use *uses;
     uint32_t use_count;
-    bool animated;
-    double duration;
+    bool animated, loops;
+    double start, duration;
     pt_arena arena;
 } pt_links;
 

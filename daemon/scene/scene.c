@@ -12,7 +12,18 @@ static pt_camera place_camera(const pt_scene *scene, const pt_named_camera *name
     pt_transform world =
         time ? pt_world_at(graph, named->object, *time) : graph->objects[named->object].world;
     world.origin = pt_point_along(world.origin, graph->origin, 1);
-    return pt_camera_placed(&world, named->fov, named->half_height, scene->bounds);
+    return pt_camera_placed(&world, named->lens->fov, named->lens->half_height, scene->bounds);
+}
+
+/* A file's planes suit only its camera's own pose. glTF does not scale them with the camera's node,
+ * but a document that scales the whole model changes its unit of length. */
+static void take_clipping_planes(const pt_scene *scene, const pt_named_camera *named,
+                                 pt_camera *camera) {
+    const double furthest = 1e12; /* As in the schema, so that a reply can be sent back. */
+    double unit = cbrt(fabs(pt_transform_determinant(&scene->graph->objects[named->owner].world)));
+    double near = named->lens->near * unit, far = named->lens->far * unit;
+    camera->near = near > 0 ? fmin(near, furthest) : 0;
+    camera->far = far > camera->near && far <= furthest ? far : 0;
 }
 
 static void add_cameras(pt_scene *scene, const pt_graph_use *use) {
@@ -21,8 +32,8 @@ static void add_cameras(pt_scene *scene, const pt_graph_use *use) {
         pt_named_camera named = {.key = given->key,
                                  .node_key = use->use->node_keys[given->node],
                                  .object = pt_node_object(use, given->node),
-                                 .fov = given->fov,
-                                 .half_height = given->half_height};
+                                 .owner = use->owner,
+                                 .lens = given};
         pt_camera camera = place_camera(scene, &named, NULL);
         if (pt_camera_check(&camera, &(pt_error){0}))
             pt_buffer_append(&scene->cameras, &named, sizeof named);
@@ -169,6 +180,18 @@ static void widen_to_fit(pt_camera *camera, double min_aspect, double aspect) {
             fmin(2 * atan(tan(camera->fov * PT_DEGREE / 2) * min_aspect / aspect) / PT_DEGREE, 179);
 }
 
+/* Widens a file's camera to its half_width, and clips it if no keys move it. */
+static void apply_bounds(const pt_scene *scene, const pt_named_camera *named,
+                         const pt_camera_keys *keys, double aspect, pt_camera *camera) {
+    if (keys->given & PT_CAMERA_UNBOUNDED)
+        return;
+    if (named->lens->half_height > 0)
+        widen_to_fit(camera, named->lens->half_width / named->lens->half_height, aspect);
+    unsigned given = keys->given | (keys->name[0] ? 0 : scene->graph->globals->camera.given);
+    if (!(given & PT_CAMERA_MOVED))
+        take_clipping_planes(scene, named, camera);
+}
+
 bool pt_scene_shot(const pt_scene *scene, const pt_camera_keys *keys, const pt_timing *timing,
                    uint32_t width, uint32_t height, pt_shot *shot, pt_error *err) {
     const pt_named_camera *named = NULL;
@@ -184,6 +207,8 @@ bool pt_scene_shot(const pt_scene *scene, const pt_camera_keys *keys, const pt_t
         double time = pt_motion_step_time(timing, step);
         pt_camera camera = named ? place_camera(scene, named, moves ? &time : NULL)
                                  : pt_camera_framing(scene->bounds, (double)width / height);
+        if (named)
+            apply_bounds(scene, named, keys, (double)width / height, &camera);
         if (!keys->name[0]) {
             pt_camera_keys_apply(&scene->graph->globals->camera, scene->bounds, &camera);
             widen_to_fit(&camera, scene->graph->globals->min_aspect, (double)width / height);

@@ -10,8 +10,8 @@
 /* A camera that a model brought. */
 typedef struct {
     const char *key, *node_key; /* Either finds it. */
-    uint32_t object;
-    double fov, half_height;
+    uint32_t object, owner;     /* The camera's node, and the object with the file. */
+    const pt_model_camera *lens;
 } pt_named_camera;
 
 typedef struct {

@@ -25,7 +25,7 @@ typedef struct {
     unsigned number, score;
 } candidate;
 
-/* One more than the highest index that has a folder. Release 0.1.0 made views/N only to save. */
+/* One more than the highest index that has a folder. photond 0.1.0 made views/N only to save. */
 static unsigned count_indices(const char *state) {
     static const char *const parents[] = {"views", "uploads/v1"};
     unsigned count = 0;
@@ -109,7 +109,7 @@ static bool try_lock(int descriptor) {
     return flock(descriptor, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK;
 }
 
-/* A daemon of release 0.1.0 locks only its folder of uploads. */
+/* A daemon of photond 0.1.0 locks only its folder of uploads. */
 static bool uploads_are_free(const char *state, unsigned number) {
     char path[PATH_MAX];
     snprintf(path, sizeof path, "%s/uploads/v1/%u", state, number);

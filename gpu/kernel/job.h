@@ -51,5 +51,5 @@ typedef struct {
     pt_kernel_settings settings;
 } pt_job;
 
-PT_PIN(pt_kernel_settings, 628, camera, 48);
-PT_PIN(pt_job, 952, slice, 296);
+PT_PIN(pt_kernel_settings, 640, camera, 48);
+PT_PIN(pt_job, 968, slice, 296);

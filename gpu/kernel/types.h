@@ -194,7 +194,10 @@ typedef struct PT_ALIGNED {
     pt_vec3 a;
     uint32_t flags;
     pt_vec3 b;
-    uint32_t attributes; /* Indexes `light_attributes`, for a textured triangle. */
+    union {
+        uint32_t attributes;    /* Indexes `light_attributes`, for a textured triangle. */
+        float inverse_range_sq; /* For a point or spot; 0 if its range has no limit. */
+    };
     pt_vec3 c;
     uint32_t leaf;     /* The light's node in the light tree. */
     pt_vec3 radiance;  /* Or the intensity, for a point or spot. */

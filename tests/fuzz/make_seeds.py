@@ -85,6 +85,7 @@ def requests():
         "cameras": [
             *start,
             call("camera.set", position=[0, 2, 6], target=[0, 0, 0], up=[0, 1, 0], aperture=0.1),
+            call("camera.set", near=5.5, far=7),
             call("camera.move", orbit=[30, 10], pan=[0.1, 0], dolly=0.2, frame=True),
             call("pick", x=2, y=1),
             call("camera.set", matrix=IDENTITY, projection="orthographic"),
@@ -197,7 +198,7 @@ def documents():
                 "lights": {
                     "a": {"type": "spot", "position": [0, 3, 0], "radius": 0.1, "parent": "a"},
                     "b": {"type": "sun", "direction": [0, -1, 0], "angle": 2},
-                    "c": {"position": [2, 2, 2], "intensity": 9},
+                    "c": {"position": [2, 2, 2], "intensity": 9, "range": 4, "angle": 1},
                 },
                 "camera": near,
             }
@@ -309,8 +310,13 @@ def reply():
             {"unused": True, "values": {}},
         ],
         materials=[{"values": {}, "maps": {}}],
-        meshes=[[part | bent | {"targets": [{"positions": corners, "normals": ups}]}]],
-        cameras=[{"name": "a", "node": 1, "fov": 60}, {"node": 1, "half_height": 1}],
+        meshes=[
+            [part | bent | {"targets": [{"positions": corners, "normals": ups, "tangents": ups}]}]
+        ],
+        cameras=[
+            {"name": "a", "node": 1, "fov": 60, "near": 1, "far": 3},
+            {"node": 1, "half_height": 1, "half_width": 2},
+        ],
         skins=[{"joint_count": 1, "joints": counting, "inverse_binds": at("f", IDENTITY)}],
         animations=[
             {
@@ -318,6 +324,7 @@ def reply():
                 "channels": [
                     channel | {"property": 0, "width": 3},
                     channel | {"property": 3, "width": 1, "node": 0, "interpolation": 2},
+                    channel | {"property": 3, "width": 1, "node": 0, "morph_target": 0},
                 ],
             }
         ],

@@ -249,7 +249,7 @@ def animated():
     g.attributes["TANGENT"] = g.accessor("f", "VEC4", [1, 0, 0, 1] * 4)
     g.attributes["JOINTS_0"] = g.accessor("B", "VEC4", [0, 1, 0, 0] * 4)
     g.attributes["WEIGHTS_0"] = g.accessor("f", "VEC4", [0.5, 0.5, 0, 0] * 4)
-    g.primitive["targets"] = [{"POSITION": 0, "NORMAL": g.attributes["NORMAL"]}]
+    g.primitive["targets"] = [{"POSITION": 0, "NORMAL": g.attributes["NORMAL"], "TANGENT": 0}]
     g.json["meshes"][0]["weights"] = [0.5]
     binds = g.accessor("f", "MAT4", IDENTITY * 2)
     g.json["skins"] = [{"joints": [1, 2], "inverseBindMatrices": binds}]
@@ -268,6 +268,14 @@ def animated():
     ]
     samplers = [{"input": times, "output": out, "interpolation": how} for _, _, how, out in tracks]
     g.json["animations"] = [{"name": "wave", "channels": channels, "samplers": samplers}]
+    pointers = ["/nodes/2/scale", "/nodes/0/weights/0", "/nodes/0/weights", "/cameras/0/extras/a"]
+    targets = [{"KHR_animation_pointer": {"pointer": pointer}} for pointer in pointers]
+    channels = [
+        {"sampler": 3 if i else 2, "target": {"path": "pointer", "extensions": target}}
+        for i, target in enumerate(targets)
+    ]
+    g.json["animations"].insert(0, {"channels": channels[:2], "samplers": samplers})
+    g.json["animations"].append({"channels": channels[2:], "samplers": samplers})
     return g
 
 
@@ -279,19 +287,28 @@ def furnished():
         "SCALE": g.accessor("f", "VEC3", [1, 1, 1, -1, 2, 1]),
     }
     g.json["nodes"] = [
-        {"matrix": IDENTITY, "children": [1, 2, 3]},
+        {"matrix": IDENTITY, "children": [1, 2, 3, 5]},
         {"mesh": 0, "extensions": {"EXT_mesh_gpu_instancing": {"attributes": instances}}},
         {"camera": 0, "translation": [0.5, 0.5, 2], "rotation": [0, 0, 0, 1], "scale": [1, 1, 1]},
         {"translation": [0, 0, 1], "extensions": {"KHR_lights_punctual": {"light": 0}}},
         {"name": "outside", "camera": 1},
+        {"mesh": 0, "camera": 1, "extensions": {"KHR_node_visibility": {"visible": False}}},
     ]
     g.json["cameras"] = [
-        {"type": "perspective", "perspective": {"yfov": 0.7, "znear": 0.1}},
-        {"type": "orthographic", "orthographic": {"xmag": 1, "ymag": 1}},
+        {"type": "perspective", "perspective": {"yfov": 0.7, "znear": 1.9, "zfar": 2.1}},
+        {"type": "orthographic", "orthographic": {"xmag": 2, "ymag": 1, "znear": 0, "zfar": 9}},
     ]
-    spot = {"type": "spot", "intensity": 9, "color": [1, 1, 1], "spot": {"outerConeAngle": 1}}
+    spot = {
+        "type": "spot",
+        "intensity": 9,
+        "range": 2,
+        "color": [1, 1, 1],
+        "spot": {"outerConeAngle": 1},
+    }
     lights = [spot, {"type": "directional"}, {"type": "point"}]
     g.json["extensions"] = {"KHR_lights_punctual": {"lights": lights}}
+    g.json["extensionsUsed"] = ["KHR_xmp_json_ld", "MSFT_texture_dds", "EXT_unknown"]
+    g.json["asset"]["minVersion"] = "2.0"
     return g
 
 
@@ -315,6 +332,7 @@ def packed():
 
 def gltf():
     seeds = {make.__name__: make().split() for make in (textured, animated, furnished, packed)}
+    seeds["repeated"] = Gltf().split().replace(b'"mesh"', b'"mesh": [{"a": 1, "a": 2}], "mesh"')
     return {**seeds, "embedded": Gltf().embedded(), "glb": Gltf().glb()}
 
 

@@ -1,5 +1,6 @@
 """Makes a release's folder of stored files. See README.md."""
 
+import base64
 import io
 import json
 import sys
@@ -325,6 +326,38 @@ def store_films(client, folder, pictures):
     client.call("asset.put", hash=hello, size=5, data="aGVs")
 
 
+def roofed_yard():
+    """A floor under a roof that znear cuts away, a hidden card, and a light with a range."""
+    hidden = {"mesh": 0, "translation": [0, 0, 0.5], "scale": [0.3, 0.3, 1]}
+    roof = {"mesh": 0, "translation": [1.2, 0, 3]}
+    eye = {"camera": 0, "translation": [0, 0, 4]}
+    model = Gltf(nodes=[{"mesh": 0, "scale": [3, 3, 1]}, hidden, roof, eye]).square()
+    model["materials"] = [{"pbrMetallicRoughness": {"metallicFactor": 0}}]
+    lens = {"xmag": 2.5, "ymag": 1, "znear": 2, "zfar": 9}
+    model["cameras"] = [{"type": "orthographic", "orthographic": lens}]
+    model.extend(model["nodes"][1], "KHR_node_visibility", visible=False)
+    model.extend(model, "KHR_lights_punctual", lights=[{"type": "point", "range": 4.2}])
+    model.extend(model["nodes"][3], "KHR_lights_punctual", light=0)
+    return model
+
+
+def store_gltf(folder):
+    """Films of models that say more than release 0.1.0 read."""
+    clipped = Gltf(nodes=[{"mesh": 0}, {"camera": 0, "translation": [0, 0, 3]}]).square()
+    clipped["cameras"] = [{"type": "perspective", "perspective": {"yfov": 1, "znear": 0.1}}]
+    pointed = Gltf().square()
+    pointed.animate_pointer("/nodes/0/translation", [0, 1], [[0, 0, 0], [1, 0, 0]])
+    for name, index in [("keys.bin", -1), ("corners.bin", 1)]:
+        buffer = pointed["buffers"][index]
+        write(folder / name, base64.b64decode(buffer["uri"].partition(",")[2]))
+        buffer["uri"] = name
+    with Daemon("--assets", folder) as daemon, daemon.connect() as client:
+        for name, model in [("yard", roofed_yard()), ("clipped", clipped), ("pointed", pointed)]:
+            write(folder / f"{name}.gltf", json.dumps(model))
+            client.call("scene.load", path=f"{name}.gltf")
+            write(folder / f"{name}.film", film(client, **FILM))
+
+
 def main(source, folder):
     folder.mkdir()
     write_assets(folder / "assets")
@@ -333,6 +366,7 @@ def main(source, folder):
     with Daemon(*flags) as daemon, daemon.connect() as client:
         store_scenes(client, folder, pictures)
         store_films(client, folder, pictures)
+    store_gltf(folder / "gltf")
     np.savez_compressed(folder / "pictures.npz", **pictures)
     sys.path.insert(0, str(source / "clients/python"))
     with tempfile.TemporaryDirectory() as scratch:

@@ -67,7 +67,7 @@ bool ctl_model_plan(ctl_model *model, const char *path, cJSON *params, double ke
     model->load = ctl_long_params(params, err);
     if (!model->load)
         return false;
-    /* The renders keep `strict` too, for the warnings of their patch. */
+    /* The renders keep `strict` too, for the warnings of their patch and time. */
     if (pt_json_bool(params, "strict", false) &&
         !ctl_set(model->load, "strict", cJSON_CreateTrue(), err))
         return false;

@@ -235,6 +235,8 @@ static void store_deformations(pt_reader *reader, cJSON *json, const pt_submesh 
                         submesh->vertex_count, 3);
         pt_reader_store(reader, target, "normals", submesh->targets[i].normals,
                         submesh->vertex_count, 3);
+        pt_reader_store(reader, target, "tangents", submesh->targets[i].tangents,
+                        submesh->vertex_count, 3);
         pt_json_push(targets, target);
     }
 }

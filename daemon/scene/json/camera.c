@@ -3,8 +3,9 @@
 #include <stdio.h>
 
 /* In the order of the PT_CAMERA_* bits. */
-static const char *const names[] = {"position", "target",         "up",         "fov",
-                                    "aperture", "focus_distance", "projection", "intrinsics"};
+static const char *const names[] = {
+    "position",       "target",     "up",         "fov",  "aperture",
+    "focus_distance", "projection", "intrinsics", "near", "far"};
 static const char *const projections[] = {"perspective", "orthographic", "panoramic", NULL};
 
 pt_point pt_json_point(const cJSON *object, const char *key, double fallback) {
@@ -41,6 +42,70 @@ static void merge_matrices(pt_camera_keys *keys, const cJSON *json) {
              pt_point_scaled(back.y, -1));
 }
 
+/* How far the dot products of a rotation's rows may be from 0 and 1. Entries that were rounded to
+ * two decimals stay within this. */
+static const double ROUNDING = 0.02;
+
+static bool is_last_row(double x, double y, double z, double w) {
+    return fabs(x) + fabs(y) + fabs(z) + fabs(w - 1) <= 1e-4;
+}
+
+/* A scale is allowed, and ignored, as it is on a glTF camera's node. */
+static bool check_matrix(const cJSON *json, pt_error *err) {
+    double m[16];
+    if (pt_json_doubles(json, m, 16) < 16)
+        return true;
+    if (!is_last_row(m[3], m[7], m[11], m[15]))
+        return pt_fail(err, PT_E_INVALID_PARAMS,
+                       is_last_row(m[12], m[13], m[14], m[15])
+                           ? "matrix: it is written row by row; transpose it, so that it goes "
+                             "column by column and ends in the position and 1"
+                           : "matrix: its last row must be 0, 0, 0, 1; give the camera's pose "
+                             "column by column, without a projection");
+    pt_transform axes = {
+        .x = {m[0], m[1], m[2]}, .y = {m[4], m[5], m[6]}, .z = {m[8], m[9], m[10]}};
+    return pt_transform_determinant(&axes) >= 0 ||
+           pt_fail(err, PT_E_INVALID_PARAMS,
+                   "matrix: it mirrors, as its determinant is negative; negate one axis, so that "
+                   "its columns are the camera's right, up and back in a right-handed world");
+}
+
+static bool check_extrinsics(const cJSON *json, pt_error *err) {
+    double m[4][4] = {[3] = {0, 0, 0, 1}};
+    for (int row = 0; row < 4; row++)
+        if (pt_json_doubles(cJSON_GetArrayItem(json, row), m[row], 4) < 4 && row < 3)
+            return true;
+    if (!is_last_row(m[3][0], m[3][1], m[3][2], m[3][3]))
+        return pt_fail(err, PT_E_INVALID_PARAMS,
+                       "extrinsics: a fourth row must be 0, 0, 0, 1; if it holds the translation, "
+                       "transpose the matrix");
+    pt_point rows[3];
+    for (int i = 0; i < 3; i++)
+        rows[i] = (pt_point){m[i][0], m[i][1], m[i][2]};
+    for (int i = 0; i < 3; i++)
+        if (fabs(pt_point_dot(rows[i], rows[i]) - 1) > ROUNDING)
+            return pt_fail(err, PT_E_INVALID_PARAMS,
+                           "extrinsics: R is scaled, as its row %d has a length of %.4g; divide "
+                           "[R t] by the scale, and give a matrix K as intrinsics, not in K [R t]",
+                           i, pt_point_length(rows[i]));
+    for (int i = 0; i < 3; i++)
+        if (fabs(pt_point_dot(rows[i], rows[(i + 1) % 3])) > ROUNDING)
+            return pt_fail(err, PT_E_INVALID_PARAMS,
+                           "extrinsics: R is sheared, as its rows %d and %d are not at right "
+                           "angles; give a rotation",
+                           i, (i + 1) % 3);
+    return pt_point_dot(pt_point_cross(rows[0], rows[1]), rows[2]) > 0 ||
+           pt_fail(err, PT_E_INVALID_PARAMS,
+                   "extrinsics: R mirrors, as its determinant is -1; its rows must be the camera's "
+                   "right, down and forward, so from OpenGL's axes negate both the second and the "
+                   "third row");
+}
+
+bool pt_camera_check_matrices(const cJSON *json, pt_error *err) {
+    return check_matrix(pt_json_get(json, "matrix"), err) &&
+           check_extrinsics(pt_json_get(json, "extrinsics"), err);
+}
+
 static pt_intrinsics intrinsics_from(const cJSON *json) {
     pt_intrinsics k = {.fx = pt_json_number(json, "fx", 0),
                        .fy = pt_json_number(json, "fy", 0),
@@ -55,6 +120,8 @@ void pt_camera_keys_merge(pt_camera_keys *keys, const cJSON *json) {
         keys->given = 0;
         snprintf(keys->name, sizeof keys->name, "%s", pt_json_string(json, "name", ""));
     }
+    if (json && json->child)
+        keys->given &= ~PT_CAMERA_UNBOUNDED;
     merge_matrices(keys, json);
     pt_camera values = {.position = pt_json_point(json, "position", 0),
                         .target = pt_json_point(json, "target", 0),
@@ -62,6 +129,8 @@ void pt_camera_keys_merge(pt_camera_keys *keys, const cJSON *json) {
                         .fov = pt_json_number(json, "fov", 0),
                         .aperture = pt_json_number(json, "aperture", 0),
                         .focus_distance = pt_json_number(json, "focus_distance", 0),
+                        .near = pt_json_number(json, "near", 0),
+                        .far = pt_json_number(json, "far", 0),
                         .projection = pt_json_choice(json, "projection", projections, 0),
                         .intrinsics = intrinsics_from(pt_json_get(json, "intrinsics"))};
     unsigned given = 0;
@@ -95,6 +164,8 @@ cJSON *pt_camera_to_json(const pt_camera *camera) {
     cJSON_AddNumberToObject(json, "fov", camera->fov);
     cJSON_AddNumberToObject(json, "aperture", camera->aperture);
     pt_json_add(json, "focus_distance", pt_json_positive_or_null(camera->focus_distance));
+    cJSON_AddNumberToObject(json, "near", camera->near);
+    pt_json_add(json, "far", pt_json_positive_or_null(camera->far));
     cJSON_AddStringToObject(json, "projection", projections[camera->projection]);
     pt_json_add(json, "intrinsics", intrinsics_to_json(&camera->intrinsics));
     pt_transform t = pt_camera_to_world(camera);

@@ -18,6 +18,7 @@ static void decode_light(const cJSON *json, pt_scene_light *light) {
         pt_json_get(json, "direction") ? pt_json_point(json, "direction", 0) : (pt_point){0, -1, 0};
     light->color = pt_json_point(json, "color", 1);
     light->intensity = pt_json_number(json, "intensity", 1);
+    light->range = pt_json_number(json, "range", 0);
     light->radius = pt_json_number(json, "radius", 0);
     light->angle = pt_json_number(json, "angle", 0);
     light->inner_cone_angle = pt_json_number(json, "inner_cone_angle", 0);

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "daemon/scene/emitters.h"
+#include "daemon/scene/json/camera.h"
 
 #include <stdlib.h>
 
@@ -114,7 +115,8 @@ static bool complete(pt_editor *editor, pt_document *document, pt_error *err) {
     if (may_have_stray_keys(editor, document->graph))
         pt_warn_of_stray_keys(document->graph, &document->warnings);
     document->has_stray_keys = document->warnings.texts.size > of_files->size;
-    return pt_document_hash(document, editor->base, err);
+    return pt_warn_of_ignored_keys(editor, document, err) &&
+           pt_document_hash(document, editor->base, err);
 }
 
 /* Frees the editor. `drafted` says whether its first drafts were made without an error. */
@@ -160,6 +162,10 @@ static pt_document *checked(pt_document *document, const char *path, pt_error *e
 
 pt_document *pt_document_patch(const pt_document_params *params, const pt_document *base,
                                const cJSON *patch, pt_error *err) {
+    if (!pt_camera_check_matrices(pt_json_get(patch, "camera"), err)) {
+        pt_error_prepend(err, "camera");
+        return checked(NULL, NULL, err);
+    }
     pt_document *document = patched(params, base, patch, true, err);
     return checked(with_light(params, document, err), NULL, err);
 }
@@ -217,6 +223,7 @@ void pt_document_destroy(pt_document *document) {
     pt_graph_destroy(document->graph);
     pt_release(document->files);
     pt_buffer_free(&document->warnings.texts);
+    pt_buffer_free(&document->warnings_when_timed.texts);
     free(document->digests);
     free(document);
 }

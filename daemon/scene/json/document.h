@@ -14,9 +14,12 @@ typedef struct {
     pt_graph *graph;
     char hash[PT_HASH_TEXT];
     pt_warnings warnings;
+    pt_warnings warnings_when_timed; /* Further ones, for a picture that has a `time`. */
     /* The rest is the codec's own. */
     const struct pt_file_index *files;
-    bool has_stray_keys;    /* It has keys that look like those of a model, and are not. */
+    bool has_stray_keys; /* It has keys that look like those of a model, and are not. */
+    /* Which kinds of warning ignored_keys.c gave. */
+    bool has_ignored_keys[PT_TABLE_COUNT], lacks_uvs;
     pt_digest *digests;     /* What the hash is made from: see hash.c. */
     uint64_t next_sequence; /* For the next entry that is added. */
 } pt_document;
@@ -26,6 +29,7 @@ typedef struct {
     const pt_import_policy *policy;
     bool brings_uploads; /* For a patch: the policy's uploads may differ from the base's. */
     bool leaves_unlit;   /* A scene with no light does not get the environment "auto". */
+    bool is_checkpoint;  /* For a load: the document is a checkpoint's. */
     const atomic_bool *cancelled;
 } pt_document_params;
 

@@ -83,6 +83,11 @@ bool pt_decode_object(const pt_editor *editor, const pt_draft *draft, pt_object 
                       pt_error *err);
 void pt_decode_material(const pt_editor *editor, pt_scene_material *material);
 
+/* ---- ignored_keys.c ---- */
+
+/* Adds to the warnings of a document that has its graph. */
+bool pt_warn_of_ignored_keys(const pt_editor *editor, pt_document *document, pt_error *err);
+
 /* ---- hash.c ---- */
 
 bool pt_document_hash(pt_document *document, const pt_document *base, pt_error *err);

@@ -86,7 +86,10 @@ static bool list_cameras(expansion *e, const char *prefix, pt_error *err) {
             (pt_model_camera){.key = *keys++,
                               .node = (uint32_t)pt_json_number(item, "node", 0),
                               .fov = pt_json_number(item, "fov", 0),
-                              .half_height = pt_json_number(item, "half_height", 0)};
+                              .half_height = pt_json_number(item, "half_height", 0),
+                              .half_width = pt_json_number(item, "half_width", 0),
+                              .near = pt_json_number(item, "near", 0),
+                              .far = pt_json_number(item, "far", 0)};
     return true;
 }
 
@@ -204,14 +207,21 @@ static bool add_uses(pt_editor *editor, pt_error *err) {
 }
 
 /* Gives a draft the model's values, and the model's parent, for the keys that it lacks. */
-static bool fill_from_model(pt_draft *draft, int kind) {
+static bool fill_from_model(const pt_editor *editor, pt_draft *draft, int kind) {
     const pt_model_use *use = draft->origin;
     const cJSON *item = pt_model_use_item(use, kind, draft->index);
+    /* photond 0.1.0 read neither a node's `visible` nor a light's `range` from a model. Its
+     * checkpoints must not gain them, or their later samples would be of another picture. */
+    const char *newer = kind == PT_LIGHTS ? "range" : "visible";
+    bool stays_out =
+        editor->params->is_checkpoint && draft->json && !pt_json_get(draft->json, newer);
     if (!draft->json)
         draft->json = pt_entry_new_json(draft->key);
     int size = cJSON_GetArraySize(draft->json);
     if (!draft->json || !pt_json_fill(draft->json, pt_json_get(item, "values")))
         return false;
+    if (stays_out)
+        cJSON_DeleteItemFromObjectCaseSensitive(draft->json, newer);
     if (kind != PT_MATERIALS && !pt_json_get(draft->json, "parent")) {
         double node = kind == PT_LIGHTS ? pt_json_number(item, "node", 0)
                                         : pt_json_number(item, "parent", -1);
@@ -236,7 +246,7 @@ bool pt_editor_expand(pt_editor *editor, pt_error *err) {
     for (int kind = 0; kind < MODEL_KINDS; kind++) {
         for (uint32_t i = 0; i < pt_draft_count(editor, kind); i++) {
             pt_draft *draft = pt_draft_at(editor, kind, i);
-            if ((draft->origin && !fill_from_model(draft, kind)) ||
+            if ((draft->origin && !fill_from_model(editor, draft, kind)) ||
                 (draft->use && !fill_light_scale(draft)))
                 return pt_no_room_for_document(err);
         }

@@ -245,6 +245,8 @@ static bool list_punctual(light_list *list, const pt_graph_light *row, pt_error 
                           .flags = spot ? PT_LIGHT_SPOT : PT_LIGHT_POINT,
                           .b = pt_narrow((pt_point){given->radius, steepness, -outer * steepness}),
                           .radiance = row->intensity};
+        if (given->range > 0)
+            light.inverse_range_sq = (float)fmin(1 / (given->range * given->range), 1e30);
         if (spot && !pt_light_direction(list->p, row, step, &light.c, err))
             return false;
         if (!(pt_length(light.a) <= 2 * PT_MAX_COORDINATE))

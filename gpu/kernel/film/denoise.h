@@ -24,6 +24,7 @@ PT_KERNEL_FN void pt_denoise_guides_kernel(const pt_denoise_guides_params *param
     for (uint32_t sample = 0; sample < traced; sample++) {
         pt_ray ray =
             pt_camera_sample_ray(job, pixel, job->slice.first_sample + sample, PT_FEATURE_ALL);
+        float skipped = pt_camera_clip_ray(&job->scene, &job->settings.camera, 0.0f, &ray);
         pt_surface surface;
         pt_hit hit = pt_trace_visible_surface(&job->scene, &ray, 0.0f, &surface);
         if (hit.primitive == PT_NONE) {
@@ -37,7 +38,7 @@ PT_KERNEL_FN void pt_denoise_guides_kernel(const pt_denoise_guides_params *param
         guide.albedo = pt_along(guide.albedo, pt_material_color(&surface, PT_FEATURE_ALL),
                                 1.0f / (float)traced);
         guide.normal = pt_along(guide.normal, surface.shading_normal, 1.0f / (float)traced);
-        guide.depth += hit.distance;
+        guide.depth += skipped + hit.distance;
         hits += 1.0f;
     }
     guide.depth /= pt_max(hits, 1.0f);

@@ -3,7 +3,7 @@
  * must not be averaged, so they belong to a pixel's centre and are traced when they are read. */
 #pragma once
 
-#include "gpu/kernel/camera/camera.h"
+#include "gpu/kernel/camera/clipping.h"
 #include "gpu/kernel/film/resolve.h"
 #include "gpu/kernel/integrator/shadow.h"
 
@@ -36,6 +36,7 @@ PT_KERNEL_FN void pt_pass_accumulate_kernel(const pt_pass_accumulate_params *par
     for (uint32_t sample = 0; sample < job->slice.sample_count; sample++) {
         pt_ray ray =
             pt_camera_sample_ray(job, pixel, job->slice.first_sample + sample, PT_FEATURE_ALL);
+        pt_camera_clip_ray(&job->scene, &job->settings.camera, 0.0f, &ray);
         pt_surface surface;
         bool met = (albedo || normal) &&
                    pt_trace_visible_surface(&job->scene, &ray, 0.0f, &surface).primitive != PT_NONE;
@@ -112,10 +113,11 @@ PT_KERNEL_FN void pt_pass_trace_kernel(const pt_pass_trace_params *params, size_
     const pt_resolve_params *how = &target->how;
     pt_ray ray =
         pt_camera_center_ray(settings, pt_region_pixel(&how->region, settings->width, item));
+    float alpha_threshold = pt_max(how->alpha_threshold, 1e-30f);
+    pt_camera_clip_ray(scene, &settings->camera, alpha_threshold, &ray);
     pt_surface surface;
     surface.material = NULL;
-    pt_hit hit =
-        pt_trace_visible_surface(scene, &ray, pt_max(how->alpha_threshold, 1e-30f), &surface);
+    pt_hit hit = pt_trace_visible_surface(scene, &ray, alpha_threshold, &surface);
     bool met = surface.material && hit.primitive != PT_NONE;
     if (how->pass == PT_PASS_OBJECT_ID || how->pass == PT_PASS_MATERIAL_ID) {
         pt_write_integer(target, item,

@@ -3,6 +3,7 @@
  * at once, so a path carries no sum of radiance. */
 #pragma once
 
+#include "gpu/kernel/camera/clipping.h"
 #include "gpu/kernel/integrator/next_event.h"
 
 /* The bits of pt_path_shade's result. */
@@ -145,8 +146,18 @@ PT_KERNEL_FN uint32_t pt_path_shade(const pt_job *job, pt_path *path, const pt_h
     const pt_kernel_scene *scene = &job->scene;
     pt_ray ray =
         pt_path_ray(job, path->origin, path->direction, path->active_index, path->state, features);
-    bool missed = hit->primitive == PT_NONE,
-         last = pt_path_bounces(path) >= job->settings.max_bounces;
+    bool missed = hit->primitive == PT_NONE;
+    if (job->settings.camera.clips && pt_path_bounces(path) == 0) {
+        pt_clip_range range = pt_camera_clip_range(&job->settings.camera, &ray);
+        if (!(path->state & PT_STATE_CLIPPED) && pt_camera_ray_restarts(scene, range, hit)) {
+            path->origin = pt_along(path->origin, path->direction, range.near);
+            path->state |= PT_STATE_CLIPPED;
+            return PT_PATH_CONTINUES;
+        }
+        missed |= hit->distance >= range.far;
+        ray.distance = range.far;
+    }
+    bool last = pt_path_bounces(path) >= job->settings.max_bounces;
     pt_medium_stack medium_stack = pt_path_medium_stack(job, path, features);
     pt_scattering at;
     memset(&at.surface, 0, sizeof at.surface);
@@ -157,7 +168,7 @@ PT_KERNEL_FN uint32_t pt_path_shade(const pt_job *job, pt_path *path, const pt_h
     }
     pt_boundary boundary = {.after = medium_stack};
     bool passes_through = false;
-    if (!pt_path_sample_free_flight(job, path, medium, missed ? PT_FAR : hit->distance, &at,
+    if (!pt_path_sample_free_flight(job, path, medium, missed ? ray.distance : hit->distance, &at,
                                     features)) {
         if (missed) {
             pt_path_add_radiance(job, path, pt_path_distant_radiance(job, path, features),

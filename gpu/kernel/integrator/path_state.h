@@ -11,6 +11,7 @@
 #define PT_STATE_INSIDE 0x800u         /* The path is in some solid. */
 #define PT_STATE_MONOCHROMATIC 0x1000u /* Dispersion has left the path one wavelength. */
 #define PT_STATE_CAUGHT 0x2000u        /* The path's first bounce was on a shadow catcher. */
+#define PT_STATE_CLIPPED 0x4000u       /* The camera ray has restarted from the near plane. */
 #define PT_STATE_SAMPLE_SHIFT 16
 
 /* The one declaration of a path's state. The struct pt_path follows from this list, and so do the

@@ -70,9 +70,9 @@ PT_KERNEL_FN pt_sampled_light pt_light_sample_distant(const pt_kernel_scene *sce
     return sample;
 }
 
-/* Samples a point or spot light, and applies a spot's falloff to light->radiance. A light with a
- * radius is a sphere that only next-event estimation sees. The pdf is scaled so that intensity /
- * pdf is the irradiance, with or without a radius. */
+/* Samples a point or spot light, and applies its cone's and range's falloff to light->radiance. A
+ * light with a radius is a sphere that only next-event estimation sees. The pdf is scaled so that
+ * intensity / pdf is the irradiance, with or without a radius. */
 PT_KERNEL_FN pt_light_point pt_light_sample_punctual(pt_light *light, pt_vec3 from, float u,
                                                      float v) {
     pt_vec3 away = pt_sub(from, light->a);
@@ -84,6 +84,15 @@ PT_KERNEL_FN pt_light_point pt_light_sample_punctual(pt_light *light, pt_vec3 fr
                      pt_square(pt_clamp(pt_fma(cosine, light->b.y, light->b.z), 0.0f, 1.0f)));
     }
     pt_light_point point = {.position = light->a, .pdf = pt_max(distance_sq, radius_sq)};
+    if (light->inverse_range_sq > 0.0f) {
+        /* The window that KHR_lights_punctual recommends: 1 - (distance / range)^4. */
+        float window = 1.0f - pt_square(distance_sq * light->inverse_range_sq);
+        light->radiance = pt_scale(light->radiance, window);
+        if (!(window > 0.0f)) {
+            point.pdf = 0.0f;
+            return point;
+        }
+    }
     if (radius_sq > 1e-12f * distance_sq && radius_sq < distance_sq) {
         point = pt_light_sample_sphere(light, from, u, v);
         point.pdf *= PT_PI * radius_sq;

@@ -40,13 +40,14 @@ PT_KERNEL_FN void pt_query_pick_kernel(const pt_query_pick_params *params, size_
     pt_surface surface;
     pt_picked *picked = &params->picked[item];
     picked->object = picked->material = PT_NONE;
-    pt_hit hit =
-        pt_trace_visible_surface(scene, &ray, pt_max(params->alpha_threshold, 1e-30f), &surface);
+    float alpha_threshold = pt_max(params->alpha_threshold, 1e-30f);
+    float skipped = pt_camera_clip_ray(scene, &params->settings.camera, alpha_threshold, &ray);
+    pt_hit hit = pt_trace_visible_surface(scene, &ray, alpha_threshold, &surface);
     if (hit.primitive == PT_NONE)
         return;
     picked->position = surface.position;
     picked->normal = surface.shading_normal;
-    picked->distance = pt_length(pt_sub(surface.position, ray.origin));
+    picked->distance = skipped + pt_length(pt_sub(surface.position, ray.origin));
     picked->depth = pt_camera_project(&params->settings, PT_STEP_NOW, surface.position).z;
     picked->object = scene->submeshes[surface.submesh].object;
     picked->material = (uint32_t)(surface.material - scene->materials);

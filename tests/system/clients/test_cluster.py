@@ -252,6 +252,14 @@ def test_a_jobs_warnings_reach_its_client_once_and_strict_covers_its_patch(farm,
         run(farm.load(STUDIO, strict=True))
 
 
+def test_frames_far_outside_the_animation_fail_a_strict_job(farm, model, tmp_path):
+    report = farm.animate(farm.load(model, strict=True), [5, 500], tmp_path / "#.png", **SMALL)
+    assert report.rendered == [5]
+    assert "after the animation" in str(report.failed[500])
+    with pytest.warns(photond.SceneWarning, match="after the animation"):
+        assert farm.animate(farm.load(model), [500], tmp_path / "#.png", **SMALL).rendered
+
+
 def test_a_job_that_is_given_up_frees_the_daemons(dask, farm, tmp_path):
     def jobs():
         return sum(len(client.status()["jobs"]) for client in clients)

@@ -26,7 +26,7 @@ EVIL = "a\x9b2J\x1b[1m\x7f\x85°"
 
 
 def painted(file):
-    paint = {"paint": {"emissive_texture": {"file": file}}}
+    paint = {"paint": {"base_color_texture": {"file": file}}}
     return {"materials": paint, "objects": {"ball": {"material": "paint"}}}
 
 

@@ -9,6 +9,7 @@ import signal
 import numpy as np
 import pytest
 import shells
+from models import Gltf
 from shells import ENDLESS, PATIENCE, SKY, SMALL, TRIANGLE, await_rendering, finish, scenes_of
 
 shell, daemon, impostor = shells.shell, shells.daemon, shells.impostor
@@ -125,6 +126,16 @@ def test_only_missing_and_empty_files_are_rendered_again(shell, daemon):
     assert [each["frame"] for each in results(shell.run(*args, "--skip-existing"))] == [2, 3]
     assert (shell.folder / "1.png").read_text() == "done"
     assert [each["frame"] for each in results(shell.run(*args))] == [1, 2, 3]
+
+
+def test_frames_far_outside_the_animation_are_named_once_and_fail_a_strict_task(shell):
+    model = Gltf(materials=[{"emissiveFactor": [1, 1, 1]}]).square()
+    model.animate(0, "translation", [0, 2], [[0, 0, 0], [1, 0, 0]])
+    args = ("render", model.save(shell.folder).name, *SMALL, "-o", "#.png")
+    shell.run(*args, "--frames=1,50", "--strict")
+    assert "after the animation" in shell.run(*args, "--frames=1001", "--strict", code=1).stderr
+    assert "1001.png" not in shell.files()
+    assert shell.run(*args, "--frames=1001-1003").stderr.count("after the animation") == 1
 
 
 def test_a_missing_texture_fails_a_strict_task_for_good(shell):

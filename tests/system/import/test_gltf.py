@@ -8,7 +8,7 @@ import math
 import numpy as np
 import pytest
 from documents import SMALL, WHITE_SKY
-from models import CORNERS, Gltf, Imported, png
+from models import CORNERS, Gltf, Imported, png, pointer_target
 
 UP = [[0, 0, 1]] * 3
 PLAIN = {"base_color": [1, 1, 1], "metallic": 1, "roughness": 1, "specular": 1, "emission": [0] * 3}
@@ -105,6 +105,7 @@ def test_each_texture_becomes_its_map(client, tmp_path):
         "iridescence": ["iridescence", "iridescenceThickness"],
     }
     model, expected = Gltf(), {}
+    model.attributes["TEXCOORD_1"] = model.accessor([[0, 0]] * 3)
 
     def texture(name):
         key = "".join(f"_{c.lower()}" if c.isupper() else c for c in name) + "_texture"
@@ -159,6 +160,154 @@ def test_what_is_left_out_is_named_in_a_warning(client, tmp_path):
     model.primitive["targets"] = [{"POSITION": model.accessor(UP[:2])}]
     text = warnings(client, tmp_path, model)
     assert all(word in text for word in ("EXT_unknown", "TEXCOORD_2", "TANGENT", "morph target"))
+
+
+def set_at(model, path, value):
+    *parents, last = path.split("/")
+    for key in parents:
+        model = model[int(key)] if isinstance(model, list) else model.setdefault(key, {})
+    model[int(last) if isinstance(model, list) else last] = value
+
+
+def furnished():
+    """A valid model with a texture, a morph target, a spot light and both kinds of camera."""
+    lamp = {"type": "spot", "range": 0, "spot": {"outerConeAngle": 1.571}}
+    model = Gltf(samplers=[{"minFilter": 9987, "wrapS": 10497, "magFilter": 9729}]).square()
+    model["materials"] = [{"alphaMode": "OPAQUE", "normalTexture": model.texture()}]
+    model["textures"][0]["sampler"] = 0
+    model.primitive["targets"] = [{"POSITION": 1}]
+    model["cameras"] = [
+        {"type": "perspective", "perspective": {"yfov": 1, "znear": 0.5, "zfar": 3.4e38}},
+        {"type": "orthographic", "orthographic": {"xmag": 1, "ymag": 1, "znear": 0, "zfar": 9}},
+    ]
+    model["nodes"] += [{"camera": i, "translation": [0, 0, 3]} for i in range(2)]
+    model.extend(model, "KHR_lights_punctual", lights=[lamp])
+    model.extend(model["nodes"][1], "KHR_lights_punctual", light=0)
+    return model
+
+
+LIGHT = "extensions/KHR_lights_punctual/lights/0"
+MATERIAL = "materials/0/extensions/KHR_materials_"
+FAULTS = [
+    ("asset/minVersion", "2.10", "minVersion is 2.10"),
+    ("materials/0/alphaMode", "blend", 'alphaMode "blend"'),
+    ("materials/0/alphaMode", 2, "alphaMode 2"),
+    ("samplers/0/wrapS", 10496, "wrapS 10496"),
+    ("samplers/0/wrapT", "CLAMP_TO_EDGE", "wrapT"),
+    ("samplers/0/magFilter", 9984, "magFilter 9984"),
+    ("meshes/0/primitives/0/mode", 7, "mode 7"),
+    ("meshes/0/primitives/0/mode", 4.5, "mode 4.5"),
+    ("cameras/1/type", "Orthographic", 'type "Orthographic"'),
+    (f"{LIGHT}/type", "area", '"area"'),
+    ("materials/0/doubleSided", "true", "doubleSided"),
+    ("materials/0/pbrMetallicRoughness/metallicFactor", "0", "metallicFactor"),
+    ("materials/0/pbrMetallicRoughness/roughnessFactor", 30, "roughnessFactor is above 1"),
+    ("materials/0/pbrMetallicRoughness/baseColorFactor", [255, 0, 0, 1], "baseColorFactor"),
+    ("materials/0/emissiveFactor", 1, "emissiveFactor"),
+    (MATERIAL + "ior/ior", 0.7, "ior is below 1"),
+    (MATERIAL + "specular/specularFactor", 2, "specularFactor"),
+    (MATERIAL + "volume_scatter/scatterAnisotropy", 0, "KHR_materials_volume_scatter"),
+    ("materials/0/normalTexture/extensions/KHR_texture_transform/scale", 2, "scale"),
+    ("textures/0", {}, "without a source"),
+    ("textures/0", {"extensions": {"MSFT_texture_dds": {"source": 0}}}, "MSFT_texture_dds"),
+    ("cameras/0/perspective/yfov", 45, "yfov"),
+    ("cameras/0/perspective/zfar", 0.25, "zfar"),
+    ("cameras/1/orthographic/xmag", -1, "xmag"),
+    ("cameras/1/orthographic/znear", -5, "znear"),
+    (f"{LIGHT}/range", -1, "range"),
+    (f"{LIGHT}/spot/outerConeAngle", 30, "outerConeAngle"),
+    (f"{LIGHT}/spot", {"innerConeAngle": 1, "outerConeAngle": 0.5}, "innerConeAngle"),
+    ("meshes/0/primitives/0/targets/0/COLOR_0", 1, "COLOR_0"),
+    ("meshes/0/primitives/0/targets/0/TEXCOORD_0", 3, "TEXCOORD_0"),
+    ("meshes/0/primitives/0/attributes", {}, "without POSITION"),
+    ("nodes/1/matrix", np.diag([2, 2, 2, 1]).ravel().tolist(), "both a matrix"),
+    ("nodes/0/extensions/KHR_node_visibility/visible", 0, "visible"),
+]
+
+
+def test_a_value_that_is_not_honoured_is_named(client, tmp_path):
+    load(client, tmp_path, furnished())
+    for path, value, words in FAULTS:
+        set_at(model := furnished(), path, value)
+        assert words in warnings(client, tmp_path, model), path
+
+
+def test_joints_and_roots_that_lead_nowhere_are_named(client, tmp_path):
+    nodes = [{"mesh": 0, "skin": 0}, {}, {"children": [3]}, {"mesh": 0}]
+    model = Gltf(nodes=nodes, skins=[{"joints": [1]}], scenes=[{"nodes": [0, 1, 3]}])
+    model.attributes["JOINTS_0"] = model.accessor([[0, 1, 0, 0]] * 3, "u1")
+    model.attributes["WEIGHTS_0"] = model.accessor([[0.5, 0.5, 0, 0]] * 3)
+    text = warnings(client, tmp_path, model)
+    assert "joints that skins[0] lacks" in text
+    assert "nodes[3] is left out" in text
+    model["scenes"] = [{"nodes": [0, 1]}]
+    model.attributes["WEIGHTS_0"] = model.accessor([[1, 0, 0, 0]] * 3)
+    load(client, tmp_path, model)
+
+
+def test_metadata_and_fallbacks_pass_strict(client, tmp_path):
+    model = furnished()
+    model["asset"] |= {"version": "2.1", "minVersion": "2.0"}
+    model["extras"] = {"extensions": {"MY_notes": {"a": 1}}}
+    model.extend(model, "KHR_xmp_json_ld", packets=[{"extensions": {"dc:title": "a"}}])
+    model.extend(model["nodes"][0], "KHR_node_selectability", selectable=False)
+    model.extend(model.primitive, "EXT_mesh_features", featureIds=[])
+    model.extend(model["textures"][0], "MSFT_texture_dds", source=0)
+    model["extensionsRequired"] = ["KHR_xmp_json_ld"]
+    for pointer in ("/extras/heat", "/nodes/0/extensions/KHR_node_selectability/selectable"):
+        model.animate_pointer(pointer, [0, 1], [0, 1], "STEP")
+    load(client, tmp_path, model)
+    model["extensionsRequired"] = ["MSFT_texture_dds"]
+    assert "requires the extension MSFT_texture_dds" in refusal(client, tmp_path, model)
+
+
+@pytest.mark.parametrize("others", [0, 40])
+def test_the_last_of_equal_keys_counts(client, tmp_path, others):
+    between = "".join(f'"k{i}": 1e{i}, ' for i in range(others))
+    node = f'{{"scale": [2, 2, 2], "mesh": 7, {between}"scale": 5, "mesh": 0, "scale": [3, 4, 1]}}'
+    text = json.dumps(Gltf()).replace('[{"mesh": 0}]', f'[], "nodes": [{node}]')
+    (tmp_path / "twice.gltf").write_text(text)
+    assert client.call("scene.load", path="twice.gltf")["bounds"]["max"] == [3, 4, 0]
+    (tmp_path / "twice.json").write_text('{"objects": {}, "objects": {}}')
+    assert "twice" in client.error("scene.load", path="twice.json").message
+
+
+def test_a_hidden_node_hides_its_descendants_and_lights_but_no_camera(client, tmp_path):
+    model = furnished()
+    model["nodes"] += [{"children": [0, 1]}, {"mesh": 0, "translation": [0, 0, -1]}]
+    model.extend(model["nodes"][3], "KHR_node_visibility", visible=False)
+    model.extend(model["nodes"][0], "KHR_node_visibility", visible=True)
+    model["extensionsRequired"] = ["KHR_node_visibility"]
+    document = {"objects": {"m": model.placed(tmp_path)}, "environment": {"intensity": 0}}
+    loaded = client.call("scene.load", document=document, strict=True)
+    assert (loaded["triangles"], loaded["cameras"]) == (2, ["m/camera0", "m/camera1"])
+    assert client.picture(**SMALL, aov="depth")[6, 8] == pytest.approx(4)
+    assert not client.picture(**SMALL).any()
+    client.call("scene.edit", patch={"objects": {"m/node3": {"visible": True}}})
+    assert client.picture(**SMALL, aov="depth")[6, 8] == pytest.approx(3)
+    assert client.picture(**SMALL).any()
+
+
+def test_a_pointer_that_is_not_played_is_named_and_costs_only_its_channel(client, tmp_path):
+    pointers = [
+        "/materials/0/emissiveFactor",
+        "/cameras/0/perspective/yfov",
+        "/extensions/KHR_lights_punctual/lights/0/intensity",
+        "/nodes/0/extensions/KHR_node_visibility/visible",
+        "/nodes/0/weights/1",
+        "/nodes/0/translation/0",
+        "/nodes/9/scale",
+        "/nodes/0/rotation",  # Its output is scalar.
+    ]
+    model = furnished()
+    model.animate(0, "scale", [0, 2], [[1, 1, 1], [2, 2, 2]])
+    samplers, channels = model["animations"][0].values()
+    samplers.append({"input": samplers[0]["input"], "output": samplers[0]["input"]})
+    channels += [{"sampler": 1, "target": pointer_target(pointer)} for pointer in pointers]
+    loaded = client.call("scene.load", path=model.save(tmp_path).name)
+    assert loaded["duration"] == 2
+    for pointer in pointers:
+        assert any(pointer + ":" in warning for warning in loaded["warnings"]), pointer
 
 
 def test_variants_choose_a_material_for_each_part(client, tmp_path):
@@ -235,7 +384,7 @@ def test_lights_keep_their_names_and_values(client, tmp_path):
     assert [
         (x["name"], x["node"], x["values"]) for x in Imported(model.save(tmp_path))["lights"]
     ] == [
-        ("bulb", 1, {"type": "point", "color": [1, 0.5, 0], "intensity": 20}),
+        ("bulb", 1, {"type": "point", "color": [1, 0.5, 0], "intensity": 20, "range": 3}),
         ("n1", 2, {"type": "spot", **aimed, **cone}),
         ("n2", 3, {"type": "sun", **aimed}),
     ]
@@ -264,7 +413,13 @@ def test_a_skin_brings_its_joints_from_outside_the_scene(client, tmp_path):
         model.attributes[f"WEIGHTS_{i}"] = model.accessor(
             [[weight, 0, 0, 0]] * 3, "u1", normalized=True
         )
-    assert set(load(client, tmp_path, model)["objects"]) == {"m", "node0", "node1", "node2"}
+    client.call("scene.load", path=model.save(tmp_path).name)
+    assert set(client.call("scene.get")["document"]["objects"]) == {
+        "model",
+        "node0",
+        "node1",
+        "node2",
+    }
     imported = Imported(model.save(tmp_path))
     held = [(node.get("mesh"), node.get("skin")) for node in imported["nodes"]]
     assert held == [(0, 0)] + [(None, None)] * 3

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from documents import facing_camera, lambert, lamp, picture, square
+from documents import facing_camera, floor_radiance, lambert, lamp, picture, square
 from models import SQUARE, Gltf
 
 CAMERA = facing_camera(3.1)
@@ -69,6 +69,68 @@ SPLINE = np.array([[9, 9, 9], [0, 0, 0], [0, 2, 0], [1, 0, 1], [2, 0, 0], [9, 9,
 )
 def test_a_node_follows_its_keys(renderer, assets, channel, time, corners):
     assert_pose(renderer, moving(*channel).placed(assets), time, corners)
+
+
+@pytest.mark.parametrize(
+    ("path", "values", "corners"),
+    [
+        ("translation", SLIDE, SQUARE + np.array(SLIDE[1]) / 4),
+        ("rotation", [about_z(0), about_z(120)], turned(SQUARE, 30)),
+        ("scale", [[1, 1, 1], [5, 3, 1]], SQUARE * [2, 1.5, 1]),
+        ("weights", [0, 0, 4, 2], SQUARE + np.array([1, 0.5, 0])),
+        ("weights/1", [0, 4], SQUARE + np.array([0.25, 1, 0])),
+    ],
+)
+def test_a_pointer_drives_a_node(renderer, assets, path, values, corners):
+    model = sliding_morphs()
+    model["nodes"][0]["weights"] = [0.25 * ("weights" in path), 0]
+    model.animate_pointer(f"/nodes/0/{path}", [1, 3], values)
+    model["extensionsRequired"] = ["KHR_animation_pointer"]
+    assert_pose(renderer, model.placed(assets), 1.5, corners)
+
+
+def sliding_morphs():
+    """A square whose two morph targets move it along X and along Y."""
+    model = Gltf().square()
+    model.primitive["targets"] = [{"POSITION": model.accessor([v] * 4)} for v in np.eye(3)[:2]]
+    return model
+
+
+def test_animations_of_different_weights_play_together(renderer, assets):
+    model = sliding_morphs()
+    model.animate_pointer("/nodes/0/weights/1", [0, 4], [0, 2])
+    model.animate_pointer("/nodes/0/weights/0", [0, 1], [0, -1], "STEP")
+    model.animate_pointer("/nodes/0/weights/1", [0], [9])
+    model.animate(0, "weights", [0], [9, 9])
+    assert_pose(renderer, model.placed(assets), 3, SQUARE + np.array([-1, 1.5, 0]))
+
+
+def test_a_morph_target_turns_the_tangent_of_a_normal_map(renderer, assets):
+    """glTF adds the weighted offset to the tangent, and keeps its handedness."""
+    model = Gltf().square()
+    model["materials"] = [{"normalTexture": model.texture((179, 204, 228))}]
+    model.attributes["TANGENT"] = model.accessor([[1, 0, 0, -1]] * 4)
+    model.primitive["targets"] = [{"TANGENT": model.accessor([[-0.8, 1.6, 0]] * 4)}]
+    model.animate(0, "weights", [0, 2], [0, 1])
+    mapped = np.array([179, 204, 228]) / 127.5 - 1
+    for time, tangent in [(0, [1, 0, 0]), (1, [0.6, 0.8, 0])]:
+        expected = mapped @ [tangent, -np.cross([0, 0, 1], tangent), [0, 0, 1]]
+        settings = {"camera": CAMERA, "aov": "normal", "time": time, "spp": 1}
+        normal = picture(renderer, {"objects": {"m": model.placed(assets)}}, **settings)[8, 8]
+        np.testing.assert_allclose(normal, expected / np.linalg.norm(expected), atol=5e-3)
+
+
+@pytest.mark.parametrize("kind", ["point", "spot"])
+@pytest.mark.parametrize("reach", [1.9, 2.5, 4, 0])
+def test_a_light_fades_out_at_its_range(renderer, assets, kind, reach):
+    """By the window of KHR_lights_punctual, which a node's scale does not change."""
+    model = Gltf(nodes=[{"translation": [0, 0, 2], "scale": [3, 3, 3]}])
+    light = {"type": kind, "intensity": 8 * np.pi, "range": reach, "spot": {}}
+    model.extend(model, "KHR_lights_punctual", lights=[light])
+    model.extend(model["nodes"][0], "KHR_lights_punctual", light=0)
+    expected = max(1 - (2 / reach) ** 4, 0) if reach else 1
+    radiance = floor_radiance(renderer, {"m": model.placed(assets)}, spp=1)
+    assert radiance == pytest.approx(expected, rel=1e-3)
 
 
 def test_a_node_moves_with_its_parents(renderer, assets):

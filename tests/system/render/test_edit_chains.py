@@ -69,6 +69,11 @@ def assert_applied(patch, document):
             assert document[key] == value, key
 
 
+def ignored_keys(result):
+    """These warnings follow from the document alone, whatever edits led to it."""
+    return [text for text in result["warnings"] if " has no " in text]
+
+
 class Chain:
     def __init__(self, edited, fresh, editor, seed):
         self.edited, self.fresh, self.editor = edited, fresh, editor
@@ -132,6 +137,7 @@ class Chain:
         loaded = self.load_into(self.fresh, "chain")
         for key in LOAD_RESULT:
             assert self.state[key] == loaded[key], key
+        assert ignored_keys(self.state) == ignored_keys(loaded)
         assert self.fresh.call("scene.get", **SCENE)["document"] == self.editor.document
         settings = self.settings()
         if self.editor.document.get("looks"):

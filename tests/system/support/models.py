@@ -48,6 +48,10 @@ def png(color):
     return file.getvalue()
 
 
+def pointer_target(pointer):
+    return {"path": "pointer", "extensions": {"KHR_animation_pointer": {"pointer": pointer}}}
+
+
 class Gltf(dict):
     """One triangle, for a test to add to."""
 
@@ -98,6 +102,11 @@ class Gltf(dict):
         samplers = [{**keys, "interpolation": interpolation}]
         channels = [{"sampler": 0, "target": {"node": node, "path": path}}]
         self.add("animations", samplers=samplers, channels=channels, **more)
+
+    def animate_pointer(self, pointer, *keyframes):
+        """The same through KHR_animation_pointer."""
+        self.animate(None, None, *keyframes)
+        self["animations"][-1]["channels"][0]["target"] = pointer_target(pointer)
 
     def placed(self, folder, **more):
         """Saves it under a name of its own, and gives an object that shows it."""

@@ -68,6 +68,7 @@ class Editor:
 
     def __init__(self, seed, bodies, large):
         self.rng = random.Random(seed)
+        self.limits_rng = random.Random(seed)  # For clipping planes and lights' ranges.
         self.large = large
         self.models = SMALL_MODELS + LARGE_MODELS * large
         self.offset = [0, 0, 0]  # Of the whole scene, from the origin.
@@ -343,6 +344,7 @@ class Editor:
             "position": self.place(parent, height=3),
             "intensity": self.rng.uniform(0, 9),
             "radius": self.rng.choice([0, 0.2]),
+            "range": self.limits_rng.choice([None, 0, self.limits_rng.uniform(1, 6)]),
             "parent": parent,
             "visible": self.rng.random() < 0.8,
         }
@@ -381,6 +383,8 @@ class Editor:
     def edit_camera(self):
         position = np.add(self.offset, [self.rng.uniform(-4, 4), self.rng.uniform(2, 6), 8])
         lens = {"fov": self.rng.uniform(35, 55), "aperture": self.rng.choice([None, 0.05])}
+        lens["near"] = self.limits_rng.choice([None, self.limits_rng.uniform(0, 8)])
+        lens["far"] = self.limits_rng.choice([None, self.limits_rng.uniform(10, 14)])
         return {"camera": {"position": position.tolist(), "target": self.offset, **lens}}
 
     # Animated files.
@@ -511,7 +515,10 @@ class Editor:
             {"lights": {"bad": {"parent": "none"}}},
             {"version": 1000},
         ]
+        cameras = [{"near": 3, "far": 2}, {"extrinsics": np.diag([1, 1, -1, 1]).tolist()}]
         patch = self.rng.choice(faults)
+        if self.limits_rng.random() < 0.2:
+            patch = {"camera": self.limits_rng.choice(cameras)}
         patch.setdefault("objects", {})[other] = self.pose(other)
         return patch | self.adjust_material()
 

@@ -133,7 +133,9 @@ def _parser() -> _Parser:
     add("--assets", metavar="DIR", action="append", default=[], help="a folder of more files")
     add("--device", choices=["auto", "cpu", "cuda"], help="the daemons' (auto)")
     add("--daemon", metavar="KEY=VALUE", action="append", default=[], help="a daemon's setting")
-    add("--strict", action="store_true", help="the warnings of the model and a patch are errors")
+    add(
+        "--strict", action="store_true", help="warnings of the model, a patch or a frame are errors"
+    )
     add("-q", "--quiet", action="store_true", help="no progress bar or summary")
     add("--version", action="version", version=f"%(prog)s {__version__}")
     return parser

@@ -23,11 +23,11 @@ static size_t size_of_component(int type) {
 static bool find_layout(pt_gltf *gltf, const cJSON *holder, const cJSON *typed, size_t count,
                         size_t components, layout *l, pt_error *err) {
     double type = pt_json_number(typed, "componentType", 0);
-    if (!(type >= BYTE && type <= FLOAT) || (int)type == UNSIGNED_INT - 1)
+    if (!(type >= BYTE && type <= FLOAT) || type != floor(type) || type == UNSIGNED_INT - 1)
         return pt_bad_file(err, "componentType %g is unknown", type);
     l->type = (int)type;
     l->component_size = size_of_component(l->type);
-    l->normalized = pt_json_bool(typed, "normalized", false);
+    l->normalized = pt_gltf_flag(gltf, typed, "normalized", false);
     pt_gltf_bytes view;
     size_t offset = 0, element_size = l->component_size * components;
     if (!pt_gltf_read_view(gltf, pt_json_get(holder, "bufferView"), &view, &l->stride, err))
@@ -117,8 +117,11 @@ static bool read_accessor(pt_gltf *gltf, const cJSON *accessor, bool indices, pt
         return false;
     *array = (pt_gltf_array){.count = (uint32_t)count,
                              .components = components[pt_json_choice(accessor, "type", shapes, 5)]};
-    if (!array->components || count >= PT_NO_INDEX)
-        return pt_bad_file(err, "its type or count does not suit a model");
+    if (!array->components)
+        return pt_bad_file(err, "its type \"%.40s\" does not suit a model",
+                           pt_json_string(accessor, "type", ""));
+    if (count >= PT_NO_INDEX)
+        return pt_bad_file(err, "its count does not suit a model");
     layout base = {0};
     /* An accessor without a view is all zeros, and no buffer bounds its count; max_triangles does.
      */

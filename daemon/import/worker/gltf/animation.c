@@ -1,6 +1,14 @@
 /* Reads glTF's animations: the keyframes of nodes' translations, rotations, scales and morph
- * weights. */
+ * weights, whether a channel names them by node and path or through KHR_animation_pointer. */
 #include "daemon/import/worker/gltf/gltf.h"
+
+#include "base/text.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* By pt_property. */
+static const char *const PATHS[] = {"translation", "rotation", "scale", "weights", NULL};
 
 static bool read_times(pt_gltf *gltf, const cJSON *sampler, pt_arena *arena, pt_channel *channel,
                        pt_error *err) {
@@ -26,8 +34,8 @@ static bool read_values(pt_gltf *gltf, const cJSON *sampler, pt_arena *arena, pt
     if (!pt_gltf_read_finite(gltf, pt_json_get(sampler, "output"), components[channel->property],
                              arena, &array, err))
         return pt_fail_in(err, "output");
-    size_t count = count_values(channel),
-           elements = channel->property == PT_WEIGHTS ? array.count / count : 1;
+    bool has_all_weights = channel->property == PT_WEIGHTS && channel->morph_target == PT_NO_INDEX;
+    size_t count = count_values(channel), elements = has_all_weights ? array.count / count : 1;
     if (!elements || array.count != elements * count)
         return pt_bad_file(err, "its output has %u elements for %u keys", array.count,
                            channel->key_count);
@@ -56,6 +64,8 @@ static bool read_sampler(pt_gltf *gltf, const cJSON *sampler, pt_arena *arena, p
 static void add_channel(pt_gltf *gltf, const pt_channel *channel, cJSON *channels) {
     cJSON *shared = cJSON_CreateObject();
     cJSON_AddNumberToObject(shared, "property", channel->property);
+    if (channel->morph_target != PT_NO_INDEX)
+        cJSON_AddNumberToObject(shared, "morph_target", channel->morph_target);
     cJSON_AddNumberToObject(shared, "interpolation", channel->interpolation);
     cJSON_AddNumberToObject(shared, "key_count", channel->key_count);
     cJSON_AddNumberToObject(shared, "width", channel->width);
@@ -72,11 +82,93 @@ static void add_channel(pt_gltf *gltf, const pt_channel *channel, cJSON *channel
     cJSON_Delete(shared);
 }
 
+/* Adds a channel whose target is already set in `channel`. */
+static bool read_keyframes(pt_gltf *gltf, const cJSON *sampler, pt_channel *channel,
+                           cJSON *channels, pt_error *err) {
+    if (gltf->hierarchy[channel->node].use == PT_NODE_UNUSED)
+        return true;
+    pt_arena arena = {0};
+    bool done = read_sampler(gltf, sampler, &arena, channel, err);
+    if (done)
+        add_channel(gltf, channel, channels);
+    pt_arena_free(&arena);
+    return done;
+}
+
+/* Moves past `prefix` and the array index after it, if those are what comes next in a pointer. */
+static bool accept_index(const char **cursor, const char *prefix, uint32_t *index) {
+    if (!pt_starts_with(*cursor, prefix))
+        return false;
+    const char *digits = *cursor + strlen(prefix);
+    size_t length = strspn(digits, "0123456789");
+    if (!length || length > 9)
+        return false;
+    *index = (uint32_t)strtoul(digits, NULL, 10);
+    *cursor = digits + length;
+    return true;
+}
+
+/* Sets the channel's target from a pointer of glTF's object model. Returns false for a property
+ * that cannot be animated. */
+static bool parse_pointer(const char *pointer, pt_channel *channel) {
+    if (!accept_index(&pointer, "/nodes/", &channel->node))
+        return false;
+    channel->property = PT_WEIGHTS;
+    if (accept_index(&pointer, "/weights/", &channel->morph_target))
+        return !*pointer;
+    for (channel->property = 0; *pointer == '/' && PATHS[channel->property]; channel->property++)
+        if (strcmp(pointer + 1, PATHS[channel->property]) == 0)
+            return true;
+    return false;
+}
+
+/* Whether a pointer leads into an application's data or metadata, or to a map that approximates
+ * what a path tracer gets from the geometry. */
+static bool has_no_effect(const char *pointer) {
+    const char *extension = strstr(pointer, "/extensions/");
+    if (extension) {
+        extension += strlen("/extensions/");
+        if (pt_gltf_is_metadata(extension, strcspn(extension, "/")))
+            return true;
+    }
+    return strstr(pointer, "/extras/") || strstr(pointer, "/occlusionTexture/") ||
+           strstr(pointer, "/thicknessTexture/");
+}
+
+static bool read_pointer_channel(pt_gltf *gltf, const pt_gltf_list *samplers, const cJSON *json,
+                                 const char *pointer, cJSON *channels, pt_error *err) {
+    pt_channel channel = {.morph_target = PT_NO_INDEX};
+    if (!parse_pointer(pointer, &channel))
+        return has_no_effect(pointer) ||
+               pt_bad_file(err, "only nodes' translation, rotation, scale and weights are played");
+    if (channel.node >= gltf->nodes.count)
+        return pt_bad_file(err, "there is no nodes[%u]", channel.node);
+    const pt_gltf_node *node = &gltf->hierarchy[channel.node];
+    if (node->use == PT_NODE_SHOWN && channel.morph_target != PT_NO_INDEX &&
+        channel.morph_target >= node->morph_target_count)
+        return pt_bad_file(err, "the node has %u morph targets", node->morph_target_count);
+    const cJSON *sampler = pt_gltf_item(samplers, pt_json_get(json, "sampler"), err);
+    gltf->reads_new_data = true;
+    bool done = sampler && read_keyframes(gltf, sampler, &channel, channels, err);
+    gltf->reads_new_data = false;
+    return done;
+}
+
 static bool read_channel(pt_gltf *gltf, const pt_gltf_list *samplers, const cJSON *json,
                          cJSON *channels, pt_error *err) {
-    static const char *const paths[] = {"translation", "rotation", "scale", "weights", NULL};
     const cJSON *target = pt_json_get(json, "target"), *node = pt_json_get(target, "node");
-    pt_channel channel = {.property = pt_json_choice(target, "path", paths, PT_PROPERTY_COUNT)};
+    const char *pointer =
+        pt_json_string(pt_gltf_extension(target, "KHR_animation_pointer"), "pointer", NULL);
+    /* A reader without the extension would play the animation's other channels, so a pointer that
+     * cannot be played costs only its own channel. */
+    if (pointer && pt_json_is(target, "path", "pointer")) {
+        if (read_pointer_channel(gltf, samplers, json, pointer, channels, err))
+            return true;
+        pt_error_prepend(err, "%.200s", pointer);
+        return pt_reader_skip_optional(gltf->reader, "a channel of KHR_animation_pointer", err);
+    }
+    pt_channel channel = {.property = pt_json_choice(target, "path", PATHS, PT_PROPERTY_COUNT),
+                          .morph_target = PT_NO_INDEX};
     if (!node || channel.property == PT_PROPERTY_COUNT) {
         pt_reader_warn(gltf->reader, "animation channels with the path \"%.40s\"%s are left out",
                        pt_json_string(target, "path", ""), node ? "" : " and no node");
@@ -85,14 +177,7 @@ static bool read_channel(pt_gltf *gltf, const pt_gltf_list *samplers, const cJSO
     const cJSON *sampler = pt_gltf_item(samplers, pt_json_get(json, "sampler"), err);
     if (!sampler || !pt_gltf_index(&gltf->nodes, node, &channel.node, err))
         return false;
-    if (gltf->hierarchy[channel.node].use == PT_NODE_UNUSED)
-        return true;
-    pt_arena arena = {0};
-    bool done = read_sampler(gltf, sampler, &arena, &channel, err);
-    if (done)
-        add_channel(gltf, &channel, channels);
-    pt_arena_free(&arena);
-    return done;
+    return read_keyframes(gltf, sampler, &channel, channels, err);
 }
 
 static bool read_channels(pt_gltf *gltf, const cJSON *animation, cJSON *channels, pt_error *err) {

@@ -24,6 +24,12 @@ static bool read_data_uri(pt_gltf *gltf, const char *uri, pt_gltf_bytes *bytes, 
     return true;
 }
 
+static bool open_file(pt_gltf *gltf, const char *path, pt_asset *asset, pt_error *err) {
+    pt_reader *reader = gltf->reader;
+    return gltf->reads_new_data ? pt_reader_open_new_leaf(reader, reader->folder, path, asset, err)
+                                : pt_reader_open_leaf(reader, reader->folder, path, asset, err);
+}
+
 bool pt_gltf_read_uri(pt_gltf *gltf, const char *uri, pt_gltf_bytes *bytes, pt_error *err) {
     *bytes = (pt_gltf_bytes){0};
     if (pt_starts_with(uri, "data:"))
@@ -39,12 +45,11 @@ bool pt_gltf_read_uri(pt_gltf *gltf, const char *uri, pt_gltf_bytes *bytes, pt_e
     }
     *out = '\0';
     pt_asset asset;
-    bool found = pt_reader_open_leaf(gltf->reader, gltf->reader->folder, path, &asset, err);
+    bool found = open_file(gltf, path, &asset, err);
     /* A file's own name may hold "%20", so the URI is also tried undecoded. The first error stays.
      */
     if (!found && strcmp(path, uri) != 0)
-        found =
-            pt_reader_open_leaf(gltf->reader, gltf->reader->folder, uri, &asset, &(pt_error){0});
+        found = open_file(gltf, uri, &asset, &(pt_error){0});
     if (!found) {
         pt_reader_note_unresolved(gltf->reader, gltf->reader->folder, path, err);
         return false;
@@ -66,11 +71,16 @@ static bool read_buffer(pt_gltf *gltf, const cJSON *reference, pt_gltf_bytes *by
     uint32_t index = 0;
     if (!pt_gltf_index(&gltf->buffers, reference, &index, err))
         return false;
-    pt_gltf_bytes *known = &gltf->buffer_bytes[index];
+    pt_gltf_buffer *known = &gltf->buffer_data[index];
     const char *uri = pt_json_string(gltf->buffers.items[index], "uri", NULL);
-    if (!known->data && uri && !pt_gltf_read_uri(gltf, uri, known, err))
-        return false;
-    *bytes = uri || index > 0 ? *known : gltf->binary_chunk;
+    /* The legacy hash takes a file at the point where photond 0.1.0 would have opened it. */
+    bool is_now_legacy = known->is_new && !gltf->reads_new_data;
+    if (uri && (!known->bytes.data || is_now_legacy)) {
+        known->is_new = gltf->reads_new_data && !pt_starts_with(uri, "data:");
+        if (!pt_gltf_read_uri(gltf, uri, &known->bytes, err))
+            return false;
+    }
+    *bytes = uri || index > 0 ? known->bytes : gltf->binary_chunk;
     return bytes->data || pt_bad_file(err, "buffers[%u] has no data", index);
 }
 
@@ -94,15 +104,12 @@ static bool read_range(pt_gltf *gltf, const cJSON *holder, pt_gltf_bytes *bytes,
 static bool read_compressed_view(pt_gltf *gltf, uint32_t index, const cJSON *extension,
                                  pt_gltf_bytes *bytes, pt_error *err) {
     pt_gltf_bytes *known = &gltf->decompressed_views[index];
-    if (!known->data) {
-        pt_gltf_bytes compressed;
-        bool decoded = read_range(gltf, extension, &compressed, err);
-        if (decoded)
-            decoded =
-                pt_gltf_decode_meshopt(extension, compressed, &gltf->reader->arena, known, err);
-        if (!decoded)
-            return pt_fail_in(err, "EXT_meshopt_compression");
-    }
+    pt_gltf_bytes compressed;
+    bool decoded = read_range(gltf, extension, &compressed, err);
+    if (decoded && !known->data)
+        decoded = pt_gltf_decode_meshopt(extension, compressed, &gltf->reader->arena, known, err);
+    if (!decoded)
+        return pt_fail_in(err, "EXT_meshopt_compression");
     bytes->data = known->data;
     if (!pt_gltf_read_size(gltf->bufferViews.items[index], "byteLength", &bytes->size, err))
         return false;

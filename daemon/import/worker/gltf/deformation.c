@@ -45,6 +45,8 @@ static bool read_joints(pt_gltf_primitive *p, pt_error *err) {
             joints[place] = set_joints[i] >= 0 && set_joints[i] < 0x1p32f ? (uint32_t)set_joints[i]
                                                                           : PT_NO_INDEX;
             weights[place] = set_weights[i];
+            if (set_weights[i] > 0 && joints[place] >= p->joint_count)
+                p->joint_count = PT_MIN(joints[place], PT_NO_INDEX - 1) + 1;
         }
     }
     p->submesh.joints = joints;
@@ -70,6 +72,31 @@ static bool read_offsets(pt_gltf_primitive *p, const cJSON *target, const char *
     return true;
 }
 
+/* A target does without tangent offsets that are damaged, since its shape does not need them. */
+static bool read_tangent_offsets(pt_gltf_primitive *p, const cJSON *json, pt_morph_target *target,
+                                 pt_error *err) {
+    if (!p->submesh.tangents)
+        return true;
+    p->gltf->reads_new_data = true;
+    bool done = read_offsets(p, json, "TANGENT", &target->tangents, err);
+    p->gltf->reads_new_data = false;
+    return done || pt_reader_skip_optional(p->gltf->reader, "a morph target's tangent", err);
+}
+
+static bool read_target(pt_gltf_primitive *p, const cJSON *json, pt_morph_target *target,
+                        pt_error *err) {
+    static const char *const unmorphed[] = {"TEXCOORD_0", "TEXCOORD_1", "COLOR_0"};
+    for (size_t i = 0; i < PT_COUNT(unmorphed); i++)
+        if (pt_json_get(json, unmorphed[i]))
+            pt_reader_warn(p->gltf->reader, "what morph targets add to %s is left out",
+                           unmorphed[i]);
+    if (!read_offsets(p, json, "POSITION", &target->positions, err))
+        return false;
+    if (p->submesh.normals && !read_offsets(p, json, "NORMAL", &target->normals, err))
+        return false;
+    return read_tangent_offsets(p, json, target, err);
+}
+
 /* A damaged target is kept as one that moves nothing, so that the other targets keep their weights.
  */
 static bool read_targets(pt_gltf_primitive *p, pt_error *err) {
@@ -80,8 +107,7 @@ static bool read_targets(pt_gltf_primitive *p, pt_error *err) {
         return false;
     cJSON_ArrayForEach (json, list) {
         pt_morph_target target = {0};
-        if (read_offsets(p, json, "POSITION", &target.positions, err) &&
-            (!p->submesh.normals || read_offsets(p, json, "NORMAL", &target.normals, err)))
+        if (read_target(p, json, &target, err))
             targets[p->submesh.target_count] = target;
         else if (!pt_reader_skip_optional(p->gltf->reader, "a morph target", err))
             return false;
@@ -97,7 +123,8 @@ bool pt_gltf_read_deformations(pt_gltf_primitive *p, pt_error *err) {
     return read_targets(p, err);
 }
 
-bool pt_gltf_read_skin(pt_gltf *gltf, const cJSON *skin, pt_error *err) {
+bool pt_gltf_read_skin(pt_gltf *gltf, uint32_t index, pt_error *err) {
+    const cJSON *skin = gltf->skins.items[index];
     pt_arena *arena = &gltf->reader->arena;
     const cJSON *list = pt_json_get(skin, "joints"), *reference = NULL;
     uint32_t *joints = pt_arena_alloc(arena, (size_t)cJSON_GetArraySize(list), sizeof *joints, err);
@@ -115,6 +142,7 @@ bool pt_gltf_read_skin(pt_gltf *gltf, const cJSON *skin, pt_error *err) {
         return pt_fail_in(err, "inverseBindMatrices");
     if (binds.count < count)
         return pt_bad_file(err, "it has %u inverseBindMatrices for %u joints", binds.count, count);
+    gltf->skin_uses[index].joint_count = count;
     cJSON *json = cJSON_CreateObject();
     cJSON_AddNumberToObject(json, "joint_count", count);
     pt_reader_store(gltf->reader, json, "joints", joints, count, 1);

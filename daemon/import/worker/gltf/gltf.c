@@ -1,4 +1,4 @@
-/* Reads a glTF or GLB file: opens the container, checks its extensions, indexes its arrays, and
+/* Reads a glTF or GLB file: opens the container, indexes its arrays, and
  * calls the readers of their items. */
 #include "daemon/import/worker/gltf/gltf.h"
 
@@ -21,19 +21,6 @@ bool pt_gltf_index(const pt_gltf_list *list, const cJSON *reference, uint32_t *i
 const cJSON *pt_gltf_item(const pt_gltf_list *list, const cJSON *reference, pt_error *err) {
     uint32_t index = 0;
     return pt_gltf_index(list, reference, &index, err) ? list->items[index] : NULL;
-}
-
-void pt_gltf_copy_number(cJSON *values, const char *key, double number, double least, double most) {
-    cJSON_AddNumberToObject(values, key, fmin(fmax(number, least), most));
-}
-
-void pt_gltf_copy_color(cJSON *values, const char *key, const cJSON *source, double fallback,
-                        int count, double factor, double most) {
-    double color[4] = {fallback, fallback, fallback, 1};
-    pt_json_doubles(source, color, 4);
-    for (int i = 0; i < count; i++)
-        color[i] = fmin(fmax(color[i] * factor, 0), most);
-    pt_json_add(values, key, cJSON_CreateDoubleArray(color, count));
 }
 
 bool pt_gltf_make_list(pt_gltf *gltf, const cJSON *holder, const char *name, pt_gltf_list *list,
@@ -82,53 +69,6 @@ static bool split_glb(const pt_asset *file, pt_gltf_bytes *json, pt_gltf_bytes *
     return json->data || pt_bad_file(err, "the GLB has no JSON chunk");
 }
 
-/* KHR_texture_basisu is listed although KTX2 is not decoded: a model is of use even without those
- * textures, and each is reported in a warning. */
-static bool is_supported(const char *extension) {
-    static const char *const supported[] = {"EXT_mesh_gpu_instancing",
-                                            "EXT_meshopt_compression",
-                                            "EXT_texture_webp",
-                                            "KHR_draco_mesh_compression",
-                                            "KHR_lights_punctual",
-                                            "KHR_materials_anisotropy",
-                                            "KHR_materials_clearcoat",
-                                            "KHR_materials_diffuse_transmission",
-                                            "KHR_materials_dispersion",
-                                            "KHR_materials_emissive_strength",
-                                            "KHR_materials_ior",
-                                            "KHR_materials_iridescence",
-                                            "KHR_materials_pbrSpecularGlossiness",
-                                            "KHR_materials_sheen",
-                                            "KHR_materials_specular",
-                                            "KHR_materials_transmission",
-                                            "KHR_materials_unlit",
-                                            "KHR_materials_variants",
-                                            "KHR_materials_volume",
-                                            "KHR_mesh_quantization",
-                                            "KHR_texture_basisu",
-                                            "KHR_texture_transform"};
-    for (size_t i = 0; i < PT_COUNT(supported); i++)
-        if (strcmp(extension, supported[i]) == 0)
-            return true;
-    return false;
-}
-
-static bool check_features(pt_gltf *gltf, pt_error *err) {
-    const char *version = pt_json_string(pt_json_get(gltf->root, "asset"), "version", "missing");
-    if (!pt_starts_with(version, "2."))
-        return pt_bad_file(err, "it is not glTF 2: asset.version is %.20s", version);
-    const cJSON *name = NULL;
-    cJSON_ArrayForEach (name, pt_json_get(gltf->root, "extensionsRequired"))
-        if (cJSON_IsString(name) && !is_supported(name->valuestring))
-            return pt_bad_file(err, "it requires the extension %s, which is not supported",
-                               name->valuestring);
-    cJSON_ArrayForEach (name, pt_json_get(gltf->root, "extensionsUsed"))
-        if (cJSON_IsString(name) && !is_supported(name->valuestring))
-            pt_reader_warn(gltf->reader, "the extension %s is not supported and is ignored",
-                           name->valuestring);
-    return true;
-}
-
 static bool index_lists(pt_gltf *gltf, pt_error *err) {
 #define INDEX_LIST(name)                                                                           \
     if (!pt_gltf_make_list(gltf, gltf->root, #name, &gltf->name, err))                             \
@@ -144,15 +84,15 @@ static bool index_lists(pt_gltf *gltf, pt_error *err) {
 
 static bool make_tables(pt_gltf *gltf, pt_error *err) {
     pt_arena *arena = &gltf->reader->arena;
-    gltf->buffer_bytes = pt_arena_alloc(arena, gltf->buffers.count, sizeof(pt_gltf_bytes), err);
+    gltf->buffer_data = pt_arena_alloc(arena, gltf->buffers.count, sizeof(pt_gltf_buffer), err);
     gltf->decompressed_views =
         pt_arena_alloc(arena, gltf->bufferViews.count, sizeof(pt_gltf_bytes), err);
-    gltf->mesh_numbers = pt_arena_alloc(arena, gltf->meshes.count, sizeof(uint32_t), err);
-    gltf->skin_numbers = pt_arena_alloc(arena, gltf->skins.count, sizeof(uint32_t), err);
+    gltf->mesh_uses = pt_arena_alloc(arena, gltf->meshes.count, sizeof(pt_gltf_use), err);
+    gltf->skin_uses = pt_arena_alloc(arena, gltf->skins.count, sizeof(pt_gltf_use), err);
     gltf->image_numbers = pt_arena_alloc(arena, gltf->images.count, sizeof(uint32_t), err);
     gltf->hierarchy = pt_arena_alloc(arena, gltf->nodes.count, sizeof(pt_gltf_node), err);
-    return gltf->buffer_bytes && gltf->decompressed_views && gltf->mesh_numbers &&
-           gltf->skin_numbers && gltf->image_numbers && gltf->hierarchy;
+    return gltf->buffer_data && gltf->decompressed_views && gltf->mesh_uses && gltf->skin_uses &&
+           gltf->image_numbers && gltf->hierarchy;
 }
 
 /* For asset.resolve, which has no buffer's content and so cannot go on to the meshes. */
@@ -167,7 +107,7 @@ static bool open_buffers(pt_gltf *gltf, pt_error *err) {
 }
 
 static bool read_contents(pt_gltf *gltf, pt_error *err) {
-    if (!check_features(gltf, err))
+    if (!pt_gltf_check_features(gltf, err))
         return false;
     if (!index_lists(gltf, err))
         return false;
@@ -194,7 +134,7 @@ bool pt_read_gltf(pt_reader *reader, const pt_asset *file, pt_error *err) {
     pt_gltf_bytes json = {.data = (const unsigned char *)file->data, .size = file->size};
     if (pt_starts_with(file->data, "glTF") && !split_glb(file, &json, &gltf.binary_chunk, err))
         return false;
-    cJSON *root = pt_json_parse((const char *)json.data, json.size, err);
+    cJSON *root = pt_json_parse_last_key_wins((const char *)json.data, json.size, err);
     gltf.root = root;
     bool done = root && read_contents(&gltf, err);
     cJSON_Delete(root);

@@ -33,6 +33,17 @@ typedef struct {
 } pt_gltf_bytes;
 
 typedef struct {
+    pt_gltf_bytes bytes;
+    bool is_new; /* Its file has been opened only under pt_gltf.reads_new_data. */
+} pt_gltf_buffer;
+
+/* One of the file's meshes or skins, which is read when a node first uses it. */
+typedef struct {
+    uint32_t number;      /* Its index in the model plus one, or 0 until it is read. */
+    uint32_t joint_count; /* That a skin has, or that a mesh's vertices need. */
+} pt_gltf_use;
+
+typedef struct {
     uint32_t parent;
     /* How the default scene uses the node. JOINT_ONLY is a node outside that scene that is a joint,
      * or a joint's ancestor, of a skin inside it. UNKNOWN and VISITING last only while this is
@@ -46,6 +57,7 @@ typedef struct {
     } use;
     /* The added child nodes that show this node's mesh, for EXT_mesh_gpu_instancing. */
     uint32_t first_instance, instance_count;
+    uint32_t morph_target_count; /* Of the node's mesh. */
 } pt_gltf_node;
 
 typedef struct {
@@ -56,11 +68,15 @@ typedef struct {
 #undef PT_GLTF_MEMBER
     pt_gltf_list lights, variants;
     pt_gltf_bytes binary_chunk;
-    pt_gltf_bytes *buffer_bytes, *decompressed_views; /* Each is read at its first use. */
-    /* For each of the file's meshes and skins: its index in the model plus one, or 0 until it is
-     * read. */
-    uint32_t *mesh_numbers, *skin_numbers;
-    uint32_t *image_numbers; /* The same for images; PT_NO_INDEX for one that cannot be read. */
+    pt_gltf_buffer *buffer_data;       /* Each is read at its first use. */
+    pt_gltf_bytes *decompressed_views; /* Likewise. */
+    /* Set while reading what photond 0.1.0 did not: morphed tangents and animation pointers. A side
+     * file that only those need stays out of the model's legacy hash. */
+    bool reads_new_data;
+    pt_gltf_use *mesh_uses, *skin_uses;
+    /* For each image: its index in the model plus one, 0 until it is read, or PT_NO_INDEX if it
+     * cannot be read. */
+    uint32_t *image_numbers;
     uint32_t meshes_read, skins_read, instances_read;
     pt_gltf_node *hierarchy; /* One for each of the file's nodes. */
     bool has_default_material;
@@ -83,11 +99,27 @@ static inline const cJSON *pt_gltf_extension(const cJSON *object, const char *na
     return pt_json_get(pt_json_get(object, "extensions"), name);
 }
 
-/* These add a value to `values`. Exporters round and overshoot, so a value out of range is clamped
- * and not refused. */
-void pt_gltf_copy_number(cJSON *values, const char *key, double number, double least, double most);
-void pt_gltf_copy_color(cJSON *values, const char *key, const cJSON *source, double fallback,
-                        int count, double factor, double most);
+/* Checks the file's version and extensions. */
+bool pt_gltf_check_features(pt_gltf *gltf, pt_error *err);
+/* Whether the extension, whose name has this length, has no bearing on a picture. */
+bool pt_gltf_is_metadata(const char *extension, size_t length);
+
+/* These give the value of a key of `object`, which may be NULL. They warn of a value that has the
+ * wrong type, which gives the fallback, or that is out of range, which is clamped. */
+double pt_gltf_number(pt_gltf *gltf, const cJSON *object, const char *key, double fallback);
+double pt_gltf_number_within(pt_gltf *gltf, const cJSON *object, const char *key, double fallback,
+                             double least, double most);
+bool pt_gltf_flag(pt_gltf *gltf, const cJSON *object, const char *key, bool fallback);
+typedef struct {
+    double fallback, factor, most; /* For each channel. `most` applies after `factor`. */
+    bool has_alpha;
+} pt_gltf_color_spec;
+cJSON *pt_gltf_color(pt_gltf *gltf, const cJSON *object, const char *key, pt_gltf_color_spec spec);
+/* Warns if the key is there and is not a list of at least `count` numbers. */
+void pt_gltf_check_numbers(pt_gltf *gltf, const cJSON *object, const char *key, int count);
+/* Warns that `value`, a member of an object, is not among the `valid` values of an enumeration. */
+void pt_gltf_warn_of_enum(pt_gltf *gltf, const cJSON *value, const char *valid,
+                          const char *outcome);
 
 /* For qsort and bsearch on uint32_t. */
 int pt_gltf_compare_indices(const void *first, const void *second);
@@ -126,6 +158,7 @@ typedef struct {
     pt_arena arena;
     pt_draco_mesh *draco; /* NULL unless the primitive is compressed with Draco. */
     pt_submesh submesh;
+    uint32_t joint_count; /* One more than the highest joint that has any weight. */
 } pt_gltf_primitive;
 
 /* Leaves the array empty if the primitive lacks the attribute. */
@@ -133,7 +166,7 @@ bool pt_gltf_read_attribute(pt_gltf_primitive *p, const char *name, uint32_t com
                             pt_gltf_array *array, pt_error *err);
 /* Reads the primitive's joints, their weights, and its morph targets. */
 bool pt_gltf_read_deformations(pt_gltf_primitive *p, pt_error *err);
-bool pt_gltf_read_mesh(pt_gltf *gltf, const cJSON *mesh, pt_error *err);
+bool pt_gltf_read_mesh(pt_gltf *gltf, uint32_t index, pt_error *err);
 
 /* Puts the texture that `info` names, if any, among the material's maps. */
 bool pt_gltf_read_map(pt_gltf *gltf, const cJSON *info, cJSON *material, const char *key,
@@ -148,9 +181,11 @@ bool pt_gltf_read_instances(pt_gltf *gltf, uint32_t node, const cJSON *shared, p
 /* The attributes of the node's EXT_mesh_gpu_instancing; NULL unless the node has instances. */
 const cJSON *pt_gltf_instance_attributes(const cJSON *node);
 
+/* Appends the camera that `reference` names, on this node. */
+bool pt_gltf_read_camera(pt_gltf *gltf, const cJSON *reference, uint32_t node, pt_error *err);
 /* Appends the node's light, if it has one. */
 bool pt_gltf_read_light(pt_gltf *gltf, uint32_t node, pt_error *err);
 double pt_gltf_light_scale(const pt_gltf *gltf);
 
-bool pt_gltf_read_skin(pt_gltf *gltf, const cJSON *skin, pt_error *err);
+bool pt_gltf_read_skin(pt_gltf *gltf, uint32_t index, pt_error *err);
 bool pt_gltf_read_animations(pt_gltf *gltf, pt_error *err);

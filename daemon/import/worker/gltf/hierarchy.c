@@ -43,6 +43,12 @@ static bool find_used_nodes(pt_gltf *gltf, pt_gltf_node *links, pt_error *err) {
         for (at = i; at != PT_NO_INDEX && links[at].use == PT_NODE_VISITING; at = links[at].parent)
             links[at].use = used ? PT_NODE_SHOWN : PT_NODE_UNUSED;
     }
+    cJSON_ArrayForEach (reference, pt_json_get(scene, "nodes"))
+        if (links[(uint32_t)reference->valuedouble].use == PT_NODE_UNUSED)
+            pt_reader_warn(gltf->reader,
+                           "nodes[%g] is left out: the scene lists it as a root, but it has a "
+                           "parent that is not in the scene",
+                           reference->valuedouble);
     return true;
 }
 

@@ -19,6 +19,8 @@ const cJSON *pt_gltf_instance_attributes(const cJSON *node) {
  * otherwise read. */
 static bool read_transforms(pt_gltf *gltf, const cJSON *attributes, pt_arena *arena,
                             pt_gltf_array *arrays, uint32_t *count, pt_error *err) {
+    if (pt_json_get(attributes, "_COLOR_0"))
+        pt_reader_warn(gltf->reader, "the colours of instances (_COLOR_0) are left out");
     pt_gltf_array first;
     if (!pt_gltf_read_accessor(gltf, attributes->child, false, arena, &first, err))
         return false;

@@ -6,14 +6,20 @@
 #include <math.h>
 #include <string.h>
 
-static void copy_cone(const cJSON *spot, cJSON *values) {
-    double outer = pt_json_number(spot, "outerConeAngle", M_PI / 4) * 180 / M_PI;
-    double inner = pt_json_number(spot, "innerConeAngle", 0) * 180 / M_PI;
-    pt_gltf_copy_number(values, "inner_cone_angle", fmin(inner, outer), 0, 90);
-    pt_gltf_copy_number(values, "outer_cone_angle", outer, 0, 90);
+static double read_cone_angle(pt_gltf *gltf, const cJSON *spot, const char *key, double fallback) {
+    return fmin(pt_gltf_number_within(gltf, spot, key, fallback, 0, M_PI / 2) * 180 / M_PI, 90);
 }
 
-/* `range` is not read: it only lets a rasterizer skip distant lights. */
+static void copy_cone(pt_gltf *gltf, const cJSON *spot, cJSON *values) {
+    double outer = read_cone_angle(gltf, spot, "outerConeAngle", M_PI / 4),
+           inner = read_cone_angle(gltf, spot, "innerConeAngle", 0);
+    if (inner > outer + 1)
+        pt_reader_warn(gltf->reader,
+                       "an innerConeAngle is wider than its outerConeAngle, and is clamped");
+    cJSON_AddNumberToObject(values, "inner_cone_angle", fmin(inner, outer));
+    cJSON_AddNumberToObject(values, "outer_cone_angle", outer);
+}
+
 bool pt_gltf_read_light(pt_gltf *gltf, uint32_t node, pt_error *err) {
     enum { POINT, SPOT, SUN, UNKNOWN };
     static const char *const gltf_types[] = {"point", "spot", "directional", NULL};
@@ -36,10 +42,16 @@ bool pt_gltf_read_light(pt_gltf *gltf, uint32_t node, pt_error *err) {
     cJSON_AddStringToObject(values, "type", document_types[type]);
     if (type != POINT)
         pt_json_add(values, "direction", cJSON_CreateIntArray((const int[]){0, 0, -1}, 3));
-    pt_gltf_copy_color(values, "color", pt_json_get(light, "color"), 1, 3, 1, 1e18);
-    pt_gltf_copy_number(values, "intensity", pt_json_number(light, "intensity", 1), 0, 1e18);
+    pt_json_add(values, "color",
+                pt_gltf_color(gltf, light, "color",
+                              (pt_gltf_color_spec){.fallback = 1, .factor = 1, .most = 1e18}));
+    cJSON_AddNumberToObject(values, "intensity",
+                            pt_gltf_number_within(gltf, light, "intensity", 1, 0, 1e18));
+    double range = type == SUN ? 0 : pt_gltf_number_within(gltf, light, "range", 0, 0, 1e12);
+    if (range > 0)
+        cJSON_AddNumberToObject(values, "range", range);
     if (type == SPOT)
-        copy_cone(pt_json_get(light, "spot"), values);
+        copy_cone(gltf, pt_json_get(light, "spot"), values);
     return true;
 }
 

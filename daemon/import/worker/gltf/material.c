@@ -62,31 +62,44 @@ static bool read_map(const conversion *c, const cJSON *holder, const char *sourc
            pt_fail_in(err, "%s", source);
 }
 
+static void copy_number(const conversion *c, const cJSON *holder, const char *source,
+                        const char *key, double fallback, double least, double most) {
+    cJSON_AddNumberToObject(c->values, key,
+                            pt_gltf_number_within(c->gltf, holder, source, fallback, least, most));
+}
+
+static void copy_color(const conversion *c, const cJSON *holder, const char *source,
+                       const char *key, double fallback, double most) {
+    pt_gltf_color_spec spec = {.fallback = fallback, .factor = 1, .most = most};
+    pt_json_add(c->values, key, pt_gltf_color(c->gltf, holder, source, spec));
+}
+
 static bool read_normal_map(const conversion *c, const cJSON *holder, const char *source,
                             const char *key, const char *scale_key, pt_error *err) {
     const cJSON *info = pt_json_get(holder, source);
     if (info)
-        pt_gltf_copy_number(c->values, scale_key, pt_json_number(info, "scale", 1), -1e12, 1e12);
+        copy_number(c, info, "scale", scale_key, 1, -1e12, 1e12);
     return read_map(c, holder, source, key, err);
 }
 
-static void copy_base_color(const conversion *c, const cJSON *color) {
-    pt_gltf_copy_color(c->values, "base_color", color, 1, c->has_alpha ? 4 : 3, 1, 1);
+static void copy_base_color(const conversion *c, const cJSON *holder, const char *source) {
+    pt_gltf_color_spec spec = {.fallback = 1, .factor = 1, .most = 1, .has_alpha = c->has_alpha};
+    pt_json_add(c->values, "base_color", pt_gltf_color(c->gltf, holder, source, spec));
 }
 
 static bool read_metallic_roughness(const conversion *c, pt_error *err) {
     const cJSON *pbr = pt_json_get(c->source, "pbrMetallicRoughness");
     const cJSON *specular = extension(c, "specular"), *ior = extension(c, "ior");
-    copy_base_color(c, pt_json_get(pbr, "baseColorFactor"));
-    pt_gltf_copy_number(c->values, "metallic", pt_json_number(pbr, "metallicFactor", 1), 0, 1);
-    pt_gltf_copy_number(c->values, "roughness", pt_json_number(pbr, "roughnessFactor", 1), 0, 1);
-    pt_gltf_copy_number(c->values, "specular", pt_json_number(specular, "specularFactor", 1), 0, 1);
-    const cJSON *tint = pt_json_get(specular, "specularColorFactor");
-    if (tint)
-        pt_gltf_copy_color(c->values, "specular_color", tint, 1, 3, 1, 1e18);
-    double index = pt_json_number(ior, "ior", 1.5);
-    if (ior) /* An ior of 0 stands for infinity. */
-        pt_gltf_copy_number(c->values, "ior", index == 0 ? INFINITY : index, 1, 1000);
+    copy_base_color(c, pbr, "baseColorFactor");
+    copy_number(c, pbr, "metallicFactor", "metallic", 1, 0, 1);
+    copy_number(c, pbr, "roughnessFactor", "roughness", 1, 0, 1);
+    copy_number(c, specular, "specularFactor", "specular", 1, 0, 1);
+    if (pt_json_get(specular, "specularColorFactor"))
+        copy_color(c, specular, "specularColorFactor", "specular_color", 1, 1e18);
+    if (pt_json_number(ior, "ior", 1.5) == 0) /* An ior of 0 stands for infinity. */
+        cJSON_AddNumberToObject(c->values, "ior", 1000);
+    else if (ior)
+        copy_number(c, ior, "ior", "ior", 1.5, 1, 1000);
     if (!read_map(c, pbr, "baseColorTexture", "base_color_texture", err))
         return false;
     if (!read_map(c, pbr, "metallicRoughnessTexture", "metallic_roughness_texture", err))
@@ -99,12 +112,12 @@ static bool read_metallic_roughness(const conversion *c, pt_error *err) {
 /* With a huge index of refraction, F0 equals the specular colour, which is how the
  * specular-glossiness model defines it. */
 static bool read_specular_glossiness(const conversion *c, const cJSON *pbr, pt_error *err) {
-    copy_base_color(c, pt_json_get(pbr, "diffuseFactor"));
+    copy_base_color(c, pbr, "diffuseFactor");
     cJSON_AddNumberToObject(c->values, "metallic", 0);
-    pt_gltf_copy_number(c->values, "roughness", 1 - pt_json_number(pbr, "glossinessFactor", 1), 0,
-                        1);
+    cJSON_AddNumberToObject(c->values, "roughness",
+                            1 - pt_gltf_number_within(c->gltf, pbr, "glossinessFactor", 1, 0, 1));
     cJSON_AddNumberToObject(c->values, "specular", 1);
-    pt_gltf_copy_color(c->values, "specular_color", pt_json_get(pbr, "specularFactor"), 1, 3, 1, 1);
+    copy_color(c, pbr, "specularFactor", "specular_color", 1, 1);
     cJSON_AddNumberToObject(c->values, "ior", 1000);
     if (!read_map(c, pbr, "diffuseTexture", "base_color_texture", err))
         return false;
@@ -119,9 +132,11 @@ static bool read_emission(const conversion *c, pt_error *err) {
     const cJSON *holder = unlit ? NULL : c->source;
     if (unlit)
         cJSON_AddTrueToObject(c->values, "unlit");
-    pt_gltf_copy_color(c->values, "emission", pt_json_get(holder, "emissiveFactor"), 0, 3,
-                       pt_json_number(extension(c, "emissive_strength"), "emissiveStrength", 1),
-                       1e18);
+    double strength = pt_gltf_number_within(c->gltf, extension(c, "emissive_strength"),
+                                            "emissiveStrength", 1, 0, INFINITY);
+    pt_json_add(c->values, "emission",
+                pt_gltf_color(c->gltf, holder, "emissiveFactor",
+                              (pt_gltf_color_spec){.factor = strength, .most = 1e18}));
     return read_map(c, holder, "emissiveTexture", "emissive_texture", err);
 }
 
@@ -129,42 +144,42 @@ static void copy_factors(const conversion *c) {
     const cJSON *holder = NULL;
     for (size_t i = 0; i < PT_COUNT(NUMBERS); i++)
         if ((holder = extension(c, NUMBERS[i].extension)))
-            pt_gltf_copy_number(c->values, NUMBERS[i].key,
-                                pt_json_number(holder, NUMBERS[i].source, NUMBERS[i].fallback),
-                                NUMBERS[i].least, NUMBERS[i].most);
+            copy_number(c, holder, NUMBERS[i].source, NUMBERS[i].key, NUMBERS[i].fallback,
+                        NUMBERS[i].least, NUMBERS[i].most);
     for (size_t i = 0; i < PT_COUNT(COLORS); i++)
         if ((holder = extension(c, COLORS[i].extension)))
-            pt_gltf_copy_color(c->values, COLORS[i].key, pt_json_get(holder, COLORS[i].source),
-                               COLORS[i].fallback, 3, 1, 1);
-    if ((holder = extension(c, "anisotropy")))
-        pt_gltf_copy_number(c->values, "anisotropy_rotation",
-                            pt_json_number(holder, "anisotropyRotation", 0) * 180 / M_PI, -1e12,
-                            1e12);
+            copy_color(c, holder, COLORS[i].source, COLORS[i].key, COLORS[i].fallback, 1);
+    if ((holder = extension(c, "anisotropy"))) {
+        double degrees = pt_gltf_number(c->gltf, holder, "anisotropyRotation", 0) * 180 / M_PI;
+        cJSON_AddNumberToObject(c->values, "anisotropy_rotation", PT_CLAMP(degrees, -1e12, 1e12));
+    }
 }
 
 static void copy_volume(const conversion *c) {
     const cJSON *volume = extension(c, "volume");
     if (!extension(c, "transmission") && !extension(c, "diffuse_transmission"))
         return;
-    pt_gltf_copy_number(c->values, "thickness", pt_json_number(volume, "thicknessFactor", 0), 0,
-                        1e12);
+    copy_number(c, volume, "thicknessFactor", "thickness", 0, 0, 1e12);
     if (!pt_json_get(volume, "attenuationDistance"))
         return;
-    pt_gltf_copy_number(c->values, "attenuation_distance",
-                        pt_json_number(volume, "attenuationDistance", 1), 1e-12, 1e12);
-    pt_gltf_copy_color(c->values, "attenuation_color", pt_json_get(volume, "attenuationColor"), 1,
-                       3, 1, 1);
+    if (pt_json_number(volume, "attenuationDistance", 1) == 0)
+        pt_reader_warn(c->gltf->reader, "an attenuationDistance is 0, which glTF forbids; a "
+                                        "coloured volume then absorbs its light at once");
+    copy_number(c, volume, "attenuationDistance", "attenuation_distance", 1, 1e-12, 1e12);
+    copy_color(c, volume, "attenuationColor", "attenuation_color", 1, 1);
 }
 
 static void copy_alpha_and_sides(const conversion *c) {
     bool masked = pt_json_is(c->source, "alphaMode", "MASK");
-    if (pt_json_bool(c->source, "doubleSided", false))
+    const cJSON *mode = pt_json_get(c->source, "alphaMode");
+    if (pt_gltf_flag(c->gltf, c->source, "doubleSided", false))
         cJSON_AddTrueToObject(c->values, "double_sided");
     if (c->has_alpha)
         cJSON_AddStringToObject(c->values, "alpha_mode", masked ? "mask" : "blend");
+    else if (mode && !cJSON_IsNull(mode) && !pt_json_is(c->source, "alphaMode", "OPAQUE"))
+        pt_gltf_warn_of_enum(c->gltf, mode, "OPAQUE, MASK or BLEND", "the material is opaque");
     if (masked)
-        pt_gltf_copy_number(c->values, "alpha_cutoff",
-                            pt_json_number(c->source, "alphaCutoff", 0.5), 0, 1e12);
+        copy_number(c, c->source, "alphaCutoff", "alpha_cutoff", 0.5, 0, 1e12);
 }
 
 /* Occlusion and thickness textures are not read: they approximate, for rasterizers, what a path

@@ -1,6 +1,7 @@
 /* Reads glTF's meshes. Each primitive of triangles, strips or fans becomes a submesh. */
 #include "daemon/import/worker/gltf/gltf.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -199,8 +200,13 @@ static bool decompress(pt_gltf_primitive *p, pt_error *err) {
 }
 
 static bool read_primitive(pt_gltf_primitive *p, cJSON *mesh, pt_error *err) {
-    double mode = pt_json_number(p->json, "mode", TRIANGLES);
-    if (!(mode >= TRIANGLES && mode <= TRIANGLE_FAN)) {
+    double mode = pt_gltf_number(p->gltf, p->json, "mode", TRIANGLES);
+    if (!(mode >= 0 && mode <= TRIANGLE_FAN && mode == floor(mode))) {
+        pt_gltf_warn_of_enum(p->gltf, pt_json_get(p->json, "mode"), "one of 0 to 6",
+                             "its primitive is left out");
+        return true;
+    }
+    if (mode < TRIANGLES) {
         pt_reader_warn(p->gltf->reader, "points and lines are left out");
         return true;
     }
@@ -212,8 +218,10 @@ static bool read_primitive(pt_gltf_primitive *p, cJSON *mesh, pt_error *err) {
     if (!pt_gltf_read_attribute(p, "POSITION", 3, &positions, err))
         return false;
     p->submesh = (pt_submesh){.positions = positions.values, .vertex_count = positions.count};
-    if (!positions.values)
+    if (!positions.values) {
+        pt_reader_warn(p->gltf->reader, "a primitive without POSITION is left out");
         return true;
+    }
     if (!read_shading_attributes(p, err))
         return false;
     if (!pt_gltf_read_deformations(p, err))
@@ -227,12 +235,14 @@ static bool read_primitive(pt_gltf_primitive *p, cJSON *mesh, pt_error *err) {
     return pt_reader_add_submesh(p->gltf->reader, mesh, &p->submesh, err);
 }
 
-bool pt_gltf_read_mesh(pt_gltf *gltf, const cJSON *mesh, pt_error *err) {
+bool pt_gltf_read_mesh(pt_gltf *gltf, uint32_t index, pt_error *err) {
     cJSON *submeshes = pt_reader_add_mesh(gltf->reader);
+    pt_gltf_use *use = &gltf->mesh_uses[index];
     const cJSON *json = NULL;
-    cJSON_ArrayForEach (json, pt_json_get(mesh, "primitives")) {
+    cJSON_ArrayForEach (json, pt_json_get(gltf->meshes.items[index], "primitives")) {
         pt_gltf_primitive primitive = {.gltf = gltf, .json = json};
         bool done = read_primitive(&primitive, submeshes, err);
+        use->joint_count = PT_MAX(use->joint_count, primitive.joint_count);
         gltf->subset = NULL;
         pt_draco_free(primitive.draco);
         pt_arena_free(&primitive.arena);

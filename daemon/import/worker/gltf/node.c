@@ -1,10 +1,24 @@
-/* Reads glTF's nodes, with their transforms and cameras. A mesh or skin is read when a node first
- * uses it. */
+/* Reads glTF's nodes, with their transforms and visibility. A mesh or skin is read when a node
+ * first uses it. */
 #include "daemon/import/worker/gltf/gltf.h"
 
-#include <math.h>
+/* Whether the node has a matrix, and a translation, rotation or scale that is not the identity. */
+static bool has_two_transforms(const cJSON *node) {
+    double t[3] = {0}, r[3] = {0}, s[3] = {1, 1, 1}, m[16] = {0};
+    if (!pt_json_doubles(pt_json_get(node, "matrix"), m, 16))
+        return false;
+    pt_json_doubles(pt_json_get(node, "translation"), t, 3);
+    pt_json_doubles(pt_json_get(node, "rotation"), r, 3);
+    pt_json_doubles(pt_json_get(node, "scale"), s, 3);
+    bool by_parts = false, by_matrix = false;
+    for (int i = 0; i < 3; i++)
+        by_parts |= t[i] != 0 || r[i] != 0 || s[i] != 1;
+    for (int i = 0; i < 16; i++)
+        by_matrix |= m[i] != (i % 5 == 0);
+    return by_parts && by_matrix;
+}
 
-static bool read_transform(const cJSON *node, cJSON *values, pt_error *err) {
+static bool read_transform(pt_gltf *gltf, const cJSON *node, cJSON *values, pt_error *err) {
     static const struct {
         const char *key;
         size_t count;
@@ -17,37 +31,21 @@ static bool read_transform(const cJSON *node, cJSON *values, pt_error *err) {
         if (value)
             pt_json_add(values, keys[i].key, cJSON_CreateDoubleArray(numbers, (int)keys[i].count));
     }
-    return true;
-}
-
-static bool read_camera(pt_gltf *gltf, const cJSON *reference, uint32_t node, pt_error *err) {
-    const cJSON *camera = pt_gltf_item(&gltf->cameras, reference, err);
-    if (!camera)
-        return false;
-    cJSON *json = cJSON_CreateObject();
-    pt_json_push(gltf->reader->cameras, json);
-    const char *name = pt_json_string(camera, "name", "");
-    cJSON_AddStringToObject(json, "name",
-                            *name ? name : pt_json_string(gltf->nodes.items[node], "name", ""));
-    cJSON_AddNumberToObject(json, "node", node);
-    if (pt_json_is(camera, "type", "orthographic"))
-        cJSON_AddNumberToObject(
-            json, "half_height",
-            fabs(pt_json_number(pt_json_get(camera, "orthographic"), "ymag", 1)));
-    else
-        cJSON_AddNumberToObject(
-            json, "fov",
-            fmod(pt_json_number(pt_json_get(camera, "perspective"), "yfov", 0), M_PI) * 180 / M_PI);
+    if (has_two_transforms(node))
+        pt_reader_warn(gltf->reader, "a node has both a matrix and a translation, rotation or "
+                                     "scale, which glTF forbids; both are applied");
     return true;
 }
 
 /* Copies the node's morph weights, or else the mesh's, cut or padded to one for each morph target.
  */
-static void copy_weights(const cJSON *node, const cJSON *mesh, cJSON *values) {
+static void copy_weights(pt_gltf *gltf, uint32_t index, const cJSON *mesh, cJSON *values) {
+    const cJSON *node = gltf->nodes.items[index];
     int count = 0;
     const cJSON *primitive = NULL;
     cJSON_ArrayForEach (primitive, pt_json_get(mesh, "primitives"))
         count = PT_MAX(count, cJSON_GetArraySize(pt_json_get(primitive, "targets")));
+    gltf->hierarchy[index].morph_target_count = (uint32_t)count;
     const cJSON *given = pt_json_get(pt_json_get(node, "weights") ? node : mesh, "weights");
     const cJSON *weight = given ? given->child : NULL;
     cJSON *weights = count ? cJSON_AddArrayToObject(values, "weights") : NULL;
@@ -56,32 +54,40 @@ static void copy_weights(const cJSON *node, const cJSON *mesh, cJSON *values) {
                      cJSON_CreateNumber(weight ? PT_CLAMP(weight->valuedouble, -1e12, 1e12) : 0));
 }
 
-static bool attach_skin(pt_gltf *gltf, const cJSON *reference, cJSON *json, pt_error *err) {
+static bool attach_skin(pt_gltf *gltf, const cJSON *reference, const pt_gltf_use *mesh, cJSON *json,
+                        pt_error *err) {
     uint32_t skin = 0;
     if (!pt_gltf_index(&gltf->skins, reference, &skin, err))
         return false;
-    if (!gltf->skin_numbers[skin]) {
-        if (!pt_gltf_read_skin(gltf, gltf->skins.items[skin], err))
+    pt_gltf_use *use = &gltf->skin_uses[skin];
+    if (!use->number) {
+        if (!pt_gltf_read_skin(gltf, skin, err))
             return pt_fail_in(err, "skins[%u]", skin);
-        gltf->skin_numbers[skin] = ++gltf->skins_read;
+        use->number = ++gltf->skins_read;
     }
-    return cJSON_AddNumberToObject(json, "skin", gltf->skin_numbers[skin] - 1);
+    if (mesh->joint_count > use->joint_count)
+        pt_reader_warn(gltf->reader,
+                       "a mesh names joints that skins[%u] lacks, and their weights are ignored",
+                       skin);
+    return cJSON_AddNumberToObject(json, "skin", use->number - 1);
 }
 
-/* Gives `json` the node's mesh, with its skin and weights. */
-static bool attach_mesh(pt_gltf *gltf, const cJSON *node, cJSON *json, pt_error *err) {
+/* Gives `json` the mesh of the node at `index`, with its skin and weights. */
+static bool attach_mesh(pt_gltf *gltf, uint32_t index, cJSON *json, pt_error *err) {
+    const cJSON *node = gltf->nodes.items[index];
     uint32_t mesh = 0;
     if (!pt_gltf_index(&gltf->meshes, pt_json_get(node, "mesh"), &mesh, err))
         return false;
-    if (!gltf->mesh_numbers[mesh]) {
-        if (!pt_gltf_read_mesh(gltf, gltf->meshes.items[mesh], err))
+    pt_gltf_use *use = &gltf->mesh_uses[mesh];
+    if (!use->number) {
+        if (!pt_gltf_read_mesh(gltf, mesh, err))
             return pt_fail_in(err, "meshes[%u]", mesh);
-        gltf->mesh_numbers[mesh] = ++gltf->meshes_read;
+        use->number = ++gltf->meshes_read;
     }
-    cJSON_AddNumberToObject(json, "mesh", gltf->mesh_numbers[mesh] - 1);
-    copy_weights(node, gltf->meshes.items[mesh], pt_json_get(json, "values"));
+    cJSON_AddNumberToObject(json, "mesh", use->number - 1);
+    copy_weights(gltf, index, gltf->meshes.items[mesh], pt_json_get(json, "values"));
     const cJSON *skin = pt_json_get(node, "skin");
-    return !skin || attach_skin(gltf, skin, json, err);
+    return !skin || attach_skin(gltf, skin, use, json, err);
 }
 
 static bool read_node(pt_gltf *gltf, uint32_t index, pt_error *err) {
@@ -92,14 +98,16 @@ static bool read_node(pt_gltf *gltf, uint32_t index, pt_error *err) {
         return cJSON_AddTrueToObject(json, "unused");
     if (links->parent != PT_NO_INDEX)
         cJSON_AddNumberToObject(json, "parent", links->parent);
-    if (!read_transform(node, pt_json_get(json, "values"), err))
+    if (!read_transform(gltf, node, pt_json_get(json, "values"), err))
         return false;
     if (links->use == PT_NODE_JOINT_ONLY)
         return true;
+    if (!pt_gltf_flag(gltf, pt_gltf_extension(node, "KHR_node_visibility"), "visible", true))
+        cJSON_AddFalseToObject(pt_json_get(json, "values"), "visible");
     bool has_mesh = pt_json_get(node, "mesh") && !pt_gltf_instance_attributes(node);
-    if (has_mesh && !attach_mesh(gltf, node, json, err))
+    if (has_mesh && !attach_mesh(gltf, index, json, err))
         return false;
-    if (camera && !read_camera(gltf, camera, index, err))
+    if (camera && !pt_gltf_read_camera(gltf, camera, index, err))
         return false;
     return pt_gltf_read_light(gltf, index, err);
 }
@@ -111,7 +119,7 @@ static bool read_instances(pt_gltf *gltf, uint32_t index, pt_error *err) {
     cJSON *shared = cJSON_CreateObject();
     cJSON_AddObjectToObject(shared, "values");
     cJSON_AddNumberToObject(shared, "parent", index);
-    bool done = attach_mesh(gltf, node, shared, err);
+    bool done = attach_mesh(gltf, index, shared, err);
     if (done && !pt_gltf_read_instances(gltf, index, shared, err))
         done = pt_fail_in(err, "EXT_mesh_gpu_instancing");
     cJSON_Delete(shared);

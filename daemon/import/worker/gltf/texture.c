@@ -41,25 +41,45 @@ static bool find_image(pt_gltf *gltf, const cJSON *reference, uint32_t *image, p
     return true;
 }
 
-static const char *wrap_name(const cJSON *sampler, const char *key) {
-    enum { CLAMP_TO_EDGE = 33071, MIRRORED_REPEAT = 33648 };
-    double mode = pt_json_number(sampler, key, 0);
+static const char *wrap_name(pt_gltf *gltf, const cJSON *sampler, const char *key) {
+    enum { REPEAT = 10497, CLAMP_TO_EDGE = 33071, MIRRORED_REPEAT = 33648 };
+    double mode = pt_gltf_number(gltf, sampler, key, REPEAT);
+    if (mode != REPEAT && mode != CLAMP_TO_EDGE && mode != MIRRORED_REPEAT)
+        pt_gltf_warn_of_enum(gltf, pt_json_get(sampler, key), "10497, 33071 or 33648",
+                             "the texture repeats");
     return mode == CLAMP_TO_EDGE ? "clamp" : mode == MIRRORED_REPEAT ? "mirror" : "repeat";
+}
+
+/* minFilter is not read: a path tracer averages many samples in a pixel, and needs no mipmaps. */
+static const char *filter_name(pt_gltf *gltf, const cJSON *sampler) {
+    enum { NEAREST = 9728, LINEAR };
+    double filter = pt_gltf_number(gltf, sampler, "magFilter", LINEAR);
+    if (filter != NEAREST && filter != LINEAR)
+        pt_gltf_warn_of_enum(gltf, pt_json_get(sampler, "magFilter"), "9728 or 9729",
+                             "the filter is linear");
+    return filter == NEAREST ? "nearest" : "linear";
 }
 
 /* The reference to the best image that can be decoded, or NULL. */
 static const cJSON *choose_source(pt_gltf *gltf, const cJSON *texture) {
     const cJSON *webp = pt_json_get(pt_gltf_extension(texture, "EXT_texture_webp"), "source");
     const cJSON *source = webp ? webp : pt_json_get(texture, "source");
-    if (!source && pt_gltf_extension(texture, "KHR_texture_basisu"))
+    if (source)
+        return source;
+    const cJSON *extensions = pt_json_get(texture, "extensions");
+    if (pt_gltf_extension(texture, "KHR_texture_basisu"))
         pt_reader_warn(gltf->reader,
                        "KTX2 textures (KHR_texture_basisu) are not supported and are left out");
-    return source;
+    else if (cJSON_IsObject(extensions) && extensions->child)
+        pt_reader_warn(gltf->reader, "a texture whose only source is in %s is left out",
+                       extensions->child->string);
+    else
+        pt_reader_warn(gltf->reader, "a texture without a source is left out");
+    return NULL;
 }
 
 bool pt_gltf_read_map(pt_gltf *gltf, const cJSON *info, cJSON *material, const char *key,
                       pt_error *err) {
-    enum { NEAREST = 9728 };
     if (!info)
         return true;
     const cJSON *texture = pt_gltf_item(&gltf->textures, pt_json_get(info, "index"), err);
@@ -72,7 +92,8 @@ bool pt_gltf_read_map(pt_gltf *gltf, const cJSON *info, cJSON *material, const c
         if (!sampler)
             return false;
     }
-    double set = pt_json_number(transform, "texCoord", pt_json_number(info, "texCoord", 0));
+    double set =
+        pt_gltf_number(gltf, transform, "texCoord", pt_gltf_number(gltf, info, "texCoord", 0));
     if (set != 0 && set != 1) {
         pt_reader_warn(gltf->reader,
                        "textures on TEXCOORD_%g are left out: only sets 0 and 1 are read", set);
@@ -88,14 +109,16 @@ bool pt_gltf_read_map(pt_gltf *gltf, const cJSON *info, cJSON *material, const c
     cJSON_AddNumberToObject(map, "picture", image);
     if (set == 1)
         cJSON_AddNumberToObject(map, "tex_coord", set);
-    cJSON_AddStringToObject(map, "wrap_u", wrap_name(sampler, "wrapS"));
-    cJSON_AddStringToObject(map, "wrap_v", wrap_name(sampler, "wrapT"));
-    cJSON_AddStringToObject(
-        map, "filter", pt_json_number(sampler, "magFilter", 0) == NEAREST ? "nearest" : "linear");
-    cJSON_AddNumberToObject(map, "rotation", pt_json_number(transform, "rotation", 0) * 180 / M_PI);
+    cJSON_AddStringToObject(map, "wrap_u", wrap_name(gltf, sampler, "wrapS"));
+    cJSON_AddStringToObject(map, "wrap_v", wrap_name(gltf, sampler, "wrapT"));
+    cJSON_AddStringToObject(map, "filter", filter_name(gltf, sampler));
+    cJSON_AddNumberToObject(map, "rotation",
+                            pt_gltf_number(gltf, transform, "rotation", 0) * 180 / M_PI);
     static const char *const pairs[] = {"scale", "offset"};
-    for (size_t i = 0; i < PT_COUNT(pairs); i++)
+    for (size_t i = 0; i < PT_COUNT(pairs); i++) {
+        pt_gltf_check_numbers(gltf, transform, pairs[i], 2);
         if (pt_json_get(transform, pairs[i]))
             pt_json_add(map, pairs[i], cJSON_Duplicate(pt_json_get(transform, pairs[i]), true));
+    }
     return true;
 }
