@@ -16,8 +16,8 @@ enum {
     PT_FEATURE_ALPHA = 1 << 5,       /* Masked or blended surfaces. */
     PT_FEATURE_SHAPES = 1 << 6,      /* Spheres, and punctual (point and spot) lights. */
     PT_FEATURE_INSTANCES = 1 << 7,
-    PT_FEATURE_RICH = 1 << 8, /* PT_MATERIAL_RICH, or punctual lights and suns on smooth meshes. */
-    PT_FEATURE_RICH_ALPHA = 1 << 9, /* Alpha from its own map, or from the second UV set. */
+    PT_FEATURE_RICH = 1 << 8,       /* A material with PT_MATERIAL_RICH. */
+    PT_FEATURE_RICH_ALPHA = 1 << 9, /* An alpha map, alpha by the second UV set, or front only. */
     /* Several solids, or a surface that shadow rays pass through. */
     PT_FEATURE_MEDIUM_STACK = 1 << 10,
     PT_FEATURE_MEDIA = 1 << 11,  /* Scattering between surfaces. Needs PT_FEATURE_MEDIUM_STACK. */
@@ -127,7 +127,7 @@ enum {
 typedef struct PT_ALIGNED {
     uint32_t material;
     uint32_t flags; /* PT_SUBMESH_* */
-    /* A primitive's id is this plus its index. Ids break ties between hits and seed alpha tests.
+    /* A primitive's id is this plus its index. Ids break ties between hits.
      * They follow from the scene alone, wherever edits have left the primitives. */
     uint32_t first_id;
     /* Where its entries start in the scene's light indices; PT_NONE if it is not sampled as a
