@@ -21,8 +21,9 @@ enum { PT_SKIP_FRONTS = 1, PT_SKIP_BACKS = 2 };
 
 /* Restricts the hits that a ray accepts. */
 typedef struct {
-    float near;     /* Hits must lie beyond this distance. */
-    uint32_t skips; /* PT_SKIP_* */
+    float near;               /* Hits must lie beyond this distance. */
+    uint32_t skips;           /* PT_SKIP_* */
+    bool keeps_near_blockers; /* `near` holds only for surfaces that shadow rays pass through. */
     /* A blended surface stops the ray where its alpha is at least this; 0 means a random threshold.
      */
     float alpha_threshold;
@@ -229,6 +230,14 @@ PT_KERNEL_FN bool pt_bvh_is_nearer(const pt_kernel_scene *scene, const pt_bvh_tr
                                    const pt_primitive *primitive, float distance,
                                    uint32_t features) {
     float near = (features & PT_WITH_RAY_FILTER) ? t->filter.near : 0.0f;
+    if ((features & PT_WITH_RAY_FILTER) && t->filter.keeps_near_blockers && distance <= near) {
+        uint32_t material = PT_FETCH_WORD(
+            &pt_instance_submeshes(scene, t->instance,
+                                   features)[pt_primitive_word(primitive, PT_WORD_SUBMESH)]
+                 .material);
+        if (!(PT_FETCH_WORD(&scene->materials[material].base.flags) & PT_MATERIAL_PASS_THROUGH))
+            near = 0.0f;
+    }
     if (!(distance > near && distance <= t->hit.distance))
         return false;
     if (distance < t->hit.distance || t->hit.primitive == PT_NONE)

@@ -33,7 +33,9 @@ PT_NOINLINE_FN pt_transmittance pt_ray_transmittance(const pt_job *job, pt_ray r
                                                      bool unoccluded) {
     const pt_kernel_scene *scene = &job->scene;
     pt_transmittance transmittance = {.value = pt_splat(1.0f), .blocker = NULL};
-    pt_ray_filter filter = {.near = 0.0f};
+    /* A blocker that touches a pass-through face must not be skipped with it. The any-hit traversal
+     * may have met either of the two, depending on the tree, and the result may not. */
+    pt_ray_filter filter = {.near = 0.0f, .keeps_near_blockers = true};
     uint32_t rng = pt_ray_hash(ray.origin, ray.direction);
     float length = pt_length(ray.direction);
     pt_vec3 direction = pt_scale(ray.direction, 1.0f / length);
@@ -56,7 +58,7 @@ PT_NOINLINE_FN pt_transmittance pt_ray_transmittance(const pt_job *job, pt_ray r
             at.surface = pt_surface_at(scene, &unit, &along_unit, PT_FEATURE_ALL);
             medium = pt_medium_before_surface(medium_stack, &at.surface, PT_FEATURE_ALL);
         }
-        float gap = pt_min((hit.distance - filter.near) * length, PT_FAR);
+        float gap = pt_clamp((hit.distance - filter.near) * length, 0.0f, PT_FAR);
         transmittance.value =
             medium ? pt_mul(transmittance.value, pt_medium_transmittance(scene, medium, gap))
                    : pt_scale(transmittance.value,

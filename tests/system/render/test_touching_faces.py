@@ -41,3 +41,20 @@ def test_a_sheet_casts_the_shadow_of_one_layer(renderer, material, passed):
     }
     renderer.call("scene.load", document=document)
     assert renderer.picture(**VIEW, max_bounces=1).mean() == pytest.approx(passed, abs=0.015)
+
+
+@pytest.mark.parametrize("pane", ["a pane", "z pane"])  # Ties between hits go by the key.
+@pytest.mark.parametrize("gap", [0, 1e-6, -1e-6])
+def test_a_pane_that_touches_a_roof_lets_no_light_through(renderer, pane, gap):
+    document = {
+        "materials": {"glass": glass(thickness=0), "card": lambert(1)},
+        "objects": {
+            "card": square("card"),
+            "roof": square("card", 9, z=3),
+            pane: square("glass", 9, z=3 - gap),
+        },
+        "lights": {"sun": {"type": "sun", "direction": [0.1, 0.2, -1], "intensity": np.pi}},
+        "camera": facing_camera(0.5, distance=1),
+    }
+    renderer.call("scene.load", document=document)
+    assert renderer.picture(**VIEW, max_bounces=1).max() == 0
