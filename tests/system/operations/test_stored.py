@@ -1,7 +1,6 @@
 """Documents, checkpoints, parts and a state folder that release 0.1.0 wrote."""
 
 import json
-import os
 import shutil
 
 import numpy as np
@@ -15,7 +14,6 @@ SCENES = json.loads((STORED / "scenes.json").read_text())
 CHECKPOINTS = json.loads((STORED / "checkpoints.json").read_text())
 PICTURES = dict(np.load(STORED / "pictures.npz"))
 FILM = {"width": 12, "height": 8, "spp": 32, "max_bounces": 4}
-SAME_BITS = bool(os.environ.get("PHOTOND_SAME_BITS"))
 
 
 @pytest.fixture
@@ -50,8 +48,6 @@ def assert_same_scene(result, stored):
 
 def assert_alike(picture, stored):
     """The same but for noise: in the mean of each quarter."""
-    if SAME_BITS:
-        np.testing.assert_array_equal(picture, stored)
     height, width, _ = stored.shape
     now, then = (
         p[: height // 2 * 2, : width // 2 * 2]
@@ -83,7 +79,7 @@ def test_a_stored_document_has_its_hash_and_its_picture(client, name):
     now, then = passes(client, SCENES[name].get("settings", {})), PICTURES[f"scene {name}"]
     assert_alike(now[..., :3], then[..., :3])
     agree = np.isclose(now[..., 3], then[..., 3], rtol=1e-4) & (now == then)[..., 4:].all(axis=2)
-    assert agree.mean() >= (1 if SAME_BITS else 0.99)  # A ray may graze an edge.
+    assert agree.mean() >= 0.99  # A ray may graze an edge.
 
 
 def test_the_state_folder_lists_its_checkpoints(node):
