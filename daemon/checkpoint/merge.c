@@ -36,15 +36,20 @@ static uint64_t volume(const extent *b) {
            (b->end[SAMPLES] - b->begin[SAMPLES]);
 }
 
-/* Compares the text, since cJSON_Compare takes numbers that differ in the last digit as equal. */
+/* cJSON_Compare would take numbers that differ in the last digit as equal. Either may be NULL. */
 static bool same_json(const cJSON *a, const cJSON *b) {
-    pt_buffer first = {0}, second = {0};
-    pt_json_print_canonical(&first, a);
-    pt_json_print_canonical(&second, b);
-    bool same = strcmp(pt_buffer_text(&first), pt_buffer_text(&second)) == 0;
-    pt_buffer_free(&first);
-    pt_buffer_free(&second);
-    return same;
+    if (!a || !b)
+        return a == b;
+    if (cJSON_IsNumber(a))
+        return cJSON_IsNumber(b) && a->valuedouble == b->valuedouble;
+    if (!a->child || !b->child)
+        return cJSON_Compare(a, b, true);
+    if (cJSON_IsObject(a) != cJSON_IsObject(b) || cJSON_GetArraySize(a) != cJSON_GetArraySize(b))
+        return false;
+    for (const cJSON *p = a->child, *q = b->child; p; p = p->next, q = q->next)
+        if (!same_json(p, cJSON_IsObject(a) ? pt_json_get(b, p->string) : q))
+            return false;
+    return true;
 }
 
 static bool same_key(const pt_checkpoint *a, const pt_checkpoint *b, const char *key) {
