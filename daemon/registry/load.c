@@ -57,7 +57,6 @@ static void free_contents(pt_task *task) {
 
 static void free_load(pt_task *task) {
     pt_load *load = PT_OWNER(task, pt_load, task);
-    pt_scene_release_with(load->params.base, &load->disposal);
     pt_disposal_end(&load->registry->disposals, &load->disposal);
     free(load);
 }
@@ -111,6 +110,8 @@ static void finish(pt_load *load, pt_shared_scene *scene) {
         params->finished(params->context, params->base, scene, load->warnings, &load->error);
     pt_upload_set_release(params->uploads);
     pt_disposal_begin(&load->registry->disposals, &load->disposal, NULL);
+    /* At once, so that the client's next request finds the base's uploads free to evict. */
+    pt_scene_release_with(params->base, &load->disposal);
     pt_workers_submit(load->registry->disposals.workers, &load->task, free_contents, free_load);
 }
 
