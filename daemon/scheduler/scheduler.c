@@ -58,6 +58,10 @@ static bool is_wanted(const pt_accumulation *a) {
     return a->view_account || !pt_list_empty(&a->readbacks);
 }
 
+static int priority_of(const pt_accumulation *a) {
+    return (int)PT_CLAMP(a->settings.priority, PT_LOWEST_PRIORITY, PT_HIGHEST_PRIORITY);
+}
+
 static bool may_take_samples(const pt_accumulation *a) {
     PT_LIST_EACH (link, &a->readbacks) {
         const pt_suspended_readback *suspended = PT_OWNER(link, pt_readback, link)->suspended;
@@ -76,8 +80,7 @@ static bool describe_readback(pt_readback *readback, bool takes_samples) {
     pt_candidate *candidate = &readback->candidate;
     /* Fetching a view's picture is not background work, even if rendering that view is. */
     *candidate = (pt_candidate){.account = readback->account ? readback->account : &s->own_account,
-                                .priority = is_render ? a->settings.priority
-                                                      : PT_MAX(a->settings.priority, 0),
+                                .priority = is_render ? priority_of(a) : PT_MAX(priority_of(a), 0),
                                 .urgency = is_autosave ? PT_AT_ONCE : PT_IN_TURN,
                                 .size = INFINITY};
     if (readback->suspended)
@@ -113,7 +116,7 @@ static size_t list_candidates(pt_scheduler *s, pt_list *candidates) {
         }
         if (takes_samples && a->view_account) {
             a->candidate = (pt_candidate){.account = a->view_account,
-                                          .priority = a->settings.priority,
+                                          .priority = priority_of(a),
                                           .size = INFINITY,
                                           .is_view = true};
             pt_list_append(candidates, &a->candidate.link);

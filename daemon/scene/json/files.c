@@ -159,7 +159,8 @@ static bool bind_path(void *context, cJSON *path, pt_file_role role, pt_error *e
                                    .file = number == PT_MAP_MISSING
                                                ? pt_editor_file(r->editor, path->valuestring, role)
                                                : r->files[number]};
-    assert(reference.file); /* Every path was either known or wanted. */
+    if (!reference.file)
+        return pt_fail(err, PT_E_INTERNAL, "%s was neither known nor read", reference.path);
     if (pt_file_serves(reference.file, role, err))
         reference.path = reference.file->model->path;
     else if (role != PT_ROLE_TEXTURE || err->kind == PT_E_LIMIT || err->kind == PT_E_FORBIDDEN)
