@@ -2,40 +2,14 @@
 
 import base64
 import hashlib
-import json
 import os
 
 import pytest
 from documents import SMALL, facing_camera
-from interchange import dae, fbx
-from models import CORNERS, TRIANGLE, Gltf, gltf, png, write
+from models import CORNERS, TRIANGLE, gltf, png, write
+from side_files import FOUND, files_with_texture
 
 RED, GREEN = png((255, 0, 0)), png((0, 255, 0))
-PLY = (
-    "ply\nformat ascii 1.0\ncomment TextureFile {}\nelement vertex 3\n"
-    + "".join(f"property float {name}\n" for name in "xyzst")
-    + "element face 1\nproperty list uchar int vertex_indices\nend_header\n"
-    "0 0 0 0 0\n1 0 0 0 0\n0 1 0 0 0\n3 0 1 2\n"
-)
-
-
-def files_with_texture(kind, reference):
-    """A model and what it needs but its texture."""
-    if kind == "obj":
-        library = os.fsencode(f"newmtl a\nmap_Kd {reference}\n")
-        return {"m.obj": "mtllib m.mtl\nusemtl a\n" + TRIANGLE, "m.mtl": library}
-    if kind == "gltf":
-        model = Gltf()
-        texture = {"index": model.add("textures", source=model.add("images", uri=reference))}
-        model["materials"][0]["pbrMetallicRoughness"] = {"baseColorTexture": texture}
-        return {"m.gltf": json.dumps(model, ensure_ascii=False)}
-    if kind == "json":
-        material = {"base_color_texture": {"file": reference}}
-        objects = {"ball": {"sphere": {}, "material": "a"}}
-        return {"m.json": json.dumps({"materials": {"a": material}, "objects": objects})}
-    if kind == "ply":
-        return {"m.ply": PLY.format(reference)}
-    return {f"m.{kind}": {"dae": dae, "fbx": fbx}[kind](texture=reference)}
 
 
 def load(client, root, files, uploaded=False):
@@ -58,32 +32,6 @@ def is_red(client):
     camera = {**facing_camera(), "position": [0.2, 0.2, 5], "target": [0.2, 0.2, 0], "fov": 1}
     red, green, _ = client.picture(**SMALL, aov="albedo", camera=camera)[0, 0]
     return red > 0.5 > green
-
-
-FOUND = [
-    ("gltf", "my%20tex.png", "a/b/my tex.png"),
-    ("gltf", "my tex.png", "a/b/my tex.png"),
-    ("gltf", "my%20tex.png", "a/b/my%20tex.png"),
-    ("gltf", "100%.png", "a/b/100%.png"),
-    ("gltf", "caf\u00e9.png", "a/b/caf\u00e9.png"),
-    ("gltf", "caf%C3%A9.png", "a/b/caf\u00e9.png"),
-    ("gltf", "caf\u00e9.png", "a/b/cafe\u0301.png"),
-    ("gltf", "E\u0301TE\u0301/\u0416.png", "a/b/\u00e9t\u00e9/\u0436.png"),
-    ("gltf", "file:///C:/My%20Work/wall.png", "a/b/wall.png"),
-    ("obj", "caf\udce9.png", "a/b/caf\u00e9.png"),
-    ("obj", "-s 2 2 1 maps\\Old Wall.PNG", "a/b/Maps/old wall.png"),
-    ("obj", '"maps\\\\Old Wall.PNG"', "a/b/maps/Old Wall.PNG"),
-    ("obj", "..\\art\\wall.png", "a/art/wall.png"),
-    ("obj", "C:\\Users\\me\\art\\wall.png", "a/b/art/wall.png"),
-    ("obj", "C:\\Users\\me\\art\\wall.png", "a/art/wall.png"),
-    ("obj", "\\\\server\\share\\wall.png", "a/b/wall.png"),
-    ("obj", "/Users/me/Desktop/wall.png", "a/b/Textures/wall.png"),
-    ("fbx", "..\\..\\..\\me\\wall.png", "a/textures/wall.png"),
-    ("dae", "file:///C:/art/Old%20Wall.png", "a/b/art/old wall.png"),
-    ("ply", "Wall.png", "a/b/wall.png"),
-    ("json", "Maps\\Wall.png", "a/b/maps/wall.png"),
-    ("json", "D:\\art\\wall.png", "a/b/wall.png"),
-]
 
 
 @pytest.mark.parametrize("uploaded", [False, True])

@@ -5,14 +5,12 @@ import hashlib
 import json
 import os
 import resource
-import struct
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from models import CORNERS, TRIANGLE, Gltf, png
-
-TEXTURED = "vt 0 0\nusemtl paint\n" + TRIANGLE.replace("f 1 2 3", "f 1/1 2/1 3/1")
+from models import TRIANGLE
+from side_files import project
 
 
 def sha256(data):
@@ -47,34 +45,6 @@ def write(folder, files):
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(data)
     return folder
-
-
-def project():
-    """A document whose models name their files in every way that the importer forgives."""
-    gltf = Gltf(buffers=[{"uri": "../data/my%20corners.bin", "byteLength": len(CORNERS)}])
-    gltf["images"] = [{"uri": "Blue.PNG"}]
-    gltf["textures"] = [{"source": 0}]
-    gltf["materials"] = [{"pbrMetallicRoughness": {"baseColorTexture": {"index": 0}}}]
-    gltf.attributes["TEXCOORD_0"] = gltf.accessor([[0, 0]] * 3)
-    text = json.dumps(gltf).encode()
-    text += b" " * (-len(text) % 4)
-    header = struct.pack("<4sIII4s", b"glTF", 2, 20 + len(text), len(text), b"JSON")
-    objects = {name: {"file": f"../models/m.{name}"} for name in ("gltf", "glb", "obj")}
-    maps = "map_Kd -s 1 1 1 C:\\work\\Maps\\RED one.png\nmap_Ke ..\\data\\green.png # glow\n"
-    document = {"objects": objects, "environment": {"file": "sky.png"}}
-    return {
-        "shots/a.json": json.dumps(document).encode(),
-        "shots/sky.png": png((200, 200, 255)),
-        "models/m.gltf": text,
-        "models/m.glb": header + text,
-        "models/blue.png": png((0, 0, 255)),
-        "models/m.obj": f"mtllib first.mtl m.mtl\n{TEXTURED}".encode(),
-        "models/first.mtl": b"",
-        "models/m.mtl": f"newmtl paint\n{maps}".encode(),
-        "models/maps/red one.png": png((255, 0, 0)),
-        "data/green.png": png((0, 255, 0)),
-        "data/my corners.bin": CORNERS,
-    }
 
 
 @pytest.fixture
