@@ -97,9 +97,9 @@ class Chain:
         files = {"files": self.files} if self.files else {}
         return client.call("scene.load", scene=scene, document=self.editor.document, **files)
 
-    def send_new_files(self):
-        """As parameters of the request that brings them."""
-        names = {}
+    def files_for(self, patch):
+        """The new ones, and those that an undo brings back after the scene has let go of them."""
+        names = {path: name for path, name in self.files.items() if path in str(patch)}
         for path, data in self.editor.new_files.items():
             upload(self.fresh, data)
             names[path] = upload(self.edited, data)
@@ -109,7 +109,8 @@ class Chain:
 
     def edit(self, kind):
         before = (self.editor.document, self.editor.offset)
-        request = {**SCENE, "patch": kind(self.editor), **self.send_new_files()}
+        patch = kind(self.editor)
+        request = {**SCENE, "patch": patch, **self.files_for(patch)}
         self.editor.history = [*self.editor.history[-3:], before]
         if self.rng.random() < 0.85:
             self.accept(self.edited.call("scene.edit", **request))
