@@ -70,20 +70,10 @@ def model_document(file: str, camera: Json, environment: str | None = None) -> J
     }
 
 
-def with_double_sided_emitters(client: Client, document: Json) -> Json:
-    """Every emitter shines both ways in Cycles, so photond's must too for the same picture."""
-    client.call("scene.load", scene="expanded", document=document)
-    materials = client.call("scene.get", scene="expanded")["document"]["materials"]
-    client.call("scene.unload", scene="expanded")
-    emitters = [key for key, material in materials.items() if any(material.get("emission", []))]
-    return {**document, "materials": {key: {"double_sided": True} for key in emitters}}
-
-
 def public_model(
     file: str, camera: Json, environment: str | None = None
 ) -> Callable[[Client, Path], Json]:
-    document = model_document(file, camera, environment)
-    return lambda client, _: with_double_sided_emitters(client, document)
+    return lambda _client, _folder: model_document(file, camera, environment)
 
 
 def foliage(folder: Path, masked: bool = True) -> Json:
