@@ -6,7 +6,17 @@ from pathlib import Path
 
 from harness import SCENES, Daemon
 
-from . import contact_sheet, denoising, editing, preview, service, throughput, traversal
+from . import (
+    contact_sheet,
+    cycles_speed,
+    denoising,
+    editing,
+    preview,
+    scenes,
+    service,
+    throughput,
+    traversal,
+)
 
 PARTS = [
     "throughput",
@@ -18,6 +28,7 @@ PARTS = [
     "sweeps",
     "traversal",
     "error",
+    "cycles",
 ]
 
 
@@ -27,15 +38,22 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", default=[], metavar="PART", help="the same")
     parser.add_argument("--device", default="auto")
     parser.add_argument("--seconds", type=float, default=1, help="about how long a timed render is")
-    parser.add_argument("--scenes", nargs="+", help="for the comparison; the first for preview")
+    parser.add_argument("--scenes", nargs="+", help="for error and cycles; the first for preview")
     parser.add_argument("--shrink", type=int, default=1, help="divides their pictures' sides")
     parser.add_argument("--plot", type=Path, default=Path("build/error-against-time.png"))
+    saved = parser.add_mutually_exclusive_group()
+    saved.add_argument("--save-cycles", type=Path, metavar="NPZ", help="keeps Cycles' measurements")
+    saved.add_argument(
+        "--load-cycles", type=Path, metavar="NPZ", help="uses those, in place of timing Cycles"
+    )
     args = parser.parse_args()
     parts = args.parts + args.only or PARTS
     if unknown := set(parts) - set(PARTS):
         parser.error(f"there is no part {unknown.pop()}; there are {', '.join(PARTS)}")
     if not (SCENES / "SOURCES.md").exists():
         parser.error(f"the public scenes are not in {SCENES}; set PHOTOND_SCENES")
+    if args.load_cycles and not args.load_cycles.is_file():
+        parser.error(f"there is no file {args.load_cycles}")
     # First, while no other process keeps the card awake.
     starts = [service.first_png(args.device) for _ in range(3 if "service" in parts else 0)]
     with (
@@ -47,7 +65,7 @@ def main() -> None:
         for part in parts:
             print(f"\n## {part}\n")
             if part == "throughput":
-                throughput.run(client, args.seconds)
+                throughput.run(client, Path(folder), args.seconds, args.shrink)
             elif part == "service":
                 service.run(client, Path(folder), starts)
             elif part == "preview":
@@ -64,6 +82,16 @@ def main() -> None:
                 sweeps.run(daemon.address, Path(folder), args.seconds)
             elif part == "traversal":
                 traversal.run()
+            elif part == "cycles":
+                cycles_speed.run(
+                    client,
+                    args.scenes or list(scenes.COMPARED),
+                    Path(folder),
+                    args.shrink,
+                    args.plot.with_name("beside-cycles.png"),
+                    args.save_cycles,
+                    args.load_cycles,
+                )
             else:
                 from . import equal_error
 

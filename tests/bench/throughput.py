@@ -1,66 +1,67 @@
-"""Samples a second on the three scenes of the OptiX baseline, with its bounces and roulette;
-and on scenes with their own materials, at the default settings."""
+"""Samples and rays a second at the default settings, and what passes and alpha masks cost."""
 
 import statistics
 import time
 from dataclasses import dataclass
+from pathlib import Path
 
 from harness import Client, Json
 
 from . import scenes
 
+RUNS = 3
+PASSES = ["albedo", "normal", "alpha"]
+
 
 @dataclass(frozen=True)
-class Baseline:
-    """A plain OptiX 9.0 path tracer on an H100."""
-
-    name: str
-    width: int
-    height: int
-    msamples_per_second: float
+class Rate:
+    msamples: float  # A second.
     rays_per_sample: float
+    spread: float  # The slowest run's time less the fastest's, over the median.
+
+    def grays(self) -> float:
+        return self.msamples * self.rays_per_sample / 1e3
 
 
-BASELINES = [
-    Baseline("cornell", 1024, 1024, 490, 5.9),
-    Baseline("sponza-clay", 1920, 1080, 140, 4.9),
-    Baseline("hall-clay", 1024, 1024, 245, 8.2),
-]
-SETTINGS: Json = {"max_bounces": 8, "roulette_after": 4, "roulette_threshold": 1, "filter": "box"}
-
-
-def measure(client: Client, settings: Json, seconds: float, runs: int = 3) -> tuple[float, float]:
-    """Msamples/s on the client's clock, from request to picture, and rays for each sample."""
+def measure(client: Client, settings: Json, seconds: float) -> Rate:
+    """The median of the runs, on the client's clock, from the request to a JPEG."""
     request = {**settings, "format": "jpeg", "encoding": "binary"}
     warm = client.call("render", **request, spp=1 << 20, time_limit=seconds / 4)
     spp = max(1, round(warm["spp"] * seconds / warm["seconds"]))
     samples = spp * warm["width"] * warm["height"]
     times = []
-    for seed in range(runs):
+    for seed in range(RUNS):
         start = time.perf_counter()
         frame = client.call("render", **request, spp=spp, seed=seed)
         times.append(time.perf_counter() - start)
-    return samples / statistics.median(times) / 1e6, frame["rays"] / samples
+    median = statistics.median(times)
+    return Rate(samples / median / 1e6, frame["rays"] / samples, (max(times) - min(times)) / median)
 
 
-def run(client: Client, seconds: float) -> None:
-    print("| scene | Msamples/s | Grays/s | rays a sample | OptiX baseline | ratio |")
-    print("|---|---|---|---|---|---|")
-    ratios = []
-    for baseline in BASELINES:
-        client.call("scene.load", document=scenes.PUBLIC[baseline.name](client))
-        size = {"width": baseline.width, "height": baseline.height}
-        rate, rays = measure(client, {**SETTINGS, **size}, seconds)
-        ratios.append(rate / baseline.msamples_per_second)
+def run(client: Client, folder: Path, seconds: float, shrink: int) -> None:
+    size = {"width": 1280 // shrink, "height": 720 // shrink}
+
+    def row(name: str, **settings: object) -> Rate:
+        rate = measure(client, {**size, **settings}, seconds)
         print(
-            f"| {baseline.name} | {rate:.4g} | {rate * rays / 1e3:.3g} | {rays:.1f} "
-            f"| {baseline.msamples_per_second} at {baseline.rays_per_sample} rays "
-            f"| {ratios[-1]:.2f} |"
+            f"| {name} | {rate.msamples:.4g} | {rate.grays():.3g} | {rate.rays_per_sample:.1f} "
+            f"| {rate.spread:.1%} |"
         )
-    print(f"| geometric mean | | | | | {statistics.geometric_mean(ratios):.2f} |")
-    print("\n| scene, with its materials | Msamples/s | Grays/s | rays a sample |")
-    print("|---|---|---|---|")
-    for name in ("sponza", "hall", "veach", "toycar"):
-        client.call("scene.load", document=scenes.PUBLIC[name](client))
-        rate, rays = measure(client, {}, seconds)
-        print(f"| {name} | {rate:.4g} | {rate * rays / 1e3:.3g} | {rays:.1f} |")
+        return rate
+
+    print(f"| scene | Msamples/s | Grays/s | rays a sample | range of {RUNS} runs |")
+    print("|---" * 5 + "|")
+    rates = {}
+    for name, document in scenes.COMPARED.items():
+        client.call("scene.load", document=document(client, folder))
+        rates[name] = row(name)
+        if name == "toycar":
+            with_passes = row(f"toycar, with {', '.join(PASSES)}", passes=PASSES)
+    client.call("scene.load", document=scenes.foliage(folder, masked=False))
+    opaque = row("foliage, without masks")
+
+    passes_ratio = with_passes.msamples / rates["toycar"].msamples
+    masks_ratio = rates["foliage"].grays() / opaque.grays()
+    print("\n| ratio | |\n|---|---|")
+    print(f"| toycar's samples a second with passes, over those without | {passes_ratio:.2f} |")
+    print(f"| foliage's rays a second with masks, over those without | {masks_ratio:.2f} |")
