@@ -41,6 +41,10 @@ def main() -> None:
     parser.add_argument("--scenes", nargs="+", help="for error and cycles; the first for preview")
     parser.add_argument("--shrink", type=int, default=1, help="divides their pictures' sides")
     parser.add_argument("--plot", type=Path, default=Path("build/error-against-time.png"))
+    backends = ["CUDA", "OPTIX"]
+    parser.add_argument(
+        "--cycles-backends", nargs="+", choices=backends, default=backends, help="to try on a card"
+    )
     saved = parser.add_mutually_exclusive_group()
     saved.add_argument("--save-cycles", type=Path, metavar="NPZ", help="keeps Cycles' measurements")
     saved.add_argument(
@@ -83,15 +87,15 @@ def main() -> None:
             elif part == "traversal":
                 traversal.run()
             elif part == "cycles":
-                cycles_speed.run(
-                    client,
-                    args.scenes or list(scenes.COMPARED),
-                    Path(folder),
-                    args.shrink,
-                    args.plot.with_name("beside-cycles.png"),
-                    args.save_cycles,
-                    args.load_cycles,
+                options = cycles_speed.Options(
+                    names=args.scenes or list(scenes.COMPARED),
+                    shrink=args.shrink,
+                    card_backends=args.cycles_backends,
+                    pictures=args.plot.with_name("beside-cycles.png"),
+                    save_to=args.save_cycles,
+                    load_from=args.load_cycles,
                 )
+                cycles_speed.run(client, Path(folder), options)
             else:
                 from . import equal_error
 

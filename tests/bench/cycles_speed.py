@@ -26,6 +26,16 @@ AGREEMENT_BLOCKS = 32  # Across the picture.
 
 
 @dataclass(frozen=True)
+class Options:
+    names: list[str]  # Of the scenes.
+    shrink: int
+    card_backends: list[str]  # Those of Cycles' back ends that are tried on a card.
+    pictures: Path
+    save_to: Path | None  # For Cycles' measurements, as is the next.
+    load_from: Path | None
+
+
+@dataclass(frozen=True)
 class CyclesResult:
     renderer: str  # Its version and its device.
     options: str
@@ -193,26 +203,20 @@ def print_method(size: Size) -> None:
     )
 
 
-def run(
-    client: Client,
-    names: list[str],
-    folder: Path,
-    shrink: int,
-    pictures: Path,
-    save_to: Path | None,
-    load_from: Path | None,
-) -> None:
+def run(client: Client, folder: Path, options: Options) -> None:
+    names, load_from = options.names, options.load_from
     if unknown := [name for name in names if name not in scenes.COMPARED]:
         sys.exit(f"there is no scene {unknown[0]}; there are {', '.join(scenes.COMPARED)}")
-    size = (2 * (640 // shrink), 2 * (360 // shrink))
+    size = (2 * (640 // options.shrink), 2 * (360 // options.shrink))
     documents = {name: scenes.COMPARED[name](client, folder) for name in names}
     cycles = load(load_from, names, size) if load_from else {}
     if not load_from:
-        backends = ["CUDA", "OPTIX"] if client.call("hello")["device"] == "cuda" else ["CPU"]
+        on_card = client.call("hello")["device"] == "cuda"
+        backends = options.card_backends if on_card else ["CPU"]
         for name, result in measure_cycles(documents, backends, size):
             cycles[name] = result
-            if save_to:
-                save(cycles, save_to)
+            if options.save_to:
+                save(cycles, options.save_to)
     ours = {name: measure_photond(client, name, documents[name], size) for name in names}
 
     timed = (
@@ -223,6 +227,7 @@ def run(
     for print_table in (print_ratios, print_measurements):
         print()
         print_table(ours, cycles)
+    pictures = options.pictures
     pictures.parent.mkdir(parents=True, exist_ok=True)
     pairs = [(ours[name].thumbnail, cycles[name].efficiency.thumbnail) for name in names]
     side_by_side(pairs).save(pictures)
