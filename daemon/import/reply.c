@@ -1,6 +1,8 @@
 /* The daemon trusts nothing in the child's reply: every offset, count and index is checked here. */
 #include "daemon/import/importer.h"
 
+#include "daemon/import/indices.h"
+
 #include <float.h>
 #include <math.h>
 #include <string.h>
@@ -71,10 +73,7 @@ static uint32_t count_below(reader *r, const cJSON *object, const char *key, dou
 }
 
 static void check_all_below(reader *r, const uint32_t *values, size_t count, uint32_t limit) {
-    uint32_t outside = 0;
-    for (size_t i = 0; values && i < count; i++)
-        outside |= values[i] >= limit;
-    r->valid &= !outside;
+    r->valid &= !values || pt_indices_are_below(values, count, limit);
 }
 
 static void check_all_finite(reader *r, const float *values, size_t count, float least) {

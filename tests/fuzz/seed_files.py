@@ -151,6 +151,13 @@ def formats():
     )
     for encoding in ("ascii", "binary_little_endian", "binary_big_endian"):
         files[f"{encoding}.ply"] = ply(encoding)
+    files["triangles.ply"] = (
+        b"ply\nformat binary_little_endian 1.0\nelement vertex 4\nproperty double x\n"
+        b"property float y\nproperty float z\nelement face 2\nproperty uchar flags\n"
+        b"property list uchar int vertex_indices\nend_header\n"
+        + struct.pack("<" + "d2f" * 4, *CORNERS[:12])
+        + struct.pack("<" + "2B3i" * 2, 0, 3, 0, 1, 2, 0, 3, 0, 2, 3)
+    )
     return {name: name.split(".")[1].encode() + b"\n" + data for name, data in files.items()}
 
 

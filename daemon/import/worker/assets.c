@@ -2,6 +2,7 @@
  * other spellings. Every look-up is recorded as a dependency of the model. */
 #include "daemon/import/worker/assets.h"
 
+#include "base/parallel.h"
 #include "base/path.h"
 #include "daemon/import/spelling.h"
 #include "daemon/import/worker/child_memory.h"
@@ -13,6 +14,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -25,17 +27,41 @@ static bool join(char out[PATH_MAX], const char *folder, const char *path) {
            PATH_MAX;
 }
 
-static bool read_all(int file, size_t size, pt_arena *arena, pt_asset *asset, pt_error *err) {
-    asset->data = pt_arena_alloc(arena, size + 1, 1, err);
-    for (asset->size = 0; asset->data && asset->size < size;) {
-        ssize_t got = read(file, asset->data + asset->size, size - asset->size);
-        if (got < 0)
-            return pt_fail(err, PT_E_IO, "cannot read it: %m");
-        if (got == 0)
-            break;
-        asset->size += (size_t)got;
+typedef struct {
+    int file;
+    char *data;
+    pthread_mutex_t lock;
+    size_t size; /* Up to the first place where the file ended or could not be read. */
+    int error;   /* The errno of a failure there, or 0. */
+} file_read;
+
+static void read_range(void *context, size_t begin, size_t end) {
+    file_read *r = context;
+    ssize_t got = 1;
+    while (begin < end && (got = pread(r->file, r->data + begin, end - begin, (off_t)begin)) > 0)
+        begin += (size_t)got;
+    int error = got < 0 ? errno : 0;
+    pthread_mutex_lock(&r->lock);
+    if (begin < end && begin < r->size) {
+        r->size = begin;
+        r->error = error;
     }
-    return asset->data != NULL;
+    pthread_mutex_unlock(&r->lock);
+}
+
+/* The cores share a large file, since most of the time goes into new pages and copying. */
+static bool read_all(int file, size_t size, pt_arena *arena, pt_asset *asset, pt_error *err) {
+    enum { BYTES_AT_A_TIME = 8 << 20 };
+    asset->data = pt_arena_alloc(arena, size + 1, 1, err);
+    if (!asset->data)
+        return false;
+    file_read r = {
+        .file = file, .data = asset->data, .lock = PTHREAD_MUTEX_INITIALIZER, .size = size};
+    pt_parallel_for(size, BYTES_AT_A_TIME, read_range, &r);
+    asset->size = r.size;
+    asset->data[r.size] = '\0';
+    errno = r.error;
+    return !r.error || pt_fail(err, PT_E_IO, "cannot read it: %m");
 }
 
 static bool check_size(const pt_import_policy *policy, off_t size, pt_error *err) {

@@ -2,6 +2,7 @@
 #include "daemon/import/worker/reader.h"
 
 #include "base/parallel.h"
+#include "daemon/import/indices.h"
 #include "daemon/import/worker/child_memory.h"
 
 #include <inttypes.h>
@@ -40,8 +41,8 @@ void pt_reader_free(pt_reader *reader) {
 void pt_reader_store(pt_reader *reader, cJSON *json, const char *key, const void *data,
                      size_t count, size_t words) {
     if (data)
-        cJSON_AddNumberToObject(json, key,
-                                pt_reply_store_add(reader->store, data, count * words * 4));
+        cJSON_AddNumberToObject(
+            json, key, pt_reply_store_add_in_parallel(reader->store, data, count * words * 4));
 }
 
 enum { HASH_CHUNK = 1 << 20, HASH_BATCH = 256 };
@@ -245,10 +246,14 @@ bool pt_reader_add_submesh(pt_reader *reader, cJSON *mesh, const pt_submesh *sub
                            pt_error *err) {
     if (!pt_reader_check_triangles(reader, submesh->triangle_count, err))
         return false;
-    for (size_t i = 0; i < (size_t)submesh->triangle_count * 3; i++)
-        if (submesh->indices[i] >= submesh->vertex_count)
-            return pt_bad_file(err, "triangle %zu uses vertex %u, and there are only %u", i / 3,
-                               submesh->indices[i], submesh->vertex_count);
+    if (!pt_indices_are_below(submesh->indices, (size_t)submesh->triangle_count * 3,
+                              submesh->vertex_count)) {
+        size_t i = 0;
+        while (submesh->indices[i] < submesh->vertex_count)
+            i++;
+        return pt_bad_file(err, "triangle %zu uses vertex %u, and there are only %u", i / 3,
+                           submesh->indices[i], submesh->vertex_count);
+    }
     if (!submesh->triangle_count)
         return true;
     reader->triangles += submesh->triangle_count;

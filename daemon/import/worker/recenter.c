@@ -9,15 +9,24 @@ static const double NEAR = 1024;
 static const double FAR = 64;
 static const double MAX_COORDINATE = 1e12;
 
+static bool is_far_from_zero(const double position[3]) {
+    return fabs(position[0]) >= NEAR || fabs(position[1]) >= NEAR || fabs(position[2]) >= NEAR;
+}
+
+bool pt_has_residual(const double position[3], const float rounded[3]) {
+    bool has_any = false;
+    for (int axis = 0; axis < 3 && is_far_from_zero(position); axis++)
+        has_any |= (float)(position[axis] - rounded[axis]) != 0;
+    return has_any;
+}
+
 void pt_residuals_add(pt_buffer *residuals, size_t vertex, const double position[3],
                       const float rounded[3]) {
-    if (!(fabs(position[0]) >= NEAR || fabs(position[1]) >= NEAR || fabs(position[2]) >= NEAR))
+    if (!is_far_from_zero(position) || (!residuals->size && !pt_has_residual(position, rounded)))
         return;
     float lost[3];
     for (int axis = 0; axis < 3; axis++)
         lost[axis] = (float)(position[axis] - rounded[axis]);
-    if (!residuals->size && !lost[0] && !lost[1] && !lost[2])
-        return;
     size_t skipped = vertex * sizeof lost - residuals->size;
     char *room = pt_buffer_extend(residuals, skipped + sizeof lost);
     if (!room)

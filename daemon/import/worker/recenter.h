@@ -12,6 +12,8 @@
  * rounding, since gcc 12 drops a vectorised conversion to float and back. */
 void pt_residuals_add(pt_buffer *residuals, size_t vertex, const double position[3],
                       const float rounded[3]);
+/* Whether pt_residuals_add would keep anything of this vertex, were it the first. */
+bool pt_has_residual(const double position[3], const float rounded[3]);
 /* Moves the positions and sets reader->origin, if the model is far from zero for its size. Call
  * before any node is added. */
 void pt_recenter(pt_reader *reader, float *positions, size_t count, const pt_buffer *residuals);

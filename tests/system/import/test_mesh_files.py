@@ -90,6 +90,60 @@ def test_a_far_node_keeps_the_files_coordinates_for_its_transform_and_its_childr
     np.testing.assert_allclose(lit, 1 / np.hypot(1, 0.7) / np.pi, rtol=0.01)
 
 
+def binary_ply(order, vertices, faces, face_count):
+    """`faces` is bytes. Each face has a flag before its corners and a quality after them."""
+    names = {"f8": "double", "f4": "float", "i2": "short", "u1": "uchar"}
+    header = (
+        f"ply\nformat binary_{'little' if order == '<' else 'big'}_endian 1.0\n"
+        f"element vertex {len(vertices)}\n"
+        + "".join(
+            f"property {names[vertices.dtype[n].str[1:]]} {n}\n" for n in vertices.dtype.names
+        )
+        + f"element face {face_count}\nproperty uchar flags\n"
+        "property list ushort uint vertex_indices\nproperty float quality\nend_header\n"
+    )
+    return header.encode() + vertices.tobytes() + faces
+
+
+def random_mesh(order, vertex_count, face_count):
+    rng = np.random.default_rng(1)
+    kinds = {"u": "f4", "x": "f8", "y": "f4", "extra": "u1", "z": "i2", "v": "f4"}
+    vertices = np.zeros(vertex_count, [(name, order + kind) for name, kind in kinds.items()])
+    for name in kinds:
+        vertices[name] = rng.uniform(0, 200, vertex_count)
+    layout = [("flags", "u1"), ("n", order + "u2"), ("of", order + "u4", 3), ("q", order + "f4")]
+    faces = np.zeros(face_count, layout)
+    faces["flags"], faces["n"], faces["of"] = 9, 3, rng.integers(0, vertex_count, (face_count, 3))
+    return vertices, faces
+
+
+@pytest.mark.parametrize(("order", "count"), [("<", 1_500_001), (">", 300_001)])
+def test_the_cores_share_a_large_binary_ply(tmp_path, order, count):
+    vertices, faces = random_mesh(order, 300_001, count)
+    model = imported(tmp_path, {"m.ply": binary_ply(order, vertices, faces.tobytes(), count)})
+    positions = np.stack([vertices[axis].astype("f4") for axis in "xyz"], axis=1)
+    assert np.array_equal(model.vertices("positions", 3), positions)
+    assert np.array_equal(model.vertices("uvs", 2).T, [vertices["u"], 1 - vertices["v"]])
+    assert np.array_equal(model.array(model.part["indices"], count, 3, dtype="<u4"), faces["of"])
+    assert not model["warnings"]
+
+
+def test_one_odd_face_at_the_end_of_a_binary_ply_is_noticed(tmp_path):
+    count = 400_000
+    vertices, faces = random_mesh("<", 100, count)
+
+    def ending_in(last):
+        write(tmp_path / "m.ply", binary_ply("<", vertices, faces.tobytes() + last, count + 1))
+        return Imported(tmp_path / "m.ply", may_fail=True)
+
+    model = ending_in(struct.pack("<BH4If", 0, 4, 0, 1, 2, 3, 0))
+    assert model.part["triangle_count"] == count + 2
+    assert np.array_equal(model.array(model.part["indices"], count, 3, dtype="<u4"), faces["of"])
+    beyond = struct.pack("<BH3If", 0, 3, 0, 100, 2, 0)
+    assert f"triangle {count} uses vertex 100" in ending_in(beyond)["error"]
+    assert f"at face {count} of {count + 1}" in ending_in(beyond[:-1])["error"]
+
+
 def test_each_face_of_a_ply_has_the_atlas_that_it_names(client, tmp_path):
     colors = [(250, 0, 0), (0, 200, 0), (0, 0, 150)]
     for i, color in enumerate(colors):

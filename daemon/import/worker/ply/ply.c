@@ -1,11 +1,13 @@
 /* Parses the header and the elements of a PLY file: text, or binary in either byte order. */
 #include "daemon/import/worker/ply/ply.h"
 
+#include "base/parallel.h"
 #include "daemon/import/worker/lines.h"
 #include "daemon/import/worker/recenter.h"
 
 #include <inttypes.h>
 #include <math.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -179,18 +181,9 @@ static bool read_header(ply *p, const pt_asset *file, pt_error *err) {
     return pt_bad_file(err, "its header has no end_header");
 }
 
-static inline double next_value(ply *p, ply_type type) {
-    if (p->format == TEXT) {
-        const char *start = p->next;
-        double value = strtod(start, &p->next);
-        p->ran_out |= p->next == start;
-        return p->next != start && pt_take_nan_ending(&p->next) ? NAN : value;
-    }
+/* The value at a place in a binary file. The file must hold all of the value. */
+static inline double binary_value(const ply *p, const char *at, ply_type type) {
     size_t size = types[type].size;
-    if ((size_t)(p->end - p->next) < size) {
-        p->ran_out = true;
-        return 0;
-    }
     union {
         uint64_t bits;
         int8_t i8;
@@ -202,11 +195,10 @@ static inline double next_value(ply *p, ply_type type) {
         float f32;
         double f64;
     } v = {0};
-    if (p->end - p->next >= (ptrdiff_t)sizeof v)
-        memcpy(&v, p->next, sizeof v);
+    if (p->end - at >= (ptrdiff_t)sizeof v)
+        memcpy(&v, at, sizeof v);
     else
-        memcpy(&v, p->next, size);
-    p->next += size;
+        memcpy(&v, at, size);
     if (p->format == BIG_ENDIAN_BYTES)
         v.bits = __builtin_bswap64(v.bits) >> (64 - 8 * size);
     switch (type) {
@@ -229,9 +221,27 @@ static inline double next_value(ply *p, ply_type type) {
     }
 }
 
-static uint32_t next_index(ply *p, ply_type type) {
-    double value = next_value(p, type);
+static inline double next_value(ply *p, ply_type type) {
+    const char *start = p->next;
+    if (p->format == TEXT) {
+        double value = strtod(start, &p->next);
+        p->ran_out |= p->next == start;
+        return p->next != start && pt_take_nan_ending(&p->next) ? NAN : value;
+    }
+    if ((size_t)(p->end - start) < types[type].size) {
+        p->ran_out = true;
+        return 0;
+    }
+    p->next += types[type].size;
+    return binary_value(p, start, type);
+}
+
+static uint32_t as_index(double value) {
     return value >= 0 && value < PT_NO_INDEX ? (uint32_t)value : PT_NO_INDEX;
+}
+
+static uint32_t next_index(ply *p, ply_type type) {
+    return as_index(next_value(p, type));
 }
 
 /* Reads one list property. Returns the number of corners if the list is a face's vertex indices and
@@ -294,6 +304,15 @@ static void end_text_item(ply *p, const element *e) {
         p->next += strcspn(p->next, "\r\n");
 }
 
+static inline void note_value(const ply *p, const property *q, double value, float *values,
+                              double position[3]) {
+    values[q->role] = (float)value;
+    if (q->role <= Z)
+        position[q->role] = value;
+    else if (q->role >= RED && q->role <= ALPHA)
+        values[q->role] /= q->type >= FLOAT32 ? p->full_float : types[q->type].full_color;
+}
+
 /* Reads one item of an element into `values`, indexed by role, and its position in full precision.
  * Returns a face's number of corners. */
 static inline uint32_t read_item(ply *p, const element *e, bool is_face, float *values,
@@ -304,12 +323,7 @@ static inline uint32_t read_item(ply *p, const element *e, bool is_face, float *
             corners += read_list(p, q, is_face);
             continue;
         }
-        double value = next_value(p, q->type);
-        values[q->role] = (float)value;
-        if (q->role <= Z)
-            position[q->role] = value;
-        else if (q->role >= RED && q->role <= ALPHA)
-            values[q->role] /= q->type >= FLOAT32 ? p->full_float : types[q->type].full_color;
+        note_value(p, q, next_value(p, q->type), values, position);
     }
     p->items_left--;
     if (p->format == TEXT)
@@ -365,10 +379,108 @@ static void *vertex_array(ply *p, const element *e, enum role first, enum role l
                                      : NULL;
 }
 
+/* Where an element's items go. All are NULL unless the items are vertices. */
+typedef struct {
+    float *positions, *normals, *uvs;
+    uint32_t *colors;
+} vertex_arrays;
+
+static inline void store_vertex(const vertex_arrays *out, size_t i, const float *values) {
+    memcpy(out->positions + 3 * i, &values[X], 3 * sizeof(float));
+    if (out->normals)
+        memcpy(out->normals + 3 * i, &values[NX], 3 * sizeof(float));
+    if (out->uvs) {
+        out->uvs[2 * i] = values[U];
+        out->uvs[2 * i + 1] = 1.0f - values[V];
+    }
+    if (out->colors)
+        out->colors[i] = pt_pack_srgb_color(&values[RED]);
+}
+
+/* A binary element whose items all seem to have one size, so that each core can find its share. */
+typedef struct {
+    const ply *p;
+    const element *e;
+    size_t item_size;
+    vertex_arrays vertices;
+    uint32_t *indices;
+    const property *corners;  /* The list of a face's vertices, which is its only list. */
+    size_t corners_offset;    /* In an item. */
+    atomic_bool is_irregular; /* An item needs more than these loops do. */
+} regular_element;
+
+static void read_regular_vertices(void *context, size_t begin, size_t end) {
+    regular_element *r = context;
+    const element *e = r->e;
+    const char *at = r->p->next + begin * r->item_size;
+    float values[IGNORED + 1] = {[ALPHA] = 1.0f};
+    double position[3] = {0};
+    for (size_t i = begin; i < end && !r->is_irregular; i++) {
+        for (const property *q = e->properties; q < e->properties + e->property_count; q++) {
+            note_value(r->p, q, binary_value(r->p, at, q->type), values, position);
+            at += types[q->type].size;
+        }
+        store_vertex(&r->vertices, i, values);
+        if (pt_has_residual(position, &values[X]))
+            r->is_irregular = true;
+    }
+}
+
+static void read_regular_triangles(void *context, size_t begin, size_t end) {
+    regular_element *r = context;
+    const property list = *r->corners;
+    for (size_t i = begin; i < end && !r->is_irregular; i++) {
+        const char *at = r->p->next + i * r->item_size + r->corners_offset;
+        if (as_index(binary_value(r->p, at, list.count_type)) != 3)
+            r->is_irregular = true;
+        at += types[list.count_type].size;
+        for (size_t k = 0; k < 3; k++, at += types[list.type].size)
+            r->indices[3 * i + k] = as_index(binary_value(r->p, at, list.type));
+    }
+}
+
+/* Reads vertices without lists, or plain triangles, on all cores. Returns false, with nothing
+ * consumed, for any other element, and for one that the file is too short for. */
+static bool read_regular_element(ply *p, const element *e, bool is_face, vertex_arrays vertices) {
+    enum { ITEMS_AT_A_TIME = 1 << 17 };
+    if (p->format == TEXT || !e->count || !(is_face || vertices.positions) ||
+        p->has_face_attributes)
+        return false;
+    regular_element r = {.p = p, .e = e, .vertices = vertices};
+    for (const property *q = e->properties; q < e->properties + e->property_count; q++) {
+        if (q->count_type == NO_TYPE) {
+            r.item_size += types[q->type].size;
+            continue;
+        }
+        if (!is_face || q->role != CORNERS)
+            return false;
+        r.corners = q;
+        r.corners_offset = r.item_size;
+        r.item_size += types[q->count_type].size + 3 * types[q->type].size;
+    }
+    if (e->count * r.item_size > (size_t)(p->end - p->next))
+        return false;
+    if (is_face) {
+        size_t bytes = e->count * sizeof(uint32_t[3]);
+        r.indices = pt_buffer_extend(&p->mesh.indices, bytes);
+        if (!r.indices)
+            return false;
+        pt_prefer_huge_pages(r.indices, bytes);
+    }
+    pt_parallel_for(e->count, ITEMS_AT_A_TIME,
+                    is_face ? read_regular_triangles : read_regular_vertices, &r);
+    if (r.is_irregular && is_face)
+        pt_buffer_free(&p->mesh.indices);
+    if (r.is_irregular)
+        return false;
+    p->next += e->count * r.item_size;
+    p->items_left -= e->count;
+    return true;
+}
+
 static bool read_element(ply *p, const element *e, pt_error *err) {
     bool is_face = strcmp(e->name, "face") == 0;
-    float *positions = NULL, *normals = NULL, *uvs = NULL;
-    uint32_t *colors = NULL;
+    vertex_arrays out = {0};
     if (e->property_count &&
         (e->count > (size_t)(p->end - p->next) / e->property_count || e->count >= PT_NO_INDEX))
         return pt_bad_file(err, "it is too short for %" PRIu64 " of the element \"%s\"", e->count,
@@ -376,20 +488,23 @@ static bool read_element(ply *p, const element *e, pt_error *err) {
     if (strcmp(e->name, "vertex") == 0) {
         err->kind = PT_OK;
         pt_buffer_truncate(&p->residuals, 0);
-        p->mesh.submesh.positions = positions = vertex_array(p, e, X, Z, 3 * sizeof(float), err);
-        p->mesh.submesh.normals = normals = vertex_array(p, e, NX, NZ, 3 * sizeof(float), err);
-        p->mesh.submesh.uvs = uvs = vertex_array(p, e, U, V, 2 * sizeof(float), err);
-        p->mesh.submesh.colors = colors = vertex_array(p, e, RED, BLUE, sizeof(uint32_t), err);
+        p->mesh.submesh.positions = out.positions =
+            vertex_array(p, e, X, Z, 3 * sizeof(float), err);
+        p->mesh.submesh.normals = out.normals = vertex_array(p, e, NX, NZ, 3 * sizeof(float), err);
+        p->mesh.submesh.uvs = out.uvs = vertex_array(p, e, U, V, 2 * sizeof(float), err);
+        p->mesh.submesh.colors = out.colors = vertex_array(p, e, RED, BLUE, sizeof(uint32_t), err);
         p->mesh.submesh.vertex_count = (uint32_t)e->count;
         if (err->kind)
             return false;
-        if (!positions)
+        if (!out.positions)
             return pt_bad_file(err, "its vertices have no x, y and z");
     }
     p->full_float = find_full_float(p, e);
     p->has_face_attributes =
         is_face && (has_roles(e, RED, BLUE) || has_roles(e, CORNER_UVS, CORNER_UVS) ||
                     has_roles(e, TEXTURE, TEXTURE));
+    if (read_regular_element(p, e, is_face, out))
+        return true;
     for (size_t i = 0; i < e->count && e->property_count; i++) {
         float values[IGNORED + 1] = {[ALPHA] = 1.0f};
         size_t uv_start = p->mesh.corner_uvs.size;
@@ -400,17 +515,10 @@ static bool read_element(ply *p, const element *e, pt_error *err) {
         if (p->ran_out)
             return pt_bad_file(err, "its data ends, or is not a number, at %s %zu of %" PRIu64,
                                e->name, i, e->count);
-        values[V] = 1.0f - values[V];
-        if (positions) {
-            memcpy(positions + 3 * i, &values[X], 3 * sizeof(float));
+        if (out.positions) {
+            store_vertex(&out, i, values);
             pt_residuals_add(&p->residuals, i, position, &values[X]);
         }
-        if (normals)
-            memcpy(normals + 3 * i, &values[NX], 3 * sizeof(float));
-        if (uvs)
-            memcpy(uvs + 2 * i, &values[U], 2 * sizeof(float));
-        if (colors)
-            colors[i] = pt_pack_srgb_color(&values[RED]);
     }
     return true;
 }
