@@ -39,6 +39,60 @@ const void *pt_upload(pt_allocations *allocations, const void *contents, size_t 
     return made.memory;
 }
 
+static size_t aligned(size_t bytes) {
+    return (bytes + 15) / 16 * 16;
+}
+
+/* Each copy waits for the device, so small arrays are gathered and copied together, up to this many
+ * bytes at a time. */
+enum { GATHERED_BYTES = 1 << 20 };
+
+/* Gathers as many of the arrays as fit in `room`, and returns how many that is. */
+static size_t gather(const pt_host_array *arrays, size_t count, char *room, size_t *bytes) {
+    size_t taken = 0;
+    for (*bytes = 0; taken < count && *bytes + arrays[taken].bytes <= GATHERED_BYTES; taken++) {
+        if (arrays[taken].bytes)
+            memcpy(room + *bytes, arrays[taken].data, arrays[taken].bytes);
+        *bytes += aligned(arrays[taken].bytes);
+    }
+    return taken;
+}
+
+static bool copy_arrays(pt_backend *backend, char *memory, const pt_host_array *arrays,
+                        size_t count, char *room, pt_error *err) {
+    for (size_t i = 0; backend->calls->copy && i < count;) {
+        size_t bytes, taken = gather(arrays + i, count - i, room, &bytes);
+        if (!taken)
+            bytes = arrays[i].bytes;
+        if (bytes &&
+            !backend->calls->copy(backend, memory, taken ? room : arrays[i].data, bytes, err))
+            return false;
+        memory += aligned(bytes);
+        i += PT_MAX(taken, 1);
+    }
+    return true;
+}
+
+bool pt_upload_arrays(pt_allocations *allocations, pt_host_array *arrays, size_t count,
+                      pt_error *err) {
+    size_t bytes = 0;
+    for (size_t i = 0; i < count; i++)
+        bytes += aligned(arrays[i].bytes);
+    char *room = allocations->failed ? NULL : pt_alloc(PT_MIN(bytes, GATHERED_BYTES), 1, err);
+    allocations->failed = !room;
+    bool is_small = room && bytes <= GATHERED_BYTES;
+    if (is_small)
+        gather(arrays, count, room, &bytes);
+    char *memory = (char *)pt_upload(allocations, is_small ? room : NULL, bytes, err);
+    if (memory && !is_small)
+        allocations->failed =
+            !copy_arrays(allocations->device->backend, memory, arrays, count, room, err);
+    free(room);
+    for (size_t i = 0, offset = 0; i < count; offset += aligned(arrays[i++].bytes))
+        arrays[i].resident = memory && arrays[i].bytes ? memory + offset : NULL;
+    return !allocations->failed;
+}
+
 static pt_texture_handle upload_as_it_is(pt_allocations *allocations, const pt_texture_data *data,
                                          pt_error *err) {
     pt_backend *backend = allocations->device->backend;
@@ -80,6 +134,17 @@ pt_texture_handle pt_upload_texture(pt_allocations *allocations, const pt_textur
     pt_texture_handle handle = upload_as_it_is(allocations, &widened, err);
     free(linear);
     return handle;
+}
+
+bool pt_allocations_move(pt_allocations *to, pt_allocations *from, pt_error *err) {
+    assert(!from->textures.size);
+    if (!reserve_entry(to, &to->blocks, from->blocks.size, err))
+        return false;
+    pt_buffer_append(&to->blocks, from->blocks.data, from->blocks.size);
+    pt_buffer_truncate(&from->blocks, 0);
+    to->bytes += from->bytes;
+    from->bytes = 0;
+    return true;
 }
 
 void pt_allocations_free(pt_allocations *allocations) {

@@ -39,6 +39,7 @@ typedef struct {
     .kernel = PT_UTILITY_##name, .params = ((const pt_##name##_params *){pointer})
 
 typedef struct pt_backend pt_backend;
+struct pt_build_params;
 
 /* Each call finishes its work before it returns. Pointers named `memory` are the device's. */
 typedef struct {
@@ -57,6 +58,10 @@ typedef struct {
                    uint64_t *rays, pt_error *err);
     /* Runs a utility kernel on at least one item. */
     bool (*launch)(pt_backend *backend, const pt_launch *launch, pt_error *err);
+    /* Runs a pt_build_kernel (kernel/bvh/build_types.h) on at least one item, on the calling
+     * thread's stream. NULL if the back end runs no kernels. */
+    bool (*launch_builder)(pt_backend *backend, uint32_t kernel,
+                           const struct pt_build_params *params, uint32_t items, pt_error *err);
 } pt_backend_calls;
 
 /* The first member of each back end's own state. */
@@ -65,6 +70,7 @@ struct pt_backend {
     pt_device_info info;
     uint32_t sample_slots; /* Enough samples for one launch to keep the device busy. */
     uint32_t step_items;   /* Items of a utility kernel that take about a millisecond. */
+    bool outbuilds_host;   /* Its kernels build a large BVH sooner than Embree does. */
     /* Shared between threads, through the __atomic built-ins that C and C++ both have. */
     uint64_t bytes_used;
     bool lost;

@@ -84,9 +84,20 @@ typedef struct {
  * With NULL `contents`, the array is zeroed. */
 const void *pt_upload(pt_allocations *allocations, const void *contents, size_t bytes,
                       pt_error *err);
+typedef struct {
+    const void *data;
+    size_t bytes;
+    const void *resident; /* Its address on the device once it is uploaded; NULL for no bytes. */
+} pt_host_array;
+
+/* Copies arrays to one block on the device, in order, each at the next multiple of 16 bytes. */
+bool pt_upload_arrays(pt_allocations *allocations, pt_host_array *arrays, size_t count,
+                      pt_error *err);
 /* Copies a texture to the device and returns its handle, or 0 on failure. */
 pt_texture_handle pt_upload_texture(pt_allocations *allocations, const pt_texture_data *data,
                                     pt_error *err);
+/* Hands the arrays of one list over to another. A failure leaves them where they were. */
+bool pt_allocations_move(pt_allocations *to, pt_allocations *from, pt_error *err);
 void pt_allocations_free(pt_allocations *allocations);
 
 /* Queries for tests and benchmarks: the nearest hit of each ray, and the filtered texel of each

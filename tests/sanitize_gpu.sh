@@ -8,7 +8,7 @@ export PHOTOND_REQUIRE_GPU=1
 for tool; do
   sanitizer="compute-sanitizer --tool $tool --error-exitcode 9 --target-processes application-only"
   echo "== $tool"
-  for unit in test_device test_textures; do
+  for unit in test_device test_textures test_bvh_build; do
     $sanitizer "${PHOTOND_BIN:-build/bin}/$unit" 2>&1 | sed -n '/^=========\|PASSED\|FAILED/p'
   done
   PHOTOND_WRAPPER="$sanitizer --require-cuda-init no" python3 -m pytest -q -p no:cacheprovider \

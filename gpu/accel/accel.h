@@ -58,8 +58,9 @@ pt_box pt_blas_tight_bounds(const pt_blas *blas, const pt_shape *shapes,
  * to. It has every primitive, sound or not, exactly once. */
 typedef struct pt_topology pt_topology;
 
+/* The shapes have their arrays on the host. pt_deformed_blas_fit needs a topology `for_host`. */
 const pt_topology *pt_topology_build(const pt_accel_memory *memory, const pt_shape *shapes,
-                                     uint32_t count, pt_error *err);
+                                     uint32_t count, bool for_host, pt_error *err);
 
 /* A BLAS of a mesh that deforms during a picture, refitted on the host. */
 typedef struct {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "gpu/accel/bvh.h"
+#include "gpu/kernel/bvh/build_types.h"
 
 /* What the leaves and the inner nodes of the binary tree begin with. */
 typedef struct {
@@ -17,10 +18,8 @@ typedef struct {
 typedef struct {
     pt_binary_subtree branch;
     const pt_binary_subtree *children[2];
-    float cost[PT_BVH_WIDTH - 1];     /* The least SAH cost, given 1 to 7 slots of a wide node. */
-    uint8_t left_slots[PT_BVH_WIDTH]; /* Of 1 to 8 slots, the first child's; 0 if one fewer is as
-                                         good. */
-    uint32_t wide_nodes;              /* Below it, if it is a wide node itself. */
+    pt_collapse_plan plan;
+    uint32_t wide_nodes; /* Below it, if it is a wide node itself. */
     uint32_t wide_primitives;
 } pt_binary_node;
 

@@ -12,10 +12,6 @@ static inline bool pt_box_holds(pt_box outer, pt_box inner) {
            0.0f;
 }
 
-static inline pt_vec3 pt_box_center(pt_box box) {
-    return pt_scale(pt_add(box.low, box.high), 0.5f);
-}
-
 /* The largest magnitude of any coordinate in the box. */
 static inline float pt_box_reach(pt_box box) {
     return pt_largest(pt_max3(pt_abs(box.low), pt_abs(box.high)));

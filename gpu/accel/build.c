@@ -9,9 +9,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-/* Spatial splits make the build several times slower, and help little with triangles this many. */
-enum { MOST_PRIMITIVES_TO_SPLIT = 2000000 };
-
 typedef struct {
     const atomic_bool *cancelled; /* First, for pt_embree_stop_if_cancelled. May be NULL. */
     const pt_primitive *primitives;
@@ -211,7 +208,7 @@ bool pt_bvh_build(pt_bvh *bvh, const pt_primitive *primitives, size_t count, boo
     RTCBVH builder = embree ? rtcNewBVH(embree) : NULL;
     if (!builder)
         return embree_failed(embree, NULL, err);
-    size_t capacity = splits && count <= MOST_PRIMITIVES_TO_SPLIT ? count + count / 2 : count;
+    size_t capacity = splits && count <= PT_MOST_PRIMITIVES_TO_SPLIT ? count + count / 2 : count;
     pt_arena arena = {0};
     static atomic_uint_least64_t builds;
     build b = {.primitives = primitives,

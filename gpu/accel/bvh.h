@@ -13,6 +13,14 @@ typedef struct {
     uint32_t depth;
 } pt_bvh;
 
+static inline bool pt_too_deep(pt_error *err) {
+    return pt_fail(err, PT_E_LIMIT, "the geometry nests more than %d BVH levels deep",
+                   PT_BVH_MAX_DEPTH);
+}
+
+/* Spatial splits make the build several times slower, and help little with triangles this many. */
+enum { PT_MOST_PRIMITIVES_TO_SPLIT = 2000000 };
+
 /* `splits` allows spatial splits, which cut triangles among leaves; a refit would undo their gain.
  * The build stops early once *cancelled is set. */
 bool pt_bvh_build(pt_bvh *bvh, const pt_primitive *primitives, size_t count, bool splits,
@@ -27,6 +35,40 @@ typedef struct {
 /* Fits nodes to new boxes on the host, one for each primitive in the order of the leaves. */
 bool pt_bvh_refit(pt_node *nodes, size_t node_count, const pt_box *boxes, pt_bvh_extent *extent,
                   pt_error *err);
+
+/* ---- device_build.c: an SAH build without spatial splits, by the device's kernels ---- */
+
+typedef struct {
+    const pt_accel_memory *memory;
+    const pt_shape *shapes; /* With their arrays on the host. Shape i is submesh i. */
+    uint32_t shape_count;
+    bool is_topology; /* Then the tree holds unsound primitives too. */
+    bool needs_ranges;
+    pt_primitive_totals *shape_totals; /* Filled in for each shape, unless it is NULL. */
+} pt_device_build_params;
+
+/* The arrays are on the device. */
+typedef struct {
+    const pt_node *nodes;
+    const pt_primitive *primitives; /* A topology has none. */
+    const pt_submesh_range *ranges; /* For each node, if they are needed. */
+    const pt_leaf *leaves;          /* Only of a topology. */
+    const uint32_t *order;          /* A topology's nodes by level, the deepest first. */
+    uint32_t node_count, primitive_count, depth;
+    uint32_t level_sizes[PT_BVH_MAX_DEPTH]; /* In nodes, from the root down. */
+    double cost;                            /* The nodes' area over the primitives'. */
+} pt_device_bvh;
+
+/* Whether the device should build a tree of these shapes. A card does so for more primitives than
+ * `above`. For tests, PHOTOND_DEVICE_BVH=1 has any device build all that it can, and 0 none. */
+bool pt_builds_on_device(const pt_device *device, const pt_shape *shapes, uint32_t shape_count,
+                         uint64_t above);
+/* A failure leaves nothing in params->memory. */
+bool pt_bvh_build_on_device(pt_device_bvh *bvh, const pt_device_build_params *params,
+                            pt_error *err);
+/* After the device's build has failed: whether the host's may yet succeed, as that takes no device
+ * memory beyond the tree, and makes another tree. If so, this clears the error. */
+bool pt_host_may_build_instead(const pt_accel_memory *memory, pt_error *err);
 
 /* ---- flatten.c ---- */
 
@@ -77,11 +119,12 @@ typedef struct {
     pt_box cells[PT_COARSE_GRID * PT_COARSE_GRID * PT_COARSE_GRID];
 } pt_coarse_bounds;
 
-void pt_coarse_bounds_make(pt_coarse_bounds *coarse, const pt_primitive_list *list);
+/* `whole` is the box of the shapes' sound primitives. */
+void pt_coarse_bounds_make(pt_coarse_bounds *coarse, const pt_shape *shapes, uint32_t count,
+                           pt_box whole);
 
 struct pt_blas {
     pt_kernel_bvh kernel;
-    pt_node root;
     uint32_t node_count, primitive_count, depth, shape_count;
     pt_primitive_totals totals, *shape_totals;
     /* Each has one of these two. */
@@ -90,7 +133,7 @@ struct pt_blas {
 };
 
 struct pt_topology {
-    const pt_node *nodes;
+    const pt_node *nodes; /* These two are the host's, and may be NULL unless `for_host` was set. */
     const pt_leaf *leaves;
     pt_refit_subtree resident; /* With only its pointers set, to copies on the device. */
     uint32_t node_count, primitive_count, shape_count;

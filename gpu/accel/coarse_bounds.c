@@ -9,23 +9,51 @@ static size_t cell_along(float value, float low, float high) {
     return (size_t)pt_clamp((value - low) / (high - low) * PT_COARSE_GRID, 0, PT_COARSE_GRID - 1);
 }
 
-void pt_coarse_bounds_make(pt_coarse_bounds *coarse, const pt_primitive_list *list) {
-    const pt_box *whole = &list->totals.box;
+typedef struct {
+    const pt_shape *shape;
+    pt_box whole;
+    pt_coarse_bounds *coarse;
+    pthread_mutex_t lock;
+} coarse_loop;
+
+static void empty_cells(pt_coarse_bounds *coarse) {
     for (size_t i = 0; i < PT_COUNT(coarse->cells); i++)
         coarse->cells[i] = pt_empty_box();
-    for (const pt_primitive *p = list->primitives; p < list->primitives + list->count; p++) {
-        if (p->rows[PT_WORD_KIND].word == PT_PRIMITIVE_SPHERE) {
-            coarse->cells[0] = pt_box_union(coarse->cells[0], pt_primitive_box(p));
+}
+
+static void widen_cells(void *context, size_t begin, size_t end) {
+    coarse_loop *loop = context;
+    const pt_box *whole = &loop->whole;
+    pt_coarse_bounds own;
+    empty_cells(&own);
+    for (size_t i = begin; i < end; i++) {
+        pt_primitive p;
+        if (pt_shape_primitive(loop->shape, 0, (uint32_t)i, &p) != PT_SOUND)
+            continue;
+        if (loop->shape->is_sphere) {
+            own.cells[0] = pt_primitive_box(&p);
             continue;
         }
-        const pt_vec3 corners[3] = {pt_corner_a(p), pt_corner_b(p), pt_corner_c(p)};
+        const pt_vec3 corners[3] = {pt_corner_a(&p), pt_corner_b(&p), pt_corner_c(&p)};
         for (const pt_vec3 *c = corners; c < corners + 3; c++) {
             size_t cell = cell_along(c->x, whole->low.x, whole->high.x);
             cell = cell * PT_COARSE_GRID + cell_along(c->y, whole->low.y, whole->high.y);
             cell = cell * PT_COARSE_GRID + cell_along(c->z, whole->low.z, whole->high.z);
-            coarse->cells[cell] = pt_box_with(coarse->cells[cell], *c);
+            own.cells[cell] = pt_box_with(own.cells[cell], *c);
         }
     }
+    pthread_mutex_lock(&loop->lock);
+    for (size_t i = 0; i < PT_COUNT(own.cells); i++)
+        loop->coarse->cells[i] = pt_box_union(loop->coarse->cells[i], own.cells[i]);
+    pthread_mutex_unlock(&loop->lock);
+}
+
+void pt_coarse_bounds_make(pt_coarse_bounds *coarse, const pt_shape *shapes, uint32_t count,
+                           pt_box whole) {
+    coarse_loop loop = {.whole = whole, .coarse = coarse, .lock = PTHREAD_MUTEX_INITIALIZER};
+    empty_cells(coarse);
+    for (loop.shape = shapes; loop.shape < shapes + count; loop.shape++)
+        pt_parallel_for(loop.shape->primitive_count, 1 << 16, widen_cells, &loop);
 }
 
 static pt_box box_around(pt_vec3 center, pt_vec3 half) {

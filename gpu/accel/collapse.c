@@ -3,30 +3,25 @@
 
 #include "base/memory.h"
 #include "base/parallel.h"
+#include "gpu/kernel/bvh/collapse.h"
 
-/* The cost of testing a primitive, where visiting a node costs 1. */
-#define PRIMITIVE_COST 0.5f
-
-static float leaf_cost(const pt_binary_subtree *branch) {
-    return pt_box_half_area(branch->box) * PRIMITIVE_COST * (float)branch->primitive_count;
-}
-
-static float cost_in(const pt_binary_subtree *branch, int slots) {
-    return branch->is_inner ? ((const pt_binary_node *)branch)->cost[slots - 1] : leaf_cost(branch);
+static pt_collapse_plan plan_of(const pt_binary_subtree *branch) {
+    return branch->is_inner ? ((const pt_binary_node *)branch)->plan
+                            : pt_collapse_plan_primitive(branch->box);
 }
 
 /* Appends what takes the place of `branch` when it has up to `slots` slots. */
-static void gather(const pt_binary_subtree *branch, int slots, const pt_binary_subtree **out,
-                   int *count) {
+static void gather(const pt_binary_subtree *branch, uint32_t slots, const pt_binary_subtree **out,
+                   uint32_t *count) {
     const pt_binary_node *inner = (const pt_binary_node *)branch;
-    while (branch->is_inner && slots > 1 && !inner->left_slots[slots - 1])
-        slots--;
-    if (!branch->is_inner || slots == 1) {
+    slots = branch->is_inner ? pt_collapse_slots_used(&inner->plan, slots) : 1;
+    if (slots == 1) {
         out[(*count)++] = branch;
         return;
     }
-    gather(inner->children[0], inner->left_slots[slots - 1], out, count);
-    gather(inner->children[1], slots - inner->left_slots[slots - 1], out, count);
+    uint32_t left = inner->plan.left_slots[slots - 1];
+    gather(inner->children[0], left, out, count);
+    gather(inner->children[1], slots - left, out, count);
 }
 
 static void merge_primitives(pt_binary_subtree *merged, const pt_binary_subtree *first,
@@ -48,19 +43,6 @@ static void merge_primitives(pt_binary_subtree *merged, const pt_binary_subtree 
     merged->primitive_count = count;
 }
 
-/* The cheapest way to share `slots` slots between an inner node's children. */
-static float best_share(pt_binary_node *inner, int slots) {
-    float best = 0.0f;
-    for (int left = 1; left < slots; left++) {
-        float cost = cost_in(inner->children[0], left) + cost_in(inner->children[1], slots - left);
-        if (left == 1 || cost < best) {
-            best = cost;
-            inner->left_slots[slots - 1] = (uint8_t)left;
-        }
-    }
-    return best;
-}
-
 void pt_plan_collapse(pt_binary_node *inner, const pt_binary_subtree *first,
                       const pt_binary_subtree *second) {
     *inner =
@@ -68,21 +50,14 @@ void pt_plan_collapse(pt_binary_node *inner, const pt_binary_subtree *first,
                          .children = {first, second}};
     pt_binary_subtree *branch = &inner->branch;
     merge_primitives(branch, first, second);
-    float node_cost = pt_box_half_area(branch->box) + best_share(inner, PT_BVH_WIDTH);
-    branch->is_leaf = branch->primitive_count && leaf_cost(branch) <= node_cost;
-    inner->cost[0] = branch->is_leaf ? leaf_cost(branch) : node_cost;
-    for (int slots = 2; slots < PT_BVH_WIDTH; slots++) {
-        inner->cost[slots - 1] = best_share(inner, slots);
-        if (inner->cost[slots - 2] < inner->cost[slots - 1]) {
-            inner->cost[slots - 1] = inner->cost[slots - 2];
-            inner->left_slots[slots - 1] = 0;
-        }
-    }
+    const pt_collapse_plan plans[2] = {plan_of(first), plan_of(second)};
+    branch->is_leaf = pt_collapse_plan_node(&inner->plan, &plans[0], &plans[1], branch->box,
+                                            branch->primitive_count);
 
     const pt_binary_subtree *children[PT_BVH_WIDTH];
-    int count = 0;
+    uint32_t count = 0;
     gather(branch, PT_BVH_WIDTH, children, &count);
-    for (int i = 0; i < count; i++) {
+    for (uint32_t i = 0; i < count; i++) {
         const pt_binary_node *child = (const pt_binary_node *)children[i];
         inner->wide_nodes += children[i]->is_leaf ? 0 : 1 + child->wide_nodes;
         inner->wide_primitives +=
@@ -90,38 +65,18 @@ void pt_plan_collapse(pt_binary_node *inner, const pt_binary_subtree *first,
     }
 }
 
-/* Puts each child in the slot whose bits say best on which side of the centre it lies, so that a
- * ray gets a near-to-far order from the signs of its direction alone. */
 static void assign_slots(const pt_binary_subtree *parent,
                          const pt_binary_subtree *slots[PT_BVH_WIDTH]) {
     const pt_binary_subtree *children[PT_BVH_WIDTH];
-    int count = 0;
+    uint32_t count = 0, child_in[PT_BVH_WIDTH];
     gather(parent, PT_BVH_WIDTH, children, &count);
-    float fit[PT_BVH_WIDTH][PT_BVH_WIDTH] = {{0}};
-    for (int child = 0; child < count; child++) {
-        pt_vec3 d = pt_sub(pt_box_center(children[child]->box), pt_box_center(parent->box));
-        /* A node's leaves are all tested before its inner children, whatever their slots. But in
-         * the top of a dynamic BLAS, the leaves that are boxes become inner children. */
-        bool is_ordered = !children[child]->is_leaf || children[child]->is_instance;
-        for (int slot = 0; slot < PT_BVH_WIDTH && is_ordered; slot++)
-            fit[child][slot] =
-                (slot & 1 ? d.x : -d.x) + (slot & 2 ? d.y : -d.y) + (slot & 4 ? d.z : -d.z);
-    }
-    int child_in[PT_BVH_WIDTH] = {0, 1, 2, 3, 4, 5, 6, 7};
-    bool improved = true;
-    for (int pass = 0; improved && pass < 2 * PT_BVH_WIDTH; pass++) {
-        improved = false;
-        for (int a = 0; a < PT_BVH_WIDTH; a++) {
-            for (int b = a + 1; b < PT_BVH_WIDTH; b++) {
-                int first = child_in[a], second = child_in[b];
-                if (fit[first][b] + fit[second][a] > fit[first][a] + fit[second][b]) {
-                    child_in[a] = second;
-                    child_in[b] = first;
-                    improved = true;
-                }
-            }
-        }
-    }
+    pt_vec3 offsets[PT_BVH_WIDTH] = {{0}};
+    /* A node's leaves are all tested before its inner children, whatever their slots. But in the
+     * top of a dynamic BLAS, the leaves that are boxes become inner children. */
+    for (uint32_t i = 0; i < count; i++)
+        if (!children[i]->is_leaf || children[i]->is_instance)
+            offsets[i] = pt_sub(pt_box_center(children[i]->box), pt_box_center(parent->box));
+    pt_collapse_assign_slots(offsets, child_in);
     for (int slot = 0; slot < PT_BVH_WIDTH; slot++)
         slots[slot] = child_in[slot] < count ? children[child_in[slot]] : NULL;
 }
@@ -210,7 +165,5 @@ bool pt_collapse(pt_bvh *bvh, const pt_binary_subtree *top, const pt_primitive *
         pt_parallel_for(c.postponed.size / sizeof(subtree), 1, write_postponed, &c);
     pt_buffer_free(&c.postponed);
     bvh->depth = c.depth;
-    return complete && (bvh->depth <= PT_BVH_MAX_DEPTH ||
-                        pt_fail(err, PT_E_LIMIT, "the geometry nests more than %d BVH levels deep",
-                                PT_BVH_MAX_DEPTH));
+    return complete && (bvh->depth <= PT_BVH_MAX_DEPTH || pt_too_deep(err));
 }

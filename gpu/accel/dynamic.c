@@ -203,9 +203,7 @@ static bool fit_top(update *u, pt_error *err) {
     if (!pt_top_level_update(&blas->top, last ? &last->top : NULL, boxes, count, false,
                              &blas->arena, u->params->cancelled, err))
         return false;
-    return blas->top.depth + depth <= PT_BVH_MAX_DEPTH ||
-           pt_fail(err, PT_E_LIMIT, "the geometry nests more than %d BVH levels deep",
-                   PT_BVH_MAX_DEPTH);
+    return blas->top.depth + depth <= PT_BVH_MAX_DEPTH || pt_too_deep(err);
 }
 
 /* Writes the top to its block, with a copy of a subtree's root in place of each leaf. A node's

@@ -2,6 +2,11 @@
 #include "gpu/accel/bvh.h"
 
 #include "base/parallel.h"
+#include "gpu/device_state.h"
+
+/* The host builds a topology of up to this many primitives, where a card's launches would take
+ * about as long as the host's whole build. */
+enum { MOST_PRIMITIVES_ON_HOST = 1 << 16 };
 
 /* Sorts the nodes by their height above the leaves, by counting. The device refits a height at a
  * time, since a node needs its children's boxes. */
@@ -42,8 +47,9 @@ static bool measure_cost(pt_topology *topology, pt_bvh *bvh, pt_arena *scratch, 
     return true;
 }
 
-static bool build(pt_topology *topology, const pt_accel_memory *memory, const pt_shape *shapes,
-                  pt_arena *scratch, pt_bvh *bvh, pt_error *err) {
+static bool build_and_upload(pt_topology *topology, const pt_accel_memory *memory,
+                             const pt_shape *shapes, pt_arena *scratch, pt_bvh *bvh,
+                             pt_error *err) {
     pt_flatten_params params = {
         .shapes = shapes, .shape_count = topology->shape_count, .keep_unsound = true};
     pt_primitive_list list;
@@ -80,18 +86,69 @@ static bool build(pt_topology *topology, const pt_accel_memory *memory, const pt
     return true;
 }
 
+static bool build_on_host(pt_topology *topology, const pt_accel_memory *memory,
+                          const pt_shape *shapes, pt_error *err) {
+    pt_arena scratch = {0};
+    pt_bvh bvh = {0};
+    bool done = build_and_upload(topology, memory, shapes, &scratch, &bvh, err);
+    pt_bvh_free(&bvh);
+    pt_arena_free(&scratch);
+    return done;
+}
+
+static bool build_on_device(pt_topology *topology, const pt_accel_memory *memory,
+                            const pt_shape *shapes, pt_error *err) {
+    pt_device_build_params params = {.memory = memory,
+                                     .shapes = shapes,
+                                     .shape_count = topology->shape_count,
+                                     .is_topology = true};
+    pt_device_bvh bvh;
+    if (!pt_bvh_build_on_device(&bvh, &params, err))
+        return false;
+    topology->resident =
+        (pt_refit_subtree){.nodes = bvh.nodes, .leaves = bvh.leaves, .order = bvh.order};
+    topology->node_count = bvh.node_count;
+    topology->primitive_count = bvh.primitive_count;
+    topology->depth = bvh.depth;
+    topology->built_cost = bvh.cost;
+    /* Levels serve as heights, since they too put children before their parents. */
+    for (uint32_t height = 0; height + 1 < PT_COUNT(topology->height_starts); height++)
+        topology->height_starts[height + 1] =
+            topology->height_starts[height] +
+            (height < bvh.depth ? bvh.level_sizes[bvh.depth - 1 - height] : 0);
+    return true;
+}
+
+static const void *download(const pt_accel_memory *memory, const void *resident, size_t bytes,
+                            pt_error *err) {
+    pt_backend *backend = memory->device->device->backend;
+    void *array = pt_arena_alloc(memory->host, bytes, 1, err);
+    return array && backend->calls->copy(backend, array, resident, bytes, err) ? array : NULL;
+}
+
+static bool copy_to_host(pt_topology *topology, const pt_accel_memory *memory, pt_error *err) {
+    topology->nodes =
+        download(memory, topology->resident.nodes, topology->node_count * sizeof(pt_node), err);
+    if (!topology->nodes)
+        return false;
+    topology->leaves = download(memory, topology->resident.leaves,
+                                topology->primitive_count * sizeof(pt_leaf), err);
+    return topology->leaves != NULL;
+}
+
 const pt_topology *pt_topology_build(const pt_accel_memory *memory, const pt_shape *shapes,
-                                     uint32_t count, pt_error *err) {
+                                     uint32_t count, bool for_host, pt_error *err) {
     pt_topology *topology = pt_arena_alloc(memory->host, 1, sizeof *topology, err);
     if (!topology)
         return NULL;
     topology->shape_count = count;
-    pt_arena scratch = {0};
-    pt_bvh bvh = {0};
-    bool done = build(topology, memory, shapes, &scratch, &bvh, err);
-    pt_bvh_free(&bvh);
-    pt_arena_free(&scratch);
-    return done ? topology : NULL;
+    if (pt_builds_on_device(memory->device->device, shapes, count, MOST_PRIMITIVES_ON_HOST)) {
+        if (build_on_device(topology, memory, shapes, err))
+            return !for_host || copy_to_host(topology, memory, err) ? topology : NULL;
+        if (!pt_host_may_build_instead(memory, err))
+            return NULL;
+    }
+    return build_on_host(topology, memory, shapes, err) ? topology : NULL;
 }
 
 typedef struct {

@@ -3,6 +3,7 @@
 
 #include "base/memory.h"
 #include "base/parallel.h"
+#include "gpu/cpu/builder.h"
 #include "gpu/cpu/kernels.h"
 #include "gpu/texels.h"
 
@@ -127,7 +128,8 @@ pt_backend *pt_cpu_open(pt_error *err) {
                                            .create_texture = cpu_create_texture,
                                            .destroy_texture = cpu_destroy_texture,
                                            .render = cpu_render,
-                                           .launch = cpu_launch};
+                                           .launch = cpu_launch,
+                                           .launch_builder = pt_cpu_launch_builder};
     cpu_backend *cpu = pt_alloc(1, sizeof *cpu, err);
     if (!cpu)
         return NULL;

@@ -181,7 +181,8 @@ pt_backend *pt_cuda_open(int ordinal, pt_error *err) {
                                            .create_texture = pt_cuda_create_texture,
                                            .destroy_texture = pt_cuda_destroy_texture,
                                            .render = pt_cuda_render,
-                                           .launch = pt_cuda_launch};
+                                           .launch = pt_cuda_launch,
+                                           .launch_builder = pt_cuda_launch_builder};
     if (!find_card(ordinal, err))
         return nullptr;
     pt_cuda *cuda = (pt_cuda *)pt_alloc(1, sizeof *cuda, err);

@@ -46,5 +46,7 @@ bool pt_cuda_create_texture(pt_backend *backend, const pt_texture_data *data,
 void pt_cuda_destroy_texture(pt_backend *backend, const pt_backend_texture *texture);
 
 bool pt_cuda_launch(pt_backend *backend, const pt_launch *launch, pt_error *err);
+bool pt_cuda_launch_builder(pt_backend *backend, uint32_t kernel, const pt_build_params *params,
+                            uint32_t items, pt_error *err);
 /* Fails if this build holds no machine code that the card can run. */
 cudaError_t pt_cuda_probe_kernels();

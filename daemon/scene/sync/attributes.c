@@ -90,25 +90,32 @@ static bool write_on_host(const pt_attribute_request *request, char *batch, exte
         pt_attribute_task task = task_for(request, source, batch, e);
         pt_attributes_write_on_host(&task);
     }
-    if (part->triangle_count)
-        memcpy(batch + e.indices, part->indices,
-               (size_t)3 * part->triangle_count * sizeof(uint32_t));
     pt_arena_free(&scratch);
     return done;
 }
 
+/* The indices go to the device from where they are, and the rest through `written`. */
 static const char *upload_batch(pt_resource *owner, const pt_attribute_request *requests,
                                 size_t count, pt_error *err) {
     pt_arena scratch = {0};
-    size_t bytes = batch_bytes(requests, count, true);
-    char *batch = pt_arena_alloc(&scratch, bytes, 1, err);
-    bool done = batch != NULL;
+    char *written = pt_arena_alloc(&scratch, batch_bytes(requests, count, false), 1, err);
+    pt_host_array *arrays = pt_arena_alloc(&scratch, count, 2 * sizeof *arrays, err);
+    bool done = written && arrays;
     extent e = {0};
     for (size_t i = 0; done && i < count; i++) {
-        e = extent_at(e.end, &requests[i], true);
-        done = write_on_host(&requests[i], batch, e, err);
+        const pt_submesh *part = requests[i].submesh;
+        e = extent_at(e.end, &requests[i], false);
+        done = write_on_host(&requests[i], written, e, err);
+        arrays[2 * i] = (pt_host_array){.data = written + e.vertices, .bytes = e.end - e.vertices};
+        arrays[2 * i + 1] = (pt_host_array){.data = part->indices,
+                                            .bytes = part->triangle_count * sizeof(uint32_t[3])};
     }
-    const char *resident = done ? pt_upload(&owner->device, batch, bytes, err) : NULL;
+    const char *resident = NULL;
+    if (done && !e.end)
+        resident = pt_upload(&owner->device, NULL, batch_bytes(requests, count, true), err);
+    else if (done && pt_upload_arrays(&owner->device, arrays, 2 * count, err))
+        for (size_t i = 0; !resident; i++)
+            resident = arrays[i].resident;
     pt_arena_free(&scratch);
     return resident;
 }

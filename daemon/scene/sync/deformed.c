@@ -23,7 +23,7 @@ static bool make_topology(void *resource, const void *params, pt_error *err) {
     const topology_params *p = params;
     pt_accel_memory memory = pt_accel_memory_of(&made->resource);
     pt_cache_count_work(made->resource.cache, PT_WORK_BVH_BUILDS, 1);
-    made->topology = pt_topology_build(&memory, p->shapes, p->count, err);
+    made->topology = pt_topology_build(&memory, p->shapes, p->count, true, err);
     return made->topology != NULL;
 }
 

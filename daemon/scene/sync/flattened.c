@@ -134,6 +134,22 @@ static bool choose_static_blas(flattening *f, pt_error *err) {
     return pt_resource_use(&f->geometry->resource, base, err);
 }
 
+static bool prepare_new_subtrees(flattening *f, pt_error *err) {
+    const pt_geometry **geometries =
+        pt_arena_alloc(&f->s->scratch, f->graph->object_count, sizeof(void *), err);
+    if (!geometries)
+        return false;
+    size_t count = 0;
+    for (uint32_t i = 0; i < f->graph->object_count; i++) {
+        const pt_placement *placement = &f->geometry->placements[i];
+        if (placement->kind == PT_FLATTENED && placement->first_static_shape == PT_NONE &&
+            !placement->topology)
+            geometries[count++] = geometry_of(f, i);
+    }
+    pt_refit_data_prepare(&f->geometry->resource, geometries, count);
+    return true;
+}
+
 /* Retains what an object is refitted from, and gets it first if the object needs a subtree. */
 static bool keep_refit_data(flattening *f, uint32_t number, pt_error *err) {
     pt_placement *placement = &f->geometry->placements[number];
@@ -218,7 +234,7 @@ static bool update_dynamic_blas(flattening *f, pt_error *err) {
     uint32_t subtree_count = 0;
     size_t shape_count = 0;
     uint8_t *alive = pt_arena_alloc(&f->s->scratch, static_count, 1, err);
-    if (!alive)
+    if (!alive || !prepare_new_subtrees(f, err))
         return false;
     for (uint32_t i = 0; i < f->graph->object_count; i++) {
         pt_placement *placement = &geometry->placements[i];

@@ -7,6 +7,7 @@ pt_shape pt_shape_of(const pt_geometry *geometry, const pt_submesh *submesh,
         return (pt_shape){.to_world = *to_world,
                           .positions = submesh->positions,
                           .indices = submesh->indices,
+                          .vertex_count = submesh->vertex_count,
                           .primitive_count = submesh->triangle_count,
                           .mirrored = mirrored};
     return (pt_shape){.center = pt_narrow(pt_transform_point(to_world, geometry->center)),

@@ -147,6 +147,10 @@ const pt_mesh_source *pt_mesh_source_obtain(pt_resource *user, const pt_geometry
 /* Fits any geometry with the same triangles; or with `exact`, is built for these very positions. */
 const pt_topology_resource *pt_topology_obtain(pt_resource *user, const pt_geometry *geometry,
                                                bool exact, pt_error *err);
+/* Makes the topologies and sources of many small meshes on all cores, so that the two functions
+ * above find them in the cache while `user` lives. It reorders `geometries`. What fails here is
+ * left for those functions to make, and to report. */
+void pt_refit_data_prepare(pt_resource *user, const pt_geometry **geometries, size_t count);
 
 /* ---- attributes.c ---- */
 

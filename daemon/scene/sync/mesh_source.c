@@ -1,53 +1,49 @@
 /* What the device refits a mesh from: its arrays in its own space, and a topology. */
 #include "daemon/scene/sync/geometry.h"
 
-/* Appends an array of 4-byte numbers. Returns one more than its offset, or 0 if there is none. */
-static size_t append(pt_buffer *block, const void *array, size_t count) {
-    size_t offset = block->size;
-    if (array)
-        pt_buffer_append(block, array, count * sizeof(float));
-    return array ? offset + 1 : 0;
-}
+#include "base/parallel.h"
 
-static const void *address_of(const char *block, size_t place) {
-    return place && block ? block + place - 1 : NULL;
+#include <pthread.h>
+#include <stdlib.h>
+
+/* An array of 4-byte numbers, which may be NULL. */
+static pt_host_array numbers(const void *array, size_t count) {
+    return (pt_host_array){.data = array, .bytes = array ? count * sizeof(float) : 0};
 }
 
 static bool make_source(void *resource, const void *params, pt_error *err) {
     enum { POSITIONS, INDICES, COLORS, NORMALS, UVS, SECOND_UVS, TANGENTS, ARRAY_COUNT };
     pt_mesh_source *source = resource;
     const pt_mesh *mesh = params;
+    size_t count = (size_t)mesh->submesh_count * ARRAY_COUNT;
     pt_arena scratch = {0};
-    size_t(*places)[ARRAY_COUNT] =
-        pt_arena_alloc(&scratch, mesh->submesh_count, sizeof *places, err);
-    if (!places)
+    pt_host_array *all = pt_arena_alloc(&scratch, count, sizeof *all, err);
+    if (!all)
         return false;
-    pt_buffer block = {0};
-    for (uint32_t i = 0; i < mesh->submesh_count; i++) {
+    for (size_t i = 0; i < mesh->submesh_count; i++) {
         const pt_submesh *part = &mesh->submeshes[i];
+        pt_host_array *arrays = all + i * ARRAY_COUNT;
         size_t vertices = part->vertex_count;
-        places[i][POSITIONS] = append(&block, part->positions, 3 * vertices);
-        places[i][INDICES] = append(&block, part->indices, (size_t)3 * part->triangle_count);
-        places[i][COLORS] = append(&block, part->colors, vertices);
-        places[i][NORMALS] = append(&block, part->normals, 3 * vertices);
-        places[i][UVS] = append(&block, part->uvs, 2 * vertices);
-        places[i][SECOND_UVS] = append(&block, part->second_uvs, 2 * vertices);
-        places[i][TANGENTS] = append(&block, part->tangents, 4 * vertices);
+        arrays[POSITIONS] = numbers(part->positions, 3 * vertices);
+        arrays[INDICES] = numbers(part->indices, (size_t)3 * part->triangle_count);
+        arrays[COLORS] = numbers(part->colors, vertices);
+        arrays[NORMALS] = numbers(part->normals, 3 * vertices);
+        arrays[UVS] = numbers(part->uvs, 2 * vertices);
+        arrays[SECOND_UVS] = numbers(part->second_uvs, 2 * vertices);
+        arrays[TANGENTS] = numbers(part->tangents, 4 * vertices);
     }
-    bool done = pt_buffer_check(&block, err);
-    const char *resident =
-        done ? pt_upload(&source->resource.device, block.data, block.size, err) : NULL;
-    for (uint32_t i = 0; i < mesh->submesh_count; i++) {
-        source->submeshes[i].positions = address_of(resident, places[i][POSITIONS]);
+    bool done = pt_upload_arrays(&source->resource.device, all, count, err);
+    for (size_t i = 0; i < mesh->submesh_count; i++) {
+        const pt_host_array *arrays = all + i * ARRAY_COUNT;
+        source->submeshes[i].positions = arrays[POSITIONS].resident;
         source->submeshes[i].vertices =
-            (pt_vertex_source){.indices = address_of(resident, places[i][INDICES]),
-                               .colors = address_of(resident, places[i][COLORS]),
-                               .normals = address_of(resident, places[i][NORMALS]),
-                               .uvs = address_of(resident, places[i][UVS]),
-                               .second_uvs = address_of(resident, places[i][SECOND_UVS]),
-                               .tangents = address_of(resident, places[i][TANGENTS])};
+            (pt_vertex_source){.indices = arrays[INDICES].resident,
+                               .colors = arrays[COLORS].resident,
+                               .normals = arrays[NORMALS].resident,
+                               .uvs = arrays[UVS].resident,
+                               .second_uvs = arrays[SECOND_UVS].resident,
+                               .tangents = arrays[TANGENTS].resident};
     }
-    pt_buffer_free(&block);
     pt_arena_free(&scratch);
     return done;
 }
@@ -81,7 +77,7 @@ static bool make_topology(void *resource, const void *params, pt_error *err) {
         shapes[i] = pt_shape_of(geometry, pt_submesh_at(geometry, i), &PT_IDENTITY, false);
     pt_accel_memory memory = pt_accel_memory_of(&made->resource);
     pt_cache_count_work(made->resource.cache, PT_WORK_BVH_BUILDS, 1);
-    made->topology = pt_topology_build(&memory, shapes, count, err);
+    made->topology = pt_topology_build(&memory, shapes, count, false, err);
     made->connectivity = geometry->topology;
     made->built_for = geometry->digest;
     pt_arena_free(&scratch);
@@ -98,4 +94,48 @@ const pt_topology_resource *pt_topology_obtain(pt_resource *user, const pt_geome
                                                   .make = make_topology,
                                                   .params = geometry},
                               err);
+}
+
+typedef struct {
+    pt_resource *user;
+    pthread_mutex_t lock; /* For `user`. */
+    const pt_geometry **geometries;
+} preparation;
+
+static void prepare_range(void *context, size_t begin, size_t end) {
+    preparation *p = context;
+    pt_error ignored;
+    pt_resource *own =
+        pt_resource_create(p->user->cache, sizeof *own, p->user->cancelled, &ignored);
+    for (size_t i = begin; own && i < end; i++) {
+        const pt_geometry *geometry = p->geometries[i];
+        const pt_topology_resource *topology = pt_topology_obtain(own, geometry, false, &ignored);
+        const pt_mesh_source *source = pt_mesh_source_obtain(own, geometry, &ignored);
+        pthread_mutex_lock(&p->lock);
+        if (pt_resource_use(p->user, topology, &ignored))
+            pt_resource_use(p->user, source, &ignored);
+        pthread_mutex_unlock(&p->lock);
+    }
+    pt_release(own);
+}
+
+static int compare_topologies(const void *first, const void *second) {
+    const pt_geometry *a = *(const pt_geometry *const *)first,
+                      *b = *(const pt_geometry *const *)second;
+    int order = memcmp(&a->topology, &b->topology, sizeof a->topology);
+    return order ? order : memcmp(&a->digest, &b->digest, sizeof a->digest);
+}
+
+void pt_refit_data_prepare(pt_resource *user, const pt_geometry **geometries, size_t count) {
+    /* The build of a larger mesh has work for all cores, or for the device. */
+    enum { MOST_TRIANGLES = 1 << 15, MESHES_AT_A_TIME = 4 };
+    qsort((void *)geometries, count, sizeof(void *), compare_topologies);
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++)
+        if (geometries[i]->mesh && geometries[i]->triangle_count <= MOST_TRIANGLES &&
+            (!kept || !pt_same_digest(&geometries[kept - 1]->topology, &geometries[i]->topology)))
+            geometries[kept++] = geometries[i];
+    preparation p = {.user = user, .lock = PTHREAD_MUTEX_INITIALIZER, .geometries = geometries};
+    if (kept > MESHES_AT_A_TIME)
+        pt_parallel_for(kept, MESHES_AT_A_TIME, prepare_range, &p);
 }

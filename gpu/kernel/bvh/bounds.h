@@ -40,6 +40,10 @@ PT_KERNEL_FN pt_vec3 pt_box_size(pt_box box) {
     return pt_sub(box.high, box.low);
 }
 
+PT_KERNEL_FN pt_vec3 pt_box_center(pt_box box) {
+    return pt_scale(pt_add(box.low, box.high), 0.5f);
+}
+
 /* What the surface area heuristic (SAH) takes a box to cost. The box must not be empty. */
 PT_KERNEL_FN float pt_box_half_area(pt_box box) {
     pt_vec3 size = pt_box_size(box);

@@ -5,14 +5,6 @@
 
 #include "gpu/kernel/utility/params.h"
 
-/* The task that an item belongs to. Task i has the items from starts[i] up to starts[i + 1]. */
-PT_KERNEL_FN uint32_t pt_task_of_item(const uint32_t *starts, uint32_t task_count, size_t item) {
-    uint32_t low = 0;
-    for (uint32_t count = task_count; count > 1; count -= count / 2)
-        low += starts[low + count / 2] <= item ? count / 2 : 0;
-    return low;
-}
-
 /* A triangle whose corners are all at the origin, which the watertight test never hits. */
 PT_KERNEL_FN pt_primitive pt_primitive_blank(void) {
     const pt_vec3 origin[3] = {pt_splat(0.0f), pt_splat(0.0f), pt_splat(0.0f)};

@@ -35,5 +35,19 @@ typedef struct {
     uint32_t first, last;
 } pt_submesh_range;
 
+PT_KERNEL_FN pt_submesh_range pt_submesh_range_union(pt_submesh_range a, pt_submesh_range b) {
+    pt_submesh_range both = {a.first < b.first ? a.first : b.first,
+                             a.last > b.last ? a.last : b.last};
+    return both;
+}
+
+/* The task that an item belongs to. Task i has the items from starts[i] up to starts[i + 1]. */
+PT_KERNEL_FN uint32_t pt_task_of_item(const uint32_t *starts, uint32_t task_count, size_t item) {
+    uint32_t low = 0;
+    for (uint32_t count = task_count; count > 1; count -= count / 2)
+        low += starts[low + count / 2] <= item ? count / 2 : 0;
+    return low;
+}
+
 /* How many vertices and triangles one item of the attribute kernel writes. */
 #define PT_ATTRIBUTE_CHUNK 8

@@ -16,7 +16,7 @@ typedef struct {
     const uint32_t *indices;
     pt_vec3 center; /* Of a sphere, already in the world. */
     float radius;
-    uint32_t primitive_count;
+    uint32_t vertex_count, primitive_count;
     bool is_sphere;
     /* Two corners of each triangle swap, which keeps its front outside under a mirroring map. */
     bool mirrored;

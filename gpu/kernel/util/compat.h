@@ -50,6 +50,9 @@ template <typename T> PT_KERNEL_FN T pt_fetch(const T *source) {
 #define PT_FILM_ADD(pointer, value) atomicAdd((unsigned long long *)(pointer), value)
 
 #define PT_ATOMIC_INCREMENT(counter) atomicAdd(counter, 1u)
+#define PT_ATOMIC_ADD atomicAdd
+#define PT_ATOMIC_MAX atomicMax
+#define PT_ATOMIC_LOAD(word) (*(const volatile uint32_t *)(word))
 
 #define pt_fma fmaf
 #define pt_min fminf
@@ -94,6 +97,16 @@ PT_KERNEL_FN void pt_sincos(float angle, float *sine, float *cosine) {
 /* On the CPU a pixel belongs to one thread at a time. */
 #define PT_FILM_ADD(pointer, value) (*(pointer) += (value))
 #define PT_ATOMIC_INCREMENT(counter) __atomic_fetch_add(counter, 1u, __ATOMIC_RELAXED)
+#define PT_ATOMIC_ADD(counter, value) __atomic_fetch_add(counter, value, __ATOMIC_RELAXED)
+#define PT_ATOMIC_MAX pt_atomic_max
+#define PT_ATOMIC_LOAD(word) __atomic_load_n(word, __ATOMIC_RELAXED)
+
+PT_KERNEL_FN void pt_atomic_max(uint32_t *word, uint32_t value) {
+    uint32_t seen = PT_ATOMIC_LOAD(word);
+    while (seen < value && !__atomic_compare_exchange_n(word, &seen, value, true, __ATOMIC_RELAXED,
+                                                        __ATOMIC_RELAXED)) {
+    }
+}
 
 PT_KERNEL_FN float pt_fma(float a, float b, float c) {
 #ifdef __FP_FAST_FMAF
