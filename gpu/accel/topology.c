@@ -4,8 +4,8 @@
 #include "base/parallel.h"
 #include "gpu/device_state.h"
 
-/* The host builds a topology of up to this many primitives, where a card's launches would take
- * about as long as the host's whole build. */
+/* The host builds a topology of up to this many primitives. A card would save only milliseconds,
+ * and each of its hundred or more launches may have to wait for rendering. */
 enum { MOST_PRIMITIVES_ON_HOST = 1 << 16 };
 
 /* Sorts the nodes by their height above the leaves, by counting. The device refits a height at a

@@ -163,6 +163,7 @@ static bool start_card(pt_cuda *cuda, pt_error *err) {
     cuda->base.info.streams = PT_MAX_STREAMS;
     cuda->base.info.brief_samples = cuda->multiprocessors << 15;
     cuda->base.step_items = cuda->multiprocessors << 16;
+    cuda->base.outbuilds_host = true;
     if (!PT_CUDA(cudaMallocHost(&cuda->base.interrupted, sizeof(uint32_t[PT_MAX_STREAMS]))))
         return false;
     memset(cuda->base.interrupted, 0, sizeof(uint32_t[PT_MAX_STREAMS]));

@@ -71,7 +71,7 @@ def main() -> None:
             if part == "throughput":
                 throughput.run(client, Path(folder), args.seconds, args.shrink)
             elif part == "service":
-                service.run(client, Path(folder), starts)
+                service.run(client, args.device, Path(folder), starts)
             elif part == "preview":
                 preview.run(args.device, (args.scenes or ["sponza"])[0], args.seconds, args.shrink)
             elif part == "editing":

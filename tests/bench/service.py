@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from harness import SCENES, Client, Daemon
+from harness import SCENES, Client, Daemon, Json
 
 from . import scenes
 from .generated_stages import rock
@@ -28,20 +28,40 @@ def first_png(device: str) -> float:
         return time.perf_counter() - start
 
 
-def loading(client: Client, folder: Path) -> None:
-    seconds = []
-    for count in (1_000_000, 10_000_000):
-        rock(count).write_ply(folder / "rock.ply")
-        times = []
-        for _ in range(3):
-            start = time.perf_counter()
-            loaded = client.call("scene.load", path=str(folder / "rock.ply"))
-            client.call("frame.get", encoding="binary")
-            times.append(time.perf_counter() - start)
-            client.call("scene.unload")
-        seconds.append(statistics.median(times))
+def load_rock(client: Client, path: Path, triangles: int) -> tuple[float, Json]:
+    """The median seconds from the request to load a PLY to its first PNG, and the load's result."""
+    rock(triangles).write_ply(path)
+    times = []
+    for _ in range(5):
+        start = time.perf_counter()
+        loaded = client.call("scene.load", path=str(path))
+        client.call("frame.get", encoding="binary")
+        times.append(time.perf_counter() - start)
+        client.call("scene.unload")
+    return statistics.median(times), loaded
+
+
+def first_move(client: Client, path: Path) -> float:
+    """An object's first move gives it a subtree of its own."""
+    client.call("scene.load", document={"objects": {"rock": {"file": str(path)}}})
+    patch = {"objects": {"rock": {"translation": [1, 0, 0]}}}
+    seconds = timed(lambda: client.call("scene.edit", patch=patch), 1)[0]
+    client.call("scene.unload")
+    return seconds
+
+
+def loading(device: str, folder: Path) -> None:
+    """The daemon has no cache, which would spare every load but the first its build."""
+    flags = ("--device", device, "--assets", folder, "--cache-bytes", 0)
+    seconds, moves = [], []
+    with Daemon(*flags) as daemon, daemon.connect() as client:
+        for count in (1_000_000, 10_000_000):
+            median, loaded = load_rock(client, folder / "rock.ply", count)
+            seconds.append(median)
+            moves.append(first_move(client, folder / "rock.ply"))
     print(f"| 10 million triangles, binary PLY to first PNG | {seconds[1]:.2f} s |")
-    print(f"| the same, against 1 million | {seconds[1] / seconds[0]:.1f}x |")
+    print(f"| the same with 1 million, which get spatial splits | {seconds[0]:.2f} s |")
+    print(f"| the first move of 1 and of 10 million | {moves[0]:.3f} s, {moves[1]:.3f} s |")
     size = loaded["memory_bytes"] / loaded["triangles"]
     print(f"| device memory a triangle, with BVH, normals and UVs | {size:.0f} bytes |")
 
@@ -72,11 +92,11 @@ def latency(client: Client) -> None:
     client.call("scene.unload")
 
 
-def run(client: Client, folder: Path, starts: list[float]) -> None:
+def run(client: Client, device: str, folder: Path, starts: list[float]) -> None:
     print("| measure | result |\n|---|---|")
     print(
         f"| start of the process to the first PNG of Sponza | {statistics.median(starts):.2f} s |"
     )
-    loading(client, folder)
+    loading(device, folder)
     frames(client)
     latency(client)
