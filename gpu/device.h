@@ -154,6 +154,10 @@ uint32_t pt_film_active_pixels(const pt_film *film);
 /* Turns a user's seed into the two words of pt_kernel_settings.seed. */
 void pt_seed_expand(uint64_t seed, uint32_t words[2]);
 
+/* Whether pictures of the scene may have light paths, given a PT_LIGHT_TRACING_*. Every region of a
+ * picture traces all of the picture's light paths. */
+bool pt_scene_suits_light_tracing(const pt_kernel_scene *scene, uint32_t choice);
+
 /* Adds a slice's samples to the film, and the number of rays traced to *rays. */
 bool pt_film_render(pt_film *film, const pt_kernel_scene *scene, const pt_kernel_settings *settings,
                     pt_slice slice, uint64_t *rays, pt_error *err);

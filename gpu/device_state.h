@@ -2,6 +2,7 @@
 #pragma once
 
 #include "gpu/backend.h"
+#include "gpu/pilot.h"
 
 struct pt_device {
     pt_backend *backend;
@@ -25,6 +26,10 @@ struct pt_film {
     uint32_t *history;      /* converged_at, then retired_at: see kernel/film/adaptive.h. */
     uint32_t terms;         /* The most terms that any pixel may have taken since the last carry. */
     uint32_t camera_medium; /* PT_NONE until the first samples. */
+    pt_sampling_plan plan;
+    /* Sums for one sample of each pixel, or NULL. With light tracing and PT_LAYER_SQUARES, a sample
+     * that takes several launches waits here until all of its splats have landed. */
+    uint64_t *open_sample;
 };
 
 /* Runs a utility kernel and waits for it. A launch of no items does nothing. */
@@ -58,6 +63,10 @@ static inline size_t pt_history_bytes(const pt_kernel_film *sums) {
 
 static inline size_t pt_film_bytes(size_t slots) {
     return slots * 3 * 2 * sizeof(uint64_t);
+}
+
+static inline size_t pt_open_sample_bytes(const pt_kernel_film *sums) {
+    return pt_film_bytes((size_t)sums->slots * pt_count_bits(sums->layers & PT_PATH_LAYERS));
 }
 
 /* pt_device_spend takes bytes from the budget and counts them as used. pt_device_refund gives them

@@ -78,6 +78,8 @@ void pt_film_destroy(pt_film *film) {
     pt_device_release(film->device, film->sums.low, pt_film_bytes(all_slots(&film->sums)));
     pt_device_release(film->device, film->active, film->active_count * sizeof *film->active);
     pt_device_release(film->device, film->history, pt_history_bytes(&film->sums));
+    pt_device_release(film->device, film->open_sample, pt_open_sample_bytes(&film->sums));
+    pt_plan_free(&film->plan);
     free(film);
 }
 

@@ -5,7 +5,7 @@
 #include "gpu/kernel/film/film.h"
 #include "gpu/kernel/sample/sampler.h"
 
-/* The layers that pt_pass_accumulate_kernel adds to. */
+/* The layers that kernel/film/first_hit.h adds to. */
 enum { PASS_LAYERS = 1 << PT_LAYER_ALBEDO | 1 << PT_LAYER_NORMAL | 1 << PT_LAYER_COVERAGE };
 
 void pt_seed_expand(uint64_t seed, uint32_t words[2]) {
@@ -24,7 +24,9 @@ pt_job pt_film_job(const pt_film *film, const pt_kernel_scene *scene,
                     .tables = film->device->tables,
                     .pixels = film->active,
                     .stream_index = film->shape.stream_index,
-                    .settings = *settings};
+                    .settings = *settings,
+                    .area = pt_film_area_of(film),
+                    .retired_at = pt_film_retired_at(film)};
 }
 
 /* Sets the film's camera_medium. The camera is in a solid only if every direction says so, because
@@ -49,57 +51,84 @@ static bool find_camera_medium(pt_film *film, const pt_kernel_scene *scene,
 }
 
 /* Makes the job's paths add to a slot for each sample: see kernel/film/variance.h. */
-static bool use_sample_slots(const pt_film *film, pt_job *job, pt_error *err) {
-    uint64_t *sums = pt_device_sample_sums(film->device, err);
+static bool use_sample_slots(pt_film *film, pt_job *job, bool whole, pt_error *err) {
+    uint32_t layers = film->sums.layers & PT_PATH_LAYERS;
+    size_t slots = film->device->backend->sample_slots / pt_count_bits(layers);
+    uint64_t *sums = NULL;
+    if (job->light_tracing.path_count && (!whole || slots < film->sums.slots)) {
+        if (!film->open_sample)
+            film->open_sample =
+                pt_device_allocate(film->device, pt_open_sample_bytes(&film->sums), NULL, err);
+        sums = film->open_sample;
+        slots = film->sums.slots;
+    } else {
+        sums = pt_device_sample_sums(film->device, err);
+    }
     if (!sums)
         return false;
-    size_t slots = film->device->backend->sample_slots;
-    uint32_t layers = film->sums.layers & PT_PATH_LAYERS;
     job->film = (pt_kernel_film){.low = sums,
-                                 .high = sums + 3 * slots,
-                                 .slots = (uint32_t)slots / pt_count_bits(layers),
+                                 .high = sums + 3 * slots * pt_count_bits(layers),
+                                 .slots = (uint32_t)slots,
                                  .layers = layers};
-    job->slot_for_each_sample = true;
+    job->slots_are_for = job->light_tracing.path_count ? PT_SLOTS_FOR_AREA : PT_SLOTS_FOR_SLICE;
     return true;
 }
 
+/* With light tracing, a sample is whole only when the last active pixel's share of the light paths
+ * is in, and all pixels are then gathered together. */
 static bool gather_samples(const pt_film *film, const pt_job *job, pt_error *err) {
     pt_film_gather_params params = {.sample_sums = job->film,
                                     .film = film->sums,
-                                    .area = pt_film_area_of(film),
+                                    .area = job->area,
                                     .pixels = job->pixels,
-                                    .slice = job->slice};
-    pt_launch launch = {PT_UTILITY(film_gather, &params), .items = 3 * job->slice.pixel_count,
+                                    .slice = job->slice,
+                                    .covers_area = job->slots_are_for == PT_SLOTS_FOR_AREA};
+    if (params.covers_area) {
+        if (job->slice.first_pixel + job->slice.pixel_count < film->active_count)
+            return true;
+        params.slice.first_pixel = 0;
+        params.slice.pixel_count = film->active_count;
+    }
+    pt_launch launch = {PT_UTILITY(film_gather, &params), .items = 3 * params.slice.pixel_count,
                         .item_cost = job->slice.sample_count, .stream_index = job->stream_index};
     return pt_device_launch(film->device, &launch, err);
 }
 
-static bool accumulate_passes(const pt_film *film, const pt_job *job, pt_error *err) {
-    pt_pass_accumulate_params params = {
-        .job = *job, .film = film->sums, .area = pt_film_area_of(film)};
-    pt_launch launch = {PT_UTILITY(pass_accumulate, &params), .items = job->slice.pixel_count,
-                        .item_cost = job->slice.sample_count, .stream_index = job->stream_index};
-    return pt_device_launch(film->device, &launch, err);
-}
-
-/* Adds the job's slice to every layer of the film. */
-static bool run_job(const pt_film *film, const pt_job *job, uint64_t *rays, pt_error *err) {
-    pt_backend *backend = film->device->backend;
+static bool trace_paths(pt_device *device, const pt_job *job, uint64_t *rays, pt_error *err) {
+    pt_backend *backend = device->backend;
     uint32_t features =
         job->scene.features | (job->settings.sampler == PT_SAMPLER_SOBOL ? 0 : PT_FEATURE_PHILOX);
     /* A back end allocates its queues before it traces, so running out of memory adds no sample. */
     bool done = false;
     do
-        done = backend->calls->render(backend, job, features, film->device->schedule, rays, err);
-    while (!done && pt_device_reclaim(film->device, UINT64_MAX, err));
-    if (job->slot_for_each_sample) {
+        done = backend->calls->render(backend, job, features, device->schedule, rays, err);
+    while (!done && pt_device_reclaim(device, UINT64_MAX, err));
+    return done;
+}
+
+/* A slice of some of the active pixels takes as large a share of the samples' light paths. */
+static bool trace_light_paths(const pt_film *film, const pt_job *job, uint64_t *rays,
+                              pt_error *err) {
+    uint64_t count = job->light_tracing.path_count, first = job->slice.first_pixel;
+    uint32_t begin = (uint32_t)(first * count / film->active_count),
+             end = (uint32_t)((first + job->slice.pixel_count) * count / film->active_count);
+    if (begin == end)
+        return true;
+    pt_job light_job = pt_job_of_light_paths(job);
+    light_job.slice.first_pixel = begin;
+    light_job.slice.pixel_count = end - begin;
+    return trace_paths(film->device, &light_job, rays, err);
+}
+
+/* Adds the job's slice to every layer of the film. */
+static bool run_job(const pt_film *film, const pt_job *job, uint64_t *rays, pt_error *err) {
+    bool done =
+        trace_paths(film->device, job, rays, err) && trace_light_paths(film, job, rays, err);
+    if (job->slots_are_for != PT_SLOTS_FOR_PIXELS) {
         done = done && gather_samples(film, job, err);
         if (!done) /* What is left in the samples' slots must not reach another film. */
             pt_device_drop_sample_sums(film->device);
     }
-    if (done && (film->sums.layers & PASS_LAYERS) &&
-        !pt_device_is_interrupted(film->device, job->stream_index))
-        done = accumulate_passes(film, job, err);
     return done;
 }
 
@@ -118,25 +147,24 @@ static bool reserve_terms(pt_film *film, uint32_t terms, pt_error *err) {
     return true;
 }
 
-bool pt_film_render(pt_film *film, const pt_kernel_scene *scene, const pt_kernel_settings *settings,
-                    pt_slice slice, uint64_t *rays, pt_error *err) {
-    assert(slice.pixel_count > 0 && slice.first_pixel + slice.pixel_count <= film->active_count);
-    assert(settings->max_bounces <= PT_MAX_BOUNCES);
-    assert(!film->shape.stream_index || !pt_film_has_layer(&film->sums, PT_LAYER_SQUARES));
-    if (film->camera_medium == PT_NONE && !find_camera_medium(film, scene, &settings->camera, err))
+/* Renders samples that all follow the job's plan. */
+static bool render_slice(pt_film *film, pt_job job, pt_slice slice, uint64_t *rays, pt_error *err) {
+    if (pt_film_has_layer(&film->sums, PT_LAYER_SQUARES) &&
+        !use_sample_slots(film, &job, slice.pixel_count == film->active_count, err))
         return false;
-    pt_job job = pt_film_job(film, scene, settings);
-    job.camera_medium = film->camera_medium;
-    if (pt_film_has_layer(&film->sums, PT_LAYER_SQUARES) && !use_sample_slots(film, &job, err))
-        return false;
+    assert(job.film.low != film->open_sample || slice.sample_count == 1 ||
+           slice.pixel_count == film->active_count);
     /* Each vertex of a path can add emission and a light sample, and the last an unlit colour too.
-     */
-    uint32_t crossings = scene->features & PT_FEATURE_MEDIUM_STACK ? PT_MAX_CROSSINGS : 0;
-    uint32_t terms_per_sample = 2 * (settings->max_bounces + crossings) + 2;
+     * All the splats are one more term. */
+    uint32_t crossings = job.scene.features & PT_FEATURE_MEDIUM_STACK ? PT_MAX_CROSSINGS : 0;
+    uint32_t terms_per_sample = 2 * (job.settings.max_bounces + crossings) + 3;
     /* Kernels count a launch's samples in 31 bits. */
-    uint32_t capacity = job.slot_for_each_sample ? job.film.slots : INT32_MAX;
-    uint32_t most_samples =
-        PT_CLAMP(capacity / slice.pixel_count, 1, PT_FILM_TERMS / terms_per_sample);
+    uint32_t capacity = job.slots_are_for == PT_SLOTS_FOR_PIXELS ? INT32_MAX : job.film.slots;
+    uint32_t breadth =
+        job.slots_are_for == PT_SLOTS_FOR_AREA ? film->sums.slots : slice.pixel_count;
+    uint32_t fitting =
+        PT_MIN(capacity / breadth, INT32_MAX / PT_MAX(job.light_tracing.path_count, 1));
+    uint32_t most_samples = PT_CLAMP(fitting, 1, PT_FILM_TERMS / terms_per_sample);
     pt_slice *part = &job.slice;
     for (uint32_t done = 0; done < slice.sample_count; done += part->sample_count) {
         part->first_sample = slice.first_sample + done;
@@ -151,6 +179,31 @@ bool pt_film_render(pt_film *film, const pt_kernel_scene *scene, const pt_kernel
             if (pt_device_is_interrupted(film->device, job.stream_index))
                 return true;
         }
+    }
+    return true;
+}
+
+bool pt_film_render(pt_film *film, const pt_kernel_scene *scene, const pt_kernel_settings *settings,
+                    pt_slice slice, uint64_t *rays, pt_error *err) {
+    assert(slice.pixel_count > 0 && slice.first_pixel + slice.pixel_count <= film->active_count);
+    assert(settings->max_bounces <= PT_MAX_BOUNCES);
+    assert(!film->shape.stream_index || !pt_film_has_layer(&film->sums, PT_LAYER_SQUARES));
+    if (film->camera_medium == PT_NONE && !find_camera_medium(film, scene, &settings->camera, err))
+        return false;
+    pt_job job = pt_film_job(film, scene, settings);
+    job.camera_medium = film->camera_medium;
+    if (film->sums.layers & PASS_LAYERS)
+        job.pass_film = film->sums;
+
+    while (slice.sample_count && !pt_device_is_interrupted(film->device, job.stream_index)) {
+        pt_job planned = job;
+        pt_slice part = slice;
+        if (!pt_plan_apply(film->device, &film->plan, &planned, part.first_sample,
+                           &part.sample_count, err) ||
+            !render_slice(film, planned, part, rays, err))
+            return false;
+        slice.first_sample += part.sample_count;
+        slice.sample_count -= part.sample_count;
     }
     return true;
 }

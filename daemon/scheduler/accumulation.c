@@ -24,10 +24,18 @@ pt_accumulation *pt_accumulation_create(pt_scheduler *s, pt_shared_scene *scene,
                            .timing = pt_settings_timing(settings),
                            .active_pixels = area.width * area.height,
                            .max_slice_samples = on_gpu ? 1 << 22 : 1 << 13};
+    a->max_slice_samples /= pt_accumulation_worst_cost(a);
     a->stage = pt_scene_moves(scene->scene, &a->timing) ? PT_UNPOSED : PT_POSED;
     pt_list_init(&a->readbacks);
     pt_list_append(&s->accumulations, &a->link);
     return a;
+}
+
+double pt_accumulation_worst_cost(const pt_accumulation *a) {
+    if (!pt_scene_suits_light_tracing(pt_accumulation_kernel_scene(a), a->settings.light_tracing))
+        return 1;
+    pt_rectangle region = pt_settings_region(&a->settings);
+    return (double)a->settings.width * a->settings.height / region.width / region.height;
 }
 
 pt_film_shape pt_accumulation_shape(const pt_accumulation *a) {

@@ -8,6 +8,7 @@
 /* The names on the wire, in the order of the kernel's enumerations. */
 static const char *const filters[] = {"box", "tent", "gaussian", NULL};
 static const char *const samplers[] = {"sobol", "random", NULL};
+static const char *const light_tracings[] = {"auto", "always", "never", NULL};
 static const char *const tonemaps[] = {"none", "neutral", "agx", "aces", NULL};
 static const char *const backgrounds[] = {"environment", "transparent", NULL};
 
@@ -31,11 +32,13 @@ const char *const pt_pass_names[] = {PT_PASSES(PASS_NAME) NULL};
     X(exposure)
 #define OPTIONAL_NUMBERS(X)                                                                        \
     X(clamp)                                                                                       \
+    X(regularize)                                                                                  \
     X(noise)                                                                                       \
     X(time_limit)
 #define ENUMS(X)                                                                                   \
     X(filter)                                                                                      \
     X(sampler)                                                                                     \
+    X(light_tracing)                                                                               \
     X(background)                                                                                  \
     X(tonemap)
 
@@ -190,6 +193,8 @@ pt_kernel_settings pt_settings_for_kernel(const pt_settings *s, const pt_scene *
                                  .transparent = s->background,
                                  .has_motion_blur =
                                      pt_scene_moves(scene, &timing) && s->shutter > 0,
+                                 .light_tracing = s->light_tracing,
+                                 .regularize = (float)s->regularize,
                                  .camera = shot->kernel};
     pt_seed_expand(s->seed, kernel.seed);
     return kernel;

@@ -9,11 +9,12 @@ extern const char *const pt_pass_names[];
 
 typedef struct {
     uint32_t width, height, first_sample, max_bounces, roulette_after, filter, sampler, background;
+    uint32_t light_tracing;
     uint64_t seed;
     double roulette_threshold;
-    double clamp, noise; /* 0 for none. */
-    pt_rectangle region; /* A width of 0 means the whole picture. */
-    bool timed;          /* False shows the rest pose, and ignores `time`. */
+    double clamp, regularize, noise; /* 0 for none. */
+    pt_rectangle region;             /* A width of 0 means the whole picture. */
+    bool timed;                      /* False shows the rest pose, and ignores `time`. */
     double time, shutter, motion_interval;
     uint32_t passes; /* A bit for each pt_pass. */
     /* These do not change the value of a sample: */

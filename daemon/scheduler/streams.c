@@ -16,7 +16,10 @@ double pt_small_frame_samples(const pt_accumulation *a) {
     if (a->settings.time_limit > 0 || pt_accumulation_shape(a).layers >> PT_LAYER_SQUARES & 1)
         return INFINITY;
     double samples = (double)a->active_pixels * a->settings.spp;
-    return samples <= pt_device_describe(a->scheduler->device)->brief_samples ? samples : INFINITY;
+    return samples * pt_accumulation_worst_cost(a) <=
+                   pt_device_describe(a->scheduler->device)->brief_samples
+               ? samples
+               : INFINITY;
 }
 
 /* On the stream's thread. */

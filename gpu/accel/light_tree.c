@@ -185,24 +185,64 @@ static uint32_t build_pair(const builder *b, item *items, size_t count, uint32_t
     return 2 * pair;
 }
 
+/* Cuts the tree into the light grid's clusters, by splitting the strongest and widest one for as
+ * long as there is room. */
+static void cut_into_clusters(pt_light_tree *tree) {
+    uint32_t *cut = tree->cluster_nodes;
+    cut[0] = 0;
+    cut[1] = 1;
+    for (tree->cluster_count = 2; tree->cluster_count < PT_LIGHT_CLUSTERS - 1;) {
+        uint32_t *widest = NULL;
+        float most = -1;
+        for (uint32_t *entry = cut; entry < cut + tree->cluster_count; entry++) {
+            const pt_light_node *node = &tree->nodes[*entry];
+            float size = sqrtf(node->power) * pt_length(node->half_extent);
+            if (!(node->child & PT_LIGHT_LEAF) && size > most) {
+                most = size;
+                widest = entry;
+            }
+        }
+        if (!widest)
+            return;
+        *widest = tree->nodes[*widest].child;
+        cut[tree->cluster_count++] = *widest + 1;
+    }
+}
+
+static void assign_cluster(const pt_light_tree *tree, uint32_t node, uint8_t number) {
+    uint32_t child = tree->nodes[node].child;
+    if (child & PT_LIGHT_LEAF) {
+        tree->light_clusters[child & ~PT_LIGHT_LEAF] = number;
+        return;
+    }
+    assign_cluster(tree, child, number);
+    assign_cluster(tree, child + 1, number);
+}
+
 static bool build_tree(const builder *b, uint32_t count, uint32_t step_count, pt_arena *arena,
                        pt_error *err) {
     pt_light_tree *tree = b->tree;
     tree->nodes = pt_arena_alloc(arena, 2 * ((size_t)count - 1), sizeof *tree->nodes, err);
     tree->parents = pt_arena_alloc(arena, count - 1, sizeof *tree->parents, err);
-    item *items = tree->nodes && tree->parents ? pt_alloc(count, sizeof *items, err) : NULL;
+    tree->light_clusters = pt_arena_alloc(arena, count, 1, err);
+    item *items = tree->nodes && tree->parents && tree->light_clusters
+                      ? pt_alloc(count, sizeof *items, err)
+                      : NULL;
     if (!items)
         return false;
     for (uint32_t i = 0; i < count; i++)
         items[i] = (item){moving_cluster(&b->lights[i], count, step_count), i};
     build_pair(b, items, count, PT_NONE, 0);
     free(items);
+    cut_into_clusters(tree);
+    for (uint32_t i = 0; i < tree->cluster_count; i++)
+        assign_cluster(tree, tree->cluster_nodes[i], (uint8_t)(i + 1));
     return true;
 }
 
 bool pt_light_tree_build(pt_light *lights, uint32_t count, uint32_t step_count, pt_arena *arena,
                          pt_light_tree *tree, pt_error *err) {
-    *tree = (pt_light_tree){0};
+    *tree = (pt_light_tree){.cluster_count = count};
     builder b = {lights, tree, 0.0};
     for (uint32_t i = 0; i < count; i++)
         b.total_power += lights[i].probability;

@@ -8,6 +8,9 @@ typedef struct {
     pt_light_node *nodes;
     uint32_t *parents;
     size_t pair_count; /* Of sibling nodes; 0 if the lights are few enough for a list. */
+    /* As in pt_kernel_scene. */
+    uint32_t cluster_nodes[PT_LIGHT_CLUSTERS - 1], cluster_count;
+    uint8_t *light_clusters;
 } pt_light_tree;
 
 /* The light's radiant intensity where it is brightest, averaged over the channels. */

@@ -1,7 +1,6 @@
 /* The loops that run the kernels on the CPU, in a few variants for common sets of features. */
 #include "gpu/cpu/kernels.h"
 
-#include "gpu/kernel/integrator/path.h"
 #include "gpu/kernel/utility/kernels.h"
 
 PT_KERNEL_FN uint64_t render_with(const pt_job *job, size_t begin, size_t end,
@@ -23,14 +22,36 @@ PT_KERNEL_FN uint64_t render_with(const pt_job *job, size_t begin, size_t end,
     return total;
 }
 
+static uint64_t trace_light_paths(const pt_job *job, size_t begin, size_t end,
+                                  const uint32_t *interrupted) {
+    uint64_t total = 0;
+    for (size_t i = begin; i < end; i++) {
+        for (uint32_t sample = 0; sample < job->slice.sample_count; sample++) {
+            if (__atomic_load_n(interrupted, __ATOMIC_RELAXED))
+                return total;
+            pt_path path = pt_light_path_start(job, job->slice.first_pixel + (uint32_t)i, sample,
+                                               PT_FEATURE_ALL);
+            uint32_t rays = 0;
+            while (pt_light_path_bounce(job, &path, &rays)) {
+            }
+            total += rays;
+        }
+    }
+    return total;
+}
+
 enum {
-    MATTE = PT_FEATURE_MATERIALS | PT_FEATURE_LIGHT_TREE | PT_FEATURE_ENVIRONMENT,
-    SHADING = MATTE | PT_FEATURE_MICROFACETS | PT_FEATURE_GLASS | PT_FEATURE_PHILOX,
+    MATTE = PT_FEATURE_MATERIALS | PT_FEATURE_LIGHT_TREE | PT_FEATURE_ENVIRONMENT |
+            PT_FEATURE_LIGHT_GRID,
+    SHADING = MATTE | PT_FEATURE_MICROFACETS | PT_FEATURE_GLASS | PT_FEATURE_PHILOX |
+              PT_FEATURE_LIGHT_TRACING,
     COMMON = SHADING | PT_FEATURE_ALPHA | PT_FEATURE_SHAPES | PT_FEATURE_INSTANCES,
 };
 
 static uint64_t render(const pt_job *job, uint32_t features, size_t begin, size_t end,
                        const uint32_t *interrupted) {
+    if (features & PT_FEATURE_FROM_LIGHT)
+        return trace_light_paths(job, begin, end, interrupted);
 #ifdef PT_CPU_AVX2 /* The portable kernels are slow to compile, and few machines need them. */
     if (!(features & ~MATTE))
         return render_with(job, begin, end, interrupted, MATTE);

@@ -11,7 +11,10 @@ __global__ __launch_bounds__(PT_BLOCK, 4) void pt_megakernel(const __grid_consta
     const uint32_t shadows = wave.round->shadows, survivors = wave.round->survivors;
     for (uint32_t i = blockIdx.x * PT_BLOCK + threadIdx.x; i < shadows; i += gridDim.x * PT_BLOCK) {
         pt_shadow_ray shadow = pt_shadow_load<FEATURES>(job, wave.shadows, i);
-        pt_shadow_trace(&job, &shadow, &stack, FEATURES);
+        if constexpr (FEATURES & PT_FEATURE_FROM_LIGHT)
+            pt_film_splat(&job.film, shadow.slot, pt_light_path_arriving(&job, &shadow));
+        else
+            pt_film_add(&job.film, shadow.slot, pt_shadow_trace(&job, &shadow, &stack, FEATURES));
         rays++;
     }
 
@@ -36,8 +39,10 @@ __global__ __launch_bounds__(PT_BLOCK, 4) void pt_megakernel(const __grid_consta
         } else if (idle == PT_ALL_LANES) {
             break;
         }
-        if (alive)
-            alive = pt_path_bounce(&job, &path, &stack, &rays, FEATURES);
+        if constexpr (FEATURES & PT_FEATURE_FROM_LIGHT)
+            alive = alive && pt_light_path_bounce(&job, &path, &rays);
+        else
+            alive = alive && pt_path_bounce(&job, &path, &stack, &rays, FEATURES);
     }
     for (int step = 16; step > 0; step /= 2)
         rays += __shfl_down_sync(PT_ALL_LANES, rays, step);
@@ -49,10 +54,11 @@ pt_wave_kernel pt_megakernel_for(uint32_t features) {
     static const pt_variant variants[] = {
         PT_VARIANT(pt_megakernel, 0),
         PT_VARIANT(pt_megakernel, PT_FEATURE_LIGHT_TREE),
-        PT_VARIANT(pt_megakernel, PT_SHADING),
+        PT_VARIANT(pt_megakernel, PT_SHADING | PT_FEATURE_LIGHT_TRACING),
         PT_VARIANT(pt_megakernel, PT_SHADING | PT_FEATURE_ALPHA),
         PT_VARIANT(pt_megakernel, PT_SHADING | PT_GEOMETRY),
-        PT_VARIANT(pt_megakernel, PT_FEATURE_ALL),
+        PT_VARIANT(pt_megakernel, PT_FROM_CAMERA),
+        PT_VARIANT(pt_megakernel, PT_FROM_LIGHT),
     };
     return pt_choose_variant(variants, features);
 }

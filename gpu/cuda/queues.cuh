@@ -3,6 +3,7 @@
 #pragma once
 
 #include "gpu/cuda/warp.cuh"
+#include "gpu/kernel/integrator/light_path.h"
 #include "gpu/kernel/integrator/path.h"
 
 /* The type that moves this many bytes in one instruction. */
@@ -35,7 +36,24 @@ struct pt_path_queue {
 
 struct pt_shadow_queue {
     float4 *origin, *direction, *radiance;
-    uint2 *medium_stack, *hits; /* Only for scenes with PT_FEATURE_MEDIUM_STACK. */
+    uint2 *medium_stack, *hits; /* Only with PT_DEFERRED_SHADOW_FEATURES. */
+};
+
+/* With these, a shadow ray's hit is stored for a later kernel, since more than a plain addition to
+ * the film may follow. */
+constexpr uint32_t PT_DEFERRED_SHADOW_FEATURES = PT_FEATURE_MEDIUM_STACK | PT_FEATURE_FROM_LIGHT;
+
+/* Lists of indices into the queues: hits by their class of material, then the camera rays whose
+ * passes need a search, and the shadow rays whose transmittance does. */
+enum {
+    PT_LIST_LAMBERT,
+    PT_LIST_OPAQUE,
+    PT_LIST_RICH,
+    PT_LIST_GLASS,
+    PT_CLASS_COUNT,
+    PT_LIST_FIRST_HITS = PT_CLASS_COUNT,
+    PT_LIST_SHADOWS,
+    PT_LIST_COUNT
 };
 
 /* The counters of one round of the wavefront: regenerate, trace and shade. */
@@ -46,7 +64,8 @@ struct __align__(8) pt_round {
     uint32_t paths;   /* The survivors plus the regenerated paths. */
     uint32_t cursor;  /* The first work item that no warp has claimed. */
     uint32_t unused;
-    unsigned long long rays; /* How many rays earlier rounds traced. */
+    unsigned long long rays;        /* How many rays earlier rounds traced. */
+    uint32_t listed[PT_LIST_COUNT]; /* The length of each list. */
 };
 
 /* What one round's kernels work on. */
@@ -55,6 +74,8 @@ struct pt_wave {
     pt_shadow_queue shadows;
     float4 *hits;
     uint32_t *hit_instances;
+    /* The last two lists are used up before the hits are sorted, so they borrow the first array. */
+    uint32_t *lists[PT_CLASS_COUNT];
     pt_round *round, *next_round;
     const volatile uint32_t *interrupted; /* The stream's flag, in host memory. */
     uint32_t capacity;                    /* The length of every array. */
@@ -71,10 +92,12 @@ template <typename Visit> static void pt_wave_visit_arrays(pt_wave &wave, Visit 
     visit(wave.shadows.origin, 0);
     visit(wave.shadows.direction, 0);
     visit(wave.shadows.radiance, 0);
-    visit(wave.shadows.medium_stack, PT_FEATURE_MEDIUM_STACK);
-    visit(wave.shadows.hits, PT_FEATURE_MEDIUM_STACK);
+    visit(wave.shadows.medium_stack, PT_DEFERRED_SHADOW_FEATURES);
+    visit(wave.shadows.hits, PT_DEFERRED_SHADOW_FEATURES);
     visit(wave.hits, 0);
     visit(wave.hit_instances, PT_FEATURE_INSTANCES);
+    for (uint32_t *&list : wave.lists)
+        visit(list, 0);
 }
 
 PT_KERNEL_FN float4 pt_pack(pt_vec3 v, float w) {
@@ -89,19 +112,23 @@ PT_KERNEL_FN unsigned long long pt_pair(uint32_t high, uint32_t low) {
     return (unsigned long long)high << 32 | low;
 }
 
-/* Whether the queues hold a group of PT_PATH_STATE that has this feature. */
+/* Whether the queues hold a group of PT_PATH_STATE, which has this feature and this offset in
+ * pt_path_queue. Of a new camera path they hold only the ray, since the rest is always the same. */
 template <uint32_t FEATURES>
-PT_KERNEL_FN bool pt_path_group_is_stored(const pt_job &job, uint32_t feature) {
+PT_KERNEL_FN bool pt_path_group_is_stored(const pt_job &job, uint32_t feature, size_t offset,
+                                          bool is_new) {
+    if (is_new && !(FEATURES & PT_FEATURE_FROM_LIGHT))
+        return offset <= offsetof(pt_path_queue, direction);
     return !feature || (FEATURES & job.scene.features & feature);
 }
 
 /* Queues are read and written with streaming hints, which leaves the caches to the scene. */
 template <uint32_t FEATURES>
 PT_KERNEL_FN void pt_path_store(const pt_job &job, const pt_path_queue &queue, uint32_t index,
-                                const pt_path &path) {
+                                const pt_path &path, bool is_new = false) {
 #define PT_STORE_FIELD(type, name) group.name = path.name;
 #define PT_STORE_GROUP(name, feature, fields)                                                      \
-    if (pt_path_group_is_stored<FEATURES>(job, feature)) {                                         \
+    if (pt_path_group_is_stored<FEATURES>(job, feature, offsetof(pt_path_queue, name), is_new)) {  \
         pt_path_##name##_group group;                                                              \
         fields;                                                                                    \
         __stcs(&queue.name[index], pt_bit_cast<pt_word_of<sizeof group>::type>(group));            \
@@ -113,11 +140,16 @@ PT_KERNEL_FN void pt_path_store(const pt_job &job, const pt_path_queue &queue, u
 
 /* The fields of groups that are not stored are zero. */
 template <uint32_t FEATURES>
-PT_KERNEL_FN pt_path pt_path_load(const pt_job &job, const pt_path_queue &queue, uint32_t index) {
+PT_KERNEL_FN pt_path pt_path_load(const pt_job &job, const pt_path_queue &queue, uint32_t index,
+                                  bool is_new = false) {
     pt_path path = {};
+    if (is_new) {
+        path.throughput = pt_splat(1.0f);
+        path.medium_stack = job.camera_medium;
+    }
 #define PT_LOAD_FIELD(type, name) path.name = group.name;
 #define PT_LOAD_GROUP(name, feature, fields)                                                       \
-    if (pt_path_group_is_stored<FEATURES>(job, feature)) {                                         \
+    if (pt_path_group_is_stored<FEATURES>(job, feature, offsetof(pt_path_queue, name), is_new)) {  \
         auto group = pt_bit_cast<pt_path_##name##_group>(__ldcs(&queue.name[index]));              \
         fields;                                                                                    \
     }
@@ -125,6 +157,18 @@ PT_KERNEL_FN pt_path pt_path_load(const pt_job &job, const pt_path_queue &queue,
 #undef PT_LOAD_GROUP
 #undef PT_LOAD_FIELD
     return path;
+}
+
+template <uint32_t FEATURES>
+PT_KERNEL_FN pt_hit pt_hit_load(const pt_job &job, const pt_wave &wave, uint32_t index) {
+    float4 stored = __ldcs(&wave.hits[index]);
+    return {.distance = stored.x,
+            .u = stored.y,
+            .v = stored.z,
+            .primitive = __float_as_uint(stored.w),
+            .instance = (FEATURES & job.scene.features & PT_FEATURE_INSTANCES)
+                            ? __ldcs(&wave.hit_instances[index])
+                            : PT_NONE};
 }
 
 /* A queued path's ray, from its elements of the arrays `origin` and `direction`. */
@@ -172,6 +216,33 @@ PT_KERNEL_FN uint32_t pt_slice_size(const pt_job &job) {
 template <uint32_t FEATURES>
 PT_KERNEL_FN pt_path pt_path_start_nth(const pt_job &job, uint32_t index) {
     uint32_t pixel = index / job.slice.sample_count;
-    return pt_path_start(&job, job.slice.first_pixel + pixel,
-                         index - pixel * job.slice.sample_count, FEATURES);
+    uint32_t sample = index - pixel * job.slice.sample_count;
+    return FEATURES & PT_FEATURE_FROM_LIGHT
+               ? pt_light_path_start(&job, job.slice.first_pixel + pixel, sample, FEATURES)
+               : pt_path_start(&job, job.slice.first_pixel + pixel, sample, FEATURES);
+}
+
+/* Appends `index` to list number `list`, which is FIRST plus less than COUNT, or PT_NONE for none.
+ * All of a block's threads call this together, and share one atomic for each list. */
+template <uint32_t FIRST, uint32_t COUNT>
+PT_KERNEL_FN void pt_list_append(const pt_wave &wave, uint32_t list, uint32_t index) {
+    __shared__ uint32_t counts[COUNT], starts[COUNT];
+    if (threadIdx.x < COUNT)
+        counts[threadIdx.x] = 0;
+    __syncthreads();
+    uint32_t place = 0;
+    PT_UNROLL
+    for (uint32_t i = 0; i < COUNT; i++) {
+        uint32_t lanes = __ballot_sync(PT_ALL_LANES, list == FIRST + i);
+        uint32_t first = lanes && pt_lane() == 0 ? atomicAdd(&counts[i], __popc(lanes)) : 0;
+        first = __shfl_sync(PT_ALL_LANES, first, 0);
+        place = list == FIRST + i ? first + pt_rank_in(lanes) : place;
+    }
+    __syncthreads();
+    if (threadIdx.x < COUNT && counts[threadIdx.x])
+        starts[threadIdx.x] =
+            atomicAdd(&wave.round->listed[FIRST + threadIdx.x], counts[threadIdx.x]);
+    __syncthreads();
+    if (list != PT_NONE)
+        wave.lists[list - FIRST][starts[list - FIRST] + place] = index;
 }

@@ -12,14 +12,17 @@ extern "C" {
 #include <type_traits>
 #include <utility>
 
-/* The wavefront's width. A path takes 172 bytes of queues, and 48 more with a medium stack. */
+/* The wavefront's width. A path takes 196 bytes of queues, and 72 more for ON_DEMAND_FEATURES. */
 constexpr uint32_t PATHS_PER_MULTIPROCESSOR = 32768;
 /* With fewer paths than this, a round costs more in launches and idle warps than the megakernel
  * does in idle lanes. */
 constexpr uint32_t TAIL_PER_MULTIPROCESSOR = 2048;
+/* The megakernels with every feature are so much slower that rounds go on for longer. */
+constexpr uint32_t SLOW_TAIL_DIVISOR = 16;
+constexpr uint32_t STAGE_THREADS_PER_MULTIPROCESSOR = 16384;
 /* The arrays of these features are large and seldom needed, so they have a block of memory to
  * themselves. */
-constexpr uint32_t ON_DEMAND_FEATURES = PT_FEATURE_MEDIUM_STACK;
+constexpr uint32_t ON_DEMAND_FEATURES = PT_DEFERRED_SHADOW_FEATURES | PT_FEATURE_LIGHT_TRACING;
 
 static_assert(sizeof(pt_job) + sizeof(pt_wave) + sizeof(pt_round *) <= PT_MAX_PARAMETER_BYTES);
 
@@ -29,10 +32,27 @@ static pt_wave_kernel trace_kernel_for(uint32_t features) {
         PT_VARIANT(pt_wavefront_trace, PT_FEATURE_ALPHA),
         PT_VARIANT(pt_wavefront_trace, PT_FEATURE_SHAPES),
         PT_VARIANT(pt_wavefront_trace, PT_FEATURE_INSTANCES),
+        PT_VARIANT(pt_wavefront_trace, PT_FEATURE_INSTANCES | PT_FEATURE_ALPHA),
         PT_VARIANT(pt_wavefront_trace, PT_TRAVERSAL_FEATURES & ~PT_FEATURE_MOTION),
         PT_VARIANT(pt_wavefront_trace, PT_FEATURE_ALL),
     };
     return pt_choose_variant(variants, features & PT_TRAVERSAL_FEATURES);
+}
+
+static auto regenerate_kernel_for(uint32_t features) {
+    return features & PT_FEATURE_FROM_LIGHT ? pt_wavefront_regenerate<PT_FROM_LIGHT>
+           : features & (PT_FEATURE_MOTION | PT_FEATURE_PHILOX)
+               ? pt_wavefront_regenerate<PT_FROM_CAMERA>
+               : pt_wavefront_regenerate<PT_FROM_CAMERA & ~PT_RARE>;
+}
+
+static pt_stages stages_for(const pt_job &job, uint32_t features) {
+    pt_stages stages = {};
+    if (job.pass_film.layers)
+        pt_add_first_hit_stages(stages, features);
+    pt_add_shadow_stages(stages, features);
+    pt_add_shade_stages(stages, features);
+    return stages;
 }
 
 /* The memory that one stream renders with. */
@@ -141,11 +161,8 @@ static bool run_rounds(pt_cuda *cuda, const pt_job &job, uint32_t features, uint
     pt_launcher *launcher = cuda->streams[job.stream_index].launcher;
     cudaStream_t stream = cuda->streams[job.stream_index].handle;
     pt_wave_kernel trace = trace_kernel_for(features);
-    pt_shader shade = pt_shade_kernel_for(features);
-    auto regenerate =
-        features & (PT_FEATURE_MOTION | PT_FEATURE_PHILOX)
-            ? pt_wavefront_regenerate<PT_FEATURE_ALL>
-            : pt_wavefront_regenerate<PT_FEATURE_LIGHT_TREE | PT_FEATURE_MEDIUM_STACK>;
+    auto regenerate = regenerate_kernel_for(features);
+    const pt_stages stages = stages_for(job, features);
     int trace_blocks = 0;
     if (!resident_blocks(cuda, trace, &trace_blocks, err))
         return false;
@@ -156,10 +173,12 @@ static bool run_rounds(pt_cuda *cuda, const pt_job &job, uint32_t features, uint
         if (!PT_CUDA(cudaEventRecord(launcher->reported, stream)))
             return false;
         trace<<<trace_blocks, PT_BLOCK, 0, stream>>>(job, wave);
-        if (features & PT_FEATURE_MEDIUM_STACK)
-            pt_wavefront_finish_shadows<<<cuda->multiprocessors * 64, PT_BLOCK, 0, stream>>>(job,
-                                                                                             wave);
-        shade.kernel<<<cuda->multiprocessors * 64, shade.block, 0, stream>>>(job, wave);
+        for (uint32_t i = 0; i < stages.count; i++) {
+            pt_stage stage = stages.stages[i];
+            uint32_t blocks =
+                cuda->multiprocessors * STAGE_THREADS_PER_MULTIPROCESSOR / stage.block;
+            stage.kernel<<<blocks, stage.block, 0, stream>>>(job, wave);
+        }
         std::swap(wave.paths, wave.next_paths);
         std::swap(wave.round, wave.next_round);
         if (!PT_CUDA(cudaGetLastError()))
@@ -183,9 +202,13 @@ bool pt_cuda_render(pt_backend *backend, const pt_job *job, uint32_t features, p
     pt_launcher *launcher = stream->launcher;
     pt_wave_kernel finish = pt_megakernel_for(features);
     uint32_t tail = cuda->multiprocessors * TAIL_PER_MULTIPROCESSOR;
+    /* The megakernel of light paths is the slowest, so it takes only the very smallest slices. */
+    uint32_t smallest = features & PT_FEATURE_FROM_LIGHT ? tail / SLOW_TAIL_DIVISOR : tail;
     bool wavefront = schedule == PT_SCHEDULE_AUTO
-                         ? job->slice.pixel_count * job->slice.sample_count > tail
+                         ? job->slice.pixel_count * job->slice.sample_count > smallest
                          : schedule == PT_SCHEDULE_WAVEFRONT;
+    if (features & (PT_FEATURE_FROM_LIGHT | PT_FEATURE_RICH | PT_FEATURE_MEDIUM_STACK))
+        tail /= SLOW_TAIL_DIVISOR;
     if (wavefront && !create_queues(cuda, stream, features, err))
         return false;
 

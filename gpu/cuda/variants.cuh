@@ -17,10 +17,18 @@ struct pt_variant {
         (features), kernel<(features)>                                                             \
     }
 
-constexpr uint32_t PT_LIGHTS = PT_FEATURE_LIGHT_TREE | PT_FEATURE_ENVIRONMENT;
+constexpr uint32_t PT_LIGHTS =
+    PT_FEATURE_LIGHT_TREE | PT_FEATURE_LIGHT_GRID | PT_FEATURE_ENVIRONMENT;
 constexpr uint32_t PT_SHADING =
     PT_LIGHTS | PT_FEATURE_MATERIALS | PT_FEATURE_MICROFACETS | PT_FEATURE_GLASS;
 constexpr uint32_t PT_GEOMETRY = PT_FEATURE_SHAPES | PT_FEATURE_INSTANCES;
+/* Kernels choose between camera paths and light paths when they are compiled. */
+constexpr uint32_t PT_FROM_CAMERA = PT_FEATURE_ALL & ~PT_FEATURE_FROM_LIGHT;
+constexpr uint32_t PT_FROM_LIGHT = PT_FEATURE_ALL & ~PT_FEATURE_LIGHT_TRACING;
+/* Few jobs have these, and they all share the slowest kernels. */
+constexpr uint32_t PT_RARE = PT_FEATURE_MEDIA | PT_FEATURE_MOTION | PT_FEATURE_PHILOX;
+constexpr uint32_t PT_STILL_TRIANGLES =
+    PT_FEATURE_ALL & ~(PT_GEOMETRY | PT_FEATURE_MOTION | PT_FEATURE_MEDIA);
 
 static inline pt_wave_kernel pt_choose_variant(const pt_variant *variants, uint32_t features) {
     while (features & ~variants->features)
@@ -28,11 +36,27 @@ static inline pt_wave_kernel pt_choose_variant(const pt_variant *variants, uint3
     return variants->kernel;
 }
 
-/* A variant of the shading kernel, and its block size: see shade.cu. */
-struct pt_shader {
+/* A kernel with a thread for each item of a queue or list, and its block size. */
+struct pt_stage {
     pt_wave_kernel kernel;
     uint32_t block;
 };
-pt_shader pt_shade_kernel_for(uint32_t features);
+
+/* The kernels that follow traversal in each round, in order. */
+struct pt_stages {
+    pt_stage stages[PT_LIST_COUNT + 3];
+    uint32_t count;
+
+    void add(pt_wave_kernel kernel, uint32_t block) {
+        stages[count++] = {.kernel = kernel, .block = block};
+    }
+};
+
+/* Each adds the stages that a job with these features needs. See the file of the same name. */
+void pt_add_first_hit_stages(pt_stages &stages, uint32_t features);
+void pt_add_shadow_stages(pt_stages &stages, uint32_t features);
+void pt_add_shade_stages(pt_stages &stages, uint32_t features);
+void pt_add_shade_by_class_stages(pt_stages &stages, uint32_t features);
+void pt_add_shade_light_stages(pt_stages &stages, uint32_t features);
 /* See megakernel.cu. */
 pt_wave_kernel pt_megakernel_for(uint32_t features);

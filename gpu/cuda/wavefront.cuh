@@ -1,5 +1,5 @@
-/* The kernels of a wavefront round (Laine, Karras and Aila 2013), except for shading, which is in
- * shade.cu. Traversal has a kernel to itself, which needs few registers and refills its lanes as
+/* The first two kernels of a wavefront round (Laine, Karras and Aila 2013): see pt_stages for the
+ * others. Traversal has a kernel to itself, which needs few registers and refills its lanes as
  * their rays end. */
 #pragma once
 
@@ -25,7 +25,7 @@ __global__ __launch_bounds__(PT_REGENERATE_BLOCK) void pt_wavefront_regenerate(
     const uint32_t thread = blockIdx.x * PT_REGENERATE_BLOCK + threadIdx.x;
     for (uint32_t i = thread; i < fresh; i += gridDim.x * PT_REGENERATE_BLOCK)
         pt_path_store<FEATURES>(job, wave.paths, survivors + i,
-                                pt_path_start_nth<FEATURES>(job, started + i));
+                                pt_path_start_nth<FEATURES>(job, started + i), true);
     if (thread == 0) {
         uint32_t paths = survivors + fresh;
         wave.round->paths = paths;
@@ -46,7 +46,7 @@ PT_KERNEL_FN void pt_wavefront_store_hit(const pt_job &job, const pt_wave &wave,
                make_float4(hit.distance, hit.u, hit.v, __uint_as_float(hit.primitive)));
         if (FEATURES & PT_FEATURE_INSTANCES)
             __stcs(&wave.hit_instances[ray], hit.instance);
-    } else if (job.scene.features & PT_FEATURE_MEDIUM_STACK) {
+    } else if (job.scene.features & PT_DEFERRED_SHADOW_FEATURES) {
         __stcs(&wave.shadows.hits[ray - paths], make_uint2(hit.primitive, hit.instance));
     } else if (hit.primitive == PT_NONE) {
         float4 radiance = __ldcs(&wave.shadows.radiance[ray - paths]);
@@ -98,6 +98,7 @@ __global__ __launch_bounds__(PT_BLOCK, pt_tracing_blocks(FEATURES)) void pt_wave
                                          .direction = pt_unpack(direction),
                                          .time = direction.w}
                                 : pt_path_unpack_ray<FEATURES>(job, origin, direction));
+            t.is_shadow = shadow;
             active = true;
         }
 
@@ -120,17 +121,5 @@ __global__ __launch_bounds__(PT_BLOCK, pt_tracing_blocks(FEATURES)) void pt_wave
             if (active)
                 active = pt_bvh_pop(&job.scene, &t, &stack, FEATURES);
         } while (__popc(__ballot_sync(PT_ALL_LANES, active)) > refill_at);
-    }
-}
-
-/* Finishes the shadow rays, for scenes where they may pass through a surface or cross a medium. */
-static __global__ __launch_bounds__(PT_BLOCK, 4) void pt_wavefront_finish_shadows(
-    const __grid_constant__ pt_job job, const __grid_constant__ pt_wave wave) {
-    const uint32_t shadows = wave.round->shadows;
-    for (uint32_t i = blockIdx.x * PT_BLOCK + threadIdx.x; i < shadows; i += gridDim.x * PT_BLOCK) {
-        uint2 stored = __ldcs(&wave.shadows.hits[i]);
-        pt_hit hit = {.primitive = stored.x, .instance = stored.y};
-        pt_shadow_ray shadow = pt_shadow_load<PT_FEATURE_ALL>(job, wave.shadows, i);
-        pt_shadow_finish(&job, &shadow, &hit, PT_FEATURE_ALL);
     }
 }

@@ -6,6 +6,7 @@
 #include "gpu/kernel/film/types.h"
 
 enum { PT_SAMPLER_SOBOL, PT_SAMPLER_RANDOM };
+enum { PT_LIGHT_TRACING_AUTO, PT_LIGHT_TRACING_ALWAYS, PT_LIGHT_TRACING_NEVER };
 
 #define PT_MAX_BOUNCES 1024u
 /* The most surfaces that a path or a shadow ray passes straight through. These crossings do not
@@ -23,6 +24,8 @@ typedef struct {
     float clamp;              /* The most that one term of indirect light may add to a channel. */
     uint32_t transparent;     /* The camera does not see the environment. */
     uint32_t has_motion_blur; /* The shutter is open for a while, so rays sample a time. */
+    uint32_t light_tracing;   /* PT_LIGHT_TRACING_* */
+    float regularize;         /* The least roughness after a path's first non-delta bounce. */
     pt_kernel_camera camera;
 } pt_kernel_settings;
 
@@ -37,6 +40,49 @@ typedef struct {
     uint64_t by_byte[2][256];
 } pt_sobol_table;
 
+/* A sphere that light paths are aimed at. */
+typedef struct {
+    pt_vec3 center;
+    float radius, probability;
+} pt_emission_target;
+
+#define PT_EMISSION_TARGETS 4
+
+/* The light paths that belong to each sample index. gpu/pilot.c chooses them. */
+typedef struct {
+    uint32_t path_count; /* 0 for no light tracing. */
+    uint32_t grid_side;  /* The root of the number of paths that are traced. */
+    /* A pixel's area on the image plane, or a panorama's pixel's solid angle at the horizon. */
+    float pixel_area;
+    /* Target 0 is the whole scene, towards which a lamp shines as it does by nature. */
+    pt_emission_target targets[PT_EMISSION_TARGETS];
+} pt_light_tracing;
+
+#define PT_LIGHT_GRID_CELLS 16384u
+#define PT_LIGHT_CELL_ONE 32768.0f
+
+/* A CDF over the clusters, in units of 1 / PT_LIGHT_CELL_ONE. It may end below one. */
+typedef struct PT_ALIGNED {
+    uint16_t cumulative[PT_LIGHT_CLUSTERS];
+} pt_light_cell;
+
+/* See light/grid.h. */
+typedef struct {
+    const pt_light_cell *cells;
+    float nearest;        /* Cells get no smaller within this distance of the camera. */
+    uint32_t is_learning; /* Every point then selects by cells[0]. */
+} pt_light_grid;
+
+/* What a job's film has a slot for. */
+enum {
+    PT_SLOTS_FOR_PIXELS,
+    PT_SLOTS_FOR_SLICE, /* For each sample of the slice. */
+    /* For each sample that the slice has of any pixel in the film's area, since a splat may land
+     * on any of those. */
+    PT_SLOTS_FOR_AREA,
+};
+
+/* With PT_FEATURE_FROM_LIGHT, a job's "pixels" are the light paths of a sample. */
 typedef struct {
     pt_kernel_scene scene;
     pt_kernel_film film;
@@ -44,12 +90,17 @@ typedef struct {
     pt_shading_tables tables;
     const uint32_t *pixels; /* The active pixels, as indices in the whole picture; NULL for all. */
     pt_slice slice;
-    /* Whether `film` has a slot for each sample of the slice, and not for each pixel. */
-    uint32_t slot_for_each_sample;
+    uint32_t slots_are_for; /* PT_SLOTS_FOR_* */
     uint32_t camera_medium; /* The medium of the solid that the camera is in, or 0. */
     uint32_t stream_index;  /* Only the back end reads this: see gpu/device.h. */
     pt_kernel_settings settings;
+    pt_film_area area;
+    pt_light_tracing light_tracing;
+    pt_light_grid light_grid;
+    const uint32_t *retired_at; /* See film/adaptive.h. NULL without adaptive sampling. */
+    /* The film with a slot for each pixel, for the passes; it has no layers if none are kept. */
+    pt_kernel_film pass_film;
 } pt_job;
 
-PT_PIN(pt_kernel_settings, 640, camera, 48);
-PT_PIN(pt_job, 968, slice, 296);
+PT_PIN(pt_kernel_settings, 648, camera, 56);
+PT_PIN(pt_job, 1184, slice, 344);

@@ -23,9 +23,20 @@ enum {
     PT_FEATURE_MEDIA = 1 << 11,  /* Scattering between surfaces. Needs PT_FEATURE_MEDIUM_STACK. */
     PT_FEATURE_MOTION = 1 << 12, /* Rays have a time. */
     PT_FEATURE_PHILOX = 1 << 13, /* The job uses the random sampler. Scenes never set this. */
-    PT_FEATURE_ALL = (1 << 14) - 1,
+    PT_FEATURE_LIGHT_TRACING = 1 << 14, /* The job's samples have light paths. Nor this. */
+    PT_FEATURE_FROM_LIGHT = 1 << 15,    /* The job traces those light paths. Nor this. */
+    PT_FEATURE_LIGHT_GRID = 1 << 16,    /* The job has a light grid. Nor this. */
+    PT_FEATURE_ALL = (1 << 17) - 1,
     PT_TRAVERSAL_FEATURES = PT_FEATURE_ALPHA | PT_FEATURE_SHAPES | PT_FEATURE_INSTANCES |
                             PT_FEATURE_RICH_ALPHA | PT_FEATURE_MOTION,
+};
+
+/* What decides whether a scene is fit for light tracing. */
+enum {
+    PT_TRAIT_GLOSSY = 1 << 0,     /* A material is glossy enough to cast a caustic. */
+    PT_TRAIT_SPECULAR = 1 << 1,   /* A material may have a delta lobe. */
+    PT_TRAIT_UNHITTABLE = 1 << 2, /* A light is a point, a spot, or a sun of no size. */
+    PT_TRAIT_FRONT_ONLY = 1 << 3, /* A surface stops rays in one direction alone. */
 };
 
 /* Whatever moves is stored once for each motion step: the frame's time, the time that motion
@@ -115,7 +126,7 @@ typedef struct PT_ALIGNED {
 } pt_instance;
 
 enum {
-    PT_SUBMESH_ALPHA = 1 << 0,    /* Its material is masked or blended: hits need an alpha test. */
+    PT_SUBMESH_ALPHA = 1 << 0,    /* Only in a pt_micromap: the material is masked or blended. */
     PT_SUBMESH_VERTICES = 1 << 1, /* It has `indices` and `vertices`. */
     PT_SUBMESH_CORNERS = 1 << 2,  /* It has `corners` too. */
     PT_SUBMESH_MIRRORED =
@@ -139,6 +150,17 @@ typedef struct PT_ALIGNED {
     uint32_t object_id;
     uint32_t object; /* The object's number in the scene graph. */
 } pt_kernel_submesh;
+
+enum { PT_MICROMAP_UNKNOWN, PT_MICROMAP_OPAQUE, PT_MICROMAP_CLEAR };
+#define PT_MICROMAP_CELLS_IN_WORD 16u
+
+/* What traversal reads first of a submesh in a scene with alpha: see gpu/accel/micromap.h. */
+typedef struct PT_ALIGNED {
+    /* For each triangle, side x side states of two bits, by v and then u; or NULL. */
+    const uint32_t *states;
+    uint32_t side;
+    uint32_t flags; /* PT_SUBMESH_ALPHA and PT_SUBMESH_MIRRORED */
+} pt_micromap;
 
 /* A distance beyond everything, which is still finite. */
 #define PT_FAR 3e38f
@@ -201,7 +223,7 @@ typedef struct PT_ALIGNED {
     pt_vec3 c;
     uint32_t leaf;     /* The light's node in the light tree. */
     pt_vec3 radiance;  /* Or the intensity, for a point or spot. */
-    float probability; /* The selection probability, in a scene with no light tree. */
+    float probability; /* The light's share of the power of all that are not distant. */
 } pt_light;
 
 /* The vertex attributes of a textured triangle light. */
@@ -225,6 +247,10 @@ typedef struct PT_ALIGNED {
     float spread;
 } pt_light_node;
 
+/* The light grid tells this many clusters of lights apart. Cluster 0 is the distant lights. The
+ * others are a cut through the light tree, or the single lights of a scene that has no tree. */
+#define PT_LIGHT_CLUSTERS 16
+
 /* An entry of a discrete CDF. A distribution with n outcomes has n + 1 entries. */
 typedef struct {
     float cumulative; /* The total probability of the earlier outcomes. */
@@ -235,7 +261,7 @@ typedef struct PT_ALIGNED {
     pt_vec3 direction; /* Towards the sun. */
     float cap;         /* 1 - cos of the sun's angular radius. */
     pt_vec3 irradiance;
-    float probability; /* The selection probability, among all lights. */
+    float probability; /* The selection probability, among the distant lights. */
 } pt_sun;
 
 /* The radiance from direction d is color * picture(d). With no environment map in `picture`, the
@@ -249,7 +275,7 @@ typedef struct {
     pt_vec3 color;
     float turn; /* Rotation about +Y, in turns. */
     pt_vec3 glow;
-    float probability; /* The map's selection probability, among all lights. */
+    float probability; /* The map's selection probability, among the distant lights. */
     uint32_t is_cube;
     uint32_t visible_suns; /* The camera sees this many suns, from the first. */
 } pt_environment;
@@ -262,6 +288,7 @@ typedef struct {
     const pt_instance *instances;
     const pt_affine *motions;
     const pt_kernel_submesh *submeshes;
+    const pt_micromap *micromaps; /* For each of `submeshes`. Only with PT_FEATURE_ALPHA. */
     const pt_material *materials;
     /* What fills each solid. Medium 0 is the air. */
     const pt_medium_coefficients *medium_coefficients;
@@ -273,11 +300,18 @@ typedef struct {
     const pt_light_attributes *light_attributes;
     const pt_light_node *light_nodes;
     const uint32_t *light_parents; /* For each pair of sibling nodes, their parent. */
+    const uint32_t
+        *cluster_nodes; /* With a light tree, the node of each cluster after the first. */
+    const uint8_t *light_clusters; /* With a light tree, the cluster of each light. */
     const pt_sun *suns;
     pt_environment environment;
-    uint32_t light_count, light_stride, sun_count, volume_count, medium_count, unused;
+    uint32_t light_count, light_stride, sun_count, volume_count, medium_count;
+    uint32_t traits;           /* PT_TRAIT_* */
     float distant_probability; /* The probability of selecting the environment map or a sun. */
     uint32_t features;
+    pt_vec3 center; /* Of a sphere that holds all geometry, at all of the pose's times. */
+    float radius;
+    uint32_t cluster_count, unused; /* The count is without the distant lights' cluster. */
 } pt_kernel_scene;
 
 PT_PIN(pt_node, 80, planes, 32);
@@ -296,4 +330,4 @@ PT_PIN(pt_light_node, 48, axis, 32);
 PT_PIN(pt_cdf_entry, 8, guide, 4);
 PT_PIN(pt_sun, 32, irradiance, 16);
 PT_PIN(pt_environment, 72, color, 32);
-PT_PIN(pt_kernel_scene, 224, environment, 120);
+PT_PIN(pt_kernel_scene, 272, environment, 144);

@@ -36,6 +36,7 @@ enum { WIDTH = 37, HEIGHT = 23, PIXELS = WIDTH * HEIGHT, SAMPLES = 12 };
 typedef struct {
     uint32_t pixel_step, sample_step;
     uint32_t features, layers; /* Beyond those that are needed. */
+    bool planned;              /* With light paths, and late enough for a light grid. */
 } manner;
 
 static void render(pt_device *device, const pt_scene *scene, manner how, float *picture) {
@@ -45,6 +46,8 @@ static void render(pt_device *device, const pt_scene *scene, manner how, float *
     pt_kernel_settings settings = {
         WIDTH, HEIGHT,         {1, 2},           6,        2,
         0.5f,  PT_FILTER_TENT, PT_SAMPLER_SOBOL, INFINITY, .camera = shot.kernel};
+    settings.light_tracing = how.planned ? PT_LIGHT_TRACING_ALWAYS : PT_LIGHT_TRACING_NEVER;
+    uint32_t first = how.planned ? 1 << 20 : 0;
     pt_kernel_scene kernel = scene->device->rest->kernel;
     kernel.features |= how.features;
     pt_film_shape shape = {WIDTH,
@@ -56,10 +59,11 @@ static void render(pt_device *device, const pt_scene *scene, manner how, float *
     uint64_t rays = 0;
     for (uint32_t sample = SAMPLES; sample > 0; sample -= how.sample_step)
         for (uint32_t pixel = 0; pixel < PIXELS; pixel += how.pixel_step)
-            assert_true(pt_film_render(
-                film, &kernel, &settings,
-                (pt_slice){pixel, how.pixel_step, sample - how.sample_step, how.sample_step}, &rays,
-                &err));
+            assert_true(
+                pt_film_render(film, &kernel, &settings,
+                               (pt_slice){pixel, how.pixel_step, first + sample - how.sample_step,
+                                          how.sample_step},
+                               &rays, &err));
     assert_true(pt_film_resolve(film, &kernel, &settings,
                                 &(pt_resolve_params){PT_PASS_COLOR, 3, false, SAMPLES, shape.area},
                                 picture, &err));
@@ -96,21 +100,27 @@ TEST(slicing_and_the_choice_of_kernels_change_no_bit) {
               "0.5,0.9],\"scatter_albedo\":[1,1,1]",
               BALL),
         SCENE("\"specular\":0", ",\"s\":{\"sphere\":{},\"scale\":[1,0.5,1],\"material\":\"m\"}"),
+        SCENE("\"metallic\":0.5",
+              "," LAMP("b", -2) ",\"roof\":{\"quad\":{\"corner\":[-9,0.5,9],"
+                                "\"u\":[8.5,0,0],\"v\":[0,0,-18]},\"material\":\"m\"}"),
         SCENE("\"shadow_catcher\":true", ",\"s\":{\"sphere\":{}}")};
     static float whole[3 * PIXELS], other[3 * PIXELS];
     pt_device *device = open_device(*state);
-    for (size_t i = 0; i < PT_COUNT(documents); i++) {
-        pt_scene *scene = load(device, documents[i]);
+    for (size_t i = 0; i < 2 * PT_COUNT(documents); i++) {
+        pt_scene *scene = load(device, documents[i / 2]);
+        bool planned = i % 2;
         pt_device_set_schedule(device, PT_SCHEDULE_MEGAKERNEL);
-        render(device, scene, (manner){PIXELS, SAMPLES}, whole);
-        render(device, scene, (manner){HEIGHT * (strcmp(*state, "cpu") == 0 ? 1 : WIDTH), 4},
+        render(device, scene, (manner){PIXELS, SAMPLES, .planned = planned}, whole);
+        render(device, scene,
+               (manner){HEIGHT * (strcmp(*state, "cpu") == 0 ? 1 : WIDTH), 4, .planned = planned},
                other);
         assert_memory_equal(whole, other, sizeof whole);
         pt_device_set_schedule(device, PT_SCHEDULE_WAVEFRONT);
-        render(device, scene, (manner){PIXELS, 6}, other);
+        render(device, scene, (manner){PIXELS, 6, .planned = planned}, other);
         assert_memory_equal(whole, other, sizeof whole);
         render(device, scene,
-               (manner){PIXELS, 6, PT_FEATURE_MOTION, 1 << PT_LAYER_SQUARES | 1 << PT_LAYER_NORMAL},
+               (manner){PIXELS, 6, PT_FEATURE_MOTION, 1 << PT_LAYER_SQUARES | 1 << PT_LAYER_NORMAL,
+                        planned},
                other);
         assert_memory_equal(whole, other, sizeof whole);
         unload(scene);

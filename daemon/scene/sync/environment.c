@@ -275,14 +275,15 @@ static void share_samples(float sky_power, pt_kernel_scene *scene, pt_sun *suns)
     for (uint32_t i = 0; i < scene->sun_count; i++)
         total += pt_mean(suns[i].irradiance);
     scene->distant_probability = count == 0 ? 0.0f : scene->light_count ? 0.5f : 1.0f;
-    scene->environment.probability = sky_power > 0 ? scene->distant_probability : 0;
+    scene->environment.probability = sky_power > 0;
     if (scene->sun_count)
         scene->environment.probability *=
             (float)(evenly / count + (1 - evenly) * fmin(sky_power / total, 1));
-    for (uint32_t i = 0; i < scene->sun_count; i++)
+    for (uint32_t i = 0; i < scene->sun_count; i++) {
         suns[i].probability =
-            scene->distant_probability *
             (float)(evenly / count + (1 - evenly) * pt_mean(suns[i].irradiance) / total);
+        scene->traits |= suns[i].cap == 0 ? PT_TRAIT_UNHITTABLE : 0;
+    }
 }
 
 bool pt_pose_distant_lights(const pt_posing *p, pt_error *err) {

@@ -205,20 +205,18 @@ static void bind_object(const placing *c, uint32_t number, pt_kernel_submesh *ro
         const pt_placed_submesh *submesh = &placement->submeshes[k];
         const pt_resident_attributes *attributes =
             deformed ? &deformed->attributes[k] : &submesh->attributes;
-        bool has_alpha = c->p->scene->materials->materials[submesh->material].base.flags &
-                         (PT_MATERIAL_MASK | PT_MATERIAL_BLEND);
-        rows[submesh->row] = (pt_kernel_submesh){
-            .material = submesh->material,
-            .flags = (has_alpha ? PT_SUBMESH_ALPHA : 0) | (mirrored ? PT_SUBMESH_MIRRORED : 0) |
-                     (attributes->vertices ? PT_SUBMESH_VERTICES : 0) |
-                     (attributes->corners ? PT_SUBMESH_CORNERS : 0),
-            .first_id = submesh->first_id,
-            .first_light = submesh->first_light,
-            .indices = attributes->indices,
-            .vertices = attributes->vertices,
-            .corners = attributes->corners,
-            .object_id = object->id,
-            .object = number};
+        rows[submesh->row] =
+            (pt_kernel_submesh){.material = submesh->material,
+                                .flags = (mirrored ? PT_SUBMESH_MIRRORED : 0) |
+                                         (attributes->vertices ? PT_SUBMESH_VERTICES : 0) |
+                                         (attributes->corners ? PT_SUBMESH_CORNERS : 0),
+                                .first_id = submesh->first_id,
+                                .first_light = submesh->first_light,
+                                .indices = attributes->indices,
+                                .vertices = attributes->vertices,
+                                .corners = attributes->corners,
+                                .object_id = object->id,
+                                .object = number};
     }
 }
 

@@ -261,8 +261,10 @@ static bool gather(light_list *list, pt_kernel_scene *scene, pt_error *err) {
     if (!visit_emitters(list, add_emitter, err))
         return false;
     for (uint32_t i = 0; i < PT_ITEM_COUNT(list->punctual, pt_light); i += list->step_count)
-        if (add_light(list, &PT_ITEMS(list->punctual, pt_light)[i], 1) != PT_NONE)
+        if (add_light(list, &PT_ITEMS(list->punctual, pt_light)[i], 1) != PT_NONE) {
             scene->features |= PT_FEATURE_SHAPES;
+            scene->traits |= PT_TRAIT_UNHITTABLE;
+        }
     scene->light_count = PT_ITEM_COUNT(list->steps[PT_STEP_NOW], pt_light);
     for (uint32_t step = 1; step < list->step_count; step++) {
         if (!pt_buffer_check(&list->steps[step], err))
@@ -288,6 +290,11 @@ static bool make_lights(void *resource, const void *params, pt_error *err) {
     scene->light_attributes = pt_upload(device, list->attributes.data, list->attributes.size, err);
     scene->light_nodes = PT_UPLOAD(&made->resource, tree.nodes, 2 * tree.pair_count);
     scene->light_parents = PT_UPLOAD(&made->resource, tree.parents, tree.pair_count);
+    scene->cluster_count = tree.cluster_count;
+    if (tree.nodes) {
+        scene->cluster_nodes = PT_UPLOAD(&made->resource, tree.cluster_nodes, tree.cluster_count);
+        scene->light_clusters = PT_UPLOAD(&made->resource, tree.light_clusters, scene->light_count);
+    }
     return true;
 }
 
@@ -343,8 +350,12 @@ bool pt_pose_lights(const pt_posing *p, pt_error *err) {
     scene->light_attributes = made->light_attributes;
     scene->light_nodes = made->light_nodes;
     scene->light_parents = made->light_parents;
+    scene->cluster_nodes = made->cluster_nodes;
+    scene->light_clusters = made->light_clusters;
+    scene->cluster_count = made->cluster_count;
     scene->light_count = made->light_count;
     scene->light_stride = blurred ? made->light_count : 0;
+    scene->traits |= made->traits;
     scene->features |= made->features | (made->light_nodes ? PT_FEATURE_LIGHT_TREE : 0);
     return true;
 }

@@ -6,6 +6,10 @@
 #include "daemon/scene/sync/textures.h"
 #include "gpu/kernel/closure/microfacet.h"
 
+enum {
+    ROUGHNESS_MAPS = 1 << PT_MAP_METALLIC_ROUGHNESS | 1 << PT_MAP_ROUGHNESS | 1 << PT_MAP_GLOSSINESS
+};
+
 typedef struct {
     pt_material_table *table;
     pt_buffer media; /* pt_medium_coefficients */
@@ -46,7 +50,8 @@ static uint32_t lobe_flags(const pt_scene_material *m) {
                  (glass || (m->diffuse_transmission > 0 && isfinite(m->attenuation_distance)));
     bool is_rich = layered || m->anisotropy_strength > 0 ||
                    !pt_same(m->specular_color, pt_splat(1)) || (solid && m->dispersion > 0);
-    return (solid ? PT_MATERIAL_SOLID : 0) | (is_rich ? PT_MATERIAL_RICH : 0) |
+    return (glass || solid ? PT_MATERIAL_GLASS : 0) | (solid ? PT_MATERIAL_SOLID : 0) |
+           (is_rich ? PT_MATERIAL_RICH : 0) |
            (m->multiple_scattering ? 0 : PT_MATERIAL_SINGLE_SCATTERING);
 }
 
@@ -159,10 +164,6 @@ static bool add_medium(compiler *c, const pt_scene_material *m, pt_material *mat
 /* Marks what light can pass without turning, so that shadow rays go on through it: smooth thin
  * glass, and the boundary of a solid that has the air's index of refraction. */
 static void mark_if_pass_through(pt_material *m) {
-    enum {
-        ROUGHNESS_MAPS =
-            1 << PT_MAP_METALLIC_ROUGHNESS | 1 << PT_MAP_ROUGHNESS | 1 << PT_MAP_GLOSSINESS
-    };
     uint32_t flags = m->base.flags;
     if (!(m->more.transmission > 0) || (flags & PT_MATERIAL_LAMBERT))
         return;
@@ -180,9 +181,8 @@ static uint32_t features_of(const pt_material *m) {
     if (flags & PT_MATERIAL_MAPS)
         features |= PT_FEATURE_MATERIALS;
     if (!(flags & PT_MATERIAL_LAMBERT))
-        features |=
-            PT_FEATURE_MATERIALS | PT_FEATURE_MICROFACETS |
-            (m->more.transmission > 0 || (flags & PT_MATERIAL_SOLID) ? PT_FEATURE_GLASS : 0);
+        features |= PT_FEATURE_MATERIALS | PT_FEATURE_MICROFACETS |
+                    (flags & PT_MATERIAL_GLASS ? PT_FEATURE_GLASS : 0);
     if (flags & PT_MATERIAL_RICH)
         features |= PT_FEATURE_MATERIALS | PT_FEATURE_RICH;
     if (flags & (PT_MATERIAL_MASK | PT_MATERIAL_BLEND))
@@ -195,6 +195,37 @@ static uint32_t features_of(const pt_material *m) {
     return flags & PT_MATERIAL_PASS_THROUGH ? features | PT_FEATURE_MEDIUM_STACK : features;
 }
 
+/* 1 for a smooth lobe, falling to 0 at a roughness of 0.7. */
+static float sharpness(float roughness) {
+    return pt_square(pt_square(pt_max(1 - roughness / 0.7f, 0)));
+}
+
+/* A guess that only aims light paths. A roughness map is taken to halve the roughness. */
+static float gloss_of(const pt_material *m) {
+    const float dielectric_reflectance = 0.05f;
+    uint32_t flags = m->base.flags;
+    if (flags & PT_MATERIAL_LAMBERT)
+        return 0;
+    float refracted = flags & PT_MATERIAL_PASS_THROUGH ? 0 : m->more.transmission;
+    float strength =
+        pt_max(pt_max(m->lobes.metallic, refracted), dielectric_reflectance * m->lobes.specular);
+    return pt_max(strength * sharpness(m->lobes.roughness * (flags & ROUGHNESS_MAPS ? 0.5f : 1)),
+                  dielectric_reflectance * m->rich.coat * sharpness(m->rich.coat_roughness));
+}
+
+static uint32_t traits_of(const pt_material *m) {
+    uint32_t flags = m->base.flags;
+    bool smooth = pt_square(m->lobes.roughness) < PT_SMOOTH_ALPHA || (flags & ROUGHNESS_MAPS);
+    bool smooth_coat = m->rich.coat > 0 && (pt_square(m->rich.coat_roughness) < PT_SMOOTH_ALPHA ||
+                                            (flags & 1u << PT_MAP_COAT_ROUGHNESS));
+    return (m->emission.gloss > 0.005f ? PT_TRAIT_GLOSSY : 0) |
+           (!(flags & PT_MATERIAL_LAMBERT) && !(m->alpha.flags & PT_ALPHA_MEDIUM_BOUNDARY) &&
+                    (smooth || smooth_coat)
+                ? PT_TRAIT_SPECULAR
+                : 0) |
+           (m->alpha.flags & PT_ALPHA_FRONT_ONLY ? PT_TRAIT_FRONT_ONLY : 0);
+}
+
 static bool compile_material(compiler *c, const pt_graph_material *row, pt_material *material,
                              pt_error *err) {
     *material = compile_values(row);
@@ -202,7 +233,9 @@ static bool compile_material(compiler *c, const pt_graph_material *row, pt_mater
         if (!compile_map(&c->table->resource, row->material, which, material, err))
             return false;
     mark_if_pass_through(material);
+    material->emission.gloss = gloss_of(material);
     c->table->features |= features_of(material);
+    c->table->traits |= traits_of(material);
     c->table->catches_shadows |= row->material->shadow_catcher;
     return !(material->base.flags & PT_MATERIAL_SOLID) ||
            add_medium(c, row->material, material, err);

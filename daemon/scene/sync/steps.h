@@ -13,7 +13,7 @@ typedef struct pt_material_table {
     uint32_t *used, used_count; /* Their numbers, in the order in which objects first show them. */
     const pt_material *resident;
     const pt_medium_coefficients *media; /* What fills solids, on the device. */
-    uint32_t medium_count, features;
+    uint32_t medium_count, features, traits;
     bool catches_shadows;
 } pt_material_table;
 
@@ -41,6 +41,10 @@ bool pt_pose_lights(const pt_posing *p, pt_error *err);
 /* The unit direction in which a spot or a sun shines at a motion step. */
 bool pt_light_direction(const pt_posing *p, const pt_graph_light *light, uint32_t step,
                         pt_vec3 *direction, pt_error *err);
+
+/* ---- micromaps.c ---- */
+
+bool pt_pose_micromaps(const pt_posing *p, pt_error *err);
 
 /* ---- volumes.c ---- */
 

@@ -35,6 +35,21 @@ static bool find_worlds(pt_posing *p, pt_error *err) {
     return true;
 }
 
+/* The sphere is rounded outwards, so that how tightly its boxes were found changes no picture. */
+static void set_bounding_sphere(const pt_posing *p) {
+    pt_box box = p->pose->instances->bounds;
+    for (uint32_t i = 0; p->timing->timed && i < p->scene->geometry->instance_count; i++)
+        box = pt_box_union(box, p->pose->instances->boxes[i]);
+    if (pt_box_is_empty(box))
+        return;
+    float radius = fmaxf(0.5f * pt_length(pt_box_size(box)), 1e-20f);
+    float step = exp2f(floorf(log2f(radius)) - 4);
+    pt_kernel_scene *kernel = &p->pose->kernel;
+    for (unsigned axis = 0; axis < 3; axis++)
+        pt_set_axis(&kernel->center, axis, step * roundf(pt_axis(pt_box_center(box), axis) / step));
+    kernel->radius = step * (ceilf(radius / step) + 1);
+}
+
 static bool fill_pose(pt_posing *p, const pt_sync_params *sync, pt_error *err) {
     pt_pose *pose = p->pose;
     const pt_device_scene *scene = p->scene;
@@ -54,9 +69,12 @@ static bool fill_pose(pt_posing *p, const pt_sync_params *sync, pt_error *err) {
         .materials = scene->materials->resident,
         .medium_coefficients = scene->materials->media,
         .medium_count = scene->materials->medium_count,
+        .traits = scene->materials->traits,
         .features = scene->materials->features | scene->geometry->features |
                     (p->step_count == PT_MAX_MOTION_STEPS ? PT_FEATURE_MOTION : 0)};
-    if (!pt_pose_lights(p, err) || !pt_pose_distant_lights(p, err) || !pt_pose_volumes(p, err))
+    set_bounding_sphere(p);
+    if (!pt_pose_micromaps(p, err) || !pt_pose_lights(p, err) || !pt_pose_distant_lights(p, err) ||
+        !pt_pose_volumes(p, err))
         return false;
     return !pose->resource.device.failed;
 }

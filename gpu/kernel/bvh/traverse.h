@@ -61,6 +61,7 @@ typedef struct {
     pt_hit hit;
     /* Only with PT_FEATURE_ALPHA: */
     float alpha_seed; /* See pt_bvh_alpha_seed. */
+    bool is_shadow;   /* Only with PT_FEATURE_RICH_ALPHA, in a job of light paths. */
     /* Only with PT_FEATURE_INSTANCES: */
     pt_vec3 direction, world_origin, world_direction;
     uint32_t instance;                   /* Whose BLAS the ray is in, or PT_NONE in the TLAS. */
@@ -135,6 +136,7 @@ PT_KERNEL_FN void pt_bvh_begin(const pt_kernel_scene *scene, pt_bvh_traversal *t
     t->hit.u = t->hit.v = 0.0f;
     t->hit.primitive = t->hit.instance = PT_NONE;
     t->alpha_seed = pt_bvh_alpha_seed(t);
+    t->is_shadow = false;
     t->world_primitives = t->primitives;
     t->time = ray.time;
 }
@@ -249,22 +251,43 @@ PT_KERNEL_FN bool pt_bvh_is_nearer(const pt_kernel_scene *scene, const pt_bvh_tr
     return pt_primitive_id(rows, primitive) < pt_primitive_id(rows, rival);
 }
 
+PT_KERNEL_FN uint32_t pt_micromap_state(const pt_micromap *micromap, uint32_t triangle,
+                                        const pt_intersection *at) {
+    bool mirrored = micromap->flags & PT_SUBMESH_MIRRORED;
+    float side = (float)micromap->side;
+    uint32_t column = (uint32_t)pt_clamp((mirrored ? at->v : at->u) * side, 0.0f, side - 1.0f),
+             row = (uint32_t)pt_clamp((mirrored ? at->u : at->v) * side, 0.0f, side - 1.0f);
+    uint32_t cell = (triangle * micromap->side + row) * micromap->side + column;
+    return PT_FETCH_WORD(&micromap->states[cell / PT_MICROMAP_CELLS_IN_WORD]) >>
+               2u * (cell % PT_MICROMAP_CELLS_IN_WORD) &
+           3u;
+}
+
 /* Whether the primitive is opaque to this ray at the intersection. */
 PT_KERNEL_FN bool pt_bvh_alpha_test(const pt_kernel_scene *scene, const pt_bvh_traversal *t,
                                     const pt_primitive *primitive,
                                     const pt_intersection *intersection, uint32_t features) {
-    if (!(features & PT_FEATURE_ALPHA))
+    if (!(features & scene->features & PT_FEATURE_ALPHA))
         return true;
-    uint32_t instance = (features & PT_FEATURE_INSTANCES) ? t->instance : PT_NONE;
-    const pt_kernel_submesh *row = pt_instance_submeshes(scene, instance, features) +
-                                   pt_primitive_word(primitive, PT_WORD_SUBMESH);
-    if (!(PT_FETCH_WORD(&row->flags) & PT_SUBMESH_ALPHA))
+    uint32_t row = pt_primitive_word(primitive, PT_WORD_SUBMESH);
+    if ((features & PT_FEATURE_INSTANCES) && t->instance != PT_NONE)
+        row += PT_FETCH_WORD(&scene->instances[t->instance].first_submesh);
+    const pt_micromap micromap = PT_FETCH(&scene->micromaps[row]);
+    if (!micromap.flags)
         return true;
-    const pt_kernel_submesh submesh = PT_FETCH(row);
-    if ((features & PT_FEATURE_RICH_ALPHA) && !intersection->front &&
+    uint32_t index = pt_primitive_word(primitive, PT_WORD_INDEX);
+    uint32_t state = micromap.states ? pt_micromap_state(&micromap, index, intersection)
+                                     : (uint32_t)PT_MICROMAP_UNKNOWN;
+    if (state != PT_MICROMAP_UNKNOWN)
+        return state == PT_MICROMAP_OPAQUE;
+    const pt_kernel_submesh submesh = PT_FETCH(&scene->submeshes[row]);
+    /* A light path runs against the camera's rays. So its ray to the camera passes the fronts that
+     * those stop at, and its other rays meet both sides: see integrator/light_path.h. */
+    bool may_pass = scene->features & PT_FEATURE_FROM_LIGHT ? t->is_shadow && intersection->front
+                                                            : !intersection->front;
+    if ((features & PT_FEATURE_RICH_ALPHA) && may_pass &&
         (PT_FETCH_WORD(&scene->materials[submesh.material].alpha.flags) & PT_ALPHA_FRONT_ONLY))
         return false;
-    uint32_t index = pt_primitive_word(primitive, PT_WORD_INDEX);
     pt_vertex_attributes attributes = pt_attributes_default();
     if (submesh.flags & PT_SUBMESH_VERTICES) {
         pt_triangle_vertices vertices = pt_triangle_fetch_vertices(&submesh, index);
@@ -417,14 +440,20 @@ PT_KERNEL_FN pt_hit pt_bvh_trace(const pt_kernel_scene *scene, pt_bvh_stack *sta
     return t.hit;
 }
 
-/* The nearest hit that the filter allows. Passes, transmittance and the medium stack all call this
- * one copy, which has every feature. */
-PT_NOINLINE_FN pt_hit pt_bvh_trace_filtered(const pt_kernel_scene *scene, pt_ray ray,
-                                            pt_ray_filter filter) {
+/* The nearest hit that the filter allows. */
+PT_KERNEL_FN pt_hit pt_bvh_trace_filtered_with(const pt_kernel_scene *scene, pt_ray ray,
+                                               pt_ray_filter filter, uint32_t features) {
     pt_bvh_stack stack;
     pt_bvh_traversal t;
     pt_bvh_begin(scene, &t, ray);
     t.filter = filter;
-    pt_bvh_traverse(scene, &t, &stack, false, PT_FEATURE_ALL | PT_WITH_RAY_FILTER);
+    t.is_shadow = filter.keeps_near_blockers;
+    pt_bvh_traverse(scene, &t, &stack, false, features | PT_WITH_RAY_FILTER);
     return t.hit;
+}
+
+/* Passes, transmittance and the medium stack all call this one copy, which has every feature. */
+PT_NOINLINE_FN pt_hit pt_bvh_trace_filtered(const pt_kernel_scene *scene, pt_ray ray,
+                                            pt_ray_filter filter) {
+    return pt_bvh_trace_filtered_with(scene, ray, filter, PT_FEATURE_ALL);
 }

@@ -41,6 +41,8 @@ typedef struct {
     pt_vec3 weight; /* Value over pdf; zero if there is no sample. */
     float pdf;      /* 0 for a delta lobe. */
     bool crosses;   /* wi is on the other side of the surface. */
+    bool on_coat;   /* The clearcoat's lobe was selected. */
+    bool mirrored;  /* See pt_scattering_mirrors_directions. */
 } pt_sampled_bsdf;
 
 PT_KERNEL_FN pt_bsdf pt_bsdf_lambert(pt_vec3 color) {
@@ -221,6 +223,7 @@ PT_KERNEL_FN pt_bsdf_value pt_bsdf_eval(const pt_bsdf *bsdf, pt_vec3 wo, pt_vec3
 PT_KERNEL_FN bool pt_bsdf_sample_coat(const pt_bsdf *bsdf, pt_vec3 wo, pt_vec3 random,
                                       pt_sampled_bsdf *sample) {
     pt_vec3 h = bsdf->coat_normal;
+    sample->on_coat = true;
     bool smooth = bsdf->coat_alpha < PT_SMOOTH_ALPHA;
     if (smooth) {
         sample->weight = pt_splat(pt_coat_reflectance(bsdf, pt_dot(wo, h)) / bsdf->select_coat);

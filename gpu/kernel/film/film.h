@@ -12,22 +12,51 @@
 #define PT_FILM_LOW_MASK ((UINT64_C(1) << PT_FILM_LOW_BITS) - 1)
 #define PT_FILM_HIGH_LIMIT (UINT64_C(1) << 62)
 
-PT_KERNEL_FN void pt_film_add_channel(const pt_kernel_film *film, size_t index, float value) {
-    if (!(value > 0.0f)) /* Also drops NaN. */
-        return;
+/* Returns the low part of a term that is not negative. Sets *high only if the term has such a part.
+ */
+PT_KERNEL_FN uint64_t pt_film_split_term(float value, uint64_t *high) {
     if (value >= 16.0f) {
         float sixteenths = pt_min(value, 0x1p44f) * 0.0625f;
         float whole = floorf(sixteenths);
-        PT_FILM_ADD(&film->high[index], (uint64_t)(int64_t)whole);
+        *high = (uint64_t)(int64_t)whole;
         value = (sixteenths - whole) * 16.0f;
     }
-    PT_FILM_ADD(&film->low[index], (uint64_t)(int64_t)pt_fma(value, 0x1p44f, 0.5f));
+    return (uint64_t)(int64_t)pt_fma(value, 0x1p44f, 0.5f);
+}
+
+PT_KERNEL_FN void pt_film_add_channel(const pt_kernel_film *film, size_t index, float value) {
+    if (!(value > 0.0f)) /* Also drops NaN. */
+        return;
+    uint64_t high = 0, low = pt_film_split_term(value, &high);
+    if (value >= 16.0f)
+        PT_FILM_ADD(&film->high[index], high);
+    PT_FILM_ADD(&film->low[index], low);
 }
 
 PT_KERNEL_FN void pt_film_add(const pt_kernel_film *film, size_t slot, pt_vec3 radiance) {
     pt_film_add_channel(film, slot * 3, radiance.x);
     pt_film_add_channel(film, slot * 3 + 1, radiance.y);
     pt_film_add_channel(film, slot * 3 + 2, radiance.z);
+}
+
+/* Any number of splats may land on one slot, from any thread. So the splat that takes `low` past a
+ * multiple of 2^48 makes that carry itself, and all of a launch's splats count as one term. */
+PT_KERNEL_FN void pt_film_splat_channel(const pt_kernel_film *film, size_t index, float value) {
+    if (!(value > 0.0f))
+        return;
+    uint64_t high = 0, low = pt_film_split_term(value, &high);
+    if ((PT_ATOMIC_ADD_64(&film->low[index], low) & PT_FILM_LOW_MASK) + low > PT_FILM_LOW_MASK) {
+        PT_ATOMIC_ADD_64(&film->low[index], ~PT_FILM_LOW_MASK);
+        high++;
+    }
+    if (high)
+        PT_ATOMIC_ADD_64(&film->high[index], high);
+}
+
+PT_KERNEL_FN void pt_film_splat(const pt_kernel_film *film, size_t slot, pt_vec3 radiance) {
+    pt_film_splat_channel(film, slot * 3, radiance.x);
+    pt_film_splat_channel(film, slot * 3 + 1, radiance.y);
+    pt_film_splat_channel(film, slot * 3 + 2, radiance.z);
 }
 
 PT_KERNEL_FN bool pt_film_has_layer(const pt_kernel_film *film, uint32_t layer) {

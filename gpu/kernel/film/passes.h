@@ -1,66 +1,9 @@
-/* The passes (AOVs) that describe the first surface on a camera ray. Albedo, normal and coverage
- * are summed in the film, over the same camera rays as the colour. Depth, position, ids and motion
- * must not be averaged, so they belong to a pixel's centre and are traced when they are read. */
+/* The passes (AOVs) that must not be averaged: depth, position, ids and motion. They belong to a
+ * pixel's centre, and are traced when they are read. */
 #pragma once
 
-#include "gpu/kernel/camera/clipping.h"
+#include "gpu/kernel/film/first_hit.h"
 #include "gpu/kernel/film/resolve.h"
-#include "gpu/kernel/integrator/shadow.h"
-
-/* The first hit on a ray, and its surface. Faces that only bound a medium are skipped, since they
- * have nothing to show. `alpha_threshold` is as in pt_ray_filter. */
-PT_NOINLINE_FN pt_hit pt_trace_visible_surface(const pt_kernel_scene *scene, const pt_ray *ray,
-                                               float alpha_threshold, pt_surface *surface) {
-    pt_ray_filter filter = {.alpha_threshold = alpha_threshold};
-    for (uint32_t crossings = 0;; crossings++) {
-        pt_hit hit = pt_bvh_trace_filtered(scene, *ray, filter);
-        if (hit.primitive == PT_NONE)
-            return hit;
-        *surface = pt_surface_at(scene, ray, &hit, PT_FEATURE_ALL);
-        if (!(PT_FETCH_WORD(&surface->material->alpha.flags) & PT_ALPHA_MEDIUM_BOUNDARY) ||
-            crossings == PT_MAX_CROSSINGS)
-            return hit;
-        filter.near = hit.distance;
-    }
-}
-
-/* Traces a pixel's camera rays of the slice again, and adds to the albedo, normal and coverage
- * layers. */
-PT_KERNEL_FN void pt_pass_accumulate_kernel(const pt_pass_accumulate_params *params, size_t item) {
-    const pt_job *job = &params->job;
-    const pt_kernel_film *film = &params->film;
-    uint32_t pixel = pt_active_pixel(job->pixels, job->slice.first_pixel + (uint32_t)item);
-    uint32_t slot = pt_film_area_slot(&params->area, pixel);
-    bool albedo = pt_film_has_layer(film, PT_LAYER_ALBEDO),
-         normal = pt_film_has_layer(film, PT_LAYER_NORMAL);
-    for (uint32_t sample = 0; sample < job->slice.sample_count; sample++) {
-        pt_ray ray =
-            pt_camera_sample_ray(job, pixel, job->slice.first_sample + sample, PT_FEATURE_ALL);
-        pt_camera_clip_ray(&job->scene, &job->settings.camera, 0.0f, &ray);
-        pt_surface surface;
-        bool met = (albedo || normal) &&
-                   pt_trace_visible_surface(&job->scene, &ray, 0.0f, &surface).primitive != PT_NONE;
-        if (albedo && met)
-            pt_film_add(film, pt_film_layer_slot(film, PT_LAYER_ALBEDO, slot),
-                        pt_material_color(&surface, PT_FEATURE_ALL));
-        if (normal)
-            pt_film_add(film, pt_film_layer_slot(film, PT_LAYER_NORMAL, slot),
-                        pt_add(met ? surface.shading_normal : pt_splat(0.0f), pt_splat(1.0f)));
-        if (!pt_film_has_layer(film, PT_LAYER_COVERAGE))
-            continue;
-        pt_transmittance transmittance = pt_ray_transmittance(job, ray, job->camera_medium, false);
-        bool catcher = transmittance.blocker &&
-                       (PT_FETCH_WORD(&transmittance.blocker->rich.flags) & PT_RICH_CATCHER);
-        float uncovered =
-            transmittance.blocker && !catcher
-                ? 0.0f
-                : pt_min((transmittance.value.x + transmittance.value.y + transmittance.value.z) /
-                             3.0f,
-                         1.0f);
-        pt_film_add(film, pt_film_layer_slot(film, PT_LAYER_COVERAGE, slot),
-                    pt_v3(1.0f - uncovered, catcher ? uncovered : 0.0f, 0.0f));
-    }
-}
 
 /* Where the point that a ray has hit at the frame's time lies at a motion step. */
 PT_KERNEL_FN pt_vec3 pt_hit_point_at(const pt_kernel_scene *scene, const pt_hit *hit,

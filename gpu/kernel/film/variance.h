@@ -27,7 +27,7 @@ PT_KERNEL_FN void pt_film_gather_kernel(const pt_film_gather_params *params, siz
     uint32_t slot = pt_film_area_slot(
         &params->area, pt_active_pixel(params->pixels, slice->first_pixel + in_slice));
     for (uint32_t sample = 0; sample < slice->sample_count; sample++) {
-        uint32_t own = in_slice * slice->sample_count + sample;
+        uint32_t own = (params->covers_area ? slot : in_slice) * slice->sample_count + sample;
         pt_film_add_channel(to, 3 * pt_film_layer_slot(to, PT_LAYER_SQUARES, slot) + channel,
                             pt_square((float)pt_film_path_sum(from, own, channel)));
         for (uint32_t layer = 0; layer <= PT_LAYER_BACKDROP && pt_film_has_layer(from, layer);

@@ -142,9 +142,9 @@ PT_KERNEL_FN pt_primitive pt_hit_primitive(const pt_kernel_scene *scene, const p
     return step_stride ? pt_motion_primitive(stored, step_stride, time) : PT_FETCH(stored);
 }
 
-/* The surface at a hit, in the world. */
-PT_KERNEL_FN pt_surface pt_surface_at(const pt_kernel_scene *scene, const pt_ray *ray,
-                                      const pt_hit *hit, uint32_t features) {
+/* The surface at a hit, in the world, before its shading normal is bent towards the viewer. */
+PT_KERNEL_FN pt_surface pt_surface_unbent_at(const pt_kernel_scene *scene, const pt_ray *ray,
+                                             const pt_hit *hit, uint32_t features) {
     pt_primitive primitive = pt_hit_primitive(scene, hit, ray->time, features);
     const pt_instance *instance = (features & PT_FEATURE_INSTANCES) && hit->instance != PT_NONE
                                       ? &scene->instances[hit->instance]
@@ -194,8 +194,26 @@ PT_KERNEL_FN pt_surface pt_surface_at(const pt_kernel_scene *scene, const pt_ray
     if (surface.base.flags & 1u << PT_MAP_NORMAL)
         surface.shading_normal = pt_surface_mapped_normal(
             &surface, PT_MAP_NORMAL, PT_FETCH_WORD(&surface.material->rich.normal_scale));
+    return surface;
+}
+
+/* The surface at a hit, in the world. */
+PT_KERNEL_FN pt_surface pt_surface_at(const pt_kernel_scene *scene, const pt_ray *ray,
+                                      const pt_hit *hit, uint32_t features) {
+    pt_surface surface = pt_surface_unbent_at(scene, ray, hit, features);
     surface.shading_normal = pt_normal_bend_to_viewer(surface.shading_normal, ray->direction);
     return surface;
+}
+
+/* Makes an unbent surface into the one that a ray from the other side finds. */
+PT_KERNEL_FN void pt_surface_flip(pt_surface *surface) {
+    surface->front = !surface->front;
+    surface->normal = pt_negate(surface->normal);
+    surface->shading_normal = pt_negate(surface->shading_normal);
+    surface->smooth_normal = pt_negate(surface->smooth_normal);
+    surface->tangent = pt_negate(surface->tangent);
+    surface->bitangent = pt_negate(surface->bitangent);
+    surface->terminator_offset = -surface->terminator_offset;
 }
 
 /* The surface's index in the scene's lights, or PT_NONE if light sampling never selects it. */

@@ -1,11 +1,11 @@
 /* The two ways in which a path finds light: its BSDF-sampled ray meets an emitter, or next-event
- * estimation (NEE) samples a light and casts a shadow ray. Multiple importance sampling (MIS)
- * weighs the two. */
+ * estimation (NEE) samples a light and casts a shadow ray. mis.h weighs the two. */
 #pragma once
 
+#include "gpu/kernel/integrator/mis.h"
 #include "gpu/kernel/integrator/path_state.h"
 #include "gpu/kernel/integrator/shadow.h"
-#include "gpu/kernel/light/lights.h"
+#include "gpu/kernel/light/emission.h"
 
 /* The terminator offset fades in as a light's cosine with the face falls below this value. */
 #define PT_TERMINATOR_COSINE 0.3f
@@ -14,23 +14,37 @@
 #define PT_TERMINATOR_LOW_PDF 16.0f
 #define PT_TERMINATOR_HIGH_PDF 64.0f
 
-/* The power heuristic (Veach 1997, ch. 9), as a ratio so that huge pdfs do not overflow. */
-PT_KERNEL_FN float pt_mis_power_heuristic(float pdf, float other) {
-    float ratio = other / pdf;
-    return 1.0f / pt_fma(ratio, ratio, 1.0f);
+/* The path's camera ratio for a light that its ray has met: 0 unless light tracing competes. */
+PT_KERNEL_FN float pt_path_ratio_at_light(const pt_job *job, const pt_path *path,
+                                          uint32_t features) {
+    return pt_uses_light_tracing(&job->scene, features) && pt_path_bounces(path) > 1 &&
+                   !(path->state & PT_STATE_INSIDE)
+               ? path->camera_ratio
+               : 0.0f;
 }
 
-/* The MIS weight of light that the path's ray has found, where next-event estimation would find the
- * same light with `light_pdf`. */
-PT_KERNEL_FN float pt_mis_bsdf_weight(const pt_path *path, float light_pdf) {
-    return path->pdf > 0.0f && light_pdf > 0.0f ? pt_mis_power_heuristic(path->pdf, light_pdf)
-                                                : 1.0f;
+/* The MIS weight of a distant light that the path's ray has found. */
+PT_KERNEL_FN float pt_path_distant_weight(const pt_job *job, const pt_path *path,
+                                          const pt_distant_radiance *distant, uint32_t features) {
+    float camera_ratio = pt_path_ratio_at_light(job, path, features), term = 0.0f;
+    if (!(distant->pdf > 0.0f))
+        return 1.0f;
+    if (camera_ratio > 0.0f)
+        term = pt_mis_light_tracing_term(
+            camera_ratio,
+            pt_emission_density_distant(job, path->origin, path->direction, distant->pdf));
+    float probability = pt_light_distant_probability_in(
+        &job->scene, pt_light_grid_at(job, path->light_cell, features), features);
+    return pt_mis_bsdf_weight(path->pdf, distant->pdf * probability, term);
 }
 
-PT_KERNEL_FN pt_receiver pt_receiver_at(pt_vec3 position, uint32_t packed_normal) {
+/* The point that the path last scattered at, as light selection takes it. */
+PT_KERNEL_FN pt_receiver pt_receiver_at(const pt_job *job, const pt_path *path, pt_vec3 position,
+                                        uint32_t features) {
     pt_receiver receiver = {.position = position,
-                            .normal = packed_normal ? pt_unpack_direction(packed_normal)
-                                                    : pt_splat(0.0f)};
+                            .normal =
+                                path->normal ? pt_unpack_direction(path->normal) : pt_splat(0.0f),
+                            .cell = pt_light_grid_at(job, path->light_cell, features)};
     return receiver;
 }
 
@@ -43,7 +57,8 @@ PT_KERNEL_FN pt_vec3 pt_path_distant_radiance(const pt_job *job, const pt_path *
         return pt_splat(0.0f);
     pt_distant_radiance distant =
         pt_environment_eval(&scene->environment, path->direction, features);
-    pt_vec3 radiance = pt_scale(distant.radiance, pt_mis_bsdf_weight(path, distant.pdf));
+    pt_vec3 radiance =
+        pt_scale(distant.radiance, pt_path_distant_weight(job, path, &distant, features));
     uint32_t suns = !(features & PT_FEATURE_ENVIRONMENT) ? 0
                     : from_camera                        ? scene->environment.visible_suns
                                                          : scene->sun_count;
@@ -52,7 +67,8 @@ PT_KERNEL_FN pt_vec3 pt_path_distant_radiance(const pt_job *job, const pt_path *
         pt_sun sun = PT_FETCH(&scene->suns[i]);
         if (pt_sun_contains(&sun, path->direction)) {
             distant = pt_sun_eval(&sun);
-            radiance = pt_along(radiance, distant.radiance, pt_mis_bsdf_weight(path, distant.pdf));
+            radiance = pt_along(radiance, distant.radiance,
+                                pt_path_distant_weight(job, path, &distant, features));
         }
     }
     return radiance;
@@ -61,23 +77,28 @@ PT_KERNEL_FN pt_vec3 pt_path_distant_radiance(const pt_job *job, const pt_path *
 /* Adds the MIS-weighted emission of the surface that the path's ray has hit. */
 PT_KERNEL_FN void pt_path_add_emission(const pt_job *job, const pt_path *path,
                                        const pt_surface *surface, float time, uint32_t features) {
-    uint32_t light = path->pdf > 0.0f ? pt_surface_light(&job->scene, surface) : PT_NONE;
-    float weight = 1.0f;
-    if (light != PT_NONE) {
-        /* The pdf is for the point where the path last scattered, and sampled a light. */
-        pt_vec3 from = pt_uses_medium_stack(&job->scene, features)
-                           ? pt_along(path->origin, path->direction, -path->straight_distance)
-                           : path->origin;
-        pt_receiver receiver = pt_receiver_at(from, path->normal);
-        float light_pdf =
-            pt_light_pdf(&job->scene, &receiver, light, surface->position, time, features);
+    pt_vec3 radiance = pt_material_emission(surface, features);
+    if (!(pt_largest(radiance) > 0.0f)) /* Most of an emissive map is often black. */
+        return;
+    float camera_ratio = pt_path_ratio_at_light(job, path, features), light_pdf = 0.0f, term = 0.0f;
+    uint32_t index =
+        path->pdf > 0.0f || camera_ratio > 0.0f ? pt_surface_light(&job->scene, surface) : PT_NONE;
+    if (index != PT_NONE && path->pdf > 0.0f) {
+        pt_receiver receiver =
+            pt_receiver_at(job, path, pt_path_scattering_point(job, path, features), features);
+        light_pdf = pt_light_pdf(&job->scene, &receiver, index, surface->position, time, features);
         /* On a shadow catcher, next-event estimation has taken this light at full weight. */
         if (light_pdf > 0.0f && pt_path_is_caught(path, features) && pt_path_bounces(path) == 1)
             return;
-        weight = pt_mis_bsdf_weight(path, light_pdf);
     }
-    pt_path_add_radiance(job, path, pt_scale(pt_material_emission(surface, features), weight),
-                         features);
+    if (index != PT_NONE && camera_ratio > 0.0f) {
+        pt_light light = pt_motion_light(&job->scene, index, time, features);
+        term = pt_mis_light_tracing_term(camera_ratio,
+                                         pt_emission_density(job, &light, surface->position,
+                                                             pt_negate(path->direction), features));
+    }
+    float weight = pt_mis_bsdf_weight(path->pdf, light_pdf, term);
+    pt_path_add_radiance(job, path, pt_scale(radiance, weight), features);
 }
 
 /* Where a ray that leaves the surface starts: on the far side if the ray `crosses`. */
@@ -110,24 +131,51 @@ PT_KERNEL_FN pt_vec3 pt_receiver_normal(const pt_scattering *at) {
                                                 : at->surface.shading_normal;
 }
 
+/* Notes in the path what light selection needs to know of a vertex, for now and for MIS later. */
+PT_KERNEL_FN void pt_path_set_receiver(const pt_job *job, pt_path *path, const pt_scattering *at,
+                                       uint32_t features) {
+    const pt_kernel_scene *scene = &job->scene;
+    path->normal =
+        pt_uses_light_tree(scene, features) && !at->bsdf.phase && !pt_bsdf_transmits(&at->bsdf)
+            ? pt_pack_direction(pt_receiver_normal(at))
+            : 0;
+    /* A shadow catcher needs the hidden lights as much as the others. */
+    bool catches = pt_path_is_caught(path, features) && pt_path_bounces(path) == 0;
+    path->light_cell = pt_uses_light_grid(scene, features) && !catches
+                           ? pt_light_grid_cell(job, at->surface.position, at->surface.normal)
+                           : 0;
+}
+
 /* Next-event estimation: samples a light, and fills in the shadow ray, whose time the caller has
  * set. Returns whether the shadow ray carries any light. */
 PT_KERNEL_FN bool pt_next_event_sample(const pt_job *job, const pt_path *path,
                                        const pt_scattering *at, const pt_boundary *boundary,
                                        pt_vec4 random, pt_shadow_ray *shadow, uint32_t features) {
     const pt_kernel_scene *scene = &job->scene;
-    pt_receiver receiver = pt_receiver_at(pt_surface_ray_origin(&at->surface, false), path->normal);
+    pt_receiver receiver =
+        pt_receiver_at(job, path, pt_surface_ray_origin(&at->surface, false), features);
     pt_sampled_light light = pt_light_sample(scene, &receiver, random, shadow->ray.time, features);
+    shadow->light_cell = path->light_cell;
+    shadow->light_cluster = light.cluster;
     if (!(light.pdf > 0.0f))
         return false;
     float height = pt_dot(light.direction, at->surface.normal);
     bool crosses = !at->bsdf.phase && !(height > 0.0f);
     float offset = pt_terminator_offset(at, &light, height);
+    shadow->medium_stack = crosses ? boundary->after : pt_path_medium_stack(job, path, features);
+    float light_tracing_term = 0.0f;
+    if (pt_uses_light_tracing(scene, features) && path->camera_ratio > 0.0f &&
+        !shadow->medium_stack && !(crosses && offset > 0.0f) &&
+        pt_scattering_is_reversible(at, pt_negate(path->direction), light.direction))
+        light_tracing_term = pt_mis_light_tracing_term(
+            path->camera_ratio, pt_emission_density_of_sample(job, &light, receiver.position,
+                                                              shadow->ray.time, features));
     /* From the smooth surface, light below the face's horizon may be seen. No BSDF sample goes
      * there, so such light has the whole MIS weight. */
     if (offset > 0.0f) {
         light.skips_mis |= crosses;
         crosses = false;
+        shadow->medium_stack = pt_path_medium_stack(job, path, features);
     }
     if (crosses && !pt_bsdf_transmits(&at->bsdf))
         return false;
@@ -135,20 +183,19 @@ PT_KERNEL_FN bool pt_next_event_sample(const pt_job *job, const pt_path *path,
     /* A shadow catcher compares a light with and without its shadow, so all of that light must come
      * through next-event estimation. */
     bool catches = pt_path_is_caught(path, features) && pt_path_bounces(path) == 0;
-    float weight = light.skips_mis || (catches && !light.distant)
-                       ? 1.0f
-                       : pt_mis_power_heuristic(light.pdf, scattered.pdf);
+    bool can_be_hit = !light.skips_mis && !(catches && !light.distant);
+    float weight = pt_mis_light_weight(light.pdf, scattered.pdf, can_be_hit, light_tracing_term);
     pt_vec3 radiance = pt_scale(pt_mul(pt_mul(path->throughput, scattered.value), light.radiance),
                                 weight / light.pdf);
     if (catches)
-        pt_film_add(&job->film, pt_path_layer_slot(job, path, PT_LAYER_UNSHADOWED), radiance);
+        pt_film_add(&job->film, pt_path_layer_slot(job, path, PT_LAYER_UNSHADOWED, features),
+                    radiance);
     shadow->ray.origin = pt_surface_ray_origin(&at->surface, crosses);
     shadow->ray.origin = pt_along(shadow->ray.origin, at->surface.normal, offset);
     shadow->ray.direction =
         light.distant ? light.direction : pt_sub(light.target, shadow->ray.origin);
     shadow->ray.distance = light.distant ? PT_FAR : 1.0f - 0x1p-14f;
     shadow->slot = pt_path_slot(job, path, features);
-    shadow->medium_stack = crosses ? boundary->after : pt_path_medium_stack(job, path, features);
     /* With no medium stack there is no search for the transmittance, so apply the absorption of the
      * scene's one medium here. */
     if (!pt_uses_medium_stack(scene, features) && shadow->medium_stack && !light.distant)

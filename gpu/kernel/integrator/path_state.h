@@ -12,6 +12,7 @@
 #define PT_STATE_MONOCHROMATIC 0x1000u /* Dispersion has left the path one wavelength. */
 #define PT_STATE_CAUGHT 0x2000u        /* The path's first bounce was on a shadow catcher. */
 #define PT_STATE_CLIPPED 0x4000u       /* The camera ray has restarted from the near plane. */
+#define PT_STATE_DIFFUSED 0x8000u      /* The path has sampled a non-delta lobe. */
 #define PT_STATE_SAMPLE_SHIFT 16
 
 /* The one declaration of a path's state. The struct pt_path follows from this list, and so do the
@@ -26,8 +27,14 @@
  *   state              PT_STATE_*
  *   pdf                of `direction`, for MIS; 0 if next-event estimation could not have chosen it
  *   normal             where the path last scattered, for the light tree's pdf; packed, or 0
+ *   light_cell         of the light grid, where the path last scattered; or 0
  *   straight_distance  from where the path last scattered to `origin`
- *   crossings          how many surfaces the path has passed straight through, in all */
+ *   crossings          how many surfaces the path has passed straight through, in all
+ *   camera_ratio       for MIS against light tracing: see mis.h
+ *
+ * A light path has its number in active_index, and its flux in throughput. Its pdf is its emission
+ * density, and from its first vertex on its rivals' ratio (mis.h). `emitter` and `distant_pdf` are
+ * as in pt_sampled_emission. */
 // clang-format off
 #define PT_PATH_STATE(GROUP, FIELD)                                                                \
     GROUP(origin, 0,                                                                               \
@@ -41,10 +48,17 @@
           FIELD(float, pdf))                                                                       \
     GROUP(light_tree, PT_FEATURE_LIGHT_TREE,                                                       \
           FIELD(uint32_t, normal))                                                                 \
+    GROUP(light_grid, PT_FEATURE_LIGHT_GRID,                                                       \
+          FIELD(uint32_t, light_cell))                                                             \
     GROUP(medium, PT_FEATURE_MEDIUM_STACK,                                                         \
           FIELD(pt_medium_stack, medium_stack)                                                     \
           FIELD(float, straight_distance)                                                          \
-          FIELD(uint32_t, crossings))
+          FIELD(uint32_t, crossings))                                                              \
+    GROUP(light_tracing, PT_FEATURE_LIGHT_TRACING,                                                 \
+          FIELD(float, camera_ratio))                                                              \
+    GROUP(emission, PT_FEATURE_FROM_LIGHT,                                                         \
+          FIELD(uint32_t, emitter)                                                                 \
+          FIELD(float, distant_pdf))
 // clang-format on
 
 #define PT_PATH_FIELDS_OF(name, feature, fields) fields
@@ -69,6 +83,18 @@ PT_KERNEL_FN pt_medium_stack pt_path_medium_stack(const pt_job *job, const pt_pa
 PT_KERNEL_FN void pt_path_set_medium_stack(pt_path *path, pt_medium_stack medium_stack) {
     path->medium_stack = medium_stack;
     path->state = medium_stack ? path->state | PT_STATE_INSIDE : path->state & ~PT_STATE_INSIDE;
+}
+
+PT_KERNEL_FN bool pt_uses_light_tracing(const pt_kernel_scene *scene, uint32_t features) {
+    return features & scene->features & PT_FEATURE_LIGHT_TRACING;
+}
+
+/* Where the path last scattered. Its origin may since have moved on through clear surfaces. */
+PT_KERNEL_FN pt_vec3 pt_path_scattering_point(const pt_job *job, const pt_path *path,
+                                              uint32_t features) {
+    return (features & job->scene.features & PT_FEATURE_MEDIUM_STACK)
+               ? pt_along(path->origin, path->direction, -path->straight_distance)
+               : path->origin;
 }
 
 PT_KERNEL_FN uint32_t pt_path_sample_index(const pt_job *job, uint32_t state) {
@@ -109,11 +135,15 @@ PT_KERNEL_FN pt_path pt_path_start(const pt_job *job, uint32_t active_index, uin
 
 /* The path's slot in one of PT_PATH_LAYERS. Those layers come first, and a film lacks none before
  * the last that it has. */
-PT_KERNEL_FN uint32_t pt_path_layer_slot(const pt_job *job, const pt_path *path, uint32_t layer) {
-    uint32_t slot = job->slot_for_each_sample
-                        ? (path->active_index - job->slice.first_pixel) * job->slice.sample_count +
-                              (path->state >> PT_STATE_SAMPLE_SHIFT)
-                        : path->active_index;
+PT_KERNEL_FN uint32_t pt_path_layer_slot(const pt_job *job, const pt_path *path, uint32_t layer,
+                                         uint32_t features) {
+    uint32_t slot = path->active_index;
+    if (job->slots_are_for != PT_SLOTS_FOR_PIXELS) {
+        slot = (features & PT_FEATURE_LIGHT_TRACING) && job->slots_are_for == PT_SLOTS_FOR_AREA
+                   ? pt_film_area_slot(&job->area, pt_active_pixel(job->pixels, slot))
+                   : slot - job->slice.first_pixel;
+        slot = slot * job->slice.sample_count + (path->state >> PT_STATE_SAMPLE_SHIFT);
+    }
     return slot + layer * job->film.slots;
 }
 
@@ -123,8 +153,8 @@ PT_KERNEL_FN bool pt_path_is_caught(const pt_path *path, uint32_t features) {
 
 /* The slot that receives the light that the path finds. */
 PT_KERNEL_FN uint32_t pt_path_slot(const pt_job *job, const pt_path *path, uint32_t features) {
-    return pt_path_layer_slot(job, path,
-                              pt_path_is_caught(path, features) ? PT_LAYER_CAUGHT : PT_LAYER_COLOR);
+    return pt_path_layer_slot(
+        job, path, pt_path_is_caught(path, features) ? PT_LAYER_CAUGHT : PT_LAYER_COLOR, features);
 }
 
 /* Applies the firefly clamp to light that was scattered `bounces` times. Direct light is spared. */

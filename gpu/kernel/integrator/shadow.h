@@ -14,6 +14,9 @@ typedef struct {
     pt_vec3 radiance;
     uint32_t slot;
     pt_medium_stack medium_stack; /* At the ray's origin. Only with PT_FEATURE_MEDIUM_STACK. */
+    /* Only the pilot reads these: */
+    float advantage; /* For a splat, light tracing's density over that of camera paths. */
+    uint32_t light_cell, light_cluster; /* The cell is set even if no ray is cast. */
 } pt_shadow_ray;
 
 PT_KERNEL_FN bool pt_uses_medium_stack(const pt_kernel_scene *scene, uint32_t features) {
@@ -26,11 +29,11 @@ typedef struct {
     const pt_material *blocker;
 } pt_transmittance;
 
-/* Follows a ray from surface to surface until one blocks it. With `unoccluded`, the ray is known to
- * meet no surface, so only media and volumes count. */
-PT_NOINLINE_FN pt_transmittance pt_ray_transmittance(const pt_job *job, pt_ray ray,
-                                                     pt_medium_stack medium_stack,
-                                                     bool unoccluded) {
+/* Follows a ray from surface to surface until one blocks it. `nearest` is the ray's nearest hit or
+ * its miss, or NULL if that is not known yet. */
+PT_KERNEL_FN pt_transmittance pt_ray_transmittance_with(const pt_job *job, pt_ray ray,
+                                                        pt_medium_stack medium_stack,
+                                                        const pt_hit *nearest, uint32_t features) {
     const pt_kernel_scene *scene = &job->scene;
     pt_transmittance transmittance = {.value = pt_splat(1.0f), .blocker = NULL};
     /* A blocker that touches a pass-through face must not be skipped with it. The any-hit traversal
@@ -40,9 +43,11 @@ PT_NOINLINE_FN pt_transmittance pt_ray_transmittance(const pt_job *job, pt_ray r
     float length = pt_length(ray.direction);
     pt_vec3 direction = pt_scale(ray.direction, 1.0f / length);
     for (uint32_t crossings = 0;; crossings++) {
-        pt_hit hit = {.distance = ray.distance, .primitive = PT_NONE, .instance = PT_NONE};
-        if (!unoccluded)
-            hit = pt_bvh_trace_filtered(scene, ray, filter);
+        pt_hit hit = nearest && crossings == 0 ? *nearest
+                     : features == PT_FEATURE_ALL
+                         ? pt_bvh_trace_filtered(scene, ray, filter)
+                         : pt_bvh_trace_filtered_with(scene, ray, filter, features);
+        hit.distance = hit.primitive == PT_NONE ? ray.distance : hit.distance;
         bool missed = hit.primitive == PT_NONE;
         pt_scattering at;
         memset(&at.surface, 0, sizeof at.surface);
@@ -51,32 +56,34 @@ PT_NOINLINE_FN pt_transmittance pt_ray_transmittance(const pt_job *job, pt_ray r
             /* pt_surface_at needs a unit direction, and a sphere's u is a distance along that. */
             pt_ray unit = {.origin = ray.origin, .direction = direction, .time = ray.time};
             pt_hit along_unit = hit;
-            if (pt_primitive_word(PT_TREE(scene, hit.instance, PT_FEATURE_ALL, primitives) +
+            if ((features & PT_FEATURE_SHAPES) &&
+                pt_primitive_word(PT_TREE(scene, hit.instance, features, primitives) +
                                       hit.primitive,
                                   PT_WORD_KIND) == PT_PRIMITIVE_SPHERE)
                 along_unit.u *= length;
-            at.surface = pt_surface_at(scene, &unit, &along_unit, PT_FEATURE_ALL);
-            medium = pt_medium_before_surface(medium_stack, &at.surface, PT_FEATURE_ALL);
+            at.surface = pt_surface_at(scene, &unit, &along_unit, features);
+            medium = pt_medium_before_surface(medium_stack, &at.surface, features);
         }
         float gap = pt_clamp((hit.distance - filter.near) * length, 0.0f, PT_FAR);
         transmittance.value =
             medium ? pt_mul(transmittance.value, pt_medium_transmittance(scene, medium, gap))
-                   : pt_scale(transmittance.value,
-                              pt_volumes_transmittance(
-                                  scene, pt_along(ray.origin, ray.direction, filter.near),
-                                  direction, gap, &rng));
+            : !(features & PT_FEATURE_MEDIA)
+                ? transmittance.value
+                : pt_scale(transmittance.value,
+                           pt_volumes_transmittance(
+                               scene, pt_along(ray.origin, ray.direction, filter.near), direction,
+                               gap, &rng));
         if (missed)
             return transmittance;
         transmittance.blocker = at.surface.material;
         if (!(at.surface.base.flags & PT_MATERIAL_PASS_THROUGH) || crossings == PT_MAX_CROSSINGS)
             return transmittance;
-        pt_boundary boundary =
-            pt_boundary_at(scene, medium_stack, &at.surface, ray.time, PT_FEATURE_ALL);
+        pt_boundary boundary = pt_boundary_at(scene, medium_stack, &at.surface, ray.time, features);
         if (!boundary.buried) {
             bool solid = at.surface.base.flags & PT_MATERIAL_SOLID;
             pt_scattering_setup(&job->tables, &at, direction,
-                                solid ? pt_boundary_eta(scene, &boundary, 0.0f) : 0.0f,
-                                PT_FEATURE_ALL);
+                                solid ? pt_boundary_eta(scene, &boundary, 0.0f) : 0.0f, 0.0f,
+                                features);
             transmittance.value =
                 pt_mul(transmittance.value, pt_bsdf_pass_through(&at.bsdf, at.wo));
         }
@@ -92,27 +99,43 @@ PT_NOINLINE_FN pt_transmittance pt_ray_transmittance(const pt_job *job, pt_ray r
     }
 }
 
-/* Adds a shadow ray's radiance to the film, given the result of its any-hit traversal. The slow
+/* The copy with every feature, for all but the wavefront's own search. */
+PT_NOINLINE_FN pt_transmittance pt_ray_transmittance(const pt_job *job, pt_ray ray,
+                                                     pt_medium_stack medium_stack,
+                                                     const pt_hit *nearest) {
+    return pt_ray_transmittance_with(job, ray, medium_stack, nearest, PT_FEATURE_ALL);
+}
+
+/* What is known of a shadow ray after its any-hit traversal. */
+typedef enum { PT_SHADOW_BLOCKED, PT_SHADOW_CLEAR, PT_SHADOW_DIMMED } pt_shadow_outcome;
+
+PT_KERNEL_FN pt_shadow_outcome pt_shadow_classify(const pt_kernel_scene *scene, const pt_hit *hit,
+                                                  pt_medium_stack medium_stack, uint32_t features) {
+    if (!pt_uses_medium_stack(scene, features))
+        return hit->primitive == PT_NONE ? PT_SHADOW_CLEAR : PT_SHADOW_BLOCKED;
+    if (hit->primitive == PT_NONE)
+        return medium_stack || scene->volume_count ? PT_SHADOW_DIMMED : PT_SHADOW_CLEAR;
+    return PT_FETCH_WORD(&pt_hit_material(scene, hit, features)->base.flags) &
+                   PT_MATERIAL_PASS_THROUGH
+               ? PT_SHADOW_DIMMED
+               : PT_SHADOW_BLOCKED;
+}
+
+/* The radiance that a shadow ray delivers, given the result of its any-hit traversal. The slow
  * search for the transmittance runs only if the light may arrive dimmed. */
-PT_KERNEL_FN void pt_shadow_finish(const pt_job *job, const pt_shadow_ray *shadow,
-                                   const pt_hit *hit, uint32_t features) {
-    const pt_kernel_scene *scene = &job->scene;
-    bool unoccluded = hit->primitive == PT_NONE;
-    pt_vec3 radiance = shadow->radiance;
-    if (!unoccluded) {
-        if (!pt_uses_medium_stack(scene, features))
-            return;
-        if (!(PT_FETCH_WORD(&pt_hit_material(scene, hit, features)->base.flags) &
-              PT_MATERIAL_PASS_THROUGH))
-            return;
-    }
-    if (pt_uses_medium_stack(scene, features) &&
-        (!unoccluded || shadow->medium_stack || scene->volume_count)) {
-        pt_transmittance transmittance =
-            pt_ray_transmittance(job, shadow->ray, shadow->medium_stack, unoccluded);
-        if (transmittance.blocker)
-            return;
-        radiance = pt_mul(radiance, transmittance.value);
-    }
-    pt_film_add(&job->film, shadow->slot, radiance);
+PT_KERNEL_FN pt_vec3 pt_shadow_radiance(const pt_job *job, const pt_shadow_ray *shadow,
+                                        const pt_hit *hit, uint32_t features) {
+    pt_shadow_outcome outcome =
+        pt_shadow_classify(&job->scene, hit, shadow->medium_stack, features);
+    if (outcome != PT_SHADOW_DIMMED)
+        return outcome == PT_SHADOW_CLEAR ? shadow->radiance : pt_splat(0.0f);
+    pt_transmittance transmittance = pt_ray_transmittance(job, shadow->ray, shadow->medium_stack,
+                                                          hit->primitive == PT_NONE ? hit : NULL);
+    return transmittance.blocker ? pt_splat(0.0f) : pt_mul(shadow->radiance, transmittance.value);
+}
+
+PT_KERNEL_FN pt_vec3 pt_shadow_trace(const pt_job *job, const pt_shadow_ray *shadow,
+                                     pt_bvh_stack *stack, uint32_t features) {
+    pt_hit hit = pt_bvh_trace(&job->scene, stack, shadow->ray, true, features);
+    return pt_shadow_radiance(job, shadow, &hit, features);
 }

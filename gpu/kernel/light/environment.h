@@ -9,7 +9,7 @@
 
 typedef struct {
     pt_vec3 radiance;
-    float pdf; /* That next-event estimation samples this direction, per solid angle. */
+    float pdf; /* Per solid angle, that a sample of the distant lights has this direction. */
 } pt_distant_radiance;
 
 /* The direction of the point (u, v) of a latitude-longitude map, and the sine of its polar angle.

@@ -11,18 +11,41 @@ typedef struct {
     pt_vec3 direction; /* Of unit length. */
     pt_vec3 target;    /* The shadow ray's end, offset from the light. Not set if `distant`. */
     pt_vec3 radiance;
-    float pdf;      /* Per solid angle, times the selection probability; 0 for no sample. */
-    bool distant;   /* The environment or a sun. */
-    bool skips_mis; /* No BSDF sample can find this light, so its MIS weight is 1. */
-    bool punctual;  /* A point, spot or sun. */
+    float pdf;         /* Per solid angle, times the selection probability; 0 for no sample. */
+    float distant_pdf; /* The same, given that a distant light was selected. */
+    uint32_t cluster;  /* That the light grid selected. */
+    uint32_t index;    /* Among the scene's lights. Not set if `distant`. */
+    bool distant;      /* The environment or a sun. */
+    bool skips_mis;    /* No BSDF sample can find this light, so its MIS weight is 1. */
+    bool punctual;     /* A point, spot or sun. */
 } pt_sampled_light;
 
-PT_KERNEL_FN float pt_light_distant_probability(const pt_kernel_scene *scene, uint32_t features) {
-    return (features & PT_FEATURE_ENVIRONMENT) ? scene->distant_probability : 0.0f;
+/* The probability that a light sample goes to the distant lights. `cell` is as in pt_receiver. */
+PT_KERNEL_FN float pt_light_distant_probability_in(const pt_kernel_scene *scene,
+                                                   const pt_light_cell *cell, uint32_t features) {
+    return cell ? pt_light_cell_probability(cell, 0)
+                : pt_light_distant_probability(scene, features);
 }
 
 PT_KERNEL_FN bool pt_has_lights(const pt_kernel_scene *scene, uint32_t features) {
     return scene->light_count > 0 || pt_light_distant_probability(scene, features) > 0.0f;
+}
+
+/* Whether the random number *u selects the distant lights. Rescales *u for further use. */
+PT_KERNEL_FN bool pt_light_selects_distant(const pt_kernel_scene *scene, float *u,
+                                           uint32_t features) {
+    float probability = pt_light_distant_probability(scene, features);
+    if (!(probability > 0.0f))
+        return false;
+    bool distant = *u < probability;
+    *u = pt_min(distant ? *u / probability : (*u - probability) / (1.0f - probability),
+                1.0f - 0x1p-24f);
+    return distant;
+}
+
+PT_KERNEL_FN uint32_t pt_light_kind(const pt_light *light, uint32_t features) {
+    return (features & PT_FEATURE_SHAPES) ? light->flags & PT_LIGHT_KIND
+                                          : (uint32_t)PT_LIGHT_TRIANGLE;
 }
 
 /* The light's texture and alpha at a point on it, as a factor on its radiance. */
@@ -45,8 +68,25 @@ PT_KERNEL_FN pt_vec3 pt_light_texture_factor(const pt_kernel_scene *scene, const
     return pt_splat(1.0f);
 }
 
-/* Samples the environment map or a sun. random.z, which is less than their total selection
- * probability, selects among them. */
+/* `hash` decides a blended light's alpha test. */
+PT_KERNEL_FN pt_vec3 pt_light_radiance(const pt_kernel_scene *scene, const pt_light *light,
+                                       const pt_light_point *point, uint32_t hash,
+                                       uint32_t features) {
+    return (features & PT_FEATURE_MATERIALS) && (light->flags & PT_LIGHT_TEXTURED)
+               ? pt_mul(light->radiance,
+                        pt_light_texture_factor(scene, light, point, hash, features))
+               : light->radiance;
+}
+
+PT_KERNEL_FN float pt_light_ray_offset(const pt_light *light, const pt_light_point *point,
+                                       uint32_t features) {
+    return (features & PT_FEATURE_INSTANCES) && (light->flags & PT_LIGHT_INSTANCED)
+               ? pt_fma(pt_largest(pt_abs(point->position)), 0x1p-19f, 4.0f * point->ray_offset)
+               : point->ray_offset;
+}
+
+/* Samples the environment map or a sun. random.z selects among them. The pdf is among the distant
+ * lights alone. */
 PT_KERNEL_FN pt_sampled_light pt_light_sample_distant(const pt_kernel_scene *scene,
                                                       pt_vec4 random) {
     pt_sampled_light sample = {.distant = true};
@@ -66,7 +106,7 @@ PT_KERNEL_FN pt_sampled_light pt_light_sample_distant(const pt_kernel_scene *sce
         sample.punctual = true;
     }
     sample.radiance = distant.radiance;
-    sample.pdf = distant.pdf;
+    sample.pdf = sample.distant_pdf = distant.pdf;
     return sample;
 }
 
@@ -106,19 +146,21 @@ PT_KERNEL_FN pt_sampled_light pt_light_sample(const pt_kernel_scene *scene,
                                               const pt_receiver *receiver, pt_vec4 random,
                                               float time, uint32_t features) {
     pt_sampled_light sample = {.pdf = 0.0f};
-    float distant_probability = pt_light_distant_probability(scene, features);
-    if (distant_probability > 0.0f) {
-        if (random.z < distant_probability)
-            return pt_light_sample_distant(scene, random);
-        random.z = pt_min((random.z - distant_probability) / (1.0f - distant_probability),
-                          1.0f - 0x1p-24f);
+    uint32_t cluster = receiver->cell ? pt_light_cell_select(receiver->cell, &random.z) : 0;
+    if (cluster == PT_NONE)
+        return sample;
+    if (receiver->cell ? (features & PT_FEATURE_ENVIRONMENT) && cluster == 0
+                       : pt_light_selects_distant(scene, &random.z, features)) {
+        sample = pt_light_sample_distant(scene, random);
+        sample.pdf *= pt_light_distant_probability_in(scene, receiver->cell, features);
+        return sample;
     }
-    pt_selected_light selected = pt_light_select(scene, receiver, random.z, random.w, features);
+    pt_selected_light selected =
+        pt_light_select(scene, receiver, cluster, random.z, random.w, features);
     if (selected.probability == 0.0f)
         return sample;
     pt_light light = pt_motion_light(scene, selected.light, time, features);
-    uint32_t kind =
-        (features & PT_FEATURE_SHAPES) ? light.flags & PT_LIGHT_KIND : (uint32_t)PT_LIGHT_TRIANGLE;
+    uint32_t kind = pt_light_kind(&light, features);
     pt_light_point point =
         kind == PT_LIGHT_TRIANGLE
             ? pt_light_sample_triangle(&light, receiver->position, random.x, random.y)
@@ -127,18 +169,16 @@ PT_KERNEL_FN pt_sampled_light pt_light_sample(const pt_kernel_scene *scene,
             : pt_light_sample_punctual(&light, receiver->position, random.x, random.y);
     if (!(point.pdf > 0.0f))
         return sample;
-    if ((features & PT_FEATURE_INSTANCES) && (light.flags & PT_LIGHT_INSTANCED))
-        point.ray_offset =
-            pt_fma(pt_largest(pt_abs(point.position)), 0x1p-19f, 4.0f * point.ray_offset);
+    sample.index = selected.light;
     sample.punctual = sample.skips_mis = kind >= PT_LIGHT_POINT;
     sample.direction = pt_normalize(pt_sub(point.position, receiver->position));
-    sample.target = pt_along(point.position, point.normal, point.ray_offset);
-    sample.radiance = light.radiance;
-    if ((features & PT_FEATURE_MATERIALS) && (light.flags & PT_LIGHT_TEXTURED))
-        sample.radiance =
-            pt_mul(sample.radiance, pt_light_texture_factor(scene, &light, &point,
-                                                            pt_float_bits(random.w), features));
-    sample.pdf = point.pdf * selected.probability * (1.0f - distant_probability);
+    sample.target =
+        pt_along(point.position, point.normal, pt_light_ray_offset(&light, &point, features));
+    sample.radiance = pt_light_radiance(scene, &light, &point, pt_float_bits(random.w), features);
+    sample.cluster = cluster;
+    sample.pdf = point.pdf * selected.probability *
+                 (receiver->cell ? pt_light_cell_probability(receiver->cell, cluster)
+                                 : 1.0f - pt_light_distant_probability(scene, features));
     return sample;
 }
 
@@ -155,6 +195,5 @@ PT_KERNEL_FN float pt_light_pdf(const pt_kernel_scene *scene, const pt_receiver 
     } else {
         pdf = pt_light_pdf_triangle(&light, receiver->position, position);
     }
-    return pdf * pt_light_selection_probability(scene, receiver, &light, features) *
-           (1.0f - pt_light_distant_probability(scene, features));
+    return pdf * pt_light_selection_probability(scene, receiver, index, &light, features);
 }

@@ -3,11 +3,12 @@
  * 2018). */
 #pragma once
 
-#include "gpu/kernel/sample/sampler.h"
+#include "gpu/kernel/light/grid.h"
 
 /* The point that is being lit. A zero normal takes light from all sides. */
 typedef struct {
     pt_vec3 position, normal;
+    const pt_light_cell *cell; /* Or NULL to select without the light grid. */
 } pt_receiver;
 
 typedef struct {
@@ -51,13 +52,19 @@ PT_KERNEL_FN bool pt_uses_light_tree(const pt_kernel_scene *scene, uint32_t feat
     return (features & PT_FEATURE_LIGHT_TREE) && scene->light_count > PT_LIGHT_LIST_SIZE;
 }
 
-/* Selects a light with the random number u. Each level of the tree rescales u and uses up some of
- * its digits, so `spare` replaces u once few are left. */
+/* Selects a light with the random number u, within `cluster` unless that is 0. Each level of the
+ * tree rescales u and uses up some of its digits, so `spare` replaces u once few are left. */
 PT_KERNEL_FN pt_selected_light pt_light_select(const pt_kernel_scene *scene,
-                                               const pt_receiver *receiver, float u, float spare,
-                                               uint32_t features) {
+                                               const pt_receiver *receiver, uint32_t cluster,
+                                               float u, float spare, uint32_t features) {
     pt_selected_light selected = {.light = 0, .probability = 1.0f};
-    if (!pt_uses_light_tree(scene, features)) {
+    if (cluster) {
+        selected.light =
+            pt_uses_light_tree(scene, features)
+                ? PT_FETCH_WORD(
+                      &scene->light_nodes[PT_FETCH_WORD(&scene->cluster_nodes[cluster - 1])].child)
+                : PT_LIGHT_LEAF | (cluster - 1);
+    } else if (!pt_uses_light_tree(scene, features)) {
         for (;; selected.light++) {
             selected.probability = PT_FETCH_WORD(&scene->lights[selected.light].probability);
             u -= selected.probability;
@@ -66,7 +73,7 @@ PT_KERNEL_FN pt_selected_light pt_light_select(const pt_kernel_scene *scene,
         }
     }
     float refresh_below = 0x1p-12f;
-    while (!(selected.light & PT_LIGHT_LEAF)) {
+    while ((features & PT_FEATURE_LIGHT_TREE) && !(selected.light & PT_LIGHT_LEAF)) {
         uint32_t children[2];
         float to_first = pt_light_tree_first_probability(&scene->light_nodes[selected.light],
                                                          receiver, children);
@@ -88,14 +95,47 @@ PT_KERNEL_FN pt_selected_light pt_light_select(const pt_kernel_scene *scene,
     return selected;
 }
 
-/* The probability that pt_light_select gives this light, from its leaf up to the root. */
+/* Selects a light by its `probability` alone, wherever its light may go. */
+PT_KERNEL_FN uint32_t pt_light_select_by_power(const pt_kernel_scene *scene, float u, float spare) {
+    if (scene->light_count <= PT_LIGHT_LIST_SIZE)
+        return scene->light_count > 1 && u >= PT_FETCH_WORD(&scene->lights[0].probability);
+    uint32_t node = 0;
+    bool refreshed = false;
+    while (!(node & PT_LIGHT_LEAF)) {
+        const pt_light_node *pair = &scene->light_nodes[node];
+        float first = PT_FETCH_WORD(&pair[0].power), both = first + PT_FETCH_WORD(&pair[1].power);
+        if (!refreshed && both < 0x1p-12f) {
+            u = spare;
+            refreshed = true;
+        }
+        float to_first = first / both;
+        node = PT_FETCH_WORD(&pair[u < to_first ? 0 : 1].child);
+        u = pt_min(u < to_first ? u / to_first : (u - to_first) / (1.0f - to_first),
+                   1.0f - 0x1p-24f);
+    }
+    return node & ~PT_LIGHT_LEAF;
+}
+
+PT_KERNEL_FN float pt_light_distant_probability(const pt_kernel_scene *scene, uint32_t features) {
+    return (features & PT_FEATURE_ENVIRONMENT) ? scene->distant_probability : 0.0f;
+}
+
+/* The probability that a light sample goes to light `index`, from its leaf up to the root, or to
+ * its cluster. */
 PT_KERNEL_FN float pt_light_selection_probability(const pt_kernel_scene *scene,
-                                                  const pt_receiver *receiver,
+                                                  const pt_receiver *receiver, uint32_t index,
                                                   const pt_light *light, uint32_t features) {
-    if (!pt_uses_light_tree(scene, features))
-        return light->probability;
-    float probability = 1.0f;
-    for (uint32_t node = light->leaf; node != PT_NONE;
+    bool has_tree = pt_uses_light_tree(scene, features);
+    float probability = 1.0f - pt_light_distant_probability(scene, features);
+    uint32_t top = PT_NONE;
+    if (receiver->cell) {
+        uint32_t cluster = has_tree ? PT_FETCH_WORD(&scene->light_clusters[index]) : index + 1;
+        probability = pt_light_cell_probability(receiver->cell, cluster);
+        top = has_tree ? PT_FETCH_WORD(&scene->cluster_nodes[cluster - 1]) : PT_NONE;
+    }
+    if (!has_tree)
+        return receiver->cell ? probability : probability * light->probability;
+    for (uint32_t node = light->leaf; node != top;
          node = PT_FETCH_WORD(&scene->light_parents[node / 2])) {
         uint32_t children[2];
         float to_first =

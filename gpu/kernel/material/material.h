@@ -103,9 +103,12 @@ PT_KERNEL_FN void pt_scattering_set_wo(pt_scattering *at, pt_vec3 direction) {
 }
 
 /* Builds the shading frame and the BSDF from at->surface, for a ray that came in `direction`. `eta`
- * is the relative index at a solid's boundary, or 0 for a thin surface. */
+ * is the relative index at a solid's boundary, or 0 for a thin surface. `least_roughness`
+ * regularises the path, except on a surface that shadow rays pass through, which must stay clear.
+ */
 PT_KERNEL_FN void pt_scattering_setup(const pt_shading_tables *tables, pt_scattering *at,
-                                      pt_vec3 direction, float eta, uint32_t features) {
+                                      pt_vec3 direction, float eta, float least_roughness,
+                                      uint32_t features) {
     const pt_surface *surface = &at->surface;
     const pt_material *material = surface->material;
     uint32_t flags = surface->base.flags;
@@ -118,6 +121,8 @@ PT_KERNEL_FN void pt_scattering_setup(const pt_shading_tables *tables, pt_scatte
     }
     pt_material_lobes lobes = PT_FETCH(&material->lobes);
     pt_vec4 texel = pt_material_factor_map(surface, PT_MAP_METALLIC_ROUGHNESS);
+    if (flags & PT_MATERIAL_PASS_THROUGH)
+        least_roughness = 0.0f;
     pt_bsdf_inputs in;
     memset(&in, 0, sizeof in);
     in.color = color;
@@ -133,6 +138,7 @@ PT_KERNEL_FN void pt_scattering_setup(const pt_shading_tables *tables, pt_scatte
     if (in.is_rich) {
         in.rich = PT_FETCH(&material->rich);
         pt_material_apply_rich_maps(surface, &in);
+        in.rich.coat_roughness = pt_max(in.rich.coat_roughness, least_roughness);
         if (in.rich.anisotropy > 0.0f)
             pt_material_align_anisotropy(surface, &in.rich, &at->basis);
         if (in.rich.coat > 0.0f) {
@@ -143,6 +149,7 @@ PT_KERNEL_FN void pt_scattering_setup(const pt_shading_tables *tables, pt_scatte
             in.coat_normal = pt_to_local(&at->basis, pt_normal_bend_to_viewer(normal, direction));
         }
     }
+    in.roughness = pt_max(in.roughness, least_roughness);
     pt_scattering_set_wo(at, direction);
     at->bsdf = pt_bsdf_layered(tables, &in, at->wo);
 }
@@ -191,7 +198,8 @@ PT_KERNEL_FN pt_sampled_bsdf pt_scattering_sample(const pt_scattering *at, pt_ve
         if (sample.pdf > 0.0f)
             sample.pdf +=
                 pt_bsdf_eval_reflection(&at->bsdf, at->wo, pt_to_local(&at->basis, mirrored)).pdf;
-        sample.wi = pt_dot(sample.wi, at->surface.smooth_normal) < 0.0f ? mirrored : sample.wi;
+        sample.mirrored = pt_dot(sample.wi, at->surface.smooth_normal) < 0.0f;
+        sample.wi = sample.mirrored ? mirrored : sample.wi;
     }
     float height = pt_dot(sample.wi, at->surface.normal);
     if (!(sample.crosses ? height < 0.0f : height > 0.0f))

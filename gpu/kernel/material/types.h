@@ -55,6 +55,9 @@ enum {
     PT_MATERIAL_SECOND_UVS = 1 << 30,
 };
 
+/* The material transmits, or bounds a solid. An enum cannot hold this bit. */
+#define PT_MATERIAL_GLASS (1u << 31)
+
 /* pt_rich_material.flags */
 enum { PT_RICH_UNLIT = 1, PT_RICH_CATCHER = 2 };
 /* pt_material.alpha.flags */
@@ -98,7 +101,7 @@ typedef struct PT_ALIGNED {
     } more;
     struct PT_ALIGNED {
         pt_vec3 radiance;
-        float unused;
+        float gloss; /* How sharp and strong a caustic the material can cast, from 0 to 1. */
     } emission;
     struct PT_ALIGNED {
         float value, cutoff;

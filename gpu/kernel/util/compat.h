@@ -48,7 +48,7 @@ template <typename T> PT_KERNEL_FN T pt_fetch(const T *source) {
 #define PT_FETCH(pointer) pt_fetch(pointer)
 #define PT_FETCH_WORD(pointer) pt_load_global(pointer)
 #define PT_FILM_ADD(pointer, value) atomicAdd((unsigned long long *)(pointer), value)
-
+#define PT_ATOMIC_ADD_64 PT_FILM_ADD
 #define PT_ATOMIC_INCREMENT(counter) atomicAdd(counter, 1u)
 #define PT_ATOMIC_ADD atomicAdd
 #define PT_ATOMIC_MAX atomicMax
@@ -96,6 +96,7 @@ PT_KERNEL_FN void pt_sincos(float angle, float *sine, float *cosine) {
 #define PT_FETCH_WORD(pointer) (*(pointer))
 /* On the CPU a pixel belongs to one thread at a time. */
 #define PT_FILM_ADD(pointer, value) (*(pointer) += (value))
+#define PT_ATOMIC_ADD_64 PT_ATOMIC_ADD
 #define PT_ATOMIC_INCREMENT(counter) __atomic_fetch_add(counter, 1u, __ATOMIC_RELAXED)
 #define PT_ATOMIC_ADD(counter, value) __atomic_fetch_add(counter, value, __ATOMIC_RELAXED)
 #define PT_ATOMIC_MAX pt_atomic_max

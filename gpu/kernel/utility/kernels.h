@@ -4,4 +4,5 @@
 #include "gpu/kernel/bvh/refit.h"
 #include "gpu/kernel/film/adaptive.h"
 #include "gpu/kernel/film/denoise.h"
+#include "gpu/kernel/utility/pilot.h"
 #include "gpu/kernel/utility/queries.h"

@@ -17,7 +17,6 @@
     X(film_carry)                                                                                  \
     X(film_gather)                                                                                 \
     X(film_resolve)                                                                                \
-    X(pass_accumulate)                                                                             \
     X(pass_trace)                                                                                  \
     X(adaptive_check)                                                                              \
     X(adaptive_retire)                                                                             \
@@ -28,6 +27,8 @@
     X(query_pick)                                                                                  \
     X(query_medium)                                                                                \
     X(query_paths)                                                                                 \
+    X(query_light_paths)                                                                           \
+    X(light_grid_fit)                                                                              \
     X(query_rays)                                                                                  \
     X(query_texels)                                                                                \
     X(bvh_refit)                                                                                   \
@@ -52,6 +53,7 @@ typedef struct {
     pt_film_area area;
     const uint32_t *pixels; /* As in pt_job. */
     pt_slice slice;
+    uint32_t covers_area; /* `sample_sums` has slots for all of the area, in the film's order. */
 } pt_film_gather_params;
 
 /* An item is a pixel of the target's region. */
@@ -65,13 +67,6 @@ typedef struct {
 } pt_film_resolve_params;
 
 /* ---- Passes: film/passes.h ---- */
-
-/* An item is a pixel of the job's slice. */
-typedef struct {
-    pt_job job;
-    pt_kernel_film film; /* Has a slot for each pixel, where job.film may not. */
-    pt_film_area area;
-} pt_pass_accumulate_params;
 
 /* An item is a pixel of the target's region. */
 typedef struct {
@@ -165,10 +160,71 @@ typedef struct {
     uint32_t *found; /* A medium for each direction. Starts zeroed. */
 } pt_query_medium_params;
 
-/* An item is a pixel of the job's slice. */
+/* What one of the pilot's camera paths has found: see gpu/pilot.c. */
+typedef struct {
+    pt_vec3 caster; /* A point of the path on a glossy surface. */
+    float gloss;    /* How sharp and strong that surface's caustics are; 0 if there is none. */
+    float radiance; /* The mean of the channels, as are the next two. */
+    /* The squares of what the light samples brought, from distant lights and from the others. */
+    float distant_squares, local_squares;
+    float distance; /* To the first hit, or 0. */
+    uint32_t rays, shadow_rays, blocked_rays;
+} pt_pilot_path;
+
+#define PT_PILOT_TILES 8 /* Along each side of the picture. */
+
+/* For each tile of the picture, the factor that makes its radiance relative. */
+typedef struct {
+    float scales[PT_PILOT_TILES * PT_PILOT_TILES];
+} pt_pilot_tiles;
+
+#define PT_LIGHT_CELL_SUM_ONE 0x1p24f
+
+/* What a cell of the light grid has learned. The sums are integers, so their order does not matter.
+ */
+typedef struct {
+    uint64_t samples;
+    /* For each cluster, of the relative light that its samples brought, in 1 /
+     * PT_LIGHT_CELL_SUM_ONE. */
+    uint64_t squares[PT_LIGHT_CLUSTERS];
+} pt_light_cell_sums;
+
+/* An item is a slot of the job's film. */
 typedef struct {
     pt_job job;
+    pt_pilot_path *found;     /* Or NULL. It needs a slot for each sample. */
+    pt_light_cell_sums *sums; /* For each cell; or NULL. */
+    pt_pilot_tiles tiles;     /* Only with `sums`. */
 } pt_query_paths_params;
+
+/* An item is a cell. */
+typedef struct {
+    const pt_light_cell_sums *sums;
+    pt_light_cell *cells;
+    uint32_t first_cluster, end_cluster; /* The clusters that have lights. */
+    float distant_probability;           /* As in pt_kernel_scene. */
+    float worthy_moment; /* A second moment that is worth a shadow ray at every vertex. */
+} pt_light_grid_fit_params;
+
+#define PT_PILOT_RATES 9
+/* Rate 0 is no light tracing. The others are 1/64, 1/32 and so on of a light path for each pixel.
+ */
+#define PT_PILOT_RATE(index) ((index) ? (float)(1u << (index)) / 128.0f : 0.0f)
+
+/* What one of the pilot's light paths has found. */
+typedef struct {
+    /* At each rate, the path's estimate of the second moment of the light that it splatted. */
+    float moments[PT_PILOT_RATES];
+    uint32_t rays;
+    uint32_t target; /* That the path was aimed at. */
+} pt_pilot_light_path;
+
+/* An item is a light path. */
+typedef struct {
+    pt_job job;
+    pt_pilot_tiles tiles;
+    pt_pilot_light_path *found;
+} pt_query_light_paths_params;
 
 /* An item is a ray. */
 typedef struct {

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "gpu/kernel/film/passes.h"
-#include "gpu/kernel/integrator/path.h"
 
 /* Finds the nearest hit of a ray. */
 PT_KERNEL_FN void pt_query_rays_kernel(const pt_query_rays_params *params, size_t item) {
@@ -12,19 +11,6 @@ PT_KERNEL_FN void pt_query_rays_kernel(const pt_query_rays_params *params, size_
     params->hits[item] = scene->features & PT_TRAVERSAL_FEATURES
                              ? pt_bvh_trace(scene, &stack, ray, false, PT_FEATURE_ALL)
                              : pt_bvh_trace(scene, &stack, ray, false, 0);
-}
-
-/* Traces a pixel's paths, for a probe. */
-PT_KERNEL_FN void pt_query_paths_kernel(const pt_query_paths_params *params, size_t item) {
-    const pt_job *job = &params->job;
-    pt_bvh_stack stack;
-    uint32_t rays = 0;
-    PT_NO_UNROLL
-    for (uint32_t sample = 0; sample < job->slice.sample_count; sample++) {
-        pt_path path = pt_path_start(job, (uint32_t)item, sample, PT_FEATURE_ALL);
-        while (pt_path_bounce(job, &path, &stack, &rays, PT_FEATURE_ALL)) {
-        }
-    }
 }
 
 PT_KERNEL_FN void pt_query_texels_kernel(const pt_query_texels_params *params, size_t item) {

@@ -15,6 +15,7 @@ import psutil
 import pytest
 import tornado.util
 from documents import ENDLESS, SMALL
+from films import STAGE
 from harness import BINARIES
 from models import Gltf, png
 from python_client import ENV, STUDIO
@@ -142,6 +143,19 @@ def test_a_split_frame_has_one_nodes_bits_despite_a_kill(dask, farm, single, tmp
         lambda: farm.split(scene, tmp_path / "a.npy", parts=30, by="samples", **size),
     )
     single.load(STUDIO)
+    assert (tmp_path / "a.npy").read_bytes() == single.render(**size).data
+
+
+@pytest.mark.parametrize("light_tracing", ["always", "never"])
+def test_a_frame_with_light_paths_is_split_by_samples(
+    farm, single, tmp_path, monkeypatch, light_tracing
+):
+    ways, cut = [], parts.cut
+    monkeypatch.setattr(parts, "cut", lambda *given: ways.append(given[2]) or cut(*given))
+    size = {"width": 32, "height": 24, "spp": 24, "light_tracing": light_tracing}
+    farm.split(farm.load(STAGE), tmp_path / "a.npy", parts=24, **size)
+    assert ways[-1] == ("samples" if light_tracing == "always" else "regions")
+    single.load(STAGE)
     assert (tmp_path / "a.npy").read_bytes() == single.render(**size).data
 
 

@@ -388,7 +388,10 @@ class Farm:
             | {"outputs": plan.outputs, "spp": 1, "region": [0, 0, 1, 1]}
         )
         issued: set[str] = set()
-        self._warn(self._result(self._submit(tasks.try_out, Job(scene, trial))), issued)
+        warnings, rays = self._result(self._submit(tasks.try_out, Job(scene, trial)))
+        self._warn(warnings, issued)
+        if cutting.regions_repeat_work(params, cuts, rays):
+            cuts = cutting.cut(params, parts, "samples")
         settings = {key: value for key, value in params.items() if key not in cutting.OUTPUT_KEYS}
         job = Job(scene, settings | {"passes": cutting.passes_for(params, plan.outputs)})
         ending = {key: value for key, value in params.items() if key in cutting.OUTPUT_KEYS}

@@ -44,6 +44,16 @@ def cut(settings: Json, count: int, by: str) -> list[Json]:
     raise InvalidParamsError("region: it must be [x, y, width, height]")
 
 
+def regions_repeat_work(settings: Json, cuts: list[Json], rays_for_one_pixel: int) -> bool:
+    """Whether the frame is better cut by samples, which gives the same bits. Every region traces
+    all of the picture's light paths, and the rays of one sample of one pixel show how many."""
+    if "region" not in cuts[0] or settings.get("noise") is not None:
+        return False
+    pixels: int = sum(cut["region"][2] * cut["region"][3] for cut in cuts)
+    typical_rays_for_a_sample = 4
+    return rays_for_one_pixel * (len(cuts) - 1) > typical_rays_for_a_sample * pixels
+
+
 def passes_for(params: Json, outputs: list[Json]) -> list[str]:
     """The passes that the parts must record, since a film keeps only those in `passes`."""
     passes = list(params.get("passes", []))

@@ -115,9 +115,11 @@ def finish_picture(job: Job, picture: Picture, *parts: Part) -> list[Result]:
     return [_deliver(job, picture, *node().run(job.scene, work))]
 
 
-def try_out(job: Job) -> Warnings:
-    def work(daemon: Client, state: Json) -> Warnings:
-        daemon.render(scene=job.scene.name, **job.params)
-        return dict(state["issued"])
+def try_out(job: Job) -> tuple[Warnings, int]:
+    """Also gives the number of rays that the render traced."""
+
+    def work(daemon: Client, state: Json) -> tuple[Warnings, int]:
+        frame = daemon.render(scene=job.scene.name, **job.params)
+        return dict(state["issued"]), frame.facts["rays"]
 
     return node().run(job.scene, work)
