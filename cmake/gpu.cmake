@@ -61,7 +61,7 @@ function(pt_use_curand target)
   endif()
 endfunction()
 
-pt_library(pt_gpu FOLDERS gpu gpu/accel gpu/cpu LINKS pt_base "${EMBREE_LIBRARY}")
+pt_library(pt_gpu FOLDERS gpu gpu/accel gpu/cpu gpu/oidn LINKS pt_base "${EMBREE_LIBRARY}" ${CMAKE_DL_LIBS})
 
 foreach(table sobol albedo)
   add_executable(${table}_table_maker gpu/generate/${table}_table_maker.c)

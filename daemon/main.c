@@ -2,10 +2,10 @@
 #include "base/parallel.h"
 #include "daemon/import/importer.h"
 #include "daemon/import/sandbox.h"
-#include "daemon/scheduler/oidn.h"
 #include "daemon/service/check.h"
 #include "daemon/service/reload.h"
 #include "daemon/service/trim.h"
+#include "gpu/oidn/oidn.h"
 #include "protocol/catalog.h"
 
 #include <signal.h>
@@ -118,6 +118,7 @@ static bool start(daemon_state *d, const pt_config *config, pt_error *err) {
     pt_log(PT_LOG_INFO, "version %s on %s (%s)", PT_VERSION, info->backend, info->name);
     if (info->fallback_warning[0])
         pt_log(PT_LOG_WARNING, "%s", info->fallback_warning);
+    pt_oidn_load(d->device, config->oidn_library, config->oidn_search);
     pt_sandbox_warn_of_gaps();
     pt_server_log_addresses(&d->server);
     pt_systemd_start(&d->systemd, &d->server);
@@ -128,8 +129,6 @@ static bool start(daemon_state *d, const pt_config *config, pt_error *err) {
 
 static int run(daemon_state *d, const pt_config *config) {
     pt_set_thread_count((unsigned)config->threads);
-    if (config->oidn_library)
-        pt_oidn_set_library(config->oidn_library);
     tune_process();
     if (sodium_init() < 0 || uv_loop_init(&d->loop) != 0) {
         pt_log(PT_LOG_ERROR, "cannot start the event loop");
@@ -153,6 +152,7 @@ static int run(daemon_state *d, const pt_config *config) {
     cJSON_Delete(d->identity.addresses);
     if (give_up_if_lost(d)) /* Threads that end call the driver too, and so does exit(). */
         exit_as_lost(0);
+    pt_oidn_release_device_memory();
     pt_device_close(d->device);
     return status;
 }

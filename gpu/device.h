@@ -16,6 +16,7 @@ typedef struct pt_film pt_film;
 
 typedef struct {
     const char *backend; /* "cuda" or "cpu" */
+    int ordinal;         /* The N of "cuda:N". */
     char name[128];
     char kind[128]; /* Devices of one kind give the same bits. */
     /* If "auto" chose the CPU on a machine with an NVIDIA card or driver: a sentence for the user
@@ -169,7 +170,8 @@ bool pt_film_retire_converged(pt_film *film, uint32_t samples, float noise, pt_e
 uint32_t pt_layers_for_pass(pt_pass pass);
 size_t pt_resolved_bytes(const pt_resolve_params *how);
 /* How many guides each pixel has for a denoiser: one for the colour, and a second if the picture's
- * alpha holds a caught shadow. The second set follows the first: see kernel/film/denoise.h. */
+ * alpha holds a caught shadow. The second set follows the first: see kernel/film/denoise_guides.h.
+ */
 static inline uint32_t pt_guide_set_count(const pt_resolve_params *how, bool catches_shadows) {
     return catches_shadows && (how->pass == PT_PASS_ALPHA || how->channels == 4) ? 2 : 1;
 }
@@ -178,28 +180,40 @@ bool pt_film_resolve(const pt_film *film, const pt_kernel_scene *scene,
                      const pt_kernel_settings *settings, const pt_resolve_params *how,
                      void *picture, pt_error *err);
 
-/* The same in steps, between which the device can do other work. */
+/* Open Image Denoise takes its guides from these layers if a film has both. Otherwise the camera
+ * rays of up to this many samples are traced again. */
+enum { PT_GUIDE_LAYERS = 1 << PT_LAYER_ALBEDO | 1 << PT_LAYER_NORMAL, PT_OIDN_GUIDE_SAMPLES = 16 };
+
+/* Where Open Image Denoise filters a picture: see oidn/oidn.h. */
+typedef enum {
+    PT_OIDN_NOWHERE,
+    PT_OIDN_ON_DEVICE, /* In steps of the job, which then gives the pass as usual. */
+    PT_OIDN_ON_HOST,   /* Later. The job gives the sets of pt_guide for the film's area. */
+} pt_oidn_place;
+
+/* pt_film_resolve in steps, between which the device can do other work. */
 typedef struct {
     const pt_film *film; /* It may be replaced by its snapshot between steps. */
     const pt_kernel_scene *scene;
     const pt_kernel_settings *settings;
     const pt_resolve_params *how;
-    /* The output is not the pass, but the sets of pt_guide for the pixels of the film's area, for a
-     * denoiser on the host. */
-    bool only_guides;
+    pt_oidn_place oidn;
     void *output; /* In host memory. */
 } pt_resolve_job;
 
 /* Starts zeroed. */
 typedef struct {
     bool is_done;
-    uint32_t stage, next; /* The stage's next slot or row. */
+    uint32_t round, stage; /* Of denoising: see film_denoise.h. */
+    uint32_t next;         /* The stage's next slot, row or tile. */
+    double log_luminance;  /* For Open Image Denoise's exposure: a sum over `lit_bins` bins. */
+    uint32_t lit_bins;
     pt_device *device;
     void *memory; /* The denoiser's, on the device. */
     size_t bytes;
 } pt_resolve_progress;
 
-/* Does about a millisecond of the job. */
+/* Does about a millisecond of the job, or one tile of Open Image Denoise. */
 bool pt_film_resolve_step(const pt_resolve_job *job, pt_resolve_progress *progress, pt_error *err);
 /* For a job that is given up. One that ends or fails has freed its memory itself. */
 void pt_resolve_progress_free(pt_resolve_progress *progress);

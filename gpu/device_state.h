@@ -74,8 +74,8 @@ static inline size_t pt_open_sample_bytes(const pt_kernel_film *sums) {
 bool pt_device_spend(pt_device *device, size_t bytes, pt_error *err);
 void pt_device_refund(pt_device *device, size_t bytes);
 
-/* After a failure for lack of memory, asks the reclaimer for some. If it freed any, this clears the
- * error and returns true, and the caller should try again. */
+/* After a failure for lack of memory, asks the reclaimer for some, and then Open Image Denoise. If
+ * either freed any, this clears the error and returns true, and the caller should try again. */
 bool pt_device_reclaim(pt_device *device, uint64_t bytes, pt_error *err);
 
 /* Makes device memory within the budget. The memory is filled from `contents`, or with zeros if

@@ -2,6 +2,7 @@
 #include "gpu/device_state.h"
 
 #include "base/memory.h"
+#include "gpu/oidn/oidn.h"
 
 #include <inttypes.h>
 
@@ -30,8 +31,10 @@ void pt_device_set_reclaimer(pt_device *device, pt_reclaimer reclaim, void *cont
 }
 
 bool pt_device_reclaim(pt_device *device, uint64_t bytes, pt_error *err) {
-    if (err->kind != PT_E_OUT_OF_MEMORY || !device->reclaim ||
-        !device->reclaim(device->reclaim_context, bytes))
+    if (err->kind != PT_E_OUT_OF_MEMORY)
+        return false;
+    bool freed = device->reclaim && device->reclaim(device->reclaim_context, bytes);
+    if (!freed && !pt_oidn_release_device_memory())
         return false;
     err->kind = PT_OK;
     return true;

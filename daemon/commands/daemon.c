@@ -2,7 +2,7 @@
 #include "daemon/commands/handlers.h"
 
 #include "daemon/commands/jobs.h"
-#include "daemon/scheduler/oidn.h"
+#include "gpu/oidn/oidn.h"
 #include "protocol/catalog.h"
 
 bool pt_command_hello(pt_service *service, pt_call *call, pt_error *err) {
@@ -16,6 +16,8 @@ bool pt_command_hello(pt_service *service, pt_call *call, pt_error *err) {
     pt_json_add(result, "denoisers",
                 cJSON_CreateStringArray((const char *const[]){"builtin", "oidn"},
                                         pt_oidn_is_installed(NULL) ? 2 : 1));
+    if (pt_oidn_is_installed(NULL))
+        cJSON_AddStringToObject(result, "oidn_device", pt_oidn_backend());
     cJSON_AddBoolToObject(result, "authenticated", call->authenticated);
     pt_json_add(result, "limits", cJSON_Duplicate(service->limits, true));
     return pt_call_reply(call, result);

@@ -24,7 +24,7 @@ static void encoded(pt_task *task) {
 void pt_encoding_start(pt_encoding *e) {
     pt_workers *pool = e->encoder->pool;
     for (uint32_t i = 0; i < e->frame.image_count; i++)
-        if (e->frame.images[i].denoiser == PT_DENOISE_OIDN)
+        if (e->frame.images[i].oidn == PT_OIDN_ON_HOST)
             pool = e->encoder->oidn_thread;
     set_backlog(e->encoder, e->encoder->backlog_bytes + e->frame.bytes);
     pt_workers_submit(pool, &e->task, encode, encoded);

@@ -8,8 +8,8 @@
 typedef struct {
     uv_loop_t *loop;
     pt_workers *pool;
-    /* One thread for frames that need Open Image Denoise, where a run takes every core and
-     * gigabytes. Frames that wait for it then hold up no others. */
+    /* One thread for frames that need Open Image Denoise on the host, where a run takes every core
+     * and gigabytes. Frames that wait for it then hold up no others. */
     pt_workers *oidn_thread;
     pt_scheduler *scheduler;
     const uint64_t *max_backlog_bytes; /* A reload may change the value. */

@@ -134,6 +134,8 @@ bool pt_frame_request_render(pt_frame_request *request, const pt_call *call,
     request->setup.scene = &request->scene;
     request->setup.settings.passes |=
         request->outputs.specs.passes & ~pt_settings_readable_passes(&setup->settings);
+    request->setup.settings.guide_layers = pt_settings_want_guide_layers(
+        &setup->settings, &request->outputs.specs, call->registry->device);
     request->patch = patch;
     prepare_readback(request, call, true);
     if (patch_and_render(request, call, err))

@@ -1,7 +1,7 @@
 /* Reads a request's output keys into the files to encode and the output specs to read back. */
 #include "daemon/commands/outputs.h"
 
-#include "daemon/scheduler/oidn.h"
+#include "gpu/oidn/oidn.h"
 #include "protocol/catalog.h"
 
 const char *const pt_denoiser_names[] = {"", "builtin", "oidn", NULL};

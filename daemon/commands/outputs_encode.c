@@ -106,6 +106,7 @@ static bool encode_picture(const pt_output *output, const pt_frame *frame, cJSON
             name_channels(pass, count == 1, channel_names[i], &layers[i]);
         if (picture->denoiser && !pt_json_get(about, "denoiser")) {
             cJSON_AddStringToObject(about, "denoiser", pt_denoiser_names[picture->denoiser]);
+            cJSON_AddStringToObject(about, "denoiser_device", picture->denoiser_backend);
             cJSON_AddStringToObject(request, "denoise", pt_denoiser_names[picture->denoiser]);
         }
         pt_json_push(aov, cJSON_CreateString(pt_pass_names[pass]));

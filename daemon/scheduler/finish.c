@@ -1,11 +1,12 @@
-/* Post-processing of a frame's images on the host: Open Image Denoise, and scaling down. */
+/* Post-processing of a frame's images on the host: Open Image Denoise, where the device has not run
+ * it, and scaling down. */
 #include "daemon/scheduler/frame.h"
 
 #include "base/clock.h"
 #include "base/parallel.h"
 #include "daemon/scene/sync/textures.h"
-#include "daemon/scheduler/oidn.h"
 #include "gpu/kernel/film/resolve.h"
+#include "gpu/oidn/oidn.h"
 
 #include <stdlib.h>
 
@@ -17,7 +18,7 @@ static bool denoise_shadow(pt_guide *guides, pt_rectangle area, const atomic_boo
     pt_guide *shadows = guides + count;
     for (size_t i = 0; i < count; i++)
         guides[i].color.w -= shadows[i].color.w * shadows[i].color.x;
-    if (!pt_oidn_denoise(shadows, area.width, area.height, cancelled, err))
+    if (!pt_oidn_denoise_on_host(shadows, area.width, area.height, cancelled, err))
         return false;
     for (size_t i = 0; i < count; i++)
         guides[i].color.w = pt_clamp(
@@ -38,7 +39,7 @@ static bool denoise(pt_frame *frame, pt_resolved_image *image, const atomic_bool
     pt_rectangle area = pt_settings_film_shape(&frame->settings, false).area;
     double start = pt_now();
     if (image->how.pass == PT_PASS_COLOR &&
-        !pt_oidn_denoise(guides, area.width, area.height, cancelled, err))
+        !pt_oidn_denoise_on_host(guides, area.width, area.height, cancelled, err))
         return false;
     if (pt_guide_set_count(&image->how, frame->scene->scene->catches_shadows) > 1 &&
         !denoise_shadow(guides, area, cancelled, err))
@@ -128,7 +129,7 @@ bool pt_frame_finish(pt_frame *frame, uint32_t max_width, const atomic_bool *can
          image++) {
         if (*cancelled)
             return pt_fail(err, PT_E_CANCELLED, "the frame is no longer wanted");
-        if (image->denoiser == PT_DENOISE_OIDN && !denoise(frame, image, cancelled, err))
+        if (image->oidn == PT_OIDN_ON_HOST && !denoise(frame, image, cancelled, err))
             return false;
         frame->scaled = image->how.region.width > max_width;
         if (frame->scaled && !scale_down(image, max_width, err))

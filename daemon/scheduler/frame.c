@@ -2,8 +2,9 @@
 #include "daemon/scheduler/frame.h"
 
 #include "base/clock.h"
-#include "daemon/scheduler/oidn.h"
+#include "base/log.h"
 #include "gpu/kernel/film/film.h"
+#include "gpu/oidn/oidn.h"
 
 #include <stdlib.h>
 
@@ -14,6 +15,23 @@ bool pt_settings_check_passes(const pt_settings *settings, uint32_t passes, pt_e
                                pt_pass_names[pt_highest_bit(missing)]);
 }
 
+/* Summing the guides with the samples is cheaper than tracing their rays again. It is done only
+ * where it gives the same guides, so that a render has the picture of a view or of merged films,
+ * and only where the larger film cannot be what exhausts the device's memory. */
+bool pt_settings_want_guide_layers(const pt_settings *settings, const pt_output_specs *specs,
+                                   pt_device *device) {
+    enum { AMPLE_BYTES_PER_PIXEL = 2048 };
+    bool uses_oidn = false;
+    for (const pt_output_spec *spec = specs->items; spec < specs->items + specs->count; spec++)
+        uses_oidn |= spec->pass == PT_PASS_COLOR &&
+                     (spec->denoiser == PT_DENOISE_OIDN ||
+                      (spec->denoiser == PT_DENOISE_BEST && pt_oidn_is_default()));
+    pt_rectangle region = pt_settings_region(settings);
+    return uses_oidn && !specs->film && settings->spp <= PT_OIDN_GUIDE_SAMPLES &&
+           (uint64_t)region.width * region.height * AMPLE_BYTES_PER_PIXEL <=
+               pt_device_bytes_free(device);
+}
+
 static uint32_t channel_count(const pt_output_spec *spec, const pt_settings *settings) {
 #define PASS_CHANNELS(constant, name, channels) channels,
     static const uint32_t channels[] = {PT_PASSES(PASS_CHANNELS)};
@@ -22,17 +40,30 @@ static uint32_t channel_count(const pt_output_spec *spec, const pt_settings *set
     return spec->as_bytes ? 3 : channels[spec->pass];
 }
 
-/* Open Image Denoise is too slow for a preview, so PT_DENOISE_BEST takes it only at the end. */
+/* Open Image Denoise is the slower, so PT_DENOISE_BEST takes it only at the end. */
 static pt_denoiser choose_denoiser(const pt_output_spec *spec, const pt_frame *frame) {
     /* Alpha has no noise to speak of, but for a caught shadow. */
     if (spec->pass == PT_PASS_ALPHA && !frame->scene->scene->catches_shadows)
         return PT_DENOISE_NONE;
     if (spec->denoiser != PT_DENOISE_BEST)
         return spec->denoiser;
-    return frame->done && pt_oidn_is_installed(NULL) ? PT_DENOISE_OIDN : PT_DENOISE_BUILTIN;
+    return frame->done && pt_oidn_is_default() ? PT_DENOISE_OIDN : PT_DENOISE_BUILTIN;
 }
 
-bool pt_frame_plan(pt_frame *frame, const pt_output_specs *specs, pt_error *err) {
+static pt_resolved_image plan_image(pt_resolve_params how, pt_denoiser denoiser,
+                                    const pt_device *device) {
+    pt_resolved_image image = {
+        .how = how, .denoiser = denoiser, .denoiser_backend = pt_device_describe(device)->backend};
+    image.how.denoise = denoiser == PT_DENOISE_BUILTIN;
+    if (denoiser == PT_DENOISE_OIDN) {
+        image.oidn = pt_oidn_runs_on_device() ? PT_OIDN_ON_DEVICE : PT_OIDN_ON_HOST;
+        image.denoiser_backend = pt_oidn_backend();
+    }
+    return image;
+}
+
+bool pt_frame_plan(pt_frame *frame, const pt_output_specs *specs, const pt_device *device,
+                   pt_error *err) {
     const pt_settings *s = &frame->settings;
     const pt_scene *scene = frame->scene->scene;
     pt_resolve_params how = {.samples = frame->spp,
@@ -62,9 +93,7 @@ bool pt_frame_plan(pt_frame *frame, const pt_output_specs *specs, pt_error *err)
         how.pass = spec->pass;
         how.as_bytes = spec->as_bytes;
         how.channels = channel_count(spec, s);
-        pt_denoiser denoiser = choose_denoiser(spec, frame);
-        how.denoise = denoiser == PT_DENOISE_BUILTIN;
-        frame->images[frame->image_count++] = (pt_resolved_image){.how = how, .denoiser = denoiser};
+        frame->images[frame->image_count++] = plan_image(how, choose_denoiser(spec, frame), device);
     }
     return true;
 }
@@ -72,7 +101,7 @@ bool pt_frame_plan(pt_frame *frame, const pt_output_specs *specs, pt_error *err)
 static size_t readback_bytes(const pt_frame *frame, const pt_resolved_image *image) {
     if (frame->is_pick)
         return sizeof(pt_picked);
-    if (image->denoiser != PT_DENOISE_OIDN)
+    if (image->oidn != PT_OIDN_ON_HOST)
         return pt_resolved_bytes(&image->how);
     pt_rectangle area = pt_settings_film_shape(&frame->settings, false).area;
     return (size_t)area.width * area.height * sizeof(pt_guide) *
@@ -94,7 +123,7 @@ static bool resolve_image_step(pt_frame *frame, pt_resolved_image *image, const 
                           .scene = scene,
                           .settings = settings,
                           .how = &image->how,
-                          .only_guides = image->denoiser == PT_DENOISE_OIDN,
+                          .oidn = image->oidn,
                           .output = image->pixels};
     if (frame->is_pick ? !pt_film_pick(film, scene, settings, &image->how, image->pixels, err)
                        : !pt_film_resolve_step(&job, &frame->progress, err))
@@ -106,12 +135,30 @@ static bool resolve_image_step(pt_frame *frame, pt_resolved_image *image, const 
     return true;
 }
 
+/* Starts an image again, for Open Image Denoise on the host, after the device has failed to denoise
+ * it. The host's way needs less of the device's memory, and none of the library's CUDA module. */
+static void fall_back_to_host(pt_frame *frame, pt_resolved_image *image, pt_error *err) {
+    pt_log(PT_LOG_WARNING, "denoising a frame on the host, since the device failed: %s",
+           err->message);
+    err->kind = PT_OK;
+    frame->bytes -= readback_bytes(frame, image);
+    frame->progress = (pt_resolve_progress){0};
+    free(image->pixels);
+    image->pixels = NULL;
+    image->oidn = PT_OIDN_ON_HOST;
+    image->denoiser_backend = "cpu";
+}
+
 bool pt_frame_resolve_step(pt_frame *frame, const pt_film *film, const pt_kernel_scene *scene,
                            const pt_kernel_settings *settings, pt_error *err) {
     if (frame->resolved_images < frame->image_count) {
         double start = pt_now();
-        bool done = resolve_image_step(frame, &frame->images[frame->resolved_images], film, scene,
-                                       settings, err);
+        pt_resolved_image *image = &frame->images[frame->resolved_images];
+        bool done = resolve_image_step(frame, image, film, scene, settings, err);
+        if (!done && image->oidn == PT_OIDN_ON_DEVICE && err->kind != PT_E_DEVICE) {
+            fall_back_to_host(frame, image, err);
+            done = true;
+        }
         frame->resolve_seconds += pt_now() - start;
         frame->is_resolved = frame->resolved_images == frame->image_count && !frame->has_film;
         return done;

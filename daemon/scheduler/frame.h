@@ -31,8 +31,10 @@ typedef struct {
 /* The image that one output spec asked for. */
 typedef struct {
     pt_resolve_params how;
-    void *pixels; /* With PT_DENOISE_OIDN, an array of pt_guide until pt_frame_finish. */
+    void *pixels; /* With PT_OIDN_ON_HOST, an array of pt_guide until pt_frame_finish. */
     pt_denoiser denoiser;
+    pt_oidn_place oidn;
+    const char *denoiser_backend; /* Where the denoiser runs: "cuda" or "cpu". */
 } pt_resolved_image;
 
 typedef struct {
@@ -59,12 +61,14 @@ typedef struct {
 } pt_frame;
 
 /* Fills in the resolve parameters of each image, from the output specs and the frame's settings. */
-bool pt_frame_plan(pt_frame *frame, const pt_output_specs *specs, pt_error *err);
+bool pt_frame_plan(pt_frame *frame, const pt_output_specs *specs, const pt_device *device,
+                   pt_error *err);
 /* Does the next millisecond or so of resolving the planned images and copying them to the host, and
  * sets `is_resolved` at the end. On a thread of the device. */
 bool pt_frame_resolve_step(pt_frame *frame, const pt_film *film, const pt_kernel_scene *scene,
                            const pt_kernel_settings *settings, pt_error *err);
-/* Runs Open Image Denoise, and scales down images that are wider than `max_width`. On a worker. */
+/* Runs Open Image Denoise for images with PT_OIDN_ON_HOST, and scales down images that are wider
+ * than `max_width`. On a worker. */
 bool pt_frame_finish(pt_frame *frame, uint32_t max_width, const atomic_bool *cancelled,
                      pt_error *err);
 /* Frees the large buffers early, on any thread. pt_frame_free must still follow. */
@@ -72,5 +76,9 @@ void pt_frame_free_pixels(pt_frame *frame);
 /* Frees the buffers that are left, and releases the scene. Loop thread only. */
 void pt_frame_free(pt_frame *frame);
 
+/* Whether the film of a render that is to give only these outputs should have guide layers: see
+ * pt_settings.guide_layers. */
+bool pt_settings_want_guide_layers(const pt_settings *settings, const pt_output_specs *specs,
+                                   pt_device *device);
 /* Fails, naming a missing pass, unless a film with these settings can give all of `passes`. */
 bool pt_settings_check_passes(const pt_settings *settings, uint32_t passes, pt_error *err);

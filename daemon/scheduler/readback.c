@@ -147,7 +147,7 @@ void pt_readback_submit(pt_turn *turn, pt_readback *readback, bool shared) {
         turn->settings = turn->suspended->settings;
     } else {
         turn->frame = pt_accumulation_frame(a);
-        pt_frame_plan(&turn->frame, readback->specs, &turn->error);
+        pt_frame_plan(&turn->frame, readback->specs, s->device, &turn->error);
     }
     pt_workers_submit(s->thread, &turn->task, read_back, read_back_done);
 }

@@ -164,6 +164,8 @@ pt_film_shape pt_settings_film_shape(const pt_settings *s, bool catches_shadows)
     uint32_t readable = pt_settings_readable_passes(s);
     for (pt_pass pass = 0; pass < PT_PASS_COUNT; pass++)
         shape.layers |= readable >> pass & 1 ? pt_layers_for_pass(pass) : 0;
+    if (s->guide_layers)
+        shape.layers |= PT_GUIDE_LAYERS;
     if (catches_shadows)
         shape.layers |= 1 << PT_LAYER_CAUGHT | 1 << PT_LAYER_UNSHADOWED | 1 << PT_LAYER_BACKDROP;
     /* A pixel converges only together with its neighbours, so an adaptive film has a border of one

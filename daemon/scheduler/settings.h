@@ -22,6 +22,9 @@ typedef struct {
     double time_limit; /* 0 for none. */
     double exposure, alpha_threshold, priority;
     char look[PT_NAME_SIZE];
+    /* The film has PT_GUIDE_LAYERS whatever the passes. This changes no picture, and is not one of
+     * the settings that clients give or that are stored. */
+    bool guide_layers;
 } pt_settings;
 
 pt_settings pt_settings_default(void);

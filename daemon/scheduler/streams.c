@@ -64,7 +64,7 @@ void pt_small_frame_submit(pt_turn *turn, pt_readback *readback) {
     turn->frame = pt_accumulation_frame(a);
     turn->frame.spp = a->settings.spp;
     turn->frame.done = true;
-    pt_frame_plan(&turn->frame, readback->specs, &turn->error);
+    pt_frame_plan(&turn->frame, readback->specs, turn->scheduler->device, &turn->error);
     pt_workers_submit(turn->scheduler->stream_threads, &turn->task, render_and_read_back,
                       small_frame_done);
 }

@@ -84,6 +84,12 @@ static bool set_tls_certificate(config_source *source, const char *value) {
     return source->config->tls_certificate != NULL;
 }
 
+static bool set_oidn_search(config_source *source, const char *value) {
+    source->config->oidn_search = strcmp(value, "yes") == 0;
+    return source->config->oidn_search || strcmp(value, "no") == 0 ||
+           pt_fail(source->err, PT_E_INVALID_PARAMS, "\"%s\" is not yes or no", value);
+}
+
 static bool set_oidn_library(config_source *source, const char *value) {
     source->config->oidn_library = resolve_path(source, value);
     return source->config->oidn_library != NULL;
@@ -175,7 +181,9 @@ static const option options[] = {
     TEXT(token_file, "FILE", NULL, "holds the token that TCP and HTTP clients must give"),
     TEXT(tls_certificate, "FILE", NULL, "a PEM chain, which makes HTTP listeners use TLS"),
     TEXT(tls_key, "FILE", NULL, "its private key"),
-    TEXT(oidn_library, "FILE", NULL, "Open Image Denoise 2, if the system does not find it"),
+    TEXT(oidn_library, "FILE", NULL, "Open Image Denoise 2, in place of the copy that is found"),
+    TEXT(oidn_search, "yes|no", "yes",
+         "looks for Open Image Denoise in conda and Python environments and in Blender too"),
     TEXT(allowed_hosts, "NAMES", NULL,
          "more names that HTTP clients may call this machine by; repeatable"),
     TEXT(allowed_origins, "URLS", NULL, "other sites whose pages may use the daemon; repeatable"),

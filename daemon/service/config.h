@@ -19,7 +19,7 @@ typedef struct {
     uint64_t request_quota_bytes, stall_seconds, stranger_seconds, max_device_bytes;
     uint64_t threads, max_request_bytes, max_connections, max_upload_bytes, upload_quota_bytes;
     pt_registry_limits limits;
-    bool only_check;
+    bool oidn_search, only_check;
     const char *as_given[PT_MOST_OPTIONS]; /* Each option's values as text, one a line. */
     pt_arena arena;
 } pt_config;

@@ -157,6 +157,7 @@ static bool start_card(pt_cuda *cuda, pt_error *err) {
     cuda->multiprocessors = properties.multiProcessorCount;
     cuda->base.sample_slots = cuda->multiprocessors << 16;
     cuda->base.info.backend = "cuda";
+    cuda->base.info.ordinal = cuda->ordinal;
     cuda->base.info.memory_bytes = properties.totalGlobalMem;
     snprintf(cuda->base.info.name, sizeof cuda->base.info.name, "%.127s", properties.name);
     memcpy(cuda->base.info.kind, cuda->base.info.name, sizeof cuda->base.info.kind);

@@ -77,7 +77,7 @@ def main() -> None:
             elif part == "editing":
                 editing.run(editing.Bench(args.device, Path(folder), args.seconds, args.shrink))
             elif part == "denoising":
-                denoising.run(client, args.shrink)
+                denoising.run(client, Path(folder), args.seconds, args.shrink, args.plot.parent)
             elif part == "sheets":
                 contact_sheet.run(client, args.shrink, args.plot.parent)
             elif part == "sweeps":

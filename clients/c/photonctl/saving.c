@@ -19,8 +19,10 @@ static void announce(const ctl_options *options, const char *path, const char *n
 static bool describe_frame(const ctl_options *options, const char *path, const int32_t *number,
                            cJSON *frame) {
     char news[128];
-    const char *denoised = pt_json_is(frame, "denoiser", "oidn")
-                               ? ", denoised by Open Image Denoise"
+    const char *oidn = pt_json_is(frame, "denoiser_device", "cuda")
+                           ? ", denoised by Open Image Denoise on the GPU"
+                           : ", denoised by Open Image Denoise on the CPU";
+    const char *denoised = pt_json_is(frame, "denoiser", "oidn") ? oidn
                            : pt_json_get(frame, "denoiser") ? ", denoised by the built-in filter"
                                                             : "";
     snprintf(news, sizeof news, "%.0fx%.0f, %.0f spp, %.2f s%s", pt_json_number(frame, "width", 0),

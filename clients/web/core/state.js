@@ -12,7 +12,7 @@ export const state = {
   task: null, // {title, detail, fraction, cancel} of the upload, load or save under way.
   tool: "select", // What a click does; or "focus".
   settings: { spp: 256, max_bounces: 12, exposure: 0, tonemap: "neutral", time: null },
-  display: { aov: "color", denoise: true, scale: null },
+  display: { aov: "color", denoise: true, denoiser: "builtin", scale: null },
 };
 
 const listeners = new Map();

@@ -33,10 +33,14 @@ export function pictureSize() {
   return { width: pixels(area.width), height: pixels(area.height) };
 }
 
+/** Open Image Denoise keeps up with a preview only on a card. */
+export const canPreviewWithOidn = () => state.hello?.oidn_device === "cuda";
+
 /** The output keys for what is on the canvas. */
 export function shownOutput() {
-  const { aov, denoise } = state.display;
-  return { aov, denoise: denoise && aov === "color" };
+  const { aov, denoise, denoiser } = state.display;
+  if (!denoise || aov !== "color") return { aov, denoise: false };
+  return { aov, denoise: denoiser === "oidn" && canPreviewWithOidn() ? "oidn" : true };
 }
 
 const passes = () => KEPT_PASSES.filter((pass) => pass === state.display.aov);

@@ -1,13 +1,14 @@
 // How the picture is made and shown.
 
 import { on, state } from "../core/state.js";
-import { renderScale, setDisplay, setSettings } from "../core/view.js";
+import { canPreviewWithOidn, renderScale, setDisplay, setSettings } from "../core/view.js";
 import { choice, section, slider, toggle } from "../ui/controls.js";
 import { el, fill } from "../ui/dom.js";
 
 const TONE_MAPS = [["neutral", "Neutral"], ["agx", "AgX"], ["aces", "ACES"], ["none", "None"]];
 const SAMPLES = [1, 4, 16, 64, 256, 1024, 4096, 16384, 65536].map((count) => [count, count.toLocaleString("en")]);
 const SCALES = [0.25, 0.5, 0.75, 1, 1.5, 2].map((scale) => [scale, `${100 * scale}%`]);
+const DENOISERS = [["builtin", "Built-in"], ["oidn", "Open Image Denoise"]];
 const PASSES = [
   ["color", "Colour"],
   ["albedo", "Albedo"],
@@ -37,6 +38,7 @@ function content() {
       choice("Render scale", ...display("scale", renderScale()), SCALES),
       slider("Bounces", ...setting("max_bounces"), { max: 32, whole: true, limits: [0, 1024] }),
       toggle("Denoise", ...display("denoise")),
+      ...(canPreviewWithOidn() ? [choice("Preview filter", ...display("denoiser"), DENOISERS)] : []),
     ),
   ];
 }

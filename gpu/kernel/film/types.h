@@ -89,15 +89,5 @@ typedef struct {
     void *output;
 } pt_resolve_target;
 
-/* A denoiser's input for one pixel: the noisy colour, and the guides that show its edges. */
-typedef struct PT_ALIGNED {
-    pt_vec4 color; /* With alpha in w. */
-    pt_vec3 normal;
-    float depth;
-    pt_vec3 albedo;
-    uint32_t fixed; /* The pixel shows a light or the background, which must not be blurred. */
-} pt_guide;
-
 PT_PIN(pt_kernel_film, 24, slots, 16);
 PT_PIN(pt_resolve_params, 128, look, 40);
-PT_PIN(pt_guide, 48, albedo, 32);

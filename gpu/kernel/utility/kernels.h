@@ -4,5 +4,7 @@
 #include "gpu/kernel/bvh/refit.h"
 #include "gpu/kernel/film/adaptive.h"
 #include "gpu/kernel/film/denoise.h"
+#include "gpu/kernel/film/denoise_guides.h"
+#include "gpu/kernel/film/denoise_tiles.h"
 #include "gpu/kernel/utility/pilot.h"
 #include "gpu/kernel/utility/queries.h"

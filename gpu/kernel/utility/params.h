@@ -1,8 +1,8 @@
 /* The utility kernels: all device work other than tracing paths. Each runs once for each item of a
  * launch, in any order: see pt_launch in gpu/backend.h.
  *
- * A kernel NAME is a line of PT_UTILITY_KERNELS, the struct pt_NAME_params in this file, and a
- * function in a header that kernels.h includes:
+ * A kernel NAME is a line of PT_UTILITY_KERNELS, the struct pt_NAME_params in this file or in a
+ * header of its subject, and a function in a header that kernels.h includes:
  *
  *     PT_KERNEL_FN void pt_NAME_kernel(const pt_NAME_params *params, size_t item)
  *
@@ -23,7 +23,11 @@
     X(denoise_guides)                                                                              \
     X(denoise_shadow_guides)                                                                       \
     X(denoise_prepare)                                                                             \
+    X(denoise_variance)                                                                            \
     X(denoise_filter)                                                                              \
+    X(denoise_blend)                                                                               \
+    X(denoise_exposure)                                                                            \
+    X(denoise_store_tile)                                                                          \
     X(query_pick)                                                                                  \
     X(query_medium)                                                                                \
     X(query_paths)                                                                                 \
@@ -94,44 +98,6 @@ typedef struct {
     uint32_t *retired_at;
     uint32_t *still_active; /* A count, which starts at 0, and then the pixels, in any order. */
 } pt_adaptive_retire_params;
-
-/* ---- The built-in denoiser: film/denoise.h. An item is a slot. ---- */
-
-typedef struct {
-    pt_job job; /* The slice gives the samples whose camera rays are traced again. */
-    pt_film_area area;
-    uint32_t samples;           /* How many samples each active pixel has. */
-    const uint32_t *retired_at; /* NULL without adaptive sampling. */
-    pt_guide *guides;
-} pt_denoise_guides_params;
-
-typedef struct {
-    pt_kernel_film film;
-    uint32_t samples;
-    const uint32_t *retired_at;
-    const pt_guide *input;
-    pt_guide *output; /* May be `input`. */
-} pt_denoise_shadow_guides_params;
-
-/* The guides of a film's area, row by row. */
-typedef struct {
-    const pt_guide *guides;
-    uint32_t width, height;
-    uint32_t picture_height; /* Of the whole picture, as a measure of the size of a pixel. */
-} pt_guide_image;
-
-typedef struct {
-    pt_guide_image image;
-    uint32_t samples;
-    pt_vec4 *output; /* The demodulated colour, with its variance in w. */
-} pt_denoise_prepare_params;
-
-typedef struct {
-    pt_guide_image image;
-    uint32_t level;
-    const pt_vec4 *input;
-    pt_vec4 *output;
-} pt_denoise_filter_params;
 
 /* ---- The host's queries: queries.h ---- */
 

@@ -1,78 +1,19 @@
-"""Both denoisers. Open Image Denoise is tested where PHOTOND_OIDN names its library."""
+"""The built-in denoiser."""
 
 import io
-import os
 
 import numpy as np
 import pytest
-from documents import BALL, SMALL, lambert, lamp, quad, room
+from denoising import SIZE, check_cleans, check_cleans_a_caught_shadow, furnished
+from documents import BALL, SMALL, lambert, lamp, quad
 from PIL import Image
 
-SIZE = {"width": 128, "height": 128, "max_bounces": 3}
-
-
-def furnished(folder):
-    squares = np.indices((8, 8)).sum(axis=0) % 2 * 200 + 40
-    Image.fromarray(squares.astype(np.uint8)).save(folder / "squares.png")
-    board = lambert(1, base_color_texture={"file": "squares.png", "filter": "nearest"})
-    objects = room("wall")
-    objects["low2"]["material"] = "board"
-    objects["panel"] = quad([-0.3, 0.99, -0.8], [0.6, 0, 0], [0, 0, 0.6], "lamp")
-    objects["ball"] = {"sphere": {"center": [0.4, -0.7, -0.5], "radius": 0.3}, "material": "wall"}
-    return {
-        "materials": {"wall": lambert(0.7), "board": board, "lamp": lamp(10)},
-        "objects": objects,
-        "camera": {"position": [0, 0, 0.95], "target": [0, 0, 0], "fov": 80},
-    }
-
-
-def error_of(picture, reference):
-    return np.mean((picture - reference) ** 2 / (reference**2 + 0.01))
-
-
-def check_cleans(client, folder, denoiser):
-    client.call("scene.load", document=furnished(folder))
-    reference = client.picture(**SIZE, spp=64, seed=9)
-    noisy = client.picture(**SIZE, spp=4)
-    clean = client.picture(**SIZE, spp=4, denoise=denoiser)
-    below_lamp = np.s_[32:]
-    assert (
-        error_of(clean[below_lamp], reference[below_lamp])
-        < error_of(noisy[below_lamp], reference[below_lamp]) / 3
-    )
-    assert clean[below_lamp].mean() == pytest.approx(reference[below_lamp].mean(), rel=0.03)
+DENOISE = (False, "builtin")
 
 
 @pytest.mark.slow
 def test_the_built_in_filter_cuts_error_and_keeps_brightness(renderer, assets):
     check_cleans(renderer, assets, "builtin")
-
-
-def check_cleans_a_caught_shadow(client, denoiser):
-    """Under a uniform sky, a ball of radius 1 whose centre is h above a floor and d from a point of
-    the floor takes h / d³ of that point's light."""
-    height = 1.5
-    floor = quad([-50, 0, 50], [100, 0, 0], [0, 0, -100], "floor")
-    ball = {"sphere": {"center": [0, height, 0]}, "material": "black"}
-    camera = {"position": [0, 5, 6], "target": [0, 0.5, 0], "fov": 35}
-    document = {
-        "materials": {"floor": lambert(0.5, shadow_catcher=True), "black": lambert(0)},
-        "objects": {"floor": floor, "ball": ball},
-        "environment": {},
-        "camera": camera,
-    }
-    client.call("scene.load", document=document)
-    view = {"width": 64, "height": 64, "spp": 8, "background": "transparent", "filter": "box"}
-    position = client.picture(**view, aov="position")
-    exact = height / np.linalg.norm(position - [0, height, 0], axis=2) ** 3
-    ball_alone = client.picture(**view, aov="alpha", patch={"objects": {"floor": None}})
-    on_floor = (ball_alone == 0) & (np.abs(position[..., 1]) < 1e-3)
-    noisy, clean = (client.picture(**view, aov="alpha", denoise=d) for d in (False, denoiser))
-    assert (clean - exact)[on_floor].std() < (noisy - exact)[on_floor].std() / 2.5
-    assert clean[on_floor].mean() == pytest.approx(exact[on_floor].mean(), abs=0.015)
-    assert np.all(clean[ball_alone == 1] == 1)
-    png = client.call("render", **view, denoise=denoiser, encoding="binary")["file"]
-    assert np.allclose(np.asarray(Image.open(io.BytesIO(png)))[..., 3] / 255, clean, atol=0.003)
 
 
 def test_the_built_in_filter_cleans_a_caught_shadow_in_alpha(renderer):
@@ -94,30 +35,97 @@ def test_denoising_leaves_the_samples_alone(renderer, assets):
     renderer.call("view.delete", view="clean")
 
 
-def test_without_open_image_denoise_the_built_in_filter_runs(start_daemon, tmp_path):
-    with start_daemon("--oidn-library", tmp_path / "absent.so").connect() as client:
-        assert client.call("hello")["denoisers"] == ["builtin"]
-        client.call("scene.load", document=BALL)
-        assert client.call("render", **SMALL, denoise=True)["denoiser"] == "builtin"
-        error = client.error("render", **SMALL, denoise="oidn")
-        assert error.kind == "not_found"
-        assert "absent.so" in str(error)
+def psnr(client, reference, **request):
+    """Of the tone-mapped picture."""
+    return -10 * np.log10(np.mean((shown(client, **request) - reference) ** 2))
+
+
+def shown(client, **request):
+    png = client.call("render", **request, encoding="binary")["file"]
+    return np.asarray(Image.open(io.BytesIO(png))) / 255
+
+
+def product_shot(folder):
+    """A glossy ball and a mirror ball on a finely patterned cloth, under a sky and a lamp. The
+    guides show neither the highlight, the shadows nor the reflected pattern."""
+    weave = np.random.default_rng(1).integers(60, 250, (48, 48, 3), dtype=np.uint8)
+    Image.fromarray(weave).save(folder / "weave.png")
+    materials = {
+        "cloth": lambert(1, base_color_texture={"file": "weave.png"}),
+        "paint": {"base_color": [0.02, 0.3, 0.05], "metallic": 0, "roughness": 0.2},
+        "chrome": {"base_color": [0.9] * 3, "metallic": 1, "roughness": 0},
+        "lamp": lamp(20),
+    }
+    objects = {
+        "cloth": quad([-3, 0, 3], [6, 0, 0], [0, 0, -6], "cloth"),
+        "paint": {"sphere": {"center": [-0.8, 0.7, 0], "radius": 0.7}, "material": "paint"},
+        "chrome": {"sphere": {"center": [0.8, 0.7, 0], "radius": 0.7}, "material": "chrome"},
+        "lamp": quad([-2, 4, 1], [1, 0, 0], [0, 0, 1], "lamp"),
+    }
+    return {
+        "materials": materials,
+        "objects": objects,
+        "environment": {"color": [0.4, 0.4, 0.5]},
+        "camera": {"position": [0, 2.5, 3], "target": [0, 0.5, 0], "fov": 35},
+    }
 
 
 @pytest.mark.slow
-def test_open_image_denoise_cleans_finished_pictures(start_daemon, tmp_path):
-    library = os.environ.get("PHOTOND_OIDN")
-    if not library:
-        pytest.skip("set PHOTOND_OIDN to libOpenImageDenoise.so.2")
-    with start_daemon("--assets", tmp_path, "--oidn-library", library).connect() as client:
-        assert client.call("hello")["denoisers"] == ["builtin", "oidn"]
-        check_cleans_a_caught_shadow(client, "oidn")
-        check_cleans(client, tmp_path, "oidn")
-        request = {**SIZE, "spp": 4, "region": [8, 16, 40, 32], "denoise": True, "tonemap": "none"}
-        frame = client.call("render", **request, encoding="binary")
-        assert frame["denoiser"] == "oidn"
-        shown = np.asarray(Image.open(io.BytesIO(frame["file"]))) / 255
-        linear = np.where(shown < 0.04045, shown / 12.92, ((shown + 0.055) / 1.055) ** 2.4)
-        assert np.allclose(linear, client.picture(**request).clip(0, 1), atol=0.01)
-        client.call("view.set", width=16, height=16, spp=1 << 30)
-        assert client.call("frame.get", denoise=True)["denoiser"] == "builtin"
+@pytest.mark.parametrize("scene", [product_shot, furnished])
+def test_the_built_in_filter_does_no_harm(renderer, assets, scene):
+    renderer.call("scene.load", document=scene(assets))
+    view = {"width": 160, "height": 120, "region": [44, 44, 72, 32], "max_bounces": 2}
+    reference = shown(renderer, **view, spp=768, seed=9)
+    for spp, least_gain in [(4, 1), (16, 0.3), (64, 0), (256, -0.2)]:
+        raw, clean = (psnr(renderer, reference, **view, spp=spp, denoise=d) for d in DENOISE)
+        assert clean - raw >= least_gain, spp
+
+
+def test_a_highlight_does_not_spread(renderer):
+    """The highlight of a point light is hundreds of times as bright as the paint around it."""
+    document = {
+        "materials": {"paint": {"base_color": [0.02] * 3, "metallic": 0, "roughness": 0.08}},
+        "objects": {"panel": quad([-2, -2, 0], [4, 0, 0], [0, 4, 0], "paint")},
+        "lights": {"bulb": {"type": "point", "position": [0, 0, 2], "intensity": 20}},
+        "environment": {"color": [1, 1, 1]},
+        "camera": {"position": [0, 0, 2], "target": [0, 0, 0], "fov": 50},
+    }
+    renderer.call("scene.load", document=document)
+    raw, clean = (renderer.picture(width=64, height=64, spp=16, denoise=d) for d in DENOISE)
+    assert raw.max() > 300 * np.median(raw)
+    assert clean.max() > 0.9 * raw.max()
+    for radius in range(3, 30, 3):
+        ring = np.hypot(*(np.indices((64, 64)) - 31.5)) // 3 == radius // 3
+        assert clean[ring].mean() == pytest.approx(raw[ring].mean(), rel=0.05)
+        assert clean[ring].max() < 1.2 * raw[ring].max()
+
+
+def test_the_built_in_filter_fades_as_the_picture_converges(renderer, assets):
+    renderer.call("scene.load", document=furnished(assets))
+    view = {"width": 12, "height": 9, "max_bounces": 2}
+    changes = []
+    for spp in (4, 4096):
+        raw, clean = (renderer.picture(**view, spp=spp, denoise=d) for d in DENOISE)
+        changes.append(np.abs(clean - raw).mean() / raw.mean())
+    assert changes[1] < 0.002 < 0.02 < changes[0]
+
+
+@pytest.mark.parametrize("scale", [2.0**-12, 2.0**30])
+def test_the_built_in_filter_treats_every_brightness_alike(renderer, assets, scale):
+    pictures = []
+    for factor in (1, scale):
+        document = furnished(assets)
+        document["materials"]["lamp"] = lamp(10 * factor)
+        renderer.call("scene.load", document=document)
+        pictures.append(renderer.picture(width=24, height=24, spp=4, denoise="builtin") / factor)
+    assert np.allclose(*pictures, rtol=0.01, atol=1e-4)
+
+
+@pytest.mark.parametrize(("width", "height"), [(1, 1), (2, 2), (9, 1), (1, 9)])
+def test_a_picture_too_small_to_show_its_noise_is_kept(renderer, assets, width, height):
+    renderer.call("scene.load", document=furnished(assets))
+    view = {"width": 64, "height": 64, "region": [20, 30, width, height], "spp": 4}
+    raw, clean = (renderer.picture(**view, denoise=d) for d in DENOISE)
+    assert np.all((clean >= 0.9 * raw.min()) & (clean <= 1.1 * raw.max()))
+    if max(width, height) < 3:
+        assert np.allclose(clean, raw)
