@@ -29,6 +29,8 @@ typedef struct {
     uint32_t first_item, items;
     /* Roughly, the samples that one item handles; 0 means 1. The CPU sizes its tasks by this. */
     uint32_t item_cost;
+    bool diverges; /* Items take very different branches, so a few are best spread over many warps.
+                    */
     uint32_t stream_index; /* A film's stream, or PT_THREAD_STREAM. */
     pt_host_output output;
 } pt_launch;
@@ -53,9 +55,10 @@ typedef struct {
     bool (*create_texture)(pt_backend *backend, const pt_texture_data *data,
                            pt_backend_texture *texture, pt_error *err);
     void (*destroy_texture)(pt_backend *backend, const pt_backend_texture *texture);
-    /* Traces the paths of the job's slice, and adds the number of rays to *rays. */
-    bool (*render)(pt_backend *backend, const pt_job *job, uint32_t features, pt_schedule schedule,
-                   uint64_t *rays, pt_error *err);
+    /* Traces the paths of the job's slice, and of `light_job` unless that is NULL. Adds the number
+     * of rays to *rays. */
+    bool (*render)(pt_backend *backend, const pt_job *job, const pt_job *light_job,
+                   pt_schedule schedule, uint64_t *rays, pt_error *err);
     /* Runs a utility kernel on at least one item. */
     bool (*launch)(pt_backend *backend, const pt_launch *launch, pt_error *err);
     /* Runs a pt_build_kernel (kernel/bvh/build_types.h) on at least one item, on the calling
@@ -87,6 +90,12 @@ static inline bool pt_backend_is_lost(const pt_backend *backend) {
 
 static inline bool pt_backend_is_interrupted(const pt_backend *backend, uint32_t stream_index) {
     return __atomic_load_n(&backend->interrupted[stream_index], __ATOMIC_RELAXED);
+}
+
+/* The features that a job's kernels must have. */
+static inline uint32_t pt_job_features(const pt_job *job) {
+    return job->scene.features |
+           (job->settings.sampler == PT_SAMPLER_SOBOL ? 0 : PT_FEATURE_PHILOX);
 }
 
 static inline size_t pt_texture_bytes(const pt_texture_data *data) {

@@ -1,7 +1,7 @@
 /* Clusters the pilot's glossy points by weighted k-means. */
 #include "gpu/emission_targets.h"
 
-enum { CLUSTERS = PT_EMISSION_TARGETS - 1, ROUNDS = 4 };
+enum { CLUSTERS = PT_EMISSION_TARGETS - 1, ROUNDS = 4, MOST_POINTS = 1024 };
 
 /* The share of light paths that are not aimed, for what the pilot has missed. */
 static const float UNAIMED = 0.3f;
@@ -23,8 +23,6 @@ static void seed_centers(pt_emission_target *clusters, const pt_pilot_path *path
     for (size_t k = 0; k < CLUSTERS; k++) {
         float best = -1;
         for (const pt_pilot_path *path = paths; path < paths + count; path++) {
-            if (!(path->gloss > 0))
-                continue;
             pt_vec3 center = clusters[nearest(clusters, k, path->caster)].center;
             float score =
                 pt_square(path->gloss) * (k ? sqrtf(distance_sq(center, path->caster)) : 1);
@@ -41,8 +39,6 @@ static void move_centers(pt_emission_target *clusters, const pt_pilot_path *path
     pt_vec3 offsets[CLUSTERS] = {0};
     float weights[CLUSTERS] = {0};
     for (const pt_pilot_path *path = paths; path < paths + count; path++) {
-        if (!(path->gloss > 0))
-            continue;
         size_t k = nearest(clusters, CLUSTERS, path->caster);
         offsets[k] = pt_along(offsets[k], pt_sub(path->caster, clusters[k].center), path->gloss);
         weights[k] += path->gloss;
@@ -60,7 +56,7 @@ static void set_radii(pt_emission_target *clusters, const pt_pilot_path *paths, 
     float farthest_sq[CLUSTERS] = {0}, spread_sq[CLUSTERS] = {0};
     for (const pt_pilot_path *path = paths; path < paths + count; path++) {
         size_t k = nearest(clusters, CLUSTERS, path->caster);
-        if (!(path->gloss > 0 && clusters[k].probability > 0))
+        if (!(clusters[k].probability > 0))
             continue;
         float apart_sq = distance_sq(clusters[k].center, path->caster);
         farthest_sq[k] = pt_max(farthest_sq[k], apart_sq);
@@ -74,6 +70,16 @@ void pt_emission_targets_fit(const pt_kernel_scene *scene, const pt_pilot_path *
                              pt_emission_target targets[PT_EMISSION_TARGETS]) {
     for (size_t k = 0; k < PT_EMISSION_TARGETS; k++)
         targets[k] = (pt_emission_target){.center = scene->center, .radius = scene->radius};
+    /* An even choice of the paths is enough, and bounds the time. */
+    pt_pilot_path chosen[MOST_POINTS];
+    size_t glossy = 0, kept = 0;
+    for (size_t i = 0; i < count; i++)
+        glossy += paths[i].gloss > 0;
+    for (size_t i = 0, seen = 0, step = glossy / MOST_POINTS + 1; i < count; i++)
+        if (paths[i].gloss > 0 && seen++ % step == 0)
+            chosen[kept++] = paths[i];
+    paths = chosen;
+    count = kept;
     pt_emission_target *clusters = targets + 1;
     seed_centers(clusters, paths, count);
     for (int round = 0; round < ROUNDS; round++)

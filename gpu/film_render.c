@@ -94,36 +94,27 @@ static bool gather_samples(const pt_film *film, const pt_job *job, pt_error *err
     return pt_device_launch(film->device, &launch, err);
 }
 
-static bool trace_paths(pt_device *device, const pt_job *job, uint64_t *rays, pt_error *err) {
-    pt_backend *backend = device->backend;
-    uint32_t features =
-        job->scene.features | (job->settings.sampler == PT_SAMPLER_SOBOL ? 0 : PT_FEATURE_PHILOX);
-    /* A back end allocates its queues before it traces, so running out of memory adds no sample. */
-    bool done = false;
-    do
-        done = backend->calls->render(backend, job, features, device->schedule, rays, err);
-    while (!done && pt_device_reclaim(device, UINT64_MAX, err));
-    return done;
-}
-
 /* A slice of some of the active pixels takes as large a share of the samples' light paths. */
-static bool trace_light_paths(const pt_film *film, const pt_job *job, uint64_t *rays,
-                              pt_error *err) {
+static pt_job light_job_of(const pt_film *film, const pt_job *job) {
     uint64_t count = job->light_tracing.path_count, first = job->slice.first_pixel;
-    uint32_t begin = (uint32_t)(first * count / film->active_count),
-             end = (uint32_t)((first + job->slice.pixel_count) * count / film->active_count);
-    if (begin == end)
-        return true;
     pt_job light_job = pt_job_of_light_paths(job);
-    light_job.slice.first_pixel = begin;
-    light_job.slice.pixel_count = end - begin;
-    return trace_paths(film->device, &light_job, rays, err);
+    light_job.slice.first_pixel = (uint32_t)(first * count / film->active_count);
+    light_job.slice.pixel_count =
+        (uint32_t)((first + job->slice.pixel_count) * count / film->active_count) -
+        light_job.slice.first_pixel;
+    return light_job;
 }
 
 /* Adds the job's slice to every layer of the film. */
 static bool run_job(const pt_film *film, const pt_job *job, uint64_t *rays, pt_error *err) {
-    bool done =
-        trace_paths(film->device, job, rays, err) && trace_light_paths(film, job, rays, err);
+    pt_backend *backend = film->device->backend;
+    pt_job light_job = light_job_of(film, job);
+    /* A back end allocates its queues before it traces, so running out of memory adds no sample. */
+    bool done = false;
+    do
+        done = backend->calls->render(backend, job, light_job.slice.pixel_count ? &light_job : NULL,
+                                      film->device->schedule, rays, err);
+    while (!done && pt_device_reclaim(film->device, UINT64_MAX, err));
     if (job->slots_are_for != PT_SLOTS_FOR_PIXELS) {
         done = done && gather_samples(film, job, err);
         if (!done) /* What is left in the samples' slots must not reach another film. */

@@ -34,6 +34,11 @@ static bool has_both_kinds_of_light(const pt_kernel_scene *scene) {
     return scene->light_count && scene->distant_probability > 0;
 }
 
+/* Only a small light makes fireflies. */
+static bool may_have_small_lights(const pt_kernel_scene *scene) {
+    return scene->light_count || scene->sun_count || scene->environment.contrast > 100;
+}
+
 bool pt_scene_suits_light_tracing(const pt_kernel_scene *scene, uint32_t choice) {
     return choice != PT_LIGHT_TRACING_NEVER && scene->radius > 0 && has_lights(scene) &&
            (choice == PT_LIGHT_TRACING_ALWAYS ||
@@ -84,7 +89,10 @@ static bool trace_camera_paths(pilot *p, pt_query_paths_params *params, uint32_t
         job->film.slots = count;
         job->slots_are_for = PT_SLOTS_FOR_SLICE;
         job->slice = (pt_slice){.pixel_count = side * side, .sample_count = samples};
-        pt_launch launch = {PT_UTILITY(query_paths, params), .items = count, .item_cost = 16,
+        pt_launch launch = {PT_UTILITY(query_paths, params),
+                            .items = count,
+                            .item_cost = 16,
+                            .diverges = true,
                             .stream_index = job->stream_index,
                             .output = {.host = found,
                                        .bytes = count * sizeof *found,
@@ -99,9 +107,13 @@ static bool trace_camera_paths(pilot *p, pt_query_paths_params *params, uint32_t
  * The picture's is the geometric mean, which a lamp in view does not dominate. */
 static void measure_tiles(pilot *p) {
     double means[TILES] = {0}, logs = 0, lit = 0;
-    uint32_t count = p->side * p->side * SAMPLES;
-    for (uint32_t i = 0; i < count; i++)
-        means[tile_of(p, i / SAMPLES)] += (double)p->paths[i].radiance * TILES / count;
+    uint32_t pixels = p->side * p->side;
+    for (uint32_t pixel = 0; pixel < pixels; pixel++) {
+        double sum = 0;
+        for (size_t i = 0; i < SAMPLES; i++)
+            sum += p->paths[(size_t)pixel * SAMPLES + i].radiance;
+        means[tile_of(p, pixel)] += sum * TILES / (pixels * SAMPLES);
+    }
     for (size_t tile = 0; tile < TILES; tile++) {
         logs += means[tile] > 0 ? log(means[tile]) : 0;
         lit += means[tile] > 0;
@@ -115,12 +127,15 @@ static void measure_rays(pilot *p) {
     uint32_t count = p->side * p->side * SAMPLES;
     double shadows = 0, blocked = 0, logs = 0, hits = 0;
     for (const pt_pilot_path *path = p->paths; path < p->paths + count; path++) {
-        p->rays += (double)path->rays / count;
+        p->rays += path->rays;
         shadows += path->shadow_rays;
         blocked += path->blocked_rays;
-        logs += path->distance > 0 ? log(path->distance) : 0;
-        hits += path->distance > 0;
     }
+    for (size_t i = 0; i < count; i += SAMPLES) {
+        logs += p->paths[i].distance > 0 ? log(p->paths[i].distance) : 0;
+        hits += p->paths[i].distance > 0;
+    }
+    p->rays /= count;
     p->plan->blocked_share = (float)(blocked / fmax(shadows, 1));
     p->plan->hit_distance = (float)exp(logs / fmax(hits, 1));
 }
@@ -136,8 +151,8 @@ static void measure_variance(pilot *p) {
         double weight = pow(p->plan->tiles.scales[tile_of(p, pixel)], 2), difference = 0;
         for (size_t i = 0; i < SAMPLES; i++) {
             difference += i < GROUP ? paths[i].radiance : -paths[i].radiance;
-            distant += fmin(weight * paths[i].distant_squares, most_square);
-            local += fmin(weight * paths[i].local_squares, most_square);
+            distant += PT_MIN(weight * paths[i].distant_squares, most_square);
+            local += PT_MIN(weight * paths[i].local_squares, most_square);
         }
         p->variance += fmin(weight * difference * difference / SAMPLES, most_variance) / pixels;
     }
@@ -173,15 +188,17 @@ pt_job pt_job_of_light_paths(const pt_job *job) {
 
 /* The one of PT_PILOT_RATES with the least product of variance and time. */
 static uint32_t best_rate(const pilot *p, const pt_pilot_light_path *paths, uint32_t count) {
+    double moments[PT_PILOT_RATES] = {0}, rays = 0, least = INFINITY;
+    for (const pt_pilot_light_path *path = paths; path < paths + count; path++) {
+        rays += path->rays;
+        for (size_t rate = 0; rate < PT_PILOT_RATES; rate++)
+            moments[rate] += path->moments[rate];
+    }
+    rays /= count;
     uint32_t best = least_rate(&p->job);
-    double least = INFINITY;
     for (uint32_t rate = best; rate < PT_PILOT_RATES; rate++) {
         /* Over many samples, stratification removes about half as much again. */
-        double variance = 0.5 * p->variance, rays = 0;
-        for (uint32_t i = 0; i < count; i++) {
-            variance += (double)paths[i].moments[rate] / count;
-            rays += (double)paths[i].rays / count;
-        }
+        double variance = 0.5 * p->variance + moments[rate] / count;
         /* Light tracing also slows the camera paths a little, and must win clearly. */
         double time = (rate ? 1.2 : 1) * p->rays + LIGHT_RAY_COST * PT_PILOT_RATE(rate) * rays;
         if (variance * time < least) {
@@ -206,7 +223,10 @@ static bool plan_light_tracing(pilot *p, pt_error *err) {
     params.job.slice = (pt_slice){.pixel_count = count, .sample_count = 1};
     pt_pilot_light_path *paths = pt_arena_alloc(&p->arena, count, sizeof *paths, err);
     pt_launch launch = {
-        PT_UTILITY(query_light_paths, &params), .items = count, .item_cost = 16,
+        PT_UTILITY(query_light_paths, &params),
+        .items = count,
+        .item_cost = 16,
+        .diverges = true,
         .stream_index = job->stream_index,
         .output = {.host = paths, .bytes = count * sizeof *paths, .params_field = &params.found}};
     if (!paths || !pt_device_launch(p->device, &launch, err))
@@ -225,6 +245,8 @@ static bool make_plan(pilot *p, pt_error *err) {
     /* The camera paths are about an eighth of a sample for each pixel, within these limits. */
     double tile_side = sqrt(p->job.film.slots / (8.0 * SAMPLES)) / PT_PILOT_TILES;
     p->side = PT_PILOT_TILES * (uint32_t)PT_CLAMP(tile_side, 2, 5);
+    /* The longest path decides how long so few take, and later bounces change little. */
+    p->job.settings.max_bounces = PT_MIN(p->job.settings.max_bounces, 8);
     p->paths =
         pt_arena_alloc(&p->arena, (size_t)p->side * p->side * SAMPLES, sizeof *p->paths, err);
     pt_query_paths_params params = {.job = p->job};
@@ -308,6 +330,13 @@ static uint32_t samples_for(const pt_job *job, double total) {
     return (uint32_t)exp2(ceil(log2(fmax(total / pixels, 1))));
 }
 
+/* The first sample index that a plan is worth making for. The pilot takes a few milliseconds, as
+ * long as a whole small picture may, but every sample before the plan may bring fireflies. */
+static uint32_t earliest_start(const pt_device *device, const pt_job *job) {
+    uint32_t brief = samples_for(job, device->backend->info.brief_samples);
+    return brief <= 8 ? 0 : brief <= 32 ? 8 : brief;
+}
+
 /* Whether sample index `first` is at or after `start`. If not, lowers *count to end there. */
 static bool has_reached(uint32_t first, uint32_t start, uint32_t *count) {
     if (first < start)
@@ -319,14 +348,13 @@ bool pt_plan_apply(pt_device *device, pt_sampling_plan *plan, pt_job *job, uint3
                    uint32_t *count, pt_error *err) {
     if (!has_lights(&job->scene) || !job->settings.max_bounces)
         return true;
-    /* Each part is put off until the picture has taken far longer than that part will. Only in a
-     * large picture does the first part cost too little to matter. */
-    uint32_t brief = device->backend->info.brief_samples;
+    /* The light grid is put off until the picture has taken far longer than learning it will. */
     uint32_t grid_start = samples_for(job, 96.0 * learning_paths(device));
-    uint32_t plan_start =
-        least_rate(job) || samples_for(job, brief) <= 32 ? 0 : samples_for(job, brief);
-    if (!may_trace_light(job) && !has_both_kinds_of_light(&job->scene))
-        plan_start = grid_start;
+    bool is_urgent = has_both_kinds_of_light(&job->scene) ||
+                     (may_trace_light(job) && may_have_small_lights(&job->scene));
+    uint32_t plan_start = least_rate(job) ? 0
+                          : is_urgent     ? earliest_start(device, job)
+                                          : grid_start;
     if (!has_reached(first, plan_start, count))
         return true;
     if (!plan->is_made && !run(make_plan, device, plan, job, err))

@@ -13,7 +13,7 @@ for tool; do
   done
   PHOTOND_WRAPPER="$sanitizer --require-cuda-init no" python3 -m pytest -q -p no:cacheprovider \
     tests/system/render/test_{closed_forms,materials,lights,media,cameras,animation,passes}.py \
-    tests/system/render/test_{edits,edit_costs,edit_chains,denoising}.py \
+    tests/system/render/test_{edits,edit_costs,edit_chains,denoising,light_selection}.py \
     tests/system/protocol/test_{views,sweeps}.py \
     tests/system/operations/test_merging.py -m 'not slow' -k cuda
 done

@@ -73,15 +73,21 @@ static void render_range(void *context, size_t begin, size_t end) {
                                                              interrupted));
 }
 
-static bool cpu_render(pt_backend *backend, const pt_job *job, uint32_t features,
+static uint64_t trace_slice(const cpu_backend *cpu, const pt_job *job) {
+    enum { SAMPLES_AT_A_TIME = 256 };
+    render_loop loop = {.cpu = cpu, .job = job, .features = pt_job_features(job)};
+    pt_parallel_for(job->slice.pixel_count, SAMPLES_AT_A_TIME / job->slice.sample_count + 1,
+                    render_range, &loop);
+    return loop.rays;
+}
+
+/* The jobs run in turn, since a camera path's additions to the film are not atomic. */
+static bool cpu_render(pt_backend *backend, const pt_job *job, const pt_job *light_job,
                        pt_schedule schedule, uint64_t *rays, pt_error *err) {
     (void)schedule;
     (void)err;
-    enum { SAMPLES_AT_A_TIME = 256 };
-    render_loop loop = {.cpu = (cpu_backend *)backend, .job = job, .features = features};
-    pt_parallel_for(job->slice.pixel_count, SAMPLES_AT_A_TIME / job->slice.sample_count + 1,
-                    render_range, &loop);
-    *rays += loop.rays;
+    *rays += trace_slice((cpu_backend *)backend, job);
+    *rays += light_job ? trace_slice((cpu_backend *)backend, light_job) : 0;
     return true;
 }
 

@@ -26,7 +26,8 @@ struct pt_cuda {
     int ordinal;
     int multiprocessors;
     cudaMemPool_t pool; /* Null on a card without memory pools, such as some virtual GPUs. */
-    pt_cuda_stream streams[PT_MAX_STREAMS];
+    /* The last is for the light paths that are traced beside stream 0's camera paths. */
+    pt_cuda_stream streams[PT_MAX_STREAMS + 1];
 };
 
 /* Returns whether a call succeeded. If not, sets err, and notes whether the device is lost. */
@@ -37,8 +38,8 @@ bool pt_cuda_check(pt_cuda *cuda, cudaError_t status, const char *call, pt_error
 bool pt_cuda_malloc(pt_cuda *cuda, void **memory, size_t bytes, cudaStream_t stream, pt_error *err);
 bool pt_cuda_free(pt_cuda *cuda, void *memory, cudaStream_t stream, pt_error *err);
 
-bool pt_cuda_render(pt_backend *backend, const pt_job *job, uint32_t features, pt_schedule schedule,
-                    uint64_t *rays, pt_error *err);
+bool pt_cuda_render(pt_backend *backend, const pt_job *job, const pt_job *light_job,
+                    pt_schedule schedule, uint64_t *rays, pt_error *err);
 void pt_launcher_destroy(pt_cuda *cuda, pt_cuda_stream *stream);
 
 bool pt_cuda_create_texture(pt_backend *backend, const pt_texture_data *data,

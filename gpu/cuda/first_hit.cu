@@ -43,7 +43,7 @@ __global__ __launch_bounds__(BLOCK, BLOCKS) void pt_wavefront_first_hits(
         uint32_t index = first + threadIdx.x, slot = 0, list = PT_NONE;
         pt_first_hit values = {};
         if (index < end) {
-            index = SEARCHES ? wave.lists[0][index] : index;
+            index = SEARCHES ? wave.lists[PT_LIST_FIRST_HITS][index] : index;
             float4 origin = wave.paths.origin[index];
             pt_ray ray = pt_path_unpack_ray<FEATURES>(job, origin, wave.paths.direction[index]);
             pt_hit hit = pt_hit_load<FEATURES>(job, wave, index);

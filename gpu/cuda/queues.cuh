@@ -74,8 +74,7 @@ struct pt_wave {
     pt_shadow_queue shadows;
     float4 *hits;
     uint32_t *hit_instances;
-    /* The last two lists are used up before the hits are sorted, so they borrow the first array. */
-    uint32_t *lists[PT_CLASS_COUNT];
+    uint32_t *lists[PT_LIST_COUNT];
     pt_round *round, *next_round;
     const volatile uint32_t *interrupted; /* The stream's flag, in host memory. */
     uint32_t capacity;                    /* The length of every array. */
@@ -244,5 +243,5 @@ PT_KERNEL_FN void pt_list_append(const pt_wave &wave, uint32_t list, uint32_t in
             atomicAdd(&wave.round->listed[FIRST + threadIdx.x], counts[threadIdx.x]);
     __syncthreads();
     if (list != PT_NONE)
-        wave.lists[list - FIRST][starts[list - FIRST] + place] = index;
+        wave.lists[list][starts[list - FIRST] + place] = index;
 }

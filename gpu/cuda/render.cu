@@ -8,11 +8,13 @@ extern "C" {
 #include "base/memory.h"
 }
 
+#include <initializer_list>
+#include <pthread.h>
 #include <stdlib.h>
 #include <type_traits>
 #include <utility>
 
-/* The wavefront's width. A path takes 196 bytes of queues, and 72 more for ON_DEMAND_FEATURES. */
+/* The wavefront's width. A path takes 204 bytes of queues, and 72 more for ON_DEMAND_FEATURES. */
 constexpr uint32_t PATHS_PER_MULTIPROCESSOR = 32768;
 /* With fewer paths than this, a round costs more in launches and idle warps than the megakernel
  * does in idle lanes. */
@@ -47,11 +49,14 @@ static auto regenerate_kernel_for(uint32_t features) {
 }
 
 static pt_stages stages_for(const pt_job &job, uint32_t features) {
-    pt_stages stages = {};
+    pt_stages stages = {.first_shading = PT_NONE};
+    pt_add_shadow_stages(stages, features);
+    stages.aside_count = features & PT_FEATURE_MEDIUM_STACK ? stages.count : 0;
     if (job.pass_film.layers)
         pt_add_first_hit_stages(stages, features);
-    pt_add_shadow_stages(stages, features);
-    pt_add_shade_stages(stages, features);
+    pt_add_shade_stages(stages, features, job.scene.traits);
+    if (stages.first_shading == PT_NONE) /* The scene has no surface. */
+        stages.aside_count = 0;
     return stages;
 }
 
@@ -64,6 +69,9 @@ struct pt_launcher {
     pt_round *rounds; /* This round and the next, on the device. */
     pt_round *report; /* In host memory that the device can write. */
     cudaEvent_t reported;
+
+    cudaStream_t side; /* See pt_stages. */
+    cudaEvent_t forked, joined;
 };
 
 static bool free_device_parts(pt_cuda *cuda, pt_launcher *launcher, pt_error *err) {
@@ -75,7 +83,10 @@ static bool free_device_parts(pt_cuda *cuda, pt_launcher *launcher, pt_error *er
             return false;
     if (!PT_CUDA(cudaFreeHost(launcher->report)))
         return false;
-    return !launcher->reported || PT_CUDA(cudaEventDestroy(launcher->reported));
+    for (cudaEvent_t event : {launcher->reported, launcher->forked, launcher->joined})
+        if (event && !PT_CUDA(cudaEventDestroy(event)))
+            return false;
+    return !launcher->side || PT_CUDA(cudaStreamDestroy(launcher->side));
 }
 
 void pt_launcher_destroy(pt_cuda *cuda, pt_cuda_stream *stream) {
@@ -94,7 +105,13 @@ static bool create_device_parts(pt_cuda *cuda, pt_launcher *launcher, pt_error *
         return false;
     if (!PT_CUDA(cudaMallocHost(&launcher->report, sizeof(pt_round))))
         return false;
-    return PT_CUDA(cudaEventCreateWithFlags(&launcher->reported, cudaEventDisableTiming));
+    for (cudaEvent_t *event : {&launcher->reported, &launcher->forked, &launcher->joined})
+        if (!PT_CUDA(cudaEventCreateWithFlags(event, cudaEventDisableTiming)))
+            return false;
+    /* Its few blocks go first, so that the wide kernels run while those wait. */
+    const int high_priority = -1;
+    return PT_CUDA(
+        cudaStreamCreateWithPriority(&launcher->side, cudaStreamNonBlocking, high_priority));
 }
 
 static bool create_launcher(pt_cuda *cuda, pt_cuda_stream *stream, pt_error *err) {
@@ -135,9 +152,11 @@ static bool create_arrays(pt_cuda *cuda, pt_wave &wave, bool on_demand, char **b
 static bool create_queues(pt_cuda *cuda, pt_cuda_stream *stream, uint32_t features, pt_error *err) {
     pt_launcher *launcher = stream->launcher;
     pt_wave &wave = launcher->wave;
-    /* The streams after the first render only small pictures. */
-    wave.capacity =
-        cuda->multiprocessors * PATHS_PER_MULTIPROCESSOR / (stream == cuda->streams ? 1 : 8);
+    /* The streams after the first render only small pictures, or a few light paths. */
+    wave.capacity = cuda->multiprocessors * PATHS_PER_MULTIPROCESSOR /
+                    (stream == cuda->streams                    ? 1
+                     : stream == &cuda->streams[PT_MAX_STREAMS] ? 4
+                                                                : 8);
     if (!launcher->queues && !create_arrays(cuda, wave, false, &launcher->queues, err))
         return false;
     if (!(features & ON_DEMAND_FEATURES) || launcher->on_demand_queues)
@@ -154,12 +173,37 @@ static bool resident_blocks(pt_cuda *cuda, Kernel kernel, int *blocks, pt_error 
     return known;
 }
 
+static bool launch_stages(pt_cuda *cuda, const pt_cuda_stream *stream, const pt_stages &stages,
+                          const pt_job &job, const pt_wave &wave, pt_error *err) {
+    const pt_launcher *launcher = stream->launcher;
+    auto wait_for = [&](cudaStream_t waiting, cudaStream_t other, cudaEvent_t event) {
+        return !stages.aside_count || (PT_CUDA(cudaEventRecord(event, other)) &&
+                                       PT_CUDA(cudaStreamWaitEvent(waiting, event)));
+    };
+    if (!wait_for(launcher->side, stream->handle, launcher->forked))
+        return false;
+    for (uint32_t i = 0; i < stages.count; i++) {
+        if (i == stages.first_shading &&
+            !wait_for(stream->handle, launcher->side, launcher->joined))
+            return false;
+        pt_stage stage = stages.stages[i];
+        uint32_t blocks = cuda->multiprocessors * STAGE_THREADS_PER_MULTIPROCESSOR / stage.block;
+        cudaStream_t on = i < stages.aside_count ? launcher->side : stream->handle;
+        stage.kernel<<<blocks, stage.block, 0, on>>>(job, wave);
+    }
+    return true;
+}
+
+static uint32_t slice_size(const pt_job &job) {
+    return job.slice.pixel_count * job.slice.sample_count;
+}
+
 /* Runs rounds until every sample has started and at most `tail` paths are left. The host learns a
  * round's size while the round's rays are being traced, so the device never waits for the host. */
-static bool run_rounds(pt_cuda *cuda, const pt_job &job, uint32_t features, uint32_t tail,
-                       pt_wave &wave, pt_error *err) {
-    pt_launcher *launcher = cuda->streams[job.stream_index].launcher;
-    cudaStream_t stream = cuda->streams[job.stream_index].handle;
+static bool run_rounds(pt_cuda *cuda, const pt_cuda_stream *stream, const pt_job &job,
+                       uint32_t tail, pt_wave &wave, pt_error *err) {
+    pt_launcher *launcher = stream->launcher;
+    const uint32_t features = pt_job_features(&job);
     pt_wave_kernel trace = trace_kernel_for(features);
     auto regenerate = regenerate_kernel_for(features);
     const pt_stages stages = stages_for(job, features);
@@ -168,71 +212,113 @@ static bool run_rounds(pt_cuda *cuda, const pt_job &job, uint32_t features, uint
         return false;
     const pt_round *report = launcher->report;
     do {
-        regenerate<<<cuda->multiprocessors * 8, PT_REGENERATE_BLOCK, 0, stream>>>(job, wave,
-                                                                                  launcher->report);
-        if (!PT_CUDA(cudaEventRecord(launcher->reported, stream)))
+        regenerate<<<cuda->multiprocessors * 8, PT_REGENERATE_BLOCK, 0, stream->handle>>>(
+            job, wave, launcher->report);
+        if (!PT_CUDA(cudaEventRecord(launcher->reported, stream->handle)))
             return false;
-        trace<<<trace_blocks, PT_BLOCK, 0, stream>>>(job, wave);
-        for (uint32_t i = 0; i < stages.count; i++) {
-            pt_stage stage = stages.stages[i];
-            uint32_t blocks =
-                cuda->multiprocessors * STAGE_THREADS_PER_MULTIPROCESSOR / stage.block;
-            stage.kernel<<<blocks, stage.block, 0, stream>>>(job, wave);
-        }
+        trace<<<trace_blocks, PT_BLOCK, 0, stream->handle>>>(job, wave);
+        if (!launch_stages(cuda, stream, stages, job, wave, err))
+            return false;
         std::swap(wave.paths, wave.next_paths);
         std::swap(wave.round, wave.next_round);
         if (!PT_CUDA(cudaGetLastError()))
             return false;
         if (!PT_CUDA(cudaEventSynchronize(launcher->reported)))
             return false;
-    } while (
-        !pt_backend_is_interrupted(&cuda->base, job.stream_index) &&
-        (report->started < job.slice.pixel_count * job.slice.sample_count || report->paths > tail));
+    } while (!pt_backend_is_interrupted(&cuda->base, job.stream_index) &&
+             (report->started < slice_size(job) || report->paths > tail));
     return true;
 }
 
-bool pt_cuda_render(pt_backend *backend, const pt_job *job, uint32_t features, pt_schedule schedule,
-                    uint64_t *rays, pt_error *err) {
-    pt_cuda *cuda = (pt_cuda *)backend;
-    pt_cuda_stream *stream = &cuda->streams[job->stream_index];
-    if (!PT_CUDA(cudaSetDevice(cuda->ordinal)))
-        return false;
-    if (!stream->launcher && !create_launcher(cuda, stream, err))
-        return false;
-    pt_launcher *launcher = stream->launcher;
-    pt_wave_kernel finish = pt_megakernel_for(features);
+/* One job on one stream. */
+struct slice_run {
+    pt_cuda *cuda;
+    pt_cuda_stream *stream;
+    const pt_job *job;
+    bool is_wavefront;
+    uint32_t tail;
+    uint64_t rays;
+    bool done;
+    pt_error error;
+};
+
+/* Chooses the job's schedule, and makes all the memory that the job needs. */
+static bool prepare(slice_run *run, pt_schedule schedule, pt_error *err) {
+    pt_cuda *cuda = run->cuda;
+    uint32_t features = pt_job_features(run->job);
     uint32_t tail = cuda->multiprocessors * TAIL_PER_MULTIPROCESSOR;
     /* The megakernel of light paths is the slowest, so it takes only the very smallest slices. */
     uint32_t smallest = features & PT_FEATURE_FROM_LIGHT ? tail / SLOW_TAIL_DIVISOR : tail;
-    bool wavefront = schedule == PT_SCHEDULE_AUTO
-                         ? job->slice.pixel_count * job->slice.sample_count > smallest
-                         : schedule == PT_SCHEDULE_WAVEFRONT;
     if (features & (PT_FEATURE_FROM_LIGHT | PT_FEATURE_RICH | PT_FEATURE_MEDIUM_STACK))
         tail /= SLOW_TAIL_DIVISOR;
-    if (wavefront && !create_queues(cuda, stream, features, err))
+    run->is_wavefront = schedule == PT_SCHEDULE_AUTO ? slice_size(*run->job) > smallest
+                                                     : schedule == PT_SCHEDULE_WAVEFRONT;
+    run->tail = schedule == PT_SCHEDULE_AUTO ? tail : 0;
+    if (!run->stream->launcher && !create_launcher(cuda, run->stream, err))
         return false;
+    return !run->is_wavefront || create_queues(cuda, run->stream, features, err);
+}
 
+static bool trace_slice(slice_run *run, pt_error *err) {
+    pt_cuda *cuda = run->cuda;
+    const pt_job &job = *run->job;
+    pt_launcher *launcher = run->stream->launcher;
+    cudaStream_t stream = run->stream->handle;
+    pt_wave_kernel finish = pt_megakernel_for(pt_job_features(&job));
     pt_wave wave = launcher->wave;
-    wave.interrupted = &backend->interrupted[job->stream_index];
+    wave.interrupted = &cuda->base.interrupted[job.stream_index];
     wave.round = &launcher->rounds[0];
     wave.next_round = &launcher->rounds[1];
     int finish_blocks = 0;
-    if (!resident_blocks(cuda, finish, &finish_blocks, err))
+    if (!PT_CUDA(cudaSetDevice(cuda->ordinal)) ||
+        !resident_blocks(cuda, finish, &finish_blocks, err))
         return false;
-    if (!PT_CUDA(cudaMemsetAsync(wave.round, 0, sizeof(pt_round), stream->handle)))
+    if (!PT_CUDA(cudaMemsetAsync(wave.round, 0, sizeof(pt_round), stream)))
         return false;
-    if (wavefront &&
-        !run_rounds(cuda, *job, features, schedule == PT_SCHEDULE_AUTO ? tail : 0, wave, err))
+    if (run->is_wavefront && !run_rounds(cuda, run->stream, job, run->tail, wave, err))
         return false;
-    if (!pt_backend_is_interrupted(backend, job->stream_index))
-        finish<<<finish_blocks, PT_BLOCK, 0, stream->handle>>>(*job, wave);
+    if (!pt_backend_is_interrupted(&cuda->base, job.stream_index))
+        finish<<<finish_blocks, PT_BLOCK, 0, stream>>>(job, wave);
     if (!PT_CUDA(cudaGetLastError()))
         return false;
     if (!PT_CUDA(cudaMemcpyAsync(launcher->report, wave.round, sizeof(pt_round),
-                                 cudaMemcpyDeviceToHost, stream->handle)))
+                                 cudaMemcpyDeviceToHost, stream)))
         return false;
-    if (!PT_CUDA(cudaStreamSynchronize(stream->handle)))
+    if (!PT_CUDA(cudaStreamSynchronize(stream)))
         return false;
-    *rays += launcher->report->rays;
+    run->rays = launcher->report->rays;
     return true;
+}
+
+static void *trace_on_thread(void *context) {
+    slice_run *run = (slice_run *)context;
+    run->done = trace_slice(run, &run->error);
+    return nullptr;
+}
+
+bool pt_cuda_render(pt_backend *backend, const pt_job *job, const pt_job *light_job,
+                    pt_schedule schedule, uint64_t *rays, pt_error *err) {
+    pt_cuda *cuda = (pt_cuda *)backend;
+    slice_run camera = {.cuda = cuda, .stream = &cuda->streams[job->stream_index], .job = job};
+    slice_run light = {.cuda = cuda, .stream = camera.stream, .job = light_job, .done = true};
+    /* A few light paths do not fill the card, so they run beside the camera paths. */
+    bool overlaps = light_job && job->stream_index == 0 &&
+                    light_job->slice.pixel_count <= job->slice.pixel_count / 3;
+    if (overlaps)
+        light.stream = &cuda->streams[PT_MAX_STREAMS];
+    if (!PT_CUDA(cudaSetDevice(cuda->ordinal)) || !prepare(&camera, schedule, err))
+        return false;
+    if (light_job && !prepare(&light, schedule, err))
+        return false;
+    pthread_t thread;
+    overlaps = overlaps && pthread_create(&thread, nullptr, trace_on_thread, &light) == 0;
+    bool done = trace_slice(&camera, err);
+    if (overlaps)
+        pthread_join(thread, nullptr);
+    else if (light_job && done)
+        trace_on_thread(&light);
+    *rays += camera.rays + light.rays;
+    if (done && !light.done)
+        *err = light.error;
+    return done && light.done;
 }

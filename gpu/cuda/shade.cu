@@ -2,7 +2,7 @@
  * is the only way for PT_RARE features, since a path may scatter in a medium whatever it hits. */
 #include "gpu/cuda/shade.cuh"
 
-void pt_add_shade_stages(pt_stages &stages, uint32_t features) {
+void pt_add_shade_stages(pt_stages &stages, uint32_t features, uint32_t traits) {
     constexpr uint32_t MATTE = PT_LIGHTS | PT_FEATURE_MATERIALS;
     if (features & PT_FEATURE_FROM_LIGHT)
         pt_add_shade_light_stages(stages, features);
@@ -13,5 +13,5 @@ void pt_add_shade_stages(pt_stages &stages, uint32_t features) {
              !pt_try_shade_stage<MATTE, 256, 3>(stages, features) &&
              !pt_try_shade_stage<MATTE | PT_FEATURE_INSTANCES, 256, 3>(stages, features) &&
              !pt_try_shade_stage<MATTE | PT_FEATURE_MICROFACETS, 256, 3>(stages, features))
-        pt_add_shade_by_class_stages(stages, features);
+        pt_add_shade_by_class_stages(stages, features, traits);
 }

@@ -32,16 +32,17 @@ __launch_bounds__(SORT_BLOCK, 3) void pt_wavefront_sort(const __grid_constant__ 
     }
 }
 
-void pt_add_shade_by_class_stages(pt_stages &stages, uint32_t features) {
+void pt_add_shade_by_class_stages(pt_stages &stages, uint32_t features, uint32_t traits) {
     constexpr uint32_t RICH = SORTED | PT_CLASS_WITHOUT(PT_FEATURE_GLASS);
     constexpr uint32_t OPAQUE = RICH | PT_CLASS_WITHOUT(PT_FEATURE_RICH);
     constexpr uint32_t LAMBERT = OPAQUE | PT_CLASS_WITHOUT(PT_FEATURE_MICROFACETS);
     constexpr uint32_t GLASS = SORTED | PT_CLASS_OF_HITS;
     constexpr uint32_t SIMPLE = ~(PT_GEOMETRY | PT_FEATURE_MEDIUM_STACK | PT_FEATURE_RICH);
     stages.add(pt_wavefront_sort, SORT_BLOCK);
-    if (!pt_try_shade_stage<LAMBERT & SIMPLE, 256, 4, PT_LIST_LAMBERT>(stages, features))
+    if ((traits & PT_TRAIT_LAMBERT) &&
+        !pt_try_shade_stage<LAMBERT & SIMPLE, 256, 4, PT_LIST_LAMBERT>(stages, features))
         pt_try_shade_stage<LAMBERT, 256, 3, PT_LIST_LAMBERT>(stages, features);
-    if ((features & PT_FEATURE_MICROFACETS) &&
+    if ((traits & PT_TRAIT_PLAIN) &&
         !pt_try_shade_stage<OPAQUE & SIMPLE, 256, 3, PT_LIST_OPAQUE>(stages, features))
         pt_try_shade_stage<OPAQUE, 256, 3, PT_LIST_OPAQUE>(stages, features);
     if ((features & PT_FEATURE_RICH) &&

@@ -44,7 +44,7 @@ __global__ __launch_bounds__(PT_BLOCK, BLOCKS) void pt_wavefront_dim_shadows(
     const __grid_constant__ pt_job job, const __grid_constant__ pt_wave wave) {
     const uint32_t count = wave.round->listed[PT_LIST_SHADOWS];
     for (uint32_t i = blockIdx.x * PT_BLOCK + threadIdx.x; i < count; i += gridDim.x * PT_BLOCK) {
-        uint32_t index = wave.lists[0][i];
+        uint32_t index = wave.lists[PT_LIST_SHADOWS][i];
         pt_shadow_ray shadow = pt_shadow_load<FEATURES>(job, wave.shadows, index);
         pt_hit hit = load_hit(wave, index);
         pt_transmittance transmittance =

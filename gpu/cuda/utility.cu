@@ -4,11 +4,12 @@
 #include "gpu/kernel/utility/kernels.h"
 
 #define DEFINE_KERNEL(name)                                                                        \
-    static_assert(sizeof(pt_##name##_params) + sizeof(uint32_t) <= PT_MAX_PARAMETER_BYTES);        \
+    static_assert(sizeof(pt_##name##_params) + 3 * sizeof(uint32_t) <= PT_MAX_PARAMETER_BYTES);    \
     static __global__ __launch_bounds__(PT_BLOCK, 4) void run_##name(                              \
-        const __grid_constant__ pt_##name##_params params, uint32_t first, uint32_t items) {       \
-        size_t item = (size_t)blockIdx.x * PT_BLOCK + threadIdx.x;                                 \
-        if (item < items)                                                                          \
+        const __grid_constant__ pt_##name##_params params, uint32_t first, uint32_t items,         \
+        uint32_t spread) {                                                                         \
+        size_t item = ((size_t)blockIdx.x * PT_BLOCK + threadIdx.x) >> spread;                     \
+        if (item < items && !(threadIdx.x & ((1u << spread) - 1u)))                                \
             pt_##name##_kernel(&params, first + item);                                             \
     }
 PT_UTILITY_KERNELS(DEFINE_KERNEL)
@@ -22,8 +23,13 @@ cudaError_t pt_cuda_probe_kernels() {
 }
 
 static bool enqueue(pt_cuda *cuda, const pt_launch *launch, cudaStream_t stream, pt_error *err) {
-    uint32_t first = launch->first_item, items = launch->items, blocks = (items - 1) / PT_BLOCK + 1;
-    void *arguments[] = {(void *)launch->params, &first, &items};
+    uint32_t first = launch->first_item, items = launch->items;
+    uint32_t spread = 0; /* One thread in 1 << spread has an item. */
+    while (launch->diverges && spread < 5 &&
+           (uint64_t)items << (spread + 1) <= (uint64_t)cuda->multiprocessors * 4 * PT_BLOCK)
+        spread++;
+    uint32_t blocks = ((items << spread) - 1) / PT_BLOCK + 1;
+    void *arguments[] = {(void *)launch->params, &first, &items, &spread};
     return PT_CUDA(
         cudaLaunchKernel(kernels[launch->kernel], blocks, PT_BLOCK, arguments, 0, stream));
 }

@@ -46,6 +46,9 @@ struct pt_stage {
 struct pt_stages {
     pt_stage stages[PT_LIST_COUNT + 3];
     uint32_t count;
+    /* The first stages finish the shadow rays. They wait on a few slow rays, so they run on a side
+     * stream until stage `first_shading`, which overwrites the shadow queue. */
+    uint32_t aside_count, first_shading;
 
     void add(pt_wave_kernel kernel, uint32_t block) {
         stages[count++] = {.kernel = kernel, .block = block};
@@ -55,8 +58,8 @@ struct pt_stages {
 /* Each adds the stages that a job with these features needs. See the file of the same name. */
 void pt_add_first_hit_stages(pt_stages &stages, uint32_t features);
 void pt_add_shadow_stages(pt_stages &stages, uint32_t features);
-void pt_add_shade_stages(pt_stages &stages, uint32_t features);
-void pt_add_shade_by_class_stages(pt_stages &stages, uint32_t features);
+void pt_add_shade_stages(pt_stages &stages, uint32_t features, uint32_t traits);
+void pt_add_shade_by_class_stages(pt_stages &stages, uint32_t features, uint32_t traits);
 void pt_add_shade_light_stages(pt_stages &stages, uint32_t features);
 /* See megakernel.cu. */
 pt_wave_kernel pt_megakernel_for(uint32_t features);

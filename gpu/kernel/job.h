@@ -103,4 +103,4 @@ typedef struct {
 } pt_job;
 
 PT_PIN(pt_kernel_settings, 648, camera, 56);
-PT_PIN(pt_job, 1184, slice, 344);
+PT_PIN(pt_job, 1192, slice, 352);

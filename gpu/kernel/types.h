@@ -31,12 +31,14 @@ enum {
                             PT_FEATURE_RICH_ALPHA | PT_FEATURE_MOTION,
 };
 
-/* What decides whether a scene is fit for light tracing. */
+/* Facts about a scene that choose how it is sampled and which kernels run. */
 enum {
     PT_TRAIT_GLOSSY = 1 << 0,     /* A material is glossy enough to cast a caustic. */
     PT_TRAIT_SPECULAR = 1 << 1,   /* A material may have a delta lobe. */
     PT_TRAIT_UNHITTABLE = 1 << 2, /* A light is a point, a spot, or a sun of no size. */
     PT_TRAIT_FRONT_ONLY = 1 << 3, /* A surface stops rays in one direction alone. */
+    PT_TRAIT_LAMBERT = 1 << 4,    /* A material is Lambert's lobe and no more. */
+    PT_TRAIT_PLAIN = 1 << 5,      /* A material is neither that, nor rich, nor glass. */
 };
 
 /* Whatever moves is stored once for each motion step: the frame's time, the time that motion
@@ -278,6 +280,8 @@ typedef struct {
     float probability; /* The map's selection probability, among the distant lights. */
     uint32_t is_cube;
     uint32_t visible_suns; /* The camera sees this many suns, from the first. */
+    float contrast;        /* The map's brightest texel over its mean. */
+    uint32_t unused;
 } pt_environment;
 
 /* A scene as kernels see it. */
@@ -329,5 +333,5 @@ PT_PIN(pt_light_attributes, 96, corner_attributes, 48);
 PT_PIN(pt_light_node, 48, axis, 32);
 PT_PIN(pt_cdf_entry, 8, guide, 4);
 PT_PIN(pt_sun, 32, irradiance, 16);
-PT_PIN(pt_environment, 72, color, 32);
-PT_PIN(pt_kernel_scene, 272, environment, 144);
+PT_PIN(pt_environment, 80, color, 32);
+PT_PIN(pt_kernel_scene, 280, environment, 144);

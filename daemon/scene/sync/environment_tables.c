@@ -95,6 +95,10 @@ static bool tabulate(pt_resource *owner, pt_arena *arena, const pt_texture_data 
         area += (double)width * row_area(picture, row);
     }
     t.mean = (float)(power / area);
+    float peak = 0;
+    for (size_t i = 0; i < width * height; i++)
+        peak = pt_max(t.brightness[i], peak);
+    sky->contrast = t.mean > 0 ? peak / t.mean : 0;
     pt_parallel_for(height, ROWS_AT_A_TIME, tabulate_rows, &t);
     for (size_t row = 0; row < height; row++)
         rows[row].cumulative = (float)(t.row_sums[row] * row_area(picture, row));

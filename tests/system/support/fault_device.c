@@ -36,9 +36,9 @@ static bool copy(pt_backend *backend, void *memory, const void *from, size_t byt
     return works(backend, err) && real->copy(backend, memory, from, bytes, err);
 }
 
-static bool render(pt_backend *backend, const pt_job *job, uint32_t features, pt_schedule schedule,
-                   uint64_t *rays, pt_error *err) {
-    return works(backend, err) && real->render(backend, job, features, schedule, rays, err);
+static bool render(pt_backend *backend, const pt_job *job, const pt_job *light_job,
+                   pt_schedule schedule, uint64_t *rays, pt_error *err) {
+    return works(backend, err) && real->render(backend, job, light_job, schedule, rays, err);
 }
 
 static bool launch(pt_backend *backend, const pt_launch *what, pt_error *err) {
