@@ -1,4 +1,5 @@
 /* A scene document, and a merge patch on each further line. */
+#include "daemon/scene/json/camera.h"
 #include "daemon/scene/scene.h"
 #include "tests/fuzz/scenes.h"
 
@@ -18,7 +19,9 @@ static cJSON *document_of(const pt_scene *scene) {
  * give the scene, or the refusal, that merging the patch into the whole document gives. */
 static pt_scene *edit(const pt_scene *scene, const cJSON *patch) {
     pt_scene *edited = fuzz_compile(cJSON_Duplicate(patch, true), scene);
-    if (scene->graph->use_count)
+    /* A camera matrix that is no pose is refused in a patch, and is a warning in a document. */
+    if (scene->graph->use_count ||
+        !pt_camera_check_matrices(pt_json_get(patch, "camera"), &(pt_error){0}))
         return edited;
     cJSON *whole = document_of(scene);
     REQUIRE(pt_json_merge_patch(whole, patch));
