@@ -334,7 +334,7 @@ static uint32_t samples_for(const pt_job *job, double total) {
  * long as a whole small picture may, but every sample before the plan may bring fireflies. */
 static uint32_t earliest_start(const pt_device *device, const pt_job *job) {
     uint32_t brief = samples_for(job, device->backend->info.brief_samples);
-    return brief <= 8 ? 0 : brief <= 32 ? 8 : brief;
+    return brief <= 32 ? 0 : brief;
 }
 
 /* Whether sample index `first` is at or after `start`. If not, lowers *count to end there. */
