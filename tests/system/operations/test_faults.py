@@ -124,7 +124,8 @@ def test_the_device_may_fill_at_any_step_of_a_load(
     client.until(lambda status: len(status["scenes"]) == 1)
     outcomes = []
     for room in range(0, 1 << 17, 48):  # A ballast view leaves a pixel's bytes more each time.
-        client.call("view.set", scene="other", width=(budget - room) // 48, height=1, spp=1)
+        size = {"width": (budget - room) // 48, "height": 1}
+        client.call("view.set", scene="other", **size, spp=1, max_bounces=0)
         try:
             client.call("frame.get", wait=True, format="npy")
             assert load(client, stage) == expected
