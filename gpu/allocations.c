@@ -29,7 +29,10 @@ const void *pt_upload(pt_allocations *allocations, const void *contents, size_t 
                       pt_error *err) {
     if (!bytes || !reserve_entry(allocations, &allocations->blocks, sizeof(block), err))
         return NULL;
-    block made = {.memory = pt_device_allocate(allocations->device, bytes, contents, err),
+    pt_device *device = allocations->device;
+    block made = {.memory = allocations->is_outside_budget
+                                ? pt_device_allocate_outside_budget(device, bytes, contents, err)
+                                : pt_device_allocate(device, bytes, contents, err),
                   .bytes = bytes};
     allocations->failed = !made.memory;
     if (made.memory) {
@@ -150,7 +153,10 @@ bool pt_allocations_move(pt_allocations *to, pt_allocations *from, pt_error *err
 void pt_allocations_free(pt_allocations *allocations) {
     for (uint32_t i = 0; i < PT_ITEM_COUNT(allocations->blocks, block); i++) {
         const block *entry = &PT_ITEMS(allocations->blocks, block)[i];
-        pt_device_release(allocations->device, entry->memory, entry->bytes);
+        if (allocations->is_outside_budget)
+            pt_device_release_outside_budget(allocations->device, entry->memory, entry->bytes);
+        else
+            pt_device_release(allocations->device, entry->memory, entry->bytes);
     }
     for (uint32_t i = 0; i < PT_ITEM_COUNT(allocations->textures, texture_entry); i++) {
         const texture_entry *entry = &PT_ITEMS(allocations->textures, texture_entry)[i];

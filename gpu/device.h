@@ -79,6 +79,9 @@ typedef struct {
     uint64_t bytes;
     /* After a failure, later uploads do nothing, so a caller may check once at the end. */
     bool failed;
+    /* For a render's small working memory, which like its queues must not fail on the budget. Such
+     * a list takes no textures. */
+    bool is_outside_budget;
 } pt_allocations;
 
 /* Copies an array to the device and returns its address there; NULL for no bytes, or on failure.

@@ -84,6 +84,11 @@ void *pt_device_allocate(pt_device *device, size_t bytes, const void *contents, 
 /* Frees memory from pt_device_allocate. `memory` may be NULL. */
 void pt_device_release(pt_device *device, void *memory, size_t bytes);
 
+/* The same two for memory that is counted as used, and not against the budget. */
+void *pt_device_allocate_outside_budget(pt_device *device, size_t bytes, const void *contents,
+                                        pt_error *err);
+void pt_device_release_outside_budget(pt_device *device, void *memory, size_t bytes);
+
 /* Film sums with a slot for each sample of a launch, made on first use. Like the wavefront's
  * queues, they are outside the budget. */
 uint64_t *pt_device_sample_sums(pt_device *device, pt_error *err);

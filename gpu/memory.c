@@ -61,7 +61,6 @@ bool pt_device_spend(pt_device *device, size_t bytes, pt_error *err) {
     return true;
 }
 
-/* Outside the budget. */
 static void *allocate(pt_device *device, size_t bytes, const void *contents, pt_error *err) {
     void *memory = NULL;
     do
@@ -91,22 +90,30 @@ void pt_device_release(pt_device *device, void *memory, size_t bytes) {
     pt_device_refund(device, bytes);
 }
 
+void *pt_device_allocate_outside_budget(pt_device *device, size_t bytes, const void *contents,
+                                        pt_error *err) {
+    void *memory = allocate(device, bytes, contents, err);
+    if (memory)
+        pt_backend_count_bytes(device->backend, (int64_t)bytes);
+    return memory;
+}
+
+void pt_device_release_outside_budget(pt_device *device, void *memory, size_t bytes) {
+    if (!memory)
+        return;
+    device->backend->calls->release(device->backend, memory);
+    pt_backend_count_bytes(device->backend, -(int64_t)bytes);
+}
+
 uint64_t *pt_device_sample_sums(pt_device *device, pt_error *err) {
-    pt_backend *backend = device->backend;
-    size_t bytes = pt_film_bytes(backend->sample_slots);
-    if (device->sample_sums)
-        return device->sample_sums;
-    device->sample_sums = allocate(device, bytes, NULL, err);
-    if (device->sample_sums)
-        pt_backend_count_bytes(backend, (int64_t)bytes);
+    if (!device->sample_sums)
+        device->sample_sums = pt_device_allocate_outside_budget(
+            device, pt_film_bytes(device->backend->sample_slots), NULL, err);
     return device->sample_sums;
 }
 
 void pt_device_drop_sample_sums(pt_device *device) {
-    pt_backend *backend = device->backend;
-    if (!device->sample_sums)
-        return;
-    backend->calls->release(backend, device->sample_sums);
-    pt_backend_count_bytes(backend, -(int64_t)pt_film_bytes(backend->sample_slots));
+    pt_device_release_outside_budget(device, device->sample_sums,
+                                     pt_film_bytes(device->backend->sample_slots));
     device->sample_sums = NULL;
 }

@@ -80,7 +80,7 @@ static bool trace_camera_paths(pilot *p, pt_query_paths_params *params, uint32_t
         pixels[i] = (2 * (i / side) + 1) * height / (2 * side) * width +
                     (2 * (i % side) + 1) * width / (2 * side);
     size_t slots = (size_t)count * pt_count_bits(job->film.layers);
-    pt_allocations memory = {.device = p->device};
+    pt_allocations memory = {.device = p->device, .is_outside_budget = true};
     job->pixels = pt_upload(&memory, pixels, (size_t)side * side * sizeof *pixels, err);
     job->film.low = (uint64_t *)pt_upload(&memory, NULL, pt_film_bytes(slots), err);
     bool done = !memory.failed;
@@ -279,7 +279,7 @@ static bool make_light_grid(pilot *p, pt_error *err) {
         even.cumulative[k] = (uint32_t)PT_LIGHT_CELL_ONE *
                              (PT_MIN(k + 1, fit.end_cluster) - fit.first_cluster) /
                              (fit.end_cluster - fit.first_cluster);
-    pt_allocations scratch = {.device = p->device};
+    pt_allocations scratch = {.device = p->device, .is_outside_budget = true};
     pt_query_paths_params params = {.job = p->job, .tiles = plan->tiles};
     params.job.scene.features |= PT_FEATURE_LIGHT_GRID;
     params.job.light_grid = (pt_light_grid){.cells = pt_upload(&scratch, &even, sizeof even, err),
@@ -287,7 +287,7 @@ static bool make_light_grid(pilot *p, pt_error *err) {
                                             .is_learning = true};
     fit.sums = params.sums = (pt_light_cell_sums *)pt_upload(
         &scratch, NULL, PT_LIGHT_GRID_CELLS * sizeof *params.sums, err);
-    plan->memory.device = p->device;
+    plan->memory = (pt_allocations){.device = p->device, .is_outside_budget = true};
     fit.cells = (pt_light_cell *)pt_upload(&plan->memory, NULL,
                                            PT_LIGHT_GRID_CELLS * sizeof *fit.cells, err);
     /* A pixel that the grid of pixels met twice would repeat its samples. */

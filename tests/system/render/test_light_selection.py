@@ -70,3 +70,10 @@ def test_a_region_has_the_bits_of_the_whole_across_the_start_of_each_plan(render
     settings = {**SETTINGS, "first_sample": (65536 if on_card else 8192) - 5, "spp": 12}
     whole = renderer.picture(**settings)
     assert (renderer.picture(**settings, region=[2, 3, 5, 4]) == whole[3:7, 2:7]).all()
+
+
+def test_the_pilot_needs_no_room_in_the_memory_budget(start_daemon):
+    with start_daemon("--max-device-bytes", 1 << 16).connect() as client:
+        client.call("scene.load", document=under_a_roof(6))
+        result = client.picture(**SETTINGS, **PLANNED, spp=64)
+    assert result.mean() == pytest.approx(1, rel=0.015)
