@@ -132,7 +132,7 @@ static void measure_rays(pilot *p) {
         blocked += path->blocked_rays;
     }
     for (size_t i = 0; i < count; i += SAMPLES) {
-        logs += p->paths[i].distance > 0 ? log(p->paths[i].distance) : 0;
+        logs += p->paths[i].distance > 0 ? logf(p->paths[i].distance) : 0;
         hits += p->paths[i].distance > 0;
     }
     p->rays /= count;
@@ -292,7 +292,7 @@ static bool make_light_grid(pilot *p, pt_error *err) {
                                            PT_LIGHT_GRID_CELLS * sizeof *fit.cells, err);
     /* A pixel that the grid of pixels met twice would repeat its samples. */
     uint32_t count = learning_paths(p->device);
-    p->side = PT_MIN((uint32_t)sqrt(count / GROUP),
+    p->side = PT_MIN((uint32_t)sqrt((double)count / GROUP),
                      PT_MIN(p->job.settings.width, p->job.settings.height));
     pt_launch launch = {PT_UTILITY(light_grid_fit, &fit), .items = PT_LIGHT_GRID_CELLS,
                         .stream_index = p->job.stream_index};

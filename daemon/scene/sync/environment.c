@@ -275,7 +275,7 @@ static void share_samples(float sky_power, pt_kernel_scene *scene, pt_sun *suns)
     for (uint32_t i = 0; i < scene->sun_count; i++)
         total += pt_mean(suns[i].irradiance);
     scene->distant_probability = count == 0 ? 0.0f : scene->light_count ? 0.5f : 1.0f;
-    scene->environment.probability = sky_power > 0;
+    scene->environment.probability = sky_power > 0 ? 1.0f : 0.0f;
     if (scene->sun_count)
         scene->environment.probability *=
             (float)(evenly / count + (1 - evenly) * fmin(sky_power / total, 1));

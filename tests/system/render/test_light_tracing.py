@@ -64,6 +64,7 @@ def from_the_lights_image(points):
     ],
     ids=["plain", "tent", "gaussian", "random", "parallel", "lens", "both", "distorted", "clipped"],
 )
+@pytest.mark.heavy
 def test_a_mirror_shows_a_floor_the_image_of_a_point_light(renderer, settings):
     renderer.call("scene.load", document=beside_a_mirror({"position": [0, 0, 1], "intensity": 1}))
     light, points = by_the_mirror(renderer, light_tracing="always", **settings)
@@ -80,6 +81,7 @@ def test_a_mirror_shows_a_floor_the_image_of_a_point_light(renderer, settings):
     ],
     ids=["radius", "spot"],
 )
+@pytest.mark.heavy
 def test_so_it_does_of_a_bulb_and_a_spot_without_being_asked(renderer, light):
     document = beside_a_mirror({"position": [0, 0, 1], "intensity": 1, **light})
     renderer.call("scene.load", document=document)
@@ -98,6 +100,7 @@ def test_a_panorama_sees_the_same_caustic(renderer):
 
 
 @pytest.mark.parametrize("angle", [0, 0.53])
+@pytest.mark.heavy
 def test_a_sun_shines_through_a_slab_of_glass(renderer, angle):
     sun = {"type": "sun", "direction": [3, 0, -4], "intensity": 2 * np.pi, "angle": angle}
     document = {
@@ -116,6 +119,7 @@ def test_a_sun_shines_through_a_slab_of_glass(renderer, angle):
     assert result.mean() == pytest.approx(0.8 * (1 - reflected) / (1 + reflected), rel=0.04)
 
 
+@pytest.mark.heavy
 def test_a_shadow_catcher_takes_the_caustic(renderer):
     light = {"position": [0, 0, 1], "intensity": 1}
     document = beside_a_mirror(light, {"shadow_catcher": True})
@@ -125,6 +129,7 @@ def test_a_shadow_catcher_takes_the_caustic(renderer):
     assert result.mean() / 1e-5 == pytest.approx(1 + 5**-1.5, abs=0.02)
 
 
+@pytest.mark.heavy
 def test_the_caustic_of_a_glass_ball_agrees_with_mitsubas_particle_tracer(renderer):
     mi = mitsuba()
     eye, light = [0, -3, 2.5], [-2, 0.5, 3]
@@ -209,17 +214,20 @@ TINTED = {"attenuation_color": [0.3, 0.6, 0.9], "attenuation_distance": 0.1}
     ],
     ids=["matte", "plastic", "metal", "coat", "sheen", "leaf", "pane", "frosted", "slab"],
 )
+@pytest.mark.heavy
 def test_light_paths_agree_with_camera_paths_on_each_lobe(renderer, material, side):
     assert_light_paths_change_nothing(renderer, lit_by_a_tile(material, side))
 
 
 @pytest.mark.parametrize("roughness", [0, 0.4])
+@pytest.mark.heavy
 def test_and_under_a_steep_normal_map(renderer, assets, roughness):
     bumps = texture(assets, "steep", [[[200, 128, 230], [90, 190, 230]]])
     material = {"metallic": 0.7, "roughness": roughness, "normal_texture": bumps}
     assert_light_paths_change_nothing(renderer, lit_by_a_tile(material))
 
 
+@pytest.mark.heavy
 def test_and_with_a_pane_fog_and_lights_of_other_shapes(renderer):
     document = lit_by_a_tile({"metallic": 0.5, "roughness": 0.4})
     document["materials"] |= {"pane": glass(thickness=0, base_color=[1, 0.7, 0.5])}
@@ -232,6 +240,7 @@ def test_and_with_a_pane_fog_and_lights_of_other_shapes(renderer):
     assert_light_paths_change_nothing(renderer, document)
 
 
+@pytest.mark.heavy
 def test_and_under_an_environment_with_a_sun_in_it(renderer, assets):
     sky = np.full((16, 32, 3), 0.125)
     sky[5, 9] = 512
@@ -244,6 +253,7 @@ def test_and_under_an_environment_with_a_sun_in_it(renderer, assets):
 
 
 @pytest.mark.parametrize("facing", [1, -1])
+@pytest.mark.heavy
 def test_and_through_a_floor_that_has_only_a_front(renderer, facing):
     """The camera looks through one from behind, and another is between the tile and the floor."""
     document = lit_by_a_tile({"metallic": 1, "roughness": 0.3})
@@ -255,6 +265,7 @@ def test_and_through_a_floor_that_has_only_a_front(renderer, facing):
     assert_light_paths_change_nothing(renderer, document)
 
 
+@pytest.mark.heavy
 def test_and_when_paths_are_regularised(renderer):
     assert_light_paths_change_nothing(renderer, lit_by_a_tile(MIRROR), regularize=0.5)
 
@@ -267,7 +278,8 @@ def test_regularising_blurs_a_caustic_and_leaves_what_the_camera_sees_of_a_mirro
     camera = {"position": [0, 0, 1], "target": [1, 0, 0.5], "up": [0, 0, 1], "fov": 10}
     seen = {**SIZE, "camera": camera, "spp": 4, "max_bounces": 2, "light_tracing": "never"}
     sharp = renderer.picture(**seen)
-    assert sharp.all() and (renderer.picture(**seen, regularize=1) == sharp).all()
+    assert sharp.all()
+    assert (renderer.picture(**seen, regularize=1) == sharp).all()
 
 
 def test_a_scene_with_nothing_to_gain_gets_no_light_paths(renderer):
@@ -305,6 +317,7 @@ def test_splats_keep_their_bits_when_pixels_retire(renderer):
     assert (part == renderer.picture(**settings)[5:14, 3:15]).all()
 
 
+@pytest.mark.heavy
 def test_the_variance_counts_the_splats(renderer):
     renderer.call("scene.load", document=lit_by_a_tile(MIRROR))
     settings = {"width": 16, "height": 16, "light_tracing": "always", "sampler": "random"}
