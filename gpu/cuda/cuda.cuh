@@ -16,6 +16,18 @@ extern "C" {
 /* The most that a kernel's parameters may take with drivers before 530. nvcc accepts more. */
 #define PT_MAX_PARAMETER_BYTES 4096
 
+/* For __launch_bounds__, which may not ask for more threads than a multiprocessor holds. */
+constexpr int pt_blocks_that_fit(int block, int wanted) {
+#if __CUDA_ARCH__ == 800 || __CUDA_ARCH__ == 900 || __CUDA_ARCH__ == 1000
+    const int threads = 2048;
+#elif __CUDA_ARCH__ > 800
+    const int threads = 1536;
+#else
+    const int threads = 1024;
+#endif
+    return wanted < threads / block ? wanted : threads / block;
+}
+
 struct pt_cuda_stream {
     cudaStream_t handle;          /* All work on this stream's films goes here. */
     struct pt_launcher *launcher; /* The wavefront's memory, made on first use: see render.cu. */

@@ -7,8 +7,8 @@ constexpr uint32_t SORTED = PT_FROM_CAMERA & ~PT_RARE;
 
 /* Lists each hit under its class, and ends the paths that have missed. */
 static __global__
-__launch_bounds__(SORT_BLOCK, 3) void pt_wavefront_sort(const __grid_constant__ pt_job job,
-                                                        const __grid_constant__ pt_wave wave) {
+__launch_bounds__(SORT_BLOCK, pt_blocks_that_fit(SORT_BLOCK, 3)) void pt_wavefront_sort(
+    const __grid_constant__ pt_job job, const __grid_constant__ pt_wave wave) {
     const uint32_t paths = wave.round->paths;
     for (uint32_t first = blockIdx.x * SORT_BLOCK; first < paths; first += gridDim.x * SORT_BLOCK) {
         uint32_t index = first + threadIdx.x, list = PT_NONE;

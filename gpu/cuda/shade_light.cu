@@ -5,8 +5,8 @@ constexpr uint32_t LIST_BLOCK = 512;
 
 /* Lists the paths that have hit anything. From a distant light, most miss. */
 static __global__
-__launch_bounds__(LIST_BLOCK, 4) void pt_wavefront_list_hits(const __grid_constant__ pt_job job,
-                                                             const __grid_constant__ pt_wave wave) {
+__launch_bounds__(LIST_BLOCK, pt_blocks_that_fit(LIST_BLOCK, 4)) void pt_wavefront_list_hits(
+    const __grid_constant__ pt_job job, const __grid_constant__ pt_wave wave) {
     const uint32_t paths = wave.round->paths;
     for (uint32_t first = blockIdx.x * LIST_BLOCK; first < paths; first += gridDim.x * LIST_BLOCK) {
         uint32_t index = first + threadIdx.x;

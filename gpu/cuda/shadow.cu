@@ -17,8 +17,8 @@ PT_KERNEL_FN pt_hit load_hit(const pt_wave &wave, uint32_t index) {
 }
 
 static __global__
-__launch_bounds__(BLOCK, 4) void pt_wavefront_finish_shadows(const __grid_constant__ pt_job job,
-                                                             const __grid_constant__ pt_wave wave) {
+__launch_bounds__(BLOCK, pt_blocks_that_fit(BLOCK, 4)) void pt_wavefront_finish_shadows(
+    const __grid_constant__ pt_job job, const __grid_constant__ pt_wave wave) {
     const uint32_t shadows = wave.round->shadows;
     for (uint32_t first = blockIdx.x * BLOCK; first < shadows; first += gridDim.x * BLOCK) {
         uint32_t index = first + threadIdx.x;
