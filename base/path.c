@@ -1,7 +1,13 @@
 /* Lexical normalisation of paths. */
 #include "base/path.h"
 
+#include <stdio.h>
 #include <string.h>
+
+bool pt_path_join(char joined[PATH_MAX], const char *folder, const char *path) {
+    return (path[0] == '/' ? snprintf(joined, PATH_MAX, "%s", path)
+                           : snprintf(joined, PATH_MAX, "%s/%s", folder, path)) < PATH_MAX;
+}
 
 bool pt_path_tidy(char *path) {
     size_t used = 0;

@@ -1,9 +1,12 @@
 /* Paths as text. Nothing here touches the file system. */
 #pragma once
 
+#include <limits.h>
 #include <stdbool.h>
 #include <stddef.h>
 
+/* Puts `path` below `folder`, unless it is absolute. Fails if the result is too long. */
+bool pt_path_join(char joined[PATH_MAX], const char *folder, const char *path);
 /* Rewrites a path in place with single forward slashes, none at either end, and no "." or "..".
  * Fails if ".." leads above the path's start, and then leaves the path partly rewritten. */
 bool pt_path_tidy(char *path);

@@ -118,10 +118,8 @@ static bool color_guides_step(const pt_resolve_job *job, pt_resolve_progress *pr
     const pt_film *film = job->film;
     uint32_t traced = guide_samples(job);
     pt_denoise_guides_params params = {.job = pt_film_job(film, job->scene, job->settings),
-                                       .area = pt_film_area_of(film),
                                        .samples = job->how->samples,
                                        .follows_mirrors = !job->oidn,
-                                       .retired_at = pt_film_retired_at(film),
                                        .guides = progress->memory};
     params.job.slice = (pt_slice){.first_sample = job->how->first_sample, .sample_count = traced};
     return launch_on_slots(film, (pt_launch){PT_UTILITY(denoise_guides, &params)},

@@ -374,7 +374,6 @@ bool pt_plan_apply(pt_device *device, pt_sampling_plan *plan, pt_job *job, uint3
 }
 
 void pt_plan_free(pt_sampling_plan *plan) {
-    if (plan->memory.device)
-        pt_allocations_free(&plan->memory);
+    pt_allocations_free(&plan->memory);
     *plan = (pt_sampling_plan){0};
 }

@@ -4,35 +4,18 @@
 #include "gpu/kernel/utility/kernels.h"
 
 PT_KERNEL_FN uint64_t render_with(const pt_job *job, size_t begin, size_t end,
-                                  const uint32_t *interrupted, uint32_t features) {
+                                  const uint32_t *interrupted, uint32_t features, bool from_light) {
     uint64_t total = 0;
     pt_bvh_stack stack;
     for (size_t i = begin; i < end; i++) {
         for (uint32_t sample = 0; sample < job->slice.sample_count; sample++) {
             if (__atomic_load_n(interrupted, __ATOMIC_RELAXED))
                 return total;
-            pt_path path =
-                pt_path_start(job, job->slice.first_pixel + (uint32_t)i, sample, features);
-            uint32_t rays = 0;
-            while (pt_path_bounce(job, &path, &stack, &rays, features)) {
-            }
-            total += rays;
-        }
-    }
-    return total;
-}
-
-static uint64_t trace_light_paths(const pt_job *job, size_t begin, size_t end,
-                                  const uint32_t *interrupted) {
-    uint64_t total = 0;
-    for (size_t i = begin; i < end; i++) {
-        for (uint32_t sample = 0; sample < job->slice.sample_count; sample++) {
-            if (__atomic_load_n(interrupted, __ATOMIC_RELAXED))
-                return total;
-            pt_path path = pt_light_path_start(job, job->slice.first_pixel + (uint32_t)i, sample,
-                                               PT_FEATURE_ALL);
-            uint32_t rays = 0;
-            while (pt_light_path_bounce(job, &path, &rays)) {
+            uint32_t index = job->slice.first_pixel + (uint32_t)i, rays = 0;
+            pt_path path = from_light ? pt_light_path_start(job, index, sample, features)
+                                      : pt_path_start(job, index, sample, features);
+            while (from_light ? pt_light_path_bounce(job, &path, &rays)
+                              : pt_path_bounce(job, &path, &stack, &rays, features)) {
             }
             total += rays;
         }
@@ -51,18 +34,18 @@ enum {
 static uint64_t render(const pt_job *job, uint32_t features, size_t begin, size_t end,
                        const uint32_t *interrupted) {
     if (features & PT_FEATURE_FROM_LIGHT)
-        return trace_light_paths(job, begin, end, interrupted);
+        return render_with(job, begin, end, interrupted, PT_FEATURE_ALL, true);
 #ifdef PT_CPU_AVX2 /* The portable kernels are slow to compile, and few machines need them. */
     if (!(features & ~MATTE))
-        return render_with(job, begin, end, interrupted, MATTE);
+        return render_with(job, begin, end, interrupted, MATTE, false);
     if (!(features & ~SHADING))
-        return render_with(job, begin, end, interrupted, SHADING);
+        return render_with(job, begin, end, interrupted, SHADING, false);
     if (!(features & ~COMMON))
-        return render_with(job, begin, end, interrupted, COMMON);
+        return render_with(job, begin, end, interrupted, COMMON, false);
 #else
     (void)features;
 #endif
-    return render_with(job, begin, end, interrupted, PT_FEATURE_ALL);
+    return render_with(job, begin, end, interrupted, PT_FEATURE_ALL, false);
 }
 
 #define DEFINE_LOOP(name)                                                                          \

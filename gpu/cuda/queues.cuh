@@ -45,16 +45,7 @@ constexpr uint32_t PT_DEFERRED_SHADOW_FEATURES = PT_FEATURE_MEDIUM_STACK | PT_FE
 
 /* Lists of indices into the queues: hits by their class of material, then the camera rays whose
  * passes need a search, and the shadow rays whose transmittance does. */
-enum {
-    PT_LIST_LAMBERT,
-    PT_LIST_OPAQUE,
-    PT_LIST_RICH,
-    PT_LIST_GLASS,
-    PT_CLASS_COUNT,
-    PT_LIST_FIRST_HITS = PT_CLASS_COUNT,
-    PT_LIST_SHADOWS,
-    PT_LIST_COUNT
-};
+enum { PT_LIST_FIRST_HITS = PT_CLASS_COUNT, PT_LIST_SHADOWS, PT_LIST_COUNT };
 
 /* The counters of one round of the wavefront: regenerate, trace and shade. */
 struct __align__(8) pt_round {
@@ -206,7 +197,7 @@ PT_KERNEL_FN pt_shadow_ray pt_shadow_load(const pt_job &job, const pt_shadow_que
             .medium_stack = pt_pair(medium_stack.y, medium_stack.x)};
 }
 
-PT_KERNEL_FN uint32_t pt_slice_size(const pt_job &job) {
+static __host__ __device__ inline uint32_t pt_slice_size(const pt_job &job) {
     return job.slice.pixel_count * job.slice.sample_count;
 }
 

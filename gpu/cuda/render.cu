@@ -194,10 +194,6 @@ static bool launch_stages(pt_cuda *cuda, const pt_cuda_stream *stream, const pt_
     return true;
 }
 
-static uint32_t slice_size(const pt_job &job) {
-    return job.slice.pixel_count * job.slice.sample_count;
-}
-
 /* Runs rounds until every sample has started and at most `tail` paths are left. The host learns a
  * round's size while the round's rays are being traced, so the device never waits for the host. */
 static bool run_rounds(pt_cuda *cuda, const pt_cuda_stream *stream, const pt_job &job,
@@ -226,7 +222,7 @@ static bool run_rounds(pt_cuda *cuda, const pt_cuda_stream *stream, const pt_job
         if (!PT_CUDA(cudaEventSynchronize(launcher->reported)))
             return false;
     } while (!pt_backend_is_interrupted(&cuda->base, job.stream_index) &&
-             (report->started < slice_size(job) || report->paths > tail));
+             (report->started < pt_slice_size(job) || report->paths > tail));
     return true;
 }
 
@@ -251,7 +247,7 @@ static bool prepare(slice_run *run, pt_schedule schedule, pt_error *err) {
     uint32_t smallest = features & PT_FEATURE_FROM_LIGHT ? tail / SLOW_TAIL_DIVISOR : tail;
     if (features & (PT_FEATURE_FROM_LIGHT | PT_FEATURE_RICH | PT_FEATURE_MEDIUM_STACK))
         tail /= SLOW_TAIL_DIVISOR;
-    run->is_wavefront = schedule == PT_SCHEDULE_AUTO ? slice_size(*run->job) > smallest
+    run->is_wavefront = schedule == PT_SCHEDULE_AUTO ? pt_slice_size(*run->job) > smallest
                                                      : schedule == PT_SCHEDULE_WAVEFRONT;
     run->tail = schedule == PT_SCHEDULE_AUTO ? tail : 0;
     if (!run->stream->launcher && !create_launcher(cuda, run->stream, err))

@@ -20,12 +20,8 @@ __launch_bounds__(SORT_BLOCK, pt_blocks_that_fit(SORT_BLOCK, 3)) void pt_wavefro
                 pt_shadow_ray none;
                 pt_path_shade(&job, &path, &hit, &none, SORTED | PT_CLASS_OF_MISSES);
             } else {
-                uint32_t flags =
-                    PT_FETCH_WORD(&pt_hit_material(&job.scene, &hit, SORTED)->base.flags);
-                list = flags & PT_MATERIAL_GLASS     ? PT_LIST_GLASS
-                       : flags & PT_MATERIAL_RICH    ? PT_LIST_RICH
-                       : flags & PT_MATERIAL_LAMBERT ? PT_LIST_LAMBERT
-                                                     : PT_LIST_OPAQUE;
+                list = pt_material_class(
+                    PT_FETCH_WORD(&pt_hit_material(&job.scene, &hit, SORTED)->base.flags));
             }
         }
         pt_list_append<0, PT_CLASS_COUNT>(wave, list, index);
@@ -39,16 +35,16 @@ void pt_add_shade_by_class_stages(pt_stages &stages, uint32_t features, uint32_t
     constexpr uint32_t GLASS = SORTED | PT_CLASS_OF_HITS;
     constexpr uint32_t SIMPLE = ~(PT_GEOMETRY | PT_FEATURE_MEDIUM_STACK | PT_FEATURE_RICH);
     stages.add(pt_wavefront_sort, SORT_BLOCK);
-    if ((traits & PT_TRAIT_LAMBERT) &&
-        !pt_try_shade_stage<LAMBERT & SIMPLE, 256, 4, PT_LIST_LAMBERT>(stages, features))
-        pt_try_shade_stage<LAMBERT, 256, 3, PT_LIST_LAMBERT>(stages, features);
-    if ((traits & PT_TRAIT_PLAIN) &&
-        !pt_try_shade_stage<OPAQUE & SIMPLE, 256, 3, PT_LIST_OPAQUE>(stages, features))
-        pt_try_shade_stage<OPAQUE, 256, 3, PT_LIST_OPAQUE>(stages, features);
+    if ((traits & PT_TRAIT_CLASS(PT_CLASS_LAMBERT)) &&
+        !pt_try_shade_stage<LAMBERT & SIMPLE, 256, 4, PT_CLASS_LAMBERT>(stages, features))
+        pt_try_shade_stage<LAMBERT, 256, 3, PT_CLASS_LAMBERT>(stages, features);
+    if ((traits & PT_TRAIT_CLASS(PT_CLASS_OPAQUE)) &&
+        !pt_try_shade_stage<OPAQUE & SIMPLE, 256, 3, PT_CLASS_OPAQUE>(stages, features))
+        pt_try_shade_stage<OPAQUE, 256, 3, PT_CLASS_OPAQUE>(stages, features);
     if ((features & PT_FEATURE_RICH) &&
-        !pt_try_shade_stage<RICH & ~PT_GEOMETRY, 320, 2, PT_LIST_RICH>(stages, features))
-        pt_try_shade_stage<RICH, 320, 2, PT_LIST_RICH>(stages, features);
+        !pt_try_shade_stage<RICH & ~PT_GEOMETRY, 320, 2, PT_CLASS_RICH>(stages, features))
+        pt_try_shade_stage<RICH, 320, 2, PT_CLASS_RICH>(stages, features);
     if ((features & PT_FEATURE_GLASS) &&
-        !pt_try_shade_stage<GLASS & SIMPLE, 256, 3, PT_LIST_GLASS>(stages, features))
-        pt_try_shade_stage<GLASS, 256, 2, PT_LIST_GLASS>(stages, features);
+        !pt_try_shade_stage<GLASS & SIMPLE, 256, 3, PT_CLASS_GLASS>(stages, features))
+        pt_try_shade_stage<GLASS, 256, 2, PT_CLASS_GLASS>(stages, features);
 }

@@ -37,9 +37,9 @@ enum {
     PT_TRAIT_SPECULAR = 1 << 1,   /* A material may have a delta lobe. */
     PT_TRAIT_UNHITTABLE = 1 << 2, /* A light is a point, a spot, or a sun of no size. */
     PT_TRAIT_FRONT_ONLY = 1 << 3, /* A surface stops rays in one direction alone. */
-    PT_TRAIT_LAMBERT = 1 << 4,    /* A material is Lambert's lobe and no more. */
-    PT_TRAIT_PLAIN = 1 << 5,      /* A material is neither that, nor rich, nor glass. */
 };
+/* The trait of a scene that has a material of this PT_CLASS_*. */
+#define PT_TRAIT_CLASS(material_class) (1u << 8 << (material_class))
 
 /* Whatever moves is stored once for each motion step: the frame's time, the time that motion
  * vectors point to, and the steps across the shutter. A ray's time is a motion step's index, plus a

@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "base/memory.h"
+#include "base/path.h"
 #include "base/trust.h"
 
 #include <dirent.h>
@@ -18,13 +19,9 @@ typedef struct {
     pt_oidn_visitor visit;
 } search;
 
-static bool join(char path[PATH_MAX], const char *folder, const char *name) {
-    return snprintf(path, PATH_MAX, "%s/%s", folder, name) < PATH_MAX;
-}
-
 static bool has_file(const char *folder, const char *name) {
     char path[PATH_MAX];
-    return join(path, folder, name) && access(path, F_OK) == 0;
+    return pt_path_join(path, folder, name) && access(path, F_OK) == 0;
 }
 
 /* Expands `pattern` below `folder`, whose own name is taken literally. The caller frees `found` if
@@ -38,7 +35,7 @@ static bool expand(const char *folder, const char *pattern, glob_t *found) {
         escaped[length++] = *c;
     }
     escaped[length] = '\0';
-    return join(whole, escaped, pattern) && glob(whole, GLOB_NOSORT, NULL, found) == 0;
+    return pt_path_join(whole, escaped, pattern) && glob(whole, GLOB_NOSORT, NULL, found) == 0;
 }
 
 /* The library loads its modules and its dependencies from its own folder, so all the libraries
@@ -60,7 +57,7 @@ static bool check_libraries(const char *folder, pt_error *err) {
 static bool try_folder(const search *s, const char *folder) {
     char real[PATH_MAX], library[PATH_MAX];
     if (!has_file(folder, PT_OIDN_LIBRARY_NAME) || !realpath(folder, real) ||
-        !join(library, real, PT_OIDN_LIBRARY_NAME))
+        !pt_path_join(library, real, PT_OIDN_LIBRARY_NAME))
         return false;
     if (s->for_card) {
         glob_t modules;

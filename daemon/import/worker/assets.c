@@ -21,12 +21,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static bool join(char out[PATH_MAX], const char *folder, const char *path) {
-    bool absolute = path[0] == '/';
-    return snprintf(out, PATH_MAX, "%s%s%s", absolute ? "" : folder, absolute ? "" : "/", path) <
-           PATH_MAX;
-}
-
 typedef struct {
     int file;
     char *data;
@@ -159,7 +153,7 @@ static bool read_path(const pt_asset_search *search, const char *path, bool *is_
 static bool read_in(const pt_asset_search *search, const char *folder, const char *path,
                     pt_asset *asset, pt_error *err) {
     char whole[PATH_MAX], real[PATH_MAX];
-    if (!join(whole, folder, path))
+    if (!pt_path_join(whole, folder, path))
         return pt_fail(err, PT_E_NOT_FOUND, "the path is too long");
     bool is_inside = false;
     bool done = read_path(search, whole, &is_inside, asset, err);
@@ -202,7 +196,7 @@ static bool read_under_uploads(const pt_asset_search *search, const char *relati
                                const char *path, pt_asset *asset, pt_error *err) {
     char whole[PATH_MAX];
     err->kind = PT_OK;
-    if (path[0] == '/' || !join(whole, relative, path) || !pt_path_tidy(whole))
+    if (path[0] == '/' || !pt_path_join(whole, relative, path) || !pt_path_tidy(whole))
         return read_in_roots(search, path, asset, err);
     return read_in_roots(search, whole, asset, err);
 }
@@ -301,7 +295,7 @@ static bool read_guessed_in_roots(const pt_asset_search *search, const char *rel
                                   const pt_buffer *guesses, pt_asset *asset, pt_error *err) {
     char folder[PATH_MAX];
     for (size_t i = 0; i < search->policy->root_count; i++)
-        if (join(folder, search->policy->roots[i], relative) &&
+        if (pt_path_join(folder, search->policy->roots[i], relative) &&
             read_guessed(search, folder, guesses, asset, err))
             return true;
     return false;
@@ -422,7 +416,7 @@ bool pt_asset_read_reference(const pt_asset_search *search, const char *folder,
 
 static bool exists_in(const pt_asset_search *search, const char *root, const char *relative) {
     char path[PATH_MAX];
-    if (!join(path, root, relative))
+    if (!pt_path_join(path, root, relative))
         return false;
     pt_file_stamp stamp = pt_file_stamp_of(path);
     pt_dependency_log_disk(search->dependencies, path, "", pt_disk_observe(stamp));

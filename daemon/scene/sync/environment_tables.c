@@ -5,7 +5,7 @@
 
 typedef struct {
     const pt_texture_data *picture;
-    float *brightness;
+    float *brightness, *row_peaks;
     double *row_sums;
     pt_cdf_entry *columns;
     float mean;
@@ -25,6 +25,7 @@ static void measure_rows(void *context, size_t begin, size_t end) {
             t->brightness[i] = pt_clamp(texel.x, 0, 1e30f) + pt_clamp(texel.y, 0, 1e30f) +
                                pt_clamp(texel.z, 0, 1e30f);
             t->row_sums[row] += t->brightness[i];
+            t->row_peaks[row] = pt_max(t->brightness[i], t->row_peaks[row]);
         }
     }
 }
@@ -84,20 +85,20 @@ static bool tabulate(pt_resource *owner, pt_arena *arena, const pt_texture_data 
     environment_tables t = {
         .picture = picture,
         .brightness = pt_arena_alloc(arena, width * height, sizeof(float), err),
+        .row_peaks = pt_arena_alloc(arena, height, sizeof(float), err),
         .row_sums = pt_arena_alloc(arena, height, sizeof(double), err),
         .columns = pt_arena_alloc(arena, (width + 1) * height, sizeof(pt_cdf_entry), err)};
-    if (!rows || !t.brightness || !t.row_sums || !t.columns)
+    if (!rows || !t.brightness || !t.row_peaks || !t.row_sums || !t.columns)
         return false;
     pt_parallel_for(height, ROWS_AT_A_TIME, measure_rows, &t);
     double power = 0, area = 0;
+    float peak = 0;
     for (size_t row = 0; row < height; row++) {
         power += t.row_sums[row] * row_area(picture, row);
         area += (double)width * row_area(picture, row);
+        peak = pt_max(t.row_peaks[row], peak);
     }
     t.mean = (float)(power / area);
-    float peak = 0;
-    for (size_t i = 0; i < width * height; i++)
-        peak = pt_max(t.brightness[i], peak);
     sky->contrast = t.mean > 0 ? peak / t.mean : 0;
     pt_parallel_for(height, ROWS_AT_A_TIME, tabulate_rows, &t);
     for (size_t row = 0; row < height; row++)

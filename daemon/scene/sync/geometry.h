@@ -233,3 +233,11 @@ const pt_instance_set *pt_pose_instances(const pt_posing *p, const pt_sync_param
                                          pt_error *err);
 const pt_deformed_object *pt_deformed_obtain(pt_resource *user, const pt_posing *p, uint32_t object,
                                              pt_error *err);
+
+/* PT_SUBMESH_MIRRORED if flattening has swapped two corners of the object's triangles; or else 0.
+ */
+static inline uint32_t pt_mirrored_flag(const pt_posing *p, uint32_t object) {
+    pt_transform now = pt_posed(p, object, PT_STEP_NOW);
+    bool is_flattened = p->scene->geometry->placements[object].kind != PT_INSTANCED;
+    return is_flattened && pt_mirrors(&now) ? PT_SUBMESH_MIRRORED : 0;
+}

@@ -199,24 +199,22 @@ static void bind_object(const placing *c, uint32_t number, pt_kernel_submesh *ro
     const pt_placement *placement = &c->geometry->placements[number];
     const pt_deformed_object *deformed =
         placement->kind == PT_DEFORMED ? c->set->posed[placement->instance].deformed : NULL;
-    pt_transform now = pt_posed(c->p, number, PT_STEP_NOW);
-    bool mirrored = placement->kind != PT_INSTANCED && pt_mirrors(&now);
+    uint32_t mirrored = pt_mirrored_flag(c->p, number);
     for (uint32_t k = 0; k < placement->submesh_count; k++) {
         const pt_placed_submesh *submesh = &placement->submeshes[k];
         const pt_resident_attributes *attributes =
             deformed ? &deformed->attributes[k] : &submesh->attributes;
-        rows[submesh->row] =
-            (pt_kernel_submesh){.material = submesh->material,
-                                .flags = (mirrored ? PT_SUBMESH_MIRRORED : 0) |
-                                         (attributes->vertices ? PT_SUBMESH_VERTICES : 0) |
-                                         (attributes->corners ? PT_SUBMESH_CORNERS : 0),
-                                .first_id = submesh->first_id,
-                                .first_light = submesh->first_light,
-                                .indices = attributes->indices,
-                                .vertices = attributes->vertices,
-                                .corners = attributes->corners,
-                                .object_id = object->id,
-                                .object = number};
+        rows[submesh->row] = (pt_kernel_submesh){
+            .material = submesh->material,
+            .flags = mirrored | (attributes->vertices ? PT_SUBMESH_VERTICES : 0) |
+                     (attributes->corners ? PT_SUBMESH_CORNERS : 0),
+            .first_id = submesh->first_id,
+            .first_light = submesh->first_light,
+            .indices = attributes->indices,
+            .vertices = attributes->vertices,
+            .corners = attributes->corners,
+            .object_id = object->id,
+            .object = number};
     }
 }
 

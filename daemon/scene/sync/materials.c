@@ -218,10 +218,8 @@ static uint32_t traits_of(const pt_material *m) {
     bool smooth = pt_square(m->lobes.roughness) < PT_SMOOTH_ALPHA || (flags & ROUGHNESS_MAPS);
     bool smooth_coat = m->rich.coat > 0 && (pt_square(m->rich.coat_roughness) < PT_SMOOTH_ALPHA ||
                                             (flags & 1u << PT_MAP_COAT_ROUGHNESS));
-    uint32_t kind = flags & (PT_MATERIAL_RICH | PT_MATERIAL_GLASS) ? 0
-                    : flags & PT_MATERIAL_LAMBERT                  ? PT_TRAIT_LAMBERT
-                                                                   : PT_TRAIT_PLAIN;
-    return kind | (m->emission.gloss > 0.005f ? PT_TRAIT_GLOSSY : 0) |
+    return PT_TRAIT_CLASS(pt_material_class(flags)) |
+           (m->emission.gloss > 0.005f ? PT_TRAIT_GLOSSY : 0) |
            (!(flags & PT_MATERIAL_LAMBERT) && !(m->alpha.flags & PT_ALPHA_MEDIUM_BOUNDARY) &&
                     (smooth || smooth_coat)
                 ? PT_TRAIT_SPECULAR

@@ -167,10 +167,7 @@ static bool bind_object(const binder *b, uint32_t number, pt_micromap *entries, 
             *entry = entries[shared[k].row];
             continue;
         }
-        pt_transform now = pt_posed(p, number, PT_STEP_NOW);
-        entry->flags =
-            PT_SUBMESH_ALPHA |
-            (placement->kind != PT_INSTANCED && pt_mirrors(&now) ? PT_SUBMESH_MIRRORED : 0);
+        entry->flags = PT_SUBMESH_ALPHA | pt_mirrored_flag(p, number);
         if (!obtain_micromap(b, p->graph->objects[number].geometry, k, submesh->material, entry,
                              err))
             return false;

@@ -59,8 +59,8 @@ PT_KERNEL_FN bool pt_surface_outshines(const pt_surface *surface, float brightne
 PT_KERNEL_FN void pt_denoise_guides_kernel(const pt_denoise_guides_params *params, size_t item) {
     const pt_job *job = &params->job;
     const pt_kernel_film *film = &job->film;
-    uint32_t slot = (uint32_t)item, pixel = pt_film_area_pixel(&params->area, slot);
-    uint32_t samples = pt_film_sample_count(params->retired_at, slot, params->samples);
+    uint32_t slot = (uint32_t)item, pixel = pt_film_area_pixel(&job->area, slot);
+    uint32_t samples = pt_film_sample_count(job->retired_at, slot, params->samples);
     uint32_t traced = job->slice.sample_count;
     pt_guide guide = {.color = pt_film_composite(film, slot, samples)};
     float brightness = pt_mean(pt_xyz(guide.color)), hits = 0.0f;

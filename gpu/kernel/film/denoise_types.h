@@ -23,12 +23,10 @@ typedef struct {
 /* ---- Guides. An item is a slot. ---- */
 
 typedef struct {
-    pt_job job; /* The slice gives the samples whose camera rays are traced again. */
-    pt_film_area area;
+    pt_job job;       /* The slice gives the samples whose camera rays are traced again. */
     uint32_t samples; /* How many samples each active pixel has. */
     /* A mirror takes the albedo of what it reflects, or else that would be taken for noise. */
     uint32_t follows_mirrors;
-    const uint32_t *retired_at; /* NULL without adaptive sampling. */
     pt_guide *guides;
 } pt_denoise_guides_params;
 

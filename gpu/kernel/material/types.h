@@ -58,6 +58,16 @@ enum {
 /* The material transmits, or bounds a solid. An enum cannot hold this bit. */
 #define PT_MATERIAL_GLASS (1u << 31)
 
+/* The classes of material, each of which has a shading kernel of its own on a card. */
+enum { PT_CLASS_LAMBERT, PT_CLASS_OPAQUE, PT_CLASS_RICH, PT_CLASS_GLASS, PT_CLASS_COUNT };
+
+PT_KERNEL_FN uint32_t pt_material_class(uint32_t flags) {
+    return flags & PT_MATERIAL_GLASS     ? PT_CLASS_GLASS
+           : flags & PT_MATERIAL_RICH    ? PT_CLASS_RICH
+           : flags & PT_MATERIAL_LAMBERT ? PT_CLASS_LAMBERT
+                                         : PT_CLASS_OPAQUE;
+}
+
 /* pt_rich_material.flags */
 enum { PT_RICH_UNLIT = 1, PT_RICH_CATCHER = 2 };
 /* pt_material.alpha.flags */
