@@ -127,6 +127,11 @@ typedef struct {
     uint32_t layers; /* A bit for each PT_LAYER_*. A shadow catcher's three layers go together. */
     bool adaptive;   /* Converged pixels may retire. This needs PT_LAYER_SQUARES. */
     uint32_t stream_index; /* A film with PT_LAYER_SQUARES must be on stream 0. */
+    /* For a batch (see pt_kernel_batch), each picture's settings; they must outlive the film's
+     * creation. `height` and `area` then span all the pictures. The pictures must need no sampling
+     * plan, and the film is neither adaptive nor denoised. */
+    const pt_kernel_settings *pictures;
+    uint32_t picture_count;
 } pt_film_shape;
 
 pt_film *pt_film_create(pt_device *device, const pt_film_shape *shape, pt_error *err);
@@ -161,6 +166,10 @@ void pt_seed_expand(uint64_t seed, uint32_t words[2]);
 /* Whether pictures of the scene may have light paths, given a PT_LIGHT_TRACING_*. Every region of a
  * picture traces all of the picture's light paths. */
 bool pt_scene_suits_light_tracing(const pt_kernel_scene *scene, uint32_t choice);
+
+/* Whether a picture takes a sampling plan of its own (pilot.h) before this sample index. */
+bool pt_needs_sampling_plan(const pt_device *device, const pt_kernel_scene *scene,
+                            const pt_kernel_settings *settings, uint32_t end_sample);
 
 /* Adds a slice's samples to the film, and the number of rays traced to *rays. */
 bool pt_film_render(pt_film *film, const pt_kernel_scene *scene, const pt_kernel_settings *settings,

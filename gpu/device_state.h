@@ -26,6 +26,8 @@ struct pt_film {
     uint32_t *history;      /* converged_at, then retired_at: see kernel/film/adaptive.h. */
     uint32_t terms;         /* The most terms that any pixel may have taken since the last carry. */
     uint32_t camera_medium; /* PT_NONE until the first samples. */
+    pt_kernel_batch batch;
+    pt_allocations batch_memory;
     pt_sampling_plan plan;
     /* Sums for one sample of each pixel, or NULL. With light tracing and PT_LAYER_SQUARES, a sample
      * that takes several launches waits here until all of its splats have landed. */

@@ -40,8 +40,24 @@ static bool activate_area(pt_film *film, pt_error *err) {
     return done;
 }
 
+static bool upload_batch(pt_film *film, pt_error *err) {
+    const pt_film_shape *shape = &film->shape;
+    if (!shape->pictures)
+        return true;
+    film->batch = (pt_kernel_batch){
+        .pictures = pt_upload(&film->batch_memory, shape->pictures,
+                              shape->picture_count * sizeof *shape->pictures, err),
+        .picture_pixels = film->sums.slots / shape->picture_count};
+    return !film->batch_memory.failed;
+}
+
 static bool allocate_arrays(pt_film *film, pt_error *err) {
     pt_kernel_film *sums = &film->sums;
+    if (!upload_batch(film, err))
+        return false;
+    film->active_count = sums->slots;
+    if (!sums->layers)
+        return true;
     /* A shadow ray names its slot, in any of the layers that paths add to, in 32 bits. */
     if ((uint64_t)sums->slots * pt_count_bits(sums->layers & PT_PATH_LAYERS) > UINT32_MAX)
         return pt_fail(err, PT_E_LIMIT, "the picture has too many pixels for a shadow catcher");
@@ -65,7 +81,8 @@ pt_film *pt_film_create(pt_device *device, const pt_film_shape *shape, pt_error 
         .device = device,
         .shape = *shape,
         .sums = {.slots = shape->area.width * shape->area.height, .layers = shape->layers},
-        .camera_medium = PT_NONE};
+        .camera_medium = PT_NONE,
+        .batch_memory = {.device = device}};
     if (allocate_arrays(film, err))
         return film;
     pt_film_destroy(film);
@@ -79,6 +96,7 @@ void pt_film_destroy(pt_film *film) {
     pt_device_release(film->device, film->active, film->active_count * sizeof *film->active);
     pt_device_release(film->device, film->history, pt_history_bytes(&film->sums));
     pt_device_release(film->device, film->open_sample, pt_open_sample_bytes(&film->sums));
+    pt_allocations_free(&film->batch_memory);
     pt_plan_free(&film->plan);
     free(film);
 }

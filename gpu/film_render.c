@@ -5,6 +5,8 @@
 #include "gpu/kernel/film/film.h"
 #include "gpu/kernel/sample/sampler.h"
 
+#include <stdlib.h>
+
 /* The layers that kernel/film/first_hit.h adds to. */
 enum { PASS_LAYERS = 1 << PT_LAYER_ALBEDO | 1 << PT_LAYER_NORMAL | 1 << PT_LAYER_COVERAGE };
 
@@ -26,28 +28,47 @@ pt_job pt_film_job(const pt_film *film, const pt_kernel_scene *scene,
                     .stream_index = film->shape.stream_index,
                     .settings = *settings,
                     .area = pt_film_area_of(film),
-                    .retired_at = pt_film_retired_at(film)};
+                    .retired_at = pt_film_retired_at(film),
+                    .batch = film->batch};
 }
 
-/* Sets the film's camera_medium. The camera is in a solid only if every direction says so, because
- * a mesh that is not closed might be a mere pane. */
-static bool find_camera_medium(pt_film *film, const pt_kernel_scene *scene,
-                               const pt_kernel_camera *camera, pt_error *err) {
-    uint32_t found[PT_MEDIUM_QUERY_DIRECTIONS] = {0};
-    pt_query_medium_params params = {.scene = *scene,
-                                     .position = camera->poses[PT_STEP_NOW].position};
-    pt_launch launch = {
-        PT_UTILITY(query_medium, &params), .items = PT_COUNT(found),
-        .stream_index = film->shape.stream_index,
-        .output = {.host = found, .bytes = sizeof found, .params_field = &params.found}};
-    bool has_solids = scene->medium_count > 1;
-    if (has_solids && !pt_device_launch(film->device, &launch, err))
-        return false;
-    film->camera_medium = found[0];
-    for (size_t i = 1; i < PT_COUNT(found); i++)
+/* A camera is in a solid only if every direction says so, because a mesh that is not closed might
+ * be a mere pane. */
+static uint32_t agreed_medium(const uint32_t found[PT_MEDIUM_QUERY_DIRECTIONS]) {
+    for (size_t i = 1; i < PT_MEDIUM_QUERY_DIRECTIONS; i++)
         if (found[i] != found[0])
-            film->camera_medium = 0;
-    return true;
+            return 0;
+    return found[0];
+}
+
+/* Sets the film's camera_medium, and those of a batch's pictures. */
+static bool find_camera_media(pt_film *film, const pt_kernel_scene *scene,
+                              const pt_kernel_camera *camera, pt_error *err) {
+    if (scene->medium_count <= 1) {
+        film->camera_medium = 0;
+        return true;
+    }
+    uint32_t count = PT_MAX(film->shape.picture_count, 1),
+             items = count * PT_MEDIUM_QUERY_DIRECTIONS;
+    uint32_t *found = pt_alloc(items, sizeof *found, err);
+    pt_query_medium_params params = {.scene = *scene,
+                                     .position = camera->poses[PT_STEP_NOW].position,
+                                     .pictures = film->batch.pictures};
+    pt_launch launch = {
+        PT_UTILITY(query_medium, &params), .items = items, .stream_index = film->shape.stream_index,
+        .output = {.host = found, .bytes = items * sizeof *found, .params_field = &params.found}};
+    bool done = found && pt_device_launch(film->device, &launch, err);
+    for (size_t i = 0; done && i < count; i++)
+        found[i] = agreed_medium(found + i * PT_MEDIUM_QUERY_DIRECTIONS);
+    if (done && film->batch.pictures) {
+        film->batch.camera_media =
+            pt_upload(&film->batch_memory, found, count * sizeof *found, err);
+        done = !film->batch_memory.failed;
+    }
+    if (done)
+        film->camera_medium = found[0];
+    free(found);
+    return done;
 }
 
 /* Makes the job's paths add to a slot for each sample: see kernel/film/variance.h. */
@@ -179,7 +200,9 @@ bool pt_film_render(pt_film *film, const pt_kernel_scene *scene, const pt_kernel
     assert(slice.pixel_count > 0 && slice.first_pixel + slice.pixel_count <= film->active_count);
     assert(settings->max_bounces <= PT_MAX_BOUNCES);
     assert(!film->shape.stream_index || !pt_film_has_layer(&film->sums, PT_LAYER_SQUARES));
-    if (film->camera_medium == PT_NONE && !find_camera_medium(film, scene, &settings->camera, err))
+    if (!film->sums.layers) /* Such a film only lends its stream to the passes that are traced. */
+        return true;
+    if (film->camera_medium == PT_NONE && !find_camera_media(film, scene, &settings->camera, err))
         return false;
     pt_job job = pt_film_job(film, scene, settings);
     job.camera_medium = film->camera_medium;

@@ -344,19 +344,31 @@ static bool has_reached(uint32_t first, uint32_t start, uint32_t *count) {
     return first >= start;
 }
 
-bool pt_plan_apply(pt_device *device, pt_sampling_plan *plan, pt_job *job, uint32_t first,
-                   uint32_t *count, pt_error *err) {
+/* The light grid is put off until the picture has taken far longer than learning it will. */
+static uint32_t grid_start(const pt_device *device, const pt_job *job) {
+    return samples_for(job, 96.0 * learning_paths(device));
+}
+
+/* The first sample index that follows the plan. */
+static uint32_t plan_start(const pt_device *device, const pt_job *job) {
     if (!has_lights(&job->scene) || !job->settings.max_bounces)
-        return true;
-    /* The light grid is put off until the picture has taken far longer than learning it will. */
-    uint32_t grid_start = samples_for(job, 96.0 * learning_paths(device));
+        return UINT32_MAX;
     bool is_urgent = has_both_kinds_of_light(&job->scene) ||
                      (may_trace_light(job) && may_have_small_lights(&job->scene));
-    uint32_t plan_start = least_rate(job) ? 0
-                          : is_urgent     ? earliest_start(device, job)
-                                          : grid_start;
-    if (!has_reached(first, plan_start, count))
+    return least_rate(job) ? 0 : is_urgent ? earliest_start(device, job) : grid_start(device, job);
+}
+
+bool pt_needs_sampling_plan(const pt_device *device, const pt_kernel_scene *scene,
+                            const pt_kernel_settings *settings, uint32_t end_sample) {
+    /* A camera in the air gets its plan no later than one in a solid. */
+    return plan_start(device, &(pt_job){.scene = *scene, .settings = *settings}) < end_sample;
+}
+
+bool pt_plan_apply(pt_device *device, pt_sampling_plan *plan, pt_job *job, uint32_t first,
+                   uint32_t *count, pt_error *err) {
+    if (!has_reached(first, plan_start(device, job), count))
         return true;
+    assert(!job->batch.pictures);
     if (!plan->is_made && !run(make_plan, device, plan, job, err))
         return false;
     job->scene.distant_probability = plan->distant_probability;
@@ -364,7 +376,7 @@ bool pt_plan_apply(pt_device *device, pt_sampling_plan *plan, pt_job *job, uint3
     job->scene.features |= job->light_tracing.path_count ? PT_FEATURE_LIGHT_TRACING : 0;
     if (plan->blocked_share < LEAST_BLOCKED_SHARE)
         return true;
-    if (!has_reached(first, grid_start, count))
+    if (!has_reached(first, grid_start(device, job), count))
         return true;
     if (!plan->light_grid.cells && !run(make_light_grid, device, plan, job, err))
         return false;

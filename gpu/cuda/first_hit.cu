@@ -47,10 +47,11 @@ __global__ __launch_bounds__(BLOCK, BLOCKS) void pt_wavefront_first_hits(
             float4 origin = wave.paths.origin[index];
             pt_ray ray = pt_path_unpack_ray<FEATURES>(job, origin, wave.paths.direction[index]);
             pt_hit hit = pt_hit_load<FEATURES>(job, wave, index);
-            slot = pt_first_hit_slot(&job, pt_bit_cast<pt_path_origin_group>(origin).active_index);
+            uint32_t active_index = pt_bit_cast<pt_path_origin_group>(origin).active_index;
+            slot = pt_first_hit_slot(&job, active_index);
             if constexpr (SEARCHES)
-                values = pt_first_hit_search(&job, ray, hit, FEATURES);
-            else if (pt_first_hit_needs_search(&job, &ray, &hit, FEATURES))
+                values = pt_first_hit_search(&job, active_index, ray, hit, FEATURES);
+            else if (pt_first_hit_needs_search(&job, active_index, &ray, &hit, FEATURES))
                 list = PT_LIST_FIRST_HITS;
             else
                 values = pt_first_hit_at(&job.scene, &ray, &hit, FEATURES);

@@ -31,9 +31,9 @@ __global__ __launch_bounds__(PT_BLOCK, 4) void pt_megakernel(const __grid_consta
         if (idle && claim.renew(&wave.round->cursor, total, 32)) {
             uint32_t item = claim.take(idle);
             if (!alive && item != PT_NONE) {
-                path = item < survivors
-                           ? pt_path_load<FEATURES>(job, wave.paths, item)
-                           : pt_path_start_nth<FEATURES>(job, started + (item - survivors));
+                path = item < survivors ? pt_path_load<FEATURES>(job, wave.paths, item)
+                                        : pt_path_start_nth<FEATURES | PT_PLAIN_STARTS>(
+                                              job, started + (item - survivors));
                 alive = true;
             }
         } else if (idle == PT_ALL_LANES) {
@@ -42,7 +42,7 @@ __global__ __launch_bounds__(PT_BLOCK, 4) void pt_megakernel(const __grid_consta
         if constexpr (FEATURES & PT_FEATURE_FROM_LIGHT)
             alive = alive && pt_light_path_bounce(&job, &path, &rays);
         else
-            alive = alive && pt_path_bounce(&job, &path, &stack, &rays, FEATURES);
+            alive = alive && pt_path_bounce(&job, &path, &stack, &rays, FEATURES | PT_PLAIN_STARTS);
     }
     for (int step = 16; step > 0; step /= 2)
         rays += __shfl_down_sync(PT_ALL_LANES, rays, step);

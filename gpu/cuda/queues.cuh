@@ -133,10 +133,6 @@ template <uint32_t FEATURES>
 PT_KERNEL_FN pt_path pt_path_load(const pt_job &job, const pt_path_queue &queue, uint32_t index,
                                   bool is_new = false) {
     pt_path path = {};
-    if (is_new) {
-        path.throughput = pt_splat(1.0f);
-        path.medium_stack = job.camera_medium;
-    }
 #define PT_LOAD_FIELD(type, name) path.name = group.name;
 #define PT_LOAD_GROUP(name, feature, fields)                                                       \
     if (pt_path_group_is_stored<FEATURES>(job, feature, offsetof(pt_path_queue, name), is_new)) {  \
@@ -146,6 +142,10 @@ PT_KERNEL_FN pt_path pt_path_load(const pt_job &job, const pt_path_queue &queue,
     PT_PATH_STATE(PT_LOAD_GROUP, PT_LOAD_FIELD)
 #undef PT_LOAD_GROUP
 #undef PT_LOAD_FIELD
+    if (is_new && !(FEATURES & PT_FEATURE_FROM_LIGHT)) {
+        path.throughput = pt_splat(1.0f);
+        path.medium_stack = pt_pixel_camera_medium(&job, path.active_index);
+    }
     return path;
 }
 

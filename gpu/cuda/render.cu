@@ -249,7 +249,11 @@ static bool prepare(slice_run *run, pt_schedule schedule, pt_error *err) {
         tail /= SLOW_TAIL_DIVISOR;
     run->is_wavefront = schedule == PT_SCHEDULE_AUTO ? pt_slice_size(*run->job) > smallest
                                                      : schedule == PT_SCHEDULE_WAVEFRONT;
-    run->tail = schedule == PT_SCHEDULE_AUTO ? tail : 0;
+    /* The megakernel has PT_PLAIN_STARTS, so such paths take at least one round. */
+    run->is_wavefront |= run->job->pass_film.layers || run->job->batch.pictures;
+    run->tail = schedule == PT_SCHEDULE_AUTO         ? tail
+                : schedule == PT_SCHEDULE_MEGAKERNEL ? UINT32_MAX
+                                                     : 0;
     if (!run->stream->launcher && !create_launcher(cuda, run->stream, err))
         return false;
     return !run->is_wavefront || create_queues(cuda, run->stream, features, err);

@@ -29,6 +29,19 @@ typedef struct {
     pt_kernel_camera camera;
 } pt_kernel_settings;
 
+/* The pictures of a batch lie one below the other in one film, so that a pixel's index runs through
+ * all of them. Their settings differ only in the seed and the camera, and all or none of them clip.
+ */
+typedef struct {
+    const pt_kernel_settings *pictures; /* NULL for a single picture. */
+    const uint32_t *camera_media;       /* For each picture; NULL if all are the job's. */
+    uint32_t picture_pixels, unused;
+} pt_kernel_batch;
+
+/* A bit to add to a set of features, for a kernel that starts no path of a batch, and no path whose
+ * first hit goes to the passes. That code would cost all its other paths registers. */
+#define PT_PLAIN_STARTS (1u << 27)
+
 /* A block of samples: a run of the film's active pixels, times a run of sample indices. */
 typedef struct {
     uint32_t first_pixel, pixel_count;
@@ -100,7 +113,22 @@ typedef struct {
     const uint32_t *retired_at; /* See film/adaptive.h. NULL without adaptive sampling. */
     /* The film with a slot for each pixel, for the passes; it has no layers if none are kept. */
     pt_kernel_film pass_film;
+    pt_kernel_batch batch;
 } pt_job;
 
+/* The settings whose camera a pixel is seen through. All pixels of a batch are active, so here and
+ * below an active pixel's number will do for `pixel`. */
+PT_KERNEL_FN const pt_kernel_settings *pt_pixel_settings(const pt_job *job, uint32_t pixel) {
+    return job->batch.pictures ? &job->batch.pictures[pixel / job->batch.picture_pixels]
+                               : &job->settings;
+}
+
+/* The medium of the solid that a pixel's camera is in, or 0. */
+PT_KERNEL_FN uint32_t pt_pixel_camera_medium(const pt_job *job, uint32_t pixel) {
+    return job->batch.camera_media
+               ? PT_FETCH_WORD(&job->batch.camera_media[pixel / job->batch.picture_pixels])
+               : job->camera_medium;
+}
+
 PT_PIN(pt_kernel_settings, 648, camera, 56);
-PT_PIN(pt_job, 1192, slice, 352);
+PT_PIN(pt_job, 1216, slice, 352);

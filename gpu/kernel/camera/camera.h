@@ -94,15 +94,25 @@ PT_KERNEL_FN pt_ray pt_camera_center_ray(const pt_kernel_settings *settings, uin
     return pt_camera_ray_through(settings, pixel, pt_splat(0.0f), pt_splat(0.0f), PT_STEP_NOW);
 }
 
+/* The ray of four random numbers: two for the pixel filter, and two for the lens. */
+PT_KERNEL_FN pt_ray pt_camera_random_ray(const pt_kernel_settings *settings, uint32_t pixel,
+                                         pt_vec4 random, float time) {
+    pt_vec3 lens = settings->camera.lens_radius > 0.0f
+                       ? pt_cylindrical(sqrtf(random.z), random.w, 0.0f)
+                       : pt_splat(0.0f);
+    return pt_camera_ray_through(
+        settings, pixel, pt_pixel_filter_sample(settings->filter, random.x, random.y), lens, time);
+}
+
 PT_KERNEL_FN pt_ray pt_camera_sample_ray(const pt_job *job, uint32_t pixel, uint32_t sample,
                                          uint32_t features) {
     pt_vec4 random = pt_random(job, pixel, sample, PT_SET_CAMERA, features);
-    pt_vec3 lens = job->settings.camera.lens_radius > 0.0f
-                       ? pt_cylindrical(sqrtf(random.z), random.w, 0.0f)
-                       : pt_splat(0.0f);
-    return pt_camera_ray_through(&job->settings, pixel,
-                                 pt_pixel_filter_sample(job->settings.filter, random.x, random.y),
-                                 lens, pt_motion_sample_time(job, pixel, sample, features));
+    float time = pt_motion_sample_time(job, pixel, sample, features);
+    /* Two calls, so that a single picture's camera is read from a card's constant memory. */
+    if (!(features & PT_PLAIN_STARTS) && job->batch.pictures)
+        return pt_camera_random_ray(pt_pixel_settings(job, pixel),
+                                    pixel % job->batch.picture_pixels, random, time);
+    return pt_camera_random_ray(&job->settings, pixel, random, time);
 }
 
 /* Where a point appears at a motion step, in pixels right and down from the picture's centre. z is

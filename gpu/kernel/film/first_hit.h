@@ -39,19 +39,22 @@ PT_KERNEL_FN pt_first_hit pt_first_hit_on(const pt_surface *surface) {
 }
 
 /* Whether the ray's hit is not enough to go by. */
-PT_KERNEL_FN bool pt_first_hit_needs_search(const pt_job *job, const pt_ray *ray, const pt_hit *hit,
+PT_KERNEL_FN bool pt_first_hit_needs_search(const pt_job *job, uint32_t active_index,
+                                            const pt_ray *ray, const pt_hit *hit,
                                             uint32_t features) {
     const pt_kernel_scene *scene = &job->scene;
     bool met = hit->primitive != PT_NONE;
     if (job->settings.camera.clips) {
-        pt_clip_range range = pt_camera_clip_range(&job->settings.camera, ray);
+        pt_clip_range range =
+            pt_camera_clip_range(&pt_pixel_settings(job, active_index)->camera, ray);
         if (pt_camera_ray_restarts(scene, range, hit) || (met && hit->distance >= range.far))
             return true;
     }
     uint32_t flags = met ? PT_FETCH_WORD(&pt_hit_material(scene, hit, features)->base.flags) : 0;
     /* In front of an opaque surface, a medium changes the coverage only for a shadow catcher. */
     return (flags & PT_MATERIAL_PASS_THROUGH) ||
-           ((scene->volume_count || job->camera_medium) && (!met || (flags & PT_MATERIAL_RICH)));
+           ((scene->volume_count || pt_pixel_camera_medium(job, active_index)) &&
+            (!met || (flags & PT_MATERIAL_RICH)));
 }
 
 PT_KERNEL_FN pt_first_hit pt_first_hit_at(const pt_kernel_scene *scene, const pt_ray *ray,
@@ -62,14 +65,15 @@ PT_KERNEL_FN pt_first_hit pt_first_hit_at(const pt_kernel_scene *scene, const pt
     return pt_first_hit_on(&surface);
 }
 
-PT_KERNEL_FN pt_first_hit pt_first_hit_search(const pt_job *job, pt_ray ray, pt_hit nearest,
-                                              uint32_t features) {
+PT_KERNEL_FN pt_first_hit pt_first_hit_search(const pt_job *job, uint32_t active_index, pt_ray ray,
+                                              pt_hit nearest, uint32_t features) {
     const pt_kernel_scene *scene = &job->scene;
     if (job->settings.camera.clips) {
-        pt_clip_range range = pt_camera_clip_range(&job->settings.camera, &ray);
+        const pt_kernel_camera *camera = &pt_pixel_settings(job, active_index)->camera;
+        pt_clip_range range = pt_camera_clip_range(camera, &ray);
         if (pt_camera_ray_restarts(scene, range, &nearest)) {
             pt_ray_filter filter = {.near = 0.0f};
-            pt_camera_clip_ray(scene, &job->settings.camera, 0.0f, &ray);
+            pt_camera_clip_ray(scene, camera, 0.0f, &ray);
             nearest = pt_bvh_trace_filtered(scene, ray, filter);
         } else {
             ray.distance = range.far;
@@ -85,10 +89,11 @@ PT_KERNEL_FN pt_first_hit pt_first_hit_search(const pt_job *job, pt_ray ray, pt_
     pt_first_hit values = pt_first_hit_at(scene, &ray, &hit, features);
     if (!pt_film_has_layer(&job->pass_film, PT_LAYER_COVERAGE))
         return values;
+    uint32_t medium = pt_pixel_camera_medium(job, active_index);
     pt_transmittance transmittance =
         features == PT_FEATURE_ALL
-            ? pt_ray_transmittance(job, ray, job->camera_medium, &nearest)
-            : pt_ray_transmittance_with(job, ray, job->camera_medium, &nearest, features);
+            ? pt_ray_transmittance(job, ray, medium, &nearest)
+            : pt_ray_transmittance_with(job, ray, medium, &nearest, features);
     bool catcher = transmittance.blocker &&
                    (PT_FETCH_WORD(&transmittance.blocker->rich.flags) & PT_RICH_CATCHER);
     pt_vec3 left = transmittance.value;
@@ -112,8 +117,8 @@ PT_KERNEL_FN void pt_first_hit_add_to_layer(const pt_kernel_film *film, uint32_t
 /* Adds a camera ray's hit or miss to the film's passes. */
 PT_NOINLINE_FN void pt_first_hit_add(const pt_job *job, uint32_t active_index, pt_ray ray,
                                      pt_hit hit) {
-    pt_first_hit values = pt_first_hit_needs_search(job, &ray, &hit, PT_FEATURE_ALL)
-                              ? pt_first_hit_search(job, ray, hit, PT_FEATURE_ALL)
+    pt_first_hit values = pt_first_hit_needs_search(job, active_index, &ray, &hit, PT_FEATURE_ALL)
+                              ? pt_first_hit_search(job, active_index, ray, hit, PT_FEATURE_ALL)
                               : pt_first_hit_at(&job->scene, &ray, &hit, PT_FEATURE_ALL);
     uint32_t slot = pt_first_hit_slot(job, active_index);
     pt_first_hit_add_to_layer(&job->pass_film, PT_LAYER_ALBEDO, slot, values.albedo);

@@ -94,7 +94,8 @@ PT_KERNEL_FN uint32_t pt_path_shade(const pt_job *job, pt_path *path, const pt_h
     bool missed = (features & PT_CLASS_OF_MISSES) ||
                   (!(features & PT_CLASS_OF_HITS) && hit->primitive == PT_NONE);
     if (job->settings.camera.clips && pt_path_bounces(path) == 0) {
-        pt_clip_range range = pt_camera_clip_range(&job->settings.camera, &ray);
+        pt_clip_range range =
+            pt_camera_clip_range(&pt_pixel_settings(job, path->active_index)->camera, &ray);
         if (!(path->state & PT_STATE_CLIPPED) && pt_camera_ray_restarts(scene, range, hit)) {
             path->origin = pt_along(path->origin, path->direction, range.near);
             path->state |= PT_STATE_CLIPPED;
@@ -180,8 +181,8 @@ PT_KERNEL_FN uint32_t pt_path_step(const pt_job *job, pt_path *path, pt_bvh_stac
     pt_ray ray =
         pt_path_ray(job, path->origin, path->direction, path->active_index, path->state, features);
     *hit = pt_bvh_trace(&job->scene, stack, ray, false, features);
-    if (job->pass_film.layers && !(path->state & (PT_STATE_BOUNCE | PT_STATE_CLIPPED)) &&
-        !path->crossings)
+    if (!(features & PT_PLAIN_STARTS) && job->pass_film.layers &&
+        !(path->state & (PT_STATE_BOUNCE | PT_STATE_CLIPPED)) && !path->crossings)
         pt_first_hit_add(job, path->active_index, ray, *hit);
     memset(shadow, 0, sizeof *shadow);
     return pt_path_shade(job, path, hit, shadow, features);

@@ -129,7 +129,7 @@ PT_KERNEL_FN pt_path pt_path_start(const pt_job *job, uint32_t active_index, uin
                     .direction = ray.direction,
                     .state = sample << PT_STATE_SAMPLE_SHIFT,
                     .throughput = pt_splat(1.0f)};
-    pt_path_set_medium_stack(&path, job->camera_medium);
+    pt_path_set_medium_stack(&path, pt_pixel_camera_medium(job, active_index));
     return path;
 }
 

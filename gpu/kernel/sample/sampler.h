@@ -84,11 +84,17 @@ PT_KERNEL_FN void pt_philox(uint32_t counter[4], uint32_t key0, uint32_t key1) {
 /* One set of four numbers in [0, 1), from the job's sampler. */
 PT_KERNEL_FN pt_vec4 pt_random(const pt_job *job, uint32_t pixel, uint32_t sample, uint32_t set,
                                uint32_t features) {
-    const pt_kernel_settings *settings = &job->settings;
-    if (!(features & PT_FEATURE_PHILOX) || settings->sampler == PT_SAMPLER_SOBOL)
-        return pt_sobol(job->sobol, settings->seed, pixel, sample, set);
+    uint32_t seed[2] = {job->settings.seed[0], job->settings.seed[1]};
+    if (job->batch.pictures) {
+        uint32_t picture = pixel / job->batch.picture_pixels;
+        pixel -= picture * job->batch.picture_pixels;
+        seed[0] = PT_FETCH_WORD(&job->batch.pictures[picture].seed[0]);
+        seed[1] = PT_FETCH_WORD(&job->batch.pictures[picture].seed[1]);
+    }
+    if (!(features & PT_FEATURE_PHILOX) || job->settings.sampler == PT_SAMPLER_SOBOL)
+        return pt_sobol(job->sobol, seed, pixel, sample, set);
     uint32_t bits[4] = {sample, pixel, set, 0};
-    pt_philox(bits, settings->seed[0], settings->seed[1]);
+    pt_philox(bits, seed[0], seed[1]);
     return pt_v4(pt_unit_float(bits[0]), pt_unit_float(bits[1]), pt_unit_float(bits[2]),
                  pt_unit_float(bits[3]));
 }

@@ -119,11 +119,12 @@ typedef struct {
 
 #define PT_MEDIUM_QUERY_DIRECTIONS 4
 
-/* An item is one of the PT_MEDIUM_QUERY_DIRECTIONS. */
+/* An item is one of the PT_MEDIUM_QUERY_DIRECTIONS, from the camera of one picture. */
 typedef struct {
     pt_kernel_scene scene;
-    pt_vec3 position;
-    uint32_t *found; /* A medium for each direction. Starts zeroed. */
+    pt_vec3 position;                   /* Of a single picture's camera. */
+    const pt_kernel_settings *pictures; /* Of a batch, or NULL. */
+    uint32_t *found;                    /* A medium for each item. Starts zeroed. */
 } pt_query_medium_params;
 
 /* What one of the pilot's camera paths has found: see gpu/pilot.c. */

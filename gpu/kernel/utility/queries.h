@@ -45,9 +45,11 @@ PT_KERNEL_FN void pt_query_pick_kernel(const pt_query_pick_params *params, size_
 PT_KERNEL_FN void pt_query_medium_kernel(const pt_query_medium_params *params, size_t item) {
     const pt_kernel_scene *scene = &params->scene;
     pt_basis askew = pt_basis_around(pt_normalize(pt_v3(0.13f, 0.29f, 0.95f)));
-    pt_vec3 corner =
-        pt_v3(item & 1 ? 1.0f : -1.0f, item & 2 ? 1.0f : -1.0f, item % 3 ? 1.0f : -1.0f);
-    pt_ray ray = {.origin = params->position,
+    size_t picture = item / PT_MEDIUM_QUERY_DIRECTIONS, way = item % PT_MEDIUM_QUERY_DIRECTIONS;
+    pt_vec3 corner = pt_v3(way & 1 ? 1.0f : -1.0f, way & 2 ? 1.0f : -1.0f, way % 3 ? 1.0f : -1.0f);
+    pt_ray ray = {.origin = params->pictures
+                                ? params->pictures[picture].camera.poses[PT_STEP_NOW].position
+                                : params->position,
                   .distance = PT_FAR,
                   .direction = pt_normalize(pt_from_local(&askew, corner)),
                   .time = PT_STEP_NOW};

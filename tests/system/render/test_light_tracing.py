@@ -227,6 +227,15 @@ def test_and_under_a_steep_normal_map(renderer, assets, roughness):
     assert_light_paths_change_nothing(renderer, lit_by_a_tile(material))
 
 
+@pytest.mark.parametrize("overlap", [0, 0.002], ids=["touching", "overlapping"])
+@pytest.mark.heavy
+def test_and_through_a_liquid_in_its_glass(renderer, overlap):
+    document = lit_by_a_tile(glass(thickness=1), -1)
+    document["materials"]["liquid"] = glass(thickness=1, ior=1.33, **TINTED)
+    document["objects"]["liquid"] = box([-0.8, -0.8, 0.95], [0.8, 0.8, 1 + overlap], "liquid")
+    assert_light_paths_change_nothing(renderer, document, max_bounces=6)
+
+
 @pytest.mark.heavy
 def test_and_with_a_pane_fog_and_lights_of_other_shapes(renderer):
     document = lit_by_a_tile({"metallic": 0.5, "roughness": 0.4})
