@@ -1,5 +1,6 @@
 #include "daemon/scene/animation.h"
 
+#include "daemon/scene/keyframes.h"
 #include "daemon/scene/links.h"
 
 bool pt_is_animated(const pt_graph_object *object, pt_property property) {
@@ -89,15 +90,11 @@ typedef struct {
     double weights[4];
 } blend;
 
-/* Turns the weights of a linear blend of two quaternions into those of slerp. */
 static void make_slerp(blend *b) {
     double cosine = 0;
     for (int i = 0; i < 4; i++)
         cosine += (double)b->rows[0][i] * b->rows[1][i];
-    double angle = acos(fmin(fabs(cosine), 1));
-    for (int i = 0; i < 2 && angle > 1e-4; i++)
-        b->weights[i] = sin(b->weights[i] * angle) / sin(angle);
-    b->weights[1] = copysign(b->weights[1], cosine); /* The short way round. */
+    pt_slerp_weights(cosine, b->weights);
 }
 
 static blend blend_at(const pt_track *track, double time) {
@@ -116,13 +113,13 @@ static blend blend_at(const pt_track *track, double time) {
     const float *from = c->values + key * stride + (cubic ? width : 0), *to = from + stride;
     if (c->interpolation == PT_STEP || key + 1 == c->key_count || time <= c->times[key])
         return (blend){{from, from, from, from}, {1, 0, 0, 0}};
-    double span = (double)c->times[key + 1] - c->times[key], t = (time - c->times[key]) / span,
-           s = 1 - t;
-    if (cubic)
-        return (blend){
-            {from, to, from + width, to - width},
-            {s * s * (1 + 2 * t), t * t * (1 + 2 * s), span * t * s * s, -span * t * t * s}};
-    blend b = {{from, to, from, from}, {s, t, 0, 0}};
+    double span = (double)c->times[key + 1] - c->times[key], t = (time - c->times[key]) / span;
+    if (cubic) {
+        blend spline = {.rows = {from, to, from + width, to - width}};
+        pt_hermite_weights(t, span, spline.weights);
+        return spline;
+    }
+    blend b = {{from, to, from, from}, {1 - t, t, 0, 0}};
     if (c->property == PT_ROTATION)
         make_slerp(&b);
     return b;

@@ -22,6 +22,7 @@ typedef struct {
 /* What a scene has only one of. */
 typedef struct {
     pt_element element;
+    bool z_up; /* The document's `up_axis` is "z". */
     pt_scene_environment environment;
     pt_camera_keys camera;
     double min_aspect; /* Of that camera, or 0. */
@@ -56,7 +57,7 @@ typedef struct {
     const pt_tracks *tracks; /* Or NULL. */
     uint32_t parent;         /* Or PT_NO_INDEX. */
     uint32_t material;       /* Replaces those of its mesh; or PT_NO_INDEX. */
-    uint32_t id;
+    uint32_t id, category;
     uint32_t use;            /* For a node of a model, its row in `uses`; or PT_NO_INDEX. */
     uint32_t first_material; /* What its mesh's own materials count from. */
     uint32_t variant;        /* Or PT_NO_INDEX. */

@@ -21,8 +21,9 @@ static bool same_place(const pt_element *a, const pt_element *b) {
 
 static bool same_references(const pt_object *a, const pt_object *b) {
     return same_place(&a->element, &b->element) && same_key(a->parent, b->parent) &&
-           same_key(a->material, b->material) && a->id == b->id && a->use == b->use &&
-           a->variant == b->variant && a->animation == b->animation && a->loop == b->loop;
+           same_key(a->material, b->material) && a->id == b->id && a->category == b->category &&
+           a->use == b->use && a->variant == b->variant && a->animation == b->animation &&
+           a->loop == b->loop;
 }
 
 bool pt_links_hold(const pt_table *const before[PT_TABLE_COUNT],
@@ -125,6 +126,7 @@ static void number_objects(linker *l) {
         l->objects[number] =
             (pt_graph_object){.object = object,
                               .id = object->id,
+                              .category = object->category == PT_NO_INDEX ? 0 : object->category,
                               .use = use ? (uint32_t)(use - links->uses) : PT_NO_INDEX,
                               .first_material = use ? use->first_material : 0,
                               .variant = PT_NO_INDEX};
@@ -153,6 +155,8 @@ static void inherit(pt_graph_object *object, const pt_graph_object *parent) {
         object->material = parent->material;
     if (object->id == PT_NO_INDEX)
         object->id = parent->id;
+    if (object->object->category == PT_NO_INDEX)
+        object->category = parent->category;
 }
 
 /* A topological sort. From each object it climbs to an ancestor that is already sorted and comes

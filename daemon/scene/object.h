@@ -12,7 +12,7 @@ typedef struct {
     pt_element element;
     const pt_geometry *geometry;   /* NULL for a group. */
     const char *parent, *material; /* Keys, or NULL. */
-    uint32_t id;                   /* Or PT_NO_INDEX. */
+    uint32_t id, category;         /* Or PT_NO_INDEX. */
     bool visible;
     pt_trs trs;
     pt_transform local; /* What `trs` makes. */

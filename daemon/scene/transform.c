@@ -68,3 +68,49 @@ pt_transform pt_transform_from_trs(const pt_trs *trs) {
     t.origin = pt_point_along(t.origin, (pt_point){move[0], move[1], move[2]}, 1);
     return t;
 }
+
+/* The orthogonal factor of the polar decomposition, by Newton's iteration with scaling (Higham
+ * 1986). The scaling makes the determinant 1, and so takes out a mirroring too. */
+static bool nearest_rotation(pt_transform *t) {
+    enum { MOST_ITERATIONS = 40 };
+    for (int i = 0; i < MOST_ITERATIONS; i++) {
+        double factor = 1 / cbrt(pt_transform_determinant(t));
+        if (!isnormal(factor))
+            return false;
+        pt_transform scaled = {.x = pt_point_scaled(t->x, factor),
+                               .y = pt_point_scaled(t->y, factor),
+                               .z = pt_point_scaled(t->z, factor)};
+        pt_transform dual = pt_transform_for_normals(&scaled);
+        t->x = pt_point_scaled(pt_point_along(scaled.x, dual.x, 1), 0.5);
+        t->y = pt_point_scaled(pt_point_along(scaled.y, dual.y, 1), 0.5);
+        t->z = pt_point_scaled(pt_point_along(scaled.z, dual.z, 1), 0.5);
+        if (longest_axis(&scaled) < 1 + 1e-9 && pt_transform_determinant(t) < 1 + 1e-15)
+            break;
+    }
+    return true;
+}
+
+bool pt_transform_rotation(const pt_transform *t, double quaternion[4]) {
+    pt_transform r = *t;
+    if (!nearest_rotation(&r))
+        return false;
+    /* Each row is the quaternion times four times one of its components. The largest is the most
+     * exact (Shepperd 1978). */
+    const double rows[4][4] = {
+        {1 + r.x.x - r.y.y - r.z.z, r.x.y + r.y.x, r.x.z + r.z.x, r.y.z - r.z.y},
+        {r.x.y + r.y.x, 1 - r.x.x + r.y.y - r.z.z, r.y.z + r.z.y, r.z.x - r.x.z},
+        {r.x.z + r.z.x, r.y.z + r.z.y, 1 - r.x.x - r.y.y + r.z.z, r.x.y - r.y.x},
+        {r.y.z - r.z.y, r.z.x - r.x.z, r.x.y - r.y.x, 1 + r.x.x + r.y.y + r.z.z}};
+    int best = 0;
+    for (int i = 1; i < 4; i++)
+        best = rows[i][i] > rows[best][best] ? i : best;
+    for (int i = 0; i < 4; i++)
+        quaternion[i] = rows[best][i] / pt_quaternion_length(rows[best]);
+    return true;
+}
+
+pt_transform pt_transform_unrotated(const pt_transform *t, const double quaternion[4]) {
+    pt_transform linear = {.x = t->x, .y = t->y, .z = t->z};
+    return rotated(&linear, (pt_point){quaternion[0], quaternion[1], quaternion[2]},
+                   -quaternion[3]);
+}

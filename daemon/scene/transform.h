@@ -32,3 +32,9 @@ typedef struct {
 
 double pt_quaternion_length(const double quaternion[4]);
 pt_transform pt_transform_from_trs(const pt_trs *trs);
+
+/* The unit quaternion of the rotation that is nearest to the map, or to its negative if it mirrors.
+ * False, with nothing written, for a map that is flat. */
+bool pt_transform_rotation(const pt_transform *t, double quaternion[4]);
+/* The map with this rotation undone after it, and without its translation. */
+pt_transform pt_transform_unrotated(const pt_transform *t, const double quaternion[4]);

@@ -129,7 +129,7 @@ typedef struct PT_ALIGNED {
 
 enum {
     PT_SUBMESH_ALPHA = 1 << 0,    /* Only in a pt_micromap: the material is masked or blended. */
-    PT_SUBMESH_VERTICES = 1 << 1, /* It has `indices` and `vertices`. */
+    PT_SUBMESH_VERTICES = 1 << 1, /* Paths need its `indices` and `vertices`. */
     PT_SUBMESH_CORNERS = 1 << 2,  /* It has `corners` too. */
     PT_SUBMESH_MIRRORED =
         1 << 3, /* Its primitives have two corners swapped, and `indices` has not. */
@@ -146,8 +146,8 @@ typedef struct PT_ALIGNED {
     /* Where its entries start in the scene's light indices; PT_NONE if it is not sampled as a
      * light. */
     uint32_t first_light;
-    const uint32_t *indices; /* Three of `vertices` for each triangle. */
-    const pt_vertex *vertices;
+    const uint32_t *indices;   /* Three of `vertices` for each triangle. */
+    const pt_vertex *vertices; /* Also without PT_SUBMESH_VERTICES, if the mesh has UVs. */
     const pt_corner_attributes *corners; /* Three for each triangle, in its primitive's order. */
     uint32_t object_id;
     uint32_t object; /* The object's number in the scene graph. */

@@ -88,6 +88,7 @@ static bool decode_globals(const pt_editor *editor, const cJSON *json, pt_scene_
                            pt_error *err) {
     const cJSON *camera = pt_json_get(json, "camera"), *bounds = pt_json_get(json, "bounds");
     pt_camera_keys_merge(&globals->camera, camera);
+    globals->z_up = pt_json_is(json, "up_axis", "z");
     globals->min_aspect = pt_json_number(camera, "min_aspect", 0);
     globals->has_bounds = bounds != NULL;
     globals->bounds = (pt_box){pt_narrow(pt_json_point(bounds, "min", 0)),

@@ -3,19 +3,13 @@
 #include "daemon/scene/json/camera.h"
 #include "daemon/scene/json/editor.h"
 #include "daemon/scene/json/lists.h"
+#include "daemon/scene/json/matrix.h"
 
 static bool decode_trs(const cJSON *json, pt_trs *trs, pt_error *err) {
-    double m[16] = {1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1};
     double scale = pt_json_number(json, "scale", 1);
-    pt_json_doubles(pt_json_get(json, "matrix"), m, 16);
-    if (fabs(m[3]) + fabs(m[7]) + fabs(m[11]) + fabs(m[15] - 1) > 1e-4)
-        return pt_fail(err, PT_E_INVALID_PARAMS,
-                       "matrix: its last row must be 0, 0, 0, 1; it is written column by column");
-    *trs = (pt_trs){.matrix = {.x = {m[0], m[1], m[2]},
-                               .y = {m[4], m[5], m[6]},
-                               .z = {m[8], m[9], m[10]},
-                               .origin = {m[12], m[13], m[14]}},
-                    .scale = {scale, scale, scale}};
+    *trs = (pt_trs){.scale = {scale, scale, scale}};
+    if (!pt_json_transform(pt_json_get(json, "matrix"), &trs->matrix, err))
+        return pt_fail_in(err, "matrix");
     pt_json_doubles(pt_json_get(json, "scale"), trs->scale, 3);
     pt_json_doubles(pt_json_get(json, "translation"), trs->translation, 3);
     trs->is_quaternion = pt_json_doubles(pt_json_get(json, "rotation"), trs->rotation, 4) == 4;
@@ -160,6 +154,7 @@ bool pt_decode_object(const pt_editor *editor, const pt_draft *draft, pt_object 
     object->parent = pt_json_string(json, "parent", NULL);
     object->material = pt_json_string(json, "material", NULL);
     object->id = (uint32_t)pt_json_number(json, "id", PT_NO_INDEX);
+    object->category = (uint32_t)pt_json_number(json, "category", PT_NO_INDEX);
     object->visible = pt_json_bool(json, "visible", true);
     object->use = draft->use;
     object->variant = object->animation = PT_NO_INDEX;

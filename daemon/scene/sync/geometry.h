@@ -18,6 +18,7 @@ enum {
     PT_NEEDS_CORNERS = 1 << 1,
     PT_NEEDS_TANGENTS_ON_FIRST_UVS = 1 << 2,
     PT_NEEDS_TANGENTS_ON_SECOND_UVS = 1 << 3,
+    PT_NEEDS_UV_PASS = 1 << 4, /* Vertices that only the `uv` pass reads, and paths do not. */
     PT_NEEDS_TANGENTS = PT_NEEDS_TANGENTS_ON_FIRST_UVS | PT_NEEDS_TANGENTS_ON_SECOND_UVS,
 };
 

@@ -206,7 +206,7 @@ static void bind_object(const placing *c, uint32_t number, pt_kernel_submesh *ro
             deformed ? &deformed->attributes[k] : &submesh->attributes;
         rows[submesh->row] = (pt_kernel_submesh){
             .material = submesh->material,
-            .flags = mirrored | (attributes->vertices ? PT_SUBMESH_VERTICES : 0) |
+            .flags = mirrored | (attributes->needs & PT_NEEDS_VERTICES ? PT_SUBMESH_VERTICES : 0) |
                      (attributes->corners ? PT_SUBMESH_CORNERS : 0),
             .first_id = submesh->first_id,
             .first_light = submesh->first_light,

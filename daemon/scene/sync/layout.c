@@ -141,7 +141,7 @@ static uint32_t needs_for(uint32_t needs, const pt_submesh *submesh, const pt_ma
         needs |= PT_NEEDS_VERTICES | PT_NEEDS_CORNERS;
     if (submesh->normals || submesh->colors || (submesh->uvs && (flags & PT_MATERIAL_MAPS)))
         needs |= PT_NEEDS_VERTICES;
-    return needs;
+    return submesh->uvs ? needs | PT_NEEDS_UV_PASS : needs;
 }
 
 /* The instances of a mesh share its attributes, so the first of them collects the needs of all. */
