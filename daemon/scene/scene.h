@@ -3,6 +3,7 @@
  * changes, so any thread may read it. */
 #pragma once
 
+#include "base/text.h"
 #include "daemon/scene/json/camera.h"
 #include "daemon/scene/json/document.h"
 #include "daemon/scene/sync/sync.h"
@@ -53,12 +54,18 @@ const pt_pose *pt_scene_pose(const pt_scene *scene, const pt_timing *timing, pt_
 typedef struct {
     pt_camera camera;
     pt_kernel_camera kernel;
+    bool moves; /* The camera is not the same at all motion steps. */
 } pt_shot;
 
+/* A file's camera at a time, or at rest if that is NULL. */
+pt_camera pt_scene_place_camera(const pt_scene *scene, const pt_named_camera *named,
+                                const double *time);
 /* The scene's own camera with `keys` laid over it, for a picture of this size. */
 bool pt_scene_shot(const pt_scene *scene, const pt_camera_keys *keys, const pt_timing *timing,
                    uint32_t width, uint32_t height, pt_shot *shot, pt_error *err);
 bool pt_shot_equal(const pt_shot *a, const pt_shot *b);
+/* Fails because the scene has no `noun` with the name that `key` gives. */
+bool pt_scene_no_such(const char *key, const char *noun, const pt_nearest *nearest, pt_error *err);
 /* Finds a look by its key. An empty name gives NULL. */
 bool pt_scene_look(const pt_scene *scene, const char *name, const pt_named_look **look,
                    pt_error *err);
