@@ -1,5 +1,7 @@
 """The Python client of photond, a path tracer that runs as a daemon."""
 
+from . import params
+from .aio import AsyncClient, connect_async, start_async
 from .client import Client, connect
 from .errors import (
     BadFileError,
@@ -26,11 +28,13 @@ from .errors import (
     UnreachableError,
 )
 from .frame import Frame, Output
+from .labels import Label
 from .local import LocalDaemon, start
 
 __version__ = "0.1.0"
 
 __all__ = [
+    "AsyncClient",
     "BadFileError",
     "CancelledError",
     "Client",
@@ -45,6 +49,7 @@ __all__ = [
     "InputOutputError",
     "InternalError",
     "InvalidParamsError",
+    "Label",
     "LimitError",
     "LocalDaemon",
     "NotFoundError",
@@ -58,5 +63,8 @@ __all__ = [
     "UnknownMethodError",
     "UnreachableError",
     "connect",
+    "connect_async",
+    "params",
     "start",
+    "start_async",
 ]

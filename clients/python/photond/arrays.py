@@ -1,91 +1,142 @@
-"""Sends the NumPy arrays of a document or a patch as NPY files, which cost far less than JSON."""
+"""Fits the arrays of a request to its schema. Bulk ones go as NPY files, which cost far less."""
 
+import functools
 import hashlib
 import io
 import urllib.parse
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .files import Bytes
-from .wire import Json
+from .values import SCALARS, Json, Keys, as_array, is_array, refusal
+
+Put = Callable[[Bytes], str]  # Uploads bytes, and gives their hash.
 
 MAX_PATH_LIST = 6  # The longest list of paths in a document is a cube map's faces.
 MAX_NAME_LENGTH = 1000
-
-
-def _is_array(value: object) -> bool:
-    return (
-        isinstance(value, np.ndarray)
-        and value.dtype.kind in "fiu"
-        and value.ndim > 0
-        and value.size > 0
-    )
-
-
-def _members(value: object) -> Iterator[tuple[Any, Any]]:
-    """Long lists are vertices and the like. They hold no paths, and are slow to walk."""
-    if isinstance(value, Mapping):
-        yield from value.items()
-    elif isinstance(value, list | tuple) and len(value) <= MAX_PATH_LIST:
-        yield from enumerate(value)
+DOCUMENT_KEYS = ("document", "patch")
 
 
 def has_arrays(value: object) -> bool:
-    return _is_array(value) or any(has_arrays(member) for _, member in _members(value))
+    """Long lists are vertices and the like, and slow to walk, so their first items stand in."""
+    members: Iterable[object]
+    if isinstance(value, list | tuple):
+        members = value[:MAX_PATH_LIST]
+    elif isinstance(value, dict | Mapping):
+        members = value.values()
+    else:
+        return is_array(value)
+    return any(has_arrays(member) for member in members if type(member) not in SCALARS)
 
 
-def _alternatives(schemas: list[Json]) -> Iterator[Json]:
+def _alternatives(schemas: Iterable[object]) -> Iterator[Json]:
     for schema in schemas:
-        yield schema
-        yield from _alternatives(schema.get("anyOf", []))
+        if isinstance(schema, dict):
+            yield from _alternatives(schema["anyOf"]) if "anyOf" in schema else [schema]
 
 
-def _member_schemas(schemas: list[Json], parent: object, key: object) -> list[Json]:
-    found = [
-        schema.get("properties", {}).get(key, schema.get("additionalProperties"))
-        if isinstance(parent, Mapping)
-        else schema.get("items")
-        for schema in _alternatives(schemas)
-    ]
-    return [schema for schema in found if isinstance(schema, dict)]
+class Place:
+    """What the protocol's description allows at one place in a request."""
+
+    def __init__(self, schemas: Iterable[object]) -> None:
+        self._schemas = list(_alternatives(schemas))
+        self.takes_path = any(schema.get("format") == "path" for schema in self._schemas)
+        self.takes_list = any(schema.get("type") == "array" for schema in self._schemas)
+
+    @staticmethod
+    def of_params(discovered: Json) -> "Place":
+        """The parameters of the one method that a result of `rpc.discover` describes."""
+        schemas = {param["name"]: param["schema"] for param in discovered["methods"][0]["params"]}
+        document = discovered["components"]["schemas"]["document"]
+        return Place([{"properties": schemas | dict.fromkeys(DOCUMENT_KEYS, document)}])
+
+    @functools.cached_property
+    def _members(self) -> dict[object, "Place"]:
+        tables = [schema.get("properties", {}) for schema in self._schemas]
+        return {key: Place(t.get(key) for t in tables) for table in tables for key in table}
+
+    @functools.cached_property
+    def _other_members(self) -> "Place":
+        return Place(schema.get("additionalProperties") for schema in self._schemas)
+
+    def member(self, key: object) -> "Place":
+        return self._members.get(key) or self._other_members
+
+    @functools.cached_property
+    def item(self) -> "Place":
+        return Place(schema.get("items") for schema in self._schemas)
+
+    @functools.cached_property
+    def takes_only_vector(self) -> bool:
+        """Whether a list here holds numbers, and never rows."""
+        return {schema.get("type") for schema in self.item._schemas} in ({"number"}, {"integer"})
 
 
-def _file_name(keys: tuple[object, ...]) -> str:
+def _file_name(keys: Keys) -> str:
     """Named for its place in the document, so that an edit's array replaces the previous upload."""
+    if keys[0] in DOCUMENT_KEYS:
+        keys = keys[1:]
     name = "/".join(urllib.parse.quote(str(key), safe="").replace(".", "%2E") for key in keys)
     if len(name) > MAX_NAME_LENGTH:
         name = hashlib.sha256(name.encode()).hexdigest()
     return f"arrays/{name}.npy"
 
 
-def _npy(array: NDArray[Any]) -> memoryview:
+def _npy(array: NDArray[Any], keys: Keys) -> memoryview:
+    if array.dtype.kind not in "fiub":
+        raise refusal(keys, f"the array holds {array.dtype}, and not floats or integers")
     file = io.BytesIO()
-    np.save(file, np.asarray(array), allow_pickle=False)
+    np.save(file, array, allow_pickle=False)
     return file.getbuffer()
 
 
-def send_arrays(
-    document: Mapping[str, Any], schema: Json, put: Callable[[Bytes], str]
-) -> tuple[Json, dict[str, str]]:
-    """Gives a copy with a path for each array where `schema` allows a path, and the `files`."""
+def _stacked(rows: Iterable[object], keys: Keys) -> NDArray[Any]:
+    arrays = [as_array(row, (*keys, i)) if is_array(row) else row for i, row in enumerate(rows)]
+    try:
+        return np.array(arrays)
+    except ValueError:
+        raise refusal(keys, "the arrays of the list differ in shape") from None
+
+
+def fit_arrays(params: Mapping[str, Any], place: Place, put: Put) -> tuple[Json, dict[str, str]]:
+    """Gives a copy with a path for each array where a path is allowed, and the `files`."""
     files = {}
 
-    def convert(value: Any, schemas: list[Json], keys: tuple[object, ...]) -> Any:
-        if _is_array(value):
-            if not any(each.get("format") == "path" for each in _alternatives(schemas)):
-                return value
+    def fit_array(array: NDArray[Any], place: Place, keys: Keys) -> object:
+        if place.takes_only_vector and array.ndim == 2 and 1 in array.shape:
+            array = array.ravel()  # OpenCV's vectors are rows or columns.
+        if not array.ndim or not array.size:
+            return array
+        if place.takes_path and (array.dtype.kind != "O" or not place.takes_list):
             name = _file_name(keys)
-            files[name] = put(_npy(value))
+            files[name] = put(_npy(array, keys))
             return name
+        return fit(list(array), place, keys) if place.item.takes_path else array
+
+    def fit(value: Any, place: Place, keys: Keys) -> Any:
+        if isinstance(value, dict | Mapping):
+            return {
+                key: member
+                if type(member) in SCALARS
+                else fit(member, place.member(key), (*keys, key))
+                for key, member in value.items()
+            }
+        if is_array(value):
+            return fit_array(as_array(value, keys), place, keys)
         if not has_arrays(value):
             return value
-        members = {
-            key: convert(member, _member_schemas(schemas, value, key), (*keys, key))
-            for key, member in _members(value)
-        }
-        return members if isinstance(value, Mapping) else list(members.values())
+        if place.takes_path and not place.takes_list:
+            return fit_array(_stacked(value, keys), place, keys)
+        return [fit(item, place.item, (*keys, index)) for index, item in enumerate(value)]
 
-    return convert(document, [schema], ()), files
+    return fit(params, place, ()), files
+
+
+def send_arrays(document: Mapping[str, Any], schema: Json, put: Put) -> tuple[Json, dict[str, str]]:
+    """Does as `fit_arrays`, for a document and its schema."""
+    place = Place([{"properties": {"document": schema}}])
+    params, files = fit_arrays({"document": document}, place, put)
+    return params["document"], files

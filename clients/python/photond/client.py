@@ -1,23 +1,38 @@
 """The requests that a daemon takes, as methods."""
 
-import functools
 import os
-from collections.abc import Callable, Generator, Iterable, Mapping, Sized
+from collections.abc import Generator, Iterable, Mapping, Sized
 from typing import TYPE_CHECKING, Any
 
 from . import progress as bars
-from . import sweep, upload
+from . import subscription, sweep, upload
 from .address import default_address
-from .arrays import has_arrays, send_arrays
+from .arrays import Place, Put, fit_arrays, has_arrays
+from .buffers import Buffers, buffer_for_each_output, one_buffer
 from .bundle import Bundle, Source, content_of
 from .errors import DeviceWarning, InvalidParamsError, LimitError, SceneWarning, warn
 from .files import AnyPath, Bytes, as_folders
 from .frame import Frame, Output, picture_params, variant_params
-from .sweep import Variant
-from .wire import Json, Pool, encode
+from .params import (
+    CheckpointLoadParams,
+    CheckpointSaveParams,
+    Document,
+    DocumentPatch,
+    FilmMergeParams,
+    FrameGetParams,
+    FrameSubscribeParams,
+    RenderParams,
+    SceneEditParams,
+    SceneLoadParams,
+    SweepParams,
+    Variant,
+    ViewSetParams,
+)
+from .values import Json, encode
+from .wire import Pool
 
 if TYPE_CHECKING:
-    from typing import Self  # Python 3.10 lacks it.
+    from typing_extensions import Self, Unpack  # Python 3.10 lacks them.
 
 Film = Frame | Output | Bytes | AnyPath
 
@@ -30,18 +45,24 @@ def _with_files(params: Mapping[str, Any], files: Mapping[str, str]) -> Json:
 class Client:
     """Keyword arguments are the protocol's parameters. Threads and forks may share a client.
 
+    A pickled client connects to the same daemon.
     An exception during a request, such as Ctrl-C, cancels it and leaves the client usable.
     """
 
     def __init__(self, address: str | None = None, token: str | None = None) -> None:
         self.address = default_address() if address is None else address
         self._pool = Pool(self.address, token)
+        self._places: dict[str, Place] = {}
         self.hello: Json = self._pool.ask("hello", b"{}")[0]
         self._max_request_bytes: int = self.hello.get("limits", {}).get(
             "max_request_bytes", 1 << 20
         )
         for message in self.hello.get("warnings", []):
             self._warn(message, DeviceWarning)
+
+    def __getstate__(self) -> Json:
+        kept = ("address", "hello", "_pool", "_max_request_bytes")
+        return {key: vars(self)[key] for key in kept} | {"_places": {}}
 
     def _warn(self, message: str, category: type[Warning]) -> None:
         warn(message, category)
@@ -65,25 +86,27 @@ class Client:
     def __repr__(self) -> str:
         return f"<photond at {self.address}, on {self.hello.get('device_name')}>"
 
-    def _ask(self, method: str, params: Mapping[str, Any]) -> tuple[Json, memoryview]:
+    def _ask(
+        self, method: str, params: Mapping[str, Any], buffers: Buffers = one_buffer
+    ) -> tuple[Json, list[memoryview]]:
         if len(text := encode(params)) > self._max_request_bytes:
             raise LimitError(
                 f"the request's {len(text)} bytes are above "
                 f"max_request_bytes ({self._max_request_bytes})"
             )
         with bars.follower(bool(params.get("progress"))) as show:
-            return self._pool.ask(method, text, show)
+            return self._pool.ask(method, text, show, buffers=buffers)
 
     def _picture(self, method: str, params: Mapping[str, Any]) -> Frame:
-        facts, attachment = self._ask(method, picture_params(params))
-        return Frame(self._report(facts), attachment)
+        facts, files = self._ask(method, picture_params(params), buffer_for_each_output)
+        return Frame(self._report(facts), files)
 
     def call(self, method: str, /, **params: Any) -> Json:
         """Any method's result. With the encoding `binary`, the bytes are under "data"."""
         if params.get("encoding") == "raw":
             raise InvalidParamsError('encoding: "raw" has no reply; use "binary"')
-        result, attachment = self._ask(method, params)
-        return {**result, "data": attachment} if "bytes" in result else result
+        result, data = self._ask(method, self._send_arrays(method, params, self.put))
+        return {**result, "data": data[0]} if data else result
 
     def status(self) -> Json:
         return self.call("status")
@@ -95,21 +118,16 @@ class Client:
         content = content_of(file) if isinstance(file, str | os.PathLike) else file
         return upload.put(self._pool, content, self._max_request_bytes)
 
-    @functools.cached_property
-    def _document_schema(self) -> Json:
-        return dict(self.call("rpc.discover", method="hello")["components"]["schemas"]["document"])
-
-    def _bundle(self, put: Callable[[Bytes], str]) -> Bundle:
+    def _bundle(self, put: Put) -> Bundle:
         return Bundle(lambda params: self.call("asset.resolve", **params), put)
 
-    def _send_arrays(
-        self, params: Mapping[str, Any], key: str, put: Callable[[Bytes], str]
-    ) -> Json:
-        """Uploads the arrays of the document or the patch under `key`."""
-        if not isinstance(params.get(key), Mapping) or not has_arrays(params[key]):
+    def _send_arrays(self, method: str, params: Mapping[str, Any], put: Put) -> Json:
+        """Uploads the bulk arrays of a request or a variant, and gives its parameters."""
+        if not has_arrays(params):
             return dict(params)
-        document, files = send_arrays(params[key], self._document_schema, put)
-        return _with_files({**params, key: document}, files)
+        if method not in self._places:
+            self._places[method] = Place.of_params(self.call("rpc.discover", method=method))
+        return _with_files(*fit_arrays(params, self._places[method], put))
 
     def _patch_folders(self, upload: bool, assets: Iterable[AnyPath]) -> list[AnyPath] | None:
         """The folders that a patch's files are uploaded from, or None if they are not uploaded."""
@@ -122,33 +140,38 @@ class Client:
             message = "assets is ignored: without `upload`, the daemon reads only its own roots"
             self._warn(message, SceneWarning)
 
-    def _send_patch_files(
-        self, folders: list[AnyPath] | None, params: Mapping[str, Any], put: Callable[[Bytes], str]
+    def _send_files(
+        self, method: str, folders: list[AnyPath] | None, params: Mapping[str, Any], put: Put
     ) -> Json:
-        """Uploads what the `patch` of a request or a variant needs, and gives its parameters."""
-        params = self._send_arrays(params, "patch", put)
+        """Uploads the arrays of a request or a variant, and from `folders` its patch's files."""
+        params = self._send_arrays(method, params, put)
         if folders is None or not isinstance(params.get("patch"), Mapping):
             return params
         sent = self._bundle(put).of_patch(params["patch"], folders)
         return _with_files({**params, "patch": sent["patch"]}, sent["files"])
 
-    def upload(self, source: Source, assets: Iterable[AnyPath] = ()) -> Json:
+    def upload(self, source: Document | Source, assets: Iterable[AnyPath] = ()) -> Json:
         """Sends a model or document with its files. Gives `path` and `files` for `scene.load`."""
-        arrays = self._send_arrays({"source": source}, "source", self.put)
-        sent = self._bundle(self.put).of_model(arrays["source"], as_folders(assets))
+        arrays = self._send_arrays("scene.load", {"document": source}, self.put)
+        sent = self._bundle(self.put).of_model(arrays["document"], as_folders(assets))
         return _with_files(sent, arrays.get("files", {}))
 
     def _load(self, source: Source, assets: Iterable[AnyPath], params: Json) -> Json:
         self._ignore(assets)
         key = "document" if isinstance(source, Mapping) else "path"
-        return self.call("scene.load", **self._send_arrays({key: source, **params}, key, self.put))
+        return self.call("scene.load", **{key: source, **params})
 
     def load(
-        self, source: Source, *, upload: bool = False, assets: Iterable[AnyPath] = (), **params: Any
+        self,
+        source: Document | Source,
+        *,
+        upload: bool = False,
+        assets: Iterable[AnyPath] = (),
+        **params: "Unpack[SceneLoadParams]",
     ) -> Json:
         """Loads a document or a file: from the asset roots, or with `upload` from this machine."""
         if not upload:
-            return self._report(self._load(source, assets, params))
+            return self._report(self._load(source, assets, dict(params)))
         sent = self.upload(source, assets)
         return self._report(
             self.call("scene.load", path=sent["path"], **_with_files(params, sent["files"]))
@@ -156,40 +179,44 @@ class Client:
 
     def edit(
         self,
-        patch: Mapping[str, Any],
+        patch: DocumentPatch | Mapping[str, Any],
         *,
         upload: bool = False,
         assets: Iterable[AnyPath] = (),
-        **params: Any,
+        **params: "Unpack[SceneEditParams]",
     ) -> Json:
         """Changes a scene. With `upload`, the files that the patch names come from this machine."""
         folders = self._patch_folders(upload, assets)
-        params = self._send_patch_files(folders, {"patch": patch, **params}, self.put)
-        return self._report(self.call("scene.edit", **params))
+        sent = self._send_files("scene.edit", folders, {"patch": patch, **params}, self.put)
+        return self._report(self._ask("scene.edit", sent)[0])
 
     def unload(self, scene: str = "default") -> None:
         self.call("scene.unload", scene=scene)
 
     def render(
-        self, *, upload: bool = False, assets: Iterable[AnyPath] = (), **params: Any
+        self,
+        *,
+        upload: bool = False,
+        assets: Iterable[AnyPath] = (),
+        **params: "Unpack[RenderParams]",
     ) -> Frame:
         """One finished picture: NPY unless `format` says otherwise. `aov` may list several.
 
         `upload` and `assets` are as in `edit`, for the `patch`.
         """
         folders = self._patch_folders(upload, assets)
-        return self._picture("render", self._send_patch_files(folders, params, self.put))
+        return self._picture("render", self._send_files("render", folders, params, self.put))
 
     def sweep(
         self,
-        variants: Iterable[Variant],
+        variants: Iterable[Variant | Mapping[str, Any]],
         *,
         start: int = 0,
         chunk: int = 512,
         progress: bool | None = None,
         upload: bool = False,
         assets: Iterable[AnyPath] = (),
-        **params: Any,
+        **params: "Unpack[SweepParams]",
     ) -> Generator[Frame, None, None]:
         """A frame for each variant from index `start` on, in order. Closing it cancels the rest.
 
@@ -201,22 +228,22 @@ class Client:
         if isinstance(variants, Mapping):
             raise InvalidParamsError("variants: it must be a series of dicts, not one")
         folders = self._patch_folders(upload, assets)
-        given = sweep.snapshot(self._send_patch_files(folders, params, self.put))
-        params = picture_params(given)
+        given = sweep.snapshot(self._send_files("sweep", folders, params, self.put))
+        shared = picture_params(given)
 
-        def send_files(variant: Variant, put: Callable[[Bytes], str]) -> Json:
-            return self._send_patch_files(folders, variant_params(variant, given), put)
+        def send_files(variant: Mapping[str, Any], put: Put) -> Json:
+            return self._send_files("sweep", folders, variant_params(variant, given), put)
 
         # A sweep is many requests, so `if_hash` stops it if the scene changes between them.
         for scene in self.status()["scenes"]:
-            if scene["scene"] == params.get("scene", "default"):
-                params.setdefault("if_hash", scene["hash"])
+            if scene["scene"] == shared.get("scene", "default"):
+                shared.setdefault("if_hash", scene["hash"])
         total = len(variants) if isinstance(variants, Sized) else None
         quota = self.hello.get("limits", {}).get("upload_quota_bytes", 0)
         upload_bytes = min(quota // sweep.QUOTA_SHARES, sweep.MAX_UPLOAD_BYTES)
         limits = sweep.ChunkLimits(chunk, self._max_request_bytes, upload_bytes)
         frames = sweep.run(
-            self._pool, params, variants, start, limits, send_files, self.put, self._report
+            self._pool, shared, variants, start, limits, send_files, self.put, self._report
         )
         return self._counted(frames, progress, total, start)
 
@@ -238,18 +265,29 @@ class Client:
         finally:
             frames.close()
 
-    def set_view(self, view: str = "default", **params: Any) -> Json:
+    def set_view(self, view: str = "default", **params: "Unpack[ViewSetParams]") -> Json:
         """Changes a view, which renders in the background."""
         return self._report(self.call("view.set", view=view, **params))
 
-    def frame(self, view: str = "default", **params: Any) -> Frame:
+    def frame(self, view: str = "default", **params: "Unpack[FrameGetParams]") -> Frame:
         """A view's picture so far, or with `wait` the finished one."""
         return self._picture("frame.get", {"view": view, **params})
 
-    def save_checkpoint(self, name: str, **params: Any) -> Json:
+    def subscribe(
+        self, view: str = "default", **params: "Unpack[FrameSubscribeParams]"
+    ) -> Generator[Frame, None, None]:
+        """A view's pictures as it changes and converges. A slow reader gets only recent ones.
+
+        The subscription lasts from the first frame that is asked for until the generator is closed.
+        """
+        yield from subscription.run(
+            self._pool, picture_params({"view": view, **params}), self._report
+        )
+
+    def save_checkpoint(self, name: str, **params: "Unpack[CheckpointSaveParams]") -> Json:
         return self.call("checkpoint.save", name=name, **params)
 
-    def load_checkpoint(self, name: str, **params: Any) -> Json:
+    def load_checkpoint(self, name: str, **params: "Unpack[CheckpointLoadParams]") -> Json:
         return self.call("checkpoint.load", name=name, **params)
 
     def checkpoints(self) -> list[Json]:
@@ -258,14 +296,16 @@ class Client:
     def delete_checkpoint(self, name: str) -> None:
         self.call("checkpoint.delete", name=name)
 
-    def resume(self, film: Film, *, spp: int | None = None, **params: Any) -> Json:
+    def resume(
+        self, film: Film, *, spp: int | None = None, **params: "Unpack[CheckpointLoadParams]"
+    ) -> Json:
         """Makes a view from any node's film, which renders on to `spp` or to the film's target."""
         state = self.call("checkpoint.load", upload=self.put(film), **params)
         if spp is not None:
             state["target_spp"] = self.set_view(state["view"], spp=spp)["spp"]
         return state
 
-    def merge(self, films: Iterable[Film], **params: Any) -> Frame:
+    def merge(self, films: Iterable[Film], **params: "Unpack[FilmMergeParams]") -> Frame:
         """Joins regions and sample ranges, made with `format="film"`, into one picture."""
         if isinstance(films, str | bytes):
             raise InvalidParamsError("films: it must be a list")

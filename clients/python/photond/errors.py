@@ -1,9 +1,15 @@
 """One exception for each kind of error, and the warnings."""
 
+import contextvars
 import re
 import sys
 import warnings
 from typing import Any, ClassVar
+
+Warnings = list[tuple[str, type[Warning]]]
+
+# A thread that works for an asyncio task keeps its warnings here, for the task to issue.
+DEFERRED_WARNINGS: contextvars.ContextVar[Warnings] = contextvars.ContextVar("deferred_warnings")
 
 
 def printable(text: str) -> str:
@@ -13,6 +19,9 @@ def printable(text: str) -> str:
 
 def warn(message: str, category: type[Warning]) -> None:
     """Issues a warning in the name of the first caller outside this package."""
+    if (deferred := DEFERRED_WARNINGS.get(None)) is not None:
+        deferred.append((message, category))
+        return
     frame, level = sys._getframe(), 1
     while frame.f_back and frame.f_globals.get("__name__", "").startswith("photond."):
         frame, level = frame.f_back, level + 1

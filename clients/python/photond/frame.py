@@ -2,7 +2,6 @@
 
 import contextlib
 import functools
-import io
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -10,19 +9,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from . import preview
+from . import pictures, preview
+from .buffers import buffer_for_each_output, output_facts
 from .errors import Error, InvalidParamsError
 from .files import AnyPath, Bytes, format_of, write_whole
+from .labels import Label, decode_mask
 from .wire import NOTHING, Json
-
-
-@functools.lru_cache(maxsize=256)
-def _npy_layout(header: bytes) -> tuple[tuple[int, ...], np.dtype[Any]]:
-    """Cached: a sweep's headers are alike, and parsing one costs more than a small picture."""
-    file = io.BytesIO(header)
-    np.lib.format.read_magic(file)
-    shape, _, dtype = np.lib.format.read_array_header_1_0(file)
-    return shape, dtype
 
 
 class Output:
@@ -42,16 +34,22 @@ class Output:
 
     @property
     def array(self) -> NDArray[Any]:
-        """An NPY's array, which shares `data`; or, with Pillow, a PNG's or JPEG's bytes."""
+        """An NPY's array, which shares `data`; or, with Pillow, a PNG's or JPEG's values."""
         if self.format == "npy":
-            start = 10 + int.from_bytes(self.data[8:10], "little")
-            shape, dtype = _npy_layout(bytes(self.data[:start]))
-            return np.ndarray(shape, dtype, self.data, start)
+            return pictures.npy_array(self.data)
         if self.format not in ("png", "jpeg"):
             raise InvalidParamsError(f'"{self.format}" gives no array; ask for format="npy"')
-        from PIL import Image
+        return pictures.decoded_array(self.data)
 
-        return np.array(Image.open(io.BytesIO(self.data)))
+    @property
+    def ids(self) -> NDArray[np.int32]:
+        """An id pass as int32, which PyTorch can index with. An NPY's ids share `data`."""
+        if not str(self.aov).endswith("_id") or self.format == "jpeg":
+            raise InvalidParamsError(f'{self.aov} as "{self.format}" holds no ids')
+        array = self.array
+        if array.ndim == 3:  # A PNG of 8 bits holds an id as 0xRRGGBB.
+            return np.asarray(array[..., :3] @ [1 << 16, 1 << 8, 1], np.int32)
+        return array.view(np.int32) if self.format == "npy" else array.astype(np.int32)
 
     def save(self, path: AnyPath) -> None:
         """Writes the file, whole or not at all, and makes its folder."""
@@ -79,11 +77,12 @@ class Frame:
     def __init__(
         self,
         facts: Json,
-        attachment: Bytes = NOTHING,
+        attachment: Bytes | list[memoryview] = NOTHING,
         index: int = 0,
         variant: Mapping[str, Any] | None = None,
         error: Error | None = None,
     ) -> None:
+        """`attachment` has the bytes of all files, either joined or in a buffer for each."""
         self._facts = facts
         self._attachment = attachment
         self.index = index
@@ -91,13 +90,14 @@ class Frame:
         self.error = error
 
     def __reduce__(self) -> tuple[Any, ...]:
-        attachment = bytearray(self._attachment)
-        return Frame, (self._facts, attachment, self.index, self.variant, self.error)
+        files = self._attachment
+        joined = b"".join(files if isinstance(files, list) else [files])
+        return Frame, (self._facts, joined, self.index, self.variant, self.error)
 
     @property
     def variant(self) -> Mapping[str, Any]:
         """As it was rendered: the caller's own object while that is unchanged, or else a copy."""
-        with contextlib.suppress(ValueError):  # The caller has put an array in the original.
+        with contextlib.suppress(ValueError, RuntimeError):  # The original now holds an array.
             if self._original is self._variant or self._original == self._variant:
                 return self._original
         return self._variant
@@ -134,13 +134,67 @@ class Frame:
         """The 4 x 4 matrix from camera to world. The camera looks down -Z, with +Y up."""
         return np.array(self.camera["matrix"], np.float64).reshape(4, 4).T
 
+    @property
+    def K(self) -> NDArray[np.float64] | None:
+        """OpenCV's 3 x 3 camera matrix, or None unless the projection is a perspective."""
+        return None if self.facts["K"] is None else np.array(self.facts["K"], np.float64)
+
+    @property
+    def extrinsics(self) -> NDArray[np.float64]:
+        """OpenCV's 3 x 4 matrix [R t] from world to camera, which looks down +Z with +Y down."""
+        return np.array(self.facts["extrinsics"], np.float64)
+
+    @property
+    def user_data(self) -> Any:
+        """That of the request or the variant, or None. A variant that failed has it too."""
+        own = self._variant if isinstance(self._variant, Mapping) else {}
+        return self._facts.get("user_data", own.get("user_data"))
+
+    @property
+    def labels(self) -> list[Label]:
+        """An entry for each labelled object."""
+        if "labels" not in self.facts:
+            raise InvalidParamsError("the frame has no labels; ask for labels=True")
+        return list(self.facts["labels"])
+
+    def label(self, key: str) -> Label:
+        """The entry of the object that has this key."""
+        for label in self.labels:
+            if label["key"] == key:
+                return label
+        raise KeyError(f"{key}: no label of the frame has this key")
+
+    def _mask(self, label: str | Label, kind: str) -> NDArray[np.bool_]:
+        entry: Mapping[str, Any] = self.label(label) if isinstance(label, str) else label
+        if kind not in entry:
+            raise InvalidParamsError(f'the label has no such mask; add "{kind}" to `labels`')
+        return decode_mask(entry[kind])
+
+    def mask(self, label: str | Label) -> NDArray[np.bool_]:
+        """The pixels where an object is visible. `label` is its entry, or its key."""
+        return self._mask(label, "mask")
+
+    def amodal_mask(self, label: str | Label) -> NDArray[np.bool_]:
+        """The pixels that an object would cover if nothing hid it."""
+        return self._mask(label, "amodal_mask")
+
+    def _files(self) -> list[memoryview]:
+        if not isinstance(self._attachment, list):
+            rest, files = memoryview(self._attachment), buffer_for_each_output(self.facts)
+            for file in files:
+                file[:], rest = rest[: len(file)], rest[len(file) :]
+            self._attachment = files
+        return self._attachment
+
     @functools.cached_property
     def outputs(self) -> list[Output]:
-        rest, outputs = memoryview(self._attachment), []
-        for facts in self.facts.get("outputs", [self.facts]):
-            outputs.append(Output(facts, rest[: facts["bytes"]]))
-            rest = rest[facts["bytes"] :]
-        return outputs
+        return list(map(Output, output_facts(self.facts), self._files()))
+
+    @property
+    def _first(self) -> Output:
+        if not self.outputs:
+            raise InvalidParamsError("the frame has no picture, since `outputs` was empty")
+        return self.outputs[0]
 
     def output(self, aov: str) -> Output:
         """The first output that is this pass."""
@@ -152,17 +206,21 @@ class Frame:
     def __getitem__(self, aov: str) -> NDArray[Any]:
         return self.output(aov).array
 
+    def ids(self, aov: str = "object_id") -> NDArray[np.int32]:
+        """An id pass as int32, which PyTorch can index with."""
+        return self.output(aov).ids
+
     @property
     def array(self) -> NDArray[Any]:
         """The first output's array. `data` and `save` use the first output too."""
-        return self.outputs[0].array
+        return self._first.array
 
     @property
     def data(self) -> memoryview:
-        return self.outputs[0].data
+        return self._first.data
 
     def save(self, path: AnyPath) -> None:
-        self.outputs[0].save(path)
+        self._first.save(path)
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         array = np.asarray(self.array, dtype)
@@ -172,13 +230,13 @@ class Frame:
         if self.error:
             return f"<Frame {self.index} failed: {self.error}>"
         files = ", ".join(f"{output.aov} as {output.format}" for output in self.outputs)
-        return f"<Frame {self.width} x {self.height}, {self.spp} spp: {files}>"
+        return f"<Frame {self.width} x {self.height}, {self.spp} spp: {files or 'no picture'}>"
 
     def _repr_png_(self) -> bytes | None:
-        return None if self.error else self.outputs[0]._repr_png_()
+        return None if self.error or not self.outputs else self._first._repr_png_()
 
     def _repr_jpeg_(self) -> bytes | None:
-        return None if self.error else self.outputs[0]._repr_jpeg_()
+        return None if self.error or not self.outputs else self._first._repr_jpeg_()
 
 
 def _needs_outputs(params: Mapping[str, Any]) -> bool:

@@ -87,7 +87,34 @@ def _end(process: "subprocess.Popen[bytes]") -> None:
     process.kill()
 
 
-class LocalDaemon(Client):
+class PrivateClient(Client):
+    """A client of a private daemon. It trusts the daemon, and so uploads local files unasked."""
+
+    def _load(self, source: Source, assets: Iterable[AnyPath], params: Json) -> Json:
+        """Uploads the files that the daemon cannot find."""
+        folders = as_folders(assets)
+        is_local = isinstance(source, Mapping) or os.path.isfile(source)
+        if "files" in params or not is_local:
+            return super()._load(source, folders, params)
+        try:
+            loaded = super()._load(source, [], params)
+            if not (folders and loaded.get("unresolved")):
+                return loaded
+            params = {key: value for key, value in params.items() if key != "if_hash"}
+        except (ForbiddenError, NotFoundError):
+            pass
+        except BadFileError:  # With `strict`, a missing texture is this error.
+            if not folders:
+                raise
+        return self.call("scene.load", **self.upload(source, folders), **params)
+
+    def _patch_folders(self, upload: bool, assets: Iterable[AnyPath]) -> list[AnyPath] | None:
+        """As in `load`, naming `assets` is enough to upload their files to a private daemon."""
+        folders = as_folders(assets)
+        return folders if upload or folders else None
+
+
+class LocalDaemon(PrivateClient):
     """A client that owns its daemon. `start` makes one."""
 
     def __init__(self, program: AnyPath | None, settings: Mapping[str, Any]) -> None:
@@ -102,6 +129,10 @@ class LocalDaemon(Client):
             self._finalize()
             raise
         stack.callback(self._pool.close)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy only connects. The daemon still ends with the original."""
+        return object.__new__, (PrivateClient,), self.__getstate__()
 
     def _spawn(self, stack: contextlib.ExitStack, program: str, settings: Mapping[str, Any]) -> str:
         parent = None if len(os.fsencode(tempfile.gettempdir())) <= MAX_TMPDIR_BYTES else "/tmp"
@@ -160,29 +191,6 @@ class LocalDaemon(Client):
         """What the daemon has logged so far. `close` deletes the log."""
         with open(self._log, errors="replace") as file:
             return file.read()
-
-    def _load(self, source: Source, assets: Iterable[AnyPath], params: Json) -> Json:
-        """A private daemon is trusted, so files that it cannot find are uploaded unasked."""
-        folders = as_folders(assets)
-        is_local = isinstance(source, Mapping) or os.path.isfile(source)
-        if "files" in params or not is_local:
-            return super()._load(source, folders, params)
-        try:
-            loaded = super()._load(source, [], params)
-            if not (folders and loaded.get("unresolved")):
-                return loaded
-            params = {key: value for key, value in params.items() if key != "if_hash"}
-        except (ForbiddenError, NotFoundError):
-            pass
-        except BadFileError:  # With `strict`, a missing texture is this error.
-            if not folders:
-                raise
-        return self.call("scene.load", **self.upload(source, folders), **params)
-
-    def _patch_folders(self, upload: bool, assets: Iterable[AnyPath]) -> list[AnyPath] | None:
-        """As in `load`, naming `assets` is enough to upload their files to a private daemon."""
-        folders = as_folders(assets)
-        return folders if upload or folders else None
 
     def close(self) -> None:
         """Stops the daemon."""

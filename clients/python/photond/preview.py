@@ -32,6 +32,8 @@ def _shades(array: Any, aov: str) -> Any:
         return (array + 1) / 2
     if aov.endswith("_id"):
         return array[..., None] * [97, 57, 181] % 256 / 255
+    if aov == "uv":  # Red is u and green is v, and both repeat as a texture would.
+        return np.dstack([array % 1, np.zeros(array.shape[:2])])
     if aov == "depth":  # Near is white, and a miss is black.
         hits = np.where(array > 0, array, np.inf)
         return min(hits.min(), array.max()) / hits

@@ -1,12 +1,13 @@
 """A sweep of any length, as a series of `sweep` requests."""
 
 import collections
+import contextlib
 import itertools
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
-import numpy as np
-
+from .arrays import Put
+from .buffers import buffer_for_each_output
 from .errors import (
     DisconnectedError,
     Error,
@@ -17,10 +18,10 @@ from .errors import (
 )
 from .files import Bytes
 from .frame import Frame
-from .wire import Connection, Json, Pool, encode, with_member
+from .values import SCALARS, Json, as_array, encode, is_array
+from .wire import Connection, Pool, with_member
 
 Variant = Mapping[str, Any]
-Put = Callable[[Bytes], str]
 # Uploads a variant's files with the given function, and gives the variant that names the uploads.
 SendFiles = Callable[[Variant, Put], Json]
 
@@ -51,20 +52,23 @@ class _Entry(NamedTuple):
 
 def snapshot(value: Any) -> Any:
     """A copy that stays as it is when the caller reuses a dict, a list or an array."""
-    if isinstance(value, Mapping):
-        return {key: snapshot(member) for key, member in value.items()}
+    if isinstance(value, dict | Mapping):
+        return {key: m if type(m) in SCALARS else snapshot(m) for key, m in value.items()}
     if isinstance(value, list | tuple):
-        items = [item if isinstance(item, float | int) else snapshot(item) for item in value]
+        items = [item if type(item) in SCALARS else snapshot(item) for item in value]
         return items if isinstance(value, list) else tuple(items)
-    return value.copy() if isinstance(value, np.ndarray) else value
+    if is_array(value):
+        with contextlib.suppress(InvalidParamsError):  # Sending it gives the error, with its key.
+            return as_array(value, ()).copy()
+    return value
 
 
 def _holds_array(value: object) -> bool:
-    if isinstance(value, Mapping):
-        return any(map(_holds_array, value.values()))
+    if isinstance(value, dict | Mapping):
+        return any(_holds_array(m) for m in value.values() if type(m) not in SCALARS)
     if isinstance(value, list | tuple):
-        return any(_holds_array(item) for item in value if not isinstance(item, float | int))
-    return isinstance(value, np.ndarray)
+        return any(_holds_array(item) for item in value if type(item) not in SCALARS)
+    return is_array(value)
 
 
 def _entry(place: int, variant: Variant, room: int, send_files: SendFiles, put: Put) -> _Entry:
@@ -120,13 +124,13 @@ def _receive(connection: Connection, entry: _Entry) -> Frame:
     if entry.error:
         return Frame({}, index=entry.place, variant=entry.variant, error=entry.error)
     while True:
-        event, facts, attachment = connection.receive()
+        event, facts, files = connection.receive(buffer_for_each_output)
         if event is None:
             raise ProtocolError(f"the sweep ended before variant {entry.place}")
         if event == "frame":
             error = Error.from_json(facts["error"]) if "error" in facts else None
             facts["index"] = entry.place
-            frame = Frame(facts, attachment, entry.place, entry.variant, error)
+            frame = Frame(facts, files, entry.place, entry.variant, error)
             frame._original = entry.variant if entry.original is None else entry.original
             return frame
 

@@ -5,41 +5,20 @@ import json
 import os
 import socket
 import struct
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-
+from . import interruption
 from .address import open_socket
-from .errors import DisconnectedError, Error, InvalidParamsError, ProtocolError
+from .buffers import Buffers, one_buffer
+from .errors import DisconnectedError, Error, ProtocolError
 from .files import Bytes
-
-Json = dict[str, Any]
+from .values import Json as Json
+from .values import encode as encode
 
 # Bytes that are read past a line's end have to be copied, so a message's first read is small.
 FIRST_READ, LATER_READS = 4 << 10, 1 << 20
 NOTHING = memoryview(b"")
-
-
-def _plain(value: object) -> object:
-    if isinstance(value, np.ndarray | np.generic):
-        return value.tolist()
-    if isinstance(value, os.PathLike):
-        return os.fspath(value)
-    if isinstance(value, Mapping):
-        return dict(value)
-    raise TypeError(f"{type(value).__name__} has no form in JSON")
-
-
-_encoder = json.JSONEncoder(separators=(",", ":"), allow_nan=False, default=_plain)
-
-
-def encode(value: object) -> bytes:
-    """Encodes a value as JSON. The value may hold NumPy's arrays and numbers, and paths."""
-    try:
-        return _encoder.encode(value).encode()
-    except (TypeError, ValueError) as error:
-        raise InvalidParamsError(f"a value cannot be sent: {error}") from None
 
 
 def with_member(params: bytes, key: bytes, *value: bytes) -> bytes:
@@ -64,14 +43,19 @@ class Connection:
 
     def is_idle(self) -> bool:
         """Whether the connection is open and has nothing to read, and so can take a new request."""
+        self._socket.setblocking(False)  # Windows has no MSG_DONTWAIT.
         try:
-            self._socket.recv(1, socket.MSG_PEEK | socket.MSG_DONTWAIT)
+            self._socket.recv(1, socket.MSG_PEEK)
         except OSError as error:
             return isinstance(error, BlockingIOError) and not self._ahead
+        finally:
+            self._socket.setblocking(True)
         return False
 
     def send(self, method: str, params: bytes, attachment: Bytes = NOTHING) -> None:
         """`attachment` follows the line as raw bytes, which `params` must announce."""
+        if stop := interruption.CURRENT.get():
+            stop.check()
         # A failed write is left for the next read to explain: the daemon may have sent an error.
         with contextlib.suppress(OSError):
             self._socket.sendall(b'{"method":%b,"params":%b}\n' % (encode(method), params))
@@ -82,6 +66,8 @@ class Connection:
         searched = 0
         while (end := self._ahead.find(b"\n", searched)) < 0:
             searched = len(self._ahead)
+            if stop := interruption.CURRENT.get():
+                stop.wait_until_readable(self._socket)
             more = self._socket.recv(LATER_READS if searched >= FIRST_READ else FIRST_READ)
             if not more:
                 raise EOFError
@@ -90,9 +76,9 @@ class Connection:
         del self._ahead[: end + 1]
         return line
 
-    def _bytes(self, size: int) -> memoryview:
-        """Reads an attachment straight into the memory that the picture's array will use."""
-        whole = np.empty(size, np.uint8).data
+    def _fill(self, whole: memoryview) -> None:
+        """Reads a file straight into the memory that its array will use."""
+        size = len(whole)
         done = min(size, len(self._ahead))
         whole[:done] = self._ahead[:done]
         del self._ahead[:done]
@@ -101,9 +87,8 @@ class Connection:
             if not got:
                 raise EOFError
             done += got
-        return whole
 
-    def receive(self) -> tuple[str | None, Json, memoryview]:
+    def receive(self, buffers: Buffers = one_buffer) -> tuple[str | None, Json, list[memoryview]]:
         """An event's name and params, or None and a result; and the bytes that follow.
 
         A reply that is an error is raised.
@@ -114,7 +99,10 @@ class Connection:
                 raise Error.from_json(message["error"])
             event = message.get("method")
             body = message["params" if event else "result"]
-            return event, body, self._bytes(body["bytes"]) if "bytes" in body else NOTHING
+            filled = buffers(body) if "bytes" in body else []
+            for buffer in filled:
+                self._fill(buffer)
+            return event, body, filled
         except (OSError, EOFError):
             self.close()
             raise DisconnectedError(f"the connection to {self._address} has ended") from None
@@ -128,10 +116,11 @@ class Connection:
         params: bytes,
         on_progress: Callable[[Json], None] | None = None,
         attachment: Bytes = NOTHING,
-    ) -> tuple[Json, memoryview]:
+        buffers: Buffers = one_buffer,
+    ) -> tuple[Json, list[memoryview]]:
         self.send(method, params, attachment)
         while True:
-            event, body, received = self.receive()
+            event, body, received = self.receive(buffers)
             if event is None:
                 return body, received
             if event == "progress" and on_progress:
@@ -146,6 +135,10 @@ class Pool:
         self._token = token
         self._idle: list[Connection] = []
         self._process = os.getpid()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy makes its own connections."""
+        return Pool, (self.address, self._token)
 
     def take(self) -> Connection:
         if self._process != os.getpid():  # After a fork, the idle sockets are the parent's.
@@ -173,10 +166,11 @@ class Pool:
         params: bytes,
         on_progress: Callable[[Json], None] | None = None,
         attachment: Bytes = NOTHING,
-    ) -> tuple[Json, memoryview]:
+        buffers: Buffers = one_buffer,
+    ) -> tuple[Json, list[memoryview]]:
         connection = self.take()
         try:
-            answer = connection.ask(method, params, on_progress, attachment)
+            answer = connection.ask(method, params, on_progress, attachment, buffers)
         except BaseException:
             connection.abort()
             raise

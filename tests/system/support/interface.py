@@ -175,6 +175,6 @@ def python_api():
             item, path = getattr(module, name), f"{module.__name__}.{name}"
             if inspect.isclass(item):
                 found |= {f"{path}.{key}": value for key, value in class_members(item).items()}
-            else:
+            elif inspect.isfunction(item):
                 found[path] = parameters(item)
     return found
