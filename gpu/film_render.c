@@ -20,16 +20,19 @@ void pt_seed_expand(uint64_t seed, uint32_t words[2]) {
 
 pt_job pt_film_job(const pt_film *film, const pt_kernel_scene *scene,
                    const pt_kernel_settings *settings) {
-    return (pt_job){.scene = *scene,
-                    .film = film->sums,
-                    .sobol = film->device->sobol,
-                    .tables = film->device->tables,
-                    .pixels = film->active,
-                    .stream_index = film->shape.stream_index,
-                    .settings = *settings,
-                    .area = pt_film_area_of(film),
-                    .retired_at = pt_film_retired_at(film),
-                    .batch = film->batch};
+    pt_job job = {.scene = *scene,
+                  .film = film->sums,
+                  .sobol = film->device->sobol,
+                  .tables = film->device->tables,
+                  .pixels = film->active,
+                  .stream_index = film->shape.stream_index,
+                  .settings = *settings,
+                  .area = pt_film_area_of(film),
+                  .retired_at = pt_film_retired_at(film),
+                  .batch = film->batch};
+    if (settings->has_motion_blur) /* The camera may move through a scene that is at rest. */
+        job.scene.features |= PT_FEATURE_MOTION;
+    return job;
 }
 
 /* A camera is in a solid only if every direction says so, because a mesh that is not closed might

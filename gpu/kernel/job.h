@@ -130,5 +130,5 @@ PT_KERNEL_FN uint32_t pt_pixel_camera_medium(const pt_job *job, uint32_t pixel) 
                : job->camera_medium;
 }
 
-PT_PIN(pt_kernel_settings, 648, camera, 56);
-PT_PIN(pt_job, 1216, slice, 352);
+PT_PIN(pt_kernel_settings, 56 + sizeof(pt_kernel_camera), camera, 56);
+PT_PIN(pt_job, 624 + sizeof(pt_kernel_camera), slice, 352);
