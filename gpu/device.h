@@ -180,6 +180,9 @@ bool pt_film_retire_converged(pt_film *film, uint32_t samples, float noise, pt_e
 
 /* The layers that a pass is resolved from; none for a pass that is traced when it is read. */
 uint32_t pt_layers_for_pass(pt_pass pass);
+static inline size_t pt_channel_bytes(const pt_resolve_params *how) {
+    return how->has_16_bits ? sizeof(uint16_t) : how->as_bytes ? 1 : sizeof(float);
+}
 size_t pt_resolved_bytes(const pt_resolve_params *how);
 /* How many guides each pixel has for a denoiser: one for the colour, and a second if the picture's
  * alpha holds a caught shadow. The second set follows the first: see kernel/film/denoise_guides.h.
@@ -209,6 +212,7 @@ typedef struct {
     const pt_kernel_scene *scene;
     const pt_kernel_settings *settings;
     const pt_resolve_params *how;
+    const pt_kernel_object *objects; /* On the device. Only for PT_PASSES_OF_OBJECTS. */
     pt_oidn_place oidn;
     void *output; /* In host memory. */
 } pt_resolve_job;
@@ -229,6 +233,30 @@ typedef struct {
 bool pt_film_resolve_step(const pt_resolve_job *job, pt_resolve_progress *progress, pt_error *err);
 /* For a job that is given up. One that ends or fails has freed its memory itself. */
 void pt_resolve_progress_free(pt_resolve_progress *progress);
+
+/* The search for the masks of all labels, in steps as for a pt_resolve_job. */
+typedef struct {
+    const pt_film *film; /* It lends only its stream, and needs no layers. */
+    const pt_kernel_scene *scene;
+    const pt_kernel_settings *settings;
+    const pt_kernel_object *objects; /* On the device. */
+    uint32_t label_count;
+    pt_rectangle region;
+    /* Amodal masks reach this many pixels beyond the region. Edges count from the margin's corner.
+     */
+    uint32_t margin_x, margin_y;
+    bool is_amodal; /* Or else only the visible masks are found. */
+    float alpha_threshold;
+} pt_label_job;
+
+/* Starts zeroed. The caller frees `edges`, even after a failure. */
+typedef struct {
+    bool is_done;
+    uint32_t next_column, list_room;
+    pt_buffer edges; /* pt_mask_edge, in any order. */
+} pt_label_progress;
+
+bool pt_film_label_step(const pt_label_job *job, pt_label_progress *progress, pt_error *err);
 
 /* Describes the surface at the first pixel of how->region. */
 bool pt_film_pick(const pt_film *film, const pt_kernel_scene *scene,

@@ -13,8 +13,7 @@ uint32_t pt_layers_for_pass(pt_pass pass) {
 }
 
 size_t pt_resolved_bytes(const pt_resolve_params *how) {
-    return (size_t)how->region.width * how->region.height * how->channels *
-           (how->as_bytes ? 1 : sizeof(float));
+    return (size_t)how->region.width * how->region.height * how->channels * pt_channel_bytes(how);
 }
 
 /* Runs a kernel on the next rows of the region, and copies those rows to the job's output. */
@@ -46,7 +45,8 @@ static bool output_step(const pt_resolve_job *job, pt_resolve_progress *progress
         return backend->calls->copy(backend, job->output, progress->memory, progress->bytes, err);
     }
     if (!pt_layers_for_pass(job->how->pass)) {
-        pt_pass_trace_params params = {.scene = *job->scene, .settings = *job->settings};
+        pt_pass_trace_params params = {
+            .scene = *job->scene, .settings = *job->settings, .objects = job->objects};
         return launch_on_rows(job, (pt_launch){PT_UTILITY(pass_trace, &params)}, &params.target,
                               progress, err);
     }

@@ -130,8 +130,8 @@ typedef struct {
     pt_restore *restore;
 } merge_job;
 
-/* Whether an output needs more than the films' sums, so that their scene must be loaded: a denoiser
- * and the passes that no film layer holds trace rays, and a look is part of the scene. */
+/* Whether an output needs more than the films' sums, so that their scene must be loaded: labels, a
+ * denoiser and the passes that no film layer holds trace rays, and a look is part of the scene. */
 static bool needs_scene(void *context, const pt_checkpoint *checkpoint) {
     const merge_job *job = context;
     pt_outputs outputs;
@@ -147,7 +147,7 @@ static bool needs_scene(void *context, const pt_checkpoint *checkpoint) {
             (spec->as_bytes && checkpoint->settings.look[0]))
             return true;
     }
-    return false;
+    return outputs.specs.labels.kinds != 0;
 }
 
 static bool resolve_merged(const merge_job *job, pt_restored *restored, pt_error *err) {

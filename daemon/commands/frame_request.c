@@ -29,10 +29,20 @@ static void destroy(pt_frame_request *request) {
     free(request);
 }
 
+/* Joins the request's warnings to those that encoding has left in the result. */
+static void add_warnings(const pt_frame_request *request, cJSON *result) {
+    cJSON *list = pt_json_get(result, "warnings");
+    const cJSON *warning = NULL;
+    if (!list && cJSON_GetArraySize(request->warnings))
+        list = cJSON_AddArrayToObject(result, "warnings");
+    cJSON_ArrayForEach (warning, request->warnings)
+        pt_json_push(list, cJSON_Duplicate(warning, true));
+}
+
 static void finish(pt_frame_request *request, const pt_error *err) {
     pt_reply *reply = err->kind ? NULL : &request->encoding.reply;
-    if (reply && cJSON_GetArraySize(request->warnings))
-        pt_json_add(reply->result, "warnings", cJSON_Duplicate(request->warnings, true));
+    if (reply)
+        add_warnings(request, reply->result);
     if (request->listener.finished)
         request->listener.finished(request->listener.owner, reply, err);
     else if (reply)
@@ -41,7 +51,11 @@ static void finish(pt_frame_request *request, const pt_error *err) {
 }
 
 static void encoded(pt_encoding *encoding) {
-    finish(PT_OWNER(encoding, pt_frame_request, encoding), &encoding->error);
+    pt_frame_request *request = PT_OWNER(encoding, pt_frame_request, encoding);
+    const cJSON *warnings = pt_json_get(encoding->reply.result, "warnings");
+    if (request->patch.strict && warnings && !pt_check_no_warnings(warnings, &encoding->error))
+        pt_reply_free(&encoding->reply);
+    finish(request, &encoding->error);
 }
 
 static void read_back(pt_readback *readback, const pt_frame *frame, const pt_error *err) {
@@ -57,6 +71,8 @@ static void read_back(pt_readback *readback, const pt_frame *frame, const pt_err
                                       .max_width = UINT32_MAX,
                                       .frame = *frame,
                                       .done = encoded};
+    if (frame->settings.has_no_samples)
+        pt_frame_restore_settings(&request->encoding.frame, &request->setup.settings);
     pt_encoding_start(&request->encoding);
     if (request->listener.read_back)
         request->listener.read_back(request->listener.owner);
@@ -94,7 +110,12 @@ static bool start_rendering(pt_frame_request *request, pt_shared_scene *scene, p
         return false;
     if (request->patch.strict && !pt_check_no_warnings(request->warnings, err))
         return false;
-    pt_accumulation *accumulation = pt_registry_accumulate(request->registry, &request->setup, err);
+    pt_view_setup setup = request->setup;
+    if (!pt_settings_check(&setup.settings, err))
+        return false;
+    if (!pt_output_specs_need_samples(&request->outputs.specs))
+        setup.settings = pt_settings_without_samples(&setup.settings);
+    pt_accumulation *accumulation = pt_registry_accumulate(request->registry, &setup, err);
     if (!accumulation)
         return false;
     pt_readback_start(&request->readback, accumulation);

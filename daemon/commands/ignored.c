@@ -1,7 +1,7 @@
 #include "daemon/commands/ignored.h"
 
 #include "base/memory.h"
-#include "daemon/scheduler/settings.h"
+#include "daemon/commands/labels.h"
 #include "protocol/catalog.h"
 
 #include <stdio.h>
@@ -30,6 +30,7 @@ static bool is_set(const cJSON *value, const char *key) {
 typedef struct {
     const char *format;
     uint32_t passes;
+    bool has_16_bits;
 } output_file;
 
 /* `entry` is one of the picture's `outputs`, or NULL. */
@@ -37,7 +38,10 @@ static output_file file_of(picture p, const cJSON *entry) {
     const cJSON *aov = pt_json_get(entry, "aov") ? pt_json_get(entry, "aov") : value_of(p, "aov");
     const char *format = cJSON_GetStringValue(value_of(p, "format"));
     return (output_file){.format = pt_json_string(entry, "format", format ? format : "png"),
-                         .passes = aov ? pt_passes_from_json(aov) : 1u << PT_PASS_COLOR};
+                         .passes = aov ? pt_passes_from_json(aov) : 1u << PT_PASS_COLOR,
+                         .has_16_bits =
+                             pt_json_number(entry, "bit_depth",
+                                            cJSON_GetNumberValue(value_of(p, "bit_depth"))) == 16};
 }
 
 static bool has_format(output_file file, const char *format) {
@@ -61,10 +65,18 @@ static bool is_jpeg(output_file file) {
     return has_format(file, "jpeg");
 }
 
+static bool is_png(output_file file) {
+    return has_format(file, "png");
+}
+
+static bool is_16_bit_depth(output_file file) {
+    return is_png(file) && file.has_16_bits && file.passes == 1 << PT_PASS_DEPTH;
+}
+
 /* A film keeps the tone map's settings for the picture that is made of it later. */
 static bool is_tone_mapped(output_file file) {
     return has_format(file, "film") ||
-           (file.passes >> PT_PASS_COLOR & 1 && (has_format(file, "png") || is_jpeg(file)));
+           (file.passes >> PT_PASS_COLOR & 1 && (is_png(file) || is_jpeg(file)));
 }
 
 static const struct {
@@ -77,12 +89,23 @@ static const struct {
     {"denoise", is_denoised, "the colour of a picture, and not to other passes or a film"},
     {"half", is_exr, "an EXR"},
     {"quality", is_jpeg, "a JPEG"},
+    {"bit_depth", is_png, "a PNG"},
+    {"depth_scale", is_16_bit_depth, "the depth in a PNG with a `bit_depth` of 16"},
     {"exposure", is_tone_mapped, "the colour in a PNG or JPEG"},
     {"tonemap", is_tone_mapped, "the colour in a PNG or JPEG"},
     {"look", is_tone_mapped, "the colour in a PNG or JPEG"},
 };
 
-enum { SHUTTER, MOTION_INTERVAL, PANORAMA_FOV, PANORAMA_APERTURE, FOV, MATRIX };
+enum {
+    SHUTTER,
+    MOTION_INTERVAL,
+    PANORAMA_FOV,
+    PANORAMA_APERTURE,
+    FOV,
+    MATRIX,
+    BACKGROUND_MOTION,
+    AMODAL_MARGIN
+};
 static const char *const conflicts[] = {
     [SHUTTER] = "shutter is ignored without `time`, since nothing moves in the rest pose",
     [MOTION_INTERVAL] =
@@ -91,6 +114,10 @@ static const char *const conflicts[] = {
     [PANORAMA_APERTURE] = "aperture is ignored: a panoramic camera has no depth of field",
     [FOV] = "fov is ignored beside `intrinsics`, which replace it",
     [MATRIX] = "matrix is ignored beside `extrinsics`, which replace it",
+    [BACKGROUND_MOTION] =
+        "background_motion is ignored without `time`, since nothing moves in the rest pose",
+    [AMODAL_MARGIN] =
+        "amodal_margin is ignored: it applies only to the `labels` amodal_box and visible_share",
 };
 
 /* Flags, so that a sweep reports each finding once however many variants have it. */
@@ -118,8 +145,8 @@ static void check_file_key(picture p, size_t index, findings *found) {
     }
     found->has_no_file[index] |= is_given && is_inherited && !has_effect;
     /* The Python client sends its own default `format` with every request. */
-    found->is_overridden[index] |=
-        !is_inherited && (is_variants || (is_given && strcmp(key, "format") != 0));
+    found->is_overridden[index] |= !is_inherited && cJSON_GetArraySize(outputs) &&
+                                   (is_variants || (is_given && strcmp(key, "format") != 0));
 }
 
 /* `used` is the camera that the keys ended up in, as far as it is known. */
@@ -142,12 +169,20 @@ static void check_timing(picture p, const cJSON *time, findings *found) {
         return;
     found->conflicts[SHUTTER] |= is_set(value_of(p, "shutter"), "shutter");
     found->conflicts[MOTION_INTERVAL] |= is_set(value_of(p, "motion_interval"), "motion_interval");
+    found->conflicts[BACKGROUND_MOTION] |= cJSON_IsTrue(value_of(p, "background_motion"));
+}
+
+static void check_labels(picture p, findings *found) {
+    uint32_t kinds = pt_labels_read(pt_json_get(p.variant, "labels") ? p.variant : p.params).kinds;
+    found->conflicts[AMODAL_MARGIN] |=
+        cJSON_GetNumberValue(value_of(p, "amodal_margin")) > 0 && !(kinds & PT_LABELS_AMODAL);
 }
 
 static void check_picture(picture p, const cJSON *used_camera, findings *found) {
     for (size_t i = 0; i < PT_COUNT(file_keys); i++)
         check_file_key(p, i, found);
     check_timing(p, value_of(p, "time"), found);
+    check_labels(p, found);
     check_camera(value_of(p, "camera"), used_camera, found);
 }
 

@@ -1,6 +1,7 @@
 /* Reads a request's output keys into the files to encode and the output specs to read back. */
 #include "daemon/commands/outputs.h"
 
+#include "daemon/commands/labels.h"
 #include "gpu/oidn/oidn.h"
 #include "protocol/catalog.h"
 
@@ -39,11 +40,13 @@ static bool check_passes_suit_format(const pt_output *output, pt_error *err) {
 }
 
 static void add_specs(pt_output_specs *specs, const pt_output *output, pt_denoiser denoiser) {
+    bool is_display = pt_format_takes_bytes(output->format) && !pt_output_is_quantized(output);
     for (pt_pass pass = 0; pass < PT_PASS_COUNT; pass++)
         if (output->passes >> pass & 1)
             specs->items[specs->count++] = (pt_output_spec){
                 .pass = pass,
-                .as_bytes = pt_format_takes_bytes(output->format),
+                .as_bytes = is_display,
+                .has_16_bits = is_display && output->has_16_bits,
                 .may_have_alpha =
                     output->format == PT_FORMAT_PNG || output->format == PT_FORMAT_EXR,
                 .denoiser =
@@ -51,17 +54,24 @@ static void add_specs(pt_output_specs *specs, const pt_output *output, pt_denois
     specs->passes |= output->passes;
 }
 
-static bool read_output(pt_outputs *outputs, output_keys keys, uint32_t passes, pt_error *err) {
+static pt_attachment read_encoding(output_keys keys) {
     static const char *const encodings[] = {"base64", "binary", "raw", NULL};
-    pt_attachment how =
-        PT_ATTACH_BASE64 + pt_json_choice(source_of(keys, "encoding"), "encoding", encodings, 0);
+    return PT_ATTACH_BASE64 + pt_json_choice(source_of(keys, "encoding"), "encoding", encodings, 0);
+}
+
+static bool read_output(pt_outputs *outputs, output_keys keys, uint32_t passes, pt_error *err) {
+    pt_attachment how = read_encoding(keys);
     const cJSON *aov_source = source_of(keys, "aov");
-    pt_output output = {.format = (pt_format)pt_json_choice(source_of(keys, "format"), "format",
-                                                            pt_format_names, 0),
-                        .quality = (int)pt_json_number(source_of(keys, "quality"), "quality", 0),
-                        .half = pt_json_bool(source_of(keys, "half"), "half", false),
-                        .passes = pt_passes_from_json(pt_json_get(aov_source, "aov")),
-                        .first_picture = outputs->specs.count};
+    pt_output output = {
+        .format =
+            (pt_format)pt_json_choice(source_of(keys, "format"), "format", pt_format_names, 0),
+        .quality = (int)pt_json_number(source_of(keys, "quality"), "quality", 0),
+        .half = pt_json_bool(source_of(keys, "half"), "half", false),
+        .depth_scale = pt_json_number(source_of(keys, "depth_scale"), "depth_scale", 0),
+        .passes = pt_passes_from_json(pt_json_get(aov_source, "aov")),
+        .first_picture = outputs->specs.count};
+    output.has_16_bits = output.format == PT_FORMAT_PNG &&
+                         pt_json_number(source_of(keys, "bit_depth"), "bit_depth", 0) == 16;
     /* A film needs no picture: it holds the layers of every pass that the accumulation keeps. */
     if (output.format == PT_FORMAT_FILM) {
         outputs->specs.passes |= output.passes;
@@ -89,11 +99,14 @@ static bool read_output(pt_outputs *outputs, output_keys keys, uint32_t passes, 
 
 static bool read_all(pt_outputs *outputs, const cJSON *params, uint32_t passes, pt_error *err) {
     const cJSON *list = pt_json_get(params, "outputs");
-    *outputs = (pt_outputs){.listed = list != NULL};
+    *outputs = (pt_outputs){.listed = list != NULL,
+                            .how = read_encoding((output_keys){.params = params}),
+                            .specs.labels = pt_labels_read(params)};
     if (!list)
         return read_output(outputs, (output_keys){.params = params}, passes, err);
-    if (!list->child)
-        return pt_fail(err, PT_E_INVALID_PARAMS, "outputs: it is empty");
+    if (!list->child && !outputs->specs.labels.kinds)
+        return pt_fail(err, PT_E_INVALID_PARAMS,
+                       "outputs: it is empty, and no `labels` are asked for");
     for (const cJSON *own = list->child; own; own = own->next)
         if (!read_output(outputs, (output_keys){.own = own, .params = params}, passes, err))
             return pt_fail_in(err, "outputs[%u]", outputs->count);
@@ -108,6 +121,10 @@ bool pt_outputs_read(pt_outputs *outputs, const pt_call *call, uint32_t passes, 
     if (outputs->how == PT_ATTACH_RAW && outputs->listed)
         return pt_fail(err, PT_E_INVALID_PARAMS,
                        "encoding: \"raw\" sends one file, not a list of outputs");
+    if (outputs->how == PT_ATTACH_RAW &&
+        (outputs->specs.labels.kinds || pt_json_get(call->params, "user_data")))
+        return pt_fail(err, PT_E_INVALID_PARAMS,
+                       "encoding: \"raw\" sends the file alone, without `labels` or `user_data`");
     if (outputs->how == PT_ATTACH_RAW && pt_json_bool(call->params, "progress", false))
         return pt_fail(err, PT_E_INVALID_PARAMS,
                        "progress: the encoding \"raw\" sends the file alone, with no events");

@@ -10,6 +10,8 @@ typedef struct {
     pt_format format;
     int quality;
     bool half;
+    bool has_16_bits; /* Only for a PNG. */
+    double depth_scale;
     uint32_t passes;        /* A bit for each; several only in an EXR. */
     uint32_t first_picture; /* The index of its first pass among the specs, and in the frame. */
 } pt_output;
@@ -30,3 +32,12 @@ bool pt_outputs_read(pt_outputs *outputs, const pt_call *call, uint32_t passes, 
 /* Builds the reply or event. It takes a while, so not on the loop thread. */
 bool pt_outputs_encode(const pt_outputs *outputs, const pt_frame *frame, pt_reply *reply,
                        pt_error *err);
+
+/* Whether the output is a 16-bit PNG that holds depths or ids themselves, and no display of them.
+ */
+static inline bool pt_output_is_quantized(const pt_output *output) {
+    return output->has_16_bits && (output->passes & (PT_PASSES_OF_IDS | 1 << PT_PASS_DEPTH));
+}
+/* The pixels of such an output, which the caller frees. It may add to the list `warnings`. */
+uint16_t *pt_output_quantize(const pt_output *output, const pt_frame *frame, cJSON *warnings,
+                             pt_error *err);

@@ -3,12 +3,13 @@
 #include "daemon/commands/outputs.h"
 
 #include "daemon/checkpoint/checkpoint.h"
+#include "daemon/commands/labels.h"
 #include "daemon/commands/result.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 
-static bool is_id(pt_pass pass) {
+static bool has_names(pt_pass pass) {
     return pass == PT_PASS_OBJECT_ID || pass == PT_PASS_MATERIAL_ID;
 }
 
@@ -57,11 +58,13 @@ static cJSON *request_for(const pt_frame *frame) {
 /* EXR's channel names. They have the pass as their layer's name, unless the pass is colour or is
  * alone in the file. */
 static void name_channels(pt_pass pass, bool alone, char names[4][32], pt_image *layer) {
-    bool is_vector = pass == PT_PASS_NORMAL || pass == PT_PASS_POSITION || pass == PT_PASS_MOTION;
-    const char *letters = pass == PT_PASS_DEPTH  ? "Z"
-                          : layer->channels == 1 ? "Y"
-                          : is_vector && !alone  ? "XYZ"
-                                                 : "RGBA";
+    bool is_vector = pass == PT_PASS_NORMAL || pass == PT_PASS_POSITION || pass == PT_PASS_MOTION ||
+                     pass == PT_PASS_OBJECT_POSITION;
+    const char *letters = pass == PT_PASS_DEPTH          ? "Z"
+                          : layer->channels == 1         ? "Y"
+                          : pass == PT_PASS_UV && !alone ? "UV"
+                          : is_vector && !alone          ? "XYZ"
+                                                         : "RGBA";
     bool plain = alone || pass == PT_PASS_COLOR;
     for (uint32_t i = 0; i < layer->channels; i++) {
         snprintf(names[i], sizeof names[i], "%s%s%c", plain ? "" : pt_pass_names[pass],
@@ -70,13 +73,34 @@ static void name_channels(pt_pass pass, bool alone, char names[4][32], pt_image 
     }
     /* OpenCV and Blender read a file's picture from Y, or from all of R, G and B. */
     layer->copy_name = alone && pass == PT_PASS_DEPTH ? "Y" : NULL;
-    layer->zeros_name = alone && pass == PT_PASS_MOTION ? "B" : NULL;
+    layer->zeros_name = alone && layer->channels == 2 ? "B" : NULL;
+}
+
+/* Adds to the metadata's `request` the keys without which a 16-bit file cannot be understood. */
+static void describe_bit_depth(const pt_output *output, cJSON *request) {
+    if (output->has_16_bits)
+        cJSON_AddNumberToObject(request, "bit_depth", 16);
+    if (output->has_16_bits && output->passes == 1 << PT_PASS_DEPTH)
+        cJSON_AddNumberToObject(request, "depth_scale", output->depth_scale);
+}
+
+static bool encode_layers(const pt_output *output, const pt_frame *frame, pt_image layers,
+                          cJSON *warnings, pt_buffer *file, pt_error *err) {
+    uint16_t *quantized = NULL;
+    if (pt_output_is_quantized(output)) {
+        layers.pixels = quantized = pt_output_quantize(output, frame, warnings, err);
+        if (!quantized)
+            return false;
+    }
+    bool done = pt_image_encode(&layers, output->format, output->quality, file, err);
+    free(quantized);
+    return done;
 }
 
 /* Encodes one file, and adds its `aov`, `denoiser` and `names` to `about`, its part of the reply.
  */
 static bool encode_picture(const pt_output *output, const pt_frame *frame, cJSON *about,
-                           pt_buffer *file, pt_error *err) {
+                           cJSON *warnings, pt_buffer *file, pt_error *err) {
     enum {
         HALF_IS_ENOUGH =
             1 << PT_PASS_COLOR | 1 << PT_PASS_ALBEDO | 1 << PT_PASS_NORMAL | 1 << PT_PASS_ALPHA
@@ -89,19 +113,20 @@ static bool encode_picture(const pt_output *output, const pt_frame *frame, cJSON
         const pt_resolved_image *picture = &frame->images[output->first_picture + i];
         const pt_resolve_params *how = &picture->how;
         pt_pass pass = (pt_pass)how->pass;
-        layers[i] =
-            (pt_image){.pixels = picture->pixels,
-                       .width = how->region.width,
-                       .height = how->region.height,
-                       .channels = how->channels,
-                       .integers = !how->as_bytes && (is_id(pass) || pass == PT_PASS_SAMPLE_COUNT),
-                       .is_data = pass != PT_PASS_COLOR && pass != PT_PASS_ALBEDO,
-                       .next_layer = i + 1 < count ? &layers[i + 1] : NULL,
-                       .half = output->half && HALF_IS_ENOUGH >> pass & 1,
-                       .left = how->region.left,
-                       .top = how->region.top,
-                       .whole_width = frame->scaled ? 0 : frame->settings.width,
-                       .whole_height = frame->settings.height};
+        layers[i] = (pt_image){.pixels = picture->pixels,
+                               .width = how->region.width,
+                               .height = how->region.height,
+                               .channels = how->channels,
+                               .integers = !how->as_bytes && (PT_PASSES_OF_IDS >> pass & 1 ||
+                                                              pass == PT_PASS_SAMPLE_COUNT),
+                               .has_16_bits = output->has_16_bits,
+                               .is_data = pass != PT_PASS_COLOR && pass != PT_PASS_ALBEDO,
+                               .next_layer = i + 1 < count ? &layers[i + 1] : NULL,
+                               .half = output->half && HALF_IS_ENOUGH >> pass & 1,
+                               .left = how->region.left,
+                               .top = how->region.top,
+                               .whole_width = frame->scaled ? 0 : frame->settings.width,
+                               .whole_height = frame->settings.height};
         if (output->format == PT_FORMAT_EXR)
             name_channels(pass, count == 1, channel_names[i], &layers[i]);
         if (picture->denoiser && !pt_json_get(about, "denoiser")) {
@@ -110,9 +135,10 @@ static bool encode_picture(const pt_output *output, const pt_frame *frame, cJSON
             cJSON_AddStringToObject(request, "denoise", pt_denoiser_names[picture->denoiser]);
         }
         pt_json_push(aov, cJSON_CreateString(pt_pass_names[pass]));
-        if (is_id(pass))
+        if (has_names(pass))
             pt_json_add(names, pt_pass_names[pass], names_in(frame, picture, err));
     }
+    describe_bit_depth(output, request);
     bool done = pt_json_check(request, err) && pt_json_check(aov, err) && pt_json_check(names, err);
     const cJSON *shown = done && count == 1 ? aov->child : aov;
     pt_json_add(about, "aov", cJSON_Duplicate(shown, true));
@@ -124,7 +150,7 @@ static bool encode_picture(const pt_output *output, const pt_frame *frame, cJSON
     layers->settings = text.data;
     done = done && pt_buffer_check(&text, err);
     if (done)
-        done = pt_image_encode(layers, output->format, output->quality, file, err);
+        done = encode_layers(output, frame, *layers, warnings, file, err);
     pt_buffer_free(&text);
     cJSON_Delete(request);
     cJSON_Delete(aov);
@@ -163,8 +189,7 @@ static bool attach(const pt_outputs *outputs, pt_buffer *file, cJSON *about, pt_
 
 static cJSON *describe_frame(const pt_frame *frame) {
     cJSON *json = cJSON_CreateObject();
-    pt_rectangle size =
-        frame->image_count ? frame->images->how.region : pt_settings_region(&frame->settings);
+    pt_rectangle size = pt_frame_size(frame);
     cJSON_AddNumberToObject(json, "width", size.width);
     cJSON_AddNumberToObject(json, "height", size.height);
     cJSON_AddNumberToObject(json, "spp", frame->spp);
@@ -182,8 +207,10 @@ static bool encode_output(const pt_outputs *outputs, const pt_output *output, co
                           cJSON *about, pt_reply *reply, pt_error *err) {
     pt_buffer file = {0};
     cJSON_AddStringToObject(about, "format", pt_format_names[output->format]);
-    bool done = output->format == PT_FORMAT_FILM ? pt_checkpoint_encode(frame, NULL, &file, err)
-                                                 : encode_picture(output, frame, about, &file, err);
+    bool done = output->format == PT_FORMAT_FILM
+                    ? pt_checkpoint_encode(frame, NULL, &file, err)
+                    : encode_picture(output, frame, about, pt_json_get(reply->result, "warnings"),
+                                     &file, err);
     if (done)
         done = attach(outputs, &file, about, reply, err);
     pt_buffer_free(&file);
@@ -196,7 +223,8 @@ bool pt_outputs_encode(const pt_outputs *outputs, const pt_frame *frame, pt_repl
     *reply = (pt_reply){.result = describe_frame(frame),
                         .how = files_are_in_list ? PT_ATTACH_NOTHING : outputs->how};
     cJSON *list = outputs->listed ? cJSON_AddArrayToObject(reply->result, "outputs") : NULL;
-    bool done = true;
+    const cJSON *warnings = cJSON_AddArrayToObject(reply->result, "warnings");
+    bool done = pt_labels_describe(frame, reply->result, err);
     for (uint32_t i = 0; done && i < outputs->count; i++) {
         cJSON *about = outputs->listed ? cJSON_CreateObject() : reply->result;
         done = encode_output(outputs, &outputs->files[i], frame, about, reply, err);
@@ -206,6 +234,8 @@ bool pt_outputs_encode(const pt_outputs *outputs, const pt_frame *frame, pt_repl
     if (outputs->how == PT_ATTACH_BINARY)
         cJSON_AddNumberToObject(reply->result, "bytes", (double)reply->attachment.size);
     done = done && pt_json_check(reply->result, err);
+    if (done && !cJSON_GetArraySize(warnings))
+        cJSON_DeleteItemFromObjectCaseSensitive(reply->result, "warnings");
     if (!done)
         pt_reply_free(reply);
     return done;

@@ -105,16 +105,16 @@ static void report_failure(subscription *s, const pt_error *err) {
 
 static void send_frame(subscription *s) {
     const pt_frame *frame = &s->encoding.frame;
-    const pt_rectangle *size = &frame->images->how.region;
+    pt_rectangle size = pt_frame_size(frame);
     cJSON *json = s->encoding.reply.result;
-    s->density = (double)s->encoding.reply.attachment.size / size->width / size->height;
+    s->density = (double)s->encoding.reply.attachment.size / size.width / size.height;
     if (s->pacing.sent && frame->epoch != s->shown.epoch)
         s->first_density = s->density;
     s->shown = (shown_frame){.epoch = frame->epoch,
                              .revision = frame->revision,
                              .spp = s->is_draft ? 0 : frame->spp,
                              .done = frame->done,
-                             .reduced = size->width < s->full_width};
+                             .reduced = size.width < s->full_width};
     pt_pacing_sent(&s->pacing, s->encoding.reply.attachment.size, pt_now());
     cJSON_AddStringToObject(json, "view", s->view->entry.name);
     cJSON_AddNumberToObject(json, "sequence", (double)s->pacing.sent);
@@ -161,7 +161,7 @@ static void read_back(pt_readback *readback, const pt_frame *frame, const pt_err
         schedule_frame(s); /* The view may have changed since. */
         return;
     }
-    pt_rectangle size = frame->images->how.region;
+    pt_rectangle size = pt_frame_size(frame);
     s->resolve_seconds = frame->resolve_seconds / size.width / size.height;
     if (s->is_draft)
         s->draft_rate = (double)size.width * size.height / fmax(frame->seconds, 1e-6);
@@ -318,10 +318,14 @@ static bool read_params(subscription *s, pt_call *call, const pt_view_setup *set
                        "format: a subscription sends pictures, not films");
     if (s->outputs.how == PT_ATTACH_RAW)
         return pt_fail(err, PT_E_INVALID_PARAMS, "encoding: \"raw\" sends one file, not a stream");
+    bool has_labels = s->outputs.specs.labels.kinds != 0;
+    if (has_labels && pt_json_get(call->params, "max_width"))
+        return pt_fail(err, PT_E_INVALID_PARAMS,
+                       "max_width: `labels` are in the view's own pixels, and cannot be scaled");
     s->period = 1 / pt_json_number(call->params, "max_fps", 30);
     s->max_width = (uint32_t)pt_json_number(call->params, "max_width", UINT32_MAX);
     s->max_in_flight = (uint32_t)pt_json_number(call->params, "max_in_flight", 0);
-    s->adaptive = pt_json_bool(call->params, "adaptive", true);
+    s->adaptive = pt_json_bool(call->params, "adaptive", true) && !has_labels;
     for (uint32_t i = 0; i < s->outputs.specs.count; i++) {
         pt_output_spec *spec = &s->outputs.specs.items[i];
         s->adaptive &= spec->as_bytes; /* Only PNG and JPEG frames are ever reduced. */

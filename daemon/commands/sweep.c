@@ -5,6 +5,7 @@
 #include "daemon/commands/frame_request.h"
 #include "daemon/commands/patch.h"
 #include "daemon/commands/stream.h"
+#include "daemon/commands/user_data.h"
 #include "protocol/catalog.h"
 
 #include <stdlib.h>
@@ -17,6 +18,7 @@ typedef struct sweep sweep;
 
 typedef struct {
     sweep *sweep;
+    const cJSON *json;
     pt_frame_request *request; /* NULL once the variant has its event. */
     double samples;            /* That the device has yet to render. */
     double bytes;              /* An estimate of the memory that the variant needs. */
@@ -82,6 +84,8 @@ static void set_event(variant *v, const pt_reply *reply, const pt_error *err) {
     v->event = reply ? *reply : (pt_reply){.result = cJSON_CreateObject()};
     v->sweep->stream.waiting_bytes += v->event.attachment.size;
     leave_device(v);
+    pt_user_data_return(pt_json_get(v->json, "user_data") ? v->json : v->sweep->call->params,
+                        v->event.result);
     if (!reply) {
         pt_event_add_error(v->event.result, err);
         v->sweep->failed++;
@@ -139,7 +143,7 @@ static pt_frame_request *start_variant(variant *v, const cJSON *json, pt_error *
     }
     if (!pt_schema_check(pt_catalog_definition("variant"), json, "key", err))
         return NULL;
-    if (!pt_view_setup_merge(&setup, json, err))
+    if (!pt_view_setup_merge(&setup, json, err) || !pt_user_data_check(json, err))
         return NULL;
     if (!read_outputs(s, json, setup.settings.passes, &outputs, err))
         return NULL;
@@ -151,7 +155,7 @@ static pt_frame_request *start_variant(variant *v, const cJSON *json, pt_error *
     /* The film and the outputs; and for a patch the worst case, which copies the whole scene. */
     v->bytes = pixels * (48 + 32 * outputs.specs.count) +
                (pt_patch_is_given(json) ? (double)s->scene.shared->scene->memory_bytes : 0);
-    v->samples = pixels * setup.settings.spp;
+    v->samples = pixels * (pt_output_specs_need_samples(&outputs.specs) ? setup.settings.spp : 1);
     s->bytes += v->bytes;
     s->samples += v->samples;
     pt_frame_listener listener = {.finished = finished, .read_back = read_back, .owner = v};
@@ -176,7 +180,7 @@ static void fill_window(sweep *s) {
     for (; s->next && has_room(s); s->next = s->next->next) {
         variant *v = &s->window[s->started++ % WINDOW];
         pt_error err;
-        *v = (variant){.sweep = s};
+        *v = (variant){.sweep = s, .json = s->next};
         v->request = start_variant(v, s->next, &err);
         if (!v->request)
             set_event(v, NULL, &err);
@@ -254,7 +258,8 @@ static bool start(sweep *s, pt_error *err) {
     pt_outputs outputs; /* Only to refuse the sweep's own output keys at once if they are bad. */
     if (!read_outputs(s, NULL, s->setup.settings.passes, &outputs, err))
         return false;
-    if (!pt_stream_open(&s->stream, &kind, s->call, err))
+    if (!pt_user_data_check(s->call->params, err) ||
+        !pt_stream_open(&s->stream, &kind, s->call, err))
         return false;
     /* The events come before the reply. The first call to `ready` starts the variants. */
     s->stream.answered = true;

@@ -16,7 +16,7 @@ extern const char *const pt_format_names[];
 
 /* Top row first, with a pixel's channels side by side.
  *
- *   PNG   bytes: grey, RGB, or RGB with straight alpha
+ *   PNG   bytes or uint16_t: grey, RGB, or RGB with straight alpha
  *   JPEG  bytes: RGB
  *   HDR   floats: RGB
  *   NPY   floats or integers: 1 to 4 channels; with 1, the shape is (height, width)
@@ -25,6 +25,7 @@ typedef struct pt_image {
     const void *pixels;
     uint32_t width, height, channels;
     bool integers;        /* The channels are uint32_t, not float. */
+    bool has_16_bits;     /* A PNG's channels are uint16_t, not bytes. */
     bool is_data;         /* Not colours, so a PNG claims no colour space. */
     bool half;            /* An EXR stores this layer's floats in 16 bits, up to 65504. */
     const char *settings; /* UTF-8 text for a PNG or EXR to carry under "photond", or NULL. */
@@ -51,6 +52,7 @@ bool pt_image_encode(const pt_image *image, pt_format format, int quality, pt_bu
 bool pt_encode_exr(const pt_image *image, pt_buffer *file, pt_error *err);
 /* These set file->failed if memory runs out. */
 void pt_encode_png(const pt_image *image, pt_buffer *file);
+void pt_encode_png_16(const pt_image *image, pt_buffer *file);
 void pt_encode_npy(const pt_image *image, pt_buffer *file);
 void pt_encode_hdr(const pt_image *image, pt_buffer *file);
 void pt_encode_jpeg(const pt_image *image, int quality, pt_buffer *file);

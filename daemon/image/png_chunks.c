@@ -1,4 +1,4 @@
-/* Writing PNG's ancillary chunks sRGB, gAMA, cHRM and iTXt. */
+/* Writing PNG's chunks, and above all the ancillary ones sRGB, gAMA, cHRM and iTXt. */
 #include "daemon/image/png_chunks.h"
 
 #include <libdeflate.h>
@@ -27,6 +27,12 @@ static void end_chunk(pt_buffer *file, size_t start) {
     append_number(file, libdeflate_crc32(0, type, TYPE_SIZE + size));
 }
 
+void pt_append_png_chunk(pt_buffer *file, const char *type, const void *data, size_t size) {
+    size_t start = begin_chunk(file, type);
+    pt_buffer_append(file, data, size);
+    end_chunk(file, start);
+}
+
 static void append_numbers(pt_buffer *file, const char *type, const uint32_t *numbers,
                            size_t count) {
     size_t start = begin_chunk(file, type);
@@ -38,9 +44,7 @@ static void append_numbers(pt_buffer *file, const char *type, const uint32_t *nu
 /* gAMA and cHRM have the values that the specification gives for readers that do not know sRGB. */
 static void append_color_space(pt_buffer *file) {
     const char perceptual_intent = 0;
-    size_t start = begin_chunk(file, "sRGB");
-    pt_buffer_append(file, &perceptual_intent, 1);
-    end_chunk(file, start);
+    pt_append_png_chunk(file, "sRGB", &perceptual_intent, 1);
     append_numbers(file, "gAMA", (const uint32_t[]){45455}, 1);
     append_numbers(file, "cHRM",
                    (const uint32_t[]){31270, 32900, 64000, 33000, 30000, 60000, 15000, 6000}, 8);

@@ -70,13 +70,20 @@ static size_t first_source_pixel(size_t i, size_t from, size_t to) {
     return i * from / to;
 }
 
+static float channel_at(const pt_resolved_image *image, size_t index) {
+    if (image->how.has_16_bits)
+        return ((const uint16_t *)image->pixels)[index];
+    return image->how.as_bytes ? (float)((const uint8_t *)image->pixels)[index]
+                               : ((const float *)image->pixels)[index];
+}
+
 /* Colour and albedo get a box filter. Other passes take one pixel's value, as ids and depths do not
  * blend. */
 static void scale_rows(void *context, size_t begin, size_t end) {
     const downscale *s = context;
     const pt_resolve_params *how = &s->from->how;
     size_t width = how->region.width, height = how->region.height, channels = how->channels,
-           size = channels * (how->as_bytes ? 1 : 4);
+           size = channels * pt_channel_bytes(how);
     for (size_t i = begin * s->width; i < end * s->width; i++) {
         size_t left = first_source_pixel(i % s->width, width, s->width),
                right = first_source_pixel(i % s->width + 1, width, s->width);
@@ -94,10 +101,12 @@ static void scale_rows(void *context, size_t begin, size_t end) {
             for (size_t at = (y * width + left) * channels; at < (y * width + right) * channels;
                  at += channels)
                 for (size_t c = 0; c < channels; c++)
-                    sums[c] += how->as_bytes ? (float)((const uint8_t *)s->from->pixels)[at + c]
-                                             : ((const float *)s->from->pixels)[at + c];
+                    sums[c] += channel_at(s->from, at + c);
         for (size_t c = 0; c < channels; c++) {
-            if (how->as_bytes)
+            if (how->has_16_bits)
+                ((uint16_t *)s->pixels)[i * channels + c] =
+                    (uint16_t)fminf(pt_fma(sums[c], share, 0.5f), UINT16_MAX);
+            else if (how->as_bytes)
                 ((uint8_t *)s->pixels)[i * channels + c] = (uint8_t)pt_fma(sums[c], share, 0.5f);
             else
                 ((float *)s->pixels)[i * channels + c] = sums[c] * share;

@@ -15,6 +15,34 @@ bool pt_settings_check_passes(const pt_settings *settings, uint32_t passes, pt_e
                                pt_pass_names[pt_highest_bit(missing)]);
 }
 
+bool pt_output_specs_need_samples(const pt_output_specs *specs) {
+    for (uint32_t i = 0; i < specs->count; i++)
+        if (pt_layers_for_pass(specs->items[i].pass))
+            return true;
+    return specs->film;
+}
+
+pt_settings pt_settings_without_samples(const pt_settings *settings) {
+    pt_settings bare = *settings;
+    bare.has_no_samples = true;
+    bare.spp = 1;
+    bare.noise = bare.time_limit = 0;
+    bare.light_tracing = PT_LIGHT_TRACING_NEVER;
+    return bare;
+}
+
+void pt_frame_restore_settings(pt_frame *frame, const pt_settings *asked) {
+    pt_rectangle region = pt_settings_region(asked);
+    frame->settings = *asked;
+    frame->spp = asked->spp;
+    frame->rays = (uint64_t)region.width * region.height * frame->image_count + frame->labels.rays;
+    frame->seconds = frame->resolve_seconds;
+}
+
+pt_rectangle pt_frame_size(const pt_frame *frame) {
+    return frame->image_count ? frame->images->how.region : pt_settings_region(&frame->settings);
+}
+
 /* Summing the guides with the samples is cheaper than tracing their rays again. It is done only
  * where it gives the same guides, so that a render has the picture of a view or of merged films,
  * and only where the larger film cannot be what exhausts the device's memory. */
@@ -74,11 +102,13 @@ bool pt_frame_plan(pt_frame *frame, const pt_output_specs *specs, const pt_devic
                              .low = scene->device->rest->bounds.low,
                              .high = scene->device->rest->bounds.high,
                              .origin = pt_narrow(scene->graph->origin),
-                             .first_sample = s->first_sample};
+                             .first_sample = s->first_sample,
+                             .background_motion = s->background_motion};
     if (!pt_settings_check_passes(s, specs->passes, err))
         return false;
     if (!frame->scene->stand_in_header && !pt_scene_look(scene, s->look, &frame->look, err))
         return false;
+    frame->labels.spec = specs->labels;
     frame->has_film = specs->film;
     if (specs->film) {
         const cJSON *uploads = pt_upload_set_hashes(frame->scene->uploads);
@@ -92,6 +122,7 @@ bool pt_frame_plan(pt_frame *frame, const pt_output_specs *specs, const pt_devic
     for (const pt_output_spec *spec = specs->items; spec < specs->items + specs->count; spec++) {
         how.pass = spec->pass;
         how.as_bytes = spec->as_bytes;
+        how.has_16_bits = spec->has_16_bits;
         how.channels = channel_count(spec, s);
         frame->images[frame->image_count++] = plan_image(how, choose_denoiser(spec, frame), device);
     }
@@ -119,10 +150,14 @@ static bool resolve_image_step(pt_frame *frame, pt_resolved_image *image, const 
             return pt_fail(err, PT_E_OUT_OF_MEMORY, "out of host memory for a picture of %zu bytes",
                            bytes);
     }
+    if (PT_PASSES_OF_OBJECTS >> image->how.pass & 1 &&
+        !pt_frame_labels_prepare(&frame->labels, frame->scene->scene, &frame->settings, err))
+        return false;
     pt_resolve_job job = {.film = film,
                           .scene = scene,
                           .settings = settings,
                           .how = &image->how,
+                          .objects = frame->labels.objects,
                           .oidn = image->oidn,
                           .output = image->pixels};
     if (frame->is_pick ? !pt_film_pick(film, scene, settings, &image->how, image->pixels, err)
@@ -149,18 +184,42 @@ static void fall_back_to_host(pt_frame *frame, pt_resolved_image *image, pt_erro
     image->denoiser_backend = "cpu";
 }
 
+static bool labels_are_pending(const pt_frame *frame) {
+    return frame->labels.spec.kinds && !frame->labels.progress.is_done;
+}
+
+static bool label_step(pt_frame *frame, const pt_film *film, const pt_kernel_scene *scene,
+                       const pt_kernel_settings *settings, pt_error *err) {
+    pt_frame_labels *labels = &frame->labels;
+    if (!pt_frame_labels_prepare(labels, frame->scene->scene, &frame->settings, err) ||
+        !pt_frame_labels_step(labels, &frame->settings, film, scene, settings, err))
+        return false;
+    if (labels->progress.is_done)
+        frame->bytes += labels->progress.edges.size + labels->set.arena.bytes;
+    return true;
+}
+
+static bool image_step(pt_frame *frame, const pt_film *film, const pt_kernel_scene *scene,
+                       const pt_kernel_settings *settings, pt_error *err) {
+    pt_resolved_image *image = &frame->images[frame->resolved_images];
+    if (resolve_image_step(frame, image, film, scene, settings, err))
+        return true;
+    if (image->oidn != PT_OIDN_ON_DEVICE || err->kind == PT_E_DEVICE)
+        return false;
+    fall_back_to_host(frame, image, err);
+    return true;
+}
+
 bool pt_frame_resolve_step(pt_frame *frame, const pt_film *film, const pt_kernel_scene *scene,
                            const pt_kernel_settings *settings, pt_error *err) {
-    if (frame->resolved_images < frame->image_count) {
+    if (frame->resolved_images < frame->image_count || labels_are_pending(frame)) {
         double start = pt_now();
-        pt_resolved_image *image = &frame->images[frame->resolved_images];
-        bool done = resolve_image_step(frame, image, film, scene, settings, err);
-        if (!done && image->oidn == PT_OIDN_ON_DEVICE && err->kind != PT_E_DEVICE) {
-            fall_back_to_host(frame, image, err);
-            done = true;
-        }
+        bool done = frame->resolved_images < frame->image_count
+                        ? image_step(frame, film, scene, settings, err)
+                        : label_step(frame, film, scene, settings, err);
         frame->resolve_seconds += pt_now() - start;
-        frame->is_resolved = frame->resolved_images == frame->image_count && !frame->has_film;
+        frame->is_resolved = frame->resolved_images == frame->image_count &&
+                             !labels_are_pending(frame) && !frame->has_film;
         return done;
     }
     if (frame->has_film) {
@@ -178,6 +237,7 @@ void pt_frame_free_pixels(pt_frame *frame) {
         frame->images[i].pixels = NULL;
     }
     pt_resolve_progress_free(&frame->progress);
+    pt_frame_labels_free(&frame->labels);
     pt_film_copy_free(&frame->film);
     cJSON_Delete(frame->uploads);
     frame->uploads = NULL;

@@ -2,6 +2,7 @@
  * show. */
 #pragma once
 
+#include "daemon/scheduler/frame_labels.h"
 #include "daemon/scheduler/provenance.h"
 #include "daemon/scheduler/shared_scene.h"
 
@@ -14,6 +15,7 @@ typedef enum { PT_DENOISE_NONE, PT_DENOISE_BUILTIN, PT_DENOISE_OIDN, PT_DENOISE_
 typedef struct {
     pt_pass pass;
     bool as_bytes;       /* 8 bits a channel for display, in place of floats or ids. */
+    bool has_16_bits;    /* With as_bytes: 16 bits in place of those 8. */
     bool may_have_alpha; /* The colour pass then has alpha, if the background is transparent. */
     pt_denoiser denoiser;
 } pt_output_spec;
@@ -22,7 +24,8 @@ typedef struct {
 typedef struct {
     pt_output_spec items[PT_MAX_OUTPUT_SPECS];
     uint32_t count;
-    uint32_t passes;     /* A bit for each pt_pass among the items. */
+    uint32_t passes; /* A bit for each pt_pass among the items. */
+    pt_label_spec labels;
     pt_rectangle picked; /* If this has a width, the only image is a pt_picked for this pixel. */
     bool film;           /* Copy the film's integer sums too. */
     bool for_checkpoint; /* No client receives the frame, so it does not count as delivered. */
@@ -49,6 +52,7 @@ typedef struct {
     uint32_t resolved_images;
     pt_resolve_progress progress; /* Of the image after those. */
     bool scaled;                  /* pt_frame_finish has scaled the images down. */
+    pt_frame_labels labels;
     const pt_named_look *look;
     pt_camera camera;
     pt_settings settings;
@@ -75,6 +79,18 @@ bool pt_frame_finish(pt_frame *frame, uint32_t max_width, const atomic_bool *can
 void pt_frame_free_pixels(pt_frame *frame);
 /* Frees the buffers that are left, and releases the scene. Loop thread only. */
 void pt_frame_free(pt_frame *frame);
+
+/* The size of the frame's images, or of its region if it has none. */
+pt_rectangle pt_frame_size(const pt_frame *frame);
+
+/* Whether any output needs samples. Labels and the passes of a pixel's centre do not. */
+bool pt_output_specs_need_samples(const pt_output_specs *specs);
+/* For a render whose outputs need no samples: settings that give the same outputs from a film of no
+ * layers, in one turn and with no path traced. */
+pt_settings pt_settings_without_samples(const pt_settings *settings);
+/* Makes a frame that came of those settings describe the render that was asked for. Its rays and
+ * seconds become those of its passes and labels. */
+void pt_frame_restore_settings(pt_frame *frame, const pt_settings *asked);
 
 /* Whether the film of a render that is to give only these outputs should have guide layers: see
  * pt_settings.guide_layers. */

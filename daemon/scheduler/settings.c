@@ -69,6 +69,7 @@ void pt_settings_merge(pt_settings *s, const cJSON *json) {
     MERGE_NUMBER(time)
     if (pt_json_get(json, "time"))
         s->timed = cJSON_IsNumber(pt_json_get(json, "time"));
+    s->background_motion = pt_json_bool(json, "background_motion", s->background_motion);
     if (pt_json_get(json, "passes"))
         s->passes = pt_passes_from_json(pt_json_get(json, "passes"));
     if (pt_json_get(json, "look"))
@@ -109,6 +110,7 @@ void pt_settings_to_json(const pt_settings *s, cJSON *json) {
                 s->region.width ? cJSON_CreateDoubleArray(region, 4) : cJSON_CreateNull());
     pt_json_add(json, "time", s->timed ? cJSON_CreateNumber(s->time) : cJSON_CreateNull());
     pt_json_add(json, "look", s->look[0] ? cJSON_CreateString(s->look) : cJSON_CreateNull());
+    cJSON_AddBoolToObject(json, "background_motion", s->background_motion);
     cJSON *passes = cJSON_AddArrayToObject(json, "passes");
     for (uint32_t pass = 0; pass < PT_PASS_COUNT; pass++)
         if (s->passes >> pass & 1)
@@ -119,6 +121,7 @@ bool pt_settings_equal(const pt_settings *a, const pt_settings *b) {
 #define AND_SAME(key) &&a->key == b->key
     return memcmp(&a->region, &b->region, sizeof a->region) == 0 && strcmp(a->look, b->look) == 0 &&
            a->timed == b->timed && a->time == b->time &&
+           a->background_motion == b->background_motion &&
            a->passes == b->passes NUMBERS(AND_SAME) OPTIONAL_NUMBERS(AND_SAME) ENUMS(AND_SAME);
 }
 
@@ -130,6 +133,7 @@ bool pt_settings_same_samples(const pt_settings *a, const pt_settings *b) {
     other.exposure = a->exposure;
     other.priority = a->priority;
     other.alpha_threshold = a->alpha_threshold;
+    other.background_motion = a->background_motion;
     memcpy(other.look, a->look, sizeof other.look);
     if (pt_settings_readable_passes(a) == pt_settings_readable_passes(b))
         other.passes = a->passes;
@@ -161,6 +165,8 @@ pt_film_shape pt_settings_film_shape(const pt_settings *s, bool catches_shadows)
                            .height = s->height,
                            .area = pt_settings_region(s),
                            .adaptive = s->noise > 0};
+    if (s->has_no_samples)
+        return shape;
     uint32_t readable = pt_settings_readable_passes(s);
     for (pt_pass pass = 0; pass < PT_PASS_COUNT; pass++)
         shape.layers |= readable >> pass & 1 ? pt_layers_for_pass(pass) : 0;

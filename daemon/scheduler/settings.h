@@ -21,10 +21,13 @@ typedef struct {
     uint32_t spp, tonemap;
     double time_limit; /* 0 for none. */
     double exposure, alpha_threshold, priority;
+    bool background_motion;
     char look[PT_NAME_SIZE];
     /* The film has PT_GUIDE_LAYERS whatever the passes. This changes no picture, and is not one of
      * the settings that clients give or that are stored. */
     bool guide_layers;
+    /* The film has no layers and takes no samples. This too is neither given nor stored. */
+    bool has_no_samples;
 } pt_settings;
 
 pt_settings pt_settings_default(void);

@@ -48,10 +48,11 @@ static bool add_group(cJSON *properties, const char *group) {
 
 /* A film can be resumed only with settings that do not restart a view. */
 static bool add_resumable(cJSON *properties) {
-    static const char *const keys[] = {"spp",     "time_limit", "priority",       "exposure",
-                                       "tonemap", "look",       "alpha_threshold"};
-    bool done = add_group(properties, "output") && add_group(properties, "long") &&
-                add_group(properties, "authentication");
+    static const char *const keys[] = {
+        "spp",     "time_limit", "priority",        "exposure",
+        "tonemap", "look",       "alpha_threshold", "background_motion"};
+    bool done = add_group(properties, "output") && add_group(properties, "labelling") &&
+                add_group(properties, "long") && add_group(properties, "authentication");
     for (size_t i = 0; done && i < PT_COUNT(keys); i++)
         done = pt_json_add(
             properties, keys[i],

@@ -27,10 +27,19 @@ bool ctl_output_exists(const char *path) {
            status.st_size > 0;
 }
 
+/* A JSON file gets the frame's labels, and no picture. */
+static bool ask_for_labels_alone(cJSON *params, pt_error *err) {
+    if (!pt_json_get(params, "labels") && !ctl_set(params, "labels", cJSON_CreateTrue(), err))
+        return false;
+    return ctl_set(params, "outputs", cJSON_CreateArray(), err);
+}
+
 static bool choose_format(const char *path, const cJSON *schema, cJSON *params, pt_error *err) {
     const char *dot = strrchr(path, '.');
     if (pt_json_get(params, "format") || !dot || strchr(dot, '/'))
         return true;
+    if (pt_has_extension(path, ".json") && ctl_property(schema, "labels"))
+        return ask_for_labels_alone(params, err);
     const char *wanted = pt_has_extension(path, ".jpg") ? "jpeg" : dot + 1;
     const cJSON *formats = pt_json_get(ctl_property(schema, "format"), "enum"), *format = NULL;
     cJSON_ArrayForEach (format, formats)
@@ -45,7 +54,7 @@ static bool choose_format(const char *path, const cJSON *schema, cJSON *params, 
 }
 
 /* A device or a pipe is written in place: renaming over it would destroy it. */
-static bool is_special(const char *path) {
+bool ctl_output_is_special(const char *path) {
     struct stat status;
     return stat(path, &status) == 0 && !S_ISREG(status.st_mode);
 }
@@ -69,7 +78,7 @@ static bool can_write(const char *path) {
         errno = EISDIR;
         return false;
     }
-    if (is_special(path))
+    if (ctl_output_is_special(path))
         return access(path, W_OK) == 0;
     char target[PATH_MAX], folder[PATH_MAX];
     return resolve(path, target, folder) && access(folder, W_OK | X_OK) == 0;
@@ -151,8 +160,8 @@ static bool replace_with_signals_blocked(const char *path, const void *bytes, si
 }
 
 bool ctl_output_save(const char *path, const void *bytes, size_t size, pt_error *err) {
-    bool saved = ctl_output_is_stdout(path) ? write_all(STDOUT_FILENO, bytes, size)
-                 : is_special(path)         ? write_in_place(path, bytes, size)
-                                            : replace_with_signals_blocked(path, bytes, size);
+    bool saved = ctl_output_is_stdout(path)    ? write_all(STDOUT_FILENO, bytes, size)
+                 : ctl_output_is_special(path) ? write_in_place(path, bytes, size)
+                                               : replace_with_signals_blocked(path, bytes, size);
     return saved || pt_fail(err, PT_E_IO, "cannot write %.500s: %m", path);
 }

@@ -16,3 +16,5 @@ bool ctl_output_exists(const char *path);
 
 /* Whether the frame goes to standard output, so that text must go elsewhere. */
 bool ctl_output_is_stdout(const char *path);
+/* Whether the path names a device, a pipe or anything else that is not a plain file. */
+bool ctl_output_is_special(const char *path);

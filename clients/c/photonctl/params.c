@@ -138,7 +138,9 @@ static cJSON *parse_words(const char *text) {
 static cJSON *parse_plain(const char *text, const cJSON *schema) {
     const cJSON *string = alternative(schema, "string");
     bool takes_words = alternative(pt_json_get(alternative(schema, "array"), "items"), "string");
-    if (takes_words && (!string || strchr(text, ',')))
+    bool is_flag =
+        alternative(schema, "boolean") && (strcmp(text, "true") == 0 || strcmp(text, "false") == 0);
+    if (takes_words && !is_flag && (!string || strchr(text, ',')))
         return parse_words(text);
     /* A name that may also be null, such as a look's, is a name even if it looks like a number. */
     bool is_name = string && alternative(schema, "null") && !alternative(schema, "number");
@@ -211,10 +213,16 @@ static bool stands_alone(const slot *at, const char *next) {
         return false;
     if (!next || pt_json_is(at->schema, "type", "boolean"))
         return true;
-    /* A key such as `denoise` is a flag unless one of its values follows. */
-    const cJSON *choices = pt_json_get(alternative(at->schema, "string"), "enum"), *choice = NULL;
-    cJSON_ArrayForEach (choice, choices)
-        if (strcmp(choice->valuestring, next) == 0)
+    /* A key such as `denoise` or `labels` is a flag unless one of its values, or a list, follows.
+     */
+    const cJSON *list = alternative(at->schema, "array"), *choice = NULL;
+    const cJSON *words = list ? pt_json_get(list, "items") : alternative(at->schema, "string");
+    size_t length = list ? strcspn(next, ",") : strlen(next);
+    if (list && (!words || next[0] == '['))
+        return false;
+    cJSON_ArrayForEach (choice, pt_json_get(words, "enum"))
+        if (strlen(choice->valuestring) == length &&
+            strncmp(choice->valuestring, next, length) == 0)
             return false;
     return strcmp(next, "true") != 0 && strcmp(next, "false") != 0;
 }

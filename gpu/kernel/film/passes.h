@@ -1,5 +1,5 @@
-/* The passes (AOVs) that must not be averaged: depth, position, ids and motion. They belong to a
- * pixel's centre, and are traced when they are read. */
+/* The passes (AOVs) that must not be averaged: depth, positions, UVs, ids and motion. They belong
+ * to a pixel's centre, and are traced when they are read. */
 #pragma once
 
 #include "gpu/kernel/film/first_hit.h"
@@ -19,22 +19,94 @@ PT_KERNEL_FN pt_vec3 pt_hit_point_at(const pt_kernel_scene *scene, const pt_hit 
                                           : pt_triangle_point(&primitive, hit));
 }
 
+/* From where `now` appears to where `next` appears in the next frame; z is the later depth. */
+PT_KERNEL_FN pt_vec3 pt_pass_flow(const pt_kernel_settings *settings, pt_vec3 now, pt_vec3 next) {
+    pt_vec3 to = pt_camera_project(settings, PT_STEP_NEXT_FRAME, next);
+    pt_vec3 flow = pt_sub(to, pt_camera_project(settings, PT_STEP_NOW, now));
+    if (settings->camera.projection == PT_PANORAMIC)
+        flow.x = remainderf(flow.x, (float)settings->width);
+    return pt_v3(flow.x, flow.y, to.z);
+}
+
+/* How many pixels the background moves along a ray that has met nothing. That point is at infinity,
+ * so only the camera's turning moves it. An orthographic camera would see such a point jump out of
+ * any picture, so there the point is on the camera's own plane. */
+PT_KERNEL_FN pt_vec3 pt_pass_background_motion(const pt_kernel_settings *settings, uint32_t pixel) {
+    const float beyond_all_coordinates = 0x1p60f;
+    pt_ray ray = pt_camera_center_ray(settings, pixel);
+    bool is_parallel = settings->camera.projection == PT_ORTHOGRAPHIC;
+    pt_vec3 point = is_parallel ? ray.origin : pt_scale(ray.direction, beyond_all_coordinates);
+    pt_vec3 flow = pt_pass_flow(settings, point, point);
+    bool is_seen = ray.distance > 0.0f && (is_parallel || flow.z > 0.0f);
+    return is_seen ? pt_v3(flow.x, flow.y, 0.0f) : pt_splat(0.0f);
+}
+
 /* How many pixels the hit point moves until the next frame; 0 if it is then behind the camera. */
 PT_KERNEL_FN pt_vec3 pt_pass_motion_vector(const pt_kernel_scene *scene,
                                            const pt_kernel_settings *settings, const pt_hit *hit,
                                            const pt_surface *surface) {
-    pt_vec3 next = pt_camera_project(settings, PT_STEP_NEXT_FRAME,
-                                     pt_hit_point_at(scene, hit, surface, PT_STEP_NEXT_FRAME));
-    pt_vec3 motion =
-        pt_sub(next, pt_camera_project(settings, PT_STEP_NOW,
-                                       pt_hit_point_at(scene, hit, surface, PT_STEP_NOW)));
-    if (settings->camera.projection == PT_PANORAMIC)
-        motion.x = remainderf(motion.x, (float)settings->width);
-    return next.z > 0.0f ? pt_v3(motion.x, motion.y, 0.0f) : pt_splat(0.0f);
+    pt_vec3 flow = pt_pass_flow(settings, pt_hit_point_at(scene, hit, surface, PT_STEP_NOW),
+                                pt_hit_point_at(scene, hit, surface, PT_STEP_NEXT_FRAME));
+    return flow.z > 0.0f ? pt_v3(flow.x, flow.y, 0.0f) : pt_splat(0.0f);
+}
+
+PT_KERNEL_FN const pt_kernel_object *pt_pass_object(const pt_pass_trace_params *params,
+                                                    const pt_surface *surface) {
+    return &params->objects[PT_FETCH_WORD(&params->scene.submeshes[surface->submesh].object)];
+}
+
+PT_KERNEL_FN uint32_t pt_pass_id(const pt_pass_trace_params *params, const pt_surface *surface) {
+    uint32_t pass = params->target.how.pass;
+    if (pass == PT_PASS_OBJECT_ID)
+        return PT_FETCH_WORD(&params->scene.submeshes[surface->submesh].object_id);
+    return pass == PT_PASS_MATERIAL_ID ? PT_FETCH_WORD(&surface->material->more.id)
+                                       : PT_FETCH_WORD(&pt_pass_object(params, surface)->category);
+}
+
+/* A surface has the right UVs only if it has textures. Without them, paths skip a mesh's vertices,
+ * and a sphere is flattened whatever its rotation. */
+PT_KERNEL_FN pt_vec3 pt_pass_uv(const pt_pass_trace_params *params, const pt_hit *hit,
+                                const pt_surface *surface) {
+    const pt_kernel_object *object = pt_pass_object(params, surface);
+    const pt_kernel_submesh submesh = PT_FETCH(&params->scene.submeshes[surface->submesh]);
+    pt_vertex_attributes attributes = surface->attributes;
+    if (submesh.vertices && submesh.indices) {
+        pt_triangle_vertices vertices = pt_triangle_fetch_vertices(&submesh, surface->index);
+        attributes = pt_attributes_interpolate(&vertices, hit->u, hit->v);
+    } else if (PT_FETCH_WORD(&object->flags) & PT_OBJECT_SPHERE) {
+        pt_affine to_sphere = PT_FETCH(&object->to_sphere);
+        attributes = pt_attributes_on_sphere(
+            pt_normalize_any(pt_affine_point(&to_sphere, surface->position)));
+    }
+    return pt_v3(attributes.u, attributes.v, 0.0f);
+}
+
+PT_KERNEL_FN pt_vec3 pt_pass_object_position(const pt_kernel_object *object,
+                                             const pt_surface *surface) {
+    pt_affine to_root = PT_FETCH(&object->to_root);
+    return pt_affine_point(&to_root, surface->position);
+}
+
+/* The value at a hit of a pass that holds floats. */
+PT_KERNEL_FN pt_vec3 pt_pass_value(const pt_pass_trace_params *params, const pt_hit *hit,
+                                   const pt_surface *surface) {
+    switch (params->target.how.pass) {
+    case PT_PASS_POSITION:
+        return surface->position;
+    case PT_PASS_MOTION:
+        return pt_pass_motion_vector(&params->scene, &params->settings, hit, surface);
+    case PT_PASS_UV:
+        return pt_pass_uv(params, hit, surface);
+    case PT_PASS_OBJECT_POSITION:
+        return pt_pass_object_position(pt_pass_object(params, surface), surface);
+    default:
+        return pt_splat(pt_camera_project(&params->settings, PT_STEP_NOW, surface->position).z);
+    }
 }
 
 /* Maps a traced pass to [0, 1], for a picture of bytes: the nearest depth is white, the scene's
- * bounds span the colour cube, and 32 pixels of motion saturate. */
+ * bounds span the colour cube, as do -1 to 1 in an object's space, UVs repeat, and 32 pixels of
+ * motion saturate. */
 PT_KERNEL_FN pt_vec3 pt_pass_to_display(const pt_resolve_params *how,
                                         const pt_kernel_camera *camera, pt_vec3 value) {
     pt_vec3 size = pt_max3(pt_sub(how->high, how->low), pt_splat(1e-30f));
@@ -42,6 +114,10 @@ PT_KERNEL_FN pt_vec3 pt_pass_to_display(const pt_resolve_params *how,
         return pt_along(pt_splat(0.5f), value, 1.0f / 64.0f);
     if (how->pass == PT_PASS_POSITION)
         return pt_mul(pt_sub(value, how->low), pt_safe_inverse3(size));
+    if (how->pass == PT_PASS_OBJECT_POSITION)
+        return pt_along(pt_splat(0.5f), value, 0.5f);
+    if (how->pass == PT_PASS_UV)
+        return pt_v3(value.x - floorf(value.x), value.y - floorf(value.y), 0.0f);
     float radius = 0.5f * pt_length(size);
     float middle =
         pt_length(pt_sub(pt_lerp3(how->low, how->high, 0.5f), camera->poses[PT_STEP_NOW].position));
@@ -54,28 +130,23 @@ PT_KERNEL_FN void pt_pass_trace_kernel(const pt_pass_trace_params *params, size_
     const pt_kernel_settings *settings = &params->settings;
     const pt_resolve_target *target = &params->target;
     const pt_resolve_params *how = &target->how;
-    pt_ray ray =
-        pt_camera_center_ray(settings, pt_region_pixel(&how->region, settings->width, item));
+    uint32_t pixel = pt_region_pixel(&how->region, settings->width, item);
+    pt_ray ray = pt_camera_center_ray(settings, pixel);
     float alpha_threshold = pt_max(how->alpha_threshold, 1e-30f);
     pt_camera_clip_ray(scene, &settings->camera, alpha_threshold, &ray);
     pt_surface surface;
     surface.material = NULL;
     pt_hit hit = pt_trace_visible_surface(scene, &ray, alpha_threshold, &surface);
     bool met = surface.material && hit.primitive != PT_NONE;
-    if (how->pass == PT_PASS_OBJECT_ID || how->pass == PT_PASS_MATERIAL_ID) {
-        pt_write_integer(target, item,
-                         !met ? 0
-                         : how->pass == PT_PASS_OBJECT_ID
-                             ? PT_FETCH_WORD(&scene->submeshes[surface.submesh].object_id)
-                             : PT_FETCH_WORD(&surface.material->more.id));
+    if (PT_PASSES_OF_IDS >> how->pass & 1) {
+        pt_write_integer(target, item, met ? pt_pass_id(params, &surface) : 0);
         return;
     }
     pt_vec3 value = pt_splat(0.0f);
     if (met)
-        value = how->pass == PT_PASS_POSITION ? surface.position
-                : how->pass == PT_PASS_MOTION
-                    ? pt_pass_motion_vector(scene, settings, &hit, &surface)
-                    : pt_splat(pt_camera_project(settings, PT_STEP_NOW, surface.position).z);
+        value = pt_pass_value(params, &hit, &surface);
+    else if (how->pass == PT_PASS_MOTION && how->background_motion)
+        value = pt_pass_background_motion(settings, pixel);
     if (how->as_bytes && (met || how->pass == PT_PASS_MOTION))
         value = pt_pass_to_display(how, &settings->camera, value);
     else if (met && how->pass == PT_PASS_POSITION)

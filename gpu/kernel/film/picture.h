@@ -1,5 +1,5 @@
-/* Writing the pixels of a picture, as 32-bit values or as bytes for display. The display transform
- * of a colour is exposure, tone map, sRGB encoding and look, in that order. */
+/* Writing the pixels of a picture, as 32-bit values, or in 8 or 16 bits for display. The display
+ * transform of a colour is exposure, tone map, sRGB encoding and look, in that order. */
 #pragma once
 
 #include "gpu/kernel/film/tonemap.h"
@@ -19,7 +19,10 @@ PT_KERNEL_FN void pt_write_pixel(const pt_resolve_target *target, size_t item, p
     PT_UNROLL
     for (uint32_t i = 0; i < 4; i++) {
         size_t index = item * target->how.channels + i;
-        if (i < target->how.channels && target->how.as_bytes)
+        if (i < target->how.channels && target->how.has_16_bits)
+            ((uint16_t *)target->output)[index] =
+                (uint16_t)pt_fma(pt_clamp(values[i], 0.0f, 1.0f), 65535.0f, 0.5f);
+        else if (i < target->how.channels && target->how.as_bytes)
             ((uint8_t *)target->output)[index] =
                 (uint8_t)pt_fma(pt_clamp(values[i], 0.0f, 1.0f), 255.0f, 0.5f);
         else if (i < target->how.channels)

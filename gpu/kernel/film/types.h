@@ -51,11 +51,34 @@ typedef struct {
     X(MOTION, motion, 2)                                                                           \
     X(ALPHA, alpha, 1)                                                                             \
     X(VARIANCE, variance, 3)                                                                       \
-    X(SAMPLE_COUNT, sample_count, 1)
+    X(SAMPLE_COUNT, sample_count, 1)                                                               \
+    X(CATEGORY_ID, category_id, 1)                                                                 \
+    X(UV, uv, 2)                                                                                   \
+    X(OBJECT_POSITION, object_position, 3)
 
 #define PT_PASS_CONSTANT(constant, name, channels) PT_PASS_##constant,
 typedef enum { PT_PASSES(PT_PASS_CONSTANT) PT_PASS_COUNT } pt_pass;
 #undef PT_PASS_CONSTANT
+
+/* Sets of passes: those of ids, and those that need the table of pt_kernel_object. */
+enum {
+    PT_PASSES_OF_IDS = 1 << PT_PASS_OBJECT_ID | 1 << PT_PASS_MATERIAL_ID | 1 << PT_PASS_CATEGORY_ID,
+    PT_PASSES_OF_OBJECTS =
+        1 << PT_PASS_CATEGORY_ID | 1 << PT_PASS_UV | 1 << PT_PASS_OBJECT_POSITION,
+};
+
+enum { PT_OBJECT_SPHERE = 1 << 0 };
+
+/* What labels and some passes need of an object. Only a frame that has those uploads the table,
+ * which pt_kernel_submesh.object indexes. */
+typedef struct PT_ALIGNED {
+    pt_affine to_root;   /* From the world to the space of the root of the object's label. */
+    pt_affine to_sphere; /* With PT_OBJECT_SPHERE, from the world to the sphere's own space. */
+    uint32_t category;
+    uint32_t label; /* Or PT_NONE. */
+    uint32_t flags; /* PT_OBJECT_* */
+    uint32_t unused;
+} pt_kernel_object;
 
 enum { PT_TONEMAP_NONE, PT_TONEMAP_NEUTRAL, PT_TONEMAP_AGX, PT_TONEMAP_ACES };
 
@@ -70,7 +93,7 @@ typedef struct {
 typedef struct {
     uint32_t pass;
     uint32_t channels; /* Of the picture. A colour picture with 4 has alpha. */
-    uint32_t as_bytes; /* 8 bits a channel, for display; or else the values, in 32 bits. */
+    uint32_t as_bytes; /* Whole steps for display; or else the values, in 32 bits. */
     uint32_t samples;  /* How many samples each active pixel has. */
     pt_rectangle region;
     float gain; /* The exposure, as a factor. */
@@ -81,6 +104,8 @@ typedef struct {
     pt_vec3 origin;        /* The kernels' origin, in the user's coordinates. */
     uint32_t denoise;      /* Whether the built-in denoiser filters the colour. */
     uint32_t first_sample;
+    uint32_t has_16_bits;       /* With as_bytes, a channel has 16 bits and not 8. */
+    uint32_t background_motion; /* The motion pass has the motion of points at infinity. */
 } pt_resolve_params;
 
 /* A picture that is being resolved: its format, and its pixels. */
@@ -90,4 +115,5 @@ typedef struct {
 } pt_resolve_target;
 
 PT_PIN(pt_kernel_film, 24, slots, 16);
-PT_PIN(pt_resolve_params, 128, look, 40);
+PT_PIN(pt_kernel_object, 112, category, 96);
+PT_PIN(pt_resolve_params, 136, look, 40);

@@ -6,5 +6,6 @@
 #include "gpu/kernel/film/denoise.h"
 #include "gpu/kernel/film/denoise_guides.h"
 #include "gpu/kernel/film/denoise_tiles.h"
+#include "gpu/kernel/film/labels.h"
 #include "gpu/kernel/utility/pilot.h"
 #include "gpu/kernel/utility/queries.h"

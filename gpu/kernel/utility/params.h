@@ -18,6 +18,8 @@
     X(film_gather)                                                                                 \
     X(film_resolve)                                                                                \
     X(pass_trace)                                                                                  \
+    X(label_trace)                                                                                 \
+    X(label_edges)                                                                                 \
     X(adaptive_check)                                                                              \
     X(adaptive_retire)                                                                             \
     X(denoise_guides)                                                                              \
@@ -77,7 +79,52 @@ typedef struct {
     pt_kernel_scene scene;
     pt_kernel_settings settings;
     pt_resolve_target target;
+    const pt_kernel_object *objects; /* Only for the passes in PT_PASSES_OF_OBJECTS. */
 } pt_pass_trace_params;
+
+/* ---- Labels: film/labels.h ---- */
+
+/* The words of a pixel's list: the label that the pixel shows, or PT_NONE; how many labels its ray
+ * meets; and those labels. If the count exceeds the room, the list is incomplete. */
+enum { PT_LIST_VISIBLE, PT_LIST_COUNT, PT_LIST_LABELS };
+
+/* A list for each pixel of a strip of whole columns. The pixels run down each column in turn. */
+typedef struct {
+    uint32_t *words;
+    uint32_t first_column, height, pixel_count;
+    uint32_t room; /* For labels in each list. With 0, only the visible label is found. */
+} pt_label_lists;
+
+/* An item is a pixel of the strip. */
+typedef struct {
+    pt_kernel_scene scene;
+    pt_kernel_settings settings;
+    const pt_kernel_object *objects;
+    pt_label_lists lists;
+    pt_rectangle region;   /* Nothing is visible outside it. */
+    int32_t left, top;     /* Where the lists' column 0 and row 0 are in the whole picture. */
+    float alpha_threshold; /* As in pt_resolve_params. */
+} pt_label_trace_params;
+
+/* A label has two masks: the visible one, and then the amodal one. */
+#define PT_MASK_OF(label, is_amodal) (2 * (label) + ((is_amodal) ? 1 : 0))
+
+/* A mask begins or ends at the top of this pixel. Every run ends within its column. */
+typedef struct {
+    uint32_t mask, column, row;
+} pt_mask_edge;
+
+typedef struct {
+    uint32_t count; /* Of the edges, with those that had no room. */
+    uint32_t lists_overflow;
+} pt_edges_found;
+
+/* An item is the top of a pixel of the strip, or the bottom of a column. */
+typedef struct {
+    pt_label_lists lists;
+    pt_edges_found *found; /* Starts zeroed. The edges follow it, in any order. */
+    uint32_t edge_room;
+} pt_label_edges_params;
 
 /* ---- Adaptive sampling: film/adaptive.h. An item is an active pixel. ---- */
 
