@@ -55,6 +55,7 @@ static pt_kernel_object describe_object(const labeller *l, uint32_t number) {
         .to_root = pt_transform_narrow(&to_root), .category = row->category, .label = PT_NONE};
     if (!row->submeshes) {
         pt_transform to_sphere = inverse_or_zeros(mesh_to_world(l, number));
+        to_sphere.origin = pt_point_along(to_sphere.origin, row->geometry->center, -1);
         object.to_sphere = pt_transform_narrow(&to_sphere);
         object.flags = PT_OBJECT_SPHERE;
     }

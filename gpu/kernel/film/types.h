@@ -72,8 +72,9 @@ enum { PT_OBJECT_SPHERE = 1 << 0 };
 /* What labels and some passes need of an object. Only a frame that has those uploads the table,
  * which pt_kernel_submesh.object indexes. */
 typedef struct PT_ALIGNED {
-    pt_affine to_root;   /* From the world to the space of the root of the object's label. */
-    pt_affine to_sphere; /* With PT_OBJECT_SPHERE, from the world to the sphere's own space. */
+    pt_affine to_root; /* From the world to the space of the root of the object's label. */
+    pt_affine
+        to_sphere; /* With PT_OBJECT_SPHERE, from the world to the sphere's own axes and centre. */
     uint32_t category;
     uint32_t label; /* Or PT_NONE. */
     uint32_t flags; /* PT_OBJECT_* */

@@ -5,7 +5,7 @@ import json
 
 import numpy as np
 import pytest
-from documents import WHITE_SKY, facing_camera, lambert, square, to_linear
+from documents import WHITE_SKY, facing_camera, lambert, mitsuba, square, to_linear
 from films import film, header_of
 from harness import RemoteError
 from models import Gltf
@@ -68,14 +68,14 @@ def test_a_spheres_uvs_and_own_positions_turn_with_it(renderer):
     np.testing.assert_allclose(renderer.picture(**SIZE, aov="uv")[hit], expected, atol=1e-4)
 
 
-def test_an_exr_names_the_new_channels(renderer):
-    exr = pytest.importorskip("OpenEXR")
+def test_an_exr_names_the_new_channels(renderer, tmp_path):
     renderer.call("scene.load", document=SCENE)
     passes = {"category_id": "Y", "uv": "UV", "object_position": "XYZ"}
-    file = io.BytesIO(frame(renderer, format="exr", aov=list(passes))["file"])
-    channels = exr.File(file, separate_channels=True).channels()
+    (tmp_path / "a.exr").write_bytes(frame(renderer, format="exr", aov=["color", *passes])["file"])
+    bitmap = mitsuba().Bitmap(str(tmp_path / "a.exr"))
+    channels = {f.name: np.array(bitmap)[..., i] for i, f in enumerate(bitmap.struct_())}
     for name, letters in passes.items():
-        layer = np.dstack([channels[f"{name}.{letter}"].pixels for letter in letters])
+        layer = np.dstack([channels[f"{name}.{letter}"] for letter in letters])
         np.testing.assert_array_equal(layer.squeeze(), renderer.picture(**SIZE, aov=name))
 
 

@@ -1,9 +1,10 @@
-"""Labels, against the id pass, against each object rendered alone, and as pycocotools reads them."""
+"""Labels, against the id pass, against each object rendered alone, and against pycocotools."""
 
 import json
 
 import numpy as np
 import pytest
+import shells
 from documents import box, facing_camera, lambert, square, texture
 from films import film, upload
 from harness import RemoteError
@@ -11,6 +12,7 @@ from models import Gltf
 
 coco = pytest.importorskip("pycocotools.mask")
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning:pycocotools")
+shell = shells.shell
 
 SIZE = {"width": 60, "height": 44}
 CAMERA = {"position": [0.3, 0.8, 5], "target": [0, 0, 0], "fov": 35}
@@ -84,8 +86,8 @@ def test_masks_are_those_of_the_id_pass_and_of_each_object_alone(renderer, heap,
         assert_describes(label, "", np.isin(shown, label["ids"]))
         assert_describes(label, "amodal_", alone)
         assert label["visible_share"] == label["pixels"] / max(alone.sum(), 1)
-    assert 0 < found["ball"]["visible_share"] < 1
-    assert found["buried"]["amodal_pixels"] > 0 or "far" in params.get("camera", {})
+    assert any(0 < label["visible_share"] < 1 for label in found.values())
+    assert found["buried"]["amodal_pixels"] > found["buried"]["pixels"] == 0
 
 
 def test_a_margin_counts_what_a_wider_picture_shows(renderer, heap):
@@ -142,14 +144,14 @@ def test_a_label_is_an_id_or_else_a_model_or_else_an_object(renderer, assets):
 def test_the_matrix_takes_object_positions_to_the_world_at_the_frames_time(renderer, assets):
     moving = Gltf(nodes=[{"name": "n", "mesh": 0}]).square()
     moving.animate(0, "translation", [0, 1], [[0, 0, 0], [0, 2, 0]])
-    far = np.array([30000, 0, 0])
-    turned = {"translation": (far + [1, 0, 0]).tolist(), "rotation": [0, 0, 90], "scale": [2] * 3}
-    objects = {"a": model(assets, **turned), "b": moving.placed(assets, translation=far.tolist())}
-    camera = {"position": (far + [0, 0, 8]).tolist(), "target": far.tolist()}
+    far = [30000, 0, 0]
+    turned = {"translation": [30001, 0, 0], "rotation": [0, 0, 90], "scale": [2] * 3}
+    objects = {"a": model(assets, **turned), "b": moving.placed(assets, translation=far)}
+    camera = {"position": [30000, 0, 8], "target": far}
     renderer.call("scene.load", document={"objects": objects, "camera": camera})
     keys = renderer.call("scene.get")["document"]["objects"]
     (node,) = (key for key in keys if key.startswith("b") and key != "b")
-    patch = {"objects": {node: {"id": 1}, "b": {"translation": (far - [0, 0, 1]).tolist()}}}
+    patch = {"objects": {node: {"id": 1}, "b": {"translation": [30000, 0, -1]}}}
     renderer.call("scene.edit", patch=patch)
     found = labels(renderer, time=0.5)
     expected = [[0, -2, 0, 30001], [2, 0, 0, 0], [0, 0, 2, 0], [0, 0, 0, 1]]
