@@ -44,7 +44,11 @@ static void describe_array(pt_buffer *out, const cJSON *schema) {
     const cJSON *items = pt_json_get(schema, "items");
     pt_buffer_puts(out, "an array of ");
     if (most > 0)
-        pt_buffer_printf(out, least == most ? "%g " : "%g or %g ", least, most);
+        pt_buffer_printf(out,
+                         least == most      ? "%g "
+                         : most > least + 1 ? "%g to %g "
+                                            : "%g or %g ",
+                         least, most);
     pt_buffer_printf(out, "%ss", pt_json_string(items, "type", "value"));
     describe_range(out, items);
 }

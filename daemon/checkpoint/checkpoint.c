@@ -42,7 +42,7 @@ static bool describe_scene(const pt_frame *frame, cJSON *header, pt_buffer *docu
 /* A header whose camera has no `near` is of a film that photond 0.1.0 began. Such a film ignores
  * the bounds of a file's camera, and goes on doing so however often it is saved again. */
 static cJSON *describe_camera(const pt_frame *frame) {
-    cJSON *json = pt_camera_to_json(&frame->camera);
+    cJSON *json = pt_camera_to_stored_json(&frame->camera);
     if ((frame->provenance.camera_keys.given & PT_CAMERA_UNBOUNDED) && frame->camera.near == 0 &&
         frame->camera.far == 0) {
         cJSON_DeleteItemFromObjectCaseSensitive(json, "near");

@@ -31,7 +31,7 @@ bool pt_film_identity_of_checkpoint(pt_film_identity *identity, const pt_checkpo
 }
 
 bool pt_film_identity_of_frame(pt_film_identity *identity, const pt_frame *frame, pt_error *err) {
-    cJSON *camera = pt_camera_to_json(&frame->camera);
+    cJSON *camera = pt_camera_to_stored_json(&frame->camera);
     bool done = identify(identity, frame->scene->scene->hash, camera,
                          &frame->provenance.camera_keys, &frame->settings, err);
     cJSON_Delete(camera);

@@ -3,6 +3,7 @@
 #include "daemon/checkpoint/restore.h"
 
 #include "daemon/registry/load.h"
+#include "daemon/scene/json/camera_keyframes.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -240,11 +241,17 @@ pt_accumulation *pt_restored_to_accumulation(pt_registry *registry, pt_restored 
         setup.camera_keys = pt_camera_keys_from_json(pt_json_get(c->header, "camera"));
         setup.settings.look[0] = '\0';
     }
-    pt_accumulation *a = pt_registry_accumulate(registry, &setup, err);
-    if (!a)
+    pt_provenance provenance = c->provenance;
+    if (!pt_camera_keys_retain(&provenance.camera_keys, err))
         return NULL;
+    pt_accumulation *a = pt_registry_accumulate(registry, &setup, err);
+    if (!a) {
+        pt_release(provenance.camera_keys.owner);
+        return NULL;
+    }
     a->settings = c->settings;
-    a->provenance = c->provenance;
+    pt_release(a->provenance.camera_keys.owner);
+    a->provenance = provenance;
     pt_accumulation_resume(a, &restored->progress);
     if (a->active_pixels)
         a->settings.spp = a->spp;

@@ -18,7 +18,7 @@ bool pt_command_camera_set(pt_call *call, pt_error *err) {
     pt_view_setup setup;
     if (!pt_call_view_setup(call, &setup, err))
         return false;
-    if (!pt_camera_check_matrices(call->params, err))
+    if (!pt_camera_check_keys(call->params, err))
         return false;
     pt_camera_keys_merge(&setup.camera_keys, call->params);
     return reply_with_camera(call, pt_call_put_view(call, &setup, err));
@@ -41,6 +41,12 @@ bool pt_command_camera_move(pt_call *call, pt_error *err) {
         pt_camera_orbit(&camera, orbit.x, orbit.y);
     pt_camera_pan(&camera, pan.x, pan.y);
     pt_camera_dolly(&camera, pt_json_number(call->params, "dolly", 0));
-    pt_camera_keys_pose(&setup.camera_keys, &camera);
+    pt_camera_keys *keys = &setup.camera_keys;
+    pt_camera_keys_pose(keys, &camera);
+    /* The new pose is in the world, so the camera leaves its parent. */
+    if (keys->parent[0] || setup.scene->shared->scene->graph->globals->camera.parent[0]) {
+        keys->parent[0] = '\0';
+        keys->given |= PT_CAMERA_PARENT;
+    }
     return reply_with_camera(call, pt_call_put_view(call, &setup, err));
 }

@@ -13,7 +13,8 @@ typedef struct {
     const float *positions, *normals, *tangents;
 } pt_morph_target;
 
-/* A submesh: indexed triangles that share one material. Optional arrays are NULL when absent. */
+/* A submesh: indexed triangles that share one material, or else points. Optional arrays are NULL
+ * when absent. */
 typedef struct {
     const float *positions;  /* Three floats for each vertex. */
     const float *normals;    /* Optional: three floats for each vertex. */
@@ -32,6 +33,10 @@ typedef struct {
     uint32_t influences;
     const pt_morph_target *targets;
     uint32_t target_count;
+    /* Each vertex is a sphere. Such a submesh is alone in its mesh, and has no triangles and no
+     * other arrays than positions, colors and radii. */
+    bool is_points;
+    const float *radii; /* Optional: one for each point, finite and not negative. */
 } pt_submesh;
 
 typedef struct {
@@ -77,6 +82,8 @@ typedef struct {
     const void *data;
     uint32_t rank;     /* 1 to 3; 0 for the other kinds of file. */
     uint32_t shape[3]; /* Sides beyond the rank are 1. */
+    /* For "floats" that the file held as uint8 or uint16: 255 or 65535. Otherwise 0. */
+    uint32_t full_scale;
 } pt_imported_array;
 
 typedef struct {
@@ -112,6 +119,7 @@ typedef struct {
  *   cameras    name?, node, near?, far?, and fov or else half_height and half_width?
  *   lights     name?, node, values {keys of a document's light, but not parent}
  *   variants   names
+ * A node, material, camera or light may also have `keyframes`: see pt_keyframes_source.of_model.
  * A node's origin is the point of its space that its mesh's positions are measured from.
  * Their indices have been checked. Their values are checked as part of the scene's document. */
 typedef struct {
@@ -132,6 +140,7 @@ typedef struct {
     const cJSON *document;   /* Only for the kinds "document" and "resolve". */
     pt_imported_array array; /* Only for the kinds "floats" and "indices". */
     double light_scale;      /* The default for an object's key of that name. */
+    bool y_up;               /* The format says which way is up, and the model has +Y there. */
     pt_mesh *meshes;
     pt_image_data *images;
     pt_skin *skins;

@@ -130,6 +130,14 @@ static void read_deformations(reader *r, const cJSON *json, pt_submesh *submesh)
     submesh->targets = targets;
 }
 
+static void read_points(reader *r, const cJSON *json, pt_submesh *submesh) {
+    size_t count = submesh->vertex_count;
+    submesh->is_points = true;
+    submesh->radii = array_at(r, json, "radii", count, sizeof(float));
+    check_all_finite(r, submesh->radii, count, 0);
+    r->valid &= count > 0 && !submesh->triangle_count;
+}
+
 static void read_submesh(reader *r, const cJSON *json, void *item) {
     pt_submesh *submesh = item;
     size_t vertices = submesh->vertex_count = required_below(r, json, "vertex_count", PT_NO_INDEX);
@@ -137,11 +145,15 @@ static void read_submesh(reader *r, const cJSON *json, void *item) {
         required_below(r, json, "triangle_count", PT_NO_INDEX);
     submesh->material = required_below(r, json, "material", r->material_count);
     submesh->positions = required_array(r, json, "positions", vertices, 3 * sizeof(float));
+    submesh->colors = array_at(r, json, "colors", vertices, sizeof(uint32_t));
+    if (pt_json_bool(json, "is_points", false)) {
+        read_points(r, json, submesh);
+        return;
+    }
     submesh->normals = array_at(r, json, "normals", vertices, 3 * sizeof(float));
     submesh->tangents = array_at(r, json, "tangents", vertices, 4 * sizeof(float));
     submesh->uvs = array_at(r, json, "uvs", vertices, 2 * sizeof(float));
     submesh->second_uvs = array_at(r, json, "second_uvs", vertices, 2 * sizeof(float));
-    submesh->colors = array_at(r, json, "colors", vertices, sizeof(uint32_t));
     submesh->indices = required_array(r, json, "indices", triangles, 3 * sizeof(uint32_t));
     submesh->variant_materials =
         array_at(r, json, "variant_materials", r->variant_count, sizeof(uint32_t));
@@ -154,6 +166,8 @@ static void read_submesh(reader *r, const cJSON *json, void *item) {
 static void read_mesh(reader *r, const cJSON *json, void *item) {
     pt_mesh *mesh = item;
     mesh->submeshes = read_list(r, json, sizeof(pt_submesh), read_submesh, &mesh->submesh_count);
+    for (uint32_t i = 0; i < mesh->submesh_count; i++)
+        r->valid &= !mesh->submeshes[i].is_points || mesh->submesh_count == 1;
 }
 
 static void read_placement(reader *r, const cJSON *json, double placement[12]) {
@@ -279,6 +293,8 @@ static void read_array(reader *r, const cJSON *json, bool holds_indices, pt_impo
         (pt_imported_array){.data = required_array(r, json, "data", (size_t)count, 4),
                             .rank = (uint32_t)rank,
                             .shape = {(uint32_t)sides[0], (uint32_t)sides[1], (uint32_t)sides[2]}};
+    if (pt_json_get(json, "full_scale"))
+        array->full_scale = count_below(r, json, "full_scale", UINT16_MAX + 1);
     if (holds_indices)
         check_all_below(r, array->data, (size_t)count, PT_NO_INDEX);
 }
@@ -336,7 +352,8 @@ static void read_content(reader *r, const cJSON *json, const char *file_kind, pt
                         .lights = list_in(r, json, "lights"),
                         .variants = list_in(r, json, "variants"),
                         .document = pt_json_get(json, "document"),
-                        .light_scale = pt_json_number(json, "light_scale", 0)};
+                        .light_scale = pt_json_number(json, "light_scale", 0),
+                        .y_up = pt_json_bool(json, "y_up", false)};
     r->valid &= model->light_scale > 0 && model->light_scale <= 1;
     r->material_count = (uint32_t)cJSON_GetArraySize(model->materials);
     r->variant_count = (uint32_t)cJSON_GetArraySize(model->variants);

@@ -3,6 +3,7 @@
 #include "daemon/registry/registry.h"
 
 #include "base/log.h"
+#include "daemon/scene/json/camera_keyframes.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -31,8 +32,11 @@ bool pt_registry_check_setup(const pt_registry *registry, const pt_view_setup *s
                          shot, err);
 }
 
+/* The setup's camera keys have been retained. */
 static void note_provenance(const pt_registry *registry, const pt_view_setup *setup,
                             pt_accumulation *a) {
+    pt_retain(setup->camera_keys.owner);
+    pt_release(a->provenance.camera_keys.owner);
     a->provenance.camera_keys = setup->camera_keys;
     memcpy(a->provenance.scene_name, setup->scene->entry.name, PT_NAME_SIZE);
     memcpy(a->provenance.fingerprint, registry->fingerprint, PT_NAME_SIZE);
@@ -40,13 +44,17 @@ static void note_provenance(const pt_registry *registry, const pt_view_setup *se
 
 pt_accumulation *pt_registry_accumulate(pt_registry *registry, const pt_view_setup *setup,
                                         pt_error *err) {
-    pt_shot shot;
-    if (!pt_registry_check_setup(registry, setup, &shot, err))
+    pt_view_setup retained = *setup;
+    if (!pt_camera_keys_retain(&retained.camera_keys, err))
         return NULL;
-    pt_accumulation *a = pt_accumulation_create(registry->scheduler, setup->scene->shared, &shot,
-                                                &setup->settings, err);
+    pt_shot shot;
+    pt_accumulation *a = NULL;
+    if (pt_registry_check_setup(registry, &retained, &shot, err))
+        a = pt_accumulation_create(registry->scheduler, setup->scene->shared, &shot,
+                                   &setup->settings, err);
     if (a)
-        note_provenance(registry, setup, a);
+        note_provenance(registry, &retained, a);
+    pt_release(retained.camera_keys.owner);
     return a;
 }
 
@@ -76,8 +84,8 @@ static pt_accumulation *create_successor(pt_registry *registry, pt_view *view,
     return a;
 }
 
-static bool apply_setup(pt_registry *registry, pt_view *view, const pt_view_setup *setup,
-                        pt_accumulated_samples *progress, pt_error *err) {
+static bool apply_retained_setup(pt_registry *registry, pt_view *view, const pt_view_setup *setup,
+                                 pt_accumulated_samples *progress, pt_error *err) {
     pt_shot shot;
     if (!pt_registry_check_setup(registry, setup, &shot, err))
         return false;
@@ -114,6 +122,17 @@ static bool apply_setup(pt_registry *registry, pt_view *view, const pt_view_setu
     }
     pt_accumulation_changed(a);
     return true;
+}
+
+/* A view's setup borrows the camera's keyframes from the view's accumulation. */
+static bool apply_setup(pt_registry *registry, pt_view *view, const pt_view_setup *setup,
+                        pt_accumulated_samples *progress, pt_error *err) {
+    pt_view_setup retained = *setup;
+    if (!pt_camera_keys_retain(&retained.camera_keys, err))
+        return false;
+    bool done = apply_retained_setup(registry, view, &retained, progress, err);
+    pt_release(retained.camera_keys.owner);
+    return done;
 }
 
 bool pt_registry_has_room_for_view(pt_registry *registry, const char *name, pt_error *err) {

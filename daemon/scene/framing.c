@@ -25,21 +25,19 @@ typedef struct {
 } extremes;
 
 /* The axes of a level camera: x is right, y up, and z towards the camera. */
-static pt_transform view_axes(pt_point from) {
-    pt_point back = pt_point_unit(from),
-             right = pt_point_unit(pt_point_cross((pt_point){0, 1, 0}, back));
+static pt_transform view_axes(pt_point from, pt_point up) {
+    pt_point back = pt_point_unit(from), right = pt_point_unit(pt_point_cross(up, back));
     return (pt_transform){.x = right, .y = pt_point_cross(back, right), .z = back};
 }
 
-static extremes no_extremes(pt_point from) {
+static extremes no_extremes(const pt_transform *view) {
     extremes e = {
         .directions = {{1, 0, 0}, {-1, 0, 0}, {0, 1, 0}, {0, -1, 0}, {0, 0, 1}, {0, 0, -1}}};
-    pt_transform view = view_axes(from);
     for (int side = 0; side < 4; side++)
         for (int slope = 0; slope < SLOPES; slope++)
             e.directions[6 + side * SLOPES + slope] =
-                pt_transform_vector(&view, pt_point_along(e.directions[side], (pt_point){0, 0, 1},
-                                                          (slope + 0.5) / SLOPES / DISTANCE));
+                pt_transform_vector(view, pt_point_along(e.directions[side], (pt_point){0, 0, 1},
+                                                         (slope + 0.5) / SLOPES / DISTANCE));
     for (int i = 0; i < DIRECTIONS; i++)
         e.reaches[i] = -INFINITY;
     return e;
@@ -201,10 +199,11 @@ static window project(const extremes *e, pt_point position, const pt_transform *
 
 bool pt_frame_closely(const pt_graph *graph, pt_box bounds, pt_point from, pt_framing *framing,
                       pt_error *err) {
-    extremes e = no_extremes(from);
+    pt_point up = pt_upright((pt_point){0, 1, 0}, graph->globals->z_up);
+    pt_transform view = view_axes(from, up);
+    extremes e = no_extremes(&view);
     if (!find_extremes(&e, graph, bounds, err))
         return false;
-    pt_transform view = view_axes(from);
     double distance = diagonal(&e) > 0 ? DISTANCE * diagonal(&e) / 2 : 1;
     pt_point target = pt_point_scaled(pt_point_along(lowest(&e), highest(&e), 1), 0.5);
     window seen;
@@ -218,7 +217,7 @@ bool pt_frame_closely(const pt_graph *graph, pt_box bounds, pt_point from, pt_fr
     target = pt_point_along(target, graph->origin, 1);
     *framing = (pt_framing){.camera = {.position = pt_point_along(target, view.z, distance),
                                        .target = target,
-                                       .up = {0, 1, 0},
+                                       .up = up,
                                        .fov = 2 * atan(MARGIN * half_height) / PT_DEGREE},
                             .min_aspect = half_width / half_height,
                             .low = pt_point_along(lowest(&e), graph->origin, 1),

@@ -65,6 +65,7 @@ void pt_accumulation_fail(pt_accumulation *a, const pt_error *err) {
 }
 
 pt_frame pt_accumulation_frame(const pt_accumulation *a) {
+    pt_retain(a->provenance.camera_keys.owner);
     return (pt_frame){.spp = a->spp,
                       .epoch = a->epoch,
                       .revision = a->revision,

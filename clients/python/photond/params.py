@@ -717,8 +717,12 @@ class IntrinsicsPatch(TypedDict, total=False):
     """The principal point across."""
     cy: SupportsFloat | None
     """The principal point down."""
+    K: Sequence[Sequence[SupportsFloat] | Array] | Array | None
+    """The rows of OpenCV's camera matrix, in place of those four."""
+    model: Literal["pinhole", "fisheye"] | None
+    """That of `cv2.projectPoints`, or that of `cv2.fisheye`."""
     distortion: Sequence[SupportsFloat] | Array | None
-    """k1, k2, p1, p2 and k3."""
+    """4, 5 or 8 of k1, k2, p1, p2, k3, k4, k5 and k6. For a fisheye, k1 to k4."""
 
 
 class Intrinsics(TypedDict, total=False):
@@ -733,8 +737,12 @@ class Intrinsics(TypedDict, total=False):
     """The principal point across."""
     cy: SupportsFloat
     """The principal point down."""
+    K: Sequence[Sequence[SupportsFloat] | Array] | Array
+    """The rows of OpenCV's camera matrix, in place of those four."""
+    model: Literal["pinhole", "fisheye"]
+    """That of `cv2.projectPoints`, or that of `cv2.fisheye`. Default: `'pinhole'`."""
     distortion: Sequence[SupportsFloat] | Array
-    """k1, k2, p1, p2 and k3."""
+    """4, 5 or 8 of k1, k2, p1, p2, k3, k4, k5 and k6. For a fisheye, k1 to k4."""
 
 
 class CameraPatch(TypedDict, total=False):
@@ -746,9 +754,20 @@ class CameraPatch(TypedDict, total=False):
     target: Sequence[SupportsFloat] | Array | None
     """A point that the camera looks at."""
     up: Sequence[SupportsFloat] | Array | None
-    """The direction that is up in the picture; at first +Y."""
+    """The direction that is up in the picture; at first the document's `up_axis`."""
     fov: SupportsFloat | None
     """The vertical field of view in degrees; at first 40."""
+    focal_length: SupportsFloat | None
+    """In millimetres, in place of `fov`. Giving `fov` alone removes it."""
+    sensor_width: SupportsFloat | None
+    """The millimetres that the picture's width stands for, with `focal_length`; at first
+    36."""
+    sensor_height: SupportsFloat | None
+    """The same for its height, in place of `sensor_width`."""
+    shift: Sequence[SupportsFloat] | Array | None
+    """Moves the frame right and up, in picture heights, without turning the camera."""
+    f_stop: SupportsFloat | None
+    """In place of `aperture`, for a scene in metres. Giving `aperture` alone removes it."""
     aperture: SupportsFloat | None
     """The radius of the lens; 0 is a pinhole."""
     focus_distance: SupportsFloat | None
@@ -762,17 +781,30 @@ class CameraPatch(TypedDict, total=False):
     projection: Literal["perspective", "orthographic", "panoramic"] | None
     """An orthographic camera shows what a perspective one would at the target. A panoramic
     one shows all directions, in latitude and longitude, with the target in the middle."""
-    matrix: Sequence[SupportsFloat] | Array | None
-    """The pose as in glTF: camera to world, column by column, looking down -Z. It may
-    scale, which is ignored, but not mirror. `position`, `target` and `up` apply on top."""
+    matrix: Sequence[SupportsFloat] | Array | Sequence[Sequence[SupportsFloat] | Array] | None
+    """The pose as in glTF: camera to world, looking down -Z; 16 numbers column by column,
+    or 4 rows. It may scale, which is ignored, but not mirror. `position`, `target` and `up`
+    apply on top."""
     extrinsics: Sequence[Sequence[SupportsFloat] | Array] | Array | None
     """The pose as in OpenCV: the rows of [R t], world to camera, looking down +Z with +Y
     down. R must be a rotation."""
-    intrinsics: IntrinsicsPatch | Intrinsics | Unchecked | None
-    """In place of `fov`. Giving `fov` alone removes them."""
+    intrinsics: (
+        IntrinsicsPatch
+        | Intrinsics
+        | Unchecked
+        | Sequence[Sequence[SupportsFloat] | Array]
+        | Array
+        | None
+    )
+    """In place of `fov`: Intrinsics, or the rows of OpenCV's K alone. Giving `fov` alone
+    removes them."""
+    parent: str | None
+    """The object that the camera moves with. The pose is then in that object's space."""
+    keyframes: Mapping[str, Any] | None
+    """`time` in seconds, and a list of values for any of the camera's numeric keys."""
     name: str | None
-    """Start again from this camera of the scene's files, which follows `time`. Other keys
-    in the same request apply on top."""
+    """Start again from this camera of the scene's files, which follows `time`; or with null
+    from the default camera. Other keys in the same request apply on top."""
 
 
 class DocumentCameraPatch(CameraPatch, total=False):
@@ -792,9 +824,20 @@ class Camera(TypedDict, total=False):
     target: Sequence[SupportsFloat] | Array
     """A point that the camera looks at."""
     up: Sequence[SupportsFloat] | Array
-    """The direction that is up in the picture; at first +Y."""
+    """The direction that is up in the picture; at first the document's `up_axis`."""
     fov: SupportsFloat
     """The vertical field of view in degrees; at first 40."""
+    focal_length: SupportsFloat
+    """In millimetres, in place of `fov`. Giving `fov` alone removes it."""
+    sensor_width: SupportsFloat
+    """The millimetres that the picture's width stands for, with `focal_length`; at first
+    36."""
+    sensor_height: SupportsFloat
+    """The same for its height, in place of `sensor_width`."""
+    shift: Sequence[SupportsFloat] | Array
+    """Moves the frame right and up, in picture heights, without turning the camera."""
+    f_stop: SupportsFloat | None
+    """In place of `aperture`, for a scene in metres. Giving `aperture` alone removes it."""
     aperture: SupportsFloat
     """The radius of the lens; 0 is a pinhole."""
     focus_distance: SupportsFloat | None
@@ -808,17 +851,23 @@ class Camera(TypedDict, total=False):
     projection: Literal["perspective", "orthographic", "panoramic"]
     """An orthographic camera shows what a perspective one would at the target. A panoramic
     one shows all directions, in latitude and longitude, with the target in the middle."""
-    matrix: Sequence[SupportsFloat] | Array
-    """The pose as in glTF: camera to world, column by column, looking down -Z. It may
-    scale, which is ignored, but not mirror. `position`, `target` and `up` apply on top."""
+    matrix: Sequence[SupportsFloat] | Array | Sequence[Sequence[SupportsFloat] | Array]
+    """The pose as in glTF: camera to world, looking down -Z; 16 numbers column by column,
+    or 4 rows. It may scale, which is ignored, but not mirror. `position`, `target` and `up`
+    apply on top."""
     extrinsics: Sequence[Sequence[SupportsFloat] | Array] | Array
     """The pose as in OpenCV: the rows of [R t], world to camera, looking down +Z with +Y
     down. R must be a rotation."""
-    intrinsics: Intrinsics | Unchecked | None
-    """In place of `fov`. Giving `fov` alone removes them."""
-    name: str
-    """Start again from this camera of the scene's files, which follows `time`. Other keys
-    in the same request apply on top."""
+    intrinsics: Intrinsics | Unchecked | Sequence[Sequence[SupportsFloat] | Array] | Array | None
+    """In place of `fov`: Intrinsics, or the rows of OpenCV's K alone. Giving `fov` alone
+    removes them."""
+    parent: str | None
+    """The object that the camera moves with. The pose is then in that object's space."""
+    keyframes: Mapping[str, Any] | None
+    """`time` in seconds, and a list of values for any of the camera's numeric keys."""
+    name: str | None
+    """Start again from this camera of the scene's files, which follows `time`; or with null
+    from the default camera. Other keys in the same request apply on top."""
 
 
 class DocumentCamera(Camera, total=False):
@@ -895,6 +944,9 @@ Pass = Literal[
     "alpha",
     "variance",
     "sample_count",
+    "category_id",
+    "uv",
+    "object_position",
 ]
 
 
@@ -950,6 +1002,9 @@ class Settings(TypedDict, total=False):
     motion_interval: SupportsFloat
     """The `motion` pass points to where things are this many seconds later; earlier, if
     negative. Default: `0.041666666666666664`."""
+    background_motion: Boolean
+    """Where nothing is hit, the `motion` pass has the flow of points at infinity, and not
+    0. Does not restart a view. Default: `False`."""
     background: Literal["environment", "transparent"]
     """A transparent one still lights the scene. PNG and EXR then have alpha. Default:
     `'environment'`."""
@@ -979,9 +1034,9 @@ class Output(TypedDict, total=False):
     """How a frame is sent."""
 
     format: Literal["png", "jpeg", "exr", "hdr", "npy", "film"]
-    """PNG and JPEG are 8-bit sRGB. EXR, HDR and NPY are linear, without exposure or tone
-    map. NPY colour is float32 of shape (height, width, 3), top row first. A film is a
-    checkpoint's bytes, to resume or merge on any node. Default: `'png'`."""
+    """PNG and JPEG are sRGB. EXR, HDR and NPY are linear, without exposure or tone map. NPY
+    colour is float32 of shape (height, width, 3), top row first. A film is a checkpoint's
+    bytes, to resume or merge on any node. Default: `'png'`."""
     aov: Pass | Sequence[Pass]
     """The pass that the picture holds. An EXR may hold several; by default, colour and the
     setting `passes`. Default: `'color'`."""
@@ -992,6 +1047,12 @@ class Output(TypedDict, total=False):
     `oidn_search` found counts only if it runs on the card. Default: `False`."""
     half: Boolean
     """For EXR: 16 bits for colour, albedo, normal and alpha. Default: `False`."""
+    bit_depth: Literal[8, 16]
+    """For PNG: the bits of a channel. With 16, depth and ids are one grey channel of their
+    own values, and an id above 65535 is an error. Default: `8`."""
+    depth_scale: SupportsFloat
+    """For depth in a 16-bit PNG: the steps in a scene unit. A depth that does not fit is
+    written as 0, with a warning. Default: `1000`."""
     quality: SupportsIndex
     """For JPEG. Default: `90`."""
     encoding: Literal["base64", "binary", "raw"]
@@ -1004,10 +1065,24 @@ class Outputs(TypedDict, total=False):
 
     outputs: Sequence[Output | Unchecked]
     """Output keys for each file; those of the request are their defaults. All must have one
-    `encoding`."""
+    `encoding`. With `labels` the list may be empty, for no picture."""
 
 
-class Variant(Settings, Output, Outputs, total=False):
+class Labelling(TypedDict, total=False):
+    """For facts about each object in a frame."""
+
+    labels: (
+        Boolean
+        | Sequence[Literal["matrix", "box", "mask", "amodal_box", "amodal_mask", "visible_share"]]
+    )
+    """What each Label in the frame is to have; true is all. Default: `False`."""
+    amodal_margin: SupportsFloat
+    """How far beyond each edge of the frame `amodal_box`, `amodal_pixels` and
+    `visible_share` follow an object, in widths and heights of the frame. BOP's is 1.
+    Default: `0`."""
+
+
+class Variant(Settings, Output, Outputs, Labelling, total=False):
     """One picture of a sweep. It takes any settings and output keys too, each in place of
     the sweep's."""
 
@@ -1019,6 +1094,9 @@ class Variant(Settings, Output, Outputs, total=False):
     """Laid over the sweep's."""
     strict: Boolean
     """In place of the sweep's, for this picture's `warnings`."""
+    user_data: Mapping[str, Any] | Sequence[Any] | Array | str | SupportsFloat | Boolean | None
+    """In place of the sweep's. It comes back with the variant's frame, or with its
+    error."""
 
 
 class Authentication(TypedDict, total=False):
@@ -1201,7 +1279,7 @@ class CameraMoveParams(WhichView, Authentication, total=False):
     unless the camera would reach it."""
 
 
-class FrameGetParams(Output, Outputs, Long, WhichDevice, Authentication, total=False):
+class FrameGetParams(Output, Outputs, Labelling, Long, WhichDevice, Authentication, total=False):
     """Gives a view's picture so far, which has at least one sample."""
 
     wait: Boolean
@@ -1214,7 +1292,7 @@ class FrameGetParams(Output, Outputs, Long, WhichDevice, Authentication, total=F
     """Fail with `conflict` unless the view's scene has this hash."""
 
 
-class FrameSubscribeParams(Output, Outputs, WhichDevice, Authentication, total=False):
+class FrameSubscribeParams(Output, Outputs, Labelling, WhichDevice, Authentication, total=False):
     """Sends a view's pictures as `frame` events, as it changes and clears up."""
 
     max_fps: SupportsFloat
@@ -1261,7 +1339,7 @@ class PickParams(WhichView, Long, Authentication, total=False):
 
 
 class RenderParams(
-    WhichScene, Settings, Output, Outputs, Long, WhichDevice, Authentication, total=False
+    WhichScene, Settings, Output, Outputs, Labelling, Long, WhichDevice, Authentication, total=False
 ):
     """Renders one finished picture, and leaves no state behind."""
 
@@ -1273,9 +1351,13 @@ class RenderParams(
     """As in `scene.edit`, for this picture alone."""
     strict: Boolean
     """Fail with `bad_file` if the frame would have `warnings`. Default: `False`."""
+    user_data: Mapping[str, Any] | Sequence[Any] | Array | str | SupportsFloat | Boolean | None
+    """Any JSON of up to 65,536 bytes, which comes back in the frame."""
 
 
-class SweepParams(WhichScene, Settings, Output, Outputs, WhichDevice, Authentication, total=False):
+class SweepParams(
+    WhichScene, Settings, Output, Outputs, Labelling, WhichDevice, Authentication, total=False
+):
     """Renders a list of variations on a scene, and leaves no state behind."""
 
     camera: Camera | Unchecked
@@ -1287,13 +1369,15 @@ class SweepParams(WhichScene, Settings, Output, Outputs, WhichDevice, Authentica
     strict: Boolean
     """Warnings from the sweep's `patch` or `files` fail the sweep, and any other `warnings`
     of a variant fail that variant. Default: `False`."""
+    user_data: Mapping[str, Any] | Sequence[Any] | Array | str | SupportsFloat | Boolean | None
+    """As in `render`, for each variant that has none of its own."""
     job: str
     """A name for `cancel` and `status`."""
     timeout: SupportsFloat
     """Fail with `timeout` after this many seconds."""
 
 
-class FilmMergeParams(Output, Outputs, Long, WhichDevice, Authentication, total=False):
+class FilmMergeParams(Output, Outputs, Labelling, Long, WhichDevice, Authentication, total=False):
     """Joins films of one picture, and gives the whole as a frame."""
 
     files: Mapping[str, str]

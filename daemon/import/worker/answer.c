@@ -20,10 +20,12 @@ static bool blame_utf16(const pt_asset *file, pt_error *err) {
     return false;
 }
 
-static bool read_model(pt_reader *reader, const char *path, const pt_asset *file, pt_error *err) {
+static bool read_model(pt_reader *reader, const char *path, const pt_asset *file, cJSON *model,
+                       pt_error *err) {
     const pt_model_format *format = pt_model_format_of(path);
     if (!format)
         return pt_model_format_fail(err);
+    cJSON_AddBoolToObject(model, "y_up", format->y_up);
     reader->ignores_color_profiles = format->read == pt_read_gltf;
     if (!format->read(reader, file, err))
         return blame_utf16(file, err);
@@ -61,7 +63,7 @@ static bool read_file(pt_reader *reader, const cJSON *wanted, const char *folder
         return pt_json_add(model, "document", pt_json_parse(file.data, file.size, err)) ||
                blame_utf16(&file, err);
     if (pt_json_is(wanted, "kind", "model"))
-        return read_model(reader, path, &file, err);
+        return read_model(reader, path, &file, model, err);
     if (pt_json_is(wanted, "kind", "floats"))
         return pt_read_floats(reader, &file, cJSON_AddObjectToObject(model, "array"), err);
     if (pt_json_is(wanted, "kind", "indices"))

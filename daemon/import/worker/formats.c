@@ -5,18 +5,20 @@
 #include "daemon/import/worker/assimp/library.h"
 
 static const pt_model_format FORMATS[] = {
-    {.extension = ".gltf", .read = pt_read_gltf, .has_references = true},
-    {.extension = ".glb", .read = pt_read_gltf, .has_references = true},
+    {.extension = ".gltf", .read = pt_read_gltf, .has_references = true, .y_up = true},
+    {.extension = ".glb", .read = pt_read_gltf, .has_references = true, .y_up = true},
     {.extension = ".obj", .read = pt_read_obj, .has_references = true},
     {.extension = ".ply", .read = pt_read_ply, .has_references = true},
     {.extension = ".stl", .read = pt_read_stl},
     {.extension = ".fbx",
      .read = pt_read_fbx,
      .has_references = true,
+     .y_up = true,
      .load_library = pt_assimp_load},
     {.extension = ".dae",
      .read = pt_read_dae,
      .has_references = true,
+     .y_up = true,
      .load_library = pt_assimp_load},
 };
 

@@ -7,6 +7,7 @@ typedef struct {
     const char *extension;
     bool (*read)(pt_reader *reader, const pt_asset *file, pt_error *err);
     bool has_references; /* Whether a file may name side files. */
+    bool y_up;           /* As in pt_model. */
     /* If set, loads a library that `read` needs. The sandbox would hide the library's file. */
     void (*load_library)(void);
 } pt_model_format;

@@ -41,8 +41,17 @@ static void set_camera(staging *s, cJSON *camera) {
     pt_json_set(s->patch, "camera", camera);
 }
 
+/* The directions in this file are given for a scene with Y up. */
+static pt_point upright(const staging *s, pt_point direction) {
+    return pt_upright(direction, s->scene->graph->globals->z_up);
+}
+
+static pt_camera default_camera(const pt_scene *scene, double aspect) {
+    return pt_camera_framing(scene->bounds, aspect, scene->graph->globals->z_up);
+}
+
 static bool frame_closely(staging *s, pt_point from, pt_framing *framing, pt_error *err) {
-    if (!pt_frame_closely(s->scene->graph, s->scene->bounds, from, framing, err))
+    if (!pt_frame_closely(s->scene->graph, s->scene->bounds, upright(s, from), framing, err))
         return false;
     cJSON *camera = cJSON_CreateObject();
     pt_json_add(camera, "position", pt_point_to_json(framing->camera.position));
@@ -89,7 +98,7 @@ static bool choose_camera(staging *s, pt_error *err) {
         return true;
     /* A model of thin wires covers little of any picture, so compare with a camera that frames it.
      */
-    pt_camera_keys framed = {.values = pt_camera_framing(scene->bounds, 16.0 / 9),
+    pt_camera_keys framed = {.values = default_camera(scene, 16.0 / 9),
                              .given = PT_CAMERA_POSITION | PT_CAMERA_TARGET | PT_CAMERA_UP |
                                       PT_CAMERA_FOV | PT_CAMERA_PROJECTION};
     double possible = 0;
@@ -135,10 +144,10 @@ static bool look_for_open_side(staging *s, pt_error *err) {
         const char *name;
     } sides[] = {{{0, 0, -1}, "-Z"}, {{-1, 0, 0}, "-X"}, {{1, 0, 0}, "+X"}};
     for (size_t i = 0; s->is_dark && i < PT_COUNT(sides); i++) {
-        pt_camera_keys keys = {.values = pt_camera_framing(s->scene->bounds, 1),
+        pt_camera_keys keys = {.values = default_camera(s->scene, 1),
                                .given = PT_CAMERA_POSITION | PT_CAMERA_TARGET};
         keys.values.position = pt_point_along(
-            keys.values.target, sides[i].from,
+            keys.values.target, upright(s, sides[i].from),
             pt_point_length(pt_point_along(keys.values.position, keys.values.target, -1)));
         double coverage = 0, share = 0;
         if (!pt_probe_coverage(s->scene, &keys, &(pt_timing){0}, &coverage, err))
@@ -212,12 +221,15 @@ static void add_floor(staging *s, const pt_framing *framing) {
     double size = pt_point_length(pt_point_along(framing->high, framing->low, -1)),
            half = fmin(5 * size, PT_MAX_COORDINATE / 4);
     pt_point middle = pt_point_scaled(pt_point_along(framing->low, framing->high, 1), 0.5);
-    middle.y = framing->low.y - 2e-4 * size;
+    if (graph->globals->z_up)
+        middle.z = framing->low.z - 2e-4 * size;
+    else
+        middle.y = framing->low.y - 2e-4 * size;
     cJSON *floor = cJSON_AddObjectToObject(cJSON_AddObjectToObject(s->patch, "objects"), key),
           *quad = cJSON_AddObjectToObject(floor, "quad");
-    pt_json_add(quad, "corner", pt_point_to_json((pt_point){-half, 0, half}));
+    pt_json_add(quad, "corner", pt_point_to_json(upright(s, (pt_point){-half, 0, half})));
     pt_json_add(quad, "u", pt_point_to_json((pt_point){2 * half, 0, 0}));
-    pt_json_add(quad, "v", pt_point_to_json((pt_point){0, 0, -2 * half}));
+    pt_json_add(quad, "v", pt_point_to_json(upright(s, (pt_point){0, 0, -2 * half})));
     pt_json_add(floor, "translation", pt_point_to_json(middle));
     cJSON_AddStringToObject(floor, "material", key);
     if (graph->globals->has_bounds)
@@ -237,7 +249,8 @@ static bool set_up_studio(staging *s, pt_error *err) {
     if (!keeps_camera(s, &keeps, err))
         return false;
     pt_framing framing;
-    if (!(keeps ? pt_frame_closely(s->scene->graph, s->scene->bounds, THREE_QUARTERS, &framing, err)
+    if (!(keeps ? pt_frame_closely(s->scene->graph, s->scene->bounds, upright(s, THREE_QUARTERS),
+                                   &framing, err)
                 : frame_closely(s, THREE_QUARTERS, &framing, err)))
         return false;
     if (!s->scene->catches_shadows)

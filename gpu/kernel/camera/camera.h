@@ -2,7 +2,11 @@
  */
 #pragma once
 
+#include "gpu/kernel/camera/distortion.h"
 #include "gpu/kernel/geom/motion.h"
+
+/* Further than any scene reaches from any camera. */
+#define PT_BEYOND_SCENE 1e15f
 
 PT_KERNEL_FN float pt_pixel_filter_sample_tent(float u) {
     return u < 0.5f ? sqrtf(2.0f * u) - 1.0f : 1.0f - sqrtf(2.0f - 2.0f * u);
@@ -19,37 +23,57 @@ PT_KERNEL_FN pt_vec3 pt_pixel_filter_sample(uint32_t filter, float u, float v) {
     return pt_cylindrical(pt_safe_sqrt(-0.5f * logf(pt_fma(u, -0.99966454f, 1.0f))), v, 0.0f);
 }
 
-/* OpenCV's lens distortion at the point p = (x, y), with y up. The distorted point is p * result.z
- * + (result.x, result.y). */
-PT_KERNEL_FN pt_vec3 pt_camera_distortion(const pt_kernel_camera *camera, float x, float y) {
-    const float *k = camera->distortion;
-    float r = pt_fma(x, x, y * y), twist = -2.0f * x * y;
-    return pt_v3(k[2] * twist + k[3] * pt_fma(2.0f * x, x, r),
-                 -k[2] * pt_fma(2.0f * y, y, r) - k[3] * twist,
-                 pt_fma(pt_fma(pt_fma(k[4], r, k[1]), r, k[0]), r, 1.0f));
+/* Whether depth is measured along each ray, because the camera sees to its side and behind. */
+PT_KERNEL_FN bool pt_camera_is_spherical(const pt_kernel_camera *camera) {
+    return camera->projection >= PT_PANORAMIC;
 }
 
-/* Inverts the distortion by Newton's method, with the derivatives of the radial terms only. */
-PT_KERNEL_FN pt_vec3 pt_camera_undistort(const pt_kernel_camera *camera, pt_vec3 seen) {
-    const float *k = camera->distortion;
-    pt_vec3 p = seen;
-    PT_NO_UNROLL
-    for (int i = 0; i < 16; i++) {
-        pt_vec3 bend = pt_camera_distortion(camera, p.x, p.y);
-        float r = pt_dot(p, p),
-              growth = pt_fma(pt_fma(6.0f * k[4], r, 4.0f * k[1]), r, 2.0f * k[0]);
-        float outwards = pt_fma(growth, r, bend.z);
-        if (!(bend.z > 1e-3f && outwards > 1e-3f)) /* Beyond where the model holds. */
-            break;
-        pt_vec3 miss = pt_along(pt_v3(bend.x - seen.x, bend.y - seen.y, 0.0f), p, bend.z);
-        pt_vec3 next =
-            pt_along(p, pt_along(miss, p, -growth * pt_dot(p, miss) / outwards), -1.0f / bend.z);
-        /* No point distorts to `seen`, so the iteration diverges. */
-        if (!(pt_dot(next, next) < PT_FAR))
-            break;
-        p = next;
+/* The window at a ray time. It changes linearly over each half of the shutter interval. */
+PT_KERNEL_FN pt_camera_window pt_camera_window_at(const pt_kernel_camera *camera, float time) {
+    pt_camera_window now = {camera->half_width, camera->half_height, camera->center_x,
+                            camera->center_y};
+    if (!(time > 0.0f) || !camera->zooms)
+        return now;
+    if (time < (float)PT_STEP_SHUTTER)
+        return camera->windows[PT_WINDOW_NEXT_FRAME];
+    float from_middle = pt_fma(time - (float)PT_STEP_SHUTTER, 2.0f / PT_SHUTTER_STEPS, -1.0f);
+    pt_camera_window end = from_middle < 0.0f ? camera->windows[PT_WINDOW_SHUTTER_OPENS]
+                                              : camera->windows[PT_WINDOW_SHUTTER_CLOSES];
+    float blend = fabsf(from_middle);
+    pt_camera_window window = {pt_lerp(now.half_width, end.half_width, blend),
+                               pt_lerp(now.half_height, end.half_height, blend),
+                               pt_lerp(now.center_x, end.center_x, blend),
+                               pt_lerp(now.center_y, end.center_y, blend)};
+    return window;
+}
+
+/* Where a point of the image plane lies in the picture, from -1 to 1. */
+PT_KERNEL_FN pt_vec3 pt_camera_in_window(pt_camera_window window, pt_vec3 p) {
+    return pt_v3((p.x - window.center_x) / window.half_width,
+                 (p.y - window.center_y) / window.half_height, p.z);
+}
+
+/* Turns a ray along a fisheye's axis to the point p of the image plane. Outside the image circle
+ * the ray gets a distance of 0, and starts beyond the scene, so that it meets nothing. */
+PT_KERNEL_FN void pt_fisheye_aim(const pt_kernel_camera *camera, const pt_camera_pose *pose,
+                                 pt_vec3 p, pt_ray *ray) {
+    float radius = pt_length(p), sine, cosine;
+    if (!(radius <= camera->distortion[PT_FISHEYE_MAX_RADIUS])) {
+        ray->direction = pt_normalize_any(ray->direction);
+        ray->origin = pt_scale(ray->direction, PT_BEYOND_SCENE);
+        ray->distance = 0.0f;
+        return;
     }
-    return p;
+    pt_sincos(pt_fisheye_angle(camera->distortion, radius), &sine, &cosine);
+    float factor = radius > 0.0f ? sine / radius : 0.0f;
+    pt_basis axes = {pose->right, pose->up, pose->forward};
+    ray->direction =
+        pt_normalize_any(pt_from_local(&axes, pt_v3(p.x * factor, p.y * factor, cosine)));
+}
+
+/* Whether a camera ray that starts here belongs to a pixel outside the image circle. */
+PT_KERNEL_FN bool pt_camera_is_outside_image_circle(pt_vec3 origin) {
+    return pt_largest(pt_abs(origin)) > 0.5f * PT_BEYOND_SCENE;
 }
 
 /* The ray through `offset` from a pixel's centre, and through `lens`, a point of the unit disc. */
@@ -70,10 +94,16 @@ PT_KERNEL_FN pt_ray pt_camera_ray_through(const pt_kernel_settings *settings, ui
             pt_normalize(pt_from_local(&axes, pt_cylindrical(cosine, pt_fma(x, 0.5f, 0.5f), sine)));
         return ray;
     }
-    pt_vec3 p = pt_v3(pt_fma(x, camera->half_width, camera->center_x),
-                      pt_fma(y, camera->half_height, camera->center_y), 0.0f);
-    if (camera->distorts)
+    pt_camera_window window = pt_camera_window_at(camera, time);
+    pt_vec3 p = pt_v3(pt_fma(x, window.half_width, window.center_x),
+                      pt_fma(y, window.half_height, window.center_y), 0.0f);
+    if (camera->distorts) {
+        if (camera->projection == PT_FISHEYE) {
+            pt_fisheye_aim(camera, &pose, p, &ray);
+            return ray;
+        }
         p = pt_camera_undistort(camera, p);
+    }
     pt_vec3 across = pt_along(pt_scale(pose.right, p.x), pose.up, p.y);
     if (camera->projection == PT_ORTHOGRAPHIC)
         ray.origin = pt_add(ray.origin, across);
@@ -128,12 +158,15 @@ PT_KERNEL_FN pt_vec3 pt_camera_project(const pt_kernel_settings *settings, uint3
         return pt_mul(to_pixels,
                       pt_v3(atan2f(p.x, p.z) * PT_INV_PI,
                             2.0f * PT_INV_PI * atan2f(p.y, hypotf(p.x, p.z)), pt_length(p)));
-    if (camera->projection == PT_PERSPECTIVE)
-        p = pt_v3(p.x / p.z, p.y / p.z, p.z);
-    if (camera->distorts) {
-        pt_vec3 bend = pt_camera_distortion(camera, p.x, p.y);
-        p = pt_v3(pt_fma(p.x, bend.z, bend.x), pt_fma(p.y, bend.z, bend.y), p.z);
+    float depth = p.z;
+    if (camera->projection == PT_FISHEYE) {
+        depth = pt_length(p);
+        p = pt_fisheye_project(camera->distortion, p);
+    } else if (camera->projection == PT_PERSPECTIVE) {
+        p = pt_v3(p.x / depth, p.y / depth, 0.0f);
+        if (camera->distorts)
+            p = pt_camera_distort(camera, p.x, p.y);
     }
-    return pt_mul(to_pixels, pt_v3((p.x - camera->center_x) / camera->half_width,
-                                   (p.y - camera->center_y) / camera->half_height, p.z));
+    p.z = depth;
+    return pt_mul(to_pixels, pt_camera_in_window(pt_camera_window_at(camera, (float)step), p));
 }

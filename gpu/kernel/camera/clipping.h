@@ -15,7 +15,7 @@ typedef struct {
 /* Where a camera ray meets the planes. The ray's origin may have moved on from the lens. */
 PT_KERNEL_FN pt_clip_range pt_camera_clip_range(const pt_kernel_camera *camera, const pt_ray *ray) {
     pt_camera_pose pose = pt_motion_camera_pose(camera, ray->time);
-    pt_vec3 axis = camera->projection == PT_PANORAMIC ? ray->direction : pose.forward;
+    pt_vec3 axis = pt_camera_is_spherical(camera) ? ray->direction : pose.forward;
     float depth = pt_dot(pt_sub(ray->origin, pose.position), axis);
     float stretch = 1.0f / pt_max(pt_dot(ray->direction, axis), 1e-20f);
     pt_clip_range range = {.near = (camera->near - depth) * stretch,
@@ -38,7 +38,7 @@ PT_KERNEL_FN bool pt_camera_ray_restarts(const pt_kernel_scene *scene, pt_clip_r
 PT_NOINLINE_FN float pt_camera_clip_ray(const pt_kernel_scene *scene,
                                         const pt_kernel_camera *camera, float alpha_threshold,
                                         pt_ray *ray) {
-    if (!camera->clips)
+    if (!camera->clips || ray->distance == 0.0f) /* The latter is outside an image circle. */
         return 0.0f;
     pt_clip_range range = pt_camera_clip_range(camera, ray);
     pt_ray_filter filter = {.alpha_threshold = alpha_threshold};

@@ -4,7 +4,7 @@
 #include "gpu/kernel/camera/camera.h"
 
 /* A panorama's pixels shrink to nothing at its poles, so light paths are not connected above this
- * sine of the latitude. */
+ * sine of the latitude. A fisheye has such a pole straight behind it. */
 #define PT_CONNECTION_MAX_LATITUDE_SINE 0.98f
 
 /* Roughly the area that a pixel covers at a point, across the line of sight; 0 if light paths are
@@ -13,10 +13,14 @@ PT_KERNEL_FN float pt_camera_footprint(const pt_job *job, pt_vec3 point) {
     const pt_kernel_camera *camera = &job->settings.camera;
     pt_vec3 away = pt_sub(point, camera->poses[PT_STEP_NOW].position);
     float distance_sq = pt_dot(away, away);
-    if (camera->projection == PT_PANORAMIC &&
-        pt_square(pt_dot(away, camera->poses[PT_STEP_NOW].up)) >
-            pt_square(PT_CONNECTION_MAX_LATITUDE_SINE) * distance_sq)
-        return 0.0f;
+    if (pt_camera_is_spherical(camera)) {
+        const pt_camera_pose *pose = &camera->poses[PT_STEP_NOW];
+        float towards_pole = camera->projection == PT_PANORAMIC
+                                 ? pt_dot(away, pose->up)
+                                 : pt_min(pt_dot(away, pose->forward), 0.0f);
+        if (pt_square(towards_pole) > pt_square(PT_CONNECTION_MAX_LATITUDE_SINE) * distance_sq)
+            return 0.0f;
+    }
     return job->light_tracing.pixel_area *
            (camera->projection == PT_ORTHOGRAPHIC ? 1.0f : distance_sq);
 }
@@ -39,11 +43,6 @@ PT_KERNEL_FN float pt_pixel_filter_select(uint32_t filter, float position, float
     return first + (float)((u >= sums[0]) + (u >= sums[1]) + (u >= sums[2]));
 }
 
-PT_KERNEL_FN pt_vec3 pt_camera_distort(const pt_kernel_camera *camera, float x, float y) {
-    pt_vec3 bend = pt_camera_distortion(camera, x, y);
-    return pt_v3(pt_fma(x, bend.z, bend.x), pt_fma(y, bend.z, bend.y), 0.0f);
-}
-
 /* Distorts a point of the image plane, and returns by how much that magnifies areas there. Returns
  * 0 beyond where the lens model folds back, since camera rays do not go there. */
 PT_KERNEL_FN float pt_camera_distort_area(const pt_kernel_camera *camera, pt_vec3 *p) {
@@ -57,6 +56,13 @@ PT_KERNEL_FN float pt_camera_distort_area(const pt_kernel_camera *camera, pt_vec
     *p = seen;
     return pt_dot(miss, miss) < 1e-6f ? fabsf(pt_cross(along_x, along_y).z) / (4.0f * step * step)
                                       : 0.0f;
+}
+
+/* The solid angle that a fisheye sees in a unit of the image plane's area, at an angle from its
+ * axis. */
+PT_KERNEL_FN float pt_fisheye_solid_angle(const float *k, float angle) {
+    return angle > 1e-4f ? sinf(angle) / (pt_fisheye_radius(k, angle) * pt_fisheye_slope(k, angle))
+                         : 1.0f;
 }
 
 typedef struct {
@@ -83,6 +89,7 @@ PT_KERNEL_FN pt_camera_connection pt_camera_connect(const pt_job *job, pt_vec3 p
     pt_camera_connection result = {.density = 0.0f};
     pt_vec3 ray, window; /* From the lens to the point; and where in the picture, from -1 to 1. */
     float depth = local.z, footprint;
+    pt_camera_window shown = pt_camera_window_at(camera, time);
     if (camera->projection == PT_PANORAMIC) {
         ray = local;
         depth = pt_length(local);
@@ -90,6 +97,14 @@ PT_KERNEL_FN pt_camera_connection pt_camera_connect(const pt_job *job, pt_vec3 p
         window = pt_v3(atan2f(local.x, local.z) * PT_INV_PI,
                        2.0f * PT_INV_PI * atan2f(local.y, level), 0.0f);
         footprint = depth * level;
+    } else if (camera->projection == PT_FISHEYE) {
+        ray = local;
+        depth = pt_length(local);
+        pt_vec3 p = pt_fisheye_project(camera->distortion, local);
+        footprint = depth * depth * pt_fisheye_solid_angle(camera->distortion, p.z);
+        if (!(p.z < camera->distortion[PT_FISHEYE_MAX_ANGLE] && footprint > 0.0f))
+            return result;
+        window = pt_camera_in_window(shown, p);
     } else {
         bool parallel = camera->projection == PT_ORTHOGRAPHIC;
         pt_vec3 lens = pt_cylindrical(sqrtf(random.z) * camera->lens_radius, random.w, 0.0f);
@@ -101,10 +116,12 @@ PT_KERNEL_FN pt_camera_connection pt_camera_connect(const pt_job *job, pt_vec3 p
         float magnified = camera->distorts ? pt_camera_distort_area(camera, &p) : 1.0f;
         if (!(depth > 0.0f && magnified > 0.0f))
             return result;
-        window = pt_v3((p.x - camera->center_x) / camera->half_width,
-                       (p.y - camera->center_y) / camera->half_height, 0.0f);
+        window = pt_camera_in_window(shown, p);
         footprint = (parallel ? 1.0f : depth * depth) * depth / (pt_length(ray) * magnified);
     }
+    if (camera->zooms) /* The job's pixel_area is that of the frame's time. */
+        footprint *=
+            shown.half_width / camera->half_width * shown.half_height / camera->half_height;
     if (camera->clips && !(depth > camera->near && depth < camera->far))
         return result;
 

@@ -36,6 +36,8 @@ bool pt_read_floats(pt_reader *reader, const pt_asset *file, cJSON *json, pt_err
         pt_reader_store(reader, json, "data", npy.items, npy.count, 1);
         return true;
     }
+    if (npy.type == 'u' && npy.item_size <= 2)
+        cJSON_AddNumberToObject(json, "full_scale", npy.item_size == 1 ? UINT8_MAX : UINT16_MAX);
     float *floats = pt_arena_alloc(&reader->arena, npy.count, sizeof *floats, err);
     if (!floats)
         return false;
