@@ -6,23 +6,24 @@
 static const double HOLD_SECONDS = 1;
 
 static void check_range(const pt_graph *graph, double time, cJSON *list) {
-    bool is_early =
-        time<graph->start - HOLD_SECONDS, is_late = time> graph->duration + HOLD_SECONDS;
-    if (graph->loops || !(is_early || is_late))
+    const pt_timeline *timeline = &graph->timeline;
+    bool is_early = time < timeline->start - HOLD_SECONDS;
+    bool is_late = time > timeline->duration + HOLD_SECONDS;
+    if (timeline->loops || !(is_early || is_late))
         return;
     /* The text does not give the time, so that a client can show it once for many frames. */
     char text[256];
     snprintf(text, sizeof text,
              "the time is more than %g s %s the animation, which runs from %g to %g s, so the "
-             "picture shows its %s pose; check the frames and their rate, or set the object's loop",
-             HOLD_SECONDS, is_early ? "before" : "after", graph->start, graph->duration,
-             is_early ? "first" : "last");
+             "picture shows its %s pose; check the frames and their rate%s",
+             HOLD_SECONDS, is_early ? "before" : "after", timeline->start, timeline->duration,
+             is_early ? "first" : "last", graph->use_count ? ", or set the object's loop" : "");
     pt_json_push(list, cJSON_CreateString(text));
 }
 
 bool pt_add_time_warnings(const pt_scene *scene, const pt_settings *settings, cJSON *list,
                           pt_error *err) {
-    if (settings->timed && scene->graph->animated) {
+    if (settings->timed && scene->graph->timeline.has_keyframes) {
         check_range(scene->graph, settings->time, list);
         const pt_warnings *overridden = &scene->document->warnings_when_timed;
         for (const char *text = NULL; (text = pt_warnings_next(overridden, text));)

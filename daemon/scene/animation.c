@@ -1,6 +1,5 @@
 #include "daemon/scene/animation.h"
 
-#include "daemon/scene/keyframes.h"
 #include "daemon/scene/links.h"
 
 bool pt_is_animated(const pt_graph_object *object, pt_property property) {
@@ -51,33 +50,33 @@ static bool bind_track(pt_arena *arena, pt_graph_object *object, pt_track track,
 }
 
 static bool bind_channels(pt_links *links, pt_graph_object *objects, const pt_graph_use *use,
-                          const pt_animation *animation, pt_error *err) {
+                          const pt_animation *animation, double period, pt_error *err) {
     const pt_channel *end = animation->channels + animation->channel_count;
-    double duration = 0;
-    for (const pt_channel *c = animation->channels; c < end; c++)
-        duration = fmax(duration, c->times[c->key_count - 1]);
-    links->duration = fmax(links->duration, duration);
-    double period = objects[use->owner].object->loop ? duration : 0;
     for (const pt_channel *c = animation->channels; c < end; c++) {
         if (!bind_track(&links->arena, &objects[pt_node_object(use, c->node)],
                         (pt_track){.channel = c, .period = period}, err))
             return false;
-        links->start = links->animated ? fmin(links->start, c->times[0]) : c->times[0];
-        links->loops |= period > 0;
-        links->animated = true;
+        pt_timeline_include(&links->timeline, c->times[0], c->times[c->key_count - 1]);
+        links->timeline.loops |= period > 0;
     }
     return true;
 }
 
 bool pt_links_bind_animations(pt_links *links, pt_graph_object *objects, pt_error *err) {
-    for (const pt_graph_use *use = links->uses; use < links->uses + links->use_count; use++) {
+    for (pt_graph_use *use = links->uses; use < links->uses + links->use_count; use++) {
         const pt_model *model = use->use->model;
-        uint32_t choice = objects[use->owner].object->animation;
+        const pt_object *owner = objects[use->owner].object;
+        double *playback =
+            pt_arena_alloc(&links->arena, model->animation_count, sizeof *playback, err);
+        if (!playback)
+            return false;
+        use->playback = playback;
         for (uint32_t i = 0; i < model->animation_count; i++) {
             const pt_animation *animation = &model->animations[i];
-            bool plays =
-                choice == PT_ALL_ANIMATIONS ? !clashes(objects, use, animation) : choice == i;
-            if (plays && !bind_channels(links, objects, use, animation, err))
+            bool plays = owner->animation == PT_ALL_ANIMATIONS ? !clashes(objects, use, animation)
+                                                               : owner->animation == i;
+            playback[i] = !plays ? PT_STOPPED : owner->loop ? use->use->animation_ends[i] : 0;
+            if (plays && !bind_channels(links, objects, use, animation, playback[i], err))
                 return false;
         }
     }
@@ -132,13 +131,40 @@ static double blended(const blend *b, size_t component) {
     return sum;
 }
 
+static const pt_curve *own_curve(const pt_object *object, const char *key) {
+    return pt_keyframes_find(object->element.keyframes, NULL, NULL, key);
+}
+
+static void follow_vector(const pt_object *object, const char *key, double time, double vector[3]) {
+    pt_point value = pt_keyframes_point(object->element.keyframes, NULL, key, time,
+                                        (pt_point){vector[0], vector[1], vector[2]});
+    memcpy(vector, &value, sizeof value);
+}
+
+static void follow_keyframes(const pt_object *object, double time, pt_trs *trs) {
+    follow_vector(object, "translation", time, trs->translation);
+    follow_vector(object, "scale", time, trs->scale);
+    const pt_curve *rotation = own_curve(object, "rotation"), *matrix = own_curve(object, "matrix");
+    if (rotation) {
+        pt_curve_evaluate(rotation, NULL, time, trs->rotation);
+        trs->is_quaternion = true;
+    }
+    if (matrix) {
+        double numbers[sizeof trs->matrix / sizeof(double)];
+        pt_curve_evaluate(matrix, NULL, time, numbers);
+        memcpy(&trs->matrix, numbers, sizeof numbers);
+        trs->matrix = pt_object_matrix(object, trs->matrix);
+    }
+}
+
+/* A document's keyframes go before a model's channels. */
 static pt_transform local_at(const pt_graph_object *object, double time) {
-    if (!object->tracks)
+    if (!object->tracks && !object->object->moves)
         return object->object->local;
     pt_trs trs = object->object->trs;
     double *values[] = {
         [PT_TRANSLATION] = trs.translation, [PT_ROTATION] = trs.rotation, [PT_SCALE] = trs.scale};
-    for (pt_property property = 0; property < PT_WEIGHTS; property++) {
+    for (pt_property property = 0; object->tracks && property < PT_WEIGHTS; property++) {
         if (!object->tracks->properties[property].channel)
             continue;
         blend b = blend_at(&object->tracks->properties[property], time);
@@ -146,6 +172,8 @@ static pt_transform local_at(const pt_graph_object *object, double time) {
             values[property][i] = blended(&b, i);
         trs.is_quaternion |= property == PT_ROTATION;
     }
+    if (object->object->moves)
+        follow_keyframes(object->object, time, &trs);
     return pt_transform_from_trs(&trs);
 }
 
@@ -183,8 +211,11 @@ void pt_weights_at(const pt_graph_object *object, const double *time, float *wei
                    size_t count) {
     for (size_t i = 0; i < count; i++)
         weights[i] = i < object->object->weight_count ? object->object->weights[i] : 0;
+    const pt_curve *curve = time ? own_curve(object->object, "weights") : NULL;
+    for (size_t i = 0; curve && i < count; i++)
+        weights[i] = i < curve->width ? (float)pt_curve_component(curve, *time, (uint32_t)i) : 0;
     const pt_tracks *tracks = object->tracks;
-    if (!time || !tracks)
+    if (!time || !tracks || curve)
         return;
     const pt_track *all = &tracks->properties[PT_WEIGHTS];
     if (all->channel) {

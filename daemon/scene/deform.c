@@ -13,7 +13,8 @@ uint32_t pt_morph_target_count(const pt_geometry *geometry) {
 
 bool pt_deforms(const pt_graph_object *row) {
     const pt_object *object = row->object;
-    bool weighted = pt_is_animated(row, PT_WEIGHTS);
+    bool weighted = pt_is_animated(row, PT_WEIGHTS) ||
+                    pt_keyframes_find(object->element.keyframes, NULL, NULL, "weights");
     for (uint32_t i = 0; i < object->weight_count; i++)
         weighted |= object->weights[i] != 0;
     for (uint32_t i = 0; (weighted || object->skin) && i < pt_submesh_count(object->geometry);

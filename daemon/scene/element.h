@@ -3,15 +3,15 @@
  * touches and shares the rest. Whoever makes an element keeps alive all that it points to. */
 #pragma once
 
-#include "daemon/import/model.h"
-#include "daemon/scene/counted.h"
+#include "daemon/scene/keyframes.h"
 
 typedef struct {
     const char *key;
     uint32_t node;
-    double fov, half_height; /* One of the two is 0. */
-    double half_width;       /* That an orthographic camera must show at least, or 0. */
-    double near, far;        /* 0 for no plane. */
+    double fov, half_height;       /* One of the two is 0. */
+    double half_width;             /* That an orthographic camera must show at least, or 0. */
+    double near, far;              /* 0 for no plane. */
+    const pt_keyframes *keyframes; /* Or NULL. */
 } pt_model_camera;
 
 /* One use of a model file: an object with `file`, whose descendants the model's nodes become. */
@@ -26,6 +26,7 @@ typedef struct {
     uint32_t object_count, material_count;
     pt_model_camera *cameras;
     uint32_t camera_count;
+    double *animation_ends; /* For each of the model's animations, its last keyframe's time. */
 } pt_model_use;
 
 /* The first member of each kind of element. */
@@ -34,6 +35,7 @@ typedef struct {
     const char *key;
     const pt_model_use *origin; /* The use of a file that brought the element, or NULL; */
     uint32_t index;             /* and its number among that file's nodes, materials or lights. */
+    const pt_keyframes *keyframes; /* Or NULL. Those of pt_scene_globals are the environment's. */
 } pt_element;
 
 typedef enum {

@@ -1,11 +1,19 @@
 #include "daemon/scene/emitters.h"
 
+static bool may_emit(const pt_graph *graph, const pt_scene_material *material) {
+    const pt_element *element = &material->element;
+    return pt_largest(material->emission) > 0 ||
+           (element->keyframes &&
+            pt_keyframes_find(element->keyframes, pt_graph_playback(graph, element), NULL,
+                              "emission"));
+}
+
 bool pt_graph_has_emitter(const pt_graph *graph) {
     for (uint32_t i = 0; i < graph->object_count; i++) {
         const pt_graph_object *object = &graph->objects[i];
-        for (uint32_t n = 0; object->visible && n < object->submesh_count; n++) {
+        for (uint32_t n = 0; object->may_show && n < object->submesh_count; n++) {
             uint32_t material = pt_material_shown(object, pt_object_submesh(object, n));
-            if (pt_largest(graph->materials[material].material->emission) > 0)
+            if (may_emit(graph, graph->materials[material].material))
                 return true;
         }
     }

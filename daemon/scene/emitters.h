@@ -3,7 +3,7 @@
 
 #include "daemon/scene/graph.h"
 
-/* Whether any visible surface emits. */
+/* Whether any visible surface emits, at rest or by its keyframes. */
 bool pt_graph_has_emitter(const pt_graph *graph);
 /* Whether the scene has an environment, a light (even one that is off) or an emitter. */
 bool pt_graph_has_light(const pt_graph *graph);

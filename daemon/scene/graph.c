@@ -27,9 +27,16 @@ static void set_object(pt_graph_object *row, const pt_object *object) {
     row->deforms = pt_deforms(row);
 }
 
+static bool may_show(const pt_graph *graph, const pt_object *object) {
+    return object->visible ||
+           pt_keyframes_find(object->element.keyframes, pt_graph_playback(graph, &object->element),
+                             NULL, "visible");
+}
+
 /* Passes visibility and transforms down to the objects that are stale and their descendants, and
- * then measures the scene from its origin. */
-static void place_objects(pt_graph *graph, pt_graph_object *objects, bool *stale) {
+ * then measures the scene from `origin`, or from one that suits it if that is NULL. */
+static void place_objects(pt_graph *graph, pt_graph_object *objects, bool *stale,
+                          const pt_point *origin) {
     for (uint32_t i = 0; i < graph->object_count; i++) {
         uint32_t number = graph->links->order[i];
         pt_graph_object *row = &objects[number];
@@ -38,18 +45,19 @@ static void place_objects(pt_graph *graph, pt_graph_object *objects, bool *stale
         if (!stale[number])
             continue;
         row->visible = row->object->visible && (!parent || parent->visible);
+        row->may_show = may_show(graph, row->object) && (!parent || parent->may_show);
         row->world = row->object->local;
         if (parent) {
             pt_transform space = pt_parent_space(parent->object, parent->world);
             row->world = pt_transform_compose(&space, &row->object->local);
         }
     }
-    graph->origin = pt_origin_choose(objects, graph->object_count);
+    graph->origin = origin ? *origin : pt_origin_choose(objects, graph->object_count);
     for (uint32_t i = 0; !is_zero(graph->origin) && i < graph->object_count; i++)
         objects[i].world.origin = pt_point_along(objects[i].world.origin, graph->origin, -1);
 }
 
-static bool link_objects(pt_graph *next, const pt_graph *last, pt_error *err) {
+static bool link_objects(pt_graph *next, const pt_graph *last, bool keeps_origin, pt_error *err) {
     const pt_table *table = next->tables[PT_OBJECTS];
     next->object_count = table->count;
     bool same_structure = last && pt_links_hold(last->tables, next->tables);
@@ -83,7 +91,7 @@ static bool link_objects(pt_graph *next, const pt_graph *last, pt_error *err) {
         set_object(&made->rows[number], (const pt_object *)table->elements[i]);
         stale[number] = true;
     }
-    place_objects(next, made->rows, stale);
+    place_objects(next, made->rows, stale, last && keeps_origin ? &last->origin : NULL);
     free(stale);
     return true;
 }
@@ -124,7 +132,8 @@ static bool list_lights(pt_graph *graph, pt_error *err) {
             origin ? pt_table_get(graph->tables[PT_OBJECTS], origin->key) : NULL;
         double intensity = (owner ? owner->light_scale : 1) * light->intensity;
         pt_graph_light row = {.light = light,
-                              .intensity = pt_narrow(pt_point_scaled(light->color, intensity))};
+                              .intensity = pt_narrow(pt_point_scaled(light->color, intensity)),
+                              .playback = pt_graph_playback(graph, &light->element)};
         bool visible = light->visible;
         if (!find_parent(graph, PT_LIGHTS, &light->element, light->parent, &row.parent, &visible,
                          err))
@@ -162,16 +171,13 @@ static bool apply(pt_graph *next, const pt_graph *last, const pt_edit *edit, pt_
         if (!next->tables[i])
             return false;
     }
-    if (!link_objects(next, last, err))
+    if (!link_objects(next, last, edit->keeps_origin, err))
         return false;
     next->uses = next->links->uses;
     next->use_count = next->links->use_count;
     next->order = next->links->order;
-    next->animated = next->links->animated;
-    next->loops = next->links->loops;
-    next->start = next->links->start;
-    next->duration = next->links->duration;
-    return list_materials(next, err) && list_lights(next, err) && list_media(next, err);
+    return list_materials(next, err) && list_lights(next, err) && list_media(next, err) &&
+           pt_graph_list_keyframes(next, err);
 }
 
 pt_graph *pt_graph_apply(const pt_graph *graph, const pt_edit *edit, pt_error *err) {
@@ -187,6 +193,10 @@ const pt_graph_object *pt_graph_find_object(const pt_graph *graph, const char *k
     return &graph->objects[graph->links->object_numbers[position]];
 }
 
+pt_playback pt_graph_playback(const pt_graph *graph, const pt_element *element) {
+    return element->origin ? pt_links_find_use(graph->links, element->origin)->playback : NULL;
+}
+
 void pt_graph_destroy(pt_graph *graph) {
     if (!graph)
         return;
@@ -196,6 +206,7 @@ void pt_graph_destroy(pt_graph *graph) {
     pt_release(graph->default_material);
     pt_release(graph->links);
     pt_release(graph->object_rows);
+    pt_buffer_free(&graph->keyed);
     pt_arena_free(&graph->arena);
     free(graph);
 }

@@ -25,8 +25,9 @@ typedef struct {
     bool z_up; /* The document's `up_axis` is "z". */
     pt_scene_environment environment;
     pt_camera_keys camera;
-    double min_aspect; /* Of that camera, or 0. */
-    bool has_bounds;   /* The document gives `bounds`, in place of the box around all objects. */
+    const pt_keyframes *camera_keyframes; /* Or NULL. */
+    double min_aspect;                    /* Of that camera, or 0. */
+    bool has_bounds; /* The document gives `bounds`, in place of the box around all objects. */
     pt_box bounds;
 } pt_scene_globals;
 
@@ -62,7 +63,8 @@ typedef struct {
     uint32_t first_material; /* What its mesh's own materials count from. */
     uint32_t variant;        /* Or PT_NO_INDEX. */
     bool visible;
-    bool moves;         /* An animation moves it or one of its ancestors. */
+    bool may_show;      /* It is visible, or keyframes may make it so. */
+    bool moves;         /* An animation or keyframes move it or one of its ancestors. */
     pt_transform world; /* At rest, and measured from the graph's origin. */
 } pt_graph_object;
 
@@ -75,18 +77,33 @@ typedef struct {
     const pt_model_use *use;
     uint32_t owner;                        /* The object with the file. */
     uint32_t first_object, first_material; /* The model's follow in its own order. */
+    pt_playback playback;
 } pt_graph_use;
 
 typedef struct {
     const pt_scene_light *light;
     uint32_t parent;   /* Or PT_NO_INDEX. */
     pt_vec3 intensity; /* With its colour, and its file's light_scale. */
+    pt_playback playback;
 } pt_graph_light;
 
 typedef struct {
     const pt_scene_medium *medium;
     uint32_t parent; /* Or PT_NO_INDEX. */
 } pt_graph_medium;
+
+/* The times of the keyframes that play, be they a model's or the document's. */
+typedef struct {
+    bool has_keyframes, loops; /* Whether there are any, and whether any repeat. */
+    double start, duration;    /* The first time and the last. */
+} pt_timeline;
+
+/* An element whose keyframes do more than move it, so that it is made anew for each time. */
+typedef struct {
+    int table; /* A pt_table_kind, or PT_TABLE_COUNT for the globals. */
+    const pt_element *element;
+    pt_playback playback;
+} pt_keyed_element;
 
 typedef struct {
     const pt_table *tables[PT_TABLE_COUNT];
@@ -102,9 +119,11 @@ typedef struct {
     uint32_t object_count, material_count, use_count, light_count, medium_count;
     const uint32_t *order; /* The objects' numbers, with parents before their children. */
 
-    pt_point origin;        /* What all that kernels see is measured from: see origin.c. */
-    bool animated, loops;   /* Whether any animation plays, and whether any repeats. */
-    double start, duration; /* The times of the first and last keyframes that play. */
+    pt_point origin; /* What all that kernels see is measured from: see origin.c. */
+    bool animated;   /* Time changes more than a camera's own keys. */
+    pt_timeline timeline;
+    double duration; /* The timeline's. */
+    pt_buffer keyed; /* pt_keyed_element */
 
     /* What keeps the arrays above alive. */
     const pt_scene_material *default_material;
@@ -119,6 +138,7 @@ typedef struct {
     /* NULL keeps what the graph has. The first edit must give both. */
     const pt_scene_globals *globals;
     const pt_scene_material *default_material;
+    bool keeps_origin; /* For a graph at a time, which its scene's cameras must fit. */
 } pt_edit;
 
 enum {
@@ -144,6 +164,12 @@ void pt_graph_destroy(pt_graph *graph);
 
 /* The object with this key, which must exist. */
 const pt_graph_object *pt_graph_find_object(const pt_graph *graph, const char *key);
+
+/* How the animations play of the model that brought this element; NULL if none did. */
+pt_playback pt_graph_playback(const pt_graph *graph, const pt_element *element);
+/* Whether a pose follows this curve at each motion step, so that it blurs and has motion vectors.
+ * `table` is as in pt_keyed_element. */
+bool pt_curve_is_motion(int table, const pt_curve *curve);
 
 bool pt_graph_compare(const pt_graph *before, const pt_graph *after, pt_changes *changes,
                       pt_error *err);

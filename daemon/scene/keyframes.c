@@ -113,15 +113,21 @@ static void blend_cubic(const pt_curve *curve, const double *from, const double 
     }
 }
 
-void pt_curve_evaluate(const pt_curve *curve, pt_playback playback, double time, double *value) {
-    double period = curve->animation == PT_NO_INDEX ? 0 : playback[curve->animation];
-    if (period > 0)
-        time -= floor(time / period) * period;
+/* The last keyframe that is not after `time`, or else the first. */
+static uint32_t key_before(const pt_curve *curve, double time) {
     uint32_t key = 0;
     for (uint32_t end = curve->count; end - key > 1;) {
         uint32_t middle = key + (end - key) / 2;
         *(curve->times[middle] <= time ? &key : &end) = middle;
     }
+    return key;
+}
+
+void pt_curve_evaluate(const pt_curve *curve, pt_playback playback, double time, double *value) {
+    double period = curve->animation == PT_NO_INDEX ? 0 : playback[curve->animation];
+    if (period > 0)
+        time -= floor(time / period) * period;
+    uint32_t key = key_before(curve, time);
     bool cubic = curve->interpolation == PT_CUBIC;
     size_t width = curve->width, stride = cubic ? 3 * width : width;
     const double *from = curve->values + key * stride + (cubic ? width : 0), *to = from + stride;
@@ -141,4 +147,29 @@ void pt_curve_evaluate(const pt_curve *curve, pt_playback playback, double time,
     else
         for (size_t i = 0; i < width; i++)
             value[i] = PT_CLAMP(from[i] + t * (to[i] - from[i]), curve->minimum, curve->maximum);
+}
+
+double pt_curve_component(const pt_curve *curve, double time, uint32_t component) {
+    uint32_t key = key_before(curve, time);
+    pt_curve part = *curve;
+    part.count = PT_MIN(curve->count - key, 2);
+    part.width = 1;
+    part.times += key;
+    double ends[2] = {0}, value = 0;
+    for (size_t i = 0; i < part.count; i++)
+        ends[i] = curve->values[(key + i) * curve->width + component];
+    part.values = ends;
+    pt_curve_evaluate(&part, NULL, time, &value);
+    return value;
+}
+
+pt_point pt_keyframes_point(const pt_keyframes *keyframes, pt_playback playback, const char *key,
+                            double time, pt_point rest) {
+    const pt_curve *curve = pt_keyframes_find(keyframes, playback, NULL, key);
+    if (!curve)
+        return rest;
+    double value[3] = {0};
+    pt_curve_evaluate(curve, playback, time, value);
+    return curve->width == 1 ? (pt_point){value[0], value[0], value[0]}
+                             : (pt_point){value[0], value[1], value[2]};
 }

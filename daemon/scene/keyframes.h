@@ -53,6 +53,12 @@ const pt_curve *pt_keyframes_next(const pt_keyframes *keyframes, pt_playback pla
 /* Writes `width` numbers. Outside the keyframes' range, the first or last value holds. */
 void pt_curve_evaluate(const pt_curve *curve, pt_playback playback, double time, double *value);
 
+/* One of the numbers alone, of a document's curve of PT_CURVE_NUMBERS. */
+double pt_curve_component(const pt_curve *curve, double time, uint32_t component);
+/* The value of a key of three numbers, which is `rest` if no curve drives it. */
+pt_point pt_keyframes_point(const pt_keyframes *keyframes, pt_playback playback, const char *key,
+                            double time, pt_point rest);
+
 /* A value between two keyframes is a weighted sum of the first value, the second value, the first's
  * out-tangent and the second's in-tangent. `t` runs from 0 to 1 over `span` seconds. */
 void pt_hermite_weights(double t, double span, double weights[4]);

@@ -23,7 +23,8 @@ static bool same_references(const pt_object *a, const pt_object *b) {
     return same_place(&a->element, &b->element) && same_key(a->parent, b->parent) &&
            same_key(a->material, b->material) && a->id == b->id && a->category == b->category &&
            a->use == b->use && a->variant == b->variant && a->animation == b->animation &&
-           a->loop == b->loop;
+           a->loop == b->loop && a->moves == b->moves &&
+           !a->element.keyframes == !b->element.keyframes;
 }
 
 bool pt_links_hold(const pt_table *const before[PT_TABLE_COUNT],
@@ -99,7 +100,7 @@ static int compare_key_to_use(const void *key, const void *row) {
     return strcmp(key, ((const pt_graph_use *)row)->use->key);
 }
 
-static pt_graph_use *row_of(const pt_links *links, const pt_model_use *use) {
+pt_graph_use *pt_links_find_use(const pt_links *links, const pt_model_use *use) {
     return bsearch(use->key, links->uses, links->use_count, sizeof *links->uses,
                    compare_key_to_use);
 }
@@ -109,8 +110,9 @@ static void number_materials(linker *l) {
     for (uint32_t i = 0; i < materials->count; i++) {
         const pt_element *element = materials->elements[i];
         l->links->material_numbers[i] =
-            element->origin ? row_of(l->links, element->origin)->first_material + element->index
-                            : l->material_count++;
+            element->origin
+                ? pt_links_find_use(l->links, element->origin)->first_material + element->index
+                : l->material_count++;
     }
 }
 
@@ -120,7 +122,7 @@ static void number_objects(linker *l) {
     for (uint32_t i = 0, uses = 0; i < objects->count; i++) {
         const pt_object *object = object_at(objects, i);
         const pt_graph_use *use =
-            object->element.origin ? row_of(links, object->element.origin) : NULL;
+            object->element.origin ? pt_links_find_use(links, object->element.origin) : NULL;
         uint32_t number = use ? pt_node_object(use, object->element.index) : l->object_count++;
         links->object_numbers[i] = number;
         l->objects[number] =
@@ -129,7 +131,10 @@ static void number_objects(linker *l) {
                               .category = object->category == PT_NO_INDEX ? 0 : object->category,
                               .use = use ? (uint32_t)(use - links->uses) : PT_NO_INDEX,
                               .first_material = use ? use->first_material : 0,
-                              .variant = PT_NO_INDEX};
+                              .variant = PT_NO_INDEX,
+                              .moves = object->moves};
+        if (object->element.keyframes)
+            pt_buffer_append(&links->keyed_objects, &number, sizeof number);
         if (object->use)
             links->uses[uses++].owner = number;
     }
@@ -232,12 +237,14 @@ static bool link_all(linker *l, pt_error *err) {
         return false;
     number_materials(l);
     number_objects(l);
-    if (!follow_references(l, err) || !pt_links_bind_animations(links, l->objects, err))
+    if (!pt_buffer_check(&links->keyed_objects, err) || !follow_references(l, err) ||
+        !pt_links_bind_animations(links, l->objects, err))
         return false;
     return sort_by_ancestry(l, err) && assign_ids(l, err);
 }
 
 static void destroy(pt_counted *counted) {
+    pt_buffer_free(&((pt_links *)counted)->keyed_objects);
     pt_arena_free(&((pt_links *)counted)->arena);
     free(counted);
 }

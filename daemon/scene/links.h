@@ -13,8 +13,8 @@ typedef struct pt_links {
     uint32_t *order;
     pt_graph_use *uses;
     uint32_t use_count;
-    bool animated, loops;
-    double start, duration;
+    pt_timeline timeline;    /* Of the models' channels alone. */
+    pt_buffer keyed_objects; /* uint32_t: the numbers of those with keyframes. */
     pt_arena arena;
 } pt_links;
 
@@ -30,10 +30,17 @@ bool pt_links_follow(const pt_table *const tables[PT_TABLE_COUNT], const pt_link
                      pt_table_kind table, const char *member, const char *name, uint32_t *number,
                      pt_error *err);
 
+/* The row of a use of a model. */
+pt_graph_use *pt_links_find_use(const pt_links *links, const pt_model_use *use);
+
 /* Steps of the above, in animation.c and ids.c. */
 bool pt_links_bind_animations(pt_links *links, pt_graph_object *objects, pt_error *err);
 /* Replaces each id that is PT_NO_INDEX by a hash of its key. A key may be NULL. */
 bool pt_ids_fill(const char *const *keys, uint32_t *ids, size_t count, pt_error *err);
+
+/* In timeline.c. The second fills in a graph's `animated`, `timeline` and `keyed`. */
+void pt_timeline_include(pt_timeline *timeline, double first, double last);
+bool pt_graph_list_keyframes(pt_graph *graph, pt_error *err);
 
 /* In origin.c. Gives the point that a scene is rendered about, from the objects' world transforms.
  */

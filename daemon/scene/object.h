@@ -14,6 +14,7 @@ typedef struct {
     const char *parent, *material; /* Keys, or NULL. */
     uint32_t id, category;         /* Or PT_NO_INDEX. */
     bool visible;
+    bool moves; /* Its own keyframes change its transform. */
     pt_trs trs;
     pt_transform local; /* What `trs` makes. */
     /* Only for a node of a model: */
@@ -30,6 +31,13 @@ typedef struct {
     bool loop;
     double light_scale;
 } pt_object;
+
+/* An object's `matrix` as its pt_trs has it. */
+static inline pt_transform pt_object_matrix(const pt_object *object, pt_transform matrix) {
+    if (!pt_same_point(object->mesh_origin, (pt_point){0}))
+        matrix.origin = pt_transform_point(&matrix, object->mesh_origin);
+    return matrix;
+}
 
 /* The space that an object's children, lights and media are given in, from its world transform. */
 static inline pt_transform pt_parent_space(const pt_object *object, pt_transform world) {

@@ -52,7 +52,7 @@ bool pt_probe_lit_share(const pt_scene *scene, const pt_camera_keys *camera, dou
         return false;
     pt_device *device = device_of(scene);
     pt_kernel_scene as_it_is = scene->device->rest->kernel, with_auto = as_it_is;
-    pt_environment_set_auto(&with_auto.environment);
+    pt_environment_set_auto(&with_auto.environment, scene->graph->globals->z_up);
     float depths[PIXELS];
     pt_vec3 own[PIXELS], helped[PIXELS];
     if (!pt_device_probe(device, &as_it_is, &settings, 0, depths, err) ||

@@ -100,6 +100,7 @@ pt_scene *pt_scene_create(pt_document *document, const pt_scene_params *params, 
     }
     scene->document = document;
     scene->graph = document->graph;
+    scene->max_triangles = params->max_triangles;
     memcpy(scene->hash, document->hash, sizeof scene->hash);
     if (make_resident(scene, params, err) && describe(scene, err))
         return scene;
@@ -117,8 +118,29 @@ void pt_scene_destroy(pt_scene *scene) {
     free(scene);
 }
 
+static const pt_pose *pose_with_keyframes(const pt_scene *scene, const pt_timing *timing,
+                                          pt_error *err) {
+    pt_cache *cache = scene->device->resource.cache;
+    pt_graph *graph = pt_document_graph_at(scene->document, cache, timing->time, err);
+    pt_changes changes = {0};
+    if (!graph || !pt_graph_compare(scene->graph, graph, &changes, err)) {
+        pt_graph_destroy(graph);
+        return NULL;
+    }
+    pt_sync_params sync = {.cache = cache,
+                           .graph = graph,
+                           .last = scene->device,
+                           .changes = &changes,
+                           .max_triangles = scene->max_triangles};
+    const pt_pose *pose = pt_scene_pose_changed(&sync, timing, err);
+    pt_changes_free(&changes);
+    return pose;
+}
+
 const pt_pose *pt_scene_pose(const pt_scene *scene, const pt_timing *timing, pt_error *err) {
-    const pt_pose *pose = pt_scene_pose_at(scene->device, scene->graph, timing, err);
+    const pt_pose *pose = scene->graph->keyed.size
+                              ? pose_with_keyframes(scene, timing, err)
+                              : pt_scene_pose_at(scene->device, scene->graph, timing, err);
     if (!pose)
         pt_error_prepend(err, "at the time %g", timing->time);
     return pose;

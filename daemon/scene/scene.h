@@ -25,8 +25,9 @@ typedef struct {
     bool catches_shadows;
     pt_warnings warnings; /* Beside the document's. */
     pt_box bounds;
-    uint64_t memory_bytes; /* On the device, with what it shares with other scenes. */
-    pt_buffer cameras;     /* pt_named_camera */
+    uint64_t max_triangles; /* That it was made under, which holds for its poses too. */
+    uint64_t memory_bytes;  /* On the device, with what it shares with other scenes. */
+    pt_buffer cameras;      /* pt_named_camera */
 } pt_scene;
 
 typedef struct {

@@ -275,13 +275,13 @@ typedef struct {
     const pt_cdf_entry *columns; /* The conditional CDFs: width + 1 entries for each row. */
     uint32_t width, height;
     pt_vec3 color;
-    float turn; /* Rotation about +Y, in turns. */
+    float turn; /* Rotation about the map's +Y, in turns. */
     pt_vec3 glow;
     float probability; /* The map's selection probability, among the distant lights. */
     uint32_t is_cube;
     uint32_t visible_suns; /* The camera sees this many suns, from the first. */
     float contrast;        /* The map's brightest texel over its mean. */
-    uint32_t unused;
+    uint32_t z_up;         /* The map's +Y is the world's +Z, and its +Z the world's -Y. */
 } pt_environment;
 
 /* A scene as kernels see it. */

@@ -1,6 +1,7 @@
 /* From the checked JSON of a draft to its typed element: lights, media, looks and the top level. */
 #include "daemon/scene/json/camera.h"
 #include "daemon/scene/json/editor.h"
+#include "daemon/scene/json/keyframes.h"
 
 static const pt_model *model_at(const pt_editor *editor, const cJSON *path, pt_file_role role) {
     const char *text = cJSON_GetStringValue(path);
@@ -118,6 +119,59 @@ static bool add_reference(void *context, cJSON *path, pt_file_role role, pt_erro
     return true;
 }
 
+/* Keyframes may drive the keys of a member, such as a sky or a texture, only if that is there. */
+static bool check_groups(const pt_keyframes *keyframes, const cJSON *json, const cJSON *item,
+                         pt_error *err) {
+    for (const pt_curve *c = NULL; (c = pt_keyframes_next(keyframes, NULL, c));)
+        if (c->group && !cJSON_IsObject(pt_json_get(json, c->group)) &&
+            !pt_json_get(pt_json_get(item, "maps"), c->group))
+            return pt_fail(err, PT_E_INVALID_PARAMS,
+                           "keyframes.%s: there is no %s object beside the keyframes", c->group,
+                           c->group);
+    return true;
+}
+
+static bool decode_camera_keyframes(pt_document_entry *entry, pt_error *err) {
+    const cJSON *given = pt_json_get(pt_json_get(entry->json, "camera"), "keyframes");
+    if (!cJSON_IsObject(given))
+        return true;
+    entry->camera_keyframes =
+        pt_keyframes_decode(&(pt_keyframes_source){.definition = "camera", .given = given}, err);
+    return entry->camera_keyframes || pt_fail_in(err, "camera");
+}
+
+static bool decode_keyframes(const pt_editor *editor, int kind, const pt_draft *draft,
+                             pt_document_entry *entry, pt_error *err) {
+    static const char *const definitions[PT_ENTRY_KIND_COUNT] = {[PT_OBJECTS] = "object",
+                                                                 [PT_MATERIALS] = "material",
+                                                                 [PT_LIGHTS] = "light",
+                                                                 [PT_MEDIA] = "medium",
+                                                                 [PT_TOP_LEVEL] = "environment"};
+    pt_element *element = draft->element;
+    if (editor->is_timed) {
+        element->keyframes = pt_retain(draft->old->keyframes);
+        entry->camera_keyframes = pt_retain(pt_entry_of(draft->old)->camera_keyframes);
+        return true;
+    }
+    if (kind == PT_TOP_LEVEL && !decode_camera_keyframes(entry, err))
+        return false;
+    const cJSON *json =
+        kind == PT_TOP_LEVEL ? pt_json_get(entry->json, "environment") : entry->json;
+    const cJSON *item = draft->origin ? pt_model_use_item(draft->origin, kind, draft->index) : NULL;
+    pt_keyframes_source source = {.definition = definitions[kind],
+                                  .given = pt_json_get(json, "keyframes"),
+                                  .of_model = pt_json_get(item, "keyframes"),
+                                  .animation_count =
+                                      draft->origin ? draft->origin->model->animation_count : 0};
+    if (!source.given && !source.of_model)
+        return true;
+    element->keyframes = pt_keyframes_decode(&source, err);
+    if (element->keyframes && check_groups(element->keyframes, json, item, err))
+        return true;
+    return kind == PT_TOP_LEVEL ? pt_fail_in(err, "environment")
+                                : pt_fail_in(err, "%s.%s", pt_table_names[kind], element->key);
+}
+
 static bool decode_members(const pt_editor *editor, int kind, const pt_draft *draft,
                            pt_document_entry *entry, pt_error *err) {
     void *element = draft->element;
@@ -138,6 +192,7 @@ static bool decode_members(const pt_editor *editor, int kind, const pt_draft *dr
             model_at(editor, pt_json_get(json, "file"), PT_ROLE_LOOK);
         return true;
     default:
+        ((pt_scene_globals *)element)->camera_keyframes = entry->camera_keyframes;
         return decode_globals(editor, json, element, err);
     }
 }
@@ -157,7 +212,8 @@ bool pt_draft_decode(const pt_editor *editor, int kind, pt_draft *draft, pt_erro
     entry->use = pt_retain(draft->use);
     referrer r = {.editor = editor, .references = &entry->references};
     if (!pt_entry_visit_paths(kind, entry->json, add_reference, &r, err) ||
+        !decode_keyframes(editor, kind, draft, entry, err) ||
         !decode_members(editor, kind, draft, entry, err))
         return false;
-    return pt_entry_cache_text(entry, err);
+    return editor->is_timed || pt_entry_cache_text(entry, err);
 }

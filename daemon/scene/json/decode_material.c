@@ -21,7 +21,9 @@ static void decode_map(const pt_editor *editor, pt_scene_material *material, int
     const pt_element *element = &material->element;
     const cJSON *json = pt_json_get(pt_entry_of(element)->json, pt_map_keys[which]);
     const pt_model *model = NULL;
-    if (json) {
+    if (pt_json_get(json, "picture")) { /* The model's own, as keyframes have placed it. */
+        model = element->origin->model;
+    } else if (json) {
         const pt_file *file =
             pt_editor_file(editor, pt_json_string(json, "file", ""), PT_ROLE_TEXTURE);
         model = file && pt_file_serves(file, PT_ROLE_TEXTURE, &(pt_error){0}) ? file->model : NULL;

@@ -147,6 +147,13 @@ static bool find_animation(const cJSON *json, const pt_model *model, uint32_t *a
                    model->animation_count);
 }
 
+static bool has_moving_keyframes(const pt_object *object) {
+    for (const pt_curve *c = NULL; (c = pt_keyframes_next(object->element.keyframes, NULL, c));)
+        if (pt_curve_is_motion(PT_OBJECTS, c) && strcmp(c->key, "weights") != 0)
+            return true;
+    return false;
+}
+
 bool pt_decode_object(const pt_editor *editor, const pt_draft *draft, pt_object *object,
                       pt_error *err) {
     pt_document_entry *entry = (pt_document_entry *)pt_entry_of(object);
@@ -169,8 +176,8 @@ bool pt_decode_object(const pt_editor *editor, const pt_draft *draft, pt_object 
         !decode_weights(entry, object, err) || !decode_trs(json, &object->trs, err))
         return pt_fail_in(err, "objects.%s", json->string);
     object->geometry = entry->geometry;
-    if (!pt_same_point(object->mesh_origin, (pt_point){0}))
-        object->trs.matrix.origin = pt_transform_point(&object->trs.matrix, object->mesh_origin);
+    object->moves = has_moving_keyframes(object);
+    object->trs.matrix = pt_object_matrix(object, object->trs.matrix);
     object->local = pt_transform_from_trs(&object->trs);
     return true;
 }

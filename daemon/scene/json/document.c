@@ -53,7 +53,7 @@ static bool decode_drafts(pt_editor *editor, pt_error *err) {
 
 static pt_graph *apply_drafts(const pt_editor *editor, pt_error *err) {
     pt_arena scratch = {0};
-    pt_edit edit = {0};
+    pt_edit edit = {.keeps_origin = editor->is_timed};
     bool done = true;
     for (int kind = 0; done && kind < PT_TABLE_COUNT; kind++) {
         edit.counts[kind] = pt_draft_count(editor, kind);
@@ -83,6 +83,10 @@ static pt_graph *apply_drafts(const pt_editor *editor, pt_error *err) {
     return graph;
 }
 
+pt_graph *pt_editor_make_graph(pt_editor *editor, pt_error *err) {
+    return decode_drafts(editor, err) ? apply_drafts(editor, err) : NULL;
+}
+
 /* Spares most edits a visit to every element. */
 static bool may_have_stray_keys(const pt_editor *editor, const pt_graph *graph) {
     const pt_document *base = editor->base;
@@ -98,11 +102,10 @@ static bool complete(pt_editor *editor, pt_document *document, pt_error *err) {
     if (!pt_editor_check(editor, err) || !pt_editor_read_files(editor, err))
         return false;
     /* What models bring is checked too, since the importer is not trusted. */
-    if (!pt_editor_expand(editor, err) || !pt_editor_check(editor, err) ||
-        !decode_drafts(editor, err))
+    if (!pt_editor_expand(editor, err) || !pt_editor_check(editor, err))
         return false;
+    document->graph = pt_editor_make_graph(editor, err);
     document->next_sequence = editor->next_sequence;
-    document->graph = apply_drafts(editor, err);
     if (!document->graph ||
         !pt_check_object_count(document->graph->object_count, editor->params->policy, err))
         return false;

@@ -43,6 +43,10 @@ pt_document *pt_document_load(const pt_document_params *params, const char *path
 pt_document *pt_document_patch(const pt_document_params *params, const pt_document *base,
                                const cJSON *patch, pt_error *err);
 void pt_document_destroy(pt_document *document);
+/* The graph with its `keyed` elements as they are at `time`. It has the same numbers and origin.
+ * Destroy it before the document. */
+pt_graph *pt_document_graph_at(const pt_document *document, pt_cache *cache, double time,
+                               pt_error *err);
 
 /* Appends the document's text; if `canonical`, with sorted keys. */
 bool pt_document_print(const pt_document *document, bool canonical, pt_buffer *out, pt_error *err);

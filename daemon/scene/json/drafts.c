@@ -20,9 +20,8 @@ static const pt_element *base_element(const pt_editor *editor, int kind, const c
     return kind == PT_TOP_LEVEL ? &graph->globals->element : pt_table_get(graph->tables[kind], key);
 }
 
-/* `change` is the patch that will be applied to the draft, or NULL. */
-static pt_draft *draft_from_base(pt_editor *editor, int kind, const char *key, const cJSON *change,
-                                 pt_error *err) {
+pt_draft *pt_editor_draft_from_base(pt_editor *editor, int kind, const char *key,
+                                    const cJSON *change, pt_error *err) {
     pt_draft draft = {.key = key, .old = base_element(editor, kind, key), .is_checked = true};
     if (draft.old) {
         draft.origin = draft.old->origin;
@@ -36,14 +35,15 @@ static pt_draft *draft_from_base(pt_editor *editor, int kind, const char *key, c
 
 pt_draft *pt_editor_draft(pt_editor *editor, int kind, const char *key, pt_error *err) {
     if (kind == PT_TOP_LEVEL)
-        return pt_draft_count(editor, kind) ? pt_draft_at(editor, kind, 0)
-                                            : draft_from_base(editor, kind, NULL, NULL, err);
+        return pt_draft_count(editor, kind)
+                   ? pt_draft_at(editor, kind, 0)
+                   : pt_editor_draft_from_base(editor, kind, NULL, NULL, err);
     /* Most patches never look a draft up, so the index is only made when it is needed. */
     for (uint32_t *i = &editor->indexed[kind]; *i < pt_draft_count(editor, kind); ++*i)
         if (!pt_map_put(&editor->draft_numbers[kind], pt_draft_at(editor, kind, *i)->key, *i, err))
             return NULL;
     uint32_t number = pt_map_get(&editor->draft_numbers[kind], key);
-    return number == PT_MAP_MISSING ? draft_from_base(editor, kind, key, NULL, err)
+    return number == PT_MAP_MISSING ? pt_editor_draft_from_base(editor, kind, key, NULL, err)
                                     : pt_draft_at(editor, kind, number);
 }
 
@@ -86,9 +86,9 @@ static bool patch_table(pt_editor *editor, int kind, const cJSON *changes, pt_er
     /* A patch has no key twice, so only earlier steps can have drafted one of its keys. */
     bool may_be_drafted = pt_draft_count(editor, kind) > 0;
     for (const cJSON *change = changes->child; change; change = change->next) {
-        pt_draft *draft = may_be_drafted
-                              ? pt_editor_draft(editor, kind, change->string, err)
-                              : draft_from_base(editor, kind, change->string, change, err);
+        pt_draft *draft =
+            may_be_drafted ? pt_editor_draft(editor, kind, change->string, err)
+                           : pt_editor_draft_from_base(editor, kind, change->string, change, err);
         if (!draft || !patch_entry(draft, change, err))
             return false;
     }

@@ -28,6 +28,8 @@ typedef struct {
     pt_file_set files;   /* Read for this edit. They go before those of the base. */
     pt_map dropped_uses; /* The keys of the objects that lose the model that they had. */
     uint64_t next_sequence;
+    bool z_up;     /* The result's `up_axis`. */
+    bool is_timed; /* The drafts are the base's entries at a time: see timed.c. */
 } pt_editor;
 
 static inline pt_draft *pt_draft_at(const pt_editor *editor, int kind, uint32_t number) {
@@ -38,11 +40,20 @@ static inline uint32_t pt_draft_count(const pt_editor *editor, int kind) {
     return PT_ITEM_COUNT(editor->drafts[kind], pt_draft);
 }
 
+/* ---- document.c ---- */
+
+/* Decodes the drafts, and applies them to the base's graph. */
+pt_graph *pt_editor_make_graph(pt_editor *editor, pt_error *err);
+
 /* ---- drafts.c. A pointer to a draft holds until the next of its kind is added. ---- */
 
 /* The key's draft. If it has none yet, it gets one with a copy of the base's entry, or with no JSON
  * if the base has no such entry. `key` must outlive the editor. */
 pt_draft *pt_editor_draft(pt_editor *editor, int kind, const char *key, pt_error *err);
+/* A draft for a key that has none yet, without the members that `change`, which may be NULL,
+ * replaces or removes. */
+pt_draft *pt_editor_draft_from_base(pt_editor *editor, int kind, const char *key,
+                                    const cJSON *change, pt_error *err);
 /* These make the first drafts: from a whole document, which is taken; or from a patch. */
 bool pt_editor_take_document(pt_editor *editor, cJSON *json, pt_error *err);
 bool pt_editor_apply_patch(pt_editor *editor, const cJSON *patch, pt_error *err);

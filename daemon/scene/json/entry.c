@@ -30,6 +30,8 @@ static void destroy(pt_counted *counted) {
     pt_release(entry->geometry);
     pt_release(entry->use);
     pt_release(((pt_element *)counted)->origin);
+    pt_release(((pt_element *)counted)->keyframes);
+    pt_release(entry->camera_keyframes);
     free(entry->numbers);
     free(entry);
 }

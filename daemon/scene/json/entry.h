@@ -39,6 +39,7 @@ typedef struct {
     const pt_array *arrays[PT_MESH_ARRAY_COUNT];
     const pt_geometry *geometry;
     const pt_model_use *use;
+    const pt_keyframes *camera_keyframes;
     void *numbers; /* Morph weights, or a ramp. */
 } pt_document_entry;
 

@@ -5,6 +5,8 @@
  * added; a real name's first use always goes unchanged. These rules may never change. */
 #include "daemon/scene/json/editor.h"
 
+#include "daemon/scene/json/keyframes.h"
+
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -73,6 +75,17 @@ static bool list_items(expansion *e, int kind, const cJSON *list, const char *pr
     return true;
 }
 
+static bool decode_camera_keyframes(const pt_model *model, const cJSON *item,
+                                    pt_model_camera *camera, pt_error *err) {
+    pt_keyframes_source source = {.definition = "camera",
+                                  .of_model = pt_json_get(item, "keyframes"),
+                                  .animation_count = model->animation_count};
+    if (!source.of_model)
+        return true;
+    camera->keyframes = pt_keyframes_decode(&source, err);
+    return camera->keyframes || pt_fail_in(err, "the camera \"%.200s\"", camera->key);
+}
+
 static bool list_cameras(expansion *e, const char *prefix, pt_error *err) {
     pt_model_use *use = &e->use;
     const cJSON *list = use->model->cameras;
@@ -81,15 +94,49 @@ static bool list_cameras(expansion *e, const char *prefix, pt_error *err) {
         pt_arena_alloc(&e->arena, (size_t)cJSON_GetArraySize(list), sizeof *use->cameras, err);
     if (!keys || !use->cameras)
         return false;
-    for (const cJSON *item = list->child; item; item = item->next)
-        use->cameras[use->camera_count++] =
-            (pt_model_camera){.key = *keys++,
-                              .node = (uint32_t)pt_json_number(item, "node", 0),
-                              .fov = pt_json_number(item, "fov", 0),
-                              .half_height = pt_json_number(item, "half_height", 0),
-                              .half_width = pt_json_number(item, "half_width", 0),
-                              .near = pt_json_number(item, "near", 0),
-                              .far = pt_json_number(item, "far", 0)};
+    for (const cJSON *item = list->child; item; item = item->next) {
+        pt_model_camera *camera = &use->cameras[use->camera_count++];
+        *camera = (pt_model_camera){.key = *keys++,
+                                    .node = (uint32_t)pt_json_number(item, "node", 0),
+                                    .fov = pt_json_number(item, "fov", 0),
+                                    .half_height = pt_json_number(item, "half_height", 0),
+                                    .half_width = pt_json_number(item, "half_width", 0),
+                                    .near = pt_json_number(item, "near", 0),
+                                    .far = pt_json_number(item, "far", 0)};
+        if (!decode_camera_keyframes(use->model, item, camera, err))
+            return false;
+    }
+    return true;
+}
+
+static void extend_animations(const pt_model *model, const cJSON *items, double *ends) {
+    for (const cJSON *item = items->child; item; item = item->next) {
+        const cJSON *list = pt_json_get(item, "keyframes"), *keyframes = NULL;
+        cJSON_ArrayForEach (keyframes, list) {
+            double animation = pt_json_number(keyframes, "animation", -1);
+            const cJSON *times = pt_json_get(keyframes, "time");
+            const cJSON *last = cJSON_GetArrayItem(times, cJSON_GetArraySize(times) - 1);
+            if (last && animation >= 0 && animation < model->animation_count)
+                ends[(size_t)animation] = fmax(ends[(size_t)animation], last->valuedouble);
+        }
+    }
+}
+
+static bool measure_animations(expansion *e, pt_error *err) {
+    const pt_model *model = e->use.model;
+    double *ends = pt_arena_alloc(&e->arena, model->animation_count, sizeof *ends, err);
+    e->use.animation_ends = ends;
+    if (!ends || !model->animation_count)
+        return ends != NULL;
+    for (uint32_t i = 0; i < model->animation_count; i++) {
+        const pt_animation *animation = &model->animations[i];
+        for (const pt_channel *c = animation->channels;
+             c < animation->channels + animation->channel_count; c++)
+            ends[i] = fmax(ends[i], c->times[c->key_count - 1]);
+    }
+    const cJSON *lists[] = {model->nodes, model->materials, model->lights, model->cameras};
+    for (size_t i = 0; i < PT_COUNT(lists); i++)
+        extend_animations(model, lists[i], ends);
     return true;
 }
 
@@ -102,7 +149,8 @@ static bool describe_use(expansion *e, const cJSON *owner, pt_error *err) {
         prefix = pt_arena_printf(&e->arena, err, "%s/", owner->string);
     if (!use->key || !prefix || !list_items(e, PT_OBJECTS, model->nodes, prefix, err) ||
         !list_items(e, PT_MATERIALS, model->materials, prefix, err) ||
-        !list_items(e, PT_LIGHTS, model->lights, prefix, err) || !list_cameras(e, prefix, err))
+        !list_items(e, PT_LIGHTS, model->lights, prefix, err) || !list_cameras(e, prefix, err) ||
+        !measure_animations(e, err))
         return false;
     use->node_keys = e->keys[PT_OBJECTS];
     use->material_count = e->counts[PT_MATERIALS];
@@ -114,6 +162,8 @@ static bool describe_use(expansion *e, const cJSON *owner, pt_error *err) {
 
 static void destroy_use(pt_counted *counted) {
     expansion *e = (expansion *)counted;
+    for (uint32_t i = 0; i < e->use.camera_count; i++)
+        pt_release(e->use.cameras[i].keyframes);
     pt_release(e->file);
     pt_arena_free(&e->arena);
     free(e);

@@ -22,16 +22,21 @@ typedef struct {
     pt_warnings *warnings;
 } subject;
 
+static bool has_keyframes(const subject *s, const char *key) {
+    return pt_keyframes_find(s->element->keyframes, NULL, NULL, key) != NULL;
+}
+
 static bool is_authored(const subject *s, const char *key) {
     const cJSON *value = pt_json_get(s->json, key);
-    return value && !cJSON_Compare(value, pt_json_get(s->from_file, key), true);
+    return has_keyframes(s, key) ||
+           (value && !cJSON_Compare(value, pt_json_get(s->from_file, key), true));
 }
 
 /* `false` only removes a texture or an animation. */
 static bool is_chosen(const subject *s, const char *key) {
     const cJSON *value = pt_json_get(s->json, key);
-    return is_authored(s, key) && !cJSON_IsFalse(value) &&
-           !cJSON_Compare(value, pt_json_get(s->defaults, key), true);
+    return has_keyframes(s, key) || (is_authored(s, key) && !cJSON_IsFalse(value) &&
+                                     !cJSON_Compare(value, pt_json_get(s->defaults, key), true));
 }
 
 static void warn(const subject *s, const char *key, const char *when) {
@@ -72,6 +77,9 @@ static void check_alpha(const subject *s, const pt_scene_material *m) {
 static void check_interior(const subject *s, const pt_scene_material *m) {
     const char *const *keys = KEYS("attenuation_color", "attenuation_distance", "scatter_albedo",
                                    "scatter_anisotropy", "dispersion");
+    if (has_keyframes(s, "thickness") || has_keyframes(s, "attenuation_distance") ||
+        has_keyframes(s, "attenuation_color"))
+        return;
     if (!(m->transmission > 0 || m->diffuse_transmission > 0)) {
         if (!is_authored(s, "diffuse_transmission"))
             check_factor(s, "transmission", 0, keys);
@@ -157,7 +165,25 @@ static void check_light(const subject *s, const pt_scene_light *light) {
         warn_of_chosen(s, KEYS("inner_cone_angle"), "beyond outer_cone_angle");
 }
 
+/* Someone who writes 0 and then 360 degrees wants a spin, but those are one rotation. */
+static void check_whole_turns(const subject *s) {
+    const cJSON *list = pt_json_get(pt_json_get(s->json, "keyframes"), "rotation");
+    for (const cJSON *from = list ? list->child : NULL; from && from->next; from = from->next) {
+        double a[4], b[4];
+        if (pt_json_doubles(from, a, 4) != 3 || pt_json_doubles(from->next, b, 4) != 3)
+            continue;
+        if (fmax(fabs(a[0] - b[0]), fmax(fabs(a[1] - b[1]), fabs(a[2] - b[2]))) < 360)
+            continue;
+        pt_warn(s->warnings,
+                "objects.%.200s.keyframes.rotation: a whole turn between two keyframes has no "
+                "effect, since slerp takes the short way; put them less than 180 degrees apart",
+                s->element->key);
+        return;
+    }
+}
+
 static void check_object(const subject *s, const pt_object *object, pt_warnings *when_timed) {
+    check_whole_turns(s);
     if (!object->use)
         warn_of_chosen(s, KEYS("variant", "animation", "loop", "light_scale"),
                        "on an object without a file");
@@ -165,7 +191,8 @@ static void check_object(const subject *s, const pt_object *object, pt_warnings 
     for (uint32_t i = object->weight_count ? pt_morph_target_count(object->geometry) : 0;
          i < object->weight_count; i++)
         has_spare_weight |= object->weights[i] != 0;
-    if (has_spare_weight)
+    if (has_spare_weight ||
+        (has_keyframes(s, "weights") && !pt_morph_target_count(object->geometry)))
         warn(s, "weights", "beyond the morph targets of the object's own mesh");
     if (!object->element.origin || !(object->skin || s->graph->animated))
         return;
@@ -178,7 +205,8 @@ static void check_object(const subject *s, const pt_object *object, pt_warnings 
     subject timed = *s;
     timed.warnings = when_timed;
     for (pt_property i = 0; row->tracks && i < PT_PROPERTY_COUNT; i++)
-        if (row->tracks->properties[i].channel && is_authored(s, properties[i]))
+        if (row->tracks->properties[i].channel && is_authored(s, properties[i]) &&
+            !has_keyframes(s, properties[i]))
             warn(&timed, properties[i], "with a time, since the file's animation replaces it");
 }
 

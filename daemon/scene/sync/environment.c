@@ -230,10 +230,11 @@ static const environment_map *obtain_image(pt_resource *user, const pt_scene_env
     return pt_resource_obtain(user, &digester, maker, err);
 }
 
-void pt_environment_set_auto(pt_environment *environment) {
+void pt_environment_set_auto(pt_environment *environment, bool z_up) {
     /* A dim grey as a background, and a broad light from above, in front and to the left. */
     environment->color = pt_splat(0.25f);
-    environment->glow = pt_v3(-1.0f, 6.0f, 2.5f);
+    environment->z_up = z_up;
+    environment->glow = pt_environment_to_world(environment, pt_v3(-1.0f, 6.0f, 2.5f));
 }
 
 bool pt_sync_environment(pt_device_scene *scene, const pt_graph *graph, pt_error *err) {
@@ -243,7 +244,7 @@ bool pt_sync_environment(pt_device_scene *scene, const pt_graph *graph, pt_error
     if (!light || given->kind == PT_ENVIRONMENT_NONE)
         return light != NULL;
     if (given->kind == PT_ENVIRONMENT_AUTO) {
-        pt_environment_set_auto(&light->kernel);
+        pt_environment_set_auto(&light->kernel, graph->globals->z_up);
         return true;
     }
     pt_vec3 color = pt_narrow(pt_point_scaled(given->color, given->intensity));
@@ -261,6 +262,8 @@ bool pt_sync_environment(pt_device_scene *scene, const pt_graph *graph, pt_error
         light->sun.irradiance = pt_mul(map->sunlight, color);
     }
     light->kernel.color = color;
+    light->kernel.z_up = graph->globals->z_up;
+    light->sun.direction = pt_environment_to_world(&light->kernel, light->sun.direction);
     /* A sky is painted with its rotation. */
     light->kernel.turn = is_sky ? 0 : (float)fmod(given->rotation / 360, 1);
     return true;

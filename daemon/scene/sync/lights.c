@@ -222,9 +222,17 @@ static bool add_emitter(light_list *list, const emitter *e, pt_error *err) {
     return true;
 }
 
+/* A light's position or direction in its parent's space, at a motion step. */
+static pt_point own_point(const pt_posing *p, const pt_graph_light *row, const char *key,
+                          uint32_t step, pt_point rest) {
+    return p->timing->timed ? pt_keyframes_point(row->light->element.keyframes, row->playback, key,
+                                                 pt_motion_step_time(p->timing, step), rest)
+                            : rest;
+}
+
 bool pt_light_direction(const pt_posing *p, const pt_graph_light *light, uint32_t step,
                         pt_vec3 *direction, pt_error *err) {
-    pt_point own = light->light->direction;
+    pt_point own = own_point(p, light, "direction", step, light->light->direction);
     pt_transform world = pt_posed_parent(p, light->parent, step);
     pt_point turned = pt_transform_vector(&world, own);
     *direction = pt_narrow(pt_point_unit(isnormal(pt_point_length(turned)) ? turned : own));
@@ -241,7 +249,8 @@ static bool list_punctual(light_list *list, const pt_graph_light *row, pt_error 
     double steepness = 1 / fmax(cos(given->inner_cone_angle * PT_DEGREE) - outer, 1e-5);
     for (uint32_t step = 0; step < list->step_count; step++) {
         pt_transform world = pt_posed_parent(list->p, row->parent, step);
-        pt_light light = {.a = pt_narrow(pt_transform_point(&world, given->position)),
+        pt_point position = own_point(list->p, row, "position", step, given->position);
+        pt_light light = {.a = pt_narrow(pt_transform_point(&world, position)),
                           .flags = spot ? PT_LIGHT_SPOT : PT_LIGHT_POINT,
                           .b = pt_narrow((pt_point){given->radius, steepness, -outer * steepness}),
                           .radiance = row->intensity};
@@ -307,7 +316,8 @@ static bool any_light_moves(const pt_posing *p) {
     }
     for (uint32_t i = 0; i < p->graph->light_count; i++) {
         uint32_t parent = p->graph->lights[i].parent;
-        moves |= parent != PT_NO_INDEX && p->graph->objects[parent].moves;
+        moves |= (parent != PT_NO_INDEX && p->graph->objects[parent].moves) ||
+                 p->graph->lights[i].light->element.keyframes;
     }
     return moves;
 }

@@ -268,7 +268,7 @@ static bool list_used(pt_material_table *table, const pt_graph *graph, pt_error 
         return false;
     for (uint32_t i = 0; i < graph->object_count; i++) {
         const pt_graph_object *object = &graph->objects[i];
-        for (uint32_t k = 0; object->visible && k < object->submesh_count; k++) {
+        for (uint32_t k = 0; object->may_show && k < object->submesh_count; k++) {
             uint32_t number = pt_material_shown(object, pt_object_submesh(object, k));
             if (!is_used[number])
                 table->used[table->used_count++] = number;

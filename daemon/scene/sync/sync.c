@@ -53,6 +53,7 @@ static void set_bounding_sphere(const pt_posing *p) {
 static bool fill_pose(pt_posing *p, const pt_sync_params *sync, pt_error *err) {
     pt_pose *pose = p->pose;
     const pt_device_scene *scene = p->scene;
+    pose->graph = p->graph;
     if (!find_worlds(p, err))
         return false;
     pose->instances = sync && sync->last && sync->last->geometry == scene->geometry
@@ -79,9 +80,8 @@ static bool fill_pose(pt_posing *p, const pt_sync_params *sync, pt_error *err) {
     return !pose->resource.device.failed;
 }
 
-static const pt_pose *make_pose(const pt_device_scene *scene, const pt_graph *graph,
-                                const pt_timing *timing, const pt_sync_params *sync,
-                                pt_error *err) {
+static pt_pose *make_pose(const pt_device_scene *scene, const pt_graph *graph,
+                          const pt_timing *timing, const pt_sync_params *sync, pt_error *err) {
     pt_arena scratch = {0};
     pt_posing p = {.pose = pt_resource_create(scene->resource.cache, sizeof(pt_pose),
                                               sync ? sync->cancelled : NULL, err),
@@ -101,6 +101,25 @@ static const pt_pose *make_pose(const pt_device_scene *scene, const pt_graph *gr
 const pt_pose *pt_scene_pose_at(const pt_device_scene *scene, const pt_graph *graph,
                                 const pt_timing *timing, pt_error *err) {
     return make_pose(scene, graph, timing, NULL, err);
+}
+
+static void destroy_own_graph(pt_resource *pose) {
+    pt_graph_destroy((pt_graph *)((pt_pose *)pose)->graph);
+}
+
+const pt_pose *pt_scene_pose_changed(const pt_sync_params *params, const pt_timing *timing,
+                                     pt_error *err) {
+    const pt_device_scene *scene = pt_scene_sync(params, err);
+    pt_pose *pose = scene ? make_pose(scene, params->graph, timing, NULL, err) : NULL;
+    if (pose && pt_resource_use(&pose->resource, scene, err)) {
+        pose->resource.finalize = destroy_own_graph;
+        pt_release(scene);
+        return pose;
+    }
+    pt_release(pose);
+    pt_release(scene);
+    pt_graph_destroy((pt_graph *)params->graph);
+    return NULL;
 }
 
 static bool sync_look(pt_device_scene *scene, const pt_scene_look_table *given,

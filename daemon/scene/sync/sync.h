@@ -25,6 +25,8 @@ typedef struct {
     pt_resource resource;
     pt_kernel_scene kernel;
     pt_box bounds; /* From the graph's origin. They are tight at rest; a timed pose keeps those. */
+    /* At the pose's time, as keyframes have made it. Its transforms are still those at rest. */
+    const pt_graph *graph;
     const struct pt_instance_set *instances;
 } pt_pose;
 
@@ -66,5 +68,10 @@ const pt_device_scene *pt_scene_sync(const pt_sync_params *params, pt_error *err
 const pt_pose *pt_scene_pose_at(const pt_device_scene *scene, const pt_graph *graph,
                                 const pt_timing *timing, pt_error *err);
 
+/* The same for a graph that keyframes have changed, which is first synced as an edit would be. The
+ * pose takes params->graph, even if this fails. */
+const pt_pose *pt_scene_pose_changed(const pt_sync_params *params, const pt_timing *timing,
+                                     pt_error *err);
+
 /* Gives an environment that has no map the light of "auto". */
-void pt_environment_set_auto(pt_environment *environment);
+void pt_environment_set_auto(pt_environment *environment, bool z_up);

@@ -21,6 +21,15 @@ PT_KERNEL_FN pt_vec3 pt_latlong_direction(float u, float v, float *sine) {
     return pt_v3(-around.y, around.z, around.x);
 }
 
+/* From a direction in the map's space to the world, and back. */
+PT_KERNEL_FN pt_vec3 pt_environment_to_world(const pt_environment *environment, pt_vec3 d) {
+    return environment->z_up ? pt_v3(d.x, -d.z, d.y) : d;
+}
+
+PT_KERNEL_FN pt_vec3 pt_environment_from_world(const pt_environment *environment, pt_vec3 d) {
+    return environment->z_up ? pt_v3(d.x, d.z, -d.y) : d;
+}
+
 /* The map's radiance and pdf at (u, v), given the probability of the CDF's cell there. */
 PT_KERNEL_FN pt_distant_radiance pt_environment_at(const pt_environment *environment, float u,
                                                    float v, float sine, float cell_probability) {
@@ -45,6 +54,7 @@ PT_KERNEL_FN pt_distant_radiance pt_environment_eval(const pt_environment *envir
             .pdf = 0.0f};
         return result;
     }
+    d = pt_environment_from_world(environment, d);
     float sine = sqrtf(pt_fma(d.x, d.x, d.z * d.z));
     float u = pt_fma(atan2f(d.x, -d.z), 0.5f * PT_INV_PI, environment->turn);
     float v = atan2f(sine, d.y) * PT_INV_PI;
@@ -69,7 +79,8 @@ PT_KERNEL_FN pt_distant_radiance pt_environment_sample(const pt_environment *env
     float u = ((float)column.index + column.within) / (float)environment->width;
     float v = ((float)row.index + row.within) / (float)environment->height;
     float sine;
-    *direction = pt_latlong_direction(u - environment->turn, v, &sine);
+    *direction =
+        pt_environment_to_world(environment, pt_latlong_direction(u - environment->turn, v, &sine));
     return pt_environment_at(environment, u, v, sine, row.probability * column.probability);
 }
 
