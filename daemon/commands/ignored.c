@@ -117,7 +117,8 @@ static const char *const conflicts[] = {
     [BACKGROUND_MOTION] =
         "background_motion is ignored without `time`, since nothing moves in the rest pose",
     [AMODAL_MARGIN] =
-        "amodal_margin is ignored: it applies only to the `labels` amodal_box and visible_share",
+        "amodal_margin is ignored: it applies only to amodal `labels` and to visible_share",
+    [PANORAMA_MARGIN] = "amodal_margin is ignored: a panoramic camera shows all directions",
 };
 
 /* Flags, so that a sweep reports each finding once however many variants have it. */
@@ -150,16 +151,19 @@ static void check_file_key(picture p, size_t index, findings *found) {
 }
 
 /* `used` is the camera that the keys ended up in, as far as it is known. */
+static bool is_panorama(const cJSON *keys, const cJSON *used) {
+    return pt_json_is(pt_json_get(keys, "projection") ? keys : used, "projection", "panoramic");
+}
+
 static void check_camera(const cJSON *keys, const cJSON *used, findings *found) {
     /* A camera that is copied from a reply has every key, whether or not the key applies. */
     if (pt_json_get(keys, "matrix") && pt_json_get(keys, "projection") &&
         pt_json_get(keys, "intrinsics") && pt_json_get(keys, "focus_distance"))
         return;
-    bool is_panorama =
-        pt_json_is(pt_json_get(keys, "projection") ? keys : used, "projection", "panoramic");
     bool has_fov = pt_json_get(keys, "fov") != NULL;
-    found->conflicts[PANORAMA_FOV] |= is_panorama && has_fov;
-    found->conflicts[PANORAMA_APERTURE] |= is_panorama && pt_json_number(keys, "aperture", 0) > 0;
+    found->conflicts[PANORAMA_FOV] |= is_panorama(keys, used) && has_fov;
+    found->conflicts[PANORAMA_APERTURE] |=
+        is_panorama(keys, used) && pt_json_number(keys, "aperture", 0) > 0;
     found->conflicts[FOV] |= has_fov && cJSON_IsObject(pt_json_get(keys, "intrinsics"));
     found->conflicts[MATRIX] |= pt_json_get(keys, "matrix") && pt_json_get(keys, "extrinsics");
 }
@@ -172,17 +176,19 @@ static void check_timing(picture p, const cJSON *time, findings *found) {
     found->conflicts[BACKGROUND_MOTION] |= cJSON_IsTrue(value_of(p, "background_motion"));
 }
 
-static void check_labels(picture p, findings *found) {
+static void check_labels(picture p, const cJSON *used_camera, findings *found) {
     uint32_t kinds = pt_labels_read(pt_json_get(p.variant, "labels") ? p.variant : p.params).kinds;
-    found->conflicts[AMODAL_MARGIN] |=
-        cJSON_GetNumberValue(value_of(p, "amodal_margin")) > 0 && !(kinds & PT_LABELS_AMODAL);
+    bool has_margin = cJSON_GetNumberValue(value_of(p, "amodal_margin")) > 0;
+    found->conflicts[AMODAL_MARGIN] |= has_margin && !(kinds & PT_LABELS_AMODAL);
+    found->conflicts[PANORAMA_MARGIN] |=
+        has_margin && is_panorama(value_of(p, "camera"), used_camera);
 }
 
 static void check_picture(picture p, const cJSON *used_camera, findings *found) {
     for (size_t i = 0; i < PT_COUNT(file_keys); i++)
         check_file_key(p, i, found);
     check_timing(p, value_of(p, "time"), found);
-    check_labels(p, found);
+    check_labels(p, used_camera, found);
     check_camera(value_of(p, "camera"), used_camera, found);
 }
 

@@ -234,7 +234,11 @@ bool pt_outputs_encode(const pt_outputs *outputs, const pt_frame *frame, pt_repl
     if (outputs->how == PT_ATTACH_BINARY)
         cJSON_AddNumberToObject(reply->result, "bytes", (double)reply->attachment.size);
     done = done && pt_json_check(reply->result, err);
-    if (done && !cJSON_GetArraySize(warnings))
+    const char *warning = cJSON_GetStringValue(cJSON_GetArrayItem(warnings, 0));
+    if (done && warning && outputs->how == PT_ATTACH_RAW)
+        done = pt_fail(err, PT_E_INVALID_PARAMS, "%s; the encoding \"raw\" cannot warn of that",
+                       warning);
+    if (done && !warning)
         cJSON_DeleteItemFromObjectCaseSensitive(reply->result, "warnings");
     if (!done)
         pt_reply_free(reply);

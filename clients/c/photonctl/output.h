@@ -3,8 +3,9 @@
 
 #include "protocol/json.h"
 
-/* Asks for the frame as bytes, in the extension's format unless `params` has one. Fails if the
- * file cannot be written, so that nobody finds that out after a long render. */
+/* Asks for the frame as bytes, in the extension's format unless `params` has one; .json asks for
+ * labels alone. Fails if the file cannot be written, so that nobody finds that out after a long
+ * render. */
 bool ctl_output_prepare(const char *path, const cJSON *schema, cJSON *params, pt_error *err);
 
 /* A regular file is replaced whole or not at all. */
@@ -16,5 +17,6 @@ bool ctl_output_exists(const char *path);
 
 /* Whether the frame goes to standard output, so that text must go elsewhere. */
 bool ctl_output_is_stdout(const char *path);
+
 /* Whether the path names a device, a pipe or anything else that is not a plain file. */
 bool ctl_output_is_special(const char *path);

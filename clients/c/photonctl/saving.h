@@ -4,7 +4,8 @@
 #include "options.h"
 #include "terminal.h"
 
-/* Saves a frame and says so. `number` is NULL unless the frame is one of a series. */
+/* Saves a frame, with its labels if it has any, and says so. `number` is NULL unless the frame is
+ * one of a series. */
 bool ctl_save_frame(const ctl_options *options, const char *path, const int32_t *number,
                     const photon_message *frame, photon_error *error);
 

@@ -109,6 +109,8 @@ def test_depth_is_in_steps_and_what_does_not_fit_is_zero_with_a_warning(renderer
     assert warning.startswith(f"depth_scale: {(depth > 5.9).sum()} pixels with depths from 6 to 6")
     with pytest.raises(RemoteError, match="strict: depth_scale"):
         frame(renderer, **fine, strict=True)
+    with pytest.raises(RemoteError, match="cannot warn"):
+        frame(renderer, **fine, encoding="raw")
 
 
 def test_colour_in_16_bits_is_the_same_picture_in_finer_steps(renderer):
@@ -136,6 +138,10 @@ def test_a_subscription_scales_a_16_bit_picture_down(client):
         ({"aov": "depth", "depth_scale": 10}, "depth_scale"),
         ({"background_motion": True}, "background_motion"),
         ({"labels": ["box"], "amodal_margin": 1}, "amodal_margin"),
+        (
+            {"labels": True, "amodal_margin": 1, "camera": {"projection": "panoramic"}},
+            "amodal_margin",
+        ),
     ],
 )
 def test_a_key_without_effect_is_a_warning(client, params, key):
