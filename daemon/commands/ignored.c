@@ -104,7 +104,13 @@ enum {
     FOV,
     MATRIX,
     BACKGROUND_MOTION,
-    AMODAL_MARGIN
+    AMODAL_MARGIN,
+    PANORAMA_MARGIN,
+    PANORAMA_FOCAL_LENGTH,
+    PANORAMA_F_STOP,
+    PANORAMA_SHIFT,
+    FOCAL_LENGTH,
+    CAMERA_KEYFRAMES,
 };
 static const char *const conflicts[] = {
     [SHUTTER] = "shutter is ignored without `time`, since nothing moves in the rest pose",
@@ -119,6 +125,11 @@ static const char *const conflicts[] = {
     [AMODAL_MARGIN] =
         "amodal_margin is ignored: it applies only to amodal `labels` and to visible_share",
     [PANORAMA_MARGIN] = "amodal_margin is ignored: a panoramic camera shows all directions",
+    [PANORAMA_FOCAL_LENGTH] = "focal_length is ignored: a panoramic camera shows all directions",
+    [PANORAMA_F_STOP] = "f_stop is ignored: a panoramic camera has no depth of field",
+    [PANORAMA_SHIFT] = "shift is ignored: a panoramic camera shows all directions",
+    [FOCAL_LENGTH] = "focal_length is ignored beside `intrinsics`, which replace it",
+    [CAMERA_KEYFRAMES] = "keyframes of the camera are ignored without `time`",
 };
 
 /* Flags, so that a sweep reports each finding once however many variants have it. */
@@ -161,10 +172,22 @@ static void check_camera(const cJSON *keys, const cJSON *used, findings *found) 
         pt_json_get(keys, "intrinsics") && pt_json_get(keys, "focus_distance"))
         return;
     bool has_fov = pt_json_get(keys, "fov") != NULL;
-    found->conflicts[PANORAMA_FOV] |= is_panorama(keys, used) && has_fov;
-    found->conflicts[PANORAMA_APERTURE] |=
-        is_panorama(keys, used) && pt_json_number(keys, "aperture", 0) > 0;
-    found->conflicts[FOV] |= has_fov && cJSON_IsObject(pt_json_get(keys, "intrinsics"));
+    bool has_focal_length = pt_json_get(keys, "focal_length") != NULL;
+    bool has_f_stop = pt_json_number(keys, "f_stop", 0) > 0;
+    const cJSON *intrinsics = pt_json_get(keys, "intrinsics");
+    bool has_intrinsics = intrinsics && !cJSON_IsNull(intrinsics);
+    if (is_panorama(keys, used)) {
+        double shift[2] = {0};
+        pt_json_doubles(pt_json_get(keys, "shift"), shift, 2);
+        found->conflicts[PANORAMA_FOV] |= has_fov;
+        found->conflicts[PANORAMA_APERTURE] |= pt_json_number(keys, "aperture", 0) > 0;
+        found->conflicts[PANORAMA_FOCAL_LENGTH] |= has_focal_length;
+        found->conflicts[PANORAMA_F_STOP] |= has_f_stop;
+        found->conflicts[PANORAMA_SHIFT] |= shift[0] != 0 || shift[1] != 0;
+    }
+    found->conflicts[FOV] |= has_fov && has_intrinsics;
+    /* An f-stop needs the focal length even so. */
+    found->conflicts[FOCAL_LENGTH] |= has_focal_length && has_intrinsics && !has_f_stop;
     found->conflicts[MATRIX] |= pt_json_get(keys, "matrix") && pt_json_get(keys, "extrinsics");
 }
 
@@ -174,6 +197,9 @@ static void check_timing(picture p, const cJSON *time, findings *found) {
     found->conflicts[SHUTTER] |= is_set(value_of(p, "shutter"), "shutter");
     found->conflicts[MOTION_INTERVAL] |= is_set(value_of(p, "motion_interval"), "motion_interval");
     found->conflicts[BACKGROUND_MOTION] |= cJSON_IsTrue(value_of(p, "background_motion"));
+    found->conflicts[CAMERA_KEYFRAMES] |=
+        cJSON_IsObject(pt_json_get(value_of(p, "camera"), "keyframes")) ||
+        cJSON_IsObject(pt_json_get(pt_json_get(p.params, "camera"), "keyframes"));
 }
 
 static void check_labels(picture p, const cJSON *used_camera, findings *found) {

@@ -1,6 +1,7 @@
 #include "daemon/commands/labels.h"
 
 #include "daemon/image/rle.h"
+#include "daemon/scene/json/matrix.h"
 
 #include <stdlib.h>
 
@@ -95,17 +96,6 @@ static cJSON *describe_mask(const mask_reader *reader, mask m) {
     return json;
 }
 
-static cJSON *describe_matrix(const pt_transform *t) {
-    const double rows[4][4] = {{t->x.x, t->y.x, t->z.x, t->origin.x},
-                               {t->x.y, t->y.y, t->z.y, t->origin.y},
-                               {t->x.z, t->y.z, t->z.z, t->origin.z},
-                               {0, 0, 0, 1}};
-    cJSON *json = cJSON_CreateArray();
-    for (size_t i = 0; i < PT_COUNT(rows); i++)
-        pt_json_push(json, cJSON_CreateDoubleArray(rows[i], 4));
-    return json;
-}
-
 static void add_ids(const pt_label *label, cJSON *json) {
     uint32_t id = label->parts->id;
     bool has_one = label->parts[label->part_count - 1].id == id;
@@ -125,7 +115,7 @@ static cJSON *describe_label(mask_reader *reader, uint32_t number) {
     add_ids(label, json);
     cJSON_AddNumberToObject(json, "category", label->category);
     if (kinds & PT_LABEL_MATRIX)
-        pt_json_add(json, "matrix", describe_matrix(&label->world));
+        pt_json_add(json, "matrix", pt_transform_to_json(&label->world, 4));
     if (kinds & PT_LABEL_BOX)
         pt_json_add(json, "box", describe_box(reader, visible));
     if (kinds & PT_LABELS_VISIBLE)

@@ -50,7 +50,7 @@ static cJSON *request_for(const pt_frame *frame) {
     settings.time_limit = settings.priority = 0;
     cJSON *json = cJSON_CreateObject();
     cJSON_AddStringToObject(json, "if_hash", frame->scene->scene->hash);
-    pt_json_add(json, "camera", pt_camera_to_json(&frame->camera));
+    pt_json_add(json, "camera", pt_result_for_camera(frame));
     pt_settings_to_json(&settings, json);
     return json;
 }
@@ -196,7 +196,7 @@ static cJSON *describe_frame(const pt_frame *frame) {
     pt_result_add_versions(json, frame->epoch, frame->revision);
     cJSON_AddBoolToObject(json, "done", frame->done);
     cJSON_AddBoolToObject(json, "exact", !frame->provenance.mixed);
-    pt_json_add(json, "camera", pt_camera_to_json(&frame->camera));
+    pt_result_add_camera(json, frame, size.width, size.height);
     cJSON_AddStringToObject(json, "hash", frame->scene->scene->hash);
     cJSON_AddNumberToObject(json, "seconds", frame->seconds);
     cJSON_AddNumberToObject(json, "rays", (double)frame->rays);

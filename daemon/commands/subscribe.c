@@ -203,6 +203,7 @@ static pt_accumulation *make_draft(subscription *s, const pt_accumulation *a) {
         pt_accumulation_create(a->scheduler, a->scene, &a->shot, &small, &unused);
     if (draft) {
         draft->provenance = a->provenance;
+        pt_retain(draft->provenance.camera_keys.owner);
         draft->epoch = a->epoch;
         draft->revision = a->revision;
         s->full_width = PT_MIN(a->settings.width, s->max_width);

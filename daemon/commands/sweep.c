@@ -6,6 +6,7 @@
 #include "daemon/commands/patch.h"
 #include "daemon/commands/stream.h"
 #include "daemon/commands/user_data.h"
+#include "daemon/scene/json/camera_keyframes.h"
 #include "protocol/catalog.h"
 
 #include <stdlib.h>
@@ -58,6 +59,7 @@ static void destroy(void *work) {
     }
     pt_stream_close(&s->stream);
     pt_scene_release(s->scene.shared);
+    pt_release(s->setup.camera_keys.owner);
     cJSON_Delete(s->warnings);
     uv_close((uv_handle_t *)&s->resume, free_sweep);
 }
@@ -255,6 +257,11 @@ static void describe(const void *work, cJSON *progress) {
 
 static bool start(sweep *s, pt_error *err) {
     static const pt_stream_kind kind = {.ready = ready, .closed = closed, .drops_nothing = true};
+    if (!pt_view_setup_merge(&s->setup, s->call->params, err))
+        return false;
+    /* The camera's keyframes are decoded once, and not for each variant. */
+    if (!pt_camera_keys_retain(&s->setup.camera_keys, err))
+        return false;
     pt_outputs outputs; /* Only to refuse the sweep's own output keys at once if they are bad. */
     if (!read_outputs(s, NULL, s->setup.settings.passes, &outputs, err))
         return false;
@@ -288,7 +295,7 @@ bool pt_command_sweep(pt_encoder *encoder, pt_call *call, pt_error *err) {
                  .count = (uint32_t)cJSON_GetArraySize(variants)};
     uv_idle_init(encoder->loop, &s->resume);
     pt_scene_retain(s->scene.shared);
-    if (!pt_view_setup_merge(&s->setup, call->params, err) || !start(s, err)) {
+    if (!start(s, err)) {
         destroy(s);
         return false;
     }

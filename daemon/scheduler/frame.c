@@ -247,4 +247,6 @@ void pt_frame_free(pt_frame *frame) {
     pt_frame_free_pixels(frame);
     pt_scene_release(frame->scene);
     frame->scene = NULL;
+    pt_release(frame->provenance.camera_keys.owner);
+    frame->provenance.camera_keys.owner = NULL;
 }

@@ -190,20 +190,20 @@ pt_film_shape pt_settings_film_shape(const pt_settings *s, bool catches_shadows)
 pt_kernel_settings pt_settings_for_kernel(const pt_settings *s, const pt_scene *scene,
                                           const pt_shot *shot) {
     pt_timing timing = pt_settings_timing(s);
-    pt_kernel_settings kernel = {.width = s->width,
-                                 .height = s->height,
-                                 .max_bounces = s->max_bounces,
-                                 .roulette_after = s->roulette_after,
-                                 .roulette_threshold = (float)s->roulette_threshold,
-                                 .filter = s->filter,
-                                 .sampler = s->sampler,
-                                 .clamp = s->clamp > 0 ? (float)s->clamp : INFINITY,
-                                 .transparent = s->background,
-                                 .has_motion_blur =
-                                     pt_scene_moves(scene, &timing) && s->shutter > 0,
-                                 .light_tracing = s->light_tracing,
-                                 .regularize = (float)s->regularize,
-                                 .camera = shot->kernel};
+    pt_kernel_settings kernel = {
+        .width = s->width,
+        .height = s->height,
+        .max_bounces = s->max_bounces,
+        .roulette_after = s->roulette_after,
+        .roulette_threshold = (float)s->roulette_threshold,
+        .filter = s->filter,
+        .sampler = s->sampler,
+        .clamp = s->clamp > 0 ? (float)s->clamp : INFINITY,
+        .transparent = s->background,
+        .has_motion_blur = (pt_scene_moves(scene, &timing) || shot->moves) && s->shutter > 0,
+        .light_tracing = s->light_tracing,
+        .regularize = (float)s->regularize,
+        .camera = shot->kernel};
     pt_seed_expand(s->seed, kernel.seed);
     return kernel;
 }

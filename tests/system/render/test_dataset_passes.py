@@ -156,6 +156,7 @@ def test_a_key_without_effect_is_a_warning(client, params, key):
         {"projection": "perspective"},
         {"projection": "panoramic"},
         {"intrinsics": {"fx": 30, "fy": 28, "cx": 12, "cy": 7, "distortion": [0.1, 0, 0.01, 0]}},
+        {"intrinsics": {"fx": 3, "fy": 3, "cx": 12, "cy": 7, "model": "fisheye"}},
         {"projection": "orthographic"},
     ],
 )

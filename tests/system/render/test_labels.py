@@ -15,6 +15,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning:pycocotools"
 shell = shells.shell
 
 SIZE = {"width": 60, "height": 44}
+FISHEYE = {"model": "fisheye", "fx": 11, "fy": 11, "cx": 30, "cy": 22}
 CAMERA = {"position": [0.3, 0.8, 5], "target": [0, 0, 0], "fov": 35}
 
 
@@ -73,6 +74,7 @@ def heap(assets):
         {},
         {"camera": {"near": 4.2, "far": 6.1}, "alpha_threshold": 0.2},
         {"camera": {"projection": "panoramic", "position": [0, 0, 2.5]}},
+        {"camera": {"position": [0, 0, 2.5], "intrinsics": FISHEYE}},
         {"camera": {"projection": "orthographic"}, "region": [7, 9, 40, 21]},
     ],
 )
