@@ -1,4 +1,4 @@
-"""Models like Google's Scanned Objects, skies, and random arrangements of them, from fixed seeds."""
+"""Models like Google's Scanned Objects, skies, and random shots of them, from fixed seeds."""
 
 import io
 import json
@@ -69,7 +69,8 @@ def texture(rng: np.random.Generator, side: int) -> bytes:
 
 def glb(vertices: dict[str, Array], triangles: Array, jpeg: bytes, roughness: float) -> bytes:
     binary, views = b"", []
-    for part in (*map(np.ndarray.tobytes, vertices.values()), triangles.astype("<u4").data, jpeg):
+    arrays = [*vertices.values(), triangles.astype("<u4")]
+    for part in [*(array.tobytes() for array in arrays), jpeg]:
         start, binary = len(binary), binary + part
         views.append({"buffer": 0, "byteOffset": start, "byteLength": len(binary) - start})
     accessors: list[Json] = [

@@ -51,9 +51,9 @@ def is_array(value: object) -> bool:
 
 
 def _to_numpy(value: Any) -> NDArray[Any]:
-    if hasattr(value, "detach"):  # PyTorch gives no array of a tensor with grad, or on a card.
-        value = value.detach().cpu()
     try:
+        if hasattr(value, "detach"):  # PyTorch gives no array of a tensor with grad, or on a card.
+            value = value.detach().cpu()
         return np.asarray(value) if _converts_itself(value) else np.from_dlpack(value)
     except (BufferError, RuntimeError, TypeError, ValueError) as error:
         raise TypeError(f"this {type(value).__name__} gives no NumPy array: {error}") from None
