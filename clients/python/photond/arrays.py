@@ -11,9 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .files import Bytes
-from .values import SCALARS, Json, Keys, as_array, is_array, refusal
+from .values import LISTS, MAPPINGS, SCALARS, Json, Keys, as_array, is_array, refusal
 
 Put = Callable[[Bytes], str]  # Uploads bytes, and gives their hash.
+Send = Callable[[str, Bytes], str]  # Uploads bytes as the file of that name, and gives the name.
 
 MAX_PATH_LIST = 6  # The longest list of paths in a document is a cube map's faces.
 MAX_NAME_LENGTH = 1000
@@ -23,13 +24,16 @@ DOCUMENT_KEYS = ("document", "patch")
 def has_arrays(value: object) -> bool:
     """Long lists are vertices and the like, and slow to walk, so their first items stand in."""
     members: Iterable[object]
-    if isinstance(value, list | tuple):
+    if is_array(value):
+        return True
+    if isinstance(value, LISTS):
         members = value[:MAX_PATH_LIST]
-    elif isinstance(value, dict | Mapping):
-        members = value.values()
     else:
-        return is_array(value)
-    return any(has_arrays(member) for member in members if type(member) not in SCALARS)
+        members = value.values() if isinstance(value, MAPPINGS) else ()
+    for member in members:  # noqa: SIM110 (a generator would take twice as long)
+        if type(member) not in SCALARS and has_arrays(member):
+            return True
+    return False
 
 
 def _alternatives(schemas: Iterable[object]) -> Iterator[Json]:
@@ -101,38 +105,42 @@ def _stacked(rows: Iterable[object], keys: Keys) -> NDArray[Any]:
         raise refusal(keys, "the arrays of the list differ in shape") from None
 
 
+def _fit_array(array: NDArray[Any], place: Place, keys: Keys, send: Send) -> object:
+    if array.ndim == 2 and place.takes_only_vector and 1 in array.shape:
+        return array.ravel()  # OpenCV's vectors are rows or columns.
+    if not array.ndim or not array.size:
+        return array
+    if place.takes_path and not (array.dtype.kind == "O" and place.takes_list):
+        return send(_file_name(keys), _npy(array, keys))
+    return _fit(list(array), place, keys, send) if place.item.takes_path else array
+
+
+def _fit(value: Any, place: Place, keys: Keys, send: Send) -> Any:
+    if is_array(value):
+        return _fit_array(as_array(value, keys), place, keys, send)
+    if isinstance(value, MAPPINGS):
+        return {
+            key: each
+            if type(each) in SCALARS
+            else _fit(each, place.member(key), (*keys, key), send)
+            for key, each in value.items()
+        }
+    if not has_arrays(value):
+        return value
+    if place.takes_path and not place.takes_list:
+        return _fit_array(_stacked(value, keys), place, keys, send)
+    return [_fit(item, place.item, (*keys, index), send) for index, item in enumerate(value)]
+
+
 def fit_arrays(params: Mapping[str, Any], place: Place, put: Put) -> tuple[Json, dict[str, str]]:
     """Gives a copy with a path for each array where a path is allowed, and the `files`."""
     files = {}
 
-    def fit_array(array: NDArray[Any], place: Place, keys: Keys) -> object:
-        if place.takes_only_vector and array.ndim == 2 and 1 in array.shape:
-            array = array.ravel()  # OpenCV's vectors are rows or columns.
-        if not array.ndim or not array.size:
-            return array
-        if place.takes_path and (array.dtype.kind != "O" or not place.takes_list):
-            name = _file_name(keys)
-            files[name] = put(_npy(array, keys))
-            return name
-        return fit(list(array), place, keys) if place.item.takes_path else array
+    def send(name: str, content: Bytes) -> str:
+        files[name] = put(content)
+        return name
 
-    def fit(value: Any, place: Place, keys: Keys) -> Any:
-        if isinstance(value, dict | Mapping):
-            return {
-                key: member
-                if type(member) in SCALARS
-                else fit(member, place.member(key), (*keys, key))
-                for key, member in value.items()
-            }
-        if is_array(value):
-            return fit_array(as_array(value, keys), place, keys)
-        if not has_arrays(value):
-            return value
-        if place.takes_path and not place.takes_list:
-            return fit_array(_stacked(value, keys), place, keys)
-        return [fit(item, place.item, (*keys, index)) for index, item in enumerate(value)]
-
-    return fit(params, place, ()), files
+    return _fit(params, place, (), send), files
 
 
 def send_arrays(document: Mapping[str, Any], schema: Json, put: Put) -> tuple[Json, dict[str, str]]:

@@ -14,6 +14,7 @@ from .buffers import buffer_for_each_output, output_facts
 from .errors import Error, InvalidParamsError
 from .files import AnyPath, Bytes, format_of, write_whole
 from .labels import Label, decode_mask
+from .values import LISTS
 from .wire import NOTHING, Json
 
 
@@ -241,7 +242,7 @@ class Frame:
 
 def _needs_outputs(params: Mapping[str, Any]) -> bool:
     """Whether `aov` lists passes that must each get a file, since only an EXR holds several."""
-    is_list = isinstance(params.get("aov"), list | tuple)
+    is_list = isinstance(params.get("aov"), LISTS)
     return is_list and params.get("format") != "exr" and "outputs" not in params
 
 

@@ -12,7 +12,7 @@ class RunLengths(TypedDict):
 
     size: list[int]
     """[height, width]."""
-    counts: str | list[int]
+    counts: str
 
 
 class _Identity(TypedDict):
@@ -61,7 +61,7 @@ def _run_lengths(text: str) -> list[int]:
 
 def decode_mask(mask: Mapping[str, Any]) -> NDArray[np.bool_]:
     """The runs go down each column in turn, and the first run is outside the mask."""
-    counts = _run_lengths(mask["counts"]) if isinstance(mask["counts"], str) else mask["counts"]
+    counts = _run_lengths(mask["counts"])
     height, width = mask["size"]
     columns = np.repeat(np.arange(len(counts)) % 2 == 1, counts).reshape(width, height)
     return np.ascontiguousarray(columns.T)

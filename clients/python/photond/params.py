@@ -179,6 +179,9 @@ class MaterialPatch(TypedDict, total=False):
     """Red multiplies `iridescence`."""
     iridescence_thickness_texture: TexturePatch | Texture | Unchecked | Literal[False] | None
     """Green goes from the least thickness to the most."""
+    keyframes: Mapping[str, Any] | None
+    """`time` in seconds, and a list of values for any of its numeric keys. `interpolation`
+    is "linear" or "step"."""
 
 
 class Material(TypedDict, total=False):
@@ -306,6 +309,9 @@ class Material(TypedDict, total=False):
     """Red multiplies `iridescence`."""
     iridescence_thickness_texture: Texture | Unchecked | Literal[False]
     """Green goes from the least thickness to the most."""
+    keyframes: Mapping[str, Any]
+    """`time` in seconds, and a list of values for any of its numeric keys. `interpolation`
+    is "linear" or "step"."""
 
 
 class SpherePatch(TypedDict, total=False):
@@ -428,6 +434,9 @@ class ObjectPatch(TypedDict, total=False):
     """The same on all axes, or for each."""
     matrix: Sequence[SupportsFloat] | Array | Sequence[Sequence[SupportsFloat] | Array] | None
     """An affine matrix: 16 numbers, column by column as in glTF, or a list of 4 rows."""
+    keyframes: Mapping[str, Any] | None
+    """`time` in seconds, and a list of values for any of its numeric keys or `visible`.
+    `interpolation` is "linear" or "step"."""
 
 
 class Object(TypedDict, total=False):
@@ -478,6 +487,9 @@ class Object(TypedDict, total=False):
     """The same on all axes, or for each."""
     matrix: Sequence[SupportsFloat] | Array | Sequence[Sequence[SupportsFloat] | Array]
     """An affine matrix: 16 numbers, column by column as in glTF, or a list of 4 rows."""
+    keyframes: Mapping[str, Any]
+    """`time` in seconds, and a list of values for any of its numeric keys or `visible`.
+    `interpolation` is "linear" or "step"."""
 
 
 class LightPatch(TypedDict, total=False):
@@ -509,6 +521,9 @@ class LightPatch(TypedDict, total=False):
     """The object that it moves with."""
     visible: Boolean | None
     """False turns it off."""
+    keyframes: Mapping[str, Any] | None
+    """`time` in seconds, and a list of values for any of its numeric keys or `visible`.
+    `interpolation` is "linear" or "step"."""
 
 
 class Light(TypedDict, total=False):
@@ -541,6 +556,9 @@ class Light(TypedDict, total=False):
     """The object that it moves with."""
     visible: Boolean
     """False turns it off. Default: `True`."""
+    keyframes: Mapping[str, Any]
+    """`time` in seconds, and a list of values for any of its numeric keys or `visible`.
+    `interpolation` is "linear" or "step"."""
 
 
 class BoxPatch(TypedDict, total=False):
@@ -583,6 +601,9 @@ class MediumPatch(TypedDict, total=False):
     """The object that it moves with."""
     visible: Boolean | None
     """False leaves it out."""
+    keyframes: Mapping[str, Any] | None
+    """`time` in seconds, and a list of values for any of its numeric keys or `visible`.
+    `interpolation` is "linear" or "step"."""
 
 
 class Medium(TypedDict, total=False):
@@ -608,6 +629,9 @@ class Medium(TypedDict, total=False):
     """The object that it moves with."""
     visible: Boolean
     """False leaves it out. Default: `True`."""
+    keyframes: Mapping[str, Any]
+    """`time` in seconds, and a list of values for any of its numeric keys or `visible`.
+    `interpolation` is "linear" or "step"."""
 
 
 class LookPatch(TypedDict, total=False):
@@ -677,6 +701,9 @@ class EnvironmentPatch(TypedDict, total=False):
     """Three soft boxes above a grey backdrop, in place of `file`."""
     rotation: SupportsFloat | None
     """Turns the picture about +Y, counter-clockwise from above, in degrees."""
+    keyframes: Mapping[str, Any] | None
+    """`time` in seconds, and a list of values for any of its numeric keys. `interpolation`
+    is "linear" or "step"."""
 
 
 class Environment(TypedDict, total=False):
@@ -703,6 +730,9 @@ class Environment(TypedDict, total=False):
     rotation: SupportsFloat
     """Turns the picture about +Y, counter-clockwise from above, in degrees. Default:
     `0`."""
+    keyframes: Mapping[str, Any]
+    """`time` in seconds, and a list of values for any of its numeric keys. `interpolation`
+    is "linear" or "step"."""
 
 
 class IntrinsicsPatch(TypedDict, total=False):

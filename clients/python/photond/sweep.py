@@ -1,12 +1,11 @@
 """A sweep of any length, as a series of `sweep` requests."""
 
 import collections
-import contextlib
 import itertools
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
-from .arrays import Put
+from .arrays import Put, has_arrays
 from .buffers import buffer_for_each_output
 from .errors import (
     DisconnectedError,
@@ -18,7 +17,7 @@ from .errors import (
 )
 from .files import Bytes
 from .frame import Frame
-from .values import SCALARS, Json, as_array, encode, is_array
+from .values import LISTS, MAPPINGS, SCALARS, Json, as_array, encode, is_array
 from .wire import Connection, Pool, with_member
 
 Variant = Mapping[str, Any]
@@ -52,23 +51,17 @@ class _Entry(NamedTuple):
 
 def snapshot(value: Any) -> Any:
     """A copy that stays as it is when the caller reuses a dict, a list or an array."""
-    if isinstance(value, dict | Mapping):
-        return {key: m if type(m) in SCALARS else snapshot(m) for key, m in value.items()}
-    if isinstance(value, list | tuple):
+    if is_array(value):
+        try:
+            return as_array(value, ()).copy()
+        except InvalidParamsError:
+            return value  # Sending it gives the error, with its key.
+    if isinstance(value, LISTS):
         items = [item if type(item) in SCALARS else snapshot(item) for item in value]
         return items if isinstance(value, list) else tuple(items)
-    if is_array(value):
-        with contextlib.suppress(InvalidParamsError):  # Sending it gives the error, with its key.
-            return as_array(value, ()).copy()
+    if isinstance(value, MAPPINGS):
+        return {key: m if type(m) in SCALARS else snapshot(m) for key, m in value.items()}
     return value
-
-
-def _holds_array(value: object) -> bool:
-    if isinstance(value, dict | Mapping):
-        return any(_holds_array(m) for m in value.values() if type(m) not in SCALARS)
-    if isinstance(value, list | tuple):
-        return any(_holds_array(item) for item in value if type(item) not in SCALARS)
-    return is_array(value)
 
 
 def _entry(place: int, variant: Variant, room: int, send_files: SendFiles, put: Put) -> _Entry:
@@ -79,7 +72,7 @@ def _entry(place: int, variant: Variant, room: int, send_files: SendFiles, put: 
         return put(content)
 
     try:
-        if not isinstance(variant, Mapping):
+        if not isinstance(variant, MAPPINGS):
             raise InvalidParamsError(f"a variant must be a dict, not {type(variant).__name__}")
         original, variant = variant, snapshot(variant)
         if variant.get("encoding", "binary") != "binary":
@@ -93,7 +86,7 @@ def _entry(place: int, variant: Variant, room: int, send_files: SendFiles, put: 
     except RecursionError:
         return _Entry(place, variant, error=InvalidParamsError("the variant contains itself"))
     return _Entry(
-        place, variant, text, sum(sizes), original=None if _holds_array(variant) else original
+        place, variant, text, sum(sizes), original=None if has_arrays(variant) else original
     )
 
 

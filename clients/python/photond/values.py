@@ -33,9 +33,11 @@ Boolean = bool | np.bool_
 # TypedDict takes parsed JSON, and still has the keys of a literal checked.
 Unchecked = Mapping[str, NoReturn]
 
-# Most of a request is of these types, so the functions that walk one test for them first.
+# A sweep walks tens of thousands of variants a second. So a walk tests for JSON's own types first,
+# and uses tuples of classes, since a union is built anew at each test.
 SCALARS = frozenset({str, int, float, bool, type(None)})
-_PLAIN = SCALARS | {dict, list, tuple}
+MAPPINGS, LISTS = (dict, Mapping), (list, tuple)
+_PLAIN = SCALARS | {dict, *LISTS}
 
 
 def _converts_itself(value: object) -> bool:
@@ -45,12 +47,16 @@ def _converts_itself(value: object) -> bool:
 
 def is_array(value: object) -> bool:
     """Whether a value is NumPy's array, or has the array protocol or DLPack, as tensors do."""
+    if type(value) is np.ndarray:
+        return True
     if type(value) in _PLAIN or isinstance(value, np.generic):
         return False
     return _converts_itself(value) or hasattr(value, "__dlpack__")
 
 
 def _to_numpy(value: Any) -> NDArray[Any]:
+    if type(value) is np.ndarray:
+        return value
     try:
         if hasattr(value, "detach"):  # PyTorch gives no array of a tensor with grad, or on a card.
             value = value.detach().cpu()
@@ -77,7 +83,7 @@ def _plain(value: object) -> object:
     if isinstance(value, np.generic) or is_array(value):
         array = _to_numpy(value)
         # A long double's `tolist` is a long double again.
-        return (array.astype(float, copy=False) if array.dtype.kind == "f" else array).tolist()
+        return (array.astype(float) if array.dtype.char == "g" else array).tolist()
     if isinstance(value, os.PathLike):
         return os.fspath(value)
     if isinstance(value, Mapping):

@@ -76,6 +76,7 @@ def test_a_frame_is_saved_only_in_its_own_format(api, tmp_path):
 def test_a_notebook_shows_what_the_daemon_would(api):
     api.edit({"environment": {"color": [3, 2, 1]}})
     passes = ["color", "albedo", "normal", "depth", "motion", "object_id", "sample_count"]
+    passes += ["category_id", "uv", "object_position"]
     outputs = api.render(aov=passes, **SMALL).outputs
     shown = [np.array(Image.open(io.BytesIO(output._repr_png_())), int) for output in outputs]
     assert {picture.shape for picture in shown} == {(12, 16, 3)}
