@@ -7,6 +7,8 @@ import time
 
 from harness import SCENES, Client, Daemon, Json
 
+from . import scenes
+
 SIZE: Json = {"width": 640, "height": 480, "encoding": "binary"}
 REQUESTS: dict[str, Json] = {
     "matrix": {"labels": ["matrix"], "outputs": []},
@@ -18,27 +20,21 @@ REQUESTS: dict[str, Json] = {
 }
 
 
-def ten_models(path: str) -> Json:
+def ten_cars() -> Json:
     objects: Json = {"floor": {"quad": {"corner": [-9, -1, 9], "u": [18, 0, 0], "v": [0, 0, -18]}}}
     for i in range(10):
         place = [2.5 * math.sin(2.4 * i), 0, 2.5 * math.cos(2.4 * i)]
-        objects[f"model{i}"] = {"file": path, "id": i + 1, "translation": place}
+        objects[f"car{i}"] = {"file": scenes.TOYCAR, "id": i + 1, "translation": place, "scale": 40}
     camera = {"position": [0, 3, 8], "target": [0, 0, 0]}
     return {"objects": objects, "environment": "auto", "camera": camera}
 
 
 def run(client: Client, repeats: int) -> None:
     """Prints medians: of a frame's own `seconds`, and of the time from request to reply."""
-    helmet, sponza = (
-        str(next(SCENES.rglob(f"{name}.gl*"))) for name in ("DamagedHelmet", "Sponza")
-    )
-    loads: dict[str, Json] = {
-        "ten helmets": {"document": ten_models(helmet)},
-        "Sponza": {"path": sponza},
-    }
+    documents = {"ten cars": ten_cars(), "sponza": scenes.sponza(client)}
     print("| scene | request | device, ms | round trip, ms |\n|---|---|---|---|")
-    for scene, load in loads.items():
-        client.call("scene.load", **load)
+    for scene, document in documents.items():
+        client.call("scene.load", document=document)
         for name, params in REQUESTS.items():
             on_device, in_all = [], []
             for _ in range(repeats):
