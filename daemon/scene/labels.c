@@ -128,9 +128,14 @@ static bool list_labels(const labeller *l, pt_error *err) {
         set->labels[set->count] = make_label(l, parts + i, parts + part_count);
     }
     qsort(set->labels, set->count, sizeof *set->labels, compare_labels);
-    for (uint32_t i = 0; i < set->count; i++)
-        for (uint32_t k = 0; k < set->labels[i].part_count; k++)
-            set->objects[set->labels[i].parts[k].object].label = i;
+    for (uint32_t i = 0; i < set->count; i++) {
+        pt_label *label = &set->labels[i];
+        for (uint32_t k = 0; k < label->part_count; k++)
+            set->objects[label->parts[k].object].label = i;
+        label->key = pt_arena_printf(&set->arena, err, "%s", label->key);
+        if (!label->key)
+            return false;
+    }
     return true;
 }
 

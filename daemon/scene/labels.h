@@ -29,7 +29,8 @@ typedef struct {
     pt_arena arena;
 } pt_label_set;
 
-/* Describes the objects at the timing's time, and with `lists_labels` the labels too. The caller
- * frees the set's arena even after a failure. Not on the loop thread. */
+/* Describes the objects at the timing's time, and with `lists_labels` the labels too. `graph` is
+ * that of the pose, and the set may outlive it. The caller frees the set's arena even after a
+ * failure. Not on the loop thread. */
 bool pt_label_set_create(pt_label_set *set, const pt_graph *graph, const pt_timing *timing,
                          bool lists_labels, pt_error *err);

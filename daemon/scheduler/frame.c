@@ -140,7 +140,7 @@ static size_t readback_bytes(const pt_frame *frame, const pt_resolved_image *ima
 }
 
 static bool resolve_image_step(pt_frame *frame, pt_resolved_image *image, const pt_film *film,
-                               const pt_kernel_scene *scene, const pt_kernel_settings *settings,
+                               const pt_pose *pose, const pt_kernel_settings *settings,
                                pt_error *err) {
     if (!image->pixels) {
         size_t bytes = readback_bytes(frame, image);
@@ -151,17 +151,18 @@ static bool resolve_image_step(pt_frame *frame, pt_resolved_image *image, const 
                            bytes);
     }
     if (PT_PASSES_OF_OBJECTS >> image->how.pass & 1 &&
-        !pt_frame_labels_prepare(&frame->labels, frame->scene->scene, &frame->settings, err))
+        !pt_frame_labels_prepare(&frame->labels, pose, &frame->settings, err))
         return false;
     pt_resolve_job job = {.film = film,
-                          .scene = scene,
+                          .scene = &pose->kernel,
                           .settings = settings,
                           .how = &image->how,
                           .objects = frame->labels.objects,
                           .oidn = image->oidn,
                           .output = image->pixels};
-    if (frame->is_pick ? !pt_film_pick(film, scene, settings, &image->how, image->pixels, err)
-                       : !pt_film_resolve_step(&job, &frame->progress, err))
+    if (frame->is_pick
+            ? !pt_film_pick(film, &pose->kernel, settings, &image->how, image->pixels, err)
+            : !pt_film_resolve_step(&job, &frame->progress, err))
         return false;
     if (frame->is_pick || frame->progress.is_done) {
         frame->resolved_images++;
@@ -188,21 +189,21 @@ static bool labels_are_pending(const pt_frame *frame) {
     return frame->labels.spec.kinds && !frame->labels.progress.is_done;
 }
 
-static bool label_step(pt_frame *frame, const pt_film *film, const pt_kernel_scene *scene,
+static bool label_step(pt_frame *frame, const pt_film *film, const pt_pose *pose,
                        const pt_kernel_settings *settings, pt_error *err) {
     pt_frame_labels *labels = &frame->labels;
-    if (!pt_frame_labels_prepare(labels, frame->scene->scene, &frame->settings, err) ||
-        !pt_frame_labels_step(labels, &frame->settings, film, scene, settings, err))
+    if (!pt_frame_labels_prepare(labels, pose, &frame->settings, err) ||
+        !pt_frame_labels_step(labels, &frame->settings, film, pose, settings, err))
         return false;
     if (labels->progress.is_done)
         frame->bytes += labels->progress.edges.size + labels->set.arena.bytes;
     return true;
 }
 
-static bool image_step(pt_frame *frame, const pt_film *film, const pt_kernel_scene *scene,
+static bool image_step(pt_frame *frame, const pt_film *film, const pt_pose *pose,
                        const pt_kernel_settings *settings, pt_error *err) {
     pt_resolved_image *image = &frame->images[frame->resolved_images];
-    if (resolve_image_step(frame, image, film, scene, settings, err))
+    if (resolve_image_step(frame, image, film, pose, settings, err))
         return true;
     if (image->oidn != PT_OIDN_ON_DEVICE || err->kind == PT_E_DEVICE)
         return false;
@@ -210,13 +211,13 @@ static bool image_step(pt_frame *frame, const pt_film *film, const pt_kernel_sce
     return true;
 }
 
-bool pt_frame_resolve_step(pt_frame *frame, const pt_film *film, const pt_kernel_scene *scene,
+bool pt_frame_resolve_step(pt_frame *frame, const pt_film *film, const pt_pose *pose,
                            const pt_kernel_settings *settings, pt_error *err) {
     if (frame->resolved_images < frame->image_count || labels_are_pending(frame)) {
         double start = pt_now();
         bool done = frame->resolved_images < frame->image_count
-                        ? image_step(frame, film, scene, settings, err)
-                        : label_step(frame, film, scene, settings, err);
+                        ? image_step(frame, film, pose, settings, err)
+                        : label_step(frame, film, pose, settings, err);
         frame->resolve_seconds += pt_now() - start;
         frame->is_resolved = frame->resolved_images == frame->image_count &&
                              !labels_are_pending(frame) && !frame->has_film;

@@ -69,7 +69,7 @@ bool pt_frame_plan(pt_frame *frame, const pt_output_specs *specs, const pt_devic
                    pt_error *err);
 /* Does the next millisecond or so of resolving the planned images and copying them to the host, and
  * sets `is_resolved` at the end. On a thread of the device. */
-bool pt_frame_resolve_step(pt_frame *frame, const pt_film *film, const pt_kernel_scene *scene,
+bool pt_frame_resolve_step(pt_frame *frame, const pt_film *film, const pt_pose *pose,
                            const pt_kernel_settings *settings, pt_error *err);
 /* Runs Open Image Denoise for images with PT_OIDN_ON_HOST, and scales down images that are wider
  * than `max_width`. On a worker. */

@@ -1,21 +1,21 @@
 #include "daemon/scheduler/frame_labels.h"
 
-bool pt_frame_labels_prepare(pt_frame_labels *labels, const pt_scene *scene,
+bool pt_frame_labels_prepare(pt_frame_labels *labels, const pt_pose *pose,
                              const pt_settings *settings, pt_error *err) {
     if (labels->resident.device)
         return true;
-    labels->resident = (pt_allocations){.device = pt_cache_device(scene->device->resource.cache),
+    labels->resident = (pt_allocations){.device = pt_cache_device(pose->resource.cache),
                                         .is_outside_budget = true};
     pt_timing timing = pt_settings_timing(settings);
-    if (!pt_label_set_create(&labels->set, scene->graph, &timing, labels->spec.kinds != 0, err))
+    if (!pt_label_set_create(&labels->set, pose->graph, &timing, labels->spec.kinds != 0, err))
         return false;
     labels->objects = pt_upload(&labels->resident, labels->set.objects,
-                                scene->graph->object_count * sizeof *labels->objects, err);
+                                pose->graph->object_count * sizeof *labels->objects, err);
     return !labels->resident.failed;
 }
 
 bool pt_frame_labels_step(pt_frame_labels *labels, const pt_settings *settings, const pt_film *film,
-                          const pt_kernel_scene *scene, const pt_kernel_settings *kernel_settings,
+                          const pt_pose *pose, const pt_kernel_settings *kernel_settings,
                           pt_error *err) {
     if (!labels->set.count || !(labels->spec.kinds & (PT_LABELS_VISIBLE | PT_LABELS_AMODAL))) {
         labels->progress.is_done = true;
@@ -29,7 +29,7 @@ bool pt_frame_labels_step(pt_frame_labels *labels, const pt_settings *settings, 
         labels->margin_y = (uint32_t)ceil(labels->spec.amodal_margin * region.height);
     }
     pt_label_job job = {.film = film,
-                        .scene = scene,
+                        .scene = &pose->kernel,
                         .settings = kernel_settings,
                         .objects = labels->objects,
                         .label_count = labels->set.count,

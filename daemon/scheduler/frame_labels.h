@@ -34,11 +34,11 @@ typedef struct {
 } pt_frame_labels;
 
 /* Makes the set and uploads its objects, unless that has been done. */
-bool pt_frame_labels_prepare(pt_frame_labels *labels, const pt_scene *scene,
+bool pt_frame_labels_prepare(pt_frame_labels *labels, const pt_pose *pose,
                              const pt_settings *settings, pt_error *err);
 /* Does the next millisecond or so of finding the masks, and sets progress.is_done at the end. The
  * film lends only its stream. */
 bool pt_frame_labels_step(pt_frame_labels *labels, const pt_settings *settings, const pt_film *film,
-                          const pt_kernel_scene *scene, const pt_kernel_settings *kernel_settings,
+                          const pt_pose *pose, const pt_kernel_settings *kernel_settings,
                           pt_error *err);
 void pt_frame_labels_free(pt_frame_labels *labels);

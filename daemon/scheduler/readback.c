@@ -85,7 +85,8 @@ static bool prepare_to_suspend(pt_turn *turn) {
 }
 
 void pt_turn_resolve(pt_turn *turn, const pt_film *film) {
-    const pt_kernel_scene *scene = pt_accumulation_kernel_scene(turn->accumulation);
+    const pt_accumulation *a = turn->accumulation;
+    const pt_pose *pose = a->pose ? a->pose : a->scene->scene->device->rest;
     double start = pt_now();
     while (!turn->error.kind && !turn->frame.is_resolved) {
         turn->was_interrupted = pt_turn_is_interrupted(turn);
@@ -95,7 +96,7 @@ void pt_turn_resolve(pt_turn *turn, const pt_film *film) {
                       pt_now() - start > PT_SHORTEST_SLICE;
         if (yields && prepare_to_suspend(turn))
             return;
-        pt_frame_resolve_step(&turn->frame, film, scene, &turn->settings, &turn->error);
+        pt_frame_resolve_step(&turn->frame, film, pose, &turn->settings, &turn->error);
     }
     if (!turn->frame.is_resolved)
         pt_frame_free_pixels(&turn->frame);

@@ -169,6 +169,19 @@ def test_the_matrix_takes_object_positions_to_the_world_at_the_frames_time(rende
         np.testing.assert_allclose(moved, world[inside], atol=0.004, rtol=0)
 
 
+def test_labels_follow_keyframes(renderer):
+    slide = {"time": [0, 1], "translation": [[0, 0, 0], [1, 0, 0]]}
+    objects = {
+        "early": {"sphere": {}, "keyframes": {"time": [0, 1], "visible": [True, False]}},
+        "late": {"sphere": {}, "keyframes": {**slide, "visible": [False, True]}, "visible": False},
+    }
+    renderer.call("scene.load", document={"objects": objects, "camera": CAMERA})
+    assert list(labels(renderer, time=0)) == ["early"]
+    found = labels(renderer, time=1)
+    assert (list(found), found["late"]["matrix"][0]) == (["late"], [1, 0, 0, 1])
+    assert_describes(found["late"], "amodal_", ids(renderer, time=1) != 0)
+
+
 def test_many_layers_and_many_runs_are_all_found(renderer):
     """More than the first lists, and the first list of edges, have room for."""
     layers = {f"{i:03}": square("m", 1 - i / 200, i / 100) for i in range(80)}
