@@ -20,6 +20,7 @@ const char ctl_usage[] =
     "\n"
     "Options:\n"
     "  -o, --output FILE   save the frame, in the format of the extension; - is standard output\n"
+    "                      and .json is its labels alone\n"
     "  --connect ADDRESS   unix:PATH or tcp:HOST:PORT; else $PHOTOND_ADDRESS, else the default "
     "socket\n"
     "  --token-file FILE   authenticate with the file's first line\n"

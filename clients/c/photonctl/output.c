@@ -27,6 +27,12 @@ bool ctl_output_exists(const char *path) {
            status.st_size > 0;
 }
 
+bool ctl_output_would_replace(const char *path, const char *other) {
+    struct stat a, b;
+    return stat(path, &a) == 0 && stat(other, &b) == 0 && a.st_dev == b.st_dev &&
+           a.st_ino == b.st_ino;
+}
+
 /* A JSON file gets the frame's labels, and no picture. */
 static bool ask_for_labels_alone(cJSON *params, pt_error *err) {
     if (!pt_json_get(params, "labels") && !ctl_set(params, "labels", cJSON_CreateTrue(), err))

@@ -15,6 +15,9 @@ bool ctl_output_save(const char *path, const void *bytes, size_t size, pt_error 
  * such a file is a finished frame. */
 bool ctl_output_exists(const char *path);
 
+/* Whether the path and `other` are one file. */
+bool ctl_output_would_replace(const char *path, const char *other);
+
 /* Whether the frame goes to standard output, so that text must go elsewhere. */
 bool ctl_output_is_stdout(const char *path);
 

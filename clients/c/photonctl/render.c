@@ -92,6 +92,9 @@ static bool plan(render_job *job, const cJSON *schema, pt_error *err) {
     if (!output)
         return !(job->session.model || pt_json_get(job->render, "frames")) ||
                pt_fail(err, PT_E_INVALID_PARAMS, "say where the picture goes: -o FILE");
+    if (job->session.model && ctl_output_would_replace(output, job->session.model))
+        return pt_fail(err, PT_E_INVALID_PARAMS, "-o %.200s would replace the scene itself",
+                       output);
     if (!ctl_output_prepare(output, schema, job->render, err))
         return false;
     if (!plan_frames(job, err))

@@ -297,4 +297,5 @@ def test_photonctl_saves_labels_beside_a_picture_or_alone(shell, tmp_path):
     assert set(beside["labels"][0]) == {"key", "id", "ids", "category", "matrix", "box", "pixels"}
     assert beside["labels"][0].items() < alone["labels"][0].items()
     assert beside["user_data"] == 7
+    assert "would replace the scene" in str(shell.run(*common, "-o", scene, code=2).stderr)
     assert shell.result(*common, "labels=true", "-o", tmp_path / "b.png")["labels"][0]["id"] == 3
