@@ -127,7 +127,7 @@ def _fit(value: Any, place: Place, keys: Keys, send: Send) -> Any:
         }
     if not has_arrays(value):
         return value
-    if place.takes_path and not place.takes_list:
+    if place.takes_path:
         return _fit_array(_stacked(value, keys), place, keys, send)
     return [_fit(item, place.item, (*keys, index), send) for index, item in enumerate(value)]
 

@@ -28,7 +28,7 @@ from .params import (
     Variant,
     ViewSetParams,
 )
-from .values import Json, encode
+from .values import Json, encode, refusal
 from .wire import Pool
 
 if TYPE_CHECKING:
@@ -45,8 +45,8 @@ def _with_files(params: Mapping[str, Any], files: Mapping[str, str]) -> Json:
 class Client:
     """Keyword arguments are the protocol's parameters. Threads and forks may share a client.
 
-    A pickled client connects to the same daemon.
-    An exception during a request, such as Ctrl-C, cancels it and leaves the client usable.
+    An exception during a request, such as Ctrl-C, cancels it and leaves the client usable. A copy
+    that is made by pickling connects to the same daemon.
     """
 
     def __init__(self, address: str | None = None, token: str | None = None) -> None:
@@ -61,8 +61,7 @@ class Client:
             self._warn(message, DeviceWarning)
 
     def __getstate__(self) -> Json:
-        kept = ("address", "hello", "_pool", "_max_request_bytes")
-        return {key: vars(self)[key] for key in kept} | {"_places": {}}
+        return {**vars(self), "_places": {}}
 
     def _warn(self, message: str, category: type[Warning]) -> None:
         warn(message, category)
@@ -123,11 +122,14 @@ class Client:
 
     def _send_arrays(self, method: str, params: Mapping[str, Any], put: Put) -> Json:
         """Uploads the bulk arrays of a request or a variant, and gives its parameters."""
-        if not has_arrays(params):
-            return dict(params)
-        if method not in self._places:
-            self._places[method] = Place.of_params(self.call("rpc.discover", method=method))
-        return _with_files(*fit_arrays(params, self._places[method], put))
+        try:
+            if not has_arrays(params):
+                return dict(params)
+            if method not in self._places:
+                self._places[method] = Place.of_params(self.call("rpc.discover", method=method))
+            return _with_files(*fit_arrays(params, self._places[method], put))
+        except RecursionError:
+            raise refusal((), "it contains itself") from None
 
     def _patch_folders(self, upload: bool, assets: Iterable[AnyPath]) -> list[AnyPath] | None:
         """The folders that a patch's files are uploaded from, or None if they are not uploaded."""

@@ -189,7 +189,7 @@ class Frame:
 
     @functools.cached_property
     def outputs(self) -> list[Output]:
-        return list(map(Output, output_facts(self.facts), self._files()))
+        return [Output(*each) for each in zip(output_facts(self.facts), self._files(), strict=True)]
 
     @property
     def _first(self) -> Output:

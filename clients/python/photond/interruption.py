@@ -1,8 +1,10 @@
 """Lets one thread end the blocking request of another, as Ctrl-C ends the main thread's."""
 
+import contextlib
 import contextvars
 import selectors
 import socket
+import threading
 
 
 class Interrupted(BaseException):
@@ -14,16 +16,19 @@ class Interruption:
 
     def __init__(self) -> None:
         self._happened = False
+        self._lock = threading.Lock()
         self._reader, self._writer = socket.socketpair()
 
     def interrupt(self) -> None:
         """Any thread may call it, even after `close`."""
         self._happened = True
-        self._writer.close()
+        with self._lock, contextlib.suppress(OSError):
+            self._writer.send(b"!")
 
     def close(self) -> None:
-        self._writer.close()
-        self._reader.close()
+        with self._lock:
+            self._writer.close()
+            self._reader.close()
 
     def check(self) -> None:
         if self._happened:

@@ -132,7 +132,9 @@ class LocalDaemon(PrivateClient):
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A copy only connects. The daemon still ends with the original."""
-        return object.__new__, (PrivateClient,), self.__getstate__()
+        owned = ("process", "_log", "_finalize")
+        state = {key: value for key, value in self.__getstate__().items() if key not in owned}
+        return object.__new__, (PrivateClient,), state
 
     def _spawn(self, stack: contextlib.ExitStack, program: str, settings: Mapping[str, Any]) -> str:
         parent = None if len(os.fsencode(tempfile.gettempdir())) <= MAX_TMPDIR_BYTES else "/tmp"

@@ -793,7 +793,7 @@ class CameraPatch(TypedDict, total=False):
     """The millimetres that the picture's width stands for, with `focal_length`; at first
     36."""
     sensor_height: SupportsFloat | None
-    """The same for its height, in place of `sensor_width`."""
+    """The same for its height. With both, the picture fits into the sensor."""
     shift: Sequence[SupportsFloat] | Array | None
     """Moves the frame right and up, in picture heights, without turning the camera."""
     f_stop: SupportsFloat | None
@@ -829,9 +829,11 @@ class CameraPatch(TypedDict, total=False):
     """In place of `fov`: Intrinsics, or the rows of OpenCV's K alone. Giving `fov` alone
     removes them."""
     parent: str | None
-    """The object that the camera moves with. The pose is then in that object's space."""
+    """The object that the camera moves with. The pose is then in that object's space. A
+    reply has null, and the pose in the world."""
     keyframes: Mapping[str, Any] | None
-    """`time` in seconds, and a list of values for any of the camera's numeric keys."""
+    """`time` in seconds, and a list of values for any of the camera's numeric keys. A frame
+    has those that repeat its blur and flow, or null."""
     name: str | None
     """Start again from this camera of the scene's files, which follows `time`; or with null
     from the default camera. Other keys in the same request apply on top."""
@@ -863,7 +865,7 @@ class Camera(TypedDict, total=False):
     """The millimetres that the picture's width stands for, with `focal_length`; at first
     36."""
     sensor_height: SupportsFloat
-    """The same for its height, in place of `sensor_width`."""
+    """The same for its height. With both, the picture fits into the sensor."""
     shift: Sequence[SupportsFloat] | Array
     """Moves the frame right and up, in picture heights, without turning the camera."""
     f_stop: SupportsFloat | None
@@ -892,9 +894,11 @@ class Camera(TypedDict, total=False):
     """In place of `fov`: Intrinsics, or the rows of OpenCV's K alone. Giving `fov` alone
     removes them."""
     parent: str | None
-    """The object that the camera moves with. The pose is then in that object's space."""
+    """The object that the camera moves with. The pose is then in that object's space. A
+    reply has null, and the pose in the world."""
     keyframes: Mapping[str, Any] | None
-    """`time` in seconds, and a list of values for any of the camera's numeric keys."""
+    """`time` in seconds, and a list of values for any of the camera's numeric keys. A frame
+    has those that repeat its blur and flow, or null."""
     name: str | None
     """Start again from this camera of the scene's files, which follows `time`; or with null
     from the default camera. Other keys in the same request apply on top."""

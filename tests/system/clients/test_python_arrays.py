@@ -160,6 +160,13 @@ def test_a_wrong_value_gets_an_error_that_names_its_key(api, params, message):
     assert good.spp == 4
 
 
+def test_a_dict_that_contains_itself_is_refused(api):
+    camera = {}
+    camera["position"] = camera
+    with pytest.raises(photond.InvalidParamsError, match="contains itself"):
+        api.render(camera=camera)
+
+
 def test_every_array_is_aligned_writable_and_no_copy(api):
     outputs = [{"format": "png"}, {"aov": "color"}, {"aov": "depth"}, {"aov": "object_id"}]
     rendered = api.render(outputs=outputs, **ODD)
