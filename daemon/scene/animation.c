@@ -179,15 +179,18 @@ static pt_transform local_at(const pt_graph_object *object, double time) {
 
 pt_transform pt_world_at(const pt_graph *graph, uint32_t object, double time) {
     pt_transform world = PT_IDENTITY;
+    const pt_object *child = NULL;
     for (; object != PT_NO_INDEX && graph->objects[object].moves;
          object = graph->objects[object].parent) {
-        pt_transform local =
-            pt_parent_space(graph->objects[object].object, local_at(&graph->objects[object], time));
+        const pt_graph_object *row = &graph->objects[object];
+        pt_transform local = pt_space_of_child(row->object, local_at(row, time), child);
         world = pt_transform_compose(&local, &world);
+        child = row->object;
     }
-    pt_transform still = object == PT_NO_INDEX ? pt_graph_root(graph)
-                                               : pt_parent_space(graph->objects[object].object,
-                                                                 graph->objects[object].world);
+    pt_transform still =
+        object == PT_NO_INDEX
+            ? pt_graph_root(graph)
+            : pt_space_of_child(graph->objects[object].object, graph->objects[object].world, child);
     return pt_transform_compose(&still, &world);
 }
 
@@ -200,9 +203,10 @@ void pt_worlds_at(const pt_graph *graph, double time, pt_transform *worlds) {
         if (!object->moves)
             continue;
         uint32_t parent = object->parent;
-        pt_transform space = parent == PT_NO_INDEX
-                                 ? root
-                                 : pt_parent_space(graph->objects[parent].object, worlds[parent]);
+        pt_transform space =
+            parent == PT_NO_INDEX
+                ? root
+                : pt_space_of_child(graph->objects[parent].object, worlds[parent], object->object);
         *world = pt_transform_compose(&space, world);
     }
 }

@@ -5,7 +5,8 @@
 
 /* Whether an animation that plays drives this property of the object. */
 bool pt_is_animated(const pt_graph_object *object, pt_property property);
-/* The world transform at a time: of one object, and of all objects, into an array. */
+/* The world transform at a time: of one object, as pt_parent_space gives it; and of all objects, as
+ * in pt_graph_object, into an array. */
 pt_transform pt_world_at(const pt_graph *graph, uint32_t object, double time);
 void pt_worlds_at(const pt_graph *graph, double time, pt_transform *worlds);
 /* The first `count` weights of an object's morph targets: at `time`, or at rest if that is NULL. */

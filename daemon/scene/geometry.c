@@ -1,6 +1,7 @@
 #include "daemon/scene/geometry.h"
 
 #include "base/memory.h"
+#include "daemon/import/worker/vertex_color.h"
 
 #include <stdlib.h>
 
@@ -9,12 +10,13 @@ typedef struct {
     pt_geometry geometry;
     pt_mesh mesh;
     pt_submesh submesh;
+    void *storage;
     pt_vec3 quad_corners[4];
 } own_mesh;
 
 static void destroy(pt_counted *counted) {
     pt_geometry *geometry = (pt_geometry *)counted;
-    for (int i = 0; i < PT_MESH_ARRAY_COUNT; i++)
+    for (int i = 0; i < PT_GEOMETRY_ARRAY_COUNT; i++)
         pt_release(geometry->arrays[i]);
     free(geometry);
 }
@@ -31,7 +33,24 @@ static pt_geometry *with_submesh(own_mesh *own, pt_submesh submesh) {
     own->mesh = (pt_mesh){.submeshes = &own->submesh, .submesh_count = 1};
     own->geometry.mesh = &own->mesh;
     own->geometry.triangle_count = submesh.triangle_count;
+    own->geometry.primitive_count = pt_primitive_count(&submesh);
     return &own->geometry;
+}
+
+static void destroy_with_storage(pt_counted *counted) {
+    free(((own_mesh *)counted)->storage);
+    destroy(counted);
+}
+
+pt_geometry *pt_geometry_of_submesh(pt_submesh submesh, void *storage, pt_error *err) {
+    own_mesh *own = create(sizeof *own, err);
+    if (!own) {
+        free(storage);
+        return NULL;
+    }
+    own->storage = storage;
+    own->geometry.counted.destroy = destroy_with_storage;
+    return with_submesh(own, submesh);
 }
 
 pt_geometry *pt_geometry_sphere(pt_point center, double radius, pt_error *err) {
@@ -40,6 +59,7 @@ pt_geometry *pt_geometry_sphere(pt_point center, double radius, pt_error *err) {
         return NULL;
     geometry->center = center;
     geometry->radius = radius;
+    geometry->primitive_count = 1;
     pt_digester digester;
     pt_digester_begin(&digester, "sphere");
     PT_DIGESTER_ADD(&digester, center);
@@ -75,60 +95,141 @@ pt_geometry *pt_geometry_quad(pt_point corner, pt_point u, pt_point v, pt_error 
                                           .triangle_count = 2});
 }
 
-static bool check_arrays(const pt_array *const arrays[PT_MESH_ARRAY_COUNT], pt_error *err) {
-    uint32_t vertex_count = arrays[PT_MESH_POSITIONS]->count;
-    const uint32_t *indices = arrays[PT_MESH_TRIANGLES]->data;
-    for (size_t i = 0; i < (size_t)3 * arrays[PT_MESH_TRIANGLES]->count; i++)
-        if (indices[i] >= vertex_count)
-            return pt_fail(
-                err, PT_E_INVALID_PARAMS,
-                "mesh.triangles: there is no vertex %u; they count from 0, and there are %u",
-                indices[i], vertex_count);
-    for (int i = PT_MESH_NORMALS; i < PT_MESH_ARRAY_COUNT; i++)
-        if (arrays[i] && arrays[i]->count != vertex_count)
-            return pt_fail(err, PT_E_INVALID_PARAMS, "mesh.%s: there are %u, for %u positions",
-                           i == PT_MESH_NORMALS ? "normals" : "uvs", arrays[i]->count,
-                           vertex_count);
+static bool check_counts(const char *shape, const pt_array *const *arrays, pt_error *err) {
+    static const char *const keys[] = {[PT_ARRAY_NORMALS] = "normals",
+                                       [PT_ARRAY_UVS] = "uvs",
+                                       [PT_ARRAY_COLORS] = "colors",
+                                       [PT_ARRAY_RADII] = "radius"};
+    uint32_t count = arrays[PT_ARRAY_POSITIONS]->count;
+    for (int i = PT_ARRAY_NORMALS; i < PT_GEOMETRY_ARRAY_COUNT; i++)
+        if (arrays[i] && arrays[i]->count != count)
+            return pt_fail(err, PT_E_INVALID_PARAMS, "%s.%s: there are %u, for %u positions", shape,
+                           keys[i], arrays[i]->count, count);
     return true;
+}
+
+/* For an array of floats, which may be NULL. */
+static bool check_range(const char *shape, const char *key, const pt_array *array, float least,
+                        float most, pt_error *err) {
+    for (size_t i = 0; array && i < (size_t)array->count * array->width; i++) {
+        float value = ((const float *)array->data)[i];
+        if (isnan(value))
+            return pt_fail(err, PT_E_INVALID_PARAMS,
+                           "%s.%s[%zu]: it has a value that is not a number", shape, key,
+                           i / array->width);
+        if (value < least || value > most)
+            return pt_fail(err, PT_E_INVALID_PARAMS,
+                           "%s.%s[%zu]: %g is not allowed; it must be from %g to %g", shape, key,
+                           i / array->width, value, least, most);
+    }
+    return true;
+}
+
+/* As in a picture, integers of 8 or 16 bits are sRGB, and all else is linear. */
+static uint32_t *pack_colors(const char *shape, const pt_array *colors, pt_error *err) {
+    float full = colors->full_scale ? (float)colors->full_scale : 1;
+    uint32_t *packed = check_range(shape, "colors", colors, 0, full, err)
+                           ? pt_alloc(colors->count, sizeof *packed, err)
+                           : NULL;
+    for (size_t i = 0; packed && i < colors->count; i++) {
+        float rgba[4] = {0, 0, 0, 1};
+        for (size_t k = 0; k < colors->width; k++)
+            rgba[k] = ((const float *)colors->data)[i * colors->width + k] / full;
+        packed[i] = colors->full_scale ? pt_pack_srgb_color(rgba) : pt_pack_color(rgba);
+    }
+    return packed;
 }
 
 static const void *data_of(const pt_array *array) {
     return array ? array->data : NULL;
 }
 
-pt_geometry *pt_geometry_from_arrays(const pt_array *const arrays[PT_MESH_ARRAY_COUNT],
-                                     pt_error *err) {
-    own_mesh *own = check_arrays(arrays, err) ? create(sizeof *own, err) : NULL;
-    if (!own)
+/* `shape` is the document's key for it. */
+static pt_geometry *from_arrays(const char *shape, const pt_array *const *arrays, double radius,
+                                pt_error *err) {
+    if (!check_counts(shape, arrays, err))
         return NULL;
+    const pt_array *triangles = arrays[PT_ARRAY_TRIANGLES];
+    uint32_t *colors =
+        arrays[PT_ARRAY_COLORS] ? pack_colors(shape, arrays[PT_ARRAY_COLORS], err) : NULL;
+    if (arrays[PT_ARRAY_COLORS] && !colors)
+        return NULL;
+    pt_submesh submesh = {.positions = arrays[PT_ARRAY_POSITIONS]->data,
+                          .normals = data_of(arrays[PT_ARRAY_NORMALS]),
+                          .uvs = data_of(arrays[PT_ARRAY_UVS]),
+                          .colors = colors,
+                          .indices = data_of(triangles),
+                          .vertex_count = arrays[PT_ARRAY_POSITIONS]->count,
+                          .triangle_count = triangles ? triangles->count : 0,
+                          .is_points = !triangles,
+                          .radii = data_of(arrays[PT_ARRAY_RADII])};
+    pt_geometry *geometry = pt_geometry_of_submesh(submesh, colors, err);
+    if (!geometry)
+        return NULL;
+    geometry->radius = radius;
     pt_digester digester;
-    pt_digester_begin(&digester, "arrays");
-    for (int i = 0; i < PT_MESH_ARRAY_COUNT; i++) {
-        own->geometry.arrays[i] = pt_retain(arrays[i]);
+    pt_digester_begin(&digester, shape);
+    PT_DIGESTER_ADD(&digester, radius);
+    for (int i = 0; i < PT_GEOMETRY_ARRAY_COUNT; i++) {
+        geometry->arrays[i] = pt_retain(arrays[i]);
         pt_digester_add(&digester, arrays[i] ? &arrays[i]->digest : NULL,
                         arrays[i] ? sizeof(pt_digest) : 0);
     }
-    own->geometry.digest = pt_digester_finish(&digester);
-    own->geometry.topology = arrays[PT_MESH_TRIANGLES]->digest;
-    return with_submesh(own, (pt_submesh){.positions = arrays[PT_MESH_POSITIONS]->data,
-                                          .normals = data_of(arrays[PT_MESH_NORMALS]),
-                                          .uvs = data_of(arrays[PT_MESH_UVS]),
-                                          .indices = arrays[PT_MESH_TRIANGLES]->data,
-                                          .vertex_count = arrays[PT_MESH_POSITIONS]->count,
-                                          .triangle_count = arrays[PT_MESH_TRIANGLES]->count});
+    geometry->digest = pt_digester_finish(&digester);
+    return geometry;
 }
 
-pt_geometry *pt_geometry_from_model(const pt_model *model, uint32_t mesh, pt_error *err) {
+pt_geometry *pt_geometry_mesh(const pt_array *const *arrays, pt_error *err) {
+    uint32_t vertex_count = arrays[PT_ARRAY_POSITIONS]->count;
+    const pt_array *triangles = arrays[PT_ARRAY_TRIANGLES];
+    const uint32_t *indices = triangles->data;
+    for (size_t i = 0; i < (size_t)3 * triangles->count; i++) {
+        if (indices[i] >= vertex_count) {
+            pt_error_set(
+                err, PT_E_INVALID_PARAMS,
+                "mesh.triangles: there is no vertex %u; they count from 0, and there are %u",
+                indices[i], vertex_count);
+            return NULL;
+        }
+    }
+    pt_geometry *geometry = from_arrays("mesh", arrays, 0, err);
+    if (geometry)
+        geometry->topology = triangles->digest;
+    return geometry;
+}
+
+pt_geometry *pt_geometry_points(const pt_array *const *arrays, double radius, pt_error *err) {
+    const float furthest = 1e12f; /* As in the schema. */
+    const pt_array *positions = arrays[PT_ARRAY_POSITIONS];
+    if (!check_range("points", "positions", positions, -furthest, furthest, err) ||
+        !check_range("points", "radius", arrays[PT_ARRAY_RADII], 0, furthest, err))
+        return NULL;
+    pt_geometry *geometry = from_arrays("points", arrays, radius, err);
+    if (!geometry)
+        return NULL;
+    pt_digester digester;
+    pt_digester_begin(&digester, "point count");
+    PT_DIGESTER_ADD(&digester, positions->count);
+    geometry->topology = pt_digester_finish(&digester);
+    return geometry;
+}
+
+pt_geometry *pt_geometry_from_model(const pt_model *model, uint32_t mesh, double point_radius,
+                                    pt_error *err) {
     pt_geometry *geometry = create(sizeof *geometry, err);
     if (!geometry)
         return NULL;
     geometry->mesh = &model->meshes[mesh];
-    for (uint32_t i = 0; i < geometry->mesh->submesh_count; i++)
+    for (uint32_t i = 0; i < geometry->mesh->submesh_count; i++) {
         geometry->triangle_count += geometry->mesh->submeshes[i].triangle_count;
+        geometry->primitive_count += pt_primitive_count(&geometry->mesh->submeshes[i]);
+    }
+    geometry->radius = pt_is_points(geometry) ? point_radius : 0;
     pt_digester digester;
     pt_digester_begin(&digester, "model");
     pt_digester_add_text(&digester, model->hash);
     PT_DIGESTER_ADD(&digester, mesh);
+    PT_DIGESTER_ADD(&digester, geometry->radius);
     geometry->digest = geometry->topology = pt_digester_finish(&digester);
     return geometry;
 }

@@ -48,7 +48,7 @@ static void place_objects(pt_graph *graph, pt_graph_object *objects, bool *stale
         row->may_show = may_show(graph, row->object) && (!parent || parent->may_show);
         row->world = row->object->local;
         if (parent) {
-            pt_transform space = pt_parent_space(parent->object, parent->world);
+            pt_transform space = pt_space_of_child(parent->object, parent->world, row->object);
             row->world = pt_transform_compose(&space, &row->object->local);
         }
     }
@@ -160,6 +160,21 @@ static bool list_media(pt_graph *graph, pt_error *err) {
     return rows != NULL;
 }
 
+static bool check_copies(const pt_graph *graph, pt_error *err) {
+    enum { MAX_COPIES = 1 << 24 };
+    uint64_t count = 0;
+    for (uint32_t i = 0; graph->has_instances && i < graph->object_count; i++)
+        count += graph->objects[i].geometry && graph->objects[i].instancer != PT_NO_INDEX
+                     ? pt_copy_count(graph, i)
+                     : 0;
+    for (uint32_t i = 0; graph->has_instances && i < graph->light_count; i++)
+        count += pt_copy_count(graph, graph->lights[i].parent);
+    return count <= MAX_COPIES ||
+           pt_fail(err, PT_E_LIMIT,
+                   "instances: a scene may have at most %d, counting each mesh and light of a file",
+                   MAX_COPIES);
+}
+
 static bool apply(pt_graph *next, const pt_graph *last, const pt_edit *edit, pt_error *err) {
     next->globals = pt_retain(edit->globals || !last ? edit->globals : last->globals);
     next->default_material = pt_retain(last ? last->default_material : edit->default_material);
@@ -176,8 +191,9 @@ static bool apply(pt_graph *next, const pt_graph *last, const pt_edit *edit, pt_
     next->uses = next->links->uses;
     next->use_count = next->links->use_count;
     next->order = next->links->order;
+    next->has_instances = next->links->has_instances;
     return list_materials(next, err) && list_lights(next, err) && list_media(next, err) &&
-           pt_graph_list_keyframes(next, err);
+           check_copies(next, err) && pt_graph_list_keyframes(next, err);
 }
 
 pt_graph *pt_graph_apply(const pt_graph *graph, const pt_edit *edit, pt_error *err) {

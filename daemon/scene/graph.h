@@ -57,6 +57,7 @@ typedef struct {
 
     const pt_tracks *tracks; /* Or NULL. */
     uint32_t parent;         /* Or PT_NO_INDEX. */
+    uint32_t instancer;      /* Itself or its ancestor, if that has `instances`; or PT_NO_INDEX. */
     uint32_t material;       /* Replaces those of its mesh; or PT_NO_INDEX. */
     uint32_t id, category;
     uint32_t use;            /* For a node of a model, its row in `uses`; or PT_NO_INDEX. */
@@ -119,8 +120,9 @@ typedef struct {
     uint32_t object_count, material_count, use_count, light_count, medium_count;
     const uint32_t *order; /* The objects' numbers, with parents before their children. */
 
-    pt_point origin; /* What all that kernels see is measured from: see origin.c. */
-    bool animated;   /* Time changes more than a camera's own keys. */
+    pt_point origin;    /* What all that kernels see is measured from: see origin.c. */
+    bool animated;      /* Time changes more than a camera's own keys. */
+    bool has_instances; /* Any object has `instances`. */
     pt_timeline timeline;
     double duration; /* The timeline's. */
     pt_buffer keyed; /* pt_keyed_element */
@@ -185,6 +187,12 @@ static inline pt_transform pt_graph_root(const pt_graph *graph) {
 /* The object that a node of a model became. */
 static inline uint32_t pt_node_object(const pt_graph_use *use, uint32_t node) {
     return use->first_object + use->use->node_ranks[node];
+}
+
+/* How many times an object appears, or whatever has it as its parent. It may be PT_NO_INDEX. */
+static inline uint32_t pt_copy_count(const pt_graph *graph, uint32_t object) {
+    uint32_t instancer = object == PT_NO_INDEX ? object : graph->objects[object].instancer;
+    return instancer == PT_NO_INDEX ? 1 : graph->objects[instancer].object->instances->count;
 }
 
 static inline const pt_submesh *pt_object_submesh(const pt_graph_object *object, uint32_t number) {

@@ -23,7 +23,7 @@ static bool same_references(const pt_object *a, const pt_object *b) {
     return same_place(&a->element, &b->element) && same_key(a->parent, b->parent) &&
            same_key(a->material, b->material) && a->id == b->id && a->category == b->category &&
            a->use == b->use && a->variant == b->variant && a->animation == b->animation &&
-           a->loop == b->loop && a->moves == b->moves &&
+           a->loop == b->loop && a->moves == b->moves && !a->instances == !b->instances &&
            !a->element.keyframes == !b->element.keyframes;
 }
 
@@ -132,7 +132,9 @@ static void number_objects(linker *l) {
                               .use = use ? (uint32_t)(use - links->uses) : PT_NO_INDEX,
                               .first_material = use ? use->first_material : 0,
                               .variant = PT_NO_INDEX,
+                              .instancer = object->instances ? number : PT_NO_INDEX,
                               .moves = object->moves};
+        links->has_instances |= object->instances != NULL;
         if (object->element.keyframes)
             pt_buffer_append(&links->keyed_objects, &number, sizeof number);
         if (object->use)
@@ -154,7 +156,14 @@ static bool follow_references(linker *l, pt_error *err) {
     return true;
 }
 
-static void inherit(pt_graph_object *object, const pt_graph_object *parent) {
+static bool inherit(pt_graph_object *object, const pt_graph_object *parent, pt_error *err) {
+    if (object->instancer == PT_NO_INDEX)
+        object->instancer = parent->instancer;
+    else if (parent->instancer != PT_NO_INDEX)
+        return pt_fail(
+            err, PT_E_INVALID_PARAMS,
+            "objects.%.200s.instances: an ancestor has instances too, and they cannot be nested",
+            object->object->element.key);
     object->moves |= parent->moves;
     if (object->material == PT_NO_INDEX)
         object->material = parent->material;
@@ -162,6 +171,7 @@ static void inherit(pt_graph_object *object, const pt_graph_object *parent) {
         object->id = parent->id;
     if (object->object->category == PT_NO_INDEX)
         object->category = parent->category;
+    return true;
 }
 
 /* A topological sort. From each object it climbs to an ancestor that is already sorted and comes
@@ -189,8 +199,9 @@ static bool sort_by_ancestry(linker *l, pt_error *err) {
         for (uint32_t at = top; at != PT_NO_INDEX; at = visits[at].waiting_child) {
             visits[at].state = SORTED;
             *order++ = at;
-            if (objects[at].parent != PT_NO_INDEX)
-                inherit(&objects[at], &objects[objects[at].parent]);
+            if (objects[at].parent != PT_NO_INDEX &&
+                !inherit(&objects[at], &objects[objects[at].parent], err))
+                return false;
         }
     }
     return true;

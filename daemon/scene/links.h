@@ -13,6 +13,7 @@ typedef struct pt_links {
     uint32_t *order;
     pt_graph_use *uses;
     uint32_t use_count;
+    bool has_instances;
     pt_timeline timeline;    /* Of the models' channels alone. */
     pt_buffer keyed_objects; /* uint32_t: the numbers of those with keyframes. */
     pt_arena arena;

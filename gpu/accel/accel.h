@@ -33,6 +33,14 @@ static inline void pt_totals_add(pt_primitive_totals *sum, const pt_primitive_to
     sum->not_finite += more->not_finite;
 }
 
+/* An array of 4-byte numbers to upload, which may be NULL. */
+static inline pt_host_array pt_host_numbers(const void *array, size_t count) {
+    return (pt_host_array){.data = array, .bytes = array ? count * sizeof(float) : 0};
+}
+
+/* A box that holds the image of a box, with a little to spare. */
+pt_box pt_box_transformed(pt_box box, const pt_transform *transform);
+
 /* ---- A BLAS (bottom-level acceleration structure) that never changes ---- */
 
 typedef struct pt_blas pt_blas;

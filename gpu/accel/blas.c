@@ -23,13 +23,23 @@ static bool upload_ranges(pt_blas *blas, const pt_bvh *bvh, const pt_accel_memor
     return blas->ranges != NULL;
 }
 
+/* Spatial splits gain nothing on spheres, so a scene that is mostly a large cloud has none. */
+static uint64_t most_primitives_to_split(const pt_shape *shapes, uint32_t count) {
+    enum { LARGE_CLOUD = 1 << 16 };
+    uint64_t points = 0, others = 0;
+    for (uint32_t i = 0; i < count; i++)
+        *(shapes[i].is_points ? &points : &others) += shapes[i].primitive_count;
+    return points > PT_MAX(others, LARGE_CLOUD) ? 0 : PT_MOST_PRIMITIVES_TO_SPLIT;
+}
+
 static bool build_and_upload(pt_blas *blas, const pt_accel_memory *memory, const pt_shape *shapes,
                              pt_arena *scratch, pt_bvh *bvh, pt_error *err) {
     pt_flatten_params params = {
         .shapes = shapes, .shape_count = blas->shape_count, .shape_totals = blas->shape_totals};
     pt_primitive_list list;
+    bool splits = most_primitives_to_split(shapes, blas->shape_count) > 0;
     if (!pt_flatten(&params, scratch, &list, err) ||
-        !pt_bvh_build(bvh, list.primitives, list.count, true, memory->cancelled, err))
+        !pt_bvh_build(bvh, list.primitives, list.count, splits, memory->cancelled, err))
         return false;
     blas->node_count = PT_ITEM_COUNT(bvh->nodes, pt_node);
     blas->primitive_count = PT_ITEM_COUNT(bvh->primitives, pt_primitive);
@@ -72,7 +82,7 @@ static bool build_on_device(pt_blas *blas, const pt_accel_memory *memory, const 
 static bool build(pt_blas *blas, const pt_accel_memory *memory, const pt_shape *shapes,
                   pt_error *err) {
     if (pt_builds_on_device(memory->device->device, shapes, blas->shape_count,
-                            PT_MOST_PRIMITIVES_TO_SPLIT)) {
+                            most_primitives_to_split(shapes, blas->shape_count))) {
         if (build_on_device(blas, memory, shapes, err))
             return true;
         if (!pt_host_may_build_instead(memory, err))

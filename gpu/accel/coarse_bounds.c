@@ -9,6 +9,12 @@ static size_t cell_along(float value, float low, float high) {
     return (size_t)pt_clamp((value - low) / (high - low) * PT_COARSE_GRID, 0, PT_COARSE_GRID - 1);
 }
 
+static size_t cell_of(pt_vec3 point, const pt_box *whole) {
+    size_t cell = cell_along(point.x, whole->low.x, whole->high.x);
+    cell = cell * PT_COARSE_GRID + cell_along(point.y, whole->low.y, whole->high.y);
+    return cell * PT_COARSE_GRID + cell_along(point.z, whole->low.z, whole->high.z);
+}
+
 typedef struct {
     const pt_shape *shape;
     pt_box whole;
@@ -31,14 +37,13 @@ static void widen_cells(void *context, size_t begin, size_t end) {
         if (pt_shape_primitive(loop->shape, 0, (uint32_t)i, &p) != PT_SOUND)
             continue;
         if (loop->shape->is_sphere) {
-            own.cells[0] = pt_primitive_box(&p);
+            pt_box *cell = &own.cells[cell_of(pt_corner_a(&p), whole)];
+            *cell = pt_box_union(*cell, pt_primitive_box(&p));
             continue;
         }
         const pt_vec3 corners[3] = {pt_corner_a(&p), pt_corner_b(&p), pt_corner_c(&p)};
         for (const pt_vec3 *c = corners; c < corners + 3; c++) {
-            size_t cell = cell_along(c->x, whole->low.x, whole->high.x);
-            cell = cell * PT_COARSE_GRID + cell_along(c->y, whole->low.y, whole->high.y);
-            cell = cell * PT_COARSE_GRID + cell_along(c->z, whole->low.z, whole->high.z);
+            size_t cell = cell_of(*c, whole);
             own.cells[cell] = pt_box_with(own.cells[cell], *c);
         }
     }
@@ -60,13 +65,11 @@ static pt_box box_around(pt_vec3 center, pt_vec3 half) {
     return (pt_box){pt_sub(center, half), pt_add(center, half)};
 }
 
-pt_box pt_blas_coarse_bounds(const pt_blas *blas, const pt_transform *transform) {
-    const pt_coarse_bounds *coarse = blas->coarse;
+static pt_box bounds_of_cells(const pt_box *cells, size_t count, const pt_transform *transform) {
     pt_basis spans = {pt_abs(pt_narrow(transform->x)), pt_abs(pt_narrow(transform->y)),
                       pt_abs(pt_narrow(transform->z))};
     pt_box box = pt_empty_box();
-    for (const pt_box *cell = coarse->cells; cell < coarse->cells + PT_COUNT(coarse->cells);
-         cell++) {
+    for (const pt_box *cell = cells; cell < cells + count; cell++) {
         if (pt_box_is_empty(*cell))
             continue;
         /* The margin is for rays, which reach the mesh through a rounded inverse transform. */
@@ -77,6 +80,14 @@ pt_box pt_blas_coarse_bounds(const pt_blas *blas, const pt_transform *transform)
                        pt_from_local(&spans, half)));
     }
     return pt_box_grown(box, pt_box_reach(box) * 0x1p-20f);
+}
+
+pt_box pt_box_transformed(pt_box box, const pt_transform *transform) {
+    return bounds_of_cells(&box, 1, transform);
+}
+
+pt_box pt_blas_coarse_bounds(const pt_blas *blas, const pt_transform *transform) {
+    return bounds_of_cells(blas->coarse->cells, PT_COUNT(blas->coarse->cells), transform);
 }
 
 typedef struct {
@@ -91,16 +102,17 @@ static void widen_box(void *context, size_t begin, size_t end) {
     tight_loop *loop = context;
     const pt_shape *shape = loop->shape;
     const pt_vec4 *rows = loop->map.rows;
+    pt_vec3 stretch =
+        pt_v3(pt_length(pt_xyz(rows[0])), pt_length(pt_xyz(rows[1])), pt_length(pt_xyz(rows[2])));
     pt_box box = pt_empty_box();
     for (size_t i = begin; i < end; i++) {
         pt_vec3 corners[3];
-        if (!loop->all_sound && pt_shape_corners(shape, i, corners) != PT_SOUND)
+        if ((!loop->all_sound || shape->is_sphere) &&
+            pt_shape_corners(shape, i, corners) != PT_SOUND)
             continue;
         if (shape->is_sphere)
-            box = box_around(pt_affine_point(&loop->map, shape->center),
-                             pt_scale(pt_v3(pt_length(pt_xyz(rows[0])), pt_length(pt_xyz(rows[1])),
-                                            pt_length(pt_xyz(rows[2]))),
-                                      shape->radius));
+            box = pt_box_union(box, box_around(pt_affine_point(&loop->map, corners[0]),
+                                               pt_scale(stretch, corners[1].x)));
         for (size_t corner = 3 * i; !shape->is_sphere && corner < 3 * i + 3; corner++)
             box = pt_box_with(
                 box, pt_affine_point(&loop->map,

@@ -71,28 +71,31 @@ static uint32_t chunk_count(const builder *b) {
 }
 
 static bool upload_shapes(builder *b, pt_error *err) {
+    enum { POSITIONS, INDICES, RADII, COLORS, ARRAY_COUNT };
     uint32_t count = b->params.shape_count = b->given->shape_count;
     pt_shape *shapes = pt_arena_alloc(&b->scratch, count, sizeof *shapes, err);
     uint32_t *starts = pt_arena_alloc(&b->scratch, (size_t)count + 1, sizeof *starts, err);
-    pt_host_array *arrays = pt_arena_alloc(&b->scratch, count, 2 * sizeof *arrays, err);
+    pt_host_array *arrays = pt_arena_alloc(&b->scratch, count, ARRAY_COUNT * sizeof *arrays, err);
     if (!shapes || !starts || !arrays)
         return false;
     for (size_t i = 0; i < count; i++) {
         const pt_shape *shape = &b->given->shapes[i];
         starts[i + 1] = starts[i] + shape->primitive_count;
-        if (shape->is_sphere)
-            continue;
-        arrays[2 * i] = (pt_host_array){.data = shape->positions,
-                                        .bytes = shape->vertex_count * sizeof(float[3])};
-        arrays[2 * i + 1] = (pt_host_array){.data = shape->indices,
-                                            .bytes = shape->primitive_count * sizeof(uint32_t[3])};
+        pt_host_array *own = arrays + i * ARRAY_COUNT;
+        own[POSITIONS] = pt_host_numbers(shape->positions, (size_t)3 * shape->vertex_count);
+        own[INDICES] = pt_host_numbers(shape->indices, (size_t)3 * shape->primitive_count);
+        own[RADII] = pt_host_numbers(shape->radii, shape->vertex_count);
+        own[COLORS] = pt_host_numbers(shape->colors, shape->vertex_count);
     }
-    if (!pt_upload_arrays(&b->for_all, arrays, (size_t)2 * count, err))
+    if (!pt_upload_arrays(&b->for_all, arrays, (size_t)ARRAY_COUNT * count, err))
         return false;
     for (size_t i = 0; i < count; i++) {
         shapes[i] = b->given->shapes[i];
-        shapes[i].positions = arrays[2 * i].resident;
-        shapes[i].indices = arrays[2 * i + 1].resident;
+        const pt_host_array *own = arrays + i * ARRAY_COUNT;
+        shapes[i].positions = own[POSITIONS].resident;
+        shapes[i].indices = own[INDICES].resident;
+        shapes[i].radii = own[RADII].resident;
+        shapes[i].colors = own[COLORS].resident;
     }
     b->params.count = starts[count];
     b->params.shapes = pt_upload(&b->for_all, shapes, count * sizeof *shapes, err);

@@ -127,7 +127,7 @@ static void adopt_result(subtree *s, const pt_subtree_params *params,
                                            .degenerate = sums->degenerate,
                                            .not_finite = sums->not_finite};
     /* The kernel's box of a sphere has a margin. */
-    if (params->shapes->is_sphere && s->info.totals.sound)
+    if (params->shapes->is_sphere && !params->shapes->is_points && s->info.totals.sound)
         s->info.totals.box = pt_box_grown(
             pt_box_make(params->shapes->center, params->shapes->center), params->shapes->radius);
     s->info.looseness = sums->leaf_area > 0

@@ -27,7 +27,7 @@ static void write_primitives(void *context, size_t begin, size_t end) {
             pt_shape_primitive(loop->shape, loop->submesh, (uint32_t)i, primitive);
         counts[soundness]++;
         if (soundness == PT_SOUND)
-            box = pt_box_union(box, pt_primitive_bounds(primitive));
+            box = pt_box_union(box, pt_primitive_extent(primitive, loop->shape->is_points));
         else if (!loop->keep_unsound)
             primitive->rows[PT_WORD_INDEX].word = PT_NONE;
     }

@@ -8,6 +8,8 @@
 /* A refitted tree is built again once its nodes' area has grown by this factor. */
 static const double MAX_GROWTH = 1.3;
 
+enum { MOST_INSTANCES_TO_SPLIT = 1 << 18 };
+
 static void *copy_into(pt_arena *arena, const void *data, size_t bytes, pt_error *err) {
     void *copy = pt_arena_alloc(arena, bytes, 1, err);
     return copy && bytes ? memcpy(copy, data, bytes) : copy;
@@ -123,8 +125,9 @@ static bool make_tlas(pt_tlas *tlas, const pt_accel_memory *memory, const pt_tla
             inputs[count++] = pt_box_primitive(params->boxes[i], i);
     pt_top_level *top = &tlas->top;
     /* Spatial splits make a build several times slower. Among instances alone they gain little, so
-     * a scene that is being edited or animated does without. */
-    bool splits = !params->last || list.count > 0;
+     * a scene that is being edited or animated does without, as does one with very many. */
+    bool splits =
+        (!params->last || list.count > 0) && params->instance_count <= MOST_INSTANCES_TO_SPLIT;
     if (!pt_top_level_update(top, params->last ? &params->last->top : NULL, inputs, count, splits,
                              memory->host, memory->cancelled, err))
         return false;

@@ -82,8 +82,9 @@ typedef struct PT_ALIGNED {
 } pt_row;
 
 /* A triangle is stored by axis, so that a ray permutes the axes for its watertight test by address
- * alone. A sphere has its centre in corner a, and its radius in each coordinate of corner b. An
- * instance, in a leaf of the TLAS, has its bounding box in corners a and b. */
+ * alone. A sphere has its centre in corner a, its radius in each coordinate of corner b, and its
+ * colour in corner c. An instance, in a leaf of the TLAS, has its bounding box in corners a and b.
+ */
 typedef struct PT_ALIGNED {
     pt_row rows[3];
 } pt_primitive;

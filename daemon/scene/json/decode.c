@@ -89,6 +89,8 @@ static bool decode_globals(const pt_editor *editor, const cJSON *json, pt_scene_
                            pt_error *err) {
     const cJSON *camera = pt_json_get(json, "camera"), *bounds = pt_json_get(json, "bounds");
     pt_camera_keys_merge(&globals->camera, camera);
+    if (!pt_camera_check_intrinsics(camera, err))
+        return pt_fail_in(err, "camera");
     globals->z_up = pt_json_is(json, "up_axis", "z");
     globals->min_aspect = pt_json_number(camera, "min_aspect", 0);
     globals->has_bounds = bounds != NULL;

@@ -1,8 +1,6 @@
 /* From the checked JSON of an object to its typed element. */
 #include "base/text.h"
-#include "daemon/scene/json/camera.h"
 #include "daemon/scene/json/editor.h"
-#include "daemon/scene/json/lists.h"
 #include "daemon/scene/json/matrix.h"
 
 static bool decode_trs(const cJSON *json, pt_trs *trs, pt_error *err) {
@@ -15,86 +13,6 @@ static bool decode_trs(const cJSON *json, pt_trs *trs, pt_error *err) {
     trs->is_quaternion = pt_json_doubles(pt_json_get(json, "rotation"), trs->rotation, 4) == 4;
     return !trs->is_quaternion || pt_quaternion_length(trs->rotation) > 0 ||
            pt_fail(err, PT_E_INVALID_PARAMS, "rotation: a quaternion may not be all zeros");
-}
-
-/* A list that is raw text is the old entry's, which the patch has left alone. */
-static const pt_array *decode_list(const pt_editor *editor, const pt_document_entry *old,
-                                   cJSON *mesh, pt_mesh_array which, pt_error *err) {
-    cJSON *list = pt_json_get(mesh, pt_mesh_keys[which]);
-    pt_dtype type = which == PT_MESH_TRIANGLES ? PT_UINT32 : PT_FLOAT32;
-    uint32_t width = which == PT_MESH_UVS ? 2 : 3;
-    if (old && cJSON_IsRaw(list))
-        return pt_retain(old->arrays[which]);
-    if (!cJSON_IsString(list))
-        return pt_array_from_list(mesh, list, type, width, err);
-    const pt_file *file = pt_editor_file(editor, list->valuestring,
-                                         type == PT_UINT32 ? PT_ROLE_INDICES : PT_ROLE_FLOATS);
-    const pt_array *array = pt_array_from_file(file, type, width, err);
-    if (!array)
-        pt_error_prepend(err, "mesh.%s", pt_mesh_keys[which]);
-    return array;
-}
-
-static bool same_array(const pt_array *a, const pt_array *b) {
-    return a == b || (a && b && pt_same_digest(&a->digest, &b->digest));
-}
-
-static const pt_geometry *decode_mesh(const pt_editor *editor, const pt_document_entry *old,
-                                      pt_document_entry *entry, cJSON *mesh, pt_error *err) {
-    bool same = old != NULL;
-    for (pt_mesh_array which = 0; which < PT_MESH_ARRAY_COUNT; which++) {
-        if (pt_json_get(mesh, pt_mesh_keys[which])) {
-            entry->arrays[which] = decode_list(editor, old, mesh, which, err);
-            if (!entry->arrays[which])
-                return NULL;
-        }
-        same = same && same_array(old->arrays[which], entry->arrays[which]);
-    }
-    return same ? pt_retain(old->geometry) : pt_geometry_from_arrays(entry->arrays, err);
-}
-
-static bool decode_node(const pt_draft *draft, pt_document_entry *entry, pt_object *object,
-                        pt_error *err) {
-    const pt_model *model = draft->origin->model;
-    const cJSON *node = pt_model_use_item(draft->origin, PT_OBJECTS, draft->index);
-    double mesh = pt_json_number(node, "mesh", -1), skin = pt_json_number(node, "skin", -1);
-    object->skin = skin < 0 ? NULL : &model->skins[(size_t)skin];
-    object->mesh_origin = pt_json_point(node, "origin", 0);
-    if (mesh < 0)
-        return true;
-    entry->geometry = draft->old && draft->old->origin == draft->origin
-                          ? pt_retain(pt_entry_of(draft->old)->geometry)
-                          : pt_geometry_from_model(model, (uint32_t)mesh, err);
-    return entry->geometry != NULL;
-}
-
-static bool decode_geometry(const pt_editor *editor, const pt_draft *draft,
-                            pt_document_entry *entry, pt_object *object, pt_error *err) {
-    const cJSON *sphere = pt_json_get(entry->json, "sphere"),
-                *quad = pt_json_get(entry->json, "quad");
-    cJSON *mesh = pt_json_get(entry->json, "mesh");
-    int shapes = !!sphere + !!quad + !!mesh + !!pt_json_get(entry->json, "file");
-    if (shapes && draft->origin)
-        return pt_fail(err, PT_E_INVALID_PARAMS,
-                       "this is the key of a file's node, so it cannot have a shape of its own");
-    if (shapes > 1)
-        return pt_fail(err, PT_E_INVALID_PARAMS,
-                       "it may have only one of sphere, quad, mesh and file");
-    if (draft->origin)
-        return decode_node(draft, entry, object, err);
-    if (sphere)
-        entry->geometry = pt_geometry_sphere(pt_json_point(sphere, "center", 0),
-                                             pt_json_number(sphere, "radius", 1), err);
-    else if (quad)
-        entry->geometry =
-            pt_geometry_quad(pt_json_point(quad, "corner", 0), pt_json_point(quad, "u", 0),
-                             pt_json_point(quad, "v", 0), err);
-    else if (mesh)
-        entry->geometry =
-            decode_mesh(editor, draft->old ? pt_entry_of(draft->old) : NULL, entry, mesh, err);
-    else
-        return true;
-    return entry->geometry != NULL;
 }
 
 static bool decode_weights(pt_document_entry *entry, pt_object *object, pt_error *err) {
@@ -172,10 +90,10 @@ bool pt_decode_object(const pt_editor *editor, const pt_draft *draft, pt_object 
             return false;
     }
     if ((object->use && !find_animation(json, object->use->model, &object->animation, err)) ||
-        !decode_geometry(editor, draft, entry, object, err) ||
-        !decode_weights(entry, object, err) || !decode_trs(json, &object->trs, err))
+        !pt_decode_shape(editor, draft, object, err) ||
+        !pt_decode_fitting(editor, draft, object, err) || !decode_weights(entry, object, err) ||
+        !decode_trs(json, &object->trs, err))
         return pt_fail_in(err, "objects.%s", json->string);
-    object->geometry = entry->geometry;
     object->moves = has_moving_keyframes(object);
     object->trs.matrix = pt_object_matrix(object, object->trs.matrix);
     object->local = pt_transform_from_trs(&object->trs);

@@ -99,7 +99,8 @@ static bool may_have_stray_keys(const pt_editor *editor, const pt_graph *graph) 
 }
 
 static bool complete(pt_editor *editor, pt_document *document, pt_error *err) {
-    if (!pt_editor_check(editor, err) || !pt_editor_read_files(editor, err))
+    if (!pt_editor_check(editor, err) || !pt_editor_follow_up_axis(editor, err) ||
+        !pt_editor_read_files(editor, err))
         return false;
     /* What models bring is checked too, since the importer is not trusted. */
     if (!pt_editor_expand(editor, err) || !pt_editor_check(editor, err))
@@ -182,6 +183,18 @@ static cJSON *document_for_model(const char *path) {
         return json;
     cJSON_Delete(json);
     return NULL;
+}
+
+pt_graph *pt_graph_of_model(pt_cache *cache, pt_file_reference model, pt_error *err) {
+    const pt_import_policy unlimited = {.max_objects = PT_MAX_OBJECTS};
+    pt_editor editor = {.params = &(pt_document_params){.cache = cache, .policy = &unlimited}};
+    cJSON *json = document_for_model(model.path);
+    bool done = json ? pt_editor_take_document(&editor, json, err) : pt_no_room_for_document(err);
+    done = done && pt_file_set_add(&editor.files, model, err) && pt_editor_expand(&editor, err) &&
+           pt_editor_check(&editor, err);
+    pt_graph *graph = done ? pt_editor_make_graph(&editor, err) : NULL;
+    pt_editor_free(&editor);
+    return graph;
 }
 
 static bool import_document(const pt_document_params *params, const char *path,

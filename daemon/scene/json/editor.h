@@ -44,6 +44,8 @@ static inline uint32_t pt_draft_count(const pt_editor *editor, int kind) {
 
 /* Decodes the drafts, and applies them to the base's graph. */
 pt_graph *pt_editor_make_graph(pt_editor *editor, pt_error *err);
+/* The graph of a document that has only this model. */
+pt_graph *pt_graph_of_model(pt_cache *cache, pt_file_reference model, pt_error *err);
 
 /* ---- drafts.c. A pointer to a draft holds until the next of its kind is added. ---- */
 
@@ -85,14 +87,24 @@ const cJSON *pt_model_use_item(const pt_model_use *use, int kind, uint32_t index
 void pt_warn_of_stray_keys(const pt_graph *graph, pt_warnings *warnings);
 bool pt_check_object_count(uint64_t count, const pt_import_policy *policy, pt_error *err);
 
-/* ---- decode.c, and decode_object.c and decode_material.c for those kinds ---- */
+/* ---- decode.c, and decode_object.c, decode_shape.c and decode_material.c ---- */
 
 /* Gives a draft that has JSON its element. Drafts may be decoded on several threads at once. */
 bool pt_draft_decode(const pt_editor *editor, int kind, pt_draft *draft, pt_error *err);
 /* These fill in a zeroed element from its entry's JSON. */
 bool pt_decode_object(const pt_editor *editor, const pt_draft *draft, pt_object *object,
                       pt_error *err);
+bool pt_decode_shape(const pt_editor *editor, const pt_draft *draft, pt_object *object,
+                     pt_error *err);
 void pt_decode_material(const pt_editor *editor, pt_scene_material *material);
+
+/* ---- fitting.c ---- */
+
+/* Sets editor->z_up, and if the edit changes that, drafts the objects that depend on it. */
+bool pt_editor_follow_up_axis(pt_editor *editor, pt_error *err);
+/* For an object that has its geometry. */
+bool pt_decode_fitting(const pt_editor *editor, const pt_draft *draft, pt_object *object,
+                       pt_error *err);
 
 /* ---- ignored_keys.c ---- */
 

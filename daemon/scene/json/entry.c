@@ -4,10 +4,21 @@
 
 #define MAP_KEY(constant, name, srgb) #name "_texture",
 const char *const pt_map_keys[] = {PT_MAPS(MAP_KEY)};
-const char *const pt_mesh_keys[] = {[PT_MESH_POSITIONS] = "positions",
-                                    [PT_MESH_TRIANGLES] = "triangles",
-                                    [PT_MESH_NORMALS] = "normals",
-                                    [PT_MESH_UVS] = "uvs"};
+
+#define LIST_OF(shape, key, array)                                                                 \
+    { shape, key, shape "." key, array }
+const pt_list_key pt_list_keys[] = {
+    LIST_OF("mesh", "positions", PT_ARRAY_POSITIONS),
+    LIST_OF("mesh", "triangles", PT_ARRAY_TRIANGLES),
+    LIST_OF("mesh", "normals", PT_ARRAY_NORMALS),
+    LIST_OF("mesh", "uvs", PT_ARRAY_UVS),
+    LIST_OF("mesh", "colors", PT_ARRAY_COLORS),
+    LIST_OF("points", "positions", PT_ARRAY_POSITIONS),
+    LIST_OF("points", "radius", PT_ARRAY_RADII),
+    LIST_OF("points", "colors", PT_ARRAY_COLORS),
+    {.key = "instances", .name = "instances", .array = PT_ARRAY_INSTANCES},
+    {0},
+};
 
 const int pt_kinds_with_files[] = {PT_OBJECTS, PT_MATERIALS, PT_TOP_LEVEL, PT_MEDIA, PT_LOOKS, -1};
 
@@ -25,13 +36,14 @@ static void destroy(pt_counted *counted) {
     for (uint32_t i = 0; i < PT_ITEM_COUNT(entry->references, pt_file_reference); i++)
         pt_release(PT_ITEMS(entry->references, pt_file_reference)[i].file);
     pt_buffer_free(&entry->references);
-    for (int i = 0; i < PT_MESH_ARRAY_COUNT; i++)
+    for (int i = 0; i < PT_ARRAY_KIND_COUNT; i++)
         pt_release(entry->arrays[i]);
     pt_release(entry->geometry);
     pt_release(entry->use);
     pt_release(((pt_element *)counted)->origin);
     pt_release(((pt_element *)counted)->keyframes);
     pt_release(entry->camera_keyframes);
+    free(entry->fitting);
     free(entry->numbers);
     free(entry);
 }
@@ -50,7 +62,8 @@ void *pt_entry_create(size_t size, cJSON *json, pt_error *err) {
 }
 
 bool pt_entry_cache_text(pt_document_entry *entry, pt_error *err) {
-    if (entry->arrays[PT_MESH_POSITIONS] || !entry->json->string)
+    if (entry->arrays[PT_ARRAY_POSITIONS] || entry->arrays[PT_ARRAY_INSTANCES] ||
+        !entry->json->string)
         return true;
     /* The key ends at a zero byte, which JSON text never has. */
     pt_json_print_string(&entry->text, entry->json->string);
@@ -118,11 +131,13 @@ bool pt_entry_visit_paths(int kind, const cJSON *json, pt_path_visitor visit, vo
                           pt_error *err) {
     walk w = {.visit = visit, .context = context, .err = err, .good = true};
     if (kind == PT_OBJECTS) {
-        const cJSON *mesh = pt_json_get(json, "mesh");
         offer(&w, pt_json_get(json, "file"), PT_ROLE_MODEL);
-        for (int i = 0; mesh && i < PT_MESH_ARRAY_COUNT; i++)
-            offer(&w, pt_json_get(mesh, pt_mesh_keys[i]),
-                  i == PT_MESH_TRIANGLES ? PT_ROLE_INDICES : PT_ROLE_FLOATS);
+        for (const pt_list_key *key = pt_list_keys; key->key; key++) {
+            bool was_good = w.good;
+            offer(&w, pt_json_get(pt_list_parent(json, key), key->key), pt_list_role(key));
+            if (was_good && !w.good)
+                pt_error_prepend(err, "objects.%s.%s", json->string, key->name);
+        }
     } else if (kind == PT_MATERIALS) {
         for (int i = 0; i < PT_MAP_COUNT; i++)
             offer(&w, pt_json_get(pt_json_get(json, pt_map_keys[i]), "file"), PT_ROLE_TEXTURE);

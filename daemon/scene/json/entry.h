@@ -31,13 +31,14 @@ typedef struct {
 typedef struct {
     cJSON *json;       /* Its `string` is the key. */
     uint64_t sequence; /* Entries are printed in this order. */
-    /* The key and then the canonical text, as the hash takes them. Empty for an entry with an
-     * inline mesh, whose lists hold their own text. */
+    /* The key and then the canonical text, as the hash takes them. Empty for an entry with
+     * arrays, whose lists hold their own text. */
     pt_buffer text;
     pt_buffer references; /* pt_file_reference */
     /* What the element points to. */
-    const pt_array *arrays[PT_MESH_ARRAY_COUNT];
+    const pt_array *arrays[PT_ARRAY_KIND_COUNT];
     const pt_geometry *geometry;
+    pt_fitting *fitting;
     const pt_model_use *use;
     const pt_keyframes *camera_keyframes;
     void *numbers; /* Morph weights, or a ramp. */
@@ -54,7 +55,7 @@ bool pt_entry_cache_text(pt_document_entry *entry, pt_error *err);
 /* Appends the key, then `separator`, then the canonical text. */
 void pt_entry_print(const pt_document_entry *entry, const char *separator, pt_buffer *out);
 /* A copy of the JSON to edit, without the members that `patch`, which may be NULL, replaces or
- * removes. The lists of an inline mesh are not copied, but referred to. */
+ * removes. Lists that have become arrays are not copied, but referred to. */
 cJSON *pt_entry_copy_json(const pt_document_entry *entry, const cJSON *patch);
 /* An empty JSON object with this key, or NULL. */
 cJSON *pt_entry_new_json(const char *key);
@@ -62,9 +63,26 @@ cJSON *pt_entry_new_json(const char *key);
 /* The table that a member of the top level is, or PT_TOP_LEVEL if it is none. */
 int pt_table_named(const char *name);
 
-/* The keys of a mesh's lists, by pt_mesh_array; and of a material's textures, by PT_MAP_*. */
-extern const char *const pt_mesh_keys[PT_MESH_ARRAY_COUNT];
+/* The keys of a material's textures, by PT_MAP_*. */
 extern const char *const pt_map_keys[PT_MAP_COUNT];
+
+/* A key of an object that takes a list or an NPY file. */
+typedef struct {
+    const char *shape, *key; /* `shape` is the member that holds it, or NULL. */
+    const char *name;        /* Both, as a message names them. */
+    pt_array_kind array;
+} pt_list_key;
+
+/* In the order that the scene's hash takes their files. Ends in one without a key. */
+extern const pt_list_key pt_list_keys[];
+
+static inline cJSON *pt_list_parent(const cJSON *object, const pt_list_key *key) {
+    return key->shape ? pt_json_get(object, key->shape) : (cJSON *)object;
+}
+
+static inline pt_file_role pt_list_role(const pt_list_key *key) {
+    return key->array == PT_ARRAY_TRIANGLES ? PT_ROLE_INDICES : PT_ROLE_FLOATS;
+}
 
 /* The kinds of entry that can name files, in the order that the scene's hash takes those. Ends in
  * -1. */

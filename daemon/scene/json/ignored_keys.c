@@ -187,6 +187,13 @@ static void check_object(const subject *s, const pt_object *object, pt_warnings 
     if (!object->use)
         warn_of_chosen(s, KEYS("variant", "animation", "loop", "light_scale"),
                        "on an object without a file");
+    if (object->element.origin || !(object->use || object->geometry))
+        warn_of_chosen(s, KEYS("fit", "up_axis"),
+                       "on an object without a shape or file of its own");
+    if (!object->element.origin || !pt_is_points(object->geometry) ||
+        object->geometry->mesh->submeshes->radii)
+        warn_of_chosen(s, KEYS("point_radius"),
+                       "unless it is a file's node whose points have no radii");
     bool has_spare_weight = false;
     for (uint32_t i = object->weight_count ? pt_morph_target_count(object->geometry) : 0;
          i < object->weight_count; i++)
@@ -218,13 +225,28 @@ static void check_camera(const cJSON *json, pt_warnings *warnings) {
     if (pt_json_get(json, "matrix") && pt_json_get(json, "extrinsics"))
         pt_warn(warnings, "camera.matrix has no effect beside extrinsics");
     bool is_panorama = pt_json_is(json, "projection", "panoramic");
+    bool has_f_stop = pt_json_number(json, "f_stop", 0) > 0;
     if (is_panorama && pt_json_number(json, "aperture", 0) > 0)
         pt_warn(warnings, "camera.aperture has no effect in a panorama");
-    /* A camera that is copied from a reply has a matrix, and a fov whether or not that applies. */
-    if (pt_json_get(json, "fov") && !pt_json_get(json, "matrix") &&
-        (is_panorama || cJSON_IsObject(pt_json_get(json, "intrinsics"))))
-        pt_warn(warnings, "camera.fov has no effect %s",
-                is_panorama ? "in a panorama" : "beside intrinsics");
+    if (is_panorama && has_f_stop)
+        pt_warn(warnings, "camera.f_stop has no effect in a panorama");
+    pt_point shift = pt_json_point(json, "shift", 0);
+    if (is_panorama && (shift.x != 0 || shift.y != 0))
+        pt_warn(warnings, "camera.shift has no effect in a panorama");
+    /* A camera that is copied from a reply has a matrix, and these whether or not they apply. */
+    if (pt_json_get(json, "matrix"))
+        return;
+    const cJSON *intrinsics = pt_json_get(json, "intrinsics");
+    const char *lens = is_panorama                               ? "in a panorama"
+                       : intrinsics && !cJSON_IsNull(intrinsics) ? "beside intrinsics"
+                                                                 : NULL;
+    bool has_focal_length = pt_json_get(json, "focal_length");
+    if (pt_json_get(json, "fov") && (lens || has_focal_length))
+        pt_warn(warnings, "camera.fov has no effect %s", lens ? lens : "beside focal_length");
+    if (has_focal_length && lens && (is_panorama || !has_f_stop))
+        pt_warn(warnings, "camera.focal_length has no effect %s", lens);
+    if (!is_panorama && has_f_stop && pt_json_get(json, "aperture"))
+        pt_warn(warnings, "camera.aperture has no effect beside f_stop");
 }
 
 static void check_top_level(const cJSON *json, pt_warnings *warnings) {
@@ -256,18 +278,26 @@ static void check_entry(pt_document *out, int kind, const pt_element *element) {
         check_light(&s, (const void *)element);
     else if (kind == PT_MEDIA && medium->parent && !medium->grid && !medium->has_bounds)
         warn(&s, "parent", "on the place of a medium without bounds, which fills the scene");
+    else if (kind == PT_MEDIA && medium->parent &&
+             pt_graph_find_object(s.graph, medium->parent)->instancer != PT_NO_INDEX)
+        pt_warn(
+            s.warnings,
+            "media.%.200s appears once, since its parent's instances have no effect on a medium",
+            element->key);
 }
 
 static size_t warning_bytes(const pt_document *document) {
     return document->warnings.texts.size + document->warnings_when_timed.texts.size;
 }
 
-/* Whether only the entries that the edit touches can have ignored keys. Animations and skins are
- * bound in the links, so other links may give any object some. */
+/* Whether only the entries that the edit touches can have ignored keys. Animations, skins and
+ * instances are bound in the links, so other links may give any object or medium some. */
 static bool drafts_suffice(const pt_editor *editor, const pt_graph *graph, int kind) {
     const pt_document *base = editor->base;
+    bool needs_links =
+        (kind == PT_OBJECTS && graph->animated) || (kind == PT_MEDIA && graph->has_instances);
     return base && !base->has_ignored_keys[kind] &&
-           (kind != PT_OBJECTS || !graph->animated || base->graph->links == graph->links);
+           (!needs_links || base->graph->links == graph->links);
 }
 
 /* An edit checks only its own entries. If those have warnings, the whole table is checked, so that
@@ -329,6 +359,8 @@ static bool check_uvs(const pt_graph *graph, pt_warnings *warnings, pt_error *er
         for (uint32_t k = 0; object->visible && object->submeshes && k < object->submesh_count;
              k++) {
             const pt_submesh *submesh = &object->submeshes[k];
+            if (submesh->is_points)
+                continue;
             uint32_t material = pt_material_shown(object, submesh);
             unsigned absent =
                 (submesh->uvs ? 0 : FIRST_UVS) | (submesh->second_uvs ? 0 : SECOND_UVS);

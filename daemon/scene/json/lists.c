@@ -2,6 +2,17 @@
 
 #include <stdlib.h>
 
+/* The shape of each kind's NPY file. A list's colours all get an alpha, and a file's need none. */
+static const struct {
+    uint32_t rank, width;
+    const char *shape;
+} kinds[PT_ARRAY_KIND_COUNT] = {
+    [PT_ARRAY_POSITIONS] = {2, 3, "(n, 3)"},        [PT_ARRAY_TRIANGLES] = {2, 3, "(n, 3)"},
+    [PT_ARRAY_NORMALS] = {2, 3, "(n, 3)"},          [PT_ARRAY_UVS] = {2, 2, "(n, 2)"},
+    [PT_ARRAY_COLORS] = {2, 4, "(n, 3) or (n, 4)"}, [PT_ARRAY_RADII] = {1, 1, "(n,)"},
+    [PT_ARRAY_INSTANCES] = {3, 16, "(n, 4, 4)"},
+};
+
 typedef struct {
     pt_array array;
     pt_buffer text;      /* Of a list. */
@@ -16,27 +27,47 @@ static void destroy(pt_counted *counted) {
     free(stored);
 }
 
-static stored_array *create(pt_dtype type, uint32_t count, uint32_t width, size_t own_numbers,
+static stored_array *create(pt_array_kind kind, uint32_t count, uint32_t width, size_t own_numbers,
                             pt_error *err) {
     stored_array *stored = pt_alloc(1, sizeof *stored + own_numbers * sizeof(uint32_t), err);
     if (!stored)
         return NULL;
-    stored->array = (pt_array){.type = type, .count = count, .width = width};
+    stored->array = (pt_array){.type = kind == PT_ARRAY_TRIANGLES ? PT_UINT32 : PT_FLOAT32,
+                               .count = count,
+                               .width = width};
     pt_counted_init(&stored->array.counted, destroy);
     return stored;
 }
 
-const pt_array *pt_array_from_list(cJSON *object, cJSON *list, pt_dtype type, uint32_t width,
-                                   pt_error *err) {
-    uint32_t count = (uint32_t)cJSON_GetArraySize(list);
-    stored_array *stored = create(type, count, width, (size_t)count * width, err);
+static void read_item(const cJSON *item, pt_array_kind kind, double numbers[16]) {
+    numbers[0] = item->valuedouble;
+    numbers[3] = 1;
+    if (kind != PT_ARRAY_INSTANCES) {
+        pt_json_doubles(item, numbers, kinds[kind].width);
+        return;
+    }
+    size_t i = 0;
+    for (const cJSON *part = item->child; part; part = part->next, i++) {
+        if (cJSON_IsArray(part))
+            pt_json_doubles(part, numbers + 4 * i, 4);
+        else
+            numbers[i % 4 * 4 + i / 4] = part->valuedouble;
+    }
+}
+
+const pt_array *pt_array_from_list(cJSON *object, cJSON *list, pt_array_kind kind, pt_error *err) {
+    uint32_t count = (uint32_t)cJSON_GetArraySize(list), width = kinds[kind].width;
+    stored_array *stored = create(kind, count, width, (size_t)count * width, err);
     if (!stored)
         return NULL;
     uint32_t *out = stored->numbers;
-    for (const cJSON *row = list->child; row; row = row->next)
-        for (const cJSON *number = row->child; number; number = number->next)
-            *out++ = type == PT_UINT32 ? (uint32_t)number->valuedouble
-                                       : pt_float_bits((float)number->valuedouble);
+    double numbers[16] = {0};
+    for (const cJSON *item = list->child; item; item = item->next) {
+        read_item(item, kind, numbers);
+        for (size_t i = 0; i < width; i++)
+            *out++ = stored->array.type == PT_UINT32 ? (uint32_t)numbers[i]
+                                                     : pt_float_bits((float)numbers[i]);
+    }
     stored->array.data = stored->numbers;
     pt_digester digester;
     pt_digester_begin(&digester, "list");
@@ -56,24 +87,36 @@ const pt_array *pt_array_from_list(cJSON *object, cJSON *list, pt_dtype type, ui
     return &stored->array;
 }
 
-const pt_array *pt_array_from_file(const pt_file *file, pt_dtype type, uint32_t width,
-                                   pt_error *err) {
+static bool has_shape(const pt_imported_array *source, pt_array_kind kind) {
+    const uint32_t *shape = source->shape;
+    if (kind == PT_ARRAY_RADII)
+        return source->rank <= 2 && shape[1] == 1;
+    if (source->rank != kinds[kind].rank)
+        return false;
+    return kind == PT_ARRAY_INSTANCES
+               ? shape[1] == 4 && shape[2] == 4
+               : shape[1] == kinds[kind].width || (kind == PT_ARRAY_COLORS && shape[1] == 3);
+}
+
+const pt_array *pt_array_from_file(const pt_file *file, pt_array_kind kind, pt_error *err) {
     const pt_imported_array *source = &file->model->array;
-    if (source->rank != 2 || source->shape[1] != width) {
+    if (!has_shape(source, kind)) {
         pt_buffer shape = {0};
         for (uint32_t i = 0; i < source->rank; i++)
             pt_buffer_printf(&shape, "%s%u", i ? ", " : "", source->shape[i]);
-        pt_error_set(err, PT_E_INVALID_PARAMS, "%.300s has the shape (%s%s), and (n, %u) is needed",
+        pt_error_set(err, PT_E_INVALID_PARAMS, "%.300s has the shape (%s%s), and %s is needed",
                      file->model->path, pt_buffer_text(&shape), source->rank == 1 ? "," : "",
-                     width);
+                     kinds[kind].shape);
         pt_buffer_free(&shape);
         return NULL;
     }
-    stored_array *stored = create(type, source->shape[0], width, 0, err);
+    stored_array *stored =
+        create(kind, source->shape[0], source->shape[1] * source->shape[2], 0, err);
     if (!stored)
         return NULL;
     stored->file = pt_retain(file);
     stored->array.data = source->data;
+    stored->array.full_scale = source->full_scale;
     pt_digester digester;
     pt_digester_begin(&digester, "npy");
     pt_digester_add_text(&digester, file->model->hash);

@@ -1,12 +1,10 @@
-/* The lists of a document's meshes as arrays. Private to the codec. */
+/* The lists of a document's objects as arrays. Private to the codec. */
 #pragma once
 
 #include "daemon/scene/json/entry.h"
 
 /* From a checked list of rows in `object`. The list there is replaced by its text, which the array
  * holds: as cJSON nodes, each number costs 80 bytes, and would be printed again for every hash. */
-const pt_array *pt_array_from_list(cJSON *object, cJSON *list, pt_dtype type, uint32_t width,
-                                   pt_error *err);
-/* From an NPY file, which must have the shape (n, width). */
-const pt_array *pt_array_from_file(const pt_file *file, pt_dtype type, uint32_t width,
-                                   pt_error *err);
+const pt_array *pt_array_from_list(cJSON *object, cJSON *list, pt_array_kind kind, pt_error *err);
+/* From an NPY file, which must have the shape that this kind needs. */
+const pt_array *pt_array_from_file(const pt_file *file, pt_array_kind kind, pt_error *err);

@@ -300,10 +300,11 @@ bool pt_pose_distant_lights(const pt_posing *p, pt_error *err) {
     scene->sun_count = scene->environment.visible_suns = isnormal(pt_mean(suns->irradiance));
     for (uint32_t i = 0; i < p->graph->light_count; i++) {
         const pt_graph_light *light = &p->graph->lights[i];
-        if (light->light->type != PT_SUN_LIGHT)
+        /* A sun lights everything, so `instances` give only their first copy of it. */
+        if (light->light->type != PT_SUN_LIGHT || !pt_copy_count(p->graph, light->parent))
             continue;
         pt_sun sun = {.cap = cap_of(light->light->angle), .irradiance = light->intensity};
-        if (!pt_light_direction(p, light, PT_STEP_NOW, &sun.direction, err))
+        if (!pt_light_direction(p, light, 0, PT_STEP_NOW, &sun.direction, err))
             return false;
         sun.direction = pt_negate(sun.direction);
         if (isnormal(pt_mean(sun.irradiance)))

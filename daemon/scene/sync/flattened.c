@@ -30,7 +30,7 @@ static const pt_geometry *geometry_of(const flattening *f, uint32_t object) {
 
 static uint64_t size_of(const flattening *f, uint32_t number) {
     const pt_graph_object *object = &f->graph->objects[number];
-    return object->submeshes ? object->triangle_count : 1;
+    return object->triangle_count ? object->triangle_count : object->geometry->primitive_count;
 }
 
 /* Gives an object what it had in the last scene, as far as that still holds. */
@@ -177,6 +177,9 @@ static pt_subtree_params describe_subtree(const flattening *f, uint32_t number, 
         if (placement->source) {
             shapes[k].positions = placement->source->submeshes[k].positions;
             shapes[k].indices = placement->source->submeshes[k].vertices.indices;
+            shapes[k].radii = placement->source->submeshes[k].radii;
+            if (shapes[k].is_points)
+                shapes[k].colors = placement->source->submeshes[k].vertices.colors;
         }
     }
     return (pt_subtree_params){.topology = placement->topology->topology,

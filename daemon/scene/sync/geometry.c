@@ -3,6 +3,17 @@
 
 pt_shape pt_shape_of(const pt_geometry *geometry, const pt_submesh *submesh,
                      const pt_transform *to_world, bool mirrored) {
+    if (submesh && submesh->is_points)
+        return (pt_shape){.to_world = *to_world,
+                          .positions = submesh->positions,
+                          .radius = (float)geometry->radius,
+                          .radii = submesh->radii,
+                          .colors = submesh->colors,
+                          .scale = pt_transform_uniform_scale(to_world),
+                          .vertex_count = submesh->vertex_count,
+                          .primitive_count = submesh->vertex_count,
+                          .is_sphere = true,
+                          .is_points = true};
     if (submesh)
         return (pt_shape){.to_world = *to_world,
                           .positions = submesh->positions,
@@ -88,8 +99,9 @@ static bool prepare_instances(pt_geometry_sync *s, pt_error *err) {
         placement->blas = first->blas;
         for (uint32_t k = 0; k < placement->submesh_count; k++) {
             placement->submeshes[k].attributes = first->submeshes[k].attributes;
-            placement->submeshes[k].row = geometry->row_count++;
+            placement->submeshes[k].row = geometry->row_count + k;
         }
+        geometry->row_count += placement->submesh_count * pt_row_set_count(placement);
     }
     return true;
 }

@@ -55,7 +55,7 @@ typedef struct {
 typedef struct {
     pt_resource resource;
     struct {
-        const float *positions;
+        const float *positions, *radii;
         pt_vertex_source vertices;
     } submeshes[];
 } pt_mesh_source;
@@ -73,7 +73,11 @@ typedef struct {
     const pt_topology_resource *topology;
     const pt_mesh_source *source;
     /* For the other kinds: */
-    uint32_t instance;
+    uint32_t instance, copy_count; /* The first of the kernels' instances, and how many it has. */
+    uint32_t posed;                /* Its place in pt_instance_set.posed. */
+    /* Copies that are sampled as lights need rows of their own, since a row finds its lights. They
+     * follow those of the first copy. */
+    bool has_rows_for_copies;
     uint32_t first_user; /* The first object that is an instance of the same mesh. */
     const pt_blas_resource *blas;
 } pt_placement;
@@ -82,9 +86,10 @@ typedef struct pt_scene_geometry {
     pt_resource resource;
     pt_placement *placements;         /* One for each object. */
     uint32_t *visible, visible_count; /* The objects that are not PT_ABSENT, in order. */
-    uint32_t row_count, instance_count;
+    uint32_t row_count, instance_count, posed_count;
     uint32_t features;
-    bool has_deformed;
+    bool has_deformed, has_moving; /* The second is set by the first too. */
+    bool has_many_copies;
     uint64_t triangles;
     pt_primitive_totals of_instanced; /* With each mesh counted once. */
     struct {
@@ -103,6 +108,10 @@ typedef struct {
     const pt_scene_geometry *last; /* Or NULL. */
     pt_arena scratch;
 } pt_geometry_sync;
+
+static inline uint32_t pt_row_set_count(const pt_placement *placement) {
+    return placement->has_rows_for_copies ? placement->copy_count : 1;
+}
 
 static inline pt_object_change pt_change_of(const pt_sync_params *params, uint32_t object) {
     if (!params->last)
@@ -185,6 +194,7 @@ typedef struct {
 } pt_deformed_object;
 
 typedef struct {
+    bool is_single; /* It is rigid, and has no `instances`. */
     pt_transform world;
     pt_box tight_box;                   /* Empty until it has been measured. */
     const pt_deformed_object *deformed; /* Or NULL. */
@@ -199,8 +209,9 @@ typedef struct pt_instance_set {
     const pt_kernel_submesh *submeshes;
     pt_box bounds; /* Only at rest. */
     pt_primitive_totals of_deformed;
-    pt_posed_instance *posed; /* On the host, as are the boxes. */
-    pt_box *boxes;            /* Empty for an instance that is left out. */
+    pt_posed_instance
+        *posed;    /* For each object that is not flattened. On the host, as are the boxes. */
+    pt_box *boxes; /* Empty for an instance that is left out. */
     const pt_tlas *tlas;
 } pt_instance_set;
 
@@ -242,3 +253,45 @@ static inline uint32_t pt_mirrored_flag(const pt_posing *p, uint32_t object) {
     bool is_flattened = p->scene->geometry->placements[object].kind != PT_INSTANCED;
     return is_flattened && pt_mirrors(&now) ? PT_SUBMESH_MIRRORED : 0;
 }
+
+/* Without an inverse, rays at this time are sent to where they meet nothing. */
+static inline void pt_instance_set_transform(pt_instance *instance, const pt_transform *world,
+                                             const pt_transform *inverse) {
+    instance->to_world = pt_transform_narrow(world);
+    instance->to_object = inverse ? pt_transform_narrow(inverse)
+                                  : (pt_affine){{{1, 0, 0, 1e30f}, {0, 1, 0, 1e30f}, {0, 0, 1, 0}}};
+}
+
+static inline bool pt_box_is_in_reach(pt_box box) {
+    pt_vec3 sum = pt_add(box.low, box.high);
+    return pt_box_reach(box) <= 2 * PT_MAX_COORDINATE && !isnan(sum.x + sum.y + sum.z);
+}
+
+/* ---- copies.c ---- */
+
+/* Copy i has the world transform `outer` after matrix i after `inner`. */
+typedef struct {
+    const pt_array *matrices; /* NULL for what has no instances. It appears once, at `inner`. */
+    uint32_t count;
+    pt_transform outer, inner;
+} pt_copies;
+
+/* The copies of something that lies at `world`, and belongs to an object or to PT_NO_INDEX. */
+pt_copies pt_copies_of(const pt_posing *p, uint32_t object, uint32_t step, pt_transform world);
+pt_transform pt_copy_world(const pt_copies *copies, size_t number);
+
+/* The work of placing the copies of one object, of which there may be only one. */
+typedef struct {
+    uint32_t object, step_count;
+    uint32_t stride;     /* From one copy's first row to the next copy's. */
+    pt_instance shared;  /* All of the first instance but its transforms. */
+    const pt_blas *blas; /* NULL for a deformed mesh, which is already in the world. */
+    pt_box box;          /* Of what the BLAS holds. */
+    /* The results. A box is over all motion steps that rays can meet. It is empty if the copy is
+     * flat at all of them, as animators hide things by a scale of 0. */
+    pt_instance *instances;
+    pt_box *boxes;
+    pt_affine *motions; /* NULL if there is one motion step. */
+} pt_copy_task;
+
+bool pt_copies_place(const pt_posing *p, const pt_copy_task *task, pt_error *err);

@@ -3,7 +3,8 @@
 #include "daemon/scene/sync/steps.h"
 
 /* In a scene with instances, up to this many flattened primitives lie directly in the TLAS, which
- * saves rays an instance. More become one instance, so that moving the others leaves them alone. */
+ * saves rays an instance. More become one instance, so that moving the others leaves them alone.
+ * So do any beside very many instances, so that moving them does not build that TLAS again. */
 enum { MOST_PRIMITIVES_IN_TLAS = 4096 };
 
 typedef struct {
@@ -25,67 +26,57 @@ static pt_instance instance_in_place(pt_kernel_bvh bvh, uint32_t first_submesh) 
                          .first_step = PT_NONE};
 }
 
-/* The number that a rigid instance has in the last pose, if it is of the same mesh there. */
-static uint32_t previous_instance(const placing *c, uint32_t object) {
+/* The placement that a rigid instance has in the last pose, if it is of the same mesh there. */
+static const pt_placement *previous_placement(const placing *c, uint32_t object) {
     const pt_placement *now = &c->geometry->placements[object];
     if (!c->sync)
-        return now->instance;
+        return now;
     uint32_t previous = pt_change_of(c->sync, object).previous;
     const pt_placement *was =
         previous == PT_NO_INDEX ? NULL : &c->sync->last->geometry->placements[previous];
-    return was && was->blas == now->blas ? was->instance : PT_NONE;
+    return was && was->blas == now->blas ? was : NULL;
 }
 
-/* The box over all motion steps that rays can meet. It is empty if the instance is flat at all of
- * them, as animators hide things by a scale of 0. */
-static bool measure_instance(const placing *c, uint32_t object, uint32_t step_count, pt_box *box,
-                             pt_error *err) {
-    const pt_blas *blas = c->geometry->placements[object].blas->blas;
-    bool has_volume = false;
-    *box = pt_empty_box();
-    for (uint32_t step = 0; pt_blas_totals(blas)->sound && step < step_count; step++) {
-        if (step == PT_STEP_NEXT_FRAME)
-            continue;
-        pt_transform world = pt_posed(c->p, object, step), inverse;
-        pt_box part = pt_blas_coarse_bounds(blas, &world);
-        pt_vec3 sum = pt_add(part.low, part.high);
-        if (!(pt_box_reach(part) <= 2 * PT_MAX_COORDINATE) || isnan(sum.x + sum.y + sum.z))
-            return pt_too_far(&c->p->graph->objects[object], err);
-        *box = pt_box_union(*box, part);
-        has_volume |= pt_transform_invert(&world, &inverse);
+/* `task` has its `object`, `shared`, `blas` and `box`. */
+static bool place_copies(placing *c, pt_copy_task task, bool moves, pt_error *err) {
+    const pt_placement *placement = &c->geometry->placements[task.object];
+    task.step_count = moves ? c->p->step_count : 1;
+    task.instances = &c->instances[placement->instance];
+    task.boxes = &c->set->boxes[placement->instance];
+    task.stride = placement->has_rows_for_copies ? placement->submesh_count : 0;
+    if (task.step_count > 1) {
+        task.shared.first_step = PT_ITEM_COUNT(c->motions, pt_affine);
+        task.motions = pt_buffer_extend(&c->motions, (size_t)placement->copy_count *
+                                                         task.step_count * sizeof(pt_affine));
     }
-    if (!has_volume)
-        *box = pt_empty_box();
+    return pt_buffer_check(&c->motions, err) && pt_copies_place(c->p, &task, err);
+}
+
+static bool place_rigid(placing *c, uint32_t number, pt_error *err) {
+    const pt_graph_object *object = &c->p->graph->objects[number];
+    const pt_placement *placement = &c->geometry->placements[number];
+    const pt_blas *blas = placement->blas->blas;
+    pt_instance shared = instance_in_place(pt_blas_kernel(blas), placement->submeshes->row);
+    pt_transform now = pt_posed(c->p, number, PT_STEP_NOW), inverse;
+    pt_posed_instance *posed = &c->set->posed[placement->posed];
+    *posed = (pt_posed_instance){
+        .world = now, .tight_box = pt_empty_box(), .is_single = object->instancer == PT_NO_INDEX};
+    bool is_still = !object->moves || c->p->step_count == 1;
+    const pt_placement *was =
+        c->last && posed->is_single && is_still ? previous_placement(c, number) : NULL;
+    const pt_posed_instance *before = was ? &c->last->posed[was->posed] : NULL;
+    if (!before || !before->is_single || !pt_same_transform(&now, &before->world)) {
+        pt_copy_task task = {.object = number,
+                             .shared = shared,
+                             .blas = blas,
+                             .box = pt_box_padded(pt_blas_totals(blas)->box)};
+        return place_copies(c, task, object->moves, err);
+    }
+    *posed = *before;
+    pt_instance_set_transform(&shared, &now, pt_transform_invert(&now, &inverse) ? &inverse : NULL);
+    c->instances[placement->instance] = shared;
+    c->set->boxes[placement->instance] = c->last->boxes[was->instance];
     return true;
-}
-
-static bool place_rigid(placing *c, uint32_t object, pt_error *err) {
-    const pt_placement *placement = &c->geometry->placements[object];
-    uint32_t number = placement->instance;
-    uint32_t step_count = c->p->graph->objects[object].moves ? c->p->step_count : 1;
-    pt_transform now = pt_posed(c->p, object, PT_STEP_NOW), inverse;
-    pt_instance *instance = &c->instances[number];
-    *instance = instance_in_place(pt_blas_kernel(placement->blas->blas), placement->submeshes->row);
-    instance->to_world = pt_transform_narrow(&now);
-    /* Without an inverse, rays at this time are sent to where they meet nothing. */
-    instance->to_object = pt_transform_invert(&now, &inverse)
-                              ? pt_transform_narrow(&inverse)
-                              : (pt_affine){{{1, 0, 0, 1e30f}, {0, 1, 0, 1e30f}, {0, 0, 1, 0}}};
-    if (step_count > 1)
-        instance->first_step = PT_ITEM_COUNT(c->motions, pt_affine);
-    for (uint32_t step = 0; step_count > 1 && step < step_count; step++) {
-        pt_transform world = pt_posed(c->p, object, step);
-        pt_affine map = pt_transform_narrow(&world);
-        pt_buffer_append(&c->motions, &map, sizeof map);
-    }
-    uint32_t previous = c->last && step_count == 1 ? previous_instance(c, object) : PT_NONE;
-    if (previous != PT_NONE && pt_same_transform(&now, &c->last->posed[previous].world)) {
-        c->set->posed[number] = c->last->posed[previous];
-        c->set->boxes[number] = c->last->boxes[previous];
-        return true;
-    }
-    c->set->posed[number] = (pt_posed_instance){.world = now, .tight_box = pt_empty_box()};
-    return measure_instance(c, object, step_count, &c->set->boxes[number], err);
 }
 
 static bool place_deformed(placing *c, uint32_t object, pt_error *err) {
@@ -93,41 +84,75 @@ static bool place_deformed(placing *c, uint32_t object, pt_error *err) {
     const pt_deformed_object *deformed = pt_deformed_obtain(&c->set->resource, c->p, object, err);
     if (!deformed)
         return false;
-    c->instances[placement->instance] =
-        instance_in_place(deformed->blas.kernel, placement->submeshes->row);
-    c->set->posed[placement->instance].deformed = deformed;
+    pt_instance shared = instance_in_place(deformed->blas.kernel, placement->submeshes->row);
+    pt_primitive_totals totals = deformed->blas.totals;
+    uint32_t instancer = c->p->graph->objects[object].instancer;
+    if (instancer != PT_NO_INDEX)
+        totals.box = pt_empty_box();
+    pt_totals_add(&c->set->of_deformed, &totals);
+    c->set->posed[placement->posed].deformed = deformed;
+    if (instancer != PT_NO_INDEX)
+        return place_copies(
+            c, (pt_copy_task){.object = object, .shared = shared, .box = deformed->blas.box},
+            c->p->graph->objects[instancer].moves, err);
+    c->instances[placement->instance] = shared;
     c->set->boxes[placement->instance] = deformed->blas.box;
-    pt_totals_add(&c->set->of_deformed, &deformed->blas.totals);
+    return true;
+}
+
+/* Steps through 0 to count - 1 in a scattered order. */
+static size_t scattered(size_t i, size_t count) {
+    const uint64_t prime = 2654435761u;
+    return i * prime % count;
+}
+
+static const pt_shape *own_shapes(const placing *c, uint32_t object, pt_error *err) {
+    const pt_geometry *mesh = c->p->graph->objects[object].geometry;
+    pt_shape *shapes = pt_arena_alloc(c->p->scratch, pt_submesh_count(mesh), sizeof *shapes, err);
+    for (uint32_t k = 0; shapes && k < pt_submesh_count(mesh); k++)
+        shapes[k] = pt_shape_of(mesh, pt_submesh_at(mesh, k), &PT_IDENTITY, false);
+    return shapes;
+}
+
+/* Copies that are deformed, or have very many primitives in all, count with their boxes. */
+static bool widen_bounds(const placing *c, uint32_t object, pt_error *err) {
+    enum { MOST_COPIED_PRIMITIVES = 1 << 24 };
+    const pt_placement *placement = &c->geometry->placements[object];
+    pt_instance_set *set = c->set;
+    pt_posed_instance *posed = &set->posed[placement->posed];
+    uint64_t primitives =
+        c->p->graph->objects[object].geometry->primitive_count * placement->copy_count;
+    bool is_exact = posed->is_single || (!posed->deformed && primitives <= MOST_COPIED_PRIMITIVES);
+    pt_copies copies = pt_copies_of(c->p, object, PT_STEP_NOW, posed->world);
+    const pt_shape *shapes = NULL;
+    for (size_t i = 0; i < copies.count; i++) {
+        size_t copy = scattered(i, copies.count);
+        pt_box box = set->boxes[placement->instance + copy];
+        if (pt_box_is_empty(box) ||
+            pt_box_holds(pt_box_grown(set->bounds, pt_box_reach(box) * 0x1p-18f), box))
+            continue;
+        if (is_exact && (!posed->is_single || pt_box_is_empty(posed->tight_box))) {
+            shapes = shapes ? shapes : own_shapes(c, object, err);
+            if (!shapes)
+                return false;
+            pt_transform world = pt_copy_world(&copies, copy);
+            posed->tight_box = pt_blas_tight_bounds(placement->blas->blas, shapes, &world);
+        }
+        set->bounds = pt_box_union(set->bounds, is_exact ? posed->tight_box : box);
+    }
     return true;
 }
 
 /* Widens the bounds to touch every rigid instance. Only those that might stick out of the bounds so
  * far have their triangles visited, and taking them in a scattered order keeps those few. */
 static bool tighten_bounds(const placing *c, pt_error *err) {
-    const uint64_t prime = 2654435761u;
     const pt_scene_geometry *geometry = c->geometry;
-    pt_instance_set *set = c->set;
     for (size_t i = 0; i < geometry->visible_count; i++) {
-        uint32_t object = geometry->visible[i * prime % geometry->visible_count];
-        const pt_placement *placement = &geometry->placements[object];
-        if (placement->kind != PT_INSTANCED)
-            continue;
-        pt_box box = set->boxes[placement->instance];
-        if (pt_box_is_empty(box) ||
-            pt_box_holds(pt_box_grown(set->bounds, pt_box_reach(box) * 0x1p-18f), box))
-            continue;
-        pt_posed_instance *posed = &set->posed[placement->instance];
-        if (pt_box_is_empty(posed->tight_box)) {
-            const pt_geometry *mesh = c->p->graph->objects[object].geometry;
-            pt_shape *shapes =
-                pt_arena_alloc(c->p->scratch, placement->submesh_count, sizeof *shapes, err);
-            if (!shapes)
-                return false;
-            for (uint32_t k = 0; k < placement->submesh_count; k++)
-                shapes[k] = pt_shape_of(mesh, pt_submesh_at(mesh, k), &PT_IDENTITY, false);
-            posed->tight_box = pt_blas_tight_bounds(placement->blas->blas, shapes, &posed->world);
-        }
-        set->bounds = pt_box_union(set->bounds, posed->tight_box);
+        uint32_t object = geometry->visible[scattered(i, geometry->visible_count)];
+        bool is_copied = c->p->graph->objects[object].instancer != PT_NO_INDEX;
+        if ((is_copied || geometry->placements[object].kind == PT_INSTANCED) &&
+            !widen_bounds(c, object, err))
+            return false;
     }
     return true;
 }
@@ -161,10 +186,12 @@ static bool list_flattened_shapes(const placing *c, pt_tlas_params *params, pt_e
 static bool place_instances(placing *c, pt_error *err) {
     const pt_scene_geometry *geometry = c->geometry;
     pt_instance_set *set = c->set;
-    bool flattened_is_instance = geometry->flattened.totals.sound > MOST_PRIMITIVES_IN_TLAS;
+    bool flattened_is_instance = geometry->flattened.totals.sound >
+                                 (geometry->has_many_copies ? 0 : MOST_PRIMITIVES_IN_TLAS);
     uint32_t count = geometry->instance_count + flattened_is_instance;
     c->instances = pt_arena_alloc(c->p->scratch, count, sizeof *c->instances, err);
-    set->posed = pt_arena_alloc(&set->resource.host, count, sizeof *set->posed, err);
+    set->posed =
+        pt_arena_alloc(&set->resource.host, geometry->posed_count, sizeof *set->posed, err);
     set->boxes = pt_arena_alloc(&set->resource.host, count, sizeof *set->boxes, err);
     if (!c->instances || !set->posed || !set->boxes)
         return false;
@@ -184,7 +211,7 @@ static bool place_instances(placing *c, pt_error *err) {
         return false;
     }
     pt_accel_memory memory = pt_accel_memory_of(&set->resource);
-    set->tlas = pt_buffer_check(&c->motions, err) ? pt_tlas_create(&memory, &params, err) : NULL;
+    set->tlas = pt_tlas_create(&memory, &params, err);
     if (!set->tlas)
         return false;
     set->world = pt_tlas_kernel(set->tlas);
@@ -198,7 +225,7 @@ static void bind_object(const placing *c, uint32_t number, pt_kernel_submesh *ro
     const pt_graph_object *object = &c->p->graph->objects[number];
     const pt_placement *placement = &c->geometry->placements[number];
     const pt_deformed_object *deformed =
-        placement->kind == PT_DEFORMED ? c->set->posed[placement->instance].deformed : NULL;
+        placement->kind == PT_DEFORMED ? c->set->posed[placement->posed].deformed : NULL;
     uint32_t mirrored = pt_mirrored_flag(c->p, number);
     for (uint32_t k = 0; k < placement->submesh_count; k++) {
         const pt_placed_submesh *submesh = &placement->submeshes[k];
@@ -215,6 +242,12 @@ static void bind_object(const placing *c, uint32_t number, pt_kernel_submesh *ro
             .corners = attributes->corners,
             .object_id = object->id,
             .object = number};
+        uint32_t lights = pt_primitive_count(pt_object_submesh(object, k));
+        for (uint32_t copy = 1; copy < pt_row_set_count(placement); copy++) {
+            pt_kernel_submesh *row = &rows[submesh->row + copy * placement->submesh_count];
+            *row = rows[submesh->row];
+            row->first_light += row->first_light == PT_NONE ? 0 : copy * lights;
+        }
     }
 }
 

@@ -1,5 +1,6 @@
 /* Chooses how each object is placed, and what its submeshes are bound to. An object is an instance
- * only where an animation moves it, or where flattening would cost real memory. */
+ * only where it has `instances`, where time moves it, or where flattening would cost real memory.
+ */
 #include "daemon/scene/sync/geometry.h"
 
 #include <inttypes.h>
@@ -9,12 +10,15 @@ enum {
      */
     FLATTENING_BUDGET = 2000000,
     ALWAYS_FLATTENED = 16, /* A mesh with so few triangles costs little more as a copy. */
+    /* The copies of an emitting submesh are sampled as lights up to this many primitives in all. */
+    MOST_COPIED_LIGHTS = 1 << 22,
+    MANY_COPIES = 4096,
 };
 
-/* The visible objects that show one mesh of a model in one variant. */
+/* The visible objects that show one mesh of a model in one variant, or equal solids. */
 typedef struct {
-    const pt_submesh *mesh; /* Its first submesh. */
-    uint32_t variant, count;
+    const pt_graph_object *first;
+    uint32_t count;
     uint32_t first_instanced; /* An object, or PT_NONE. */
 } mesh_users;
 
@@ -26,18 +30,29 @@ typedef struct {
     uint64_t repeated_triangles; /* What flattening all repeated meshes would add. */
 } layout;
 
-/* NULL for an object whose geometry is not a model's, and so is its own. */
+static bool may_share(const pt_graph_object *object) {
+    return object->submesh_count &&
+           (object->use != PT_NO_INDEX ? object->triangle_count || !pt_is_points(object->geometry)
+                                       : object->geometry->is_solid);
+}
+
+static bool show_same_mesh(const pt_graph_object *a, const pt_graph_object *b) {
+    return a->use == PT_NO_INDEX ? pt_same_digest(&a->geometry->digest, &b->geometry->digest)
+                                 : a->submeshes == b->submeshes && a->variant == b->variant;
+}
+
+/* NULL for an object whose geometry is its own. */
 static mesh_users *users_of(const layout *l, const pt_graph_object *object) {
-    if (object->use == PT_NO_INDEX)
+    if (!may_share(object))
         return NULL;
-    const pt_submesh *mesh = object->submeshes;
-    size_t at = ((uintptr_t)mesh + object->variant) * 0x9e3779b97f4a7c15u >> 32;
-    for (;; at++) {
+    size_t identity = (uintptr_t)object->submeshes + object->variant;
+    if (object->use == PT_NO_INDEX)
+        memcpy(&identity, object->geometry->digest.bytes, sizeof identity);
+    for (size_t at = identity * 0x9e3779b97f4a7c15u >> 32;; at++) {
         mesh_users *users = &l->set[at & (l->capacity - 1)];
-        if (!users->mesh)
-            *users =
-                (mesh_users){.mesh = mesh, .variant = object->variant, .first_instanced = PT_NONE};
-        if (users->mesh == mesh && users->variant == object->variant)
+        if (!users->first)
+            *users = (mesh_users){.first = object, .first_instanced = PT_NONE};
+        if (show_same_mesh(users->first, object))
             return users;
     }
 }
@@ -48,13 +63,12 @@ static void bind_materials(layout *l, const pt_graph_object *object, pt_placemen
         const pt_submesh *submesh = pt_object_submesh(object, i);
         uint32_t material = placement->submeshes[i].material = pt_material_shown(object, submesh);
         placement->material_flags |= l->s->materials[material].base.flags;
-        geometry->features |= !submesh          ? PT_FEATURE_SHAPES
-                              : submesh->colors ? PT_FEATURE_MATERIALS
-                                                : 0;
+        geometry->features |= (pt_has_triangles(submesh) ? 0 : PT_FEATURE_SHAPES) |
+                              (submesh && submesh->colors ? PT_FEATURE_MATERIALS : 0);
     }
     uint64_t triangles = object->triangle_count;
     mesh_users *users = users_of(l, object);
-    geometry->triangles += triangles;
+    geometry->triangles += triangles * placement->copy_count;
     l->repeated_triangles += users && users->count++ ? triangles : 0;
 }
 
@@ -62,13 +76,13 @@ static bool list_objects(layout *l, pt_error *err) {
     const pt_graph *graph = l->graph;
     pt_scene_geometry *geometry = l->s->geometry;
     pt_arena *arena = &geometry->resource.host;
-    size_t submesh_count = 0, from_models = 0;
+    size_t submesh_count = 0, sharing = 0;
     for (uint32_t i = 0; i < graph->object_count; i++) {
         uint32_t count = graph->objects[i].submesh_count;
         submesh_count += count;
-        from_models += count && graph->objects[i].use != PT_NO_INDEX;
+        sharing += may_share(&graph->objects[i]);
     }
-    for (l->capacity = 1; l->capacity <= 2 * from_models;)
+    for (l->capacity = 1; l->capacity <= 2 * sharing;)
         l->capacity *= 2;
     l->set = pt_arena_alloc(&l->s->scratch, l->capacity, sizeof *l->set, err);
     geometry->placements = pt_arena_alloc(arena, graph->object_count, sizeof(pt_placement), err);
@@ -84,9 +98,10 @@ static bool list_objects(layout *l, pt_error *err) {
                                     .first_static_shape = PT_NONE,
                                     .subtree = PT_NONE,
                                     .instance = PT_NONE,
+                                    .copy_count = pt_copy_count(graph, i),
                                     .first_user = i};
         submeshes += placement->submesh_count;
-        if (object->visible && placement->submesh_count) {
+        if (object->visible && placement->submesh_count && placement->copy_count) {
             geometry->visible[geometry->visible_count++] = i;
             bind_materials(l, object, placement);
         }
@@ -97,7 +112,7 @@ static bool list_objects(layout *l, pt_error *err) {
 static bool wants_instance(const layout *l, const pt_graph_object *object,
                            uint32_t material_flags) {
     const pt_transform *world = &object->world;
-    if (object->submeshes) {
+    if (pt_has_triangles(object->submeshes)) {
         /* An emitter gains nothing, as its triangles are stored for light sampling anyway. */
         if (l->repeated_triangles <= FLATTENING_BUDGET ||
             object->triangle_count <= ALWAYS_FLATTENED || (material_flags & PT_MATERIAL_EMITS))
@@ -117,8 +132,9 @@ static pt_placement_kind choose_kind(const layout *l, const pt_graph_object *obj
     if (object->deforms)
         return PT_DEFORMED;
     pt_transform inverse;
-    return object->moves || (wants_instance(l, object, material_flags) &&
-                             pt_transform_invert(&object->world, &inverse))
+    return object->moves || object->instancer != PT_NO_INDEX ||
+                   (wants_instance(l, object, material_flags) &&
+                    pt_transform_invert(&object->world, &inverse))
                ? PT_INSTANCED
                : PT_FLATTENED;
 }
@@ -127,7 +143,7 @@ static pt_placement_kind choose_kind(const layout *l, const pt_graph_object *obj
 static uint32_t needs_for(uint32_t needs, const pt_submesh *submesh, const pt_material *material) {
     static const uint32_t directed[] = {PT_MAP_NORMAL, PT_MAP_COAT_NORMAL, PT_MAP_ANISOTROPY};
     uint32_t flags = material->base.flags;
-    if (!submesh)
+    if (!pt_has_triangles(submesh))
         return 0;
     for (size_t i = 0; i < PT_COUNT(directed) && !(needs & PT_NEEDS_TANGENTS); i++) {
         bool wanted = directed[i] == PT_MAP_ANISOTROPY ? material->rich.anisotropy > 0
@@ -151,8 +167,13 @@ static bool place_object(layout *l, uint32_t number, pt_error *err) {
     pt_placement *placement = &geometry->placements[number];
     placement->kind = choose_kind(l, object, placement->material_flags);
     geometry->has_deformed |= placement->kind == PT_DEFORMED;
-    if (placement->kind != PT_FLATTENED)
-        placement->instance = geometry->instance_count++;
+    geometry->has_moving |= placement->kind == PT_DEFORMED || object->moves;
+    geometry->has_many_copies |= placement->copy_count > MANY_COPIES;
+    if (placement->kind != PT_FLATTENED) {
+        placement->posed = geometry->posed_count++;
+        placement->instance = geometry->instance_count;
+        geometry->instance_count += placement->copy_count;
+    }
     mesh_users *users = placement->kind == PT_INSTANCED ? users_of(l, object) : NULL;
     if (users) {
         users->first_instanced = PT_MIN(users->first_instanced, number);
@@ -171,11 +192,6 @@ static bool place_object(layout *l, uint32_t number, pt_error *err) {
            pt_too_far(object, err);
 }
 
-static uint32_t primitive_count(const pt_graph_object *object, uint32_t submesh) {
-    const pt_submesh *part = pt_object_submesh(object, submesh);
-    return part ? part->triangle_count : 1;
-}
-
 /* Numbers the primitives of one BLAS, which holds these objects' submeshes of one kind. Ids break
  * ties and seed alpha tests, so this order is part of a picture's bits: submeshes with corner
  * attributes come first. */
@@ -189,7 +205,7 @@ static void number_primitives(const layout *l, const uint32_t *objects, uint32_t
                 if (((placement->submeshes[k].needs & PT_NEEDS_CORNERS) == 0) != plain)
                     continue;
                 placement->submeshes[k].first_id = id;
-                id += primitive_count(&l->graph->objects[objects[i]], k);
+                id += pt_primitive_count(pt_object_submesh(&l->graph->objects[objects[i]], k));
             }
         }
     }
@@ -197,11 +213,13 @@ static void number_primitives(const layout *l, const uint32_t *objects, uint32_t
 
 /* Light sampling leaves out an instanced sphere whose emission varies, since a sphere light cannot
  * follow a texture that turns with the instance. */
-static bool is_sampled(const pt_placement *placement, const pt_graph_object *object,
-                       uint32_t flags) {
+static bool is_sampled(const pt_placement *placement, const pt_submesh *submesh, uint32_t flags) {
     bool varies = flags & (1u << PT_MAP_EMISSIVE | PT_MATERIAL_MASK | PT_MATERIAL_BLEND);
-    return (flags & PT_MATERIAL_EMITS) &&
-           !(varies && !object->submeshes && placement->kind == PT_INSTANCED);
+    bool are_too_many =
+        placement->copy_count > 1 &&
+        (uint64_t)placement->copy_count * pt_primitive_count(submesh) > MOST_COPIED_LIGHTS;
+    return (flags & PT_MATERIAL_EMITS) && !are_too_many &&
+           !(varies && !pt_has_triangles(submesh) && placement->kind == PT_INSTANCED);
 }
 
 static bool number_all(const layout *l, pt_error *err) {
@@ -211,21 +229,25 @@ static bool number_all(const layout *l, pt_error *err) {
     for (uint32_t i = 0; i < geometry->visible_count; i++) {
         uint32_t number = geometry->visible[i];
         const pt_graph_object *object = &l->graph->objects[number];
-        const pt_placement *placement = &geometry->placements[number];
+        pt_placement *placement = &geometry->placements[number];
         const pt_placed_submesh *shared = geometry->placements[placement->first_user].submeshes;
         if (placement->kind != PT_FLATTENED && placement->first_user == number)
             number_primitives(l, &number, 1, placement->kind);
-        stored += placement->first_user == number ? object->triangle_count : 0;
-        rows += placement->submesh_count;
+        stored += placement->first_user == number && object->submeshes
+                      ? object->geometry->primitive_count
+                      : 0;
         for (uint32_t k = 0; k < placement->submesh_count; k++) {
             pt_placed_submesh *submesh = &placement->submeshes[k];
             submesh->needs = shared[k].needs;
             submesh->first_id = shared[k].first_id;
+            const pt_submesh *part = pt_object_submesh(object, k);
             bool sampled =
-                is_sampled(placement, object, l->s->materials[submesh->material].base.flags);
+                is_sampled(placement, part, l->s->materials[submesh->material].base.flags);
             submesh->first_light = sampled ? (uint32_t)lights : PT_NONE;
-            lights += sampled ? primitive_count(object, k) : 0;
+            lights += sampled ? (uint64_t)pt_primitive_count(part) * placement->copy_count : 0;
+            placement->has_rows_for_copies |= sampled;
         }
+        rows += (uint64_t)placement->submesh_count * pt_row_set_count(placement);
     }
     uint64_t most = l->s->params->max_triangles;
     return (stored <= most && stored + rows < PT_NONE && lights < PT_NONE) ||

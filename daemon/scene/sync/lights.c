@@ -12,7 +12,8 @@ typedef struct {
     const pt_geometry *geometry;
     uint32_t number;
     const pt_submesh *submesh; /* Before any deformation. NULL for a sphere. */
-    pt_shape shapes[PT_MAX_MOTION_STEPS];
+    pt_copies copies[PT_MAX_MOTION_STEPS];
+    bool is_mirrored; /* For a deformed mesh: its own transform has mirrored it. */
     const pt_deformed_object *deformed; /* Or NULL. */
     const pt_scene_material *given;
     const pt_material *material;
@@ -41,25 +42,25 @@ static void describe_emitter(const light_list *list, uint32_t object, uint32_t n
     e->number = number;
     e->submesh = pt_submesh_at(e->geometry, number);
     e->deformed = placement->kind == PT_DEFORMED
-                      ? p->pose->instances->posed[placement->instance].deformed
+                      ? p->pose->instances->posed[placement->posed].deformed
                       : NULL;
     e->given = p->graph->materials[material].material;
     e->material = &p->scene->materials->materials[material];
     uint32_t flags = e->material->base.flags;
     bool varies = flags & (1u << PT_MAP_EMISSIVE | PT_MATERIAL_MASK | PT_MATERIAL_BLEND);
-    e->light = (pt_light){.flags = (e->submesh ? PT_LIGHT_TRIANGLE : PT_LIGHT_SPHERE) |
-                                   (flags & PT_MATERIAL_DOUBLE_SIDED ? PT_LIGHT_DOUBLE_SIDED : 0) |
-                                   (varies ? PT_LIGHT_TEXTURED : 0) |
-                                   (placement->kind == PT_INSTANCED ? PT_LIGHT_INSTANCED : 0) |
-                                   material << PT_LIGHT_MATERIAL_SHIFT,
-                          .radiance = e->material->emission.radiance};
+    bool is_instanced =
+        placement->kind == PT_INSTANCED || p->graph->objects[object].instancer != PT_NO_INDEX;
+    e->light = (pt_light){
+        .flags = (pt_has_triangles(e->submesh) ? PT_LIGHT_TRIANGLE : PT_LIGHT_SPHERE) |
+                 (flags & PT_MATERIAL_DOUBLE_SIDED ? PT_LIGHT_DOUBLE_SIDED : 0) |
+                 (varies ? PT_LIGHT_TEXTURED : 0) | (is_instanced ? PT_LIGHT_INSTANCED : 0) |
+                 material << PT_LIGHT_MATERIAL_SHIFT,
+        .radiance = e->material->emission.radiance};
     pt_transform now = pt_posed(p, object, PT_STEP_NOW);
-    for (uint32_t step = 0; step < list->step_count; step++) {
-        pt_transform world = e->deformed ? PT_IDENTITY : pt_posed(p, object, step);
-        const pt_submesh *submesh =
-            e->deformed ? &e->deformed->meshes[step]->submeshes[number] : e->submesh;
-        e->shapes[step] = pt_shape_of(e->geometry, submesh, &world, pt_mirrors(&now));
-    }
+    e->is_mirrored = e->deformed && pt_mirrors(&now);
+    for (uint32_t step = 0; step < list->step_count; step++)
+        e->copies[step] =
+            pt_copies_of(p, object, step, e->deformed ? PT_IDENTITY : pt_posed(p, object, step));
 }
 
 typedef bool (*emitter_visitor)(light_list *list, const emitter *e, pt_error *err);
@@ -83,7 +84,7 @@ static bool visit_emitters(light_list *list, emitter_visitor visit, pt_error *er
 }
 
 static bool has_emissive_map(const emitter *e) {
-    return e->submesh && e->given->maps[PT_MAP_EMISSIVE].file;
+    return pt_has_triangles(e->submesh) && e->given->maps[PT_MAP_EMISSIVE].file;
 }
 
 /* What the brightness of an emitter's triangles depends on, wherever they are. */
@@ -105,12 +106,12 @@ static bool hash_emitter(light_list *list, const emitter *e, pt_error *err) {
     PT_DIGESTER_ADD(list->digester, e->light);
     if (e->deformed)
         PT_DIGESTER_ADD(list->digester, e->deformed->resource.key);
-    /* All of a shape but its arrays, whose addresses say nothing. */
+    if (e->copies->matrices)
+        PT_DIGESTER_ADD(list->digester, e->copies->matrices->digest);
     for (uint32_t step = 0; step < list->step_count; step++) {
-        const pt_shape *shape = &e->shapes[step];
-        PT_DIGESTER_ADD(list->digester, shape->to_world);
-        PT_DIGESTER_ADD(list->digester, shape->center);
-        PT_DIGESTER_ADD(list->digester, shape->radius);
+        PT_DIGESTER_ADD(list->digester, e->copies[step].inner);
+        if (e->copies->matrices)
+            PT_DIGESTER_ADD(list->digester, e->copies[step].outer);
     }
     return true;
 }
@@ -196,16 +197,22 @@ static uint32_t add_light(light_list *list, pt_light *steps, float share) {
     return PT_ITEM_COUNT(list->steps[PT_STEP_NOW], pt_light) - 1;
 }
 
-static bool add_emitter(light_list *list, const emitter *e, pt_error *err) {
-    const float *means = has_emissive_map(e) ? obtain_means(list, e, err) : NULL;
-    if (has_emissive_map(e) && !means)
-        return false;
-    for (size_t i = 0; i < e->shapes->primitive_count; i++) {
+static void add_copy(light_list *list, const emitter *e, size_t copy, const float *means) {
+    pt_shape shapes[PT_MAX_MOTION_STEPS];
+    pt_transform now = pt_copy_world(&e->copies[PT_STEP_NOW], copy);
+    bool mirrored = pt_mirrors(&now) != e->is_mirrored;
+    for (uint32_t step = 0; step < list->step_count; step++) {
+        pt_transform world = pt_copy_world(&e->copies[step], copy);
+        const pt_submesh *submesh =
+            e->deformed ? &e->deformed->meshes[step]->submeshes[e->number] : e->submesh;
+        shapes[step] = pt_shape_of(e->geometry, submesh, &world, mirrored);
+    }
+    for (size_t i = 0; i < pt_primitive_count(e->submesh); i++) {
         pt_light steps[PT_MAX_MOTION_STEPS];
         bool sound = !means || means[i] > 0;
         for (uint32_t step = 0; sound && step < list->step_count; step++) {
             pt_vec3 corners[3];
-            sound = pt_shape_corners(&e->shapes[step], i, corners) == PT_SOUND || step > 0;
+            sound = pt_shape_corners(&shapes[step], i, corners) == PT_SOUND || step > 0;
             steps[step] = e->light;
             steps[step].a = corners[0];
             steps[step].b = corners[1];
@@ -214,11 +221,20 @@ static bool add_emitter(light_list *list, const emitter *e, pt_error *err) {
         }
         uint32_t index = sound ? add_light(list, steps, means ? means[i] : 1) : PT_NONE;
         pt_buffer_append(&list->indices, &index, sizeof index);
-        if (index != PT_NONE && (e->light.flags & PT_LIGHT_TEXTURED) && e->submesh) {
-            pt_light_attributes attributes = attributes_of(e->submesh, i, e->shapes->mirrored);
+        if (index != PT_NONE && (e->light.flags & PT_LIGHT_TEXTURED) &&
+            pt_has_triangles(e->submesh)) {
+            pt_light_attributes attributes = attributes_of(e->submesh, i, mirrored);
             pt_buffer_append(&list->attributes, &attributes, sizeof attributes);
         }
     }
+}
+
+static bool add_emitter(light_list *list, const emitter *e, pt_error *err) {
+    const float *means = has_emissive_map(e) ? obtain_means(list, e, err) : NULL;
+    if (has_emissive_map(e) && !means)
+        return false;
+    for (size_t copy = 0; copy < e->copies->count; copy++)
+        add_copy(list, e, copy, means);
     return true;
 }
 
@@ -230,10 +246,18 @@ static pt_point own_point(const pt_posing *p, const pt_graph_light *row, const c
                             : rest;
 }
 
-bool pt_light_direction(const pt_posing *p, const pt_graph_light *light, uint32_t step,
-                        pt_vec3 *direction, pt_error *err) {
+/* The space that one copy of a light is given in. */
+static pt_transform space_of(const pt_posing *p, const pt_graph_light *light, uint32_t copy,
+                             uint32_t step) {
+    pt_copies copies =
+        pt_copies_of(p, light->parent, step, pt_posed_parent(p, light->parent, step));
+    return pt_copy_world(&copies, copy);
+}
+
+bool pt_light_direction(const pt_posing *p, const pt_graph_light *light, uint32_t copy,
+                        uint32_t step, pt_vec3 *direction, pt_error *err) {
     pt_point own = own_point(p, light, "direction", step, light->light->direction);
-    pt_transform world = pt_posed_parent(p, light->parent, step);
+    pt_transform world = space_of(p, light, copy, step);
     pt_point turned = pt_transform_vector(&world, own);
     *direction = pt_narrow(pt_point_unit(isnormal(pt_point_length(turned)) ? turned : own));
     return pt_point_length(own) > 0 ||
@@ -241,14 +265,15 @@ bool pt_light_direction(const pt_posing *p, const pt_graph_light *light, uint32_
                    light->light->element.key);
 }
 
-static bool list_punctual(light_list *list, const pt_graph_light *row, pt_error *err) {
+static bool list_punctual(light_list *list, const pt_graph_light *row, uint32_t copy,
+                          pt_error *err) {
     const pt_scene_light *given = row->light;
     bool spot = given->type == PT_SPOT_LIGHT;
     /* A spot fades between its two cones as KHR_lights_punctual says. */
     double outer = cos(given->outer_cone_angle * PT_DEGREE);
     double steepness = 1 / fmax(cos(given->inner_cone_angle * PT_DEGREE) - outer, 1e-5);
     for (uint32_t step = 0; step < list->step_count; step++) {
-        pt_transform world = pt_posed_parent(list->p, row->parent, step);
+        pt_transform world = space_of(list->p, row, copy, step);
         pt_point position = own_point(list->p, row, "position", step, given->position);
         pt_light light = {.a = pt_narrow(pt_transform_point(&world, position)),
                           .flags = spot ? PT_LIGHT_SPOT : PT_LIGHT_POINT,
@@ -256,7 +281,7 @@ static bool list_punctual(light_list *list, const pt_graph_light *row, pt_error 
                           .radiance = row->intensity};
         if (given->range > 0)
             light.inverse_range_sq = (float)fmin(1 / (given->range * given->range), 1e30);
-        if (spot && !pt_light_direction(list->p, row, step, &light.c, err))
+        if (spot && !pt_light_direction(list->p, row, copy, step, &light.c, err))
             return false;
         if (!(pt_length(light.a) <= 2 * PT_MAX_COORDINATE))
             return pt_fail(err, PT_E_INVALID_PARAMS, "lights.%s: it is too far from the origin",
@@ -312,7 +337,8 @@ static bool any_light_moves(const pt_posing *p) {
     bool moves = false;
     for (uint32_t i = 0; i < geometry->visible_count; i++) {
         const pt_placement *placement = &geometry->placements[geometry->visible[i]];
-        moves |= (placement->material_flags & PT_MATERIAL_EMITS) && placement->kind != PT_FLATTENED;
+        moves |= (placement->material_flags & PT_MATERIAL_EMITS) &&
+                 (placement->kind == PT_DEFORMED || p->graph->objects[geometry->visible[i]].moves);
     }
     for (uint32_t i = 0; i < p->graph->light_count; i++) {
         uint32_t parent = p->graph->lights[i].parent;
@@ -324,10 +350,14 @@ static bool any_light_moves(const pt_posing *p) {
 
 static const light_set *obtain_lights(light_list *list, pt_error *err) {
     const pt_posing *p = list->p;
-    for (uint32_t i = 0; i < p->graph->light_count; i++)
-        if (p->graph->lights[i].light->type != PT_SUN_LIGHT &&
-            !list_punctual(list, &p->graph->lights[i], err))
-            return NULL;
+    for (uint32_t i = 0; i < p->graph->light_count; i++) {
+        const pt_graph_light *row = &p->graph->lights[i];
+        uint32_t count =
+            row->light->type == PT_SUN_LIGHT ? 0 : pt_copy_count(p->graph, row->parent);
+        for (uint32_t copy = 0; copy < count; copy++)
+            if (!list_punctual(list, row, copy, err))
+                return NULL;
+    }
     pt_digester_begin(list->digester, "lights");
     PT_DIGESTER_ADD(list->digester, list->step_count);
     pt_digester_add(list->digester, list->punctual.data, list->punctual.size);

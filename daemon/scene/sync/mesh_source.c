@@ -6,13 +6,8 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-/* An array of 4-byte numbers, which may be NULL. */
-static pt_host_array numbers(const void *array, size_t count) {
-    return (pt_host_array){.data = array, .bytes = array ? count * sizeof(float) : 0};
-}
-
 static bool make_source(void *resource, const void *params, pt_error *err) {
-    enum { POSITIONS, INDICES, COLORS, NORMALS, UVS, SECOND_UVS, TANGENTS, ARRAY_COUNT };
+    enum { POSITIONS, INDICES, COLORS, NORMALS, UVS, SECOND_UVS, TANGENTS, RADII, ARRAY_COUNT };
     pt_mesh_source *source = resource;
     const pt_mesh *mesh = params;
     size_t count = (size_t)mesh->submesh_count * ARRAY_COUNT;
@@ -24,18 +19,20 @@ static bool make_source(void *resource, const void *params, pt_error *err) {
         const pt_submesh *part = &mesh->submeshes[i];
         pt_host_array *arrays = all + i * ARRAY_COUNT;
         size_t vertices = part->vertex_count;
-        arrays[POSITIONS] = numbers(part->positions, 3 * vertices);
-        arrays[INDICES] = numbers(part->indices, (size_t)3 * part->triangle_count);
-        arrays[COLORS] = numbers(part->colors, vertices);
-        arrays[NORMALS] = numbers(part->normals, 3 * vertices);
-        arrays[UVS] = numbers(part->uvs, 2 * vertices);
-        arrays[SECOND_UVS] = numbers(part->second_uvs, 2 * vertices);
-        arrays[TANGENTS] = numbers(part->tangents, 4 * vertices);
+        arrays[POSITIONS] = pt_host_numbers(part->positions, 3 * vertices);
+        arrays[INDICES] = pt_host_numbers(part->indices, (size_t)3 * part->triangle_count);
+        arrays[COLORS] = pt_host_numbers(part->colors, vertices);
+        arrays[NORMALS] = pt_host_numbers(part->normals, 3 * vertices);
+        arrays[UVS] = pt_host_numbers(part->uvs, 2 * vertices);
+        arrays[SECOND_UVS] = pt_host_numbers(part->second_uvs, 2 * vertices);
+        arrays[TANGENTS] = pt_host_numbers(part->tangents, 4 * vertices);
+        arrays[RADII] = pt_host_numbers(part->radii, vertices);
     }
     bool done = pt_upload_arrays(&source->resource.device, all, count, err);
     for (size_t i = 0; i < mesh->submesh_count; i++) {
         const pt_host_array *arrays = all + i * ARRAY_COUNT;
         source->submeshes[i].positions = arrays[POSITIONS].resident;
+        source->submeshes[i].radii = arrays[RADII].resident;
         source->submeshes[i].vertices =
             (pt_vertex_source){.indices = arrays[INDICES].resident,
                                .colors = arrays[COLORS].resident,
@@ -61,7 +58,7 @@ const pt_mesh_source *pt_mesh_source_obtain(pt_resource *user, const pt_geometry
                                     geometry->mesh->submesh_count * sizeof *source->submeshes,
                             .make = make_source,
                             .params = geometry->mesh,
-                            .transient = geometry->arrays[PT_MESH_POSITIONS] != NULL},
+                            .transient = geometry->arrays[PT_ARRAY_POSITIONS] != NULL},
         err);
 }
 
@@ -132,7 +129,7 @@ void pt_refit_data_prepare(pt_resource *user, const pt_geometry **geometries, si
     qsort((void *)geometries, count, sizeof(void *), compare_topologies);
     size_t kept = 0;
     for (size_t i = 0; i < count; i++)
-        if (geometries[i]->mesh && geometries[i]->triangle_count <= MOST_TRIANGLES &&
+        if (geometries[i]->mesh && geometries[i]->primitive_count <= MOST_TRIANGLES &&
             (!kept || !pt_same_digest(&geometries[kept - 1]->topology, &geometries[i]->topology)))
             geometries[kept++] = geometries[i];
     preparation p = {.user = user, .lock = PTHREAD_MUTEX_INITIALIZER, .geometries = geometries};

@@ -118,7 +118,7 @@ static bool obtain_micromap(const binder *b, const pt_geometry *geometry, uint32
     pt_digester_begin(&digester, "micromap");
     /* New positions for the same triangles and UVs must not cost a new micromap. */
     PT_DIGESTER_ADD(&digester, geometry->topology);
-    const pt_array *uvs = geometry->arrays[PT_MESH_UVS];
+    const pt_array *uvs = geometry->arrays[PT_ARRAY_UVS];
     pt_digester_add(&digester, uvs ? &uvs->digest : &geometry->digest, sizeof(pt_digest));
     PT_DIGESTER_ADD(&digester, source->table->resource.key);
     PT_DIGESTER_ADD(&digester, params.uv_map);
@@ -171,6 +171,11 @@ static bool bind_object(const binder *b, uint32_t number, pt_micromap *entries, 
         if (!obtain_micromap(b, p->graph->objects[number].geometry, k, submesh->material, entry,
                              err))
             return false;
+    }
+    size_t count = placement->submesh_count;
+    for (size_t copy = 1; copy < pt_row_set_count(placement); copy++) {
+        pt_micromap *first = &entries[placement->submeshes->row];
+        memcpy(first + copy * count, first, count * sizeof *first);
     }
     return true;
 }

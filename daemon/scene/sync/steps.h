@@ -38,9 +38,9 @@ bool pt_pose_distant_lights(const pt_posing *p, pt_error *err);
 /* ---- lights.c ---- */
 
 bool pt_pose_lights(const pt_posing *p, pt_error *err);
-/* The unit direction in which a spot or a sun shines at a motion step. */
-bool pt_light_direction(const pt_posing *p, const pt_graph_light *light, uint32_t step,
-                        pt_vec3 *direction, pt_error *err);
+/* The unit direction in which a copy of a spot or a sun shines at a motion step. */
+bool pt_light_direction(const pt_posing *p, const pt_graph_light *light, uint32_t copy,
+                        uint32_t step, pt_vec3 *direction, pt_error *err);
 
 /* ---- micromaps.c ---- */
 

@@ -56,9 +56,12 @@ static bool fill_pose(pt_posing *p, const pt_sync_params *sync, pt_error *err) {
     pose->graph = p->graph;
     if (!find_worlds(p, err))
         return false;
-    pose->instances = sync && sync->last && sync->last->geometry == scene->geometry
-                          ? pt_retain(sync->last->rest->instances)
-                          : pt_pose_instances(p, sync, err);
+    if (sync && sync->last && sync->last->geometry == scene->geometry)
+        pose->instances = pt_retain(sync->last->rest->instances);
+    else if (!sync && !scene->geometry->has_moving)
+        pose->instances = pt_retain(scene->rest->instances);
+    else
+        pose->instances = pt_pose_instances(p, sync, err);
     if (!adopt(&pose->resource, pose->instances, err))
         return false;
     pose->bounds = sync ? pose->instances->bounds : scene->rest->bounds;

@@ -76,6 +76,12 @@ PT_KERNEL_FN pt_box pt_primitive_box(const pt_primitive *primitive) {
     return pt_box_grown(box, pt_sphere_ray_offset(pt_corner_a(primitive), primitive->rows[0].b));
 }
 
+/* What a primitive adds to its shape's bounds. A refit finds only the leaves' boxes of points, so a
+ * build takes those too. */
+PT_KERNEL_FN pt_box pt_primitive_extent(const pt_primitive *primitive, bool is_point) {
+    return is_point ? pt_primitive_box(primitive) : pt_primitive_bounds(primitive);
+}
+
 /* A slot's nibble of pt_node.contents. */
 PT_KERNEL_FN uint32_t pt_slot_contents(const pt_node *node, int slot) {
     return node->contents >> 4 * slot & 0xfu;

@@ -119,7 +119,8 @@ PT_KERNEL_FN void pt_build_references(const pt_build_params *params, size_t item
             pt_soundness soundness = pt_shape_primitive(
                 &params->shapes[shape], shape, place - params->shape_starts[shape], &primitive);
             if (soundness == PT_SOUND)
-                bounds = pt_box_union(bounds, pt_primitive_bounds(&primitive));
+                bounds = pt_box_union(
+                    bounds, pt_primitive_extent(&primitive, params->shapes[shape].is_points));
             else
                 PT_ATOMIC_INCREMENT(soundness == PT_DEGENERATE ? &totals->degenerate
                                                                : &totals->not_finite);

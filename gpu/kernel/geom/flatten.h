@@ -9,15 +9,21 @@
 /* No coordinate may be larger than this, so that the products in traversal stay finite. */
 #define PT_MAX_COORDINATE 1e12f
 
-/* One submesh, or a sphere, in its place. The arrays are where the code that reads them runs. */
+/* One submesh, a sphere, or points, in its place. The arrays are where the code that reads them
+ * runs. */
 typedef struct {
     pt_transform to_world;
     const float *positions;
     const uint32_t *indices;
     pt_vec3 center; /* Of a sphere, already in the world. */
     float radius;
+    /* Points are spheres at `positions`. `radii` and `colors` may be NULL. Their radii, or else
+     * `radius`, are multiplied by `scale`. */
+    const float *radii;
+    const uint32_t *colors;
+    double scale;
     uint32_t vertex_count, primitive_count;
-    bool is_sphere;
+    bool is_sphere, is_points; /* Points have both. */
     /* Two corners of each triangle swap, which keeps its front outside under a mirroring map. */
     bool mirrored;
 } pt_shape;
@@ -39,9 +45,13 @@ PT_KERNEL_FN bool pt_is_in_range(pt_vec3 p) {
 PT_KERNEL_FN pt_soundness pt_shape_corners(const pt_shape *shape, size_t index, pt_vec3 p[3]) {
     bool has_area;
     if (shape->is_sphere) {
-        p[0] = p[2] = shape->center;
-        p[1] = pt_splat(shape->radius);
-        has_area = shape->radius > 0.0f;
+        float radius = shape->radii ? shape->radii[index] : shape->radius;
+        p[0] = shape->is_points ? pt_narrow(pt_transform_point(
+                                      &shape->to_world, pt_point_in(shape->positions, index)))
+                                : shape->center;
+        p[1] = pt_splat(shape->is_points ? (float)(radius * shape->scale) : radius);
+        p[2] = shape->colors ? pt_vertex_color(shape->colors[index]) : pt_splat(1.0f);
+        has_area = p[1].x > 0.0f;
     } else {
         PT_UNROLL
         for (size_t corner = 0; corner < 3; corner++) {

@@ -86,6 +86,7 @@ PT_KERNEL_FN void pt_surface_on_sphere(const pt_primitive *sphere, pt_vec3 origi
     surface->normal = surface->shading_normal = normal;
     surface->ray_offset = pt_sphere_ray_offset(center, radius);
     surface->attributes = pt_attributes_on_sphere(normal);
+    surface->attributes.color = pt_corner_c(sphere);
     surface->tangent = pt_normalize(pt_v3(normal.z + 1e-12f, 0.0f, -normal.x));
     surface->bitangent = pt_cross(normal, surface->tangent);
 }

@@ -36,7 +36,7 @@ ENVIRONMENTS = [
     {"faces": [f"chain/faces/{i}.png" for i in range(6)]},
 ]
 TRANSFORM_KEYS = ("translation", "rotation", "scale", "matrix")
-SHAPE_KEYS = ("sphere", "quad", "mesh", "file")
+SHAPE_KEYS = ("sphere", "quad", "box", "cylinder", "cone", "capsule", "mesh", "points", "file")
 
 
 def write_files(assets):
@@ -119,6 +119,9 @@ class Editor:
             yield key
             key = self.objects[key].get("parent")
 
+    def is_copied(self, key):
+        return any("instances" in self.objects[other] for other in self.lineage(key))
+
     def unhooked(self, keys):
         """A patch that frees whatever hangs from these objects, or from their files' nodes."""
         return {
@@ -152,6 +155,7 @@ class Editor:
             {"scale": self.rng.uniform(0.3, 1.2), "matrix": None},
             {"scale": self.numbers(3, 0.3, 1.2), "rotation": None},
             {"matrix": shear.ravel().tolist()},
+            {"matrix": shear.tolist()},
         ]
         return {"translation": self.place(parent), **self.rng.choice(choices)}
 
@@ -170,7 +174,22 @@ class Editor:
             mesh["uvs"] = positions[:, ::2].tolist()
         if self.rng.random() < 0.4:
             mesh["normals"] = (positions * [0.5, 0, 0.5] + [0, 1, 0]).round(3).tolist()
+        if self.rng.random() < 0.3:
+            mesh["colors"] = (positions % 1).tolist()
         return mesh
+
+    def cloud(self, count):
+        points = {"positions": np.reshape(self.numbers(3 * count, -1, 1), (-1, 3)).tolist()}
+        points["radius"] = self.rng.choice([0.2, self.numbers(count, 0, 0.3)])
+        if self.rng.random() < 0.5:
+            points["colors"] = np.reshape(self.numbers(3 * count, 0, 1), (-1, 3)).tolist()
+        return points
+
+    def solid(self):
+        """Often of one size, since equal solids share a mesh."""
+        kind = self.rng.choice(["box", "cylinder", "cone"] + ["capsule"] * self.large)
+        size = self.rng.choice([0.5, self.rng.uniform(0.3, 1)])
+        return {kind: {"size": [size, 1, 1.5]} if kind == "box" else {"radius": size, "height": 1}}
 
     def shape(self, models=None):
         return self.rng.choice(
@@ -178,6 +197,8 @@ class Editor:
                 {"sphere": {"center": self.numbers(3, -0.2, 0.2), "radius": 0.8}},
                 {"quad": {"corner": [-1, -1, 0], "u": [2, 0, 0], "v": [0, 2, self.rng.random()]}},
                 {"mesh": self.cloth(self.rng.choice([2, 3, 5]))},
+                {"points": self.cloud(self.rng.choice([5, 300]))},
+                self.solid(),
                 *({"file": self.rng.choice(models or self.models)} for _ in range(3)),
             ]
         )
@@ -230,6 +251,8 @@ class Editor:
     def reparent(self):
         key = self.rng.choice(self.own())
         parents = [other for other in self.objects if key not in self.lineage(other)]
+        if any(key in self.lineage(other) for other in self.having("instances")):
+            parents = [other for other in parents if not self.is_copied(other)]
         parent = self.rng.choice([None, *self.rng.sample(parents, min(3, len(parents)))])
         return {"objects": {key: {"parent": parent, "translation": self.place(parent)}}}
 
@@ -278,6 +301,53 @@ class Editor:
     def set_id(self):
         return self.each(
             self.some(list(self.objects)), lambda _: {"id": self.rng.choice([5, 6, None])}
+        )
+
+    def set_category(self):
+        categories = [0, 1, 2, None]
+        return self.each(
+            self.some(list(self.objects)), lambda _: {"category": self.rng.choice(categories)}
+        )
+
+    def fit(self):
+        fits = [None, 1.5, {"size": [1, 2, 3], "anchor": "base"}, {"size": 2, "anchor": "center"}]
+        return self.each(
+            self.some(self.own()[1:]),
+            lambda _: {"fit": self.rng.choice(fits), "up_axis": self.rng.choice([None, "y", "z"])},
+        )
+
+    def set_up_axis(self):
+        return {
+            "up_axis": self.rng.choice([None, "y"]) if self.document.get("up_axis") == "z" else "z"
+        }
+
+    def set_instances(self):
+        """On an object that has none above or below it, since they cannot be nested."""
+        above = {k for key in self.having("instances") for k in list(self.lineage(key))[1:]}
+        keys = [
+            k
+            for k in self.own()[1:]
+            if k not in above and not self.is_copied(self.objects[k].get("parent"))
+        ]
+        matrices = np.tile(np.eye(4), (self.rng.choice([0, 1, 4]), 1, 1))
+        matrices[:, :3] += np.reshape(self.numbers(12 * len(matrices), -0.3, 0.3), (-1, 3, 4)) * [
+            1,
+            1,
+            1,
+            8,
+        ]
+        choices = [None, matrices.tolist(), matrices]
+        chosen = choices[self.rng.randrange(3)]
+        value = self.array(matrices, ["<f4", ">f8"]) if chosen is matrices else chosen
+        return self.each(self.some(keys, 1), lambda _: {"instances": value})
+
+    def move_points(self):
+        keys = self.some(self.having("points"), 1)
+        if not keys:
+            return {"objects": {self.new_key(): self.body({"points": self.cloud(300)})}}
+        old = self.objects[keys[0]]["points"]
+        return self.each(
+            keys, lambda _: {"points": difference(old, self.cloud(len(old["positions"])))}
         )
 
     def undo(self):
@@ -387,6 +457,55 @@ class Editor:
         lens["far"] = self.limits_rng.choice([None, self.limits_rng.uniform(10, 14)])
         return {"camera": {"position": position.tolist(), "target": self.offset, **lens}}
 
+    # Keyframes.
+
+    def keyed(self, entry, choices):
+        """A patch for the entry. Each choice makes the value of one keyframe."""
+        times = sorted(self.numbers(self.rng.randint(1, 3), 0, 3))
+        new = {"time": times, "interpolation": self.rng.choice(["linear", "step"])}
+        for key in self.rng.sample(list(choices), 2):
+            new[key] = [choices[key]() for _ in times]
+        return {"keyframes": difference(entry.get("keyframes"), self.rng.choice([new, new, None]))}
+
+    def flag(self):
+        return self.rng.random() < 0.6
+
+    def color(self):
+        return self.numbers(3, 0, 1)
+
+    def key_objects(self):
+        def change(key):
+            choices = {
+                "translation": lambda: self.place(self.objects[key].get("parent")),
+                "rotation": lambda: self.numbers(self.rng.choice([3, 4]), -90, 90),
+                "scale": lambda: self.rng.uniform(0.3, 1.2),
+                "visible": self.flag,
+            }
+            return self.keyed(self.objects[key], choices)
+
+        return self.each(self.some(list(self.objects)), change)
+
+    def key_the_rest(self):
+        number = self.rng.random
+        choices = {
+            "materials": {"base_color": self.color, "emission": self.color, "transmission": number},
+            "lights": {"position": self.place, "intensity": number, "visible": self.flag},
+            "media": {
+                "albedo": self.color,
+                "anisotropy": lambda: number() / 2,
+                "visible": self.flag,
+            },
+        }
+        patch = {}
+        for section, entries in ((name, self.document.get(name, {})) for name in choices):
+            keys = self.rng.sample(list(entries), min(2, len(entries)))
+            patch[section] = {key: self.keyed(entries[key], choices[section]) for key in keys}
+        if isinstance(environment := self.document.get("environment"), dict):
+            patch["environment"] = self.keyed(
+                environment, {"rotation": number, "color": self.color}
+            )
+        return patch
+
     # Animated files.
 
     def edit_puppet(self, suffix, change):
@@ -440,7 +559,9 @@ class Editor:
 
     def new_mesh(self):
         side = self.rng.choice([4, 30, 48] if self.large else [2, 4, 9])
-        return self.edit_mesh(lambda _: {"uvs": None, "normals": None} | self.cloth(side))
+        return self.edit_mesh(
+            lambda _: dict.fromkeys(["uvs", "normals", "colors"]) | self.cloth(side)
+        )
 
     # Arrays, which come as uploads.
 
@@ -513,6 +634,9 @@ class Editor:
             {"objects": {"bad": {"mesh": {"positions": [[0, 0, 0]], "triangles": [[0, 0, 1]]}}}},
             {"media": {"bad": {"file": "chain/hut/hut.obj"}}},
             {"lights": {"bad": {"parent": "none"}}},
+            {"lights": {"bad": {"keyframes": {"time": [0, 1], "intensity": [1]}}}},
+            {"objects": {"bad": {"box": {}, "instances": [np.ones((4, 4)).tolist()]}}},
+            {"objects": {"bad": {"points": {"positions": [[0, 0, 0]], "radius": [1, 2]}}}},
             {"version": 1000},
         ]
         cameras = [{"near": 3, "far": 2}, {"extrinsics": np.diag([1, 1, -1, 1]).tolist()}]
@@ -538,7 +662,9 @@ RUNS = """
     new_positions, new_positions new_triangles, new_mesh,
     add_mesh_of_arrays new_positions_under_the_same_path, new_positions_under_the_same_path,
     new_positions_from_an_array, new_positions_from_an_array move_one, add_uploaded_model,
-    texture_from_an_array, environment_from_an_array
+    texture_from_an_array, environment_from_an_array, set_category, fit, fit move_one, set_up_axis,
+    set_instances, set_instances move_one assign_material, move_points move_points,
+    key_objects, key_objects move_one, key_the_rest
 """
 
 
