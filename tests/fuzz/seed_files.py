@@ -319,6 +319,37 @@ def furnished():
     return g
 
 
+def pointed():
+    g = furnished()
+    g.json["materials"] = [{"emissiveFactor": [1, 0, 0], "alphaMode": "BLEND"}]
+    g.primitive["material"] = 0
+    times = g.accessor("f", "SCALAR", [0, 1])
+    tracks = {
+        "/materials/0/pbrMetallicRoughness/baseColorFactor": ("VEC4", [1, 0, 0, 1] * 6),
+        "/materials/0/emissiveFactor": ("VEC3", [1, 0, 0, 0, 1, 0]),
+        "/materials/0/extensions/KHR_materials_emissive_strength/emissiveStrength": (
+            "SCALAR",
+            [1, 3],
+        ),
+        "/materials/0/normalTexture/extensions/KHR_texture_transform/offset": (
+            "VEC2",
+            [0, 0, 1, 1],
+        ),
+        "/extensions/KHR_lights_punctual/lights/0/spot/outerConeAngle": ("SCALAR", [0.2, 0.9]),
+        "/cameras/0/perspective/yfov": ("SCALAR", [0.5, 1]),
+        "/nodes/5/extensions/KHR_node_visibility/visible": ("SCALAR", [1, 0]),
+    }
+    samplers = [{"input": times, "output": g.accessor("f", *track)} for track in tracks.values()]
+    samplers[0]["interpolation"] = "CUBICSPLINE"
+    targets = [{"KHR_animation_pointer": {"pointer": pointer}} for pointer in tracks]
+    channels = [
+        {"sampler": i, "target": {"path": "pointer", "extensions": target}}
+        for i, target in enumerate(targets)
+    ]
+    g.json["animations"] = [{"channels": channels, "samplers": samplers}]
+    return g
+
+
 def packed():
     g = Gltf()
     sparse = {
@@ -338,7 +369,8 @@ def packed():
 
 
 def gltf():
-    seeds = {make.__name__: make().split() for make in (textured, animated, furnished, packed)}
+    makers = (textured, animated, furnished, pointed, packed)
+    seeds = {make.__name__: make().split() for make in makers}
     seeds["repeated"] = Gltf().split().replace(b'"mesh"', b'"mesh": [{"a": 1, "a": 2}], "mesh"')
     return {**seeds, "embedded": Gltf().embedded(), "glb": Gltf().glb()}
 

@@ -290,14 +290,14 @@ def test_a_hidden_node_hides_its_descendants_and_lights_but_no_camera(client, tm
 
 def test_a_pointer_that_is_not_played_is_named_and_costs_only_its_channel(client, tmp_path):
     pointers = [
-        "/materials/0/emissiveFactor",
-        "/cameras/0/perspective/yfov",
-        "/extensions/KHR_lights_punctual/lights/0/intensity",
-        "/nodes/0/extensions/KHR_node_visibility/visible",
+        "/materials/0/emissiveFactor",  # Its output is scalar.
+        "/materials/0/doubleSided",
+        "/cameras/1/orthographic/xmag",
+        "/extensions/KHR_lights_punctual/lights/9/intensity",
         "/nodes/0/weights/1",
         "/nodes/0/translation/0",
         "/nodes/9/scale",
-        "/nodes/0/rotation",  # Its output is scalar.
+        "/nodes/0/rotation",  # So is this one's.
     ]
     model = furnished()
     model.animate(0, "scale", [0, 2], [[1, 1, 1], [2, 2, 2]])

@@ -1,14 +1,8 @@
 /* Reads glTF's animations: the keyframes of nodes' translations, rotations, scales and morph
  * weights, whether a channel names them by node and path or through KHR_animation_pointer. */
-#include "daemon/import/worker/gltf/gltf.h"
+#include "daemon/import/worker/gltf/pointer.h"
 
-#include "base/text.h"
-
-#include <stdlib.h>
-#include <string.h>
-
-/* By pt_property. */
-static const char *const PATHS[] = {"translation", "rotation", "scale", "weights", NULL};
+const char *const pt_gltf_paths[] = {"translation", "rotation", "scale", "weights", NULL};
 
 static bool read_times(pt_gltf *gltf, const cJSON *sampler, pt_arena *arena, pt_channel *channel,
                        pt_error *err) {
@@ -27,12 +21,10 @@ static size_t count_values(const pt_channel *channel) {
     return (size_t)channel->key_count * (channel->interpolation == PT_CUBIC ? 3 : 1);
 }
 
-static bool read_values(pt_gltf *gltf, const cJSON *sampler, pt_arena *arena, pt_channel *channel,
-                        pt_error *err) {
-    static const uint32_t components[PT_PROPERTY_COUNT] = {3, 4, 3, 1};
+static bool read_values(pt_gltf *gltf, const cJSON *sampler, uint32_t components, pt_arena *arena,
+                        pt_channel *channel, pt_error *err) {
     pt_gltf_array array;
-    if (!pt_gltf_read_finite(gltf, pt_json_get(sampler, "output"), components[channel->property],
-                             arena, &array, err))
+    if (!pt_gltf_read_finite(gltf, pt_json_get(sampler, "output"), components, arena, &array, err))
         return pt_fail_in(err, "output");
     bool has_all_weights = channel->property == PT_WEIGHTS && channel->morph_target == PT_NO_INDEX;
     size_t count = count_values(channel), elements = has_all_weights ? array.count / count : 1;
@@ -44,8 +36,8 @@ static bool read_values(pt_gltf *gltf, const cJSON *sampler, pt_arena *arena, pt
     return true;
 }
 
-static bool read_sampler(pt_gltf *gltf, const cJSON *sampler, pt_arena *arena, pt_channel *channel,
-                         pt_error *err) {
+bool pt_gltf_read_sampler(pt_gltf *gltf, const cJSON *sampler, uint32_t components, pt_arena *arena,
+                          pt_channel *channel, pt_error *err) {
     static const char *const words[] = {"LINEAR", "STEP", "CUBICSPLINE", NULL};
     channel->interpolation =
         pt_json_choice(sampler, "interpolation", words, PT_INTERPOLATION_COUNT);
@@ -56,7 +48,7 @@ static bool read_sampler(pt_gltf *gltf, const cJSON *sampler, pt_arena *arena, p
                            pt_json_string(sampler, "interpolation", ""));
     if (!read_times(gltf, sampler, arena, channel, err))
         return false;
-    return read_values(gltf, sampler, arena, channel, err);
+    return read_values(gltf, sampler, components, arena, channel, err);
 }
 
 /* Morph weights belong to the mesh, so each instance of a node gets a channel of its own, on the
@@ -87,60 +79,21 @@ static bool read_keyframes(pt_gltf *gltf, const cJSON *sampler, pt_channel *chan
                            cJSON *channels, pt_error *err) {
     if (gltf->hierarchy[channel->node].use == PT_NODE_UNUSED)
         return true;
+    static const uint32_t components[PT_PROPERTY_COUNT] = {3, 4, 3, 1};
     pt_arena arena = {0};
-    bool done = read_sampler(gltf, sampler, &arena, channel, err);
+    bool done =
+        pt_gltf_read_sampler(gltf, sampler, components[channel->property], &arena, channel, err);
     if (done)
         add_channel(gltf, channel, channels);
     pt_arena_free(&arena);
     return done;
 }
 
-/* Moves past `prefix` and the array index after it, if those are what comes next in a pointer. */
-static bool accept_index(const char **cursor, const char *prefix, uint32_t *index) {
-    if (!pt_starts_with(*cursor, prefix))
-        return false;
-    const char *digits = *cursor + strlen(prefix);
-    size_t length = strspn(digits, "0123456789");
-    if (!length || length > 9)
-        return false;
-    *index = (uint32_t)strtoul(digits, NULL, 10);
-    *cursor = digits + length;
-    return true;
-}
-
-/* Sets the channel's target from a pointer of glTF's object model. Returns false for a property
- * that cannot be animated. */
-static bool parse_pointer(const char *pointer, pt_channel *channel) {
-    if (!accept_index(&pointer, "/nodes/", &channel->node))
-        return false;
-    channel->property = PT_WEIGHTS;
-    if (accept_index(&pointer, "/weights/", &channel->morph_target))
-        return !*pointer;
-    for (channel->property = 0; *pointer == '/' && PATHS[channel->property]; channel->property++)
-        if (strcmp(pointer + 1, PATHS[channel->property]) == 0)
-            return true;
-    return false;
-}
-
-/* Whether a pointer leads into an application's data or metadata, or to a map that approximates
- * what a path tracer gets from the geometry. */
-static bool has_no_effect(const char *pointer) {
-    const char *extension = strstr(pointer, "/extensions/");
-    if (extension) {
-        extension += strlen("/extensions/");
-        if (pt_gltf_is_metadata(extension, strcspn(extension, "/")))
-            return true;
-    }
-    return strstr(pointer, "/extras/") || strstr(pointer, "/occlusionTexture/") ||
-           strstr(pointer, "/thicknessTexture/");
-}
-
 static bool read_pointer_channel(pt_gltf *gltf, const pt_gltf_list *samplers, const cJSON *json,
                                  const char *pointer, cJSON *channels, pt_error *err) {
     pt_channel channel = {.morph_target = PT_NO_INDEX};
-    if (!parse_pointer(pointer, &channel))
-        return has_no_effect(pointer) ||
-               pt_bad_file(err, "only nodes' translation, rotation, scale and weights are played");
+    if (!pt_gltf_parse_node_pointer(pointer, &channel))
+        return true;
     if (channel.node >= gltf->nodes.count)
         return pt_bad_file(err, "there is no nodes[%u]", channel.node);
     const pt_gltf_node *node = &gltf->hierarchy[channel.node];
@@ -157,17 +110,12 @@ static bool read_pointer_channel(pt_gltf *gltf, const pt_gltf_list *samplers, co
 static bool read_channel(pt_gltf *gltf, const pt_gltf_list *samplers, const cJSON *json,
                          cJSON *channels, pt_error *err) {
     const cJSON *target = pt_json_get(json, "target"), *node = pt_json_get(target, "node");
-    const char *pointer =
-        pt_json_string(pt_gltf_extension(target, "KHR_animation_pointer"), "pointer", NULL);
-    /* A reader without the extension would play the animation's other channels, so a pointer that
-     * cannot be played costs only its own channel. */
-    if (pointer && pt_json_is(target, "path", "pointer")) {
-        if (read_pointer_channel(gltf, samplers, json, pointer, channels, err))
-            return true;
-        pt_error_prepend(err, "%.200s", pointer);
-        return pt_reader_skip_optional(gltf->reader, "a channel of KHR_animation_pointer", err);
-    }
-    pt_channel channel = {.property = pt_json_choice(target, "path", PATHS, PT_PROPERTY_COUNT),
+    const char *pointer = pt_gltf_pointer_of(json);
+    if (pointer)
+        return read_pointer_channel(gltf, samplers, json, pointer, channels, err) ||
+               pt_gltf_skip_pointer(gltf, pointer, err);
+    pt_channel channel = {.property =
+                              pt_json_choice(target, "path", pt_gltf_paths, PT_PROPERTY_COUNT),
                           .morph_target = PT_NO_INDEX};
     if (!node || channel.property == PT_PROPERTY_COUNT) {
         pt_reader_warn(gltf->reader, "animation channels with the path \"%.40s\"%s are left out",
@@ -180,7 +128,8 @@ static bool read_channel(pt_gltf *gltf, const pt_gltf_list *samplers, const cJSO
     return read_keyframes(gltf, sampler, &channel, channels, err);
 }
 
-static bool read_channels(pt_gltf *gltf, const cJSON *animation, cJSON *channels, pt_error *err) {
+static bool read_channels(pt_gltf *gltf, uint32_t number, cJSON *channels, pt_error *err) {
+    const cJSON *animation = gltf->animations.items[number];
     pt_gltf_list samplers;
     if (!pt_gltf_make_list(gltf, animation, "samplers", &samplers, err))
         return false;
@@ -191,7 +140,8 @@ static bool read_channels(pt_gltf *gltf, const cJSON *animation, cJSON *channels
             return pt_fail_in(err, "channels[%u]", index);
         index++;
     }
-    return true;
+    /* These come last, so that a damaged animation leaves no keyframes behind. */
+    return pt_gltf_read_property_pointers(gltf, number, &samplers, err);
 }
 
 /* A damaged animation is kept without channels, so that the others keep their indices. */
@@ -201,7 +151,7 @@ bool pt_gltf_read_animations(pt_gltf *gltf, pt_error *err) {
         cJSON *json = cJSON_CreateObject();
         pt_json_push(gltf->reader->animations, json);
         cJSON_AddStringToObject(json, "name", pt_json_string(animation, "name", ""));
-        if (read_channels(gltf, animation, cJSON_AddArrayToObject(json, "channels"), err))
+        if (read_channels(gltf, i, cJSON_AddArrayToObject(json, "channels"), err))
             continue;
         pt_json_set(json, "channels", cJSON_CreateArray());
         pt_error_prepend(err, "animations[%u]", i);

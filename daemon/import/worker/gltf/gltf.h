@@ -78,7 +78,8 @@ typedef struct {
      * cannot be read. */
     uint32_t *image_numbers;
     uint32_t meshes_read, skins_read, instances_read;
-    pt_gltf_node *hierarchy; /* One for each of the file's nodes. */
+    pt_gltf_node *hierarchy;         /* One for each of the file's nodes. */
+    struct pt_gltf_holders *holders; /* What animation pointers lead to; made for the first. */
     bool has_default_material;
     /* While this is set, accessors give only the elements that it lists, in ascending order: the
      * vertices that the current primitive uses. */
