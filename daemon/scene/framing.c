@@ -123,7 +123,7 @@ static bool add_animation(extremes *e, const pt_graph *graph, pt_error *err) {
     pt_transform *worlds = pt_alloc((size_t)graph->object_count + 1, sizeof *worlds, err);
     bool done = worlds != NULL;
     for (int step = 0; done && step <= ANIMATION_STEPS; step++) {
-        double time = graph->duration * step / ANIMATION_STEPS;
+        double time = graph->timeline.duration * step / ANIMATION_STEPS;
         pt_worlds_at(graph, time, worlds);
         done = add_pose(e, graph, worlds, &time, err);
     }

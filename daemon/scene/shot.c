@@ -23,10 +23,25 @@ static pt_transform world_of(const pt_graph *graph, uint32_t object, const doubl
     return world;
 }
 
+static pt_model_camera lens_of(const pt_scene *scene, const pt_named_camera *named,
+                               const double *time) {
+    pt_model_camera lens = *named->lens;
+    static const char *const keys[] = {"fov", "near", "far"};
+    double *values[] = {&lens.fov, &lens.near, &lens.far};
+    for (size_t i = 0; time && lens.keyframes && i < PT_COUNT(keys); i++) {
+        pt_playback playback =
+            scene->graph->uses[scene->graph->objects[named->object].use].playback;
+        const pt_curve *curve = pt_keyframes_find(lens.keyframes, playback, NULL, keys[i]);
+        if (curve)
+            pt_curve_evaluate(curve, playback, *time, values[i]);
+    }
+    return lens;
+}
+
 pt_camera pt_scene_place_camera(const pt_scene *scene, const pt_named_camera *named,
                                 const double *time) {
     pt_transform world = world_of(scene->graph, named->object, time);
-    pt_model_camera lens = *named->lens;
+    pt_model_camera lens = lens_of(scene, named, time);
     return pt_camera_placed(&world, lens.fov, lens.half_height, scene->bounds,
                             scene->graph->globals->z_up);
 }
@@ -34,10 +49,10 @@ pt_camera pt_scene_place_camera(const pt_scene *scene, const pt_named_camera *na
 /* A file's planes suit only its camera's own pose. glTF does not scale them with the camera's node,
  * but a document that scales the whole model changes its unit of length. */
 static void take_clipping_planes(const pt_scene *scene, const pt_named_camera *named,
-                                 pt_camera *camera) {
+                                 const double *time, pt_camera *camera) {
     const double furthest = 1e12; /* As in the schema, so that a reply can be sent back. */
     double unit = cbrt(fabs(pt_transform_determinant(&scene->graph->objects[named->owner].world)));
-    pt_model_camera lens = *named->lens;
+    pt_model_camera lens = lens_of(scene, named, time);
     double near = lens.near * unit, far = lens.far * unit;
     camera->near = near > 0 ? fmin(near, furthest) : 0;
     camera->far = far > camera->near && far <= furthest ? far : 0;
@@ -85,6 +100,8 @@ static bool find_sources(sources *s, pt_error *err) {
     const pt_camera_keys *request = s->request, *first = request;
     if (!pt_camera_keys_start_again(request)) {
         first = s->document = &globals->camera;
+        if (!(request->given & PT_CAMERA_KEYFRAMES))
+            s->document_curves = globals->camera_keyframes;
     }
     s->request_curves = pt_camera_keys_curves(request);
     if (!(first->given & PT_CAMERA_DEFAULT) && !find_camera(s->scene, first->name, &s->named, err))
@@ -97,7 +114,7 @@ static bool find_sources(sources *s, pt_error *err) {
 static bool is_animated(const sources *s) {
     const pt_graph_object *objects = s->scene->graph->objects;
     return s->document_curves || s->request_curves || (s->parent && s->parent->moves) ||
-           (s->named && (objects[s->named->object].moves));
+           (s->named && (objects[s->named->object].moves || s->named->lens->keyframes));
 }
 
 /* A camera while keys are laid over it. */
@@ -164,7 +181,7 @@ static bool camera_at(const sources *s, const double *time, pt_camera *camera, p
         move_with_parent(s, time, &d);
     } else if (is_bounded && !(d.given & PT_CAMERA_MOVED)) {
         pt_camera planes = d.camera;
-        take_clipping_planes(s->scene, s->named, &planes);
+        take_clipping_planes(s->scene, s->named, time, &planes);
         pt_camera_overlay(&planes, ~d.given & (PT_CAMERA_NEAR | PT_CAMERA_FAR), &d.camera);
     }
     *camera = d.camera;

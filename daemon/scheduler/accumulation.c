@@ -105,6 +105,7 @@ static void destroy_film(pt_task *task) {
 static void free_accumulation(pt_task *task) {
     pt_accumulation *a = PT_OWNER(task, pt_accumulation, task);
     pt_disposals *disposals = a->scene->disposals;
+    pt_release(a->provenance.camera_keys.owner);
     pt_scene_release_with(a->scene, &a->disposal);
     pt_disposal_end(disposals, &a->disposal);
     free(a);

@@ -75,6 +75,8 @@ def requests():
     digest = "blake2b:" + hashlib.blake2b(CUBE, digest_size=32).hexdigest()
     lens = {"fx": 4, "fy": 4, "cx": 2, "cy": 1, "distortion": [0.1, 0, 0, 0]}
     pose = [[1, 0, 0, 0], [0, 1, 0, 0], [0, 0, 1, 4]]
+    path = {"time": [0, 1], "extrinsics": [pose, pose], "shift": [[0, 0], [1, 0]]}
+    fisheye = {"K": [[1, 0, 2], [0, 1, 1], [0, 0, 1]], "model": "fisheye", "distortion": [-0.1] * 4}
     talks = {
         "envelopes": [
             [call("hello", token="a"), {"jsonrpc": "2.0", "method": "status"}, call("cancel")],
@@ -92,6 +94,15 @@ def requests():
             call("camera.get"),
         ],
         "lens": [start[0], call("render", **TINY, camera={"intrinsics": lens, "extrinsics": pose})],
+        "moving-camera": [
+            *start,
+            call("camera.set", name=None, parent="ball", position=[0, 0, 4], keyframes=path),
+            call("view.set", time=0.5, shutter=0.5, camera={"focal_length": 24, "f_stop": 2}),
+            call("frame.get", wait=True, format="film"),
+            call("camera.move", orbit=[30, 10]),
+            call("sweep", **TINY, camera={"keyframes": path}, variants=[{"time": 0.5}, {}]),
+            call("render", **TINY, camera={"intrinsics": fisheye, "shift": [0.1, 0]}),
+        ],
         "outputs": [
             *start,
             call("view.set", passes=["albedo", "variance", "motion"], background="transparent"),

@@ -123,6 +123,7 @@ function expectPose(request) {
 
 export function setCamera(keys) {
   if (!name || !state.camera) return;
+  if (keys.position) keys = { ...keys, parent: null }; // The page's poses are in the world.
   const restarts = keys.name !== undefined;
   if (restarts) delete changes.waiting?.camera;
   cameras.set(state.scene.scene, { ...(restarts ? {} : cameraKeys()), ...keys });

@@ -75,7 +75,8 @@ static bool sees_model(const pt_scene *scene, const pt_named_camera *named, doub
     int last_step = scene->graph->animated ? ANIMATION_STEPS : -1;
     for (int step = -1; !*sees && step <= last_step; step++) {
         pt_timing timing = {.timed = step >= 0,
-                            .time = scene->graph->duration * PT_MAX(step, 0) / ANIMATION_STEPS};
+                            .time = scene->graph->timeline.duration * PT_MAX(step, 0) /
+                                    ANIMATION_STEPS};
         double coverage = 0;
         if (!pt_probe_coverage(scene, &keys, &timing, &coverage, err))
             return false;
