@@ -307,6 +307,10 @@ def test_the_command_renders_on_a_scheduler_and_by_itself(dask, single, model, t
         expected = single.render(camera={"fov": 50}, **more, **SMALL)
         assert (tmp_path / name).read_bytes() == expected.data
     assert run("-o", "f#.npy", "--parts=2", *frames)[0] == 2
+    assert run("-o", "studio.npy", "--studio", "shift=0.1,0", *frames[-2:])[0] == 0
+    single.load(model, studio=True)
+    expected = single.render(camera={"fov": 50, "shift": [0.1, 0]}, **SMALL)
+    assert (tmp_path / "studio.npy").read_bytes() == expected.data
 
 
 def test_a_worker_whose_daemon_cannot_start_is_retired(dask, farm, tmp_path):

@@ -3,7 +3,8 @@
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from .farm import Farm, Report
+    from ..report import Report
+    from .farm import Farm
     from .node import Scene
 
 __all__ = ["Farm", "Report", "Scene"]

@@ -18,12 +18,12 @@ from ..wire import Json
 from .words import is_assignment, parameters, with_values
 
 if TYPE_CHECKING:
-    from .farm import Report
+    from ..report import Report
 
 EXIT_FAILED, EXIT_USAGE, EXIT_UNREACHABLE, EXIT_INTERRUPTED = 1, 2, 3, 130
 MAX_FRAMES = 1_000_000
 # Options that photonctl has as parameters, so that KEY=VALUE must work for them too.
-ALSO_PARAMETERS = ("frames", "fps", "fixed_seed", "strict")
+ALSO_PARAMETERS = ("frames", "fps", "fixed_seed", "strict", "studio")
 LIST_SETTINGS = ("assets", "listen", "allowed_hosts", "allowed_origins")
 PARAMETERS_HELP = (
     "A PARAMETER is one of render's, or a key of the camera, written as for photonctl: spp=64, "
@@ -131,6 +131,7 @@ def _parser() -> _Parser:
         help="workers read and write this machine's paths (only in a local cluster)",
     )
     add("--assets", metavar="DIR", action="append", default=[], help="a folder of more files")
+    add("--studio", action="store_true", help="a product shot: soft boxes, a floor, a close camera")
     add("--device", choices=["auto", "cpu", "cuda"], help="the daemons' (auto)")
     add("--daemon", metavar="KEY=VALUE", action="append", default=[], help="a daemon's setting")
     add(
@@ -164,7 +165,7 @@ def _render(args: argparse.Namespace) -> "Report":
     ) as farm:
         if not farm.dask.nthreads():
             _say("waiting for a worker")
-        scene = farm.load(args.model, assets=args.assets, strict=args.strict)
+        scene = farm.load(args.model, assets=args.assets, strict=args.strict, studio=args.studio)
         if args.frames:
             return farm.animate(scene, args.frames, args.output, **of_frames, **params)
         return farm.split(scene, args.output, **of_still, **params)

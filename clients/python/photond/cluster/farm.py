@@ -7,13 +7,15 @@ import os
 import secrets
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sized
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import distributed
 from distributed.comm.core import CommClosedError
 
 from ..arrays import has_arrays, send_arrays
 from ..bundle import Bundle, Source
+from ..datasets import Dataset
+from ..datasets.run import Run
 from ..errors import (
     DeviceWarning,
     DisconnectedError,
@@ -25,13 +27,14 @@ from ..errors import (
 )
 from ..files import AnyPath, Bytes, as_folders
 from ..progress import counter
+from ..report import Report
 from ..sweep import Variant
 from ..upload import content_hash
 from ..wire import Json
 from . import local, tasks
 from . import parts as cutting
 from .node import DAEMON_FAULTS, Scene, Uploads, Warnings, WorkerError
-from .outputs import Outputs, Plan, plain
+from .outputs import Outputs, Plan, plain, refuse_keys
 from .tasks import Job, Picture, Result
 
 if TYPE_CHECKING:
@@ -59,23 +62,15 @@ def _strictness(scene: Scene) -> Json:
     return {"strict": True} if scene.load.get("strict") else {}
 
 
-@dataclasses.dataclass
-class Report:
-    """The pictures of a job, by their numbers."""
-
-    rendered: list[int] = dataclasses.field(default_factory=list)
-    skipped: list[int] = dataclasses.field(default_factory=list)
-    failed: dict[int, Error] = dataclasses.field(default_factory=dict)
-
-    def add(self, result: Result) -> None:
-        if result.error:
-            self.failed[result.number] = result.error
-            return
-        for target, content in result.unwritten:
-            target.write(content)
-        if not result.exact:
-            warn("the parts come from different builds or devices", UserWarning)
-        self.rendered.append(result.number)
+def _add(report: Report, result: Result) -> None:
+    if result.error:
+        report.failed[result.number] = result.error
+        return
+    for target, content in result.unwritten:
+        target.write(content)
+    if not result.exact:
+        warn("the parts come from different builds or devices", UserWarning)
+    report.rendered.append(result.number)
 
 
 class Farm:
@@ -170,7 +165,7 @@ class Farm:
                 if not self._retries(future):
                     raise
 
-    def _send_scene(self, source: Source, folders: list[str], strict: bool) -> Scene:
+    def _send_scene(self, source: Source, folders: list[str], options: Json) -> Scene:
         """This machine may have no photond, so a worker's daemon says which files are needed."""
         roots = []
         if self.shared_disk:
@@ -216,15 +211,20 @@ class Farm:
             load = {"path": str(Path(source).resolve())}
         if files:
             load["files"] = files | load.get("files", {})
-        return dataclasses.replace(flush(), load={**load, "strict": strict})
+        return dataclasses.replace(flush(), load=load | options)
 
     @_as_our_errors()
     def load(
-        self, source: Source, *, assets: Iterable[AnyPath] = (), strict: bool = False
+        self,
+        source: Source,
+        *,
+        assets: Iterable[AnyPath] = (),
+        strict: bool = False,
+        studio: bool | Literal["auto"] = False,
     ) -> Scene:
         """A local model or a document. One worker reads it now, and the others on first use."""
         folders = [os.path.abspath(folder) for folder in as_folders(assets)]
-        scene = self._send_scene(source, folders, strict)
+        scene = self._send_scene(source, folders, {"strict": strict, "studio": studio})
         state = self._result(self._submit(tasks.describe, scene))
         self._warn(dict.fromkeys(state["warnings"], SceneWarning) | state["issued"], set())
         kept = {key: state[key] for key in ("hash", "triangles", "bounds", "duration")}
@@ -273,6 +273,24 @@ class Farm:
             failure = DisconnectedError(str(error))
         return [Result(picture.number, failure) for picture in batch]
 
+    def _render(
+        self,
+        job: Job,
+        pictures: Iterator[Picture],
+        batch: int,
+        report: Report,
+        count: Callable[[int], object],
+    ) -> None:
+        if batch < 1:
+            raise InvalidParamsError("batch: it must be at least 1")
+        batches = iter(lambda: list(itertools.islice(pictures, batch)), [])
+        issued: set[str] = set()
+        with contextlib.closing(self._gather(job, batches)) as results:
+            for result in results:
+                _add(report, result)
+                self._warn(result.warnings, issued)
+                count(1)
+
     @_as_our_errors()
     def _run(
         self,
@@ -284,8 +302,6 @@ class Farm:
         progress: bool | None,
         params: Json,
     ) -> Report:
-        if batch < 1:
-            raise InvalidParamsError("batch: it must be at least 1")
         params, report = plain(params), Report()
         plan = Plan(output, scene.state["hash"], params)
         if total != 1:
@@ -300,7 +316,7 @@ class Farm:
                     if not isinstance(variant, dict) or "outputs" in variant:
                         raise InvalidParamsError("a variant must be a dict, without `outputs`")
                 except Error as error:
-                    report.add(Result(number, error))
+                    _add(report, Result(number, error))
                     count(1)
                     continue
                 targets = plan.targets(number, variant)
@@ -310,15 +326,8 @@ class Farm:
                 else:
                     yield Picture(number, variant, targets)
 
-        pictures = unfinished()
-        batches = iter(lambda: list(itertools.islice(pictures, batch)), [])
-        results = self._gather(job, batches)
-        issued: set[str] = set()
-        with counter(progress, total) as count, contextlib.closing(results):
-            for result in results:
-                report.add(result)
-                self._warn(result.warnings, issued)
-                count(1)
+        with counter(progress, total) as count:
+            self._render(job, unfinished(), batch, report, count)
         report.rendered.sort()
         return report
 
@@ -335,6 +344,27 @@ class Farm:
         """Renders each variant to `output`, with its index for the `####`, `batch` to a task."""
         total = len(variants) if isinstance(variants, Sized) else None
         return self._run(scene, enumerate(variants), total, output, batch, progress, params)
+
+    @_as_our_errors()
+    def write(
+        self,
+        scene: Scene,
+        dataset: Dataset,
+        variants: Iterable[Variant],
+        *,
+        batch: int = 16,
+        progress: bool | None = None,
+        **params: Any,
+    ) -> Report:
+        """As `photond.datasets.write`, with `batch` variants to a task."""
+        refuse_keys(params, "scene", "job")
+        run = Run(dataset, scene.state["hash"], params)
+        job = Job(scene, _strictness(scene) | run.params, self.shared_disk, dataset)
+        with counter(progress, len(variants) if isinstance(variants, Sized) else None) as count:
+            left = run.unfinished(variants, count)
+            pictures = (Picture(number, variant, [receipt]) for number, variant, receipt in left)
+            self._render(job, pictures, batch, run.report, count)
+        return run.finish()
 
     def animate(
         self,
@@ -412,7 +442,7 @@ class Farm:
                     else:
                         count(1)
                 (result,) = self._result(root)
-                report.add(result)
+                _add(report, result)
                 self._warn(result.warnings, issued)
         finally:
             self._clean_up(self.dask.cancel, [root, *arrivals.futures])

@@ -25,6 +25,12 @@ def plain(value: object) -> Any:
     return json.loads(encode(value))
 
 
+def refuse_keys(params: Json, *keys: str) -> None:
+    for key in keys:
+        if key in params:
+            raise InvalidParamsError(f"{key}: a cluster's job chooses it")
+
+
 @dataclasses.dataclass(frozen=True)
 class Target:
     path: Path
@@ -57,9 +63,7 @@ class Plan:
         listed = outputs if isinstance(outputs, Mapping) else {outputs: {}}
         if not listed:
             raise InvalidParamsError("there is no output")
-        for key in ("format", "outputs", "encoding", "scene", "job"):
-            if key in params:
-                raise InvalidParamsError(f"{key}: a cluster's job chooses it")
+        refuse_keys(params, "format", "outputs", "encoding", "scene", "job")
         for path, keys in listed.items():
             if keys.get("format", format_of(path)) != format_of(path):
                 warn(f"{path}: format is ignored, since the file's name sets it", SceneWarning)

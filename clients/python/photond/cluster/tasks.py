@@ -1,8 +1,12 @@
 """What runs on workers. Each task depends only on its arguments, so it is safe to repeat."""
 
 import dataclasses
+from collections.abc import Sequence
+from typing import Any
 
 from ..client import Client
+from ..datasets import Dataset
+from ..datasets.receipts import Receipt
 from ..errors import Error
 from ..frame import Frame
 from ..local import LocalDaemon
@@ -16,13 +20,14 @@ class Job:
     scene: Scene
     params: Json
     workers_write: bool = False
+    dataset: Dataset | None = None
 
 
 @dataclasses.dataclass(frozen=True)
 class Picture:
     number: int
     variant: Json
-    targets: list[Target]
+    targets: Sequence[Target | Receipt]  # One for each output; or for a dataset, one in all.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -36,17 +41,22 @@ class Result:
     number: int
     error: Error | None = None
     exact: bool = True
-    unwritten: list[tuple[Target, bytes]] = dataclasses.field(default_factory=list)
+    unwritten: list[tuple[Target | Receipt, Any]] = dataclasses.field(default_factory=list)
     warnings: Warnings = dataclasses.field(default_factory=dict)
 
 
 def _deliver(job: Job, picture: Picture, frame: Frame, warnings: Warnings) -> Result:
     result = Result(picture.number, exact=frame.facts.get("exact", True), warnings=warnings)
-    for target, output in zip(picture.targets, frame.outputs, strict=True):
+    contents: list[Any] = (
+        [job.dataset.convert(picture.number, frame)]
+        if job.dataset
+        else [output.data if job.workers_write else bytes(output.data) for output in frame.outputs]
+    )
+    for target, content in zip(picture.targets, contents, strict=True):
         if job.workers_write:
-            target.write(output.data)
+            target.write(content)
         else:
-            result.unwritten.append((target, bytes(output.data)))
+            result.unwritten.append((target, content))
     return result
 
 

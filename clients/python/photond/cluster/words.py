@@ -8,12 +8,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from ..errors import InvalidParamsError
+from ..params import Camera
 from ..wire import Json
 
-CAMERA_KEYS = (
-    *("position", "target", "up", "fov", "aperture", "focus_distance"),
-    *("projection", "matrix", "extrinsics", "intrinsics", "name", "near", "far"),
-)
+CAMERA_KEYS = tuple(Camera.__annotations__)
 # photonctl reads the next four facts from the protocol's schema, which only a daemon has.
 TEXT_KEYS = ("name", "look", "if_hash", "file", "material", "parent", "variant")  # Never numbers.
 LIST_KEYS = ("aov", "passes", "faces")  # Lists of words.
@@ -70,7 +68,7 @@ def _scalar(text: str) -> Any:
 
 def _value(key: str, text: str) -> Any:
     if key in TEXT_KEYS:
-        return None if text == "null" and key != "name" else text
+        return None if text == "null" else text
     if text.startswith(("{", "[", "@")):
         return _json(text)
     if key in LIST_KEYS and ("," in text or key == "passes"):
