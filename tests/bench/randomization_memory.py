@@ -1,4 +1,4 @@
-"""The memory of the daemon and of the Python client over a long sweep with arrays and labels."""
+"""The memory of the daemon and of the Python client over sweeps with arrays and labels."""
 
 import time
 from collections.abc import Iterator
@@ -10,7 +10,7 @@ from harness import Daemon, Json
 import photond
 
 from .generated_stages import grid_triangles
-from .soak import host_megabytes, print_row
+from .soak import REST_SECONDS, host_megabytes, print_row
 
 FRAMES = 100_000
 CLOTH_SIDE = 8
@@ -48,28 +48,36 @@ def variants(rng: np.random.Generator, count: int) -> Iterator[Json]:
         }
 
 
+def sweep(client: photond.Client, rng: np.random.Generator, count: int) -> None:
+    for frame in client.sweep(variants(rng, count), progress=False, **SETTINGS):
+        assert frame.user_data == {"step": frame.index}
+        assert frame.amodal_mask("ball").shape == frame.ids().shape
+
+
 def run(device: str, shrink: int) -> None:
-    """`shrink` divides the number of frames."""
-    count, rng, process = FRAMES // shrink, np.random.default_rng(0), psutil.Process()
-    heads = ["frames", "seconds", "daemon MiB", "its cache MiB", "its device MiB", "client MiB"]
-    print_row(*heads, "descriptors: daemon, client")
-    print_row(*["---"] * (len(heads) + 1))
+    """Measures after each tenth of the frames, whose number `shrink` divides."""
+    count, rng, process = FRAMES // shrink // 10, np.random.default_rng(0), psutil.Process()
+    heads = ["frames", "a second", "daemon MiB", "after a rest", "cache MiB", "device bytes"]
+    heads += ["client MiB", "descriptors: daemon, client"]
+    print_row(*heads)
+    print_row(*["---"] * len(heads))
     with (
         Daemon("--device", device, *BUDGETS) as daemon,
         daemon.connect() as watcher,
         photond.connect(daemon.address) as client,
     ):
         client.load(document(rng))
-        start = time.perf_counter()
-        for frame in client.sweep(variants(rng, count), progress=False, **SETTINGS):
-            assert frame.user_data == {"step": frame.index}
-            assert frame.amodal_mask("ball").shape == frame.ids().shape
-            if (frame.index + 1) % (count // 10) == 0:
-                print_row(
-                    frame.index + 1,
-                    f"{time.perf_counter() - start:.0f}",
-                    *host_megabytes(watcher),
-                    f"{client.status()['memory']['device_used_bytes'] / 2**20:.1f}",
-                    f"{process.memory_info().rss / 2**20:.1f}",
-                    f"{daemon.count('fd')}, {process.num_fds()}",
-                )
+        for tenth in range(1, 11):
+            start = time.perf_counter()
+            sweep(client, rng, count)
+            rate, (working, _) = count / (time.perf_counter() - start), host_megabytes(watcher)
+            time.sleep(REST_SECONDS)
+            print_row(
+                tenth * count,
+                f"{rate:.0f}",
+                working,
+                *host_megabytes(watcher),
+                client.status()["memory"]["device_used_bytes"],
+                f"{process.memory_info().rss / 2**20:.1f}",
+                f"{daemon.count('fd')}, {process.num_fds()}",
+            )

@@ -11,6 +11,7 @@ from typing import Any, Literal, SupportsFloat, SupportsIndex, TypedDict
 from .files import AnyPath
 from .values import Array, Boolean, Unchecked
 
+UpAxis = Literal["y", "z"]
 Wrap = Literal["repeat", "clamp", "mirror"]
 
 
@@ -356,6 +357,58 @@ class Quad(TypedDict, total=False):
     """The other."""
 
 
+class BoxShapePatch(TypedDict, total=False):
+    """A box about the origin. Each face shows a whole texture."""
+
+    size: SupportsFloat | Sequence[SupportsFloat] | Array | None
+    """Its sides along X, Y and Z, or one number for a cube."""
+
+
+class BoxShape(TypedDict, total=False):
+    """A box about the origin. Each face shows a whole texture."""
+
+    size: SupportsFloat | Sequence[SupportsFloat] | Array
+    """Its sides along X, Y and Z, or one number for a cube. Default: `[1, 1, 1]`."""
+
+
+class CylinderPatch(TypedDict, total=False):
+    """A closed cylinder or cone about the origin, with its axis along Y. A cone points to
+    +Y."""
+
+    radius: SupportsFloat | None
+    """Of its base."""
+    height: SupportsFloat | None
+    """From end to end."""
+
+
+class Cylinder(TypedDict, total=False):
+    """A closed cylinder or cone about the origin, with its axis along Y. A cone points to
+    +Y."""
+
+    radius: SupportsFloat
+    """Of its base. Default: `1`."""
+    height: SupportsFloat
+    """From end to end. Default: `2`."""
+
+
+class CapsulePatch(TypedDict, total=False):
+    """A cylinder about the origin, with its axis along Y and a half sphere on each end."""
+
+    radius: SupportsFloat | None
+    """Its radius."""
+    height: SupportsFloat | None
+    """Of the cylinder. The caps are added to it."""
+
+
+class Capsule(TypedDict, total=False):
+    """A cylinder about the origin, with its axis along Y and a half sphere on each end."""
+
+    radius: SupportsFloat
+    """Its radius. Default: `1`."""
+    height: SupportsFloat
+    """Of the cylinder. The caps are added to it. Default: `2`."""
+
+
 class MeshPatch(TypedDict, total=False):
     """Triangles. Each list is either written out, or is the path of an NPY file with a row
     for each item, of any float or integer type. A triangle's front is its counter-clockwise
@@ -369,6 +422,9 @@ class MeshPatch(TypedDict, total=False):
     """For each vertex. Without them, faces are flat."""
     uvs: Sequence[Sequence[SupportsFloat] | Array] | Array | AnyPath | None
     """Texture coordinates for each vertex."""
+    colors: Sequence[Sequence[SupportsFloat] | Array] | Array | AnyPath | None
+    """RGB or RGBA for each vertex, which multiplies `base_color`. An NPY of uint8 or uint16
+    is sRGB; all else is linear, from 0 to 1."""
 
 
 class Mesh(TypedDict, total=False):
@@ -384,21 +440,95 @@ class Mesh(TypedDict, total=False):
     """For each vertex. Without them, faces are flat."""
     uvs: Sequence[Sequence[SupportsFloat] | Array] | Array | AnyPath
     """Texture coordinates for each vertex."""
+    colors: Sequence[Sequence[SupportsFloat] | Array] | Array | AnyPath
+    """RGB or RGBA for each vertex, which multiplies `base_color`. An NPY of uint8 or uint16
+    is sRGB; all else is linear, from 0 to 1."""
+
+
+class PointsPatch(TypedDict, total=False):
+    """Exact spheres. Each list is either written out, or is the path of an NPY file, as in
+    a mesh."""
+
+    positions: Sequence[Sequence[SupportsFloat] | Array] | Array | AnyPath | None
+    """[x, y, z] for each centre."""
+    radius: SupportsFloat | Sequence[SupportsFloat] | Array | AnyPath | None
+    """One for all, or one for each."""
+    colors: Sequence[Sequence[SupportsFloat] | Array] | Array | AnyPath | None
+    """For each, as in a mesh. Alpha is not used."""
+
+
+class Points(TypedDict, total=False):
+    """Exact spheres. Each list is either written out, or is the path of an NPY file, as in
+    a mesh."""
+
+    positions: Sequence[Sequence[SupportsFloat] | Array] | Array | AnyPath
+    """[x, y, z] for each centre."""
+    radius: SupportsFloat | Sequence[SupportsFloat] | Array | AnyPath
+    """One for all, or one for each. Default: `0.01`."""
+    colors: Sequence[Sequence[SupportsFloat] | Array] | Array | AnyPath
+    """For each, as in a mesh. Alpha is not used."""
+
+
+class FitPatch(TypedDict, total=False):
+    """Scales a shape or model evenly, and moves it to its object's origin."""
+
+    size: SupportsFloat | Sequence[SupportsFloat] | Array | None
+    """The longest side of its bounding box; or the sides of a box that it must just fit
+    in."""
+    anchor: Literal["center", "base"] | None
+    """What comes to the origin: the centre of its bounding box, or the middle of that box's
+    underside."""
+
+
+class Fit(TypedDict, total=False):
+    """Scales a shape or model evenly, and moves it to its object's origin."""
+
+    size: SupportsFloat | Sequence[SupportsFloat] | Array
+    """The longest side of its bounding box; or the sides of a box that it must just fit in.
+    Default: `1`."""
+    anchor: Literal["center", "base"]
+    """What comes to the origin: the centre of its bounding box, or the middle of that box's
+    underside. Default: `'center'`."""
 
 
 class ObjectPatch(TypedDict, total=False):
-    """At most one of `sphere`, `quad`, `mesh` and `file`; with none, it is a group or a
-    node of a file. A point goes through `matrix`, `scale`, `rotation` and `translation`, in
-    that order, and then through the parent's."""
+    """At most one shape or `file`; with none, it is a group or a node of a file. A point
+    goes through `up_axis`, `fit`, one of `instances`, `matrix`, `scale`, `rotation` and
+    `translation`, in that order, and then through the parent's."""
 
     sphere: SpherePatch | Sphere | Unchecked | None
     """Its shape."""
     quad: QuadPatch | Quad | Unchecked | None
     """Its shape."""
+    box: BoxShapePatch | BoxShape | Unchecked | None
+    """Its shape."""
+    cylinder: CylinderPatch | Cylinder | Unchecked | None
+    """Its shape."""
+    cone: CylinderPatch | Cylinder | Unchecked | None
+    """Its shape."""
+    capsule: CapsulePatch | Capsule | Unchecked | None
+    """Its shape."""
     mesh: MeshPatch | Mesh | Unchecked | None
+    """Its shape."""
+    points: PointsPatch | Points | Unchecked | None
     """Its shape."""
     file: AnyPath | Array | None
     """A model, whose nodes become this object's descendants."""
+    up_axis: UpAxis | None
+    """Which way is up in its shape or file, which is turned to match the document. By
+    default "y" for glTF, FBX and COLLADA, and else the document's."""
+    fit: SupportsFloat | FitPatch | Fit | Unchecked | None
+    """Sizes and centres its shape or file. A number is short for `size`."""
+    instances: (
+        Sequence[Sequence[SupportsFloat] | Array | Sequence[Sequence[SupportsFloat] | Array]]
+        | Array
+        | AnyPath
+        | None
+    )
+    """Matrices, or an NPY of shape (n, 4, 4) with the translation in the last column. The
+    object and its descendants appear once for each, and not besides."""
+    point_radius: SupportsFloat | None
+    """Of the points of a file's node."""
     prefix: str | None
     """What the keys of the file's nodes, materials and cameras begin with. By default, this
     object's key and a slash."""
@@ -440,18 +570,42 @@ class ObjectPatch(TypedDict, total=False):
 
 
 class Object(TypedDict, total=False):
-    """At most one of `sphere`, `quad`, `mesh` and `file`; with none, it is a group or a
-    node of a file. A point goes through `matrix`, `scale`, `rotation` and `translation`, in
-    that order, and then through the parent's."""
+    """At most one shape or `file`; with none, it is a group or a node of a file. A point
+    goes through `up_axis`, `fit`, one of `instances`, `matrix`, `scale`, `rotation` and
+    `translation`, in that order, and then through the parent's."""
 
     sphere: Sphere | Unchecked
     """Its shape."""
     quad: Quad | Unchecked
     """Its shape."""
+    box: BoxShape | Unchecked
+    """Its shape."""
+    cylinder: Cylinder | Unchecked
+    """Its shape."""
+    cone: Cylinder | Unchecked
+    """Its shape."""
+    capsule: Capsule | Unchecked
+    """Its shape."""
     mesh: Mesh | Unchecked
+    """Its shape."""
+    points: Points | Unchecked
     """Its shape."""
     file: AnyPath | Array
     """A model, whose nodes become this object's descendants."""
+    up_axis: UpAxis
+    """Which way is up in its shape or file, which is turned to match the document. By
+    default "y" for glTF, FBX and COLLADA, and else the document's."""
+    fit: SupportsFloat | Fit | Unchecked
+    """Sizes and centres its shape or file. A number is short for `size`."""
+    instances: (
+        Sequence[Sequence[SupportsFloat] | Array | Sequence[Sequence[SupportsFloat] | Array]]
+        | Array
+        | AnyPath
+    )
+    """Matrices, or an NPY of shape (n, 4, 4) with the translation in the last column. The
+    object and its descendants appear once for each, and not besides."""
+    point_radius: SupportsFloat
+    """Of the points of a file's node."""
     prefix: str
     """What the keys of the file's nodes, materials and cameras begin with. By default, this
     object's key and a slash."""
@@ -917,8 +1071,9 @@ class DocumentPatch(TypedDict, total=False):
 
     version: SupportsIndex | None
     """The format's version."""
-    up_axis: Literal["y", "z"] | None
-    """Which way is up, for environments and cameras."""
+    up_axis: UpAxis | None
+    """Which way is up, for environments, cameras and models. With "z", their +Y is +Z, and
+    their +Z is -Y."""
     materials: Mapping[str, MaterialPatch | Material | Unchecked | None] | None
     """By key."""
     objects: Mapping[str, ObjectPatch | Object | Unchecked | None] | None
@@ -944,8 +1099,9 @@ class Document(TypedDict, total=False):
 
     version: SupportsIndex
     """The format's version. Default: `1`."""
-    up_axis: Literal["y", "z"]
-    """Which way is up, for environments and cameras. Default: `'y'`."""
+    up_axis: UpAxis
+    """Which way is up, for environments, cameras and models. With "z", their +Y is +Z, and
+    their +Z is -Y. Default: `'y'`."""
     materials: Mapping[str, Material | Unchecked]
     """By key."""
     objects: Mapping[str, Object | Unchecked]

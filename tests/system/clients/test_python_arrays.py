@@ -1,6 +1,7 @@
 """Arrays and tensors go into the Python client's requests, and come out of its frames."""
 
 import io
+import json
 import multiprocessing
 import pickle
 import struct
@@ -14,6 +15,7 @@ from models import TRIANGLE
 from python_client import STUDIO
 
 import photond
+from photond.values import encode
 
 POSITIONS = np.array([[-1, 0, 1], [1, 0, 1], [0, 2, 1.5]])
 TRIANGLES = np.array([[0, 1, 2]])
@@ -222,3 +224,21 @@ def test_a_pickled_client_keeps_its_token(start_daemon, tmp_path):
     daemon = start_daemon("--listen", "tcp:127.0.0.1:0", "--token-file", tmp_path / "token")
     with photond.connect(daemon.address, "sesame") as api, pickle.loads(pickle.dumps(api)) as copy:
         assert copy.status()["scenes"] == []
+
+
+def test_points_instances_and_colours_travel_as_bytes(start_daemon):
+    """A daemon that takes only small requests shows what one that gets them as JSON does."""
+    random = np.random.default_rng(0)
+    matrices = np.tile(np.eye(4), (200, 1, 1))
+    matrices[:, :3, 3] = random.integers(-16, 16, (200, 3)) / 8
+    rows = random.integers(0, 64, (600, 3)) / 64
+    cloud = {"positions": 2 * rows, "radius": (1 + rows[:, 0]) / 16, "colors": rows}
+    sail = {"positions": rows - 1, "triangles": np.arange(600).reshape(-1, 3), "colors": rows}
+    objects = {"cloud": {"points": cloud}, "sail": {"mesh": sail}}
+    objects["crowd"] = {"sphere": {"radius": 0.1}, "instances": list(matrices)}
+    pictures = []
+    for limit, given in ((4096, objects), (1 << 20, json.loads(encode(objects)))):
+        with photond.connect(start_daemon("--max-request-bytes", limit).address) as api:
+            api.load({"objects": given, "environment": "auto"})
+            pictures.append(api.render(**SMALL).array)
+    assert np.allclose(*pictures, atol=1e-5)

@@ -78,6 +78,20 @@ def test_pngs_of_16_bits_give_depth_ids_and_colour(api):
     assert (deep["color"] % 257).any()
 
 
+def test_a_frames_matrices_go_straight_back_in(api):
+    frame = api.render(aov="depth", **SIZE)
+    assert (frame.K.shape, frame.extrinsics.shape) == ((3, 3), (3, 4))
+    for camera in (
+        {"matrix": frame.pose, "intrinsics": frame.K},
+        {"extrinsics": frame.extrinsics, "intrinsics": frame.K},
+    ):
+        again = api.render(aov="depth", camera={"name": None, **camera}, **SIZE)
+        assert np.allclose(again, frame, atol=1e-3)
+    placed = api.render(patch={"objects": {"near": {"matrix": frame.pose}}}, labels=True, **SIZE)
+    assert np.allclose(placed.label("near")["matrix"], frame.pose, atol=1e-6)
+    assert api.render(camera={"projection": "orthographic"}, **SIZE).K is None
+
+
 def test_keyframes_take_arrays_and_a_single_one_stays_a_row(api):
     for count in (1, 2):
         places = np.array([[1, 0, 0], [3, 0, 0]], np.float32)[:count]
