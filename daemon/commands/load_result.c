@@ -49,7 +49,7 @@ cJSON *pt_result_for_load(const pt_named_scene *named, const cJSON *warnings) {
     cJSON *cameras = cJSON_AddArrayToObject(result, "cameras");
     for (uint32_t i = 0; i < PT_ITEM_COUNT(scene->cameras, pt_named_camera); i++)
         pt_json_push(cameras, cJSON_CreateString(PT_ITEMS(scene->cameras, pt_named_camera)[i].key));
-    cJSON_AddNumberToObject(result, "duration", scene->graph->duration);
+    cJSON_AddNumberToObject(result, "duration", scene->graph->timeline.duration);
     pt_json_add(result, "choices", describe_choices(scene->graph));
     pt_json_add(result, "unresolved", describe_unresolved(scene->document));
     pt_json_add(result, "warnings", cJSON_Duplicate(warnings, true));

@@ -119,6 +119,7 @@ static void finish(pt_load *load, pt_shared_scene *scene) {
 static pt_scene *create_scene(pt_load *load) {
     pt_scene_params params = {.cache = load->registry->cache,
                               .base = load->params.base ? load->params.base->scene : load->trial,
+                              .is_temporary = load->params.is_temporary,
                               .max_triangles = load->policy.max_triangles,
                               .cancelled = &load->abandoned};
     pt_scene *scene = pt_scene_create(load->document, &params, &load->error);

@@ -78,6 +78,7 @@ static bool make_resident(pt_scene *scene, const pt_scene_params *params, pt_err
                            .graph = scene->graph,
                            .last = base ? base->device : NULL,
                            .changes = base ? &changes : NULL,
+                           .is_temporary = params->is_temporary,
                            .max_triangles = params->max_triangles,
                            .cancelled = params->cancelled};
     scene->device = pt_scene_sync(&sync, err);
@@ -131,6 +132,7 @@ static const pt_pose *pose_with_keyframes(const pt_scene *scene, const pt_timing
                            .graph = graph,
                            .last = scene->device,
                            .changes = &changes,
+                           .is_temporary = true,
                            .max_triangles = scene->max_triangles};
     const pt_pose *pose = pt_scene_pose_changed(&sync, timing, err);
     pt_changes_free(&changes);

@@ -35,6 +35,7 @@ typedef struct {
     /* The scene whose document was patched, or NULL. The result does not depend on it staying
      * alive. */
     const pt_scene *base;
+    bool is_temporary; /* It serves one picture. */
     uint64_t max_triangles;
     const atomic_bool *cancelled;
 } pt_scene_params;

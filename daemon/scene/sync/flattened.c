@@ -9,6 +9,8 @@ enum {
     /* The static BLAS is built anew from what is left of it, once that is less than 1 in this many.
      */
     SHRINK_AT = 4,
+    /* More new objects than this cost less in one tree than in a subtree each. */
+    MOST_NEW_SUBTREES = 1024,
 };
 
 /* A subtree whose SAH cost has grown by this factor, as its vertices moved, gets a new topology. */
@@ -111,6 +113,18 @@ static bool obtain_static_blas(flattening *f, bool of_all, pt_error *err) {
     return f->geometry->flattened.base != NULL;
 }
 
+/* An edit that brings most of the scene costs about a load either way, so it gets the best tree.
+ * That does not hold for one that serves a single picture, or that takes away about as much as it
+ * brings: the next is then likely to show the same meshes in other places, and their subtrees have
+ * topologies in the cache. A single mesh traces nearly as fast in its own subtree. */
+static bool deserves_new_tree(const flattening *f) {
+    if (f->added_objects <= 1 || 2 * f->added <= f->visible)
+        return false;
+    uint64_t before = f->s->last->flattened.totals.sound, kept = f->visible - f->added;
+    bool is_exchange = before > kept + f->added / 4;
+    return f->added_objects > MOST_NEW_SUBTREES || !(f->s->params->is_temporary || is_exchange);
+}
+
 static bool choose_static_blas(flattening *f, pt_error *err) {
     const pt_scene_geometry *last = f->s->last;
     for (uint32_t i = 0; i < f->graph->object_count; i++) {
@@ -121,10 +135,7 @@ static bool choose_static_blas(flattening *f, pt_error *err) {
             (placement->kind == PT_FLATTENED || placement->kind == PT_ABSENT))
             inherit(f, i);
     }
-    /* An edit that brings most of the scene costs about a load either way, so it gets the best
-     * tree. A single mesh traces nearly as fast in its own subtree, whose topology is cached. */
-    if (!last || f->visible <= ALWAYS_REBUILT ||
-        (f->added_objects > 1 && 2 * f->added > f->visible))
+    if (!last || f->visible <= ALWAYS_REBUILT || deserves_new_tree(f))
         return obtain_static_blas(f, true, err);
     const pt_blas_resource *base = last->flattened.base;
     if (!base || !f->still_static ||

@@ -59,6 +59,7 @@ typedef struct {
     /* The device scene before an edit, and how the graph differs from its graph; or both NULL. */
     const pt_device_scene *last;
     const pt_changes *changes;
+    bool is_temporary; /* The result serves one picture, so a quick tree beats the best one. */
     uint64_t max_triangles;
     const atomic_bool *cancelled;
 } pt_sync_params;

@@ -193,3 +193,43 @@ def test_bodies_that_come_to_rest_one_by_one_do_not_pile_up_memory(client, tmp_p
         for step in range(60)
     ]
     assert max(sizes) < 2 * sizes[2]
+
+
+@pytest.mark.parametrize("method", ["render", "scene.edit"])
+def test_models_that_come_and_go_are_built_once_each(client, method):
+    """As in a dataset, whose every frame has a few of many models in new places."""
+    client.call("scene.load", document={"objects": {"floor": {"box": {}}}, "environment": "auto"})
+
+    def frame(step):
+        chosen = {(step * 3 + i) % 6 for i in range(3)}
+        objects = {
+            f"b{i}": {"file": f"{i}.ply", "fit": 1, "translation": [i, step, 0]}
+            if i in chosen
+            else None
+            for i in range(6)
+        }
+        return cost(
+            client, method, patch={"objects": objects}, **SMALL if method == "render" else {}
+        )
+
+    for step in range(3):
+        frame(step)
+    for step in range(3, 6):
+        assert frame(step) == {"bvh_refits": 3}
+
+
+def test_a_new_time_builds_and_reads_nothing(client):
+    def keys(**lists):
+        return {"keyframes": {"time": [0, 1], **lists}}
+
+    patch = {
+        "objects": {
+            "b1": keys(translation=[[0, 0, 0], [0, 1, 0]]),
+            "b2": keys(visible=[False, True]),
+        },
+        "materials": {"clay": keys(roughness=[0, 1])},
+        "lights": {"bulb": keys(intensity=[0, 1])},
+    }
+    client.call("scene.edit", patch=patch)
+    for time in (0.25, 0.5, 1):
+        assert cost(client, "render", time=time, shutter=0.1, **SMALL) == {}
