@@ -51,13 +51,19 @@ static pt_transform inverse_or_zeros(pt_transform map) {
 static pt_kernel_object describe_object(const labeller *l, uint32_t number) {
     const pt_graph_object *row = &l->graph->objects[number];
     pt_transform to_root = inverse_or_zeros(own_space_to_world(l, l->members[number].root));
-    pt_kernel_object object = {
-        .to_root = pt_transform_narrow(&to_root), .category = row->category, .label = PT_NONE};
+    bool is_copied = row->instancer != PT_NO_INDEX;
+    pt_transform world = mesh_to_world(l, number);
+    if (is_copied && !row->deforms) /* A deformed mesh's BLAS is in the world already. */
+        to_root = pt_transform_compose(&to_root, &world);
+    pt_kernel_object object = {.to_root = pt_transform_narrow(&to_root),
+                               .category = row->category,
+                               .label = PT_NONE,
+                               .flags = is_copied ? PT_OBJECT_COPIED : 0};
     if (!row->submeshes) {
-        pt_transform to_sphere = inverse_or_zeros(mesh_to_world(l, number));
+        pt_transform to_sphere = is_copied ? PT_IDENTITY : inverse_or_zeros(world);
         to_sphere.origin = pt_point_along(to_sphere.origin, row->geometry->center, -1);
         object.to_sphere = pt_transform_narrow(&to_sphere);
-        object.flags = PT_OBJECT_SPHERE;
+        object.flags |= PT_OBJECT_SPHERE;
     }
     return object;
 }
@@ -81,7 +87,7 @@ static uint32_t list_parts(const labeller *l, pt_label_part *parts) {
     for (uint32_t i = 0; i < l->graph->object_count; i++) {
         const pt_graph_object *row = &l->graph->objects[i];
         membership member = l->members[i];
-        if (row->visible && row->submesh_count && row->id)
+        if (row->visible && row->submesh_count && row->id && pt_copy_count(l->graph, i))
             parts[count++] = (pt_label_part){
                 .object = i,
                 .id = row->id,

@@ -63,6 +63,17 @@ PT_KERNEL_FN uint32_t pt_pass_id(const pt_pass_trace_params *params, const pt_su
                                        : PT_FETCH_WORD(&pt_pass_object(params, surface)->category);
 }
 
+/* Applies one of the object's maps to the hit point. */
+PT_KERNEL_FN pt_vec3 pt_pass_map_point(const pt_kernel_scene *scene, const pt_kernel_object *object,
+                                       const pt_affine *stored, const pt_hit *hit, pt_vec3 point) {
+    if (PT_FETCH_WORD(&object->flags) & PT_OBJECT_COPIED) {
+        pt_affine to_blas = PT_FETCH(&scene->instances[hit->instance].to_object);
+        point = pt_affine_point(&to_blas, point);
+    }
+    pt_affine map = PT_FETCH(stored);
+    return pt_affine_point(&map, point);
+}
+
 /* A surface has the right UVs only if it has textures. Without them, paths skip a mesh's vertices,
  * and a sphere is flattened whatever its rotation. */
 PT_KERNEL_FN pt_vec3 pt_pass_uv(const pt_pass_trace_params *params, const pt_hit *hit,
@@ -74,17 +85,16 @@ PT_KERNEL_FN pt_vec3 pt_pass_uv(const pt_pass_trace_params *params, const pt_hit
         pt_triangle_vertices vertices = pt_triangle_fetch_vertices(&submesh, surface->index);
         attributes = pt_attributes_interpolate(&vertices, hit->u, hit->v);
     } else if (PT_FETCH_WORD(&object->flags) & PT_OBJECT_SPHERE) {
-        pt_affine to_sphere = PT_FETCH(&object->to_sphere);
-        attributes = pt_attributes_on_sphere(
-            pt_normalize_any(pt_affine_point(&to_sphere, surface->position)));
+        attributes = pt_attributes_on_sphere(pt_normalize_any(
+            pt_pass_map_point(&params->scene, object, &object->to_sphere, hit, surface->position)));
     }
     return pt_v3(attributes.u, attributes.v, 0.0f);
 }
 
-PT_KERNEL_FN pt_vec3 pt_pass_object_position(const pt_kernel_object *object,
+PT_KERNEL_FN pt_vec3 pt_pass_object_position(const pt_pass_trace_params *params, const pt_hit *hit,
                                              const pt_surface *surface) {
-    pt_affine to_root = PT_FETCH(&object->to_root);
-    return pt_affine_point(&to_root, surface->position);
+    const pt_kernel_object *object = pt_pass_object(params, surface);
+    return pt_pass_map_point(&params->scene, object, &object->to_root, hit, surface->position);
 }
 
 /* The value at a hit of a pass that holds floats. */
@@ -98,7 +108,7 @@ PT_KERNEL_FN pt_vec3 pt_pass_value(const pt_pass_trace_params *params, const pt_
     case PT_PASS_UV:
         return pt_pass_uv(params, hit, surface);
     case PT_PASS_OBJECT_POSITION:
-        return pt_pass_object_position(pt_pass_object(params, surface), surface);
+        return pt_pass_object_position(params, hit, surface);
     default:
         return pt_splat(pt_camera_project(&params->settings, PT_STEP_NOW, surface->position).z);
     }

@@ -67,7 +67,12 @@ enum {
         1 << PT_PASS_CATEGORY_ID | 1 << PT_PASS_UV | 1 << PT_PASS_OBJECT_POSITION,
 };
 
-enum { PT_OBJECT_SPHERE = 1 << 0 };
+enum {
+    PT_OBJECT_SPHERE = 1 << 0,
+    /* `instances` copies the object. Its maps then start from the space of the hit instance's BLAS,
+     * and not from the world, so that every copy has the same positions and UVs. */
+    PT_OBJECT_COPIED = 1 << 1,
+};
 
 /* What labels and some passes need of an object. Only a frame that has those uploads the table,
  * which pt_kernel_submesh.object indexes. */

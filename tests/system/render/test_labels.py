@@ -169,6 +169,40 @@ def test_the_matrix_takes_object_positions_to_the_world_at_the_frames_time(rende
         np.testing.assert_allclose(moved, world[inside], atol=0.004, rtol=0)
 
 
+@pytest.mark.parametrize("shape", ["sphere", "model"])
+def test_copies_are_one_label_and_each_has_its_own_space(renderer, assets, shape):
+    copies = np.stack([np.eye(4)] * 2)
+    copies[0, :2, :2], copies[:, 0, 3] = [[0, -1], [1, 0]], [-1, 1]
+    np.save(assets / "two.npy", copies)
+    it = model(assets) if shape == "model" else {"sphere": {"center": [0, 0.1, 0], "radius": 0.6}}
+    it["translation"] = [0, 0.2, 0]
+    objects = {"it": {**it, "instances": "two.npy"}}
+    renderer.call("scene.load", document={"objects": objects, "camera": CAMERA})
+    (label,) = labels(renderer).values()
+    assert_describes(label, "amodal_", ids(renderer) != 0)
+    passes = {aov: ids(renderer, aov=aov) for aov in ("uv", "object_position")}
+    for copy in copies:
+        single = {**it, "translation": None, "instances": None}
+        single["matrix"] = (label["matrix"] @ copy).tolist()
+        patch = {"objects": {"it": single}}
+        inside = ids(renderer, patch=patch) != 0
+        assert inside.sum() > 50
+        for aov, values in passes.items():
+            expected = ids(renderer, aov=aov, patch=patch)[inside]
+            np.testing.assert_allclose(values[inside], expected, atol=1e-3)
+
+
+def test_a_fitted_model_keeps_the_matrix_that_it_was_given(renderer, assets):
+    objects = {"it": model(assets, fit=1, translation=[0.5, 0, 0], id=1)}
+    objects["dots"] = {"points": {"positions": [[-1, 0, 0], [-1, 1, 0]], "radius": 0.3}}
+    renderer.call("scene.load", document={"objects": objects, "camera": CAMERA})
+    found, shown = labels(renderer), ids(renderer)
+    np.testing.assert_allclose(found["it"]["matrix"][0], [1, 0, 0, 0.5], atol=1e-12)
+    moved = ids(renderer, aov="position") - ids(renderer, aov="object_position")
+    np.testing.assert_allclose(moved[shown == 1] - [0.5, 0, 0], 0, atol=1e-5)
+    assert_describes(found["dots"], "amodal_", shown == found["dots"]["id"])
+
+
 def test_labels_follow_keyframes(renderer):
     slide = {"time": [0, 1], "translation": [[0, 0, 0], [1, 0, 0]]}
     objects = {
