@@ -15,7 +15,8 @@ typedef struct {
 #define PT_THREAD_STREAM PT_NONE
 
 /* Output that a kernel writes for the host. The back end makes `bytes` of zeroed device memory,
- * stores its address in the params, and copies the memory to `host` after the kernel. */
+ * stores its address in the params, and copies the memory to `host` after the kernel. A batch may
+ * have its `host` on the card. */
 typedef struct {
     void *host; /* Or NULL if the launch has no such output. */
     size_t bytes;
@@ -52,6 +53,10 @@ typedef struct {
     bool (*copy)(pt_backend *backend, void *memory, const void *from, size_t bytes, pt_error *err);
     void (*release)(pt_backend *backend, void *memory);
     uint64_t (*bytes_free)(pt_backend *backend); /* NULL if the back end cannot tell. */
+    /* As pt_device_open_ipc and pt_device_close_ipc; NULL but on a card. */
+    void *(*open_ipc)(pt_backend *backend, const pt_ipc_handle *handle, size_t bytes,
+                      pt_error *err);
+    void (*close_ipc)(pt_backend *backend, void *memory);
     bool (*create_texture)(pt_backend *backend, const pt_texture_data *data,
                            pt_backend_texture *texture, pt_error *err);
     void (*destroy_texture)(pt_backend *backend, const pt_backend_texture *texture);

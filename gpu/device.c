@@ -144,6 +144,22 @@ const pt_shading_tables *pt_device_tables(const pt_device *device) {
     return &device->tables;
 }
 
+bool pt_device_copy(pt_device *device, void *to, const void *from, size_t bytes, pt_error *err) {
+    return device->backend->calls->copy(device->backend, to, from, bytes, err);
+}
+
+void *pt_device_open_ipc(pt_device *device, const pt_ipc_handle *handle, size_t bytes,
+                         pt_error *err) {
+    if (device->backend->calls->open_ipc)
+        return device->backend->calls->open_ipc(device->backend, handle, bytes, err);
+    pt_error_set(err, PT_E_CONFLICT, "the daemon renders on the CPU");
+    return NULL;
+}
+
+void pt_device_close_ipc(pt_device *device, void *memory) {
+    device->backend->calls->close_ipc(device->backend, memory);
+}
+
 bool pt_device_launch(pt_device *device, const pt_launch *launch, pt_error *err) {
     return !launch->items || device->backend->calls->launch(device->backend, launch, err);
 }

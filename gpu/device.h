@@ -18,6 +18,7 @@ typedef struct {
     const char *backend; /* "cuda" or "cpu" */
     int ordinal;         /* The N of "cuda:N". */
     char name[128];
+    char uuid[33];  /* Of a card, in hex; empty for the CPU. */
     char kind[128]; /* Devices of one kind give the same bits. */
     /* If "auto" chose the CPU on a machine with an NVIDIA card or driver: a sentence for the user
      * with the cause and the cure. Otherwise empty. */
@@ -103,6 +104,19 @@ pt_texture_handle pt_upload_texture(pt_allocations *allocations, const pt_textur
 /* Hands the arrays of one list over to another. A failure leaves them where they were. */
 bool pt_allocations_move(pt_allocations *to, pt_allocations *from, pt_error *err);
 void pt_allocations_free(pt_allocations *allocations);
+
+/* Either side may be the host's memory or the device's. Any thread. */
+bool pt_device_copy(pt_device *device, void *to, const void *from, size_t bytes, pt_error *err);
+
+/* What cuIpcGetMemHandle gives the process that has allocated some of a card's memory. */
+typedef struct {
+    unsigned char bytes[64];
+} pt_ipc_handle;
+
+/* Gives that memory's address here, unless it has less than `bytes`. Any thread. */
+void *pt_device_open_ipc(pt_device *device, const pt_ipc_handle *handle, size_t bytes,
+                         pt_error *err);
+void pt_device_close_ipc(pt_device *device, void *memory);
 
 /* Queries for tests and benchmarks: the nearest hit of each ray, and the filtered texel of each
  * lookup. All the arrays are in host memory. */
@@ -214,7 +228,7 @@ typedef struct {
     const pt_resolve_params *how;
     const pt_kernel_object *objects; /* On the device. Only for PT_PASSES_OF_OBJECTS. */
     pt_oidn_place oidn;
-    void *output; /* In host memory. */
+    void *output; /* In the memory of the host or of the device. */
 } pt_resolve_job;
 
 /* Starts zeroed. */

@@ -45,8 +45,10 @@ static bool output_step(const pt_resolve_job *job, pt_resolve_progress *progress
         return backend->calls->copy(backend, job->output, progress->memory, progress->bytes, err);
     }
     if (!pt_layers_for_pass(job->how->pass)) {
-        pt_pass_trace_params params = {
-            .scene = *job->scene, .settings = *job->settings, .objects = job->objects};
+        pt_pass_trace_params params = {.scene = *job->scene,
+                                       .settings = *job->settings,
+                                       .objects = job->objects,
+                                       .batch = film->batch};
         return launch_on_rows(job, (pt_launch){PT_UTILITY(pass_trace, &params)}, &params.target,
                               progress, err);
     }

@@ -17,6 +17,7 @@ OWN_ARGUMENTS = {
     "scene.load": {"path", "document"},
     "scene.edit": {"patch"},
     "sweep": {"variants", "progress"},
+    "batch": {"variants", "bytes", "memory", "cuda_ipc_handle"},
     "view.set": {"view"},
     "frame.get": {"view"},
     "frame.subscribe": {"view"},
@@ -161,6 +162,7 @@ def generate() -> str:
     module = Module(document["definitions"] | table["definitions"])
     module.named("document", in_patch=True)
     module.named("variant", in_patch=False)
+    module.named("batch_variant", in_patch=False)
     for method, command in table["commands"].items():
         params = {**command["params"], "description": command["summary"]}
         params["include"] = [*params.get("include", []), "authentication"]

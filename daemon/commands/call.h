@@ -29,6 +29,9 @@ struct pt_call {
     const cJSON *id;     /* NULL if the request has none. */
     pt_peer *peer;       /* The request's connection, or NULL if that cannot carry events. */
     pt_account *account; /* The connection's, which pays for the request's device time. */
+    /* The last file descriptor that the client sent, or -1; a handler may take it. The pointer is
+     * NULL unless the client is on a Unix socket. */
+    int *descriptor;
     bool authenticated, in_batch;
     bool is_jsonrpc; /* The request is answered as JSON-RPC 2.0. */
     bool no_raw;     /* The connection cannot carry the encoding "raw". */

@@ -13,6 +13,8 @@ bool pt_command_hello(pt_service *service, pt_call *call, pt_error *err) {
     cJSON_AddNumberToObject(result, "protocol", PT_PROTOCOL_VERSION);
     cJSON_AddStringToObject(result, "device", device->backend);
     cJSON_AddStringToObject(result, "device_name", device->name);
+    if (device->uuid[0] && call->authenticated)
+        cJSON_AddStringToObject(result, "device_uuid", device->uuid);
     pt_json_add(result, "denoisers",
                 cJSON_CreateStringArray((const char *const[]){"builtin", "oidn"},
                                         pt_oidn_is_installed(NULL) ? 2 : 1));

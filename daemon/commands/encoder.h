@@ -14,6 +14,7 @@ typedef struct {
     pt_scheduler *scheduler;
     const uint64_t *max_backlog_bytes; /* A reload may change the value. */
     uint64_t backlog_bytes;            /* Of the frames that are being encoded or wait for it. */
+    uint64_t batch_bytes; /* Of the replies that batches are filling. The same quota limits them. */
 } pt_encoder;
 
 /* One frame's encoding. The caller sets the members up to `done`. */

@@ -16,8 +16,9 @@ struct pt_frame_request {
     pt_named_scene scene; /* A copy, since the registry's may be unloaded meanwhile. */
     pt_view_setup setup;
     pt_frame_patch patch;
-    pt_load *patching; /* Until the patched scene is ready. */
-    cJSON *warnings;   /* Of the patch and the time; or NULL. */
+    pt_buffer pictures; /* Until the accumulation has them. */
+    pt_load *patching;  /* Until the patched scene is ready. */
+    cJSON *warnings;    /* Of the patch and the time; or NULL. */
 
     pt_readback readback;
     bool is_encoding;
@@ -26,6 +27,7 @@ struct pt_frame_request {
 
 static void destroy(pt_frame_request *request) {
     cJSON_Delete(request->warnings);
+    pt_buffer_free(&request->pictures);
     free(request);
 }
 
@@ -75,7 +77,7 @@ static void read_back(pt_readback *readback, const pt_frame *frame, const pt_err
         pt_frame_restore_settings(&request->encoding.frame, &request->setup.settings);
     pt_encoding_start(&request->encoding);
     if (request->listener.read_back)
-        request->listener.read_back(request->listener.owner);
+        request->listener.read_back(request->listener.owner, frame);
 }
 
 pt_frame_request *pt_frame_request_create(pt_encoder *encoder, const pt_outputs *outputs,
@@ -87,6 +89,11 @@ pt_frame_request *pt_frame_request_create(pt_encoder *encoder, const pt_outputs 
         request->outputs = *outputs;
     }
     return request;
+}
+
+void pt_frame_request_share_film(pt_frame_request *request, pt_buffer *pictures) {
+    request->pictures = *pictures;
+    *pictures = (pt_buffer){0};
 }
 
 static void prepare_readback(pt_frame_request *request, const pt_call *call, bool wait) {
@@ -118,6 +125,8 @@ static bool start_rendering(pt_frame_request *request, pt_shared_scene *scene, p
     pt_accumulation *accumulation = pt_registry_accumulate(request->registry, &setup, err);
     if (!accumulation)
         return false;
+    if (request->pictures.size)
+        pt_accumulation_share_film(accumulation, &request->pictures);
     pt_readback_start(&request->readback, accumulation);
     return true;
 }
@@ -153,8 +162,7 @@ bool pt_frame_request_render(pt_frame_request *request, const pt_call *call,
     request->scene = *setup->scene;
     request->setup = *setup;
     request->setup.scene = &request->scene;
-    request->setup.settings.passes |=
-        request->outputs.specs.passes & ~pt_settings_readable_passes(&setup->settings);
+    pt_settings_keep_passes(&request->setup.settings, request->outputs.specs.passes);
     request->setup.settings.guide_layers = pt_settings_want_guide_layers(
         &setup->settings, &request->outputs.specs, call->registry->device);
     request->patch = patch;

@@ -10,7 +10,8 @@ typedef struct pt_frame_request pt_frame_request;
 typedef struct {
     /* Gets a reply to take, or an error. Never called from inside a function of this header. */
     void (*finished)(void *owner, pt_reply *reply, const pt_error *err);
-    void (*read_back)(void *owner); /* The device is done with the frame. May be NULL. */
+    /* The device is done with the frame. May be NULL. */
+    void (*read_back)(void *owner, const pt_frame *frame);
     void *owner;
 } pt_frame_listener;
 
@@ -22,6 +23,9 @@ extern const pt_job_kind pt_frame_request_job;
 /* The caller must then start the request with one of the next two functions, or abandon it. */
 pt_frame_request *pt_frame_request_create(pt_encoder *encoder, const pt_outputs *outputs,
                                           pt_frame_listener listener, pt_error *err);
+/* Before a render: makes it one of several pictures of a batch. Takes `pictures`, which holds their
+ * pt_kernel_settings: see pt_film_shape. The setup is then the first picture's. */
+void pt_frame_request_share_film(pt_frame_request *request, pt_buffer *pictures);
 /* Reads an accumulation that exists: with `wait` when it is done, and else at its first sample. */
 void pt_frame_request_read(pt_frame_request *request, const pt_call *call,
                            pt_accumulation *accumulation, bool wait);

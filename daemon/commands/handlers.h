@@ -25,6 +25,7 @@
     X("camera.move", camera_move, true, true)                                                      \
     X("frame.ack", frame_ack, false, true)                                                         \
     X("frame.unsubscribe", frame_unsubscribe, false, true)                                         \
+    X("batch.layout", batch_layout, false, false)                                                  \
     X("pick", pick, true, true)
 
 /* Handlers that need more than the registry and the uploads of their call. The last two columns are
@@ -39,6 +40,7 @@
     X("frame.subscribe", frame_subscribe, true, true, pt_encoder, &service->encoder)               \
     X("render", render, true, true, pt_encoder, &service->encoder)                                 \
     X("sweep", sweep, true, true, pt_encoder, &service->encoder)                                   \
+    X("batch", batch, true, true, pt_encoder, &service->encoder)                                   \
     X("film.merge", film_merge, true, true, pt_encoder, &service->encoder)                         \
     X("checkpoint.save", checkpoint_save, false, true, pt_checkpoint_manager,                      \
       &service->checkpoints)                                                                       \

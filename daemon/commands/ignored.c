@@ -11,6 +11,7 @@
 typedef struct {
     const cJSON *variant; /* Or NULL. */
     const cJSON *params;
+    bool is_of_batch; /* Its arrays count as the files that have the same values. */
 } picture;
 
 static const cJSON *value_of(picture p, const char *key) {
@@ -37,6 +38,8 @@ typedef struct {
 static output_file file_of(picture p, const cJSON *entry) {
     const cJSON *aov = pt_json_get(entry, "aov") ? pt_json_get(entry, "aov") : value_of(p, "aov");
     const char *format = cJSON_GetStringValue(value_of(p, "format"));
+    if (p.is_of_batch)
+        format = pt_json_is(p.params, "color_dtype", "uint8") ? "png" : "npy";
     return (output_file){.format = pt_json_string(entry, "format", format ? format : "png"),
                          .passes = aov ? pt_passes_from_json(aov) : 1u << PT_PASS_COLOR,
                          .has_16_bits =
@@ -219,28 +222,31 @@ static void check_picture(picture p, const cJSON *used_camera, findings *found) 
 }
 
 /* This runs on the loop thread, so it looks only at the first variants of a very long sweep. */
-static void check_sweep(const cJSON *params, findings *found) {
+static void check_variants(picture p, findings *found) {
+    const cJSON *params = p.params;
     enum { MAX_VARIANTS = 4096 };
     const cJSON *camera = pt_json_get(params, "camera"),
                 *variants = pt_json_get(params, "variants");
-    const cJSON *variant = variants ? variants->child : NULL;
+    p.variant = variants ? variants->child : NULL;
+    if (!variants)
+        check_picture(p, camera, found);
     check_camera(camera, NULL, found);
-    for (int i = 0; variant && i < MAX_VARIANTS; i++, variant = variant->next)
-        if (cJSON_IsObject(variant))
-            check_picture((picture){.variant = variant, .params = params}, camera, found);
+    for (int i = 0; p.variant && i < MAX_VARIANTS; i++, p.variant = p.variant->next)
+        if (cJSON_IsObject(p.variant))
+            check_picture(p, camera, found);
 }
 
 static findings check_request(const char *method, const cJSON *params, const cJSON *result) {
     const cJSON *schema = pt_json_get(pt_json_get(pt_catalog_commands(), method), "params");
     findings found = {0};
-    picture p = {.params = params};
+    picture p = {.params = params, .is_of_batch = strcmp(method, "batch") == 0};
     if (strcmp(method, "camera.set") == 0) {
         check_camera(params, result, &found);
     } else if (strcmp(method, "view.set") == 0) {
         check_camera(pt_json_get(params, "camera"), pt_json_get(result, "camera"), &found);
         check_timing(p, pt_json_get(result, "time"), &found);
-    } else if (strcmp(method, "sweep") == 0) {
-        check_sweep(params, &found);
+    } else if (strcmp(method, "sweep") == 0 || p.is_of_batch) {
+        check_variants(p, &found);
     } else if (pt_json_get(pt_json_get(schema, "properties"), "outputs")) {
         check_picture(p, pt_json_get(result, "camera"), &found);
     }

@@ -20,11 +20,11 @@ static const cJSON *source_of(output_keys keys, const char *key) {
     return pt_json_get(keys.params, key) ? keys.params : pt_catalog_defaults("output");
 }
 
-static pt_denoiser read_denoiser(output_keys keys) {
-    const cJSON *source = source_of(keys, "denoise");
+bool pt_denoiser_read(const cJSON *source, pt_denoiser *denoiser, pt_error *err) {
     pt_denoiser unnamed =
         pt_json_bool(source, "denoise", false) ? PT_DENOISE_BEST : PT_DENOISE_NONE;
-    return pt_json_choice(source, "denoise", pt_denoiser_names, unnamed);
+    *denoiser = pt_json_choice(source, "denoise", pt_denoiser_names, unnamed);
+    return *denoiser != PT_DENOISE_OIDN || pt_oidn_is_installed(err);
 }
 
 static bool check_passes_suit_format(const pt_output *output, pt_error *err) {
@@ -43,14 +43,13 @@ static void add_specs(pt_output_specs *specs, const pt_output *output, pt_denois
     bool is_display = pt_format_takes_bytes(output->format) && !pt_output_is_quantized(output);
     for (pt_pass pass = 0; pass < PT_PASS_COUNT; pass++)
         if (output->passes >> pass & 1)
-            specs->items[specs->count++] = (pt_output_spec){
-                .pass = pass,
-                .as_bytes = is_display,
-                .has_16_bits = is_display && output->has_16_bits,
-                .may_have_alpha =
-                    output->format == PT_FORMAT_PNG || output->format == PT_FORMAT_EXR,
-                .denoiser =
-                    pass == PT_PASS_COLOR || pass == PT_PASS_ALPHA ? denoiser : PT_DENOISE_NONE};
+            specs->items[specs->count++] =
+                (pt_output_spec){.pass = pass,
+                                 .as_bytes = is_display,
+                                 .has_16_bits = is_display && output->has_16_bits,
+                                 .may_have_alpha = output->format == PT_FORMAT_PNG ||
+                                                   output->format == PT_FORMAT_EXR,
+                                 .denoiser = pt_denoiser_for_pass(denoiser, pass)};
     specs->passes |= output->passes;
 }
 
@@ -88,8 +87,8 @@ static bool read_output(pt_outputs *outputs, output_keys keys, uint32_t passes, 
         output.first_picture + pt_count_bits(output.passes) > PT_MAX_OUTPUT_SPECS)
         return pt_fail(err, PT_E_LIMIT, "outputs: there may be at most %d, with %d passes in all",
                        PT_MAX_OUTPUTS, PT_MAX_OUTPUT_SPECS);
-    pt_denoiser denoiser = read_denoiser(keys);
-    if (denoiser == PT_DENOISE_OIDN && !pt_oidn_is_installed(err))
+    pt_denoiser denoiser = PT_DENOISE_NONE;
+    if (!pt_denoiser_read(source_of(keys, "denoise"), &denoiser, err))
         return false;
     add_specs(&outputs->specs, &output, denoiser);
     outputs->files[outputs->count++] = output;

@@ -27,6 +27,13 @@ typedef struct {
 /* By pt_denoiser, and ending in NULL. */
 extern const char *const pt_denoiser_names[];
 
+/* Reads the key `denoise` of `source`. Fails for a denoiser that is not installed. */
+bool pt_denoiser_read(const cJSON *source, pt_denoiser *denoiser, pt_error *err);
+
+static inline pt_denoiser pt_denoiser_for_pass(pt_denoiser denoiser, pt_pass pass) {
+    return pass == PT_PASS_COLOR || pass == PT_PASS_ALPHA ? denoiser : PT_DENOISE_NONE;
+}
+
 /* `passes` is the setting of that name: an EXR with no `aov` holds those passes too. */
 bool pt_outputs_read(pt_outputs *outputs, const pt_call *call, uint32_t passes, pt_error *err);
 /* Builds the reply or event. It takes a while, so not on the loop thread. */

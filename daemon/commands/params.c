@@ -43,7 +43,7 @@ bool pt_files_param(pt_uploads *uploads, const cJSON *params, pt_upload_set **se
 }
 
 bool pt_view_setup_merge(pt_view_setup *setup, const cJSON *params, pt_error *err) {
-    if (!pt_camera_check_matrices(pt_json_get(params, "camera"), err))
+    if (!pt_camera_check_keys(pt_json_get(params, "camera"), err))
         return pt_fail_in(err, "camera");
     pt_settings_merge(&setup->settings, params);
     pt_camera_keys_merge(&setup->camera_keys, pt_json_get(params, "camera"));

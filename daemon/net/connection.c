@@ -88,6 +88,7 @@ static void lend_buffer(uv_handle_t *handle, size_t suggested, uv_buf_t *buffer)
 
 static void on_read(uv_stream_t *stream, ssize_t size, const uv_buf_t *buffer) {
     pt_connection *c = stream->data;
+    pt_connection_take_descriptors(c);
     if (size > 0 && c->state == PT_CONNECTION_OPEN && c->transport->receive)
         c->transport->receive(c, buffer->base, (size_t)size);
     c->input_ended |= size < 0;
@@ -255,10 +256,11 @@ pt_connection *pt_connection_accept(pt_server *server, uv_stream_t *listener,
     *c = (pt_connection){
         .server = server, .transport = transport, .since = pt_now(), .open_handles = 2};
     pt_session_init(&c->session, server->service, &callbacks, tcp ? server->token : NULL);
+    c->session.is_local = !tcp && transport->receive;
     if (tcp)
         uv_tcp_init(server->loop, &c->socket.tcp);
     else
-        uv_pipe_init(server->loop, &c->socket.pipe, 0);
+        uv_pipe_init(server->loop, &c->socket.pipe, c->session.is_local);
     uv_idle_init(server->loop, &c->pump);
     c->socket.handle.data = c->pump.data = c;
     pt_list_append(&server->connections, &c->link);

@@ -91,6 +91,9 @@ void pt_connection_finish(pt_connection *c);
  * reply. */
 void pt_connection_linger(pt_connection *c);
 
+/* descriptors.c: gives the session the last descriptor that has arrived, and closes any others. */
+void pt_connection_take_descriptors(pt_connection *c);
+
 /* quotas.c: the memory that all connections together may hold. */
 
 /* Brings the connection's share of request_quota_bytes up to date. */

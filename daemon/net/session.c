@@ -5,6 +5,7 @@
 
 #include <sodium.h>
 #include <stdio.h>
+#include <unistd.h>
 
 static bool in_batch(const pt_session *s) {
     return cJSON_IsArray(s->message);
@@ -125,8 +126,11 @@ void pt_session_init(pt_session *s, pt_service *service, const pt_session_callba
                                       .is_congested = peer_is_congested,
                                       .is_in_message = peer_is_in_message,
                                       .streams_changed = streams_changed};
-    *s = (pt_session){
-        .service = service, .callbacks = callbacks, .token = token, .peer = {.kind = &kind}};
+    *s = (pt_session){.service = service,
+                      .callbacks = callbacks,
+                      .token = token,
+                      .descriptor = -1,
+                      .peer = {.kind = &kind}};
     pt_list_init(&s->peer.streams);
 }
 
@@ -173,6 +177,7 @@ void pt_session_continue(pt_session *s) {
                         .id = pt_json_get(s->request, "id"),
                         .peer = s->no_events ? NULL : &s->peer,
                         .account = &s->account,
+                        .descriptor = s->is_local ? &s->descriptor : NULL,
                         .in_batch = in_batch(s),
                         .is_jsonrpc = pt_envelope_is_jsonrpc(s->request),
                         .no_raw = s->no_raw,
@@ -264,6 +269,8 @@ void pt_session_hang_up(pt_session *s) {
 
 void pt_session_free(pt_session *s) {
     pt_peer_end_streams(&s->peer); /* A notification that went on may have opened one. */
+    if (s->descriptor >= 0)
+        close(s->descriptor);
     pt_buffer_free(&s->payload.bytes);
     cJSON_Delete(s->message);
 }

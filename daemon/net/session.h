@@ -28,6 +28,8 @@ struct pt_session {
     const pt_session_callbacks *callbacks;
     const char *token; /* The token that the client has yet to give; NULL once authenticated. */
     bool no_events, no_raw; /* The transport cannot carry events, or the encoding "raw". */
+    bool is_local;          /* The transport is lines on a Unix socket. */
+    int descriptor;         /* As in pt_call. */
 
     bool busy;     /* With a request, or with parsing one. */
     bool finished; /* A raw file has been sent, after which the connection must close. */

@@ -38,8 +38,24 @@ double pt_accumulation_worst_cost(const pt_accumulation *a) {
     return (double)a->settings.width * a->settings.height / region.width / region.height;
 }
 
+static uint32_t picture_count(const pt_accumulation *a) {
+    return PT_MAX(PT_ITEM_COUNT(a->pictures, pt_kernel_settings), 1);
+}
+
+void pt_accumulation_share_film(pt_accumulation *a, pt_buffer *pictures) {
+    a->pictures = *pictures;
+    *pictures = (pt_buffer){0};
+    a->active_pixels *= picture_count(a);
+}
+
 pt_film_shape pt_accumulation_shape(const pt_accumulation *a) {
-    return pt_settings_film_shape(&a->settings, a->scene->scene->catches_shadows);
+    pt_film_shape shape = pt_settings_film_shape(&a->settings, a->scene->scene->catches_shadows);
+    if (a->pictures.size) {
+        shape.pictures = PT_ITEMS(a->pictures, pt_kernel_settings);
+        shape.picture_count = picture_count(a);
+        shape.height = shape.area.height = shape.height * shape.picture_count;
+    }
+    return shape;
 }
 
 void pt_accumulation_resume(pt_accumulation *a, pt_accumulated_samples *progress) {
@@ -67,6 +83,7 @@ void pt_accumulation_fail(pt_accumulation *a, const pt_error *err) {
 pt_frame pt_accumulation_frame(const pt_accumulation *a) {
     pt_retain(a->provenance.camera_keys.owner);
     return (pt_frame){.spp = a->spp,
+                      .more_pictures = picture_count(a) - 1,
                       .epoch = a->epoch,
                       .revision = a->revision,
                       .rays = a->rays,
@@ -108,6 +125,7 @@ static void free_accumulation(pt_task *task) {
     pt_release(a->provenance.camera_keys.owner);
     pt_scene_release_with(a->scene, &a->disposal);
     pt_disposal_end(disposals, &a->disposal);
+    pt_buffer_free(&a->pictures);
     free(a);
 }
 

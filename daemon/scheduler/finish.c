@@ -56,7 +56,9 @@ static bool denoise(pt_frame *frame, pt_resolved_image *image, const atomic_bool
                                         .color);
     free(guides);
     image->pixels = target.output;
-    return true;
+    return !image->destination ||
+           pt_device_copy(frame->destination->device, image->destination, image->pixels,
+                          pt_resolved_bytes(&target.how), err);
 }
 
 typedef struct {

@@ -35,7 +35,9 @@ void pt_frame_restore_settings(pt_frame *frame, const pt_settings *asked) {
     pt_rectangle region = pt_settings_region(asked);
     frame->settings = *asked;
     frame->spp = asked->spp;
-    frame->rays = (uint64_t)region.width * region.height * frame->image_count + frame->labels.rays;
+    frame->rays =
+        (uint64_t)region.width * region.height * (frame->more_pictures + 1) * frame->image_count +
+        frame->labels.rays;
     frame->seconds = frame->resolve_seconds;
 }
 
@@ -60,7 +62,7 @@ bool pt_settings_want_guide_layers(const pt_settings *settings, const pt_output_
                pt_device_bytes_free(device);
 }
 
-static uint32_t channel_count(const pt_output_spec *spec, const pt_settings *settings) {
+uint32_t pt_output_spec_channels(const pt_output_spec *spec, const pt_settings *settings) {
 #define PASS_CHANNELS(constant, name, channels) channels,
     static const uint32_t channels[] = {PT_PASSES(PASS_CHANNELS)};
     if (spec->pass == PT_PASS_COLOR && spec->may_have_alpha && settings->background)
@@ -119,12 +121,16 @@ bool pt_frame_plan(pt_frame *frame, const pt_output_specs *specs, const pt_devic
     how.look = frame->look ? frame->look->look : (pt_look){0};
     frame->is_pick = specs->picked.width > 0;
     how.region = frame->is_pick ? specs->picked : how.region;
+    how.region.height *= frame->more_pictures + 1;
+    frame->destination = pt_retain(specs->destination);
     for (const pt_output_spec *spec = specs->items; spec < specs->items + specs->count; spec++) {
         how.pass = spec->pass;
         how.as_bytes = spec->as_bytes;
         how.has_16_bits = spec->has_16_bits;
-        how.channels = channel_count(spec, s);
-        frame->images[frame->image_count++] = plan_image(how, choose_denoiser(spec, frame), device);
+        how.channels = pt_output_spec_channels(spec, s);
+        pt_resolved_image *image = &frame->images[frame->image_count++];
+        *image = plan_image(how, choose_denoiser(spec, frame), device);
+        image->destination = frame->destination ? frame->destination->memory + spec->offset : NULL;
     }
     return true;
 }
@@ -142,7 +148,8 @@ static size_t readback_bytes(const pt_frame *frame, const pt_resolved_image *ima
 static bool resolve_image_step(pt_frame *frame, pt_resolved_image *image, const pt_film *film,
                                const pt_pose *pose, const pt_kernel_settings *settings,
                                pt_error *err) {
-    if (!image->pixels) {
+    bool is_direct = image->destination && image->oidn != PT_OIDN_ON_HOST;
+    if (!is_direct && !image->pixels) {
         size_t bytes = readback_bytes(frame, image);
         frame->bytes += bytes;
         image->pixels = malloc(bytes);
@@ -159,7 +166,7 @@ static bool resolve_image_step(pt_frame *frame, pt_resolved_image *image, const 
                           .how = &image->how,
                           .objects = frame->labels.objects,
                           .oidn = image->oidn,
-                          .output = image->pixels};
+                          .output = is_direct ? image->destination : image->pixels};
     if (frame->is_pick
             ? !pt_film_pick(film, &pose->kernel, settings, &image->how, image->pixels, err)
             : !pt_film_resolve_step(&job, &frame->progress, err))
@@ -177,7 +184,7 @@ static void fall_back_to_host(pt_frame *frame, pt_resolved_image *image, pt_erro
     pt_log(PT_LOG_WARNING, "denoising a frame on the host, since the device failed: %s",
            err->message);
     err->kind = PT_OK;
-    frame->bytes -= readback_bytes(frame, image);
+    frame->bytes -= image->pixels ? readback_bytes(frame, image) : 0;
     frame->progress = (pt_resolve_progress){0};
     free(image->pixels);
     image->pixels = NULL;
@@ -237,6 +244,8 @@ void pt_frame_free_pixels(pt_frame *frame) {
         free(frame->images[i].pixels);
         frame->images[i].pixels = NULL;
     }
+    pt_release(frame->destination);
+    frame->destination = NULL;
     pt_resolve_progress_free(&frame->progress);
     pt_frame_labels_free(&frame->labels);
     pt_film_copy_free(&frame->film);

@@ -2,6 +2,7 @@
  * show. */
 #pragma once
 
+#include "daemon/scheduler/destination.h"
 #include "daemon/scheduler/frame_labels.h"
 #include "daemon/scheduler/provenance.h"
 #include "daemon/scheduler/shared_scene.h"
@@ -18,6 +19,7 @@ typedef struct {
     bool has_16_bits;    /* With as_bytes: 16 bits in place of those 8. */
     bool may_have_alpha; /* The colour pass then has alpha, if the background is transparent. */
     pt_denoiser denoiser;
+    size_t offset; /* Of the image in the destination, if there is one. */
 } pt_output_spec;
 
 /* All that a frame is to have. */
@@ -26,6 +28,7 @@ typedef struct {
     uint32_t count;
     uint32_t passes; /* A bit for each pt_pass among the items. */
     pt_label_spec labels;
+    pt_destination *destination; /* For the images of a batch; NULL gives each its own `pixels`. */
     pt_rectangle picked; /* If this has a width, the only image is a pt_picked for this pixel. */
     bool film;           /* Copy the film's integer sums too. */
     bool for_checkpoint; /* No client receives the frame, so it does not count as delivered. */
@@ -34,7 +37,8 @@ typedef struct {
 /* The image that one output spec asked for. */
 typedef struct {
     pt_resolve_params how;
-    void *pixels; /* With PT_OIDN_ON_HOST, an array of pt_guide until pt_frame_finish. */
+    void *pixels;      /* With PT_OIDN_ON_HOST, an array of pt_guide until pt_frame_finish. */
+    char *destination; /* If this is set, the finished image is there and not in `pixels`. */
     pt_denoiser denoiser;
     pt_oidn_place oidn;
     const char *denoiser_backend; /* Where the denoiser runs: "cuda" or "cpu". */
@@ -43,6 +47,8 @@ typedef struct {
 typedef struct {
     pt_resolved_image images[PT_MAX_OUTPUT_SPECS];
     uint32_t image_count, spp;
+    uint32_t more_pictures;      /* In a batch: how many pictures each image has below the first. */
+    pt_destination *destination; /* Retained, or NULL. */
     uint64_t epoch, revision, rays;
     double seconds;         /* Of device time for the samples. */
     double resolve_seconds; /* For resolving the images and copying them to the host. */
@@ -63,6 +69,8 @@ typedef struct {
     cJSON *uploads; /* With has_film: the scene's uploaded files, for the checkpoint's header. */
     size_t bytes;   /* Copied from the device. */
 } pt_frame;
+
+uint32_t pt_output_spec_channels(const pt_output_spec *spec, const pt_settings *settings);
 
 /* Fills in the resolve parameters of each image, from the output specs and the frame's settings. */
 bool pt_frame_plan(pt_frame *frame, const pt_output_specs *specs, const pt_device *device,

@@ -18,6 +18,7 @@ typedef struct {
     pt_shared_scene *scene;
     pt_shot shot;
     pt_settings settings; /* The view may change those settings that leave the samples alone. */
+    pt_buffer pictures;   /* Of a batch, their pt_kernel_settings; `shot` is the first one's. */
     uint64_t epoch, revision;
     pt_provenance provenance;
     pt_account *view_account; /* Of the view that shows the accumulation, or NULL for no view. */
@@ -94,6 +95,8 @@ bool pt_scheduler_is_rendering(const pt_scheduler *scheduler, const char *scene)
 pt_accumulation *pt_accumulation_create(pt_scheduler *scheduler, pt_shared_scene *scene,
                                         const pt_shot *shot, const pt_settings *settings,
                                         pt_error *err);
+/* Makes a new accumulation that of a batch's pictures. Takes the buffer. */
+void pt_accumulation_share_film(pt_accumulation *accumulation, pt_buffer *pictures);
 /* The samples of an earlier accumulation, as a checkpoint brings them back. */
 typedef struct {
     pt_film *film;

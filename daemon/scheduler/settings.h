@@ -44,6 +44,12 @@ bool pt_settings_equal(const pt_settings *a, const pt_settings *b);
 uint32_t pt_passes_from_json(const cJSON *names);
 /* A bit for each pt_pass that can be resolved from a film made with these settings. */
 uint32_t pt_settings_readable_passes(const pt_settings *settings);
+
+/* Adds those of `passes` that could not be read otherwise. */
+static inline void pt_settings_keep_passes(pt_settings *settings, uint32_t passes) {
+    settings->passes |= passes & ~pt_settings_readable_passes(settings);
+}
+
 /* The region, or the whole picture if none is set. */
 pt_rectangle pt_settings_region(const pt_settings *settings);
 pt_timing pt_settings_timing(const pt_settings *settings);

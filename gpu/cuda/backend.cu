@@ -161,6 +161,8 @@ static bool start_card(pt_cuda *cuda, pt_error *err) {
     cuda->base.info.memory_bytes = properties.totalGlobalMem;
     snprintf(cuda->base.info.name, sizeof cuda->base.info.name, "%.127s", properties.name);
     memcpy(cuda->base.info.kind, cuda->base.info.name, sizeof cuda->base.info.kind);
+    for (size_t i = 0; i < sizeof properties.uuid.bytes; i++)
+        snprintf(cuda->base.info.uuid + 2 * i, 3, "%02x", (unsigned char)properties.uuid.bytes[i]);
     cuda->base.info.streams = PT_MAX_STREAMS;
     cuda->base.info.brief_samples = cuda->multiprocessors << 15;
     cuda->base.step_items = cuda->multiprocessors << 16;
@@ -180,6 +182,8 @@ pt_backend *pt_cuda_open(int ordinal, pt_error *err) {
                                            .copy = cuda_copy,
                                            .release = cuda_release,
                                            .bytes_free = cuda_bytes_free,
+                                           .open_ipc = pt_cuda_open_ipc,
+                                           .close_ipc = pt_cuda_close_ipc,
                                            .create_texture = pt_cuda_create_texture,
                                            .destroy_texture = pt_cuda_destroy_texture,
                                            .render = pt_cuda_render,

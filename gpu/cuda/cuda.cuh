@@ -50,6 +50,10 @@ bool pt_cuda_check(pt_cuda *cuda, cudaError_t status, const char *call, pt_error
 bool pt_cuda_malloc(pt_cuda *cuda, void **memory, size_t bytes, cudaStream_t stream, pt_error *err);
 bool pt_cuda_free(pt_cuda *cuda, void *memory, cudaStream_t stream, pt_error *err);
 
+void *pt_cuda_open_ipc(pt_backend *backend, const pt_ipc_handle *handle, size_t bytes,
+                       pt_error *err);
+void pt_cuda_close_ipc(pt_backend *backend, void *memory);
+
 bool pt_cuda_render(pt_backend *backend, const pt_job *job, const pt_job *light_job,
                     pt_schedule schedule, uint64_t *rays, pt_error *err);
 void pt_launcher_destroy(pt_cuda *cuda, pt_cuda_stream *stream);

@@ -43,8 +43,7 @@ static bool enqueue_with_output(pt_cuda *cuda, const pt_launch *launch, void *me
         return false;
     if (!enqueue(cuda, launch, stream, err))
         return false;
-    return PT_CUDA(
-        cudaMemcpyAsync(output->host, memory, output->bytes, cudaMemcpyDeviceToHost, stream));
+    return PT_CUDA(cudaMemcpyAsync(output->host, memory, output->bytes, cudaMemcpyDefault, stream));
 }
 
 bool pt_cuda_launch(pt_backend *backend, const pt_launch *launch, pt_error *err) {

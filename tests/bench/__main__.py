@@ -7,11 +7,15 @@ from pathlib import Path
 from harness import SCENES, Daemon
 
 from . import (
+    batches,
     contact_sheet,
     cycles_speed,
     denoising,
     editing,
+    labelling,
     preview,
+    randomization,
+    randomization_memory,
     scenes,
     service,
     throughput,
@@ -26,6 +30,11 @@ PARTS = [
     "denoising",
     "sheets",
     "sweeps",
+    "batches",
+    "labels",
+    "randomization",
+    "randomization-cycles",
+    "memory",
     "traversal",
     "error",
     "cycles",
@@ -84,6 +93,17 @@ def main() -> None:
                 from . import sweeps  # It needs Mitsuba, as does the last.
 
                 sweeps.run(daemon.address, Path(folder), args.seconds)
+            elif part == "batches":
+                batches.run(client, daemon.address, Path(folder), args.seconds, args.shrink)
+            elif part == "labels":
+                labelling.run(client, 51)
+            elif part == "randomization":
+                randomization.run(args.device, Path(folder), args.seconds, args.shrink)
+            elif part == "randomization-cycles":
+                pictures = args.plot.with_name("randomization-beside-cycles.png")
+                randomization.run_beside_cycles(Path(folder), args.shrink, pictures)
+            elif part == "memory":
+                randomization_memory.run(args.device, args.shrink)
             elif part == "traversal":
                 traversal.run()
             elif part == "cycles":

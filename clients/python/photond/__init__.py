@@ -2,7 +2,9 @@
 
 from . import params
 from .aio import AsyncClient, connect_async, start_async
+from .batch import Batch
 from .client import Client, connect
+from .cuda import CudaArray
 from .errors import (
     BadFileError,
     CancelledError,
@@ -36,9 +38,11 @@ __version__ = "0.1.0"
 __all__ = [
     "AsyncClient",
     "BadFileError",
+    "Batch",
     "CancelledError",
     "Client",
     "ConflictError",
+    "CudaArray",
     "DeviceError",
     "DeviceWarning",
     "DisconnectedError",

@@ -168,6 +168,7 @@ class AsyncClient:
     edit = _awaitable(Client.edit)
     unload = _awaitable(Client.unload)
     render = _awaitable(Client.render)
+    batch = _awaitable(Client.batch)
     set_view = _awaitable(Client.set_view)
     frame = _awaitable(Client.frame)
     subscribe = _iterable(Client.subscribe)

@@ -1,19 +1,33 @@
 """The requests that a daemon takes, as methods."""
 
+import functools
 import os
 from collections.abc import Generator, Iterable, Mapping, Sized
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal, cast
 
 from . import progress as bars
 from . import subscription, sweep, upload
 from .address import default_address
 from .arrays import Place, Put, fit_arrays, has_arrays
+from .batch import Batch
+from .batch_request import (
+    copy_into,
+    layout_params,
+    passes_of,
+    poses_as_bytes,
+    sent_variants,
+    targets_of,
+    wants_card,
+)
+from .batch_transfer import Transfer
 from .buffers import Buffers, buffer_for_each_output, one_buffer
 from .bundle import Bundle, Source, content_of
 from .errors import DeviceWarning, InvalidParamsError, LimitError, SceneWarning, warn
 from .files import AnyPath, Bytes, as_folders
 from .frame import Frame, Output, picture_params, variant_params
 from .params import (
+    BatchParams,
+    BatchVariant,
     CheckpointLoadParams,
     CheckpointSaveParams,
     Document,
@@ -28,8 +42,8 @@ from .params import (
     Variant,
     ViewSetParams,
 )
-from .values import Json, encode, refusal
-from .wire import Pool
+from .values import Array, Json, encode, is_array, refusal
+from .wire import NOTHING, Pool
 
 if TYPE_CHECKING:
     from typing_extensions import Self, Unpack  # Python 3.10 lacks them.
@@ -86,7 +100,12 @@ class Client:
         return f"<photond at {self.address}, on {self.hello.get('device_name')}>"
 
     def _ask(
-        self, method: str, params: Mapping[str, Any], buffers: Buffers = one_buffer
+        self,
+        method: str,
+        params: Mapping[str, Any],
+        buffers: Buffers = one_buffer,
+        attachment: Bytes = NOTHING,
+        descriptor: int | None = None,
     ) -> tuple[Json, list[memoryview]]:
         if len(text := encode(params)) > self._max_request_bytes:
             raise LimitError(
@@ -94,7 +113,7 @@ class Client:
                 f"max_request_bytes ({self._max_request_bytes})"
             )
         with bars.follower(bool(params.get("progress"))) as show:
-            return self._pool.ask(method, text, show, buffers=buffers)
+            return self._pool.ask(method, text, show, attachment, buffers, descriptor)
 
     def _picture(self, method: str, params: Mapping[str, Any]) -> Frame:
         facts, files = self._ask(method, picture_params(params), buffer_for_each_output)
@@ -266,6 +285,60 @@ class Client:
                     yield frame
         finally:
             frames.close()
+
+    @functools.cached_property
+    def _transfer(self) -> Transfer:
+        return Transfer(self.address, self.hello)
+
+    def batch(
+        self,
+        variants: Iterable[BatchVariant | Mapping[str, Any]] | Array | None = None,
+        *,
+        poses: Array | Iterable[Array] | None = None,
+        device: Literal["cpu", "cuda"] = "cpu",
+        out: Array | Mapping[str, Array] | None = None,
+        upload: bool = False,
+        assets: Iterable[AnyPath] = (),
+        **params: "Unpack[BatchParams]",
+    ) -> Batch:
+        """Many pictures of one size, as an array for each pass.
+
+        Give `variants`, or `poses` of shape (N, 4, 4) for the camera's `matrix`, or both.
+        With the `device` "cuda" the arrays stay on the card, if this process can use it.
+        `out` is an array or a tensor to fill, or a dict of those by pass.
+        """
+        if device not in ("cpu", "cuda"):
+            raise InvalidParamsError(f'device: it must be "cpu" or "cuda", not {device!r}')
+        if poses is None and is_array(variants):
+            variants, poses = None, cast(Array, variants)
+        folders = self._patch_folders(upload, assets)
+        sent = self._send_files("batch", folders, params, self.put)
+        if variants is not None:
+            send = functools.partial(self._send_files, "batch", folders, put=self.put)
+            sent["variants"] = sent_variants(variants, send)
+        attachment = NOTHING if poses is None else poses_as_bytes(poses)
+        if attachment:
+            sent["bytes"] = len(attachment)
+        elif variants is None:
+            raise InvalidParamsError("give `variants`, or `poses`")
+
+        def ask(more: Json, descriptor: int | None) -> tuple[Json, memoryview]:
+            facts, data = self._ask("batch", sent | more, one_buffer, attachment, descriptor)
+            return facts, data[0]
+
+        layout: Json = {"array_bytes": 0}
+        if out is not None or self._transfer.needs_size:
+            layout = self._ask("batch.layout", layout_params(sent))[0]
+        passes = passes_of(sent)
+        targets = {} if out is None else targets_of(out, passes, layout)
+        on_card = device == "cuda" or wants_card(out)
+        batch = self._transfer.receive(ask, layout["array_bytes"], on_card)
+        batch.arrays = {
+            aov: copy_into(targets[aov], batch[aov]) if aov in targets else batch[aov]
+            for aov in passes
+        }
+        self._report(batch.facts)
+        return batch
 
     def set_view(self, view: str = "default", **params: "Unpack[ViewSetParams]") -> Json:
         """Changes a view, which renders in the background."""

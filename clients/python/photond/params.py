@@ -1289,6 +1289,22 @@ class Variant(Settings, Output, Outputs, Labelling, total=False):
     error."""
 
 
+class BatchVariant(Settings, total=False):
+    """One picture of a batch. It takes any settings too, each in place of the batch's, but
+    must keep the picture's size."""
+
+    camera: Camera | Unchecked
+    """Laid over the batch's camera and the picture's pose, key by key."""
+    patch: DocumentPatch | Document | Unchecked
+    """Applied after the batch's."""
+    files: Mapping[str, str]
+    """Laid over the batch's."""
+    strict: Boolean
+    """In place of the batch's."""
+    user_data: Mapping[str, Any] | Sequence[Any] | Array | str | SupportsFloat | Boolean | None
+    """In place of the batch's."""
+
+
 class Authentication(TypedDict, total=False):
     """Any request may carry it."""
 
@@ -1565,6 +1581,43 @@ class SweepParams(
     """A name for `cancel` and `status`."""
     timeout: SupportsFloat
     """Fail with `timeout` after this many seconds."""
+
+
+class BatchOutput(Labelling, total=False):
+    """The arrays that a batch fills."""
+
+    aov: Pass | Sequence[Pass]
+    """The passes, each of which gets an array. With `labels` the list may be empty.
+    Default: `'color'`."""
+    color_dtype: Literal["float32", "uint8"]
+    """Colour has the values of an NPY, or those of a PNG. Default: `'float32'`."""
+    denoise: Boolean | Literal["builtin", "oidn"]
+    """As in Output. Default: `False`."""
+
+
+class BatchParams(
+    WhichScene, Settings, BatchOutput, Long, WhichDevice, Authentication, total=False
+):
+    """Renders many pictures of one size into arrays, and leaves no state behind."""
+
+    camera: Camera | Unchecked
+    """The camera."""
+    patch: DocumentPatch | Document | Unchecked
+    """As in `scene.edit`, for this batch alone."""
+    files: Mapping[str, str]
+    """As in `scene.edit`, for this batch alone."""
+    strict: Boolean
+    """Fail with `bad_file` if a picture would have `warnings`. Default: `False`."""
+    user_data: Mapping[str, Any] | Sequence[Any] | Array | str | SupportsFloat | Boolean | None
+    """As in `render`, for each picture that has none of its own."""
+
+
+class BatchLayoutParams(Settings, BatchOutput, Authentication, total=False):
+    """Says what arrays a batch would fill, so that a client can make the memory for
+    them."""
+
+    count: SupportsIndex
+    """Of the pictures."""
 
 
 class FilmMergeParams(Output, Outputs, Labelling, Long, WhichDevice, Authentication, total=False):

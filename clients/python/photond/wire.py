@@ -52,13 +52,18 @@ class Connection:
             self._socket.setblocking(True)
         return False
 
-    def send(self, method: str, params: bytes, attachment: Bytes = NOTHING) -> None:
+    def send(
+        self, method: str, params: bytes, attachment: Bytes = NOTHING, descriptor: int | None = None
+    ) -> None:
         """`attachment` follows the line as raw bytes, which `params` must announce."""
         if stop := interruption.CURRENT.get():
             stop.check()
         # A failed write is left for the next read to explain: the daemon may have sent an error.
         with contextlib.suppress(OSError):
-            self._socket.sendall(b'{"method":%b,"params":%b}\n' % (encode(method), params))
+            line = b'{"method":%b,"params":%b}\n' % (encode(method), params)
+            if descriptor is not None:
+                line = line[socket.send_fds(self._socket, [line[:1]], [descriptor]) :]
+            self._socket.sendall(line)
             if attachment:
                 self._socket.sendall(attachment)
 
@@ -117,8 +122,9 @@ class Connection:
         on_progress: Callable[[Json], None] | None = None,
         attachment: Bytes = NOTHING,
         buffers: Buffers = one_buffer,
+        descriptor: int | None = None,
     ) -> tuple[Json, list[memoryview]]:
-        self.send(method, params, attachment)
+        self.send(method, params, attachment, descriptor)
         while True:
             event, body, received = self.receive(buffers)
             if event is None:
@@ -167,10 +173,11 @@ class Pool:
         on_progress: Callable[[Json], None] | None = None,
         attachment: Bytes = NOTHING,
         buffers: Buffers = one_buffer,
+        descriptor: int | None = None,
     ) -> tuple[Json, list[memoryview]]:
         connection = self.take()
         try:
-            answer = connection.ask(method, params, on_progress, attachment, buffers)
+            answer = connection.ask(method, params, on_progress, attachment, buffers, descriptor)
         except BaseException:
             connection.abort()
             raise

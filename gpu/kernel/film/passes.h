@@ -98,19 +98,20 @@ PT_KERNEL_FN pt_vec3 pt_pass_object_position(const pt_pass_trace_params *params,
 }
 
 /* The value at a hit of a pass that holds floats. */
-PT_KERNEL_FN pt_vec3 pt_pass_value(const pt_pass_trace_params *params, const pt_hit *hit,
+PT_KERNEL_FN pt_vec3 pt_pass_value(const pt_pass_trace_params *params,
+                                   const pt_kernel_settings *settings, const pt_hit *hit,
                                    const pt_surface *surface) {
     switch (params->target.how.pass) {
     case PT_PASS_POSITION:
         return surface->position;
     case PT_PASS_MOTION:
-        return pt_pass_motion_vector(&params->scene, &params->settings, hit, surface);
+        return pt_pass_motion_vector(&params->scene, settings, hit, surface);
     case PT_PASS_UV:
         return pt_pass_uv(params, hit, surface);
     case PT_PASS_OBJECT_POSITION:
         return pt_pass_object_position(params, hit, surface);
     default:
-        return pt_splat(pt_camera_project(&params->settings, PT_STEP_NOW, surface->position).z);
+        return pt_splat(pt_camera_project(settings, PT_STEP_NOW, surface->position).z);
     }
 }
 
@@ -141,6 +142,10 @@ PT_KERNEL_FN void pt_pass_trace_kernel(const pt_pass_trace_params *params, size_
     const pt_resolve_target *target = &params->target;
     const pt_resolve_params *how = &target->how;
     uint32_t pixel = pt_region_pixel(&how->region, settings->width, item);
+    if (params->batch.pictures) {
+        settings = &params->batch.pictures[pixel / params->batch.picture_pixels];
+        pixel %= params->batch.picture_pixels;
+    }
     pt_ray ray = pt_camera_center_ray(settings, pixel);
     float alpha_threshold = pt_max(how->alpha_threshold, 1e-30f);
     pt_camera_clip_ray(scene, &settings->camera, alpha_threshold, &ray);
@@ -154,7 +159,7 @@ PT_KERNEL_FN void pt_pass_trace_kernel(const pt_pass_trace_params *params, size_
     }
     pt_vec3 value = pt_splat(0.0f);
     if (met)
-        value = pt_pass_value(params, &hit, &surface);
+        value = pt_pass_value(params, settings, &hit, &surface);
     else if (how->pass == PT_PASS_MOTION && how->background_motion)
         value = pt_pass_background_motion(settings, pixel);
     if (how->as_bytes && (met || how->pass == PT_PASS_MOTION))

@@ -53,7 +53,8 @@ PT_KERNEL_FN pt_vec3 pt_path_distant_radiance(const pt_job *job, const pt_path *
                                               uint32_t features) {
     const pt_kernel_scene *scene = &job->scene;
     bool from_camera = pt_path_bounces(path) == 0;
-    if (from_camera && job->settings.transparent)
+    if (from_camera &&
+        (job->settings.transparent || pt_camera_is_outside_image_circle(path->origin)))
         return pt_splat(0.0f);
     pt_distant_radiance distant =
         pt_environment_eval(&scene->environment, path->direction, features);

@@ -80,6 +80,7 @@ typedef struct {
     pt_kernel_settings settings;
     pt_resolve_target target;
     const pt_kernel_object *objects; /* Only for the passes in PT_PASSES_OF_OBJECTS. */
+    pt_kernel_batch batch;
 } pt_pass_trace_params;
 
 /* ---- Labels: film/labels.h ---- */

@@ -232,6 +232,7 @@ def run_every_example(client):
         if name == "film.merge":
             example = {**example, "films": [upload(client, film(client, **SMALL))]}
         result = client.call(name, **example)
+        result.pop("file", None)  # The harness keeps a reply's bytes there.
         jsonschema.validate(result, {**schema, "additionalProperties": False})
 
 

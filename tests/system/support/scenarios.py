@@ -57,6 +57,21 @@ def sweep(client, **_):
     return [variant["data"] for variant in [*map(content, messages)][:-1]]
 
 
+def label(client, **_):
+    outputs = [
+        {"aov": "depth", "bit_depth": 16, "depth_scale": 1e4},
+        {"aov": "uv", "format": "npy"},
+    ]
+    result = client.call("render", **TINY, time=0.5, labels=True, user_data=[1], outputs=outputs)
+    return result["labels"], result["user_data"], result["warnings"], result["outputs"]
+
+
+def batch(client, **_):
+    variants = [{}, {"seed": 1, "user_data": 2}, {"patch": {"environment": "auto"}}]
+    result = client.call("batch", **TINY, aov=["color", "depth"], variants=variants)
+    return result["arrays"], result["user_data"], result["file"]
+
+
 def resume(client, **_):
     client.call("view.set", **TINY)
     client.call("frame.get", wait=True)
@@ -127,4 +142,4 @@ def browse(_, host, **__):
         raise ConnectionError from error
 
 
-SCENARIOS = [load, edit, encode, sweep, resume, merge, send_model, watch, ask, browse]
+SCENARIOS = [load, edit, encode, sweep, label, batch, resume, merge, send_model, watch, ask, browse]
