@@ -55,13 +55,25 @@ static void add_point(extremes *e, pt_point point) {
     }
 }
 
-static void add_sphere(extremes *e, const pt_geometry *sphere, const pt_transform *world) {
+static void add_sphere(extremes *e, pt_point center, double radius, const pt_transform *world) {
     for (int i = 0; i < DIRECTIONS; i++) {
         pt_point d = e->directions[i];
         pt_point own = {pt_point_dot(d, world->x), pt_point_dot(d, world->y),
                         pt_point_dot(d, world->z)};
-        add_point(e, pt_transform_point(world, pt_point_along(sphere->center, pt_point_unit(own),
-                                                              sphere->radius)));
+        add_point(e, pt_transform_point(world, pt_point_along(center, pt_point_unit(own), radius)));
+    }
+}
+
+/* A sphere costs as much as DIRECTIONS vertices, and in a large cloud its radius hardly shows. */
+static void add_points(extremes *e, const pt_submesh *points, double radius,
+                       const pt_transform *world) {
+    bool is_large = points->vertex_count > 1 << 16;
+    for (size_t i = 0; i < points->vertex_count; i++) {
+        pt_point center = pt_point_in(points->positions, i);
+        if (is_large)
+            add_point(e, pt_transform_point(world, center));
+        else
+            add_sphere(e, center, points->radii ? points->radii[i] : radius, world);
     }
 }
 
@@ -99,10 +111,12 @@ static bool add_object(extremes *e, const pt_graph *graph, uint32_t number,
         uint32_t material = pt_material_shown(object, pt_object_submesh(object, i));
         if (graph->materials[material].material->shadow_catcher)
             continue;
-        if (mesh)
-            done = add_submesh(e, &mesh->submeshes[i], &world, err);
+        if (!mesh)
+            add_sphere(e, object->geometry->center, object->geometry->radius, &world);
+        else if (mesh->submeshes[i].is_points)
+            add_points(e, &mesh->submeshes[i], object->geometry->radius, &world);
         else
-            add_sphere(e, object->geometry, &world);
+            done = add_submesh(e, &mesh->submeshes[i], &world, err);
     }
     pt_arena_free(&scratch);
     return done;
@@ -163,7 +177,8 @@ static void add_box(extremes *e, pt_box box, pt_point origin) {
 
 /* The points are measured from the graph's origin. */
 static bool find_extremes(extremes *e, const pt_graph *graph, pt_box bounds, pt_error *err) {
-    uint64_t vertices = count_vertices(graph);
+    /* The copies of `instances` are not visited, so they count as too many vertices. */
+    uint64_t vertices = graph->has_instances ? MAX_VERTEX_VISITS + 1 : count_vertices(graph);
     if (vertices <= MAX_VERTEX_VISITS && !add_pose(e, graph, NULL, NULL, err))
         return false;
     if (!isfinite(e->reaches[0]))

@@ -342,9 +342,11 @@ def reply():
     )
     solid = picture | {"depth": 2, "floats": True, "placement": [1, 0, 0, 0] * 2 + [1, 0, 0, 0]}
     others = [picture, picture | {"floats": True}, solid | {"kind": 1}, solid | {"kind": 2}]
+    points = {"is_points": True, "triangle_count": 0, "radii": ones}
     manifests = {
         "still": [still],
         "moving": [moving],
+        "points": [still | {"meshes": [[part | points]]}],
         "each-kind": [
             still,
             *(model(n, images=[p]) for n, p in zip("bcde", others, strict=True)),

@@ -151,6 +151,8 @@ def formats():
     )
     for encoding in ("ascii", "binary_little_endian", "binary_big_endian"):
         files[f"{encoding}.ply"] = ply(encoding)
+    files["points.ply"] = ply("ascii").replace(b"face 1", b"face 0").rsplit(b"\n", 2)[0]
+    files["spheres.ply"] = files["points.ply"].replace(b"float s\n", b"float radius\n")
     files["triangles.ply"] = (
         b"ply\nformat binary_little_endian 1.0\nelement vertex 4\nproperty double x\n"
         b"property float y\nproperty float z\nelement face 2\nproperty uchar flags\n"

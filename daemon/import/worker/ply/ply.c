@@ -44,6 +44,8 @@ enum role {
     BLUE,
     ALPHA,
     TEXTURE,
+    RADIUS,
+    SPLAT_COLOR,
     CORNERS,
     CORNER_UVS,
     IGNORED
@@ -63,6 +65,8 @@ static const char *const role_names[IGNORED][3] = {
     [BLUE] = {"blue", "b", "diffuse_blue"},
     [ALPHA] = {"alpha", "a"},
     [TEXTURE] = {"texnumber"},
+    [RADIUS] = {"radius"},
+    [SPLAT_COLOR] = {"f_dc_0"},
     [CORNERS] = {"vertex_indices", "vertex_index"},
     [CORNER_UVS] = {"texcoord"},
 };
@@ -99,6 +103,7 @@ typedef struct {
     /* Whether faces have their own colours, UVs or textures. Triangles then go among the polygons
      * too, which keeps the faces in step with those attributes. */
     bool has_face_attributes;
+    bool has_surfaces; /* Faces or triangle strips. Without them, the vertices are points. */
     pt_ply mesh;
 } ply;
 
@@ -381,7 +386,7 @@ static void *vertex_array(ply *p, const element *e, enum role first, enum role l
 
 /* Where an element's items go. All are NULL unless the items are vertices. */
 typedef struct {
-    float *positions, *normals, *uvs;
+    float *positions, *normals, *uvs, *radii;
     uint32_t *colors;
 } vertex_arrays;
 
@@ -393,6 +398,8 @@ static inline void store_vertex(const vertex_arrays *out, size_t i, const float 
         out->uvs[2 * i] = values[U];
         out->uvs[2 * i + 1] = 1.0f - values[V];
     }
+    if (out->radii)
+        out->radii[i] = values[RADIUS];
     if (out->colors)
         out->colors[i] = pt_pack_srgb_color(&values[RED]);
 }
@@ -493,6 +500,11 @@ static bool read_element(ply *p, const element *e, pt_error *err) {
         p->mesh.submesh.normals = out.normals = vertex_array(p, e, NX, NZ, 3 * sizeof(float), err);
         p->mesh.submesh.uvs = out.uvs = vertex_array(p, e, U, V, 2 * sizeof(float), err);
         p->mesh.submesh.colors = out.colors = vertex_array(p, e, RED, BLUE, sizeof(uint32_t), err);
+        if (!p->has_surfaces)
+            p->mesh.submesh.radii = out.radii =
+                vertex_array(p, e, RADIUS, RADIUS, sizeof(float), err);
+        if (has_roles(e, SPLAT_COLOR, SPLAT_COLOR))
+            pt_reader_warn(p->reader, "of its Gaussian splats, only the positions are read");
         p->mesh.submesh.vertex_count = (uint32_t)e->count;
         if (err->kind)
             return false;
@@ -529,6 +541,7 @@ static bool check_faces(ply *p, pt_error *err) {
     bool seen = false;
     for (const element *e = p->elements; e < p->elements + p->element_count; e++) {
         p->items_left += e->property_count ? e->count : 0;
+        p->has_surfaces |= e->count && pt_is_listed("face tristrips", e->name);
         if (strcmp(e->name, "tristrips") == 0)
             pt_reader_warn(p->reader, "triangle strips are left out");
         if (e->count && pt_is_listed("edge material range_grid multi_texture_face", e->name))
@@ -578,7 +591,7 @@ bool pt_read_ply(pt_reader *reader, const pt_asset *file, pt_error *err) {
         warn_of_excess(p);
         pt_recenter(reader, (float *)p->mesh.submesh.positions, p->mesh.submesh.vertex_count,
                     &p->residuals);
-        done = pt_ply_make_mesh(reader, &p->mesh, err);
+        done = (p->has_surfaces ? pt_ply_make_mesh : pt_ply_make_points)(reader, &p->mesh, err);
     }
     for (size_t i = 0; i < PT_COUNT(buffers); i++)
         pt_buffer_free(buffers[i]);

@@ -1,4 +1,4 @@
-/* A PLY file between its two steps: reading its elements, and making a mesh of them. */
+/* A PLY file between its two steps: reading its elements, and making a mesh or points of them. */
 #pragma once
 
 #include "daemon/import/worker/reader.h"
@@ -17,3 +17,4 @@ typedef struct {
 } pt_ply;
 
 bool pt_ply_make_mesh(pt_reader *reader, pt_ply *ply, pt_error *err);
+bool pt_ply_make_points(pt_reader *reader, pt_ply *ply, pt_error *err);
