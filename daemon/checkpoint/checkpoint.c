@@ -111,6 +111,8 @@ static bool read_header(pt_checkpoint *c, pt_error *err) {
     const cJSON *header = c->header;
     if (!check_header(header, err))
         return false;
+    if (!pt_camera_check_intrinsics(pt_json_get(header, "camera_keys"), err))
+        return pt_fail_in(err, "camera_keys");
     c->settings = pt_settings_default();
     pt_settings_merge(&c->settings, pt_json_get(header, "settings"));
     c->spp = (uint32_t)pt_json_number(header, "spp", 0);

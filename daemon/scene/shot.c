@@ -86,6 +86,11 @@ static bool find_parent(const pt_graph *graph, const char *key, const pt_graph_o
                         pt_error *err) {
     const pt_table *objects = graph->tables[PT_OBJECTS];
     *found = key[0] && pt_table_get(objects, key) ? pt_graph_find_object(graph, key) : NULL;
+    if (*found && (*found)->instancer != PT_NO_INDEX)
+        return pt_fail(err, PT_E_INVALID_PARAMS,
+                       "parent: \"%.200s\" appears once for each of some `instances`, and a camera "
+                       "can be in only one place",
+                       key);
     if (*found || !key[0])
         return true;
     pt_nearest nearest = {.wanted = key};

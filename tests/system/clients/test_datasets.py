@@ -8,7 +8,7 @@ import sys
 import numpy as np
 import pytest
 from documents import box, square
-from harness import BINARIES
+from harness import BINARIES, ROOT
 from PIL import Image
 from python_client import ENV
 
@@ -270,6 +270,15 @@ def test_what_a_format_cannot_hold_is_an_error(api, tmp_path, kind, variant, wor
 def test_a_wrong_argument_is_named(make, key):
     with pytest.raises(photond.InvalidParamsError, match=key):
         make()
+
+
+@pytest.mark.slow
+def test_the_manuals_first_dataset_has_both_categories(tmp_path):
+    code = (ROOT / "docs/datasets.md").read_text().split("```python")[1].split("```")[0]
+    code = code.replace("variants(100), width=640, height=480", "variants(2), width=32, height=24")
+    subprocess.run([sys.executable, "-c", code], cwd=tmp_path, env=ENV, check=True)
+    annotations = read(tmp_path / "out/annotations.json")["annotations"]
+    assert [a["category_id"] for a in annotations] == [1, 2, 1, 2]
 
 
 @pytest.mark.slow

@@ -163,6 +163,13 @@ def test_a_bad_parent_or_keyframe_is_refused_by_name_and_changes_nothing(client,
     assert client.call("view.get")["camera"] == before["camera"]
 
 
+def test_a_parent_that_has_instances_is_refused(client, tmp_path):
+    np.save(tmp_path / "two.npy", [np.eye(4)] * 2)
+    balls = {"balls": {"sphere": {}, "instances": "two.npy"}}
+    client.call("scene.load", document={**BALL, "objects": balls})
+    assert "only one place" in client.error("render", camera={"parent": "balls"}).message
+
+
 def test_the_parent_of_a_documents_camera_cannot_be_removed(client):
     client.call("scene.load", document={**STAGE, "camera": MOVING["parent"]})
     assert "camera: parent" in client.error("scene.edit", patch={"objects": {"rig": None}}).message
