@@ -76,7 +76,7 @@ def requests():
     lens = {"fx": 4, "fy": 4, "cx": 2, "cy": 1, "distortion": [0.1, 0, 0, 0]}
     pose = [[1, 0, 0, 0], [0, 1, 0, 0], [0, 0, 1, 4]]
     path = {"time": [0, 1], "extrinsics": [pose, pose], "shift": [[0, 0], [1, 0]]}
-    fisheye = {"K": [[1, 0, 2], [0, 1, 1], [0, 0, 1]], "model": "fisheye", "distortion": [-0.1] * 4}
+    fisheye = {**lens, "fx": 1, "model": "fisheye", "distortion": [-0.1] * 4}
     talks = {
         "envelopes": [
             [call("hello", token="a"), {"jsonrpc": "2.0", "method": "status"}, call("cancel")],
@@ -102,6 +102,7 @@ def requests():
             call("camera.move", orbit=[30, 10]),
             call("sweep", **TINY, camera={"keyframes": path}, variants=[{"time": 0.5}, {}]),
             call("render", **TINY, camera={"intrinsics": fisheye, "shift": [0.1, 0]}),
+            call("render", **TINY, camera={"intrinsics": [[1, 0, 2], [0, 1, 1], [0, 0, 1]]}),
         ],
         "outputs": [
             *start,

@@ -1,6 +1,6 @@
 #include "tests/fuzz/scenes.h"
 
-#include "daemon/scheduler/settings.h"
+#include "daemon/scheduler/frame_labels.h"
 
 pt_device *fuzz_device;
 pt_cache *fuzz_cache;
@@ -38,12 +38,15 @@ pt_scene *fuzz_compile(cJSON *json, const pt_scene *base) {
     return scene;
 }
 
-static void trace(const pt_scene *scene, const pt_kernel_scene *kernel, const pt_settings *settings,
+static void trace(const pt_scene *scene, const pt_pose *pose, const pt_settings *settings,
                   const pt_shot *shot, pt_buffer *pixels) {
 #define CHANNELS(constant, name, channels) channels,
     static const uint32_t channels[] = {PT_PASSES(CHANNELS)};
     pt_error err;
     uint64_t rays = 0;
+    const pt_kernel_scene *kernel = &pose->kernel;
+    pt_frame_labels labels = {0};
+    REQUIRE_OK(pt_frame_labels_prepare(&labels, pose, settings, &err), err);
     pt_kernel_settings for_kernel = pt_settings_for_kernel(settings, scene, shot);
     pt_film_shape shape = pt_settings_film_shape(settings, scene->catches_shadows);
     pt_film *film = pt_film_create(fuzz_device, &shape, &err);
@@ -62,11 +65,19 @@ static void trace(const pt_scene *scene, const pt_kernel_scene *kernel, const pt
         how.as_bytes = pass == PT_PASS_COLOR && look->key;
         how.look = how.as_bytes ? look->look : how.look;
         float values[64] = {0};
-        REQUIRE_OK(pt_film_resolve(film, kernel, &for_kernel, &how, values, &err), err);
+        pt_resolve_job job = {.film = film,
+                              .scene = kernel,
+                              .settings = &for_kernel,
+                              .how = &how,
+                              .objects = labels.objects,
+                              .output = values};
+        for (pt_resolve_progress progress = {0}; !progress.is_done;)
+            REQUIRE_OK(pt_film_resolve_step(&job, &progress, &err), err);
         for (size_t i = 0; pass == PT_PASS_COLOR && !how.as_bytes && i < PT_COUNT(values); i++)
             REQUIRE(isfinite(values[i]) && values[i] >= 0);
         pt_buffer_append(pixels, values, sizeof values);
     }
+    pt_frame_labels_free(&labels);
     pt_film_destroy(film);
 }
 
@@ -90,7 +101,7 @@ void fuzz_render(const pt_scene *scene, uint64_t choice, pt_buffer *pixels) {
     const pt_pose *pose =
         moves ? pt_scene_pose(scene, &timing, &err) : pt_retain(scene->device->rest);
     if (pose)
-        trace(scene, &pose->kernel, &settings, &shot, pixels);
+        trace(scene, pose, &settings, &shot, pixels);
     pt_release(pose);
 }
 
