@@ -3,8 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from ..report import Report
-    from .farm import Farm
+    from .farm import Farm, Report
     from .node import Scene
 
 __all__ = ["Farm", "Report", "Scene"]

@@ -18,7 +18,7 @@ from ..wire import Json
 from .words import is_assignment, parameters, with_values
 
 if TYPE_CHECKING:
-    from ..report import Report
+    from .farm import Report
 
 EXIT_FAILED, EXIT_USAGE, EXIT_UNREACHABLE, EXIT_INTERRUPTED = 1, 2, 3, 130
 MAX_FRAMES = 1_000_000

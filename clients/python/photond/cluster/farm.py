@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 import distributed
 from distributed.comm.core import CommClosedError
 
+from .. import datasets
 from ..arrays import has_arrays, send_arrays
 from ..bundle import Bundle, Source
-from ..datasets import Dataset
 from ..datasets.run import Run
 from ..errors import (
     DeviceWarning,
@@ -27,7 +27,6 @@ from ..errors import (
 )
 from ..files import AnyPath, Bytes, as_folders
 from ..progress import counter
-from ..report import Report
 from ..sweep import Variant
 from ..upload import content_hash
 from ..wire import Json
@@ -62,15 +61,18 @@ def _strictness(scene: Scene) -> Json:
     return {"strict": True} if scene.load.get("strict") else {}
 
 
-def _add(report: Report, result: Result) -> None:
-    if result.error:
-        report.failed[result.number] = result.error
-        return
-    for target, content in result.unwritten:
-        target.write(content)
-    if not result.exact:
-        warn("the parts come from different builds or devices", UserWarning)
-    report.rendered.append(result.number)
+class Report(datasets.Report):
+    """The pictures of a job, by their numbers."""
+
+    def add(self, result: Result) -> None:
+        if result.error:
+            self.failed[result.number] = result.error
+            return
+        for target, content in result.unwritten:
+            target.write(content)
+        if not result.exact:
+            warn("the parts come from different builds or devices", UserWarning)
+        self.rendered.append(result.number)
 
 
 class Farm:
@@ -287,7 +289,7 @@ class Farm:
         issued: set[str] = set()
         with contextlib.closing(self._gather(job, batches)) as results:
             for result in results:
-                _add(report, result)
+                report.add(result)
                 self._warn(result.warnings, issued)
                 count(1)
 
@@ -316,7 +318,7 @@ class Farm:
                     if not isinstance(variant, dict) or "outputs" in variant:
                         raise InvalidParamsError("a variant must be a dict, without `outputs`")
                 except Error as error:
-                    _add(report, Result(number, error))
+                    report.add(Result(number, error))
                     count(1)
                     continue
                 targets = plan.targets(number, variant)
@@ -349,7 +351,7 @@ class Farm:
     def write(
         self,
         scene: Scene,
-        dataset: Dataset,
+        dataset: datasets.Dataset,
         variants: Iterable[Variant],
         *,
         batch: int = 16,
@@ -358,13 +360,15 @@ class Farm:
     ) -> Report:
         """As `photond.datasets.write`, with `batch` variants to a task."""
         refuse_keys(params, "scene", "job")
-        run = Run(dataset, scene.state["hash"], params)
+        report = Report()
+        run = Run(dataset, scene.state["hash"], params, report)
         job = Job(scene, _strictness(scene) | run.params, self.shared_disk, dataset)
         with counter(progress, len(variants) if isinstance(variants, Sized) else None) as count:
             left = run.unfinished(variants, count)
             pictures = (Picture(number, variant, [receipt]) for number, variant, receipt in left)
-            self._render(job, pictures, batch, run.report, count)
-        return run.finish()
+            self._render(job, pictures, batch, report, count)
+        run.finish()
+        return report
 
     def animate(
         self,
@@ -442,7 +446,7 @@ class Farm:
                     else:
                         count(1)
                 (result,) = self._result(root)
-                _add(report, result)
+                report.add(result)
                 self._warn(result.warnings, issued)
         finally:
             self._clean_up(self.dask.cancel, [root, *arrivals.futures])

@@ -2,6 +2,7 @@
 
 import collections
 import contextlib
+import dataclasses
 import hashlib
 import json
 import os
@@ -16,7 +17,6 @@ from ..files import AnyPath, write_whole
 from ..frame import Frame
 from ..params import SweepParams
 from ..progress import counter
-from ..report import Report
 from ..sweep import Variant, snapshot
 from ..values import Json, as_array, encode, is_array
 from .dataset import Dataset
@@ -57,6 +57,15 @@ def _check_keys(params: object) -> None:
             raise InvalidParamsError(f"{key}: the dataset chooses it")
 
 
+@dataclasses.dataclass
+class Report:
+    """What became of each variant, by its number."""
+
+    rendered: list[int] = dataclasses.field(default_factory=list)
+    skipped: list[int] = dataclasses.field(default_factory=list)
+    failed: dict[int, Error] = dataclasses.field(default_factory=dict)
+
+
 class Unfinished(NamedTuple):
     number: int
     variant: Json
@@ -64,7 +73,9 @@ class Unfinished(NamedTuple):
 
 
 class Run:
-    def __init__(self, dataset: Dataset, scene_hash: str, params: Mapping[str, Any]) -> None:
+    def __init__(
+        self, dataset: Dataset, scene_hash: str, params: Mapping[str, Any], report: Report
+    ) -> None:
         _check_keys(params)
         if not isinstance(dataset, Dataset):
             raise InvalidParamsError("dataset: it must be a Coco, a Bop, a Nerf or Files")
@@ -75,7 +86,7 @@ class Run:
             self.params["labels"] = list(dataset.labels())
         kept = {k: v for k, v in self.params.items() if k not in KEYS_WITHOUT_EFFECT_ON_BITS}
         self._request = _digest([scene_hash, kept, list(dataset.outputs), dataset.identity()])
-        self.report = Report()
+        self.report = report
         # Rendering would be wasted if the folder cannot be made.
         dataset.receipts.mkdir(parents=True, exist_ok=True)
 
@@ -102,7 +113,7 @@ class Run:
                 self.report.skipped.append(number)
             count(1)
 
-    def finish(self) -> Report:
+    def finish(self) -> None:
         """Writes the index, and removes what killed runs have left half written."""
         report = self.report
         report.rendered.sort()
@@ -122,7 +133,6 @@ class Run:
             first = min(report.failed)
             message = f"{len(report.failed)} variants failed and are left out of the dataset"
             warn(f"{message}; the first is number {first}: {report.failed[first]}", UserWarning)
-        return report
 
 
 def _scene_hash(client: Client, name: str) -> str:
@@ -147,7 +157,7 @@ def write(
     A variant that fails is left out, and is in the report and in a warning.
     """
     scene_hash = _scene_hash(client, params.get("scene", "default"))
-    run = Run(dataset, scene_hash, {"if_hash": scene_hash, **params})
+    run = Run(dataset, scene_hash, {"if_hash": scene_hash, **params}, Report())
     asked: collections.deque[Unfinished] = collections.deque()
     writing: collections.deque[Future[None]] = collections.deque()
 
@@ -175,4 +185,5 @@ def write(
                     writing.popleft().result()
         for future in writing:
             future.result()
-    return run.finish()
+    run.finish()
+    return run.report
