@@ -21,10 +21,33 @@ static void check_range(const pt_graph *graph, double time, cJSON *list) {
     pt_json_push(list, cJSON_CreateString(text));
 }
 
+/* A shape has one form for a whole picture, so its keyframes move nothing within the picture. */
+static void check_shapes(const pt_graph *graph, cJSON *list) {
+    for (uint32_t i = 0; i < PT_ITEM_COUNT(graph->keyed, pt_keyed_element); i++) {
+        const pt_keyed_element *keyed = &PT_ITEMS(graph->keyed, pt_keyed_element)[i];
+        for (const pt_curve *c = NULL;
+             keyed->table == PT_OBJECTS &&
+             (c = pt_keyframes_next(keyed->element->keyframes, NULL, c));) {
+            if (!c->group && strcmp(c->key, "fit") != 0)
+                continue;
+            char text[512];
+            snprintf(text, sizeof text,
+                     "objects.%.200s.keyframes.%s gives no blur and no motion vectors; keyframes "
+                     "for the object's translation or scale do",
+                     keyed->element->key, c->group ? c->group : c->key);
+            pt_json_push(list, cJSON_CreateString(text));
+            return;
+        }
+    }
+}
+
 bool pt_add_time_warnings(const pt_scene *scene, const pt_settings *settings, cJSON *list,
                           pt_error *err) {
     if (settings->timed && scene->graph->timeline.has_keyframes) {
         check_range(scene->graph, settings->time, list);
+        pt_timing timing = pt_settings_timing(settings);
+        if (pt_motion_step_count(&timing) > 1)
+            check_shapes(scene->graph, list);
         const pt_warnings *overridden = &scene->document->warnings_when_timed;
         for (const char *text = NULL; (text = pt_warnings_next(overridden, text));)
             pt_json_push(list, cJSON_CreateString(text));

@@ -124,7 +124,6 @@ typedef struct {
     bool animated;      /* Time changes more than a camera's own keys. */
     bool has_instances; /* Any object has `instances`. */
     pt_timeline timeline;
-    double duration; /* The timeline's. */
     pt_buffer keyed; /* pt_keyed_element */
 
     /* What keeps the arrays above alive. */

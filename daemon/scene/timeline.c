@@ -64,6 +64,5 @@ bool pt_graph_list_keyframes(pt_graph *graph, pt_error *err) {
     for (const pt_graph_use *row = graph->uses; row < graph->uses + graph->use_count; row++)
         for (uint32_t i = 0; i < row->use->camera_count; i++)
             include_curves(&graph->timeline, row->use->cameras[i].keyframes, row->playback);
-    graph->duration = graph->timeline.duration;
     return pt_buffer_check(&graph->keyed, err);
 }

@@ -1,7 +1,7 @@
-/* Trees over boxes: the TLAS, and the top of a dynamic BLAS. They are small, so the host makes
- * them.
- */
+/* Trees over boxes: the TLAS, and the top of a dynamic BLAS. The host makes them. */
 #include "gpu/accel/bvh.h"
+
+#include "base/parallel.h"
 
 #include <stdlib.h>
 
@@ -32,15 +32,27 @@ static bool same_inputs(const pt_top_level *last, const pt_primitive *inputs, ui
     return same;
 }
 
+typedef struct {
+    const pt_top_level *top;
+    pt_box *boxes;
+} leaf_loop;
+
+static void write_leaves(void *context, size_t begin, size_t end) {
+    const leaf_loop *loop = context;
+    const pt_top_level *top = loop->top;
+    for (size_t i = begin; i < end; i++) {
+        top->leaves[i] = top->inputs[top->leaf_inputs[i]];
+        loop->boxes[i] = pt_primitive_box(&top->leaves[i]);
+    }
+}
+
 /* Gives the leaves the boxes of the inputs, and fits `nodes` to them. */
 static bool fit(const pt_top_level *top, pt_node *nodes, double *area, pt_error *err) {
     pt_box *boxes = pt_alloc(top->leaf_count, sizeof *boxes, err);
     if (!boxes)
         return false;
-    for (uint32_t i = 0; i < top->leaf_count; i++) {
-        top->leaves[i] = top->inputs[top->leaf_inputs[i]];
-        boxes[i] = pt_primitive_box(&top->leaves[i]);
-    }
+    pt_parallel_for(top->leaf_count, 1 << 15, write_leaves,
+                    &(leaf_loop){.top = top, .boxes = boxes});
     pt_bvh_extent extent;
     bool done = pt_bvh_refit(nodes, top->node_count, boxes, &extent, err);
     *area = done ? extent.inner_area : 0;

@@ -8,7 +8,7 @@ static const pt_model *model_at(const pt_editor *editor, const cJSON *path, pt_f
     return text ? pt_editor_file(editor, text, role)->model : NULL;
 }
 
-static void decode_light(const cJSON *json, pt_scene_light *light) {
+static void decode_light(const pt_editor *editor, const cJSON *json, pt_scene_light *light) {
     static const char *const types[] = {
         [PT_POINT_LIGHT] = "point", [PT_SPOT_LIGHT] = "spot", [PT_SUN_LIGHT] = "sun", NULL};
     light->type = pt_json_choice(json, "type", types, PT_POINT_LIGHT);
@@ -16,7 +16,9 @@ static void decode_light(const cJSON *json, pt_scene_light *light) {
     light->visible = pt_json_bool(json, "visible", true);
     light->position = pt_json_point(json, "position", 0);
     light->direction =
-        pt_json_get(json, "direction") ? pt_json_point(json, "direction", 0) : (pt_point){0, -1, 0};
+        pt_json_get(json, "direction")
+            ? pt_json_point(json, "direction", 0)
+            : pt_upright((pt_point){0, -1, 0}, editor->z_up && !light->element.origin);
     light->color = pt_json_point(json, "color", 1);
     light->intensity = pt_json_number(json, "intensity", 1);
     light->range = pt_json_number(json, "range", 0);
@@ -185,7 +187,7 @@ static bool decode_members(const pt_editor *editor, int kind, const pt_draft *dr
         pt_decode_material(editor, element);
         return true;
     case PT_LIGHTS:
-        decode_light(json, element);
+        decode_light(editor, json, element);
         return true;
     case PT_MEDIA:
         return decode_medium(editor, entry, element, err);

@@ -100,7 +100,7 @@ void pt_decode_material(const pt_editor *editor, pt_scene_material *material);
 
 /* ---- fitting.c ---- */
 
-/* Sets editor->z_up, and if the edit changes that, drafts the objects that depend on it. */
+/* Sets editor->z_up, and if the edit changes that, drafts the entries that depend on it. */
 bool pt_editor_follow_up_axis(pt_editor *editor, pt_error *err);
 /* For an object that has its geometry. */
 bool pt_decode_fitting(const pt_editor *editor, const pt_draft *draft, pt_object *object,

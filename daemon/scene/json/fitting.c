@@ -117,13 +117,18 @@ bool pt_editor_follow_up_axis(pt_editor *editor, pt_error *err) {
     editor->z_up = pt_draft_count(editor, PT_TOP_LEVEL)
                        ? pt_json_is(pt_draft_at(editor, PT_TOP_LEVEL, 0)->json, "up_axis", "z")
                        : base && base->globals->z_up;
-    for (uint32_t i = 0; base && editor->z_up != base->globals->z_up && i < base->object_count;
-         i++) {
+    if (!base || editor->z_up == base->globals->z_up)
+        return true;
+    for (uint32_t i = 0; i < base->object_count; i++) {
         const pt_object *object = base->objects[i].object;
         bool follows =
             object->use || object->fitting || pt_json_get(pt_entry_of(object)->json, "up_axis");
         if (follows && !pt_editor_draft(editor, PT_OBJECTS, object->element.key, err))
             return false;
     }
+    const pt_table *lights = base->tables[PT_LIGHTS];
+    for (uint32_t i = 0; i < lights->count; i++)
+        if (!pt_editor_draft(editor, PT_LIGHTS, lights->elements[i]->key, err))
+            return false;
     return true;
 }

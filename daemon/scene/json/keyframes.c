@@ -52,11 +52,25 @@ static bool choose_kind(const cJSON *schema, pt_curve *curve, pt_error *err) {
                    "but not ids or the lists of a shape");
 }
 
-/* A value that is one number may stand among lists, as a scale may. */
-static void measure_values(const cJSON *list, pt_curve *curve) {
-    const cJSON *first = list->child;
-    while (first->next && !cJSON_IsArray(first))
-        first = first->next;
+static bool is_tangent(const pt_curve *curve, uint32_t index) {
+    return curve->interpolation == PT_CUBIC && index % 3 != 1;
+}
+
+/* The value whose shape all must have: the first list, since a single number may stand among lists,
+ * as a scale may. Without any list it is the last value. */
+static const cJSON *find_pattern(const cJSON *list, const pt_curve *curve, uint32_t *index) {
+    const cJSON *pattern = NULL;
+    uint32_t i = 0;
+    for (const cJSON *json = list->child; json && !cJSON_IsArray(pattern); json = json->next, i++) {
+        if (!is_tangent(curve, i)) {
+            pattern = json;
+            *index = i;
+        }
+    }
+    return pattern;
+}
+
+static void measure_value(const cJSON *first, pt_curve *curve) {
     curve->rank = !cJSON_IsArray(first) ? 0 : cJSON_IsArray(first->child) ? 2 : 1;
     curve->columns = curve->rank == 2 ? (uint32_t)cJSON_GetArraySize(first->child) : 1;
     curve->width = curve->rank ? (uint32_t)cJSON_GetArraySize(first) * curve->columns : 1;
@@ -137,24 +151,25 @@ static bool add_curve(decoder *d, const char *group, const cJSON *schema, const 
     pt_curve curve = d->shared;
     curve.group = group;
     curve.key = schema->string;
-    bool cubic = curve.interpolation == PT_CUBIC;
-    uint32_t length = cubic ? 3 * curve.count : curve.count;
+    /* Of a key that also takes an array's path, only the single number can have keyframes. */
+    if (branch_of_type(schema, "string") && branch_of_type(schema, "number"))
+        schema = branch_of_type(schema, "number");
+    uint32_t length = curve.interpolation == PT_CUBIC ? 3 * curve.count : curve.count;
     if (!choose_kind(schema, &curve, err) || !check_list(list, &curve, length, err))
         return fail_at(&curve, NULL, err);
-    measure_values(list, &curve);
-    /* The first value's shape is trusted only as far as the schema allows it. */
-    uint32_t index = cubic;
-    if (!pt_schema_check(schema, cJSON_GetArrayItem(list, (int)index), "key", err))
+    uint32_t index = 0;
+    const cJSON *pattern = find_pattern(list, &curve, &index);
+    if (!pt_schema_check(schema, pattern, "key", err))
         return fail_at(&curve, &index, err);
+    measure_value(pattern, &curve);
     double *values = pt_arena_alloc(d->arena, length, curve.width * sizeof *values, err);
     if (!values)
         return false;
     index = 0;
     for (const cJSON *json = list->child; json; json = json->next, index++) {
         double *value = values + (size_t)index * curve.width;
-        bool is_tangent = cubic && index % 3 != 1;
-        if (!(is_tangent ? decode_numbers(json, &curve, value, err)
-                         : decode_value(json, schema, &curve, value, err)))
+        if (!(is_tangent(&curve, index) ? decode_numbers(json, &curve, value, err)
+                                        : decode_value(json, schema, &curve, value, err)))
             return fail_at(&curve, &index, err);
     }
     curve.values = values;

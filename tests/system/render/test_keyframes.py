@@ -179,6 +179,18 @@ def test_keyframes_count_for_the_duration_and_its_warning(client):
     assert client.call("scene.edit", patch=patch)["duration"] == 3
 
 
+def test_a_shape_that_changes_is_said_not_to_blur(client):
+    points = {"points": {"positions": [[0, 0, 0]]}, **keyed(points={"radius": [1, 2]})}
+    client.call("scene.load", document=alone(points, {}))
+    request = {"width": 4, "height": 4, "spp": 1, "time": 2}
+    assert "warnings" not in client.call("render", **request)
+    for more in ({"shutter": 0.1}, {"aov": "motion"}):
+        assert (
+            "keyframes.points gives no blur"
+            in client.call("render", **request, **more)["warnings"][0]
+        )
+
+
 def test_a_whole_turn_between_two_keyframes_is_warned_of(client):
     document = alone({"sphere": {}, **keyed(rotation=[[0, 0, 0], [0, 360, 0]])}, {})
     assert "short way" in client.call("scene.load", document=document)["warnings"][0]

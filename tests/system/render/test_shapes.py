@@ -2,7 +2,16 @@
 
 import numpy as np
 import pytest
-from documents import alone, facing_camera, hdr_bytes, lambert, lamp, picture, to_linear
+from documents import (
+    alone,
+    facing_camera,
+    floor_radiance,
+    hdr_bytes,
+    lambert,
+    lamp,
+    picture,
+    to_linear,
+)
 from harness import RemoteError
 from models import SQUARE, Gltf, sphere_ply, write
 
@@ -221,3 +230,22 @@ def test_an_environment_follows_the_up_axis(renderer, assets, environment):
     camera |= {"position": [0, -1.5, 0], "up": [0, 0, 1]}
     result = picture(renderer, document | {"up_axis": "z"}, camera=camera, **settings)
     np.testing.assert_allclose(result, expected, rtol=0.04, atol=0.02)
+
+
+def test_a_light_shines_down_by_default(renderer):
+    sun = {"sun": {"type": "sun", "intensity": 2 * np.pi}}
+    assert floor_radiance(renderer, spp=1, lights=sun, up_axis="z") == pytest.approx(1)
+
+
+def test_the_devices_builder_gives_points_the_same_bits(start_daemon, monkeypatch):
+    rng = np.random.default_rng(0)
+    lists = {"positions": (500, 3), "radius": 500, "colors": (500, 3)}
+    points = {key: rng.uniform(0, 1, shape) for key, shape in lists.items()}
+    points["radius"] /= 20
+    document = alone({"points": {key: array.tolist() for key, array in points.items()}}, {})
+    results = []
+    for builder in "01":
+        monkeypatch.setenv("PHOTOND_DEVICE_BVH", builder)
+        with start_daemon().connect() as client:
+            results.append(picture(client, document, spp=2))
+    np.testing.assert_array_equal(*results)
