@@ -131,4 +131,5 @@ PT_KERNEL_FN uint32_t pt_pixel_camera_medium(const pt_job *job, uint32_t pixel) 
 }
 
 PT_PIN(pt_kernel_settings, 56 + sizeof(pt_kernel_camera), camera, 56);
-PT_PIN(pt_job, 624 + sizeof(pt_kernel_camera), slice, 352);
+PT_PIN(pt_job, 344 + sizeof(pt_kernel_scene) + sizeof(pt_kernel_camera), slice,
+       72 + sizeof(pt_kernel_scene));
