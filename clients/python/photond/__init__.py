@@ -1,6 +1,6 @@
 """The Python client of photond, a path tracer that runs as a daemon."""
 
-from . import params
+from . import datasets, params
 from .aio import AsyncClient, connect_async, start_async
 from .batch import Batch
 from .client import Client, connect
@@ -68,6 +68,7 @@ __all__ = [
     "UnreachableError",
     "connect",
     "connect_async",
+    "datasets",
     "params",
     "start",
     "start_async",

@@ -655,7 +655,8 @@ class LightPatch(TypedDict, total=False):
     position: Sequence[SupportsFloat] | Array | None
     """In its parent's space."""
     direction: Sequence[SupportsFloat] | Array | None
-    """The way that a spot or sun shines, in its parent's space."""
+    """The way that a spot or sun shines, in its parent's space. Where Z is up, the default
+    is [0, 0, -1]."""
     color: Sequence[SupportsFloat] | Array | None
     """Linear RGB."""
     intensity: SupportsFloat | None
@@ -689,7 +690,8 @@ class Light(TypedDict, total=False):
     position: Sequence[SupportsFloat] | Array
     """In its parent's space. Default: `[0, 0, 0]`."""
     direction: Sequence[SupportsFloat] | Array
-    """The way that a spot or sun shines, in its parent's space. Default: `[0, -1, 0]`."""
+    """The way that a spot or sun shines, in its parent's space. Where Z is up, the default
+    is [0, 0, -1]. Default: `[0, -1, 0]`."""
     color: Sequence[SupportsFloat] | Array
     """Linear RGB. Default: `[1, 1, 1]`."""
     intensity: SupportsFloat
