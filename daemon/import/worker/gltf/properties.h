@@ -14,9 +14,9 @@ typedef enum {
 /* A key's value is the property's value times `factor` plus `offset`, within the key's range. */
 typedef struct {
     pt_holder_kind holder;
+    uint32_t components;
     const char *path; /* The rest of the pointer, after the holder's index. */
     const char *key;
-    uint32_t components;
     double least, most, factor, offset;
     const char *texture; /* The material's key that `key` is inside, or NULL. */
 } pt_gltf_property;
