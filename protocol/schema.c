@@ -79,6 +79,9 @@ void pt_schema_describe(pt_buffer *out, const cJSON *schema) {
         if (pt_json_get(schema, "maxLength"))
             pt_buffer_printf(out, " of %g to %g bytes", pt_json_number(schema, "minLength", 0),
                              pt_json_number(schema, "maxLength", 0));
+        if (pt_json_get(schema, "pattern"))
+            pt_buffer_printf(out, " that starts with \"%s\"",
+                             pt_json_string(schema, "pattern", "^") + 1);
     }
 }
 
@@ -123,6 +126,7 @@ static bool refuse_value(const cJSON *schema, const cJSON *value, const json_pat
 typedef struct {
     const cJSON *schema, *words, *branches, *items;
     const char *type;
+    const char *prefix; /* Of a string. The only `pattern` that is known is ^ and plain text. */
     double minimum, maximum, above, below; /* Of a number. */
     double shortest, longest;              /* Of a string or an array. */
 } keywords;
@@ -130,6 +134,7 @@ typedef struct {
 static keywords read_keywords(const cJSON *schema) {
     keywords k = {.schema = schema,
                   .type = "",
+                  .prefix = "",
                   .minimum = -INFINITY,
                   .maximum = INFINITY,
                   .above = -INFINITY,
@@ -143,6 +148,8 @@ static keywords read_keywords(const cJSON *schema) {
             k.words = word;
         else if (IS("anyOf"))
             k.branches = word;
+        else if (IS("pattern"))
+            k.prefix = word->valuestring + 1;
         else if (IS("items"))
             k.items = word;
         else if (IS("minimum"))
@@ -189,6 +196,8 @@ static bool fits(const keywords *k, const cJSON *value) {
                number < k->below;
     if (!cJSON_IsString(value) && !cJSON_IsArray(value))
         return true;
+    if (cJSON_IsString(value) && !pt_starts_with(value->valuestring, k->prefix))
+        return false;
     double length =
         cJSON_IsString(value) ? (double)strlen(value->valuestring) : cJSON_GetArraySize(value);
     return length >= k->shortest && length <= k->longest;
