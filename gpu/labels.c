@@ -86,7 +86,7 @@ bool pt_film_label_step(const pt_label_job *job, pt_label_progress *progress, pt
                             .height = job->region.height + 2 * job->margin_y,
                             .room =
                                 job->is_amodal ? PT_MIN(progress->list_room, job->label_count) : 0};
-    uint32_t words = PT_LIST_LABELS + lists.room;
+    uint32_t words = PT_LABEL_LIST_LABELS + lists.room;
     uint32_t pixels = PT_MIN(device->backend->step_items / 2, LIST_WORDS / words);
     lists.pixel_count =
         lists.height * PT_CLAMP(pixels / lists.height, 1, width - lists.first_column);

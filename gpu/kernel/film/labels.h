@@ -14,7 +14,7 @@ PT_KERNEL_FN uint32_t *pt_label_list_word(const pt_label_lists *lists, size_t pi
 PT_KERNEL_FN bool pt_label_list_has(const pt_label_lists *lists, size_t pixel, uint32_t count,
                                     uint32_t label) {
     for (uint32_t i = 0; i < count && i < lists->room; i++)
-        if (*pt_label_list_word(lists, pixel, PT_LIST_LABELS + i) == label)
+        if (*pt_label_list_word(lists, pixel, PT_LABEL_LIST_LABELS + i) == label)
             return true;
     return false;
 }
@@ -25,7 +25,7 @@ PT_KERNEL_FN uint32_t pt_label_list_add(const pt_label_lists *lists, size_t pixe
     if (label == PT_NONE || pt_label_list_has(lists, pixel, count, label))
         return count;
     if (count < lists->room)
-        *pt_label_list_word(lists, pixel, PT_LIST_LABELS + count) = label;
+        *pt_label_list_word(lists, pixel, PT_LABEL_LIST_LABELS + count) = label;
     return count + 1;
 }
 
@@ -90,8 +90,8 @@ PT_KERNEL_FN void pt_label_trace_kernel(const pt_label_trace_params *params, siz
         if (hit.primitive != PT_NONE)
             visible = pt_hit_label(params, &hit);
     }
-    *pt_label_list_word(lists, item, PT_LIST_VISIBLE) = visible;
-    *pt_label_list_word(lists, item, PT_LIST_COUNT) =
+    *pt_label_list_word(lists, item, PT_LABEL_LIST_VISIBLE) = visible;
+    *pt_label_list_word(lists, item, PT_LABEL_LIST_COUNT) =
         lists->room ? pt_label_all_hits(params, item, ray, alpha_threshold) : 0;
 }
 
@@ -118,8 +118,8 @@ PT_KERNEL_FN void pt_label_edges_kernel(const pt_label_edges_params *params, siz
     for (int side = 0; side < 2; side++) {
         bool exists = side ? row < lists->height : row > 0;
         visible[side] =
-            exists ? *pt_label_list_word(lists, pixels[side], PT_LIST_VISIBLE) : PT_NONE;
-        counts[side] = exists ? *pt_label_list_word(lists, pixels[side], PT_LIST_COUNT) : 0;
+            exists ? *pt_label_list_word(lists, pixels[side], PT_LABEL_LIST_VISIBLE) : PT_NONE;
+        counts[side] = exists ? *pt_label_list_word(lists, pixels[side], PT_LABEL_LIST_COUNT) : 0;
     }
     if (counts[0] > lists->room || counts[1] > lists->room) {
         PT_ATOMIC_MAX(&params->found->lists_overflow, 1u);
@@ -130,7 +130,7 @@ PT_KERNEL_FN void pt_label_edges_kernel(const pt_label_edges_params *params, siz
         if (visible[0] != visible[1])
             pt_label_report_edge(params, edge, visible[side], false);
         for (uint32_t i = 0; i < counts[side]; i++) {
-            uint32_t label = *pt_label_list_word(lists, pixels[side], PT_LIST_LABELS + i);
+            uint32_t label = *pt_label_list_word(lists, pixels[side], PT_LABEL_LIST_LABELS + i);
             if (!pt_label_list_has(lists, pixels[1 - side], counts[1 - side], label))
                 pt_label_report_edge(params, edge, label, true);
         }

@@ -87,7 +87,7 @@ typedef struct {
 
 /* The words of a pixel's list: the label that the pixel shows, or PT_NONE; how many labels its ray
  * meets; and those labels. If the count exceeds the room, the list is incomplete. */
-enum { PT_LIST_VISIBLE, PT_LIST_COUNT, PT_LIST_LABELS };
+enum { PT_LABEL_LIST_VISIBLE, PT_LABEL_LIST_COUNT, PT_LABEL_LIST_LABELS };
 
 /* A list for each pixel of a strip of whole columns. The pixels run down each column in turn. */
 typedef struct {
