@@ -36,6 +36,7 @@ typedef struct {
     const pt_model_use *origin; /* The use of a file that brought the element, or NULL; */
     uint32_t index;             /* and its number among that file's nodes, materials or lights. */
     const pt_keyframes *keyframes; /* Or NULL. Those of pt_scene_globals are the environment's. */
+    const char *group; /* Of a light, a material or the globals' environment: its light group. */
 } pt_element;
 
 typedef enum {

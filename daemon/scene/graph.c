@@ -193,7 +193,8 @@ static bool apply(pt_graph *next, const pt_graph *last, const pt_edit *edit, pt_
     next->order = next->links->order;
     next->has_instances = next->links->has_instances;
     return list_materials(next, err) && list_lights(next, err) && list_media(next, err) &&
-           check_copies(next, err) && pt_graph_list_keyframes(next, err);
+           check_copies(next, err) && pt_graph_list_light_groups(next, err) &&
+           pt_graph_list_keyframes(next, err);
 }
 
 pt_graph *pt_graph_apply(const pt_graph *graph, const pt_edit *edit, pt_error *err) {

@@ -119,6 +119,10 @@ typedef struct {
     const pt_graph_medium *media;
     uint32_t object_count, material_count, use_count, light_count, medium_count;
     const uint32_t *order; /* The objects' numbers, with parents before their children. */
+    /* The light groups' names, sorted. Name i is the kernels' group i + 1. A light that is turned
+     * off keeps its group, so the numbers are the same at every time. */
+    const char *light_groups[PT_MAX_LIGHT_GROUPS];
+    uint32_t light_group_count;
 
     pt_point origin;    /* What all that kernels see is measured from: see origin.c. */
     bool animated;      /* Time changes more than a camera's own keys. */
@@ -165,6 +169,9 @@ void pt_graph_destroy(pt_graph *graph);
 
 /* The object with this key, which must exist. */
 const pt_graph_object *pt_graph_find_object(const pt_graph *graph, const char *key);
+
+/* The number of the light group with this name, from 1; or 0 for NULL, or if there is none. */
+uint32_t pt_graph_light_group(const pt_graph *graph, const char *name);
 
 /* How the animations play of the model that brought this element; NULL if none did. */
 pt_playback pt_graph_playback(const pt_graph *graph, const pt_element *element);

@@ -43,6 +43,9 @@ bool pt_ids_fill(const char *const *keys, uint32_t *ids, size_t count, pt_error 
 void pt_timeline_include(pt_timeline *timeline, double first, double last);
 bool pt_graph_list_keyframes(pt_graph *graph, pt_error *err);
 
+/* In light_groups.c. */
+bool pt_graph_list_light_groups(pt_graph *graph, pt_error *err);
+
 /* In origin.c. Gives the point that a scene is rendered about, from the objects' world transforms.
  */
 pt_point pt_origin_choose(const pt_graph_object *objects, uint32_t count);

@@ -26,10 +26,16 @@ enum {
     PT_FEATURE_LIGHT_TRACING = 1 << 14, /* The job's samples have light paths. Nor this. */
     PT_FEATURE_FROM_LIGHT = 1 << 15,    /* The job traces those light paths. Nor this. */
     PT_FEATURE_LIGHT_GRID = 1 << 16,    /* The job has a light grid. Nor this. */
-    PT_FEATURE_ALL = (1 << 17) - 1,
+    PT_FEATURE_AREA_LIGHTS = 1 << 17,   /* Area lights, or a backdrop. */
+    PT_FEATURE_VISIBILITY = 1 << 18,    /* Ray visibility, holdouts or light linking. */
+    PT_FEATURE_LIGHT_GROUPS = 1 << 19,  /* The job's film keeps light groups apart. */
+    PT_FEATURE_LOBE_PASSES = 1 << 20,   /* The job's film has layers for lobes. */
+    PT_FEATURE_ALL = (1 << 21) - 1,     /* Features may have the bits below PT_FEATURE_BITS. */
     PT_TRAVERSAL_FEATURES = PT_FEATURE_ALPHA | PT_FEATURE_SHAPES | PT_FEATURE_INSTANCES |
                             PT_FEATURE_RICH_ALPHA | PT_FEATURE_MOTION,
 };
+
+#define PT_FEATURE_BITS 25
 
 /* Facts about a scene that choose how it is sampled and which kernels run. */
 enum {
@@ -200,6 +206,13 @@ typedef struct PT_ALIGNED {
 
 /* ---- Lights ---- */
 
+/* A tag is one word that says how a submesh, a light or the environment takes part in the lighting.
+ * The tag 0 is the default. See light/tags.h. */
+#define PT_MAX_LIGHT_GROUPS 32u
+enum {
+    PT_TAG_GROUP = 0x3f, /* The light group's number, from 1; or 0 for none. */
+};
+
 enum { PT_LIGHT_TRIANGLE, PT_LIGHT_SPHERE, PT_LIGHT_POINT, PT_LIGHT_SPOT };
 /* pt_light.flags: the kind, these bits, and above them the index of the material. */
 enum {
@@ -283,6 +296,7 @@ typedef struct {
     uint32_t visible_suns; /* The camera sees this many suns, from the first. */
     float contrast;        /* The map's brightest texel over its mean. */
     uint32_t z_up;         /* The map's +Y is the world's +Z, and its +Z the world's -Y. */
+    uint32_t tag, unused;
 } pt_environment;
 
 /* A scene as kernels see it. */
@@ -309,6 +323,9 @@ typedef struct {
         *cluster_nodes; /* With a light tree, the node of each cluster after the first. */
     const uint8_t *light_clusters; /* With a light tree, the cluster of each light. */
     const pt_sun *suns;
+    /* A tag for each of `submeshes`, `lights` and `suns`. An array is NULL if all its tags are 0.
+     */
+    const uint32_t *submesh_tags, *light_tags, *sun_tags;
     pt_environment environment;
     uint32_t light_count, light_stride, sun_count, volume_count, medium_count;
     uint32_t traits;           /* PT_TRAIT_* */
@@ -334,5 +351,5 @@ PT_PIN(pt_light_attributes, 96, corner_attributes, 48);
 PT_PIN(pt_light_node, 48, axis, 32);
 PT_PIN(pt_cdf_entry, 8, guide, 4);
 PT_PIN(pt_sun, 32, irradiance, 16);
-PT_PIN(pt_environment, 80, color, 32);
-PT_PIN(pt_kernel_scene, 280, environment, 144);
+PT_PIN(pt_environment, 88, color, 32);
+PT_PIN(pt_kernel_scene, 312, environment, 168);

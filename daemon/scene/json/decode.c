@@ -180,6 +180,8 @@ static bool decode_members(const pt_editor *editor, int kind, const pt_draft *dr
                            pt_document_entry *entry, pt_error *err) {
     void *element = draft->element;
     const cJSON *json = entry->json;
+    draft->element->group = pt_json_string(
+        kind == PT_TOP_LEVEL ? pt_json_get(json, "environment") : json, "group", NULL);
     switch (kind) {
     case PT_OBJECTS:
         return pt_decode_object(editor, draft, element, err);

@@ -132,7 +132,7 @@ static void check_layers(const subject *s, const pt_scene_material *m) {
 
 static void check_material(const subject *s, const pt_scene_material *m) {
     check_alpha(s, m);
-    check_factor(s, "emission", pt_largest(m->emission), KEYS("emissive_texture"));
+    check_factor(s, "emission", pt_largest(m->emission), KEYS("emissive_texture", "group"));
     if (!m->unlit && !m->shadow_catcher) {
         check_interior(s, m);
         check_layers(s, m);

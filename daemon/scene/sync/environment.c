@@ -293,10 +293,13 @@ bool pt_pose_distant_lights(const pt_posing *p, pt_error *err) {
     const pt_distant_light *environment = p->scene->environment;
     pt_kernel_scene *scene = &p->pose->kernel;
     pt_sun *suns = pt_arena_alloc(p->scratch, (size_t)p->graph->light_count + 1, sizeof *suns, err);
-    if (!suns)
+    uint32_t *tags =
+        pt_arena_alloc(p->scratch, (size_t)p->graph->light_count + 1, sizeof *tags, err);
+    if (!suns || !tags)
         return false;
     scene->environment = environment->kernel;
     suns[0] = environment->sun;
+    tags[0] = scene->environment.tag = pt_tag_of_environment(p->graph);
     scene->sun_count = scene->environment.visible_suns = isnormal(pt_mean(suns->irradiance));
     for (uint32_t i = 0; i < p->graph->light_count; i++) {
         const pt_graph_light *light = &p->graph->lights[i];
@@ -307,11 +310,13 @@ bool pt_pose_distant_lights(const pt_posing *p, pt_error *err) {
         if (!pt_light_direction(p, light, 0, PT_STEP_NOW, &sun.direction, err))
             return false;
         sun.direction = pt_negate(sun.direction);
+        tags[scene->sun_count] = pt_tag_of_light(p->graph, light);
         if (isnormal(pt_mean(sun.irradiance)))
             suns[scene->sun_count++] = sun;
     }
     share_samples(environment->power, scene, suns);
     scene->features |= scene->sun_count || environment->has_image ? PT_FEATURE_ENVIRONMENT : 0;
     scene->suns = PT_UPLOAD(&p->pose->resource, suns, scene->sun_count);
+    scene->sun_tags = pt_tags_upload(&p->pose->resource, tags, scene->sun_count, err);
     return true;
 }

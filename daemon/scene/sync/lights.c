@@ -18,15 +18,17 @@ typedef struct {
     const pt_scene_material *given;
     const pt_material *material;
     pt_light light; /* What all of its lights have in common. */
+    uint32_t tag;
 } emitter;
 
 typedef struct {
     const pt_posing *p;
     uint32_t step_count; /* 1, unless some light moves. */
     pt_buffer punctual;  /* pt_light: for each punctual light, its motion steps. */
+    pt_buffer punctual_tags;
     pt_digester *digester;
     pt_buffer steps[PT_MAX_MOTION_STEPS]; /* pt_light */
-    pt_buffer indices, attributes;
+    pt_buffer indices, attributes, tags;
 } light_list;
 
 typedef struct {
@@ -40,6 +42,7 @@ static void describe_emitter(const light_list *list, uint32_t object, uint32_t n
     uint32_t material = placement->submeshes[number].material;
     e->geometry = p->graph->objects[object].geometry;
     e->number = number;
+    e->tag = pt_tag_of_submesh(p, object, number);
     e->submesh = pt_submesh_at(e->geometry, number);
     e->deformed = placement->kind == PT_DEFORMED
                       ? p->pose->instances->posed[placement->posed].deformed
@@ -104,6 +107,7 @@ static bool hash_emitter(light_list *list, const emitter *e, pt_error *err) {
     (void)err;
     hash_surface(list->digester, e);
     PT_DIGESTER_ADD(list->digester, e->light);
+    PT_DIGESTER_ADD(list->digester, e->tag);
     if (e->deformed)
         PT_DIGESTER_ADD(list->digester, e->deformed->resource.key);
     if (e->copies->matrices)
@@ -186,7 +190,7 @@ static const float *obtain_means(const light_list *list, const emitter *e, pt_er
 }
 
 /* Returns the light's index, or PT_NONE if it gives no light. `share` scales its power. */
-static uint32_t add_light(light_list *list, pt_light *steps, float share) {
+static uint32_t add_light(light_list *list, pt_light *steps, uint32_t tag, float share) {
     float power = share * pt_light_power(&steps[PT_STEP_NOW]);
     if (!isnormal(power))
         return PT_NONE;
@@ -194,6 +198,7 @@ static uint32_t add_light(light_list *list, pt_light *steps, float share) {
         steps[step].probability = power;
         pt_buffer_append(&list->steps[step], &steps[step], sizeof(pt_light));
     }
+    pt_buffer_append(&list->tags, &tag, sizeof tag);
     return PT_ITEM_COUNT(list->steps[PT_STEP_NOW], pt_light) - 1;
 }
 
@@ -219,7 +224,7 @@ static void add_copy(light_list *list, const emitter *e, size_t copy, const floa
             steps[step].c = corners[2];
             steps[step].attributes = PT_ITEM_COUNT(list->attributes, pt_light_attributes);
         }
-        uint32_t index = sound ? add_light(list, steps, means ? means[i] : 1) : PT_NONE;
+        uint32_t index = sound ? add_light(list, steps, e->tag, means ? means[i] : 1) : PT_NONE;
         pt_buffer_append(&list->indices, &index, sizeof index);
         if (index != PT_NONE && (e->light.flags & PT_LIGHT_TEXTURED) &&
             pt_has_triangles(e->submesh)) {
@@ -288,14 +293,18 @@ static bool list_punctual(light_list *list, const pt_graph_light *row, uint32_t 
                            given->element.key);
         pt_buffer_append(&list->punctual, &light, sizeof light);
     }
-    return pt_buffer_check(&list->punctual, err);
+    uint32_t tag = pt_tag_of_light(list->p->graph, row);
+    pt_buffer_append(&list->punctual_tags, &tag, sizeof tag);
+    return pt_buffer_check(&list->punctual, err) && pt_buffer_check(&list->punctual_tags, err);
 }
 
 static bool gather(light_list *list, pt_kernel_scene *scene, pt_error *err) {
     if (!visit_emitters(list, add_emitter, err))
         return false;
     for (uint32_t i = 0; i < PT_ITEM_COUNT(list->punctual, pt_light); i += list->step_count)
-        if (add_light(list, &PT_ITEMS(list->punctual, pt_light)[i], 1) != PT_NONE) {
+        if (add_light(list, &PT_ITEMS(list->punctual, pt_light)[i],
+                      PT_ITEMS(list->punctual_tags, uint32_t)[i / list->step_count],
+                      1) != PT_NONE) {
             scene->features |= PT_FEATURE_SHAPES;
             scene->traits |= PT_TRAIT_UNHITTABLE;
         }
@@ -306,7 +315,7 @@ static bool gather(light_list *list, pt_kernel_scene *scene, pt_error *err) {
         pt_buffer_append(list->steps, pt_buffer_text(&list->steps[step]), list->steps[step].size);
     }
     return pt_buffer_check(list->steps, err) && pt_buffer_check(&list->indices, err) &&
-           pt_buffer_check(&list->attributes, err);
+           pt_buffer_check(&list->attributes, err) && pt_buffer_check(&list->tags, err);
 }
 
 static bool make_lights(void *resource, const void *params, pt_error *err) {
@@ -322,6 +331,8 @@ static bool make_lights(void *resource, const void *params, pt_error *err) {
     scene->lights = pt_upload(device, list->steps[0].data, list->steps[0].size, err);
     scene->light_indices = pt_upload(device, list->indices.data, list->indices.size, err);
     scene->light_attributes = pt_upload(device, list->attributes.data, list->attributes.size, err);
+    scene->light_tags =
+        pt_tags_upload(&made->resource, PT_ITEMS(list->tags, uint32_t), scene->light_count, err);
     scene->light_nodes = PT_UPLOAD(&made->resource, tree.nodes, 2 * tree.pair_count);
     scene->light_parents = PT_UPLOAD(&made->resource, tree.parents, tree.pair_count);
     scene->cluster_count = tree.cluster_count;
@@ -361,6 +372,7 @@ static const light_set *obtain_lights(light_list *list, pt_error *err) {
     pt_digester_begin(list->digester, "lights");
     PT_DIGESTER_ADD(list->digester, list->step_count);
     pt_digester_add(list->digester, list->punctual.data, list->punctual.size);
+    pt_digester_add(list->digester, list->punctual_tags.data, list->punctual_tags.size);
     visit_emitters(list, hash_emitter, err);
     return pt_resource_obtain(&p->pose->resource, list->digester,
                               (pt_resource_maker){.size = sizeof(light_set),
@@ -379,6 +391,8 @@ bool pt_pose_lights(const pt_posing *p, pt_error *err) {
     for (uint32_t step = 0; step < PT_MAX_MOTION_STEPS; step++)
         pt_buffer_free(&list.steps[step]);
     pt_buffer_free(&list.punctual);
+    pt_buffer_free(&list.punctual_tags);
+    pt_buffer_free(&list.tags);
     pt_buffer_free(&list.indices);
     pt_buffer_free(&list.attributes);
     if (!set)
@@ -388,6 +402,7 @@ bool pt_pose_lights(const pt_posing *p, pt_error *err) {
     scene->lights = made->lights;
     scene->light_indices = made->light_indices;
     scene->light_attributes = made->light_attributes;
+    scene->light_tags = made->light_tags;
     scene->light_nodes = made->light_nodes;
     scene->light_parents = made->light_parents;
     scene->cluster_nodes = made->cluster_nodes;

@@ -46,6 +46,16 @@ bool pt_light_direction(const pt_posing *p, const pt_graph_light *light, uint32_
 
 bool pt_pose_micromaps(const pt_posing *p, pt_error *err);
 
+/* ---- tags.c ---- */
+
+uint32_t pt_tag_of_light(const pt_graph *graph, const pt_graph_light *light);
+uint32_t pt_tag_of_environment(const pt_graph *graph);
+uint32_t pt_tag_of_submesh(const pt_posing *p, uint32_t object, uint32_t number);
+/* Gives NULL if all the tags are 0. */
+const uint32_t *pt_tags_upload(pt_resource *owner, const uint32_t *tags, size_t count,
+                               pt_error *err);
+bool pt_pose_submesh_tags(const pt_posing *p, pt_error *err);
+
 /* ---- volumes.c ---- */
 
 typedef struct pt_volume_data {

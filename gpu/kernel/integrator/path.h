@@ -8,14 +8,22 @@
 
 /* A class of hits, as bits to add to a set of features: the materials' features that the class
  * lacks. A kernel for one class drops that code, and keeps what the scene needs elsewhere. */
-#define PT_CLASS_WITHOUT(features) (PT_CLASS_OF_HITS | (uint32_t)(features) << 20)
+#define PT_CLASS_WITHOUT(features)                                                                 \
+    (PT_CLASS_OF_HITS | ((features)&PT_FEATURE_MICROFACETS ? PT_CLASS_WITHOUT_MICROFACETS : 0u) |  \
+     ((features)&PT_FEATURE_GLASS ? PT_CLASS_WITHOUT_GLASS : 0u) |                                 \
+     ((features)&PT_FEATURE_RICH ? PT_CLASS_WITHOUT_RICH : 0u))
+#define PT_CLASS_WITHOUT_MICROFACETS (1u << PT_FEATURE_BITS)
+#define PT_CLASS_WITHOUT_GLASS (1u << 26)
+#define PT_CLASS_WITHOUT_RICH (1u << 28)
 #define PT_CLASS_OF_HITS (1u << 30)
 #define PT_CLASS_OF_MISSES (1u << 29)
 
 PT_KERNEL_FN uint32_t pt_class_features(uint32_t features) {
     uint32_t lacking =
-        features >> 20 & (PT_FEATURE_MICROFACETS | PT_FEATURE_GLASS | PT_FEATURE_RICH);
-    return features & ~lacking & ~(lacking & PT_FEATURE_GLASS ? PT_FEATURE_MEDIUM_STACK : 0u);
+        (features & PT_CLASS_WITHOUT_MICROFACETS ? PT_FEATURE_MICROFACETS : 0) |
+        (features & PT_CLASS_WITHOUT_GLASS ? PT_FEATURE_GLASS | PT_FEATURE_MEDIUM_STACK : 0) |
+        (features & PT_CLASS_WITHOUT_RICH ? PT_FEATURE_RICH : 0);
+    return features & ~lacking;
 }
 
 /* Handles the two materials that are not physical: a shadow catcher as the camera sees it, and an

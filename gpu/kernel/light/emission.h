@@ -118,6 +118,7 @@ typedef struct {
     uint32_t light;   /* An index, or PT_NONE for a distant light. */
     /* For a distant light, its pdf among those; negative if the light is a delta light. */
     float distant_pdf;
+    uint32_t tag;
 } pt_sampled_emission;
 
 /* In both of these, `aim`.x and y choose the ray among those to a target, z selects the light and w
@@ -139,7 +140,8 @@ PT_KERNEL_FN pt_sampled_emission pt_emission_sample_distant(const pt_job *job, p
         .radiance = light.radiance,
         .density = pt_emission_density_distant(job, through, light.direction, light.pdf),
         .light = PT_NONE,
-        .distant_pdf = light.skips_mis ? -light.pdf : light.pdf};
+        .distant_pdf = light.skips_mis ? -light.pdf : light.pdf,
+        .tag = light.tag};
     return sample;
 }
 
@@ -148,6 +150,7 @@ PT_KERNEL_FN pt_sampled_emission pt_emission_sample_local(const pt_job *job, pt_
                                                           uint32_t features) {
     const pt_kernel_scene *scene = &job->scene;
     pt_sampled_emission sample = {.light = pt_light_select_by_power(scene, aim.z, more.z)};
+    sample.tag = pt_light_tag(scene, sample.light);
     pt_light light = pt_motion_light(scene, sample.light, time, features);
     uint32_t kind = pt_light_kind(&light, features);
     pt_light_point point = {.position = light.a, .normal = light.c};

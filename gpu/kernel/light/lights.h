@@ -6,6 +6,7 @@
 #include "gpu/kernel/light/environment.h"
 #include "gpu/kernel/light/select.h"
 #include "gpu/kernel/light/shapes.h"
+#include "gpu/kernel/light/tags.h"
 
 typedef struct {
     pt_vec3 direction; /* Of unit length. */
@@ -15,9 +16,10 @@ typedef struct {
     float distant_pdf; /* The same, given that a distant light was selected. */
     uint32_t cluster;  /* That the light grid selected. */
     uint32_t index;    /* Among the scene's lights. Not set if `distant`. */
-    bool distant;      /* The environment or a sun. */
-    bool skips_mis;    /* No BSDF sample can find this light, so its MIS weight is 1. */
-    bool punctual;     /* A point, spot or sun. */
+    uint32_t tag;
+    bool distant;   /* The environment or a sun. */
+    bool skips_mis; /* No BSDF sample can find this light, so its MIS weight is 1. */
+    bool punctual;  /* A point, spot or sun. */
 } pt_sampled_light;
 
 /* The probability that a light sample goes to the distant lights. `cell` is as in pt_receiver. */
@@ -94,6 +96,7 @@ PT_KERNEL_FN pt_sampled_light pt_light_sample_distant(const pt_kernel_scene *sce
     float u = random.z - scene->environment.probability;
     if (u < 0.0f || !scene->sun_count) {
         distant = pt_environment_sample(&scene->environment, random.x, random.y, &sample.direction);
+        sample.tag = scene->environment.tag;
     } else {
         uint32_t index = 0;
         while (index + 1 < scene->sun_count &&
@@ -104,6 +107,7 @@ PT_KERNEL_FN pt_sampled_light pt_light_sample_distant(const pt_kernel_scene *sce
         sample.direction = pt_sun_sample(&sun, random.x, random.y);
         sample.skips_mis = sun.cap == 0.0f;
         sample.punctual = true;
+        sample.tag = pt_sun_tag(scene, index);
     }
     sample.radiance = distant.radiance;
     sample.pdf = sample.distant_pdf = distant.pdf;
@@ -170,6 +174,7 @@ PT_KERNEL_FN pt_sampled_light pt_light_sample(const pt_kernel_scene *scene,
     if (!(point.pdf > 0.0f))
         return sample;
     sample.index = selected.light;
+    sample.tag = pt_light_tag(scene, selected.light);
     sample.punctual = sample.skips_mis = kind >= PT_LIGHT_POINT;
     sample.direction = pt_normalize(pt_sub(point.position, receiver->position));
     sample.target =
