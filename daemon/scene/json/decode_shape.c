@@ -191,7 +191,7 @@ bool pt_decode_shape(const pt_editor *editor, const pt_draft *draft, pt_object *
         return false;
     if (draft->origin && !decode_node(draft, entry, object, err))
         return false;
-    if (cJSON_IsObject(shape)) {
+    if (shape && cJSON_IsObject(shape)) {
         entry->geometry = decode_own_shape(editor, old, entry, shape, err);
         if (!entry->geometry)
             return false;

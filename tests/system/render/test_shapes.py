@@ -237,7 +237,7 @@ def test_a_light_shines_down_by_default(renderer):
     assert floor_radiance(renderer, spp=1, lights=sun, up_axis="z") == pytest.approx(1)
 
 
-def test_the_devices_builder_gives_points_the_same_bits(start_daemon, monkeypatch):
+def test_the_devices_builder_gives_points_the_same_bits(start_daemon):
     rng = np.random.default_rng(0)
     lists = {"positions": (500, 3), "radius": 500, "colors": (500, 3)}
     points = {key: rng.uniform(0, 1, shape) for key, shape in lists.items()}
@@ -245,7 +245,6 @@ def test_the_devices_builder_gives_points_the_same_bits(start_daemon, monkeypatc
     document = alone({"points": {key: array.tolist() for key, array in points.items()}}, {})
     results = []
     for builder in "01":
-        monkeypatch.setenv("PHOTOND_DEVICE_BVH", builder)
-        with start_daemon().connect() as client:
+        with start_daemon(env={"PHOTOND_DEVICE_BVH": builder}).connect() as client:
             results.append(picture(client, document, spp=2))
     np.testing.assert_array_equal(*results)
