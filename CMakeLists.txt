@@ -41,7 +41,7 @@ endif()
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 foreach(package libuv libcjson inih libsodium spng libturbojpeg libdeflate zlib libwebp OpenEXR libwebsockets libzstd
-                openssl libsystemd libutf8proc libjpeg libtiff-4 libseccomp)
+                openssl libsystemd libutf8proc libjpeg libtiff-4 libseccomp libmurmurhash)
   pkg_check_modules(${package} REQUIRED QUIET IMPORTED_TARGET ${package})
 endforeach()
 # Debian 13's draco.pc has relative paths, which CMake refuses.
@@ -93,7 +93,14 @@ string(REGEX MATCH "^[0-9]+" assimp_major "${assimp_VERSION}")
 set(assimp_library libassimp.so.${assimp_major})
 set_source_files_properties(daemon/import/worker/assimp/library.c PROPERTIES COMPILE_DEFINITIONS
   PT_ASSIMP_LIBRARY="${assimp_library}")
-pt_library(pt_image FOLDERS daemon/image LINKS pt_base PkgConfig::libturbojpeg PkgConfig::libdeflate PkgConfig::zlib PkgConfig::OpenEXR)
+# Without OpenSubdiv, a USD stage's subdivision surfaces are shown as their cages, with a warning.
+find_library(OPENSUBDIV_LIBRARY osdCPU)
+if(OPENSUBDIV_LIBRARY)
+  target_compile_definitions(pt_import PRIVATE PT_HAS_OPENSUBDIV)
+  target_link_libraries(pt_import PUBLIC "${OPENSUBDIV_LIBRARY}")
+endif()
+pt_library(pt_image FOLDERS daemon/image LINKS pt_base PkgConfig::libturbojpeg PkgConfig::libdeflate PkgConfig::zlib PkgConfig::OpenEXR
+  PkgConfig::libmurmurhash)
 # stb's headers hold functions that are never called.
 set_source_files_properties(daemon/image/stb.c PROPERTIES COMPILE_OPTIONS -Wno-unused-function)
 pt_library(pt_scene FOLDERS daemon/scene daemon/scene/json daemon/scene/sync LINKS pt_import pt_gpu)

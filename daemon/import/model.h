@@ -114,15 +114,19 @@ typedef struct {
 } pt_animation;
 
 /* One imported file. These members are JSON arrays, where "?" marks an optional key:
- *   nodes      name?, parent?, mesh?, skin?, origin?, unused?, values {keys of a document's object}
+ *   nodes      name?, parent?, mesh?, skin?, origin?, unused?, instances? (an index into `arrays`),
+ *              values {keys of a document's object}
  *   materials  name?, values {keys of a document's material}, maps {key: {picture, texture keys}}
- *   cameras    name?, node, near?, far?, and fov or else half_height and half_width?
- *   lights     name?, node, values {keys of a document's light, but not parent}
+ *   cameras    name?, node, near?, far?, and fov or else half_height and half_width?; aperture?,
+ *              focus_distance?, shift?, min_aspect?
+ *   lights     name?, node, picture? (of a dome), include? or exclude? [nodes],
+ *              values {keys of a document's light, but not parent}
+ *   media      name?, node, picture (its grid), values {keys of a document's medium}
  *   variants   names
  * A node, material, camera or light may also have `keyframes`: see pt_keyframes_source.of_model.
  * A node's origin is the point of its space that its mesh's positions are measured from.
  * Their indices have been checked. Their values are checked as part of the scene's document. */
-typedef struct {
+typedef struct pt_model {
     pt_error error; /* If its kind is set, only the next three members are valid besides. */
     pt_dependencies dependencies;
     const cJSON *uploads_used; /* An array of the paths of the uploads that were read. */
@@ -136,16 +140,21 @@ typedef struct {
      * files are now read that 0.1.0 left out, and is "" for an image that 0.1.0 could not decode.
      */
     const char *legacy_hash;
-    const cJSON *warnings, *nodes, *materials, *cameras, *lights, *variants;
+    const cJSON *warnings, *nodes, *materials, *cameras, *lights, *media, *variants;
     const cJSON *document;   /* Only for the kinds "document" and "resolve". */
     pt_imported_array array; /* Only for the kinds "floats" and "indices". */
     double light_scale;      /* The default for an object's key of that name. */
     bool y_up;               /* The format says which way is up, and the model has +Y there. */
+    /* It is a USD stage: its names are prim paths, and the importer has applied `variant`. */
+    bool is_stage;
+    pt_imported_array *arrays; /* The matrices of nodes with instances, of shape (n, 4, 4). */
+    /* For a stage, each image as a file of its own, as an environment or a medium needs one. */
+    struct pt_model *image_files;
     pt_mesh *meshes;
     pt_image_data *images;
     pt_skin *skins;
     pt_animation *animations;
-    uint32_t mesh_count, image_count, skin_count, animation_count;
+    uint32_t mesh_count, image_count, skin_count, animation_count, array_count;
 } pt_model;
 
 /* Where an import may read, and its limits. */

@@ -5,6 +5,7 @@
 
 #include <float.h>
 #include <math.h>
+#include <stdio.h>
 #include <string.h>
 
 /* A failed check clears `valid` and yields a harmless value, so reading goes on without branches
@@ -248,6 +249,8 @@ static void check_nodes(reader *r, const pt_model *model) {
             used_node(r, node, "parent");
         uint32_t mesh = index_below(r, node, "mesh", model->mesh_count);
         index_below(r, node, "skin", mesh == PT_NO_INDEX ? 0 : model->skin_count);
+        index_below(r, node, "instances", model->array_count);
+        r->valid &= !pt_json_get(pt_json_get(node, "values"), "instances");
     }
 }
 
@@ -262,6 +265,24 @@ static void check_materials(reader *r, const pt_model *model) {
     }
 }
 
+static void check_linked_nodes(reader *r, const cJSON *list) {
+    const cJSON *node = NULL;
+    cJSON_ArrayForEach (node, list) {
+        bool good =
+            cJSON_IsNumber(node) && node->valuedouble >= 0 && node->valuedouble < r->node_count;
+        check_node_is_used(r, good ? (uint32_t)node->valuedouble : PT_NO_INDEX);
+    }
+}
+
+static void check_light_or_medium(reader *r, const pt_model *model, const cJSON *item) {
+    const cJSON *values = pt_json_get(item, "values");
+    used_node(r, item, "node");
+    r->valid &= cJSON_IsObject(values) && !pt_json_get(values, "file");
+    index_below(r, item, "picture", model->image_files ? model->image_count : 0);
+    check_linked_nodes(r, pt_json_get(item, "include"));
+    check_linked_nodes(r, pt_json_get(item, "exclude"));
+}
+
 static void check_links(reader *r, const pt_model *model) {
     const cJSON *item = NULL;
     check_nodes(r, model);
@@ -272,10 +293,10 @@ static void check_links(reader *r, const pt_model *model) {
         r->valid &= cJSON_IsString(item);
     cJSON_ArrayForEach (item, model->cameras)
         used_node(r, item, "node");
-    cJSON_ArrayForEach (item, model->lights) {
-        used_node(r, item, "node");
-        r->valid &= cJSON_IsObject(pt_json_get(item, "values"));
-    }
+    cJSON_ArrayForEach (item, model->lights)
+        check_light_or_medium(r, model, item);
+    cJSON_ArrayForEach (item, model->media)
+        check_light_or_medium(r, model, item);
 }
 
 static void read_array(reader *r, const cJSON *json, bool holds_indices, pt_imported_array *array) {
@@ -297,6 +318,36 @@ static void read_array(reader *r, const cJSON *json, bool holds_indices, pt_impo
         array->full_scale = count_below(r, json, "full_scale", UINT16_MAX + 1);
     if (holds_indices)
         check_all_below(r, array->data, (size_t)count, PT_NO_INDEX);
+}
+
+static void read_matrices(reader *r, const cJSON *json, void *item) {
+    pt_imported_array *array = item;
+    read_array(r, json, false, array);
+    r->valid &= array->rank == 3 && array->shape[1] == 4 && array->shape[2] == 4;
+}
+
+static void list_image_files(reader *r, pt_model *model) {
+    enum { HASH_SIZE = PT_HASH_TEXT + 16 };
+    pt_model *files = allocate(r, model->image_count, sizeof *files);
+    char(*hashes)[HASH_SIZE] = allocate(r, model->image_count, HASH_SIZE);
+    for (uint32_t i = 0; files && hashes && i < model->image_count; i++) {
+        snprintf(hashes[i], HASH_SIZE, "%.64s/%u", model->hash, i);
+        files[i] = (pt_model){
+            .path = model->path, .hash = hashes[i], .images = &model->images[i], .image_count = 1};
+    }
+    model->image_files = files;
+}
+
+/* What only a USD stage has. */
+static void read_stage(reader *r, const cJSON *json, pt_model *model) {
+    static const cJSON none = {.type = cJSON_Array};
+    model->is_stage = pt_json_bool(json, "is_stage", false);
+    model->media = model->is_stage ? list_in(r, json, "media") : &none;
+    if (!model->is_stage)
+        return;
+    model->arrays = read_list(r, list_in(r, json, "arrays"), sizeof(pt_imported_array),
+                              read_matrices, &model->array_count);
+    list_image_files(r, model);
 }
 
 static void read_dependencies(reader *r, const cJSON *json, pt_dependencies *dependencies) {
@@ -366,6 +417,7 @@ static void read_content(reader *r, const cJSON *json, const char *file_kind, pt
         read_list(r, list_in(r, json, "skins"), sizeof(pt_skin), read_skin, &model->skin_count);
     model->animations = read_list(r, list_in(r, json, "animations"), sizeof(pt_animation),
                                   read_animation, &model->animation_count);
+    read_stage(r, json, model);
     check_links(r, model);
     bool holds_indices = strcmp(file_kind, "indices") == 0;
     if (holds_indices || strcmp(file_kind, "floats") == 0)

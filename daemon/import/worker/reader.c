@@ -15,6 +15,7 @@ void pt_reader_init(pt_reader *reader, const pt_import_policy *policy, pt_reply_
                     cJSON *entry) {
     *reader = (pt_reader){.policy = policy,
                           .store = store,
+                          .entry = entry,
                           .unresolved = cJSON_CreateArray(),
                           .warnings = cJSON_AddArrayToObject(entry, "warnings"),
                           .nodes = cJSON_AddArrayToObject(entry, "nodes"),

@@ -24,9 +24,11 @@ typedef struct {
     pt_dependency_log dependencies;
     cJSON *unresolved; /* As in pt_model. */
     pt_map unresolved_seen;
-    pt_arena arena;     /* Freed when the file is done. */
-    const char *folder; /* Where the file is, and so where its side files are sought. */
-    /* The lists of the file's entry in the manifest, which become those of pt_model. */
+    pt_arena arena;       /* Freed when the file is done. */
+    const char *folder;   /* Where the file is, and so where its side files are sought. */
+    const cJSON *options; /* Of a USD stage, as in options.h; or NULL. */
+    /* The file's entry in the manifest, and its lists, which become those of pt_model. */
+    cJSON *entry;
     cJSON *warnings, *nodes, *meshes, *materials, *images, *cameras, *lights, *variants;
     cJSON *skins, *animations;
     double light_scale;
@@ -108,6 +110,7 @@ bool pt_read_gltf(pt_reader *reader, const pt_asset *file, pt_error *err);
 bool pt_read_obj(pt_reader *reader, const pt_asset *file, pt_error *err);
 bool pt_read_ply(pt_reader *reader, const pt_asset *file, pt_error *err);
 bool pt_read_stl(pt_reader *reader, const pt_asset *file, pt_error *err);
+bool pt_read_usd(pt_reader *reader, const pt_asset *file, pt_error *err);
 
 /* These read an NPY file into `json`, the manifest's entry for a pt_imported_array. */
 bool pt_read_floats(pt_reader *reader, const pt_asset *file, cJSON *json, pt_error *err);
