@@ -35,6 +35,8 @@
     X("status", status, false, true, pt_service, service)                                          \
     X("shutdown", shutdown, false, false, pt_service, service)                                     \
     X("asset.put", asset_put, true, true, pt_workers, service->codec_pool)                         \
+    X("asset.get", asset_get, true, false, pt_workers, service->codec_pool)                        \
+    X("scene.textures", scene_textures, true, true, pt_workers, service->codec_pool)               \
     X("scene.get", scene_get, false, true, pt_workers, service->codec_pool)                        \
     X("frame.get", frame_get, true, true, pt_encoder, &service->encoder)                           \
     X("frame.subscribe", frame_subscribe, true, true, pt_encoder, &service->encoder)               \
