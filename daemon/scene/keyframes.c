@@ -154,6 +154,7 @@ double pt_curve_component(const pt_curve *curve, double time, uint32_t component
     pt_curve part = *curve;
     part.count = PT_MIN(curve->count - key, 2);
     part.width = 1;
+    part.kind = curve->kind == PT_CURVE_FLAG ? PT_CURVE_FLAG : PT_CURVE_NUMBERS;
     part.times += key;
     double ends[2] = {0}, value = 0;
     for (size_t i = 0; i < part.count; i++)
