@@ -139,7 +139,8 @@ typedef struct {
     uint32_t width, height; /* Of the whole picture. */
     pt_rectangle area;      /* The part of the picture that the film has sums for. */
     uint32_t layers; /* A bit for each PT_LAYER_*. A shadow catcher's three layers go together. */
-    bool adaptive;   /* Converged pixels may retire. This needs PT_LAYER_SQUARES. */
+    uint32_t group_count;  /* Of the light groups that have layers: see pt_kernel_settings. */
+    bool adaptive;         /* Converged pixels may retire. This needs PT_LAYER_SQUARES. */
     uint32_t stream_index; /* A film with PT_LAYER_SQUARES must be on stream 0. */
     /* For a batch (see pt_kernel_batch), each picture's settings; they must outlive the film's
      * creation. `height` and `area` then span all the pictures. The pictures must need no sampling
@@ -147,6 +148,16 @@ typedef struct {
     const pt_kernel_settings *pictures;
     uint32_t picture_count;
 } pt_film_shape;
+
+/* The rectangle and the pixels next to it, as far as those are in a picture of this size. */
+pt_rectangle pt_rectangle_with_border(pt_rectangle rectangle, uint32_t width, uint32_t height);
+
+/* The layout of a film of this shape, without its arrays. */
+static inline pt_kernel_film pt_film_layout(const pt_film_shape *shape) {
+    return (pt_kernel_film){.slots = shape->area.width * shape->area.height,
+                            .layers = shape->layers,
+                            .group_count = shape->group_count};
+}
 
 pt_film *pt_film_create(pt_device *device, const pt_film_shape *shape, pt_error *err);
 void pt_film_destroy(pt_film *film);
@@ -192,7 +203,7 @@ bool pt_film_render(pt_film *film, const pt_kernel_scene *scene, const pt_kernel
  * pixel has `samples` samples. */
 bool pt_film_retire_converged(pt_film *film, uint32_t samples, float noise, pt_error *err);
 
-/* The layers that a pass is resolved from; none for a pass that is traced when it is read. */
+/* The layers that a pass needs; none for a pass of a pixel's centre, which needs no samples. */
 uint32_t pt_layers_for_pass(pt_pass pass);
 static inline size_t pt_channel_bytes(const pt_resolve_params *how) {
     return how->has_16_bits ? sizeof(uint16_t) : how->as_bytes ? 1 : sizeof(float);
@@ -229,6 +240,8 @@ typedef struct {
     const pt_kernel_object *objects; /* On the device. Only for PT_PASSES_OF_OBJECTS. */
     pt_oidn_place oidn;
     void *output; /* In the memory of the host or of the device. */
+    /* With one Cryptomatte pass, an output for the other, which takes the same rays; or NULL. */
+    void *other_cryptomatte;
 } pt_resolve_job;
 
 /* Starts zeroed. */
@@ -238,8 +251,9 @@ typedef struct {
     uint32_t next;         /* The stage's next slot, row or tile. */
     double log_luminance;  /* For Open Image Denoise's exposure: a sum over `lit_bins` bins. */
     uint32_t lit_bins;
+    uint32_t edges_left; /* Of Cryptomatte's strip. */
     pt_device *device;
-    void *memory; /* The denoiser's, on the device. */
+    void *memory; /* The working memory, on the device. */
     size_t bytes;
 } pt_resolve_progress;
 

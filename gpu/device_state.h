@@ -67,9 +67,21 @@ static inline size_t pt_film_bytes(size_t slots) {
     return slots * 3 * 2 * sizeof(uint64_t);
 }
 
-static inline size_t pt_open_sample_bytes(const pt_kernel_film *sums) {
-    return pt_film_bytes((size_t)sums->slots * pt_count_bits(sums->layers & PT_PATH_LAYERS));
+/* The layers that paths add to, which a film with PT_LAYER_SQUARES also has for each sample. */
+static inline pt_kernel_film pt_sample_layout(const pt_kernel_film *sums) {
+    return (pt_kernel_film){.slots = sums->slots,
+                            .layers = sums->layers & (PT_PATH_LAYERS | PT_LOBE_LAYERS),
+                            .group_count = sums->group_count};
 }
+
+static inline size_t pt_open_sample_bytes(const pt_kernel_film *sums) {
+    pt_kernel_film layout = pt_sample_layout(sums);
+    return 2 * sizeof(uint64_t) * pt_film_sum_count(&layout);
+}
+
+/* Gives a resolve job its zeroed working memory, unless it has that already. */
+bool pt_resolve_progress_allocate(pt_resolve_progress *progress, pt_device *device, size_t bytes,
+                                  pt_error *err);
 
 /* pt_device_spend takes bytes from the budget and counts them as used. pt_device_refund gives them
  * back. */

@@ -7,7 +7,15 @@
 #include <stdlib.h>
 
 static size_t all_slots(const pt_kernel_film *sums) {
-    return (size_t)sums->slots * pt_count_bits(sums->layers);
+    return (size_t)sums->slots * pt_film_layer_count(sums);
+}
+
+pt_rectangle pt_rectangle_with_border(pt_rectangle r, uint32_t width, uint32_t height) {
+    uint32_t left = r.left - (r.left > 0), top = r.top - (r.top > 0);
+    return (pt_rectangle){.left = left,
+                          .top = top,
+                          .width = PT_MIN(r.left + r.width + 1, width) - left,
+                          .height = PT_MIN(r.top + r.height + 1, height) - top};
 }
 
 bool pt_film_set_active_pixels(pt_film *film, const uint32_t *pixels, uint32_t count,
@@ -59,8 +67,11 @@ static bool allocate_arrays(pt_film *film, pt_error *err) {
     if (!sums->layers)
         return true;
     /* A shadow ray names its slot, in any of the layers that paths add to, in 32 bits. */
-    if ((uint64_t)sums->slots * pt_count_bits(sums->layers & PT_PATH_LAYERS) > UINT32_MAX)
-        return pt_fail(err, PT_E_LIMIT, "the picture has too many pixels for a shadow catcher");
+    uint32_t named_layers = sums->group_count ? pt_film_layer_count(sums)
+                                              : pt_count_bits(sums->layers & PT_PATH_LAYERS);
+    if ((uint64_t)sums->slots * named_layers > UINT32_MAX)
+        return pt_fail(err, PT_E_LIMIT, "the picture has too many pixels for %s",
+                       sums->group_count ? "so many light groups" : "a shadow catcher");
     sums->low = pt_device_allocate(film->device, pt_film_bytes(all_slots(sums)), NULL, err);
     if (!sums->low)
         return false;
@@ -77,12 +88,11 @@ pt_film *pt_film_create(pt_device *device, const pt_film_shape *shape, pt_error 
     pt_film *film = pt_alloc(1, sizeof *film, err);
     if (!film)
         return NULL;
-    *film = (pt_film){
-        .device = device,
-        .shape = *shape,
-        .sums = {.slots = shape->area.width * shape->area.height, .layers = shape->layers},
-        .camera_medium = PT_NONE,
-        .batch_memory = {.device = device}};
+    *film = (pt_film){.device = device,
+                      .shape = *shape,
+                      .sums = pt_film_layout(shape),
+                      .camera_medium = PT_NONE,
+                      .batch_memory = {.device = device}};
     if (allocate_arrays(film, err))
         return film;
     pt_film_destroy(film);

@@ -7,13 +7,11 @@
 #include <stdlib.h>
 
 size_t pt_film_sum_count(const pt_kernel_film *sums) {
-    return (size_t)3 * sums->slots * pt_count_bits(sums->layers);
+    return (size_t)3 * sums->slots * pt_film_layer_count(sums);
 }
 
 bool pt_film_copy_create(pt_film_copy *copy, const pt_film_shape *shape, pt_error *err) {
-    *copy = (pt_film_copy){
-        .shape = *shape,
-        .sums = {.slots = shape->area.width * shape->area.height, .layers = shape->layers}};
+    *copy = (pt_film_copy){.shape = *shape, .sums = pt_film_layout(shape)};
     size_t count = pt_film_sum_count(&copy->sums);
     copy->sums.low = pt_alloc(2 * count, sizeof(uint64_t), err);
     if (!copy->sums.low)

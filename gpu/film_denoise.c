@@ -297,13 +297,8 @@ static uint32_t stage_count(const pt_resolve_job *job, uint32_t round) {
 }
 
 bool pt_denoise_step(const pt_resolve_job *job, pt_resolve_progress *progress, pt_error *err) {
-    if (!progress->memory) {
-        progress->device = job->film->device;
-        progress->bytes = working_bytes(job);
-        progress->memory = pt_device_allocate(progress->device, progress->bytes, NULL, err);
-        if (!progress->memory)
-            return false;
-    }
+    if (!pt_resolve_progress_allocate(progress, job->film->device, working_bytes(job), err))
+        return false;
     if (!stage_step(job, progress, err))
         return false;
     if (progress->stage == stage_count(job, progress->round)) {

@@ -76,8 +76,8 @@ static bool find_camera_media(pt_film *film, const pt_kernel_scene *scene,
 
 /* Makes the job's paths add to a slot for each sample: see kernel/film/variance.h. */
 static bool use_sample_slots(pt_film *film, pt_job *job, bool whole, pt_error *err) {
-    uint32_t layers = film->sums.layers & PT_PATH_LAYERS;
-    size_t slots = film->device->backend->sample_slots / pt_count_bits(layers);
+    pt_kernel_film layout = pt_sample_layout(&film->sums);
+    size_t slots = film->device->backend->sample_slots / pt_film_layer_count(&layout);
     uint64_t *sums = NULL;
     if (job->light_tracing.path_count && (!whole || slots < film->sums.slots)) {
         if (!film->open_sample)
@@ -90,10 +90,10 @@ static bool use_sample_slots(pt_film *film, pt_job *job, bool whole, pt_error *e
     }
     if (!sums)
         return false;
-    job->film = (pt_kernel_film){.low = sums,
-                                 .high = sums + 3 * slots * pt_count_bits(layers),
-                                 .slots = (uint32_t)slots,
-                                 .layers = layers};
+    layout.slots = (uint32_t)slots;
+    layout.low = sums;
+    layout.high = sums + pt_film_sum_count(&layout);
+    job->film = layout;
     job->slots_are_for = job->light_tracing.path_count ? PT_SLOTS_FOR_AREA : PT_SLOTS_FOR_SLICE;
     return true;
 }
@@ -169,10 +169,11 @@ static bool render_slice(pt_film *film, pt_job job, pt_slice slice, uint64_t *ra
         return false;
     assert(job.film.low != film->open_sample || slice.sample_count == 1 ||
            slice.pixel_count == film->active_count);
-    /* Each vertex of a path can add emission and a light sample, and the last an unlit colour too.
-     * All the splats are one more term. */
+    /* Each vertex of a path can add emission and a light sample, and the last an unlit colour or
+     * every sun too. All the splats are one more term. */
     uint32_t crossings = job.scene.features & PT_FEATURE_MEDIUM_STACK ? PT_MAX_CROSSINGS : 0;
-    uint32_t terms_per_sample = 2 * (job.settings.max_bounces + crossings) + 3;
+    uint32_t terms_per_sample =
+        PT_MIN(2 * (job.settings.max_bounces + crossings) + 3 + job.scene.sun_count, PT_FILM_TERMS);
     /* Kernels count a launch's samples in 31 bits. */
     uint32_t capacity = job.slots_are_for == PT_SLOTS_FOR_PIXELS ? INT32_MAX : job.film.slots;
     uint32_t breadth =
@@ -211,6 +212,8 @@ bool pt_film_render(pt_film *film, const pt_kernel_scene *scene, const pt_kernel
     job.camera_medium = film->camera_medium;
     if (film->sums.layers & PASS_LAYERS)
         job.pass_film = film->sums;
+    job.scene.features |= (film->sums.group_count ? PT_FEATURE_LIGHT_GROUPS : 0) |
+                          (film->sums.layers & PT_LOBE_LAYERS ? PT_FEATURE_LOBE_PASSES : 0);
 
     while (slice.sample_count && !pt_device_is_interrupted(film->device, job.stream_index)) {
         pt_job planned = job;

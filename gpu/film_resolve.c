@@ -2,14 +2,20 @@
 #include "gpu/film_denoise.h"
 
 #include "base/memory.h"
+#include "gpu/film_cryptomatte.h"
 #include "gpu/kernel/film/picture.h"
+#include "gpu/kernel/light/tags.h"
 
 uint32_t pt_layers_for_pass(pt_pass pass) {
-    static const uint32_t layers[PT_PASS_COUNT] = {
-        [PT_PASS_COLOR] = 1 << PT_LAYER_COLOR,      [PT_PASS_ALBEDO] = 1 << PT_LAYER_ALBEDO,
-        [PT_PASS_NORMAL] = 1 << PT_LAYER_NORMAL,    [PT_PASS_ALPHA] = 1 << PT_LAYER_COVERAGE,
-        [PT_PASS_VARIANCE] = 1 << PT_LAYER_SQUARES, [PT_PASS_SAMPLE_COUNT] = 1 << PT_LAYER_COLOR};
-    return layers[pass];
+    static const uint32_t layers[PT_PASS_COUNT] = {[PT_PASS_ALBEDO] = 1 << PT_LAYER_ALBEDO,
+                                                   [PT_PASS_NORMAL] = 1 << PT_LAYER_NORMAL,
+                                                   [PT_PASS_ALPHA] = 1 << PT_LAYER_COVERAGE,
+                                                   [PT_PASS_VARIANCE] = 1 << PT_LAYER_SQUARES,
+                                                   [PT_PASS_SAMPLE_COUNT] = 1 << PT_LAYER_COLOR};
+    if (PT_PASSES_OF_LOBES >> pass & 1)
+        return 1u << PT_LAYER_OF_LOBE_PASS(pass);
+    return (PT_PASSES_OF_RADIANCE | PT_PASSES_OF_CRYPTOMATTE) >> pass & 1 ? 1 << PT_LAYER_COLOR
+                                                                          : layers[pass];
 }
 
 size_t pt_resolved_bytes(const pt_resolve_params *how) {
@@ -37,6 +43,13 @@ static bool launch_on_rows(const pt_resolve_job *job, pt_launch launch, pt_resol
     return pt_device_launch(film->device, &launch, err);
 }
 
+/* A shadow catcher shows the environment behind it, however that is dimmed. */
+static bool has_backdrop(const pt_resolve_job *job) {
+    uint32_t group = job->settings->film_groups[pt_tag_group(job->scene->environment.tag)];
+    return job->how->pass == PT_PASS_BACKGROUND ||
+           (job->how->pass == PT_PASS_LIGHT && group == job->how->group + 1);
+}
+
 static bool output_step(const pt_resolve_job *job, pt_resolve_progress *progress, pt_error *err) {
     const pt_film *film = job->film;
     if (job->oidn == PT_OIDN_ON_HOST) {
@@ -44,6 +57,8 @@ static bool output_step(const pt_resolve_job *job, pt_resolve_progress *progress
         progress->is_done = true;
         return backend->calls->copy(backend, job->output, progress->memory, progress->bytes, err);
     }
+    if (PT_PASSES_OF_CRYPTOMATTE >> job->how->pass & 1)
+        return pt_cryptomatte_step(job, progress, err);
     if (!pt_layers_for_pass(job->how->pass)) {
         pt_pass_trace_params params = {.scene = *job->scene,
                                        .settings = *job->settings,
@@ -58,7 +73,8 @@ static bool output_step(const pt_resolve_job *job, pt_resolve_progress *progress
         .area = pt_film_area_of(film),
         .retired_at = pt_film_retired_at(film),
         .denoised = rounds > 0 ? pt_denoise_result(job, progress, 0) : NULL,
-        .denoised_shadow = rounds > 1 ? pt_denoise_result(job, progress, 1) : NULL};
+        .denoised_shadow = rounds > 1 ? pt_denoise_result(job, progress, 1) : NULL,
+        .has_backdrop = has_backdrop(job)};
     return launch_on_rows(job, (pt_launch){PT_UTILITY(film_resolve, &params)}, &params.target,
                           progress, err);
 }
@@ -70,6 +86,16 @@ bool pt_film_resolve_step(const pt_resolve_job *job, pt_resolve_progress *progre
     if (!done || progress->is_done)
         pt_resolve_progress_free(progress);
     return done;
+}
+
+bool pt_resolve_progress_allocate(pt_resolve_progress *progress, pt_device *device, size_t bytes,
+                                  pt_error *err) {
+    if (progress->memory)
+        return true;
+    progress->device = device;
+    progress->bytes = bytes;
+    progress->memory = pt_device_allocate(device, bytes, NULL, err);
+    return progress->memory != NULL;
 }
 
 void pt_resolve_progress_free(pt_resolve_progress *progress) {

@@ -14,6 +14,9 @@ def _become(name: str) -> None:
     for number in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(number, signal.SIG_DFL)
     program = os.path.join(os.path.dirname(__file__), "photond", "bin", name)
+    # The daemon seeks photond-usd on PATH, and pip has put that beside this command.
+    scripts = os.path.dirname(os.path.realpath(sys.argv[0]))
+    os.environ["PATH"] = scripts + os.pathsep + os.environ.get("PATH", os.defpath)
     os.execv(program, [program, *sys.argv[1:]])
 
 

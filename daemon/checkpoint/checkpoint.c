@@ -51,17 +51,42 @@ static cJSON *describe_camera(const pt_frame *frame) {
     return json;
 }
 
+/* These settings came after the first version of films, and are stored only where they are set. */
+static const char *const settings_of_version_2[] = {"overscan", "frame", "frame_rate"};
+
+static void describe_settings(const pt_settings *settings, cJSON *json) {
+    pt_settings_to_json(settings, json);
+    for (size_t i = 0; i < PT_COUNT(settings_of_version_2); i++) {
+        const char *key = settings_of_version_2[i];
+        if (cJSON_Compare(pt_json_get(json, key), pt_json_get(pt_catalog_defaults("settings"), key),
+                          true))
+            cJSON_DeleteItemFromObjectCaseSensitive(json, key);
+    }
+}
+
+/* The lowest version that has all that the film uses. */
+static uint32_t version_for(const pt_settings *settings, const cJSON *header) {
+    bool is_new = settings->passes >> PT_PASS_DIFFUSE_DIRECT || settings->groups.count ||
+                  pt_json_get(header, "sensor_width");
+    for (size_t i = 0; i < PT_COUNT(settings_of_version_2); i++)
+        is_new |= pt_json_get(pt_json_get(header, "settings"), settings_of_version_2[i]) != NULL;
+    return is_new ? 2 : 1;
+}
+
 /* No key depends on how the samples were sliced, so that equal films give equal files. */
 static void describe_samples(const pt_frame *frame, cJSON *header) {
     const pt_scene *scene = frame->scene->scene;
     pt_settings settings = frame->settings;
-    if (settings.region.width == settings.width && settings.region.height == settings.height)
+    pt_rectangle whole = pt_settings_whole(&settings);
+    if (settings.region.width == whole.width && settings.region.height == whole.height)
         settings.region = (pt_rectangle){0};
     cJSON_AddStringToObject(header, "hash", scene->hash);
     cJSON_AddStringToObject(header, "scene", frame->provenance.scene_name);
     cJSON_AddBoolToObject(header, "catches_shadows", scene->catches_shadows);
-    pt_settings_to_json(&settings, cJSON_AddObjectToObject(header, "settings"));
+    describe_settings(&settings, cJSON_AddObjectToObject(header, "settings"));
     pt_json_add(header, "camera", describe_camera(frame));
+    if (pt_frame_sensor_width(frame) > 0)
+        cJSON_AddNumberToObject(header, "sensor_width", pt_frame_sensor_width(frame));
     pt_json_add(header, "camera_keys", pt_camera_keys_to_json(&frame->provenance.camera_keys));
     cJSON_AddNumberToObject(header, "spp", frame->spp);
     /* After a resume or a merge, rays and seconds include what other headers claimed. So they may
@@ -94,7 +119,7 @@ static bool encode(const pt_frame *frame, cJSON *header, pt_buffer *document, pt
     /* The file has room for only the low 48 bits of each `low`. */
     for (size_t i = 0; i < body.sum_count; i++)
         pt_film_carry(&frame->film.sums, i);
-    return pt_film_file_write(header, &body, file, err);
+    return pt_film_file_write(version_for(&frame->settings, header), header, &body, file, err);
 }
 
 bool pt_checkpoint_encode(const pt_frame *frame, const cJSON *extras, pt_buffer *file,
@@ -150,9 +175,10 @@ bool pt_checkpoint_open(pt_checkpoint *c, const pt_buffer *file, uint64_t max_pi
                         pt_error *err) {
     if (!pt_film_file_verify(file, err) || !take_header(c, pt_film_file_header(file, err), err))
         return false;
-    return (uint64_t)c->settings.width * c->settings.height <= max_pixels ||
+    pt_rectangle whole = pt_settings_whole(&c->settings);
+    return (uint64_t)whole.width * whole.height <= max_pixels ||
            pt_fail(err, PT_E_LIMIT, "its %u x %u are more than max_pixels (%" PRIu64 ")",
-                   c->settings.width, c->settings.height, max_pixels);
+                   whole.width, whole.height, max_pixels);
 }
 
 pt_film_shape pt_checkpoint_shape(const pt_checkpoint *c) {

@@ -157,7 +157,8 @@ static bool enclose_parts(pt_checkpoint *whole, const extent *extents, size_t co
                        all.begin[SAMPLES]);
     if (samples > 1u << 31)
         return pt_fail(err, PT_E_LIMIT, "films: together they have more samples than spp allows");
-    if (s->region.width == s->width && s->region.height == s->height)
+    if (s->region.width == pt_settings_whole(s).width &&
+        s->region.height == pt_settings_whole(s).height)
         s->region = (pt_rectangle){0};
     s->first_sample = (uint32_t)all.begin[SAMPLES];
     if (!(s->noise > 0))
@@ -171,7 +172,7 @@ static bool contains(const pt_rectangle *r, uint32_t x, uint32_t y) {
 
 static void add_slot(const pt_film_copy *to, uint32_t slot, const pt_film_copy *from,
                      uint32_t own) {
-    for (size_t layer = 0; layer < pt_count_bits(to->sums.layers); layer++)
+    for (size_t layer = 0; layer < pt_film_layer_count(&to->sums); layer++)
         for (size_t channel = 0; channel < 3; channel++) {
             size_t target = 3 * (layer * to->sums.slots + slot) + channel,
                    source = 3 * (layer * from->sums.slots + own) + channel;
@@ -192,7 +193,8 @@ static bool add_part(pt_checkpoint *whole, const pt_checkpoint *part, pt_error *
     pt_rectangle own = pt_settings_region(&part->settings),
                  all = pt_settings_region(&whole->settings), area = from->shape.area,
                  whole_area = to->shape.area;
-    if (from->sums.layers != to->sums.layers || from->shape.adaptive != to->shape.adaptive)
+    if (from->sums.layers != to->sums.layers || from->sums.group_count != to->sums.group_count ||
+        from->shape.adaptive != to->shape.adaptive)
         return pt_fail(err, PT_E_CONFLICT, "it changed while it was read");
     for (uint32_t slot = 0; slot < from->sums.slots; slot++) {
         uint32_t x = area.left + slot % area.width, y = area.top + slot / area.width;

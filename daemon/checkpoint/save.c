@@ -34,7 +34,7 @@ struct pt_save {
 static size_t bytes_to_save(const pt_view *view) {
     const pt_accumulation *a = view->accumulation;
     pt_film_shape shape = pt_settings_film_shape(&a->settings, a->scene->scene->catches_shadows);
-    pt_kernel_film sums = {.slots = shape.area.width * shape.area.height, .layers = shape.layers};
+    pt_kernel_film sums = pt_film_layout(&shape);
     return sizeof(pt_save) + 2 * sizeof(uint64_t) * pt_film_sum_count(&sums);
 }
 

@@ -38,8 +38,7 @@ static void note_camera(pt_window *window, uint32_t index, const pt_camera *came
                         const pt_settings *settings) {
     batch *b = (batch *)window;
     pt_rectangle region = pt_settings_region(settings);
-    pt_intrinsics k =
-        pt_intrinsics_cropped(pt_camera_intrinsics(camera), region, region.width, region.height);
+    pt_intrinsics k = pt_settings_intrinsics(settings, camera, region.width, region.height);
     const double matrix[K_DOUBLES] = {k.fx, 0, k.cx, 0, k.fy, k.cy, 0, 0, 1};
     double *all = PT_ITEMS(b->cameras, double);
     for (size_t i = 0; i < K_DOUBLES; i++)

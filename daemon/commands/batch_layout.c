@@ -8,16 +8,19 @@
 /* As CUDA aligns its allocations, which some readers of DLPack rely on. */
 enum { ALIGNMENT = 256 };
 
-static void add_array(pt_batch_layout *layout, pt_output_spec spec, const pt_settings *settings) {
-    pt_output_specs *specs = &layout->outputs.specs;
-    uint32_t channels = pt_output_spec_channels(&spec, settings);
-    size_t bytes = (size_t)layout->width * layout->height * channels * (spec.as_bytes ? 1 : 4);
-    layout->channels[specs->count] = channels;
-    layout->picture_bytes[specs->count] = bytes;
-    spec.offset = layout->bytes;
+static_assert(PT_PASS_LIGHT + PT_MAX_LIGHT_PASSES <= PT_MAX_OUTPUT_SPECS, "all passes must fit");
+
+static void place_array(pt_batch_layout *layout, uint32_t index, bool has_bytes,
+                        const pt_settings *settings) {
+    pt_output_spec *spec = &layout->outputs.specs.items[index];
+    spec->as_bytes = spec->may_have_alpha =
+        has_bytes && (spec->pass == PT_PASS_COLOR || spec->pass == PT_PASS_DENOISED);
+    uint32_t channels = pt_output_spec_channels(spec, settings);
+    size_t bytes = (size_t)layout->width * layout->height * channels * (spec->as_bytes ? 1 : 4);
+    layout->channels[index] = channels;
+    layout->picture_bytes[index] = bytes;
+    spec->offset = layout->bytes;
     layout->bytes += (bytes * layout->count + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
-    specs->items[specs->count++] = spec;
-    specs->passes |= 1u << spec.pass;
 }
 
 bool pt_batch_layout_read(pt_batch_layout *layout, const pt_call *call, const pt_settings *settings,
@@ -39,21 +42,20 @@ bool pt_batch_layout_read(pt_batch_layout *layout, const pt_call *call, const pt
                                 .outputs.specs.labels = pt_labels_read(call->params)};
     const cJSON *aov = pt_json_get(call->params, "aov");
     uint32_t passes = aov ? pt_passes_from_json(aov) : 1 << PT_PASS_COLOR;
-    if (!passes && !layout->outputs.specs.labels.kinds)
+    pt_light_groups groups = {0};
+    pt_light_groups_add_json(&groups, aov);
+    if (!passes && !groups.count && !layout->outputs.specs.labels.kinds)
         return pt_fail(err, PT_E_INVALID_PARAMS, "aov: it is empty, and no `labels` are asked for");
-    pt_denoiser denoiser = PT_DENOISE_NONE;
-    if (!pt_denoiser_read(call->params, &denoiser, err))
+    if (passes & PT_PASSES_OF_CRYPTOMATTE)
+        return pt_fail(err, PT_E_INVALID_PARAMS,
+                       "aov: only an EXR holds Cryptomatte, and a batch gives arrays; use a sweep");
+    pt_output_spec spec = {0};
+    if (!pt_light_groups_check(&groups, err) ||
+        !pt_denoiser_read(call->params, &spec.denoiser, err))
         return false;
-    for (pt_pass pass = 0; pass < PT_PASS_COUNT; pass++) {
-        bool as_bytes = pass == PT_PASS_COLOR && pt_json_is(call->params, "color_dtype", "uint8");
-        if (passes >> pass & 1)
-            add_array(layout,
-                      (pt_output_spec){.pass = pass,
-                                       .as_bytes = as_bytes,
-                                       .may_have_alpha = as_bytes,
-                                       .denoiser = pt_denoiser_for_pass(denoiser, pass)},
-                      settings);
-    }
+    pt_output_specs_add(&layout->outputs.specs, spec, passes, &groups);
+    for (uint32_t i = 0; i < layout->outputs.specs.count; i++)
+        place_array(layout, i, pt_json_is(call->params, "color_dtype", "uint8"), settings);
     return true;
 }
 
@@ -88,7 +90,8 @@ static cJSON *describe_array(const pt_batch_layout *layout, uint32_t index) {
     bool is_integer = (PT_PASSES_OF_IDS | 1 << PT_PASS_SAMPLE_COUNT) >> spec->pass & 1;
     const double shape[] = {layout->count, layout->height, layout->width, layout->channels[index]};
     cJSON *json = cJSON_CreateObject();
-    cJSON_AddStringToObject(json, "aov", pt_pass_names[spec->pass]);
+    char name[PT_PASS_NAME_SIZE];
+    cJSON_AddStringToObject(json, "aov", pt_pass_name(spec->pass, spec->group, name));
     cJSON_AddStringToObject(json, "dtype",
                             spec->as_bytes ? "uint8"
                             : is_integer   ? "uint32"

@@ -8,9 +8,9 @@ enum { PT_MAX_BATCH = 65536 };
 typedef struct {
     uint32_t count, width, height;
     pt_outputs outputs; /* It has no files. Its specs have the offsets of the first picture. */
-    uint32_t channels[PT_PASS_COUNT];    /* By the index of the spec. */
-    size_t picture_bytes[PT_PASS_COUNT]; /* Likewise. */
-    size_t bytes;                        /* Of all the passes' arrays, with their padding. */
+    uint32_t channels[PT_MAX_OUTPUT_SPECS];    /* By the index of the spec. */
+    size_t picture_bytes[PT_MAX_OUTPUT_SPECS]; /* Likewise. */
+    size_t bytes;                              /* Of all the passes' arrays, with their padding. */
 } pt_batch_layout;
 
 /* `settings` are the request's own. */

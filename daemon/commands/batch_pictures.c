@@ -74,8 +74,9 @@ typedef struct {
 } picture;
 
 static bool aim(const pt_window *w, const pt_output_specs *specs, picture *p, pt_error *err) {
-    pt_settings_keep_passes(&p->setup.settings, specs->passes);
-    if (!pt_registry_check_setup(w->call->registry, &p->setup, &p->shot, err))
+    pt_settings_keep_passes(&p->setup.settings, specs);
+    if (!pt_registry_check_setup(w->call->registry, &p->setup, &p->shot, err) ||
+        !pt_settings_check_camera(&p->setup.settings, &p->shot.camera, err))
         return false;
     p->kernel = pt_settings_for_kernel(&p->setup.settings, w->scene.shared->scene, &p->shot);
     return true;
@@ -97,7 +98,7 @@ static uint32_t film_capacity(const pt_window *w, const picture *p, const pt_out
     if (has_samples && pt_needs_sampling_plan(device, &w->scene.shared->scene->device->rest->kernel,
                                               &p->kernel, s->first_sample + s->spp))
         return 1;
-    double samples = (double)s->width * s->height * (has_samples ? s->spp : 1);
+    double samples = (double)p->kernel.width * p->kernel.height * (has_samples ? s->spp : 1);
     double fitting = pt_device_describe(device)->brief_samples / (FILMS_AT_ONCE * samples);
     return (uint32_t)PT_CLAMP(fitting, 1, MAX_PICTURES);
 }

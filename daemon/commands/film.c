@@ -131,19 +131,20 @@ typedef struct {
 } merge_job;
 
 /* Whether an output needs more than the films' sums, so that their scene must be loaded: labels, a
- * denoiser and the passes that no film layer holds trace rays, and a look is part of the scene. */
+ * denoiser and the passes that no film layer holds trace rays. A look is part of the scene, and so
+ * is the light group of what a shadow catcher shows. */
 static bool needs_scene(void *context, const pt_checkpoint *checkpoint) {
     const merge_job *job = context;
     pt_outputs outputs;
     pt_error unused; /* resolve_merged reports it. */
-    if (!pt_outputs_read(&outputs, job->call, checkpoint->settings.passes, &unused))
+    if (!pt_outputs_read(&outputs, job->call, &checkpoint->settings, &unused))
         return false;
+    bool catches_shadows = pt_json_bool(checkpoint->header, "catches_shadows", false);
     for (uint32_t i = 0; i < outputs.specs.count; i++) {
         const pt_output_spec *spec = &outputs.specs.items[i];
-        bool denoises =
-            spec->denoiser && (spec->pass != PT_PASS_ALPHA ||
-                               pt_json_bool(checkpoint->header, "catches_shadows", false));
-        if (denoises || !pt_layers_for_pass(spec->pass) ||
+        bool denoises = spec->denoiser && (spec->pass != PT_PASS_ALPHA || catches_shadows);
+        bool traces = !pt_layers_for_pass(spec->pass) || PT_PASSES_OF_CRYPTOMATTE >> spec->pass & 1;
+        if (denoises || traces || (spec->pass == PT_PASS_LIGHT && catches_shadows) ||
             (spec->as_bytes && checkpoint->settings.look[0]))
             return true;
     }
@@ -154,13 +155,12 @@ static bool resolve_merged(const merge_job *job, pt_restored *restored, pt_error
     pt_call *call = job->call;
     const pt_settings *settings = &restored->checkpoint->settings;
     pt_outputs outputs;
-    if (!pt_outputs_read(&outputs, call, settings->passes, err))
+    if (!pt_outputs_read(&outputs, call, settings, err))
         return false;
-    uint32_t missing = outputs.specs.passes & ~pt_settings_readable_passes(settings);
-    if (missing)
+    char missing[PT_PASS_NAME_SIZE];
+    if (pt_settings_lack_pass(settings, &outputs.specs, missing))
         return pt_fail(err, PT_E_INVALID_PARAMS,
-                       "aov: the films do not hold \"%s\"; render them with it in passes",
-                       pt_pass_names[pt_highest_bit(missing)]);
+                       "aov: the films do not hold \"%s\"; render them with it in passes", missing);
     pt_frame_request *request =
         pt_frame_request_create(job->encoder, &outputs, pt_frame_listener_for_call(call), err);
     if (!request)
@@ -201,7 +201,7 @@ static void describe_merge(const void *work, cJSON *progress) {
 bool pt_command_film_merge(pt_encoder *encoder, pt_call *call, pt_error *err) {
     static const pt_job_kind kind = {.abandon = abandon_merge, .describe = describe_merge};
     pt_outputs outputs; /* Only to refuse bad output keys before the films are read. */
-    if (!pt_outputs_read(&outputs, call, 0, err))
+    if (!pt_outputs_read(&outputs, call, &(pt_settings){0}, err))
         return false;
     merge_job *job = pt_alloc(1, sizeof *job, err);
     if (!job)

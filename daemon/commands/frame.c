@@ -9,9 +9,9 @@ bool pt_command_frame_get(pt_encoder *encoder, pt_call *call, pt_error *err) {
     if (!pt_call_view_setup(call, &setup, err))
         return false;
     pt_outputs outputs;
-    if (!pt_outputs_read(&outputs, call, setup.settings.passes, err))
+    if (!pt_outputs_read(&outputs, call, &setup.settings, err))
         return false;
-    if (!pt_settings_check_passes(&setup.settings, outputs.specs.passes, err))
+    if (!pt_settings_check_passes(&setup.settings, &outputs.specs, err))
         return false;
     /* The request comes first, so that a lack of memory leaves the view unchanged. */
     pt_frame_request *request =
@@ -43,7 +43,7 @@ bool pt_command_render(pt_encoder *encoder, pt_call *call, pt_error *err) {
     if (!pt_view_setup_merge(&setup, call->params, err) || !pt_user_data_check(call->params, err))
         return false;
     pt_outputs outputs;
-    if (!pt_outputs_read(&outputs, call, setup.settings.passes, err))
+    if (!pt_outputs_read(&outputs, call, &setup.settings, err))
         return false;
     pt_frame_patch patch = {.params = call->params,
                             .strict = pt_json_bool(call->params, "strict", false)};

@@ -118,7 +118,8 @@ static bool start_rendering(pt_frame_request *request, pt_shared_scene *scene, p
     if (request->patch.strict && !pt_check_no_warnings(request->warnings, err))
         return false;
     pt_view_setup setup = request->setup;
-    if (!pt_settings_check(&setup.settings, err))
+    if (!pt_settings_check(&setup.settings, err) ||
+        !pt_light_groups_check_scene(&setup.settings.groups, scene->scene, err))
         return false;
     if (!pt_output_specs_need_samples(&request->outputs.specs))
         setup.settings = pt_settings_without_samples(&setup.settings);
@@ -162,7 +163,7 @@ bool pt_frame_request_render(pt_frame_request *request, const pt_call *call,
     request->scene = *setup->scene;
     request->setup = *setup;
     request->setup.scene = &request->scene;
-    pt_settings_keep_passes(&request->setup.settings, request->outputs.specs.passes);
+    pt_settings_keep_passes(&request->setup.settings, &request->outputs.specs);
     request->setup.settings.guide_layers = pt_settings_want_guide_layers(
         &setup->settings, &request->outputs.specs, call->registry->device);
     request->patch = patch;

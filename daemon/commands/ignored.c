@@ -40,8 +40,11 @@ static output_file file_of(picture p, const cJSON *entry) {
     const char *format = cJSON_GetStringValue(value_of(p, "format"));
     if (p.is_of_batch)
         format = pt_json_is(p.params, "color_dtype", "uint8") ? "png" : "npy";
+    pt_light_groups groups = {0};
+    pt_light_groups_add_json(&groups, aov);
+    uint32_t passes = aov ? pt_passes_from_json(aov) : 1u << PT_PASS_COLOR;
     return (output_file){.format = pt_json_string(entry, "format", format ? format : "png"),
-                         .passes = aov ? pt_passes_from_json(aov) : 1u << PT_PASS_COLOR,
+                         .passes = passes | (groups.count ? 1u << PT_PASS_LIGHT : 0),
                          .has_16_bits =
                              pt_json_number(entry, "bit_depth",
                                             cJSON_GetNumberValue(value_of(p, "bit_depth"))) == 16};
@@ -57,11 +60,15 @@ static bool is_any_file(output_file file) {
 }
 
 static bool is_denoised(output_file file) {
-    return file.passes >> PT_PASS_COLOR & 1 && !has_format(file, "film");
+    return file.passes & (1 << PT_PASS_COLOR | 1 << PT_PASS_DENOISED) && !has_format(file, "film");
 }
 
 static bool is_exr(output_file file) {
     return has_format(file, "exr");
+}
+
+static bool has_color_space(output_file file) {
+    return file.passes & PT_PASSES_OF_COLORS && (is_exr(file) || has_format(file, "npy"));
 }
 
 static bool is_jpeg(output_file file) {
@@ -79,7 +86,7 @@ static bool is_16_bit_depth(output_file file) {
 /* A film keeps the tone map's settings for the picture that is made of it later. */
 static bool is_tone_mapped(output_file file) {
     return has_format(file, "film") ||
-           (file.passes >> PT_PASS_COLOR & 1 && (is_png(file) || is_jpeg(file)));
+           (file.passes & PT_PASSES_OF_RADIANCE && (is_png(file) || is_jpeg(file)));
 }
 
 static const struct {
@@ -91,6 +98,8 @@ static const struct {
     {"aov", is_any_file, ""},
     {"denoise", is_denoised, "the colour of a picture, and not to other passes or a film"},
     {"half", is_exr, "an EXR"},
+    {"compression", is_exr, "an EXR"},
+    {"color_space", has_color_space, "the colours in an EXR or NPY"},
     {"quality", is_jpeg, "a JPEG"},
     {"bit_depth", is_png, "a PNG"},
     {"depth_scale", is_16_bit_depth, "the depth in a PNG with a `bit_depth` of 16"},

@@ -27,30 +27,54 @@ bool pt_denoiser_read(const cJSON *source, pt_denoiser *denoiser, pt_error *err)
     return *denoiser != PT_DENOISE_OIDN || pt_oidn_is_installed(err);
 }
 
-static bool check_passes_suit_format(const pt_output *output, pt_error *err) {
-    enum { HDR_PASSES = 1 << PT_PASS_COLOR | 1 << PT_PASS_ALBEDO | 1 << PT_PASS_VARIANCE };
-    if ((!output->passes && output->format != PT_FORMAT_FILM) ||
-        (output->format != PT_FORMAT_EXR && pt_count_bits(output->passes) > 1))
+static bool check_passes_suit_format(const pt_output *output, bool is_acescg, pt_error *err) {
+    enum {
+        HDR_PASSES = PT_PASSES_OF_COLORS | 1 << PT_PASS_VARIANCE,
+        /* DWA keeps integers and channels named Z whole. It would blur the other data passes. */
+        DWA_PASSES = PT_PASSES_OF_COLORS | PT_PASSES_OF_IDS | 1 << PT_PASS_ALPHA |
+                     1 << PT_PASS_DEPTH | 1 << PT_PASS_SAMPLE_COUNT,
+    };
+    bool is_exr = output->format == PT_FORMAT_EXR;
+    if (!output->picture_count || (!is_exr && output->picture_count > 1))
         return pt_fail(err, PT_E_INVALID_PARAMS,
                        "aov: it must be one pass; only an EXR holds several");
     if (output->format == PT_FORMAT_HDR && !(output->passes & HDR_PASSES))
         return pt_fail(err, PT_E_INVALID_PARAMS,
-                       "aov: an HDR holds only color, albedo or variance; use npy or exr");
+                       "aov: an HDR holds only color, albedo or variance, or a share of the color; "
+                       "use npy or exr");
+    if (!is_exr && (output->passes & PT_PASSES_OF_CRYPTOMATTE))
+        return pt_fail(err, PT_E_INVALID_PARAMS, "aov: only an EXR holds Cryptomatte");
+    if (is_acescg && (output->passes >> PT_PASS_VARIANCE & 1))
+        return pt_fail(err, PT_E_INVALID_PARAMS,
+                       "color_space: the variance is known only for \"linear\"; give that pass an "
+                       "output of its own");
+    uint32_t spoiled = output->passes == 1 << PT_PASS_DEPTH
+                           ? output->passes /* It has a copy in Y. */
+                           : output->passes & ~DWA_PASSES;
+    if (is_exr && pt_exr_is_lossy(output->compression) && spoiled)
+        return pt_fail(err, PT_E_INVALID_PARAMS,
+                       "compression: \"%s\" is lossy, and would spoil %s; give that pass an output "
+                       "with another compression",
+                       pt_exr_compression_names[output->compression],
+                       pt_pass_names[pt_highest_bit(spoiled)]);
     return true;
 }
 
-static void add_specs(pt_output_specs *specs, const pt_output *output, pt_denoiser denoiser) {
+/* Adds a picture's passes to the specs. */
+static bool add_specs(pt_output_specs *specs, const pt_output *output, output_keys keys,
+                      const pt_light_groups *groups, pt_error *err) {
     bool is_display = pt_format_takes_bytes(output->format) && !pt_output_is_quantized(output);
-    for (pt_pass pass = 0; pass < PT_PASS_COUNT; pass++)
-        if (output->passes >> pass & 1)
-            specs->items[specs->count++] =
-                (pt_output_spec){.pass = pass,
-                                 .as_bytes = is_display,
-                                 .has_16_bits = is_display && output->has_16_bits,
-                                 .may_have_alpha = output->format == PT_FORMAT_PNG ||
-                                                   output->format == PT_FORMAT_EXR,
-                                 .denoiser = pt_denoiser_for_pass(denoiser, pass)};
-    specs->passes |= output->passes;
+    pt_output_spec spec = {
+        .as_bytes = is_display,
+        .has_16_bits = is_display && output->has_16_bits,
+        .may_have_alpha = output->format == PT_FORMAT_PNG || output->format == PT_FORMAT_EXR,
+        .is_acescg = (output->format == PT_FORMAT_EXR || output->format == PT_FORMAT_NPY) &&
+                     pt_json_is(source_of(keys, "color_space"), "color_space", "acescg")};
+    if (!check_passes_suit_format(output, spec.is_acescg, err) ||
+        !pt_denoiser_read(source_of(keys, "denoise"), &spec.denoiser, err))
+        return false;
+    pt_output_specs_add(specs, spec, output->passes & ~(1u << PT_PASS_LIGHT), groups);
+    return true;
 }
 
 static pt_attachment read_encoding(output_keys keys) {
@@ -58,7 +82,8 @@ static pt_attachment read_encoding(output_keys keys) {
     return PT_ATTACH_BASE64 + pt_json_choice(source_of(keys, "encoding"), "encoding", encodings, 0);
 }
 
-static bool read_output(pt_outputs *outputs, output_keys keys, uint32_t passes, pt_error *err) {
+static bool read_output(pt_outputs *outputs, output_keys keys, const pt_settings *settings,
+                        pt_error *err) {
     pt_attachment how = read_encoding(keys);
     const cJSON *aov_source = source_of(keys, "aov");
     pt_output output = {
@@ -67,53 +92,63 @@ static bool read_output(pt_outputs *outputs, output_keys keys, uint32_t passes, 
         .quality = (int)pt_json_number(source_of(keys, "quality"), "quality", 0),
         .half = pt_json_bool(source_of(keys, "half"), "half", false),
         .depth_scale = pt_json_number(source_of(keys, "depth_scale"), "depth_scale", 0),
+        .compression = (pt_exr_compression)pt_json_choice(
+            source_of(keys, "compression"), "compression", pt_exr_compression_names, 0),
         .passes = pt_passes_from_json(pt_json_get(aov_source, "aov")),
         .first_picture = outputs->specs.count};
     output.has_16_bits = output.format == PT_FORMAT_PNG &&
                          pt_json_number(source_of(keys, "bit_depth"), "bit_depth", 0) == 16;
+    pt_light_groups groups = {0};
+    pt_light_groups_add_json(&groups, pt_json_get(aov_source, "aov"));
+    if (output.format == PT_FORMAT_EXR && aov_source != keys.own && aov_source != keys.params) {
+        output.passes |= settings->passes;
+        groups = settings->groups;
+    }
     /* A film needs no picture: it holds the layers of every pass that the accumulation keeps. */
     if (output.format == PT_FORMAT_FILM) {
         outputs->specs.passes |= output.passes;
+        pt_light_groups_add_all(&outputs->specs.groups, &groups);
         outputs->specs.film = true;
         output.passes = 0;
+    } else {
+        output.picture_count = pt_count_bits(output.passes) + groups.count;
+        output.passes |= groups.count ? 1 << PT_PASS_LIGHT : 0;
     }
-    if (output.format == PT_FORMAT_EXR && aov_source != keys.own && aov_source != keys.params)
-        output.passes |= passes;
-    if (!check_passes_suit_format(&output, err))
-        return false;
     if (outputs->count && how != outputs->how)
         return pt_fail(err, PT_E_INVALID_PARAMS, "encoding: all outputs must have the same");
     if (outputs->count == PT_MAX_OUTPUTS ||
-        output.first_picture + pt_count_bits(output.passes) > PT_MAX_OUTPUT_SPECS)
+        output.first_picture + output.picture_count > PT_MAX_OUTPUT_SPECS)
         return pt_fail(err, PT_E_LIMIT, "outputs: there may be at most %d, with %d passes in all",
                        PT_MAX_OUTPUTS, PT_MAX_OUTPUT_SPECS);
-    pt_denoiser denoiser = PT_DENOISE_NONE;
-    if (!pt_denoiser_read(source_of(keys, "denoise"), &denoiser, err))
+    if (output.format != PT_FORMAT_FILM && !add_specs(&outputs->specs, &output, keys, &groups, err))
         return false;
-    add_specs(&outputs->specs, &output, denoiser);
+    if (!pt_light_groups_check(&outputs->specs.groups, err))
+        return false;
     outputs->files[outputs->count++] = output;
     outputs->how = how;
     return true;
 }
 
-static bool read_all(pt_outputs *outputs, const cJSON *params, uint32_t passes, pt_error *err) {
+static bool read_all(pt_outputs *outputs, const cJSON *params, const pt_settings *settings,
+                     pt_error *err) {
     const cJSON *list = pt_json_get(params, "outputs");
     *outputs = (pt_outputs){.listed = list != NULL,
                             .how = read_encoding((output_keys){.params = params}),
                             .specs.labels = pt_labels_read(params)};
     if (!list)
-        return read_output(outputs, (output_keys){.params = params}, passes, err);
+        return read_output(outputs, (output_keys){.params = params}, settings, err);
     if (!list->child && !outputs->specs.labels.kinds)
         return pt_fail(err, PT_E_INVALID_PARAMS,
                        "outputs: it is empty, and no `labels` are asked for");
     for (const cJSON *own = list->child; own; own = own->next)
-        if (!read_output(outputs, (output_keys){.own = own, .params = params}, passes, err))
+        if (!read_output(outputs, (output_keys){.own = own, .params = params}, settings, err))
             return pt_fail_in(err, "outputs[%u]", outputs->count);
     return true;
 }
 
-bool pt_outputs_read(pt_outputs *outputs, const pt_call *call, uint32_t passes, pt_error *err) {
-    if (!read_all(outputs, call->params, passes, err))
+bool pt_outputs_read(pt_outputs *outputs, const pt_call *call, const pt_settings *settings,
+                     pt_error *err) {
+    if (!read_all(outputs, call->params, settings, err))
         return false;
     if (outputs->how != PT_ATTACH_BASE64 && call->in_batch)
         return pt_fail(err, PT_E_INVALID_PARAMS, "encoding: in a batch it must be \"base64\"");

@@ -12,7 +12,9 @@ typedef struct {
     bool half;
     bool has_16_bits; /* Only for a PNG. */
     double depth_scale;
-    uint32_t passes;        /* A bit for each; several only in an EXR. */
+    pt_exr_compression compression;
+    uint32_t passes;        /* A bit for each pt_pass. */
+    uint32_t picture_count; /* Of its passes, with each light group's; several only in an EXR. */
     uint32_t first_picture; /* The index of its first pass among the specs, and in the frame. */
 } pt_output;
 
@@ -30,12 +32,9 @@ extern const char *const pt_denoiser_names[];
 /* Reads the key `denoise` of `source`. Fails for a denoiser that is not installed. */
 bool pt_denoiser_read(const cJSON *source, pt_denoiser *denoiser, pt_error *err);
 
-static inline pt_denoiser pt_denoiser_for_pass(pt_denoiser denoiser, pt_pass pass) {
-    return pass == PT_PASS_COLOR || pass == PT_PASS_ALPHA ? denoiser : PT_DENOISE_NONE;
-}
-
-/* `passes` is the setting of that name: an EXR with no `aov` holds those passes too. */
-bool pt_outputs_read(pt_outputs *outputs, const pt_call *call, uint32_t passes, pt_error *err);
+/* An EXR with no `aov` holds the passes of `settings` too. */
+bool pt_outputs_read(pt_outputs *outputs, const pt_call *call, const pt_settings *settings,
+                     pt_error *err);
 /* Builds the reply or event. It takes a while, so not on the loop thread. */
 bool pt_outputs_encode(const pt_outputs *outputs, const pt_frame *frame, pt_reply *reply,
                        pt_error *err);

@@ -4,6 +4,7 @@
 
 #include "daemon/checkpoint/checkpoint.h"
 #include "daemon/commands/labels.h"
+#include "daemon/commands/outputs_exr.h"
 #include "daemon/commands/result.h"
 
 #include <stdio.h>
@@ -55,44 +56,28 @@ static cJSON *request_for(const pt_frame *frame) {
     return json;
 }
 
-/* EXR's channel names. They have the pass as their layer's name, unless the pass is colour or is
- * alone in the file. */
-static void name_channels(pt_pass pass, bool alone, char names[4][32], pt_image *layer) {
-    bool is_vector = pass == PT_PASS_NORMAL || pass == PT_PASS_POSITION || pass == PT_PASS_MOTION ||
-                     pass == PT_PASS_OBJECT_POSITION;
-    const char *letters = pass == PT_PASS_DEPTH          ? "Z"
-                          : layer->channels == 1         ? "Y"
-                          : pass == PT_PASS_UV && !alone ? "UV"
-                          : is_vector && !alone          ? "XYZ"
-                                                         : "RGBA";
-    bool plain = alone || pass == PT_PASS_COLOR;
-    for (uint32_t i = 0; i < layer->channels; i++) {
-        snprintf(names[i], sizeof names[i], "%s%s%c", plain ? "" : pt_pass_names[pass],
-                 plain ? "" : ".", letters[i]);
-        layer->channel_names[i] = names[i];
-    }
-    /* OpenCV and Blender read a file's picture from Y, or from all of R, G and B. */
-    layer->copy_name = alone && pass == PT_PASS_DEPTH ? "Y" : NULL;
-    layer->zeros_name = alone && layer->channels == 2 ? "B" : NULL;
-}
-
-/* Adds to the metadata's `request` the keys without which a 16-bit file cannot be understood. */
-static void describe_bit_depth(const pt_output *output, cJSON *request) {
+/* Adds to the metadata's `request` the keys without which the file's values cannot be understood.
+ */
+static void describe_values(const pt_output *output, const pt_frame *frame, cJSON *request) {
+    if (frame->images[output->first_picture].how.is_acescg)
+        cJSON_AddStringToObject(request, "color_space", "acescg");
     if (output->has_16_bits)
         cJSON_AddNumberToObject(request, "bit_depth", 16);
     if (output->has_16_bits && output->passes == 1 << PT_PASS_DEPTH)
         cJSON_AddNumberToObject(request, "depth_scale", output->depth_scale);
 }
 
-static bool encode_layers(const pt_output *output, const pt_frame *frame, pt_image layers,
+static bool encode_layers(const pt_output *output, const pt_frame *frame, pt_image *layers,
                           cJSON *warnings, pt_buffer *file, pt_error *err) {
+    if (output->format == PT_FORMAT_EXR)
+        return pt_output_encode_exr(output, frame, layers, file, err);
     uint16_t *quantized = NULL;
     if (pt_output_is_quantized(output)) {
-        layers.pixels = quantized = pt_output_quantize(output, frame, warnings, err);
+        layers->pixels = quantized = pt_output_quantize(output, frame, warnings, err);
         if (!quantized)
             return false;
     }
-    bool done = pt_image_encode(&layers, output->format, output->quality, file, err);
+    bool done = pt_image_encode(layers, output->format, output->quality, file, err);
     free(quantized);
     return done;
 }
@@ -101,18 +86,14 @@ static bool encode_layers(const pt_output *output, const pt_frame *frame, pt_ima
  */
 static bool encode_picture(const pt_output *output, const pt_frame *frame, cJSON *about,
                            cJSON *warnings, pt_buffer *file, pt_error *err) {
-    enum {
-        HALF_IS_ENOUGH =
-            1 << PT_PASS_COLOR | 1 << PT_PASS_ALBEDO | 1 << PT_PASS_NORMAL | 1 << PT_PASS_ALPHA
-    };
-    uint32_t count = pt_count_bits(output->passes);
-    pt_image layers[PT_PASS_COUNT];
-    char channel_names[PT_PASS_COUNT][4][32];
+    enum { HALF_IS_ENOUGH = PT_PASSES_OF_COLORS | 1 << PT_PASS_NORMAL | 1 << PT_PASS_ALPHA };
+    uint32_t count = output->picture_count;
+    pt_image layers[PT_MAX_OUTPUT_SPECS];
     cJSON *request = request_for(frame), *aov = cJSON_CreateArray(), *names = cJSON_CreateObject();
     for (uint32_t i = 0; i < count; i++) {
         const pt_resolved_image *picture = &frame->images[output->first_picture + i];
         const pt_resolve_params *how = &picture->how;
-        pt_pass pass = (pt_pass)how->pass;
+        pt_pass pass = picture->pass;
         layers[i] = (pt_image){.pixels = picture->pixels,
                                .width = how->region.width,
                                .height = how->region.height,
@@ -120,25 +101,19 @@ static bool encode_picture(const pt_output *output, const pt_frame *frame, cJSON
                                .integers = !how->as_bytes && (PT_PASSES_OF_IDS >> pass & 1 ||
                                                               pass == PT_PASS_SAMPLE_COUNT),
                                .has_16_bits = output->has_16_bits,
-                               .is_data = pass != PT_PASS_COLOR && pass != PT_PASS_ALBEDO,
-                               .next_layer = i + 1 < count ? &layers[i + 1] : NULL,
-                               .half = output->half && HALF_IS_ENOUGH >> pass & 1,
-                               .left = how->region.left,
-                               .top = how->region.top,
-                               .whole_width = frame->scaled ? 0 : frame->settings.width,
-                               .whole_height = frame->settings.height};
-        if (output->format == PT_FORMAT_EXR)
-            name_channels(pass, count == 1, channel_names[i], &layers[i]);
+                               .is_data = !(PT_PASSES_OF_COLORS >> pass & 1),
+                               .half = output->half && HALF_IS_ENOUGH >> pass & 1};
         if (picture->denoiser && !pt_json_get(about, "denoiser")) {
             cJSON_AddStringToObject(about, "denoiser", pt_denoiser_names[picture->denoiser]);
             cJSON_AddStringToObject(about, "denoiser_device", picture->denoiser_backend);
             cJSON_AddStringToObject(request, "denoise", pt_denoiser_names[picture->denoiser]);
         }
-        pt_json_push(aov, cJSON_CreateString(pt_pass_names[pass]));
+        char name[PT_PASS_NAME_SIZE];
+        pt_json_push(aov, cJSON_CreateString(pt_frame_pass_name(frame, picture, name)));
         if (has_names(pass))
             pt_json_add(names, pt_pass_names[pass], names_in(frame, picture, err));
     }
-    describe_bit_depth(output, request);
+    describe_values(output, frame, request);
     bool done = pt_json_check(request, err) && pt_json_check(aov, err) && pt_json_check(names, err);
     const cJSON *shown = done && count == 1 ? aov->child : aov;
     pt_json_add(about, "aov", cJSON_Duplicate(shown, true));
@@ -150,7 +125,7 @@ static bool encode_picture(const pt_output *output, const pt_frame *frame, cJSON
     layers->settings = text.data;
     done = done && pt_buffer_check(&text, err);
     if (done)
-        done = encode_layers(output, frame, *layers, warnings, file, err);
+        done = encode_layers(output, frame, layers, warnings, file, err);
     pt_buffer_free(&text);
     cJSON_Delete(request);
     cJSON_Delete(aov);

@@ -61,9 +61,10 @@ bool pt_command_pick(pt_call *call, pt_error *err) {
                           .top = (uint32_t)pt_json_number(call->params, "y", 0),
                           .width = 1,
                           .height = 1};
-    if (pixel.left >= setup.settings.width || pixel.top >= setup.settings.height)
-        return pt_fail(err, PT_E_INVALID_PARAMS, "x, y: the view's picture is %u x %u",
-                       setup.settings.width, setup.settings.height);
+    pt_rectangle whole = pt_settings_whole(&setup.settings);
+    if (pixel.left >= whole.width || pixel.top >= whole.height)
+        return pt_fail(err, PT_E_INVALID_PARAMS, "x, y: the view's picture is %u x %u", whole.width,
+                       whole.height);
     pick_job *job = pt_alloc(1, sizeof *job, err);
     if (!job)
         return false;

@@ -40,13 +40,8 @@ cJSON *pt_result_for_camera(const pt_frame *frame) {
 
 void pt_result_add_camera(cJSON *result, const pt_frame *frame, uint32_t width, uint32_t height) {
     const pt_camera *camera = &frame->camera;
-    const pt_settings *settings = &frame->settings;
     pt_json_add(result, "camera", pt_result_for_camera(frame));
-    /* A subscription's draft has the camera of a larger picture. */
-    pt_rectangle whole = {.width = camera->width, .height = camera->height};
-    pt_intrinsics k = pt_intrinsics_cropped(pt_camera_intrinsics(camera), whole, settings->width,
-                                            settings->height);
-    k = pt_intrinsics_cropped(k, pt_settings_region(settings), width, height);
+    pt_intrinsics k = pt_settings_intrinsics(&frame->settings, camera, width, height);
     pt_json_add(result, "K",
                 camera->projection == PT_PERSPECTIVE && isfinite(k.fx)
                     ? pt_camera_matrix_to_json(&k)

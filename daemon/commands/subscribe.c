@@ -191,7 +191,7 @@ static pt_accumulation *make_draft(subscription *s, const pt_accumulation *a) {
     /* The share of the view's pixels that can be sampled and resolved within the period. */
     double share = rate / (1 + rate * s->resolve_seconds) * fmax(s->period, 1.0 / 30) /
                    ((double)small.width * small.height);
-    if (!s->adaptive || !s->pacing.sent || a->spp || small.region.width ||
+    if (!s->adaptive || !s->pacing.sent || a->spp || small.region.width || small.overscan ||
         !(share > 0 && share < 1) || small.width <= MIN_WIDTH)
         return NULL;
     small.width = (uint32_t)fmax(small.width * sqrt(share / 2), MIN_WIDTH);
@@ -310,9 +310,9 @@ static subscription *find(const pt_call *call, pt_error *err) {
 }
 
 static bool read_params(subscription *s, pt_call *call, const pt_view_setup *setup, pt_error *err) {
-    if (!pt_outputs_read(&s->outputs, call, setup->settings.passes, err))
+    if (!pt_outputs_read(&s->outputs, call, &setup->settings, err))
         return false;
-    if (!pt_settings_check_passes(&setup->settings, s->outputs.specs.passes, err))
+    if (!pt_settings_check_passes(&setup->settings, &s->outputs.specs, err))
         return false;
     if (s->outputs.specs.film)
         return pt_fail(err, PT_E_INVALID_PARAMS,

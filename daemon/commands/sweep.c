@@ -40,7 +40,7 @@ static bool borrow_members(cJSON *params, const cJSON *from) {
 }
 
 /* Reads the output keys of `variant`, which may be NULL, laid over the sweep's. */
-static bool read_outputs(const pt_window *window, const cJSON *variant, uint32_t passes,
+static bool read_outputs(const pt_window *window, const cJSON *variant, const pt_settings *settings,
                          pt_outputs *outputs, pt_error *err) {
     pt_call call = *window->call;
     call.params = cJSON_CreateObject();
@@ -48,7 +48,7 @@ static bool read_outputs(const pt_window *window, const cJSON *variant, uint32_t
     bool is_merged = call.params && borrow_members(call.params, variant) &&
                      borrow_members(call.params, window->call->params);
     bool is_read =
-        is_merged ? pt_outputs_read(outputs, &call, passes, err) : pt_no_room_for_document(err);
+        is_merged ? pt_outputs_read(outputs, &call, settings, err) : pt_no_room_for_document(err);
     cJSON_Delete(call.params);
     if (is_read && outputs->how == PT_ATTACH_RAW)
         return pt_fail(err, PT_E_INVALID_PARAMS,
@@ -60,7 +60,7 @@ static bool start_variant(pt_window_entry *entry, pt_error *err) {
     pt_view_setup setup = entry->window->setup;
     pt_outputs outputs;
     return pt_variant_merge(&setup, entry->variant, "variant", err) &&
-           read_outputs(entry->window, entry->variant, setup.settings.passes, &outputs, err) &&
+           read_outputs(entry->window, entry->variant, &setup.settings, &outputs, err) &&
            pt_window_render(entry, &setup, &outputs, NULL, err);
 }
 
@@ -109,7 +109,7 @@ static bool start(sweep *s, pt_encoder *encoder, pt_call *call, pt_error *err) {
     if (!pt_window_open(&s->window, &window_kind, encoder, call, err))
         return false;
     pt_outputs outputs; /* Only to refuse the sweep's own output keys at once if they are bad. */
-    if (!read_outputs(&s->window, NULL, s->window.setup.settings.passes, &outputs, err) ||
+    if (!read_outputs(&s->window, NULL, &s->window.setup.settings, &outputs, err) ||
         !pt_stream_open(&s->stream, &stream_kind, call, err))
         return false;
     /* The events come before the reply. The first call to `ready` starts the variants. */

@@ -18,6 +18,10 @@ bool pt_command_view_set(pt_call *call, pt_error *err) {
         return false;
     if (!pt_view_setup_merge(&setup, call->params, err))
         return false;
+    /* An edit may take a group away, and the view then goes on with a black pass. */
+    if (pt_json_get(call->params, "passes") &&
+        !pt_light_groups_check_scene(&setup.settings.groups, setup.scene->shared->scene, err))
+        return false;
     pt_view *view = pt_call_put_view(call, &setup, err);
     if (!view)
         return false;

@@ -2,7 +2,9 @@
 #include "daemon/image/image.h"
 
 #include "base/memory.h"
+#include "daemon/image/exr_attributes.h"
 #include "daemon/image/exr_chunks.h"
+#include "daemon/image/exr_compress.h"
 
 #include <OpenEXR/openexr.h>
 #include <stdlib.h>
@@ -49,18 +51,19 @@ static bool list_channels(exr_contents *c, pt_error *err) {
     return true;
 }
 
+bool pt_exr_write_at(pt_buffer *file, const void *data, uint64_t size, uint64_t offset) {
+    if (offset + size > file->size)
+        pt_buffer_extend(file, offset + size - file->size);
+    if (size && !file->failed)
+        memcpy(file->data + offset, data, size);
+    return !file->failed;
+}
+
 /* Writes are out of order, since OpenEXRCore fills in the chunks' offset table last. */
 static int64_t write_at(exr_const_context_t exr, void *context, const void *data, uint64_t size,
                         uint64_t offset, exr_stream_error_func_ptr_t report) {
     (void)exr, (void)report;
-    pt_buffer *file = context;
-    if (offset + size > file->size)
-        pt_buffer_extend(file, offset + size - file->size);
-    if (file->failed)
-        return -1;
-    if (size)
-        memcpy(file->data + offset, data, size);
-    return (int64_t)size;
+    return pt_exr_write_at(context, data, size, offset) ? (int64_t)size : -1;
 }
 
 /* OpenEXRCore's own error handler would print to standard error. */
@@ -68,27 +71,24 @@ static void keep_quiet(exr_const_context_t exr, exr_result_t status, const char 
     (void)exr, (void)status, (void)message;
 }
 
-static exr_attr_box2i_t window(uint32_t left, uint32_t top, uint32_t width, uint32_t height) {
-    return (exr_attr_box2i_t){{.x = (int32_t)left, .y = (int32_t)top},
-                              {.x = (int32_t)(left + width - 1), .y = (int32_t)(top + height - 1)}};
+static exr_attr_box2i_t window(int32_t left, int32_t top, uint32_t width, uint32_t height) {
+    return (exr_attr_box2i_t){{.x = left, .y = top},
+                              {.x = left + (int32_t)width - 1, .y = top + (int32_t)height - 1}};
+}
+
+static const pt_exr_header *header_of(const pt_image *image) {
+    static const pt_exr_header plain = {0};
+    return image->header ? image->header : &plain;
 }
 
 static exr_result_t add_attributes(exr_context_t exr, const pt_image *image) {
-    static const exr_attr_chromaticities_t rec709 = {.red_x = 0.64f,
-                                                     .red_y = 0.33f,
-                                                     .green_x = 0.3f,
-                                                     .green_y = 0.6f,
-                                                     .blue_x = 0.15f,
-                                                     .blue_y = 0.06f,
-                                                     .white_x = 0.3127f,
-                                                     .white_y = 0.329f};
     exr_attr_box2i_t data = window(image->left, image->top, image->width, image->height);
     exr_attr_box2i_t display =
         image->whole_width ? window(0, 0, image->whole_width, image->whole_height) : data;
     exr_result_t status =
         exr_initialize_required_attr(exr, PART, &display, &data, 1, &(exr_attr_v2f_t){.x = 0}, 1,
                                      EXR_LINEORDER_INCREASING_Y, EXR_COMPRESSION_ZIP);
-    status = status ? status : exr_attr_set_chromaticities(exr, PART, "chromaticities", &rec709);
+    status = status ? status : pt_exr_add_attributes(exr, header_of(image));
     if (!status && image->settings)
         status = exr_attr_set_string(exr, PART, "photond", image->settings);
     return status;
@@ -111,7 +111,7 @@ static exr_result_t write_part(exr_context_t exr, const exr_contents *c) {
     status = status ? status : exr_write_header(exr);
     for (size_t i = 0; !status && i < c->chunk_count; i++) {
         const pt_exr_chunk *chunk = &c->chunks[i];
-        int row = (int)(c->image->top + i * PT_EXR_CHUNK_ROWS);
+        int row = c->image->top + (int)(i * PT_EXR_CHUNK_ROWS);
         status = chunk->data ? exr_write_scanline_chunk(exr, PART, row, chunk->data, chunk->size)
                              : EXR_ERR_OUT_OF_MEMORY;
     }
@@ -135,14 +135,14 @@ static bool write_file(const exr_contents *c, pt_buffer *file, pt_error *err) {
                    "cannot write the EXR: %s", exr_get_default_error_message(status));
 }
 
-bool pt_encode_exr(const pt_image *image, pt_buffer *file, pt_error *err) {
+static bool encode_zip(const pt_image *image, bool compresses, pt_buffer *file, pt_error *err) {
     exr_contents c = {.image = image,
                       .chunk_count = (image->height + PT_EXR_CHUNK_ROWS - 1) / PT_EXR_CHUNK_ROWS};
     bool written = false;
     if (list_channels(&c, err))
         c.chunks = pt_alloc(c.chunk_count, sizeof *c.chunks, err);
     if (c.chunks) {
-        pt_make_exr_chunks(c.channels, c.channel_count, c.chunks);
+        pt_make_exr_chunks(c.channels, c.channel_count, compresses, c.chunks);
         written = write_file(&c, file, err);
         for (size_t i = 0; i < c.chunk_count; i++)
             free(c.chunks[i].data);
@@ -150,4 +150,15 @@ bool pt_encode_exr(const pt_image *image, pt_buffer *file, pt_error *err) {
     free(c.chunks);
     free(c.channels);
     return written;
+}
+
+bool pt_encode_exr(const pt_image *image, pt_buffer *file, pt_error *err) {
+    pt_exr_compression compression = header_of(image)->compression;
+    if (compression == PT_EXR_ZIP)
+        return encode_zip(image, true, file, err);
+    pt_buffer plain = {0};
+    bool done =
+        encode_zip(image, false, &plain, err) && pt_exr_compress(&plain, compression, file, err);
+    pt_buffer_free(&plain);
+    return done;
 }

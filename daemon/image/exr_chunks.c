@@ -12,6 +12,7 @@
 typedef struct {
     const pt_exr_channel *channels;
     size_t channel_count, row_size;
+    bool compresses;
     pt_exr_chunk *chunks;
 } chunking;
 
@@ -83,15 +84,18 @@ static void make_chunk(void *context, size_t begin, size_t end) {
     for (size_t row = begin; out && row < end; row++)
         for (size_t i = 0; i < c->channel_count; i++)
             out = gather_row(&c->channels[i], row, out);
-    if (out && compress_chunk(&chunk))
+    if (out && (!c->compresses || compress_chunk(&chunk)))
         c->chunks[begin / PT_EXR_CHUNK_ROWS] = chunk;
     else
         free(chunk.data);
 }
 
-void pt_make_exr_chunks(const pt_exr_channel *channels, size_t channel_count,
+void pt_make_exr_chunks(const pt_exr_channel *channels, size_t channel_count, bool compresses,
                         pt_exr_chunk *chunks) {
-    chunking c = {.channels = channels, .channel_count = channel_count, .chunks = chunks};
+    chunking c = {.channels = channels,
+                  .channel_count = channel_count,
+                  .compresses = compresses,
+                  .chunks = chunks};
     for (size_t i = 0; i < channel_count; i++)
         c.row_size += sample_size(channels[i].layer) * channels[i].layer->width;
     pt_parallel_for(channels->layer->height, PT_EXR_CHUNK_ROWS, make_chunk, &c);

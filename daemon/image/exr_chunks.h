@@ -19,5 +19,6 @@ typedef struct {
 } pt_exr_chunk;
 
 /* Fills in a ZIP chunk for each PT_EXR_CHUNK_ROWS rows, on all cores. `channels` are in the file's
- * order. */
-void pt_make_exr_chunks(const pt_exr_channel *channels, size_t channel_count, pt_exr_chunk *chunks);
+ * order. Without `compresses` the chunks hold the plain pixels, which the format allows. */
+void pt_make_exr_chunks(const pt_exr_channel *channels, size_t channel_count, bool compresses,
+                        pt_exr_chunk *chunks);

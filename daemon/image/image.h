@@ -3,6 +3,7 @@
 
 #include "base/base64.h"
 #include "base/buffer.h"
+#include "daemon/image/exr_header.h"
 
 typedef enum {
     PT_FORMAT_PNG,
@@ -36,7 +37,8 @@ typedef struct pt_image {
     const char *copy_name, *zeros_name;
     const struct pt_image *next_layer;
 
-    uint32_t left, top;                 /* The corner of the data window. */
+    const pt_exr_header *header;        /* Of the first layer; NULL for all zeros. */
+    int32_t left, top;                  /* The corner of the data window. */
     uint32_t whole_width, whole_height; /* The display window; 0 for the layer's own size. */
 } pt_image;
 

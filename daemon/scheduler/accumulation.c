@@ -12,6 +12,8 @@ const pt_kernel_scene *pt_accumulation_kernel_scene(const pt_accumulation *a) {
 pt_accumulation *pt_accumulation_create(pt_scheduler *s, pt_shared_scene *scene,
                                         const pt_shot *shot, const pt_settings *settings,
                                         pt_error *err) {
+    if (!pt_settings_check_camera(settings, &shot->camera, err))
+        return NULL;
     pt_accumulation *a = pt_alloc(1, sizeof *a, err);
     if (!a)
         return NULL;
@@ -34,8 +36,8 @@ pt_accumulation *pt_accumulation_create(pt_scheduler *s, pt_shared_scene *scene,
 double pt_accumulation_worst_cost(const pt_accumulation *a) {
     if (!pt_scene_suits_light_tracing(pt_accumulation_kernel_scene(a), a->settings.light_tracing))
         return 1;
-    pt_rectangle region = pt_settings_region(&a->settings);
-    return (double)a->settings.width * a->settings.height / region.width / region.height;
+    pt_rectangle region = pt_settings_region(&a->settings), whole = pt_settings_whole(&a->settings);
+    return (double)whole.width * whole.height / region.width / region.height;
 }
 
 static uint32_t picture_count(const pt_accumulation *a) {

@@ -79,7 +79,7 @@ static float channel_at(const pt_resolved_image *image, size_t index) {
                                : ((const float *)image->pixels)[index];
 }
 
-/* Colour and albedo get a box filter. Other passes take one pixel's value, as ids and depths do not
+/* Colours get a box filter. Other passes take one pixel's value, as ids and depths do not
  * blend. */
 static void scale_rows(void *context, size_t begin, size_t end) {
     const downscale *s = context;
@@ -91,7 +91,7 @@ static void scale_rows(void *context, size_t begin, size_t end) {
                right = first_source_pixel(i % s->width + 1, width, s->width);
         size_t top = first_source_pixel(i / s->width, height, s->height),
                bottom = first_source_pixel(i / s->width + 1, height, s->height);
-        if (how->pass != PT_PASS_COLOR && how->pass != PT_PASS_ALBEDO) {
+        if (!(PT_PASSES_OF_COLORS >> how->pass & 1)) {
             memcpy((char *)s->pixels + i * size,
                    (const char *)s->from->pixels +
                        ((top + bottom) / 2 * width + (left + right) / 2) * size,

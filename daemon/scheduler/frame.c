@@ -8,11 +8,60 @@
 
 #include <stdlib.h>
 
-bool pt_settings_check_passes(const pt_settings *settings, uint32_t passes, pt_error *err) {
-    uint32_t missing = passes & ~pt_settings_readable_passes(settings);
-    return !missing || pt_fail(err, PT_E_INVALID_PARAMS,
-                               "aov: the view does not keep \"%s\"; add it to the view's passes",
-                               pt_pass_names[pt_highest_bit(missing)]);
+void pt_settings_keep_passes(pt_settings *settings, const pt_output_specs *specs) {
+    settings->passes |= specs->passes & ~pt_settings_readable_passes(settings);
+    pt_light_groups_add_all(&settings->groups, &specs->groups);
+}
+
+bool pt_settings_lack_pass(const pt_settings *settings, const pt_output_specs *specs,
+                           char name[PT_PASS_NAME_SIZE]) {
+    for (uint32_t i = 0; i < specs->groups.count; i++) {
+        if (pt_light_groups_find(&settings->groups, specs->groups.names[i]) == PT_NO_INDEX) {
+            pt_pass_name(PT_PASS_LIGHT, specs->groups.names[i], name);
+            return true;
+        }
+    }
+    uint32_t missing = specs->passes & ~pt_settings_readable_passes(settings);
+    if (missing)
+        pt_pass_name((pt_pass)pt_highest_bit(missing), "", name);
+    return missing != 0;
+}
+
+bool pt_settings_check_passes(const pt_settings *settings, const pt_output_specs *specs,
+                              pt_error *err) {
+    char name[PT_PASS_NAME_SIZE];
+    return !pt_settings_lack_pass(settings, specs, name) ||
+           pt_fail(err, PT_E_INVALID_PARAMS,
+                   "aov: the view does not keep \"%s\"; add it to the view's passes", name);
+}
+
+static pt_denoiser denoiser_for_pass(pt_denoiser asked, pt_pass pass, uint32_t passes) {
+    if (pass == PT_PASS_DENOISED)
+        return asked ? asked : PT_DENOISE_BEST;
+    bool stays_raw = passes >> PT_PASS_DENOISED & 1;
+    return !stays_raw && (pass == PT_PASS_COLOR || pass == PT_PASS_ALPHA) ? asked : PT_DENOISE_NONE;
+}
+
+void pt_output_specs_add(pt_output_specs *specs, pt_output_spec spec, uint32_t passes,
+                         const pt_light_groups *groups) {
+    pt_denoiser asked = spec.denoiser;
+    for (spec.pass = 0; spec.pass < PT_PASS_LIGHT; spec.pass++) {
+        spec.denoiser = denoiser_for_pass(asked, spec.pass, passes);
+        if (passes >> spec.pass & 1)
+            specs->items[specs->count++] = spec;
+    }
+    spec.denoiser = PT_DENOISE_NONE;
+    for (uint32_t i = 0; i < groups->count; i++) {
+        memcpy(spec.group, groups->names[i], sizeof spec.group);
+        specs->items[specs->count++] = spec;
+    }
+    specs->passes |= passes;
+    pt_light_groups_add_all(&specs->groups, groups);
+}
+
+/* The pass that kernels resolve for the spec. */
+static pt_pass resolved_pass(const pt_output_spec *spec) {
+    return spec->pass == PT_PASS_DENOISED ? PT_PASS_COLOR : spec->pass;
 }
 
 bool pt_output_specs_need_samples(const pt_output_specs *specs) {
@@ -41,6 +90,24 @@ void pt_frame_restore_settings(pt_frame *frame, const pt_settings *asked) {
     frame->seconds = frame->resolve_seconds;
 }
 
+const char *pt_frame_pass_name(const pt_frame *frame, const pt_resolved_image *image,
+                               char name[PT_PASS_NAME_SIZE]) {
+    bool is_group = image->pass == PT_PASS_LIGHT;
+    return pt_pass_name(image->pass, is_group ? frame->settings.groups.names[image->how.group] : "",
+                        name);
+}
+
+double pt_frame_sensor_width(const pt_frame *frame) {
+    if (frame->scene->stand_in_header)
+        return pt_json_number(frame->scene->stand_in_header, "sensor_width", 0);
+    const pt_camera_keys *keys = &frame->provenance.camera_keys;
+    if (!(keys->given & PT_CAMERA_SENSOR) && !pt_camera_keys_start_again(keys))
+        keys = &frame->scene->scene->graph->globals->camera;
+    double across = keys->values.sensor_width,
+           by_height = keys->values.sensor_height * pt_settings_aspect(&frame->settings);
+    return across > 0 && by_height > 0 ? fmin(across, by_height) : across + by_height;
+}
+
 pt_rectangle pt_frame_size(const pt_frame *frame) {
     return frame->image_count ? frame->images->how.region : pt_settings_region(&frame->settings);
 }
@@ -53,7 +120,7 @@ bool pt_settings_want_guide_layers(const pt_settings *settings, const pt_output_
     enum { AMPLE_BYTES_PER_PIXEL = 2048 };
     bool uses_oidn = false;
     for (const pt_output_spec *spec = specs->items; spec < specs->items + specs->count; spec++)
-        uses_oidn |= spec->pass == PT_PASS_COLOR &&
+        uses_oidn |= resolved_pass(spec) == PT_PASS_COLOR &&
                      (spec->denoiser == PT_DENOISE_OIDN ||
                       (spec->denoiser == PT_DENOISE_BEST && pt_oidn_is_default()));
     pt_rectangle region = pt_settings_region(settings);
@@ -65,7 +132,7 @@ bool pt_settings_want_guide_layers(const pt_settings *settings, const pt_output_
 uint32_t pt_output_spec_channels(const pt_output_spec *spec, const pt_settings *settings) {
 #define PASS_CHANNELS(constant, name, channels) channels,
     static const uint32_t channels[] = {PT_PASSES(PASS_CHANNELS)};
-    if (spec->pass == PT_PASS_COLOR && spec->may_have_alpha && settings->background)
+    if (resolved_pass(spec) == PT_PASS_COLOR && spec->may_have_alpha && settings->background)
         return 4;
     return spec->as_bytes ? 3 : channels[spec->pass];
 }
@@ -106,7 +173,7 @@ bool pt_frame_plan(pt_frame *frame, const pt_output_specs *specs, const pt_devic
                              .origin = pt_narrow(scene->graph->origin),
                              .first_sample = s->first_sample,
                              .background_motion = s->background_motion};
-    if (!pt_settings_check_passes(s, specs->passes, err))
+    if (!pt_settings_check_passes(s, specs, err))
         return false;
     if (!frame->scene->stand_in_header && !pt_scene_look(scene, s->look, &frame->look, err))
         return false;
@@ -124,12 +191,15 @@ bool pt_frame_plan(pt_frame *frame, const pt_output_specs *specs, const pt_devic
     how.region.height *= frame->more_pictures + 1;
     frame->destination = pt_retain(specs->destination);
     for (const pt_output_spec *spec = specs->items; spec < specs->items + specs->count; spec++) {
-        how.pass = spec->pass;
+        how.pass = resolved_pass(spec);
+        how.group = pt_light_groups_find(&s->groups, spec->group);
+        how.is_acescg = spec->is_acescg;
         how.as_bytes = spec->as_bytes;
         how.has_16_bits = spec->has_16_bits;
         how.channels = pt_output_spec_channels(spec, s);
         pt_resolved_image *image = &frame->images[frame->image_count++];
         *image = plan_image(how, choose_denoiser(spec, frame), device);
+        image->pass = spec->pass;
         image->destination = frame->destination ? frame->destination->memory + spec->offset : NULL;
     }
     return true;
@@ -145,18 +215,35 @@ static size_t readback_bytes(const pt_frame *frame, const pt_resolved_image *ima
            pt_guide_set_count(&image->how, frame->scene->scene->catches_shadows);
 }
 
+static bool allocate_pixels(pt_frame *frame, pt_resolved_image *image, pt_error *err) {
+    if (image->pixels)
+        return true;
+    size_t bytes = readback_bytes(frame, image);
+    frame->bytes += bytes;
+    image->pixels = malloc(bytes);
+    return image->pixels ||
+           pt_fail(err, PT_E_OUT_OF_MEMORY, "out of host memory for a picture of %zu bytes", bytes);
+}
+
+/* For Cryptomatte's objects, the materials that follow them, which take the same rays; or NULL. */
+static pt_resolved_image *other_cryptomatte(pt_frame *frame, pt_resolved_image *image) {
+    for (pt_resolved_image *other = image + 1;
+         image->pass == PT_PASS_CRYPTOMATTE_OBJECT && other < frame->images + frame->image_count;
+         other++)
+        if (other->pass == PT_PASS_CRYPTOMATTE_MATERIAL && !other->is_resolved)
+            return other;
+    return NULL;
+}
+
 static bool resolve_image_step(pt_frame *frame, pt_resolved_image *image, const pt_film *film,
                                const pt_pose *pose, const pt_kernel_settings *settings,
                                pt_error *err) {
     bool is_direct = image->destination && image->oidn != PT_OIDN_ON_HOST;
-    if (!is_direct && !image->pixels) {
-        size_t bytes = readback_bytes(frame, image);
-        frame->bytes += bytes;
-        image->pixels = malloc(bytes);
-        if (!image->pixels)
-            return pt_fail(err, PT_E_OUT_OF_MEMORY, "out of host memory for a picture of %zu bytes",
-                           bytes);
-    }
+    if (!is_direct && !allocate_pixels(frame, image, err))
+        return false;
+    pt_resolved_image *other = other_cryptomatte(frame, image);
+    if (other && !allocate_pixels(frame, other, err))
+        return false;
     if (PT_PASSES_OF_OBJECTS >> image->how.pass & 1 &&
         !pt_frame_labels_prepare(&frame->labels, pose, &frame->settings, err))
         return false;
@@ -166,15 +253,21 @@ static bool resolve_image_step(pt_frame *frame, pt_resolved_image *image, const 
                           .how = &image->how,
                           .objects = frame->labels.objects,
                           .oidn = image->oidn,
-                          .output = is_direct ? image->destination : image->pixels};
+                          .output = is_direct ? image->destination : image->pixels,
+                          .other_cryptomatte = other ? other->pixels : NULL};
     if (frame->is_pick
             ? !pt_film_pick(film, &pose->kernel, settings, &image->how, image->pixels, err)
             : !pt_film_resolve_step(&job, &frame->progress, err))
         return false;
-    if (frame->is_pick || frame->progress.is_done) {
+    if (!frame->is_pick && !frame->progress.is_done)
+        return true;
+    image->is_resolved = true;
+    if (other)
+        other->is_resolved = true;
+    while (frame->resolved_images < frame->image_count &&
+           frame->images[frame->resolved_images].is_resolved)
         frame->resolved_images++;
-        frame->progress = (pt_resolve_progress){0};
-    }
+    frame->progress = (pt_resolve_progress){0};
     return true;
 }
 

@@ -18,15 +18,18 @@ typedef struct {
     bool as_bytes;       /* 8 bits a channel for display, in place of floats or ids. */
     bool has_16_bits;    /* With as_bytes: 16 bits in place of those 8. */
     bool may_have_alpha; /* The colour pass then has alpha, if the background is transparent. */
+    bool is_acescg;      /* As in pt_resolve_params. */
     pt_denoiser denoiser;
-    size_t offset; /* Of the image in the destination, if there is one. */
+    char group[PT_GROUP_NAME_SIZE]; /* For PT_PASS_LIGHT. */
+    size_t offset;                  /* Of the image in the destination, if there is one. */
 } pt_output_spec;
 
 /* All that a frame is to have. */
 typedef struct {
     pt_output_spec items[PT_MAX_OUTPUT_SPECS];
     uint32_t count;
-    uint32_t passes; /* A bit for each pt_pass among the items. */
+    uint32_t passes; /* These two are what the film must keep for the items, as in pt_settings. */
+    pt_light_groups groups;
     pt_label_spec labels;
     pt_destination *destination; /* For the images of a batch; NULL gives each its own `pixels`. */
     pt_rectangle picked; /* If this has a width, the only image is a pt_picked for this pixel. */
@@ -36,6 +39,8 @@ typedef struct {
 
 /* The image that one output spec asked for. */
 typedef struct {
+    pt_pass pass; /* As it was asked for. `how` has the colour in place of PT_PASS_DENOISED. */
+    bool is_resolved;
     pt_resolve_params how;
     void *pixels;      /* With PT_OIDN_ON_HOST, an array of pt_guide until pt_frame_finish. */
     char *destination; /* If this is set, the finished image is there and not in `pixels`. */
@@ -70,6 +75,11 @@ typedef struct {
     size_t bytes;   /* Copied from the device. */
 } pt_frame;
 
+/* Adds an item like `spec` for each pass and light group, in order. `spec.denoiser` goes to the
+ * pass `denoised` if that is among them, and else to the colour and the alpha. There must be room.
+ */
+void pt_output_specs_add(pt_output_specs *specs, pt_output_spec spec, uint32_t passes,
+                         const pt_light_groups *groups);
 uint32_t pt_output_spec_channels(const pt_output_spec *spec, const pt_settings *settings);
 
 /* Fills in the resolve parameters of each image, from the output specs and the frame's settings. */
@@ -88,6 +98,12 @@ void pt_frame_free_pixels(pt_frame *frame);
 /* Frees the buffers that are left, and releases the scene. Loop thread only. */
 void pt_frame_free(pt_frame *frame);
 
+/* As pt_pass_name, for one of the frame's images. */
+const char *pt_frame_pass_name(const pt_frame *frame, const pt_resolved_image *image,
+                               char name[PT_PASS_NAME_SIZE]);
+/* The millimetres that the picture's width stands for, or 0 if the camera's keys have no sensor. */
+double pt_frame_sensor_width(const pt_frame *frame);
+
 /* The size of the frame's images, or of its region if it has none. */
 pt_rectangle pt_frame_size(const pt_frame *frame);
 
@@ -104,5 +120,11 @@ void pt_frame_restore_settings(pt_frame *frame, const pt_settings *asked);
  * pt_settings.guide_layers. */
 bool pt_settings_want_guide_layers(const pt_settings *settings, const pt_output_specs *specs,
                                    pt_device *device);
-/* Fails, naming a missing pass, unless a film with these settings can give all of `passes`. */
-bool pt_settings_check_passes(const pt_settings *settings, uint32_t passes, pt_error *err);
+/* Adds to the settings those of the specs' passes that could not be read otherwise. */
+void pt_settings_keep_passes(pt_settings *settings, const pt_output_specs *specs);
+/* Whether a film with these settings lacks one of the specs' passes, which is then named. */
+bool pt_settings_lack_pass(const pt_settings *settings, const pt_output_specs *specs,
+                           char name[PT_PASS_NAME_SIZE]);
+/* The same as an error, for a view. */
+bool pt_settings_check_passes(const pt_settings *settings, const pt_output_specs *specs,
+                              pt_error *err);

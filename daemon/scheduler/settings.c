@@ -15,10 +15,18 @@ static const char *const backgrounds[] = {"environment", "transparent", NULL};
 #define PASS_NAME(constant, name, channels) #name,
 const char *const pt_pass_names[] = {PT_PASSES(PASS_NAME) NULL};
 
+const char *pt_pass_name(pt_pass pass, const char *group, char name[PT_PASS_NAME_SIZE]) {
+    bool is_group = pass == PT_PASS_LIGHT;
+    snprintf(name, PT_PASS_NAME_SIZE, "%s%s", is_group ? PT_LIGHT_PASS_PREFIX : pt_pass_names[pass],
+             is_group ? group : "");
+    return name;
+}
+
 /* The settings by their form in JSON. An optional number is null in JSON where it is 0 here. */
 #define NUMBERS(X)                                                                                 \
     X(width)                                                                                       \
     X(height)                                                                                      \
+    X(overscan)                                                                                    \
     X(spp)                                                                                         \
     X(first_sample)                                                                                \
     X(seed)                                                                                        \
@@ -34,7 +42,8 @@ const char *const pt_pass_names[] = {PT_PASSES(PASS_NAME) NULL};
     X(clamp)                                                                                       \
     X(regularize)                                                                                  \
     X(noise)                                                                                       \
-    X(time_limit)
+    X(time_limit)                                                                                  \
+    X(frame_rate)
 #define ENUMS(X)                                                                                   \
     X(filter)                                                                                      \
     X(sampler)                                                                                     \
@@ -69,9 +78,15 @@ void pt_settings_merge(pt_settings *s, const cJSON *json) {
     MERGE_NUMBER(time)
     if (pt_json_get(json, "time"))
         s->timed = cJSON_IsNumber(pt_json_get(json, "time"));
+    MERGE_NUMBER(frame)
+    if (pt_json_get(json, "frame"))
+        s->has_frame = cJSON_IsNumber(pt_json_get(json, "frame"));
     s->background_motion = pt_json_bool(json, "background_motion", s->background_motion);
-    if (pt_json_get(json, "passes"))
+    if (pt_json_get(json, "passes")) {
         s->passes = pt_passes_from_json(pt_json_get(json, "passes"));
+        s->groups = (pt_light_groups){0};
+        pt_light_groups_add_json(&s->groups, pt_json_get(json, "passes"));
+    }
     if (pt_json_get(json, "look"))
         snprintf(s->look, sizeof s->look, "%s", pt_json_string(json, "look", ""));
     double r[4] = {0};
@@ -87,15 +102,28 @@ void pt_settings_merge(pt_settings *s, const cJSON *json) {
 }
 
 bool pt_settings_check(const pt_settings *s, pt_error *err) {
-    pt_rectangle r = pt_settings_region(s);
-    if (!r.height || r.left + r.width > s->width || r.top + r.height > s->height)
+    enum { LONGEST_SIDE = 65500 }; /* As the schema has it for `width` and `height`. */
+    pt_rectangle r = pt_settings_region(s), whole = pt_settings_whole(s);
+    if (whole.width > LONGEST_SIDE || whole.height > LONGEST_SIDE)
+        return pt_fail(err, PT_E_LIMIT,
+                       "overscan: it makes the picture %u x %u, and a side may be at most %d",
+                       whole.width, whole.height, LONGEST_SIDE);
+    if (!pt_light_groups_check(&s->groups, err))
+        return false;
+    if (!r.height || r.left + r.width > whole.width || r.top + r.height > whole.height)
         return pt_fail(err, PT_E_INVALID_PARAMS,
                        "region: [x, y, width, height] must have some size, and lie within the "
                        "picture's %u x %u",
-                       s->width, s->height);
+                       whole.width, whole.height);
     return !(s->noise > 0 && s->first_sample) ||
            pt_fail(err, PT_E_INVALID_PARAMS,
                    "noise: it cannot go with a first_sample other than 0");
+}
+
+bool pt_settings_check_camera(const pt_settings *s, const pt_camera *camera, pt_error *err) {
+    return !s->overscan || camera->projection != PT_PANORAMIC ||
+           pt_fail(err, PT_E_INVALID_PARAMS,
+                   "overscan: a panoramic camera has no edge to see beyond");
 }
 
 void pt_settings_to_json(const pt_settings *s, cJSON *json) {
@@ -109,18 +137,24 @@ void pt_settings_to_json(const pt_settings *s, cJSON *json) {
     pt_json_add(json, "region",
                 s->region.width ? cJSON_CreateDoubleArray(region, 4) : cJSON_CreateNull());
     pt_json_add(json, "time", s->timed ? cJSON_CreateNumber(s->time) : cJSON_CreateNull());
+    pt_json_add(json, "frame", s->has_frame ? cJSON_CreateNumber(s->frame) : cJSON_CreateNull());
     pt_json_add(json, "look", s->look[0] ? cJSON_CreateString(s->look) : cJSON_CreateNull());
     cJSON_AddBoolToObject(json, "background_motion", s->background_motion);
     cJSON *passes = cJSON_AddArrayToObject(json, "passes");
     for (uint32_t pass = 0; pass < PT_PASS_COUNT; pass++)
         if (s->passes >> pass & 1)
             pt_json_push(passes, cJSON_CreateString(pt_pass_names[pass]));
+    char name[PT_PASS_NAME_SIZE];
+    for (uint32_t i = 0; i < s->groups.count; i++)
+        pt_json_push(passes,
+                     cJSON_CreateString(pt_pass_name(PT_PASS_LIGHT, s->groups.names[i], name)));
 }
 
 bool pt_settings_equal(const pt_settings *a, const pt_settings *b) {
 #define AND_SAME(key) &&a->key == b->key
     return memcmp(&a->region, &b->region, sizeof a->region) == 0 && strcmp(a->look, b->look) == 0 &&
-           a->timed == b->timed && a->time == b->time &&
+           a->timed == b->timed && a->time == b->time && a->has_frame == b->has_frame &&
+           a->frame == b->frame && pt_light_groups_equal(&a->groups, &b->groups) &&
            a->background_motion == b->background_motion &&
            a->passes == b->passes NUMBERS(AND_SAME) OPTIONAL_NUMBERS(AND_SAME) ENUMS(AND_SAME);
 }
@@ -134,6 +168,9 @@ bool pt_settings_same_samples(const pt_settings *a, const pt_settings *b) {
     other.priority = a->priority;
     other.alpha_threshold = a->alpha_threshold;
     other.background_motion = a->background_motion;
+    other.has_frame = a->has_frame;
+    other.frame = a->frame;
+    other.frame_rate = a->frame_rate;
     memcpy(other.look, a->look, sizeof other.look);
     if (pt_settings_readable_passes(a) == pt_settings_readable_passes(b))
         other.passes = a->passes;
@@ -149,8 +186,24 @@ uint32_t pt_settings_readable_passes(const pt_settings *s) {
     return passes;
 }
 
+pt_rectangle pt_settings_whole(const pt_settings *s) {
+    return (pt_rectangle){.width = s->width + 2 * s->overscan,
+                          .height = s->height + 2 * s->overscan};
+}
+
 pt_rectangle pt_settings_region(const pt_settings *s) {
-    return s->region.width ? s->region : (pt_rectangle){.width = s->width, .height = s->height};
+    return s->region.width ? s->region : pt_settings_whole(s);
+}
+
+pt_intrinsics pt_settings_intrinsics(const pt_settings *s, const pt_camera *camera, uint32_t width,
+                                     uint32_t height) {
+    /* A subscription's draft has the camera of a larger picture. */
+    pt_rectangle fitted = {.width = camera->width, .height = camera->height};
+    pt_intrinsics k =
+        pt_intrinsics_cropped(pt_camera_intrinsics(camera), fitted, s->width, s->height);
+    k.cx += s->overscan;
+    k.cy += s->overscan;
+    return pt_intrinsics_cropped(k, pt_settings_region(s), width, height);
 }
 
 pt_timing pt_settings_timing(const pt_settings *s) {
@@ -161,12 +214,14 @@ pt_timing pt_settings_timing(const pt_settings *s) {
 }
 
 pt_film_shape pt_settings_film_shape(const pt_settings *s, bool catches_shadows) {
-    pt_film_shape shape = {.width = s->width,
-                           .height = s->height,
+    pt_rectangle whole = pt_settings_whole(s);
+    pt_film_shape shape = {.width = whole.width,
+                           .height = whole.height,
                            .area = pt_settings_region(s),
                            .adaptive = s->noise > 0};
     if (s->has_no_samples)
         return shape;
+    shape.group_count = s->groups.count;
     uint32_t readable = pt_settings_readable_passes(s);
     for (pt_pass pass = 0; pass < PT_PASS_COUNT; pass++)
         shape.layers |= readable >> pass & 1 ? pt_layers_for_pass(pass) : 0;
@@ -176,23 +231,30 @@ pt_film_shape pt_settings_film_shape(const pt_settings *s, bool catches_shadows)
         shape.layers |= 1 << PT_LAYER_CAUGHT | 1 << PT_LAYER_UNSHADOWED | 1 << PT_LAYER_BACKDROP;
     /* A pixel converges only together with its neighbours, so an adaptive film has a border of one
      * pixel around the region. */
-    if (shape.adaptive) {
-        pt_rectangle r = shape.area;
-        uint32_t left = r.left - (r.left > 0), top = r.top - (r.top > 0);
-        shape.area = (pt_rectangle){.left = left,
-                                    .top = top,
-                                    .width = PT_MIN(r.left + r.width + 1, s->width) - left,
-                                    .height = PT_MIN(r.top + r.height + 1, s->height) - top};
-    }
+    if (shape.adaptive)
+        shape.area = pt_rectangle_with_border(shape.area, whole.width, whole.height);
     return shape;
+}
+
+/* Kernels know no overscan. They render a larger picture, through a window that is as much wider.
+ */
+static void add_overscan(const pt_settings *s, pt_kernel_settings *kernel) {
+    double across = (double)kernel->width / s->width, down = (double)kernel->height / s->height;
+    pt_kernel_camera *camera = &kernel->camera;
+    camera->half_width = (float)(camera->half_width * across);
+    camera->half_height = (float)(camera->half_height * down);
+    for (pt_camera_window *w = camera->windows; w < camera->windows + PT_WINDOW_COUNT; w++) {
+        w->half_width = (float)(w->half_width * across);
+        w->half_height = (float)(w->half_height * down);
+    }
 }
 
 pt_kernel_settings pt_settings_for_kernel(const pt_settings *s, const pt_scene *scene,
                                           const pt_shot *shot) {
     pt_timing timing = pt_settings_timing(s);
     pt_kernel_settings kernel = {
-        .width = s->width,
-        .height = s->height,
+        .width = pt_settings_whole(s).width,
+        .height = pt_settings_whole(s).height,
         .max_bounces = s->max_bounces,
         .roulette_after = s->roulette_after,
         .roulette_threshold = (float)s->roulette_threshold,
@@ -205,5 +267,7 @@ pt_kernel_settings pt_settings_for_kernel(const pt_settings *s, const pt_scene *
         .regularize = (float)s->regularize,
         .camera = shot->kernel};
     pt_seed_expand(s->seed, kernel.seed);
+    pt_light_groups_map(&s->groups, scene, kernel.film_groups);
+    add_overscan(s, &kernel);
     return kernel;
 }

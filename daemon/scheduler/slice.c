@@ -29,7 +29,7 @@ static void render_slice(pt_task *task) {
 
 static void record_slice(const pt_turn *turn, pt_accumulation *a) {
     double samples = (double)turn->slice.pixel_count * turn->slice.sample_count;
-    turn->scheduler->counters->samples += (uint64_t)samples;
+    turn->scheduler->counters->samples += a->settings.has_no_samples ? 0 : (uint64_t)samples;
     turn->scheduler->counters->rays += turn->frame.rays;
     a->delivered = false;
     a->rays += turn->frame.rays;

@@ -46,7 +46,7 @@ static void small_frame_done(pt_task *task) {
         turn->readback = NULL;
         pt_slice_shrink(a, turn->size);
     } else {
-        turn->scheduler->counters->samples += (uint64_t)turn->size;
+        turn->scheduler->counters->samples += a->settings.has_no_samples ? 0 : (uint64_t)turn->size;
         turn->scheduler->counters->rays += turn->frame.rays;
     }
     pt_readback_deliver(turn->readback, &turn->frame, &turn->error);

@@ -62,11 +62,11 @@ static void compress_body(ZSTD_CCtx *zstd, const pt_film_body *body, uint8_t *pl
     compress(zstd, body->history, body->history_count * sizeof(uint32_t), ZSTD_e_end, file);
 }
 
-bool pt_film_file_write(const cJSON *header, const pt_film_body *body, pt_buffer *file,
-                        pt_error *err) {
+bool pt_film_file_write(uint32_t version, const cJSON *header, const pt_film_body *body,
+                        pt_buffer *file, pt_error *err) {
     pt_buffer text = {0};
     pt_json_print_canonical(&text, header);
-    const uint32_t words[] = {PT_FILM_VERSION, (uint32_t)text.size};
+    const uint32_t words[] = {version, (uint32_t)text.size};
     pt_buffer_append(file, MAGIC, sizeof MAGIC);
     pt_buffer_append(file, words, sizeof words);
     pt_buffer_append(file, pt_buffer_text(&text), text.size);
@@ -92,9 +92,10 @@ static bool read_prefix(const pt_buffer *file, size_t *end, pt_error *err) {
     if (file->size < PREFIX || memcmp(file->data, MAGIC, sizeof MAGIC) != 0)
         return pt_fail(err, PT_E_BAD_FILE, "it is not a film, or it is damaged at its start");
     memcpy(words, file->data + sizeof MAGIC, sizeof words);
-    if (words[0] != PT_FILM_VERSION)
-        return pt_fail(err, PT_E_BAD_FILE, "it has the version %u, and this photond reads only %d",
-                       words[0], PT_FILM_VERSION);
+    if (words[0] < 1 || words[0] > PT_FILM_VERSION)
+        return pt_fail(err, PT_E_BAD_FILE,
+                       "it has the version %u, and this photond reads only 1 to %d", words[0],
+                       PT_FILM_VERSION);
     *end = (size_t)PREFIX + words[1];
     if (*end + CHECKSUM > file->size)
         return damaged(err, "it is cut short");

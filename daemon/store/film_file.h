@@ -4,7 +4,8 @@
 
 #include "protocol/json.h"
 
-#define PT_FILM_VERSION 1
+/* The latest version. All earlier ones are read too, and the container is the same in each. */
+#define PT_FILM_VERSION 2
 
 /* The part of the file that is compressed. The caller owns the arrays. */
 typedef struct {
@@ -18,8 +19,8 @@ typedef struct {
 } pt_film_body;
 
 /* `file` must be empty. */
-bool pt_film_file_write(const cJSON *header, const pt_film_body *body, pt_buffer *file,
-                        pt_error *err);
+bool pt_film_file_write(uint32_t version, const cJSON *header, const pt_film_body *body,
+                        pt_buffer *file, pt_error *err);
 
 /* Checks the magic, the version and the checksum. */
 bool pt_film_file_verify(const pt_buffer *file, pt_error *err);

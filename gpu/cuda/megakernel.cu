@@ -11,10 +11,13 @@ __global__ __launch_bounds__(PT_BLOCK, 4) void pt_megakernel(const __grid_consta
     const uint32_t shadows = wave.round->shadows, survivors = wave.round->survivors;
     for (uint32_t i = blockIdx.x * PT_BLOCK + threadIdx.x; i < shadows; i += gridDim.x * PT_BLOCK) {
         pt_shadow_ray shadow = pt_shadow_load<FEATURES>(job, wave.shadows, i);
+        pt_lobe_split split = pt_shadow_load_split(job, wave.shadows, i, FEATURES);
         if constexpr (FEATURES & PT_FEATURE_FROM_LIGHT)
-            pt_film_splat(&job.film, shadow.slot, pt_light_path_arriving(&job, &shadow));
+            pt_job_splat_term(&job, shadow.slot, split, pt_light_path_arriving(&job, &shadow),
+                              FEATURES);
         else
-            pt_film_add(&job.film, shadow.slot, pt_shadow_trace(&job, &shadow, &stack, FEATURES));
+            pt_job_add_term(&job, shadow.slot, split,
+                            pt_shadow_trace(&job, &shadow, &stack, FEATURES), FEATURES);
         rays++;
     }
 
@@ -57,6 +60,9 @@ pt_wave_kernel pt_megakernel_for(uint32_t features) {
         PT_VARIANT(pt_megakernel, PT_SHADING | PT_FEATURE_LIGHT_TRACING),
         PT_VARIANT(pt_megakernel, PT_SHADING | PT_FEATURE_ALPHA),
         PT_VARIANT(pt_megakernel, PT_SHADING | PT_GEOMETRY),
+        PT_VARIANT(pt_megakernel, PT_FROM_CAMERA & ~PT_STUDIO),
+        PT_VARIANT(pt_megakernel,
+                   PT_SHADING | PT_FEATURE_SHAPES | PT_FEATURE_LIGHT_TRACING | PT_STUDIO),
         PT_VARIANT(pt_megakernel, PT_FROM_CAMERA),
         PT_VARIANT(pt_megakernel, PT_FROM_LIGHT),
     };

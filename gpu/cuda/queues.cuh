@@ -37,11 +37,13 @@ struct pt_path_queue {
 struct pt_shadow_queue {
     float4 *origin, *direction, *radiance;
     uint2 *medium_stack, *hits; /* Only with PT_DEFERRED_SHADOW_FEATURES. */
+    uint2 *lobe_split;          /* Only with PT_FEATURE_LOBE_PASSES. */
 };
 
 /* With these, a shadow ray's hit is stored for a later kernel, since more than a plain addition to
  * the film may follow. */
-constexpr uint32_t PT_DEFERRED_SHADOW_FEATURES = PT_FEATURE_MEDIUM_STACK | PT_FEATURE_FROM_LIGHT;
+constexpr uint32_t PT_DEFERRED_SHADOW_FEATURES =
+    PT_FEATURE_MEDIUM_STACK | PT_FEATURE_FROM_LIGHT | PT_FEATURE_LOBE_PASSES;
 
 /* Lists of indices into the queues: hits by their class of material, then the camera rays whose
  * passes need a search, and the shadow rays whose transmittance does. */
@@ -84,6 +86,7 @@ template <typename Visit> static void pt_wave_visit_arrays(pt_wave &wave, Visit 
     visit(wave.shadows.radiance, 0);
     visit(wave.shadows.medium_stack, PT_DEFERRED_SHADOW_FEATURES);
     visit(wave.shadows.hits, PT_DEFERRED_SHADOW_FEATURES);
+    visit(wave.shadows.lobe_split, PT_FEATURE_LOBE_PASSES);
     visit(wave.hits, 0);
     visit(wave.hit_instances, PT_FEATURE_INSTANCES);
     for (uint32_t *&list : wave.lists)
@@ -179,6 +182,16 @@ PT_KERNEL_FN void pt_shadow_store(const pt_job &job, const pt_shadow_queue &queu
     if (pt_uses_medium_stack(&job.scene, FEATURES))
         __stcs(&queue.medium_stack[index],
                make_uint2((uint32_t)shadow.medium_stack, shadow.medium_stack >> 32));
+    if (pt_job_has_lobe_passes(&job, FEATURES))
+        __stcs(&queue.lobe_split[index], pt_bit_cast<uint2>(shadow.lobe_split));
+}
+
+/* pt_shadow_load leaves this out, so that it takes no registers while the ray is traced. */
+PT_KERNEL_FN pt_lobe_split pt_shadow_load_split(const pt_job &job, const pt_shadow_queue &queue,
+                                                uint32_t index, uint32_t features) {
+    return pt_job_has_lobe_passes(&job, features)
+               ? pt_bit_cast<pt_lobe_split>(__ldcs(&queue.lobe_split[index]))
+               : 0;
 }
 
 template <uint32_t FEATURES>

@@ -14,7 +14,7 @@ extern "C" {
 #include <type_traits>
 #include <utility>
 
-/* The wavefront's width. A path takes 204 bytes of queues, and 72 more for ON_DEMAND_FEATURES. */
+/* The wavefront's width. A path takes 204 bytes of queues, and 120 more for ON_DEMAND_FEATURES. */
 constexpr uint32_t PATHS_PER_MULTIPROCESSOR = 32768;
 /* With fewer paths than this, a round costs more in launches and idle warps than the megakernel
  * does in idle lanes. */
@@ -24,18 +24,23 @@ constexpr uint32_t SLOW_TAIL_DIVISOR = 16;
 constexpr uint32_t STAGE_THREADS_PER_MULTIPROCESSOR = 16384;
 /* The arrays of these features are large and seldom needed, so they have a block of memory to
  * themselves. */
-constexpr uint32_t ON_DEMAND_FEATURES = PT_DEFERRED_SHADOW_FEATURES | PT_FEATURE_LIGHT_TRACING;
+constexpr uint32_t ON_DEMAND_FEATURES =
+    PT_DEFERRED_SHADOW_FEATURES | PT_FEATURE_LIGHT_TRACING | PT_FEATURE_VISIBILITY;
 
 static_assert(sizeof(pt_job) + sizeof(pt_wave) + sizeof(pt_round *) <= PT_MAX_PARAMETER_BYTES);
 
 static pt_wave_kernel trace_kernel_for(uint32_t features) {
+    constexpr uint32_t STILL = PT_TRAVERSAL_FEATURES & ~PT_FEATURE_MOTION;
     static const pt_variant variants[] = {
         PT_VARIANT(pt_wavefront_trace, 0),
         PT_VARIANT(pt_wavefront_trace, PT_FEATURE_ALPHA),
         PT_VARIANT(pt_wavefront_trace, PT_FEATURE_SHAPES),
         PT_VARIANT(pt_wavefront_trace, PT_FEATURE_INSTANCES),
         PT_VARIANT(pt_wavefront_trace, PT_FEATURE_INSTANCES | PT_FEATURE_ALPHA),
-        PT_VARIANT(pt_wavefront_trace, PT_TRAVERSAL_FEATURES & ~PT_FEATURE_MOTION),
+        PT_VARIANT(pt_wavefront_trace, STILL & ~PT_FEATURE_VISIBILITY),
+        PT_VARIANT(pt_wavefront_trace, PT_FEATURE_VISIBILITY | PT_FEATURE_SHAPES),
+        PT_VARIANT(pt_wavefront_trace, STILL | PT_FEATURE_VISIBILITY),
+        PT_VARIANT(pt_wavefront_trace, PT_FEATURE_ALL & ~PT_FEATURE_VISIBILITY),
         PT_VARIANT(pt_wavefront_trace, PT_FEATURE_ALL),
     };
     return pt_choose_variant(variants, features & PT_TRAVERSAL_FEATURES);

@@ -4,11 +4,13 @@
 
 constexpr uint32_t BLOCK = 512;
 
-PT_KERNEL_FN void add_to_film(const pt_job &job, uint32_t slot, pt_vec3 radiance) {
+PT_KERNEL_FN void add_to_film(const pt_job &job, const pt_wave &wave, uint32_t index, uint32_t slot,
+                              pt_vec3 radiance, uint32_t features) {
+    pt_lobe_split split = pt_shadow_load_split(job, wave.shadows, index, features);
     if (job.scene.features & PT_FEATURE_FROM_LIGHT)
-        pt_film_splat(&job.film, slot, radiance);
+        pt_job_splat_term(&job, slot, split, radiance, features);
     else
-        pt_film_add(&job.film, slot, radiance);
+        pt_job_add_term(&job, slot, split, radiance, features);
 }
 
 PT_KERNEL_FN pt_hit load_hit(const pt_wave &wave, uint32_t index) {
@@ -16,8 +18,9 @@ PT_KERNEL_FN pt_hit load_hit(const pt_wave &wave, uint32_t index) {
     return {.primitive = stored.x, .instance = stored.y};
 }
 
-static __global__
-__launch_bounds__(BLOCK, pt_blocks_that_fit(BLOCK, 4)) void pt_wavefront_finish_shadows(
+template <uint32_t FEATURES, int BLOCKS>
+__global__
+__launch_bounds__(BLOCK, pt_blocks_that_fit(BLOCK, BLOCKS)) void pt_wavefront_finish_shadows(
     const __grid_constant__ pt_job job, const __grid_constant__ pt_wave wave) {
     const uint32_t shadows = wave.round->shadows;
     for (uint32_t first = blockIdx.x * BLOCK; first < shadows; first += gridDim.x * BLOCK) {
@@ -28,11 +31,12 @@ __launch_bounds__(BLOCK, pt_blocks_that_fit(BLOCK, 4)) void pt_wavefront_finish_
             uint2 stack = pt_uses_medium_stack(&job.scene, PT_FEATURE_ALL)
                               ? __ldcs(&wave.shadows.medium_stack[index])
                               : uint2{};
-            outcome = pt_shadow_classify(&job.scene, &hit, stack.x | stack.y, PT_FEATURE_ALL);
+            outcome = pt_shadow_classify(&job.scene, &hit, stack.x | stack.y, FEATURES);
         }
         if (outcome == PT_SHADOW_CLEAR) {
             float4 radiance = __ldcs(&wave.shadows.radiance[index]);
-            add_to_film(job, __float_as_uint(radiance.w), pt_unpack(radiance));
+            add_to_film(job, wave, index, __float_as_uint(radiance.w), pt_unpack(radiance),
+                        FEATURES);
         }
         pt_list_append<PT_LIST_SHADOWS, 1>(
             wave, outcome == PT_SHADOW_DIMMED ? PT_LIST_SHADOWS : PT_NONE, index);
@@ -51,13 +55,17 @@ __global__ __launch_bounds__(PT_BLOCK, BLOCKS) void pt_wavefront_dim_shadows(
             pt_ray_transmittance_with(&job, shadow.ray, shadow.medium_stack,
                                       hit.primitive == PT_NONE ? &hit : nullptr, FEATURES);
         if (!transmittance.blocker)
-            add_to_film(job, shadow.slot, pt_mul(shadow.radiance, transmittance.value));
+            add_to_film(job, wave, index, shadow.slot, pt_mul(shadow.radiance, transmittance.value),
+                        FEATURES);
     }
 }
 
 void pt_add_shadow_stages(pt_stages &stages, uint32_t features) {
     if (features & PT_DEFERRED_SHADOW_FEATURES)
-        stages.add(pt_wavefront_finish_shadows, BLOCK);
+        stages.add(features & PT_STUDIO
+                       ? pt_wavefront_finish_shadows<PT_FEATURE_ALL, 3>
+                       : pt_wavefront_finish_shadows<PT_FEATURE_ALL & ~PT_STUDIO, 4>,
+                   BLOCK);
     if (features & PT_FEATURE_MEDIUM_STACK)
         stages.add(features & ~PT_STILL_TRIANGLES ? pt_wavefront_dim_shadows<PT_FEATURE_ALL, 4>
                                                   : pt_wavefront_dim_shadows<PT_STILL_TRIANGLES, 8>,

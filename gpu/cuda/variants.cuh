@@ -17,8 +17,8 @@ struct pt_variant {
         (features), kernel<(features)>                                                             \
     }
 
-constexpr uint32_t PT_LIGHTS =
-    PT_FEATURE_LIGHT_TREE | PT_FEATURE_LIGHT_GRID | PT_FEATURE_ENVIRONMENT;
+constexpr uint32_t PT_LIGHTS = PT_FEATURE_LIGHT_TREE | PT_FEATURE_LIGHT_GRID |
+                               PT_FEATURE_ENVIRONMENT | PT_FEATURE_LIGHT_GROUPS;
 constexpr uint32_t PT_SHADING =
     PT_LIGHTS | PT_FEATURE_MATERIALS | PT_FEATURE_MICROFACETS | PT_FEATURE_GLASS;
 constexpr uint32_t PT_GEOMETRY = PT_FEATURE_SHAPES | PT_FEATURE_INSTANCES;
@@ -27,8 +27,11 @@ constexpr uint32_t PT_FROM_CAMERA = PT_FEATURE_ALL & ~PT_FEATURE_FROM_LIGHT;
 constexpr uint32_t PT_FROM_LIGHT = PT_FEATURE_ALL & ~PT_FEATURE_LIGHT_TRACING;
 /* Few jobs have these, and they all share the slowest kernels. */
 constexpr uint32_t PT_RARE = PT_FEATURE_MEDIA | PT_FEATURE_MOTION | PT_FEATURE_PHILOX;
+/* The tools of a lighting artist. They share one more set of kernels, so that no other pays. */
+constexpr uint32_t PT_STUDIO =
+    PT_FEATURE_AREA_LIGHTS | PT_FEATURE_VISIBILITY | PT_FEATURE_LOBE_PASSES;
 constexpr uint32_t PT_STILL_TRIANGLES =
-    PT_FEATURE_ALL & ~(PT_GEOMETRY | PT_FEATURE_MOTION | PT_FEATURE_MEDIA);
+    PT_FEATURE_ALL & ~(PT_GEOMETRY | PT_FEATURE_MOTION | PT_FEATURE_MEDIA | PT_STUDIO);
 
 static inline pt_wave_kernel pt_choose_variant(const pt_variant *variants, uint32_t features) {
     while (features & ~variants->features)
@@ -60,6 +63,7 @@ void pt_add_first_hit_stages(pt_stages &stages, uint32_t features);
 void pt_add_shadow_stages(pt_stages &stages, uint32_t features);
 void pt_add_shade_stages(pt_stages &stages, uint32_t features, uint32_t traits);
 void pt_add_shade_by_class_stages(pt_stages &stages, uint32_t features, uint32_t traits);
+void pt_add_shade_studio_stages(pt_stages &stages, uint32_t features, uint32_t traits);
 void pt_add_shade_light_stages(pt_stages &stages, uint32_t features);
 /* See megakernel.cu. */
 pt_wave_kernel pt_megakernel_for(uint32_t features);

@@ -13,6 +13,8 @@ enum { PT_LIGHT_TRACING_AUTO, PT_LIGHT_TRACING_ALWAYS, PT_LIGHT_TRACING_NEVER };
  * count as bounces. */
 #define PT_MAX_CROSSINGS 128u
 
+#define PT_FILM_GROUP_TABLE 40
+
 /* With the scene, these settings decide the value of every sample. */
 typedef struct {
     uint32_t width, height;
@@ -26,6 +28,9 @@ typedef struct {
     uint32_t has_motion_blur; /* The shutter is open for a while, so rays sample a time. */
     uint32_t light_tracing;   /* PT_LIGHT_TRACING_* */
     float regularize;         /* The least roughness after a path's first non-delta bounce. */
+    /* For each of the scene's light groups, and first for no group: which of the film's groups gets
+     * the light, counted from 1; or 0 if the colour's own layer does. */
+    uint8_t film_groups[PT_FILM_GROUP_TABLE];
     pt_kernel_camera camera;
 } pt_kernel_settings;
 
@@ -130,6 +135,6 @@ PT_KERNEL_FN uint32_t pt_pixel_camera_medium(const pt_job *job, uint32_t pixel) 
                : job->camera_medium;
 }
 
-PT_PIN(pt_kernel_settings, 56 + sizeof(pt_kernel_camera), camera, 56);
-PT_PIN(pt_job, 344 + sizeof(pt_kernel_scene) + sizeof(pt_kernel_camera), slice,
-       72 + sizeof(pt_kernel_scene));
+PT_PIN(pt_kernel_settings, 96 + sizeof(pt_kernel_camera), camera, 96);
+PT_PIN(pt_job, 400 + sizeof(pt_kernel_scene) + sizeof(pt_kernel_camera), slice,
+       80 + sizeof(pt_kernel_scene));

@@ -7,6 +7,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import sysconfig
 import tempfile
 import time
 import weakref
@@ -156,6 +157,8 @@ class LocalDaemon(PrivateClient):
         # The daemon must not talk to systemd in this process's name.
         unwanted = ("NOTIFY_SOCKET", "JOURNAL_STREAM", "WATCHDOG_USEC", "LISTEN_FDS")
         env = {key: value for key, value in os.environ.items() if key not in unwanted}
+        # The daemon seeks photond-usd on PATH, even if this environment is not activated.
+        env["PATH"] = sysconfig.get_path("scripts") + os.pathsep + env.get("PATH", os.defpath)
         with open(self._log, "wb") as log:
             self.process = subprocess.Popen(
                 [program, "--listen", address, *_flags(settings)],

@@ -69,6 +69,15 @@ PT_KERNEL_FN size_t pt_film_layer_slot(const pt_kernel_film *film, uint32_t laye
     return (size_t)pt_count_bits(film->layers & ((1u << layer) - 1u)) * film->slots + slot;
 }
 
+/* The same in the layer of one of the film's light groups. */
+PT_KERNEL_FN size_t pt_film_group_slot(const pt_kernel_film *film, uint32_t group, uint32_t slot) {
+    return (size_t)(pt_count_bits(film->layers) + group) * film->slots + slot;
+}
+
+PT_KERNEL_FN uint32_t pt_film_layer_count(const pt_kernel_film *film) {
+    return pt_count_bits(film->layers) + film->group_count;
+}
+
 /* The index in the whole picture of active pixel number `index`. `pixels` is as in pt_job. */
 PT_KERNEL_FN uint32_t pt_active_pixel(const uint32_t *pixels, uint32_t index) {
     return pixels ? PT_FETCH_WORD(&pixels[index]) : index;
@@ -99,7 +108,7 @@ PT_KERNEL_FN void pt_film_carry(const pt_kernel_film *film, size_t index) {
 /* Carries all the sums of one slot, in every layer. */
 PT_KERNEL_FN void pt_film_carry_kernel(const pt_film_carry_params *params, size_t item) {
     const pt_kernel_film *film = &params->film;
-    for (uint32_t layer = 0; layer < pt_count_bits(film->layers); layer++)
+    for (uint32_t layer = 0; layer < pt_film_layer_count(film); layer++)
         for (size_t channel = 0; channel < 3; channel++)
             pt_film_carry(film, 3 * ((size_t)layer * film->slots + item) + channel);
 }
@@ -110,10 +119,35 @@ PT_KERNEL_FN double pt_film_sum(const pt_kernel_film *film, size_t index) {
            (double)(film->low[index] & PT_FILM_LOW_MASK) * 0x1p-44;
 }
 
+/* A term goes either to the colour's layer or to its light group's, so that groups cost no further
+ * additions. The colour is the sum of them all, in integers, and so has the same bits either way.
+ */
+PT_KERNEL_FN double pt_film_color_sum(const pt_kernel_film *film, uint32_t slot, uint32_t channel) {
+    size_t index = 3 * (size_t)slot + channel;
+    uint64_t low = film->low[index], high = film->high[index];
+    const pt_kernel_film total = {.low = &low, .high = &high};
+    for (uint32_t group = 0; group < film->group_count; group++) {
+        index = 3 * pt_film_group_slot(film, group, slot) + channel;
+        pt_film_carry(&total, 0);
+        low += film->low[index] & PT_FILM_LOW_MASK;
+        high += pt_film_carried_high(film, index);
+    }
+    return pt_film_sum(&total, 0);
+}
+
+/* `position` counts among all the film's slots. */
+PT_KERNEL_FN pt_vec3 pt_film_mean_at(const pt_kernel_film *film, size_t position,
+                                     uint32_t samples) {
+    return pt_v3((float)(pt_film_sum(film, 3 * position) / samples),
+                 (float)(pt_film_sum(film, 3 * position + 1) / samples),
+                 (float)(pt_film_sum(film, 3 * position + 2) / samples));
+}
+
 PT_KERNEL_FN pt_vec3 pt_film_mean(const pt_kernel_film *film, uint32_t layer, uint32_t slot,
                                   uint32_t samples) {
-    size_t index = 3 * pt_film_layer_slot(film, layer, slot);
-    return pt_v3((float)(pt_film_sum(film, index) / samples),
-                 (float)(pt_film_sum(film, index + 1) / samples),
-                 (float)(pt_film_sum(film, index + 2) / samples));
+    if (layer != PT_LAYER_COLOR)
+        return pt_film_mean_at(film, pt_film_layer_slot(film, layer, slot), samples);
+    return pt_v3((float)(pt_film_color_sum(film, slot, 0) / samples),
+                 (float)(pt_film_color_sum(film, slot, 1) / samples),
+                 (float)(pt_film_color_sum(film, slot, 2) / samples));
 }

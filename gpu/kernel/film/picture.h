@@ -70,6 +70,16 @@ PT_KERNEL_FN pt_vec3 pt_display_transform(const pt_resolve_params *how, pt_vec3 
     return how->look.table ? pt_apply_look(&how->look, color) : color;
 }
 
+/* From the renderer's Rec. 709 to the picture's primaries. For ACEScg, the white point is adapted
+ * from D65 by Bradford's transform, as in the ACES configurations of OpenColorIO. */
+PT_KERNEL_FN pt_vec3 pt_to_color_space(const pt_resolve_params *how, pt_vec3 color) {
+    return how->is_acescg
+               ? pt_mix_channels(color, pt_v3(0.6130974024f, 0.3395231462f, 0.0473794514f),
+                                 pt_v3(0.0701937225f, 0.9163538791f, 0.0134523985f),
+                                 pt_v3(0.0206155929f, 0.1095697729f, 0.8698146342f))
+               : color;
+}
+
 /* Writes a linear colour that is premultiplied by its alpha. */
 PT_KERNEL_FN void pt_write_color(const pt_resolve_target *target, size_t item, pt_vec4 color) {
     const pt_resolve_params *how = &target->how;
@@ -78,5 +88,7 @@ PT_KERNEL_FN void pt_write_color(const pt_resolve_target *target, size_t item, p
     if (how->as_bytes)
         value = pt_display_transform(
             how, how->channels == 4 && color.w > 0.0f ? pt_scale(value, 1.0f / color.w) : value);
+    else
+        value = pt_to_color_space(how, value);
     pt_write_pixel(target, item, value, color.w);
 }

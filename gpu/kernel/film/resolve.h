@@ -25,6 +25,17 @@ PT_KERNEL_FN float pt_film_alpha(const pt_kernel_film *film, uint32_t slot, uint
     return pt_min(pt_fma(coverage.y, shadow, coverage.x), 1.0f);
 }
 
+/* The backdrop as the shadow catchers in a pixel show it. Needs their layers. */
+PT_KERNEL_FN pt_vec3 pt_film_caught_backdrop(const pt_kernel_film *film, uint32_t slot,
+                                             uint32_t samples) {
+    pt_vec3 caught = pt_film_mean(film, PT_LAYER_CAUGHT, slot, samples),
+            whole = pt_film_mean(film, PT_LAYER_UNSHADOWED, slot, samples);
+    pt_vec3 lit = pt_v3(pt_shadow_catcher_ratio(caught.x, whole.x),
+                        pt_shadow_catcher_ratio(caught.y, whole.y),
+                        pt_shadow_catcher_ratio(caught.z, whole.z));
+    return pt_mul(lit, pt_film_mean(film, PT_LAYER_BACKDROP, slot, samples));
+}
+
 /* A pixel's premultiplied colour, with any shadow catcher composited in. The alpha in w is 1 unless
  * the film has PT_LAYER_COVERAGE. */
 PT_KERNEL_FN pt_vec4 pt_film_composite(const pt_kernel_film *film, uint32_t slot,
@@ -32,12 +43,7 @@ PT_KERNEL_FN pt_vec4 pt_film_composite(const pt_kernel_film *film, uint32_t slot
     pt_vec3 color = pt_film_mean(film, PT_LAYER_COLOR, slot, samples);
     float shade = 0.0f, alpha = 1.0f;
     if (pt_film_has_layer(film, PT_LAYER_CAUGHT)) {
-        pt_vec3 caught = pt_film_mean(film, PT_LAYER_CAUGHT, slot, samples),
-                whole = pt_film_mean(film, PT_LAYER_UNSHADOWED, slot, samples);
-        pt_vec3 lit = pt_v3(pt_shadow_catcher_ratio(caught.x, whole.x),
-                            pt_shadow_catcher_ratio(caught.y, whole.y),
-                            pt_shadow_catcher_ratio(caught.z, whole.z));
-        color = pt_add(color, pt_mul(lit, pt_film_mean(film, PT_LAYER_BACKDROP, slot, samples)));
+        color = pt_add(color, pt_film_caught_backdrop(film, slot, samples));
         shade = pt_film_caught_shadow(film, slot, samples);
     }
     if (pt_film_has_layer(film, PT_LAYER_COVERAGE))
@@ -60,6 +66,20 @@ PT_KERNEL_FN void pt_write_color_or_alpha(const pt_resolve_target *target, size_
         pt_write_color(target, item, color);
 }
 
+/* A pixel of a lobe pass or of a light group's pass. */
+PT_KERNEL_FN pt_vec3 pt_film_share_of_color(const pt_film_resolve_params *params, uint32_t slot,
+                                            uint32_t samples) {
+    const pt_resolve_params *how = &params->target.how;
+    const pt_kernel_film *film = &params->film;
+    size_t position = how->pass == PT_PASS_LIGHT
+                          ? pt_film_group_slot(film, how->group, slot)
+                          : pt_film_layer_slot(film, PT_LAYER_OF_LOBE_PASS(how->pass), slot);
+    pt_vec3 value = pt_film_mean_at(film, position, samples);
+    return params->has_backdrop && pt_film_has_layer(film, PT_LAYER_CAUGHT)
+               ? pt_add(value, pt_film_caught_backdrop(film, slot, samples))
+               : value;
+}
+
 /* Writes one pixel of a pass that the film's layers hold. passes.h has the other passes. */
 PT_KERNEL_FN void pt_film_resolve_kernel(const pt_film_resolve_params *params, size_t item) {
     const pt_resolve_target *target = &params->target;
@@ -78,9 +98,12 @@ PT_KERNEL_FN void pt_film_resolve_kernel(const pt_film_resolve_params *params, s
         pt_write_color_or_alpha(target, item, clean);
         return;
     }
-    if (how->pass == PT_PASS_ALBEDO) {
+    if (PT_PASSES_OF_RADIANCE >> how->pass & 1) {
+        value = pt_film_share_of_color(params, slot, samples);
+        value = how->as_bytes ? pt_display_transform(how, value) : pt_to_color_space(how, value);
+    } else if (how->pass == PT_PASS_ALBEDO) {
         value = pt_film_mean(film, PT_LAYER_ALBEDO, slot, samples);
-        value = how->as_bytes ? pt_to_srgb(value) : value;
+        value = how->as_bytes ? pt_to_srgb(value) : pt_to_color_space(how, value);
     } else if (how->pass == PT_PASS_NORMAL) {
         value = pt_film_mean(film, PT_LAYER_NORMAL, slot, samples);
         value = how->as_bytes ? pt_scale(value, 0.5f) : pt_sub(value, pt_splat(1.0f));

@@ -8,10 +8,25 @@ typedef struct {
     uint32_t left, top, width, height;
 } pt_rectangle;
 
+/* The lobe passes, which divide the colour by how the camera's ray first scattered: constant, name
+ * on the wire, and channels. Each has a layer, and an indirect one follows its direct one. */
+#define PT_LOBE_PASSES(X)                                                                          \
+    X(DIFFUSE_DIRECT, diffuse_direct, 3)                                                           \
+    X(DIFFUSE_INDIRECT, diffuse_indirect, 3)                                                       \
+    X(GLOSSY_DIRECT, glossy_direct, 3)                                                             \
+    X(GLOSSY_INDIRECT, glossy_indirect, 3)                                                         \
+    X(TRANSMISSION_DIRECT, transmission_direct, 3)                                                 \
+    X(TRANSMISSION_INDIRECT, transmission_indirect, 3)                                             \
+    X(VOLUME_DIRECT, volume_direct, 3)                                                             \
+    X(VOLUME_INDIRECT, volume_indirect, 3)                                                         \
+    X(EMISSION, emission, 3)                                                                       \
+    X(BACKGROUND, background, 3)
+
+#define PT_LOBE_LAYER(constant, name, channels) PT_LAYER_##constant,
 /* A film's layers. Paths add to the first four. A shadow catcher shows backdrop * caught /
  * unshadowed. Stored films keep their layers in this order, so a new layer goes last. */
 enum {
-    PT_LAYER_COLOR,
+    PT_LAYER_COLOR,      /* Less the light that is in the layers of light groups. */
     PT_LAYER_CAUGHT,     /* The light that a shadow catcher reflects. */
     PT_LAYER_UNSHADOWED, /* What the catcher would reflect without shadows. */
     PT_LAYER_BACKDROP,   /* The environment behind the catcher. */
@@ -19,18 +34,21 @@ enum {
     PT_LAYER_ALBEDO,
     PT_LAYER_NORMAL,   /* The normal plus 1, since sums are never negative. */
     PT_LAYER_COVERAGE, /* x is the coverage by objects, and y by shadow catchers. */
-    PT_LAYER_COUNT
+    PT_LOBE_PASSES(PT_LOBE_LAYER) PT_LAYER_COUNT
 };
+#undef PT_LOBE_LAYER
 
-/* A bit for each of the layers that paths add to. */
+/* Sets of layers: those that paths add the colour to, and those of the lobe passes. */
 #define PT_PATH_LAYERS ((1u << PT_LAYER_SQUARES) - 1u)
+#define PT_LOBE_LAYERS ((1u << PT_LAYER_COUNT) - (1u << PT_LAYER_DIFFUSE_DIRECT))
 
 /* A film's sums: see film.h. Each layer has `slots` slots, and each slot has three channels. A slot
  * stands for a pixel, or for one sample of a launch. */
 typedef struct {
     uint64_t *low, *high; /* The two parts of each sum. */
     uint32_t slots;
-    uint32_t layers; /* A bit for each PT_LAYER_* that is stored. */
+    uint32_t layers;              /* A bit for each PT_LAYER_* that is stored. */
+    uint32_t group_count, unused; /* After those layers, each of these light groups has one. */
 } pt_kernel_film;
 
 /* The rectangle of the whole picture that a film has slots for, row by row. */
@@ -39,7 +57,12 @@ typedef struct {
     uint32_t picture_width;
 } pt_film_area;
 
-/* The passes: constant, name on the wire, and channels. */
+/* A Cryptomatte pass has this many pairs for each pixel: the number of an object or a material, or
+ * PT_NONE; and its coverage, as a float. The greatest coverage comes first. */
+#define PT_CRYPTOMATTE_RANKS 6
+
+/* The passes: constant, name on the wire, and channels. The name of a light group's pass goes on
+ * with a colon and the group's name. */
 #define PT_PASSES(X)                                                                               \
     X(COLOR, color, 3)                                                                             \
     X(ALBEDO, albedo, 3)                                                                           \
@@ -54,17 +77,29 @@ typedef struct {
     X(SAMPLE_COUNT, sample_count, 1)                                                               \
     X(CATEGORY_ID, category_id, 1)                                                                 \
     X(UV, uv, 2)                                                                                   \
-    X(OBJECT_POSITION, object_position, 3)
+    X(OBJECT_POSITION, object_position, 3)                                                         \
+    PT_LOBE_PASSES(X)                                                                              \
+    X(DENOISED, denoised, 3)                                                                       \
+    X(CRYPTOMATTE_OBJECT, cryptomatte_object, 2 * PT_CRYPTOMATTE_RANKS)                            \
+    X(CRYPTOMATTE_MATERIAL, cryptomatte_material, 2 * PT_CRYPTOMATTE_RANKS)                        \
+    X(LIGHT, light, 3)
 
 #define PT_PASS_CONSTANT(constant, name, channels) PT_PASS_##constant,
 typedef enum { PT_PASSES(PT_PASS_CONSTANT) PT_PASS_COUNT } pt_pass;
 #undef PT_PASS_CONSTANT
 
-/* Sets of passes: those of ids, and those that need the table of pt_kernel_object. */
+#define PT_LAYER_OF_LOBE_PASS(pass) (PT_LAYER_DIFFUSE_DIRECT + ((pass)-PT_PASS_DIFFUSE_DIRECT))
+
+/* Sets of passes. PT_PASSES_OF_OBJECTS need the table of pt_kernel_object. */
 enum {
     PT_PASSES_OF_IDS = 1 << PT_PASS_OBJECT_ID | 1 << PT_PASS_MATERIAL_ID | 1 << PT_PASS_CATEGORY_ID,
     PT_PASSES_OF_OBJECTS =
         1 << PT_PASS_CATEGORY_ID | 1 << PT_PASS_UV | 1 << PT_PASS_OBJECT_POSITION,
+    PT_PASSES_OF_LOBES = (2 << PT_PASS_BACKGROUND) - (1 << PT_PASS_DIFFUSE_DIRECT),
+    PT_PASSES_OF_RADIANCE =
+        1 << PT_PASS_COLOR | PT_PASSES_OF_LOBES | 1 << PT_PASS_DENOISED | 1 << PT_PASS_LIGHT,
+    PT_PASSES_OF_COLORS = PT_PASSES_OF_RADIANCE | 1 << PT_PASS_ALBEDO,
+    PT_PASSES_OF_CRYPTOMATTE = 1 << PT_PASS_CRYPTOMATTE_OBJECT | 1 << PT_PASS_CRYPTOMATTE_MATERIAL,
 };
 
 enum {
@@ -112,6 +147,8 @@ typedef struct {
     uint32_t first_sample;
     uint32_t has_16_bits;       /* With as_bytes, a channel has 16 bits and not 8. */
     uint32_t background_motion; /* The motion pass has the motion of points at infinity. */
+    uint32_t is_acescg;         /* Linear colours have the primaries of ACEScg, not of Rec. 709. */
+    uint32_t group;             /* For PT_PASS_LIGHT, which of the film's light groups. */
 } pt_resolve_params;
 
 /* A picture that is being resolved: its format, and its pixels. */
@@ -120,6 +157,6 @@ typedef struct {
     void *output;
 } pt_resolve_target;
 
-PT_PIN(pt_kernel_film, 24, slots, 16);
+PT_PIN(pt_kernel_film, 32, slots, 16);
 PT_PIN(pt_kernel_object, 112, category, 96);
-PT_PIN(pt_resolve_params, 136, look, 40);
+PT_PIN(pt_resolve_params, 144, look, 40);

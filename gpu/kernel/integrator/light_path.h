@@ -25,6 +25,7 @@ PT_KERNEL_FN pt_path pt_light_path_start(const pt_job *job, uint32_t index, uint
     path.direction = emission.direction;
     path.pdf = emission.density;
     path.emitter = emission.light;
+    path.emitter_tag = emission.tag;
     path.distant_pdf = emission.distant_pdf;
     if (emission.density > 0.0f)
         path.throughput = pt_scale(emission.radiance, 1.0f / emission.density);
@@ -107,7 +108,7 @@ PT_KERNEL_FN uint32_t pt_light_path_slot(const pt_job *job, const pt_path *path,
 PT_KERNEL_FN bool pt_light_path_connect(const pt_job *job, const pt_path *path,
                                         const pt_scattering *from_viewer,
                                         const pt_camera_connection *camera, bool crosses,
-                                        pt_shadow_ray *shadow) {
+                                        pt_shadow_ray *shadow, uint32_t features) {
     const pt_surface *surface = &from_viewer->surface;
     if (crosses && !pt_bsdf_transmits(&from_viewer->bsdf))
         return false;
@@ -125,6 +126,12 @@ PT_KERNEL_FN bool pt_light_path_connect(const pt_job *job, const pt_path *path,
     pt_vec3 radiance = pt_scale(pt_mul(path->throughput, scattered.value),
                                 importance * pt_mis_power_heuristic(camera_ratio, path->pdf));
     shadow->radiance = pt_clamp_indirect(job, radiance, pt_path_bounces(path) + 1);
+    if (pt_job_has_lobe_passes(job, features))
+        shadow->lobe_split =
+            pt_material_rich_flags(surface) & PT_RICH_CATCHER
+                ? 0
+                : pt_scattering_split(from_viewer, to_light, crosses, scattered.value) |
+                      PT_LOBE_INDIRECT;
     shadow->ray.origin = pt_surface_ray_origin(surface, false);
     shadow->ray.direction = camera->direction;
     shadow->ray.distance = camera->distance;
@@ -198,8 +205,10 @@ PT_KERNEL_FN uint32_t pt_light_path_shade(const pt_job *job, pt_path *path, cons
     if (bounces > 0)
         camera = pt_camera_connect(job, surface.position, ray.time,
                                    pt_path_random(job, path, PT_SET_LIGHT(vertex), features));
-    shadow->slot = pt_light_path_slot(
-        job, path, &camera, rich_flags & PT_RICH_CATCHER ? PT_LAYER_CAUGHT : PT_LAYER_COLOR);
+    shadow->slot = pt_light_path_slot(job, path, &camera,
+                                      rich_flags & PT_RICH_CATCHER
+                                          ? (uint32_t)PT_LAYER_CAUGHT
+                                          : pt_layer_for_tag(job, path->emitter_tag, features));
     shadow->ray.time = ray.time;
     pt_vec4 random = pt_path_random(job, path, PT_SET_SCATTER(vertex), features);
     pt_sampled_bsdf sample = {.wi = to_light};
@@ -221,7 +230,7 @@ PT_KERNEL_FN uint32_t pt_light_path_shade(const pt_job *job, pt_path *path, cons
         if (view == FROM_CAMERA) {
             bool crosses = at.surface.front != surface.front;
             shadow->medium_stack = crosses ? boundary.after : medium_stack;
-            if (pt_light_path_connect(job, path, &at, &camera, crosses, shadow))
+            if (pt_light_path_connect(job, path, &at, &camera, crosses, shadow, features))
                 next = PT_PATH_CASTS_SHADOW;
             continue;
         }
@@ -296,6 +305,7 @@ PT_KERNEL_FN bool pt_light_path_bounce(const pt_job *job, pt_path *path, uint32_
     uint32_t next = pt_light_path_step(job, path, &shadow);
     *rays += next & PT_PATH_CASTS_SHADOW ? 2 : 1;
     if (next & PT_PATH_CASTS_SHADOW)
-        pt_film_splat(&job->film, shadow.slot, pt_light_path_arriving(job, &shadow));
+        pt_job_splat_term(job, shadow.slot, shadow.lobe_split, pt_light_path_arriving(job, &shadow),
+                          PT_FEATURE_ALL);
     return next & PT_PATH_CONTINUES;
 }

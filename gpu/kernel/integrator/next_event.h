@@ -2,6 +2,7 @@
  * estimation (NEE) samples a light and casts a shadow ray. mis.h weighs the two. */
 #pragma once
 
+#include "gpu/kernel/integrator/lobe_split.h"
 #include "gpu/kernel/integrator/mis.h"
 #include "gpu/kernel/integrator/path_state.h"
 #include "gpu/kernel/integrator/shadow.h"
@@ -48,18 +49,31 @@ PT_KERNEL_FN pt_receiver pt_receiver_at(const pt_job *job, const pt_path *path, 
     return receiver;
 }
 
-/* The MIS-weighted radiance of the environment and the suns, for a ray that meets nothing. */
-PT_KERNEL_FN pt_vec3 pt_path_distant_radiance(const pt_job *job, const pt_path *path,
-                                              uint32_t features) {
+/* Adds one distant light's MIS-weighted radiance to the colour, or to a shadow catcher's layer. */
+PT_KERNEL_FN void pt_path_add_distant_light(const pt_job *job, const pt_path *path, uint32_t layer,
+                                            const pt_distant_radiance *distant, uint32_t tag,
+                                            uint32_t features) {
+    pt_vec3 radiance =
+        pt_scale(distant->radiance, pt_path_distant_weight(job, path, distant, features));
+    if (layer == PT_LAYER_COLOR)
+        pt_path_add_radiance(job, path, radiance, tag, PT_LAYER_BACKGROUND, features);
+    else
+        pt_film_add(&job->film, pt_path_layer_slot(job, path, layer, features),
+                    pt_mul(radiance, path->throughput));
+}
+
+/* Adds the environment and the suns, for a ray that meets nothing. Each is a term of its own, since
+ * they may be in different light groups. */
+PT_KERNEL_FN void pt_path_add_distant(const pt_job *job, const pt_path *path, uint32_t layer,
+                                      uint32_t features) {
     const pt_kernel_scene *scene = &job->scene;
     bool from_camera = pt_path_bounces(path) == 0;
     if (from_camera &&
         (job->settings.transparent || pt_camera_is_outside_image_circle(path->origin)))
-        return pt_splat(0.0f);
+        return;
     pt_distant_radiance distant =
         pt_environment_eval(&scene->environment, path->direction, features);
-    pt_vec3 radiance =
-        pt_scale(distant.radiance, pt_path_distant_weight(job, path, &distant, features));
+    pt_path_add_distant_light(job, path, layer, &distant, scene->environment.tag, features);
     uint32_t suns = !(features & PT_FEATURE_ENVIRONMENT) ? 0
                     : from_camera                        ? scene->environment.visible_suns
                                                          : scene->sun_count;
@@ -68,11 +82,9 @@ PT_KERNEL_FN pt_vec3 pt_path_distant_radiance(const pt_job *job, const pt_path *
         pt_sun sun = PT_FETCH(&scene->suns[i]);
         if (pt_sun_contains(&sun, path->direction)) {
             distant = pt_sun_eval(&sun);
-            radiance = pt_along(radiance, distant.radiance,
-                                pt_path_distant_weight(job, path, &distant, features));
+            pt_path_add_distant_light(job, path, layer, &distant, pt_sun_tag(scene, i), features);
         }
     }
-    return radiance;
 }
 
 /* Adds the MIS-weighted emission of the surface that the path's ray has hit. */
@@ -99,7 +111,9 @@ PT_KERNEL_FN void pt_path_add_emission(const pt_job *job, const pt_path *path,
                                                              pt_negate(path->direction), features));
     }
     float weight = pt_mis_bsdf_weight(path->pdf, light_pdf, term);
-    pt_path_add_radiance(job, path, pt_scale(radiance, weight), features);
+    pt_path_add_radiance(job, path, pt_scale(radiance, weight),
+                         pt_submesh_tag(&job->scene, surface->submesh), PT_LAYER_EMISSION,
+                         features);
 }
 
 /* Where a ray that leaves the surface starts: on the far side if the ray `crosses`. */
@@ -196,7 +210,13 @@ PT_KERNEL_FN bool pt_next_event_sample(const pt_job *job, const pt_path *path,
     shadow->ray.direction =
         light.distant ? light.direction : pt_sub(light.target, shadow->ray.origin);
     shadow->ray.distance = light.distant ? PT_FAR : 1.0f - 0x1p-14f;
-    shadow->slot = pt_path_slot(job, path, features);
+    shadow->slot = pt_path_slot(job, path, light.tag, features);
+    if (pt_job_has_lobe_passes(job, features)) {
+        pt_lobe_split first = pt_path_bounces(path) ? path->lobe_split
+                                                    : pt_scattering_split(at, light.direction,
+                                                                          crosses, scattered.value);
+        shadow->lobe_split = pt_path_term_split(path, first, pt_path_bounces(path) + 1, features);
+    }
     /* With no medium stack there is no search for the transmittance, so apply the absorption of the
      * scene's one medium here. */
     if (!pt_uses_medium_stack(scene, features) && shadow->medium_stack && !light.distant)

@@ -32,11 +32,12 @@ PT_KERNEL_FN bool pt_path_shade_catcher_or_unlit(const pt_job *job, pt_path *pat
                                                  const pt_surface *surface, uint32_t features) {
     uint32_t flags = pt_material_rich_flags(surface);
     if ((flags & PT_RICH_CATCHER) && pt_path_bounces(path) == 0) {
-        pt_film_add(&job->film, pt_path_layer_slot(job, path, PT_LAYER_BACKDROP, features),
-                    pt_mul(path->throughput, pt_path_distant_radiance(job, path, features)));
+        pt_path_add_distant(job, path, PT_LAYER_BACKDROP, features);
         path->state |= PT_STATE_CAUGHT;
     } else if ((flags & PT_RICH_UNLIT) && path->pdf == 0.0f) {
-        pt_path_add_radiance(job, path, pt_material_color(surface, features), features);
+        pt_path_add_radiance(job, path, pt_material_color(surface, features),
+                             pt_submesh_tag(&job->scene, surface->submesh), PT_LAYER_EMISSION,
+                             features);
         return true;
     }
     return false;
@@ -64,6 +65,8 @@ PT_KERNEL_FN bool pt_path_scatter(const pt_job *job, pt_path *path, const pt_sca
                                   float random, uint32_t features) {
     if (pt_uses_light_tracing(&job->scene, features))
         path->camera_ratio = pt_path_next_camera_ratio(job, path, at, sample);
+    if (pt_job_has_lobe_passes(job, features) && pt_path_bounces(path) == 0)
+        path->lobe_split = pt_sample_split(at, sample);
     path->state |= sample->pdf > 0.0f ? PT_STATE_DIFFUSED : 0;
     path->origin = pt_surface_ray_origin(&at->surface, sample->crosses);
     path->direction = sample->wi;
@@ -74,8 +77,7 @@ PT_KERNEL_FN bool pt_path_scatter(const pt_job *job, pt_path *path, const pt_sca
     if (sample->crosses)
         pt_path_set_medium_stack(path, boundary->after);
     if (pt_path_is_caught(path, features) && pt_path_bounces(path) == 1)
-        pt_film_add(&job->film, pt_path_layer_slot(job, path, PT_LAYER_UNSHADOWED, features),
-                    pt_mul(path->throughput, pt_path_distant_radiance(job, path, features)));
+        pt_path_add_distant(job, path, PT_LAYER_UNSHADOWED, features);
     float importance = pt_largest(path->throughput);
     /* Throughput falls by eta squared inside a solid and rises again on leaving, which is no reason
      * for Russian roulette to end the path. 2.25 is eta squared for glass. */
@@ -126,8 +128,7 @@ PT_KERNEL_FN uint32_t pt_path_shade(const pt_job *job, pt_path *path, const pt_h
     if (!pt_path_sample_free_flight(job, path, medium, missed ? ray.distance : hit->distance, &at,
                                     features)) {
         if (missed) {
-            pt_path_add_radiance(job, path, pt_path_distant_radiance(job, path, features),
-                                 features);
+            pt_path_add_distant(job, path, PT_LAYER_COLOR, features);
             return 0;
         }
         uint32_t flags = at.surface.base.flags;
@@ -205,6 +206,7 @@ PT_KERNEL_FN bool pt_path_bounce(const pt_job *job, pt_path *path, pt_bvh_stack 
     uint32_t next = pt_path_step(job, path, stack, &hit, &shadow, features);
     *rays += next & PT_PATH_CASTS_SHADOW ? 2 : 1;
     if (next & PT_PATH_CASTS_SHADOW)
-        pt_film_add(&job->film, shadow.slot, pt_shadow_trace(job, &shadow, stack, features));
+        pt_job_add_term(job, shadow.slot, shadow.lobe_split,
+                        pt_shadow_trace(job, &shadow, stack, features), features);
     return next & PT_PATH_CONTINUES;
 }

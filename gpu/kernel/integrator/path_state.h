@@ -2,7 +2,8 @@
 #pragma once
 
 #include "gpu/kernel/camera/camera.h"
-#include "gpu/kernel/film/film.h"
+#include "gpu/kernel/film/lobes.h"
+#include "gpu/kernel/light/tags.h"
 #include "gpu/kernel/volume/medium_stack.h"
 
 /* pt_path.state holds the bounces so far, these flags, and the index of the path's sample within
@@ -31,10 +32,13 @@
  *   straight_distance  from where the path last scattered to `origin`
  *   crossings          how many surfaces the path has passed straight through, in all
  *   camera_ratio       for MIS against light tracing: see mis.h
+ *   ray_kinds          PT_RAY_* of the ray; 0 from the camera
+ *   receiver           where the path last scattered, for light linking: see visibility.h
+ *   lobe_split         of the path's first vertex, as for direct light
  *
  * A light path has its number in active_index, and its flux in throughput. Its pdf is its emission
- * density, and from its first vertex on its rivals' ratio (mis.h). `emitter` and `distant_pdf` are
- * as in pt_sampled_emission. */
+ * density, and from its first vertex on its rivals' ratio (mis.h). `emitter`, `distant_pdf` and
+ * `emitter_tag` are as in pt_sampled_emission. */
 // clang-format off
 #define PT_PATH_STATE(GROUP, FIELD)                                                                \
     GROUP(origin, 0,                                                                               \
@@ -56,6 +60,13 @@
           FIELD(uint32_t, crossings))                                                              \
     GROUP(light_tracing, PT_FEATURE_LIGHT_TRACING,                                                 \
           FIELD(float, camera_ratio))                                                              \
+    GROUP(visibility, PT_FEATURE_VISIBILITY,                                                       \
+          FIELD(uint32_t, ray_kinds)                                                               \
+          FIELD(uint32_t, receiver))                                                               \
+    GROUP(lobes, PT_FEATURE_LOBE_PASSES,                                                           \
+          FIELD(pt_lobe_split, lobe_split))                                                        \
+    GROUP(emitter_tag, PT_FEATURE_FROM_LIGHT,                                                      \
+          FIELD(uint32_t, emitter_tag))                                                            \
     GROUP(emission, PT_FEATURE_FROM_LIGHT,                                                         \
           FIELD(uint32_t, emitter)                                                                 \
           FIELD(float, distant_pdf))
@@ -133,8 +144,8 @@ PT_KERNEL_FN pt_path pt_path_start(const pt_job *job, uint32_t active_index, uin
     return path;
 }
 
-/* The path's slot in one of PT_PATH_LAYERS. Those layers come first, and a film lacks none before
- * the last that it has. */
+/* The path's slot in the layer at this place. Each of PT_PATH_LAYERS is its own place, since those
+ * come first, and a film lacks none before the last that it has. */
 PT_KERNEL_FN uint32_t pt_path_layer_slot(const pt_job *job, const pt_path *path, uint32_t layer,
                                          uint32_t features) {
     uint32_t slot = path->active_index;
@@ -151,10 +162,28 @@ PT_KERNEL_FN bool pt_path_is_caught(const pt_path *path, uint32_t features) {
     return (features & PT_FEATURE_RICH) && (path->state & PT_STATE_CAUGHT);
 }
 
-/* The slot that receives the light that the path finds. */
-PT_KERNEL_FN uint32_t pt_path_slot(const pt_job *job, const pt_path *path, uint32_t features) {
-    return pt_path_layer_slot(
-        job, path, pt_path_is_caught(path, features) ? PT_LAYER_CAUGHT : PT_LAYER_COLOR, features);
+/* The place among the film's layers of the one that receives an emitter's light. */
+PT_KERNEL_FN uint32_t pt_layer_for_tag(const pt_job *job, uint32_t tag, uint32_t features) {
+    uint32_t group = (features & PT_FEATURE_LIGHT_GROUPS) && job->film.group_count
+                         ? job->settings.film_groups[pt_tag_group(tag)]
+                         : 0;
+    return group ? pt_count_bits(job->film.layers) + group - 1 : (uint32_t)PT_LAYER_COLOR;
+}
+
+/* The slot that receives the light that the path finds of an emitter with this tag. */
+PT_KERNEL_FN uint32_t pt_path_slot(const pt_job *job, const pt_path *path, uint32_t tag,
+                                   uint32_t features) {
+    return pt_path_layer_slot(job, path,
+                              pt_path_is_caught(path, features)
+                                  ? (uint32_t)PT_LAYER_CAUGHT
+                                  : pt_layer_for_tag(job, tag, features),
+                              features);
+}
+
+/* The lobe split of light that was scattered `bounces` times, given that of the first vertex. */
+PT_KERNEL_FN pt_lobe_split pt_path_term_split(const pt_path *path, pt_lobe_split first,
+                                              uint32_t bounces, uint32_t features) {
+    return pt_path_is_caught(path, features) ? 0 : bounces > 1 ? first | PT_LOBE_INDIRECT : first;
 }
 
 /* Applies the firefly clamp to light that was scattered `bounces` times. Direct light is spared. */
@@ -165,9 +194,13 @@ PT_KERNEL_FN pt_vec3 pt_clamp_indirect(const pt_job *job, pt_vec3 radiance, uint
                : radiance;
 }
 
-/* Adds radiance that the path's ray has found to the film, times the path's throughput. */
+/* Adds radiance that the path's ray has found to the film, times the path's throughput. `tag`
+ * is the emitter's. If the camera sees the emitter, the lobe passes have it in `seen_layer`. */
 PT_KERNEL_FN void pt_path_add_radiance(const pt_job *job, const pt_path *path, pt_vec3 radiance,
-                                       uint32_t features) {
-    pt_film_add(&job->film, pt_path_slot(job, path, features),
-                pt_clamp_indirect(job, pt_mul(radiance, path->throughput), pt_path_bounces(path)));
+                                       uint32_t tag, uint32_t seen_layer, uint32_t features) {
+    uint32_t bounces = pt_path_bounces(path);
+    pt_lobe_split first = bounces ? path->lobe_split : pt_lobe_split_to(seen_layer);
+    pt_job_add_term(job, pt_path_slot(job, path, tag, features),
+                    pt_path_term_split(path, first, bounces, features),
+                    pt_clamp_indirect(job, pt_mul(radiance, path->throughput), bounces), features);
 }

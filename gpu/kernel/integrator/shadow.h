@@ -2,7 +2,7 @@
  * The alpha pass takes the transmittance of camera rays too. */
 #pragma once
 
-#include "gpu/kernel/film/film.h"
+#include "gpu/kernel/film/lobes.h"
 #include "gpu/kernel/material/material.h"
 #include "gpu/kernel/volume/medium_stack.h"
 #include "gpu/kernel/volume/volume.h"
@@ -14,6 +14,7 @@ typedef struct {
     pt_vec3 radiance;
     uint32_t slot;
     pt_medium_stack medium_stack; /* At the ray's origin. Only with PT_FEATURE_MEDIUM_STACK. */
+    pt_lobe_split lobe_split;     /* Only with PT_FEATURE_LOBE_PASSES. */
     /* Only the pilot reads these: */
     float advantage; /* For a splat, light tracing's density over that of camera paths. */
     uint32_t light_cell, light_cluster; /* The cell is set even if no ray is cast. */

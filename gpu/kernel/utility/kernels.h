@@ -3,6 +3,7 @@
 
 #include "gpu/kernel/bvh/refit.h"
 #include "gpu/kernel/film/adaptive.h"
+#include "gpu/kernel/film/cryptomatte.h"
 #include "gpu/kernel/film/denoise.h"
 #include "gpu/kernel/film/denoise_guides.h"
 #include "gpu/kernel/film/denoise_tiles.h"

@@ -18,6 +18,9 @@
     X(film_gather)                                                                                 \
     X(film_resolve)                                                                                \
     X(pass_trace)                                                                                  \
+    X(cryptomatte_trace)                                                                           \
+    X(cryptomatte_survey)                                                                          \
+    X(cryptomatte_rank)                                                                            \
     X(label_trace)                                                                                 \
     X(label_edges)                                                                                 \
     X(adaptive_check)                                                                              \
@@ -70,6 +73,7 @@ typedef struct {
     const pt_vec4 *denoised;        /* For each slot, a colour that replaces the film's; or NULL. */
     const pt_vec4 *denoised_shadow; /* Likewise, with a caught shadow's alpha in x. */
     pt_resolve_target target;
+    uint32_t has_backdrop; /* This share of the colour includes what shadow catchers show. */
 } pt_film_resolve_params;
 
 /* ---- Passes: film/passes.h ---- */
@@ -82,6 +86,30 @@ typedef struct {
     const pt_kernel_object *objects; /* Only for the passes in PT_PASSES_OF_OBJECTS. */
     pt_kernel_batch batch;
 } pt_pass_trace_params;
+
+/* ---- Cryptomatte: film/cryptomatte.h ---- */
+
+/* What the three kernels share while they work on a strip of whole rows of the region. */
+typedef struct {
+    pt_job job;          /* Its slice has the first sample, and the count to trace of each pixel. */
+    pt_rectangle strip;  /* In the whole picture. */
+    pt_rectangle margin; /* The strip and the pixels next to it. */
+    uint32_t *edges;     /* The strip's pixels that show several things, as indices in the strip. */
+    uint32_t *submeshes; /* What each sample has hit, or PT_NONE. A pixel's are consecutive. */
+    uint32_t *ranks[2];  /* The strip's pixels of the passes for objects and materials. */
+} pt_cryptomatte_strip;
+
+/* An item is a sample of a pixel of `edges`; or without those, of the margin. */
+typedef pt_cryptomatte_strip pt_cryptomatte_trace_params;
+
+/* An item is a pixel of the strip. */
+typedef struct {
+    pt_cryptomatte_strip strip;
+    uint32_t *edge_count; /* Starts zeroed. */
+} pt_cryptomatte_survey_params;
+
+/* An item is a pixel of `edges`. */
+typedef pt_cryptomatte_strip pt_cryptomatte_rank_params;
 
 /* ---- Labels: film/labels.h ---- */
 

@@ -164,8 +164,8 @@ def test_damage_is_refused_and_changes_nothing(client):
         error = client.error("checkpoint.load", upload=name)
         assert (error.kind, name in error.message) == ("bad_file", True)
         assert "films[1]" in client.error("film.merge", films=[upload(client, good), name]).message
-    newer = upload(client, sealed(good[:8] + struct.pack("<I", 2) + good[12:-32]))
-    assert "version 2" in client.error("checkpoint.load", upload=newer).message
+    newer = upload(client, sealed(good[:8] + struct.pack("<I", 3) + good[12:-32]))
+    assert "version 3" in client.error("checkpoint.load", upload=newer).message
     vast = with_header(good, settings={**settings, "width": 65500, "height": 65500})
     assert "max_pixels" in client.error("checkpoint.load", upload=upload(client, vast)).message
     assert client.call("view.get") == before
