@@ -2,6 +2,7 @@
 #include "daemon/import/importer.h"
 
 #include "daemon/import/spelling.h"
+#include "daemon/import/udim.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -53,6 +54,7 @@ typedef struct {
     pt_map exact; /* From a path to the number of its dependency. */
     pt_spellings loose;
     bool has_loose;
+    pt_buffer tile_patterns; /* const char * */
     uint32_t read_count;
 } upload_lookups;
 
@@ -65,10 +67,19 @@ static bool index_lookups(const pt_dependencies *all, upload_lookups *lookups, p
             return false;
         if (kind == PT_DEPENDS_ANY_SPELLING && !pt_spellings_add(&lookups->loose, path, err))
             return false;
+        if (kind == PT_DEPENDS_TILES)
+            pt_buffer_append(&lookups->tile_patterns, (const void *)&path, sizeof path);
         lookups->has_loose |= kind == PT_DEPENDS_ANY_SPELLING;
         lookups->read_count += kind == PT_DEPENDS_UPLOAD;
     }
-    return true;
+    return pt_buffer_check(&lookups->tile_patterns, err);
+}
+
+static bool is_sought_tile(const upload_lookups *lookups, const char *path) {
+    for (uint32_t i = 0; i < PT_ITEM_COUNT(lookups->tile_patterns, const char *); i++)
+        if (pt_udim_match(PT_ITEMS(lookups->tile_patterns, const char *)[i], path))
+            return true;
+    return false;
 }
 
 static bool uploads_match(const pt_dependencies *all, const upload_lookups *lookups,
@@ -83,6 +94,8 @@ static bool uploads_match(const pt_dependencies *all, const upload_lookups *look
                 strcmp(all->strings + item->target, upload->valuestring) != 0)
                 return false;
             still_there++;
+        } else if (is_sought_tile(lookups, upload->string)) {
+            return false;
         } else if (lookups->has_loose) {
             /* An unread upload that is another spelling of a sought path might now be chosen. */
             const char *alike = NULL;
@@ -101,5 +114,6 @@ bool pt_model_uploads_unchanged(const pt_model *model, const pt_import_policy *p
         unchanged = uploads_match(&model->dependencies, &lookups, policy->uploads, &ignored);
     pt_map_free(&lookups.exact);
     pt_spellings_free(&lookups.loose);
+    pt_buffer_free(&lookups.tile_patterns);
     return unchanged;
 }

@@ -19,6 +19,7 @@ typedef enum {
     PT_DEPENDS_ANY_SPELLING, /* A path that was sought among the uploads in any spelling. */
     PT_DEPENDS_DISK,         /* A path on disk. Its target is where its links led, or "". */
     PT_DEPENDS_RECENT_DISK,  /* The same, changed so recently that its stamp proves nothing. */
+    PT_DEPENDS_TILES,        /* A path with <UDIM>, whose tiles were sought among the uploads. */
     PT_DEPENDENCY_KIND_COUNT
 } pt_dependency_kind;
 

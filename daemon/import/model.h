@@ -1,12 +1,16 @@
 /* What an imported file holds, in the form that the child process sends and the daemon checks. */
 #pragma once
 
+#include "base/chromaticities.h"
 #include "daemon/import/dependencies.h"
 #include "protocol/json.h"
 
 #define PT_NO_INDEX UINT32_MAX
 #define PT_MAX_OBJECTS 16777215 /* In a scene: as many as there are ids. */
 #define PT_HASH_TEXT 65         /* 256 bits in hexadecimal. */
+
+/* The numbers that UDIM tiles may have. */
+enum { PT_FIRST_UDIM = 1001, PT_LAST_UDIM = 2000 };
 
 /* What a morph target adds to each vertex: three floats, or NULL. */
 typedef struct {
@@ -56,7 +60,12 @@ typedef struct {
     uint32_t width, height, depth;
     bool floats, shorts; /* Whether a channel is a float or a uint16_t; otherwise it is a byte. */
     bool premultiplied;  /* For an image of floats: its colours are multiplied by its alpha. */
-    bool has_other_profile; /* The file says that its colours are not sRGB, which is ignored. */
+    bool has_other_profile;  /* The file says that its colours are not sRGB, which is ignored. */
+    bool has_chromaticities; /* The file has these, and they are not Rec. 709's. */
+    pt_chromaticities chromaticities;
+    /* Its number as a UDIM tile, or 0. A texture's tiles are consecutive images, and the first of
+     * them has their count. */
+    uint32_t tile, tile_count;
     /* An affine map with finite entries, as 4 columns of 3. It takes the unit cube, which the
      * voxels fill, to a grid's place in space, or to the domain of a table's inputs. */
     double placement[12];

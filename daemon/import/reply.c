@@ -192,6 +192,16 @@ static void read_image(reader *r, const cJSON *json, void *item) {
     image->shorts = !image->floats && pt_json_bool(json, "shorts", false);
     image->premultiplied = image->floats && pt_json_bool(json, "premultiplied", false);
     image->has_other_profile = pt_json_bool(json, "has_other_profile", false);
+    image->has_chromaticities = pt_json_get(json, "chromaticities") != NULL;
+    for (int i = 0; i < 4 && image->has_chromaticities; i++)
+        r->valid &= pt_json_doubles(cJSON_GetArrayItem(pt_json_get(json, "chromaticities"), i),
+                                    image->chromaticities.xy[i], 2) == 2;
+    if (pt_json_get(json, "tile")) {
+        image->tile = required_below(r, json, "tile", PT_LAST_UDIM + 1);
+        r->valid &= image->tile >= PT_FIRST_UDIM && image->kind == PT_IMAGE;
+    }
+    if (pt_json_get(json, "tile_count"))
+        image->tile_count = count_below(r, json, "tile_count", PT_LAST_UDIM - PT_FIRST_UDIM + 2);
     r->valid &= image->kind == PT_IMAGE ? image->depth == 1 : image->floats;
     read_placement(r, pt_json_get(json, "placement"), image->placement);
     size_t count = (size_t)image->width * image->height * image->depth;
@@ -283,10 +293,20 @@ static void check_light_or_medium(reader *r, const pt_model *model, const cJSON 
     check_linked_nodes(r, pt_json_get(item, "exclude"));
 }
 
+static void check_tiles(reader *r, const pt_model *model) {
+    for (uint32_t first = 0; first < model->image_count; first++) {
+        uint32_t end = first + model->images[first].tile_count;
+        r->valid &= end <= model->image_count;
+        for (uint32_t i = first; r->valid && i < end; i++)
+            r->valid = model->images[i].tile || !model->images[i].texels;
+    }
+}
+
 static void check_links(reader *r, const pt_model *model) {
     const cJSON *item = NULL;
     check_nodes(r, model);
     check_materials(r, model);
+    check_tiles(r, model);
     cJSON_ArrayForEach (item, model->warnings)
         r->valid &= cJSON_IsString(item);
     cJSON_ArrayForEach (item, model->variants)

@@ -2,13 +2,15 @@
  * the names, units and meanings of the keys of a scene document. */
 #pragma once
 
+#include "daemon/scene/color_space.h"
 #include "daemon/scene/element.h"
 #include "gpu/kernel/util/texture.h"
 
 /* An image on a surface. */
 typedef struct {
-    const pt_model *file; /* NULL if the material has no such map. */
-    uint32_t image;       /* Among the file's. */
+    const pt_model *file;              /* NULL if the material has no such map. */
+    uint32_t image;                    /* Among the file's. Of UDIM tiles, the first. */
+    const pt_color_space *color_space; /* NULL if none is stated. */
     pt_texture_sampling sampling;
     bool second_uvs;
     float uv_map[2][3]; /* Rows of the affine map from the mesh's coordinates. */
@@ -37,6 +39,7 @@ typedef enum { PT_ALPHA_OPAQUE, PT_ALPHA_MASK, PT_ALPHA_BLEND } pt_alpha_mode;
     X(iridescence_thickness_minimum)                                                               \
     X(iridescence_thickness_maximum)                                                               \
     X(alpha_cutoff)                                                                                \
+    X(bump_height)                                                                                 \
     X(normal_scale)                                                                                \
     X(clearcoat_normal_scale)
 #define PT_MATERIAL_COLORS(X)                                                                      \
@@ -61,6 +64,8 @@ typedef struct {
     double attenuation_distance; /* Infinite if nothing is absorbed. */
     bool multiple_scattering, unlit, shadow_catcher, double_sided;
     bool front_only; /* For a shadow catcher: rays pass through its back. */
+    bool
+        bump_is_relative; /* `bump_height` is in sides of the texture, as it lies on the surface. */
     pt_material_map maps[PT_MAP_COUNT];
 } pt_scene_material;
 

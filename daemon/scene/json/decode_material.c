@@ -14,6 +14,18 @@ static void decode_uv_map(const cJSON *map, float uv_map[2][3]) {
     memcpy(uv_map, rows, sizeof rows);
 }
 
+/* OBJ and FBX give a bump map a strength, but no unit. Its height is taken from the size that the
+ * texture has on the surface, so that the model looks the same at any scale. */
+static void decode_bump(pt_scene_material *material, const cJSON *map) {
+    const double height_at_full_strength = 0.01;
+    material->maps[PT_MAP_BUMP].sampling.nearest = false;
+    material->bump_is_relative =
+        pt_json_get(map, "picture") && !pt_json_get(pt_entry_of(material)->json, "bump_height");
+    if (material->bump_is_relative)
+        material->bump_height = (float)(height_at_full_strength *
+                                        PT_CLAMP(pt_json_number(map, "strength", 1), -1e6, 1e6));
+}
+
 /* A texture in the document, or `false` there, goes before the one that the material's model has.
  */
 static void decode_map(const pt_editor *editor, pt_scene_material *material, int which) {
@@ -39,11 +51,16 @@ static void decode_map(const pt_editor *editor, pt_scene_material *material, int
     *map = (pt_material_map){
         .file = model,
         .image = image,
+        .color_space = pt_color_space_named(pt_json_string(json, "color_space", NULL)),
         .sampling = {.wrap = {pt_json_choice(json, "wrap_u", wraps, PT_WRAP_REPEAT),
                               pt_json_choice(json, "wrap_v", wraps, PT_WRAP_REPEAT), PT_WRAP_CLAMP},
                      .nearest = pt_json_is(json, "filter", "nearest")},
         .second_uvs = pt_json_number(json, "tex_coord", 0) != 0};
     decode_uv_map(json, map->uv_map);
+    if (model->images[image].tile_count)
+        map->sampling.wrap[0] = map->sampling.wrap[1] = PT_WRAP_CLAMP;
+    if (which == PT_MAP_BUMP)
+        decode_bump(material, json);
 }
 
 static const cJSON *value_of(const cJSON *json, const cJSON *defaults, const char *key) {

@@ -76,7 +76,8 @@ static pt_material compile_values(const pt_graph_material *row) {
                          .alpha = {.value = m->alpha,
                                    .cutoff = needs_mask ? 0 : m->alpha_cutoff,
                                    .flags = m->front_only ? PT_ALPHA_FRONT_ONLY : 0},
-                         .rich = rich_values(m)};
+                         .rich = rich_values(m),
+                         .bump = {.height = m->bump_height, .is_relative = m->bump_is_relative}};
 }
 
 typedef struct {
@@ -86,10 +87,13 @@ typedef struct {
 
 static bool measure_opacity(void *resource, const void *params, pt_error *err) {
     (void)err;
-    const pt_image_data *picture = params;
+    const pt_texture_source *texture = params;
     bool opaque = true;
-    for (size_t i = 3; opaque && i < (size_t)4 * picture->width * picture->height; i += 4)
-        opaque = !(pt_image_channel(picture, i) < 1);
+    for (uint32_t k = 0; k < pt_texture_image_count(texture); k++) {
+        const pt_image_data *image = &texture->picture[k];
+        for (size_t i = 3; opaque && i < (size_t)4 * image->width * image->height; i += 4)
+            opaque = !(pt_image_channel(image, i) < 1);
+    }
     ((opacity *)resource)->is_opaque = opaque;
     return true;
 }
@@ -100,11 +104,10 @@ static bool choose_alpha_channel(pt_resource *user, const pt_texture_source *tex
     pt_digester digester;
     pt_digester_begin(&digester, "opacity");
     pt_digester_add_texture(&digester, texture);
-    const opacity *found = pt_resource_obtain(user, &digester,
-                                              (pt_resource_maker){.size = sizeof *found,
-                                                                  .make = measure_opacity,
-                                                                  .params = texture->picture},
-                                              err);
+    const opacity *found = pt_resource_obtain(
+        user, &digester,
+        (pt_resource_maker){.size = sizeof *found, .make = measure_opacity, .params = texture},
+        err);
     material->alpha.flags |= found && found->is_opaque ? PT_ALPHA_IN_GREEN : 0;
     return found != NULL;
 }
@@ -115,9 +118,19 @@ static bool compile_map(pt_resource *user, const pt_scene_material *given, int w
     if (!map->file)
         return true;
     pt_texture_source texture = pt_texture_of_map(given, which);
-    material->base.flags |= 1u << which | (map->second_uvs ? PT_MATERIAL_SECOND_UVS : 0) |
-                            (map->second_uvs || which > PT_MAP_EMISSIVE ? PT_MATERIAL_RICH : 0);
+    bool has_tiles = texture.picture->tile_count > 0;
+    uint32_t flags = 1u << PT_MIN(which, PT_FIRST_RARE_MAP) |
+                     (map->second_uvs ? PT_MATERIAL_SECOND_UVS : 0) |
+                     (has_tiles ? PT_MATERIAL_TILES : 0);
+    bool is_rich = which > PT_MAP_EMISSIVE || (flags & PT_MATERIAL_RICH_FLAGS);
+    material->base.flags |= flags | (is_rich ? PT_MATERIAL_RICH : 0);
     material->more.second_uvs |= (uint32_t)map->second_uvs << which;
+    material->map_bits.in_use |= 1u << which;
+    material->map_bits.tiled |= (uint32_t)has_tiles << which;
+    if (which == PT_MAP_BUMP) {
+        material->bump.texel_u = 1 / (float)texture.data.width;
+        material->bump.texel_v = 1 / (float)texture.data.height;
+    }
     if (which == PT_MAP_ALPHA && !choose_alpha_channel(user, &texture, material, err))
         return false;
     memcpy(material->maps[which].uv_map, map->uv_map, sizeof map->uv_map);
@@ -186,12 +199,12 @@ static uint32_t features_of(const pt_material *m) {
     if (flags & PT_MATERIAL_RICH)
         features |= PT_FEATURE_MATERIALS | PT_FEATURE_RICH;
     if (flags & (PT_MATERIAL_MASK | PT_MATERIAL_BLEND))
-        features |=
-            PT_FEATURE_MATERIALS | PT_FEATURE_ALPHA |
-            ((flags & 1u << PT_MAP_ALPHA) || (m->more.second_uvs & 1u << PT_MAP_BASE_COLOR) ||
-                     (m->alpha.flags & PT_ALPHA_FRONT_ONLY)
-                 ? PT_FEATURE_RICH_ALPHA
-                 : 0);
+        features |= PT_FEATURE_MATERIALS | PT_FEATURE_ALPHA |
+                    ((flags & 1u << PT_MAP_ALPHA) ||
+                             ((m->more.second_uvs | m->map_bits.tiled) & 1u << PT_MAP_BASE_COLOR) ||
+                             (m->alpha.flags & PT_ALPHA_FRONT_ONLY)
+                         ? PT_FEATURE_RICH_ALPHA
+                         : 0);
     return flags & PT_MATERIAL_PASS_THROUGH ? features | PT_FEATURE_MEDIUM_STACK : features;
 }
 

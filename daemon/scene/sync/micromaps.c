@@ -36,8 +36,14 @@ typedef struct {
 static bool make_table(void *resource, const void *params, pt_error *err) {
     table_resource *made = resource;
     const table_params *p = params;
-    return pt_opacity_table_make(&made->table, &p->texture.data, p->rule, &made->resource.host,
-                                 err);
+    pt_texture_source texture = p->texture;
+    pt_arena scratch = {0};
+    /* A colour space changes green, and leaves alpha alone. */
+    bool done =
+        (!p->rule.in_green || pt_texture_convert(&texture, &scratch, err)) &&
+        pt_opacity_table_make(&made->table, &texture.data, p->rule, &made->resource.host, err);
+    pt_arena_free(&scratch);
+    return done;
 }
 
 static const table_resource *obtain_table(const binder *b, const pt_scene_material *material,
@@ -61,6 +67,7 @@ static bool find_alpha_source(const binder *b, uint32_t number, pt_error *err) {
     source->is_known = true;
     int map = m->base.flags & 1u << PT_MAP_ALPHA ? PT_MAP_ALPHA : PT_MAP_BASE_COLOR;
     if (!(m->base.flags & 1u << map) || (m->more.second_uvs & 1u << map) ||
+        (m->map_bits.tiled & (1u << PT_MAP_BASE_COLOR | 1u << PT_MAP_ALPHA)) ||
         (m->alpha.flags & PT_ALPHA_FRONT_ONLY) || !(m->alpha.value > 0))
         return true;
     if (map == PT_MAP_ALPHA && (m->base.flags & 1u << PT_MAP_BASE_COLOR)) {

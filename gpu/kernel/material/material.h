@@ -14,7 +14,10 @@ typedef struct {
 } pt_scattering;
 
 PT_KERNEL_FN bool pt_material_has_map(const pt_surface *surface, int map) {
-    return surface->base.flags >> map & 1u;
+    if (map < PT_FIRST_RARE_MAP)
+        return surface->base.flags >> map & 1u;
+    return (surface->base.flags & PT_MATERIAL_RARE_MAPS) &&
+           (PT_FETCH_WORD(&surface->material->map_bits.in_use) >> map & 1u);
 }
 
 /* The texel of a map at the surface; all ones if the material has no such map. */
@@ -154,12 +157,13 @@ PT_KERNEL_FN void pt_scattering_setup(const pt_shading_tables *tables, pt_scatte
     at->bsdf = pt_bsdf_layered(tables, &in, at->wo);
 }
 
-/* A normal map sends some reflections into the surface. Those directions are mirrored out again, so
- * that no light is lost, and each direction can then be sampled in two ways. The mirror is the
- * plane of the smooth normal, since the faces' own planes would show as facets. */
+/* A normal or bump map sends some reflections into the surface. Those directions are mirrored out
+ * again, so that no light is lost, and each direction can then be sampled in two ways. The mirror
+ * is the plane of the smooth normal, since the faces' own planes would show as facets. */
 PT_KERNEL_FN bool pt_scattering_mirrors_directions(const pt_scattering *at) {
     return at->surface.base.flags & PT_MATERIAL_RICH &&
-           at->surface.base.flags & (1u << PT_MAP_NORMAL | 1u << PT_MAP_COAT_NORMAL);
+           at->surface.base.flags &
+               (1u << PT_MAP_NORMAL | 1u << PT_MAP_COAT_NORMAL | 1u << PT_MAP_BUMP);
 }
 
 PT_KERNEL_FN pt_vec3 pt_scattering_mirror(const pt_scattering *at, pt_vec3 direction) {

@@ -7,9 +7,18 @@
 typedef uint64_t pt_texture_handle;
 
 typedef struct PT_ALIGNED {
-    pt_texture_handle handle;
+    pt_texture_handle handle; /* For UDIM tiles, the address of a table of pt_texture_tile. */
     float uv_map[2][3]; /* The rows of the affine transform from the mesh's UVs to the texture's. */
 } pt_texture_use;
+
+/* A table of UDIM tiles has an entry for each, row by row, and then one for all that lies outside.
+ * That last entry also fills the gaps. */
+enum { PT_TILE_COLUMNS = 10, PT_TILE_ROWS = 100, PT_TILE_COUNT = PT_TILE_COLUMNS * PT_TILE_ROWS };
+
+typedef struct PT_ALIGNED {
+    pt_texture_handle handle;
+    float texel_u, texel_v; /* 1 over the width and the height. */
+} pt_texture_tile;
 
 /* A material's maps: constant, name in a document, and whether it holds sRGB colours. */
 #define PT_MAPS(X)                                                                                 \
@@ -31,6 +40,7 @@ typedef struct PT_ALIGNED {
     X(COAT_NORMAL, clearcoat_normal, false)                                                        \
     X(SHEEN_COLOR, sheen_color, true)                                                              \
     X(SHEEN_ROUGHNESS, sheen_roughness, false)                                                     \
+    X(BUMP, bump, false)                                                                           \
     X(ANISOTROPY, anisotropy, false)                                                               \
     X(THIN_FILM, iridescence, false)                                                               \
     X(THIN_FILM_THICKNESS, iridescence_thickness, false)
@@ -41,7 +51,11 @@ enum { PT_MAPS(PT_MAP_CONSTANT) PT_MAP_COUNT };
 
 /* pt_material.base.flags */
 enum {
-    PT_MATERIAL_MAPS = (1 << PT_MAP_COUNT) - 1, /* Bit i: maps[i] is in use. */
+    /* Bit i says that maps[i] is in use, for the maps before this one. The rest share one bit. */
+    PT_FIRST_RARE_MAP = PT_MAP_ANISOTROPY,
+    PT_MATERIAL_RARE_MAPS = 1 << PT_FIRST_RARE_MAP,
+    PT_MATERIAL_MAPS = 2 * PT_MATERIAL_RARE_MAPS - 1,
+    PT_MATERIAL_TILES = 1 << 20, /* A map has UDIM tiles. */
     PT_MATERIAL_LAMBERT = 1 << 21,
     PT_MATERIAL_EMITS = 1 << 22,
     PT_MATERIAL_DOUBLE_SIDED = 1 << 23,
@@ -53,6 +67,9 @@ enum {
     PT_MATERIAL_SINGLE_SCATTERING = 1 << 28,
     PT_MATERIAL_RICH = 1 << 29, /* The material needs `rich`, or a map after the emissive map. */
     PT_MATERIAL_SECOND_UVS = 1 << 30,
+    /* Only a rich material has these, so a kernel for the others clears them to drop their code. */
+    PT_MATERIAL_RICH_FLAGS = PT_MATERIAL_RICH | PT_MATERIAL_SECOND_UVS | PT_MATERIAL_TILES |
+                             1 << PT_MAP_NORMAL | 1 << PT_MAP_BUMP,
 };
 
 /* The material transmits, or bounds a solid. An enum cannot hold this bit. */
@@ -119,6 +136,15 @@ typedef struct PT_ALIGNED {
     } alpha;
     pt_texture_use maps[PT_MAP_COUNT];
     pt_rich_material rich;
+    struct PT_ALIGNED {
+        uint32_t in_use, tiled; /* Bit i is about maps[i]. */
+        uint32_t unused[2];
+    } map_bits;
+    struct PT_ALIGNED {
+        float height;
+        uint32_t is_relative;   /* The height is in sides of the texture, and not in scene units. */
+        float texel_u, texel_v; /* As in pt_texture_tile, for a bump map without tiles. */
+    } bump;
 } pt_material;
 
 /* The homogeneous medium that fills a solid. */
@@ -139,8 +165,10 @@ typedef struct {
     pt_texture_handle microfacets, glass, anisotropic, spectrum;
 } pt_shading_tables;
 
-static_assert(PT_MATERIAL_MAPS < PT_MATERIAL_LAMBERT, "the flags start after the maps' bits");
+static_assert(PT_MATERIAL_MAPS < PT_MATERIAL_TILES, "the flags start after the maps' bits");
+static_assert(PT_MAP_COUNT <= 32, "a word has a bit for each map");
+PT_PIN(pt_texture_tile, 16, texel_u, 8);
 PT_PIN(pt_texture_use, 32, uv_map, 8);
 PT_PIN(pt_rich_material, 96, thin_film, 64);
-PT_PIN(pt_material, 848, maps, 80);
+PT_PIN(pt_material, 912, maps, 80);
 PT_PIN(pt_medium_coefficients, 48, dispersion, 32);
