@@ -52,7 +52,8 @@ static void trace(const pt_scene *scene, const pt_pose *pose, const pt_settings 
     pt_film *film = pt_film_create(fuzz_device, &shape, &err);
     pt_slice all = {0, settings->width * settings->height, 0, settings->spp};
     REQUIRE_OK(film && pt_film_render(film, kernel, &for_kernel, all, &rays, &err), err);
-    for (pt_pass pass = 0; pass < PT_PASS_COUNT; pass++) {
+    /* The later passes need a denoiser, more room than `values` has, or a light group. */
+    for (pt_pass pass = 0; pass < PT_PASS_DENOISED; pass++) {
         if (pass != PT_PASS_COLOR && !(settings->passes >> pass & 1))
             continue;
         pt_resolve_params how = {.pass = pass,
@@ -90,7 +91,7 @@ void fuzz_render(const pt_scene *scene, uint64_t choice, pt_buffer *pixels) {
     settings.timed = fuzz_random(&choice, 4) > 0;
     settings.time = (double)fuzz_random(&choice, 12) / 4 - 0.5;
     settings.shutter = (double)fuzz_random(&choice, 2) / 4;
-    settings.passes = fuzz_random(&choice, 4) ? 0 : (1 << PT_PASS_COUNT) - 1;
+    settings.passes = fuzz_random(&choice, 4) ? 0 : (1 << PT_PASS_DENOISED) - 1;
     pt_timing timing = pt_settings_timing(&settings);
     bool moves = pt_scene_moves(scene, &timing);
     pt_shot shot;
