@@ -123,6 +123,16 @@ static uint32_t key_before(const pt_curve *curve, double time) {
     return key;
 }
 
+/* Whether the curve has the value of this key at the time. */
+static bool stands_still(const pt_curve *curve, uint32_t key, double time) {
+    return curve->interpolation == PT_STEP || curve->kind == PT_CURVE_FLAG ||
+           key + 1 == curve->count || time <= curve->times[key];
+}
+
+static double blend_numbers(const pt_curve *curve, double from, double to, double t) {
+    return PT_CLAMP(from + t * (to - from), curve->minimum, curve->maximum);
+}
+
 void pt_curve_evaluate(const pt_curve *curve, pt_playback playback, double time, double *value) {
     double period = curve->animation == PT_NO_INDEX ? 0 : playback[curve->animation];
     if (period > 0)
@@ -131,8 +141,7 @@ void pt_curve_evaluate(const pt_curve *curve, pt_playback playback, double time,
     bool cubic = curve->interpolation == PT_CUBIC;
     size_t width = curve->width, stride = cubic ? 3 * width : width;
     const double *from = curve->values + key * stride + (cubic ? width : 0), *to = from + stride;
-    if (curve->interpolation == PT_STEP || curve->kind == PT_CURVE_FLAG ||
-        key + 1 == curve->count || time <= curve->times[key] ||
+    if (stands_still(curve, key, time) ||
         (!cubic && memcmp((const void *)from, (const void *)to, width * sizeof *from) == 0)) {
         memcpy(value, from, width * sizeof *value);
         return;
@@ -146,22 +155,16 @@ void pt_curve_evaluate(const pt_curve *curve, pt_playback playback, double time,
         blend_matrices(curve, from, to, t, value);
     else
         for (size_t i = 0; i < width; i++)
-            value[i] = PT_CLAMP(from[i] + t * (to[i] - from[i]), curve->minimum, curve->maximum);
+            value[i] = blend_numbers(curve, from[i], to[i], t);
 }
 
 double pt_curve_component(const pt_curve *curve, double time, uint32_t component) {
     uint32_t key = key_before(curve, time);
-    pt_curve part = *curve;
-    part.count = PT_MIN(curve->count - key, 2);
-    part.width = 1;
-    part.kind = curve->kind == PT_CURVE_FLAG ? PT_CURVE_FLAG : PT_CURVE_NUMBERS;
-    part.times += key;
-    double ends[2] = {0}, value = 0;
-    for (size_t i = 0; i < part.count; i++)
-        ends[i] = curve->values[(key + i) * curve->width + component];
-    part.values = ends;
-    pt_curve_evaluate(&part, NULL, time, &value);
-    return value;
+    const double *from = curve->values + (size_t)key * curve->width + component;
+    if (stands_still(curve, key, time))
+        return *from;
+    double t = (time - curve->times[key]) / (curve->times[key + 1] - curve->times[key]);
+    return blend_numbers(curve, *from, from[curve->width], t);
 }
 
 pt_point pt_keyframes_point(const pt_keyframes *keyframes, pt_playback playback, const char *key,
