@@ -1,10 +1,18 @@
 // Makes a scene of the files that the user dropped or chose.
 
+import { freeKey } from "./document.js";
+import { namedFiles } from "./editing.js";
+import { placeInView, selectNew } from "./entries.js";
 import { baseName } from "./format.js";
+import { replacing } from "./patch.js";
 import { emit, state } from "./state.js";
-import { editWithFiles, loadScene } from "./scene.js";
+import { editWithFile, loadScene } from "./scene.js";
+import { readZip } from "./zip.js";
 
-const MODEL = /\.(glb|gltf|obj|ply|stl|fbx|dae)$/i;
+const MODEL = /\.(glb|gltf|obj|ply|stl|fbx|dae|usd[acz]?)$/i;
+const USD = /\.usd[acz]?$/i;
+const GRID = /\.n?vdb$/i;
+const ARCHIVE = /\.zip$/i;
 const ENVIRONMENT = /\.(hdr|exr)$/i;
 const HIDDEN = /(^|\/)(\.|__MACOSX\/)/;
 const MAX_SNIFFED_BYTES = 64 << 20;
@@ -14,8 +22,11 @@ const MIRROR_BALL = {
   objects: { ball: { sphere: { radius: 1 }, material: "chrome" } },
 };
 
-/** A model goes in the studio unless it lights itself. A scene document is shown as it was written. */
-const paramsFor = (path) => (MODEL.test(path) ? { path, studio: "auto" } : { path });
+/** A model goes in the studio unless it lights itself, and a grid under the sky. A document is shown as it was written. */
+function paramsFor(path) {
+  if (GRID.test(path)) return { document: { media: { grid: { file: path } }, environment: { sky: {} } } };
+  return MODEL.test(path) ? { path, studio: "auto" } : { path };
+}
 
 const depthOf = (path) => path.split("/").length;
 
@@ -55,38 +66,69 @@ async function documentIn(path, file) {
 }
 
 function openEnvironment(path, files) {
-  const environment = { file: path };
-  if (!state.scene) {
-    return loadScene(baseName(path), { params: { document: { ...MIRROR_BALL, environment } }, files });
-  }
-  // A patch merges, so the keys of the present environment have to be removed by name.
-  const present = typeof state.document.environment === "object" ? Object.keys(state.document.environment) : [];
-  const cleared = Object.fromEntries(present.map((key) => [key, null]));
-  return editWithFiles(baseName(path), { environment: { ...cleared, ...environment } }, files);
+  if (state.scene) return editWithFile(path, files, (file) => ({ environment: replacing(state.document.environment, { file }) }));
+  return loadScene(baseName(path), { params: { document: { ...MIRROR_BALL, environment: { file: path } } }, files });
 }
 
-/** `choose(paths)` resolves to one of several models, or to null. */
-export async function openFiles(given, choose) {
-  const visible = [...given].filter(([path]) => !HIDDEN.test(path));
+/** The files less the hidden ones, with an archive that comes alone unpacked, and the shallowest first. */
+async function sorted(given) {
+  const [[name, file] = []] = given;
+  const files = given.size === 1 && ARCHIVE.test(name) ? await readZip(file) : given;
+  const visible = [...files].filter(([path]) => !HIDDEN.test(path));
+  return new Map(visible.sort(([a], [b]) => depthOf(a) - depthOf(b) || a.localeCompare(b)));
+}
+
+/** A USD stage has many layers. Its root is the only one at the top, or the one named as its folder. */
+function mainOf(candidates, choose) {
+  if (candidates.length === 1) return candidates[0];
+  const top = candidates.filter((path) => depthOf(path) === depthOf(candidates[0]));
+  const root = top.length === 1 ? top[0] : top.find((path) => /(^|\/)([^/]+)\/\2\.\w+$/.test(path));
+  return root && USD.test(root) ? root : choose(candidates);
+}
+
+function reportNoModel() {
+  const detail = "Give a glTF, GLB, USD, OBJ, PLY, STL, FBX or DAE model, a VDB grid or a JSON scene, with the files that it uses.";
+  emit("notice", { title: "There is no model in those files", detail, error: true });
+}
+
+/** Adds a model or a grid to the open scene. `given` is null for a `path` on the node. */
+export async function addPath(path, given = null) {
+  const name = baseName(path).replace(/\.\w+$/, "") || "model";
+  if (GRID.test(path)) return editWithFile(path, given, (file) => ({ media: { [freeKey("media", name)]: { file } } }));
+  const key = freeKey("objects", name);
+  const { translation } = await placeInView();
+  await editWithFile(path, given, (file) => ({ objects: { [key]: { file, translation } } }));
+  selectNew("objects", key);
+}
+
+/** As `openFiles`, but into the open scene. */
+export async function addFiles(dropped, { choose }) {
+  const given = await sorted(dropped);
+  const candidates = [...given.keys()].filter((path) => MODEL.test(path) || GRID.test(path));
+  if (!candidates.length) return reportNoModel();
+  const main = await mainOf(candidates, choose);
+  if (main) await addPath(main, given);
+}
+
+/** `choose(paths)` resolves to one of several models, or to null; `mayOpen(name)` to whether to go on. */
+export async function openFiles(dropped, { choose, mayOpen }) {
+  const given = await sorted(dropped);
   const documents = new Map();
-  for (const [path, file] of visible) {
+  for (const [path, file] of given) {
     const document = await documentIn(path, file);
     if (document) documents.set(path, document);
   }
-  const paths = visible.map(([path]) => path).sort((a, b) => depthOf(a) - depthOf(b) || a.localeCompare(b));
+  const paths = [...given.keys()];
   const having = (pattern) => paths.filter((path) => pattern.test(path));
   const only = (kept) => new Map(kept.map((path) => [path, given.get(path)]));
   const [sky] = having(ENVIRONMENT);
 
   // With nothing better, a JSON file goes to the daemon, which says what is wrong with it.
-  const candidates = [[...documents.keys()], having(MODEL), sky ? [] : having(/\.json$/i)].find((list) => list.length);
+  const candidates = [[...documents.keys()], having(MODEL), having(GRID), sky ? [] : having(/\.json$/i)].find((list) => list.length);
   if (!candidates && sky) return openEnvironment(sky, only([sky]));
-  if (!candidates) {
-    const detail = "Give a glTF, GLB, OBJ, PLY, STL, FBX or DAE model, or a JSON scene, along with the files that it uses.";
-    return emit("notice", { title: "There is no model in those files", detail, error: true });
-  }
-  const main = candidates.length === 1 ? candidates[0] : await choose(candidates);
-  if (!main) return;
+  if (!candidates) return reportNoModel();
+  const main = await mainOf(candidates, choose);
+  if (!main || !(await mayOpen(baseName(main)))) return;
 
   const source = { params: paramsFor(main), files: only(paths) };
   // An HDR or EXR that lies deeper in the folder than the model is more likely a texture.
@@ -94,12 +136,14 @@ export async function openFiles(given, choose) {
     if (MODEL.test(main)) {
       const document = { objects: { model: { file: main, prefix: "" } }, environment: { file: sky } };
       source.params = { document, studio: true };
-    } else if (!documents.get(main).environment) {
-      source.edits = { environment: { file: sky } };
+    } else if (!documents.get(main)?.environment && !namedFiles(documents.get(main) ?? {}).has(sky)) {
+      source.edits = { environment: { sky: null, file: sky } };
       source.editFiles = only([sky]);
     }
   }
   return loadScene(baseName(main), source);
 }
 
-export const openPath = (path) => loadScene(baseName(path), { params: paramsFor(path) });
+export async function openPath(path, { mayOpen }) {
+  if (await mayOpen(baseName(path))) await loadScene(baseName(path), { params: paramsFor(path) });
+}

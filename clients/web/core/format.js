@@ -23,3 +23,6 @@ export function formatSeconds(seconds) {
 }
 
 export const baseName = (path) => path.split("/").findLast(Boolean) ?? path;
+
+/** "diffuse_direct" becomes "Diffuse direct". */
+export const labelOfKey = (key) => key[0].toUpperCase() + key.slice(1).replaceAll("_", " ");

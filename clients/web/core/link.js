@@ -1,7 +1,8 @@
 // Keeps the page connected and authenticated.
 //
-// A connection's requests run in order, so there are two: `live` for the camera and the frames,
-// which must never wait, and `work` for edits and documents. Long tasks `connect` their own.
+// A connection's requests run in order, so there are three: `live` for the camera and the frames,
+// which must never wait, `work` for edits and documents, and `inspect` for outlines, probes and
+// thumbnails. Long tasks `connect` their own.
 
 import { Connection, Failure } from "./connection.js";
 import { recall, remember } from "./memory.js";
@@ -16,7 +17,7 @@ const offline = {
   close() {},
 };
 
-export const link = { live: offline, work: offline };
+export const link = { live: offline, work: offline, inspect: offline };
 
 let token = recall("token");
 let wake = () => {};
@@ -62,7 +63,7 @@ async function stayConnected(onframe) {
   let watchdog;
   try {
     const lost = [];
-    for (const role of ["live", "work"]) {
+    for (const role of Object.keys(link)) {
       link[role] = await connect();
       lost.push(new Promise((resolve) => (link[role].onclose = resolve)));
     }
@@ -73,9 +74,10 @@ async function stayConnected(onframe) {
     await Promise.race(lost);
   } finally {
     clearInterval(watchdog);
-    link.live.close();
-    link.work.close();
-    link.live = link.work = offline;
+    for (const role of Object.keys(link)) {
+      link[role].close();
+      link[role] = offline;
+    }
   }
 }
 

@@ -1,21 +1,15 @@
 // Camera moves. Each takes a camera and gives the keys that change.
 // They are worked out here, not by `camera.move`, so that only the newest pose need be sent.
 
-const DEGREE = Math.PI / 180;
+import { DEGREE, along, clamp, cross, dot, length, scaled, unit } from "./vector.js";
+
 const HIGHEST = 89.5 * DEGREE;
 
-const scaled = (a, s) => a.map((x) => x * s);
-const along = (a, b, s) => a.map((x, i) => x + b[i] * s);
-const dot = (a, b) => a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
-const cross = (a, b) => [a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]];
-const length = (a) => Math.hypot(...a);
-const unit = (a) => scaled(a, 1 / length(a));
-
-export const clamp = (x, low, high) => Math.min(Math.max(x, low), high);
 export const distanceOf = ({ position, target }) => length(along(target, position, -1));
 export const diagonalOf = ({ min, max }) => length(along(max, min, -1)) || 1;
+export const heightAtTarget = (camera) => 2 * distanceOf(camera) * Math.tan((camera.fov * DEGREE) / 2);
 
-function axesOf(camera) {
+export function axesOf(camera) {
   const forward = unit(along(camera.target, camera.position, -1));
   let right = cross(forward, unit(camera.up));
   if (length(right) < 1e-9) {
@@ -42,8 +36,8 @@ export function orbit(camera, rightwards, upwards) {
 
 /** Pans by distances in picture heights, measured at the target. */
 export function pan(camera, rightwards, upwards) {
-  const { right, up, distance } = axesOf(camera);
-  const height = 2 * distance * Math.tan((camera.fov * DEGREE) / 2);
+  const { right, up } = axesOf(camera);
+  const height = heightAtTarget(camera);
   const shift = along(scaled(right, rightwards * height), up, upwards * height);
   return { up: camera.up, position: along(camera.position, shift, 1), target: along(camera.target, shift, 1) };
 }

@@ -1,12 +1,16 @@
-// The open scene: loading, switching, editing, and getting it back after a restart of the daemon.
+// The open scene: loading, switching, and getting it back after a restart of the daemon.
 
-import { formatSeconds } from "./format.js";
+import {
+  adoptOthersEdits, currentActivity, describe, editsSettled, forgetEdits, hasUnsavedEdits, isSendingEdits,
+  namedFiles, noteActivity, recordOf, restructure,
+} from "./editing.js";
+import { baseName, formatSeconds } from "./format.js";
 import { link } from "./link.js";
 import { recall, remember } from "./memory.js";
-import { Coalescer, applyPatch, joinPatches, own } from "./patch.js";
+import { difference, own } from "./patch.js";
 import { emit, on, report, state, update } from "./state.js";
 import { runTask } from "./task.js";
-import { upload } from "./upload.js";
+import { sendAll, upload } from "./upload.js";
 import { closeView, forgetCamera, openView, setSettings } from "./view.js";
 
 const TTL_SECONDS = 3600; // How long a scene that this page loads stays once nothing uses it.
@@ -14,52 +18,11 @@ const POLL_MS = 2000;
 const STAGES = { reading: "Reading the files", building: "Building the scene" };
 
 let wanted = recall("scene"); // The scene to show whenever the daemon has it.
-let activity = 0; // Rises with each switch and edit, so that an answer from before it is ignored.
 let opening = 0;
 const sources = new Map(); // How to load each of this page's scenes again: {params, files, edits, editFiles}.
 
-const edits = new Coalescer(async (patch) => {
-  const name = state.scene?.scene;
-  if (!name) return;
-  try {
-    const scene = await link.work.call("scene.edit", { scene: name, patch });
-    const source = sources.get(name);
-    if (source) source.edits = joinPatches(source.edits, patch);
-    if (name === state.scene?.scene) update({ scene });
-  } catch (error) {
-    report("The edit was refused", error);
-    edits.waiting = null;
-    await refresh().catch(() => {});
-  }
-});
-
-/** The patch shows at once in `state.document`, and is undone if the daemon refuses it. */
-export function edit(patch) {
-  activity++;
-  applyPatch(state.document, patch);
-  edits.push(patch);
-  emit("edit", patch);
-}
-
-async function describe(name) {
-  const [scene, { document }] = await Promise.all([
-    link.work.call("scene.edit", { scene: name, patch: {} }),
-    link.work.call("scene.get", { scene: name }),
-  ]);
-  return { scene, document };
-}
-
-function survivingSelection({ objects, materials }) {
-  const { object = null, material = null } = state.selection ?? {};
-  const gone = (object !== null && !own(objects, object)) || (material !== null && !own(materials, material));
-  return gone ? null : state.selection;
-}
-
-async function refresh() {
-  const before = activity;
-  const { scene, document } = await describe(state.scene.scene);
-  if (before === activity) update({ scene, document, selection: survivingSelection(document) });
-}
+/** photonctl and photond-cluster name the scenes of their jobs so. An edit of one would fail its job. */
+export const belongsToJob = (name) => /^photon(ctl|d)-[0-9a-f]{16,}$/.test(name);
 
 function want(name) {
   wanted = name;
@@ -67,7 +30,7 @@ function want(name) {
 }
 
 function close() {
-  activity++;
+  noteActivity();
   closeView();
   update({ scene: null, document: null, selection: null, camera: null, frame: null });
 }
@@ -76,16 +39,16 @@ function close() {
 export async function openScene(name, warnings = null) {
   opening++;
   try {
-    await edits.settled();
-    const mine = ++activity;
-    const { scene, document } = await describe(name);
-    if (mine !== activity && name !== state.scene?.scene) return;
-    if (warnings) scene.warnings = warnings;
+    await editsSettled();
+    const mine = noteActivity();
+    const description = await describe(name);
+    if (mine !== currentActivity() && name !== state.scene?.scene) return;
+    if (warnings) description.scene.warnings = warnings;
     const same = name === state.scene?.scene;
     want(name);
     closeView();
-    if (!scene.duration) setSettings({ time: null });
-    update({ scene, document, selection: same ? survivingSelection(document) : null });
+    if (!description.scene.duration) setSettings({ time: null });
+    adoptOthersEdits(description);
     if (!same) update({ camera: null, frame: null });
     await openView();
   } catch (error) {
@@ -109,29 +72,52 @@ async function uploadSource({ params, files: given }, task) {
   return { path, files };
 }
 
-/** An edit of the open scene that names files of the Map `given`. */
-export async function editWithFiles(title, patch, given) {
-  const name = state.scene.scene;
-  await runTask(`Opening ${title}`, `${title} could not be opened`, async (task) => {
-    await edits.settled();
-    const params = await uploadFor("patch", patch, given, task);
+/** A folder for new files in which none takes the place of one that the scene has, or had before an undo. */
+function freeFolder(paths) {
+  const { brought, added } = recordOf();
+  const named = namedFiles(state.document);
+  const isTaken = (path) => named.has(path) || own(brought, path) || [...added.values()].some(({ files }) => files.has(path));
+  let folder = "";
+  for (let n = 2; paths.some((path) => isTaken(folder + path)); n++) folder = `${n}/`;
+  return folder;
+}
+
+/**
+ * An edit of the open scene that brings in the file `path`. `patchFor(path)` makes the patch, with the path that
+ * the scene is to know it by. `given` is a Map of paths to Files, or null for a file on the node.
+ */
+export function editWithFile(path, given, patchFor) {
+  const title = baseName(path);
+  return runTask(`Opening ${title}`, `${title} could not be opened`, async (task) => {
+    const folder = given ? freeFolder([...given.keys()]) : "";
+    const files = given && new Map([...given].map(([name, file]) => [folder + name, file]));
+    const { patch, files: hashes } = await uploadFor("patch", patchFor(folder + path), files, task);
+    if (given) recordOf().added.set([...namedFiles(patch)][0], { files, hashes });
     task.progress(STAGES.reading);
-    await task.connection.call("scene.edit", { scene: name, ...params });
-    const source = sources.get(name);
-    if (source) {
-      source.edits = joinPatches(source.edits, patch);
-      source.editFiles = new Map([...(source.editFiles ?? []), ...given]);
-    }
-    await openScene(name);
+    await restructure(`opening ${title}`, patch, task.connection);
   });
+}
+
+/** Gives a scene that was loaded again the document that the page last saw. */
+async function repeatEdits(name, task) {
+  const { document, added } = recordOf(name);
+  const patch = difference((await describe(name, task.connection)).document, document);
+  const files = {};
+  for (const { files: given, hashes } of added.values()) {
+    // All are sent, since an undo may want a file that the document does not name now.
+    await sendAll(new Map([...given].filter(([path]) => own(hashes, path))), task);
+    Object.assign(files, hashes);
+  }
+  if (patch) await task.connection.call("scene.edit", { scene: name, patch, files });
 }
 
 /**
  * Loads `source` as the scene `name`, and opens it. `source.params` has the `path` or `document` of
  * `scene.load` and perhaps `studio`, and `source.edits` is a patch to apply afterwards. `source.files` and
- * `source.editFiles` are Maps of paths to the Files that those two may name.
+ * `source.editFiles` are Maps of paths to the Files that those two may name. If `restoring`, the
+ * scene gets the page's edits and camera back.
  */
-export async function loadScene(name, source, { keepCamera = false } = {}) {
+export async function loadScene(name, source, { restoring = false } = {}) {
   const loaded = await runTask(`Opening ${name}`, `${name} could not be opened`, async (task) => {
     const params = { scene: name, ttl: TTL_SECONDS, progress: true, ...source.params };
     Object.assign(params, await uploadSource(source, task));
@@ -144,8 +130,13 @@ export async function loadScene(name, source, { keepCamera = false } = {}) {
       await task.connection.call("scene.edit", { scene: name, ...edit });
     }
     sources.set(name, source);
-    if (!keepCamera) forgetCamera(name);
-    await openScene(name, source.edits ? null : warnings);
+    if (restoring) {
+      await repeatEdits(name, task);
+    } else {
+      forgetCamera(name);
+      forgetEdits(name);
+    }
+    await openScene(name, source.edits || restoring ? null : warnings);
     return true;
   });
   poll();
@@ -160,6 +151,7 @@ export async function unloadScene(name) {
   }
   await link.work.call("scene.unload", { scene: name }).catch((error) => report(`${name} could not be unloaded`, error));
   sources.delete(name);
+  forgetEdits(name);
   poll();
 }
 
@@ -169,15 +161,20 @@ async function listScenes() {
   return scenes.find(({ scene }) => scene === wanted);
 }
 
+async function follow(activity) {
+  const description = await describe(wanted);
+  if (activity === currentActivity()) adoptOthersEdits(description);
+}
+
 /** Follows what other clients do to the scenes. */
 async function poll() {
-  const quiet = () => !edits.busy && !opening && !state.task;
-  const before = quiet() ? activity : null;
+  const quiet = () => !isSendingEdits() && !opening && !state.task;
+  const before = quiet() ? currentActivity() : null;
   try {
     const entry = await listScenes();
-    if (before !== activity || !quiet()) return;
+    if (before !== currentActivity() || !quiet()) return;
     if (entry && !state.scene) await openScene(wanted);
-    else if (entry && entry.hash !== state.scene.hash) await refresh();
+    else if (entry && entry.hash !== state.scene.hash) await follow(before);
     else if (!entry && state.scene) lose(`Another client unloaded ${wanted}.`);
   } catch {
     // The next poll tries again.
@@ -187,16 +184,17 @@ async function poll() {
 function lose(why) {
   close();
   emit("notice", { title: "The scene is gone", detail: `${why} It will show again when it is back.` });
+  if (hasUnsavedEdits(wanted)) emit("stranded", wanted);
 }
 
 async function restore() {
   opening++;
   try {
     if (await listScenes()) return await openScene(wanted);
-    if (sources.has(wanted) && (await loadScene(wanted, sources.get(wanted), { keepCamera: true }))) return;
+    if (sources.has(wanted) && (await loadScene(wanted, sources.get(wanted), { restoring: true }))) return;
     if (state.link !== "online") return;
     if (state.scene) return lose(`The daemon no longer has ${wanted}.`);
-    const first = state.scenes.find(({ scene }) => scene === "default") ?? state.scenes[0];
+    const first = state.scenes.find(({ scene }) => scene === "default") ?? state.scenes.find(({ scene }) => !belongsToJob(scene));
     if (first && wanted === null) await openScene(first.scene);
   } catch (error) {
     report("The scene could not be restored", error);

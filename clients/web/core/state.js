@@ -6,13 +6,17 @@ export const state = {
   scenes: [], // As in `status`.
   scene: null, // The result of `scene.load` or `scene.edit` for the open scene.
   document: null,
-  selection: null, // {object, material}; either may be null.
+  selection: null, // {object, material, light}, of which any may be null, and the `point` that was picked.
   camera: null, // With every key, as the daemon resolved it or as it is about to be.
   frame: null, // The header of the frame on the canvas.
   task: null, // {title, detail, fraction, cancel} of the upload, load or save under way.
-  tool: "select", // What a click does; or "focus".
+  tool: "select", // What a click does; or "focus", "probe", "aim", "highlight".
+  handles: "move", // Or "rotate", "scale".
+  overlays: true, // Whether the handles, the lights and the outline are drawn.
+  keepsAim: false, // Whether a light that is moved turns to the point that it shone at.
   settings: { spp: 256, max_bounces: 12, exposure: 0, tonemap: "neutral", time: null },
   display: { aov: "color", denoise: true, denoiser: "builtin", scale: null },
+  output: { width: 1920, height: 1080, gate: false, fullSize: false, frameRate: 24 },
 };
 
 const listeners = new Map();

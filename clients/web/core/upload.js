@@ -38,7 +38,7 @@ async function send(connection, file, hash, onprogress) {
 }
 
 /** Takes a Map of paths to Files, and gives a [path, hash] for each. */
-async function sendAll(files, { connection, progress }) {
+export async function sendAll(files, { connection, progress }) {
   const limit = connection.hello.limits.max_upload_bytes ?? Infinity;
   let total = 0;
   for (const [path, { size }] of files) {

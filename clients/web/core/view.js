@@ -1,17 +1,23 @@
 // The page's own view on the daemon: its size, settings, camera and subscription.
 
 import { Failure } from "./connection.js";
+import { lightGroups } from "./document.js";
 import { link } from "./link.js";
 import { recall, remember } from "./memory.js";
 import { poseOf } from "./orbit.js";
 import { Coalescer } from "./patch.js";
-import { report, state, update } from "./state.js";
+import { on, report, state, update } from "./state.js";
 
 const TTL_SECONDS = 60;
 const PRIORITY = 4;
 const MAX_PIXEL_RATIO = 2;
 const MAX_PIXELS = 3840 * 2160;
 const KEPT_PASSES = ["albedo", "normal", "motion", "alpha", "variance"];
+const LOBES = ["diffuse", "glossy", "transmission", "volume"];
+
+export const LOBE_PASSES = [...LOBES.flatMap((lobe) => [`${lobe}_direct`, `${lobe}_indirect`]), "emission", "background"];
+export const groupPasses = () => lightGroups().map((group) => `light:${group}`);
+export const isShareOfColor = (pass) => LOBE_PASSES.includes(pass) || pass.startsWith("light:");
 
 let name = null; // Null while there is no view.
 let area = { width: 640, height: 360 }; // The canvas's size, in CSS pixels.
@@ -20,18 +26,25 @@ let posing = null; // A promise that is pending while the page waits for the dae
 
 Object.assign(state.settings, recall("settings"));
 Object.assign(state.display, recall("display"));
+Object.assign(state.output, recall("output"));
 
 export const viewName = () => name;
 export const cameraKeys = () => cameras.get(state.scene?.scene) ?? {};
 export const renderScale = () => state.display.scale ?? (state.hello?.device === "cpu" ? 0.5 : 1);
 
 export function pictureSize() {
+  const { gate, fullSize } = state.output;
   const most = Math.min(MAX_PIXELS, state.hello?.limits?.max_pixels ?? Infinity);
-  const wanted = Math.min(devicePixelRatio, MAX_PIXEL_RATIO) * renderScale();
-  const ratio = Math.min(wanted, Math.sqrt(most / (area.width * area.height)));
+  const density = Math.min(devicePixelRatio, MAX_PIXEL_RATIO) * renderScale();
+  const { width, height } = gate ? state.output : area;
+  const wanted = !gate ? density : fullSize ? 1 : Math.min(1, (density * area.width) / width);
+  const ratio = Math.min(wanted, Math.sqrt(most / (width * height)));
   const pixels = (side) => Math.max(1, Math.floor(side * ratio));
-  return { width: pixels(area.width), height: pixels(area.height) };
+  return { width: pixels(width), height: pixels(height) };
 }
+
+/** The size of a saved picture. */
+export const outputSize = () => (state.output.gate ? { width: state.output.width, height: state.output.height } : pictureSize());
 
 /** Open Image Denoise keeps up with a preview only on a card. */
 export const canPreviewWithOidn = () => state.hello?.oidn_device === "cuda";
@@ -43,7 +56,9 @@ export function shownOutput() {
   return { aov, denoise: denoiser === "oidn" && canPreviewWithOidn() ? "oidn" : true };
 }
 
-const passes = () => KEPT_PASSES.filter((pass) => pass === state.display.aov);
+const passes = () => [state.display.aov].filter((pass) => KEPT_PASSES.includes(pass) || isShareOfColor(pass));
+
+const showsLostGroup = () => state.display.aov.startsWith("light:") && !groupPasses().includes(state.display.aov);
 
 const changes = new Coalescer(async (change) => {
   const view = name;
@@ -105,6 +120,11 @@ export function setSettings(keys) {
   changes.push(keys);
 }
 
+export function setOutput(keys) {
+  update({ output: { ...state.output, ...keys } });
+  changes.push(pictureSize());
+}
+
 export async function setDisplay(keys) {
   update({ display: { ...state.display, ...keys } });
   // The view may be about to lose the pass that is being sent.
@@ -163,21 +183,37 @@ export function frameAll() {
   );
 }
 
-/** `x` and `y` go from 0 to 1 across the picture. */
-export function pick(x, y) {
+/** The pixel of the view at a point, whose `x` and `y` go from 0 to 1 across the picture. */
+export function pixelAt(x, y) {
   const { width, height } = pictureSize();
   const pixel = (share, count) => Math.max(0, Math.min(Math.floor(share * count), count - 1));
-  return callOnView("pick", { x: pixel(x, width), y: pixel(y, height) });
+  return [pixel(x, width), pixel(y, height)];
+}
+
+/** Takes a point as `pixelAt` does. Nothing is hit outside the picture. */
+export async function pick(x, y) {
+  if (Math.min(x, y) < 0 || Math.max(x, y) > 1) return { hit: false };
+  const [column, row] = pixelAt(x, y);
+  return callOnView("pick", { x: column, y: row });
+}
+
+/** The camera's keys, for a `render` of the picture that the view shows. `matrix` only repeats the others. */
+export function cameraForRequest(camera = state.camera) {
+  const { matrix: _, ...keys } = camera;
+  return keys;
 }
 
 export function acknowledge({ view, sequence }) {
   if (view === name) link.live.call("frame.ack", { view, sequence }).catch(() => {});
 }
 
+on("document edit", () => state.document && showsLostGroup() && setDisplay({ aov: "color" }));
+
 addEventListener("pagehide", () => {
   remember("cameras", [...cameras]);
   remember("settings", state.settings);
   remember("display", state.display);
+  remember("output", state.output);
   closeView();
   link.live.close(); // If the page comes back from the browser's cache, it reconnects.
 });

@@ -1,14 +1,21 @@
 // The lens, and the cameras of the scene's files.
 
+import { edit } from "../core/editing.js";
 import { diagonalOf, distanceOf } from "../core/orbit.js";
-import { on, state, update } from "../core/state.js";
-import { cameraKeys, frameAll, resetCamera, setCamera } from "../core/view.js";
-import { choice, section, slider } from "../ui/controls.js";
+import { replacing } from "../core/patch.js";
+import { emit, on, state, update, watch } from "../core/state.js";
+import { clamp } from "../core/vector.js";
+import { cameraForRequest, cameraKeys, frameAll, resetCamera, setCamera, setOutput } from "../core/view.js";
+import { choice, section, slider, toggle, vector } from "../ui/controls.js";
 import { el, fill } from "../ui/dom.js";
 import { icon } from "../ui/icons.js";
 
 const PROJECTIONS = [["perspective", "Perspective"], ["orthographic", "Orthographic"], ["panoramic", "Panoramic"]];
+const SIZES = [[1280, 720], [1920, 1080], [2048, 858], [2048, 1080], [3840, 2160], [1080, 1080], [1080, 1920]];
+const RATES = [[24000 / 1001, "23.976"], [24, "24"], [25, "25"], [30000 / 1001, "29.97"], [30, "30"], [48, "48"], [50, "50"], [60, "60"]];
+const MAX_SIDE = 65500;
 
+const output = el("section.group");
 const panel = el("div");
 let rows = null;
 
@@ -16,6 +23,30 @@ function shownValues() {
   const { camera } = state;
   const { name = null, position } = cameraKeys();
   return { ...camera, name: position ? null : name, focus_distance: camera.focus_distance ?? distanceOf(camera) };
+}
+
+function buildOutput() {
+  const { width, height, gate, fullSize, frameRate } = state.output;
+  const set = (key) => (value) => setOutput({ [key]: value });
+  const setSize = (size) => size && setOutput({ width: size[0], height: size[1], gate: true });
+  const presets = [...SIZES.map((size) => [size, size.join(" × ")]), [null, "Custom"]];
+  const tidy = (side) => clamp(Math.round(side), 1, MAX_SIDE);
+  fill(
+    output,
+    el("h3", {}, "Output"),
+    toggle("Camera gate", gate, set("gate")),
+    choice("Format", SIZES.find(([w, h]) => w === width && h === height) ?? null, setSize, presets),
+    vector("Size", [width, height], setSize, 1, { names: ["width", "height"], tidy }),
+    gate && toggle("Full size", fullSize, set("fullSize")),
+    choice("Frame rate", frameRate, set("frameRate"), RATES),
+  );
+}
+
+/** The view's camera is the page's own, so a saved scene has it only after this. */
+function keepCamera() {
+  const keys = Object.entries(cameraForRequest()).filter(([key, value]) => value !== null && key !== "keyframes");
+  edit({ camera: replacing(state.document.camera, Object.fromEntries(keys)) });
+  emit("notice", { title: "This is now the scene's camera", detail: "It is saved with the scene, and Reset returns to it." });
 }
 
 function build() {
@@ -50,7 +81,9 @@ function build() {
         el("button", { onclick: frameAll }, icon("frame"), "Frame all"),
         el("button", { onclick: resetCamera }, icon("home"), "Reset"),
       ),
+      el("button", { onclick: keepCamera }, icon("camera"), "Make this the scene's camera"),
     ),
+    output,
     section(
       "Depth of field",
       rows.aperture,
@@ -61,6 +94,7 @@ function build() {
 }
 
 export function cameraPanel() {
+  watch("output", buildOutput);
   on("document", () => (rows = null));
   on("camera", () => {
     if (!state.camera || !state.scene) return;

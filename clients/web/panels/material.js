@@ -1,12 +1,16 @@
 // The selected object's material, or the list of them all.
 
 import { hexOf, splitRadiance } from "../core/color.js";
+import { freeKey } from "../core/document.js";
+import { edit } from "../core/editing.js";
+import { select } from "../core/entries.js";
 import { own } from "../core/patch.js";
-import { edit } from "../core/scene.js";
-import { state, update, watch } from "../core/state.js";
-import { amount, color, foldedSection, hint, iconButton, section, slider, toggle } from "../ui/controls.js";
+import { state, watch } from "../core/state.js";
+import { amount, color, foldedSection, heading, hint, section, slider, textField, toggle, vector } from "../ui/controls.js";
 import { el, fill } from "../ui/dom.js";
 import { icon } from "../ui/icons.js";
+import { positionStep } from "./object.js";
+import { textureSection } from "./textures.js";
 
 const MAX_LISTED = 200;
 
@@ -25,6 +29,14 @@ const DEFAULTS = {
   sheen_roughness: 0,
   anisotropy_strength: 0,
   iridescence: 0,
+  subsurface: 0,
+  subsurface_radius: [1, 1, 1],
+  subsurface_anisotropy: 0,
+  hair: false,
+  hair_melanin: 0,
+  hair_redness: 0,
+  hair_radial_roughness: 0.3,
+  hair_cuticle_angle: 2,
 };
 
 const valuesOf = (key) => ({ ...DEFAULTS, ...own(state.document.materials, key) });
@@ -35,6 +47,25 @@ function ball(key) {
   const element = el("span.ball");
   element.style.backgroundColor = hexOf(strength > 1 ? tint : base);
   return element;
+}
+
+function subsurfaceRows(values, set) {
+  return [
+    slider("Weight", values.subsurface, set("subsurface")),
+    vector("Radius", values.subsurface_radius, set("subsurface_radius"), positionStep() / 10, { names: ["R", "G", "B"], tidy: (x) => Math.max(x, 0) }),
+    slider("Direction", values.subsurface_anisotropy, set("subsurface_anisotropy"), { min: -0.9, max: 0.9 }),
+  ];
+}
+
+function hairRows(values, set) {
+  const fraction = (label, name) => slider(label, values[name], set(name));
+  return [
+    toggle("Hair", values.hair, set("hair")),
+    fraction("Melanin", "hair_melanin"),
+    fraction("Redness", "hair_redness"),
+    fraction("Radial blur", "hair_radial_roughness"),
+    slider("Cuticle angle", values.hair_cuticle_angle, set("hair_cuticle_angle"), { min: -10, max: 10 }),
+  ];
 }
 
 function controls(key, onchange) {
@@ -57,6 +88,7 @@ function controls(key, onchange) {
       fraction("Roughness", "roughness"),
       fraction("Specular", "specular"),
     ),
+    textureSection(key),
     section(
       "Glass",
       fraction("Transmission", "transmission"),
@@ -67,7 +99,10 @@ function controls(key, onchange) {
       "Emission",
       color("Light colour", emission.tint, setEmission("tint")),
       amount("Strength", emission.strength, setEmission("strength"), 50),
+      textField("Group", values.group, set("group")),
     ),
+    foldedSection("Subsurface", subsurfaceRows(values, set)),
+    foldedSection("Hair", hairRows(values, set)),
     foldedSection(
       "Layers",
       fraction("Clearcoat", "clearcoat"),
@@ -81,16 +116,15 @@ function controls(key, onchange) {
 }
 
 function giveMaterial(object) {
-  let material = `${object} material`;
-  for (let n = 2; own(state.document.materials, material); n++) material = `${object} material ${n}`;
+  const material = freeKey("materials", `${object} material`);
   edit({ materials: { [material]: {} }, objects: { [object]: { material } } });
-  update({ selection: { object, material } });
+  select({ object, material });
 }
 
 function materialList() {
   const keys = Object.keys(state.document.materials ?? {});
   const item = (material) => {
-    const onclick = () => update({ selection: { object: null, material } });
+    const onclick = () => select({ material });
     return el("button.option", { onclick }, ball(material), el("span", {}, el("b", {}, material)));
   };
   const more = keys.length - MAX_LISTED;
@@ -102,14 +136,9 @@ function materialList() {
   );
 }
 
-function heading(emblem, title, detail) {
-  const text = el("div", {}, el("h2", {}, title), detail && el("small", {}, detail));
-  return el("header.subject", {}, emblem, text, iconButton("close", "Select nothing", () => update({ selection: null })));
-}
-
 function content() {
   if (!state.document) return [];
-  if (!state.selection) return [materialList()];
+  if (!state.selection || state.selection.light !== null) return [materialList()];
   const { object, material } = state.selection;
   if (material === null) {
     const button = el("button", { onclick: () => giveMaterial(object) }, icon("plus"), "Give it a new material");

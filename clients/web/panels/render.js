@@ -1,7 +1,8 @@
 // How the picture is made and shown.
 
+import { labelOfKey } from "../core/format.js";
 import { on, state } from "../core/state.js";
-import { canPreviewWithOidn, renderScale, setDisplay, setSettings } from "../core/view.js";
+import { LOBE_PASSES, canPreviewWithOidn, groupPasses, renderScale, setDisplay, setSettings } from "../core/view.js";
 import { choice, section, slider, toggle } from "../ui/controls.js";
 import { el, fill } from "../ui/dom.js";
 
@@ -22,6 +23,11 @@ const PASSES = [
   ["variance", "Variance"],
 ];
 
+function passChoices() {
+  const groups = groupPasses().map((pass) => [pass, `Light group: ${pass.slice("light:".length)}`]);
+  return [PASSES[0], ...groups, ...LOBE_PASSES.map((pass) => [pass, labelOfKey(pass)]), ...PASSES.slice(1)];
+}
+
 function content() {
   const setting = (key) => [state.settings[key], (value) => setSettings({ [key]: value })];
   const display = (key, value = state.display[key]) => [value, (next) => setDisplay({ [key]: next })];
@@ -30,7 +36,7 @@ function content() {
       "Picture",
       slider("Exposure", ...setting("exposure"), { min: -5, max: 5, limits: [-64, 64] }),
       choice("Tone map", ...setting("tonemap"), TONE_MAPS),
-      choice("Pass", ...display("aov"), PASSES),
+      choice("Pass", ...display("aov"), passChoices()),
     ),
     section(
       "Quality",
@@ -45,6 +51,11 @@ function content() {
 
 export function renderPanel() {
   const panel = el("div");
-  on("hello", () => fill(panel, content()));
+  let groups = "";
+  on("hello display", () => fill(panel, content()));
+  on("document edit", () => {
+    if (groups !== String(groupPasses())) fill(panel, content());
+    groups = String(groupPasses());
+  });
   return panel;
 }

@@ -1,29 +1,30 @@
 // The scenes on the node, and the open one's warnings and outline.
 
+import { hasUnsavedEdits } from "../core/editing.js";
 import { formatBytes, formatCount } from "../core/format.js";
-import { openScene, unloadScene } from "../core/scene.js";
+import { belongsToJob, openScene, unloadScene } from "../core/scene.js";
 import { state, watch } from "../core/state.js";
-import { hint, iconButton, section } from "../ui/controls.js";
-import { option, showDialog } from "../ui/dialogs.js";
+import { iconButton, section } from "../ui/controls.js";
+import { confirm, option } from "../ui/dialogs.js";
 import { el, fill } from "../ui/dom.js";
 import { icon } from "../ui/icons.js";
-import { outline } from "./outline.js";
+import { mayLeave, mayUnload } from "../ui/saving.js";
+import { objectTree } from "./tree.js";
 
 async function confirmUnload(name) {
-  const confirmed = await showDialog(`Unload ${name}?`, (close) => [
-    hint("Its edits are lost and its views end, for every client of this daemon."),
-    el(
-      "div.inline",
-      {},
-      el("button", { onclick: () => close() }, "Keep it"),
-      el("button.primary", { onclick: () => close(true) }, "Unload"),
-    ),
-  ]);
-  if (confirmed) unloadScene(name);
+  const detail = "Its edits are lost and its views end, for every client of this daemon.";
+  if (await (hasUnsavedEdits(name) ? mayUnload(name) : confirm(`Unload ${name}?`, detail, "Keep it", "Unload"))) unloadScene(name);
+}
+
+async function confirmOpen(name) {
+  const detail = "A render job is using it. Looking takes some of the job's time, and an edit may make the job fail.";
+  if (belongsToJob(name) && name !== state.scene?.scene && !(await confirm("Open a job's scene?", detail, "Leave it", "Open it"))) return;
+  if (await mayLeave(name)) openScene(name);
 }
 
 function sceneItem({ scene, triangles, memory_bytes: bytes }) {
-  const button = option("cube", scene, `${formatCount(triangles, "triangle")} · ${formatBytes(bytes)}`, () => openScene(scene));
+  const detail = `${belongsToJob(scene) ? "A job's" : formatCount(triangles, "triangle")} · ${formatBytes(bytes)}`;
+  const button = option("cube", scene, detail, () => confirmOpen(scene));
   button.setAttribute("aria-current", scene === state.scene?.scene);
   return el("li", {}, button, iconButton("close", `Unload ${scene}`, () => confirmUnload(scene)));
 }
@@ -50,4 +51,4 @@ function warnings() {
   return box;
 }
 
-export const scenePanel = () => el("div.scene-panel", {}, section("Scenes", sceneList(), warnings()), outline());
+export const scenePanel = () => el("div.scene-panel", {}, section("Scenes", sceneList(), warnings()), objectTree());

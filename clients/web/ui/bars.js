@@ -2,9 +2,7 @@
 
 import { formatCount, formatSeconds } from "../core/format.js";
 import { state, watch } from "../core/state.js";
-import { showHelp } from "./dialogs.js";
 import { $ } from "./dom.js";
-import { showSaving } from "./saving.js";
 
 const LINK_WORDS = { connecting: "Connecting", offline: "Reconnecting", locked: "Locked" };
 
@@ -42,6 +40,4 @@ export function startBars() {
   watch("link", showLink);
   watch("scene", showScene);
   watch("frame", showProgress);
-  $("#help").onclick = showHelp;
-  $("#save").onclick = showSaving;
 }

@@ -1,9 +1,10 @@
 // The rows that panels are made of. Each calls `set` with what the user chose; `show` changes what a
 // row displays without calling `set`.
 
-import { hexOf, linearOf } from "../core/color.js";
+import { hexOf, linearOf, splitRadiance } from "../core/color.js";
 import { formatNumber } from "../core/format.js";
-import { clamp } from "../core/orbit.js";
+import { update } from "../core/state.js";
+import { clamp } from "../core/vector.js";
 import { el } from "./dom.js";
 import { icon } from "./icons.js";
 
@@ -17,6 +18,15 @@ export const section = (title, ...children) => el("section.group", {}, el("h3", 
 
 export const iconButton = (name, label, onclick) =>
   el("button.quiet", { type: "button", title: label, "aria-label": label, onclick }, icon(name));
+
+/** Names what a panel shows of the selection. */
+export function heading(emblem, title, detail) {
+  const text = el("div", {}, el("h2", {}, title), detail && el("small", {}, detail));
+  return el("header.subject", {}, emblem, text, iconButton("close", "Select nothing", () => update({ selection: null })));
+}
+
+/** A decimal comma counts as a point. Anything that is not a number gives NaN. */
+const typedNumber = (text) => Number(text.trim().replace(",", ".").replace("−", "-") || NaN);
 
 const unfolded = new Set();
 
@@ -54,7 +64,7 @@ export function slider(label, value, set, { min = 0, max = 1, curve = 1, whole =
   };
   number.onfocus = () => number.select();
   number.onchange = () => {
-    const typed = Number(number.value.trim().replace(",", ".") || NaN);
+    const typed = typedNumber(number.value);
     if (!Number.isFinite(typed)) return paint(value);
     number.value = "";
     show(clamp(whole ? Math.round(typed) : typed, ...limits));
@@ -68,6 +78,41 @@ export function slider(label, value, set, { min = 0, max = 1, curve = 1, whole =
 export const amount = (label, value, set, usual = 10) =>
   slider(label, value, set, { max: Math.max(usual, 4 * value), curve: 3, limits: [0, 1e12] });
 
+/** For a length, which cannot be 0. */
+export const size = (label, value, set) => slider(label, value, set, { min: value / 20, max: 4 * value || 1, curve: 2, limits: [1e-9, 1e12] });
+
+/** A field for each number, which the up and down arrows change by `step`. */
+export function vector(label, values, set, step, { names = ["X", "Y", "Z"], tidy = (x) => x } = {}) {
+  const text = (x) => String(Number(x.toPrecision(7)));
+  const field = (value, i) => {
+    const input = el("input.number", { type: "text", value: text(value), "aria-label": `${label} ${names[i]}`, spellcheck: false });
+    const enter = (typed) => {
+      if (Number.isFinite(typed)) set((values = values.with(i, tidy(typed))));
+      input.value = text(values[i]);
+    };
+    input.onfocus = () => input.select();
+    input.onchange = () => enter(typedNumber(input.value));
+    input.onkeydown = (event) => {
+      const sign = { ArrowUp: 1, ArrowDown: -1 }[event.key];
+      if (!sign) return;
+      event.preventDefault();
+      enter(Number((values[i] + sign * step).toPrecision(12)));
+    };
+    return input;
+  };
+  return row("div", label, el("span.fields", {}, values.map(field)));
+}
+
+/** An empty field gives null. */
+export function textField(label, value, set, suggestions = []) {
+  const input = el("input", { type: "text", value: value ?? "", spellcheck: false, autocapitalize: "off" });
+  input.onchange = () => set(input.value.trim() || null);
+  if (!suggestions.length) return row("label", label, input);
+  const list = el("datalist", { id: "suggestions" }, suggestions.map((value) => el("option", { value })));
+  input.setAttribute("list", list.id);
+  return row("label", label, input, list);
+}
+
 export function color(label, linear, set) {
   const input = el("input", { type: "color", value: hexOf(linear), "aria-label": label });
   const hex = el("span.hex", {}, input.value);
@@ -78,6 +123,15 @@ export function color(label, linear, set) {
   return row("label", label, el("span.swatch", {}, input, hex));
 }
 
+/** A colour and an intensity, for `set(keys)`. A colour beyond 1 keeps its brightness when another is picked. */
+export function radiance({ color: given = [1, 1, 1], intensity = 1 }, set) {
+  const factor = Math.max(1, splitRadiance(given).strength);
+  return [
+    color("Colour", given.map((x) => x / factor), (rgb) => set({ color: rgb.map((x) => x * factor) })),
+    amount("Intensity", intensity, (next) => set({ intensity: next })),
+  ];
+}
+
 export function toggle(label, checked, set) {
   const input = el("input", { type: "checkbox", role: "switch", checked, onchange: () => set(input.checked) });
   return row("label", label, input);
@@ -86,6 +140,8 @@ export function toggle(label, checked, set) {
 /** `options` are pairs of a value and its text. */
 export function choice(label, value, set, options) {
   const select = el("select", { "aria-label": label, onchange: () => set(options[select.selectedIndex][0]) });
+  // A document may hold a value that is not offered.
+  if (typeof value === "string" && !options.some(([option]) => option === value)) options = [...options, [value, value]];
   for (const [, text] of options) select.append(el("option", {}, text));
   const show = (next) => (select.selectedIndex = options.findIndex(([option]) => option === next));
   show(value);

@@ -1,6 +1,6 @@
 // Modal dialogs.
 
-import { iconButton } from "./controls.js";
+import { hint, iconButton } from "./controls.js";
 import { el } from "./dom.js";
 import { icon } from "./icons.js";
 
@@ -14,7 +14,7 @@ export function showDialog(title, content, { dismissible = true } = {}) {
       dialog.close();
     };
     const heading = el("header", {}, el("h2", {}, title), dismissible && iconButton("close", "Close", () => close()));
-    dialog.append(el("div", {}, heading, ...content(close)));
+    dialog.append(el("div", {}, heading, content(close)));
     dialog.onpointerdown = ({ target }) => void (dismissible && target === dialog && close());
     dialog.onclose = () => {
       if (answer === null && !dismissible) return dialog.showModal();
@@ -31,6 +31,12 @@ export function option(iconName, title, detail, onclick) {
   const text = el("span", {}, el("b", {}, title), detail && el("small", {}, detail));
   return el("button.option", { onclick }, icon(iconName), text);
 }
+
+export const confirm = (title, detail, no, yes) =>
+  showDialog(title, (close) => [
+    hint(detail),
+    el("div.inline", {}, el("button", { onclick: () => close() }, no), el("button.primary", { onclick: () => close(true) }, yes)),
+  ]);
 
 export function askToken(refused) {
   const input = el("input", { type: "password", required: true, autocomplete: "off", "aria-label": "Token" });
@@ -61,6 +67,17 @@ const CONTROLS = [
   ["Frame all", "", "F"],
   ["Reset", "", "Home"],
   ["Deselect", "Click the background", "Esc"],
+  ["Add", "", "A"],
+  ["Move, rotate, scale", "Drag a handle", "W E R"],
+  ["Nudge a handle", "", "Tab Arrows"],
+  ["Duplicate", "", "Ctrl D"],
+  ["Delete", "", "Delete"],
+  ["Undo, redo", "", "Ctrl Z Y"],
+  ["Save the scene", "", "Ctrl S"],
+  ["Probe a pixel", "Probe tool", "I"],
+  ["Camera gate", "", "G"],
+  ["Hide the handles", "", "H"],
+  ["Step a frame", "", ", ."],
 ];
 
 export function showHelp() {

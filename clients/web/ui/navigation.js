@@ -1,17 +1,25 @@
 // Mouse, touch and keyboard on the picture.
 
-import { clamp, diagonalOf, lookAt, orbit, pan, zoom } from "../core/orbit.js";
-import { emit, report, state, update, watch } from "../core/state.js";
-import { frameAll, moveCamera, pick, resetCamera, setCamera } from "../core/view.js";
-import { showHelp } from "./dialogs.js";
+import { select } from "../core/entries.js";
+import { diagonalOf, lookAt, orbit, pan, zoom } from "../core/orbit.js";
+import { placeHighlight, placedLight } from "../core/placement.js";
+import { emit, on, report, state, update, watch } from "../core/state.js";
+import { clamp } from "../core/vector.js";
+import { moveCamera, pick, setCamera } from "../core/view.js";
 import { $, el } from "./dom.js";
+import { probeAt } from "./probe.js";
 
 const DEGREES_PER_PIXEL = 0.3;
 const CLICK_SLOP = { mouse: 4, other: 9 }; // Pixels that a click may wander.
 const KEY_PIXELS = 16;
 const KEY_ZOOM = 1.15;
-const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
+const LIGHT_TOOLS = ["aim", "highlight"];
 
+export const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
+
+export const clickSlop = ({ pointerType }) => CLICK_SLOP[pointerType] ?? CLICK_SLOP.other;
+
+const viewport = $("#viewport"); // The picture, and what lies around a gate.
 const canvas = $("#picture");
 const pointers = new Map();
 let press = null; // Where a pointer went down, while it may still be a click.
@@ -27,11 +35,21 @@ function ripple(x, y) {
   canvas.after(ring);
 }
 
+/** An action on the selected light, at a picked surface. */
+const withLight = (action) => (picked) => {
+  const key = state.selection?.light ?? null;
+  if (picked.hit && key !== null) action(key, picked);
+  emit("dragged");
+};
+
 const ACTIONS = {
-  select({ hit, object, material }) {
-    update({ selection: hit ? { object, material } : null });
-    if (hit) emit("picked");
+  select({ hit, object, material, position }) {
+    if (!hit) return update({ selection: null });
+    select({ object, material, point: position });
+    emit("reveal", "materials");
   },
+  aim: withLight((key, { position }) => placedLight(key)?.aimAt(position)),
+  highlight: withLight(placeHighlight),
   focus({ hit, depth }) {
     if (!hit || !depth) return;
     // With an aperture of 0 everything is sharp, so focusing would seem to do nothing.
@@ -41,6 +59,7 @@ const ACTIONS = {
 };
 
 async function act(action, x, y) {
+  if (action === "probe") return probeAt(x, y);
   ripple(x, y);
   try {
     ACTIONS[action](await pick(x, y));
@@ -55,7 +74,7 @@ function actAt(action, { clientX, clientY }) {
 }
 
 function pointerDown(event) {
-  canvas.setPointerCapture(event.pointerId);
+  viewport.setPointerCapture(event.pointerId);
   const at = { x: event.clientX, y: event.clientY };
   pointers.set(event.pointerId, at);
   press = pointers.size === 1 && event.button === 0 ? at : null;
@@ -66,10 +85,10 @@ function pointerMove(event) {
   if (!from) return;
   const to = { x: event.clientX, y: event.clientY };
   const apart = (a, b) => Math.hypot(a.x - b.x, a.y - b.y);
-  if (press && apart(press, to) < (CLICK_SLOP[event.pointerType] ?? CLICK_SLOP.other)) return;
+  if (press && apart(press, to) < clickSlop(event)) return;
   press = null;
   pointers.set(event.pointerId, to);
-  canvas.classList.add("dragging");
+  viewport.classList.add("dragging");
   const [dx, dy] = [to.x - from.x, to.y - from.y];
   if (pointers.size === 2) {
     const other = [...pointers.values()].find((at) => at !== to);
@@ -84,7 +103,7 @@ function pointerUp(event) {
   if (press && event.type === "pointerup") actAt(event.altKey ? "focus" : state.tool, event);
   press = null;
   pointers.delete(event.pointerId);
-  canvas.classList.remove("dragging");
+  viewport.classList.remove("dragging");
 }
 
 function wheel(event) {
@@ -94,44 +113,28 @@ function wheel(event) {
   zoomBy(Math.exp(clamp(pixels * (event.ctrlKey ? 0.01 : 0.0012), -0.4, 0.4)));
 }
 
-const KEYS = {
-  "+": () => zoomBy(1 / KEY_ZOOM),
-  "=": () => zoomBy(1 / KEY_ZOOM),
-  "-": () => zoomBy(KEY_ZOOM),
-  f: frameAll,
-  s: () => update({ tool: "select" }),
-  d: () => update({ tool: "focus" }),
-  "?": showHelp,
-  Home: resetCamera,
-  Escape: () => update({ selection: null, tool: "select" }),
-};
+const ZOOMS = { "+": 1 / KEY_ZOOM, "=": 1 / KEY_ZOOM, "-": KEY_ZOOM };
 
 function keyDown(event) {
   const { target, key } = event;
   if (!state.scene || event.defaultPrevented || event.ctrlKey || event.metaKey || event.altKey) return;
   if (target.closest("input, select, dialog")) return;
   const onPicture = target === canvas || target === document.body;
-  const command = KEYS[key.length === 1 ? key.toLowerCase() : key];
   if (onPicture && ARROWS[key]) (event.shiftKey ? panBy : orbitBy)(...ARROWS[key].map((x) => x * KEY_PIXELS));
   else if (onPicture && key === "Enter") act(state.tool, 0.5, 0.5);
-  else if (command) command();
+  else if (ZOOMS[key]) zoomBy(ZOOMS[key]);
   else return;
   event.preventDefault();
 }
 
 export function startNavigation() {
-  canvas.onpointerdown = pointerDown;
-  canvas.onpointermove = pointerMove;
-  canvas.onpointerup = canvas.onpointercancel = pointerUp;
-  canvas.ondblclick = (event) => actAt("pivot", event);
-  canvas.oncontextmenu = (event) => event.preventDefault();
-  canvas.addEventListener("wheel", wheel, { passive: false });
+  viewport.onpointerdown = pointerDown;
+  viewport.onpointermove = pointerMove;
+  viewport.onpointerup = viewport.onpointercancel = pointerUp;
+  viewport.ondblclick = (event) => state.tool === "select" && actAt("pivot", event);
+  viewport.oncontextmenu = (event) => event.preventDefault();
+  viewport.addEventListener("wheel", wheel, { passive: false });
   addEventListener("keydown", keyDown);
-  $("#frame-all").onclick = frameAll;
-  $("#reset-camera").onclick = resetCamera;
-  for (const tool of ["select", "focus"]) {
-    $(`#tool-${tool}`).onclick = () => update({ tool });
-    watch("tool", () => $(`#tool-${tool}`).setAttribute("aria-pressed", state.tool === tool));
-  }
-  watch("tool", () => (canvas.dataset.tool = state.tool));
+  watch("tool", () => (viewport.dataset.tool = state.tool));
+  on("selection", () => LIGHT_TOOLS.includes(state.tool) && update({ tool: "select" }));
 }

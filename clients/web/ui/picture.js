@@ -1,11 +1,12 @@
-// Draws frames, and keeps the view as large as the canvas.
+// Draws frames, and keeps the view as large as the canvas: the whole viewport, or the gate within it.
 
 import { viewEnded } from "../core/scene.js";
-import { on, report, state, update } from "../core/state.js";
+import { on, report, state, update, watch } from "../core/state.js";
 import { acknowledge, resize, viewName } from "../core/view.js";
 import { $ } from "./dom.js";
 
 const RESIZE_DELAY_MS = 120;
+const GATE_MARGIN = 0.04; // Of the viewport, on each side.
 
 const canvas = $("#picture");
 const context = canvas.getContext("2d");
@@ -34,14 +35,28 @@ export function showFrame(frame) {
   else drawn = drawn.then(() => draw(frame));
 }
 
+/** The gate has the output's shape, so the view shows just what a render of that size would. */
+function fitGate() {
+  const { gate, width, height } = state.output;
+  const { clientWidth, clientHeight } = $("#viewport");
+  const ratio = (1 - 2 * GATE_MARGIN) * Math.min(clientWidth / width, clientHeight / height);
+  const side = (pixels) => (gate ? `${Math.max(1, Math.round(pixels * ratio))}px` : "");
+  Object.assign($("#gate").style, { width: side(width), height: side(height) });
+  $("#gate").classList.toggle("on", gate);
+  $("#gate-size").textContent = gate ? `${width} × ${height}` : "";
+}
+
 export function startPicture() {
-  const stage = $("#stage");
-  const measure = () => resize(stage.clientWidth, stage.clientHeight);
+  const measure = () => {
+    fitGate();
+    resize($("#gate").clientWidth, $("#gate").clientHeight);
+  };
   let timer;
   new ResizeObserver(() => {
+    fitGate();
     clearTimeout(timer);
     timer = setTimeout(measure, RESIZE_DELAY_MS);
-  }).observe(stage);
-  on("document", measure); // Opening a scene shows the panels, which resizes the canvas before the view starts.
+  }).observe($("#viewport"));
+  watch("document output", measure); // Opening a scene shows the panels, which resizes the canvas before the view starts.
   on("frame", () => state.frame || context.clearRect(0, 0, canvas.width, canvas.height));
 }

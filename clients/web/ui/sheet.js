@@ -1,9 +1,10 @@
 // The tabs of controls: beside the picture, or on a phone a sheet below it.
 
-import { on } from "../core/state.js";
+import { on, state } from "../core/state.js";
 import { cameraPanel } from "../panels/camera.js";
 import { lightPanel } from "../panels/light.js";
 import { materialPanel } from "../panels/material.js";
+import { objectPanel } from "../panels/object.js";
 import { renderPanel } from "../panels/render.js";
 import { scenePanel } from "../panels/scenes.js";
 import { $, el } from "./dom.js";
@@ -64,8 +65,9 @@ function followSwipes(element) {
 
 export function startSheet() {
   const scene = addTab("Scene", "layers", scenePanel());
+  const object = addTab("Object", "cube", objectPanel());
   const material = addTab("Material", "sphere", materialPanel());
-  addTab("Light", "sun", lightPanel());
+  const light = addTab("Light", "sun", lightPanel());
   addTab("Camera", "camera", cameraPanel());
   addTab("Render", "sliders", renderPanel());
 
@@ -82,8 +84,11 @@ export function startSheet() {
   $("#tabs").onkeydown = stepTabs;
   $("#handle").onclick = () => setOpen(!isOpen());
   [$("#handle"), $("#tabs")].forEach(followSwipes);
-  on("picked", () => {
-    select(material);
-    setOpen(true);
+  on("tool", () => phone.matches && state.tool !== "select" && setOpen(false)); // The tool needs the picture.
+  on("reveal", (table) => {
+    // A picked surface has both an object and a material, so either tab may stay.
+    const isPlacing = table === "materials" && !object.panel.hidden;
+    select(isPlacing ? object : { objects: object, materials: material, lights: light }[table]);
+    if (!isPlacing) setOpen(true);
   });
 }

@@ -1,194 +1,41 @@
-"""The viewer, in the system's headless Chromium, against a real daemon."""
+"""The viewer: opening scenes, moving about in them, and staying connected."""
 
 import contextlib
 import functools
 import hashlib
 import io
 import json
-import math
-import shutil
-import time
 
 import numpy as np
 import pytest
 from drivers import OLD_DRIVER
 from harness import RemoteError
 from models import TRIANGLE, Gltf, png
+from pages import (
+    BALL,
+    BLUE,
+    GREEN,
+    INSECURE,
+    PAINTED,
+    PHONE,
+    RED,
+    Node,
+    button,
+    centre,
+    distance,
+    drag,
+    drop,
+    expect,
+    middle,
+    shows,
+    sky,
+    tab,
+    type_number,
+    until,
+)
 from PIL import Image
 
-playwright = pytest.importorskip("playwright.sync_api", reason="there is no Playwright")
-expect = playwright.expect
-
 pytestmark = pytest.mark.slow
-
-PATIENCE = 30
-DESKTOP = {"viewport": {"width": 1100, "height": 560}}
-PHONE = {"viewport": {"width": 360, "height": 640}, "has_touch": True, "is_mobile": True}
-QUICK = """
-sessionStorage["photond.settings"] ??= '{"spp": 4}';
-sessionStorage["photond.display"] ??= '{"scale": 0.25}';
-"""
-# What a browser withholds from plain HTTP off localhost.
-INSECURE = "delete Crypto.prototype.subtle; delete Navigator.prototype.clipboard;"
-BALL = {
-    "materials": {"clay": {"base_color": [0.8, 0.05, 0.05], "specular": 0}},
-    "objects": {"ball": {"sphere": {"radius": 1}, "material": "clay"}},
-    "environment": {"color": [1, 1, 1]},
-    "camera": {"position": [0, 0, 5], "target": [0, 0, 0], "fov": 40},
-}
-PAINTED = {
-    "leaf.obj": b"mtllib leaf.mtl\nv -1 -1 0\nv 1 -1 0\nv 0 1 0\nvt 0 0\nusemtl m\nf 1/1 2/1 3/1\n",
-    "leaf.mtl": b"newmtl m\nKd 1 1 1\nKs 0 0 0\nmap_Kd maps/green.png\n",
-    "maps/green.png": png((0, 255, 0)),
-}
-RED, GREEN, BLUE = range(3)
-
-
-def until(condition):
-    deadline = time.monotonic() + PATIENCE
-    while not (result := condition()):
-        assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.03)
-    return result
-
-
-class Node:
-    """A daemon on HTTP that can come back on the same port."""
-
-    def __init__(self, start_daemon, folder, *flags):
-        self._start = lambda port: start_daemon(
-            *("--listen", f"unix:{folder}/s", "--listen", f"http:127.0.0.1:{port}"),
-            *("--assets", folder, *flags),
-        )
-        self.port = 0
-        self.start()
-        self.url = f"http://127.0.0.1:{self.port}/"
-
-    def start(self):
-        self.daemon = self._start(self.port)
-        self.port = int(self.daemon.addresses[1].rpartition(":")[2])
-
-    def call(self, method, /, **params):
-        with self.daemon.connect() as client:
-            return client.call(method, **params)
-
-    def view(self):
-        """The page's own."""
-        (view,) = until(lambda: self.call("status")["views"])
-        return self.call("view.get", view=view["view"])
-
-    def camera(self):
-        return self.view()["camera"]
-
-    def document(self, scene="default"):
-        return self.call("scene.get", scene=scene)["document"]
-
-
-@pytest.fixture(scope="module")
-def browser():
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-    if not chromium:
-        pytest.skip("there is no Chromium")
-    expect.set_options(timeout=PATIENCE * 1000)
-    with playwright.sync_playwright() as driver:
-        launched = driver.chromium.launch(executable_path=chromium, args=["--disable-gpu"])
-        yield launched
-        launched.close()
-
-
-@pytest.fixture
-def node(start_daemon, tmp_path):
-    return Node(start_daemon, tmp_path)
-
-
-@pytest.fixture
-def visit(browser):
-    """Opens pages. An exception in one, or a breach of its security policy, fails the test."""
-    contexts, faults = [], []
-
-    def visit(node, device=DESKTOP, script=""):
-        contexts.append(browser.new_context(**device))
-        page = contexts[-1].new_page()
-        page.set_default_timeout(PATIENCE * 1000)
-        page.on("pageerror", faults.append)
-        page.on("console", lambda line: "Security Policy" in line.text and faults.append(line.text))
-        page.add_init_script(QUICK + script)
-        page.goto(node.url)
-        return page
-
-    yield visit
-    for context in contexts:
-        context.close()
-    assert faults == []
-
-
-@pytest.fixture
-def show(node, visit):
-    def show(document=BALL, **options):
-        node.call("scene.load", document=document)
-        page = visit(node, **options)
-        expect(page.locator("#remaining")).to_contain_text("Done")
-        return page
-
-    return show
-
-
-def middle(page):
-    return page.locator("#picture").evaluate(
-        "c => [...c.getContext('2d').getImageData(c.width / 2, c.height / 2, 1, 1).data]"
-    )[:3]
-
-
-def shows(page, channel):
-    """Waits until the middle of the picture is plainly of that colour."""
-    until(lambda: (rgb := middle(page))[channel] > sorted(rgb)[1] + 60)
-
-
-def centre(page):
-    box = page.locator("#picture").bounding_box()
-    return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
-
-
-def drag(page, right, down, button="left"):
-    x, y = centre(page)
-    page.mouse.move(x, y)
-    page.mouse.down(button=button)
-    page.mouse.move(x + right, y + down, steps=4)
-    page.mouse.up(button=button)
-
-
-def distance(camera):
-    return math.dist(camera["position"], camera["target"])
-
-
-def button(page, name):
-    return page.get_by_role("button", name=name, exact=True)
-
-
-def tab(page, name):
-    page.get_by_role("tab", name=name).click()
-
-
-def type_number(page, label, value):
-    field = page.get_by_role("textbox", name=f"{label} value")
-    field.fill(str(value))
-    field.press("Enter")
-
-
-def drop(page, files):
-    page.evaluate(
-        """files => {
-            const dataTransfer = new DataTransfer();
-            for (const [name, bytes] of Object.entries(files))
-                dataTransfer.items.add(new File([new Uint8Array(bytes)], name));
-            document.body.dispatchEvent(new DragEvent("drop", {dataTransfer, bubbles: true}));
-        }""",
-        {name: list(data) for name, data in files.items()},
-    )
-
-
-def sky(red, green, blue):
-    return b"#?RADIANCE\nFORMAT=32-bit_rle_rgbe\n\n-Y 1 +X 2\n" + bytes([red, green, blue, 128] * 2)
 
 
 @pytest.mark.parametrize("script", ["", INSECURE], ids=["secure", "insecure"])
@@ -243,9 +90,6 @@ def test_a_dropped_picture_lights_the_model(node, visit):
     until(lambda: "sky" in node.document("a.obj")["environment"])
     page.get_by_label("Source").select_option("red.hdr")
     until(lambda: node.document("a.obj")["environment"] == {"file": "red.hdr"})
-    button(page, "Add a light at the camera").click()
-    type_number(page, "Radius", 0.5)
-    until(lambda: node.document("a.obj").get("lights", {}).get("light", {}).get("radius") == 0.5)
 
 
 def test_a_dropped_model_is_put_in_the_studio(node, visit):
@@ -412,7 +256,11 @@ def test_scene_edits_and_camera_come_back_after_a_restart(node, visit):
     shows(page, RED)
     button(page, "clay").click()
     page.get_by_label("Colour", exact=True).first.fill("#00ff00")
+    drop(page, {"sky.hdr": sky(200, 250, 200)})
+    until(lambda: "file" in node.document("ball.json")["environment"])
+    expect(page.locator("#task")).to_be_hidden()
     shows(page, GREEN)
+    edited = node.call("scene.get", scene="ball.json")["hash"]
     drag(page, 100, 0)
     until(lambda: node.camera()["position"][0] == pytest.approx(-2.5, abs=0.01))
     camera = node.camera()
@@ -424,6 +272,7 @@ def test_scene_edits_and_camera_come_back_after_a_restart(node, visit):
     shows(page, GREEN)
     expect(page.locator("#offline")).to_be_hidden()
     assert node.camera() == camera
+    assert node.call("scene.get", scene="ball.json")["hash"] == edited
 
     page.reload()
     shows(page, GREEN)
@@ -463,15 +312,21 @@ def test_the_token_is_asked_for_once(start_daemon, tmp_path, visit):
 @pytest.mark.parametrize("name", ['<img class="injected" src="x"><b>bold</b>', "__proto__"])
 def test_names_stay_text(node, show, name):
     objects = {name: {"sphere": {}, "material": name}}
-    page = show(BALL | {"materials": {name: {}}, "objects": objects, "lights": {name: {}}})
+    lamp = {"position": [0, 1.4, 0], "group": name}
+    page = show(BALL | {"materials": {name: {}}, "objects": objects, "lights": {name: lamp}})
     node.call("scene.load", scene=name, document=BALL)
     expect(page.locator("#left .scenes b").filter(has_text=name)).to_have_text(name)
     expect(page.locator(".materials b")).to_have_text(name)
     page.mouse.click(*centre(page))
-    expect(page.locator(".subject h2")).to_have_text(name)
+    expect(page.locator(".subject h2:visible")).to_have_text(name)
     expect(page.get_by_role("treeitem")).to_have_text(name)
     type_number(page, "Metallic", 1)
     until(lambda: node.document()["materials"][name].get("metallic") == 1)
+    button(page, f"Light: {name}").press("Enter")
+    type_number(page, "Intensity", 3)
+    until(lambda: node.document()["lights"][name].get("intensity") == 3)
+    button(page, "Undo").click()
+    until(lambda: node.document()["lights"][name] == lamp)
     expect(page.locator(".injected")).to_have_count(0)
 
 
@@ -503,8 +358,13 @@ def test_a_file_brings_its_cameras_and_its_time(node, visit, tmp_path):
     button(page, "Load").click()
     tab(page, "Camera")
     page.get_by_role("combobox", name="Camera").select_option(index=2)
-    type_number(page, "Time", 1.5)
+    type_number(page, "Frame", 36)
     until(lambda: node.camera()["position"] == pytest.approx([1.5, 0, 7]))
+    button(page, "Next frame").click()
+    until(lambda: node.view()["time"] == 37 / 24)
+    page.get_by_label("Frame rate").select_option("25")
+    type_number(page, "Frame", 40)
+    until(lambda: node.view()["time"] == 40 / 25)
     button(page, "Play").click()
     until(lambda: node.view()["time"] < 1)
 

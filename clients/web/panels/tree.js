@@ -1,8 +1,10 @@
 // The tree of objects. Only the rows in sight exist as elements, so a large scene costs no more.
 
+import { lineage, shapeOf } from "../core/document.js";
+import { edit } from "../core/editing.js";
+import { selectObject } from "../core/entries.js";
 import { own } from "../core/patch.js";
-import { edit } from "../core/scene.js";
-import { on, state, update } from "../core/state.js";
+import { emit, on, state } from "../core/state.js";
 import { iconButton } from "../ui/controls.js";
 import { el } from "../ui/dom.js";
 import { icon } from "../ui/icons.js";
@@ -12,6 +14,7 @@ const INDENT_PIXELS = 14;
 const MAX_INDENTS = 8;
 const SPARE_ROWS = 6;
 const OPEN_BELOW = 200; // A scene with fewer objects starts with every branch open.
+const SHAPE_ICONS = ["sphere", "quad", "box", "cylinder", "cone", "capsule"];
 
 const count = el("small");
 const filter = el("input", { type: "search", placeholder: "Filter", "aria-label": "Filter objects" });
@@ -25,10 +28,6 @@ let sceneName = null;
 let rows = []; // {key, depth}
 
 const parentOf = (key) => (key === null ? null : (own(objects, key)?.parent ?? null));
-
-function* lineage(key) {
-  for (; key !== null; key = parentOf(key)) yield key;
-}
 
 function listRows() {
   const words = filter.value.trim().toLowerCase();
@@ -55,16 +54,14 @@ function expand(key, open) {
   listRows();
 }
 
-function select(object) {
-  const material = [...lineage(object)].map((key) => objects[key].material).find((key) => key !== undefined);
-  update({ selection: { object, material: material ?? null } });
+function toggleVisible(key) {
+  edit({ objects: { [key]: { visible: objects[key].visible === false } } });
+  emit("toggled");
 }
 
-const toggleVisible = (key) => edit({ objects: { [key]: { visible: objects[key].visible === false } } });
-
 function iconOf(key) {
-  const { sphere, quad } = objects[key];
-  return (sphere && "sphere") || (quad && "quad") || (children.has(key) ? "layers" : "cube");
+  const shape = shapeOf(objects[key]);
+  return SHAPE_ICONS.includes(shape) ? shape : children.has(key) ? "layers" : "cube";
 }
 
 function rowElement({ key, depth }, index) {
@@ -86,7 +83,7 @@ function rowElement({ key, depth }, index) {
       "aria-level": depth + 1,
       "aria-selected": key === state.selection?.object,
       "aria-expanded": branch ? expanded.has(key) : undefined,
-      onclick: () => select(key),
+      onclick: () => selectObject(key),
     },
     branch ? el("span.twist", { onclick: alone(() => expand(key, !expanded.has(key))) }, icon("chevron")) : el("span.twist"),
     icon(iconOf(key)),
@@ -138,7 +135,7 @@ function rebuild() {
 function keyDown(event) {
   const at = selectedRow();
   const key = rows[at]?.key;
-  const goTo = (index) => rows[index] && select(rows[index].key);
+  const goTo = (index) => rows[index] && selectObject(rows[index].key);
   const action = {
     ArrowDown: () => goTo(at + 1),
     ArrowUp: () => goTo(at - 1),
@@ -147,7 +144,7 @@ function keyDown(event) {
     ArrowRight: () => key && expand(key, true),
     ArrowLeft() {
       if (expanded.has(key) && children.has(key)) expand(key, false);
-      else if (key && parentOf(key) !== null) select(parentOf(key));
+      else if (key && parentOf(key) !== null) selectObject(parentOf(key));
     },
     " ": () => key && toggleVisible(key),
   }[event.key];
@@ -156,7 +153,7 @@ function keyDown(event) {
   action();
 }
 
-export function outline() {
+export function objectTree() {
   filter.oninput = () => {
     tree.scrollTop = 0;
     listRows();
@@ -166,6 +163,6 @@ export function outline() {
   new ResizeObserver(draw).observe(tree);
   on("document", rebuild);
   on("selection", reveal);
-  on("edit", (patch) => patch.objects && draw());
-  return el("section.group.outline", {}, el("header", {}, el("h3", {}, "Objects ", count), filter), tree);
+  on("edit", (patch) => Object.values(patch.objects ?? {}).some((change) => "visible" in change) && draw());
+  return el("section.group.objects", {}, el("header", {}, el("h3", {}, "Objects ", count), filter), tree);
 }
