@@ -18,10 +18,11 @@ pt_view *pt_registry_find_view(pt_registry *registry, const char *name, pt_error
 bool pt_registry_check_setup(const pt_registry *registry, const pt_view_setup *setup, pt_shot *shot,
                              pt_error *err) {
     const pt_settings *settings = &setup->settings;
-    if ((uint64_t)settings->width * settings->height > registry->limits->max_pixels)
+    pt_rectangle whole = pt_settings_whole(settings);
+    if ((uint64_t)whole.width * whole.height > registry->limits->max_pixels)
         return pt_fail(err, PT_E_LIMIT,
-                       "width, height: %u x %u is more than max_pixels (%" PRIu64 ")",
-                       settings->width, settings->height, registry->limits->max_pixels);
+                       "width, height: %u x %u is more than max_pixels (%" PRIu64 ")", whole.width,
+                       whole.height, registry->limits->max_pixels);
     const pt_scene *scene = setup->scene->shared->scene;
     pt_timing timing = pt_settings_timing(settings);
     if (!pt_settings_check(settings, err))

@@ -2,8 +2,8 @@
  * texture maps and its alpha test. */
 #pragma once
 
+#include "gpu/kernel/material/maps.h"
 #include "gpu/kernel/sample/sampler.h"
-#include "gpu/kernel/util/texture.h"
 
 #define PT_WHITE_VERTEX 0xffffffffu
 
@@ -93,18 +93,14 @@ PT_KERNEL_FN pt_vertex_attributes pt_attributes_on_sphere(pt_vec3 normal) {
     return attributes;
 }
 
-/* The texel of one of a material's maps. `flags` are the material's; where the compiler knows that
- * they lack PT_MATERIAL_SECOND_UVS, it drops the code for the second UV set. */
+/* The texel of one of a material's maps. `flags` are as in material/maps.h. */
 PT_KERNEL_FN pt_vec4 pt_material_lookup_map(const pt_material *material, uint32_t flags, int map,
                                             const pt_vertex_attributes *attributes) {
-    pt_texture_use use = PT_FETCH(&material->maps[map]);
-    bool second =
-        (flags & PT_MATERIAL_SECOND_UVS) && (PT_FETCH_WORD(&material->more.second_uvs) >> map & 1u);
-    float u = second ? attributes->second_u : attributes->u,
-          v = second ? attributes->second_v : attributes->v;
-    return pt_texture_lookup_2d(
-        use.handle, pt_fma(use.uv_map[0][0], u, pt_fma(use.uv_map[0][1], v, use.uv_map[0][2])),
-        pt_fma(use.uv_map[1][0], u, pt_fma(use.uv_map[1][1], v, use.uv_map[1][2])));
+    bool second = pt_map_has_second_uvs(material, flags, map);
+    pt_map_point at =
+        pt_map_point_at(material, flags, map, second ? attributes->second_u : attributes->u,
+                        second ? attributes->second_v : attributes->v);
+    return pt_texture_lookup_2d(at.texture.handle, at.u, at.v);
 }
 
 /* The alpha test: whether a ray stops at a point of a material. A masked material compares alpha
@@ -116,7 +112,7 @@ PT_KERNEL_FN bool pt_material_alpha_test(const pt_material *material,
     uint32_t flags = PT_FETCH_WORD(&material->base.flags);
     if (!(flags & (PT_MATERIAL_MASK | PT_MATERIAL_BLEND)))
         return true;
-    flags &= rich ? ~0u : ~(PT_MATERIAL_SECOND_UVS | 1u << PT_MAP_ALPHA);
+    flags &= rich ? ~0u : ~(PT_MATERIAL_RICH_FLAGS | 1u << PT_MAP_ALPHA);
     float alpha = PT_FETCH_WORD(&material->alpha.value) * attributes->alpha;
     if (flags & 1u << PT_MAP_BASE_COLOR)
         alpha *= pt_material_lookup_map(material, flags, PT_MAP_BASE_COLOR, attributes).w;

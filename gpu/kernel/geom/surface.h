@@ -2,6 +2,7 @@
 #pragma once
 
 #include "gpu/kernel/bvh/traverse.h"
+#include "gpu/kernel/material/bump.h"
 
 typedef struct {
     pt_vec3 position;
@@ -133,6 +134,17 @@ PT_KERNEL_FN pt_vec3 pt_surface_mapped_normal(const pt_surface *surface, int map
     return pt_normalize_any(normal);
 }
 
+/* Adds the bump map's slopes to those that the shading normal has. From behind, a bump is a dent.
+ */
+PT_KERNEL_FN void pt_surface_add_bump(pt_surface *surface, const pt_bump_frame *frame,
+                                      bool is_behind) {
+    pt_vec3 gradient = pt_bump_gradient(surface->material, surface->base.flags,
+                                        &surface->attributes, frame, surface->smooth_normal);
+    float cosine = pt_dot(surface->shading_normal, surface->smooth_normal);
+    surface->shading_normal =
+        pt_normalize(pt_along(surface->shading_normal, gradient, is_behind ? cosine : -cosine));
+}
+
 /* The primitive of a hit, with its corners where they are at `time`. */
 PT_KERNEL_FN pt_primitive pt_hit_primitive(const pt_kernel_scene *scene, const pt_hit *hit,
                                            float time, uint32_t features) {
@@ -161,8 +173,7 @@ PT_KERNEL_FN pt_surface pt_surface_unbent_at(const pt_kernel_scene *scene, const
     surface.material = &scene->materials[submesh.material];
     surface.base = PT_FETCH(&surface.material->base);
     if (!(features & PT_FEATURE_RICH))
-        surface.base.flags &=
-            ~(uint32_t)(PT_MATERIAL_RICH | PT_MATERIAL_SECOND_UVS | 1u << PT_MAP_NORMAL);
+        surface.base.flags &= ~(uint32_t)PT_MATERIAL_RICH_FLAGS;
     if ((features & PT_FEATURE_SHAPES) &&
         primitive.rows[PT_WORD_KIND].word == PT_PRIMITIVE_SPHERE) {
         pt_vec3 origin = ray->origin, direction = ray->direction;
@@ -186,7 +197,8 @@ PT_KERNEL_FN pt_surface pt_surface_unbent_at(const pt_kernel_scene *scene, const
         surface.normal = pt_negate(surface.normal);
         surface.terminator_offset = -surface.terminator_offset;
     }
-    if (pt_dot(surface.shading_normal, surface.normal) < 0.0f) {
+    bool is_behind = pt_dot(surface.shading_normal, surface.normal) < 0.0f;
+    if (is_behind) {
         surface.shading_normal = pt_negate(surface.shading_normal);
         surface.tangent = pt_negate(surface.tangent);
         surface.bitangent = pt_negate(surface.bitangent);
@@ -195,6 +207,16 @@ PT_KERNEL_FN pt_surface pt_surface_unbent_at(const pt_kernel_scene *scene, const
     if (surface.base.flags & 1u << PT_MAP_NORMAL)
         surface.shading_normal = pt_surface_mapped_normal(
             &surface, PT_MAP_NORMAL, PT_FETCH_WORD(&surface.material->rich.normal_scale));
+    if (surface.base.flags & 1u << PT_MAP_BUMP) {
+        pt_bump_frame frame =
+            pt_bump_frame_at(&submesh, &primitive, surface.material, &surface.attributes);
+        if (instance) {
+            pt_affine to_world = pt_instance_to_world(scene, instance, ray->time, features);
+            frame.steps[0] = pt_affine_vector(&to_world, frame.steps[0]);
+            frame.steps[1] = pt_affine_vector(&to_world, frame.steps[1]);
+        }
+        pt_surface_add_bump(&surface, &frame, is_behind);
+    }
     return surface;
 }
 
