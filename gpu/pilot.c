@@ -41,6 +41,7 @@ static bool may_have_small_lights(const pt_kernel_scene *scene) {
 
 bool pt_scene_suits_light_tracing(const pt_kernel_scene *scene, uint32_t choice) {
     return choice != PT_LIGHT_TRACING_NEVER && scene->radius > 0 && has_lights(scene) &&
+           !(scene->traits & PT_TRAIT_RAY_VISIBILITY) &&
            (choice == PT_LIGHT_TRACING_ALWAYS ||
             (scene->traits & (PT_TRAIT_GLOSSY | PT_TRAIT_SPECULAR)));
 }

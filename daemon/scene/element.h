@@ -4,14 +4,17 @@
 #pragma once
 
 #include "daemon/scene/keyframes.h"
+#include "daemon/scene/visibility.h"
 
 typedef struct {
     const char *key;
     uint32_t node;
-    double fov, half_height;       /* One of the two is 0. */
-    double half_width;             /* That an orthographic camera must show at least, or 0. */
-    double near, far;              /* 0 for no plane. */
-    const pt_keyframes *keyframes; /* Or NULL. */
+    double fov, half_height; /* One of the two is 0. */
+    double half_width;       /* That an orthographic camera must show at least, or 0. */
+    double near, far;        /* 0 for no plane. */
+    double aperture, focus_distance, shift[2]; /* As a camera's keys; 0 where the file has none. */
+    double min_aspect;                         /* A narrower picture widens `fov`; or 0. */
+    const pt_keyframes *keyframes;             /* Or NULL. */
 } pt_model_camera;
 
 /* One use of a model file: an object with `file`, whose descendants the model's nodes become. */
@@ -37,6 +40,7 @@ typedef struct {
     uint32_t index;             /* and its number among that file's nodes, materials or lights. */
     const pt_keyframes *keyframes; /* Or NULL. Those of pt_scene_globals are the environment's. */
     const char *group; /* Of a light, a material or the globals' environment: its light group. */
+    const pt_light_link *link; /* Of a light, an object or the environment; or NULL. */
 } pt_element;
 
 typedef enum {

@@ -21,6 +21,6 @@ bool pt_graph_has_emitter(const pt_graph *graph) {
 }
 
 bool pt_graph_has_light(const pt_graph *graph) {
-    return graph->globals->environment.kind != PT_ENVIRONMENT_NONE ||
-           graph->tables[PT_LIGHTS]->count || pt_graph_has_emitter(graph);
+    return graph->environment.kind != PT_ENVIRONMENT_NONE || graph->tables[PT_LIGHTS]->count ||
+           pt_graph_has_emitter(graph);
 }

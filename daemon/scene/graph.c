@@ -42,6 +42,13 @@ static void place_objects(pt_graph *graph, pt_graph_object *objects, bool *stale
         pt_graph_object *row = &objects[number];
         const pt_graph_object *parent = row->parent == PT_NO_INDEX ? NULL : &objects[row->parent];
         stale[number] |= parent && stale[row->parent];
+        if (stale[number]) {
+            row->visibility =
+                pt_visibility_over(row->object->visibility, parent ? parent->visibility : 0);
+            row->link =
+                row->object->element.link || !parent ? row->object->element.link : parent->link;
+        }
+        graph->has_tagged_objects |= row->visibility || row->link;
         if (!stale[number])
             continue;
         row->visible = row->object->visible && (!parent || parent->visible);
@@ -67,6 +74,7 @@ static bool link_objects(pt_graph *next, const pt_graph *last, bool keeps_origin
         next->object_rows = pt_retain(last->object_rows);
         next->objects = last->objects;
         next->origin = last->origin;
+        next->has_tagged_objects = last->has_tagged_objects;
         return true;
     }
     object_rows *made = pt_alloc(1, sizeof *made + table->count * sizeof *made->rows, err);
@@ -125,6 +133,8 @@ static bool list_lights(pt_graph *graph, pt_error *err) {
     const pt_table *table = graph->tables[PT_LIGHTS];
     pt_graph_light *rows = pt_arena_alloc(&graph->arena, table->count, sizeof *rows, err);
     graph->lights = rows;
+    graph->environment = graph->globals->environment;
+    graph->environment_element = &graph->globals->element;
     for (uint32_t i = 0; rows && i < table->count; i++) {
         const pt_scene_light *light = (const void *)table->elements[i];
         const pt_model_use *origin = light->element.origin;
@@ -138,8 +148,13 @@ static bool list_lights(pt_graph *graph, pt_error *err) {
         if (!find_parent(graph, PT_LIGHTS, &light->element, light->parent, &row.parent, &visible,
                          err))
             return false;
-        if (visible)
+        if (visible && !light->dome) {
             rows[graph->light_count++] = row;
+        } else if (visible && graph->environment.kind == PT_ENVIRONMENT_NONE) {
+            graph->environment = *light->dome;
+            graph->environment.intensity = intensity;
+            graph->environment_element = &light->element;
+        }
     }
     return rows != NULL;
 }
@@ -194,7 +209,7 @@ static bool apply(pt_graph *next, const pt_graph *last, const pt_edit *edit, pt_
     next->has_instances = next->links->has_instances;
     return list_materials(next, err) && list_lights(next, err) && list_media(next, err) &&
            check_copies(next, err) && pt_graph_list_light_groups(next, err) &&
-           pt_graph_list_keyframes(next, err);
+           pt_graph_link_lights(next, err) && pt_graph_list_keyframes(next, err);
 }
 
 pt_graph *pt_graph_apply(const pt_graph *graph, const pt_edit *edit, pt_error *err) {

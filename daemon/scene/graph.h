@@ -23,7 +23,7 @@ typedef struct {
 typedef struct {
     pt_element element;
     bool z_up; /* The document's `up_axis` is "z". */
-    pt_scene_environment environment;
+    pt_scene_environment environment, backdrop;
     pt_camera_keys camera;
     const pt_keyframes *camera_keyframes; /* Or NULL. */
     double min_aspect;                    /* Of that camera, or 0. */
@@ -60,9 +60,11 @@ typedef struct {
     uint32_t instancer;      /* Itself or its ancestor, if that has `instances`; or PT_NO_INDEX. */
     uint32_t material;       /* Replaces those of its mesh; or PT_NO_INDEX. */
     uint32_t id, category;
-    uint32_t use;            /* For a node of a model, its row in `uses`; or PT_NO_INDEX. */
-    uint32_t first_material; /* What its mesh's own materials count from. */
-    uint32_t variant;        /* Or PT_NO_INDEX. */
+    uint32_t use;              /* For a node of a model, its row in `uses`; or PT_NO_INDEX. */
+    uint32_t first_material;   /* What its mesh's own materials count from. */
+    uint32_t variant;          /* Or PT_NO_INDEX. */
+    uint32_t visibility;       /* As pt_visibility.bits. */
+    const pt_light_link *link; /* Of its emission; or NULL. */
     bool visible;
     bool may_show;      /* It is visible, or keyframes may make it so. */
     bool moves;         /* An animation or keyframes move it or one of its ancestors. */
@@ -109,13 +111,16 @@ typedef struct {
 typedef struct {
     const pt_table *tables[PT_TABLE_COUNT];
     const pt_scene_globals *globals;
+    /* That of the globals; or if they have none, that of the first visible dome. */
+    pt_scene_environment environment;
+    const pt_element *environment_element; /* Has its light group and its linking. */
 
     /* The nodes of models come first, and then the other objects; likewise the materials, after
      * material 0, which serves objects that name none. */
     const pt_graph_object *objects;
     const pt_graph_material *materials;
     const pt_graph_use *uses;
-    const pt_graph_light *lights; /* Only those that are visible, as with the media. */
+    const pt_graph_light *lights; /* Only those that are visible, as with the media; no domes. */
     const pt_graph_medium *media;
     uint32_t object_count, material_count, use_count, light_count, medium_count;
     const uint32_t *order; /* The objects' numbers, with parents before their children. */
@@ -123,10 +128,15 @@ typedef struct {
      * off keeps its group, so the numbers are the same at every time. */
     const char *light_groups[PT_MAX_LIGHT_GROUPS];
     uint32_t light_group_count;
+    /* The distinct sets of linked objects. Set i has the number i + 1 in a tag. */
+    const pt_light_link *light_links[PT_MAX_LIGHT_LINKS];
+    uint32_t light_link_count;
+    const uint64_t *unlinked_sets; /* As in pt_kernel_scene. */
 
-    pt_point origin;    /* What all that kernels see is measured from: see origin.c. */
-    bool animated;      /* Time changes more than a camera's own keys. */
-    bool has_instances; /* Any object has `instances`. */
+    pt_point origin;         /* What all that kernels see is measured from: see origin.c. */
+    bool animated;           /* Time changes more than a camera's own keys. */
+    bool has_instances;      /* Any object has `instances`. */
+    bool has_tagged_objects; /* Any object has `visibility`, `holdout` or light linking. */
     pt_timeline timeline;
     pt_buffer keyed; /* pt_keyed_element */
 
@@ -172,6 +182,9 @@ const pt_graph_object *pt_graph_find_object(const pt_graph *graph, const char *k
 
 /* The number of the light group with this name, from 1; or 0 for NULL, or if there is none. */
 uint32_t pt_graph_light_group(const pt_graph *graph, const char *name);
+
+/* The same for a set of linked objects. */
+uint32_t pt_graph_light_link(const pt_graph *graph, const pt_light_link *link);
 
 /* How the animations play of the model that brought this element; NULL if none did. */
 pt_playback pt_graph_playback(const pt_graph *graph, const pt_element *element);

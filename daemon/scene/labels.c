@@ -87,7 +87,8 @@ static uint32_t list_parts(const labeller *l, pt_label_part *parts) {
     for (uint32_t i = 0; i < l->graph->object_count; i++) {
         const pt_graph_object *row = &l->graph->objects[i];
         membership member = l->members[i];
-        if (row->visible && row->submesh_count && row->id && pt_copy_count(l->graph, i))
+        bool is_seen = row->visible && !(row->visibility & PT_RAY_CAMERA);
+        if (is_seen && row->submesh_count && row->id && pt_copy_count(l->graph, i))
             parts[count++] = (pt_label_part){
                 .object = i,
                 .id = row->id,

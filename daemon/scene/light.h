@@ -1,19 +1,28 @@
-/* The light of a scene that comes from no surface: punctual lights, suns and the environment. The
- * members have the names, units and meanings of the keys of a scene document. */
+/* The light of a scene that comes from no surface: punctual and area lights, suns and the
+ * environment. The members have the names, units and meanings of the keys of a scene document. */
 #pragma once
 
 #include "daemon/scene/element.h"
 #include "daemon/scene/transform.h"
 
-typedef enum { PT_POINT_LIGHT, PT_SPOT_LIGHT, PT_SUN_LIGHT } pt_light_type;
+typedef enum {
+    PT_POINT_LIGHT,
+    PT_SPOT_LIGHT,
+    PT_SUN_LIGHT,
+    PT_AREA_LIGHT,
+    PT_DOME_LIGHT
+} pt_light_type;
 
 typedef struct {
     pt_element element;
     pt_light_type type;
     const char *parent; /* A key, or NULL. */
-    bool visible;
-    pt_point position, direction, color;
+    bool visible, is_disc;
+    pt_visibility visibility;
+    pt_point position, direction, up, color;
+    double size[2], spread;
     double intensity, range, radius, angle, inner_cone_angle, outer_cone_angle;
+    const struct pt_scene_environment *dome; /* Only for PT_DOME_LIGHT. */
 } pt_scene_light;
 
 typedef enum {
@@ -27,7 +36,8 @@ typedef enum {
     PT_ENVIRONMENT_STUDIO,
 } pt_environment_kind;
 
-typedef struct {
+typedef struct pt_scene_environment {
+    const char *key; /* For error messages. */
     pt_environment_kind kind;
     pt_point color;
     double intensity, rotation;
@@ -35,5 +45,6 @@ typedef struct {
     struct {
         double sun_elevation, sun_azimuth, sun_angle, haze;
         pt_point ground_color;
+        bool sun;
     } sky;
 } pt_scene_environment;

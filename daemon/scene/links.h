@@ -19,7 +19,7 @@ typedef struct pt_links {
     pt_arena arena;
 } pt_links;
 
-/* Fills in all of `objects` but `visible` and `world`. */
+/* Fills in all of `objects` but `visible`, `visibility`, `link` and `world`. */
 pt_links *pt_links_create(const pt_table *const tables[PT_TABLE_COUNT], pt_graph_object *objects,
                           pt_error *err);
 /* Whether the links of the tables `before` also hold for the tables `after`. */
@@ -43,8 +43,9 @@ bool pt_ids_fill(const char *const *keys, uint32_t *ids, size_t count, pt_error 
 void pt_timeline_include(pt_timeline *timeline, double first, double last);
 bool pt_graph_list_keyframes(pt_graph *graph, pt_error *err);
 
-/* In light_groups.c. */
+/* In light_groups.c and light_linking.c. */
 bool pt_graph_list_light_groups(pt_graph *graph, pt_error *err);
+bool pt_graph_link_lights(pt_graph *graph, pt_error *err);
 
 /* In origin.c. Gives the point that a scene is rendered about, from the objects' world transforms.
  */

@@ -22,6 +22,7 @@ typedef struct {
     uint32_t id, category;         /* Or PT_NO_INDEX. */
     bool visible;
     bool moves; /* Its own keyframes change its transform. */
+    pt_visibility visibility;
     pt_trs trs;
     pt_transform local;        /* What `trs` makes. */
     const pt_fitting *fitting; /* Or NULL. `trs` and `local` start with it. */

@@ -26,8 +26,8 @@ static pt_transform world_of(const pt_graph *graph, uint32_t object, const doubl
 static pt_model_camera lens_of(const pt_scene *scene, const pt_named_camera *named,
                                const double *time) {
     pt_model_camera lens = *named->lens;
-    static const char *const keys[] = {"fov", "near", "far"};
-    double *values[] = {&lens.fov, &lens.near, &lens.far};
+    static const char *const keys[] = {"fov", "near", "far", "aperture", "focus_distance"};
+    double *values[] = {&lens.fov, &lens.near, &lens.far, &lens.aperture, &lens.focus_distance};
     for (size_t i = 0; time && lens.keyframes && i < PT_COUNT(keys); i++) {
         pt_playback playback =
             scene->graph->uses[scene->graph->objects[named->object].use].playback;
@@ -46,12 +46,17 @@ pt_camera pt_scene_place_camera(const pt_scene *scene, const pt_named_camera *na
                             scene->graph->globals->z_up);
 }
 
-/* A file's planes suit only its camera's own pose. glTF does not scale them with the camera's node,
- * but a document that scales the whole model changes its unit of length. */
+/* A document that scales a whole model changes the unit of length of the model's cameras. */
+static double unit_of(const pt_scene *scene, const pt_named_camera *named) {
+    return cbrt(fabs(pt_transform_determinant(&scene->graph->objects[named->owner].world)));
+}
+
+/* A file's planes suit only its camera's own pose. glTF does not scale them with the camera's node.
+ */
 static void take_clipping_planes(const pt_scene *scene, const pt_named_camera *named,
                                  const double *time, pt_camera *camera) {
     const double furthest = 1e12; /* As in the schema, so that a reply can be sent back. */
-    double unit = cbrt(fabs(pt_transform_determinant(&scene->graph->objects[named->owner].world)));
+    double unit = unit_of(scene, named);
     pt_model_camera lens = lens_of(scene, named, time);
     double near = lens.near * unit, far = lens.far * unit;
     camera->near = near > 0 ? fmin(near, furthest) : 0;
@@ -80,6 +85,20 @@ static void widen_to_fit(pt_camera *camera, double min_aspect, double aspect) {
     if (aspect < min_aspect)
         camera->fov =
             fmin(2 * atan(tan(camera->fov * PT_DEGREE / 2) * min_aspect / aspect) / PT_DEGREE, 179);
+}
+
+/* Gives the camera the depth of field, the shift and the width of a file's camera. */
+static void take_lens(const pt_scene *scene, const pt_named_camera *named, const double *time,
+                      double aspect, pt_camera *camera) {
+    pt_model_camera lens = lens_of(scene, named, time);
+    if (lens.aperture > 0 && lens.focus_distance > 0) {
+        camera->aperture = lens.aperture * unit_of(scene, named);
+        camera->focus_distance = lens.focus_distance * unit_of(scene, named);
+    }
+    widen_to_fit(camera, lens.min_aspect, aspect);
+    double share_of_height = aspect < lens.min_aspect ? aspect / lens.min_aspect : 1;
+    camera->shift_right = lens.shift[0] * share_of_height;
+    camera->shift_up = lens.shift[1] * share_of_height;
 }
 
 static bool find_parent(const pt_graph *graph, const char *key, const pt_graph_object **found,
@@ -168,6 +187,8 @@ static bool camera_at(const sources *s, const double *time, pt_camera *camera, p
     double aspect = (double)s->width / s->height;
     draft d = {.camera = s->named ? pt_scene_place_camera(s->scene, s->named, time)
                                   : pt_camera_framing(s->scene->bounds, aspect, globals->z_up)};
+    if (s->named)
+        take_lens(s->scene, s->named, time, aspect, &d.camera);
     bool is_bounded = s->named && !(s->request->given & PT_CAMERA_UNBOUNDED);
     if (is_bounded && s->named->lens->half_height > 0)
         widen_to_fit(&d.camera, s->named->lens->half_width / s->named->lens->half_height, aspect);

@@ -11,7 +11,7 @@ static bool is_any_of(const char *key, const char *const *keys) {
 bool pt_curve_is_motion(int table, const pt_curve *curve) {
     static const char *const of_objects[] = {"translation", "rotation", "scale",
                                              "matrix",      "weights",  NULL};
-    static const char *const of_lights[] = {"position", "direction", NULL};
+    static const char *const of_lights[] = {"position", "direction", "up", NULL};
     /* A model's own transforms and weights come as channels. */
     bool is_given = curve->animation == PT_NO_INDEX;
     return !curve->group &&

@@ -3,6 +3,7 @@
 #include "gpu/accel/light_tree.h"
 
 #include "gpu/accel/box.h"
+#include "gpu/kernel/light/lights.h"
 
 #include <stdlib.h>
 
@@ -32,6 +33,10 @@ static pt_vec3 triangle_cross(const pt_light *light) {
 
 float pt_light_power(const pt_light *light) {
     uint32_t kind = light->flags & PT_LIGHT_KIND;
+    if (pt_light_is_area(light, PT_FEATURE_ALL)) {
+        pt_area_shape shape = pt_area_shape_of(light);
+        return pt_mean(light->radiance) * pt_area_of(shape.half_x, shape.half_y, shape.is_round);
+    }
     if (kind != PT_LIGHT_TRIANGLE)
         return pt_mean(light->radiance) *
                (kind == PT_LIGHT_SPHERE ? PT_PI * pt_square(light->b.x) : 1.0f);
@@ -50,6 +55,12 @@ static cluster join(cluster a, const cluster *b) {
 
 static cluster light_cluster(const pt_light *light) {
     cluster c = {{light->a, light->a}, {pt_splat(-1.0f), pt_splat(1.0f)}, light->probability};
+    if (pt_light_is_area(light, PT_FEATURE_ALL)) {
+        pt_vec3 half = pt_add(pt_abs(light->b), pt_abs(light->c));
+        c.box = (pt_box){pt_sub(light->a, half), pt_add(light->a, half)};
+        c.normals.low = c.normals.high = pt_area_shape_of(light).frame.z;
+        return c;
+    }
     if ((light->flags & PT_LIGHT_KIND) == PT_LIGHT_SPOT)
         c.normals.low = c.normals.high = light->c;
     if ((light->flags & PT_LIGHT_KIND) != PT_LIGHT_TRIANGLE)

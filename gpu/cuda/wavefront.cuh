@@ -99,6 +99,13 @@ __global__ __launch_bounds__(PT_BLOCK, pt_tracing_blocks(FEATURES)) void pt_wave
                                          .time = direction.w}
                                 : pt_path_unpack_ray<FEATURES>(job, origin, direction));
             t.is_shadow = shadow;
+            if (pt_uses_visibility(&job.scene, FEATURES)) {
+                bool is_stored = ray < wave.round->survivors;
+                t.ray_kinds =
+                    shadow ? pt_shadow_ray_kinds(&job.scene)
+                           : pt_path_ray_kinds(
+                                 &job.scene, is_stored ? __ldcs(&wave.paths.visibility[ray]).x : 0);
+            }
             active = true;
         }
 

@@ -32,7 +32,7 @@ enum {
     PT_FEATURE_LOBE_PASSES = 1 << 20,   /* The job's film has layers for lobes. */
     PT_FEATURE_ALL = (1 << 21) - 1,     /* Features may have the bits below PT_FEATURE_BITS. */
     PT_TRAVERSAL_FEATURES = PT_FEATURE_ALPHA | PT_FEATURE_SHAPES | PT_FEATURE_INSTANCES |
-                            PT_FEATURE_RICH_ALPHA | PT_FEATURE_MOTION,
+                            PT_FEATURE_RICH_ALPHA | PT_FEATURE_MOTION | PT_FEATURE_VISIBILITY,
 };
 
 #define PT_FEATURE_BITS 25
@@ -43,6 +43,8 @@ enum {
     PT_TRAIT_SPECULAR = 1 << 1,   /* A material may have a delta lobe. */
     PT_TRAIT_UNHITTABLE = 1 << 2, /* A light is a point, a spot, or a sun of no size. */
     PT_TRAIT_FRONT_ONLY = 1 << 3, /* A surface stops rays in one direction alone. */
+    /* What a ray meets depends on the lobe that cast it, which a light path cannot know. */
+    PT_TRAIT_RAY_VISIBILITY = 1 << 4,
 };
 /* The trait of a scene that has a material of this PT_CLASS_*. */
 #define PT_TRAIT_CLASS(material_class) (1u << 8 << (material_class))
@@ -211,9 +213,31 @@ typedef struct PT_ALIGNED {
 #define PT_MAX_LIGHT_GROUPS 32u
 enum {
     PT_TAG_GROUP = 0x3f, /* The light group's number, from 1; or 0 for none. */
+    /* The kinds of ray. A tag has the bits of those that do not see it. */
+    PT_RAY_CAMERA = 1 << 8,
+    PT_RAY_SHADOW = 1 << 9,
+    PT_RAY_DIFFUSE = 1 << 10,
+    PT_RAY_GLOSSY = 1 << 11,
+    PT_RAY_TRANSMISSION = 1 << 12,
+    PT_RAY_DIRECT = 1 << 13, /* A BSDF sample in search of a light: see integrator/visibility.h. */
+    PT_RAY_ANY = 1 << 14,    /* No tag has this, so such a ray meets everything. */
+    PT_TAG_HOLDOUT = 1 << 15,
+    /* The bits from here on number the light's set of linked objects, from 1; or are 0. */
+    PT_TAG_LINK_SHIFT = 16,
 };
+#define PT_MAX_LIGHT_LINKS 63u
+/* What light linking tells apart as receivers of light. Object i is PT_RECEIVER_OBJECTS + i. */
+enum { PT_RECEIVER_CAMERA, PT_RECEIVER_AIR, PT_RECEIVER_OBJECTS };
 
-enum { PT_LIGHT_TRIANGLE, PT_LIGHT_SPHERE, PT_LIGHT_POINT, PT_LIGHT_SPOT };
+/* The kinds of light. Rays can hit those before PT_LIGHT_POINT. */
+enum {
+    PT_LIGHT_TRIANGLE,
+    PT_LIGHT_SPHERE,
+    PT_LIGHT_RECTANGLE,
+    PT_LIGHT_DISC,
+    PT_LIGHT_POINT,
+    PT_LIGHT_SPOT
+};
 /* pt_light.flags: the kind, these bits, and above them the index of the material. */
 enum {
     PT_LIGHT_KIND = 0xf,
@@ -226,6 +250,7 @@ enum {
 /* A light at a finite distance. The meaning of a, b and c depends on the kind:
  *   triangle  the three corners
  *   sphere    a is the centre, and b.x the radius
+ *   area      a is the centre; b and c are the half axes, at right angles; it shines along b x c
  *   point     a is the position, and b.x the radius, which may be 0
  *   spot      as a point; c is the axis, and the falloff is clamp(cosine * b.y + b.z) squared */
 typedef struct PT_ALIGNED {
@@ -235,6 +260,7 @@ typedef struct PT_ALIGNED {
     union {
         uint32_t attributes;    /* Indexes `light_attributes`, for a textured triangle. */
         float inverse_range_sq; /* For a point or spot; 0 if its range has no limit. */
+        float cot_half_spread;  /* For an area light: see light/area.h. */
     };
     pt_vec3 c;
     uint32_t leaf;     /* The light's node in the light tree. */
@@ -262,6 +288,14 @@ typedef struct PT_ALIGNED {
     /* Bounds the emitting normals' distance from `axis`, as a chord of the unit sphere: 0 to 2. */
     float spread;
 } pt_light_node;
+
+/* A node of the BVH in which rays find the area lights. Each node follows its subtree. */
+typedef struct PT_ALIGNED {
+    pt_vec3 low;
+    uint32_t subtree_size; /* With the node itself. */
+    pt_vec3 high;
+    uint32_t light; /* Or PT_NONE for an inner node. */
+} pt_area_node;
 
 /* The light grid tells this many clusters of lights apart. Cluster 0 is the distant lights. The
  * others are a cut through the light tree, or the single lights of a scene that has no tree. */
@@ -299,6 +333,13 @@ typedef struct {
     uint32_t tag, unused;
 } pt_environment;
 
+/* What the camera sees in place of the environment. */
+typedef struct {
+    pt_sun sun; /* Of a sky. Its cap is 0 if there is none. */
+    pt_environment environment;
+    uint32_t unused[2];
+} pt_backdrop;
+
 /* A scene as kernels see it. */
 typedef struct {
     /* The TLAS (top-level acceleration structure). Its leaves hold instances and flattened
@@ -326,6 +367,10 @@ typedef struct {
     /* A tag for each of `submeshes`, `lights` and `suns`. An array is NULL if all its tags are 0.
      */
     const uint32_t *submesh_tags, *light_tags, *sun_tags;
+    /* With light linking, for each receiver, the bits of the sets that do not light it; or NULL. */
+    const uint64_t *unlinked_sets;
+    const pt_area_node *area_nodes;
+    const pt_backdrop *backdrop; /* Or NULL. */
     pt_environment environment;
     uint32_t light_count, light_stride, sun_count, volume_count, medium_count;
     uint32_t traits;           /* PT_TRAIT_* */
@@ -333,7 +378,8 @@ typedef struct {
     uint32_t features;
     pt_vec3 center; /* Of a sphere that holds all geometry, at all of the pose's times. */
     float radius;
-    uint32_t cluster_count, unused; /* The count is without the distant lights' cluster. */
+    uint32_t cluster_count; /* Without the distant lights' cluster. */
+    uint32_t area_node_count;
 } pt_kernel_scene;
 
 PT_PIN(pt_node, 80, planes, 32);
@@ -349,7 +395,9 @@ PT_PIN(pt_volume, 112, cells, 88);
 PT_PIN(pt_light, 64, radiance, 48);
 PT_PIN(pt_light_attributes, 96, corner_attributes, 48);
 PT_PIN(pt_light_node, 48, axis, 32);
+PT_PIN(pt_area_node, 32, high, 16);
 PT_PIN(pt_cdf_entry, 8, guide, 4);
 PT_PIN(pt_sun, 32, irradiance, 16);
 PT_PIN(pt_environment, 88, color, 32);
-PT_PIN(pt_kernel_scene, 312, environment, 168);
+PT_PIN(pt_backdrop, 128, environment, 32);
+PT_PIN(pt_kernel_scene, 336, environment, 192);

@@ -8,9 +8,20 @@ static const pt_model *model_at(const pt_editor *editor, const cJSON *path, pt_f
     return text ? pt_editor_file(editor, text, role)->model : NULL;
 }
 
+/* The picture or grid that a model brings for a dome or a medium, if it has one of that kind. */
+static const pt_model *image_of_model(const pt_element *element, int table,
+                                      pt_image_data_kind kind) {
+    const pt_model_use *use = element->origin;
+    double index =
+        use ? pt_json_number(pt_model_use_item(use, table, element->index), "picture", -1) : -1;
+    const pt_model *file = index < 0 ? NULL : &use->model->image_files[(size_t)index];
+    return file && file->images->texels && file->images->kind == kind ? file : NULL;
+}
+
 static void decode_light(const pt_editor *editor, const cJSON *json, pt_scene_light *light) {
     static const char *const types[] = {
-        [PT_POINT_LIGHT] = "point", [PT_SPOT_LIGHT] = "spot", [PT_SUN_LIGHT] = "sun", NULL};
+        [PT_POINT_LIGHT] = "point", [PT_SPOT_LIGHT] = "spot", [PT_SUN_LIGHT] = "sun",
+        [PT_AREA_LIGHT] = "area",   [PT_DOME_LIGHT] = "dome", NULL};
     light->type = pt_json_choice(json, "type", types, PT_POINT_LIGHT);
     light->parent = pt_json_string(json, "parent", NULL);
     light->visible = pt_json_bool(json, "visible", true);
@@ -19,6 +30,14 @@ static void decode_light(const pt_editor *editor, const cJSON *json, pt_scene_li
         pt_json_get(json, "direction")
             ? pt_json_point(json, "direction", 0)
             : pt_upright((pt_point){0, -1, 0}, editor->z_up && !light->element.origin);
+    light->up = pt_json_get(json, "up")
+                    ? pt_json_point(json, "up", 0)
+                    : pt_upright((pt_point){0, 1, 0}, editor->z_up && !light->element.origin);
+    light->is_disc = pt_json_is(json, "shape", "disc");
+    light->size[0] = light->size[1] = pt_json_number(json, "size", 1);
+    pt_json_doubles(pt_json_get(json, "size"), light->size, 2);
+    light->spread = pt_json_number(json, "spread", 180);
+    light->visibility = pt_decode_visibility(json);
     light->color = pt_json_point(json, "color", 1);
     light->intensity = pt_json_number(json, "intensity", 1);
     light->range = pt_json_number(json, "range", 0);
@@ -38,6 +57,8 @@ static bool decode_medium(const pt_editor *editor, pt_document_entry *entry,
     medium->density = (float)pt_json_number(json, "density", 1);
     medium->anisotropy = (float)pt_json_number(json, "anisotropy", 0);
     medium->grid = model_at(editor, pt_json_get(json, "file"), PT_ROLE_GRID);
+    if (!medium->grid)
+        medium->grid = image_of_model(&medium->element, PT_MEDIA, PT_GRID);
     medium->has_bounds = bounds != NULL;
     medium->low = pt_json_point(bounds, "min", 0);
     medium->high = pt_json_point(bounds, "max", 0);
@@ -53,7 +74,7 @@ static bool decode_medium(const pt_editor *editor, pt_document_entry *entry,
     return colors != NULL;
 }
 
-static bool decode_environment(const pt_editor *editor, const cJSON *json,
+static bool decode_environment(const pt_editor *editor, const cJSON *json, const char *key,
                                pt_scene_environment *environment, pt_error *err) {
     bool is_studio = cJSON_IsString(json) ? strcmp(json->valuestring, "studio") == 0
                                           : pt_json_bool(json, "studio", false);
@@ -65,9 +86,10 @@ static bool decode_environment(const pt_editor *editor, const cJSON *json,
                 *sky = pt_json_get(json, "sky");
     if (!!file + !!faces + !!sky + is_studio > 1)
         return pt_fail(err, PT_E_INVALID_PARAMS,
-                       "environment: it may have only one of file, faces, sky and studio");
+                       "%s: it may have only one of file, faces, sky and studio", key);
     bool is_cube = pt_json_is(json, "projection", "cube");
     *environment = (pt_scene_environment){
+        .key = key,
         .kind = is_studio ? PT_ENVIRONMENT_STUDIO
                 : sky     ? PT_ENVIRONMENT_SKY
                 : faces   ? PT_ENVIRONMENT_CUBE_FACES
@@ -81,9 +103,24 @@ static bool decode_environment(const pt_editor *editor, const cJSON *json,
                 .sun_azimuth = pt_json_number(sky, "sun_azimuth", 0),
                 .sun_angle = pt_json_number(sky, "sun_angle", 0.53),
                 .haze = pt_json_number(sky, "haze", 1),
-                .ground_color = pt_json_point(sky, "ground_color", 0.3)}};
+                .ground_color = pt_json_point(sky, "ground_color", 0.3),
+                .sun = pt_json_bool(sky, "sun", true)}};
     for (int i = 0; faces && i < 6; i++)
         environment->files[i] = model_at(editor, cJSON_GetArrayItem(faces, i), PT_ROLE_ENVIRONMENT);
+    return true;
+}
+
+/* A dome's keys are among those of an environment. */
+static bool decode_dome(const pt_editor *editor, pt_document_entry *entry, pt_scene_light *light,
+                        pt_error *err) {
+    if (light->type != PT_DOME_LIGHT)
+        return true;
+    pt_scene_environment *dome = pt_alloc(1, sizeof *dome, err);
+    light->dome = entry->numbers = dome;
+    if (!dome || !decode_environment(editor, entry->json, light->element.key, dome, err))
+        return false;
+    dome->files[0] = image_of_model(&light->element, PT_LIGHTS, PT_IMAGE);
+    dome->kind = dome->files[0] ? PT_ENVIRONMENT_LATLONG : PT_ENVIRONMENT_COLOR;
     return true;
 }
 
@@ -100,7 +137,10 @@ static bool decode_globals(const pt_editor *editor, const cJSON *json, pt_scene_
                                pt_narrow(pt_json_point(bounds, "max", 0))};
     if (pt_largest(pt_sub(globals->bounds.low, globals->bounds.high)) > 0)
         return pt_fail(err, PT_E_INVALID_PARAMS, "bounds: min is above max");
-    return decode_environment(editor, pt_json_get(json, "environment"), &globals->environment, err);
+    const cJSON *environment = pt_json_get(json, "environment");
+    return decode_environment(editor, environment, "environment", &globals->environment, err) &&
+           decode_environment(editor, pt_json_get(environment, "backdrop"), "environment.backdrop",
+                              &globals->backdrop, err);
 }
 
 typedef struct {
@@ -116,6 +156,8 @@ static bool add_reference(void *context, cJSON *path, pt_file_role role, pt_erro
     /* Only a path that a model brought has no file. Those are never followed. */
     if (!reference.file)
         return true;
+    if (role == PT_ROLE_MODEL) /* Its path may have options, and then lasts only for the visit. */
+        reference.path = reference.file->model->path;
     pt_buffer_append(r->references, &reference, sizeof reference);
     if (!pt_buffer_check(r->references, err))
         return false;
@@ -180,8 +222,11 @@ static bool decode_members(const pt_editor *editor, int kind, const pt_draft *dr
                            pt_document_entry *entry, pt_error *err) {
     void *element = draft->element;
     const cJSON *json = entry->json;
-    draft->element->group = pt_json_string(
-        kind == PT_TOP_LEVEL ? pt_json_get(json, "environment") : json, "group", NULL);
+    const cJSON *emitter = kind == PT_TOP_LEVEL ? pt_json_get(json, "environment") : json;
+    if (!pt_decode_light_link(emitter, entry, err))
+        return false;
+    draft->element->group = pt_json_string(emitter, "group", NULL);
+    draft->element->link = entry->link;
     switch (kind) {
     case PT_OBJECTS:
         return pt_decode_object(editor, draft, element, err);
@@ -190,7 +235,7 @@ static bool decode_members(const pt_editor *editor, int kind, const pt_draft *dr
         return true;
     case PT_LIGHTS:
         decode_light(editor, json, element);
-        return true;
+        return decode_dome(editor, entry, element, err);
     case PT_MEDIA:
         return decode_medium(editor, entry, element, err);
     case PT_LOOKS:

@@ -29,8 +29,11 @@ static bool decode_weights(pt_document_entry *entry, pt_object *object, pt_error
 static bool find_variant(const cJSON *json, const pt_model *model, uint32_t *variant,
                          pt_error *err) {
     pt_nearest nearest = {.wanted = pt_json_string(json, "variant", NULL)};
-    if (!nearest.wanted)
+    if (model->is_stage || !pt_json_get(json, "variant"))
         return true;
+    if (!nearest.wanted)
+        return pt_fail(err, PT_E_INVALID_PARAMS,
+                       "objects.%.200s.variant: only a USD stage takes a list", json->string);
     *variant = 0;
     for (const cJSON *name = model->variants->child; name; name = name->next, ++*variant) {
         if (strcmp(name->valuestring, nearest.wanted) == 0)
@@ -81,6 +84,7 @@ bool pt_decode_object(const pt_editor *editor, const pt_draft *draft, pt_object 
     object->id = (uint32_t)pt_json_number(json, "id", PT_NO_INDEX);
     object->category = (uint32_t)pt_json_number(json, "category", PT_NO_INDEX);
     object->visible = pt_json_bool(json, "visible", true);
+    object->visibility = pt_decode_visibility(json);
     object->use = draft->use;
     object->variant = object->animation = PT_NO_INDEX;
     if (object->use) {

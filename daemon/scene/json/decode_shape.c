@@ -138,6 +138,16 @@ static bool decode_node(const pt_draft *draft, pt_document_entry *entry, pt_obje
     return entry->geometry != NULL;
 }
 
+/* The document's `instances` go before those that the model gives a node. */
+static bool take_node_instances(const pt_draft *draft, pt_document_entry *entry, pt_error *err) {
+    const cJSON *node = pt_model_use_item(draft->origin, PT_OBJECTS, draft->index);
+    double index = pt_json_number(node, "instances", -1);
+    if (index < 0 || entry->arrays[PT_ARRAY_INSTANCES])
+        return true;
+    entry->arrays[PT_ARRAY_INSTANCES] = pt_array_from_model(draft->origin, (uint32_t)index, err);
+    return entry->arrays[PT_ARRAY_INSTANCES] != NULL;
+}
+
 static bool check_instances(const pt_array *matrices, pt_error *err) {
     for (size_t i = 0; i < matrices->count; i++) {
         const float *m = (const float *)matrices->data + 16 * i;
@@ -183,6 +193,8 @@ bool pt_decode_shape(const pt_editor *editor, const pt_draft *draft, pt_object *
         return pt_fail(err, PT_E_INVALID_PARAMS,
                        "this is the key of a file's node, so it cannot have a shape of its own");
     if (!decode_lists(editor, old, entry, err))
+        return false;
+    if (draft->origin && !take_node_instances(draft, entry, err))
         return false;
     object->instances = entry->arrays[PT_ARRAY_INSTANCES];
     bool is_checked = !object->instances ||

@@ -1,6 +1,7 @@
 /* Turns a document or a JSON Merge Patch (RFC 7396) into drafts of the entries that it touches. */
 #include "daemon/scene/json/editor.h"
 
+#include "daemon/import/options.h"
 #include "protocol/catalog.h"
 
 /* Takes the draft's JSON. */
@@ -110,10 +111,11 @@ static bool patch_top_level(pt_editor *editor, const cJSON *change, bool is_tabl
 
 /* Whether a change to an object takes away its model, or alters the keys of the model's entries. */
 static bool replaces_model(const cJSON *object, const cJSON *change) {
-    static const char *const keys[] = {"file", "prefix"};
-    for (size_t i = 0; i < PT_COUNT(keys); i++)
-        if (pt_json_get(change, keys[i]) &&
-            !cJSON_Compare(pt_json_get(change, keys[i]), pt_json_get(object, keys[i]), true))
+    bool has_options = !object || pt_is_stage_path(pt_json_string(object, "file", ""));
+    for (const cJSON *key = cJSON_IsObject(change) ? change->child : NULL; key; key = key->next)
+        if ((strcmp(key->string, "file") == 0 || strcmp(key->string, "prefix") == 0 ||
+             (has_options && pt_is_import_option(key->string))) &&
+            !cJSON_Compare(key, pt_json_get(object, key->string), true))
             return true;
     return cJSON_IsNull(change);
 }

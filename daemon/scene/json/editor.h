@@ -98,6 +98,12 @@ bool pt_decode_shape(const pt_editor *editor, const pt_draft *draft, pt_object *
                      pt_error *err);
 void pt_decode_material(const pt_editor *editor, pt_scene_material *material);
 
+/* ---- decode_visibility.c ---- */
+
+pt_visibility pt_decode_visibility(const cJSON *json);
+/* Sets entry->link, if the JSON has `include` or `exclude`. */
+bool pt_decode_light_link(const cJSON *json, pt_document_entry *entry, pt_error *err);
+
 /* ---- fitting.c ---- */
 
 /* Sets editor->z_up, and if the edit changes that, drafts the entries that depend on it. */

@@ -1,5 +1,7 @@
 #include "daemon/scene/json/entry.h"
 
+#include "daemon/import/options.h"
+
 #include <stdlib.h>
 
 #define MAP_KEY(constant, name, srgb) #name "_texture",
@@ -44,6 +46,7 @@ static void destroy(pt_counted *counted) {
     pt_release(((pt_element *)counted)->keyframes);
     pt_release(entry->camera_keyframes);
     free(entry->fitting);
+    free(entry->link);
     free(entry->numbers);
     free(entry);
 }
@@ -127,11 +130,39 @@ static void offer(walk *w, cJSON *path, pt_file_role role) {
         w->good = w->visit(w->context, path, role, w->err);
 }
 
+static void offer_environment(walk *w, const cJSON *environment) {
+    const cJSON *faces = pt_json_get(environment, "faces");
+    offer(w, pt_json_get(environment, "file"), PT_ROLE_ENVIRONMENT);
+    for (cJSON *face = faces ? faces->child : NULL; face; face = face->next)
+        offer(w, face, PT_ROLE_ENVIRONMENT);
+}
+
+/* A visitor sees a model's path with the object's options, and the document keeps it without. */
+static void offer_model(walk *w, const cJSON *object) {
+    cJSON *file = pt_json_get(object, "file");
+    if (!cJSON_IsString(file) || !pt_is_stage_path(file->valuestring)) {
+        offer(w, file, PT_ROLE_MODEL);
+        return;
+    }
+    pt_buffer text = {0};
+    pt_print_model_path(object, &text);
+    cJSON *path = text.failed ? NULL : cJSON_CreateString(text.data);
+    w->good = path || pt_no_room_for_document(w->err);
+    offer(w, path, PT_ROLE_MODEL);
+    if (path && w->good && strcmp(path->valuestring, text.data) != 0) {
+        if (text.size > strlen(file->valuestring))
+            path->valuestring[pt_length_without_options(path->valuestring)] = '\0';
+        w->good = cJSON_SetValuestring(file, path->valuestring) || pt_no_room_for_document(w->err);
+    }
+    cJSON_Delete(path);
+    pt_buffer_free(&text);
+}
+
 bool pt_entry_visit_paths(int kind, const cJSON *json, pt_path_visitor visit, void *context,
                           pt_error *err) {
     walk w = {.visit = visit, .context = context, .err = err, .good = true};
     if (kind == PT_OBJECTS) {
-        offer(&w, pt_json_get(json, "file"), PT_ROLE_MODEL);
+        offer_model(&w, json);
         for (const pt_list_key *key = pt_list_keys; key->key; key++) {
             bool was_good = w.good;
             offer(&w, pt_json_get(pt_list_parent(json, key), key->key), pt_list_role(key));
@@ -142,11 +173,9 @@ bool pt_entry_visit_paths(int kind, const cJSON *json, pt_path_visitor visit, vo
         for (int i = 0; i < PT_MAP_COUNT; i++)
             offer(&w, pt_json_get(pt_json_get(json, pt_map_keys[i]), "file"), PT_ROLE_TEXTURE);
     } else if (kind == PT_TOP_LEVEL) {
-        const cJSON *environment = pt_json_get(json, "environment"),
-                    *faces = pt_json_get(environment, "faces");
-        offer(&w, pt_json_get(environment, "file"), PT_ROLE_ENVIRONMENT);
-        for (cJSON *face = faces ? faces->child : NULL; face; face = face->next)
-            offer(&w, face, PT_ROLE_ENVIRONMENT);
+        const cJSON *environment = pt_json_get(json, "environment");
+        offer_environment(&w, environment);
+        offer_environment(&w, pt_json_get(environment, "backdrop"));
     } else if (kind != PT_LIGHTS) {
         offer(&w, pt_json_get(json, "file"), kind == PT_MEDIA ? PT_ROLE_GRID : PT_ROLE_LOOK);
     }

@@ -39,9 +39,10 @@ typedef struct {
     const pt_array *arrays[PT_ARRAY_KIND_COUNT];
     const pt_geometry *geometry;
     pt_fitting *fitting;
+    pt_light_link *link;
     const pt_model_use *use;
     const pt_keyframes *camera_keyframes;
-    void *numbers; /* Morph weights, or a ramp. */
+    void *numbers; /* Morph weights, a ramp, or a dome. */
 } pt_document_entry;
 
 static inline const pt_document_entry *pt_entry_of(const void *element) {

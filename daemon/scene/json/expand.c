@@ -5,6 +5,7 @@
  * added; a real name's first use always goes unchanged. These rules may never change. */
 #include "daemon/scene/json/editor.h"
 
+#include "daemon/import/options.h"
 #include "daemon/scene/json/keyframes.h"
 
 #include <inttypes.h>
@@ -43,8 +44,8 @@ static const char **make_keys(const cJSON *list, const char *prefix, const char 
     return done ? keys : NULL;
 }
 
-/* The kinds of entry that a model brings: PT_OBJECTS, PT_MATERIALS and PT_LIGHTS. */
-enum { MODEL_KINDS = PT_LIGHTS + 1 };
+/* The kinds of entry that a model brings: PT_OBJECTS, PT_MATERIALS, PT_LIGHTS and PT_MEDIA. */
+enum { MODEL_KINDS = PT_MEDIA + 1 };
 
 typedef struct {
     pt_model_use use;
@@ -61,8 +62,10 @@ const cJSON *pt_model_use_item(const pt_model_use *use, int kind, uint32_t index
 
 static bool list_items(expansion *e, int kind, const cJSON *list, const char *prefix,
                        pt_error *err) {
-    static const char *const nouns[] = {
-        [PT_OBJECTS] = "node", [PT_MATERIALS] = "material", [PT_LIGHTS] = "light"};
+    static const char *const nouns[] = {[PT_OBJECTS] = "node",
+                                        [PT_MATERIALS] = "material",
+                                        [PT_LIGHTS] = "light",
+                                        [PT_MEDIA] = "medium"};
     e->keys[kind] = make_keys(list, prefix, nouns[kind], kind == PT_OBJECTS ? e->use.key : NULL,
                               &e->arena, err);
     e->items[kind] =
@@ -102,7 +105,11 @@ static bool list_cameras(expansion *e, const char *prefix, pt_error *err) {
                                     .half_height = pt_json_number(item, "half_height", 0),
                                     .half_width = pt_json_number(item, "half_width", 0),
                                     .near = pt_json_number(item, "near", 0),
-                                    .far = pt_json_number(item, "far", 0)};
+                                    .far = pt_json_number(item, "far", 0),
+                                    .aperture = pt_json_number(item, "aperture", 0),
+                                    .focus_distance = pt_json_number(item, "focus_distance", 0),
+                                    .min_aspect = pt_json_number(item, "min_aspect", 0)};
+        pt_json_doubles(pt_json_get(item, "shift"), camera->shift, 2);
         if (!decode_camera_keyframes(use->model, item, camera, err))
             return false;
     }
@@ -145,11 +152,12 @@ static bool describe_use(expansion *e, const cJSON *owner, pt_error *err) {
     const pt_model *model = use->model;
     const char *prefix = pt_json_string(owner, "prefix", NULL);
     use->key = pt_arena_printf(&e->arena, err, "%s", owner->string);
-    if (!prefix)
-        prefix = pt_arena_printf(&e->arena, err, "%s/", owner->string);
+    if (!prefix) /* A prim's path starts with a slash of its own. */
+        prefix = pt_arena_printf(&e->arena, err, "%s%s", owner->string, model->is_stage ? "" : "/");
     if (!use->key || !prefix || !list_items(e, PT_OBJECTS, model->nodes, prefix, err) ||
         !list_items(e, PT_MATERIALS, model->materials, prefix, err) ||
-        !list_items(e, PT_LIGHTS, model->lights, prefix, err) || !list_cameras(e, prefix, err) ||
+        !list_items(e, PT_LIGHTS, model->lights, prefix, err) ||
+        !list_items(e, PT_MEDIA, model->media, prefix, err) || !list_cameras(e, prefix, err) ||
         !measure_animations(e, err))
         return false;
     use->node_keys = e->keys[PT_OBJECTS];
@@ -202,12 +210,25 @@ static bool claim_keys(pt_editor *editor, const expansion *e, pt_error *err) {
             draft->index = i;
         }
     }
-    return true;
+    if (!e->counts[PT_MEDIA])
+        return true;
+    /* A document has the table of media only if it needs one. */
+    pt_draft *top = pt_editor_draft(editor, PT_TOP_LEVEL, NULL, err);
+    return top && (pt_json_get(top->json, "media") || cJSON_AddObjectToObject(top->json, "media") ||
+                   pt_no_room_for_document(err));
 }
 
-static const pt_file *model_file(const pt_editor *editor, const pt_draft *draft) {
-    const char *path = pt_json_string(draft->json, "file", NULL);
-    return path ? pt_editor_file(editor, path, PT_ROLE_MODEL) : NULL;
+/* Leaves *file NULL for an object that has none. */
+static bool find_model_file(const pt_editor *editor, const pt_draft *draft, const pt_file **file,
+                            pt_error *err) {
+    if (!pt_json_string(draft->json, "file", NULL))
+        return true;
+    pt_buffer path = {0};
+    pt_print_model_path(draft->json, &path);
+    *file = pt_editor_file(editor, pt_buffer_text(&path), PT_ROLE_MODEL);
+    bool done = pt_buffer_check(&path, err);
+    pt_buffer_free(&path);
+    return done;
 }
 
 bool pt_check_object_count(uint64_t count, const pt_import_policy *policy, pt_error *err) {
@@ -229,7 +250,9 @@ static bool keep_uses(pt_editor *editor, pt_error *err) {
             draft->use = pt_retain(had);
             continue;
         }
-        const pt_file *file = model_file(editor, draft);
+        const pt_file *file = NULL;
+        if (!find_model_file(editor, draft, &file, err))
+            return false;
         new_objects += file ? 1 + (uint64_t)cJSON_GetArraySize(file->model->nodes) : 0;
         if (file && !pt_check_object_count(new_objects, editor->params->policy, err))
             return false;
@@ -240,7 +263,9 @@ static bool keep_uses(pt_editor *editor, pt_error *err) {
 static bool add_uses(pt_editor *editor, pt_error *err) {
     for (uint32_t i = 0, count = pt_draft_count(editor, PT_OBJECTS); i < count; i++) {
         pt_draft *owner = pt_draft_at(editor, PT_OBJECTS, i);
-        const pt_file *file = owner->use ? NULL : model_file(editor, owner);
+        const pt_file *file = NULL;
+        if (!owner->use && !find_model_file(editor, owner, &file, err))
+            return false;
         if (!file)
             continue;
         expansion *e = pt_alloc(1, sizeof *e, err);
@@ -254,6 +279,18 @@ static bool add_uses(pt_editor *editor, pt_error *err) {
             return false;
     }
     return true;
+}
+
+/* A model links a light to nodes by their indices, and a document by their keys. */
+static bool fill_light_links(pt_draft *draft, const cJSON *item) {
+    const char *name = pt_json_get(item, "include") ? "include" : "exclude";
+    const cJSON *nodes = pt_json_get(item, name), *node = NULL;
+    if (!nodes || pt_json_get(draft->json, "include") || pt_json_get(draft->json, "exclude"))
+        return true;
+    cJSON *keys = cJSON_AddArrayToObject(draft->json, name);
+    cJSON_ArrayForEach (node, nodes)
+        pt_json_push(keys, cJSON_CreateString(draft->origin->node_keys[(size_t)node->valuedouble]));
+    return pt_json_check(keys, &(pt_error){0});
 }
 
 /* Gives a draft the model's values, and the model's parent, for the keys that it lacks. */
@@ -270,11 +307,13 @@ static bool fill_from_model(const pt_editor *editor, pt_draft *draft, int kind) 
     int size = cJSON_GetArraySize(draft->json);
     if (!draft->json || !pt_json_fill(draft->json, pt_json_get(item, "values")))
         return false;
+    if (kind == PT_LIGHTS && !fill_light_links(draft, item))
+        return false;
     if (stays_out)
         cJSON_DeleteItemFromObjectCaseSensitive(draft->json, newer);
     if (kind != PT_MATERIALS && !pt_json_get(draft->json, "parent")) {
-        double node = kind == PT_LIGHTS ? pt_json_number(item, "node", 0)
-                                        : pt_json_number(item, "parent", -1);
+        double node = kind != PT_OBJECTS ? pt_json_number(item, "node", 0)
+                                         : pt_json_number(item, "parent", -1);
         if (!cJSON_AddStringToObject(draft->json, "parent",
                                      node < 0 ? use->key : use->node_keys[(size_t)node]))
             return false;

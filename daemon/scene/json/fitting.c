@@ -31,7 +31,7 @@ static bool find_model_extent(const pt_editor *editor, const pt_object *object, 
     model_extent *known = pt_cache_find(editor->params->cache, &key);
     bool done = known != NULL;
     if (!known) {
-        const char *path = pt_json_string(pt_entry_of(object)->json, "file", "");
+        const char *path = object->use->model->path;
         known = pt_resource_create(editor->params->cache, sizeof *known, NULL, err);
         done = known && measure_model(editor, path, &known->extent, err);
         if (done)

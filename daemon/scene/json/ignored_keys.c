@@ -151,13 +151,26 @@ static void check_material(const subject *s, const pt_scene_material *m) {
 }
 
 static void check_light(const subject *s, const pt_scene_light *light) {
+    if (!light->dome)
+        warn_of_chosen(s, KEYS("rotation"), "unless the type is \"dome\"");
+    else
+        warn_of_chosen(s, KEYS("position", "direction", "radius", "range", "visibility"),
+                       "on a dome");
     if (light->type == PT_SUN_LIGHT)
         warn_of_chosen(s, KEYS("position", "radius", "range"),
                        "on a sun, which has only a direction and an angle");
     else
         warn_of_chosen(s, KEYS("angle"), "unless the type is \"sun\"");
     if (light->type == PT_POINT_LIGHT)
-        warn_of_chosen(s, KEYS("direction"), "unless the type is \"spot\" or \"sun\"");
+        warn_of_chosen(s, KEYS("direction"), "unless the type is \"spot\", \"sun\" or \"area\"");
+    if (light->type == PT_AREA_LIGHT)
+        warn_of_chosen(s, KEYS("radius", "range"), "on an area light, which has a size");
+    else
+        warn_of_chosen(s, KEYS("shape", "size", "up", "spread"), "unless the type is \"area\"");
+    bool has_disc = light->type == PT_SUN_LIGHT && (light->angle > 0 || has_keyframes(s, "angle"));
+    if (light->type != PT_AREA_LIGHT && !has_disc && !light->dome &&
+        !(pt_visibility_over(light->visibility, PT_RAY_CAMERA) & PT_RAY_CAMERA))
+        warn(s, "visibility.camera", "unless it is an area light, or a sun with an angle");
     if (light->type != PT_SPOT_LIGHT)
         warn_of_chosen(s, KEYS("inner_cone_angle", "outer_cone_angle"),
                        "unless the type is \"spot\"");
@@ -187,6 +200,8 @@ static void check_object(const subject *s, const pt_object *object, pt_warnings 
     if (!object->use)
         warn_of_chosen(s, KEYS("variant", "animation", "loop", "light_scale"),
                        "on an object without a file");
+    if (!object->use || !object->use->model->is_stage)
+        warn_of_chosen(s, KEYS("purposes", "subdivision"), "unless the file is a USD stage");
     if (object->element.origin || !(object->use || object->geometry))
         warn_of_chosen(s, KEYS("fit", "up_axis"),
                        "on an object without a shape or file of its own");
@@ -249,11 +264,16 @@ static void check_camera(const cJSON *json, pt_warnings *warnings) {
         pt_warn(warnings, "camera.aperture has no effect beside f_stop");
 }
 
-static void check_top_level(const cJSON *json, pt_warnings *warnings) {
-    const cJSON *environment = pt_json_get(json, "environment");
+static void check_environment(const cJSON *environment, const char *key, pt_warnings *warnings) {
     if (pt_json_is(environment, "projection", "cube") && !pt_json_get(environment, "file") &&
         !pt_json_get(environment, "faces"))
-        pt_warn(warnings, "environment.projection has no effect without a file");
+        pt_warn(warnings, "%s.projection has no effect without a file", key);
+}
+
+static void check_top_level(const cJSON *json, pt_warnings *warnings) {
+    const cJSON *environment = pt_json_get(json, "environment");
+    check_environment(environment, "environment", warnings);
+    check_environment(pt_json_get(environment, "backdrop"), "environment.backdrop", warnings);
     check_camera(pt_json_get(json, "camera"), warnings);
 }
 

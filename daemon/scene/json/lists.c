@@ -15,9 +15,9 @@ static const struct {
 
 typedef struct {
     pt_array array;
-    pt_buffer text;      /* Of a list. */
-    const pt_file *file; /* Or the file that holds the data. */
-    uint32_t numbers[];  /* Of a list: floats or integers. */
+    pt_buffer text;     /* Of a list. */
+    const void *file;   /* Or the file, or the use of a model, that holds the data. */
+    uint32_t numbers[]; /* Of a list: floats or integers. */
 } stored_array;
 
 static void destroy(pt_counted *counted) {
@@ -120,6 +120,22 @@ const pt_array *pt_array_from_file(const pt_file *file, pt_array_kind kind, pt_e
     pt_digester digester;
     pt_digester_begin(&digester, "npy");
     pt_digester_add_text(&digester, file->model->hash);
+    stored->array.digest = pt_digester_finish(&digester);
+    return &stored->array;
+}
+
+const pt_array *pt_array_from_model(const pt_model_use *use, uint32_t index, pt_error *err) {
+    const pt_imported_array *source = &use->model->arrays[index];
+    stored_array *stored =
+        create(PT_ARRAY_INSTANCES, source->shape[0], kinds[PT_ARRAY_INSTANCES].width, 0, err);
+    if (!stored)
+        return NULL;
+    stored->file = pt_retain(use);
+    stored->array.data = source->data;
+    pt_digester digester;
+    pt_digester_begin(&digester, "instances of a model");
+    pt_digester_add_text(&digester, use->model->hash);
+    PT_DIGESTER_ADD(&digester, index);
     stored->array.digest = pt_digester_finish(&digester);
     return &stored->array;
 }

@@ -8,3 +8,5 @@
 const pt_array *pt_array_from_list(cJSON *object, cJSON *list, pt_array_kind kind, pt_error *err);
 /* From an NPY file, which must have the shape that this kind needs. */
 const pt_array *pt_array_from_file(const pt_file *file, pt_array_kind kind, pt_error *err);
+/* From one of a model's arrays of matrices. */
+const pt_array *pt_array_from_model(const pt_model_use *use, uint32_t index, pt_error *err);

@@ -31,7 +31,7 @@ typedef struct {
 bool pt_staging_applies(const pt_staging_params *params, const pt_graph *graph) {
     if (params->studio || params->environment)
         return true;
-    return params->is_model && (graph->globals->environment.kind == PT_ENVIRONMENT_NONE ||
+    return params->is_model && (graph->environment.kind == PT_ENVIRONMENT_NONE ||
                                 (graph->use_count && graph->uses->use->camera_count));
 }
 
@@ -171,7 +171,7 @@ static bool judge_light(staging *s, pt_error *err) {
     bool matters =
         params->studio == PT_STUDIO_ON ? s->chosen != NULL : params->studio || !params->environment;
     if (s->is_dark || !matters || !params->is_model ||
-        graph->globals->environment.kind != PT_ENVIRONMENT_NONE)
+        graph->environment.kind != PT_ENVIRONMENT_NONE)
         return true;
     double share = 1;
     if (!pt_probe_lit_share(s->scene, &s->camera, &share, err))
@@ -242,7 +242,7 @@ static void add_floor(staging *s, const pt_framing *framing) {
 
 /* Adds only what the scene lacks, so that staging a staged scene changes nothing. */
 static bool set_up_studio(staging *s, pt_error *err) {
-    if (s->scene->graph->globals->environment.kind == PT_ENVIRONMENT_NONE)
+    if (s->scene->graph->environment.kind == PT_ENVIRONMENT_NONE)
         cJSON_AddStringToObject(s->patch, "environment", "studio");
     if (!(pt_length(pt_box_size(s->scene->bounds)) > 0))
         return true;

@@ -141,15 +141,14 @@ static pt_texture_source image_of(const pt_model *file) {
     return pt_texture_from(file, 0, true, LATLONG);
 }
 
-static bool cut_faces(pt_texture_source whole, cube_faces *faces, pt_error *err) {
+static bool cut_faces(const char *key, pt_texture_source whole, cube_faces *faces, pt_error *err) {
     static const uint32_t cross[6][2] = {{2, 1}, {0, 1}, {1, 0}, {1, 2}, {1, 1}, {3, 1}};
     uint32_t width = whole.data.width, height = whole.data.height;
     bool row = width == 6 * height, column = height == 6 * width;
     if (!row && !column && 3 * width != 4 * height)
-        return pt_fail(
-            err, PT_E_INVALID_PARAMS,
-            "environment.file: a cube map must be 6 by 1, 1 by 6 or 4 by 3, and this is %u x %u",
-            width, height);
+        return pt_fail(err, PT_E_INVALID_PARAMS,
+                       "%s.file: a cube map must be 6 by 1, 1 by 6 or 4 by 3, and this is %u x %u",
+                       key, width, height);
     faces->size = row ? height : column ? width : width / 4;
     for (uint32_t i = 0; i < 6; i++) {
         faces->images[i] = whole;
@@ -159,17 +158,16 @@ static bool cut_faces(pt_texture_source whole, cube_faces *faces, pt_error *err)
     return true;
 }
 
-static bool gather_faces(const pt_model *const files[6], cube_faces *faces, pt_error *err) {
+static bool gather_faces(const pt_scene_environment *given, cube_faces *faces, pt_error *err) {
     for (int i = 0; i < 6; i++) {
         const pt_texture_data *face = &faces->images[i].data, *first = &faces->images->data;
-        faces->images[i] = image_of(files[i]);
+        faces->images[i] = image_of(given->files[i]);
         faces->size = first->width;
         if (face->width != faces->size || face->height != faces->size ||
             faces->images[i].picture->floats != faces->images->picture->floats)
-            return pt_fail(
-                err, PT_E_INVALID_PARAMS,
-                "environment.faces[%d]: all must be square, and of one size and depth of colour",
-                i);
+            return pt_fail(err, PT_E_INVALID_PARAMS,
+                           "%s.faces[%d]: all must be square, and of one size and depth of colour",
+                           given->key, i);
     }
     return true;
 }
@@ -219,8 +217,8 @@ static const environment_map *obtain_image(pt_resource *user, const pt_scene_env
     pt_digester_add_texture(&digester, &first);
     cube_faces cube = {0};
     if (given->kind != PT_ENVIRONMENT_LATLONG) {
-        if (!(given->kind == PT_ENVIRONMENT_CUBE ? cut_faces(first, &cube, err)
-                                                 : gather_faces(given->files, &cube, err)))
+        if (!(given->kind == PT_ENVIRONMENT_CUBE ? cut_faces(given->key, first, &cube, err)
+                                                 : gather_faces(given, &cube, err)))
             return NULL;
         for (int i = 1; i < 6; i++)
             pt_digester_add_texture(&digester, &cube.images[i]);
@@ -237,14 +235,12 @@ void pt_environment_set_auto(pt_environment *environment, bool z_up) {
     environment->glow = pt_environment_to_world(environment, pt_v3(-1.0f, 6.0f, 2.5f));
 }
 
-bool pt_sync_environment(pt_device_scene *scene, const pt_graph *graph, pt_error *err) {
-    const pt_scene_environment *given = &graph->globals->environment;
-    pt_distant_light *light = pt_arena_alloc(&scene->resource.host, 1, sizeof *light, err);
-    scene->environment = light;
-    if (!light || given->kind == PT_ENVIRONMENT_NONE)
-        return light != NULL;
+static bool make_distant_light(pt_device_scene *scene, const pt_scene_environment *given, bool z_up,
+                               pt_distant_light *light, pt_error *err) {
+    if (given->kind == PT_ENVIRONMENT_NONE)
+        return true;
     if (given->kind == PT_ENVIRONMENT_AUTO) {
-        pt_environment_set_auto(&light->kernel, graph->globals->z_up);
+        pt_environment_set_auto(&light->kernel, z_up);
         return true;
     }
     pt_vec3 color = pt_narrow(pt_point_scaled(given->color, given->intensity));
@@ -259,13 +255,30 @@ bool pt_sync_environment(pt_device_scene *scene, const pt_graph *graph, pt_error
             return false;
         light->kernel = map->kernel;
         light->power = map->power * pt_mean(color);
-        light->sun.irradiance = pt_mul(map->sunlight, color);
+        light->sun.irradiance = given->sky.sun ? pt_mul(map->sunlight, color) : pt_splat(0);
     }
     light->kernel.color = color;
-    light->kernel.z_up = graph->globals->z_up;
+    light->kernel.z_up = z_up;
     light->sun.direction = pt_environment_to_world(&light->kernel, light->sun.direction);
     /* A sky is painted with its rotation. */
     light->kernel.turn = is_sky ? 0 : (float)fmod(given->rotation / 360, 1);
+    return true;
+}
+
+bool pt_sync_environment(pt_device_scene *scene, const pt_graph *graph, pt_error *err) {
+    const pt_scene_globals *globals = graph->globals;
+    pt_distant_light *light = pt_arena_alloc(&scene->resource.host, 1, sizeof *light, err);
+    scene->environment = light;
+    if (!light || !make_distant_light(scene, &graph->environment, globals->z_up, light, err))
+        return false;
+    if (globals->backdrop.kind == PT_ENVIRONMENT_NONE)
+        return true;
+    pt_distant_light seen = {0};
+    if (!make_distant_light(scene, &globals->backdrop, globals->z_up, &seen, err))
+        return false;
+    light->has_image |= seen.has_image;
+    pt_backdrop backdrop = {.sun = seen.sun, .environment = seen.kernel};
+    light->backdrop = PT_UPLOAD(&scene->resource, &backdrop, 1);
     return true;
 }
 
@@ -289,34 +302,58 @@ static void share_samples(float sky_power, pt_kernel_scene *scene, pt_sun *suns)
     }
 }
 
-bool pt_pose_distant_lights(const pt_posing *p, pt_error *err) {
+typedef struct {
+    pt_sun *suns;
+    uint32_t *tags, count;
+} sun_list;
+
+static void add_sun(sun_list *list, pt_sun sun, uint32_t tag) {
+    list->suns[list->count] = sun;
+    list->tags[list->count] = tag;
+    list->count += isnormal(pt_mean(sun.irradiance)) != 0;
+}
+
+/* Adds the suns that the camera sees, or the others. A backdrop hides the sky's sun. */
+static bool add_suns(const pt_posing *p, bool seen, sun_list *list, pt_error *err) {
     const pt_distant_light *environment = p->scene->environment;
-    pt_kernel_scene *scene = &p->pose->kernel;
-    pt_sun *suns = pt_arena_alloc(p->scratch, (size_t)p->graph->light_count + 1, sizeof *suns, err);
-    uint32_t *tags =
-        pt_arena_alloc(p->scratch, (size_t)p->graph->light_count + 1, sizeof *tags, err);
-    if (!suns || !tags)
-        return false;
-    scene->environment = environment->kernel;
-    suns[0] = environment->sun;
-    tags[0] = scene->environment.tag = pt_tag_of_environment(p->graph);
-    scene->sun_count = scene->environment.visible_suns = isnormal(pt_mean(suns->irradiance));
+    if (seen == !environment->backdrop)
+        add_sun(list, environment->sun, pt_tag_of_environment(p->graph));
     for (uint32_t i = 0; i < p->graph->light_count; i++) {
         const pt_graph_light *light = &p->graph->lights[i];
         /* A sun lights everything, so `instances` give only their first copy of it. */
         if (light->light->type != PT_SUN_LIGHT || !pt_copy_count(p->graph, light->parent))
             continue;
+        uint32_t tag = pt_tag_of_light(p->graph, light);
+        if (seen != !(tag & PT_RAY_CAMERA))
+            continue;
         pt_sun sun = {.cap = cap_of(light->light->angle), .irradiance = light->intensity};
         if (!pt_light_direction(p, light, 0, PT_STEP_NOW, &sun.direction, err))
             return false;
         sun.direction = pt_negate(sun.direction);
-        tags[scene->sun_count] = pt_tag_of_light(p->graph, light);
-        if (isnormal(pt_mean(sun.irradiance)))
-            suns[scene->sun_count++] = sun;
+        add_sun(list, sun, tag & ~PT_RAY_CAMERA);
     }
-    share_samples(environment->power, scene, suns);
-    scene->features |= scene->sun_count || environment->has_image ? PT_FEATURE_ENVIRONMENT : 0;
-    scene->suns = PT_UPLOAD(&p->pose->resource, suns, scene->sun_count);
-    scene->sun_tags = pt_tags_upload(&p->pose->resource, tags, scene->sun_count, err);
+    return true;
+}
+
+bool pt_pose_distant_lights(const pt_posing *p, pt_error *err) {
+    const pt_distant_light *environment = p->scene->environment;
+    pt_kernel_scene *scene = &p->pose->kernel;
+    size_t room = (size_t)p->graph->light_count + 1;
+    sun_list list = {.suns = pt_arena_alloc(p->scratch, room, sizeof *list.suns, err),
+                     .tags = pt_arena_alloc(p->scratch, room, sizeof *list.tags, err)};
+    if (!list.suns || !list.tags || !add_suns(p, true, &list, err))
+        return false;
+    scene->environment = environment->kernel;
+    scene->environment.tag = pt_tag_of_environment(p->graph);
+    scene->environment.visible_suns = list.count;
+    if (!add_suns(p, false, &list, err))
+        return false;
+    scene->sun_count = list.count;
+    share_samples(environment->power, scene, list.suns);
+    scene->backdrop = environment->backdrop;
+    scene->features |= (list.count || environment->has_image ? PT_FEATURE_ENVIRONMENT : 0) |
+                       (environment->backdrop ? PT_FEATURE_AREA_LIGHTS : 0);
+    scene->suns = PT_UPLOAD(&p->pose->resource, list.suns, list.count);
+    scene->sun_tags = pt_tags_upload(&p->pose->resource, list.tags, list.count, err);
     return true;
 }

@@ -1,11 +1,12 @@
 /* The lights that next-event estimation samples: emitting triangles and spheres, and punctual
- * lights. They and their light tree are one resource, keyed by the emitters' meshes, places and
- * materials, so an edit that changes none of those visits no triangle. */
+ * and area lights. They and their light tree are one resource, keyed by the emitters' meshes,
+ * places and materials, so an edit that changes none of those visits no triangle. */
 #include "daemon/scene/sync/steps.h"
 
 #include "base/parallel.h"
 #include "daemon/scene/sync/textures.h"
-#include "gpu/accel/light_tree.h"
+#include "gpu/accel/area_bvh.h"
+#include "gpu/kernel/light/lights.h"
 
 /* One emitting submesh of one object. */
 typedef struct {
@@ -24,11 +25,11 @@ typedef struct {
 typedef struct {
     const pt_posing *p;
     uint32_t step_count; /* 1, unless some light moves. */
-    pt_buffer punctual;  /* pt_light: for each punctual light, its motion steps. */
-    pt_buffer punctual_tags;
+    pt_buffer placed;    /* pt_light: for each point, spot and area light, its motion steps. */
+    pt_buffer placed_tags;
     pt_digester *digester;
     pt_buffer steps[PT_MAX_MOTION_STEPS]; /* pt_light */
-    pt_buffer indices, attributes, tags;
+    pt_buffer indices, attributes, tags, area_nodes;
 } light_list;
 
 typedef struct {
@@ -243,71 +244,35 @@ static bool add_emitter(light_list *list, const emitter *e, pt_error *err) {
     return true;
 }
 
-/* A light's position or direction in its parent's space, at a motion step. */
-static pt_point own_point(const pt_posing *p, const pt_graph_light *row, const char *key,
-                          uint32_t step, pt_point rest) {
-    return p->timing->timed ? pt_keyframes_point(row->light->element.keyframes, row->playback, key,
-                                                 pt_motion_step_time(p->timing, step), rest)
-                            : rest;
-}
-
-/* The space that one copy of a light is given in. */
-static pt_transform space_of(const pt_posing *p, const pt_graph_light *light, uint32_t copy,
-                             uint32_t step) {
-    pt_copies copies =
-        pt_copies_of(p, light->parent, step, pt_posed_parent(p, light->parent, step));
-    return pt_copy_world(&copies, copy);
-}
-
-bool pt_light_direction(const pt_posing *p, const pt_graph_light *light, uint32_t copy,
-                        uint32_t step, pt_vec3 *direction, pt_error *err) {
-    pt_point own = own_point(p, light, "direction", step, light->light->direction);
-    pt_transform world = space_of(p, light, copy, step);
-    pt_point turned = pt_transform_vector(&world, own);
-    *direction = pt_narrow(pt_point_unit(isnormal(pt_point_length(turned)) ? turned : own));
-    return pt_point_length(own) > 0 ||
-           pt_fail(err, PT_E_INVALID_PARAMS, "lights.%.200s.direction: it may not be [0, 0, 0]",
-                   light->light->element.key);
-}
-
-static bool list_punctual(light_list *list, const pt_graph_light *row, uint32_t copy,
-                          pt_error *err) {
-    const pt_scene_light *given = row->light;
-    bool spot = given->type == PT_SPOT_LIGHT;
-    /* A spot fades between its two cones as KHR_lights_punctual says. */
-    double outer = cos(given->outer_cone_angle * PT_DEGREE);
-    double steepness = 1 / fmax(cos(given->inner_cone_angle * PT_DEGREE) - outer, 1e-5);
+static bool list_placed(light_list *list, const pt_graph_light *row, uint32_t copy, pt_error *err) {
     for (uint32_t step = 0; step < list->step_count; step++) {
-        pt_transform world = space_of(list->p, row, copy, step);
-        pt_point position = own_point(list->p, row, "position", step, given->position);
-        pt_light light = {.a = pt_narrow(pt_transform_point(&world, position)),
-                          .flags = spot ? PT_LIGHT_SPOT : PT_LIGHT_POINT,
-                          .b = pt_narrow((pt_point){given->radius, steepness, -outer * steepness}),
-                          .radiance = row->intensity};
-        if (given->range > 0)
-            light.inverse_range_sq = (float)fmin(1 / (given->range * given->range), 1e30);
-        if (spot && !pt_light_direction(list->p, row, copy, step, &light.c, err))
+        pt_light light;
+        if (!pt_light_place(list->p, row, copy, step, &light, err))
             return false;
-        if (!(pt_length(light.a) <= 2 * PT_MAX_COORDINATE))
-            return pt_fail(err, PT_E_INVALID_PARAMS, "lights.%s: it is too far from the origin",
-                           given->element.key);
-        pt_buffer_append(&list->punctual, &light, sizeof light);
+        pt_buffer_append(&list->placed, &light, sizeof light);
     }
     uint32_t tag = pt_tag_of_light(list->p->graph, row);
-    pt_buffer_append(&list->punctual_tags, &tag, sizeof tag);
-    return pt_buffer_check(&list->punctual, err) && pt_buffer_check(&list->punctual_tags, err);
+    pt_buffer_append(&list->placed_tags, &tag, sizeof tag);
+    return pt_buffer_check(&list->placed, err) && pt_buffer_check(&list->placed_tags, err);
+}
+
+static void add_placed(light_list *list, uint32_t number, pt_kernel_scene *scene) {
+    pt_light *steps = &PT_ITEMS(list->placed, pt_light)[(size_t)number * list->step_count];
+    bool is_area = pt_light_is_area(steps, PT_FEATURE_ALL);
+    /* A narrow beam is bright where it falls and useless elsewhere. Selecting it by the root of its
+     * gain gives the least second moment over both. */
+    float share = is_area ? (float)(1 / sqrt(pt_spread_gain(steps->cot_half_spread))) : 1;
+    if (add_light(list, steps, PT_ITEMS(list->placed_tags, uint32_t)[number], share) == PT_NONE)
+        return;
+    scene->features |= is_area ? PT_FEATURE_AREA_LIGHTS : PT_FEATURE_SHAPES;
+    scene->traits |= is_area ? 0 : PT_TRAIT_UNHITTABLE;
 }
 
 static bool gather(light_list *list, pt_kernel_scene *scene, pt_error *err) {
     if (!visit_emitters(list, add_emitter, err))
         return false;
-    for (uint32_t i = 0; i < PT_ITEM_COUNT(list->punctual, pt_light); i += list->step_count)
-        if (add_light(list, &PT_ITEMS(list->punctual, pt_light)[i],
-                      PT_ITEMS(list->punctual_tags, uint32_t)[i / list->step_count],
-                      1) != PT_NONE) {
-            scene->features |= PT_FEATURE_SHAPES;
-            scene->traits |= PT_TRAIT_UNHITTABLE;
-        }
+    for (uint32_t i = 0; i < PT_ITEM_COUNT(list->placed_tags, uint32_t); i++)
+        add_placed(list, i, scene);
     scene->light_count = PT_ITEM_COUNT(list->steps[PT_STEP_NOW], pt_light);
     for (uint32_t step = 1; step < list->step_count; step++) {
         if (!pt_buffer_check(&list->steps[step], err))
@@ -328,6 +293,13 @@ static bool make_lights(void *resource, const void *params, pt_error *err) {
         !pt_light_tree_build(PT_ITEMS(list->steps[0], pt_light), scene->light_count,
                              list->step_count, list->p->scratch, &tree, err))
         return false;
+    if (scene->features & PT_FEATURE_AREA_LIGHTS)
+        pt_area_bvh_build(PT_ITEMS(list->steps[0], pt_light), scene->light_count, list->step_count,
+                          &tree, &list->area_nodes);
+    if (!pt_buffer_check(&list->area_nodes, err))
+        return false;
+    scene->area_nodes = pt_upload(device, list->area_nodes.data, list->area_nodes.size, err);
+    scene->area_node_count = PT_ITEM_COUNT(list->area_nodes, pt_area_node);
     scene->lights = pt_upload(device, list->steps[0].data, list->steps[0].size, err);
     scene->light_indices = pt_upload(device, list->indices.data, list->indices.size, err);
     scene->light_attributes = pt_upload(device, list->attributes.data, list->attributes.size, err);
@@ -366,13 +338,13 @@ static const light_set *obtain_lights(light_list *list, pt_error *err) {
         uint32_t count =
             row->light->type == PT_SUN_LIGHT ? 0 : pt_copy_count(p->graph, row->parent);
         for (uint32_t copy = 0; copy < count; copy++)
-            if (!list_punctual(list, row, copy, err))
+            if (!list_placed(list, row, copy, err))
                 return NULL;
     }
     pt_digester_begin(list->digester, "lights");
     PT_DIGESTER_ADD(list->digester, list->step_count);
-    pt_digester_add(list->digester, list->punctual.data, list->punctual.size);
-    pt_digester_add(list->digester, list->punctual_tags.data, list->punctual_tags.size);
+    pt_digester_add(list->digester, list->placed.data, list->placed.size);
+    pt_digester_add(list->digester, list->placed_tags.data, list->placed_tags.size);
     visit_emitters(list, hash_emitter, err);
     return pt_resource_obtain(&p->pose->resource, list->digester,
                               (pt_resource_maker){.size = sizeof(light_set),
@@ -390,9 +362,10 @@ bool pt_pose_lights(const pt_posing *p, pt_error *err) {
     const light_set *set = obtain_lights(&list, err);
     for (uint32_t step = 0; step < PT_MAX_MOTION_STEPS; step++)
         pt_buffer_free(&list.steps[step]);
-    pt_buffer_free(&list.punctual);
-    pt_buffer_free(&list.punctual_tags);
+    pt_buffer_free(&list.placed);
+    pt_buffer_free(&list.placed_tags);
     pt_buffer_free(&list.tags);
+    pt_buffer_free(&list.area_nodes);
     pt_buffer_free(&list.indices);
     pt_buffer_free(&list.attributes);
     if (!set)
@@ -402,6 +375,8 @@ bool pt_pose_lights(const pt_posing *p, pt_error *err) {
     scene->lights = made->lights;
     scene->light_indices = made->light_indices;
     scene->light_attributes = made->light_attributes;
+    scene->area_nodes = made->area_nodes;
+    scene->area_node_count = made->area_node_count;
     scene->light_tags = made->light_tags;
     scene->light_nodes = made->light_nodes;
     scene->light_parents = made->light_parents;

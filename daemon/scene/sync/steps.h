@@ -26,9 +26,10 @@ bool pt_materials_bind_alike(const pt_material_table *a, const pt_material_table
 
 typedef struct pt_distant_light {
     pt_environment kernel;
-    bool has_image;
-    float power; /* What sampling the image finds, as irradiance; 0 if it is not sampled. */
-    pt_sun sun;  /* Of a sky. It has no irradiance otherwise. */
+    bool has_image; /* Or its backdrop has. */
+    float power;    /* What sampling the image finds, as irradiance; 0 if it is not sampled. */
+    pt_sun sun;     /* Of a sky. It has no irradiance otherwise. */
+    const pt_backdrop *backdrop; /* On the device; or NULL. */
 } pt_distant_light;
 
 bool pt_sync_environment(pt_device_scene *scene, const pt_graph *graph, pt_error *err);
@@ -38,7 +39,15 @@ bool pt_pose_distant_lights(const pt_posing *p, pt_error *err);
 /* ---- lights.c ---- */
 
 bool pt_pose_lights(const pt_posing *p, pt_error *err);
-/* The unit direction in which a copy of a spot or a sun shines at a motion step. */
+
+/* ---- light_shapes.c ---- */
+
+/* A copy of a point, spot or area light at a motion step. */
+bool pt_light_place(const pt_posing *p, const pt_graph_light *row, uint32_t copy, uint32_t step,
+                    pt_light *light, pt_error *err);
+/* By how much an area light's spread raises its radiance along its normal. */
+double pt_spread_gain(double cot_half_spread);
+/* The unit direction in which a copy of a light shines at a motion step. */
 bool pt_light_direction(const pt_posing *p, const pt_graph_light *light, uint32_t copy,
                         uint32_t step, pt_vec3 *direction, pt_error *err);
 
@@ -48,13 +57,14 @@ bool pt_pose_micromaps(const pt_posing *p, pt_error *err);
 
 /* ---- tags.c ---- */
 
-uint32_t pt_tag_of_light(const pt_graph *graph, const pt_graph_light *light);
+uint32_t pt_tag_of_light(const pt_graph *graph, const pt_graph_light *row);
 uint32_t pt_tag_of_environment(const pt_graph *graph);
 uint32_t pt_tag_of_submesh(const pt_posing *p, uint32_t object, uint32_t number);
 /* Gives NULL if all the tags are 0. */
 const uint32_t *pt_tags_upload(pt_resource *owner, const uint32_t *tags, size_t count,
                                pt_error *err);
-bool pt_pose_submesh_tags(const pt_posing *p, pt_error *err);
+/* Adds the submeshes' tags and the light linking, and the features that all tags need. */
+bool pt_pose_tags(const pt_posing *p, pt_error *err);
 
 /* ---- volumes.c ---- */
 

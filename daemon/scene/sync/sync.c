@@ -78,7 +78,7 @@ static bool fill_pose(pt_posing *p, const pt_sync_params *sync, pt_error *err) {
                     (p->step_count == PT_MAX_MOTION_STEPS ? PT_FEATURE_MOTION : 0)};
     set_bounding_sphere(p);
     if (!pt_pose_micromaps(p, err) || !pt_pose_lights(p, err) || !pt_pose_distant_lights(p, err) ||
-        !pt_pose_submesh_tags(p, err) || !pt_pose_volumes(p, err))
+        !pt_pose_tags(p, err) || !pt_pose_volumes(p, err))
         return false;
     return !pose->resource.device.failed;
 }

@@ -9,6 +9,7 @@
 #include "gpu/kernel/bvh/boxes.h"
 #include "gpu/kernel/geom/motion.h"
 #include "gpu/kernel/geom/shapes.h"
+#include "gpu/kernel/light/tags.h"
 
 /* A back face counts as this many ulps further along the ray, so that of two touching faces the
  * front face wins. */
@@ -27,6 +28,7 @@ typedef struct {
     /* A blended surface stops the ray where its alpha is at least this; 0 means a random threshold.
      */
     float alpha_threshold;
+    uint32_t ray_kinds; /* PT_RAY_*; 0 stands for a camera ray. */
 } pt_ray_filter;
 
 /* The children of one node that a ray has yet to visit. */
@@ -72,6 +74,8 @@ typedef struct {
     /* Only with PT_FEATURE_MOTION: */
     float time;
     uint32_t step_stride;
+    /* Only with PT_FEATURE_VISIBILITY: */
+    uint32_t ray_kinds; /* PT_RAY_*. The ray meets what any of them sees. */
     /* Only with PT_WITH_RAY_FILTER: */
     pt_ray_filter filter;
 } pt_bvh_traversal;
@@ -137,6 +141,7 @@ PT_KERNEL_FN void pt_bvh_begin(const pt_kernel_scene *scene, pt_bvh_traversal *t
     t->hit.primitive = t->hit.instance = PT_NONE;
     t->alpha_seed = pt_bvh_alpha_seed(t);
     t->is_shadow = false;
+    t->ray_kinds = PT_RAY_CAMERA;
     t->world_primitives = t->primitives;
     t->time = ray.time;
 }
@@ -211,6 +216,14 @@ PT_KERNEL_FN const pt_kernel_submesh *pt_instance_submeshes(const pt_kernel_scen
     return scene->submeshes + PT_FETCH_WORD(&scene->instances[instance].first_submesh);
 }
 
+/* A hit's row in the scene's submeshes. */
+PT_KERNEL_FN uint32_t pt_hit_submesh(const pt_kernel_scene *scene, const pt_hit *hit,
+                                     uint32_t features) {
+    return (uint32_t)(pt_instance_submeshes(scene, hit->instance, features) - scene->submeshes) +
+           pt_primitive_word(PT_TREE(scene, hit->instance, features, primitives) + hit->primitive,
+                             PT_WORD_SUBMESH);
+}
+
 PT_KERNEL_FN const pt_material *pt_hit_material(const pt_kernel_scene *scene, const pt_hit *hit,
                                                 uint32_t features) {
     const pt_primitive *primitive =
@@ -263,15 +276,28 @@ PT_KERNEL_FN uint32_t pt_micromap_state(const pt_micromap *micromap, uint32_t tr
            3u;
 }
 
+/* The row, in the scene's submeshes, of a primitive of the tree that the ray is in. */
+PT_KERNEL_FN uint32_t pt_bvh_submesh(const pt_kernel_scene *scene, const pt_bvh_traversal *t,
+                                     const pt_primitive *primitive, uint32_t features) {
+    uint32_t row = pt_primitive_word(primitive, PT_WORD_SUBMESH);
+    if ((features & PT_FEATURE_INSTANCES) && t->instance != PT_NONE)
+        row += PT_FETCH_WORD(&scene->instances[t->instance].first_submesh);
+    return row;
+}
+
+PT_KERNEL_FN bool pt_bvh_is_visible(const pt_kernel_scene *scene, const pt_bvh_traversal *t,
+                                    const pt_primitive *primitive, uint32_t features) {
+    return !pt_uses_visibility(scene, features) ||
+           (t->ray_kinds & ~pt_submesh_tag(scene, pt_bvh_submesh(scene, t, primitive, features)));
+}
+
 /* Whether the primitive is opaque to this ray at the intersection. */
 PT_KERNEL_FN bool pt_bvh_alpha_test(const pt_kernel_scene *scene, const pt_bvh_traversal *t,
                                     const pt_primitive *primitive,
                                     const pt_intersection *intersection, uint32_t features) {
     if (!(features & scene->features & PT_FEATURE_ALPHA))
         return true;
-    uint32_t row = pt_primitive_word(primitive, PT_WORD_SUBMESH);
-    if ((features & PT_FEATURE_INSTANCES) && t->instance != PT_NONE)
-        row += PT_FETCH_WORD(&scene->instances[t->instance].first_submesh);
+    uint32_t row = pt_bvh_submesh(scene, t, primitive, features);
     const pt_micromap micromap = PT_FETCH(&scene->micromaps[row]);
     if (!micromap.flags)
         return true;
@@ -320,6 +346,7 @@ PT_KERNEL_FN void pt_bvh_report_intersection(const pt_kernel_scene *scene, pt_bv
         intersection->distance *
         pt_bits_float(pt_float_bits(1.0f) + (intersection->front ? 0 : PT_BACK_FACE_ULPS));
     if (!pt_bvh_is_nearer(scene, t, primitive, distance, features) ||
+        !pt_bvh_is_visible(scene, t, primitive, features) ||
         !pt_bvh_alpha_test(scene, t, primitive, intersection, features))
         return;
     t->hit.distance = distance;
@@ -431,13 +458,36 @@ PT_KERNEL_FN void pt_bvh_traverse(const pt_kernel_scene *scene, pt_bvh_traversal
     } while (!(any && t->hit.primitive != PT_NONE) && pt_bvh_pop(scene, t, stack, features));
 }
 
-/* The nearest hit; or with `any`, as for a shadow ray, whichever hit is found first. */
-PT_KERNEL_FN pt_hit pt_bvh_trace(const pt_kernel_scene *scene, pt_bvh_stack *stack, pt_ray ray,
-                                 bool any, uint32_t features) {
+/* The kinds of a path's ray, from those in the path's state. Light paths run only in scenes that
+ * hide nothing but from the camera. */
+PT_KERNEL_FN uint32_t pt_path_ray_kinds(const pt_kernel_scene *scene, uint32_t stored) {
+    return scene->features & PT_FEATURE_FROM_LIGHT ? (uint32_t)PT_RAY_ANY
+           : stored                                ? stored
+                                                   : (uint32_t)PT_RAY_CAMERA;
+}
+
+/* A light path's shadow ray stands for a camera ray. */
+PT_KERNEL_FN uint32_t pt_shadow_ray_kinds(const pt_kernel_scene *scene) {
+    return scene->features & PT_FEATURE_FROM_LIGHT ? PT_RAY_CAMERA : PT_RAY_SHADOW;
+}
+
+/* The nearest hit; or with `any`, whichever hit is found first. */
+PT_KERNEL_FN pt_hit pt_bvh_trace_kinds(const pt_kernel_scene *scene, pt_bvh_stack *stack,
+                                       pt_ray ray, uint32_t ray_kinds, bool any,
+                                       uint32_t features) {
     pt_bvh_traversal t;
     pt_bvh_begin(scene, &t, ray);
+    t.ray_kinds = ray_kinds;
     pt_bvh_traverse(scene, &t, stack, any, features);
     return t.hit;
+}
+
+/* The nearest hit of a camera ray; or with `any`, the first that a shadow ray finds. */
+PT_KERNEL_FN pt_hit pt_bvh_trace(const pt_kernel_scene *scene, pt_bvh_stack *stack, pt_ray ray,
+                                 bool any, uint32_t features) {
+    return pt_bvh_trace_kinds(scene, stack, ray,
+                              any ? pt_shadow_ray_kinds(scene) : (uint32_t)PT_RAY_CAMERA, any,
+                              features);
 }
 
 /* The nearest hit that the filter allows. */
@@ -448,6 +498,7 @@ PT_KERNEL_FN pt_hit pt_bvh_trace_filtered_with(const pt_kernel_scene *scene, pt_
     pt_bvh_begin(scene, &t, ray);
     t.filter = filter;
     t.is_shadow = filter.keeps_near_blockers;
+    t.ray_kinds = filter.ray_kinds ? filter.ray_kinds : t.ray_kinds;
     pt_bvh_traverse(scene, &t, &stack, false, features | PT_WITH_RAY_FILTER);
     return t.hit;
 }

@@ -11,7 +11,7 @@
 /* A pixel counts this many objects or materials, in the order in which its samples meet them. */
 #define PT_CRYPTOMATTE_CANDIDATES 64
 
-/* The submesh that a camera ray shows, or PT_NONE. */
+/* The submesh that a camera ray shows; PT_NONE for the background or a holdout. */
 PT_KERNEL_FN uint32_t pt_cryptomatte_submesh(const pt_job *job, pt_ray ray) {
     const pt_kernel_scene *scene = &job->scene;
     pt_camera_clip_ray(scene, &job->settings.camera, 0.0f, &ray);
@@ -25,7 +25,9 @@ PT_KERNEL_FN uint32_t pt_cryptomatte_submesh(const pt_job *job, pt_ray ray) {
     pt_surface surface;
     surface.submesh = PT_NONE;
     pt_hit hit = pt_trace_visible_surface(scene, &ray, 0.0f, &surface);
-    return hit.primitive == PT_NONE ? PT_NONE : surface.submesh;
+    return hit.primitive == PT_NONE || pt_surface_is_holdout(scene, &surface, PT_FEATURE_ALL)
+               ? PT_NONE
+               : surface.submesh;
 }
 
 /* How many of an edge pixel's samples count. Adaptive sampling may have retired the pixel. */

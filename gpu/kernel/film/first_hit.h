@@ -50,6 +50,9 @@ PT_KERNEL_FN bool pt_first_hit_needs_search(const pt_job *job, uint32_t active_i
         if (pt_camera_ray_restarts(scene, range, hit) || (met && hit->distance >= range.far))
             return true;
     }
+    if (met && pt_uses_visibility(scene, features) &&
+        (pt_submesh_tag(scene, pt_hit_submesh(scene, hit, features)) & PT_TAG_HOLDOUT))
+        return true;
     uint32_t flags = met ? PT_FETCH_WORD(&pt_hit_material(scene, hit, features)->base.flags) : 0;
     /* In front of an opaque surface, a medium changes the coverage only for a shadow catcher. */
     return (flags & PT_MATERIAL_PASS_THROUGH) ||
@@ -92,8 +95,10 @@ PT_KERNEL_FN pt_first_hit pt_first_hit_search(const pt_job *job, uint32_t active
     uint32_t medium = pt_pixel_camera_medium(job, active_index);
     pt_transmittance transmittance =
         features == PT_FEATURE_ALL
-            ? pt_ray_transmittance(job, ray, medium, &nearest)
-            : pt_ray_transmittance_with(job, ray, medium, &nearest, features);
+            ? pt_ray_transmittance_of(job, ray, PT_RAY_CAMERA, medium, &nearest)
+            : pt_ray_transmittance_for(job, ray, PT_RAY_CAMERA, medium, &nearest, features);
+    if (transmittance.is_held_out)
+        transmittance.blocker = NULL;
     bool catcher = transmittance.blocker &&
                    (PT_FETCH_WORD(&transmittance.blocker->rich.flags) & PT_RICH_CATCHER);
     pt_vec3 left = transmittance.value;

@@ -86,6 +86,10 @@ PT_KERNEL_FN void pt_light_path_meet_rivals(const pt_job *job, pt_path *path,
             path->throughput = pt_mul(path->throughput, pt_max3(light.radiance, pt_splat(0.0f)));
         }
     }
+    if (pt_uses_visibility(&job->scene, features) &&
+        !pt_tag_is_linked(&job->scene, path->emitter_tag,
+                          pt_vertex_receiver(&job->scene, path, from_viewer)))
+        path->throughput = pt_splat(0.0f);
     path->pdf = pt_mis_rivals_ratio(path->pdf, can_be_hit, light_pdf, bsdf_pdf);
 }
 
@@ -202,7 +206,9 @@ PT_KERNEL_FN uint32_t pt_light_path_shade(const pt_job *job, pt_path *path, cons
     uint32_t vertex = pt_path_vertex_index(job, path, features), next = 0;
     pt_vec3 to_light = pt_negate(path->direction);
     pt_camera_connection camera = {.density = 0.0f};
-    if (bounces > 0)
+    bool is_unseen = pt_uses_visibility(scene, features) &&
+                     (pt_submesh_tag(scene, surface.submesh) & (PT_RAY_CAMERA | PT_TAG_HOLDOUT));
+    if (bounces > 0 && !is_unseen)
         camera = pt_camera_connect(job, surface.position, ray.time,
                                    pt_path_random(job, path, PT_SET_LIGHT(vertex), features));
     shadow->slot = pt_light_path_slot(job, path, &camera,
@@ -285,7 +291,7 @@ PT_NOINLINE_FN uint32_t pt_light_path_step(const pt_job *job, pt_path *path,
                                            pt_shadow_ray *shadow) {
     pt_ray ray = pt_path_ray(job, path->origin, path->direction, path->active_index, path->state,
                              PT_FEATURE_ALL);
-    pt_ray_filter filter = {.near = 0.0f};
+    pt_ray_filter filter = {.ray_kinds = PT_RAY_ANY};
     pt_hit hit = pt_bvh_trace_filtered(&job->scene, ray, filter);
     memset(shadow, 0, sizeof *shadow);
     return pt_light_path_shade(job, path, &hit, shadow, PT_FEATURE_ALL);

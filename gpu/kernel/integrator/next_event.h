@@ -4,8 +4,8 @@
 
 #include "gpu/kernel/integrator/lobe_split.h"
 #include "gpu/kernel/integrator/mis.h"
-#include "gpu/kernel/integrator/path_state.h"
 #include "gpu/kernel/integrator/shadow.h"
+#include "gpu/kernel/integrator/visibility.h"
 #include "gpu/kernel/light/emission.h"
 
 /* The terminator offset fades in as a light's cosine with the face falls below this value. */
@@ -49,10 +49,20 @@ PT_KERNEL_FN pt_receiver pt_receiver_at(const pt_job *job, const pt_path *path, 
     return receiver;
 }
 
+PT_KERNEL_FN pt_distant_radiance pt_backdrop_eval(const pt_backdrop *backdrop, pt_vec3 direction,
+                                                  uint32_t features) {
+    pt_distant_radiance seen = pt_environment_eval(&backdrop->environment, direction, features);
+    if (pt_sun_contains(&backdrop->sun, direction))
+        seen.radiance = pt_add(seen.radiance, pt_sun_eval(&backdrop->sun).radiance);
+    return seen;
+}
+
 /* Adds one distant light's MIS-weighted radiance to the colour, or to a shadow catcher's layer. */
 PT_KERNEL_FN void pt_path_add_distant_light(const pt_job *job, const pt_path *path, uint32_t layer,
                                             const pt_distant_radiance *distant, uint32_t tag,
                                             uint32_t features) {
+    if (!pt_path_sees_light(&job->scene, path, tag, features))
+        return;
     pt_vec3 radiance =
         pt_scale(distant->radiance, pt_path_distant_weight(job, path, distant, features));
     if (layer == PT_LAYER_COLOR)
@@ -72,7 +82,9 @@ PT_KERNEL_FN void pt_path_add_distant(const pt_job *job, const pt_path *path, ui
         (job->settings.transparent || pt_camera_is_outside_image_circle(path->origin)))
         return;
     pt_distant_radiance distant =
-        pt_environment_eval(&scene->environment, path->direction, features);
+        (features & PT_FEATURE_AREA_LIGHTS) && from_camera && scene->backdrop
+            ? pt_backdrop_eval(scene->backdrop, path->direction, features)
+            : pt_environment_eval(&scene->environment, path->direction, features);
     pt_path_add_distant_light(job, path, layer, &distant, scene->environment.tag, features);
     uint32_t suns = !(features & PT_FEATURE_ENVIRONMENT) ? 0
                     : from_camera                        ? scene->environment.visible_suns
@@ -87,33 +99,50 @@ PT_KERNEL_FN void pt_path_add_distant(const pt_job *job, const pt_path *path, ui
     }
 }
 
+/* Whether another strategy could have found the light that the path's ray has met. */
+PT_KERNEL_FN bool pt_path_has_rivals(const pt_job *job, const pt_path *path, uint32_t features) {
+    return path->pdf > 0.0f || pt_path_ratio_at_light(job, path, features) > 0.0f;
+}
+
+/* The MIS weight of a point on light `index`, which the path's ray has met. */
+PT_KERNEL_FN float pt_path_light_weight(const pt_job *job, const pt_path *path, uint32_t index,
+                                        pt_vec3 position, float time, uint32_t features) {
+    float camera_ratio = pt_path_ratio_at_light(job, path, features), light_pdf = 0.0f, term = 0.0f;
+    if (path->pdf > 0.0f) {
+        pt_receiver receiver =
+            pt_receiver_at(job, path, pt_path_scattering_point(job, path, features), features);
+        light_pdf = pt_light_pdf(&job->scene, &receiver, index, position, time, features);
+        /* On a shadow catcher, next-event estimation has taken this light at full weight. */
+        if (light_pdf > 0.0f && pt_path_is_caught(path, features) && pt_path_bounces(path) == 1)
+            return 0.0f;
+    }
+    if (camera_ratio > 0.0f) {
+        pt_light light = pt_motion_light(&job->scene, index, time, features);
+        term = pt_mis_light_tracing_term(
+            camera_ratio,
+            pt_emission_density(job, &light, position, pt_negate(path->direction), features));
+    }
+    return pt_mis_bsdf_weight(path->pdf, light_pdf, term);
+}
+
 /* Adds the MIS-weighted emission of the surface that the path's ray has hit. */
 PT_KERNEL_FN void pt_path_add_emission(const pt_job *job, const pt_path *path,
                                        const pt_surface *surface, float time, uint32_t features) {
+    const pt_kernel_scene *scene = &job->scene;
+    uint32_t tag = pt_submesh_tag(scene, surface->submesh);
+    if (!pt_path_sees_light(scene, path, tag, features))
+        return;
     pt_vec3 radiance = pt_material_emission(surface, features);
     if (!(pt_largest(radiance) > 0.0f)) /* Most of an emissive map is often black. */
         return;
-    float camera_ratio = pt_path_ratio_at_light(job, path, features), light_pdf = 0.0f, term = 0.0f;
     uint32_t index =
-        path->pdf > 0.0f || camera_ratio > 0.0f ? pt_surface_light(&job->scene, surface) : PT_NONE;
-    if (index != PT_NONE && path->pdf > 0.0f) {
-        pt_receiver receiver =
-            pt_receiver_at(job, path, pt_path_scattering_point(job, path, features), features);
-        light_pdf = pt_light_pdf(&job->scene, &receiver, index, surface->position, time, features);
-        /* On a shadow catcher, next-event estimation has taken this light at full weight. */
-        if (light_pdf > 0.0f && pt_path_is_caught(path, features) && pt_path_bounces(path) == 1)
-            return;
-    }
-    if (index != PT_NONE && camera_ratio > 0.0f) {
-        pt_light light = pt_motion_light(&job->scene, index, time, features);
-        term = pt_mis_light_tracing_term(camera_ratio,
-                                         pt_emission_density(job, &light, surface->position,
-                                                             pt_negate(path->direction), features));
-    }
-    float weight = pt_mis_bsdf_weight(path->pdf, light_pdf, term);
-    pt_path_add_radiance(job, path, pt_scale(radiance, weight),
-                         pt_submesh_tag(&job->scene, surface->submesh), PT_LAYER_EMISSION,
-                         features);
+        pt_path_has_rivals(job, path, features) ? pt_surface_light(scene, surface) : PT_NONE;
+    /* No surface is an area light, which spares the kernel a second copy of that code. */
+    float weight = index == PT_NONE
+                       ? 1.0f
+                       : pt_path_light_weight(job, path, index, surface->position, time,
+                                              features & ~PT_FEATURE_AREA_LIGHTS);
+    pt_path_add_radiance(job, path, pt_scale(radiance, weight), tag, PT_LAYER_EMISSION, features);
 }
 
 /* Where a ray that leaves the surface starts: on the far side if the ray `crosses`. */
@@ -174,6 +203,11 @@ PT_KERNEL_FN bool pt_next_event_sample(const pt_job *job, const pt_path *path,
     shadow->light_cluster = light.cluster;
     if (!(light.pdf > 0.0f))
         return false;
+    uint32_t tag = pt_uses_visibility(scene, features) ? light.tag : 0;
+    if (tag && !pt_tag_is_linked(scene, tag, pt_vertex_receiver(scene, path, at)))
+        return false;
+    bool is_unshadowed = tag & PT_RAY_DIRECT;
+    light.skips_mis |= is_unshadowed;
     float height = pt_dot(light.direction, at->surface.normal);
     bool crosses = !at->bsdf.phase && !(height > 0.0f);
     float offset = pt_terminator_offset(at, &light, height);
@@ -195,6 +229,9 @@ PT_KERNEL_FN bool pt_next_event_sample(const pt_job *job, const pt_path *path,
     if (crosses && !pt_bsdf_transmits(&at->bsdf))
         return false;
     pt_bsdf_value scattered = pt_scattering_eval(at, light.direction, crosses);
+    if (tag)
+        scattered.value =
+            pt_scattering_visible_value(at, light.direction, crosses, scattered.value, tag);
     /* A shadow catcher compares a light with and without its shadow, so all of that light must come
      * through next-event estimation. */
     bool catches = pt_path_is_caught(path, features) && pt_path_bounces(path) == 0;
@@ -209,12 +246,14 @@ PT_KERNEL_FN bool pt_next_event_sample(const pt_job *job, const pt_path *path,
     shadow->ray.origin = pt_along(shadow->ray.origin, at->surface.normal, offset);
     shadow->ray.direction =
         light.distant ? light.direction : pt_sub(light.target, shadow->ray.origin);
-    shadow->ray.distance = light.distant ? PT_FAR : 1.0f - 0x1p-14f;
+    shadow->ray.distance = is_unshadowed ? 0.0f : light.distant ? PT_FAR : 1.0f - 0x1p-14f;
     shadow->slot = pt_path_slot(job, path, light.tag, features);
     if (pt_job_has_lobe_passes(job, features)) {
         pt_lobe_split first = pt_path_bounces(path) ? path->lobe_split
                                                     : pt_scattering_split(at, light.direction,
                                                                           crosses, scattered.value);
+        if ((tag & PT_RAY_DIFFUSE) && !crosses && pt_path_bounces(path) == 0)
+            first = pt_lobe_split_to(PT_LAYER_GLOSSY_DIRECT);
         shadow->lobe_split = pt_path_term_split(path, first, pt_path_bounces(path) + 1, features);
     }
     /* With no medium stack there is no search for the transmittance, so apply the absorption of the

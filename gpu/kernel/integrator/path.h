@@ -4,6 +4,7 @@
 #pragma once
 
 #include "gpu/kernel/film/first_hit.h"
+#include "gpu/kernel/integrator/area_lights.h"
 #include "gpu/kernel/integrator/path_steps.h"
 
 /* A class of hits, as bits to add to a set of features: the materials' features that the class
@@ -66,7 +67,7 @@ PT_KERNEL_FN bool pt_path_scatter(const pt_job *job, pt_path *path, const pt_sca
     if (pt_uses_light_tracing(&job->scene, features))
         path->camera_ratio = pt_path_next_camera_ratio(job, path, at, sample);
     if (pt_job_has_lobe_passes(job, features) && pt_path_bounces(path) == 0)
-        path->lobe_split = pt_sample_split(at, sample);
+        path->lobe_split = pt_path_sample_split(&job->scene, path, at, sample, features);
     path->state |= sample->pdf > 0.0f ? PT_STATE_DIFFUSED : 0;
     path->origin = pt_surface_ray_origin(&at->surface, sample->crosses);
     path->direction = sample->wi;
@@ -103,6 +104,7 @@ PT_KERNEL_FN uint32_t pt_path_shade(const pt_job *job, pt_path *path, const pt_h
     const uint32_t material_features = pt_class_features(features);
     bool missed = (features & PT_CLASS_OF_MISSES) ||
                   (!(features & PT_CLASS_OF_HITS) && hit->primitive == PT_NONE);
+    float near = 0.0f;
     if (job->settings.camera.clips && pt_path_bounces(path) == 0) {
         pt_clip_range range =
             pt_camera_clip_range(&pt_pixel_settings(job, path->active_index)->camera, &ray);
@@ -113,27 +115,37 @@ PT_KERNEL_FN uint32_t pt_path_shade(const pt_job *job, pt_path *path, const pt_h
         }
         missed |= hit->distance >= range.far;
         ray.distance = range.far;
+        near = range.near;
     }
     bool last = pt_path_bounces(path) >= job->settings.max_bounces;
     pt_medium_stack medium_stack = pt_path_medium_stack(job, path, features);
     pt_scattering at;
     memset(&at.surface, 0, sizeof at.surface);
-    uint32_t medium = 0;
+    uint32_t medium = 0, passing_kinds = 0;
     if (!missed) {
         at.surface = pt_surface_at(scene, &ray, hit, material_features);
-        medium = pt_medium_before_surface(medium_stack, &at.surface, material_features);
+        passing_kinds = pt_path_passing_kinds(scene, path, &at.surface, features);
+        medium = passing_kinds
+                     ? pt_medium_stack_top(medium_stack)
+                     : pt_medium_before_surface(medium_stack, &at.surface, material_features);
     }
+    float distance = missed ? ray.distance : hit->distance;
+    pt_path_add_area_lights(job, path, ray.time, near, distance, medium, features);
     pt_boundary boundary = {.after = medium_stack};
     bool passes_through = false;
-    if (!pt_path_sample_free_flight(job, path, medium, missed ? ray.distance : hit->distance, &at,
-                                    features)) {
+    if (!pt_path_sample_free_flight(job, path, medium, distance, &at, features)) {
         if (missed) {
             pt_path_add_distant(job, path, PT_LAYER_COLOR, features);
             return 0;
         }
+        if (pt_path_bounces(path) == 0 && pt_surface_is_holdout(scene, &at.surface, features))
+            return 0;
         uint32_t flags = at.surface.base.flags;
         if ((flags & PT_MATERIAL_EMITS) && (at.surface.front || (flags & PT_MATERIAL_DOUBLE_SIDED)))
             pt_path_add_emission(job, path, &at.surface, ray.time, features);
+        if (passing_kinds && pt_path_part_ray(path, &at.surface, passing_kinds, last))
+            return pt_path_pass_through(path, &at.surface, &boundary, hit->distance,
+                                        pt_splat(1.0f));
         if (pt_path_shade_catcher_or_unlit(job, path, &at.surface, features))
             return 0;
         boundary = pt_boundary_at(scene, medium_stack, &at.surface, ray.time, material_features);
@@ -156,6 +168,7 @@ PT_KERNEL_FN uint32_t pt_path_shade(const pt_job *job, pt_path *path, const pt_h
     }
     if (at.bsdf.phase || (pt_material_rich_flags(&at.surface) & PT_RICH_UNLIT))
         path->camera_ratio = 0.0f;
+    last |= pt_uses_ray_kinds(scene, features) && path->ray_kinds == PT_RAY_DIRECT;
     /* After its last bounce, a path may still reach an emitter through a clear pane. */
     if (last)
         return passes_through ? pt_path_pass_through(path, &at.surface, &boundary, hit->distance,
@@ -179,6 +192,7 @@ PT_KERNEL_FN uint32_t pt_path_shade(const pt_job *job, pt_path *path, const pt_h
         return next |
                pt_path_pass_through(path, &at.surface, &boundary, hit->distance, sample.weight);
     }
+    pt_path_set_visibility(scene, path, &at, &sample, features);
     return pt_path_scatter(job, path, &at, &boundary, &sample, random.w, features)
                ? next | PT_PATH_CONTINUES
                : next;
@@ -189,7 +203,8 @@ PT_KERNEL_FN uint32_t pt_path_step(const pt_job *job, pt_path *path, pt_bvh_stac
                                    pt_hit *hit, pt_shadow_ray *shadow, uint32_t features) {
     pt_ray ray =
         pt_path_ray(job, path->origin, path->direction, path->active_index, path->state, features);
-    *hit = pt_bvh_trace(&job->scene, stack, ray, false, features);
+    *hit = pt_bvh_trace_kinds(&job->scene, stack, ray,
+                              pt_path_ray_kinds(&job->scene, path->ray_kinds), false, features);
     if (!(features & PT_PLAIN_STARTS) && job->pass_film.layers &&
         !(path->state & (PT_STATE_BOUNCE | PT_STATE_CLIPPED)) && !path->crossings)
         pt_first_hit_add(job, path->active_index, ray, *hit);

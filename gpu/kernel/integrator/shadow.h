@@ -3,6 +3,7 @@
 #pragma once
 
 #include "gpu/kernel/film/lobes.h"
+#include "gpu/kernel/integrator/visibility.h"
 #include "gpu/kernel/material/material.h"
 #include "gpu/kernel/volume/medium_stack.h"
 #include "gpu/kernel/volume/volume.h"
@@ -28,18 +29,20 @@ typedef struct {
     pt_vec3 value; /* The share of the light that is left, as far as the blocker. */
     /* The material that stopped the ray, or NULL if the ray reached its end. */
     const pt_material *blocker;
+    bool is_held_out; /* The blocker is a holdout, and the ray a camera ray. */
 } pt_transmittance;
 
 /* Follows a ray from surface to surface until one blocks it. `nearest` is the ray's nearest hit or
  * its miss, or NULL if that is not known yet. */
-PT_KERNEL_FN pt_transmittance pt_ray_transmittance_with(const pt_job *job, pt_ray ray,
-                                                        pt_medium_stack medium_stack,
-                                                        const pt_hit *nearest, uint32_t features) {
+PT_KERNEL_FN pt_transmittance pt_ray_transmittance_for(const pt_job *job, pt_ray ray,
+                                                       uint32_t ray_kinds,
+                                                       pt_medium_stack medium_stack,
+                                                       const pt_hit *nearest, uint32_t features) {
     const pt_kernel_scene *scene = &job->scene;
     pt_transmittance transmittance = {.value = pt_splat(1.0f), .blocker = NULL};
     /* A blocker that touches a pass-through face must not be skipped with it. The any-hit traversal
      * may have met either of the two, depending on the tree, and the result may not. */
-    pt_ray_filter filter = {.near = 0.0f, .keeps_near_blockers = true};
+    pt_ray_filter filter = {.near = 0.0f, .keeps_near_blockers = true, .ray_kinds = ray_kinds};
     uint32_t rng = pt_ray_hash(ray.origin, ray.direction);
     float length = pt_length(ray.direction);
     pt_vec3 direction = pt_scale(ray.direction, 1.0f / length);
@@ -77,7 +80,10 @@ PT_KERNEL_FN pt_transmittance pt_ray_transmittance_with(const pt_job *job, pt_ra
         if (missed)
             return transmittance;
         transmittance.blocker = at.surface.material;
-        if (!(at.surface.base.flags & PT_MATERIAL_PASS_THROUGH) || crossings == PT_MAX_CROSSINGS)
+        transmittance.is_held_out =
+            ray_kinds == PT_RAY_CAMERA && pt_surface_is_holdout(scene, &at.surface, features);
+        if (transmittance.is_held_out || !(at.surface.base.flags & PT_MATERIAL_PASS_THROUGH) ||
+            crossings == PT_MAX_CROSSINGS)
             return transmittance;
         pt_boundary boundary = pt_boundary_at(scene, medium_stack, &at.surface, ray.time, features);
         if (!boundary.buried) {
@@ -101,10 +107,26 @@ PT_KERNEL_FN pt_transmittance pt_ray_transmittance_with(const pt_job *job, pt_ra
 }
 
 /* The copy with every feature, for all but the wavefront's own search. */
-PT_NOINLINE_FN pt_transmittance pt_ray_transmittance(const pt_job *job, pt_ray ray,
-                                                     pt_medium_stack medium_stack,
-                                                     const pt_hit *nearest) {
-    return pt_ray_transmittance_with(job, ray, medium_stack, nearest, PT_FEATURE_ALL);
+PT_NOINLINE_FN pt_transmittance pt_ray_transmittance_of(const pt_job *job, pt_ray ray,
+                                                        uint32_t ray_kinds,
+                                                        pt_medium_stack medium_stack,
+                                                        const pt_hit *nearest) {
+    return pt_ray_transmittance_for(job, ray, ray_kinds, medium_stack, nearest, PT_FEATURE_ALL);
+}
+
+/* These two are the same for the job's shadow rays. */
+PT_KERNEL_FN pt_transmittance pt_ray_transmittance_with(const pt_job *job, pt_ray ray,
+                                                        pt_medium_stack medium_stack,
+                                                        const pt_hit *nearest, uint32_t features) {
+    return pt_ray_transmittance_for(job, ray, pt_shadow_ray_kinds(&job->scene), medium_stack,
+                                    nearest, features);
+}
+
+PT_KERNEL_FN pt_transmittance pt_ray_transmittance(const pt_job *job, pt_ray ray,
+                                                   pt_medium_stack medium_stack,
+                                                   const pt_hit *nearest) {
+    return pt_ray_transmittance_of(job, ray, pt_shadow_ray_kinds(&job->scene), medium_stack,
+                                   nearest);
 }
 
 /* What is known of a shadow ray after its any-hit traversal. */

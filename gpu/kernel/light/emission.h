@@ -69,6 +69,13 @@ PT_KERNEL_FN float pt_emission_density(const pt_job *job, const pt_light *light,
         float cap = pt_light_cone_cap(light);
         pdf = pt_cone_contains(light->c, cap, direction) ? 0.5f * PT_INV_PI / cap : 0.0f;
         position = light->a;
+    } else if (pt_light_is_area(light, features)) {
+        pt_area_shape shape = pt_area_shape_of(light);
+        pt_vec3 way = pt_to_local(&shape.frame, direction);
+        if (!(way.z > 0.0f && pt_area_falloff(light, way) > 0.0f))
+            return 0.0f;
+        pdf = way.z * PT_INV_PI / pt_area_spread_sin_sq(light);
+        projected_area = way.z * pt_area_of(shape.half_x, shape.half_y, shape.is_round);
     } else {
         pt_vec3 across =
             kind == PT_LIGHT_TRIANGLE ? pt_light_triangle_cross(light) : pt_sub(position, light->a);
@@ -154,7 +161,16 @@ PT_KERNEL_FN pt_sampled_emission pt_emission_sample_local(const pt_job *job, pt_
     pt_light light = pt_motion_light(scene, sample.light, time, features);
     uint32_t kind = pt_light_kind(&light, features);
     pt_light_point point = {.position = light.a, .normal = light.c};
-    if (kind == PT_LIGHT_TRIANGLE) {
+    float sin_sq = 1.0f; /* Of the widest angle that the light shines at. */
+    if (pt_light_is_area(&light, features)) {
+        pt_area_shape shape = pt_area_shape_of(&light);
+        pt_vec3 local =
+            pt_area_uniform_point(shape.half_x, shape.half_y, shape.is_round, more.x, more.y);
+        point.position = pt_add(light.a, pt_from_local(&shape.frame, local));
+        point.normal = shape.frame.z;
+        point.ray_offset = pt_area_ray_offset(&light, &shape);
+        sin_sq = pt_area_spread_sin_sq(&light);
+    } else if (kind == PT_LIGHT_TRIANGLE) {
         pt_vec3 edge_b = pt_sub(light.b, light.a), edge_c = pt_sub(light.c, light.a);
         float half = 0.5f * pt_min(more.x, more.y);
         point.u = more.x - half;
@@ -182,8 +198,8 @@ PT_KERNEL_FN pt_sampled_emission pt_emission_sample_local(const pt_job *job, pt_
     else if (kind >= PT_LIGHT_POINT)
         sample.direction = pt_cone_sample(point.normal, pt_light_cone_cap(&light), aim.x, aim.y);
     else
-        sample.direction =
-            pt_from_local(&basis, pt_cylindrical(sqrtf(aim.x), aim.y, sqrtf(1.0f - aim.x)));
+        sample.direction = pt_from_local(
+            &basis, pt_cylindrical(sqrtf(aim.x * sin_sq), aim.y, sqrtf(1.0f - aim.x * sin_sq)));
     sample.density = pt_emission_density(job, &light, point.position, sample.direction, features);
 
     if (kind >= PT_LIGHT_POINT) {
@@ -199,6 +215,9 @@ PT_KERNEL_FN pt_sampled_emission pt_emission_sample_local(const pt_job *job, pt_
     sample.origin = pt_along(point.position, point.normal,
                              pt_dot(point.normal, sample.direction) > 0.0f ? offset : -offset);
     sample.radiance = pt_light_radiance(scene, &light, &point, pt_float_bits(more.w), features);
+    if (pt_light_is_area(&light, features))
+        sample.radiance = pt_scale(sample.radiance,
+                                   pt_area_falloff(&light, pt_to_local(&basis, sample.direction)));
     return sample;
 }
 

@@ -3,9 +3,9 @@
 #pragma once
 
 #include "gpu/kernel/geom/motion.h"
+#include "gpu/kernel/light/area.h"
 #include "gpu/kernel/light/environment.h"
 #include "gpu/kernel/light/select.h"
-#include "gpu/kernel/light/shapes.h"
 #include "gpu/kernel/light/tags.h"
 
 typedef struct {
@@ -46,8 +46,14 @@ PT_KERNEL_FN bool pt_light_selects_distant(const pt_kernel_scene *scene, float *
 }
 
 PT_KERNEL_FN uint32_t pt_light_kind(const pt_light *light, uint32_t features) {
-    return (features & PT_FEATURE_SHAPES) ? light->flags & PT_LIGHT_KIND
-                                          : (uint32_t)PT_LIGHT_TRIANGLE;
+    return (features & (PT_FEATURE_SHAPES | PT_FEATURE_AREA_LIGHTS)) ? light->flags & PT_LIGHT_KIND
+                                                                     : (uint32_t)PT_LIGHT_TRIANGLE;
+}
+
+PT_KERNEL_FN bool pt_light_is_area(const pt_light *light, uint32_t features) {
+    uint32_t kind = light->flags & PT_LIGHT_KIND;
+    return (features & PT_FEATURE_AREA_LIGHTS) &&
+           (kind == PT_LIGHT_RECTANGLE || kind == PT_LIGHT_DISC);
 }
 
 /* The light's texture and alpha at a point on it, as a factor on its radiance. */
@@ -168,6 +174,8 @@ PT_KERNEL_FN pt_sampled_light pt_light_sample(const pt_kernel_scene *scene,
     pt_light_point point =
         kind == PT_LIGHT_TRIANGLE
             ? pt_light_sample_triangle(&light, receiver->position, random.x, random.y)
+        : pt_light_is_area(&light, features)
+            ? pt_light_sample_area(&light, receiver->position, random.x, random.y)
         : kind == PT_LIGHT_SPHERE
             ? pt_light_sample_sphere(&light, receiver->position, random.x, random.y)
             : pt_light_sample_punctual(&light, receiver->position, random.x, random.y);
@@ -197,6 +205,8 @@ PT_KERNEL_FN float pt_light_pdf(const pt_kernel_scene *scene, const pt_receiver 
          * cut-out. */
         bool near = pt_dot(pt_sub(position, light.a), pt_sub(position, receiver->position)) < 0.0f;
         pdf = near ? pt_light_pdf_sphere(&light, receiver->position) : 0.0f;
+    } else if (pt_light_is_area(&light, features)) {
+        pdf = pt_light_pdf_area(&light, receiver->position, position);
     } else {
         pdf = pt_light_pdf_triangle(&light, receiver->position, position);
     }

@@ -233,3 +233,14 @@ def test_a_new_time_builds_and_reads_nothing(client):
     client.call("scene.edit", patch=patch)
     for time in (0.25, 0.5, 1):
         assert cost(client, "render", time=time, shutter=0.1, **SMALL) == {}
+
+
+def test_lighting_an_object_differently_builds_nothing(client):
+    patches = [
+        {"objects": {"b1": {"visibility": {"camera": False, "shadow": False}}}},
+        {"objects": {"b2": {"holdout": True}}},
+        {"lights": {"bulb": {"type": "area", "exclude": ["b3"], "group": "key"}}},
+        {"lights": {"bulb": {"position": [1, 8, 0], "size": 3, "exclude": ["b4"]}}},
+        {"environment": {"backdrop": {"color": [1, 0, 0]}}},
+    ]
+    assert [cost(client, patch=patch) for patch in patches] == [{}] * len(patches)

@@ -32,6 +32,7 @@ ENVIRONMENTS = [
     "auto",
     {"color": [0.5, 0.6, 0.9]},
     {"file": "chain/sky.hdr"},
+    {"color": [1, 1, 1], "backdrop": {"file": "chain/dawn.hdr"}, "group": "fill"},
     {"file": "chain/dawn.hdr", "intensity": 0.5},
     {"faces": [f"chain/faces/{i}.png" for i in range(6)]},
 ]
@@ -124,7 +125,7 @@ class Editor:
 
     def unhooked(self, keys):
         """A patch that frees whatever hangs from these objects, or from their files' nodes."""
-        return {
+        patch = {
             section: {
                 key: {"parent": None}
                 for key in self.own(section)
@@ -132,6 +133,12 @@ class Editor:
             }
             for section in ("objects", "lights", "media")
         }
+        for section in ("objects", "lights"):
+            for key, entry in self.document.get(section, {}).items():
+                for name in ("include", "exclude"):
+                    if set(entry.get(name, [])) & set(keys):
+                        patch[section].setdefault(key, {})[name] = None
+        return patch
 
     # Random values.
 
@@ -420,6 +427,42 @@ class Editor:
         }
         return {"lights": {self.rng.choice("abc"): self.rng.choice([light, light, None])}}
 
+    def edit_area_light(self):
+        light = {
+            "type": "area",
+            "shape": self.rng.choice(["rectangle", "disc"]),
+            "size": self.numbers(2, 0.2, 3),
+            "spread": self.rng.choice([None, 40]),
+            "position": self.place(height=3),
+            "direction": self.numbers(3, -1, 0.2),
+            "intensity": self.rng.uniform(1, 9),
+            "visibility": self.visibility(),
+            "group": self.rng.choice([None, "key", "rim"]),
+        }
+        return {"lights": {self.rng.choice("abd"): light}}
+
+    def visibility(self):
+        kinds = ("camera", "shadow", "diffuse", "glossy", "transmission")
+        flags = {kind: self.rng.choice([None, True, False]) for kind in kinds}
+        return self.rng.choice([None, flags, dict.fromkeys(kinds) | {"camera": self.flag()}])
+
+    def set_visibility(self):
+        def change(_):
+            return {
+                "visibility": self.visibility(),
+                "holdout": self.rng.choice([None, self.flag()]),
+            }
+
+        return self.each(self.some(list(self.objects)), change)
+
+    def link_lights(self):
+        def link():
+            keys = self.rng.sample(self.own(), 2)
+            return {self.rng.choice(["include", "exclude"]): self.rng.choice([keys, keys, None])}
+
+        lights = {key: link() for key in list(self.document.get("lights", {}))[-2:]}
+        return {"lights": lights} | self.each(self.some(self.own(), 1), lambda _: link())
+
     def dim_light(self):
         keys = list(self.document.get("lights", {}))[-2:]
         return {"lights": {key: {"intensity": self.rng.uniform(0, 5)} for key in keys}}
@@ -634,6 +677,7 @@ class Editor:
             {"objects": {"bad": {"mesh": {"positions": [[0, 0, 0]], "triangles": [[0, 0, 1]]}}}},
             {"media": {"bad": {"file": "chain/hut/hut.obj"}}},
             {"lights": {"bad": {"parent": "none"}}},
+            {"lights": {"bad": {"exclude": ["none"]}}},
             {"lights": {"bad": {"keyframes": {"time": [0, 1], "intensity": [1]}}}},
             {"objects": {"bad": {"box": {}, "instances": [np.ones((4, 4)).tolist()]}}},
             {"objects": {"bad": {"points": {"positions": [[0, 0, 0]], "radius": [1, 2]}}}},
@@ -657,6 +701,7 @@ RUNS = """
     duplicate_in_place move_by_nothing, duplicate_in_place assign_material,
     assign_material, replace_material, move_one replace_material, adjust_material,
     add_material, remove_material, edit_light, dim_light, edit_medium, edit_look, edit_camera,
+    edit_area_light, edit_area_light link_lights, set_visibility, set_visibility move_one,
     replace_environment, turn_environment, use_sky replace_environment,
     choose_variant, choose_animation, set_morph_weights, bend_bone,
     new_positions, new_positions new_triangles, new_mesh,
