@@ -5,6 +5,7 @@
 #include "base/parallel.h"
 #include "base/path.h"
 #include "daemon/import/spelling.h"
+#include "daemon/import/udim.h"
 #include "daemon/import/worker/child_memory.h"
 #include "daemon/import/worker/roots.h"
 #include "daemon/import/worker/uploaded.h"
@@ -412,6 +413,62 @@ bool pt_asset_read_reference(const pt_asset_search *search, const char *folder,
                  read_reference(search, folder, reference, &guesses, asset, err);
     pt_buffer_free(&guesses);
     return found;
+}
+
+static void list_uploads(const pt_asset_search *search, const char *relative, const char *path,
+                         pt_asset_visitor *visit, void *context) {
+    char key[PATH_MAX], folder[PATH_MAX + sizeof PT_UPLOADED];
+    const char *top = search->trace ? search->trace->top : "";
+    if (!pt_uploaded_key(path[0] == '/' ? top : relative, path, key))
+        return;
+    if (!search->trace)
+        pt_dependency_log_upload(search->dependencies, PT_DEPENDS_TILES, key, "");
+    const cJSON *upload = NULL;
+    cJSON_ArrayForEach (upload, search->policy->uploads) {
+        if (!pt_udim_match(key, upload->string))
+            continue;
+        snprintf(folder, sizeof folder, PT_UPLOADED "/%s", upload->string);
+        char *slash = strrchr(folder, '/');
+        *slash = '\0';
+        visit(context, folder, slash + 1);
+    }
+}
+
+static void list_disk(const pt_asset_search *search, const char *start, const char *path,
+                      pt_asset_visitor *visit, void *context) {
+    pt_buffer whole = {0};
+    if (path[0] == '/')
+        pt_buffer_puts(&whole, path);
+    else
+        respell(search, start, path, &whole);
+    pt_need_memory(!whole.failed);
+    *strrchr(whole.data, '/') = '\0';
+    char real[PATH_MAX];
+    bool exists = true;
+    const pt_spellings *listed = names_in(search, whole.data, &exists);
+    if (listed && realpath(whole.data, real))
+        for (size_t at = 0; at < listed->names.size; at += strlen(listed->names.data + at) + 1)
+            visit(context, real, listed->names.data + at);
+    pt_buffer_free(&whole);
+}
+
+void pt_asset_list_beside(const pt_asset_search *search, const char *folder, const char *path,
+                          pt_asset_visitor *visit, void *context) {
+    const char *relative = relative_folder(search->policy, folder);
+    if (relative)
+        list_uploads(search, relative, path, visit, context);
+    for (size_t i = 0; i < upload_root_count(search); i++)
+        list_uploads(search, upload_root(search, i), path, visit, context);
+    char joined[PATH_MAX];
+    if (relative && pt_path_below(PT_UPLOADED, folder)) {
+        bool is_below = path[0] != '/' && pt_uploaded_key(relative, path, joined);
+        for (size_t i = 0; is_below && i < search->policy->root_count; i++)
+            list_disk(search, search->policy->roots[i], joined, visit, context);
+    } else if (folder[0]) {
+        list_disk(search, folder, path, visit, context);
+    }
+    for (size_t i = 0; i < search->policy->root_count; i++)
+        list_disk(search, search->policy->roots[i], path, visit, context);
 }
 
 static bool exists_in(const pt_asset_search *search, const char *root, const char *relative) {

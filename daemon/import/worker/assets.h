@@ -45,6 +45,12 @@ bool pt_asset_read(const pt_asset_search *search, const char *folder, const char
 bool pt_asset_read_reference(const pt_asset_search *search, const char *folder,
                              const char *reference, pt_asset *asset, pt_error *err);
 
+/* Calls `visit` for the files of each folder in which pt_asset_read would seek a path that has
+ * <UDIM> in its name, in that order. Of the uploads, it visits only the path's tiles. */
+typedef void pt_asset_visitor(void *context, const char *folder, const char *name);
+void pt_asset_list_beside(const pt_asset_search *search, const char *folder, const char *path,
+                          pt_asset_visitor *visit, void *context);
+
 /* An asset's path relative to its root or to the uploads. It stays absolute if the relative path
  * would find a file in an earlier root. */
 const char *pt_asset_short_path(const pt_asset_search *search, const char *path);
