@@ -67,6 +67,11 @@ static bool is_exr(output_file file) {
     return has_format(file, "exr");
 }
 
+/* A film keeps the number for the EXR that is made of it later. */
+static bool is_numbered(output_file file) {
+    return is_exr(file) || has_format(file, "film");
+}
+
 static bool has_color_space(output_file file) {
     return file.passes & PT_PASSES_OF_COLORS && (is_exr(file) || has_format(file, "npy"));
 }
@@ -100,6 +105,8 @@ static const struct {
     {"half", is_exr, "an EXR"},
     {"compression", is_exr, "an EXR"},
     {"color_space", has_color_space, "the colours in an EXR or NPY"},
+    {"frame", is_numbered, "an EXR"},
+    {"frame_rate", is_numbered, "an EXR"},
     {"quality", is_jpeg, "a JPEG"},
     {"bit_depth", is_png, "a PNG"},
     {"depth_scale", is_16_bit_depth, "the depth in a PNG with a `bit_depth` of 16"},

@@ -52,5 +52,9 @@ bool pt_add_time_warnings(const pt_scene *scene, const pt_settings *settings, cJ
         for (const char *text = NULL; (text = pt_warnings_next(overridden, text));)
             pt_json_push(list, cJSON_CreateString(text));
     }
+    if (settings->has_frame && !settings->timed && scene->graph->timeline.has_keyframes)
+        pt_json_push(
+            list, cJSON_CreateString(
+                      "frame only numbers the picture, which shows the rest pose without `time`"));
     return pt_json_check(list, err);
 }

@@ -115,9 +115,8 @@ static ctl_exit present(const ctl_options *options, const char *method,
                         const photon_message *reply) {
     photon_error error;
     if (options->output)
-        return ctl_save_frame(options, options->output, NULL, reply, &error)
-                   ? CTL_EXIT_OK
-                   : ctl_report_remote(&error);
+        return ctl_save_frame(options, NULL, reply, &error) ? CTL_EXIT_OK
+                                                            : ctl_report_remote(&error);
     if (options->json || strcmp(method, "status") != 0) {
         ctl_print_json(stdout, photon_message_json(reply));
         return CTL_EXIT_OK;

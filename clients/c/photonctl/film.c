@@ -114,8 +114,7 @@ static bool upload_all(film_job *job, cJSON *request, photon_error *error) {
 
 /* Saves the frame, and frees the reply. */
 static bool save(const film_job *job, photon_message *reply, photon_error *error) {
-    const ctl_options *options = job->session.options;
-    bool saved = ctl_save_frame(options, options->output, NULL, reply, error);
+    bool saved = ctl_save_frame(job->session.options, NULL, reply, error);
     photon_message_free(reply);
     return saved;
 }
@@ -220,12 +219,12 @@ static bool plan(film_job *job, const cJSON *schema, pt_error *err) {
     if (!output)
         return pt_fail(err, PT_E_INVALID_PARAMS, "say where the picture goes: -o FILE");
     job->load = ctl_long_params(job->params, err);
-    return job->load && ctl_output_prepare(output, schema, job->params, err);
+    return job->load && ctl_output_prepare(job->session.options->outputs, schema, job->params, err);
 }
 
 static ctl_exit work_on_parts(film_job *job, ctl_work_fn work) {
     if (ctl_take_flag(job->params, "skip_existing") &&
-        ctl_skip_existing(job->session.options, job->session.options->output))
+        ctl_skip_existing(job->session.options, NULL))
         return CTL_EXIT_OK;
     for (size_t i = 0; i < job->count; i++) {
         pt_error err;

@@ -127,16 +127,20 @@ static placeholder find_placeholder(const char *pattern) {
     return last;
 }
 
-bool ctl_pattern_check(const char *pattern, size_t count, pt_error *err) {
-    return count <= 1 || ctl_output_is_stdout(pattern) || find_placeholder(pattern).start ||
-           pt_fail(err, PT_E_INVALID_PARAMS,
-                   "%.500s: for %zu frames, the file's name needs #### or %%04d", pattern, count);
+bool ctl_pattern_check(const char *const *patterns, size_t count, pt_error *err) {
+    for (; count > 1 && *patterns; patterns++)
+        if (!ctl_output_is_stdout(*patterns) && !find_placeholder(*patterns).start)
+            return pt_fail(err, PT_E_INVALID_PARAMS,
+                           "%.500s: for %zu frames, the file's name needs #### or %%04d", *patterns,
+                           count);
+    return true;
 }
 
-bool ctl_pattern_fill(const char *pattern, int32_t number, char path[PATH_MAX], pt_error *err) {
-    placeholder p = find_placeholder(pattern);
+bool ctl_pattern_fill(const char *pattern, const int32_t *number, char path[PATH_MAX],
+                      pt_error *err) {
+    placeholder p = number ? find_placeholder(pattern) : (placeholder){0};
     int length = p.start ? snprintf(path, PATH_MAX, "%.*s%0*" PRId32 "%s", (int)(p.start - pattern),
-                                    pattern, p.digits, number, p.end)
+                                    pattern, p.digits, *number, p.end)
                          : snprintf(path, PATH_MAX, "%s", pattern);
     return length < PATH_MAX ||
            pt_fail(err, PT_E_INVALID_PARAMS, "%.200s: the path is too long", pattern);

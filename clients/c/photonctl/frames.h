@@ -11,8 +11,11 @@ bool ctl_frames_parse(const char *text, pt_buffer *frames, pt_error *err);
 /* Parses a positive number, or a fraction such as "24000/1001". */
 bool ctl_rate_parse(const char *text, double *rate, pt_error *err);
 
-/* Fails unless `count` frames get a file each, or all go to standard output. */
-bool ctl_pattern_check(const char *pattern, size_t count, pt_error *err);
+/* Fails unless `count` frames get a file each, or all go to standard output. The patterns end with
+ * NULL. */
+bool ctl_pattern_check(const char *const *patterns, size_t count, pt_error *err);
 
-/* Puts the number in place of the last #### or %04d in the file's name, if there is one. */
-bool ctl_pattern_fill(const char *pattern, int32_t number, char path[PATH_MAX], pt_error *err);
+/* Puts the number in place of the last #### or %04d in the file's name, if there is one. With a
+ * NULL number, the path is the pattern itself. */
+bool ctl_pattern_fill(const char *pattern, const int32_t *number, char path[PATH_MAX],
+                      pt_error *err);

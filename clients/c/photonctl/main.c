@@ -85,7 +85,7 @@ static ctl_exit run_method(const ctl_options *options, const char *method) {
     const cJSON *schema = ctl_method_schema(method);
     cJSON *params = ctl_params_parse(options->words + 1, schema, NULL, 0, &err);
     bool good =
-        params && (!options->output || ctl_output_prepare(options->output, schema, params, &err));
+        params && (!options->output || ctl_output_prepare(options->outputs, schema, params, &err));
     /* If the method is mistyped, that error replaces the one that it caused in the parameters. */
     if (!good)
         pt_catalog_command(method, &err);

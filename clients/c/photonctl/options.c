@@ -20,7 +20,7 @@ const char ctl_usage[] =
     "\n"
     "Options:\n"
     "  -o, --output FILE   save the frame, in the format of the extension; - is standard output\n"
-    "                      and .json is its labels alone\n"
+    "                      and .json is its labels alone. Repeat it for several files\n"
     "  --connect ADDRESS   unix:PATH or tcp:HOST:PORT; else $PHOTOND_ADDRESS, else the default "
     "socket\n"
     "  --token-file FILE   authenticate with the file's first line\n"
@@ -64,9 +64,10 @@ static bool apply(const option *known, char ***cursor, pt_error *err) {
 static bool sort_words(char **cursor, ctl_options *options, const char **token_file,
                        pt_error *err) {
     const char **words = options->words, **assets = options->assets, *folder = NULL;
+    const char **outputs = options->outputs, *file = NULL;
     const option table[] = {
-        {.name = "-o", .value = &options->output},
-        {.name = "--output", .value = &options->output},
+        {.name = "-o", .value = &file},
+        {.name = "--output", .value = &file},
         {.name = "--connect", .value = &options->connect},
         {.name = "--token-file", .value = token_file},
         {.name = "--device", .value = &options->device},
@@ -91,8 +92,12 @@ static bool sort_words(char **cursor, ctl_options *options, const char **token_f
             return false;
         else if (table[i].value == &folder)
             *assets++ = folder;
+        else if (table[i].value == &file)
+            *outputs++ = file;
+        options->output = *options->outputs;
     }
-    return true;
+    return outputs - options->outputs <= CTL_MAX_OUTPUTS ||
+           pt_fail(err, PT_E_INVALID_PARAMS, "-o may be given at most %d times", CTL_MAX_OUTPUTS);
 }
 
 bool ctl_check_request_options(const ctl_options *options, const cJSON *params, pt_error *err) {
@@ -115,10 +120,11 @@ bool ctl_options_parse(int argc, char **argv, ctl_options *options, pt_arena *ar
                        pt_error *err) {
     *options = (ctl_options){
         .words = pt_arena_alloc(arena, (size_t)argc + 1, sizeof(char *), err),
+        .outputs = pt_arena_alloc(arena, (size_t)argc + 1, sizeof(char *), err),
         .assets = pt_arena_alloc(arena, (size_t)argc + 1, sizeof(char *), err),
     };
     const char *token_file = NULL;
-    if (!options->words || !options->assets ||
+    if (!options->words || !options->outputs || !options->assets ||
         !sort_words(argv + (argc > 0), options, &token_file, err))
         return false;
     const char *method = options->words[0];

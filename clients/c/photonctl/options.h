@@ -5,12 +5,15 @@
 #include "protocol/address.h"
 #include "protocol/json.h"
 
+enum { CTL_MAX_OUTPUTS = 32 };
+
 typedef struct {
     const char *connect, *output, *device, *report, *oidn_library; /* Or NULL. */
     char token[PT_MAX_TOKEN + 1];                                  /* Or empty. */
     bool json, quiet, upload, help, version;
-    const char **assets; /* Ends with NULL. */
-    const char **words;  /* The method, and the rest in order. Ends with NULL. */
+    const char **outputs; /* The file of each -o, of which `output` is the first. Ends with NULL. */
+    const char **assets;  /* Ends with NULL. */
+    const char **words;   /* The method, and the rest in order. Ends with NULL. */
 } ctl_options;
 
 extern const char ctl_usage[];

@@ -98,14 +98,79 @@ static bool check_destination(const char *path, pt_error *err) {
     return can_write(path) || pt_fail(err, PT_E_IO, "cannot write %.500s: %m", path);
 }
 
-bool ctl_output_prepare(const char *path, const cJSON *schema, cJSON *params, pt_error *err) {
+bool ctl_output_has_format(const cJSON *params, const char *format) {
+    const cJSON *output = NULL;
+    cJSON_ArrayForEach (output, pt_json_get(params, "outputs"))
+        if (pt_json_is(output, "format", format))
+            return true;
+    return pt_json_is(params, "format", format);
+}
+
+static bool check_among_several(const char *const *paths, size_t index, pt_error *err) {
+    const char *path = paths[index];
+    if (ctl_output_is_stdout(path) || pt_has_extension(path, ".json"))
+        return pt_fail(err, PT_E_INVALID_PARAMS, "-o %.200s cannot go with another -o", path);
+    for (size_t i = 0; i < index; i++)
+        if (strcmp(path, paths[i]) == 0 || ctl_output_would_replace(path, paths[i]))
+            return pt_fail(err, PT_E_INVALID_PARAMS, "-o %.200s is given twice", path);
+    return check_destination(path, err);
+}
+
+/* A list of passes is meant for the EXR, so a picture beside that shows the colour. */
+static bool keep_passes_for_exr(cJSON *params, pt_error *err) {
+    if (!cJSON_IsArray(pt_json_get(params, "aov")) || !ctl_output_has_format(params, "exr"))
+        return true;
+    cJSON *output = NULL;
+    cJSON_ArrayForEach (output, pt_json_get(params, "outputs")) {
+        bool holds_several =
+            pt_json_is(output, "format", "exr") || pt_json_is(output, "format", "film");
+        if (!holds_several && !pt_json_get(output, "aov") &&
+            !ctl_set(output, "aov", cJSON_CreateString("color"), err))
+            return false;
+    }
+    return true;
+}
+
+/* `outputs`, if it is given, has the own keys of each file in turn. */
+static bool prepare_several(const char *const *paths, const cJSON *schema, cJSON *params,
+                            pt_error *err) {
+    if (pt_json_get(params, "format"))
+        return pt_fail(err, PT_E_INVALID_PARAMS,
+                       "format: with several -o, each file's extension sets it");
+    bool is_given = pt_json_get(params, "outputs") != NULL;
+    if (!is_given && !ctl_set(params, "outputs", cJSON_CreateArray(), err))
+        return false;
+    cJSON *outputs = pt_json_get(params, "outputs");
+    int count = 0;
+    for (; paths[count]; count++) {
+        if (!is_given && !pt_json_push(outputs, cJSON_CreateObject()))
+            return pt_fail(err, PT_E_OUT_OF_MEMORY, "out of host memory");
+        cJSON *output = cJSON_GetArrayItem(outputs, count);
+        if (!cJSON_IsObject(output))
+            break;
+        if (!check_among_several(paths, (size_t)count, err) ||
+            !choose_format(paths[count], schema, output, err))
+            return false;
+    }
+    if (paths[count] || !cJSON_IsArray(outputs) || count != cJSON_GetArraySize(outputs))
+        return pt_fail(err, PT_E_INVALID_PARAMS, "outputs: it must list one object for each -o");
+    return keep_passes_for_exr(params, err);
+}
+
+static bool prepare_one(const char *path, const cJSON *schema, cJSON *params, pt_error *err) {
+    if (pt_json_get(params, "outputs"))
+        return pt_fail(err, PT_E_INVALID_PARAMS,
+                       "-o saves one file, so it takes no \"outputs\" unless it is repeated");
+    return choose_format(path, schema, params, err) && check_destination(path, err);
+}
+
+bool ctl_output_prepare(const char *const *paths, const cJSON *schema, cJSON *params,
+                        pt_error *err) {
     if (!ctl_property(schema, "encoding"))
         return pt_fail(err, PT_E_INVALID_PARAMS, "-o is only for methods that give a frame");
-    if (pt_json_get(params, "outputs"))
-        return pt_fail(err, PT_E_INVALID_PARAMS, "-o saves one file, so it takes no \"outputs\"");
-    if (!choose_format(path, schema, params, err) || !check_destination(path, err))
-        return false;
-    return ctl_set(params, "encoding", cJSON_CreateString("binary"), err);
+    bool is_prepared = paths[1] ? prepare_several(paths, schema, params, err)
+                                : prepare_one(*paths, schema, params, err);
+    return is_prepared && ctl_set(params, "encoding", cJSON_CreateString("binary"), err);
 }
 
 static bool write_all(int file, const char *bytes, size_t size) {

@@ -1,12 +1,16 @@
-/* The file that -o names. "-" is standard output. */
+/* The files that -o names. "-" is standard output. */
 #pragma once
 
 #include "protocol/json.h"
 
 /* Asks for the frame as bytes, in the extension's format unless `params` has one; .json asks for
- * labels alone. Fails if the file cannot be written, so that nobody finds that out after a long
- * render. */
-bool ctl_output_prepare(const char *path, const cJSON *schema, cJSON *params, pt_error *err);
+ * labels alone. Several paths, which end with NULL, become `outputs`. Fails if a file cannot be
+ * written, so that nobody finds that out after a long render. */
+bool ctl_output_prepare(const char *const *paths, const cJSON *schema, cJSON *params,
+                        pt_error *err);
+
+/* Whether the prepared parameters ask for a file in this format. */
+bool ctl_output_has_format(const cJSON *params, const char *format);
 
 /* A regular file is replaced whole or not at all. */
 bool ctl_output_save(const char *path, const void *bytes, size_t size, pt_error *err);

@@ -23,6 +23,7 @@ typedef struct {
     cJSON *render;    /* The parameters of the next request. */
     pt_buffer frames; /* int32_t. A picture alone is frame 0. */
     bool has_frames, skips_existing, has_fixed_seed;
+    bool numbers_frames;    /* An EXR records its frame's number. */
     double fps, time, seed; /* `time` and `seed` are those of frame 0. */
 } render_job;
 
@@ -41,9 +42,16 @@ static bool gather_camera(cJSON *params, pt_error *err) {
 static bool plan_frames(render_job *job, pt_error *err) {
     cJSON *params = job->render;
     const char *list = pt_json_string(params, "frames", NULL);
-    const char *rate = pt_json_string(params, "fps", NULL), *output = job->session.options->output;
+    const char *rate = pt_json_string(params, "fps", NULL);
     if (!list && (pt_json_get(params, "fps") || pt_json_get(params, "fixed_seed")))
         return pt_fail(err, PT_E_INVALID_PARAMS, "--fps and --fixed-seed are only for --frames");
+    if (list && pt_json_get(params, "frame"))
+        return pt_fail(err, PT_E_INVALID_PARAMS, "frame: --frames gives each frame its number");
+    if (pt_json_get(params, "frame") && !ctl_output_has_format(params, "exr") &&
+        !ctl_output_has_format(params, "film"))
+        return pt_fail(
+            err, PT_E_INVALID_PARAMS,
+            "frame: it only numbers an EXR; for rendering a frame, the nearest is \"frames\"");
     job->has_frames = list != NULL;
     job->fps = pt_json_number(params, "fps", DEFAULT_FPS);
     job->time = pt_json_number(params, "time", 0);
@@ -54,13 +62,17 @@ static bool plan_frames(render_job *job, pt_error *err) {
         return false;
     if (rate && !ctl_rate_parse(rate, &job->fps, err))
         return false;
-    if (!ctl_pattern_check(output, PT_ITEM_COUNT(job->frames, int32_t), err))
+    if (!ctl_pattern_check(job->session.options->outputs, PT_ITEM_COUNT(job->frames, int32_t), err))
         return false;
     cJSON_DeleteItemFromObjectCaseSensitive(params, "frames");
     cJSON_DeleteItemFromObjectCaseSensitive(params, "fps");
     if (!job->has_frames)
         return true;
     ctl_farm_expect_retries();
+    job->numbers_frames = ctl_output_has_format(params, "exr");
+    if (job->numbers_frames && !pt_json_get(params, "frame_rate") &&
+        !ctl_set(params, "frame_rate", cJSON_CreateNumber(job->fps), err))
+        return false;
     return pt_json_get(params, "motion_interval") ||
            ctl_set(params, "motion_interval", cJSON_CreateNumber(1 / job->fps), err);
 }
@@ -86,41 +98,33 @@ static bool plan_model(render_job *job, pt_error *err) {
 /* Checks every parameter first, so that a typo does not cost a daemon's start and a scene's
  * load. */
 static bool plan(render_job *job, const cJSON *schema, pt_error *err) {
-    const char *output = job->session.options->output;
+    const char **outputs = job->session.options->outputs;
     if (!pt_schema_check(schema, job->render, "parameter", err) || !gather_camera(job->render, err))
         return false;
-    if (!output)
+    if (!*outputs)
         return !(job->session.model || pt_json_get(job->render, "frames")) ||
                pt_fail(err, PT_E_INVALID_PARAMS, "say where the picture goes: -o FILE");
-    if (job->session.model && ctl_output_would_replace(output, job->session.model))
-        return pt_fail(err, PT_E_INVALID_PARAMS, "-o %.200s would replace the scene itself",
-                       output);
-    if (!ctl_output_prepare(output, schema, job->render, err))
+    for (const char **path = outputs; job->session.model && *path; path++)
+        if (ctl_output_would_replace(*path, job->session.model))
+            return pt_fail(err, PT_E_INVALID_PARAMS, "-o %.200s would replace the scene itself",
+                           *path);
+    if (!ctl_output_prepare(outputs, schema, job->render, err))
         return false;
     if (!plan_frames(job, err))
         return false;
     return plan_model(job, err);
 }
 
-static bool name_file(const render_job *job, int32_t frame, char path[PATH_MAX], pt_error *err) {
-    const char *output = job->session.options->output;
-    snprintf(path, PATH_MAX, "%s", output);
-    return !job->has_frames || ctl_pattern_fill(output, frame, path, err);
-}
-
 /* Leaves only the frames that are still to do. */
-static bool drop_finished(render_job *job, pt_error *err) {
+static void drop_finished(render_job *job) {
     int32_t *frames = PT_ITEMS(job->frames, int32_t);
     size_t kept = 0;
     for (uint32_t i = 0; i < PT_ITEM_COUNT(job->frames, int32_t); i++) {
-        char path[PATH_MAX];
-        if (!name_file(job, frames[i], path, err))
-            return false;
-        if (!job->skips_existing || !ctl_skip_existing(job->session.options, path))
+        const int32_t *number = job->has_frames ? &frames[i] : NULL;
+        if (!job->skips_existing || !ctl_skip_existing(job->session.options, number))
             frames[kept++] = frames[i];
     }
     pt_buffer_truncate(&job->frames, kept * sizeof *frames);
-    return true;
 }
 
 /* Time and seed depend only on the frame's number, so that a frame has the same bits in any
@@ -128,6 +132,8 @@ static bool drop_finished(render_job *job, pt_error *err) {
 static bool set_time_and_seed(render_job *job, int32_t frame, pt_error *err) {
     const uint64_t largest_seed = (1ull << 53) - 1;
     uint64_t seed = (uint64_t)job->seed + (uint64_t)(job->has_fixed_seed ? 0 : (int64_t)frame);
+    if (job->numbers_frames && !ctl_set(job->render, "frame", cJSON_CreateNumber(frame), err))
+        return false;
     return ctl_set(job->render, "time", cJSON_CreateNumber(job->time + frame / job->fps), err) &&
            ctl_set(job->render, "seed", cJSON_CreateNumber((double)(seed & largest_seed)), err);
 }
@@ -136,7 +142,8 @@ static bool render_frame(render_job *job, int32_t frame, photon_error *error) {
     ctl_session *session = &job->session;
     pt_error err;
     char path[PATH_MAX];
-    if (!name_file(job, frame, path, &err) ||
+    const int32_t *number = job->has_frames ? &frame : NULL;
+    if (!ctl_pattern_fill(session->options->output, number, path, &err) ||
         (job->has_frames && !set_time_and_seed(job, frame, &err)))
         return ctl_fail_as(error, &err);
     ctl_farm_status("rendering %s", path);
@@ -144,8 +151,7 @@ static bool render_frame(render_job *job, int32_t frame, photon_error *error) {
         ctl_call(session->client, session->options, "render", job->render, error);
     if (!reply && session->model && ctl_model_recover(&job->model, session, error))
         reply = ctl_call(session->client, session->options, "render", job->render, error);
-    bool saved = reply && ctl_save_frame(session->options, path, job->has_frames ? &frame : NULL,
-                                         reply, error);
+    bool saved = reply && ctl_save_frame(session->options, number, reply, error);
     photon_message_free(reply);
     if (saved || !job->has_frames)
         return saved;
@@ -176,8 +182,9 @@ static ctl_exit run(render_job *job, const cJSON *schema) {
     const ctl_options *options = job->session.options;
     if (job->session.model && ctl_is_film(job->session.model))
         return ctl_run_resume(options, job->session.model, job->render);
-    if (!plan(job, schema, &err) || !drop_finished(job, &err))
+    if (!plan(job, schema, &err))
         return ctl_report(&err);
+    drop_finished(job);
     if (!options->output)
         return ctl_run_request(options, "render", job->render);
     return job->frames.size ? ctl_session_run(&job->session, render_frames, job) : CTL_EXIT_OK;

@@ -18,7 +18,7 @@ typedef struct {
     photon_error cause; /* Why the sweep was stopped. */
 } sweep_job;
 
-/* With -o, the file's name sets the format and each variant gives one file. */
+/* With -o, the file's name sets the format and each variant gives the same files. */
 static bool check_files(const sweep_job *job, pt_error *err) {
     static const char *const keys[] = {"format", "encoding", "outputs"};
     const cJSON *variants = pt_json_get(job->params, "variants"), *variant = NULL;
@@ -31,15 +31,7 @@ static bool check_files(const sweep_job *job, pt_error *err) {
                                keys[i]);
         index++;
     }
-    return ctl_pattern_check(job->options->output, (size_t)job->count, err);
-}
-
-static bool save(sweep_job *job, int32_t index, const photon_message *event) {
-    pt_error err;
-    char path[PATH_MAX];
-    return ctl_pattern_fill(job->options->output, index, path, &err)
-               ? ctl_save_frame(job->options, path, &index, event, &job->cause)
-               : ctl_fail_as(&job->cause, &err);
+    return ctl_pattern_check(job->options->outputs, (size_t)job->count, err);
 }
 
 static void on_frame(void *context, const char *method, const photon_message *event) {
@@ -57,7 +49,7 @@ static void on_frame(void *context, const char *method, const photon_message *ev
     }
     if (!job->options->output) {
         ctl_print_json(stdout, photon_message_json(event));
-    } else if (!error && !save(job, index, event)) {
+    } else if (!error && !ctl_save_frame(job->options, &index, event, &job->cause)) {
         /* A callback can end photon_call only by closing the socket, which also cancels the
          * sweep. */
         job->has_stopped = true;

@@ -32,6 +32,7 @@ from .errors import (
 from .frame import Frame, Output
 from .labels import Label
 from .local import LocalDaemon, start
+from .passes import light
 
 __version__ = "0.1.0"
 
@@ -69,6 +70,7 @@ __all__ = [
     "connect",
     "connect_async",
     "datasets",
+    "light",
     "params",
     "start",
     "start_async",

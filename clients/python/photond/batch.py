@@ -8,6 +8,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from .errors import InvalidParamsError
 from .labels import Label
+from .passes import holds_ids
 from .values import Json
 
 # A NumPy array; a CudaArray; or the caller's own array or tensor.
@@ -47,7 +48,7 @@ class Batch:
 
     def ids(self, aov: str = "object_id") -> BatchArray:
         """An id pass as int32, which PyTorch can index with. It shares the pass's memory."""
-        if not aov.endswith("_id"):
+        if not holds_ids(aov):
             raise InvalidParamsError(f"{aov} holds no ids")
         array = self[aov]
         return array.view(sys.modules["torch"].int32 if is_tensor(array) else np.int32)

@@ -2,7 +2,7 @@
 
 import contextlib
 import functools
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,7 @@ from .buffers import buffer_for_each_output, output_facts
 from .errors import Error, InvalidParamsError
 from .files import AnyPath, Bytes, format_of, write_whole
 from .labels import Label, decode_mask
+from .passes import holds_ids
 from .values import LISTS
 from .wire import NOTHING, Json
 
@@ -45,7 +46,7 @@ class Output:
     @property
     def ids(self) -> NDArray[np.int32]:
         """An id pass as int32, which PyTorch can index with. An NPY's ids share `data`."""
-        if not str(self.aov).endswith("_id") or self.format == "jpeg":
+        if not holds_ids(str(self.aov)) or self.format == "jpeg":
             raise InvalidParamsError(f'{self.aov} as "{self.format}" holds no ids')
         array = self.array
         if array.ndim == 3:  # A PNG of 8 bits holds an id as 0xRRGGBB.
@@ -246,11 +247,17 @@ def _needs_outputs(params: Mapping[str, Any]) -> bool:
     return is_list and params.get("format") != "exr" and "outputs" not in params
 
 
+def _output_for_each(passes: Sequence[str]) -> list[Json]:
+    """Beside `denoised` the colour stays raw, as it does in an EXR."""
+    raw = ("color", "alpha") if "denoised" in passes else ()
+    return [{"aov": aov, "denoise": False} if aov in raw else {"aov": aov} for aov in passes]
+
+
 def picture_params(params: Mapping[str, Any]) -> Json:
     """With this package's defaults: binary NPY, and an output for each of several passes."""
     full = {"format": "npy", **params, "encoding": "binary"}
     if _needs_outputs(full):
-        full["outputs"] = [{"aov": aov} for aov in full.pop("aov")]
+        full["outputs"] = _output_for_each(full.pop("aov"))
     return full
 
 
@@ -260,7 +267,7 @@ def variant_params(variant: Mapping[str, Any], sweep: Mapping[str, Any]) -> Json
     if "aov" not in own or "outputs" in own:
         return own
     if _needs_outputs({**sweep, **own}):
-        own["outputs"] = [{"aov": aov} for aov in own.pop("aov")]
+        own["outputs"] = _output_for_each(own.pop("aov"))
     elif _needs_outputs(sweep):
         own["outputs"] = [{"aov": own.pop("aov")}]
     return own

@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .passes import is_radiance
+
 
 def _neutral(color: Any) -> Any:
     """Khronos PBR Neutral, the daemon's default tone map."""
@@ -26,8 +28,10 @@ def _srgb(linear: Any) -> Any:
 
 def _shades(array: Any, aov: str) -> Any:
     """Maps a pass to display values from 0 to 1, with up to three channels."""
-    if aov in ("color", "albedo"):
-        return _srgb(_neutral(array) if aov == "color" else array)
+    if is_radiance(aov):
+        return _srgb(_neutral(array))
+    if aov == "albedo":
+        return _srgb(array)
     if aov == "normal":
         return (array + 1) / 2
     if aov.endswith("_id"):

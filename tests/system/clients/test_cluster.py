@@ -15,6 +15,7 @@ import psutil
 import pytest
 import tornado.util
 from documents import ENDLESS, SMALL
+from exr_files import read_exr
 from films import STAGE
 from harness import BINARIES
 from models import Gltf, png
@@ -306,6 +307,17 @@ def test_the_command_renders_on_a_scheduler_and_by_itself(dask, single, model, t
     for name, more in {"f5.npy": {"time": 0.4, "seed": 5}, "still.npy": {}}.items():
         expected = single.render(camera={"fov": 50}, **more, **SMALL)
         assert (tmp_path / name).read_bytes() == expected.data
+    for words, files, more in [
+        (["-o", "g#.exr", "-o", "g#.jpg", *frames], "g5", {"time": 0.4, "seed": 5}),
+        (["-o", "h.exr", "-o", "h.jpg", *frames[-2:]], "h", {}),
+    ]:
+        passes = ["light:default", "cryptomatte_object"]
+        assert run(*words, f"aov={','.join(passes)}", "overscan=2", "compression=piz")[0] == 0
+        keys = SMALL | more | {"camera": {"fov": 50}, "overscan": 2}
+        assert (tmp_path / f"{files}.jpg").read_bytes() == single.render(**keys, format="jpeg").data
+        header, channels = read_exr((tmp_path / f"{files}.exr").read_bytes())
+        assert header.get("imageCounter") == more.get("seed")
+        assert channels["light:default.R"].shape == channels["CryptoObject00.R"].shape == (16, 20)
     assert run("-o", "f#.npy", "--parts=2", *frames)[0] == 2
     assert run("-o", "studio.npy", "--studio", "shift=0.1,0", *frames[-2:])[0] == 0
     single.load(model, studio=True)

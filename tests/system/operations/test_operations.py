@@ -456,6 +456,8 @@ def scrape(start_daemon, tmp_path):
         client.call("scene.load", scene=name, document=SKY)
         client.call("view.set", scene=name, view=name, width=8, height=4, spp=2)
         client.call("frame.get", view=name, wait=True)
+        for width in (8, 1000):  # A small frame and a sliced one, neither of which takes samples.
+            client.call("render", scene=name, width=width, height=100, aov="depth")
         client.call("checkpoint.save", view=name, name="kept")
         client.error("view.get", view="absent")
         client.error(name)
@@ -475,11 +477,11 @@ def test_metrics_count_the_work_and_hold_no_text_of_a_client(scrape):
         'photond_views{state="done"}': 1,
         'photond_views{state="rendering"}': 0,
         "photond_jobs": 0,
-        'photond_requests_total{outcome="ok"}': 4,
+        'photond_requests_total{outcome="ok"}': 6,
         'photond_requests_total{outcome="not_found"}': 1,
         'photond_requests_total{outcome="unknown_method"}': 1,
         'photond_requests_total{outcome="parse"}': 0,
-        "photond_frames_total": 1,
+        "photond_frames_total": 3,
         "photond_samples_total": 8 * 4 * 2,
         "photond_checkpoints_saved_total": 1,
     }

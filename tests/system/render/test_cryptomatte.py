@@ -65,9 +65,11 @@ def test_a_matte_is_the_coverage_of_the_colours_own_rays(renderer, settings):
         np.testing.assert_array_equal(coverage, matte(header, channels, "CryptoMaterial", material))
         errors = abs(coverage - color[..., channel])
         # The first rays of a pixel and its neighbours may all miss the faintest fringe.
-        assert np.mean(errors > 1e-6) < 0.01 and errors.max() <= 2 / 64
+        assert np.mean(errors > 1e-6) < 0.01
+        assert errors.max() <= 2 / 64
     _, coverages = ranks_of(channels, "CryptoObject")
-    assert (np.diff(coverages, axis=0) <= 0).all() and coverages[1].any()
+    assert (np.diff(coverages, axis=0) <= 0).all()
+    assert coverages[1].any()
 
 
 def test_a_region_has_the_bits_of_the_whole(renderer):

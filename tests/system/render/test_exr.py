@@ -35,7 +35,8 @@ def test_the_matrices_take_each_position_to_its_pixel(exr, camera):
     ndc = ndc[:, :3] / ndc[:, 3:]
     np.testing.assert_allclose(ndc[:, 0] * 24, columns - 3 + 0.5, atol=1e-3)
     np.testing.assert_allclose(ndc[:, 1] * 18, rows - 3 + 0.5, atol=1e-3)
-    assert (ndc[:, 2] > 0).all() and (ndc[:, 2] < 1).all()
+    assert (ndc[:, 2] > 0).all()
+    assert (ndc[:, 2] < 1).all()
     in_camera = points @ header["worldToCamera"]
     np.testing.assert_allclose(in_camera[:, 2], channels["depth.Z"][rows, columns], rtol=1e-5)
     assert np.linalg.det(header["worldToCamera"]) == pytest.approx(-1)  # It is left-handed.
@@ -126,5 +127,12 @@ def test_what_a_file_cannot_hold_is_refused(cpu, exr, keys, words):
 
 
 def test_keys_for_an_exr_warn_beside_a_png(cpu, exr):
-    warnings = cpu.call("render", **SIZE, compression="piz", color_space="acescg")["warnings"]
-    assert [text.split()[0] for text in warnings] == ["compression", "color_space"]
+    keys = {"compression": "piz", "color_space": "acescg", "frame": 0, "frame_rate": 24}
+    assert [text.split()[0] for text in cpu.call("render", **SIZE, **keys)["warnings"]] == [*keys]
+
+
+def test_a_frames_number_without_a_time_warns_in_an_animated_scene(cpu, exr):
+    assert "warnings" not in cpu.call("render", **SIZE, format="exr", frame=3)
+    moving = {"objects": {"ball": {"keyframes": {"time": [0, 1], "scale": [1, 2]}}}}
+    (warning,) = cpu.call("render", **SIZE, format="exr", frame=3, patch=moving)["warnings"]
+    assert "rest pose" in warning

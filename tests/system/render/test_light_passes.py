@@ -203,10 +203,3 @@ def test_wrong_groups_are_refused(client):
     assert '"light:sky"' in client.error("frame.get", aov="light:sky").message
     client.call("scene.edit", patch={"lights": {"key": None}})
     assert not client.picture("frame.get", aov="light:key", wait=True).any()
-
-
-def test_a_render_without_samples_counts_none(client):
-    client.call("scene.load", document=STAGE)
-    client.call("render", **SIZE, aov="depth")
-    client.call("render", width=400, height=300, aov="depth")
-    assert client.call("status")["totals"]["samples"] == 0

@@ -1,5 +1,7 @@
-"""Runs in Blender's Python: EXR WIDTH HEIGHT LAYER NAME OUT.npy. Saves the matte that the compositor's
-Cryptomatte node gives for the name."""
+"""Saves the matte that Blender's Cryptomatte node gives for a name.
+
+It runs in Blender's Python, with the arguments EXR WIDTH HEIGHT LAYER NAME OUT.npy.
+"""
 
 import os
 import sys

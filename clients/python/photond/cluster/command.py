@@ -116,7 +116,14 @@ class _Parser(argparse.ArgumentParser):
 def _parser() -> _Parser:
     parser = _Parser()
     add = parser.add_argument
-    add("-o", "--output", metavar="FILE", required=True, help="with #### for a frame's number")
+    add(
+        "-o",
+        "--output",
+        metavar="FILE",
+        action="append",
+        required=True,
+        help="with #### for a frame's number; repeat it for several files from the same samples",
+    )
     add("--frames", type=frame_list, help="such as 1-240, 1-240:10 or 3,8-12; without it, a still")
     add("--fps", type=rate, help="frame N is at time + N / fps (24)")
     add("--fixed-seed", action="store_true", default=None, help="not seed + N for frame N")
@@ -146,13 +153,30 @@ def _given(args: argparse.Namespace, *names: str) -> Json:
     return {name: value for name in names if (value := getattr(args, name)) is not None}
 
 
+def _outputs(paths: list[str], params: Json) -> dict[str, Json]:
+    """Each file with its own keys, as photonctl has them. Takes `outputs` out of `params`."""
+    formats = [format_of(path) for path in paths]
+    if len(set(map(os.path.abspath, paths))) < len(paths):
+        raise InvalidParamsError("-o: a file is given twice")
+    empty: list[Json] = [{} for _ in paths]
+    keys = params.pop("outputs", empty) if len(paths) > 1 else empty
+    if not isinstance(keys, list) or [type(each) for each in keys] != [dict] * len(paths):
+        raise InvalidParamsError("outputs: it must list one object for each -o")
+    # A list of passes is meant for the EXR, so a picture beside that shows the colour.
+    if isinstance(params.get("aov"), list) and "exr" in formats:
+        for own, kind in zip(keys, formats, strict=True):
+            if kind not in ("exr", "film"):
+                own.setdefault("aov", "color")
+    return dict(zip(paths, keys, strict=True))
+
+
 def _render(args: argparse.Namespace) -> "Report":
     of_frames, of_still = _given(args, "fps", "fixed_seed", "batch"), _given(args, "parts", "by")
     if wrong := of_still if args.frames else of_frames:
         name = next(iter(wrong)).replace("_", "-")
         raise InvalidParamsError(f"--{name} is only for {'a still' if args.frames else '--frames'}")
-    format_of(args.output)
     params: Json = parameters(args.words) | {"progress": False if args.quiet else None}
+    outputs = _outputs(args.output, params)
     settings: Json = {}
     for key, _, value in (word.partition("=") for word in args.daemon):
         key = key.replace("-", "_")
@@ -167,8 +191,8 @@ def _render(args: argparse.Namespace) -> "Report":
             _say("waiting for a worker")
         scene = farm.load(args.model, assets=args.assets, strict=args.strict, studio=args.studio)
         if args.frames:
-            return farm.animate(scene, args.frames, args.output, **of_frames, **params)
-        return farm.split(scene, args.output, **of_still, **params)
+            return farm.animate(scene, args.frames, outputs, **of_frames, **params)
+        return farm.split(scene, outputs, **of_still, **params)
 
 
 def _say(text: object) -> None:

@@ -303,9 +303,14 @@ class Farm:
         batch: int,
         progress: bool | None,
         params: Json,
+        fps: float | None = None,
     ) -> Report:
+        """With `fps`, the numbers are those of frames, which an EXR records."""
         params, report = plain(params), Report()
         plan = Plan(output, scene.state["hash"], params)
+        numbers_frames = fps is not None and any(o["format"] == "exr" for o in plan.outputs)
+        if numbers_frames:
+            params = {"frame_rate": fps} | params
         if total != 1:
             plan.require_numbers()
         plan.make_folders()
@@ -326,7 +331,8 @@ class Farm:
                     report.skipped.append(number)
                     count(1)
                 else:
-                    yield Picture(number, variant, targets)
+                    own = variant | {"frame": number} if numbers_frames else variant
+                    yield Picture(number, own, targets)
 
         with counter(progress, total) as count:
             self._render(job, unfinished(), batch, report, count)
@@ -387,12 +393,13 @@ class Farm:
         start, seed = params.pop("time", None) or 0, params.pop("seed", 0)
         if not fps > 0 or not isinstance(start, int | float) or not isinstance(seed, int):
             raise InvalidParamsError("fps must be above 0, time a number, and seed a whole one")
+        refuse_keys(params, "frame")
         params.setdefault("motion_interval", 1 / fps)
         numbered = (
             (n, {"time": start + n / fps, "seed": seed if fixed_seed else (seed + n) % SEEDS})
             for n in numbers
         )
-        return self._run(scene, numbered, len(numbers), output, batch, progress, params)
+        return self._run(scene, numbered, len(numbers), output, batch, progress, params, fps)
 
     @_as_our_errors()
     def split(

@@ -10,9 +10,18 @@ from ..wire import Json
 T = TypeVar("T")
 
 FAN_IN = 8
-DEFAULTS = {"width": 1280, "height": 720, "spp": 256, "first_sample": 0}
+DEFAULTS = {"width": 1280, "height": 720, "spp": 256, "first_sample": 0, "overscan": 0}
 # Parameters of the last merge. All others are settings of the parts.
-OUTPUT_KEYS = ("aov", "denoise", "half", "quality")
+OUTPUT_KEYS = (
+    "aov",
+    "denoise",
+    "half",
+    "quality",
+    "bit_depth",
+    "depth_scale",
+    "compression",
+    "color_space",
+)
 
 
 def _ranges(first: int, length: int, count: int) -> list[tuple[int, int]]:
@@ -25,7 +34,7 @@ def cut(settings: Json, count: int, by: str) -> list[Json]:
     """Gives each part's settings, in an order in which neighbours can be merged."""
     full = DEFAULTS | settings
     for key in DEFAULTS:
-        if not isinstance(full[key], int) or full[key] < (key != "first_sample"):
+        if not isinstance(full[key], int) or full[key] < (DEFAULTS[key] > 0):
             raise InvalidParamsError(f"{key}: {full[key]!r} is not allowed")
     if count < 1:
         raise InvalidParamsError("parts: there must be at least 1")
@@ -38,7 +47,8 @@ def cut(settings: Json, count: int, by: str) -> list[Json]:
         return [{"first_sample": first, "spp": spp} for first, spp in ranges]
     if by != "regions":
         raise InvalidParamsError(f'by: "{by}" is not "regions" or "samples"')
-    match full.get("region") or [0, 0, full["width"], full["height"]]:
+    whole = [0, 0, *(full[side] + 2 * full["overscan"] for side in ("width", "height"))]
+    match full.get("region") or whole:
         case [int(x), int(y), int(width), int(height)] if height > 0:
             return [{"region": [x, top, width, rows]} for top, rows in _ranges(y, height, count)]
     raise InvalidParamsError("region: it must be [x, y, width, height]")
