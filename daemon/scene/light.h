@@ -2,6 +2,7 @@
  * environment. The members have the names, units and meanings of the keys of a scene document. */
 #pragma once
 
+#include "daemon/scene/color_space.h"
 #include "daemon/scene/element.h"
 #include "daemon/scene/transform.h"
 
@@ -42,6 +43,7 @@ typedef struct pt_scene_environment {
     pt_point color;
     double intensity, rotation;
     const pt_model *files[6];
+    const pt_color_space *color_space; /* NULL if none is stated. */
     struct {
         double sun_elevation, sun_azimuth, sun_angle, haze;
         pt_point ground_color;

@@ -99,6 +99,7 @@ static bool decode_environment(const pt_editor *editor, const cJSON *json, const
         .intensity = pt_json_number(json, "intensity", 1),
         .rotation = pt_json_number(json, "rotation", 0),
         .files = {model_at(editor, file, PT_ROLE_ENVIRONMENT)},
+        .color_space = pt_color_space_named(pt_json_string(json, "color_space", NULL)),
         .sky = {.sun_elevation = pt_json_number(sky, "sun_elevation", 45),
                 .sun_azimuth = pt_json_number(sky, "sun_azimuth", 0),
                 .sun_angle = pt_json_number(sky, "sun_angle", 0.53),

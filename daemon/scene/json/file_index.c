@@ -24,6 +24,9 @@ bool pt_file_serves(const pt_file *file, pt_file_role role, pt_error *err) {
         return true;
     if (!model->image_count || !model->images->texels)
         return pt_fail(err, PT_E_BAD_FILE, "%s: it could not be decoded", model->path);
+    if (model->images->tile_count && role != PT_ROLE_TEXTURE)
+        return pt_fail(err, PT_E_BAD_FILE, "%s: only a material's textures can have UDIM tiles",
+                       model->path);
     pt_image_data_kind wanted = role == PT_ROLE_GRID   ? PT_GRID
                                 : role == PT_ROLE_LOOK ? PT_COLOR_TABLE
                                                        : PT_IMAGE;
@@ -101,22 +104,22 @@ static void warn_of_profiles(pt_file_index *index, const pt_graph *graph) {
 #define HOLDS_COLOR(constant, name, srgb) srgb,
     static const bool holds_color[] = {PT_MAPS(HOLDS_COLOR)};
     static const char advice[] =
-        "its colour profile is not sRGB, and is ignored; convert it to sRGB";
+        "its colour profile is not sRGB, and is ignored; state its color_space";
     const pt_table *materials = graph->tables[PT_MATERIALS];
     for (uint32_t i = 0; i < materials->count; i++) {
         const pt_scene_material *material = (const void *)materials->elements[i];
         for (int map = 0; map < PT_MAP_COUNT; map++)
-            if (holds_color[map] &&
+            if (holds_color[map] && !material->maps[map].color_space &&
                 has_other_profile(material->maps[map].file, material->maps[map].image))
                 pt_warn(&index->warnings, "materials.%s.%s: %s", material->element.key,
                         pt_map_keys[map], advice);
     }
-    const pt_buffer *references = &pt_entry_of(graph->globals)->references;
-    for (uint32_t i = 0; i < PT_ITEM_COUNT(*references, pt_file_reference); i++) {
-        const pt_file_reference *reference = &PT_ITEMS(*references, pt_file_reference)[i];
-        if (has_other_profile(reference->file->model, 0))
-            pt_warn(&index->warnings, "%s: %s", reference->path, advice);
-    }
+    const pt_scene_environment *environments[] = {&graph->globals->environment,
+                                                  &graph->globals->backdrop};
+    for (size_t i = 0; i < PT_COUNT(environments); i++)
+        for (size_t face = 0; face < 6 && !environments[i]->color_space; face++)
+            if (has_other_profile(environments[i]->files[face], 0))
+                pt_warn(&index->warnings, "%s: %s", environments[i]->files[face]->path, advice);
 }
 
 static bool index_graph(pt_file_index *index, const pt_graph *graph, pt_error *err) {

@@ -130,8 +130,24 @@ static void check_layers(const subject *s, const pt_scene_material *m) {
         warn(s, "anisotropy_strength", "on glass");
 }
 
+static void check_maps(const subject *s, const pt_scene_material *m) {
+    if (!m->maps[PT_MAP_BUMP].file && !is_authored(s, "bump_texture"))
+        warn_of_chosen(s, KEYS("bump_height"), "without a bump_texture");
+    if (pt_json_is(pt_json_get(s->json, "bump_texture"), "filter", "nearest"))
+        warn(s, "bump_texture.filter", "on heights, which are always filtered");
+    for (int i = 0; i < PT_MAP_COUNT; i++) {
+        const pt_material_map *map = &m->maps[i];
+        const cJSON *json = pt_json_get(s->json, pt_map_keys[i]);
+        if (map->file && map->file->images[map->image].tile_count &&
+            (pt_json_is(json, "wrap_u", "mirror") || pt_json_is(json, "wrap_v", "mirror")))
+            pt_warn(s->warnings, "materials.%.200s.%s: \"mirror\" has no effect on UDIM tiles",
+                    s->element->key, pt_map_keys[i]);
+    }
+}
+
 static void check_material(const subject *s, const pt_scene_material *m) {
     check_alpha(s, m);
+    check_maps(s, m);
     check_factor(s, "emission", pt_largest(m->emission), KEYS("emissive_texture", "group"));
     if (!m->unlit && !m->shadow_catcher) {
         check_interior(s, m);
@@ -268,6 +284,9 @@ static void check_environment(const cJSON *environment, const char *key, pt_warn
     if (pt_json_is(environment, "projection", "cube") && !pt_json_get(environment, "file") &&
         !pt_json_get(environment, "faces"))
         pt_warn(warnings, "%s.projection has no effect without a file", key);
+    if (pt_json_get(environment, "color_space") && !pt_json_get(environment, "file") &&
+        !pt_json_get(environment, "faces"))
+        pt_warn(warnings, "%s.color_space has no effect without a file", key);
 }
 
 static void check_top_level(const cJSON *json, pt_warnings *warnings) {

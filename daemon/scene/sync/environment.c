@@ -26,8 +26,13 @@ static bool upload_and_tabulate(environment_map *map, const pt_texture_data *ima
            pt_environment_tabulate(&map->resource, latlong, &map->kernel, &map->power, err);
 }
 
-static bool make_latlong(void *resource, const void *image, pt_error *err) {
-    return upload_and_tabulate(resource, image, image, err);
+static bool make_latlong(void *resource, const void *params, pt_error *err) {
+    pt_texture_source image = *(const pt_texture_source *)params;
+    pt_arena scratch = {0};
+    bool done = pt_texture_convert(&image, &scratch, err) &&
+                upload_and_tabulate(resource, &image.data, &image.data, err);
+    pt_arena_free(&scratch);
+    return done;
 }
 
 static pt_texture_data latlong_of_floats(const pt_vec4 *texels, uint32_t height) {
@@ -103,9 +108,7 @@ static void copy_texels(const pt_image_data *from, size_t first, size_t count, s
 }
 
 /* A cube map is sampled through the tables of a latitude-longitude copy. */
-static bool make_cube(void *resource, const void *params, pt_error *err) {
-    const cube_faces *faces = params;
-    environment_map *map = resource;
+static bool upload_cube(environment_map *map, const cube_faces *faces, pt_error *err) {
     size_t size = faces->size, texel = pt_texel_size(deepest_face(faces)->picture);
     uint32_t height = PT_CLAMP(2 * faces->size, 16, 2048);
     pt_arena scratch = {0};
@@ -137,8 +140,24 @@ static bool make_cube(void *resource, const void *params, pt_error *err) {
     return done;
 }
 
-static pt_texture_source image_of(const pt_model *file) {
-    return pt_texture_from(file, 0, true, LATLONG);
+static bool make_cube(void *resource, const void *params, pt_error *err) {
+    const cube_faces *given = params;
+    cube_faces faces = *given;
+    pt_arena scratch = {0};
+    bool done = true;
+    for (int i = 0; done && i < 6; i++) {
+        if (i && given->images[i].picture == given->images->picture)
+            faces.images[i] = faces.images[0];
+        else
+            done = pt_texture_convert(&faces.images[i], &scratch, err);
+    }
+    done = done && upload_cube(resource, &faces, err);
+    pt_arena_free(&scratch);
+    return done;
+}
+
+static pt_texture_source image_of(const pt_scene_environment *given, int number) {
+    return pt_texture_of_colors(given->files[number], given->color_space, LATLONG);
 }
 
 static bool cut_faces(const char *key, pt_texture_source whole, cube_faces *faces, pt_error *err) {
@@ -161,7 +180,7 @@ static bool cut_faces(const char *key, pt_texture_source whole, cube_faces *face
 static bool gather_faces(const pt_scene_environment *given, cube_faces *faces, pt_error *err) {
     for (int i = 0; i < 6; i++) {
         const pt_texture_data *face = &faces->images[i].data, *first = &faces->images->data;
-        faces->images[i] = image_of(given->files[i]);
+        faces->images[i] = image_of(given, i);
         faces->size = first->width;
         if (face->width != faces->size || face->height != faces->size ||
             faces->images[i].picture->floats != faces->images->picture->floats)
@@ -208,9 +227,9 @@ static const environment_map *obtain_studio(pt_resource *user, pt_error *err) {
 
 static const environment_map *obtain_image(pt_resource *user, const pt_scene_environment *given,
                                            pt_error *err) {
-    pt_texture_source first = image_of(given->files[0]);
+    pt_texture_source first = image_of(given, 0);
     pt_resource_maker maker = {
-        .size = sizeof(environment_map), .make = make_latlong, .params = &first.data};
+        .size = sizeof(environment_map), .make = make_latlong, .params = &first};
     pt_digester digester;
     pt_digester_begin(&digester, "environment");
     PT_DIGESTER_ADD(&digester, given->kind);

@@ -173,11 +173,14 @@ static bool make_means(void *resource, const void *params, pt_error *err) {
     if (!made->means)
         return false;
     pt_texture_source map = pt_texture_of_map(e->given, PT_MAP_EMISSIVE);
-    pt_host_texture host;
+    pt_arena scratch = {0};
     mean_loop loop = {.submesh = e->submesh, .material = *e->material, .means = made->means};
-    loop.material.maps[PT_MAP_EMISSIVE].handle = pt_host_texture_open(&host, &map.data);
-    pt_parallel_for(e->submesh->triangle_count, 2048, measure_means, &loop);
-    return true;
+    pt_texture_handle handle = pt_texture_open_on_host(&map, &scratch, err);
+    loop.material.maps[PT_MAP_EMISSIVE].handle = handle;
+    if (handle)
+        pt_parallel_for(e->submesh->triangle_count, 2048, measure_means, &loop);
+    pt_arena_free(&scratch);
+    return handle != 0;
 }
 
 static const float *obtain_means(const light_list *list, const emitter *e, pt_error *err) {

@@ -62,7 +62,7 @@ def test_a_disc_gives_its_form_factor(renderer, center):
 @pytest.mark.parametrize("spread", [0, 2, 30, 120])
 @pytest.mark.parametrize("shape", ["rectangle", "disc"])
 def test_a_narrower_beam_keeps_its_power(renderer, shape, spread):
-    """So a light that is wider than its beam looks like an endless one. At its edge, half is left."""
+    """So a light that is wider than its beam looks endless. At its edge, half is left."""
     light = area([0, 0, 1], shape=shape, size=1000, spread=spread)
     assert floor_radiance(renderer, lights={"a": light}, spp=32) == pytest.approx(0.5, 0.005)
     if spread > 2:
@@ -224,3 +224,25 @@ def test_the_camera_sees_a_suns_disc_if_asked(renderer):
     view = {"camera": facing_camera(), "spp": 1}
     assert picture(renderer, {"lights": {"s": sun}}, **view).max() == 0
     assert picture(renderer, {"lights": {"s": sun | SEEN}}, **view).mean() == pytest.approx(1, 1e-3)
+
+
+def test_a_shadow_catcher_shows_a_lights_shadow_on_the_backdrop(renderer):
+    document = {
+        "materials": {"floor": lambert(0.5, shadow_catcher=True), "black": lambert(0)},
+        "objects": {
+            "floor": square("floor", 50),
+            "half": quad([0, -9, 0.5], [9, 0, 0], [0, 18, 0], "black"),
+        },
+        "lights": {"a": area([0, 0, 1], size=3)},
+        "environment": DARK | {"backdrop": {"color": [0.2, 0.4, 0.8]}},
+    }
+    found = picture(renderer, document, camera=facing_camera(1e-3, 0.01), spp=32)
+    np.testing.assert_allclose(found.mean(axis=(0, 1)), [0.1, 0.2, 0.4], 0.01)
+
+
+def test_a_light_is_in_its_group(renderer):
+    lights = {"a": area([0, 0, 1], size=3, group="key"), "b": area([1, 0, 2], shape="disc")}
+    floor_radiance(renderer, lights=lights, spp=1)
+    view = {"width": 16, "height": 16, "spp": 32, "camera": facing_camera(1e-3, 0.01)}
+    expected = 0.5 * rectangle_form_factor([0, 0, 1], [3, 3])
+    assert renderer.picture(**view, aov="light:key").mean() == pytest.approx(expected, 0.01)

@@ -262,3 +262,14 @@ def test_light_groups_have_a_limit(cpu):
         "scene.load", document={"lights": {f"l{i}": {"group": f"{i % 32}"} for i in range(40)}}
     )
     assert "32 light groups" in str(cpu.error("scene.edit", patch={"environment": {"group": "x"}}))
+
+
+@pytest.mark.parametrize(("kind", "other"), [("diffuse", "glossy"), ("glossy", "diffuse")])
+def test_a_lobes_pass_has_nothing_of_a_light_that_the_lobe_does_not_see(renderer, kind, other):
+    document = {"materials": {"m": {}}, "objects": {"floor": square("m")}, "lights": {"key": AREA}}
+    view = {"width": 8, "height": 8, "spp": 256, "camera": facing_camera(0.5)}
+    expected = picture(renderer, document, **view, aov=f"{other}_direct")
+    document["lights"]["key"] = AREA | hidden(kind)
+    assert not picture(renderer, document, **view, aov=f"{kind}_direct").any()
+    found = renderer.picture(**view, aov=f"{other}_direct")
+    assert found.mean() == pytest.approx(expected.mean(), 0.02)

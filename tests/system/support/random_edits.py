@@ -387,6 +387,12 @@ class Editor:
             {"emission": self.rng.choice([None, [0, 0, 0], self.numbers(3, 0, 5)])},
             {"base_color_texture": self.rng.choice([None, False, TILES, BUMPS])},
             {"normal_texture": self.rng.choice([None, BUMPS])},
+            {
+                "bump_texture": self.rng.choice([None, BUMPS]),
+                "bump_height": self.rng.choice([None, 0.05]),
+            },
+            {"base_color_texture": {**TILES, "color_space": "acescg"}},
+            {"group": self.rng.choice([None, "key", "glow"])},
             {"alpha_mode": self.rng.choice(["opaque", "mask", "blend"])},
             {"transmission": self.rng.choice([0, 1]), "id": self.rng.choice([3, None])},
         ]
