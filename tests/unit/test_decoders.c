@@ -98,7 +98,7 @@ TEST(an_exr_may_be_grey_or_have_only_named_layers) {
 
 TEST(formats_that_are_not_read_are_named) {
     expect_text_error("\xabKTX 20\xbb\r\n\x1a\n", "KTX2 is not supported");
-    expect_text_error(" BDV", "nanovdb_convert");
+    expect_text_error(" BDV", "must end in .vdb");
     expect_text_error("GIF89a", "not a PNG");
 }
 

@@ -93,8 +93,15 @@ void pt_reader_add_plain_material(pt_reader *reader, bool has_colors, uint32_t i
 
 /* Queues an encoded image and returns its index. Its bytes must last until it is decoded. */
 uint32_t pt_reader_queue_image(pt_reader *reader, const char *name, const void *data, size_t size);
-/* Reads and queues a texture's file, unless the map `known` has it. The index is PT_NO_INDEX for an
- * empty name, and also, with a warning, for a file that cannot be read. */
+/* The same for a medium's grid. `grid_name` chooses among those of a VDB file, and may be NULL. */
+uint32_t pt_reader_queue_grid(pt_reader *reader, const char *name, const void *data, size_t size,
+                              const char *grid_name);
+/* Reads and queues the tiles of a document's texture, and gives the path by which they are found
+ * from the asset roots or the uploads. */
+bool pt_reader_queue_tiles(pt_reader *reader, const char *folder, const char *path,
+                           const char **short_path, pt_error *err);
+/* Reads and queues a texture's file, or its UDIM tiles, unless the map `known` has it. The index is
+ * PT_NO_INDEX for an empty name, and also, with a warning, for a file that cannot be read. */
 bool pt_reader_find_image(pt_reader *reader, pt_map *known, const char *folder, const char *name,
                           uint32_t *image, pt_error *err);
 /* The same for a texture that photond 0.1.0 never looked for. */

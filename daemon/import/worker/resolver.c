@@ -266,6 +266,9 @@ static cJSON *describe_patterns(const pt_resolver *r, const pt_buffer *tried, pt
         const char *path = client_path_of(r, tried->data + at, arena);
         if (!path)
             continue;
+        char *mark = (char *)pt_udim_in(path);
+        if (mark) /* A run of these becomes one wildcard. */
+            memset(mark, '*', strlen(PT_UDIM));
         pt_spelling_pattern(path, &pattern);
         pt_need_memory(!pattern.failed);
         if (is_new(&seen, pattern.data))
@@ -321,12 +324,16 @@ static bool reopen_in_whole_tree(const pt_resolver *r, pt_asset_search search, p
                          asset, err);
 }
 
-bool pt_resolver_open(pt_resolver *r, const pt_resolver_query *query, pt_arena *arena,
-                      pt_asset *asset, pt_error *err) {
-    pt_upload_trace trace = {.top = r->mount_names[WHOLE_TREE],
+static pt_upload_trace start_trace(const pt_resolver *r, const pt_resolver_query *query) {
+    return (pt_upload_trace){.top = r->mount_names[WHOLE_TREE],
                              .roots = r->mount_names + 1,
                              .root_count = r->mount_count - 1,
                              .skips_content = query->is_leaf};
+}
+
+bool pt_resolver_open(pt_resolver *r, const pt_resolver_query *query, pt_arena *arena,
+                      pt_asset *asset, pt_error *err) {
+    pt_upload_trace trace = start_trace(r, query);
     pt_asset_search search = {.policy = &r->policy, .arena = arena, .trace = &trace};
     bool opened = query->is_reference
                       ? pt_asset_read_reference(&search, query->folder, query->path, asset, err)
@@ -342,6 +349,20 @@ bool pt_resolver_open(pt_resolver *r, const pt_resolver_query *query, pt_arena *
         note_unresolved(r, query, &trace);
     pt_buffer_free(&trace.tried);
     return opened;
+}
+
+void pt_resolver_find_tiles(pt_resolver *r, const pt_resolver_query *query, pt_arena *arena,
+                            pt_tiles *tiles) {
+    pt_upload_trace trace = start_trace(r, query);
+    pt_asset_search search = {.policy = &r->policy, .arena = arena, .trace = &trace};
+    pt_tiles_find(&search, query->folder, query->path, query->is_reference, tiles);
+    /* No file has <UDIM> in its name, so this search ends by giving the client its patterns. */
+    int before = cJSON_GetArraySize(r->unresolved);
+    pt_resolver_open(r, query, arena, &(pt_asset){0}, &(pt_error){0});
+    cJSON *entry = cJSON_GetArrayItem(r->unresolved, before);
+    if (entry && tiles->first)
+        pt_json_set(entry, "fallback",
+                    cJSON_CreateString(offered_path_of(r, without_prefix(tiles->first))));
 }
 
 static const char *key_of(const pt_resolver *r, const char *mounted) {

@@ -6,7 +6,7 @@
  * which stands in for the asset roots, so the mount in its path decides its key there. */
 #pragma once
 
-#include "daemon/import/worker/assets.h"
+#include "daemon/import/worker/image/tiles.h"
 
 typedef struct pt_resolver pt_resolver;
 
@@ -27,6 +27,10 @@ typedef struct {
  * client has yet to upload it. */
 bool pt_resolver_open(pt_resolver *resolver, const pt_resolver_query *query, pt_arena *arena,
                       pt_asset *asset, pt_error *err);
+
+/* Like pt_tiles_find, among the client's files. It also asks the client for any further tiles. */
+void pt_resolver_find_tiles(pt_resolver *resolver, const pt_resolver_query *query, pt_arena *arena,
+                            pt_tiles *tiles);
 
 /* The key in the load's `files` of an asset that was opened. For a request with `path`, keys are
  * settled only once every file has been opened. */

@@ -6,6 +6,7 @@
 #include "daemon/import/worker/child_memory.h"
 #include "daemon/import/worker/formats.h"
 #include "daemon/import/worker/resolver.h"
+#include "daemon/import/worker/volume/grid_choice.h"
 #include "protocol/catalog.h"
 
 typedef struct {
@@ -54,13 +55,36 @@ static bool follow(scan *s, const char *folder, const char *path, pt_arena *aren
     return !file->size || scan_model(s, format, file);
 }
 
+/* Gives the path, with <UDIM>, of the tiles that the client has offered; or NULL if it has none. */
+static bool follow_tiles(scan *s, const char *path, pt_arena *arena, const char **found) {
+    pt_resolver_query query = {.folder = s->folder, .path = path, .is_leaf = true};
+    pt_tiles tiles;
+    pt_resolver_find_tiles(s->resolver, &query, arena, &tiles);
+    for (uint32_t number = 0; (number = pt_tiles_next(&tiles, number));) {
+        const char *tile_path = pt_udim_path(tiles.pattern, number, arena, s->err);
+        pt_asset tile;
+        if (!tile_path || !follow(s, s->folder, tile_path, arena, &tile))
+            return false;
+        if (tile.path && number == tiles.first_number)
+            *found = pt_tiles_pattern_of(&tiles, tile.path, arena);
+    }
+    return true;
+}
+
 static bool follow_document_path(void *context, cJSON *path) {
     scan *s = context;
     pt_arena arena = {0};
-    pt_asset file;
-    bool done = follow(s, s->folder, path->valuestring, &arena, &file);
-    if (done && file.path && s->rewrites_paths)
-        pt_need_memory(cJSON_SetValuestring(path, pt_resolver_key(s->resolver, file.path)) != NULL);
+    pt_asset file = {0};
+    const char *text = path->valuestring, *grid_name = pt_grid_name_in(text);
+    if (grid_name)
+        text = pt_arena_printf(&arena, s->err, "%.*s", (int)(grid_name - 1 - text), text);
+    bool done = text && (pt_udim_in(text) ? follow_tiles(s, text, &arena, &file.path)
+                                          : follow(s, s->folder, text, &arena, &file));
+    if (done && file.path && s->rewrites_paths) {
+        text = pt_arena_printf(&arena, s->err, "%s%s", pt_resolver_key(s->resolver, file.path),
+                               grid_name ? grid_name - 1 : "");
+        pt_need_memory(text && cJSON_SetValuestring(path, text));
+    }
     pt_arena_free(&arena);
     return done;
 }

@@ -188,10 +188,8 @@ def test_what_would_change_the_picture_is_named_and_other_metadata_is_not(import
         (hdr(np.ones((1, 1)), "PRIMARIES= .708 .292 .17 .797 .131 .046 .3127 .329\n"), "primaries"),
         (hdr(np.ones((1, 1)), "PRIMARIES=0 0 0 0 0 0 0 0\nSOFTWARE=x\n"), None),
         (hdr(np.ones((1, 1)), "EXPOSURE=0\n"), "EXPOSURE"),
-        (
-            exr(white, chromaticities=[0.713, 0.293, 0.165, 0.83, 0.128, 0.044, 0.322, 0.338]),
-            "primaries",
-        ),
+        (exr(white, chromaticities=[0.713, 0.293, 0.165, 0.83, 0.128, 0.044, 0.322, 0.338]), None),
+        (exr(white, chromaticities=[0] * 8), "chromaticities"),
         (exr(white, chromaticities=[0.64, 0.33, 0.3, 0.6, 0.15, 0.06, 0.3127, 0.329]), None),
         (exr(white, display=(0, 0, 3, 3)), "display window"),
         (exr(white * [-1, 1, 1, 1]), "negative"),

@@ -169,12 +169,12 @@ def test_blenders_mtl_has_meanings_of_its_own(tmp_path):
     ("color", "normals"),
     [((128, 128, 255), True), ((190, 110, 238), True), ((201,) * 3, False), ((150, 90, 40), False)],
 )
-def test_a_bump_map_is_used_only_if_it_holds_normals(client, tmp_path, color, normals):
+def test_a_bump_map_holds_normals_or_heights(client, tmp_path, color, normals):
     write(tmp_path / "b.png", png(color))
     model = Imported(mtl_model(tmp_path, "map_Bump -bm 0.5 b.png"))
-    assert model.colors() == ({"normal_texture": color} if normals else {})
+    assert model.colors() == {"normal_texture" if normals else "bump_texture": color}
     assert model["materials"][0]["values"].get("normal_scale") == (0.5 if normals else None)
-    assert ("heights" in str(client.call("scene.load", path="m.obj")["warnings"])) != normals
+    assert "bump" not in str(client.call("scene.load", path="m.obj")["warnings"])
 
 
 def test_a_missing_or_damaged_texture_is_a_warning(client, tmp_path):

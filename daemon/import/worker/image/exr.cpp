@@ -132,10 +132,16 @@ void check_attributes(pt_decoding *d, const Imf::Header &header) {
     if (!Imf::hasChromaticities(header))
         return;
     const Imf::Chromaticities &c = Imf::chromaticities(header);
-    const double xy[] = {c.red.x,  c.red.y,  c.green.x, c.green.y,
-                         c.blue.x, c.blue.y, c.white.x, c.white.y};
-    if (!pt_are_rec709_primaries(xy))
-        pt_decoding_omit(d, PT_OMITS_PRIMARIES);
+    const pt_chromaticities space = {
+        {{c.red.x, c.red.y}, {c.green.x, c.green.y}, {c.blue.x, c.blue.y}, {c.white.x, c.white.y}}};
+    float to_rec709[3][3];
+    if (!pt_chromaticities_to_rec709(&space, to_rec709)) {
+        pt_decoding_omit(d, PT_OMITS_CHROMATICITIES);
+        return;
+    }
+    /* Programs round Rec. 709's white in several ways. */
+    d->result.has_chromaticities = !pt_chromaticities_are_rec709(&space, 0.001);
+    d->result.chromaticities = space;
 }
 
 uint64_t span(int first, int last) {

@@ -53,12 +53,6 @@ static bool refuse_picture(pt_decoding *d, pt_error *err) {
     return pt_bad_file(err, "%s is not supported; convert it to PNG", name);
 }
 
-static bool refuse_openvdb(pt_decoding *d, pt_error *err) {
-    (void)d;
-    return pt_bad_file(
-        err, "OpenVDB is not supported; convert it with: nanovdb_convert in.vdb out.nvdb");
-}
-
 static bool refuse_zip(pt_decoding *d, pt_error *err) {
     (void)d;
     return pt_bad_file(err, PT_NPZ_ADVICE);
@@ -90,7 +84,7 @@ static const format *format_of(const pt_decoding *d) {
         {.signature = PT_NPY_SIGNATURE, .decode = pt_decode_npy_image},
         {.signature = PT_ZIP_SIGNATURE, .decode = refuse_zip},
         {.signature = "NanoVDB", .decode = pt_decode_nanovdb, .kind = PT_GRID, .floats = true},
-        {.signature = " BDV", .decode = refuse_openvdb, .kind = PT_GRID, .floats = true},
+        {.signature = " BDV", .decode = pt_decode_openvdb, .kind = PT_GRID, .floats = true},
     };
     static const format npy_grid = {.decode = pt_decode_npy_grid, .kind = PT_GRID, .floats = true};
     static const format cube = {.decode = pt_decode_cube, .kind = PT_COLOR_TABLE, .floats = true};
@@ -111,7 +105,7 @@ bool pt_decode_image(pt_decoding *d, pt_error *err) {
     if (!f)
         return pt_bad_file(
             err, "it is not a PNG, JPEG, WebP, TIFF, TGA, BMP, Radiance HDR, EXR or NPY picture%s",
-            is_texture ? "" : ", a NanoVDB or NPY grid, or a .cube table");
+            is_texture ? "" : ", an OpenVDB, NanoVDB or NPY grid, or a .cube table");
     if (is_texture && f->kind != PT_IMAGE)
         return pt_bad_file(err, "it is a %s, not a picture",
                            f->kind == PT_GRID ? "grid" : "colour table");

@@ -8,12 +8,13 @@
 typedef enum {
     PT_DECODE_IMAGE,  /* Whatever the file holds, with an NPY taken as an image. */
     PT_DECODE_GRID,   /* Whatever the file holds, with an NPY taken as a grid. */
-    PT_DECODE_TEXTURE /* A model's texture: grids and colour tables are refused. */
+    PT_DECODE_TEXTURE /* A model's texture, or a tile: grids and colour tables are refused. */
 } pt_decode_purpose;
 
 /* What a file may hold that changes the picture and is not honoured, each with its warning. */
 #define PT_OMISSIONS(X)                                                                            \
     X(PRIMARIES, "its primaries or gamma are not those of linear Rec. 709, and are ignored")       \
+    X(CHROMATICITIES, "its chromaticities describe no colour space, and are ignored")              \
     X(ORIENTATION, "its Exif orientation is ignored; save it with its pixels upright")             \
     X(FRAMES, "only the first of its frames or pages is read")                                     \
     X(DAMAGE, "some of its data is damaged, so part of it may be wrong")                           \
@@ -38,6 +39,7 @@ typedef struct {
     size_t size;
     uint64_t max_pixels;
     pt_decode_purpose purpose;
+    const char *grid_name; /* Which grid of a VDB file to read, or NULL. */
 
     /* The output, which starts zeroed. */
     pt_image_data result; /* Its `texels` member is not set. */
@@ -112,6 +114,7 @@ bool pt_decode_exr(pt_decoding *d, pt_error *err);
 bool pt_decode_npy_image(pt_decoding *d, pt_error *err);
 bool pt_decode_npy_grid(pt_decoding *d, pt_error *err);
 bool pt_decode_nanovdb(pt_decoding *d, pt_error *err);
+bool pt_decode_openvdb(pt_decoding *d, pt_error *err);
 bool pt_decode_cube(pt_decoding *d, pt_error *err);
 /* A .cube file has no signature, so this looks for a keyword after the comments. */
 bool pt_looks_like_cube(const pt_decoding *d);

@@ -111,9 +111,7 @@ void pt_check_exif(pt_decoding *d, const unsigned char *exif, size_t size) {
 
 /* The tolerance admits Radiance's standard primaries, which programs write for Rec. 709 pixels. */
 bool pt_are_rec709_primaries(const double xy[8]) {
-    static const double rec709[8] = {0.64, 0.33, 0.30, 0.60, 0.15, 0.06, 0.3127, 0.3290};
-    for (int i = 0; i < 8; i++)
-        if (!(fabs(xy[i] - rec709[i]) < 0.025))
-            return false;
-    return true;
+    pt_chromaticities space;
+    memcpy(space.xy, xy, sizeof space.xy);
+    return pt_chromaticities_are_rec709(&space, 0.025);
 }

@@ -52,25 +52,24 @@ typedef struct {
     content content;
 } known_image;
 
-/* Turns a material's bump map into its normal_texture, or drops it. */
+/* Turns a material's bump map into its normal_texture or its bump_texture. */
 static void resolve_bump_map(pt_reader *reader, cJSON *material, known_image *images) {
     cJSON *maps = pt_json_get(material, "maps");
     cJSON *bump = cJSON_DetachItemFromObjectCaseSensitive(maps, PT_MTL_BUMP);
-    if (bump && !pt_json_get(maps, "normal_texture")) {
+    if (bump) {
         known_image *image = &images[(size_t)pt_json_number(bump, "picture", 0)];
         if (image->content == UNCLASSIFIED)
             image->content = classify(reader, image->json);
-        if (image->content == NORMALS)
+        if (image->content == NORMALS && !pt_json_get(maps, "normal_texture"))
             pt_json_add(maps, "normal_texture", cJSON_Duplicate(bump, true));
         if (image->content == HEIGHTS)
-            pt_reader_warn(
-                reader, "material \"%s\": its bump map holds heights, not normals, and is left out",
-                pt_json_string(material, "name", ""));
+            pt_json_add(maps, "bump_texture", cJSON_Duplicate(bump, true));
     }
     cJSON_Delete(bump);
 }
 
-/* The -bm option waits in the map until it is known which map is the material's normal_texture. */
+/* The -bm option waits in the map until it is known which map is the material's normal_texture. A
+ * bump_texture keeps it. */
 static void move_strength(cJSON *material) {
     cJSON *map = pt_json_get(pt_json_get(material, "maps"), "normal_texture");
     if (pt_json_get(map, "strength"))

@@ -1,12 +1,11 @@
-/* Finds the grid to load in a NanoVDB file: the float grid named "density", or else the first float
- * grid. A file is a series of segments, each with a header, a record and a name for each of its
- * grids, and then the grids; or it is a series of bare grids. */
+/* Finds the grid to load in a NanoVDB file. A file is a series of segments, each with a header, a
+ * record and a name for each of its grids, and then the grids; or it is a series of bare grids. */
 #include "daemon/import/worker/volume/nanovdb.h"
 
 #include "daemon/import/worker/reader.h"
+#include "daemon/import/worker/volume/grid_choice.h"
 
 #include <stdlib.h>
-#include <strings.h>
 #include <zlib.h>
 
 enum { LAYOUT_VERSION = 32 };
@@ -30,8 +29,7 @@ typedef struct {
 /* What the scan of a file has found so far. */
 typedef struct {
     stored_grid best;
-    uint32_t float_grids;
-    bool has_density, has_shading_grid;
+    pt_grid_choice choice;
 } findings;
 
 /* Consumes `size` bytes and returns them, or NULL if the file is too short. */
@@ -55,27 +53,11 @@ static bool check_version(const unsigned char *start, size_t offset, pt_error *e
                        major_version(start + offset), LAYOUT_VERSION);
 }
 
-/* Whether other renderers would take emission or colour from a grid of this name. */
-static bool is_shading_grid(const stored_grid *grid) {
-    static const char *const names[] = {"temperature", "heat",  "flame", "flames",
-                                        "emission",    "color", "Cd",    "albedo"};
-    for (size_t i = 0; i < PT_COUNT(names); i++)
-        if (grid->name_size > strlen(names[i]) &&
-            strncasecmp(names[i], (const char *)grid->name, grid->name_size) == 0)
-            return true;
-    return false;
-}
-
 static void consider_grid(findings *found, const stored_grid *grid) {
-    found->has_shading_grid |= is_shading_grid(grid);
-    if (!pt_nanovdb_holds_floats(grid->type))
-        return;
-    bool is_density =
-        grid->name_size >= sizeof "density" && memcmp(grid->name, "density", sizeof "density") == 0;
-    if (!found->float_grids || (is_density && !found->has_density))
+    char name[256] = "";
+    memcpy(name, grid->name, PT_MIN(grid->name_size, sizeof name - 1));
+    if (pt_grid_choice_offer(&found->choice, name, pt_nanovdb_holds_floats(grid->type)))
         found->best = *grid;
-    found->has_density |= is_density;
-    found->float_grids++;
 }
 
 static bool take_record(cursor *c, stored_grid *grid) {
@@ -159,22 +141,18 @@ static bool decode_zipped(pt_decoding *d, const stored_grid *grid, pt_error *err
 }
 
 bool pt_decode_nanovdb(pt_decoding *d, pt_error *err) {
-    findings found = {0};
+    findings found = {.choice.file = d};
     for (cursor c = {.at = d->data, .left = d->size}; c.left;) {
         if ((is_bare_grid(&c) ? scan_bare_grid : scan_segment)(&c, &found, err))
             continue;
-        if (!found.has_density)
+        if (!found.choice.is_settled)
             return false;
-        err->kind = PT_OK; /* Damage after the density does not change the picture. */
+        err->kind = PT_OK; /* Damage after the wanted grid does not change the picture. */
         break;
     }
-    if (found.float_grids > 1 && !found.has_density)
-        pt_decoding_omit(d, PT_OMITS_OTHER_GRIDS);
-    else if (found.has_shading_grid && !is_shading_grid(&found.best))
-        pt_decoding_omit(d, PT_OMITS_SHADING_GRIDS);
+    if (!pt_grid_choice_finish(&found.choice, "NanoVDB", err))
+        return false;
     const stored_grid grid = found.best;
-    if (!grid.data)
-        return pt_bad_file(err, "the NanoVDB file has no grid of floats");
     if (grid.codec == CODEC_NONE)
         return pt_decode_nanovdb_grid(d, grid.data, grid.stored_size, err);
     if (grid.codec == CODEC_ZIP)

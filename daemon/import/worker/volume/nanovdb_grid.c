@@ -1,11 +1,9 @@
-/* Turns a sparse NanoVDB tree into a dense grid. The tree is walked twice: first to find the bounds
- * of its active values, since the bounds that a file states are optional, and then to write them.
- */
+/* Turns a sparse NanoVDB tree into a dense grid. The tree is walked twice, since the bounds that a
+ * file states are optional. */
 #include "daemon/import/worker/volume/nanovdb.h"
 
 #include "daemon/import/worker/reader.h"
-
-#include <math.h>
+#include "daemon/import/worker/volume/dense_grid.h"
 
 /* Each level's side in voxels, as a power of 2. */
 enum { LEAF_BITS = 3, LOWER_BITS = 7, UPPER_BITS = 12 };
@@ -26,9 +24,7 @@ typedef struct {
     uint32_t type;
     const pnanovdb_grid_type_constants_t *layout;
     level upper, lower;
-    int64_t low[3], high[3]; /* The bounds, in voxels; `high` is exclusive. */
-    float *voxels;           /* NULL in the first walk. */
-    pt_decoding *file;
+    pt_dense_grid dense;
 } walk;
 
 bool pt_nanovdb_holds_floats(uint32_t type) {
@@ -51,25 +47,6 @@ static bool bit_at(const unsigned char *mask, uint32_t index) {
 
 static double unquantized_value(const walk *w, const unsigned char *at) {
     return w->type == PNANOVDB_GRID_TYPE_DOUBLE ? PT_READ_AS(double, at) : PT_READ_AS(float, at);
-}
-
-/* Takes in an active voxel or tile: the first walk grows the bounds, and the second fills it in. */
-static void add_cube(walk *w, const int64_t corner[3], int64_t side, double value) {
-    if (!w->voxels) {
-        for (int axis = 0; axis < 3; axis++) {
-            w->low[axis] = PT_MIN(w->low[axis], corner[axis]);
-            w->high[axis] = PT_MAX(w->high[axis], corner[axis] + side);
-        }
-        return;
-    }
-    float density = pt_decoding_clamp(w->file, value);
-    int64_t width = w->high[0] - w->low[0], height = w->high[1] - w->low[1];
-    float *first = w->voxels + corner[0] - w->low[0] +
-                   width * (corner[1] - w->low[1] + height * (corner[2] - w->low[2]));
-    for (int64_t z = 0; z < side; z++)
-        for (int64_t y = 0; y < side; y++)
-            for (int64_t x = 0; x < side; x++)
-                first[x + width * (y + height * z)] = density;
 }
 
 /* The lowest voxel of the entry at `index` in a node's table, where z runs fastest. */
@@ -109,9 +86,9 @@ static bool walk_leaf(walk *w, uint64_t offset, const int64_t corner[3]) {
             continue;
         int64_t voxel[3];
         entry_corner(corner, i, LEAF_BITS, 0, voxel);
-        add_cube(w, voxel, 1,
-                 bits ? quantized_value(table, bits, i)
-                      : unquantized_value(w, table + i * stride / 8));
+        pt_dense_grid_add(&w->dense, voxel, 1,
+                          bits ? quantized_value(table, bits, i)
+                               : unquantized_value(w, table + i * stride / 8));
     }
     return true;
 }
@@ -129,7 +106,7 @@ static bool walk_node(walk *w, const level *l, uint64_t offset, const int64_t co
             valid =
                 l == &w->upper ? walk_node(w, &w->lower, child, place) : walk_leaf(w, child, place);
         } else if (bit_at(node + l->value_mask, i)) {
-            add_cube(w, place, 1 << l->child_bits, unquantized_value(w, entry));
+            pt_dense_grid_add(&w->dense, place, 1 << l->child_bits, unquantized_value(w, entry));
         }
     }
     return valid;
@@ -145,8 +122,8 @@ static bool walk_root_tile(walk *w, uint64_t root, const unsigned char *tile) {
     if (child)
         return walk_node(w, &w->upper, root + child, corner);
     if (PT_READ_AS(uint32_t, tile + PNANOVDB_ROOT_TILE_OFF_STATE))
-        add_cube(w, corner, 1 << UPPER_BITS,
-                 unquantized_value(w, tile + w->layout->root_tile_off_value));
+        pt_dense_grid_add(&w->dense, corner, 1 << UPPER_BITS,
+                          unquantized_value(w, tile + w->layout->root_tile_off_value));
     return true;
 }
 
@@ -159,7 +136,7 @@ static bool walk_tree(walk *w) {
     if (!root)
         return false;
     if (unquantized_value(w, root + w->layout->root_off_background) > 0)
-        pt_decoding_omit(w->file, PT_OMITS_BACKGROUND);
+        pt_decoding_omit(w->dense.file, PT_OMITS_BACKGROUND);
     uint64_t count = PT_READ_AS(uint32_t, root + PNANOVDB_ROOT_OFF_TABLE_SIZE);
     const unsigned char *tiles =
         visit(w, offset + w->layout->root_size, count * w->layout->root_tile_size);
@@ -169,7 +146,7 @@ static bool walk_tree(walk *w) {
     return valid;
 }
 
-static walk start_walk(const unsigned char *grid, size_t size, uint32_t type) {
+static walk start_walk(pt_decoding *d, const unsigned char *grid, size_t size, uint32_t type) {
     const pnanovdb_grid_type_constants_t *layout = &pnanovdb_grid_type_constants[type];
     return (walk){.grid = grid,
                   .size = size,
@@ -187,39 +164,7 @@ static walk start_walk(const unsigned char *grid, size_t size, uint32_t type) {
                             .child_mask = PNANOVDB_LOWER_OFF_CHILD_MASK,
                             .table = layout->lower_off_table,
                             .size = layout->lower_size},
-                  .low = {INT64_MAX, INT64_MAX, INT64_MAX},
-                  .high = {INT64_MIN, INT64_MIN, INT64_MIN}};
-}
-
-/* The border lets interpolation fade to 0. An empty grid, such as the first frame of a simulation,
- * is all border. */
-static void add_border(walk *w, uint64_t sides[3]) {
-    for (int axis = 0; axis < 3; axis++) {
-        if (w->low[axis] > w->high[axis])
-            w->low[axis] = w->high[axis] = 0;
-        w->low[axis]--;
-        w->high[axis]++;
-        sides[axis] = (uint64_t)(w->high[axis] - w->low[axis]);
-    }
-}
-
-/* Works out the map from the unit cube to the grid's place in space, and fails if it is singular.
- * The file's matrix is stored row by row, and takes a voxel's index to the voxel's centre. */
-static bool find_placement(const walk *w, double placement[12]) {
-    const unsigned char *map = w->grid + PNANOVDB_GRID_OFF_MAP;
-    double matrix[3][3], volume = 0, *p = placement;
-    memcpy(matrix, map + PNANOVDB_MAP_OFF_MATD, sizeof matrix);
-    memcpy(p + 9, map + PNANOVDB_MAP_OFF_VECD, 3 * sizeof *p);
-    for (int row = 0; row < 3; row++) {
-        for (int axis = 0; axis < 3; axis++) {
-            p[3 * axis + row] = matrix[row][axis] * (double)(w->high[axis] - w->low[axis]);
-            p[9 + row] += matrix[row][axis] * ((double)w->low[axis] - 0.5);
-        }
-    }
-    for (int i = 0; i < 3; i++)
-        volume += p[i] * (p[3 + (i + 1) % 3] * p[6 + (i + 2) % 3] -
-                          p[3 + (i + 2) % 3] * p[6 + (i + 1) % 3]);
-    return isnormal(volume) && isfinite(p[9] + p[10] + p[11]);
+                  .dense = pt_dense_grid_start(d)};
 }
 
 bool pt_decode_nanovdb_grid(pt_decoding *d, const unsigned char *grid, size_t size, pt_error *err) {
@@ -231,16 +176,13 @@ bool pt_decode_nanovdb_grid(pt_decoding *d, const unsigned char *grid, size_t si
     if (PT_READ_AS(uint32_t, grid + PNANOVDB_GRID_OFF_GRID_CLASS) == PNANOVDB_GRID_CLASS_LEVEL_SET)
         return pt_bad_file(
             err, "the grid is a level set, which holds distances; convert it to a fog volume");
-    walk w = start_walk(grid, size, type);
-    w.file = d;
+    walk w = start_walk(d, grid, size, type);
     if (!walk_tree(&w))
         return pt_damaged_nanovdb(err, "a node does not fit in its grid");
-    uint64_t sides[3];
-    add_border(&w, sides);
-    if (!find_placement(&w, d->result.placement))
+    double matrix[9], translation[3];
+    memcpy(matrix, grid + PNANOVDB_GRID_OFF_MAP + PNANOVDB_MAP_OFF_MATD, sizeof matrix);
+    memcpy(translation, grid + PNANOVDB_GRID_OFF_MAP + PNANOVDB_MAP_OFF_VECD, sizeof translation);
+    if (!pt_dense_grid_place(&w.dense, matrix, translation))
         return pt_damaged_nanovdb(err, "a grid's transform is flat or not finite");
-    if (!pt_decoding_allocate(d, sides[0], sides[1], sides[2], err))
-        return false;
-    w.voxels = d->texels;
-    return walk_tree(&w);
+    return pt_dense_grid_allocate(&w.dense, err) && walk_tree(&w);
 }
