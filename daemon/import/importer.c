@@ -12,6 +12,7 @@
 #include <poll.h>
 #include <signal.h>
 #include <spawn.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -43,6 +44,10 @@ static bool write_request(int channel, const pt_import_policy *policy, const cha
     pt_json_print(&text, policy->uploads);
     pt_buffer_puts(&text, ",\"resolve\":");
     pt_json_print(&text, policy->resolve_request);
+    /* NOLINTNEXTLINE(concurrency-mt-unsafe): the environment changes only at the start. */
+    const char *search_path = getenv("PATH");
+    pt_buffer_puts(&text, ",\"search_path\":");
+    pt_json_print_string(&text, search_path ? search_path : "/usr/local/bin:/usr/bin:/bin");
     print_paths(&text, "roots", policy->roots, policy->root_count);
     print_paths(&text, "private", policy->private_paths, policy->private_count);
     pt_buffer_puts(&text, ",\"files\":[");

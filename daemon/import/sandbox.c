@@ -16,6 +16,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/statfs.h>
@@ -154,13 +155,17 @@ static bool allow_readable(const ruleset *set) {
 #endif
 }
 
-static bool restrict_files(const pt_sandbox_rules *rules, pt_error *err) {
+static int create_ruleset(void) {
     struct landlock_ruleset_attr handled = {.handled_access_fs = all_file_rights(landlock_abi())};
+    return (int)syscall(SYS_landlock_create_ruleset, &handled, sizeof handled, 0);
+}
+
+static bool restrict_files(const pt_sandbox_rules *rules, pt_error *err) {
     ruleset set = {.rules = rules,
                    .excluded = pt_alloc(rules->excluded_count, sizeof(struct stat), err)};
     if (!set.excluded)
         return false;
-    set.descriptor = (int)syscall(SYS_landlock_create_ruleset, &handled, sizeof handled, 0);
+    set.descriptor = create_ruleset();
     bool restricted = set.descriptor >= 0 && allow_readable(&set) &&
                       syscall(SYS_landlock_restrict_self, set.descriptor, 0) == 0;
     if (!restricted)
@@ -190,12 +195,14 @@ static const int HARMLESS_CALLS[] = {
     SCMP_SYS(sched_getaffinity), SCMP_SYS(getpid), SCMP_SYS(gettid), SCMP_SYS(rt_sigaction),
     SCMP_SYS(rt_sigprocmask), SCMP_SYS(rt_sigreturn), SCMP_SYS(sigaltstack),
     SCMP_SYS(restart_syscall), SCMP_SYS(exit), SCMP_SYS(exit_group),
+    /* The exit of the USD converter, which the importer has started before. */
+    SCMP_SYS(wait4),
     /* Clocks, random numbers, and the size of the machine's memory, which qsort asks for. */
     SCMP_SYS(clock_gettime), SCMP_SYS(gettimeofday), SCMP_SYS(time), SCMP_SYS(nanosleep),
     SCMP_SYS(clock_nanosleep), SCMP_SYS(getrandom), SCMP_SYS(sysinfo),
 #ifdef __SANITIZE_ADDRESS__
     /* LeakSanitizer stops the threads from a process of its own, which traces them. */
-    SCMP_SYS(clone), SCMP_SYS(ptrace), SCMP_SYS(prctl), SCMP_SYS(getppid), SCMP_SYS(wait4),
+    SCMP_SYS(clone), SCMP_SYS(ptrace), SCMP_SYS(prctl), SCMP_SYS(getppid),
     SCMP_SYS(getdents),
 #endif
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
@@ -233,16 +240,19 @@ static int add_rules(scmp_filter_ctx filter) {
 }
 
 /* Other calls fail with EPERM and do not end the process, since libraries try calls that they can
- * do without. */
-static bool restrict_calls(pt_error *err) {
+ * do without. The filter is loaded; or if `file` is not -1, written to that for the converter. */
+static bool restrict_calls(int file, pt_error *err) {
     /* After some failed allocations libseccomp 2.5 reports success with a wrong filter, and only
      * errno tells. Its probes of the kernel set errno too, so they are run first. */
     seccomp_api_get();
     errno = 0;
     scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ERRNO(EPERM));
     int status = filter ? add_rules(filter) : -ENOMEM;
+    /* USD reads a layer only by its path, so the converter keeps each in a file in memory. */
+    if (status == 0 && file >= 0)
+        status = seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(memfd_create), 0);
     if (status == 0)
-        status = seccomp_load(filter);
+        status = file >= 0 ? seccomp_export_bpf(filter, file) : seccomp_load(filter);
     if (errno == ENOMEM)
         status = -ENOMEM;
     seccomp_release(filter);
@@ -255,5 +265,17 @@ bool pt_sandbox_enter(const pt_sandbox_rules *rules, pt_error *err) {
     prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); /* Both parts require it, and fail without. */
     if (support.landlock && !restrict_files(rules, err))
         return false;
-    return !support.seccomp || restrict_calls(err);
+    return !support.seccomp || restrict_calls(-1, err);
+}
+
+bool pt_sandbox_prepare(pt_sandbox_handover *handover, pt_error *err) {
+    pt_sandbox_support support = pt_sandbox_probe();
+    prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
+    *handover = (pt_sandbox_handover){.ruleset = support.landlock ? create_ruleset() : -1};
+    if (support.landlock && fcntl(handover->ruleset, F_SETFD, 0) != 0)
+        return fail("Landlock", err);
+    handover->filter = support.seccomp ? memfd_create("photond-filter", 0) : -1;
+    if (support.seccomp && handover->filter < 0)
+        return fail("seccomp", err);
+    return !support.seccomp || restrict_calls(handover->filter, err);
 }

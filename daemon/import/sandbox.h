@@ -30,3 +30,13 @@ typedef struct {
  * libseccomp can hang when an allocation fails. A part that the kernel lacks is left out. If a part
  * that it has cannot be applied, this fails, and the process must not go on. */
 bool pt_sandbox_enter(const pt_sandbox_rules *rules, pt_error *err);
+
+/* The sandbox of a program that has to load its libraries first, and then enters it by itself. Both
+ * descriptors stay open across exec, and each is -1 if the kernel lacks its part. */
+typedef struct {
+    int ruleset; /* Landlock's, which allows nothing until the program adds its own folders. */
+    int filter;  /* A file with the BPF program of the seccomp filter. */
+} pt_sandbox_handover;
+
+/* Call this in the process that will become that program. */
+bool pt_sandbox_prepare(pt_sandbox_handover *handover, pt_error *err);

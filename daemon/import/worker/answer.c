@@ -3,6 +3,7 @@
 #include "daemon/import/importer.h"
 
 #include "base/text.h"
+#include "daemon/import/options.h"
 #include "daemon/import/worker/formats.h"
 #include "daemon/import/worker/lines.h"
 #include "daemon/import/worker/obj/mtl.h"
@@ -29,18 +30,34 @@ static bool read_model(pt_reader *reader, const char *path, const pt_asset *file
     reader->ignores_color_profiles = format->read == pt_read_gltf;
     if (!format->read(reader, file, err))
         return blame_utf16(file, err);
-    if (!reader->triangles)
+    if (!reader->triangles && !cJSON_GetArraySize(pt_json_get(model, "media")))
         pt_reader_warn(reader, "it has no triangles");
     if (!pt_reader_decode_images(reader, PT_DECODE_TEXTURE, err))
         return false;
     return pt_mtl_classify_bump_maps(reader, err);
 }
 
+/* `text` is what follows a stage's path, as in options.h. The hash covers it, since the cache knows
+ * a model's meshes by that hash. */
+static bool read_stage(pt_reader *reader, const char *path, const char *text, const pt_asset *file,
+                       cJSON *model, pt_error *err) {
+    pt_reader_hash(reader, &(pt_asset){.data = (char *)text, .size = strlen(text)});
+    cJSON *options = pt_json_parse(text + 1, strlen(text + 1), err);
+    reader->options = options;
+    bool done = options && read_model(reader, path, file, model, err);
+    cJSON_Delete(options);
+    return done;
+}
+
 static bool read_file(pt_reader *reader, const cJSON *wanted, const char *folder, cJSON *model,
                       pt_error *err) {
     if (pt_json_is(wanted, "kind", "resolve"))
         return pt_scan_references(reader->policy, cJSON_AddObjectToObject(model, "document"), err);
-    const char *path = pt_json_string(wanted, "path", "");
+    const char *whole = pt_json_string(wanted, "path", "");
+    const char *options = whole + pt_length_without_options(whole);
+    const char *path = pt_arena_printf(&reader->arena, err, "%.*s", (int)(options - whole), whole);
+    if (!path)
+        return false;
     pt_asset file;
     pt_asset_search search = pt_reader_search(reader);
     if (!pt_asset_read(&search, folder, path, &file, err)) {
@@ -56,14 +73,19 @@ static bool read_file(pt_reader *reader, const cJSON *wanted, const char *folder
     /* The extension chooses the reader, so the path of a link is kept if its target has another. */
     const char *extension = strrchr(path, '.');
     bool same_format = !extension || pt_has_extension(file.path, extension);
-    cJSON_AddStringToObject(model, "path",
-                            same_format ? pt_asset_short_path(&search, file.path) : path);
+    const char *found =
+        pt_arena_printf(&reader->arena, err, "%s%s",
+                        same_format ? pt_asset_short_path(&search, file.path) : path, options);
+    if (!found)
+        return false;
+    cJSON_AddStringToObject(model, "path", found);
     cJSON_AddStringToObject(model, "folder", reader->folder);
     if (pt_json_is(wanted, "kind", "document"))
         return pt_json_add(model, "document", pt_json_parse(file.data, file.size, err)) ||
                blame_utf16(&file, err);
     if (pt_json_is(wanted, "kind", "model"))
-        return read_model(reader, path, &file, model, err);
+        return *options ? read_stage(reader, path, options, &file, model, err)
+                        : read_model(reader, path, &file, model, err);
     if (pt_json_is(wanted, "kind", "floats"))
         return pt_read_floats(reader, &file, cJSON_AddObjectToObject(model, "array"), err);
     if (pt_json_is(wanted, "kind", "indices"))

@@ -2,9 +2,11 @@
  * its sandbox before any file is parsed. */
 #include "daemon/import/importer.h"
 
+#include "daemon/import/options.h"
 #include "daemon/import/sandbox.h"
 #include "daemon/import/worker/child_memory.h"
 #include "daemon/import/worker/formats.h"
+#include "daemon/import/worker/usd/converter.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -114,13 +116,20 @@ static pt_import_policy read_policy(const cJSON *request, pt_arena *arena) {
     return policy;
 }
 
-static void load_libraries(const cJSON *request, const pt_import_policy *policy) {
+static void prepare_format(const cJSON *request, const char *path) {
+    if (pt_is_stage_path(path))
+        pt_converter_start(pt_json_string(request, "search_path", ""));
+    pt_model_format_load_library(path);
+}
+
+/* The sandbox would keep the importer from loading a library, and from starting the converter. */
+static void prepare_formats(const cJSON *request, const pt_import_policy *policy) {
     const cJSON *file = NULL;
     cJSON_ArrayForEach (file, pt_json_get(request, "files"))
-        pt_model_format_load_library(pt_json_string(file, "path", ""));
+        prepare_format(request, pt_json_string(file, "path", ""));
     /* asset.resolve may parse any of the files that the client offers. */
     cJSON_ArrayForEach (file, pt_json_get(policy->resolve_request, "files"))
-        pt_model_format_load_library(file->string);
+        prepare_format(request, file->string);
 }
 
 static void confine_self(const pt_import_policy *policy, pt_arena *arena) {
@@ -149,10 +158,11 @@ int pt_import_child(void) {
         pt_import_policy policy = read_policy(request, &arena);
         prctl(PR_SET_PDEATHSIG, SIGKILL);
         raise_oom_score();
-        load_libraries(request, &policy);
+        prepare_formats(request, &policy);
         confine_self(&policy, &arena);
         limit_self(&policy);
         answered = pt_import_answer(request, &policy, PT_IMPORT_DESCRIPTOR);
+        pt_converter_stop();
     }
     cJSON_Delete(request);
     pt_arena_free(&arena);

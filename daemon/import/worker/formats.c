@@ -20,6 +20,10 @@ static const pt_model_format FORMATS[] = {
      .has_references = true,
      .y_up = true,
      .load_library = pt_assimp_load},
+    {.extension = ".usd", .read = pt_read_usd, .has_references = true, .y_up = true},
+    {.extension = ".usda", .read = pt_read_usd, .has_references = true, .y_up = true},
+    {.extension = ".usdc", .read = pt_read_usd, .has_references = true, .y_up = true},
+    {.extension = ".usdz", .read = pt_read_usd, .has_references = true, .y_up = true},
 };
 
 const pt_model_format *pt_model_format_of(const char *path) {
