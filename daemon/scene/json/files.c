@@ -24,7 +24,10 @@ static bool want(reading *r, const char *path, pt_file_role role, pt_error *err)
     pt_file_kind kind = pt_file_kind_for(role);
     if (pt_map_get(&r->numbers[kind], path) != PT_MAP_MISSING)
         return true;
-    if (!pt_map_put(&r->numbers[kind], path, PT_ITEM_COUNT(r->wanted, pt_import_file), err))
+    /* A stage's path has its options, and lasts only while it is visited. */
+    path = pt_arena_printf(&r->arena, err, "%s", path);
+    if (!path ||
+        !pt_map_put(&r->numbers[kind], path, PT_ITEM_COUNT(r->wanted, pt_import_file), err))
         return false;
     pt_buffer_append(&r->wanted, &(pt_import_file){.path = path, .kind = names[kind]},
                      sizeof(pt_import_file));
