@@ -302,13 +302,16 @@ def reply():
     part |= {"positions": corners, "normals": ups, "uvs": uvs, "second_uvs": uvs, "colors": ones}
     picture = {"texels": ones, "width": 2, "height": 2}
     maps = {"normal_texture": {"picture": 0, "tex_coord": 1}, "emissive_texture": {"picture": 0}}
+    maps |= {"bump_texture": {"picture": 1}, "base_color_texture": {"picture": 1}}
+    wide = {"floats": True, "chromaticities": [[0.7, 0.3], [0.2, 0.8], [0.1, 0], [0.32, 0.34]]}
+    tiles = [picture | {"tile": 1001, "tile_count": 2}, picture | wide | {"tile": 1012}]
     still = model(
         "a",
         warnings=["a"],
         nodes=[{"name": "a", "mesh": 0, "values": {}}, {"parent": 0, "values": {"scale": 2}}],
         materials=[{"name": "a", "values": {"emission": [1, 1, 1]}, "maps": maps}],
         meshes=[[part | {"variant_materials": counting}]],
-        images=[picture],
+        images=[picture, *tiles],
         lights=[{"node": 1, "values": {"type": "spot"}}],
         variants=["red"],
     )

@@ -10,6 +10,7 @@
 #include "daemon/import/worker/reader.h"
 #include "daemon/import/worker/scan.h"
 #include "daemon/import/worker/uploaded.h"
+#include "daemon/import/worker/volume/grid_choice.h"
 
 #include <string.h>
 
@@ -49,12 +50,35 @@ static bool read_stage(pt_reader *reader, const char *path, const char *text, co
     return done;
 }
 
+static bool read_tiles(pt_reader *reader, const char *folder, const char *path, cJSON *model,
+                       pt_error *err) {
+    const char *short_path = NULL;
+    if (!pt_reader_queue_tiles(reader, folder, path, &short_path, err)) {
+        pt_reader_note_unresolved(reader, folder, path, err);
+        return false;
+    }
+    cJSON_AddStringToObject(model, "path", short_path);
+    reader->is_new_kind = true;
+    return pt_reader_decode_images(reader, PT_DECODE_IMAGE, err);
+}
+
+/* The hash covers the grid's name, since the cache knows a texture by that hash. */
+static bool read_grid(pt_reader *reader, const pt_asset *file, const char *name, pt_error *err) {
+    if (name)
+        pt_reader_hash(reader, &(pt_asset){.data = (char *)name, .size = strlen(name)});
+    pt_reader_queue_grid(reader, NULL, file->data, file->size, name);
+    return pt_reader_decode_images(reader, PT_DECODE_GRID, err);
+}
+
 static bool read_file(pt_reader *reader, const cJSON *wanted, const char *folder, cJSON *model,
                       pt_error *err) {
     if (pt_json_is(wanted, "kind", "resolve"))
         return pt_scan_references(reader->policy, cJSON_AddObjectToObject(model, "document"), err);
     const char *whole = pt_json_string(wanted, "path", "");
-    const char *options = whole + pt_length_without_options(whole);
+    if (pt_json_is(wanted, "kind", "picture") && pt_udim_in(whole))
+        return read_tiles(reader, folder, whole, model, err);
+    const char *grid_name = pt_json_is(wanted, "kind", "grid") ? pt_grid_name_in(whole) : NULL;
+    const char *options = grid_name ? grid_name - 1 : whole + pt_length_without_options(whole);
     const char *path = pt_arena_printf(&reader->arena, err, "%.*s", (int)(options - whole), whole);
     if (!path)
         return false;
@@ -90,9 +114,10 @@ static bool read_file(pt_reader *reader, const cJSON *wanted, const char *folder
         return pt_read_floats(reader, &file, cJSON_AddObjectToObject(model, "array"), err);
     if (pt_json_is(wanted, "kind", "indices"))
         return pt_read_indices(reader, &file, cJSON_AddObjectToObject(model, "array"), err);
+    if (pt_json_is(wanted, "kind", "grid"))
+        return read_grid(reader, &file, grid_name, err);
     pt_reader_queue_image(reader, NULL, file.data, file.size);
-    return pt_reader_decode_images(
-        reader, pt_json_is(wanted, "kind", "grid") ? PT_DECODE_GRID : PT_DECODE_IMAGE, err);
+    return pt_reader_decode_images(reader, PT_DECODE_IMAGE, err);
 }
 
 static void add_hash(cJSON *model, const char *key, crypto_generichash_state *state) {

@@ -7,6 +7,7 @@
 #include "daemon/import/worker/child_memory.h"
 #include "daemon/import/worker/formats.h"
 #include "daemon/import/worker/usd/converter.h"
+#include "daemon/import/worker/volume/openvdb.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -125,8 +126,12 @@ static void prepare_format(const cJSON *request, const char *path) {
 /* The sandbox would keep the importer from loading a library, and from starting the converter. */
 static void prepare_formats(const cJSON *request, const pt_import_policy *policy) {
     const cJSON *file = NULL;
-    cJSON_ArrayForEach (file, pt_json_get(request, "files"))
-        prepare_format(request, pt_json_string(file, "path", ""));
+    cJSON_ArrayForEach (file, pt_json_get(request, "files")) {
+        const char *path = pt_json_string(file, "path", "");
+        prepare_format(request, path);
+        if (strcasestr(path, ".vdb") || pt_is_stage_path(path))
+            pt_openvdb_load();
+    }
     /* asset.resolve may parse any of the files that the client offers. */
     cJSON_ArrayForEach (file, pt_json_get(policy->resolve_request, "files"))
         prepare_format(request, file->string);
