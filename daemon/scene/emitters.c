@@ -8,15 +8,19 @@ static bool may_emit(const pt_graph *graph, const pt_scene_material *material) {
                               "emission"));
 }
 
-bool pt_graph_has_emitter(const pt_graph *graph) {
-    for (uint32_t i = 0; i < graph->object_count; i++) {
-        const pt_graph_object *object = &graph->objects[i];
-        for (uint32_t n = 0; object->may_show && n < object->submesh_count; n++) {
-            uint32_t material = pt_material_shown(object, pt_object_submesh(object, n));
-            if (may_emit(graph, graph->materials[material].material))
-                return true;
-        }
+bool pt_object_may_emit(const pt_graph *graph, const pt_graph_object *object) {
+    for (uint32_t n = 0; n < object->submesh_count; n++) {
+        uint32_t material = pt_material_shown(object, pt_object_submesh(object, n));
+        if (may_emit(graph, graph->materials[material].material))
+            return true;
     }
+    return false;
+}
+
+bool pt_graph_has_emitter(const pt_graph *graph) {
+    for (uint32_t i = 0; i < graph->object_count; i++)
+        if (graph->objects[i].may_show && pt_object_may_emit(graph, &graph->objects[i]))
+            return true;
     return false;
 }
 

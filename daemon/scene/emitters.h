@@ -7,3 +7,5 @@
 bool pt_graph_has_emitter(const pt_graph *graph);
 /* Whether the scene has an environment, a light (even one that is off) or an emitter. */
 bool pt_graph_has_light(const pt_graph *graph);
+/* Whether one of the object's own materials emits, or keyframes may make it. */
+bool pt_object_may_emit(const pt_graph *graph, const pt_graph_object *object);

@@ -7,6 +7,7 @@
 #include "daemon/scene/json/editor.h"
 
 #include "daemon/scene/animation.h"
+#include "daemon/scene/emitters.h"
 #include "protocol/catalog.h"
 
 #include <stdlib.h>
@@ -440,10 +441,36 @@ static bool may_lack_uvs(const pt_editor *editor, const pt_graph *graph) {
     return false;
 }
 
+/* Someone may put the lists on the object that is lit, and not on the light. */
+static bool check_links(const pt_graph *graph, pt_warnings *warnings, pt_error *err) {
+    if (!graph->has_tagged_objects || !graph->light_link_count)
+        return true;
+    bool *emits = pt_alloc(graph->object_count, sizeof *emits, err);
+    if (!emits)
+        return false;
+    for (uint32_t i = graph->object_count; i-- > 0;) {
+        uint32_t number = graph->order[i];
+        const pt_graph_object *row = &graph->objects[number];
+        const pt_element *element = &row->object->element;
+        if (!row->link)
+            continue;
+        emits[number] |= pt_object_may_emit(graph, row);
+        if (!element->link)
+            emits[row->parent] |= emits[number];
+        else if (!emits[number])
+            pt_warn(warnings, "objects.%.200s.%s has no effect on an object that does not emit",
+                    element->key, element->link->has_include ? "include" : "exclude");
+    }
+    free(emits);
+    return true;
+}
+
 bool pt_warn_of_ignored_keys(const pt_editor *editor, pt_document *document, pt_error *err) {
     for (int kind = 0; kind < PT_TABLE_COUNT; kind++)
         check_table(editor, document, kind);
     check_top_level(pt_entry_of(document->graph->globals)->json, &document->warnings);
+    if (!check_links(document->graph, &document->warnings, err))
+        return false;
     size_t before = document->warnings.texts.size;
     if (may_lack_uvs(editor, document->graph) &&
         !check_uvs(document->graph, &document->warnings, err))

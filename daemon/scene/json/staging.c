@@ -259,19 +259,23 @@ static bool set_up_studio(staging *s, pt_error *err) {
     return true;
 }
 
-/* A patch merges, so the keys of the document's own environment are removed by name. */
+/* A patch merges, so what `old` has and `patch` lacks is removed by name. */
+static void remove_other_keys(const cJSON *old, cJSON *patch) {
+    const cJSON *key = NULL;
+    if (!cJSON_IsObject(old) || !cJSON_IsObject(patch))
+        return;
+    cJSON_ArrayForEach (key, old) {
+        if (pt_json_get(patch, key->string))
+            remove_other_keys(key, pt_json_get(patch, key->string));
+        else
+            cJSON_AddNullToObject(patch, key->string);
+    }
+}
+
 static void replace_environment(staging *s) {
     cJSON *environment = cJSON_Duplicate(s->params->environment, true);
-    const cJSON *key = NULL, *top = pt_entry_of(s->scene->graph->globals)->json;
-    cJSON_ArrayForEach (key, pt_json_get(top, "environment")) {
-        if (cJSON_IsObject(environment) && !pt_json_get(environment, key->string))
-            cJSON_AddNullToObject(environment, key->string);
-        const cJSON *inner = NULL;
-        cJSON *merged = pt_json_get(environment, key->string);
-        cJSON_ArrayForEach (inner, key)
-            if (cJSON_IsObject(merged) && !pt_json_get(merged, inner->string))
-                cJSON_AddNullToObject(merged, inner->string);
-    }
+    const cJSON *top = pt_entry_of(s->scene->graph->globals)->json;
+    remove_other_keys(pt_json_get(top, "environment"), environment);
     pt_json_set(s->patch, "environment", environment);
 }
 

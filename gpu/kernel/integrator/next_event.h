@@ -201,6 +201,7 @@ PT_KERNEL_FN bool pt_next_event_sample(const pt_job *job, const pt_path *path,
     pt_sampled_light light = pt_light_sample(scene, &receiver, random, shadow->ray.time, features);
     shadow->light_cell = path->light_cell;
     shadow->light_cluster = light.cluster;
+    shadow->is_distant = light.distant;
     if (!(light.pdf > 0.0f))
         return false;
     uint32_t tag = pt_uses_visibility(scene, features) ? light.tag : 0;

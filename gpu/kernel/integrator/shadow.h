@@ -19,6 +19,7 @@ typedef struct {
     /* Only the pilot reads these: */
     float advantage; /* For a splat, light tracing's density over that of camera paths. */
     uint32_t light_cell, light_cluster; /* The cell is set even if no ray is cast. */
+    bool is_distant;                    /* The light is the environment or a sun. */
 } pt_shadow_ray;
 
 PT_KERNEL_FN bool pt_uses_medium_stack(const pt_kernel_scene *scene, uint32_t features) {

@@ -65,8 +65,8 @@ PT_KERNEL_FN void pt_query_paths_kernel(const pt_query_paths_params *params, siz
                 found.rays++;
                 found.shadow_rays++;
                 found.blocked_rays += !(light > 0.0f);
-                found.distant_squares += shadow.ray.distance == PT_FAR ? light * light : 0.0f;
-                found.local_squares += shadow.ray.distance == PT_FAR ? 0.0f : light * light;
+                found.distant_squares += shadow.is_distant ? light * light : 0.0f;
+                found.local_squares += shadow.is_distant ? 0.0f : light * light;
             }
             if (params->sums && shadow.light_cell)
                 pt_pilot_note_light_sample(params, &path, &shadow, light);

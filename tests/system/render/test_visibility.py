@@ -273,3 +273,10 @@ def test_a_lobes_pass_has_nothing_of_a_light_that_the_lobe_does_not_see(renderer
     assert not picture(renderer, document, **view, aov=f"{kind}_direct").any()
     found = renderer.picture(**view, aov=f"{other}_direct")
     assert found.mean() == pytest.approx(expected.mean(), 0.02)
+
+
+def test_a_link_on_an_object_that_does_not_emit_gets_a_warning(cpu):
+    warnings = cpu.call("scene.load", document=still_life(exclude=["floor"]))["warnings"]
+    assert warnings == ["objects.rig.exclude has no effect on an object that does not emit"]
+    edited = cpu.call("scene.edit", patch={"materials": {"red": {"emission": [1, 1, 1]}}})
+    assert not edited["warnings"]
