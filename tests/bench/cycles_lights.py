@@ -6,7 +6,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from harness import Client, Json
+from harness import ROOT, Client, Json
 
 from .cycles_side import MAX_BOUNCES, find_python
 from .picture_pairs import agreement, side_by_side
@@ -57,8 +57,8 @@ def run(client: Client, shrink: int, pictures: Path) -> None:
     settings["max_bounces"] = MAX_BOUNCES
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "request.json").write_text(json.dumps({"documents": CASES, **settings}))
-        worker = Path(__file__).with_name("cycles_lights_worker.py")
-        subprocess.run([find_python(), worker, folder], check=True, stdout=subprocess.DEVNULL)
+        worker = [find_python(), "-m", "bench.cycles_lights_worker", folder]
+        subprocess.run(worker, cwd=ROOT / "tests", check=True, stdout=subprocess.DEVNULL)
         theirs = {name: np.load(Path(folder, f"{name}.npy")) for name in CASES}
     print("| scene | ratio of means | block error |\n|---|---|---|")
     pairs = []

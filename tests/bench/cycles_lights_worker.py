@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import Any
 
 import bpy
-from cycles_worker import Json, add_camera, configure, save_picture, timed_render
+
+from .cycles_worker import Json, add_camera, configure, save_picture, timed_render
 
 
 def z_up(vector: list[float]) -> Any:
