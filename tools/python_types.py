@@ -41,7 +41,7 @@ HEAD = '''\
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal, SupportsFloat, SupportsIndex, TypedDict
+from typing import Any, Literal, NewType, SupportsFloat, SupportsIndex, TypedDict
 
 from .files import AnyPath
 from .values import Array, Boolean, Unchecked
@@ -116,6 +116,9 @@ class Module:
     def named(self, definition: str, in_patch: bool) -> list[str]:
         """A list of words gets an alias, with which callers can annotate their variables."""
         schema, name = self.definitions[definition], camel_case(definition)
+        if "pattern" in schema:  # As a plain str, such a type would let every misspelt word pass.
+            self.declarations[name] = f'{name} = NewType("{name}", str)'
+            return [name]
         found = self.alternatives(schema, name, in_patch)
         if "enum" not in schema:
             return found

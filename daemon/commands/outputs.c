@@ -31,8 +31,8 @@ static bool check_passes_suit_format(const pt_output *output, bool is_acescg, pt
     enum {
         HDR_PASSES = PT_PASSES_OF_COLORS | 1 << PT_PASS_VARIANCE,
         /* DWA keeps integers and channels named Z whole. It would blur the other data passes. */
-        DWA_PASSES = PT_PASSES_OF_COLORS | PT_PASSES_OF_IDS | 1 << PT_PASS_ALPHA |
-                     1 << PT_PASS_DEPTH | 1 << PT_PASS_SAMPLE_COUNT,
+        DWA_PASSES =
+            PT_PASSES_OF_COLORS | PT_PASSES_OF_IDS | 1 << PT_PASS_DEPTH | 1 << PT_PASS_SAMPLE_COUNT,
     };
     bool is_exr = output->format == PT_FORMAT_EXR;
     if (!output->picture_count || (!is_exr && output->picture_count > 1))

@@ -19,7 +19,7 @@ static void project(const pt_camera *camera, const pt_kernel_camera *lens, const
     bool is_parallel = camera->projection == PT_ORTHOGRAPHIC;
     double w = is_parallel ? p[3] : p[2];
     double near = camera->near > 0 || is_parallel ? camera->near
-                                                  : 0.01 * fmin(lens->focus_distance, lens->far);
+                                                  : 0.01 * fminf(lens->focus_distance, lens->far);
     double depth_scale =
         camera->far > 0 ? (is_parallel ? 1 : camera->far) / (camera->far - near) : 1;
     ndc[0] = (float)(0.5 * w + (p[0] - lens->center_x * w) / (2 * lens->half_width));

@@ -16,10 +16,11 @@ extern "C" {
 
 namespace {
 
-struct memory_input : Imf::IStream {
+class memory_input : public Imf::IStream {
     const pt_buffer *file;
     uint64_t position = 0;
 
+  public:
     explicit memory_input(const pt_buffer *source) : Imf::IStream("memory"), file(source) {
     }
     bool read(char bytes[], int count) override {
@@ -37,10 +38,11 @@ struct memory_input : Imf::IStream {
     }
 };
 
-struct memory_output : Imf::OStream {
+class memory_output : public Imf::OStream {
     pt_buffer *file;
     uint64_t position = 0;
 
+  public:
     explicit memory_output(pt_buffer *target) : Imf::OStream("memory"), file(target) {
     }
     void write(const char bytes[], int count) override {

@@ -23,6 +23,7 @@ api.render(camera={"position": np.zeros(3), "target": (0, 1, 0.5), "matrix": fra
 api.render(camera=frame.camera, patch=parsed, **parsed)
 api.render(patch={"objects": {"old": None, "new": {"mesh": {"positions": np.zeros((3, 3))}}}})
 api.render(outputs=[{"format": "png"}, {"aov": "depth"}], upload=True, assets=[Path("a")])
+api.render(aov=["color", photond.light("key")])
 api.load({"environment": {"file": np.ones((2, 4, 3))}}, strict=True)
 api.load(Path("a.glb"), environment={"file": Path("a.hdr")})
 variants = [{"seed": seed} for seed in range(3)]; api.sweep(variants, chunk=2, spp=4)

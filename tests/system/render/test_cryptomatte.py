@@ -72,6 +72,15 @@ def test_a_matte_is_the_coverage_of_the_colours_own_rays(renderer, settings):
     assert coverages[1].any()
 
 
+def test_holdouts_and_objects_that_the_camera_does_not_see_have_no_matte(renderer):
+    renderer.call("scene.load", document=SCENE)
+    changes = {"hello": {"holdout": True}, "mädchen": {"visibility": {"camera": False}}}
+    header, channels = exr(renderer, patch={"objects": changes})
+    assert not any(matte(header, channels, "CryptoObject", key).any() for key in changes)
+    cube = matte(header, channels, "CryptoObject", "cube")
+    np.testing.assert_allclose(cube, channels["B"], atol=2 / 64)
+
+
 def test_a_region_has_the_bits_of_the_whole(renderer):
     renderer.call("scene.load", document=SCENE)
     _, whole = exr(renderer, noise=0.1)

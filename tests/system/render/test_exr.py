@@ -1,5 +1,6 @@
 """What an EXR has for a compositor: attributes, overscan, compression and colour spaces."""
 
+import base64
 from fractions import Fraction
 
 import numpy as np
@@ -136,3 +137,22 @@ def test_a_frames_number_without_a_time_warns_in_an_animated_scene(cpu, exr):
     moving = {"objects": {"ball": {"keyframes": {"time": [0, 1], "scale": [1, 2]}}}}
     (warning,) = cpu.call("render", **SIZE, format="exr", frame=3, patch=moving)["warnings"]
     assert "rest pose" in warning
+
+
+def test_a_subscription_scales_the_new_passes(client):
+    client.call("scene.load", document=STAGE)
+    client.call("view.set", **SIZE, passes=["light:default"], overscan=4)
+    aov = ["denoised", "cryptomatte_material", "light:default"]
+    client.send("frame.subscribe", aov=aov, format="exr", max_width=16)
+    event = next(m["params"] for m in iter(client.read, None) if m.get("method") == "frame")
+    assert (event["aov"], event["denoiser"]) == (aov, "builtin")
+    _, channels = read_exr(base64.b64decode(event["data"]))
+    assert {values.shape for values in channels.values()} == {(13, 16)}
+
+
+@pytest.mark.parametrize("compression", ["zip", "piz"])
+def test_a_group_may_have_the_longest_name_in_any_letters(exr, compression):
+    name = "é. " * 15 + "key"
+    keys = {"patch": {"environment": {"group": name}}, "compression": compression}
+    _, channels = exr(**keys, aov=["color", f"light:{name}"])
+    np.testing.assert_array_equal(layer(channels, f"light:{name}")[0, 0], layer(channels)[0, 0])

@@ -50,7 +50,17 @@ def passes_of(renderer, aov, **settings):
     return {name: layer(channels, name) for name in aov}
 
 
-@pytest.mark.parametrize("document", [stage(), stage(fog=True), stage(catcher=True)])
+def studio():
+    """With a soft box that the camera sees, a backdrop, a holdout and a shadow catcher."""
+    document = stage(catcher=True)
+    soft_box = {"type": "area", "size": [1, 1], "position": [-2, 1, -1], "direction": [1, 0, 1]}
+    document["lights"]["key"] |= soft_box | {"visibility": {"camera": True}}
+    document["environment"]["backdrop"] = {"color": [0.5, 0.1, 0.1]}
+    document["objects"]["card"] = square("floor", 0.5, translation=[2, 1, 0], holdout=True)
+    return document
+
+
+@pytest.mark.parametrize("document", [stage(), stage(fog=True), stage(catcher=True), studio()])
 @pytest.mark.parametrize(
     "settings",
     [
