@@ -16,6 +16,7 @@ target_include_directories(pt_openvdb PRIVATE "${CMAKE_SOURCE_DIR}")
 target_link_libraries(pt_openvdb PRIVATE "${OPENVDB_LIBRARY}" "${TBB_LIBRARY}")
 # The library is not built with sanitizers, and they would only slow its templates' compilation.
 target_compile_options(pt_openvdb PRIVATE -O1 -g0 -fno-sanitize=all -DNDEBUG)
+target_compile_options(pt_openvdb PRIVATE -std=gnu++17) # For clang-tidy, whose default is older.
 set_target_properties(pt_openvdb PROPERTIES
   PREFIX "" OUTPUT_NAME openvdb LIBRARY_OUTPUT_DIRECTORY "${CMAKE_BINARY_DIR}/lib/photond")
 add_dependencies(photond pt_openvdb)

@@ -1,5 +1,6 @@
 """OpenVDB files, which vdb/make.py wrote with Blender's library, against the same grids as NPY."""
 
+import contextlib
 import gzip
 import shutil
 from pathlib import Path
@@ -8,6 +9,7 @@ import numpy as np
 import pytest
 from documents import WHITE_SKY, facing_camera, picture
 from grids import nanovdb_bytes
+from harness.client import RemoteError
 from models import BINARIES, Imported, write
 
 import photond
@@ -97,18 +99,22 @@ def test_a_named_grid_is_uploaded_and_is_part_of_the_hash(client, start_daemon, 
     assert hashes[0] != hashes[1]
 
 
-def test_a_damaged_file_is_an_error_or_a_grid(client, tmp_path):
+@pytest.mark.slow
+def test_a_damaged_file_never_harms_the_daemon(client, tmp_path):
     """OpenVDB trusts a file, so it is fuzzed here, in the importer's own process."""
     document = {"media": {"a": {"file": "bad.vdb"}}}
     write(tmp_path / "bad.vdb", GRIDS[: len(GRIDS) // 2])
     assert "it ends early" in client.error("scene.load", document=document).message
     rng = np.random.default_rng(0)
-    for _ in range(8):
+    for _ in range(16):
         data = np.frombuffer(GRIDS, np.uint8).copy()
         data[rng.choice(np.flatnonzero(data), 3)] = rng.integers(256, size=3)
         write(tmp_path / "bad.vdb", data.tobytes())
-        model = Imported(tmp_path / "bad.vdb", "grid", may_fail=True)
-        assert "error" in model or np.isfinite(voxels(model)).all()
+        with contextlib.suppress(RemoteError):
+            client.call("scene.load", document=document)
+            assert np.isfinite(client.picture(width=2, height=2, spp=1)).all()
+    write(tmp_path / "bad.vdb", GRIDS)
+    client.call("scene.load", document=document)
 
 
 def test_without_the_module_the_error_says_what_to_do(tmp_path, monkeypatch):

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from documents import alone, facing_camera, lambert, picture, square, texture
+from interchange import fbx
 from models import write
 
 SIDE = 64
@@ -113,6 +114,15 @@ def test_an_obj_s_height_map_is_as_steep_at_any_scale(renderer, assets, scale):
     document = {"objects": {"a": {"file": "bump.obj", "scale": scale}}}
     found = normals(renderer, document, facing_camera(0.5), 4)
     np.testing.assert_allclose(-found[..., 0] / found[..., 2], 0.2, rtol=0.02)
+
+
+def test_an_fbx_s_height_map_is_scaled_by_its_bump_factor(renderer, assets):
+    texture(assets, "grey_ramp", [np.arange(256)])
+    text = fbx(texture="grey_ramp.png", material={"BumpFactor": 20.0})
+    write(assets / "bump.fbx", text.replace('3,2, "DiffuseColor"', '3,2, "Bump"'))
+    renderer.call("scene.load", path="bump.fbx")
+    found = renderer.picture(width=9, height=9, spp=1, aov="normal")[4, 4]
+    assert np.hypot(*found[:2]) / found[2] == pytest.approx(0.2, rel=0.02)
 
 
 def test_a_bumpy_white_ball_vanishes_in_a_furnace(renderer, assets):

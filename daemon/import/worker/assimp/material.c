@@ -118,6 +118,8 @@ static bool add_map(const conversion *c, const char *key, const texture *t, cons
         warn(c, "a texture gets the first UV set, as only two are read");
     if (pt_fbx_number(object, "UVSwap", 0) != 0)
         warn(c, "the UVSwap of a texture is ignored");
+    if (strcmp(key, PT_MTL_BUMP) == 0)
+        cJSON_AddNumberToObject(map, "bump_factor", pt_fbx_number(c->object, "BumpFactor", 1));
     cJSON_AddNumberToObject(map, "picture", image);
     return pt_json_add(pt_json_get(c->m.json, "maps"), key, map);
 }
@@ -160,7 +162,19 @@ static const struct {
      aiTextureType_NORMAL_CAMERA},
     {PT_MTL_BUMP, "Bump", aiTextureType_HEIGHT}};
 
+/* Reading both would change the hash of such a file, which stored checkpoints hold. */
+static void warn_of_second_bump_map(const conversion *c) {
+    struct aiString normals, heights;
+    if (!c->a->aiGetMaterialString(c->source, AI_MATKEY_TEXTURE(aiTextureType_NORMALS, 0),
+                                   &normals) &&
+        !c->a->aiGetMaterialString(c->source, AI_MATKEY_TEXTURE(aiTextureType_HEIGHT, 0),
+                                   &heights) &&
+        strcmp(normals.data, heights.data) != 0)
+        warn(c, "its bump map is left out beside its normal map; give it as the bump_texture");
+}
+
 static bool read_maps(const conversion *c, pt_error *err) {
+    warn_of_second_bump_map(c);
     for (size_t i = 0; i < PT_COUNT(SLOTS); i++) {
         unsigned type = SLOTS[i].type;
         texture t = PLAIN_TEXTURE;

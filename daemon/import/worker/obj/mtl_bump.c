@@ -56,15 +56,20 @@ typedef struct {
 static void resolve_bump_map(pt_reader *reader, cJSON *material, known_image *images) {
     cJSON *maps = pt_json_get(material, "maps");
     cJSON *bump = cJSON_DetachItemFromObjectCaseSensitive(maps, PT_MTL_BUMP);
+    /* FBX's factor is for heights alone. */
+    cJSON *factor = cJSON_DetachItemFromObjectCaseSensitive(bump, "bump_factor");
     if (bump) {
         known_image *image = &images[(size_t)pt_json_number(bump, "picture", 0)];
         if (image->content == UNCLASSIFIED)
             image->content = classify(reader, image->json);
         if (image->content == NORMALS && !pt_json_get(maps, "normal_texture"))
             pt_json_add(maps, "normal_texture", cJSON_Duplicate(bump, true));
+        if (image->content == HEIGHTS && factor)
+            cJSON_AddNumberToObject(bump, "strength", factor->valuedouble);
         if (image->content == HEIGHTS)
             pt_json_add(maps, "bump_texture", cJSON_Duplicate(bump, true));
     }
+    cJSON_Delete(factor);
     cJSON_Delete(bump);
 }
 

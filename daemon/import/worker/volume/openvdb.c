@@ -64,7 +64,7 @@ static bool decode_grids(void *file, const pt_openvdb_grid *grids, size_t count,
     pt_grid_choice choice = {.file = file};
     size_t best = 0;
     for (size_t i = 0; i < count; i++)
-        if (pt_grid_choice_offer(&choice, grids[i].name, grids[i].visit_values != NULL))
+        if (pt_grid_choice_offer(&choice, grids[i].name, grids[i].holds_floats))
             best = i;
     return pt_grid_choice_finish(&choice, "OpenVDB", err) && make_dense(file, &grids[best], err);
 }

@@ -51,6 +51,7 @@ void visit_values(const pt_openvdb_grid *grid, pt_openvdb_value_fn *visit, void 
 template <class Tree> void take_tree(const openvdb::TreeBase &base, pt_openvdb_grid &grid) {
     const auto &tree = static_cast<const Tree &>(base);
     grid.tree = &tree;
+    grid.holds_floats = true;
     grid.visit_values = visit_values<Tree>;
     grid.background = tree.root().background();
 }

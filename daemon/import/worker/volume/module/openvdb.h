@@ -12,12 +12,12 @@ typedef void pt_openvdb_value_fn(void *context, const int64_t corner[3], int64_t
 
 typedef struct pt_openvdb_grid {
     const char *name;
-    /* Visits the active values, or all of a level set's. NULL unless the grid holds floats. */
+    /* Visits the active values, or all of a level set's. Only if it holds floats. */
     void (*visit_values)(const struct pt_openvdb_grid *grid, pt_openvdb_value_fn *visit,
                          void *context);
     const void *tree;
     double background, voxel_size;
-    bool is_level_set, is_affine;
+    bool holds_floats, is_level_set, is_affine;
     /* Only if it is affine: from a voxel's index to its centre. The matrix is row by row. */
     double matrix[9], translation[3];
 } pt_openvdb_grid;
