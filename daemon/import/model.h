@@ -41,6 +41,9 @@ typedef struct {
      * other arrays than positions, colors and radii. */
     bool is_points;
     const float *radii; /* Optional: one for each point, finite and not negative. */
+    /* If not 0, segments join the points into strands. The radius of a strand's last point has its
+     * sign bit set, `normals` holds the strands' tangents, and there are `uvs`. */
+    uint32_t strand_count;
 } pt_submesh;
 
 typedef struct {

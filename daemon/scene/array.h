@@ -1,6 +1,6 @@
-/* Bulk data of a scene: a list with a row for each vertex, face, point or instance, whether it was
- * written in a document or came from an NPY file. Arrays are immutable and counted, so edits share
- * them. */
+/* Bulk data of a scene: a list with a row for each vertex, face, point, strand or instance, whether
+ * it was written in a document or came from an NPY file. Arrays are immutable and counted, so edits
+ * share them. */
 #pragma once
 
 #include "daemon/scene/counted.h"
@@ -18,10 +18,15 @@ typedef enum {
     PT_ARRAY_UVS,
     PT_ARRAY_COLORS,
     PT_ARRAY_RADII,
+    PT_ARRAY_COUNTS, /* Of the points in each strand. */
     PT_GEOMETRY_ARRAY_COUNT,
     PT_ARRAY_INSTANCES = PT_GEOMETRY_ARRAY_COUNT, /* Matrices, row by row. */
     PT_ARRAY_KIND_COUNT
 } pt_array_kind;
+
+static inline pt_dtype pt_array_type(pt_array_kind kind) {
+    return kind == PT_ARRAY_TRIANGLES || kind == PT_ARRAY_COUNTS ? PT_UINT32 : PT_FLOAT32;
+}
 
 /* Whoever makes an array sets how it is destroyed, and so where its data lives. */
 typedef struct {

@@ -30,7 +30,7 @@ static void add_geometry(pt_extent *extent, const pt_geometry *geometry, const p
             add_sphere(extent, t, pt_point_in(part->positions, part->indices[i]), 0);
         for (size_t i = 0; part->is_points && i < part->vertex_count; i++)
             add_sphere(extent, t, pt_point_in(part->positions, i),
-                       part->radii ? part->radii[i] : geometry->radius);
+                       part->radii ? fabsf(part->radii[i]) : geometry->radius);
     }
 }
 

@@ -73,7 +73,7 @@ static void add_points(extremes *e, const pt_submesh *points, double radius,
         if (is_large)
             add_point(e, pt_transform_point(world, center));
         else
-            add_sphere(e, center, points->radii ? points->radii[i] : radius, world);
+            add_sphere(e, center, points->radii ? fabsf(points->radii[i]) : radius, world);
     }
 }
 

@@ -1,7 +1,7 @@
 #include "daemon/scene/geometry.h"
 
 #include "base/memory.h"
-#include "daemon/import/worker/vertex_color.h"
+#include "daemon/scene/array_values.h"
 
 #include <stdlib.h>
 
@@ -101,47 +101,29 @@ static bool check_counts(const char *shape, const pt_array *const *arrays, pt_er
                                        [PT_ARRAY_COLORS] = "colors",
                                        [PT_ARRAY_RADII] = "radius"};
     uint32_t count = arrays[PT_ARRAY_POSITIONS]->count;
-    for (int i = PT_ARRAY_NORMALS; i < PT_GEOMETRY_ARRAY_COUNT; i++)
+    for (int i = PT_ARRAY_NORMALS; i <= PT_ARRAY_RADII; i++)
         if (arrays[i] && arrays[i]->count != count)
             return pt_fail(err, PT_E_INVALID_PARAMS, "%s.%s: there are %u, for %u positions", shape,
                            keys[i], arrays[i]->count, count);
     return true;
 }
 
-/* For an array of floats, which may be NULL. */
-static bool check_range(const char *shape, const char *key, const pt_array *array, float least,
-                        float most, pt_error *err) {
-    for (size_t i = 0; array && i < (size_t)array->count * array->width; i++) {
-        float value = ((const float *)array->data)[i];
-        if (isnan(value))
-            return pt_fail(err, PT_E_INVALID_PARAMS,
-                           "%s.%s[%zu]: it has a value that is not a number", shape, key,
-                           i / array->width);
-        if (value < least || value > most)
-            return pt_fail(err, PT_E_INVALID_PARAMS,
-                           "%s.%s[%zu]: %g is not allowed; it must be from %g to %g", shape, key,
-                           i / array->width, value, least, most);
-    }
-    return true;
-}
-
-/* As in a picture, integers of 8 or 16 bits are sRGB, and all else is linear. */
-static uint32_t *pack_colors(const char *shape, const pt_array *colors, pt_error *err) {
-    float full = colors->full_scale ? (float)colors->full_scale : 1;
-    uint32_t *packed = check_range(shape, "colors", colors, 0, full, err)
-                           ? pt_alloc(colors->count, sizeof *packed, err)
-                           : NULL;
-    for (size_t i = 0; packed && i < colors->count; i++) {
-        float rgba[4] = {0, 0, 0, 1};
-        for (size_t k = 0; k < colors->width; k++)
-            rgba[k] = ((const float *)colors->data)[i * colors->width + k] / full;
-        packed[i] = colors->full_scale ? pt_pack_srgb_color(rgba) : pt_pack_color(rgba);
-    }
-    return packed;
-}
-
 static const void *data_of(const pt_array *array) {
     return array ? array->data : NULL;
+}
+
+void pt_geometry_keep_arrays(pt_geometry *geometry, const char *kind, const pt_array *const *arrays,
+                             double radius) {
+    geometry->radius = radius;
+    pt_digester digester;
+    pt_digester_begin(&digester, kind);
+    PT_DIGESTER_ADD(&digester, radius);
+    for (int i = 0; i < PT_GEOMETRY_ARRAY_COUNT; i++) {
+        geometry->arrays[i] = pt_retain(arrays[i]);
+        pt_digester_add(&digester, arrays[i] ? &arrays[i]->digest : NULL,
+                        arrays[i] ? sizeof(pt_digest) : 0);
+    }
+    geometry->digest = pt_digester_finish(&digester);
 }
 
 /* `shape` is the document's key for it. */
@@ -151,7 +133,7 @@ static pt_geometry *from_arrays(const char *shape, const pt_array *const *arrays
         return NULL;
     const pt_array *triangles = arrays[PT_ARRAY_TRIANGLES];
     uint32_t *colors =
-        arrays[PT_ARRAY_COLORS] ? pack_colors(shape, arrays[PT_ARRAY_COLORS], err) : NULL;
+        arrays[PT_ARRAY_COLORS] ? pt_pack_colors(shape, arrays[PT_ARRAY_COLORS], err) : NULL;
     if (arrays[PT_ARRAY_COLORS] && !colors)
         return NULL;
     pt_submesh submesh = {.positions = arrays[PT_ARRAY_POSITIONS]->data,
@@ -164,18 +146,8 @@ static pt_geometry *from_arrays(const char *shape, const pt_array *const *arrays
                           .is_points = !triangles,
                           .radii = data_of(arrays[PT_ARRAY_RADII])};
     pt_geometry *geometry = pt_geometry_of_submesh(submesh, colors, err);
-    if (!geometry)
-        return NULL;
-    geometry->radius = radius;
-    pt_digester digester;
-    pt_digester_begin(&digester, shape);
-    PT_DIGESTER_ADD(&digester, radius);
-    for (int i = 0; i < PT_GEOMETRY_ARRAY_COUNT; i++) {
-        geometry->arrays[i] = pt_retain(arrays[i]);
-        pt_digester_add(&digester, arrays[i] ? &arrays[i]->digest : NULL,
-                        arrays[i] ? sizeof(pt_digest) : 0);
-    }
-    geometry->digest = pt_digester_finish(&digester);
+    if (geometry)
+        pt_geometry_keep_arrays(geometry, shape, arrays, radius);
     return geometry;
 }
 
@@ -199,10 +171,8 @@ pt_geometry *pt_geometry_mesh(const pt_array *const *arrays, pt_error *err) {
 }
 
 pt_geometry *pt_geometry_points(const pt_array *const *arrays, double radius, pt_error *err) {
-    const float furthest = 1e12f; /* As in the schema. */
     const pt_array *positions = arrays[PT_ARRAY_POSITIONS];
-    if (!check_range("points", "positions", positions, -furthest, furthest, err) ||
-        !check_range("points", "radius", arrays[PT_ARRAY_RADII], 0, furthest, err))
+    if (!pt_check_places("points", arrays, err))
         return NULL;
     pt_geometry *geometry = from_arrays("points", arrays, radius, err);
     if (!geometry)

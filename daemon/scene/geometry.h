@@ -1,4 +1,4 @@
-/* The shape of an object in its own space: a sphere, points, or a mesh of one or more submeshes.
+/* The shape of an object in its own space: a sphere, points, curves, or a mesh of submeshes.
  * Geometry is immutable and counted, so an object that only moves keeps it. */
 #pragma once
 
@@ -27,6 +27,9 @@ pt_geometry *pt_geometry_points(const pt_array *const *arrays, double radius, pt
 /* Takes `storage`, which may be NULL, and frees it with the geometry. The caller sets the digests.
  */
 pt_geometry *pt_geometry_of_submesh(pt_submesh submesh, void *storage, pt_error *err);
+/* Retains the arrays that the geometry was made from, and sets its digest from them. */
+void pt_geometry_keep_arrays(pt_geometry *geometry, const char *kind, const pt_array *const *arrays,
+                             double radius);
 /* The model must outlive the geometry. `point_radius` counts only for points. */
 pt_geometry *pt_geometry_from_model(const pt_model *model, uint32_t mesh, double point_radius,
                                     pt_error *err);
@@ -45,7 +48,11 @@ static inline bool pt_is_points(const pt_geometry *geometry) {
            geometry->mesh->submeshes->is_points;
 }
 
-/* False for a sphere's NULL, and for points. */
+static inline uint32_t pt_strand_count(const pt_submesh *submesh) {
+    return submesh ? submesh->strand_count : 0;
+}
+
+/* False for a sphere's NULL, and for points and curves. */
 static inline bool pt_has_triangles(const pt_submesh *submesh) {
     return submesh && !submesh->is_points;
 }

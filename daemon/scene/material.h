@@ -38,6 +38,12 @@ typedef enum { PT_ALPHA_OPAQUE, PT_ALPHA_MASK, PT_ALPHA_BLEND } pt_alpha_mode;
     X(iridescence_ior)                                                                             \
     X(iridescence_thickness_minimum)                                                               \
     X(iridescence_thickness_maximum)                                                               \
+    X(subsurface)                                                                                  \
+    X(subsurface_anisotropy)                                                                       \
+    X(hair_radial_roughness)                                                                       \
+    X(hair_cuticle_angle)                                                                          \
+    X(hair_melanin)                                                                                \
+    X(hair_redness)                                                                                \
     X(alpha_cutoff)                                                                                \
     X(bump_height)                                                                                 \
     X(normal_scale)                                                                                \
@@ -48,6 +54,7 @@ typedef enum { PT_ALPHA_OPAQUE, PT_ALPHA_MASK, PT_ALPHA_BLEND } pt_alpha_mode;
     X(attenuation_color)                                                                           \
     X(scatter_albedo)                                                                              \
     X(diffuse_transmission_color)                                                                  \
+    X(subsurface_radius)                                                                           \
     X(sheen_color)                                                                                 \
     X(emission)
 
@@ -62,7 +69,7 @@ typedef struct {
     float alpha;
     pt_alpha_mode alpha_mode;
     double attenuation_distance; /* Infinite if nothing is absorbed. */
-    bool multiple_scattering, unlit, shadow_catcher, double_sided;
+    bool multiple_scattering, hair, unlit, shadow_catcher, double_sided;
     bool front_only; /* For a shadow catcher: rays pass through its back. */
     bool
         bump_is_relative; /* `bump_height` is in sides of the texture, as it lies on the surface. */

@@ -121,6 +121,19 @@ static void cut_triangle(const pt_primitive *triangle, unsigned axis, float posi
     }
 }
 
+/* The same for a segment: its axis is cut where the widest sphere no longer reaches the plane. */
+static void cut_segment(const pt_primitive *segment, unsigned axis, float position,
+                        pt_box parts[2]) {
+    float radius = pt_largest(pt_corner_c(segment)) + pt_segment_ray_offset(segment);
+    const pt_vec3 ends[3] = {pt_corner_a(segment), pt_corner_b(segment), pt_corner_b(segment)};
+    pt_primitive line = pt_primitive_make(ends, PT_PRIMITIVE_TRIANGLE, 0, 0);
+    for (int side = 0; side < 2; side++) {
+        pt_box halves[2];
+        cut_triangle(&line, axis, side ? position - radius : position + radius, halves);
+        parts[side] = pt_box_grown(halves[side], radius);
+    }
+}
+
 static void split_reference(const struct RTCBuildPrimitive *reference, unsigned axis,
                             float position, struct RTCBounds *below, struct RTCBounds *above,
                             void *context) {
@@ -128,6 +141,8 @@ static void split_reference(const struct RTCBuildPrimitive *reference, unsigned 
     pt_box whole = reference_box(reference), parts[2] = {whole, whole};
     if (primitive->rows[PT_WORD_KIND].word == PT_PRIMITIVE_TRIANGLE)
         cut_triangle(primitive, axis, position, parts);
+    else if (primitive->rows[PT_WORD_KIND].word == PT_PRIMITIVE_SEGMENT)
+        cut_segment(primitive, axis, position, parts);
     pt_set_axis(&parts[0].high, axis, pt_min(position, pt_axis(parts[0].high, axis)));
     pt_set_axis(&parts[1].low, axis, pt_max(position, pt_axis(parts[1].low, axis)));
     for (int side = 0; side < 2; side++) {

@@ -36,7 +36,7 @@ static void widen_cells(void *context, size_t begin, size_t end) {
         pt_primitive p;
         if (pt_shape_primitive(loop->shape, 0, (uint32_t)i, &p) != PT_SOUND)
             continue;
-        if (loop->shape->is_sphere) {
+        if (loop->shape->is_sphere || loop->shape->is_curves) {
             pt_box *cell = &own.cells[cell_of(pt_corner_a(&p), whole)];
             *cell = pt_box_union(*cell, pt_primitive_box(&p));
             continue;
@@ -107,13 +107,16 @@ static void widen_box(void *context, size_t begin, size_t end) {
     pt_box box = pt_empty_box();
     for (size_t i = begin; i < end; i++) {
         pt_vec3 corners[3];
-        if ((!loop->all_sound || shape->is_sphere) &&
-            pt_shape_corners(shape, i, corners) != PT_SOUND)
+        bool is_round = shape->is_sphere || shape->is_curves;
+        if ((!loop->all_sound || is_round) && pt_shape_corners(shape, i, corners) != PT_SOUND)
             continue;
         if (shape->is_sphere)
             box = pt_box_union(box, box_around(pt_affine_point(&loop->map, corners[0]),
                                                pt_scale(stretch, corners[1].x)));
-        for (size_t corner = 3 * i; !shape->is_sphere && corner < 3 * i + 3; corner++)
+        for (unsigned end_point = 0; shape->is_curves && end_point < 2; end_point++)
+            box = pt_box_union(box, box_around(pt_affine_point(&loop->map, corners[end_point]),
+                                               pt_scale(stretch, pt_axis(corners[2], end_point))));
+        for (size_t corner = 3 * i; !is_round && corner < 3 * i + 3; corner++)
             box = pt_box_with(
                 box, pt_affine_point(&loop->map,
                                      ((const pt_vec3 *)shape->positions)[shape->indices[corner]]));

@@ -60,7 +60,7 @@ pt_wave_kernel pt_megakernel_for(uint32_t features) {
         PT_VARIANT(pt_megakernel, PT_SHADING | PT_FEATURE_LIGHT_TRACING),
         PT_VARIANT(pt_megakernel, PT_SHADING | PT_FEATURE_ALPHA),
         PT_VARIANT(pt_megakernel, PT_SHADING | PT_GEOMETRY),
-        PT_VARIANT(pt_megakernel, PT_FROM_CAMERA & ~PT_STUDIO),
+        PT_VARIANT(pt_megakernel, PT_FROM_CAMERA & ~(PT_STUDIO | PT_CHARACTERS)),
         PT_VARIANT(pt_megakernel,
                    PT_SHADING | PT_FEATURE_SHAPES | PT_FEATURE_LIGHT_TRACING | PT_STUDIO),
         PT_VARIANT(pt_megakernel, PT_FROM_CAMERA),

@@ -24,13 +24,13 @@ constexpr uint32_t SLOW_TAIL_DIVISOR = 16;
 constexpr uint32_t STAGE_THREADS_PER_MULTIPROCESSOR = 16384;
 /* The arrays of these features are large and seldom needed, so they have a block of memory to
  * themselves. */
-constexpr uint32_t ON_DEMAND_FEATURES =
-    PT_DEFERRED_SHADOW_FEATURES | PT_FEATURE_LIGHT_TRACING | PT_FEATURE_VISIBILITY;
+constexpr uint32_t ON_DEMAND_FEATURES = PT_DEFERRED_SHADOW_FEATURES | PT_FEATURE_LIGHT_TRACING |
+                                        PT_FEATURE_VISIBILITY | PT_FEATURE_CURVES;
 
 static_assert(sizeof(pt_job) + sizeof(pt_wave) + sizeof(pt_round *) <= PT_MAX_PARAMETER_BYTES);
 
 static pt_wave_kernel trace_kernel_for(uint32_t features) {
-    constexpr uint32_t STILL = PT_TRAVERSAL_FEATURES & ~PT_FEATURE_MOTION;
+    constexpr uint32_t STILL = PT_TRAVERSAL_FEATURES & ~(PT_FEATURE_MOTION | PT_FEATURE_CURVES);
     static const pt_variant variants[] = {
         PT_VARIANT(pt_wavefront_trace, 0),
         PT_VARIANT(pt_wavefront_trace, PT_FEATURE_ALPHA),
@@ -40,7 +40,9 @@ static pt_wave_kernel trace_kernel_for(uint32_t features) {
         PT_VARIANT(pt_wavefront_trace, STILL & ~PT_FEATURE_VISIBILITY),
         PT_VARIANT(pt_wavefront_trace, PT_FEATURE_VISIBILITY | PT_FEATURE_SHAPES),
         PT_VARIANT(pt_wavefront_trace, STILL | PT_FEATURE_VISIBILITY),
-        PT_VARIANT(pt_wavefront_trace, PT_FEATURE_ALL & ~PT_FEATURE_VISIBILITY),
+        PT_VARIANT(pt_wavefront_trace, PT_FEATURE_CURVES | PT_FEATURE_SHAPES),
+        PT_VARIANT(pt_wavefront_trace, STILL | PT_FEATURE_CURVES),
+        PT_VARIANT(pt_wavefront_trace, (STILL | PT_FEATURE_MOTION) & ~PT_FEATURE_VISIBILITY),
         PT_VARIANT(pt_wavefront_trace, PT_FEATURE_ALL),
     };
     return pt_choose_variant(variants, features & PT_TRAVERSAL_FEATURES);

@@ -3,7 +3,7 @@
 #include "gpu/cuda/sort.cuh"
 
 void pt_add_shade_by_class_stages(pt_stages &stages, uint32_t features, uint32_t traits) {
-    constexpr uint32_t SORTED = PT_FROM_CAMERA & ~(PT_RARE | PT_STUDIO);
+    constexpr uint32_t SORTED = PT_FROM_CAMERA & ~(PT_RARE | PT_STUDIO | PT_CHARACTERS);
     using C = pt_classes<SORTED>;
     constexpr uint32_t SIMPLE = ~(PT_GEOMETRY | PT_FEATURE_MEDIUM_STACK | PT_FEATURE_RICH);
     stages.add(pt_wavefront_sort<SORTED>, PT_SORT_BLOCK);

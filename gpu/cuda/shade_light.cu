@@ -20,9 +20,10 @@ void pt_add_shade_light_stages(pt_stages &stages, uint32_t features) {
     if (!(features & PT_FEATURE_ENVIRONMENT) && pt_try_shade_stage<PLAIN, 256, 3>(stages, features))
         return;
     stages.add(pt_wavefront_list_hits, LIST_BLOCK);
-    if (!pt_try_shade_stage<PT_FROM_LIGHT & ~(PT_RARE | PT_GEOMETRY | PT_STUDIO), 256, 2, 0>(
-            stages, features) &&
-        !pt_try_shade_stage<PT_FROM_LIGHT & ~PT_STUDIO, 256, 2, 0>(stages, features) &&
+    if (!pt_try_shade_stage<PT_FROM_LIGHT & ~(PT_RARE | PT_GEOMETRY | PT_STUDIO | PT_CHARACTERS),
+                            256, 2, 0>(stages, features) &&
+        !pt_try_shade_stage<PT_FROM_LIGHT & ~(PT_STUDIO | PT_CHARACTERS), 256, 2, 0>(stages,
+                                                                                     features) &&
         !pt_try_shade_stage<PT_FROM_LIGHT & ~PT_RARE, 256, 2, 0>(stages, features))
         pt_try_shade_stage<PT_FROM_LIGHT, 256, 2, 0>(stages, features);
 }

@@ -2,7 +2,7 @@
 #include "gpu/cuda/sort.cuh"
 
 void pt_add_shade_studio_stages(pt_stages &stages, uint32_t features, uint32_t traits) {
-    constexpr uint32_t SORTED = PT_FROM_CAMERA & ~PT_RARE;
+    constexpr uint32_t SORTED = PT_FROM_CAMERA & ~(PT_RARE | PT_CHARACTERS);
     using C = pt_classes<SORTED>;
     stages.add(pt_wavefront_sort<SORTED>, PT_SORT_BLOCK);
     if (traits & PT_TRAIT_CLASS(PT_CLASS_LAMBERT))

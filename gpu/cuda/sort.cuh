@@ -13,6 +13,23 @@ template <uint32_t SORTED> struct pt_classes {
     static constexpr uint32_t GLASS = SORTED | PT_CLASS_OF_HITS;
 };
 
+/* The classes of a job with any of PT_CHARACTERS. Hair shares a kernel with Lambert's materials. */
+enum { PT_CLASS_HAIR = PT_CLASS_LAMBERT, PT_CLASS_SUBSURFACE, PT_CLASS_OTHER };
+
+template <uint32_t FEATURES>
+PT_KERNEL_FN uint32_t pt_hit_class(const pt_kernel_scene *scene, const pt_hit &hit) {
+    const pt_material *material = pt_hit_material(scene, &hit, FEATURES);
+    uint32_t material_class = pt_material_class(PT_FETCH_WORD(&material->base.flags));
+    if (!(FEATURES & PT_CHARACTERS) || material_class == PT_CLASS_LAMBERT)
+        return material_class;
+    uint32_t flags = PT_FETCH_WORD(&material->rich.flags);
+    const pt_primitive *primitive =
+        PT_TREE(scene, hit.instance, FEATURES, primitives) + hit.primitive;
+    return (flags & PT_RICH_HAIR) && pt_is_segment(primitive, FEATURES) ? PT_CLASS_HAIR
+           : flags & PT_RICH_SUBSURFACE                                 ? PT_CLASS_SUBSURFACE
+                                                                        : PT_CLASS_OTHER;
+}
+
 /* Lists each hit under its class, and ends the paths that have missed. */
 template <uint32_t FEATURES>
 __global__ __launch_bounds__(
@@ -34,8 +51,7 @@ __global__ __launch_bounds__(
                 pt_shadow_ray none;
                 pt_path_shade(&job, &path, &hit, &none, FEATURES | PT_CLASS_OF_MISSES);
             } else {
-                list = pt_material_class(
-                    PT_FETCH_WORD(&pt_hit_material(&job.scene, &hit, FEATURES)->base.flags));
+                list = pt_hit_class<FEATURES>(&job.scene, hit);
             }
         }
         pt_list_append<0, PT_CLASS_COUNT>(wave, list, index);

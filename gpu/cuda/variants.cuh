@@ -30,8 +30,11 @@ constexpr uint32_t PT_RARE = PT_FEATURE_MEDIA | PT_FEATURE_MOTION | PT_FEATURE_P
 /* The tools of a lighting artist. They share one more set of kernels, so that no other pays. */
 constexpr uint32_t PT_STUDIO =
     PT_FEATURE_AREA_LIGHTS | PT_FEATURE_VISIBILITY | PT_FEATURE_LOBE_PASSES;
+/* What characters are made of. These too have a set of kernels. */
+constexpr uint32_t PT_CHARACTERS = PT_FEATURE_CURVES | PT_FEATURE_SUBSURFACE;
 constexpr uint32_t PT_STILL_TRIANGLES =
-    PT_FEATURE_ALL & ~(PT_GEOMETRY | PT_FEATURE_MOTION | PT_FEATURE_MEDIA | PT_STUDIO);
+    PT_FEATURE_ALL &
+    ~(PT_GEOMETRY | PT_FEATURE_MOTION | PT_FEATURE_MEDIA | PT_STUDIO | PT_FEATURE_CURVES);
 
 static inline pt_wave_kernel pt_choose_variant(const pt_variant *variants, uint32_t features) {
     while (features & ~variants->features)
@@ -64,6 +67,7 @@ void pt_add_shadow_stages(pt_stages &stages, uint32_t features);
 void pt_add_shade_stages(pt_stages &stages, uint32_t features, uint32_t traits);
 void pt_add_shade_by_class_stages(pt_stages &stages, uint32_t features, uint32_t traits);
 void pt_add_shade_studio_stages(pt_stages &stages, uint32_t features, uint32_t traits);
+void pt_add_shade_characters_stages(pt_stages &stages, uint32_t features);
 void pt_add_shade_light_stages(pt_stages &stages, uint32_t features);
 /* See megakernel.cu. */
 pt_wave_kernel pt_megakernel_for(uint32_t features);

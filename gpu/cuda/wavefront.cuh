@@ -58,6 +58,7 @@ PT_KERNEL_FN void pt_wavefront_store_hit(const pt_job &job, const pt_wave &wave,
  * that it needs. */
 constexpr int pt_tracing_blocks(uint32_t features) {
     return features & PT_FEATURE_MOTION      ? 4
+           : features & PT_FEATURE_CURVES    ? (features & PT_FEATURE_INSTANCES ? 5 : 6)
            : features & PT_FEATURE_INSTANCES ? 6
            : features & PT_FEATURE_SHAPES    ? 7
                                              : 8;

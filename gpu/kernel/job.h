@@ -12,6 +12,10 @@ enum { PT_LIGHT_TRACING_AUTO, PT_LIGHT_TRACING_ALWAYS, PT_LIGHT_TRACING_NEVER };
 /* The most surfaces that a path or a shadow ray passes straight through. These crossings do not
  * count as bounces. */
 #define PT_MAX_CROSSINGS 128u
+/* Light hair owes its colour to long paths. So after the bounces that direct light and the lobe
+ * passes go by, this many on hair do not count. */
+#define PT_COUNTED_HAIR_BOUNCES 2u
+#define PT_MAX_HAIR_BOUNCES 1024u
 
 #define PT_FILM_GROUP_TABLE 40
 

@@ -30,9 +30,12 @@ enum {
     PT_FEATURE_VISIBILITY = 1 << 18,    /* Ray visibility, holdouts or light linking. */
     PT_FEATURE_LIGHT_GROUPS = 1 << 19,  /* The job's film keeps light groups apart. */
     PT_FEATURE_LOBE_PASSES = 1 << 20,   /* The job's film has layers for lobes. */
-    PT_FEATURE_ALL = (1 << 21) - 1,     /* Features may have the bits below PT_FEATURE_BITS. */
+    PT_FEATURE_CURVES = 1 << 21,        /* Curves, which alone can be hair. */
+    PT_FEATURE_SUBSURFACE = 1 << 22,
+    PT_FEATURE_ALL = (1 << 23) - 1, /* Features may have the bits below PT_FEATURE_BITS. */
     PT_TRAVERSAL_FEATURES = PT_FEATURE_ALPHA | PT_FEATURE_SHAPES | PT_FEATURE_INSTANCES |
-                            PT_FEATURE_RICH_ALPHA | PT_FEATURE_MOTION | PT_FEATURE_VISIBILITY,
+                            PT_FEATURE_RICH_ALPHA | PT_FEATURE_MOTION | PT_FEATURE_VISIBILITY |
+                            PT_FEATURE_CURVES,
 };
 
 #define PT_FEATURE_BITS 25
@@ -81,7 +84,12 @@ typedef struct PT_ALIGNED {
 #define PT_BVH_MAX_DEPTH 30
 
 /* The kinds of primitive, as bits so that a kernel can mask those that its scenes do not have. */
-enum { PT_PRIMITIVE_TRIANGLE = 0, PT_PRIMITIVE_SPHERE = 1, PT_PRIMITIVE_INSTANCE = 2 };
+enum {
+    PT_PRIMITIVE_TRIANGLE = 0,
+    PT_PRIMITIVE_SPHERE = 1,
+    PT_PRIMITIVE_INSTANCE = 2,
+    PT_PRIMITIVE_SEGMENT = 4
+};
 
 /* One coordinate of each of a primitive's three corners. The padding holds a PT_WORD_*. */
 typedef struct PT_ALIGNED {
@@ -91,8 +99,8 @@ typedef struct PT_ALIGNED {
 
 /* A triangle is stored by axis, so that a ray permutes the axes for its watertight test by address
  * alone. A sphere has its centre in corner a, its radius in each coordinate of corner b, and its
- * colour in corner c. An instance, in a leaf of the TLAS, has its bounding box in corners a and b.
- */
+ * colour in corner c. A strand's segment runs from a to b, with the radii c.x and c.y. An instance,
+ * in a leaf of the TLAS, has its bounding box in corners a and b. */
 typedef struct PT_ALIGNED {
     pt_row rows[3];
 } pt_primitive;

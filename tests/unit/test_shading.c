@@ -80,8 +80,9 @@ static double expected_in(const pt_bsdf *bsdf, pt_vec3 wo, int cell) {
         for (int j = 0; j < SIDE; j++) {
             pt_vec3 wi = pt_cylindrical(
                 sinf(polar), ((float)sector + ((float)j + 0.5f) / SIDE) / SECTORS, cosf(polar));
-            sum += sinf(polar) * (pt_bsdf_eval(bsdf, wo, wi, false).pdf +
-                                  (bsdf->phase ? 0 : pt_bsdf_eval(bsdf, wo, wi, true).pdf));
+            sum += sinf(polar) *
+                   (pt_bsdf_eval(bsdf, wo, wi, false).pdf +
+                    (bsdf->phase || bsdf->is_hair ? 0 : pt_bsdf_eval(bsdf, wo, wi, true).pdf));
         }
     }
     return sum * 2 * M_PI * M_PI / (CELLS * SIDE * SIDE) * SAMPLES;
@@ -133,6 +134,18 @@ TEST(sampled_directions_follow_the_pdf) {
     for (int step = -1; step < 3; step++) {
         bsdf.alpha.x = 0.4f * (float)step;
         assert_chi_square("Henyey-Greenstein", &bsdf, viewer(1, 0));
+    }
+}
+
+TEST(sampled_directions_follow_the_pdf_of_hair) {
+    for (int step = 0; step < 6; step++) {
+        float sine = -0.9f + 0.35f * (float)step, roughness = step % 2 ? 0.3f : 0.8f;
+        pt_vec3 wo = pt_v3(sine, 0, sqrtf(1 - sine * sine));
+        pt_bsdf bsdf = {.is_hair = true,
+                        .hair = pt_hair_bsdf_make(wo, 0.98f - 0.37f * (float)step,
+                                                  pt_v3(1, 0.4f, 0.05f), 1.55f, roughness,
+                                                  step < 3 ? 0.25f : 0.9f, 0.02f * (float)step)};
+        assert_chi_square("hair", &bsdf, wo);
     }
 }
 
@@ -190,6 +203,7 @@ TEST(a_thin_film_interferes_as_airy_says) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(sampled_directions_follow_the_pdf),
+        cmocka_unit_test(sampled_directions_follow_the_pdf_of_hair),
         cmocka_unit_test(no_material_gains_energy_and_white_ones_lose_none),
         cmocka_unit_test(a_thin_film_interferes_as_airy_says),
     };

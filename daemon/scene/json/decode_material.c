@@ -84,6 +84,7 @@ void pt_decode_material(const pt_editor *editor, pt_scene_material *material) {
     PT_MATERIAL_NUMBERS(DECODE_NUMBER)
     PT_MATERIAL_COLORS(DECODE_COLOR)
     DECODE_FLAG(multiple_scattering)
+    DECODE_FLAG(hair)
     DECODE_FLAG(unlit)
     DECODE_FLAG(shadow_catcher)
     DECODE_FLAG(double_sided)

@@ -4,9 +4,11 @@
 #include "daemon/scene/json/lists.h"
 
 #include "daemon/scene/solids.h"
+#include "daemon/scene/strands.h"
 
 /* For a node of a file that has points and gives them no size. */
 static const double DEFAULT_POINT_RADIUS = 0.01;
+static const double DEFAULT_STRAND_RADIUS = 0.001;
 
 /* A list that is raw text is the old entry's, which the patch has left alone. */
 static const pt_array *decode_list(const pt_editor *editor, const pt_document_entry *old,
@@ -42,15 +44,24 @@ static bool same_array(const pt_array *a, const pt_array *b) {
     return a == b || (a && b && pt_same_digest(&a->digest, &b->digest));
 }
 
-/* `radius` is that of points without radii, or else 0. */
+static pt_strand_basis basis_of(const pt_document_entry *entry) {
+    return pt_json_is(pt_json_get(entry->json, "curves"), "basis", "catmull_rom")
+               ? PT_BASIS_CATMULL_ROM
+               : PT_BASIS_LINEAR;
+}
+
+/* `radius` is that of points or curves without radii, or else 0. */
 static const pt_geometry *decode_arrays(const pt_document_entry *old,
                                         const pt_document_entry *entry, double radius,
                                         pt_error *err) {
-    bool same = old && old->geometry && old->geometry->radius == radius;
+    bool same =
+        old && old->geometry && old->geometry->radius == radius && basis_of(old) == basis_of(entry);
     for (pt_array_kind which = 0; same && which < PT_GEOMETRY_ARRAY_COUNT; which++)
         same = same_array(old->arrays[which], entry->arrays[which]);
     if (same)
         return pt_retain(old->geometry);
+    if (entry->arrays[PT_ARRAY_COUNTS])
+        return pt_geometry_curves(entry->arrays, radius, basis_of(entry), err);
     return entry->arrays[PT_ARRAY_TRIANGLES] ? pt_geometry_mesh(entry->arrays, err)
                                              : pt_geometry_points(entry->arrays, radius, err);
 }
@@ -116,6 +127,9 @@ static const pt_geometry *decode_own_shape(const pt_editor *editor, const pt_doc
     if (strcmp(shape->string, "points") == 0)
         return decode_arrays(old, entry, pt_json_number(shape, "radius", DEFAULT_POINT_RADIUS),
                              err);
+    if (strcmp(shape->string, "curves") == 0)
+        return decode_arrays(old, entry, pt_json_number(shape, "radius", DEFAULT_STRAND_RADIUS),
+                             err);
     return decode_solid(editor, old, shape, err);
 }
 
@@ -170,7 +184,7 @@ static bool check_instances(const pt_array *matrices, pt_error *err) {
 /* Finds the member that gives the object a shape or a file, if any does. */
 static bool find_shape(const cJSON *json, const cJSON **shape, pt_error *err) {
     static const char *const keys[] = {"sphere",  "quad", "box",    "cylinder", "cone",
-                                       "capsule", "mesh", "points", "file"};
+                                       "capsule", "mesh", "points", "curves",   "file"};
     for (size_t i = 0; i < PT_COUNT(keys); i++) {
         const cJSON *member = pt_json_get(json, keys[i]);
         if (member && *shape)

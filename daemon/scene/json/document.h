@@ -19,7 +19,7 @@ typedef struct {
     const struct pt_file_index *files;
     bool has_stray_keys; /* It has keys that look like those of a model, and are not. */
     /* Which kinds of warning ignored_keys.c gave. */
-    bool has_ignored_keys[PT_TABLE_COUNT], lacks_uvs;
+    bool has_ignored_keys[PT_TABLE_COUNT], has_unsuited_materials;
     pt_digest *digests;     /* What the hash is made from: see hash.c. */
     uint64_t next_sequence; /* For the next entry that is added. */
 } pt_document;

@@ -18,6 +18,11 @@ const pt_list_key pt_list_keys[] = {
     LIST_OF("points", "positions", PT_ARRAY_POSITIONS),
     LIST_OF("points", "radius", PT_ARRAY_RADII),
     LIST_OF("points", "colors", PT_ARRAY_COLORS),
+    LIST_OF("curves", "positions", PT_ARRAY_POSITIONS),
+    LIST_OF("curves", "counts", PT_ARRAY_COUNTS),
+    LIST_OF("curves", "radius", PT_ARRAY_RADII),
+    LIST_OF("curves", "colors", PT_ARRAY_COLORS),
+    LIST_OF("curves", "uvs", PT_ARRAY_UVS),
     {.key = "instances", .name = "instances", .array = PT_ARRAY_INSTANCES},
     {0},
 };

@@ -82,7 +82,7 @@ static inline cJSON *pt_list_parent(const cJSON *object, const pt_list_key *key)
 }
 
 static inline pt_file_role pt_list_role(const pt_list_key *key) {
-    return key->array == PT_ARRAY_TRIANGLES ? PT_ROLE_INDICES : PT_ROLE_FLOATS;
+    return pt_array_type(key->array) == PT_UINT32 ? PT_ROLE_INDICES : PT_ROLE_FLOATS;
 }
 
 /* The kinds of entry that can name files, in the order that the scene's hash takes those. Ends in

@@ -122,10 +122,16 @@ static void check_layers(const subject *s, const pt_scene_material *m) {
         warn_of_chosen(s, KEYS("normal_scale"), "without a normal_texture");
     if (!m->maps[PT_MAP_COAT_NORMAL].file && !is_authored(s, "clearcoat_normal_texture"))
         warn_of_chosen(s, KEYS("clearcoat_normal_scale"), "without a clearcoat_normal_texture");
+    check_factor(s, "subsurface", m->subsurface,
+                 KEYS("subsurface_radius", "subsurface_anisotropy"));
+    check_factor(s, "subsurface_radius", pt_largest(m->subsurface_radius), KEYS("subsurface"));
+    if (m->transmission == 1 && !m->maps[PT_MAP_TRANSMISSION].file)
+        warn_of_chosen(s, KEYS("subsurface"), "while transmission is 1");
     bool is_all_metal = m->metallic == 1 && !m->maps[PT_MAP_METALLIC_ROUGHNESS].file &&
                         !m->maps[PT_MAP_METALLIC].file;
     if (is_all_metal && !is_authored(s, "metallic"))
-        warn_of_chosen(s, KEYS("transmission", "diffuse_transmission"), "while metallic is 1");
+        warn_of_chosen(s, KEYS("transmission", "diffuse_transmission", "subsurface"),
+                       "while metallic is 1");
     /* glTF does define anisotropic glass, so a file's own values get this warning too. */
     if (m->anisotropy_strength > 0 && m->transmission > 0 && !is_all_metal)
         warn(s, "anisotropy_strength", "on glass");
@@ -150,17 +156,30 @@ static void check_material(const subject *s, const pt_scene_material *m) {
     check_alpha(s, m);
     check_maps(s, m);
     check_factor(s, "emission", pt_largest(m->emission), KEYS("emissive_texture", "group"));
-    if (!m->unlit && !m->shadow_catcher) {
+    if (m->hair)
+        check_factor(s, "hair_melanin", m->hair_melanin, KEYS("hair_redness"));
+    else
+        warn_of_chosen(
+            s, KEYS("hair_radial_roughness", "hair_cuticle_angle", "hair_melanin", "hair_redness"),
+            "unless hair is true");
+    if (!m->unlit && !m->shadow_catcher && !m->hair) {
         check_interior(s, m);
         check_layers(s, m);
         return;
     }
-    const char *when =
-        m->shadow_catcher ? "on a shadow catcher, which is matte" : "on an unlit material";
+    const char *when = m->shadow_catcher ? "on a shadow catcher, which is matte"
+                       : m->unlit        ? "on an unlit material"
+                                         : "on hair";
     warn_of_chosen(s,
                    KEYS("metallic", "transmission", "diffuse_transmission", "clearcoat",
-                        "sheen_color", "iridescence", "anisotropy_strength"),
+                        "sheen_color", "iridescence", "anisotropy_strength", "subsurface"),
                    when);
+    if (!m->unlit && !m->shadow_catcher) {
+        warn_of_chosen(s, KEYS("specular", "roughness_texture", "metallic_roughness_texture"),
+                       when);
+        return;
+    }
+    warn_of_chosen(s, KEYS("hair"), when);
     if (m->specular > 0 && m->roughness < 1)
         warn_of_chosen(s, KEYS("specular", "roughness"), when);
     if (m->shadow_catcher)
@@ -385,6 +404,43 @@ static bool same_images(const pt_scene_material *a, const pt_scene_material *b) 
     return same;
 }
 
+/* A key that the material cannot honour on curves, or on all that is not curves; or NULL. */
+static const char *unsuited_key(const pt_scene_material *m, bool is_curves) {
+    if (!is_curves)
+        return m->hair ? "hair" : NULL;
+    return m->maps[PT_MAP_NORMAL].file               ? "normal_texture"
+           : m->maps[PT_MAP_BUMP].file               ? "bump_texture"
+           : m->maps[PT_MAP_COAT_NORMAL].file        ? "clearcoat_normal_texture"
+           : m->hair                                 ? NULL
+           : m->subsurface > 0                       ? "subsurface"
+           : m->thickness > 0 && m->transmission > 0 ? "thickness"
+                                                     : NULL;
+}
+
+/* Gives one warning for each material that is on a kind of primitive which it does not suit. */
+static bool check_primitives(const pt_graph *graph, pt_warnings *warnings, pt_error *err) {
+    bool *was_warned_of = pt_alloc(graph->material_count, sizeof *was_warned_of, err);
+    if (!was_warned_of)
+        return false;
+    for (uint32_t i = 0; i < graph->object_count; i++) {
+        const pt_graph_object *object = &graph->objects[i];
+        for (uint32_t k = 0; object->visible && k < object->submesh_count; k++) {
+            const pt_submesh *submesh = pt_object_submesh(object, k);
+            uint32_t number = pt_material_shown(object, submesh);
+            const pt_scene_material *m = graph->materials[number].material;
+            const char *key = unsuited_key(m, pt_strand_count(submesh));
+            if (!key || was_warned_of[number])
+                continue;
+            pt_warn(warnings, "materials.%.200s.%s has no effect on objects.%.200s, which is %s",
+                    m->element.key, key, object->object->element.key,
+                    pt_strand_count(submesh) ? "curves" : "not curves");
+            was_warned_of[number] = true;
+        }
+    }
+    free(was_warned_of);
+    return true;
+}
+
 /* Gives one warning for each material whose textures lie on a mesh without their coordinates. */
 static bool check_uvs(const pt_graph *graph, pt_warnings *warnings, pt_error *err) {
     uint8_t *needed = pt_alloc(graph->material_count, sizeof *needed, err), any = 0;
@@ -421,15 +477,21 @@ static bool check_uvs(const pt_graph *graph, pt_warnings *warnings, pt_error *er
     return true;
 }
 
+/* Whether check_uvs and check_primitives would find the same in two materials. */
+static bool suit_the_same_shapes(const pt_scene_material *a, const pt_scene_material *b) {
+    return same_images(a, b) && unsuited_key(a, false) == unsuited_key(b, false) &&
+           unsuited_key(a, true) == unsuited_key(b, true);
+}
+
 /* Spares an edit that only moves objects, or changes lights, the pass over all objects. */
-static bool may_lack_uvs(const pt_editor *editor, const pt_graph *graph) {
+static bool may_have_unsuited_materials(const pt_editor *editor, const pt_graph *graph) {
     const pt_document *base = editor->base;
-    if (!base || base->lacks_uvs || base->graph->links != graph->links)
+    if (!base || base->has_unsuited_materials || base->graph->links != graph->links)
         return true;
     for (uint32_t i = 0; i < pt_draft_count(editor, PT_MATERIALS); i++) {
         const pt_draft *draft = pt_draft_at(editor, PT_MATERIALS, i);
-        if (draft->element &&
-            !(draft->old && same_images((const void *)draft->element, (const void *)draft->old)))
+        if (draft->element && !(draft->old && suit_the_same_shapes((const void *)draft->element,
+                                                                   (const void *)draft->old)))
             return true;
     }
     for (uint32_t i = 0; i < pt_draft_count(editor, PT_OBJECTS); i++) {
@@ -472,9 +534,10 @@ bool pt_warn_of_ignored_keys(const pt_editor *editor, pt_document *document, pt_
     if (!check_links(document->graph, &document->warnings, err))
         return false;
     size_t before = document->warnings.texts.size;
-    if (may_lack_uvs(editor, document->graph) &&
-        !check_uvs(document->graph, &document->warnings, err))
+    if (may_have_unsuited_materials(editor, document->graph) &&
+        !(check_uvs(document->graph, &document->warnings, err) &&
+          check_primitives(document->graph, &document->warnings, err)))
         return false;
-    document->lacks_uvs = document->warnings.texts.size > before;
+    document->has_unsuited_materials = document->warnings.texts.size > before;
     return pt_buffer_check(&document->warnings_when_timed.texts, err);
 }

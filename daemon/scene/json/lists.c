@@ -7,9 +7,13 @@ static const struct {
     uint32_t rank, width;
     const char *shape;
 } kinds[PT_ARRAY_KIND_COUNT] = {
-    [PT_ARRAY_POSITIONS] = {2, 3, "(n, 3)"},        [PT_ARRAY_TRIANGLES] = {2, 3, "(n, 3)"},
-    [PT_ARRAY_NORMALS] = {2, 3, "(n, 3)"},          [PT_ARRAY_UVS] = {2, 2, "(n, 2)"},
-    [PT_ARRAY_COLORS] = {2, 4, "(n, 3) or (n, 4)"}, [PT_ARRAY_RADII] = {1, 1, "(n,)"},
+    [PT_ARRAY_POSITIONS] = {2, 3, "(n, 3)"},
+    [PT_ARRAY_TRIANGLES] = {2, 3, "(n, 3)"},
+    [PT_ARRAY_NORMALS] = {2, 3, "(n, 3)"},
+    [PT_ARRAY_UVS] = {2, 2, "(n, 2)"},
+    [PT_ARRAY_COLORS] = {2, 4, "(n, 3) or (n, 4)"},
+    [PT_ARRAY_RADII] = {1, 1, "(n,)"},
+    [PT_ARRAY_COUNTS] = {1, 1, "(n,)"},
     [PT_ARRAY_INSTANCES] = {3, 16, "(n, 4, 4)"},
 };
 
@@ -32,9 +36,7 @@ static stored_array *create(pt_array_kind kind, uint32_t count, uint32_t width, 
     stored_array *stored = pt_alloc(1, sizeof *stored + own_numbers * sizeof(uint32_t), err);
     if (!stored)
         return NULL;
-    stored->array = (pt_array){.type = kind == PT_ARRAY_TRIANGLES ? PT_UINT32 : PT_FLOAT32,
-                               .count = count,
-                               .width = width};
+    stored->array = (pt_array){.type = pt_array_type(kind), .count = count, .width = width};
     pt_counted_init(&stored->array.counted, destroy);
     return stored;
 }
@@ -89,7 +91,7 @@ const pt_array *pt_array_from_list(cJSON *object, cJSON *list, pt_array_kind kin
 
 static bool has_shape(const pt_imported_array *source, pt_array_kind kind) {
     const uint32_t *shape = source->shape;
-    if (kind == PT_ARRAY_RADII)
+    if (kinds[kind].rank == 1)
         return source->rank <= 2 && shape[1] == 1;
     if (source->rank != kinds[kind].rank)
         return false;

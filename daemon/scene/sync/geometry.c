@@ -12,8 +12,9 @@ pt_shape pt_shape_of(const pt_geometry *geometry, const pt_submesh *submesh,
                           .scale = pt_transform_uniform_scale(to_world),
                           .vertex_count = submesh->vertex_count,
                           .primitive_count = submesh->vertex_count,
-                          .is_sphere = true,
-                          .is_points = true};
+                          .is_sphere = !submesh->strand_count,
+                          .is_points = !submesh->strand_count,
+                          .is_curves = submesh->strand_count > 0};
     if (submesh)
         return (pt_shape){.to_world = *to_world,
                           .positions = submesh->positions,

@@ -90,6 +90,7 @@ typedef struct pt_scene_geometry {
     uint32_t features;
     bool has_deformed, has_moving; /* The second is set by the first too. */
     bool has_many_copies;
+    uint64_t strand_count; /* Each strand's last primitive is degenerate, by design. */
     uint64_t triangles;
     pt_primitive_totals of_instanced; /* With each mesh counted once. */
     struct {

@@ -63,7 +63,10 @@ static void bind_materials(layout *l, const pt_graph_object *object, pt_placemen
         const pt_submesh *submesh = pt_object_submesh(object, i);
         uint32_t material = placement->submeshes[i].material = pt_material_shown(object, submesh);
         placement->material_flags |= l->s->materials[material].base.flags;
-        geometry->features |= (pt_has_triangles(submesh) ? 0 : PT_FEATURE_SHAPES) |
+        geometry->strand_count += pt_strand_count(submesh);
+        geometry->features |= (pt_has_triangles(submesh)  ? 0
+                               : pt_strand_count(submesh) ? PT_FEATURE_CURVES
+                                                          : PT_FEATURE_SHAPES) |
                               (submesh && submesh->colors ? PT_FEATURE_MATERIALS : 0);
     }
     uint64_t triangles = object->triangle_count;
@@ -120,9 +123,11 @@ static bool wants_instance(const layout *l, const pt_graph_object *object,
         const mesh_users *users = users_of(l, object);
         return users && users->count > 1;
     }
-    /* A flattened sphere cannot be squashed, and its texture and its tangents cannot be turned. */
+    /* A flattened sphere or strand cannot be squashed, and a sphere's texture and tangents cannot
+     * be turned. */
     return pt_transform_uniform_scale(world) == 0 ||
            ((material_flags & (PT_MATERIAL_MAPS | PT_MATERIAL_RICH)) &&
+            !pt_strand_count(object->submeshes) &&
             fmin(world->x.x, fmin(world->y.y, world->z.z)) <
                 pt_point_length(world->x) * (1 - 1e-12));
 }
@@ -144,7 +149,7 @@ static uint32_t needs_for(uint32_t needs, const pt_submesh *submesh, const pt_ma
     static const uint32_t directed[] = {PT_MAP_NORMAL, PT_MAP_COAT_NORMAL, PT_MAP_ANISOTROPY};
     uint32_t flags = material->base.flags;
     if (!pt_has_triangles(submesh))
-        return 0;
+        return pt_strand_count(submesh) ? PT_NEEDS_VERTICES : 0;
     for (size_t i = 0; i < PT_COUNT(directed) && !(needs & PT_NEEDS_TANGENTS); i++) {
         bool wanted = directed[i] == PT_MAP_ANISOTROPY ? material->rich.anisotropy > 0
                                                        : flags >> directed[i] & 1;
@@ -211,14 +216,14 @@ static void number_primitives(const layout *l, const uint32_t *objects, uint32_t
     }
 }
 
-/* Light sampling leaves out an instanced sphere whose emission varies, since a sphere light cannot
- * follow a texture that turns with the instance. */
+/* Light sampling leaves out curves, and an instanced sphere whose emission varies, since a sphere
+ * light cannot follow a texture that turns with the instance. */
 static bool is_sampled(const pt_placement *placement, const pt_submesh *submesh, uint32_t flags) {
     bool varies = flags & (1u << PT_MAP_EMISSIVE | PT_MATERIAL_MASK | PT_MATERIAL_BLEND);
     bool are_too_many =
         placement->copy_count > 1 &&
         (uint64_t)placement->copy_count * pt_primitive_count(submesh) > MOST_COPIED_LIGHTS;
-    return (flags & PT_MATERIAL_EMITS) && !are_too_many &&
+    return (flags & PT_MATERIAL_EMITS) && !are_too_many && !pt_strand_count(submesh) &&
            !(varies && !pt_has_triangles(submesh) && placement->kind == PT_INSTANCED);
 }
 

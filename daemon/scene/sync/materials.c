@@ -4,7 +4,7 @@
 
 #include "base/map.h"
 #include "daemon/scene/sync/textures.h"
-#include "gpu/kernel/closure/microfacet.h"
+#include "gpu/kernel/closure/hair.h"
 
 enum {
     ROUGHNESS_MAPS = 1 << PT_MAP_METALLIC_ROUGHNESS | 1 << PT_MAP_ROUGHNESS | 1 << PT_MAP_GLOSSINESS
@@ -16,11 +16,30 @@ typedef struct {
     pt_map medium_numbers;
 } compiler;
 
+/* A material is one of these at most. */
+static uint32_t rich_flags(const pt_scene_material *m) {
+    if (m->unlit || m->shadow_catcher)
+        return (m->unlit ? PT_RICH_UNLIT : 0) | (m->shadow_catcher ? PT_RICH_CATCHER : 0);
+    if (m->hair)
+        return PT_RICH_HAIR;
+    return m->subsurface > 0 && pt_largest(m->subsurface_radius) > 0 ? PT_RICH_SUBSURFACE : 0;
+}
+
+/* The colour of hair that absorbs as its base colour and its melanin do together. The pigments'
+ * coefficients, and the scale of `hair_melanin`, are those of Blender's Principled Hair. */
+static pt_vec3 hair_color(const pt_scene_material *m) {
+    const pt_vec3 eumelanin = {0.506f, 0.841f, 1.653f}, pheomelanin = {0.343f, 0.733f, 1.924f};
+    pt_vec3 absorption = pt_along(pt_hair_absorption(m->base_color, m->hair_radial_roughness),
+                                  pt_lerp3(eumelanin, pheomelanin, m->hair_redness),
+                                  -logf(pt_max(1 - m->hair_melanin, 1e-4f)));
+    return pt_beer_lambert(pt_v3(sqrtf(absorption.x), sqrtf(absorption.y), sqrtf(absorption.z)),
+                           pt_hair_color_exponent(m->hair_radial_roughness));
+}
+
 static pt_rich_material rich_values(const pt_scene_material *m) {
     double turn = m->anisotropy_rotation * PT_DEGREE;
     return (pt_rich_material){.specular_color = m->specular_color,
-                              .flags = (m->unlit ? PT_RICH_UNLIT : 0) |
-                                       (m->shadow_catcher ? PT_RICH_CATCHER : 0),
+                              .flags = rich_flags(m),
                               .sheen = m->sheen_color,
                               .sheen_roughness = m->sheen_roughness,
                               .translucency_color = m->diffuse_transmission_color,
@@ -41,9 +60,11 @@ static pt_rich_material rich_values(const pt_scene_material *m) {
 static uint32_t lobe_flags(const pt_scene_material *m) {
     if (m->unlit || m->shadow_catcher)
         return PT_MATERIAL_LAMBERT | PT_MATERIAL_RICH;
+    if (m->hair)
+        return PT_MATERIAL_RICH;
     bool glass = m->transmission > 0;
     bool layered = pt_largest(m->sheen_color) > 0 || m->diffuse_transmission > 0 ||
-                   m->clearcoat > 0 || m->iridescence > 0;
+                   m->clearcoat > 0 || m->iridescence > 0 || rich_flags(m);
     if (m->metallic == 0 && m->specular == 0 && !glass && !layered)
         return PT_MATERIAL_LAMBERT;
     bool solid = m->thickness > 0 &&
@@ -63,21 +84,27 @@ static pt_material compile_values(const pt_graph_material *row) {
                      (m->double_sided ? PT_MATERIAL_DOUBLE_SIDED : 0) |
                      (m->alpha_mode == PT_ALPHA_MASK ? PT_MATERIAL_MASK : 0) |
                      (m->alpha_mode == PT_ALPHA_BLEND ? PT_MATERIAL_BLEND : 0);
+    bool is_hair = rich_flags(m) == PT_RICH_HAIR;
     /* Only an alpha test can skip a hit, so an opaque front is a mask that cuts no holes. */
     bool needs_mask = m->front_only && m->alpha_mode == PT_ALPHA_OPAQUE;
     flags |= needs_mask ? PT_MATERIAL_MASK : 0;
-    return (pt_material){.base = {.color = m->base_color, .flags = flags},
+    return (pt_material){.base = {.color = is_hair ? hair_color(m) : m->base_color, .flags = flags},
                          .lobes = {.metallic = m->metallic,
                                    .roughness = m->roughness,
                                    .specular = m->specular,
                                    .ior = m->ior},
-                         .more = {.transmission = m->transmission, .id = row->id},
+                         .more = {.transmission = is_hair ? 0 : m->transmission, .id = row->id},
                          .emission.radiance = radiance,
                          .alpha = {.value = m->alpha,
                                    .cutoff = needs_mask ? 0 : m->alpha_cutoff,
                                    .flags = m->front_only ? PT_ALPHA_FRONT_ONLY : 0},
                          .rich = rich_values(m),
-                         .bump = {.height = m->bump_height, .is_relative = m->bump_is_relative}};
+                         .bump = {.height = m->bump_height, .is_relative = m->bump_is_relative},
+                         .hair = {.radial_roughness = m->hair_radial_roughness,
+                                  .cuticle_angle = (float)(m->hair_cuticle_angle * PT_DEGREE)},
+                         .subsurface = {.radius = m->subsurface_radius,
+                                        .weight = m->subsurface,
+                                        .anisotropy = m->subsurface_anisotropy}};
 }
 
 typedef struct {
@@ -198,6 +225,8 @@ static uint32_t features_of(const pt_material *m) {
                     (flags & PT_MATERIAL_GLASS ? PT_FEATURE_GLASS : 0);
     if (flags & PT_MATERIAL_RICH)
         features |= PT_FEATURE_MATERIALS | PT_FEATURE_RICH;
+    if (m->rich.flags & PT_RICH_SUBSURFACE)
+        features |= PT_FEATURE_SUBSURFACE;
     if (flags & (PT_MATERIAL_MASK | PT_MATERIAL_BLEND))
         features |= PT_FEATURE_MATERIALS | PT_FEATURE_ALPHA |
                     ((flags & 1u << PT_MAP_ALPHA) ||
@@ -217,8 +246,8 @@ static float sharpness(float roughness) {
 static float gloss_of(const pt_material *m) {
     const float dielectric_reflectance = 0.05f;
     uint32_t flags = m->base.flags;
-    if (flags & PT_MATERIAL_LAMBERT)
-        return 0;
+    if ((flags & PT_MATERIAL_LAMBERT) || (m->rich.flags & (PT_RICH_HAIR | PT_RICH_SUBSURFACE)))
+        return 0; /* Light paths end on hair and on subsurface materials. */
     float refracted = flags & PT_MATERIAL_PASS_THROUGH ? 0 : m->more.transmission;
     float strength =
         pt_max(pt_max(m->lobes.metallic, refracted), dielectric_reflectance * m->lobes.specular);

@@ -173,7 +173,7 @@ static bool fill_scene(pt_device_scene *scene, const pt_sync_params *params, pt_
     pt_primitive_totals totals = scene->geometry->flattened.totals;
     pt_totals_add(&totals, &scene->geometry->of_instanced);
     pt_totals_add(&totals, &scene->rest->instances->of_deformed);
-    scene->degenerate = totals.degenerate;
+    scene->degenerate = totals.degenerate - scene->geometry->strand_count;
     scene->not_finite = totals.not_finite;
     scene->triangles = scene->geometry->triangles;
     scene->catches_shadows = scene->materials->catches_shadows;

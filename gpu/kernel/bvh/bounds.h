@@ -3,7 +3,7 @@
 #pragma once
 
 #include "gpu/kernel/bvh/boxes.h"
-#include "gpu/kernel/geom/shapes.h"
+#include "gpu/kernel/geom/segment.h"
 
 #define PT_BVH_WIDTH 8
 
@@ -58,28 +58,36 @@ PT_KERNEL_FN void pt_set_axis(pt_vec3 *v, unsigned axis, float value) {
     *(axis == 0 ? &v->x : axis == 1 ? &v->y : &v->z) = value;
 }
 
-/* The exact bounds of a triangle or a sphere, or the box of an instance. */
+/* The exact bounds of a triangle, a sphere or a segment, or the box of an instance. */
 PT_KERNEL_FN pt_box pt_primitive_bounds(const pt_primitive *primitive) {
     uint32_t kind = primitive->rows[PT_WORD_KIND].word;
     pt_vec3 a = pt_corner_a(primitive), b = pt_corner_b(primitive);
     if (kind == PT_PRIMITIVE_SPHERE)
         return pt_box_grown(pt_box_make(a, a), b.x);
+    if (kind == PT_PRIMITIVE_SEGMENT)
+        return pt_box_union(pt_box_grown(pt_box_make(a, a), primitive->rows[0].c),
+                            pt_box_grown(pt_box_make(b, b), primitive->rows[1].c));
     pt_box box = pt_box_with(pt_box_make(a, a), b);
     return kind == PT_PRIMITIVE_INSTANCE ? box : pt_box_with(box, pt_corner_c(primitive));
 }
 
-/* The box for a BVH's leaf, which leaves room for the rounding of a ray's test against a sphere. */
+/* The box for a BVH's leaf, which leaves room for the rounding of a ray's test against a round
+ * primitive. */
 PT_KERNEL_FN pt_box pt_primitive_box(const pt_primitive *primitive) {
     pt_box box = pt_primitive_bounds(primitive);
+    if (primitive->rows[PT_WORD_KIND].word == PT_PRIMITIVE_SEGMENT)
+        return pt_box_grown(box, pt_segment_ray_offset(primitive));
     if (primitive->rows[PT_WORD_KIND].word != PT_PRIMITIVE_SPHERE)
         return box;
     return pt_box_grown(box, pt_sphere_ray_offset(pt_corner_a(primitive), primitive->rows[0].b));
 }
 
-/* What a primitive adds to its shape's bounds. A refit finds only the leaves' boxes of points, so a
- * build takes those too. */
+/* What a primitive adds to its shape's bounds. A refit finds only the leaves' boxes of points and
+ * curves, so a build takes those too. */
 PT_KERNEL_FN pt_box pt_primitive_extent(const pt_primitive *primitive, bool is_point) {
-    return is_point ? pt_primitive_box(primitive) : pt_primitive_bounds(primitive);
+    return is_point || primitive->rows[PT_WORD_KIND].word == PT_PRIMITIVE_SEGMENT
+               ? pt_primitive_box(primitive)
+               : pt_primitive_bounds(primitive);
 }
 
 /* A slot's nibble of pt_node.contents. */

@@ -8,7 +8,7 @@
 
 #include "gpu/kernel/bvh/boxes.h"
 #include "gpu/kernel/geom/motion.h"
-#include "gpu/kernel/geom/shapes.h"
+#include "gpu/kernel/geom/segment.h"
 #include "gpu/kernel/light/tags.h"
 
 /* A back face counts as this many ulps further along the ray, so that of two touching faces the
@@ -28,7 +28,9 @@ typedef struct {
     /* A blended surface stops the ray where its alpha is at least this; 0 means a random threshold.
      */
     float alpha_threshold;
-    uint32_t ray_kinds; /* PT_RAY_*; 0 stands for a camera ray. */
+    uint32_t ray_kinds;   /* PT_RAY_*; 0 stands for a camera ray. */
+    bool keeps_to_object; /* The ray meets only `object`, in `instance` or in the TLAS. */
+    uint32_t object, instance;
 } pt_ray_filter;
 
 /* The children of one node that a ray has yet to visit. */
@@ -207,6 +209,11 @@ PT_KERNEL_FN uint32_t pt_primitive_word(const pt_primitive *primitive, int which
     return PT_FETCH_WORD(&primitive->rows[which].word);
 }
 
+PT_KERNEL_FN bool pt_is_segment(const pt_primitive *primitive, uint32_t features) {
+    return (features & PT_FEATURE_CURVES) &&
+           pt_primitive_word(primitive, PT_WORD_KIND) == PT_PRIMITIVE_SEGMENT;
+}
+
 /* The rows that the primitives of an instance's BLAS count from, or those of the TLAS for PT_NONE.
  */
 PT_KERNEL_FN const pt_kernel_submesh *pt_instance_submeshes(const pt_kernel_scene *scene,
@@ -291,6 +298,18 @@ PT_KERNEL_FN bool pt_bvh_is_visible(const pt_kernel_scene *scene, const pt_bvh_t
            (t->ray_kinds & ~pt_submesh_tag(scene, pt_bvh_submesh(scene, t, primitive, features)));
 }
 
+PT_KERNEL_FN bool pt_bvh_filter_accepts(const pt_kernel_scene *scene, const pt_bvh_traversal *t,
+                                        const pt_primitive *primitive, bool front,
+                                        uint32_t features) {
+    if (t->filter.skips & (front ? PT_SKIP_FRONTS : PT_SKIP_BACKS))
+        return false;
+    if (!(features & PT_FEATURE_SUBSURFACE) || !t->filter.keeps_to_object)
+        return true;
+    uint32_t row = pt_bvh_submesh(scene, t, primitive, features);
+    return t->instance == t->filter.instance &&
+           PT_FETCH_WORD(&scene->submeshes[row].object) == t->filter.object;
+}
+
 /* Whether the primitive is opaque to this ray at the intersection. */
 PT_KERNEL_FN bool pt_bvh_alpha_test(const pt_kernel_scene *scene, const pt_bvh_traversal *t,
                                     const pt_primitive *primitive,
@@ -316,7 +335,9 @@ PT_KERNEL_FN bool pt_bvh_alpha_test(const pt_kernel_scene *scene, const pt_bvh_t
         return false;
     pt_vertex_attributes attributes = pt_attributes_default();
     if (submesh.flags & PT_SUBMESH_VERTICES) {
-        pt_triangle_vertices vertices = pt_triangle_fetch_vertices(&submesh, index);
+        pt_triangle_vertices vertices = pt_is_segment(primitive, features)
+                                            ? pt_segment_fetch_vertices(&submesh, index)
+                                            : pt_triangle_fetch_vertices(&submesh, index);
         attributes = pt_attributes_interpolate(&vertices, intersection->u, intersection->v);
         if ((features & PT_FEATURE_RICH_ALPHA) && (submesh.flags & PT_SUBMESH_CORNERS))
             pt_attributes_add_second_uvs(&attributes, submesh.corners + (size_t)index * 3,
@@ -340,7 +361,7 @@ PT_KERNEL_FN void pt_bvh_report_intersection(const pt_kernel_scene *scene, pt_bv
                                              uint32_t features) {
     const pt_primitive *primitive = pt_bvh_primitive(scene, t, index, features);
     if ((features & PT_WITH_RAY_FILTER) &&
-        (t->filter.skips & (intersection->front ? PT_SKIP_FRONTS : PT_SKIP_BACKS)))
+        !pt_bvh_filter_accepts(scene, t, primitive, intersection->front, features))
         return;
     float distance =
         intersection->distance *
@@ -392,6 +413,12 @@ PT_KERNEL_FN void pt_bvh_intersect_sphere(const pt_kernel_scene *scene, pt_bvh_t
     }
 }
 
+PT_KERNEL_FN bool pt_bvh_intersect_segment(const pt_bvh_traversal *t, const pt_primitive *stored,
+                                           pt_intersection *intersection) {
+    pt_primitive segment = PT_FETCH(stored);
+    return pt_segment_intersect(&segment, t->origin, t->direction, intersection);
+}
+
 PT_KERNEL_FN bool pt_bvh_intersect_moving_triangle(const pt_bvh_traversal *t,
                                                    const pt_primitive *stored,
                                                    pt_intersection *intersection) {
@@ -411,14 +438,16 @@ PT_KERNEL_FN void pt_bvh_step_primitive(const pt_kernel_scene *scene, pt_bvh_tra
     t->primitives.pending = pending & (pending - 1u);
     const pt_primitive *primitive = pt_bvh_primitive(scene, t, index, features);
     uint32_t kinds = ((features & PT_FEATURE_SHAPES) ? PT_PRIMITIVE_SPHERE : 0) |
-                     ((features & PT_FEATURE_INSTANCES) ? PT_PRIMITIVE_INSTANCE : 0);
+                     ((features & PT_FEATURE_INSTANCES) ? PT_PRIMITIVE_INSTANCE : 0) |
+                     ((features & PT_FEATURE_CURVES) ? PT_PRIMITIVE_SEGMENT : 0);
     uint32_t kind = kinds ? pt_primitive_word(primitive, PT_WORD_KIND) & kinds : 0;
     pt_intersection intersection;
     if (kind & PT_PRIMITIVE_INSTANCE)
         pt_bvh_enter_blas(scene, t, stack, pt_primitive_word(primitive, PT_WORD_INDEX), features);
     else if (kind & PT_PRIMITIVE_SPHERE)
         pt_bvh_intersect_sphere(scene, t, index, features);
-    else if ((features & PT_FEATURE_MOTION) && t->step_stride
+    else if (kind & PT_PRIMITIVE_SEGMENT ? pt_bvh_intersect_segment(t, primitive, &intersection)
+             : (features & PT_FEATURE_MOTION) && t->step_stride
                  ? pt_bvh_intersect_moving_triangle(t, primitive, &intersection)
                  : pt_triangle_intersect(&t->sheared, primitive, &intersection))
         pt_bvh_report_intersection(scene, t, index, &intersection, features);

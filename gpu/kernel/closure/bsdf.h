@@ -3,7 +3,7 @@
  * with wo.z > 0. */
 #pragma once
 
-#include "gpu/kernel/closure/microfacet.h"
+#include "gpu/kernel/closure/hair.h"
 #include "gpu/kernel/types.h"
 
 /* Each lobe's weight already includes the attenuation by the layers above it: see layers.h. */
@@ -12,6 +12,7 @@ typedef struct {
     bool lambert; /* If set, only `diffuse` counts. */
     bool phase;   /* A phase function: `diffuse` is the albedo, and alpha.x is g. */
     bool thin;    /* A thin wall, which transmits without refracting. */
+    bool is_hair; /* If set, only `hair` counts, and wi may be on either side. */
     pt_alpha alpha;
     pt_vec3 f0, f90; /* The microfacet lobe's reflectance follows Schlick's curve between these. */
     /* Glass adds to the microfacet lobe. With the dielectric Fresnel term F, glass reflects
@@ -27,6 +28,7 @@ typedef struct {
     pt_vec3 translucent, sheen, coat_normal;
     float sheen_roughness, coat, coat_alpha;
     float select_translucent, select_coat;
+    pt_hair_bsdf hair;
 } pt_bsdf;
 
 #define PT_COAT_F0 0.04f
@@ -59,7 +61,7 @@ PT_KERNEL_FN bool pt_bsdf_is_rough(const pt_bsdf *bsdf) {
 }
 
 PT_KERNEL_FN bool pt_bsdf_transmits(const pt_bsdf *bsdf) {
-    return bsdf->select_transmit > 0.0f || bsdf->select_translucent > 0.0f;
+    return bsdf->select_transmit > 0.0f || bsdf->select_translucent > 0.0f || bsdf->is_hair;
 }
 
 /* Whether any lobe is non-delta, so that next-event estimation can find light. */
@@ -67,7 +69,7 @@ PT_KERNEL_FN bool pt_bsdf_has_non_delta(const pt_bsdf *bsdf) {
     if (bsdf->lambert || bsdf->phase)
         return pt_largest(bsdf->diffuse) > 0.0f;
     return bsdf->select_diffuse > 0.0f || bsdf->select_translucent > 0.0f ||
-           pt_bsdf_is_rough(bsdf) || bsdf->coat_alpha >= PT_SMOOTH_ALPHA;
+           pt_bsdf_is_rough(bsdf) || bsdf->coat_alpha >= PT_SMOOTH_ALPHA || bsdf->is_hair;
 }
 
 /* The reflectance of one microfacet, at this cosine of incidence. */
@@ -116,12 +118,17 @@ PT_KERNEL_FN pt_bsdf_value pt_phase_eval(const pt_bsdf *bsdf, float cos_back) {
     return result;
 }
 
-PT_KERNEL_FN pt_sampled_bsdf pt_phase_sample(const pt_bsdf *bsdf, pt_vec3 random) {
+/* For a wo of (0, 0, 1). */
+PT_KERNEL_FN pt_vec3 pt_phase_sample_direction(float g, float u, float v) {
     /* The inverse of the CDF, in a form that stays accurate as g goes to 0. */
-    float g = bsdf->alpha.x, even = pt_fma(2.0f, random.x, -1.0f), bent = pt_fma(g, even, 1.0f);
+    float even = pt_fma(2.0f, u, -1.0f), bent = pt_fma(g, even, 1.0f);
     float cosine = (even + g) / bent +
                    0.5f * g * pt_fma(-g, g, 1.0f) * pt_fma(-even, even, 1.0f) / (bent * bent);
-    pt_vec3 wi = pt_cylindrical(pt_safe_sqrt(pt_fma(-cosine, cosine, 1.0f)), random.y, -cosine);
+    return pt_cylindrical(pt_safe_sqrt(pt_fma(-cosine, cosine, 1.0f)), v, -cosine);
+}
+
+PT_KERNEL_FN pt_sampled_bsdf pt_phase_sample(const pt_bsdf *bsdf, pt_vec3 random) {
+    pt_vec3 wi = pt_phase_sample_direction(bsdf->alpha.x, random.x, random.y);
     pt_sampled_bsdf sample = {
         .wi = wi, .weight = bsdf->diffuse, .pdf = pt_phase_eval(bsdf, wi.z).pdf};
     return sample;
@@ -213,6 +220,11 @@ PT_KERNEL_FN pt_bsdf_value pt_bsdf_eval_transmission(const pt_bsdf *bsdf, pt_vec
 PT_KERNEL_FN pt_bsdf_value pt_bsdf_eval(const pt_bsdf *bsdf, pt_vec3 wo, pt_vec3 wi, bool crosses) {
     if (bsdf->phase)
         return pt_phase_eval(bsdf, wi.z);
+    if (bsdf->is_hair) {
+        pt_vec4 hair = pt_hair_eval(&bsdf->hair, wo, wi);
+        pt_bsdf_value result = {.value = pt_xyz(hair), .pdf = hair.w};
+        return result;
+    }
     return crosses ? pt_bsdf_eval_transmission(bsdf, wo, wi)
                    : pt_bsdf_eval_reflection(bsdf, wo, wi);
 }
@@ -267,7 +279,9 @@ PT_KERNEL_FN pt_sampled_bsdf pt_bsdf_sample(const pt_bsdf *bsdf, pt_vec3 wo, pt_
         return pt_phase_sample(bsdf, random);
     pt_sampled_bsdf sample = {.wi = wo};
     float cosine_lobes = bsdf->select_diffuse + bsdf->select_translucent;
-    if (bsdf->lambert || random.z < cosine_lobes) {
+    if (bsdf->is_hair) {
+        sample.wi = pt_hair_sample_direction(&bsdf->hair, wo, random);
+    } else if (bsdf->lambert || random.z < cosine_lobes) {
         sample.crosses = bsdf->select_translucent > 0.0f && random.z >= bsdf->select_diffuse;
         float height = sqrtf(1.0f - random.x);
         sample.wi = pt_cylindrical(sqrtf(random.x), random.y, sample.crosses ? -height : height);

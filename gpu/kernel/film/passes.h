@@ -14,7 +14,7 @@ PT_KERNEL_FN pt_vec3 pt_hit_point_at(const pt_kernel_scene *scene, const pt_hit 
     pt_primitive primitive = pt_hit_primitive(scene, hit, (float)step, PT_FEATURE_ALL);
     pt_affine to_object = PT_FETCH(&instance->to_object),
               to_world = pt_instance_to_world(scene, instance, (float)step, PT_FEATURE_ALL);
-    return pt_affine_point(&to_world, primitive.rows[PT_WORD_KIND].word == PT_PRIMITIVE_SPHERE
+    return pt_affine_point(&to_world, primitive.rows[PT_WORD_KIND].word != PT_PRIMITIVE_TRIANGLE
                                           ? pt_affine_point(&to_object, surface->position)
                                           : pt_triangle_point(&primitive, hit));
 }
@@ -81,7 +81,7 @@ PT_KERNEL_FN pt_vec3 pt_pass_uv(const pt_pass_trace_params *params, const pt_hit
     const pt_kernel_object *object = pt_pass_object(params, surface);
     const pt_kernel_submesh submesh = PT_FETCH(&params->scene.submeshes[surface->submesh]);
     pt_vertex_attributes attributes = surface->attributes;
-    if (submesh.vertices && submesh.indices) {
+    if (submesh.vertices && submesh.indices && !surface->is_strand) {
         pt_triangle_vertices vertices = pt_triangle_fetch_vertices(&submesh, surface->index);
         attributes = pt_attributes_interpolate(&vertices, hit->u, hit->v);
     } else if (PT_FETCH_WORD(&object->flags) & PT_OBJECT_SPHERE) {

@@ -38,6 +38,15 @@ PT_KERNEL_FN pt_triangle_vertices pt_triangle_fetch_vertices(const pt_kernel_sub
     return vertices;
 }
 
+/* The vertices of a strand's segment, as those of a triangle whose barycentric v runs along it. */
+PT_KERNEL_FN pt_triangle_vertices pt_segment_fetch_vertices(const pt_kernel_submesh *submesh,
+                                                            uint32_t segment) {
+    pt_triangle_vertices vertices;
+    vertices.at[0] = vertices.at[1] = PT_FETCH(&submesh->vertices[segment]);
+    vertices.at[2] = PT_FETCH(&submesh->vertices[segment + 1]);
+    return vertices;
+}
+
 PT_KERNEL_FN pt_vertex_attributes pt_attributes_default(void) {
     pt_vertex_attributes attributes = {.color = pt_splat(1.0f), .alpha = 1.0f};
     return attributes;

@@ -9,8 +9,8 @@
 /* No coordinate may be larger than this, so that the products in traversal stay finite. */
 #define PT_MAX_COORDINATE 1e12f
 
-/* One submesh, a sphere, or points, in its place. The arrays are where the code that reads them
- * runs. */
+/* One submesh, a sphere, points or curves, in its place. The arrays are where the code that reads
+ * them runs. */
 typedef struct {
     pt_transform to_world;
     const float *positions;
@@ -24,6 +24,8 @@ typedef struct {
     double scale;
     uint32_t vertex_count, primitive_count;
     bool is_sphere, is_points; /* Points have both. */
+    /* Segment i joins points i and i + 1, unless radius i has its sign bit set. */
+    bool is_curves;
     /* Two corners of each triangle swap, which keeps its front outside under a mirroring map. */
     bool mirrored;
 } pt_shape;
@@ -44,7 +46,15 @@ PT_KERNEL_FN bool pt_is_in_range(pt_vec3 p) {
  * point at the origin. */
 PT_KERNEL_FN pt_soundness pt_shape_corners(const pt_shape *shape, size_t index, pt_vec3 p[3]) {
     bool has_area;
-    if (shape->is_sphere) {
+    if (shape->is_curves) {
+        size_t next = pt_float_bits(shape->radii[index]) >> 31 ? index : index + 1;
+        p[0] =
+            pt_narrow(pt_transform_point(&shape->to_world, pt_point_in(shape->positions, index)));
+        p[1] = pt_narrow(pt_transform_point(&shape->to_world, pt_point_in(shape->positions, next)));
+        p[2] = pt_v3((float)(fabsf(shape->radii[index]) * shape->scale),
+                     (float)(fabsf(shape->radii[next]) * shape->scale), 0.0f);
+        has_area = next != index && pt_largest(p[2]) > 0.0f;
+    } else if (shape->is_sphere) {
         float radius = shape->radii ? shape->radii[index] : shape->radius;
         p[0] = shape->is_points ? pt_narrow(pt_transform_point(
                                       &shape->to_world, pt_point_in(shape->positions, index)))
@@ -82,8 +92,10 @@ PT_KERNEL_FN pt_soundness pt_shape_primitive(const pt_shape *shape, uint32_t sub
                                              uint32_t index, pt_primitive *primitive) {
     pt_vec3 p[3];
     pt_soundness soundness = pt_shape_corners(shape, index, p);
-    *primitive = pt_primitive_make(
-        p, shape->is_sphere ? PT_PRIMITIVE_SPHERE : PT_PRIMITIVE_TRIANGLE, submesh, index);
+    uint32_t kind = shape->is_curves   ? PT_PRIMITIVE_SEGMENT
+                    : shape->is_sphere ? PT_PRIMITIVE_SPHERE
+                                       : PT_PRIMITIVE_TRIANGLE;
+    *primitive = pt_primitive_make(p, kind, submesh, index);
     return soundness;
 }
 

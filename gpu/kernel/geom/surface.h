@@ -13,6 +13,7 @@ typedef struct {
      * negative where that surface lies behind the face. */
     float terminator_offset;
     bool front;
+    bool is_strand; /* Then `tangent` points along it, to its tip. */
     pt_vertex_attributes attributes;
     const pt_material *material;
     pt_material_base base;
@@ -90,6 +91,31 @@ PT_KERNEL_FN void pt_surface_on_sphere(const pt_primitive *sphere, pt_vec3 origi
     surface->attributes.color = pt_corner_c(sphere);
     surface->tangent = pt_normalize(pt_v3(normal.z + 1e-12f, 0.0f, -normal.x));
     surface->bitangent = pt_cross(normal, surface->tangent);
+}
+
+/* The same for a strand's segment. The ray is in the segment's space. */
+PT_KERNEL_FN void pt_surface_on_segment(const pt_kernel_submesh *submesh,
+                                        const pt_primitive *segment, pt_vec3 origin,
+                                        pt_vec3 direction, const pt_hit *hit, pt_surface *surface) {
+    pt_vec3 normal = pt_segment_normal(segment, origin, direction, hit->v);
+    pt_vec3 start = pt_corner_a(segment), axis = pt_sub(pt_corner_b(segment), start);
+    surface->position = pt_along(pt_along(start, axis, hit->v), normal,
+                                 pt_lerp(segment->rows[0].c, segment->rows[1].c, hit->v));
+    surface->normal = surface->shading_normal = normal;
+    surface->ray_offset = pt_segment_ray_offset(segment);
+    pt_triangle_vertices vertices = pt_segment_fetch_vertices(submesh, surface->index);
+    surface->attributes = pt_attributes_interpolate(&vertices, 0.0f, hit->v);
+    pt_vec3 smooth = pt_lerp3(pt_unpack_direction(vertices.at[0].normal),
+                              pt_unpack_direction(vertices.at[2].normal), hit->v);
+    /* A strand that stands still or turns back has no tangent of its own there. */
+    if (!(vertices.at[0].normal && vertices.at[2].normal && pt_dot(smooth, smooth) > 1e-6f))
+        smooth = pt_largest(pt_abs(axis)) > 0.0f ? axis : pt_basis_around(normal).x;
+    surface->tangent = pt_normalize_any(smooth);
+    surface->bitangent = pt_cross(normal, surface->tangent);
+    /* Rays never meet a strand's inside, so it bounds no solid. It has no plane for maps to bend.
+     */
+    surface->base.flags &= ~(uint32_t)(PT_MATERIAL_SOLID | 1 << PT_MAP_NORMAL | 1 << PT_MAP_BUMP |
+                                       1 << PT_MAP_COAT_NORMAL);
 }
 
 /* Transforms a tangent and keeps its length, which may be 0. */
@@ -174,15 +200,19 @@ PT_KERNEL_FN pt_surface pt_surface_unbent_at(const pt_kernel_scene *scene, const
     surface.base = PT_FETCH(&surface.material->base);
     if (!(features & PT_FEATURE_RICH))
         surface.base.flags &= ~(uint32_t)PT_MATERIAL_RICH_FLAGS;
-    if ((features & PT_FEATURE_SHAPES) &&
-        primitive.rows[PT_WORD_KIND].word == PT_PRIMITIVE_SPHERE) {
+    uint32_t kind = primitive.rows[PT_WORD_KIND].word;
+    surface.is_strand = (features & PT_FEATURE_CURVES) && kind == PT_PRIMITIVE_SEGMENT;
+    if (surface.is_strand || ((features & PT_FEATURE_SHAPES) && kind == PT_PRIMITIVE_SPHERE)) {
         pt_vec3 origin = ray->origin, direction = ray->direction;
         if (instance) {
             pt_affine to_object = pt_instance_to_object(scene, instance, ray->time, features);
             origin = pt_affine_point(&to_object, origin);
             direction = pt_affine_vector(&to_object, direction);
         }
-        pt_surface_on_sphere(&primitive, origin, direction, hit, &surface);
+        if (surface.is_strand)
+            pt_surface_on_segment(&submesh, &primitive, origin, direction, hit, &surface);
+        else
+            pt_surface_on_sphere(&primitive, origin, direction, hit, &surface);
     } else {
         pt_surface_on_triangle(&submesh, &primitive, hit, &surface, features);
     }

@@ -183,7 +183,8 @@ PT_KERNEL_FN uint32_t pt_light_path_shade(const pt_job *job, pt_path *path, cons
     uint32_t medium = pt_medium_before_surface(medium_stack, &surface, features);
     pt_scattering at;
     /* Camera paths alone take what mis.h lists as not reversible. */
-    if ((rich_flags & PT_RICH_UNLIT) || (bounces == 0 && medium && !medium_stack) ||
+    if (pt_surface_is_camera_only(&surface, features) ||
+        (bounces == 0 && medium && !medium_stack) ||
         pt_path_sample_free_flight(job, path, medium, hit->distance, &at, features))
         return 0;
     pt_boundary boundary = pt_boundary_at(scene, medium_stack, &surface, ray.time, features);

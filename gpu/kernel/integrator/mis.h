@@ -7,8 +7,8 @@
  * for MIS, and needs no reverse pdfs. The weights sum to 1 however rough that assumption is.
  *
  * A path that light tracing cannot follow has a camera ratio of 0: one whose first lobe is a delta
- * lobe, or that scatters in a medium or on an unlit surface, ends inside a solid, or has a vertex
- * that is not reversible. */
+ * lobe, or that scatters in a medium or on a surface that is for camera paths only, ends inside a
+ * solid, or has a vertex that is not reversible. */
 #pragma once
 
 #include "gpu/kernel/camera/importance.h"
@@ -57,6 +57,13 @@ PT_KERNEL_FN float pt_mis_rivals_ratio(float emission_density, bool can_be_hit, 
                                        float bsdf_pdf) {
     float ratio = bsdf_pdf > 0.0f ? pt_min(light_pdf / bsdf_pdf, PT_MIS_MAX_RATIO) : 0.0f;
     return sqrtf(pt_fma(ratio, ratio, can_be_hit ? 1.0f : 0.0f)) / emission_density;
+}
+
+/* Light paths end on unlit and subsurface materials, and on strands, which they would enter from
+ * the other side. */
+PT_KERNEL_FN bool pt_surface_is_camera_only(const pt_surface *surface, uint32_t features) {
+    uint32_t flags = PT_RICH_UNLIT | (features & PT_FEATURE_SUBSURFACE ? PT_RICH_SUBSURFACE : 0);
+    return surface->is_strand || (pt_material_rich_flags(surface) & flags);
 }
 
 /* Whether a light path can scatter between two directions that point away from the surface: each

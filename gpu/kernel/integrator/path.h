@@ -5,7 +5,7 @@
 
 #include "gpu/kernel/film/first_hit.h"
 #include "gpu/kernel/integrator/area_lights.h"
-#include "gpu/kernel/integrator/path_steps.h"
+#include "gpu/kernel/integrator/subsurface.h"
 
 /* A class of hits, as bits to add to a set of features: the materials' features that the class
  * lacks. A kernel for one class drops that code, and keeps what the scene needs elsewhere. */
@@ -46,11 +46,11 @@ PT_KERNEL_FN bool pt_path_shade_catcher_or_unlit(const pt_job *job, pt_path *pat
 
 /* The path's camera ratio (mis.h) once it has taken the sample. */
 PT_KERNEL_FN float pt_path_next_camera_ratio(const pt_job *job, const pt_path *path,
-                                             const pt_scattering *at,
-                                             const pt_sampled_bsdf *sample) {
+                                             const pt_scattering *at, const pt_sampled_bsdf *sample,
+                                             bool is_camera_only) {
     pt_vec3 back = pt_negate(path->direction);
     if (pt_path_bounces(path) == 0)
-        return sample->pdf > 0.0f && !at->bsdf.phase
+        return sample->pdf > 0.0f && !at->bsdf.phase && !is_camera_only
                    ? pt_mis_camera_ratio(job, &at->surface, back, sample->wi, sample->pdf)
                    : 0.0f;
     return path->camera_ratio > 0.0f && !(sample->mirrored && sample->pdf == 0.0f) &&
@@ -64,8 +64,6 @@ PT_KERNEL_FN float pt_path_next_camera_ratio(const pt_job *job, const pt_path *p
 PT_KERNEL_FN bool pt_path_scatter(const pt_job *job, pt_path *path, const pt_scattering *at,
                                   const pt_boundary *boundary, const pt_sampled_bsdf *sample,
                                   float random, uint32_t features) {
-    if (pt_uses_light_tracing(&job->scene, features))
-        path->camera_ratio = pt_path_next_camera_ratio(job, path, at, sample);
     if (pt_job_has_lobe_passes(job, features) && pt_path_bounces(path) == 0)
         path->lobe_split = pt_path_sample_split(&job->scene, path, at, sample, features);
     path->state |= sample->pdf > 0.0f ? PT_STATE_DIFFUSED : 0;
@@ -74,7 +72,11 @@ PT_KERNEL_FN bool pt_path_scatter(const pt_job *job, pt_path *path, const pt_sca
     path->throughput = pt_mul(path->throughput, sample->weight);
     path->pdf = sample->pdf;
     path->straight_distance = 0.0f;
-    path->state++; /* One more bounce. */
+    if (at->bsdf.is_hair && pt_path_bounces(path) >= PT_COUNTED_HAIR_BOUNCES &&
+        path->hair_bounces < PT_MAX_HAIR_BOUNCES)
+        path->hair_bounces++;
+    else
+        path->state++; /* One more bounce. */
     if (sample->crosses)
         pt_path_set_medium_stack(path, boundary->after);
     if (pt_path_is_caught(path, features) && pt_path_bounces(path) == 1)
@@ -86,11 +88,56 @@ PT_KERNEL_FN bool pt_path_scatter(const pt_job *job, pt_path *path, const pt_sca
         importance *= 2.25f;
     if (!(importance > 0.0f))
         return false;
-    if (pt_path_bounces(path) <= job->settings.roulette_after)
+    uint32_t uncounted =
+        features & job->scene.features & PT_FEATURE_CURVES ? path->hair_bounces : 0;
+    if (pt_path_bounces(path) + uncounted <= job->settings.roulette_after)
         return true;
     float survival = pt_min(importance / job->settings.roulette_threshold, 1.0f);
     path->throughput = pt_scale(path->throughput, 1.0f / survival);
     return random < survival;
+}
+
+/* Next-event estimation and BSDF sampling at a vertex. If the sample enters a subsurface walk, both
+ * happen again at its exit. Takes the time from `shadow`, and returns as pt_path_shade does. */
+PT_KERNEL_FN uint32_t pt_path_leave_vertex(const pt_job *job, pt_path *path, pt_scattering *at,
+                                           const pt_boundary *boundary, const pt_hit *hit,
+                                           pt_shadow_ray *shadow, uint32_t features) {
+    const pt_kernel_scene *scene = &job->scene;
+    const bool is_camera_only = pt_surface_is_camera_only(&at->surface, features);
+    uint32_t vertex = pt_path_vertex_index(job, path, features), previous_normal = path->normal,
+             previous_cell = path->light_cell, next = 0;
+    pt_vec4 random;
+    for (;;) {
+        pt_path_set_receiver(job, path, at, features);
+        bool casts_shadow =
+            pt_has_lights(scene, features) && pt_bsdf_has_non_delta(&at->bsdf) &&
+            pt_next_event_sample(job, path, at, boundary,
+                                 pt_path_random(job, path, PT_SET_LIGHT(vertex), features), shadow,
+                                 features);
+        next = casts_shadow ? PT_PATH_CASTS_SHADOW : 0;
+        random = pt_path_random(job, path, PT_SET_SCATTER(vertex), features);
+        if (!(features & PT_FEATURE_SUBSURFACE) || !pt_scattering_selects_subsurface(at, &random.z))
+            break;
+        /* A step hands on only one shadow ray, which will be the exit's. */
+        if (casts_shadow)
+            pt_shadow_add_at_once(job, shadow);
+        vertex += PT_EXIT_VERTEX;
+        if (!pt_path_walk_subsurface(job, path, at, hit, shadow->ray.time, vertex, features))
+            return 0;
+    }
+    pt_sampled_bsdf sample = pt_scattering_sample(at, pt_xyz(random));
+    if (pt_sample_passes_through(at, &sample, pt_class_features(features))) {
+        path->normal = previous_normal;
+        path->light_cell = previous_cell;
+        return next |
+               pt_path_pass_through(path, &at->surface, boundary, hit->distance, sample.weight);
+    }
+    pt_path_set_visibility(scene, path, at, &sample, features);
+    if (pt_uses_light_tracing(scene, features))
+        path->camera_ratio = pt_path_next_camera_ratio(job, path, at, &sample, is_camera_only);
+    return pt_path_scatter(job, path, at, boundary, &sample, random.w, features)
+               ? next | PT_PATH_CONTINUES
+               : next;
 }
 
 /* Shades the hit or miss of the path's ray: free flight, emission, next-event estimation and BSDF
@@ -166,7 +213,7 @@ PT_KERNEL_FN uint32_t pt_path_shade(const pt_job *job, pt_path *path, const pt_h
                             path->state & PT_STATE_DIFFUSED ? job->settings.regularize : 0.0f,
                             material_features);
     }
-    if (at.bsdf.phase || (pt_material_rich_flags(&at.surface) & PT_RICH_UNLIT))
+    if (at.bsdf.phase || pt_surface_is_camera_only(&at.surface, features))
         path->camera_ratio = 0.0f;
     last |= pt_uses_ray_kinds(scene, features) && path->ray_kinds == PT_RAY_DIRECT;
     /* After its last bounce, a path may still reach an emitter through a clear pane. */
@@ -174,28 +221,8 @@ PT_KERNEL_FN uint32_t pt_path_shade(const pt_job *job, pt_path *path, const pt_h
         return passes_through ? pt_path_pass_through(path, &at.surface, &boundary, hit->distance,
                                                      pt_bsdf_pass_through(&at.bsdf, at.wo))
                               : 0;
-
-    uint32_t vertex = pt_path_vertex_index(job, path, features), previous_normal = path->normal,
-             previous_cell = path->light_cell, next = 0;
-    pt_path_set_receiver(job, path, &at, features);
     shadow->ray.time = ray.time;
-    if (pt_has_lights(scene, features) && pt_bsdf_has_non_delta(&at.bsdf) &&
-        pt_next_event_sample(job, path, &at, &boundary,
-                             pt_path_random(job, path, PT_SET_LIGHT(vertex), features), shadow,
-                             features))
-        next = PT_PATH_CASTS_SHADOW;
-    pt_vec4 random = pt_path_random(job, path, PT_SET_SCATTER(vertex), features);
-    pt_sampled_bsdf sample = pt_scattering_sample(&at, pt_xyz(random));
-    if (pt_sample_passes_through(&at, &sample, material_features)) {
-        path->normal = previous_normal;
-        path->light_cell = previous_cell;
-        return next |
-               pt_path_pass_through(path, &at.surface, &boundary, hit->distance, sample.weight);
-    }
-    pt_path_set_visibility(scene, path, &at, &sample, features);
-    return pt_path_scatter(job, path, &at, &boundary, &sample, random.w, features)
-               ? next | PT_PATH_CONTINUES
-               : next;
+    return pt_path_leave_vertex(job, path, &at, &boundary, hit, shadow, features);
 }
 
 /* Traces the path's ray and shades the result, as the CPU and the megakernel do. */

@@ -31,6 +31,7 @@
  *   light_cell         of the light grid, where the path last scattered; or 0
  *   straight_distance  from where the path last scattered to `origin`
  *   crossings          how many surfaces the path has passed straight through, in all
+ *   hair_bounces       how many bounces on hair have not counted in `state`
  *   camera_ratio       for MIS against light tracing: see mis.h
  *   ray_kinds          PT_RAY_* of the ray; 0 from the camera
  *   receiver           where the path last scattered, for light linking: see visibility.h
@@ -58,6 +59,8 @@
           FIELD(pt_medium_stack, medium_stack)                                                     \
           FIELD(float, straight_distance)                                                          \
           FIELD(uint32_t, crossings))                                                              \
+    GROUP(hair, PT_FEATURE_CURVES,                                                                 \
+          FIELD(uint32_t, hair_bounces))                                                           \
     GROUP(light_tracing, PT_FEATURE_LIGHT_TRACING,                                                 \
           FIELD(float, camera_ratio))                                                              \
     GROUP(visibility, PT_FEATURE_VISIBILITY,                                                       \

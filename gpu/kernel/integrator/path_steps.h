@@ -10,7 +10,8 @@ enum { PT_PATH_CONTINUES = 1, PT_PATH_CASTS_SHADOW = 2 };
 PT_KERNEL_FN uint32_t pt_path_vertex_index(const pt_job *job, const pt_path *path,
                                            uint32_t features) {
     return pt_path_bounces(path) +
-           (pt_uses_medium_stack(&job->scene, features) ? path->crossings : 0);
+           (pt_uses_medium_stack(&job->scene, features) ? path->crossings : 0) +
+           (features & job->scene.features & PT_FEATURE_CURVES ? path->hair_bounces : 0);
 }
 
 /* Takes the path along its ray as far as `distance`, through a solid's medium or, if `medium` is 0,
@@ -47,9 +48,11 @@ PT_KERNEL_FN bool pt_path_sample_free_flight(const pt_job *job, pt_path *path, u
     at->surface.normal = pt_splat(0.0f);
     at->surface.ray_offset = 0.0f;
     at->surface.base.flags = 0;
+    at->surface.is_strand = false;
     at->basis = pt_basis_around(pt_negate(path->direction));
     at->wo = pt_v3(0.0f, 0.0f, 1.0f);
     at->bsdf = pt_bsdf_lambert(collision.albedo);
+    at->select_subsurface = at->subsurface_weight = 0.0f;
     at->bsdf.lambert = false;
     at->bsdf.phase = true;
     at->bsdf.alpha.x = collision.anisotropy;

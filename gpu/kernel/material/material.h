@@ -11,6 +11,9 @@ typedef struct {
     pt_basis basis;
     pt_vec3 wo;
     pt_bsdf bsdf;
+    /* The probability that the path enters a subsurface walk, which is missing from the sum of the
+     * BSDF's own, and the weight with which it then does. */
+    float select_subsurface, subsurface_weight;
 } pt_scattering;
 
 PT_KERNEL_FN bool pt_material_has_map(const pt_surface *surface, int map) {
@@ -105,6 +108,49 @@ PT_KERNEL_FN void pt_scattering_set_wo(pt_scattering *at, pt_vec3 direction) {
     at->wo.z = pt_max(at->wo.z, 1e-6f);
 }
 
+/* The material's PT_RICH_* flags, less those that its primitive cannot have. */
+PT_KERNEL_FN uint32_t pt_surface_rich_flags(const pt_surface *surface) {
+    return pt_material_rich_flags(surface) &
+           ~(uint32_t)(surface->is_strand ? PT_RICH_SUBSURFACE : PT_RICH_HAIR);
+}
+
+PT_KERNEL_FN void pt_scattering_setup_hair(pt_scattering *at, pt_vec3 direction, pt_vec3 color,
+                                           float least_roughness) {
+    const pt_surface *surface = &at->surface;
+    const pt_material *material = surface->material;
+    pt_vec3 across = pt_cross(surface->tangent, direction);
+    at->basis.x = surface->tangent;
+    at->basis.y = pt_dot(across, across) > 1e-12f ? pt_normalize(across)
+                                                  : pt_basis_around(surface->tangent).x;
+    at->basis.z = pt_cross(at->basis.x, at->basis.y);
+    pt_scattering_set_wo(at, direction);
+    pt_vec3 normal = pt_to_local(&at->basis, surface->normal);
+    pt_material_lobes lobes = PT_FETCH(&material->lobes);
+    at->bsdf = pt_bsdf_lambert(pt_splat(0.0f));
+    at->bsdf.lambert = false;
+    at->bsdf.is_hair = true;
+    at->bsdf.hair = pt_hair_bsdf_make(
+        at->wo, normal.y * pt_rsqrt(pt_fma(normal.y, normal.y, pt_fma(normal.z, normal.z, 1e-12f))),
+        color, lobes.ior, pt_max(lobes.roughness, least_roughness),
+        PT_FETCH_WORD(&material->hair.radial_roughness),
+        PT_FETCH_WORD(&material->hair.cuticle_angle));
+}
+
+/* Moves the subsurface share of the diffuse lobe, whose colour is `color`, to a walk. */
+PT_KERNEL_FN void pt_scattering_split_off_subsurface(pt_scattering *at, pt_vec3 color) {
+    pt_bsdf *bsdf = &at->bsdf;
+    float share = PT_FETCH_WORD(&at->surface.material->subsurface.weight),
+          diffuse = pt_mean(bsdf->diffuse);
+    if (!(diffuse > 0.0f))
+        return;
+    /* Sheen is sampled with the diffuse lobe, so some of that probability stays. */
+    at->select_subsurface =
+        bsdf->select_diffuse * share * (diffuse / pt_fma(0.25f, pt_mean(bsdf->sheen), diffuse));
+    at->subsurface_weight = share * diffuse / (pt_mean(color) * at->select_subsurface);
+    bsdf->select_diffuse = pt_max(bsdf->select_diffuse - at->select_subsurface, 0.0f);
+    bsdf->diffuse = pt_scale(bsdf->diffuse, 1.0f - share);
+}
+
 /* Builds the shading frame and the BSDF from at->surface, for a ray that came in `direction`. `eta`
  * is the relative index at a solid's boundary, or 0 for a thin surface. `least_roughness`
  * regularises the path, except on a surface that shadow rays pass through, which must stay clear.
@@ -116,6 +162,11 @@ PT_KERNEL_FN void pt_scattering_setup(const pt_shading_tables *tables, pt_scatte
     const pt_material *material = surface->material;
     uint32_t flags = surface->base.flags;
     pt_vec3 color = pt_material_color(surface, features);
+    at->select_subsurface = at->subsurface_weight = 0.0f;
+    if (pt_surface_rich_flags(surface) & PT_RICH_HAIR) {
+        pt_scattering_setup_hair(at, direction, color, least_roughness);
+        return;
+    }
     at->basis = pt_basis_around(surface->shading_normal);
     if (!(features & PT_FEATURE_MICROFACETS) || (flags & PT_MATERIAL_LAMBERT)) {
         pt_scattering_set_wo(at, direction);
@@ -155,6 +206,8 @@ PT_KERNEL_FN void pt_scattering_setup(const pt_shading_tables *tables, pt_scatte
     in.roughness = pt_max(in.roughness, least_roughness);
     pt_scattering_set_wo(at, direction);
     at->bsdf = pt_bsdf_layered(tables, &in, at->wo);
+    if ((features & PT_FEATURE_SUBSURFACE) && (pt_surface_rich_flags(surface) & PT_RICH_SUBSURFACE))
+        pt_scattering_split_off_subsurface(at, color);
 }
 
 /* A normal or bump map sends some reflections into the surface. Those directions are mirrored out
@@ -206,6 +259,7 @@ PT_KERNEL_FN pt_sampled_bsdf pt_scattering_sample(const pt_scattering *at, pt_ve
         sample.wi = sample.mirrored ? mirrored : sample.wi;
     }
     float height = pt_dot(sample.wi, at->surface.normal);
+    sample.crosses |= at->bsdf.is_hair && height < 0.0f;
     if (!(sample.crosses ? height < 0.0f : height > 0.0f))
         sample.weight = pt_splat(0.0f);
     return sample;

@@ -86,7 +86,7 @@ PT_KERNEL_FN uint32_t pt_material_class(uint32_t flags) {
 }
 
 /* pt_rich_material.flags */
-enum { PT_RICH_UNLIT = 1, PT_RICH_CATCHER = 2 };
+enum { PT_RICH_UNLIT = 1, PT_RICH_CATCHER = 2, PT_RICH_HAIR = 4, PT_RICH_SUBSURFACE = 8 };
 /* pt_material.alpha.flags */
 enum {
     PT_ALPHA_IN_GREEN = 1,        /* The alpha map has its alpha in the green channel. */
@@ -115,6 +115,12 @@ typedef struct PT_ALIGNED {
     float thin_film, thin_film_ior, thin_film_min_nm, thin_film_max_nm;
     float anisotropy, anisotropy_cos, anisotropy_sin, unused;
 } pt_rich_material;
+
+typedef struct PT_ALIGNED {
+    pt_vec3 radius; /* The mean free path. */
+    float weight, anisotropy;
+    float unused[3];
+} pt_material_subsurface;
 
 /* The fields are grouped into 16-byte loads by when the kernels read them. */
 typedef struct PT_ALIGNED {
@@ -145,6 +151,12 @@ typedef struct PT_ALIGNED {
         uint32_t is_relative;   /* The height is in sides of the texture, and not in scene units. */
         float texel_u, texel_v; /* As in pt_texture_tile, for a bump map without tiles. */
     } bump;
+    struct PT_ALIGNED {
+        float radial_roughness;
+        float cuticle_angle; /* In radians. */
+        float unused[2];
+    } hair;
+    pt_material_subsurface subsurface;
 } pt_material;
 
 /* The homogeneous medium that fills a solid. */
@@ -170,5 +182,6 @@ static_assert(PT_MAP_COUNT <= 32, "a word has a bit for each map");
 PT_PIN(pt_texture_tile, 16, texel_u, 8);
 PT_PIN(pt_texture_use, 32, uv_map, 8);
 PT_PIN(pt_rich_material, 96, thin_film, 64);
-PT_PIN(pt_material, 912, maps, 80);
+PT_PIN(pt_material_subsurface, 32, weight, 12);
+PT_PIN(pt_material, 960, maps, 80);
 PT_PIN(pt_medium_coefficients, 48, dispersion, 32);

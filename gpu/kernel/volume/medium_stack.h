@@ -59,7 +59,8 @@ PT_KERNEL_FN uint32_t pt_medium_touching_surface(const pt_kernel_scene *scene,
                   .direction = pt_negate(surface->normal),
                   .time = time};
     pt_ray_filter filter = {.skips = (uint32_t)(surface->front ? PT_SKIP_FRONTS : PT_SKIP_BACKS),
-                            .alpha_threshold = 0.5f};
+                            .alpha_threshold = 0.5f,
+                            .ray_kinds = PT_RAY_ANY};
     pt_hit hit = pt_bvh_trace_filtered(scene, ray, filter);
     if (hit.primitive == PT_NONE)
         return 0;

@@ -27,6 +27,8 @@ MATERIALS = [
     {"metallic": 1, "roughness": 0.4, "anisotropy_strength": 0.8, "anisotropy_rotation": 30},
     lambert(0.5, shadow_catcher=True),
     {"unlit": True, "id": 77},
+    {"hair": True, "hair_melanin": 0.3},
+    {"subsurface": 0.8, "subsurface_radius": [0.3, 0.1, 0.05]},
 ]
 ENVIRONMENTS = [
     "auto",
@@ -37,7 +39,18 @@ ENVIRONMENTS = [
     {"faces": [f"chain/faces/{i}.png" for i in range(6)]},
 ]
 TRANSFORM_KEYS = ("translation", "rotation", "scale", "matrix")
-SHAPE_KEYS = ("sphere", "quad", "box", "cylinder", "cone", "capsule", "mesh", "points", "file")
+SHAPE_KEYS = (
+    "sphere",
+    "quad",
+    "box",
+    "cylinder",
+    "cone",
+    "capsule",
+    "mesh",
+    "points",
+    "curves",
+    "file",
+)
 
 
 def write_files(assets):
@@ -192,6 +205,10 @@ class Editor:
             points["colors"] = np.reshape(self.numbers(3 * count, 0, 1), (-1, 3)).tolist()
         return points
 
+    def strands(self, count):
+        basis = self.rng.choice(["linear", "catmull_rom"])
+        return self.cloud(count) | {"counts": [2, 3] * (count // 5), "basis": basis}
+
     def solid(self):
         """Often of one size, since equal solids share a mesh."""
         kind = self.rng.choice(["box", "cylinder", "cone"] + ["capsule"] * self.large)
@@ -205,6 +222,7 @@ class Editor:
                 {"quad": {"corner": [-1, -1, 0], "u": [2, 0, 0], "v": [0, 2, self.rng.random()]}},
                 {"mesh": self.cloth(self.rng.choice([2, 3, 5]))},
                 {"points": self.cloud(self.rng.choice([5, 300]))},
+                {"curves": self.strands(self.rng.choice([5, 30]))},
                 self.solid(),
                 *({"file": self.rng.choice(models or self.models)} for _ in range(3)),
             ]
@@ -355,6 +373,15 @@ class Editor:
         old = self.objects[keys[0]]["points"]
         return self.each(
             keys, lambda _: {"points": difference(old, self.cloud(len(old["positions"])))}
+        )
+
+    def move_strands(self):
+        keys = self.some(self.having("curves"), 1)
+        if not keys:
+            return {"objects": {self.new_key(): self.body({"curves": self.strands(30)})}}
+        old = self.objects[keys[0]]["curves"]
+        return self.each(
+            keys, lambda _: {"curves": difference(old, self.strands(len(old["positions"])))}
         )
 
     def undo(self):
@@ -715,6 +742,7 @@ RUNS = """
     new_positions_from_an_array, new_positions_from_an_array move_one, add_uploaded_model,
     texture_from_an_array, environment_from_an_array, set_category, fit, fit move_one, set_up_axis,
     set_instances, set_instances move_one assign_material, move_points move_points,
+    move_strands move_strands move_strands,
     key_objects, key_objects move_one, key_the_rest
 """
 
