@@ -8,7 +8,9 @@ from harness import SCENES, Daemon
 
 from . import (
     batches,
+    compositing,
     contact_sheet,
+    cycles_lights,
     cycles_speed,
     denoising,
     editing,
@@ -32,11 +34,13 @@ PARTS = [
     "sweeps",
     "batches",
     "labels",
+    "compositing",
     "randomization",
     "randomization-cycles",
     "memory",
     "traversal",
     "error",
+    "lights",
     "cycles",
 ]
 
@@ -97,6 +101,8 @@ def main() -> None:
                 batches.run(client, daemon.address, Path(folder), args.seconds, args.shrink)
             elif part == "labels":
                 labelling.run(client, 51)
+            elif part == "compositing":
+                compositing.run(client, max(round(1024 * args.seconds), 1), args.shrink)
             elif part == "randomization":
                 randomization.run(args.device, Path(folder), args.seconds, args.shrink)
             elif part == "randomization-cycles":
@@ -106,6 +112,9 @@ def main() -> None:
                 randomization_memory.run(args.device, args.shrink)
             elif part == "traversal":
                 traversal.run()
+            elif part == "lights":
+                pictures = args.plot.with_name("lights-beside-cycles.png")
+                cycles_lights.run(client, args.shrink, pictures)
             elif part == "cycles":
                 options = cycles_speed.Options(
                     names=args.scenes or list(scenes.COMPARED),

@@ -1,14 +1,10 @@
 """Sets photond's area lights and ray visibility beside Cycles'."""
 
-import json
-import subprocess
-import tempfile
 from pathlib import Path
 
-import numpy as np
-from harness import ROOT, Client, Json
+from harness import Client, Json
 
-from .cycles_side import MAX_BOUNCES, find_python
+from .cycles_side import MAX_BOUNCES, CyclesScene, find_python
 from .picture_pairs import agreement, side_by_side
 
 BLOCK = 8
@@ -55,11 +51,11 @@ CASES = {
 def run(client: Client, shrink: int, pictures: Path) -> None:
     settings = {"width": 256 // shrink, "height": 192 // shrink, "spp": 64}
     settings["max_bounces"] = MAX_BOUNCES
-    with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "request.json").write_text(json.dumps({"documents": CASES, **settings}))
-        worker = [find_python(), "-m", "bench.cycles_lights_worker", folder]
-        subprocess.run(worker, cwd=ROOT / "tests", check=True, stdout=subprocess.DEVNULL)
-        theirs = {name: np.load(Path(folder, f"{name}.npy")) for name in CASES}
+    size, python, theirs = (settings["width"], settings["height"]), find_python(), {}
+    for name, document in CASES.items():
+        with CyclesScene(python, document) as scene:
+            scene.wait_for_import()
+            _, theirs[name] = scene.render(size, settings["spp"], 0)
     print("| scene | ratio of means | block error |\n|---|---|---|")
     pairs = []
     for name, document in CASES.items():

@@ -24,8 +24,9 @@ def find_python() -> str:
 
 
 class CyclesScene:
-    """Starts to import the scene of a `scenes.model_document`, and returns at once, so that
-    several can be imported together. The back end is CPU, CUDA or OPTIX."""
+    """Starts to import the scene of a `scenes.model_document`, or of a document that
+    cycles_documents.py can build. It returns at once, so that several can be imported together.
+    The back end is CPU, CUDA or OPTIX."""
 
     def __init__(
         self, python: str, document: Json, backend: str = "CPU", time: float | None = None
@@ -34,9 +35,11 @@ class CyclesScene:
         self.light_tree = True
         self.version = ""
         self.device: str | None = None
-        environment = document["environment"].get("file")
+        environment = document.get("environment", {}).get("file")
+        model = document["objects"].get("model")
         description = {
-            "model": str(SCENES / document["objects"]["model"]["file"]),
+            "model": model and str(SCENES / model["file"]),
+            "document": document,
             "environment": environment and str(SCENES / environment),
             "camera": document["camera"],
             "max_bounces": MAX_BOUNCES,
@@ -45,10 +48,10 @@ class CyclesScene:
         }
         self._folder = tempfile.TemporaryDirectory(prefix="cycles-")
         self._log = Path(self._folder.name, "log")
-        worker = Path(__file__).with_name("cycles_worker.py")
         with self._log.open("w") as log:
             self._process = subprocess.Popen(
-                [python, "-P", worker, json.dumps(description)],
+                [python, "-m", "bench.cycles_worker", json.dumps(description)],
+                cwd=ROOT / "tests",
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=log,

@@ -43,8 +43,8 @@ class CyclesResult:
 
 
 def sample_count(name: str) -> int:
-    """Cycles takes several times as long for a sample of the foliage as for one of any other."""
-    return 32 if name == "foliage" else 128
+    """Cycles takes several times as long for a sample of these as for one of any other."""
+    return 32 if name in ("foliage", "hair") else 128
 
 
 def save(results: dict[str, CyclesResult], path: Path) -> None:

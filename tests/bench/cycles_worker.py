@@ -17,6 +17,8 @@ import bpy
 import numpy as np
 from numpy.typing import NDArray
 
+from . import cycles_documents
+
 Json = dict[str, Any]
 
 INSTANCING = "EXT_mesh_gpu_instancing"
@@ -215,7 +217,10 @@ def main() -> None:
     description = json.loads(sys.argv[1])
     bpy.ops.wm.read_factory_settings(use_empty=True)
     scene = bpy.context.scene
-    import_model(Path(description["model"]))
+    if description["model"]:
+        import_model(Path(description["model"]))
+    else:
+        cycles_documents.build(description["document"])
     if description["time"] is not None:
         frame = description["time"] * scene.render.fps
         scene.frame_set(int(frame), subframe=frame % 1)
@@ -223,6 +228,9 @@ def main() -> None:
     if description["environment"]:
         add_environment(scene, description["environment"])
     configure(scene, description["max_bounces"])
+    if bpy.data.hair_curves:  # photond does not count most bounces on hair.
+        cycles = scene.cycles
+        cycles.max_bounces = cycles.glossy_bounces = cycles.transmission_bounces = 1024
     device = choose_device(scene, description["backend"])
     print(json.dumps({"version": bpy.app.version_string, "device": device}), file=replies)
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from harness import Client, Json
 
-from . import generated_foliage
+from . import generated_characters, generated_foliage
 
 CORNELL = "bench/cornell/CornellBox-Original.obj"
 SPONZA = "bench/sponza/sponza.gltf"
@@ -97,5 +97,7 @@ COMPARED: dict[str, Callable[[Client, Path], Json]] = {
     "glass": public_model(
         GLASS, look_at([-0.0768, 0.3394, 1.8028], [-0.1461, 0.0867, 0.022], 34.52), STUDIO
     ),
+    "hair": lambda _, folder: generated_characters.hair(folder),
+    "skin": lambda _client, _folder: generated_characters.skin(),
 }
 HEADLINE = ("cornell", "sponza", "hall", "veach-bidir", "toycar")  # These give the geometric mean.

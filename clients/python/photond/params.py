@@ -6,12 +6,42 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal, SupportsFloat, SupportsIndex, TypedDict
+from typing import Any, Literal, NewType, SupportsFloat, SupportsIndex, TypedDict
 
 from .files import AnyPath
 from .values import Array, Boolean, Unchecked
 
 UpAxis = Literal["y", "z"]
+TextureColorSpace = Literal[
+    "srgb",
+    "linear",
+    "raw",
+    "acescg",
+    "aces2065-1",
+    "display_p3",
+    "sRGB",
+    "Raw",
+    "ACEScg",
+    "ACES2065-1",
+    "srgb_texture",
+    "lin_rec709",
+    "lin_srgb",
+    "g18_rec709",
+    "g22_rec709",
+    "g24_rec709",
+    "rec709_display",
+    "lin_ap0",
+    "lin_ap1",
+    "g22_ap1",
+    "srgb_ap1",
+    "srgb_displayp3",
+    "srgb_p3d65",
+    "lin_displayp3",
+    "lin_p3d65",
+    "lin_rec2020",
+    "adobergb",
+    "lin_adobergb",
+]
 Wrap = Literal["repeat", "clamp", "mirror"]
 
 
@@ -20,7 +50,10 @@ class TexturePatch(TypedDict, total=False):
 
     file: AnyPath | Array | None
     """A PNG, JPEG, WebP, TIFF, TGA, BMP, Radiance HDR or EXR; or an NPY of shape (h, w),
-    (h, w, 3) or (h, w, 4)."""
+    (h, w, 3) or (h, w, 4). `<UDIM>` in its name stands for the numbers of its tiles."""
+    color_space: TextureColorSpace | None
+    """What its values stand for. By default a map of data is raw, and a map of colours is
+    sRGB, or linear if it holds floats, with an EXR's own chromaticities."""
     tex_coord: SupportsIndex | None
     """Which of the mesh's two sets of coordinates."""
     wrap_u: Wrap | None
@@ -42,7 +75,10 @@ class Texture(TypedDict, total=False):
 
     file: AnyPath | Array
     """A PNG, JPEG, WebP, TIFF, TGA, BMP, Radiance HDR or EXR; or an NPY of shape (h, w),
-    (h, w, 3) or (h, w, 4)."""
+    (h, w, 3) or (h, w, 4). `<UDIM>` in its name stands for the numbers of its tiles."""
+    color_space: TextureColorSpace
+    """What its values stand for. By default a map of data is raw, and a map of colours is
+    sRGB, or linear if it holds floats, with an EXR's own chromaticities."""
     tex_coord: SupportsIndex
     """Which of the mesh's two sets of coordinates. Default: `0`."""
     wrap_u: Wrap
@@ -118,6 +154,25 @@ class MaterialPatch(TypedDict, total=False):
     multiple_scattering: Boolean | None
     """Keeps the light that bounces more than once between facets. False darkens rough metal
     and glass, as in renderers that leave it out."""
+    subsurface: SupportsFloat | None
+    """The share of the diffuse light that scatters below the surface before it comes out:
+    skin, wax, marble."""
+    subsurface_radius: Sequence[SupportsFloat] | Array | None
+    """The mean free path of red, green and blue below the surface, in scene units."""
+    subsurface_anisotropy: SupportsFloat | None
+    """Henyey-Greenstein's g below the surface."""
+    hair: Boolean | None
+    """On curves, Chiang's hair model. `base_color` is the colour of a mass of it, and
+    `roughness` spreads highlights along the strands."""
+    hair_radial_roughness: SupportsFloat | None
+    """Spreads light round the strands."""
+    hair_cuticle_angle: SupportsFloat | None
+    """The tilt of the scales in degrees, which moves the white highlight towards the
+    root."""
+    hair_melanin: SupportsFloat | None
+    """Pigment beside `base_color`, as in Blender: 0.25 is blond, 0.75 brown and 1 black."""
+    hair_redness: SupportsFloat | None
+    """The share of that pigment that is the red pheomelanin."""
     unlit: Boolean | None
     """The camera and mirrors see `base_color` as it is."""
     shadow_catcher: Boolean | Literal["front"] | None
@@ -128,6 +183,8 @@ class MaterialPatch(TypedDict, total=False):
     """Its value in the `material_id` pass. By default, a hash of its key."""
     emission: Sequence[SupportsFloat] | Array | None
     """Radiance."""
+    group: str | None
+    """The light group of its `emission`."""
     double_sided: Boolean | None
     """Emit from the back too. Every surface reflects on both sides."""
     alpha_mode: Literal["opaque", "mask", "blend"] | None
@@ -144,6 +201,10 @@ class MaterialPatch(TypedDict, total=False):
     """A tangent-space normal map, with green up."""
     normal_scale: SupportsFloat | None
     """Multiplies its slopes."""
+    bump_texture: TexturePatch | Texture | Unchecked | Literal[False] | None
+    """Red is a height, whose slopes add to those of `normal_texture`."""
+    bump_height: SupportsFloat | None
+    """How far white is above black, in scene units."""
     alpha_texture: TexturePatch | Texture | Unchecked | Literal[False] | None
     """Its alpha, or its green if it is opaque, multiplies alpha."""
     metallic_texture: TexturePatch | Texture | Unchecked | Literal[False] | None
@@ -247,6 +308,27 @@ class Material(TypedDict, total=False):
     multiple_scattering: Boolean
     """Keeps the light that bounces more than once between facets. False darkens rough metal
     and glass, as in renderers that leave it out. Default: `True`."""
+    subsurface: SupportsFloat
+    """The share of the diffuse light that scatters below the surface before it comes out:
+    skin, wax, marble. Default: `0`."""
+    subsurface_radius: Sequence[SupportsFloat] | Array
+    """The mean free path of red, green and blue below the surface, in scene units. Default:
+    `[0.01, 0.01, 0.01]`."""
+    subsurface_anisotropy: SupportsFloat
+    """Henyey-Greenstein's g below the surface. Default: `0`."""
+    hair: Boolean
+    """On curves, Chiang's hair model. `base_color` is the colour of a mass of it, and
+    `roughness` spreads highlights along the strands. Default: `False`."""
+    hair_radial_roughness: SupportsFloat
+    """Spreads light round the strands. Default: `0.3`."""
+    hair_cuticle_angle: SupportsFloat
+    """The tilt of the scales in degrees, which moves the white highlight towards the root.
+    Default: `2`."""
+    hair_melanin: SupportsFloat
+    """Pigment beside `base_color`, as in Blender: 0.25 is blond, 0.75 brown and 1 black.
+    Default: `0`."""
+    hair_redness: SupportsFloat
+    """The share of that pigment that is the red pheomelanin. Default: `0`."""
     unlit: Boolean
     """The camera and mirrors see `base_color` as it is. Default: `False`."""
     shadow_catcher: Boolean | Literal["front"]
@@ -257,6 +339,8 @@ class Material(TypedDict, total=False):
     """Its value in the `material_id` pass. By default, a hash of its key."""
     emission: Sequence[SupportsFloat] | Array
     """Radiance. Default: `[0, 0, 0]`."""
+    group: str
+    """The light group of its `emission`."""
     double_sided: Boolean
     """Emit from the back too. Every surface reflects on both sides. Default: `False`."""
     alpha_mode: Literal["opaque", "mask", "blend"]
@@ -274,6 +358,10 @@ class Material(TypedDict, total=False):
     """A tangent-space normal map, with green up."""
     normal_scale: SupportsFloat
     """Multiplies its slopes. Default: `1`."""
+    bump_texture: Texture | Unchecked | Literal[False]
+    """Red is a height, whose slopes add to those of `normal_texture`."""
+    bump_height: SupportsFloat
+    """How far white is above black, in scene units. Default: `0.01`."""
     alpha_texture: Texture | Unchecked | Literal[False]
     """Its alpha, or its green if it is opaque, multiplies alpha."""
     metallic_texture: Texture | Unchecked | Literal[False]
@@ -469,6 +557,46 @@ class Points(TypedDict, total=False):
     """For each, as in a mesh. Alpha is not used."""
 
 
+class CurvesPatch(TypedDict, total=False):
+    """Round strands, such as hair or grass. Each list is either written out, or is the path
+    of an NPY file, as in a mesh."""
+
+    positions: Sequence[Sequence[SupportsFloat] | Array] | Array | AnyPath | None
+    """[x, y, z] for each point, strand after strand, from root to tip."""
+    counts: Sequence[SupportsIndex] | Array | AnyPath | None
+    """How many points each strand has: 2 or more."""
+    radius: SupportsFloat | Sequence[SupportsFloat] | Array | AnyPath | None
+    """One for all, for each strand, or for each point."""
+    colors: Sequence[Sequence[SupportsFloat] | Array] | Array | AnyPath | None
+    """For each strand or point, as in a mesh."""
+    uvs: Sequence[Sequence[SupportsFloat] | Array] | Array | AnyPath | None
+    """Texture coordinates for each strand or point. By default u runs from root to tip, and
+    v from the first strand to the last."""
+    basis: Literal["linear", "catmull_rom"] | None
+    """Straight segments, or a spline through the points, which is cut into four segments
+    between each two."""
+
+
+class Curves(TypedDict, total=False):
+    """Round strands, such as hair or grass. Each list is either written out, or is the path
+    of an NPY file, as in a mesh."""
+
+    positions: Sequence[Sequence[SupportsFloat] | Array] | Array | AnyPath
+    """[x, y, z] for each point, strand after strand, from root to tip."""
+    counts: Sequence[SupportsIndex] | Array | AnyPath
+    """How many points each strand has: 2 or more."""
+    radius: SupportsFloat | Sequence[SupportsFloat] | Array | AnyPath
+    """One for all, for each strand, or for each point. Default: `0.001`."""
+    colors: Sequence[Sequence[SupportsFloat] | Array] | Array | AnyPath
+    """For each strand or point, as in a mesh."""
+    uvs: Sequence[Sequence[SupportsFloat] | Array] | Array | AnyPath
+    """Texture coordinates for each strand or point. By default u runs from root to tip, and
+    v from the first strand to the last."""
+    basis: Literal["linear", "catmull_rom"]
+    """Straight segments, or a spline through the points, which is cut into four segments
+    between each two. Default: `'linear'`."""
+
+
 class FitPatch(TypedDict, total=False):
     """Scales a shape or model evenly, and moves it to its object's origin."""
 
@@ -489,6 +617,40 @@ class Fit(TypedDict, total=False):
     anchor: Literal["center", "base"]
     """What comes to the origin: the centre of its bounding box, or the middle of that box's
     underside. Default: `'center'`."""
+
+
+class VisibilityPatch(TypedDict, total=False):
+    """Which kinds of ray see an object or a light. An object inherits each key that it
+    lacks. See [Lighting](lighting.md#visibility)."""
+
+    camera: Boolean | None
+    """The camera sees it, and the passes have it. By default true for an object, and false
+    for a light."""
+    shadow: Boolean | None
+    """An object casts shadows; a light is blocked by objects."""
+    diffuse: Boolean | None
+    """Its light reaches matte surfaces and media."""
+    glossy: Boolean | None
+    """It shows in mirrors and highlights."""
+    transmission: Boolean | None
+    """It shows through glass that refracts or blurs."""
+
+
+class Visibility(TypedDict, total=False):
+    """Which kinds of ray see an object or a light. An object inherits each key that it
+    lacks. See [Lighting](lighting.md#visibility)."""
+
+    camera: Boolean
+    """The camera sees it, and the passes have it. By default true for an object, and false
+    for a light."""
+    shadow: Boolean
+    """An object casts shadows; a light is blocked by objects. Default: `True`."""
+    diffuse: Boolean
+    """Its light reaches matte surfaces and media. Default: `True`."""
+    glossy: Boolean
+    """It shows in mirrors and highlights. Default: `True`."""
+    transmission: Boolean
+    """It shows through glass that refracts or blurs. Default: `True`."""
 
 
 class ObjectPatch(TypedDict, total=False):
@@ -512,6 +674,8 @@ class ObjectPatch(TypedDict, total=False):
     """Its shape."""
     points: PointsPatch | Points | Unchecked | None
     """Its shape."""
+    curves: CurvesPatch | Curves | Unchecked | None
+    """Its shape."""
     file: AnyPath | Array | None
     """A model, whose nodes become this object's descendants."""
     up_axis: UpAxis | None
@@ -532,8 +696,16 @@ class ObjectPatch(TypedDict, total=False):
     prefix: str | None
     """What the keys of the file's nodes, materials and cameras begin with. By default, this
     object's key and a slash."""
-    variant: str | None
-    """Which of the file's material variants to show (KHR_materials_variants)."""
+    variant: str | Sequence[str] | None
+    """Which of the file's variants to show, as `choices` lists them: one of glTF's material
+    variants (KHR_materials_variants), or one or more of a USD stage's, such as
+    "/Car{paint=red}"."""
+    purposes: Sequence[Literal["render", "proxy", "guide"]] | None
+    """Which prims of a USD stage are shown, beside those without a purpose. By default
+    ["render"]."""
+    subdivision: SupportsIndex | None
+    """How often a USD stage's subdivision surfaces are refined; 0 shows their cages. By
+    default 2, or less for a stage that would get too large."""
     animation: str | SupportsIndex | Literal[False] | None
     """The name or index of the file's animation that `time` plays, or false for none. By
     default, each one that drives nothing that an earlier one does."""
@@ -556,6 +728,16 @@ class ObjectPatch(TypedDict, total=False):
     """The object that it moves with."""
     visible: Boolean | None
     """False leaves it and its descendants out of the scene."""
+    visibility: VisibilityPatch | Visibility | Unchecked | None
+    """Which rays see it and its descendants."""
+    holdout: Boolean | None
+    """The camera sees it and its descendants as a hole: black, with an alpha of 0. By
+    default as its parent, or false."""
+    include: Sequence[str] | None
+    """Its emission, and its descendants', shines only on these objects and their
+    descendants."""
+    exclude: Sequence[str] | None
+    """That emission does not shine on these objects and their descendants."""
     translation: Sequence[SupportsFloat] | Array | None
     """Moves it."""
     rotation: Sequence[SupportsFloat] | Array | None
@@ -590,6 +772,8 @@ class Object(TypedDict, total=False):
     """Its shape."""
     points: Points | Unchecked
     """Its shape."""
+    curves: Curves | Unchecked
+    """Its shape."""
     file: AnyPath | Array
     """A model, whose nodes become this object's descendants."""
     up_axis: UpAxis
@@ -609,8 +793,16 @@ class Object(TypedDict, total=False):
     prefix: str
     """What the keys of the file's nodes, materials and cameras begin with. By default, this
     object's key and a slash."""
-    variant: str
-    """Which of the file's material variants to show (KHR_materials_variants)."""
+    variant: str | Sequence[str]
+    """Which of the file's variants to show, as `choices` lists them: one of glTF's material
+    variants (KHR_materials_variants), or one or more of a USD stage's, such as
+    "/Car{paint=red}"."""
+    purposes: Sequence[Literal["render", "proxy", "guide"]]
+    """Which prims of a USD stage are shown, beside those without a purpose. By default
+    ["render"]."""
+    subdivision: SupportsIndex
+    """How often a USD stage's subdivision surfaces are refined; 0 shows their cages. By
+    default 2, or less for a stage that would get too large."""
     animation: str | SupportsIndex | Literal[False]
     """The name or index of the file's animation that `time` plays, or false for none. By
     default, each one that drives nothing that an earlier one does."""
@@ -633,6 +825,16 @@ class Object(TypedDict, total=False):
     """The object that it moves with."""
     visible: Boolean
     """False leaves it and its descendants out of the scene. Default: `True`."""
+    visibility: Visibility | Unchecked
+    """Which rays see it and its descendants."""
+    holdout: Boolean
+    """The camera sees it and its descendants as a hole: black, with an alpha of 0. By
+    default as its parent, or false."""
+    include: Sequence[str]
+    """Its emission, and its descendants', shines only on these objects and their
+    descendants."""
+    exclude: Sequence[str]
+    """That emission does not shine on these objects and their descendants."""
     translation: Sequence[SupportsFloat] | Array
     """Moves it."""
     rotation: Sequence[SupportsFloat] | Array
@@ -647,21 +849,21 @@ class Object(TypedDict, total=False):
 
 
 class LightPatch(TypedDict, total=False):
-    """A light with no shape. For one with a shape, give an object a material with
-    `emission`."""
+    """A light that hides nothing and casts no shadow. For one that is also a surface, give
+    an object a material with `emission`."""
 
-    type: Literal["point", "spot", "sun"] | None
+    type: Literal["point", "spot", "sun", "area", "dome"] | None
     """Its kind."""
     position: Sequence[SupportsFloat] | Array | None
     """In its parent's space."""
     direction: Sequence[SupportsFloat] | Array | None
-    """The way that a spot or sun shines, in its parent's space. Where Z is up, the default
-    is [0, 0, -1]."""
+    """The way that a spot, sun or area light shines, in its parent's space. Where Z is up,
+    the default is [0, 0, -1]."""
     color: Sequence[SupportsFloat] | Array | None
     """Linear RGB."""
     intensity: SupportsFloat | None
     """Radiant intensity, in the units of `emission` times area. For a sun, irradiance on a
-    surface that faces it."""
+    surface that faces it. For an area light, radiance."""
     range: SupportsFloat | None
     """The distance at which a point or spot has faded out, as in glTF; 0 for no limit."""
     radius: SupportsFloat | None
@@ -670,8 +872,31 @@ class LightPatch(TypedDict, total=False):
     """The width of a sun's disc, in degrees. It softens shadows."""
     inner_cone_angle: SupportsFloat | None
     """Degrees from a spot's axis at which it starts to fade."""
+    rotation: SupportsFloat | None
+    """Of a dome, as an environment's. The first visible dome is the environment of a
+    document that has none. A USD stage's dome brings its picture."""
     outer_cone_angle: SupportsFloat | None
     """Degrees at which it has faded out."""
+    shape: Literal["rectangle", "disc"] | None
+    """Of an area light."""
+    size: SupportsFloat | Sequence[SupportsFloat] | Array | None
+    """An area light's width and height, or a disc's diameters, in its parent's space. One
+    number is both."""
+    up: Sequence[SupportsFloat] | Array | None
+    """The direction of an area light's height; by default the document's up. If the light
+    shines along it, its width lies along X."""
+    spread: SupportsFloat | None
+    """The width of an area light's beam in degrees, as in Blender. A narrower beam has the
+    same power."""
+    visibility: VisibilityPatch | Visibility | Unchecked | None
+    """Which rays see it."""
+    include: Sequence[str] | None
+    """It shines only on these objects and their descendants."""
+    exclude: Sequence[str] | None
+    """It does not shine on these objects and their descendants."""
+    group: str | None
+    """Its light group. The pass `light:NAME` is that group's share of the colour. A scene
+    may have 32 groups."""
     parent: str | None
     """The object that it moves with."""
     visible: Boolean | None
@@ -682,21 +907,21 @@ class LightPatch(TypedDict, total=False):
 
 
 class Light(TypedDict, total=False):
-    """A light with no shape. For one with a shape, give an object a material with
-    `emission`."""
+    """A light that hides nothing and casts no shadow. For one that is also a surface, give
+    an object a material with `emission`."""
 
-    type: Literal["point", "spot", "sun"]
+    type: Literal["point", "spot", "sun", "area", "dome"]
     """Its kind. Default: `'point'`."""
     position: Sequence[SupportsFloat] | Array
     """In its parent's space. Default: `[0, 0, 0]`."""
     direction: Sequence[SupportsFloat] | Array
-    """The way that a spot or sun shines, in its parent's space. Where Z is up, the default
-    is [0, 0, -1]. Default: `[0, -1, 0]`."""
+    """The way that a spot, sun or area light shines, in its parent's space. Where Z is up,
+    the default is [0, 0, -1]. Default: `[0, -1, 0]`."""
     color: Sequence[SupportsFloat] | Array
     """Linear RGB. Default: `[1, 1, 1]`."""
     intensity: SupportsFloat
     """Radiant intensity, in the units of `emission` times area. For a sun, irradiance on a
-    surface that faces it. Default: `1`."""
+    surface that faces it. For an area light, radiance. Default: `1`."""
     range: SupportsFloat
     """The distance at which a point or spot has faded out, as in glTF; 0 for no limit.
     Default: `0`."""
@@ -706,8 +931,31 @@ class Light(TypedDict, total=False):
     """The width of a sun's disc, in degrees. It softens shadows. Default: `0`."""
     inner_cone_angle: SupportsFloat
     """Degrees from a spot's axis at which it starts to fade. Default: `0`."""
+    rotation: SupportsFloat
+    """Of a dome, as an environment's. The first visible dome is the environment of a
+    document that has none. A USD stage's dome brings its picture. Default: `0`."""
     outer_cone_angle: SupportsFloat
     """Degrees at which it has faded out. Default: `45`."""
+    shape: Literal["rectangle", "disc"]
+    """Of an area light. Default: `'rectangle'`."""
+    size: SupportsFloat | Sequence[SupportsFloat] | Array
+    """An area light's width and height, or a disc's diameters, in its parent's space. One
+    number is both. Default: `[1, 1]`."""
+    up: Sequence[SupportsFloat] | Array
+    """The direction of an area light's height; by default the document's up. If the light
+    shines along it, its width lies along X."""
+    spread: SupportsFloat
+    """The width of an area light's beam in degrees, as in Blender. A narrower beam has the
+    same power. Default: `180`."""
+    visibility: Visibility | Unchecked
+    """Which rays see it."""
+    include: Sequence[str]
+    """It shines only on these objects and their descendants."""
+    exclude: Sequence[str]
+    """It does not shine on these objects and their descendants."""
+    group: str
+    """Its light group. The pass `light:NAME` is that group's share of the colour. A scene
+    may have 32 groups."""
     parent: str
     """The object that it moves with."""
     visible: Boolean
@@ -745,13 +993,13 @@ class MediumPatch(TypedDict, total=False):
     anisotropy: SupportsFloat | None
     """Henyey-Greenstein's g: above 0, light scatters forwards."""
     file: AnyPath | Array | None
-    """A grid: NanoVDB (its "density", or else its first grid of floats), or NPY of shape
-    (z, y, x)."""
+    """An NPY of shape (z, y, x); or a .vdb or .nvdb file, whose grid is "density", or else
+    its first of floats, unless `#NAME` follows the path."""
     ramp: Sequence[Sequence[SupportsFloat] | Array] | Array | None
     """Colours that multiply `albedo`, spread evenly from a grid value of 0 to the grid's
     largest."""
     bounds: BoxPatch | Box | Unchecked | None
-    """What it fills, in its parent's space. By default a NanoVDB grid's own box, 0 to 1 for
+    """What it fills, in its parent's space. By default a VDB grid's own box, 0 to 1 for
     NPY, and the scene's bounds without a file."""
     parent: str | None
     """The object that it moves with."""
@@ -773,13 +1021,13 @@ class Medium(TypedDict, total=False):
     anisotropy: SupportsFloat
     """Henyey-Greenstein's g: above 0, light scatters forwards. Default: `0`."""
     file: AnyPath | Array
-    """A grid: NanoVDB (its "density", or else its first grid of floats), or NPY of shape
-    (z, y, x)."""
+    """An NPY of shape (z, y, x); or a .vdb or .nvdb file, whose grid is "density", or else
+    its first of floats, unless `#NAME` follows the path."""
     ramp: Sequence[Sequence[SupportsFloat] | Array] | Array
     """Colours that multiply `albedo`, spread evenly from a grid value of 0 to the grid's
     largest."""
     bounds: Box | Unchecked
-    """What it fills, in its parent's space. By default a NanoVDB grid's own box, 0 to 1 for
+    """What it fills, in its parent's space. By default a VDB grid's own box, 0 to 1 for
     NPY, and the scene's bounds without a file."""
     parent: str
     """The object that it moves with."""
@@ -807,6 +1055,8 @@ class Look(TypedDict, total=False):
 class SkyPatch(TypedDict, total=False):
     """A clear sky with its sun. At noon, a white floor has a radiance of about 1."""
 
+    sun: Boolean | None
+    """False leaves out the sun's disc and its direct light. The sky stays as it is."""
     sun_elevation: SupportsFloat | None
     """Degrees above the horizon."""
     sun_azimuth: SupportsFloat | None
@@ -822,6 +1072,9 @@ class SkyPatch(TypedDict, total=False):
 class Sky(TypedDict, total=False):
     """A clear sky with its sun. At noon, a white floor has a radiance of about 1."""
 
+    sun: Boolean
+    """False leaves out the sun's disc and its direct light. The sky stays as it is.
+    Default: `True`."""
     sun_elevation: SupportsFloat
     """Degrees above the horizon. Default: `45`."""
     sun_azimuth: SupportsFloat
@@ -834,9 +1087,9 @@ class Sky(TypedDict, total=False):
     """The albedo of the land below the horizon. Default: `[0.3, 0.3, 0.3]`."""
 
 
-class EnvironmentPatch(TypedDict, total=False):
-    """Light from infinitely far away: `color` times `intensity` times the picture, if there
-    is one."""
+class BackdropPatch(TypedDict, total=False):
+    """What the camera sees in place of the environment: `color` times `intensity` times the
+    picture, if there is one."""
 
     color: Sequence[SupportsFloat] | Array | None
     """Radiance."""
@@ -845,6 +1098,9 @@ class EnvironmentPatch(TypedDict, total=False):
     file: AnyPath | Array | None
     """An image: Radiance HDR, EXR, PNG, JPEG, WebP, TIFF, TGA, BMP, or an NPY as for a
     texture."""
+    color_space: TextureColorSpace | None
+    """Of `file` or `faces`. By default sRGB, or linear for floats, with an EXR's own
+    chromaticities."""
     projection: Literal["latlong", "cube"] | None
     """In latitude and longitude, the top is +Y, the centre +Z, and a quarter of the way
     across is +X. A cube map is OpenGL's faces +X, -X, +Y, -Y, +Z, -Z in a row or a column,
@@ -857,14 +1113,11 @@ class EnvironmentPatch(TypedDict, total=False):
     """Three soft boxes above a grey backdrop, in place of `file`."""
     rotation: SupportsFloat | None
     """Turns the picture about +Y, counter-clockwise from above, in degrees."""
-    keyframes: Mapping[str, Any] | None
-    """`time` in seconds, and a list of values for any of its numeric keys. `interpolation`
-    is "linear" or "step"."""
 
 
-class Environment(TypedDict, total=False):
-    """Light from infinitely far away: `color` times `intensity` times the picture, if there
-    is one."""
+class Backdrop(TypedDict, total=False):
+    """What the camera sees in place of the environment: `color` times `intensity` times the
+    picture, if there is one."""
 
     color: Sequence[SupportsFloat] | Array
     """Radiance. Default: `[1, 1, 1]`."""
@@ -873,6 +1126,9 @@ class Environment(TypedDict, total=False):
     file: AnyPath | Array
     """An image: Radiance HDR, EXR, PNG, JPEG, WebP, TIFF, TGA, BMP, or an NPY as for a
     texture."""
+    color_space: TextureColorSpace
+    """Of `file` or `faces`. By default sRGB, or linear for floats, with an EXR's own
+    chromaticities."""
     projection: Literal["latlong", "cube"]
     """In latitude and longitude, the top is +Y, the centre +Z, and a quarter of the way
     across is +X. A cube map is OpenGL's faces +X, -X, +Y, -Y, +Z, -Z in a row or a column,
@@ -886,6 +1142,37 @@ class Environment(TypedDict, total=False):
     rotation: SupportsFloat
     """Turns the picture about +Y, counter-clockwise from above, in degrees. Default:
     `0`."""
+
+
+class EnvironmentPatch(BackdropPatch, total=False):
+    """Light from infinitely far away: `color` times `intensity` times the picture, if there
+    is one."""
+
+    backdrop: BackdropPatch | Backdrop | Unchecked | Literal["auto", "studio"] | None
+    """What the camera sees in its place. It lights nothing, and mirrors do not show it."""
+    include: Sequence[str] | None
+    """It shines only on these objects and their descendants."""
+    exclude: Sequence[str] | None
+    """It does not shine on these objects and their descendants."""
+    group: str | None
+    """Its light group, which a sky's sun and the backdrop are in too."""
+    keyframes: Mapping[str, Any] | None
+    """`time` in seconds, and a list of values for any of its numeric keys. `interpolation`
+    is "linear" or "step"."""
+
+
+class Environment(Backdrop, total=False):
+    """Light from infinitely far away: `color` times `intensity` times the picture, if there
+    is one."""
+
+    backdrop: Backdrop | Unchecked | Literal["auto", "studio"]
+    """What the camera sees in its place. It lights nothing, and mirrors do not show it."""
+    include: Sequence[str]
+    """It shines only on these objects and their descendants."""
+    exclude: Sequence[str]
+    """It does not shine on these objects and their descendants."""
+    group: str
+    """Its light group, which a sky's sun and the backdrop are in too."""
     keyframes: Mapping[str, Any]
     """`time` in seconds, and a list of values for any of its numeric keys. `interpolation`
     is "linear" or "step"."""
@@ -1139,7 +1426,21 @@ Pass = Literal[
     "category_id",
     "uv",
     "object_position",
+    "diffuse_direct",
+    "diffuse_indirect",
+    "glossy_direct",
+    "glossy_indirect",
+    "transmission_direct",
+    "transmission_indirect",
+    "volume_direct",
+    "volume_indirect",
+    "emission",
+    "background",
+    "denoised",
+    "cryptomatte_object",
+    "cryptomatte_material",
 ]
+LightPass = NewType("LightPass", str)
 
 
 class Settings(TypedDict, total=False):
@@ -1149,6 +1450,10 @@ class Settings(TypedDict, total=False):
     """In pixels. Default: `1280`."""
     height: SupportsIndex
     """In pixels. Default: `720`."""
+    overscan: SupportsIndex
+    """More pixels beyond each edge, without changing the framing. Every output has them,
+    and `region` counts from their corner. In an EXR they lie outside the display window.
+    Default: `0`."""
     spp: SupportsIndex
     """Samples for each pixel. A view goes on to a new count, unless it is already past it.
     Default: `256`."""
@@ -1191,6 +1496,11 @@ class Settings(TypedDict, total=False):
     """Of the animations, in seconds; null is the rest pose. Default: `None`."""
     shutter: SupportsFloat
     """Seconds of motion blur, centred on `time`. Default: `0`."""
+    frame: SupportsIndex | None
+    """The frame's number, for an EXR's `imageCounter` and, with `frame_rate`, its
+    `timeCode`. It does not set `time`. Does not restart a view. Default: `None`."""
+    frame_rate: SupportsFloat | None
+    """For an EXR's `framesPerSecond`. Does not restart a view. Default: `None`."""
     motion_interval: SupportsFloat
     """The `motion` pass points to where things are this many seconds later; earlier, if
     negative. Default: `0.041666666666666664`."""
@@ -1200,9 +1510,9 @@ class Settings(TypedDict, total=False):
     background: Literal["environment", "transparent"]
     """A transparent one still lights the scene. PNG and EXR then have alpha. Default:
     `'environment'`."""
-    passes: Sequence[Pass]
-    """What a view keeps besides colour. It can give `albedo`, `normal`, `motion`, `alpha`
-    and `variance` only if they are here. Default: `[]`."""
+    passes: Sequence[Pass | LightPass]
+    """What a view keeps besides colour. It can give `albedo`, `normal`, `motion`, `alpha`,
+    `variance`, the lobe passes and `light:NAME` only if they are here. Default: `[]`."""
     alpha_threshold: SupportsFloat
     """The depth, position, id and motion passes see a blended surface where its alpha is at
     least this. Does not restart a view. Default: `0.5`."""
@@ -1229,16 +1539,24 @@ class Output(TypedDict, total=False):
     """PNG and JPEG are sRGB. EXR, HDR and NPY are linear, without exposure or tone map. NPY
     colour is float32 of shape (height, width, 3), top row first. A film is a checkpoint's
     bytes, to resume or merge on any node. Default: `'png'`."""
-    aov: Pass | Sequence[Pass]
-    """The pass that the picture holds. An EXR may hold several; by default, colour and the
-    setting `passes`. Default: `'color'`."""
+    aov: Pass | LightPass | Sequence[Pass | LightPass]
+    """The pass that the picture holds; `light:NAME` is a light group's share of the colour.
+    An EXR may hold several; by default, colour and the setting `passes`. Default:
+    `'color'`."""
     denoise: Boolean | Literal["builtin", "oidn"]
-    """Filters the colour and a caught shadow's alpha, and leaves the samples alone. True
-    takes Open Image Denoise for a finished picture outside a subscription, if it is
-    installed, and else the quick built-in filter. Beside a card, a copy that only
-    `oidn_search` found counts only if it runs on the card. Default: `False`."""
+    """Filters the colour and a caught shadow's alpha, and leaves the samples alone; in a
+    file with the pass `denoised`, it only chooses that pass's denoiser. True takes Open
+    Image Denoise for a finished picture outside a subscription, if it is installed, and
+    else the quick built-in filter. Beside a card, a copy that only `oidn_search` found
+    counts only if it runs on the card. Default: `False`."""
     half: Boolean
-    """For EXR: 16 bits for colour, albedo, normal and alpha. Default: `False`."""
+    """For EXR: 16 bits for colour and its shares, albedo, normal and alpha. Default:
+    `False`."""
+    compression: Literal["zip", "zips", "piz", "rle", "none", "dwaa", "dwab"]
+    """For EXR. `zip` is the quickest to write. `dwaa` and `dwab` are lossy, and refuse the
+    passes of data that they would spoil. Default: `'zip'`."""
+    color_space: Literal["linear", "acescg"]
+    """For the colours in an EXR or NPY: linear Rec. 709, or ACEScg. Default: `'linear'`."""
     bit_depth: Literal[8, 16]
     """For PNG: the bits of a channel. With 16, depth and ids are one grey channel of their
     own values, and an id above 65535 is an error. Default: `8`."""
@@ -1358,6 +1676,18 @@ class AssetPutParams(Authentication, total=False):
     most `max_request_bytes`. On a WebSocket they are the next message, a binary one."""
 
 
+class AssetGetParams(Authentication, total=False):
+    """Gives a chunk of an upload, of up to 4 MiB."""
+
+    hash: str
+    """`sha256:` or `blake2b:` (256 bits, no key), and the whole file's hash in lower-case
+    hex."""
+    offset: SupportsIndex
+    """Where the chunk starts. Default: `0`."""
+    encoding: Literal["base64", "binary"]
+    """In `data`, or as `bytes` bytes after the reply's line. Default: `'base64'`."""
+
+
 class Long(TypedDict, total=False):
     """For requests that can take a while."""
 
@@ -1433,6 +1763,15 @@ class SceneEditParams(WhichScene, Long, WhichDevice, Authentication, total=False
 
 class SceneGetParams(WhichScene, Authentication, total=False):
     """Gives a scene's document."""
+
+
+class SceneTexturesParams(WhichScene, Authentication, total=False):
+    """Lists the textures of a material, with a thumbnail of each."""
+
+    material: str
+    """The material's key."""
+    size: SupportsIndex
+    """The most pixels on a side of a thumbnail. Default: `128`."""
 
 
 class ViewSetParams(Settings, Authentication, total=False):
@@ -1588,7 +1927,7 @@ class SweepParams(
 class BatchOutput(Labelling, total=False):
     """The arrays that a batch fills."""
 
-    aov: Pass | Sequence[Pass]
+    aov: Pass | LightPass | Sequence[Pass | LightPass]
     """The passes, each of which gets an array. With `labels` the list may be empty.
     Default: `'color'`."""
     color_dtype: Literal["float32", "uint8"]

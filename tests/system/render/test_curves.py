@@ -211,5 +211,5 @@ def test_bad_curves_are_refused_by_their_key(cpu, assets, change, message):
 )
 def test_what_a_primitive_cannot_show_is_a_warning(cpu, shape, material, warning):
     cpu.call("scene.load", document=alone(shape, {}))
-    patched = cpu.call("scene.update", patch={"materials": {"m": material}})
+    patched = cpu.call("scene.edit", patch={"materials": {"m": material}})
     assert [each for each in patched["warnings"] if warning in each]
