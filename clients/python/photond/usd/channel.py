@@ -98,8 +98,9 @@ class Importer:
         index: int | None = self.ask("find_image", folder, path=path)[0].get("index")
         return index
 
-    def add_image(self, name: str, encoded: bytes) -> int:
-        return int(self.ask("add_image", encoded, name=name)[0]["index"])
+    def add_image(self, name: str, encoded: bytes, grid: str = "") -> int:
+        """With `grid`, the file is a volume's, and that names one of its grids."""
+        return int(self.ask("add_image", encoded, name=name, grid=grid)[0]["index"])
 
     def decode(self, encoded: bytes) -> Array:
         """An image's RGBA texels as they are stored, top row first."""

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from pxr import UsdLux, UsdShade
 
-from . import curves, deformation, lights, meshes, polygons, primvars, shapes, transforms
+from . import curves, deformation, lights, meshes, polygons, primvars, shapes
 from .channel import ConversionError, Json
 from .deformation import Deformation
 from .layers import FAULTS, describe_error
@@ -77,7 +77,6 @@ class Gprims:
             model.warn(prim, "a shape's primvars cannot vary over its surface")
         # An exact sphere has no texture coordinates.
         is_exact = kind == "Sphere" and not binding.uv_sets
-        is_exact = is_exact and _is_similarity(transforms.to_stage(prim, model.timeline.rest))
         for time, holder in self._snapshots(node, model.timeline.with_frames(sample_times(sizes))):
 
             def convert(time: float = time) -> list[Json]:
@@ -155,8 +154,3 @@ class Gprims:
             if "mesh" in node and not self._model.meshes[node["mesh"]]:
                 del node["mesh"]
                 node.pop("skin", None)
-
-
-def _is_similarity(matrix: Any) -> bool:
-    squares = matrix @ matrix.T
-    return bool(np.allclose(squares, np.eye(3) * squares[0, 0], atol=1e-4 * squares[0, 0]))

@@ -73,7 +73,6 @@ class Hierarchy:
         self._gprims.build_meshes()
         self._lights.link()
         cameras.put_render_camera_first(model)
-        self._volumes.add_grids()
 
     def _visit_children(self, prim: Any, node: int, inherited: Inherited) -> None:
         for child in prim.GetFilteredChildren(_CHILDREN):

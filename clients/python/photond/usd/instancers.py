@@ -42,8 +42,10 @@ class _Sample:
 
 def _read_sample(instancer: Any, time: float) -> _Sample:
     indices = instancer.GetProtoIndicesAttr().Get(time)
-    if indices is None or instancer.GetPositionsAttr().Get(time) is None:
-        raise ConversionError("a point instancer needs protoIndices and positions")
+    if indices is None:
+        raise ConversionError("it has no protoIndices")
+    if not instancer.GetPositionsAttr().HasAuthoredValue():
+        return _Sample(np.tile(np.eye(4), (len(indices), 1, 1)), np.array(indices, int))
     if not len(indices):
         return _Sample(np.zeros((0, 4, 4)), np.zeros(0, int))
     matrices = instancer.ComputeInstanceTransformsAtTime(
@@ -51,7 +53,9 @@ def _read_sample(instancer: Any, time: float) -> _Sample:
     )
     if len(matrices) != len(indices):
         raise ConversionError("its prototypes, protoIndices and positions do not fit each other")
-    sample = _Sample(np.asarray(matrices), np.array(indices))
+    # In memory they lie transposed, as the renderer takes them, so that they are copied only once.
+    columns = np.ascontiguousarray(np.asarray(matrices).transpose(0, 2, 1), np.float32)
+    sample = _Sample(columns.transpose(0, 2, 1), np.array(indices))
     if len(mask := instancer.ComputeMaskAtTime(time)) == len(indices):
         sample.prototypes[~np.array(mask, bool)] = -1
     if not np.isfinite(sample.matrices.sum()):
@@ -84,6 +88,10 @@ class _Instancer:
         self.schema = UsdGeom.PointInstancer(prim)
         targets = self.schema.GetPrototypesRel().GetForwardedTargets()
         self.prototypes = [model.stage.GetPrimAtPath(path) for path in targets]
+        if not targets:
+            raise ConversionError("it has no prototypes")
+        if not self.schema.GetPositionsAttr().HasAuthoredValue():
+            model.warn(prim, "it has no positions, so its instances lie at its origin")
         for path, prototype in zip(targets, self.prototypes, strict=True):
             if not prototype:
                 raise ConversionError(f"its prototype {path} is missing")
@@ -105,7 +113,9 @@ class _Instancer:
         starts = np.flatnonzero(np.diff(labels[order], prepend=-1))
         for members in np.split(order, starts)[1:]:
             index, entry = divmod(int(labels[members[0]]), len(palette))
-            matrices = sample.matrices if len(members) == len(labels) else sample.matrices[members]
+            matrices = sample.matrices
+            if len(members) < len(labels):
+                matrices = matrices.transpose(0, 2, 1).take(members, axis=0).transpose(0, 2, 1)
             if len(matrices) * (1 if outer is None else len(outer)) > _MOST_INSTANCES:
                 raise LimitError(f"{self.prim.GetPath()} has more than {_MOST_INSTANCES} instances")
             if outer is not None:

@@ -9,6 +9,7 @@ import numpy as np
 from . import polygons, primvars
 from .channel import Array, ConversionError, Json
 from .deformation import Deformation
+from .layers import FAULTS, describe_error
 from .materials import Binding
 from .model import Model
 from .polygons import Part, Polygons
@@ -105,8 +106,8 @@ class _Reader:
     def optional(self, read: Callable[[], Attribute | None]) -> Attribute | None:
         try:
             return read()
-        except ConversionError as error:
-            self.model.warn(self.prim, f"a primvar is left out: {error}")
+        except FAULTS as error:
+            self.model.warn(self.prim, f"a primvar is left out: {describe_error(error)}")
             return None
 
     def add_uvs(self, wanted: str) -> str:

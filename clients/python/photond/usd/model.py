@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from .assets import Assets
-from .channel import Array, Importer, Job, Json, LimitError
+from .channel import Array, ConversionError, Importer, Job, Json, LimitError
 from .layers import Layers
 from .timeline import Timeline
 
@@ -23,9 +23,11 @@ def pack_colors(rgba: Array) -> Array:
 
 def matrix_list(matrix: Any) -> list[float]:
     """USD's rows are the columns of a document's matrix."""
-    numbers = np.array(matrix, float)
-    numbers[:, 3] = 0, 0, 0, 1
-    return list(np.nan_to_num(numbers).clip(-1e12, 1e12).ravel().tolist())
+    numbers: list[float] = np.asarray(matrix, float).ravel().tolist()
+    numbers[3::4] = 0, 0, 0, 1
+    if not sum(map(abs, numbers)) <= 1e12:
+        raise ConversionError("its transform is not a number, or is beyond 1e12")
+    return numbers
 
 
 class Model:

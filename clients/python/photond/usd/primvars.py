@@ -93,7 +93,8 @@ def read_builtin(prim: Any, name: str, time: float, elements: dict[str, Array]) 
         return read(primvar, time, elements)
     attribute = prim.GetAttribute(name)
     value = attribute.Get(time) if attribute else None
-    if value is None or not len(value):
+    if value is None or not np.size(value):
         return None
+    rows = as_rows(value)
     interpolation = attribute.GetMetadata("interpolation") or "vertex"
-    return spread(name, as_rows(value), "constant" if len(value) == 1 else interpolation, elements)
+    return spread(name, rows, "constant" if len(rows) == 1 else interpolation, elements)

@@ -16,6 +16,7 @@ from .signals import Field, Normal, Signal, UnmappedError, constant, is_constant
 
 Keys = dict[str, Any]
 _WHITE = constant(1, 1, 1)
+_MOST_OPACITY_OF_GLASS = 0.1
 
 
 class Surface:
@@ -57,6 +58,15 @@ class Surface:
 
     def number(self, name: str) -> float:
         return float(self.numbers(name)[0])
+
+    def has_text(self, name: str, text: str) -> bool:
+        return self._node.text(name) == text
+
+    def is_animated(self, name: str) -> bool:
+        varying = self._node.network.varying
+        before = len(varying)
+        self.get(name)
+        return len(varying) > before
 
     def ignore(self, *names: str, near: float | None = None) -> None:
         """Warns of the inputs that differ from their defaults, and from `near`."""
@@ -108,6 +118,12 @@ def _preview_normal(s: Surface) -> Signal:
     return Normal(encoded=signals.affine(vector, constant(0.5), constant(0.5)))
 
 
+def _is_preview_glass(s: Surface, opacity: Signal) -> bool:
+    """A surface keeps its reflections however low its opacity is, which alpha would not do."""
+    is_clear = isinstance(opacity, np.ndarray) and opacity[0] <= _MOST_OPACITY_OF_GLASS
+    return is_clear and not s.has_text("opacityMode", "presence") and not s.is_animated("opacity")
+
+
 def _preview_surface(s: Surface) -> Keys:
     ior, threshold = s.number("ior"), s.number("opacityThreshold")
     keys: Keys = {
@@ -123,6 +139,10 @@ def _preview_surface(s: Surface) -> Keys:
     }
     if threshold > 0:
         keys |= {"alpha_mode": "mask", "alpha_cutoff": threshold}
+    elif _is_preview_glass(s, keys["alpha"]):
+        clear = 1 - keys.pop("alpha")
+        keys |= {"transmission": clear, "thickness": 0}
+        keys["base_color"] = mix(keys["base_color"], _WHITE, clear)
     if not s.number("useSpecularWorkflow"):
         return keys | {"metallic": s.get("metallic")}
     # specularColor is the reflectance head on, and specular_color multiplies that of the index.

@@ -3,6 +3,7 @@
 import io
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from .signals import Field, Image, Sampling, UnmappedError
 
 ALPHA = 3
 RGB = (0, 1, 2)
+_SEPARABLE = ("auto", "srgb", "linear", "raw")  # Colour spaces that do not mix channels.
 
 
 class MissingImageError(ConversionError):
@@ -49,6 +51,23 @@ def _encode_srgb(linear: Array) -> Array:
     return np.rint(encoded * 255).astype(np.uint8)
 
 
+def _every_level(dtype: Any) -> Array:
+    """A row of grey texels, one for each value of an integer type."""
+    return np.arange(np.iinfo(dtype).max + 1).astype(dtype).repeat(4).reshape(1, -1, 4)
+
+
+def _linear(stored: Array, color_space: str) -> Array:
+    if stored.dtype.kind == "f":
+        return to_linear(stored, "linear" if color_space == "auto" else color_space)
+    step = np.float32(1 / np.iinfo(stored.dtype).max)
+    texels = stored * step
+    if color_space not in ("auto", "srgb"):
+        return to_linear(texels, color_space)
+    table = to_linear(_every_level(stored.dtype) * step, "srgb")[0, :, 0]
+    texels[..., :3] = table[stored[..., :3]]
+    return texels
+
+
 class Textures:
     def __init__(self, model: Model) -> None:
         self._model = model
@@ -79,24 +98,18 @@ class Textures:
         except ConversionError as error:
             raise self._leave_out(error) from None
 
-    def texels(self, image: Image) -> Array:
-        """Linear RGBA."""
+    def _decode(self, image: Image) -> Array:
         if "<UDIM>" in image.asset.path:
             raise UnmappedError(f"the tiles of {image.asset.path} can only be scaled")
         encoded = self._read(image)
         try:
-            stored = self._model.importer.decode(encoded)
+            return self._model.importer.decode(encoded)
         except ConversionError as error:
             raise self._leave_out(f"{image.asset.path}: {error}") from None
-        if stored.dtype.kind == "f":
-            return to_linear(stored, "linear" if image.color_space == "auto" else image.color_space)
-        most = np.iinfo(stored.dtype).max
-        texels = stored * np.float32(1 / most)
-        if image.color_space not in ("auto", "srgb"):
-            return to_linear(texels, image.color_space)
-        steps = np.linspace(0, 1, most + 1, dtype=np.float32)
-        texels[..., :3] = to_linear(steps.repeat(3).reshape(-1, 3), "srgb")[:, 0][stored[..., :3]]
-        return texels
+
+    def texels(self, image: Image) -> Array:
+        """Linear RGBA."""
+        return _linear(self._decode(image), image.color_space)
 
     def add_array(self, name: str, texels: Array) -> int:
         encoded = io.BytesIO()
@@ -118,12 +131,27 @@ class Textures:
         return Texture(self.file(scaled.image), scaled.scale, None if is_implied else space)
 
     def _compute(self, field: Field, channels: tuple[int, ...], is_color: bool) -> Texture:
-        loaded = {image: self.texels(image) for image in field.images}
+        stored = {image: self._decode(image) for image in field.images}
+        # Channels of integers that are only scaled go through a table, which is much quicker.
+        scaled = field.scaled
+        if scaled and (
+            stored[scaled.image].dtype.kind == "f" or scaled.image.color_space not in _SEPARABLE
+        ):
+            scaled = None
+        loaded = {
+            image: _linear(_every_level(it.dtype) if scaled else it, image.color_space)
+            for image, it in stored.items()
+        }
         values = np.nan_to_num(field.evaluate(loaded.__getitem__)).clip(0, 1e18)
         loaded.clear()
         factor = max(float(values.max()), 1e-9) if is_color or values.max() > 1 else 1.0
         values = values / np.float32(factor)
         texels = _encode_srgb(values) if is_color else np.rint(values * 65535).astype(np.uint16)
+        if scaled:
+            columns = enumerate(scaled.channels)
+            texels = np.stack(
+                [texels[0, :, i][stored[scaled.image][..., c]] for i, c in columns], -1
+            )
         if channels == (ALPHA,):
             texels = texels.repeat(4, axis=-1)
         picture = self.add_array(field.images[0].asset.path, texels)

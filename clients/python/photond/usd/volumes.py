@@ -6,7 +6,7 @@ from pxr import UsdShade, UsdVol
 
 from . import primvars, transforms
 from .assets import Asset
-from .channel import ConversionError, Json
+from .channel import ConversionError
 from .model import Model
 from .timeline import sample_times
 
@@ -16,7 +16,7 @@ _DEFAULT_ALBEDO = (0.8, 0.8, 0.8)
 class Volumes:
     def __init__(self, model: Model) -> None:
         self._model = model
-        self._wanted: list[tuple[Any, Json, Asset, str]] = []
+        self._grids: dict[object, int] = {}
 
     def add(self, prim: Any, node: int, constants: primvars.Constants) -> None:
         model = self._model
@@ -39,22 +39,14 @@ class Volumes:
             if asset := model.layers.asset(field.GetFilePathAttr().Get(time)):
                 key = str(prim.GetPath()) + (f"@{time:.10g}" if len(times) > 1 else "")
                 values = {"density": 1 / model.unit, "albedo": albedo}
-                model.media.append({"name": key, "node": snapshot, "values": values})
-                grid = field.GetFieldNameAttr().Get(time) or name
-                self._wanted.append((prim, model.media[-1], asset, grid))
+                picture = self._grid(asset, field.GetFieldNameAttr().Get(time) or name)
+                model.media.append(
+                    {"name": key, "node": snapshot, "picture": picture, "values": values}
+                )
 
-    def add_grids(self) -> None:
-        """Call this last, since the importer takes no images after a grid."""
-        model = self._model
-        indices: dict[object, int] = {}
-        for prim, medium, asset, grid in self._wanted:
-            key = asset.identity(), grid
-            try:
-                if key not in indices:
-                    data, _ = model.assets.read(asset)
-                    answer, _ = model.importer.ask("add_grid", data, name=asset.path, grid=grid)
-                    indices[key] = answer["index"]
-                medium["picture"] = indices[key]
-            except ConversionError as error:
-                model.warn(prim, f"it is left out: {error}")
-        model.media[:] = [medium for medium in model.media if "picture" in medium]
+    def _grid(self, asset: Asset, name: str) -> int:
+        key = asset.identity(), name
+        if key not in self._grids:
+            data, _ = self._model.assets.read(asset)
+            self._grids[key] = self._model.importer.add_image(asset.path, data, grid=name)
+        return self._grids[key]

@@ -57,35 +57,18 @@ static bool find_image(conversion *c, pt_error *err) {
            answer_with_index(c, index);
 }
 
-/* Queues the request's part, which does not outlive the request, and so is copied. */
-static uint32_t queue_copy(conversion *c) {
+/* Queues an image or a grid. The request's bytes do not outlive the request, and so are copied. */
+static bool add_image(conversion *c, pt_error *err) {
     pt_reader *reader = c->reader;
     pt_message_part bytes = pt_message_part_at(c->request, 0);
-    pt_error err;
-    const char *name = pt_arena_printf(&reader->arena, &err, "%s", argument(c, "name"));
-    char *copy = pt_arena_alloc(&reader->arena, bytes.size + 1, 1, &err);
-    pt_need_memory(name && copy);
-    return pt_reader_queue_image(reader, name, memcpy(copy, bytes.data, bytes.size + 1),
-                                 bytes.size);
-}
-
-static bool add_image(conversion *c, pt_error *err) {
-    return answer_with_index(c, queue_copy(c)) && pt_buffer_check(&c->reader->queued_images, err);
-}
-
-static bool decode_queue(pt_reader *reader, pt_decode_purpose purpose, pt_error *err) {
-    bool decoded = pt_reader_decode_images(reader, purpose, err);
-    pt_buffer_free(&reader->queued_images);
-    return decoded;
-}
-
-/* An image's index is its place in the queue, so the converter adds grids after all images. */
-static bool add_grid(conversion *c, pt_error *err) {
-    if (!decode_queue(c->reader, PT_DECODE_TEXTURE, err))
-        return false;
-    uint32_t index = (uint32_t)cJSON_GetArraySize(c->reader->images);
-    queue_copy(c);
-    return decode_queue(c->reader, PT_DECODE_GRID, err) && answer_with_index(c, index);
+    const char *name = pt_arena_printf(&reader->arena, err, "%s", argument(c, "name"));
+    const char *grid = pt_arena_printf(&reader->arena, err, "%s", argument(c, "grid"));
+    char *copy = pt_arena_alloc(&reader->arena, bytes.size + 1, 1, err);
+    pt_need_memory(name && grid && copy);
+    memcpy(copy, bytes.data, bytes.size + 1);
+    uint32_t index = *grid ? pt_reader_queue_grid(reader, name, copy, bytes.size, grid)
+                           : pt_reader_queue_image(reader, name, copy, bytes.size);
+    return pt_buffer_check(&reader->queued_images, err) && answer_with_index(c, index);
 }
 
 /* Gives the converter the texels of an image, for a texture that it has to compute from them. */
@@ -159,10 +142,10 @@ static bool serve(conversion *c, pt_error *err) {
     static const struct {
         const char *name;
         bool (*serve)(conversion *, pt_error *);
-    } services[] = {
-        {"open", open_file},      {"find_image", find_image}, {"add_image", add_image},
-        {"add_grid", add_grid},   {"decode", decode_image},   {"triangulate", triangulate},
-        {"subdivide", subdivide}, {"store", store_arrays},    {"finish", take_model}};
+    } services[] = {{"open", open_file},          {"find_image", find_image},
+                    {"add_image", add_image},     {"decode", decode_image},
+                    {"triangulate", triangulate}, {"subdivide", subdivide},
+                    {"store", store_arrays},      {"finish", take_model}};
     for (size_t i = 0; i < PT_COUNT(services); i++)
         if (pt_json_is(c->request->json, "request", services[i].name))
             return services[i].serve(c, err);
@@ -192,6 +175,22 @@ static bool send_stage(pt_reader *reader, const pt_asset *file, pt_error *err) {
     return sent;
 }
 
+/* A medium without its grid would fill the whole scene, so the images are decoded here, and not
+ * after the reader has returned. */
+static bool drop_media_without_grids(pt_reader *reader, pt_error *err) {
+    if (!pt_reader_decode_images(reader, PT_DECODE_TEXTURE, err))
+        return false;
+    pt_buffer_free(&reader->queued_images);
+    cJSON *media = pt_json_get(reader->entry, "media");
+    for (cJSON *medium = media->child, *next = NULL; medium; medium = next) {
+        next = medium->next;
+        const cJSON *index = pt_json_get(medium, "picture");
+        if (!index || !pt_json_get(cJSON_GetArrayItem(reader->images, index->valueint), "texels"))
+            cJSON_Delete(cJSON_DetachItemViaPointer(media, medium));
+    }
+    return true;
+}
+
 bool pt_read_usd(pt_reader *reader, const pt_asset *file, pt_error *err) {
     conversion c = {.reader = reader};
     bool done = send_stage(reader, file, err);
@@ -207,5 +206,5 @@ bool pt_read_usd(pt_reader *reader, const pt_asset *file, pt_error *err) {
         pt_message_free(&c.answer);
     }
     pt_map_free(&c.images);
-    return done;
+    return done && (reader->resolver || drop_media_without_grids(reader, err));
 }

@@ -1,0 +1,110 @@
+"""The public USD and MaterialX files, against the counts that their SOURCES.md gives."""
+
+import pytest
+from usd_stages import prim, square
+
+pytestmark = pytest.mark.heavy
+
+# The triangles of Mesh prims before subdivision, with their holes, as usd-core counts them.
+TRIANGLES = {
+    "standard_shader_ball_scene.usda": 15_980,
+    "Knight.usd": 11_184,
+    "vehicleVariants.usda": 1_988,
+    "Creases_SpinningPyramids.usda": 144,
+    "simpleAssetScene.usd": 0,
+    "TextureTransformTest.usd": 24,
+    "TextureCoordinateTest*.usda": 10,
+    "RoughnessTest.usdz": 504,
+    "RiggedFigure.usdz": 256,
+    "InterpolationTest.usdz": 110,
+    "primvar_interpolation.usda": 28,
+    "all_primitives.usda": 0,
+    "complex_transform.usda": 12,
+    "5_face.usda": 13,
+    "normalsTypes.usda": 204,
+    "empty.usda": 0,
+    "upAxis_*.usda": 0,
+    "metersPerUnit_*.usda": 0,
+    "reference_*.usda": 0,
+    "pi_pi.usda": 0,
+    "pi_masking.usda": 0,
+    "pi_bad_schema_input.usda": 24,
+    "velocityMotion.usda": 60,
+    "*Curves.usda": 0,
+    "points.usda": 0,
+    "holeFaces.usda": 16,
+    "lefthandedMesh.usda": 868,
+    "blendshapes.usda": 400,
+    "bindingStrength.usda": 0,
+    "InheritedPurposes_Instanced.usd": 0,
+    "vdbVolumeTwoFields.usda": 0,
+    "nodes-and-lights.usda": 288,
+    "instancer.usda": 1_452,
+}
+
+
+@pytest.fixture
+def folder(scenes):
+    if not (scenes / "usd" / "SOURCES.md").exists():
+        pytest.skip("the public USD files are not here")
+    return scenes / "usd"
+
+
+def shapes_and_holes(file):
+    """The paths of the gprims that SOURCES.md does not count, and the triangles of the holes."""
+    from pxr import Usd, UsdGeom
+
+    stage = Usd.Stage.Open(str(file))
+    shapes, holes = set(), 0
+    for each in stage.Traverse(Usd.TraverseInstanceProxies(Usd.PrimIsActive)):
+        if mesh := UsdGeom.Mesh(each):
+            sizes = mesh.GetFaceVertexCountsAttr().Get(stage.GetStartTimeCode())
+            holes += sum(sizes[face] - 2 for face in mesh.GetHoleIndicesAttr().Get(0) or ())
+        elif each.IsA(UsdGeom.Gprim):
+            shapes.add(str(each.GetPath()))
+    return shapes, holes
+
+
+def test_every_entry_has_its_triangles(usd_client, folder):
+    """One document has all the stages, so that one converter reads them."""
+    entries = {}
+    for pattern, triangles in TRIANGLES.items():
+        files = sorted(folder.rglob(pattern))
+        assert files, pattern
+        entries |= {file.name: (file, triangles) for file in files}
+    objects = {
+        name: {"file": str(file), "subdivision": 0, "visible": False}
+        for name, (file, _) in entries.items()
+    }
+    usd_client.call("scene.load", document={"objects": objects})
+    keys = usd_client.call("scene.get")["document"]["objects"]
+    counted = {}
+    for name, (file, _) in entries.items():
+        shapes, holes = shapes_and_holes(file)
+        hidden = {
+            key: {"visible": False}
+            for key in keys
+            if key.split("#")[0].removeprefix(name) in shapes
+        }
+        shown = {other: {"visible": other == name} for other in entries}
+        edited = usd_client.call("scene.edit", patch={"objects": shown | hidden})
+        counted[name] = edited["triangles"] + holes
+    assert counted == {name: triangles for name, (_, triangles) in entries.items()}
+
+
+def test_every_materialx_example_maps(stage, folder):
+    from pxr import Tf
+
+    body, count = "", 0
+    for i, file in enumerate(
+        sorted([*folder.glob("materialx/**/*.mtlx"), *folder.glob("openpbr/**/*.mtlx")])
+    ):
+        name = file.read_text().partition('<surfacematerial name="')[2].partition('"')[0]
+        body += prim("Scope", f"L{i}", metadata=f"references = @{file}@</MaterialX/Materials>")
+        body += square(f"S{i}", material=f"/L{i}/{Tf.MakeValidIdentifier(name)}", at=(3 * i, 0, 0))
+        count += 1
+    stage.load(body)
+    assert len(stage.document["materials"]) == count == 108
+    unmapped = [line for line in stage.warnings.splitlines() if not line.endswith("is ignored")]
+    assert unmapped
+    assert all("marble" in line for line in unmapped), unmapped
