@@ -147,6 +147,7 @@ def test_a_side_file_counts_for_the_hash(stage):
 
 
 @pytest.mark.heavy
+@pytest.mark.filterwarnings("ignore::photond.SceneWarning")
 def test_a_client_uploads_all_that_any_variant_refers_to(start_daemon, converter, tmp_path):
     own = tmp_path / "own"
     write(own / "look" / "maps" / "a.png", png((0, 0, 255)))
@@ -171,7 +172,8 @@ def test_a_view_of_a_variant_survives_a_restart(start_daemon, converter, tmp_pat
     with start_daemon(*flags, env=converter) as daemon, daemon.connect() as client:
         client.call("scene.load", document={"objects": {"a": {"file": "a.usda", "variant": "two"}}})
         client.call("view.set", width=8, height=8, spp=4)
-        before = client.picture("frame.get", min_spp=4)
+        before = client.picture("frame.get", wait=True)
         client.call("checkpoint.save")
     with start_daemon(*flags, env=converter).connect() as client:
-        assert np.array_equal(client.picture("frame.get", min_spp=4), before)
+        client.call("checkpoint.load")
+        assert np.array_equal(client.picture("frame.get", wait=True), before)

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from grids import nanovdb
+from grids import nanovdb_bytes
 from models import write
 from usd_stages import material, prim, square
 
@@ -280,7 +280,7 @@ def test_a_camera_agrees_with_usd(stage):
 
 
 def test_a_volume_is_a_medium_and_one_without_its_grid_is_left_out(stage):
-    write(stage.folder / "smoke.nvdb", nanovdb(np.full((8, 8, 8), 0.1, np.float32)))
+    write(stage.folder / "smoke.nvdb", nanovdb_bytes(np.full((8, 8, 8), 0.1, np.float32)))
     write(stage.folder / "broken.vdb", "not a grid")
 
     def volume(name, file):

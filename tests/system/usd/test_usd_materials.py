@@ -103,7 +103,7 @@ def test_preview_textures(stage, picture):
     assert np.allclose(quarters(stage, 2), 1 - plain, atol=0.01)
     assert np.allclose(quarters(stage, 3)[3], 0.502, atol=0.01)
     assert (stage.height(11.5, 0.5), stage.height(12.5, 0.5)) == (0, None)
-    assert np.allclose(quarters(stage, 5, aov="color", spp=256)[:, 0], [0, 1, 1, 0.5], atol=0.03)
+    assert np.allclose(quarters(stage, 5, aov="color", spp=4096)[:, 0], [0, 1, 1, 0.5], atol=0.03)
     assert np.allclose(stage.look(18, 0, 1), [1, 0, 1], atol=0.01)
     assert np.allclose(
         quarters(stage, 7, aov="normal")[:2], [[0.6, 0, 0.8], [0, 0.6, 0.8]], atol=0.02

@@ -123,21 +123,25 @@ class Layers:
         else:
             data, folder = unpack_layer(data, folder)
             _import_bytes(layer, data)
-        variables = {**layer.expressionVariables, **entry.variables}
-        needed = _list_clips(layer) | set(layer.subLayerPaths)
-        layer_paths = needed | set(layer.GetCompositionAssetDependencies())
+        # ModifyAssetPaths evaluates expressions too, by the layer's own variables.
+        variables = layer.expressionVariables = {**layer.expressionVariables, **entry.variables}
+
+        def evaluate(path: str) -> str:
+            if not Sdf.VariableExpression.IsExpression(path):
+                return path
+            return str(Sdf.VariableExpression(path).Evaluate(variables).value or "")
+
+        needed = set(map(evaluate, [*_list_clips(layer), *layer.subLayerPaths]))
+        layer_paths = needed | set(map(evaluate, layer.GetCompositionAssetDependencies()))
 
         def rewrite(written: str) -> str:
-            path = written
-            if Sdf.VariableExpression.IsExpression(written):
-                path = str(Sdf.VariableExpression(written).Evaluate(variables).value or "")
-            if not path:
+            if not (path := evaluate(written)):
                 return ""
-            if written not in layer_paths:
+            if path not in layer_paths:
                 self.other_assets.append(Asset(folder, path))
                 return f"{_ASSET_PREFIX}{len(self.other_assets) - 1}"
             other = self._entry(Asset(folder, path.partition(":SDF_FORMAT_ARGS:")[0]), variables)
-            if written in needed:
+            if path in needed:
                 self._always_needed.append(other)
             return str(other.layer.identifier)
 
@@ -198,4 +202,5 @@ class Layers:
         pattern = re.compile(r"anon:\w+:layer(\d+)\.usd")
         if any(entries[int(n)].is_missing for n in pattern.findall(message)):
             return None
+        message = re.sub(r",@anon:\w+:session\.usda@", "", message)
         return " ".join(pattern.sub(lambda it: entries[int(it[1])].asset.path, message).split())
