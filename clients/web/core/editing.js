@@ -2,7 +2,7 @@
 
 import { History } from "./history.js";
 import { link } from "./link.js";
-import { applyPatch, difference, inverseOf, isMap, joinAll, own } from "./patch.js";
+import { applyPatch, difference, inverseOf, isMap, joinAll, overlap, own } from "./patch.js";
 import { emit, report, state, update } from "./state.js";
 
 const PLACED_TABLES = ["objects", "lights", "media"];
@@ -77,11 +77,15 @@ export function adopt({ scene, document, files }) {
   emit("history");
 }
 
-/** Takes in another client's changes. A step that patches an entry which is gone would make half of one. */
+/** Takes in changes from elsewhere. One that overwrites the page's own edits becomes a step, so that they can be had back. */
 export function adoptOthersEdits(description) {
   const { document: before, history } = recordOf(description.scene.scene);
-  const lostAnEntry = (table) => Object.keys(before?.[table] ?? {}).some((key) => !own(description.document[table], key));
-  if ([...PLACED_TABLES, "materials"].some(lostAnEntry)) history.clear();
+  const patches = [...history.undoable, ...history.redoable].flatMap((step) => step.patches);
+  const change = patches.length > 0 && difference(before, description.document);
+  if (change && patches.some((patch) => overlap(patch, change))) {
+    if (history.unsaved) emit("notice", { title: "Your edits were changed from elsewhere", detail: "Undo brings them back.", error: true });
+    history.recordAlone("a change from elsewhere", difference(description.document, before));
+  }
   adopt(description);
 }
 
@@ -145,7 +149,8 @@ function labelOf(patch) {
   const [[table, changes]] = Object.entries(patch);
   if (table === "environment" || table === "camera") return `the ${table}`;
   const [[key, change]] = Object.entries(changes);
-  return `${Object.keys(change)[0]?.replaceAll("_", " ") ?? "adding"} of ${key}`;
+  const [name] = Object.keys(change);
+  return name ? `${name.replaceAll("_", " ")} of ${key}` : `adding ${key}`;
 }
 
 /**
@@ -169,12 +174,7 @@ function inTurn(work) {
 
 /** Adds or removes entries or files, as one step. It rejects if the daemon refuses. */
 export const restructure = (label, patch, connection) =>
-  inTurn(async (history) => {
-    const inverse = await applyAndRead(patch, connection);
-    history.endStep();
-    history.record(label, inverse);
-    history.endStep();
-  });
+  inTurn(async (history) => history.recordAlone(label, await applyAndRead(patch, connection)));
 
 const addsOrRemoves = (patch) =>
   PLACED_TABLES.some((table) => {

@@ -34,6 +34,13 @@ export class History {
     this.#open.patches = joinAll([inverse, ...this.#open.patches]);
   }
 
+  /** As `record`, for an edit that is a step by itself. */
+  recordAlone(label, inverse) {
+    this.endStep();
+    this.record(label, inverse);
+    this.endStep();
+  }
+
   endStep() {
     this.#open = null;
   }
@@ -50,12 +57,5 @@ export class History {
   dropRefused(wasRefused) {
     this.endStep();
     while (this.undoable.length && wasRefused(this.undoable.at(-1))) this.#version = this.undoable.pop().version;
-  }
-
-  /** Forgets the steps, but not that there are unsaved edits. */
-  clear() {
-    this.endStep();
-    this.undoable = [];
-    this.redoable = [];
   }
 }

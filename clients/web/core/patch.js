@@ -55,6 +55,10 @@ export function difference(from, to) {
   return changes.length ? Object.fromEntries(changes) : undefined;
 }
 
+/** Whether two patches change a value that is the same, or is within the other's. */
+export const overlap = (a, b) =>
+  !isMap(a) || !isMap(b) || Object.keys(a).some((key) => Object.hasOwn(b, key) && overlap(a[key], b[key]));
+
 /** The patch that puts the map `next` in the place of `present`, and does not merge the two. */
 export const replacing = (present, next) =>
   ({ ...Object.fromEntries(Object.keys(isMap(present) ? present : {}).map((key) => [key, null])), ...next });

@@ -152,13 +152,14 @@ function notePivot(key, object, world) {
   if (fromWorld) pivots.set(key, transformPoint(fromWorld, point));
 }
 
+const lightParents = () => shownLights().flatMap((key) => state.document.lights[key].parent ?? []);
+
 const askForSpaces = oneAtATime(async () => {
   if (!state.scene) return;
   const { selection } = state;
   const key = selection?.object ?? null;
   const object = key === null ? null : { ...own(state.document.objects, key) };
-  const parents = shownLights().map((light) => state.document.lights[light].parent);
-  const keys = [...new Set([...parents, object?.parent && key])].filter((each) => typeof each === "string");
+  const keys = [...new Set([...lightParents(), ...(object?.parent ? [key] : [])])];
   // The answer is for the transform that the object has at this moment, even if a drag goes on.
   const pinned = object?.parent && { [key]: Object.fromEntries(TRANSFORM_KEYS.map((name) => [name, object[name] ?? null])) };
   worlds = keys.length ? await worldTransforms(keys, pinned).catch(() => new Map()) : new Map();
@@ -178,7 +179,7 @@ export function followPlacement() {
     scene = state.scene?.scene;
   });
   on("document selection", askForSpaces);
-  on("edit", (patch) => patch.objects && askForSpaces());
+  on("edit", (patch) => patch.objects && lightParents().length > 0 && askForSpaces());
   on("settings", () => {
     if (time !== state.settings.time) askForSpaces();
     time = state.settings.time;

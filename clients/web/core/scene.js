@@ -47,7 +47,7 @@ export async function openScene(name, warnings = null) {
     const same = name === state.scene?.scene;
     want(name);
     closeView();
-    if (!description.scene.duration) setSettings({ time: null });
+    if (!description.scene.duration) setSettings({ time: null, frame: null, frame_rate: null });
     adoptOthersEdits(description);
     if (!same) update({ camera: null, frame: null });
     await openView();

@@ -15,7 +15,7 @@ export function linkingRows(read, set) {
   const listed = () => read()?.include ?? read()?.exclude ?? [];
   const change = (keys, nextMode = mode) => {
     mode = nextMode;
-    if (keys.length || listed().length) set({ include: null, exclude: null, ...(mode && keys.length > 0 && { [mode]: keys }) });
+    if (keys.length || read()?.include || read()?.exclude) set({ include: null, exclude: null, ...(mode && keys.length > 0 && { [mode]: keys }) });
     build();
   };
   const add = (key) => {

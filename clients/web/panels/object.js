@@ -1,6 +1,6 @@
 // The selected object: its place, its shape, and the rays that see it.
 
-import { isFromModel, lineage, shapeOf } from "../core/document.js";
+import { isFromModel, lineage, objectAt, shapeOf } from "../core/document.js";
 import { edit, restructure } from "../core/editing.js";
 import { canDuplicate, deleteSelected, duplicateSelected } from "../core/entries.js";
 import { diagonalOf } from "../core/orbit.js";
@@ -9,9 +9,10 @@ import { isKeyframed, scaleOf } from "../core/placement.js";
 import { report, state, watch } from "../core/state.js";
 import { ZERO, eulerAngles, rotationColumns } from "../core/vector.js";
 import { showAdding } from "../ui/adding.js";
-import { amount, choice, heading, hint, section, size, toggle, vector } from "../ui/controls.js";
+import { amount, choice, foldedSection, heading, hint, section, size, toggle, vector } from "../ui/controls.js";
 import { el, fill } from "../ui/dom.js";
 import { icon } from "../ui/icons.js";
+import { linkingRows } from "./linking.js";
 
 const MAX_MEDIA = 20;
 const RAYS = [["camera", "Camera"], ["shadow", "Shadow"], ["diffuse", "Diffuse"], ["glossy", "Glossy"], ["transmission", "Transmission"]];
@@ -63,12 +64,13 @@ function content() {
   if (!state.document) return [];
   const key = state.selection?.object ?? null;
   if (key === null) return withNoObject();
-  const object = own(state.document.objects, key);
+  const object = objectAt(key);
   const set = (keys) => edit({ objects: { [key]: keys } });
   const { translation = ZERO, rotation = ZERO } = object;
   const shape = shapeOf(object);
   const dimensions = shapeRows(shape, object[shape], (keys) => set({ [shape]: keys }));
-  const inherited = (read) => [...lineage(key)].map((each) => read(state.document.objects[each])).find((value) => value !== undefined);
+  const emits = own(state.document.materials, state.selection.material)?.emission?.some((x) => x > 0);
+  const inherited = (read) => [...lineage(key)].map((each) => read(objectAt(each))).find((value) => value !== undefined);
   return [
     heading(icon(dimensions.length || shape === "quad" ? shape : "cube"), key, object.file ?? (object.parent && `Part of ${object.parent}`)),
     section(
@@ -86,6 +88,7 @@ function content() {
       toggle("Holdout", inherited(({ holdout }) => holdout) ?? false, (holdout) => set({ holdout })),
       rayToggles((ray) => inherited(({ visibility }) => visibility?.[ray]) ?? true, set),
     ),
+    emits && foldedSection("Linking", linkingRows(() => objectAt(key), set)),
     el("section.group", {}, entryButtons("objects", key)),
   ];
 }

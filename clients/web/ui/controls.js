@@ -103,12 +103,14 @@ export function vector(label, values, set, step, { names = ["X", "Y", "Z"], tidy
   return row("div", label, el("span.fields", {}, values.map(field)));
 }
 
+let listCount = 0;
+
 /** An empty field gives null. */
 export function textField(label, value, set, suggestions = []) {
   const input = el("input", { type: "text", value: value ?? "", spellcheck: false, autocapitalize: "off" });
   input.onchange = () => set(input.value.trim() || null);
   if (!suggestions.length) return row("label", label, input);
-  const list = el("datalist", { id: "suggestions" }, suggestions.map((value) => el("option", { value })));
+  const list = el("datalist", { id: `suggestions-${++listCount}` }, suggestions.map((value) => el("option", { value })));
   input.setAttribute("list", list.id);
   return row("label", label, input, list);
 }

@@ -16,12 +16,15 @@ const rate = () => state.output.frameRate;
 
 export const currentFrame = () => Math.round((state.settings.time ?? 0) * rate());
 
+// `frame` and `frame_rate` go into a saved EXR.
+const setFrame = (frame) => setSettings({ time: frame / rate(), frame, frame_rate: rate() });
+
 /** Playback takes one step for each frame drawn, so that it never outruns the daemon. */
 function advance() {
   if (started === null) return;
   const frame = Math.floor((now() - started) * rate()) % (last + 1);
   if (frame === currentFrame()) requestAnimationFrame(advance);
-  else setSettings({ time: frame / rate() });
+  else setFrame(frame);
 }
 
 function play(playing) {
@@ -35,7 +38,7 @@ function play(playing) {
 
 function goTo(frame) {
   if (started !== null) play(false);
-  setSettings({ time: frame / rate() });
+  setFrame(frame);
 }
 
 export function stepFrames(count) {
@@ -64,6 +67,7 @@ function build() {
 
 export function startTimeline() {
   on("scene output", build);
+  on("output", () => state.settings.time !== null && state.settings.frame_rate !== rate() && goTo(currentFrame()));
   on("frame", advance);
   on("settings output", show);
 }

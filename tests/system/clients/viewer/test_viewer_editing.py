@@ -20,6 +20,7 @@ from pages import (
     centre,
     drop,
     expect,
+    middle,
     shows,
     tab,
     until,
@@ -158,6 +159,11 @@ def test_undo_takes_back_sliders_deletions_and_additions_but_no_refused_edit(nod
         page.keyboard.press("Control+y")
     until(lambda: node.call("scene.get")["hash"] == hashes[-1])
 
+    node.call("scene.load", document=document)
+    expect(page.get_by_text("Your edits were changed from elsewhere")).to_be_visible()
+    button(page, "Undo").click()
+    until(lambda: node.call("scene.get")["hash"] == hashes[-1])
+
 
 def test_a_saved_scene_loads_again_with_its_files_and_edits_are_not_lost_unasked(
     node, visit, tmp_path
@@ -271,6 +277,81 @@ def test_the_gate_has_the_outputs_shape_and_the_probe_reads_linear_values(node, 
     expect(card.locator("dd span")).to_contain_text(["11.5", "0.25", "0.125", "ball", "clay", "4"])
     node.call("scene.edit", patch={"objects": {"ball": {"visible": False}}})
     expect(card).to_contain_text("The background")
+
+
+def test_light_groups_are_shown_and_saved_and_the_view_becomes_the_camera(node, show):
+    lamp = {"position": [0, 0.5, 3], "color": [0, 0, 1], "intensity": 10}
+    white = {"clay": {"base_color": [1, 1, 1], "specular": 0}}
+    page = show(BALL | {"materials": white, "lights": {"key": lamp}})
+    button(page, "Light: key").press("Enter")
+    group = page.get_by_role("textbox", name="Group")
+    group.fill("rim")
+    group.press("Enter")
+    tab(page, "Render")
+    page.get_by_label("Pass", exact=True).select_option("Light group: rim")
+    shows(page, BLUE)
+    button(page, "Save").click()
+    name, exr = downloaded(page, page.get_by_role("button", name="Render all passes").click)
+    assert name == "default-passes.exr"
+    assert all(word in exr for word in (b"rim.B", b"glossy_direct.R", b"cryptomatte/"))
+    button(page, "Undo").click()
+    expect(page.get_by_label("Pass", exact=True)).to_have_value("Colour")
+
+    pull(page, spot(page, 1.5, -1), 100, 0)
+    becomes(lambda: node.camera()["position"], [-2.5, 0, 4.33])
+    tab(page, "Camera")
+    button(page, "Make this the scene's camera").click()
+    becomes(lambda: node.document()["camera"]["position"], [-2.5, 0, 4.33])
+    assert node.call("scene.edit", patch={})["warnings"] == []
+    expect(page.get_by_role("alert")).to_have_count(0)
+
+
+def test_an_area_light_is_added_sized_linked_and_placed_for_a_highlight(node, show):
+    page = show()
+    button(page, "Add").click()
+    button(page, "Area").click()
+    until(lambda: node.document()["lights"])
+
+    def light():
+        return node.document()["lights"]["area light"]
+
+    button(page, "Place a highlight").click()
+    page.mouse.click(*centre(page))
+    becomes(lambda: light()["direction"], [0, 0, -1], 0.05)
+    becomes(lambda: light()["position"][:2], [0, 0], 0.1)
+    page.keyboard.press("Escape")
+    square = {"position": [0, 0, 0], "direction": [0, 0, 1], "size": 2.5}
+    button(page, "Undo").click()
+    node.call("scene.edit", patch={"lights": {"area light": square}})
+    expect(page.get_by_role("textbox", name="Width value")).to_have_value("2.5")
+    edge = handle(page, "Width of the light")
+    assert edge == pytest.approx(spot(page, 1.25, 0), abs=2)
+    pull(page, edge, pixels_per_unit(page) / 4, 0)
+    becomes(lambda: light()["size"], [3, 2.5])
+
+    page.get_by_role("tabpanel", name="Light").get_by_text("Linking").click()
+    page.get_by_role("combobox", name="Lights").select_option("All but these")
+    page.get_by_label("Add an object").fill("ball")
+    page.get_by_label("Add an object").press("Enter")
+    until(lambda: light().get("exclude") == ["ball"])
+    page.get_by_role("treeitem", name="ball").click()
+    tab(page, "Object")
+    page.get_by_label("Holdout").check()
+    page.get_by_role("switch", name="Shadow").uncheck()
+    until(lambda: node.document()["objects"]["ball"].get("visibility") == {"shadow": False})
+    until(lambda: max(middle(page)) < 10)
+    button(page, "Delete").click()
+    until(lambda: light()["exclude"] == [])
+
+    tab(page, "Light")
+    page.get_by_label("Backdrop").select_option("Plain colour")
+    page.get_by_label("Colour", exact=True).last.fill("#00ff00")
+    shows(page, GREEN)
+    page.get_by_label("Source").select_option("Sun and sky")
+    page.get_by_role("switch", name="Sun").uncheck()
+    until(lambda: node.document()["environment"].get("sky", {}).get("sun") is False)
+    assert node.document()["environment"]["backdrop"] == {"color": [0, 1, 0]}
+    expect(page.get_by_role("alert")).to_have_count(0)
 
 
 def test_a_finger_moves_a_light_on_a_phone(node, show):
