@@ -76,7 +76,7 @@ function showTexture(key, map, texture) {
 
 function textureRow(key, map, texture) {
   const { file } = materialAt(key)[map] || {};
-  const detail = [file ? baseName(file) : "From the model", texture ? `${texture.width} × ${texture.height}` : "not found"].join(" · ");
+  const detail = [file ? baseName(file) : "From the model", texture ? `${texture.width} × ${texture.height}` : "could not be read"].join(" · ");
   const text = el("span", {}, el("b", {}, labelOf(map)), el("small", { title: file }, detail));
   const remove = () => {
     edit({ materials: { [key]: { [map]: false } } });

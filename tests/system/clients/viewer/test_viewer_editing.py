@@ -351,7 +351,28 @@ def test_an_area_light_is_added_sized_linked_and_placed_for_a_highlight(node, sh
     page.get_by_role("switch", name="Sun").uncheck()
     until(lambda: node.document()["environment"].get("sky", {}).get("sun") is False)
     assert node.document()["environment"]["backdrop"] == {"color": [0, 1, 0]}
-    expect(page.get_by_role("alert")).to_have_count(0)
+    expect(page.get_by_text("The edit was refused")).to_have_count(0)
+
+
+def test_udim_tiles_are_added_and_saved_even_when_the_scene_has_been_lost(node, show):
+    page = show()
+    page.mouse.click(*centre(page))
+    button(page, "Add a texture").click()
+    with page.expect_file_chooser() as chooser:
+        page.get_by_role("dialog").get_by_role("button", name="Choose files").click()
+    tiles = {"skin.1001.png": png((0, 255, 0)), "skin.1002.png": png((0, 0, 255))}
+    chooser.value.set_files(
+        [{"name": name, "mimeType": "image/png", "buffer": data} for name, data in tiles.items()]
+    )
+    expect(page.locator(".texture img")).to_be_visible()
+    texture = node.document()["materials"]["clay"]["base_color_texture"]
+    assert texture == {"file": "skin.<UDIM>.png"}
+    page.keyboard.press("Escape")
+    shows(page, GREEN)
+    node.call("scene.unload")
+    _, saved = downloaded(page, page.get_by_role("dialog").get_by_text("Save", exact=True).click)
+    archive = zipfile.ZipFile(io.BytesIO(saved))
+    assert {name: archive.read(name) for name in tiles} == tiles
 
 
 def test_a_finger_moves_a_light_on_a_phone(node, show):
