@@ -11,7 +11,8 @@ import { readZip } from "./zip.js";
 
 const MODEL = /\.(glb|gltf|obj|ply|stl|fbx|dae|usd[acz]?)$/i;
 const USD = /\.usd[acz]?$/i;
-const GRID = /\.n?vdb$/i;
+const GRID = /\.n?vdb(#[^/]*)?$/i; // A path on the node may name one of the grids.
+const NAMED_AS_FOLDER = /(^|\/)([^/]+)\/\2\.\w+$/;
 const ARCHIVE = /\.zip$/i;
 const ENVIRONMENT = /\.(hdr|exr)$/i;
 const HIDDEN = /(^|\/)(\.|__MACOSX\/)/;
@@ -78,12 +79,13 @@ async function sorted(given) {
   return new Map(visible.sort(([a], [b]) => depthOf(a) - depthOf(b) || a.localeCompare(b)));
 }
 
-/** A USD stage has many layers. Its root is the only one at the top, or the one named as its folder. */
+/** A USD stage has many layers. Its root is among those at the top: the one that its folder or the others are named after. */
 function mainOf(candidates, choose) {
   if (candidates.length === 1) return candidates[0];
   const top = candidates.filter((path) => depthOf(path) === depthOf(candidates[0]));
-  const root = top.length === 1 ? top[0] : top.find((path) => /(^|\/)([^/]+)\/\2\.\w+$/.test(path));
-  return root && USD.test(root) ? root : choose(candidates);
+  const namesTheOthers = (path) => top.every((other) => other === path || other.startsWith(`${path.replace(USD, "")}_`));
+  const root = top.find((path) => USD.test(path) && (NAMED_AS_FOLDER.test(path) || namesTheOthers(path)));
+  return root ?? choose(candidates);
 }
 
 function reportNoModel() {

@@ -26,3 +26,6 @@ export const baseName = (path) => path.split("/").findLast(Boolean) ?? path;
 
 /** "diffuse_direct" becomes "Diffuse direct". */
 export const labelOfKey = (key) => key[0].toUpperCase() + key.slice(1).replaceAll("_", " ");
+
+/** The last name in a key that is the path of a USD prim; any other key as it is. */
+export const shortName = (key) => (key.startsWith("/") ? baseName(key) : key);

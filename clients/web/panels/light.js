@@ -4,7 +4,7 @@ import { hexOf, splitRadiance } from "../core/color.js";
 import { isZUp } from "../core/document.js";
 import { edit } from "../core/editing.js";
 import { addLight, select } from "../core/entries.js";
-import { labelOfKey } from "../core/format.js";
+import { labelOfKey, shortName } from "../core/format.js";
 import { own } from "../core/patch.js";
 import { isAimed, isKeyframed, placedLight, shownLights, sizeOf } from "../core/placement.js";
 import { emit, on, state, update } from "../core/state.js";
@@ -115,7 +115,7 @@ function lightItem(key) {
   return el(
     "li",
     {},
-    el("button.option", properties, emblem, el("span", {}, el("b", {}, key))),
+    el("button.option", properties, emblem, el("span", {}, el("b", { title: key }, shortName(key)))),
     iconButton(visible ? "eye" : "eyeOff", `Turn ${visible ? "off" : "on"} ${key}`, flip),
   );
 }

@@ -4,6 +4,7 @@ import { hexOf, splitRadiance } from "../core/color.js";
 import { freeKey } from "../core/document.js";
 import { edit } from "../core/editing.js";
 import { select } from "../core/entries.js";
+import { shortName } from "../core/format.js";
 import { own } from "../core/patch.js";
 import { state, watch } from "../core/state.js";
 import { amount, color, foldedSection, heading, hint, section, slider, textField, toggle, vector } from "../ui/controls.js";
@@ -30,7 +31,7 @@ const DEFAULTS = {
   anisotropy_strength: 0,
   iridescence: 0,
   subsurface: 0,
-  subsurface_radius: [1, 1, 1],
+  subsurface_radius: [0.01, 0.01, 0.01],
   subsurface_anisotropy: 0,
   hair: false,
   hair_melanin: 0,
@@ -125,7 +126,7 @@ function materialList() {
   const keys = Object.keys(state.document.materials ?? {});
   const item = (material) => {
     const onclick = () => select({ material });
-    return el("button.option", { onclick }, ball(material), el("span", {}, el("b", {}, material)));
+    return el("button.option", { onclick }, ball(material), el("span", {}, el("b", { title: material }, shortName(material))));
   };
   const more = keys.length - MAX_LISTED;
   return section(
@@ -147,7 +148,7 @@ function content() {
   }
   const emblem = el("span", {}, ball(material));
   return [
-    heading(emblem, material, object === null ? "Material" : `Material of ${object}`),
+    heading(emblem, material, object === null ? "Material" : `Material of ${shortName(object)}`),
     ...controls(material, () => emblem.replaceChildren(ball(material))),
   ];
 }

@@ -3,6 +3,7 @@
 import { isFromModel, lineage, objectAt, shapeOf } from "../core/document.js";
 import { edit, restructure } from "../core/editing.js";
 import { canDuplicate, deleteSelected, duplicateSelected } from "../core/entries.js";
+import { shortName } from "../core/format.js";
 import { diagonalOf } from "../core/orbit.js";
 import { own } from "../core/patch.js";
 import { isKeyframed, scaleOf } from "../core/placement.js";
@@ -72,7 +73,7 @@ function content() {
   const emits = own(state.document.materials, state.selection.material)?.emission?.some((x) => x > 0);
   const inherited = (read) => [...lineage(key)].map((each) => read(objectAt(each))).find((value) => value !== undefined);
   return [
-    heading(icon(dimensions.length || shape === "quad" ? shape : "cube"), key, object.file ?? (object.parent && `Part of ${object.parent}`)),
+    heading(icon(dimensions.length || shape === "quad" ? shape : "cube"), key, object.file ?? (object.parent && `Part of ${shortName(object.parent)}`)),
     section(
       "Transform",
       vector("Position", translation, (translation) => set({ translation }), positionStep()),

@@ -64,6 +64,12 @@ function iconOf(key) {
   return SHAPE_ICONS.includes(shape) ? shape : children.has(key) ? "layers" : "cube";
 }
 
+/** Under its parent, a key such as a USD prim's path need not repeat the parent's. */
+function labelOf(key) {
+  const stem = `${parentOf(key)?.replace(/\/$/, "")}/`;
+  return !filter.value.trim() && parentOf(key) !== null && key.startsWith(stem) ? key.slice(stem.length) || key : key;
+}
+
 function rowElement({ key, depth }, index) {
   const branch = children.has(key) && !filter.value.trim();
   const hidden = objects[key].visible === false;
@@ -87,7 +93,7 @@ function rowElement({ key, depth }, index) {
     },
     branch ? el("span.twist", { onclick: alone(() => expand(key, !expanded.has(key))) }, icon("chevron")) : el("span.twist"),
     icon(iconOf(key)),
-    el("span.name", { title: key }, key),
+    el("span.name", { title: key }, labelOf(key)),
     eye,
   );
   row.classList.toggle("off", [...lineage(key)].some((each) => objects[each].visible === false));

@@ -2,7 +2,7 @@
 // row displays without calling `set`.
 
 import { hexOf, linearOf, splitRadiance } from "../core/color.js";
-import { formatNumber } from "../core/format.js";
+import { formatNumber, shortName } from "../core/format.js";
 import { update } from "../core/state.js";
 import { clamp } from "../core/vector.js";
 import { el } from "./dom.js";
@@ -20,8 +20,8 @@ export const iconButton = (name, label, onclick) =>
   el("button.quiet", { type: "button", title: label, "aria-label": label, onclick }, icon(name));
 
 /** Names what a panel shows of the selection. */
-export function heading(emblem, title, detail) {
-  const text = el("div", {}, el("h2", {}, title), detail && el("small", {}, detail));
+export function heading(emblem, key, detail) {
+  const text = el("div", {}, el("h2", { title: key }, shortName(key)), detail && el("small", {}, detail));
   return el("header.subject", {}, emblem, text, iconButton("close", "Select nothing", () => update({ selection: null })));
 }
 

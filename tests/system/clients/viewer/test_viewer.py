@@ -34,6 +34,7 @@ from pages import (
     until,
 )
 from PIL import Image
+from usd_stages import converter_environment
 
 pytestmark = pytest.mark.slow
 
@@ -105,6 +106,29 @@ def test_a_dropped_model_is_put_in_the_studio(node, visit):
     until(lambda: node.document("a.obj")["environment"] == {"studio": True, "rotation": 40})
     page.get_by_label("Source").select_option("Sun and sky")
     until(lambda: list(node.document("a.obj")["environment"]) == ["sky"])
+
+
+def test_a_usd_stage_opens_by_its_root_layer(start_daemon, tmp_path, visit):
+    pytest.importorskip("pxr", reason="there is no OpenUSD")
+    start = functools.partial(start_daemon, env=converter_environment(tmp_path / "bin"))
+    page = visit(Node(start, tmp_path))
+    ball = 'def Sphere "Ball" {\ncolor3f[] primvars:displayColor = [(0, 0, 1)]\n}'
+    layers = {
+        "shot_geometry.usda": f'#usda 1.0\ndef Xform "Set" {{\n{ball}\n}}\n',
+        "shot.usda": "#usda 1.0\n(\nsubLayers = [@shot_geometry.usda@]\n)\n",
+    }
+    drop(page, {name: text.encode() for name, text in layers.items()})
+    shows(page, BLUE)
+    expect(page.locator("#title")).to_have_text("shot.usda")
+    expect(page.get_by_role("treeitem", name="/Set/Ball")).to_have_text("Ball")
+
+
+def test_a_dropped_grid_is_a_medium(node, visit, scenes):
+    page = visit(node)
+    page.locator("#files").set_input_files(scenes / "usd/blender-4.5/volumes/vol.vdb")
+    tab(page, "Object")
+    type_number(page, "Density", 4)
+    until(lambda: node.document("vol.vdb")["media"] == {"grid": {"file": "vol.vdb", "density": 4}})
 
 
 def test_errors_are_in_words(node, visit):
