@@ -131,11 +131,31 @@ static void read_deformations(reader *r, const cJSON *json, pt_submesh *submesh)
     submesh->targets = targets;
 }
 
+/* Each strand must end, and have a segment, since a point is joined to the next unless it is a
+ * strand's last. */
+static void read_strands(reader *r, const cJSON *json, pt_submesh *submesh) {
+    size_t count = submesh->vertex_count, ends = 0;
+    submesh->strand_count = count_below(r, json, "strand_count", PT_NO_INDEX);
+    submesh->normals = required_array(r, json, "normals", count, 3 * sizeof(float));
+    submesh->uvs = required_array(r, json, "uvs", count, 2 * sizeof(float));
+    check_all_finite(r, submesh->radii, count, -FLT_MAX);
+    bool at_start = true;
+    for (size_t i = 0; submesh->radii && i < count; i++) {
+        bool is_end = signbit(submesh->radii[i]);
+        r->valid &= !(at_start && is_end);
+        ends += at_start = is_end;
+    }
+    r->valid &= at_start && ends == submesh->strand_count;
+}
+
 static void read_points(reader *r, const cJSON *json, pt_submesh *submesh) {
     size_t count = submesh->vertex_count;
     submesh->is_points = true;
     submesh->radii = array_at(r, json, "radii", count, sizeof(float));
-    check_all_finite(r, submesh->radii, count, 0);
+    if (pt_json_get(json, "strand_count"))
+        read_strands(r, json, submesh);
+    else
+        check_all_finite(r, submesh->radii, count, 0);
     r->valid &= count > 0 && !submesh->triangle_count;
 }
 

@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
 from harness import SCENES, Daemon
+from harness.usd import converter_environment
 from models import write
-from usd_stages import converter_environment, usda
+from usd_stages import usda
 
 
 @pytest.fixture(scope="session")

@@ -3,10 +3,11 @@
 import zipfile
 
 import numpy as np
-import photond
 import pytest
 from models import png, write
 from usd_stages import material, prim, shader, square, usda
+
+import photond
 
 TEXTURED = square("Wall", material="/M") + material(
     "M",

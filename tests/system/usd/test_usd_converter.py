@@ -4,8 +4,9 @@ import re
 import socket
 
 import pytest
+from harness.usd import converter_environment
 from models import TRIANGLE, png, write
-from usd_stages import converter_environment, material, prim, shader, square, usda
+from usd_stages import material, prim, shader, square, usda
 
 pytestmark = pytest.mark.usefixtures("converter")
 

@@ -85,7 +85,8 @@ def test_shapes_points_and_curves(stage):
     body = "".join(
         prim(kind, kind, shapes[kind][0], at=(5 * i, 0, 0)) for i, kind in enumerate(shapes)
     )
-    arch = "point3f[] points = [(-2, 0, 0), (-1, 0, 4), (1, 0, 4), (2, 0, 0)] | int[] curveVertexCounts = [4]"
+    arch = "point3f[] points = [(-2, 0, 0), (-1, 0, 4), (1, 0, 4), (2, 0, 0)]"
+    arch += " | int[] curveVertexCounts = [4]"
     width = 'float[] widths = [0.2] (interpolation = "constant")'
     # The heights of the middles of these curves, from their bases.
     bases = {"bezier": 3, "bspline": 4 * 46 / 48, "catmullRom": 4 * 18 / 16}
@@ -160,13 +161,15 @@ def test_time_samples(stage):
 
     one = f"int[] faceVertexCounts = [3] | int[] faceVertexIndices = [0, 1, 2] | {FLAT}"
     arm = square("Hand", at=(0, 0, 2))
-    spin = 'float xformOp:rotateY.timeSamples = { 0: 0, 10: 720 } | token[] xformOpOrder = ["xformOp:rotateY"]'
+    spin = "float xformOp:rotateY.timeSamples = { 0: 0, 10: 720 }"
+    spin += ' | token[] xformOpOrder = ["xformOp:rotateY"]'
     body = prim("Xform", "Spin", spin, arm)
     body += prim(
         "Mesh",
         "Bends",
         one,
-        f"point3f[] points.timeSamples = {{ 0: {triangle(0)}, 4: {triangle(2)}, 10: {triangle(-1)} }}",
+        "point3f[] points.timeSamples = "
+        f"{{ 0: {triangle(0)}, 4: {triangle(2)}, 10: {triangle(-1)} }}",
         at=(0, 3, 0),
     )
     body += prim(
@@ -191,7 +194,8 @@ def test_time_samples(stage):
         )
     stage.load(
         body,
-        "metersPerUnit = 1 | timeCodesPerSecond = 10 | framesPerSecond = 10 | startTimeCode = 0 | endTimeCode = 10",
+        "metersPerUnit = 1 | timeCodesPerSecond = 10 | framesPerSecond = 10 | "
+        "startTimeCode = 0 | endTimeCode = 10",
     )
     assert stage.warnings == ""
     rows = range(0, 19, 3)
@@ -219,9 +223,11 @@ def test_skinning_and_blend_shapes_agree_with_usd(stage):
     walk = prim(
         "SkelAnimation",
         "Walk",
-        'token[] joints = ["A/B"] | float3[] translations = [(1, 0, 0)] | half3[] scales = [(1, 1, 1)]',
+        'token[] joints = ["A/B"] | float3[] translations = [(1, 0, 0)] | '
+        "half3[] scales = [(1, 1, 1)]",
         "quatf[] rotations.timeSamples = { 0: [(1, 0, 0, 0)], 24: [(0.8, 0, 0.6, 0)] }",
-        'token[] blendShapes = ["lift"] | float[] blendShapeWeights.timeSamples = { 0: [0], 24: [1] }',
+        'token[] blendShapes = ["lift"] | '
+        "float[] blendShapeWeights.timeSamples = { 0: [0], 24: [1] }",
     )
     lift = prim("BlendShape", "Lift", "vector3f[] offsets = [(0, 2, 0)] | int[] pointIndices = [2]")
     skin = square(

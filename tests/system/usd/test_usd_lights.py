@@ -14,7 +14,8 @@ HEIGHT = 4
 def inputs(**values):
     kinds = {bool: "bool", tuple: "color3f"}
     return " | ".join(
-        f"{kinds.get(type(value), 'float')} inputs:{name.replace('_', ':')} = {int(value) if value is True else value}"
+        f"{kinds.get(type(value), 'float')} inputs:{name.replace('_', ':')} = "
+        f"{int(value) if value is True else value}"
         for name, value in values.items()
     )
 

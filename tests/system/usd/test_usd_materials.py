@@ -70,7 +70,8 @@ def test_preview_textures(stage, picture):
                 preview(
                     "Cut",
                     color,
-                    "float inputs:opacity.connect = <~T.outputs:a> | float inputs:opacityThreshold = 0.5",
+                    "float inputs:opacity.connect = <~T.outputs:a> | "
+                    "float inputs:opacityThreshold = 0.5",
                     nodes=uv_texture(),
                 ),
                 preview(
@@ -90,7 +91,8 @@ def test_preview_textures(stage, picture):
                     "Sloped",
                     "normal3f inputs:normal.connect = <~T.outputs:rgb>",
                     nodes=uv_texture(
-                        "float4 inputs:scale = (0.6, 0.6, 0, 1) | float4 inputs:bias = (0, 0, 0.8, 0)"
+                        "float4 inputs:scale = (0.6, 0.6, 0, 1) | "
+                        "float4 inputs:bias = (0, 0, 0.8, 0)"
                     ),
                 ),
             ]
@@ -120,7 +122,8 @@ def test_the_surfaces_become_the_materials_keys(stage):
     )
     glass = (
         "float inputs:transmission = 1 | float inputs:transmission_depth = 4 | "
-        "color3f inputs:transmission_color = (0.5, 1, 1) | float inputs:transmission_dispersion = 40"
+        "color3f inputs:transmission_color = (0.5, 1, 1) | "
+        "float inputs:transmission_dispersion = 40"
     )
     specular = "int inputs:useSpecularWorkflow = 1 | color3f inputs:specularColor = (0.08, 0.04, 0)"
     fading = "float inputs:opacity.timeSamples = { 0: 1, 24: 0 }"

@@ -1,46 +1,10 @@
 """The public USD and MaterialX files, against the counts that their SOURCES.md gives."""
 
 import pytest
+from harness.usd import public_stages
 from usd_stages import prim, square
 
 pytestmark = pytest.mark.heavy
-
-# The triangles of Mesh prims before subdivision, with their holes, as usd-core counts them.
-TRIANGLES = {
-    "standard_shader_ball_scene.usda": 15_980,
-    "Knight.usd": 11_184,
-    "vehicleVariants.usda": 1_988,
-    "Creases_SpinningPyramids.usda": 144,
-    "simpleAssetScene.usd": 0,
-    "TextureTransformTest.usd": 24,
-    "TextureCoordinateTest*.usda": 10,
-    "RoughnessTest.usdz": 504,
-    "RiggedFigure.usdz": 256,
-    "InterpolationTest.usdz": 110,
-    "primvar_interpolation.usda": 28,
-    "all_primitives.usda": 0,
-    "complex_transform.usda": 12,
-    "5_face.usda": 13,
-    "normalsTypes.usda": 204,
-    "empty.usda": 0,
-    "upAxis_*.usda": 0,
-    "metersPerUnit_*.usda": 0,
-    "reference_*.usda": 0,
-    "pi_pi.usda": 0,
-    "pi_masking.usda": 0,
-    "pi_bad_schema_input.usda": 24,
-    "velocityMotion.usda": 60,
-    "*Curves.usda": 0,
-    "points.usda": 0,
-    "holeFaces.usda": 16,
-    "lefthandedMesh.usda": 868,
-    "blendshapes.usda": 400,
-    "bindingStrength.usda": 0,
-    "InheritedPurposes_Instanced.usd": 0,
-    "vdbVolumeTwoFields.usda": 0,
-    "nodes-and-lights.usda": 288,
-    "instancer.usda": 1_452,
-}
 
 
 @pytest.fixture
@@ -65,13 +29,10 @@ def shapes_and_holes(file):
     return shapes, holes
 
 
-def test_every_entry_has_its_triangles(usd_client, folder):
+@pytest.mark.usefixtures("folder")
+def test_every_entry_has_its_triangles(usd_client):
     """One document has all the stages, so that one converter reads them."""
-    entries = {}
-    for pattern, triangles in TRIANGLES.items():
-        files = sorted(folder.rglob(pattern))
-        assert files, pattern
-        entries |= {file.name: (file, triangles) for file in files}
+    entries = {file.name: (file, triangles) for file, triangles in public_stages().items()}
     objects = {
         name: {"file": str(file), "subdivision": 0, "visible": False}
         for name, (file, _) in entries.items()

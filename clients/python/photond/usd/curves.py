@@ -23,23 +23,28 @@ _USUAL_SEGMENTS, _LEAST_STEPS, _MOST_STEPS = 200_000, 2, 12
 _DEFAULT_WIDTH = 1.0  # As in Hydra.
 
 
+def _radii(widths: Array) -> Array:
+    radii: Array = np.nan_to_num(widths / 2).clip(0, 1e12)
+    return radii
+
+
 def _store(model: Model, binding: Binding, arrays: dict[str, Array], **keys: Any) -> Json:
     count = len(arrays["positions"])
-    arrays["positions"] = arrays["positions"].astype(np.float32)
-    arrays["radii"] = np.nan_to_num(arrays["radii"].astype(np.float32)).clip(0, 1e12)
+    arrays |= {key: arrays[key].astype(np.float32) for key in ("positions", "radii")}
     offsets = model.importer.store(arrays, count)
     return {
         "material": binding.index,
         "vertex_count": count,
         "triangle_count": 0,
+        "is_points": True,
         **offsets,
         **keys,
     }
 
 
 def sphere(model: Model, radius: float, binding: Binding) -> list[Json]:
-    arrays = {"positions": np.zeros((1, 3)), "radii": np.array([abs(radius)])}
-    return [_store(model, binding, arrays, is_points=True)]
+    arrays = {"positions": np.zeros((1, 3)), "radii": _radii(np.array([2 * abs(radius)]))}
+    return [_store(model, binding, arrays)]
 
 
 def convert_points(model: Model, prim: Any, time: float, binding: Binding) -> list[Json]:
@@ -50,12 +55,12 @@ def convert_points(model: Model, prim: Any, time: float, binding: Binding) -> li
     elements = dict.fromkeys(("vertex", "varying", "faceVarying"), shown)
     widths = primvars.read_builtin(prim, "widths", time, elements)
     diameters = widths.flattened()[:, 0] if widths else np.full(len(shown), _DEFAULT_WIDTH)
-    arrays = {"positions": positions[shown], "radii": diameters / 2}
+    arrays = {"positions": positions[shown], "radii": _radii(diameters)}
     if colors := vertex_colors(
         binding, lambda it: primvars.read(primvars.find(prim, it), time, elements)
     ):
         arrays["colors"] = pack_colors(colors.flattened())
-    return [_store(model, binding, arrays, is_points=True)]
+    return [_store(model, binding, arrays)]
 
 
 def _starts(counts: Array) -> Array:
@@ -141,11 +146,21 @@ def convert_curves(model: Model, prim: Any, time: float, binding: Binding) -> li
 
     if prim.GetAttribute("normals").HasAuthoredValue() or primvars.find(prim, "normals"):
         model.warn(prim, "its ribbons are shown as tubes")
+    positions = np.nan_to_num(samples.interpolate(points_at(prim, time), "vertex"))
+    counts, index = samples.counts, np.arange(len(positions))
+    strand = np.arange(len(counts)).repeat(counts)
+    first, last = _starts(counts)[strand], np.cumsum(counts)[strand] - 1
+    uvs = np.stack([(index - first) / (last - first), (strand + 0.5) / len(counts)], 1)
+    if binding.uv_sets and (primvar := primvars.find_uvs(prim, binding.uv_sets[0])):
+        uvs = read(primvar.GetPrimvarName()).values[:, :2] * (1, -1) + (0, 1)
+    tangents = positions[np.minimum(index + 1, last)] - positions[np.maximum(index - 1, first)]
+    # As pt_submesh has curves: with tangents for normals, and each strand's end as a sign.
     arrays = {
-        "positions": np.nan_to_num(samples.interpolate(points_at(prim, time), "vertex")),
-        "radii": read("widths").values[:, 0] / 2,
-        "counts": samples.counts.astype(np.uint32),
+        "positions": positions,
+        "normals": tangents.astype(np.float32),
+        "uvs": uvs.astype(np.float32),
+        "radii": np.copysign(_radii(read("widths").values[:, 0]), last - index - 0.5),
     }
     if colors := vertex_colors(binding, read):
         arrays["colors"] = pack_colors(colors.flattened())
-    return [_store(model, binding, arrays, is_curves=True, strand_count=len(samples.counts))]
+    return [_store(model, binding, arrays, strand_count=len(counts))]

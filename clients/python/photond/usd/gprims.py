@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
 from pxr import UsdLux, UsdShade
 
 from . import curves, deformation, lights, meshes, polygons, primvars, shapes

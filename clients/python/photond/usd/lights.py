@@ -47,7 +47,7 @@ class _Light:
         color = color if space == "auto" else to_linear(color, space)
         if self.get("enableColorTemperature"):
             color *= UsdLux.BlackbodyTemperatureAsRgb(self.get("colorTemperature", 6500))
-        return np.nan_to_num(color).clip(0, 1e9)
+        return np.asarray(np.nan_to_num(color).clip(0, 1e9))
 
     def radiance(self, size: float) -> float:
         """`size` is the light's area in the stage's units, or a distant light's solid angle."""
@@ -72,7 +72,7 @@ class _Light:
 
     def image(self) -> Image | None:
         asset = self.model.layers.asset(self.get("texture:file", None))
-        return asset and Image(asset, color_space_of(self.attribute("texture:file")), None)
+        return Image(asset, color_space_of(self.attribute("texture:file")), None) if asset else None
 
     def punctual(self, intensity: float, radius: float) -> Json:
         """The radiant intensity and the radius are in the stage's units."""
@@ -109,7 +109,7 @@ def _flat(light: _Light) -> Json:
     if cone and cone[1] <= _WIDEST_SPOT:
         light.model.warn(light.prim, "its cone makes it a spot, which mirrors do not show")
         return light.punctual(radiance * area, math.sqrt(area / math.pi))
-    values = {"type": "area", "shape": "disc" if is_disc else "rectangle", "size": sides}
+    values: Json = {"type": "area", "shape": "disc" if is_disc else "rectangle", "size": sides}
     if cone and cone[0] < 90:
         light.model.warn(light.prim, "its cone is approximated by a `spread` of the same power")
         radiance *= math.sin(math.radians(sum(cone) / 2)) ** 2
@@ -178,7 +178,7 @@ class Lights:
 
     def _add_light(self, light: _Light, node: int, read: Callable[[_Light], Json]) -> Json:
         model, prim = self._model, light.prim
-        entry = {"name": str(prim.GetPath()), "node": node, "values": read(light)}
+        entry: Json = {"name": str(prim.GetPath()), "node": node, "values": read(light)}
         if hidden := self._visibility(light):
             entry["values"]["visibility"] = hidden
         times = model.timeline.curve_times(prim.GetAuthoredAttributes())

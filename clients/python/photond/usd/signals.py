@@ -120,7 +120,7 @@ def same_size(arrays: Sequence[Array]) -> list[Array]:
         if image.ndim < 3 or image.shape[:2] == size:
             return image
         rows, columns = (np.arange(size[i]) * image.shape[i] // size[i] for i in (0, 1))
-        return image[rows][:, columns]
+        return image.take(rows, 0).take(columns, 1)
 
     return [enlarge(it) for it in arrays]
 
@@ -223,8 +223,9 @@ def combine(*signals: Signal) -> Signal:
     placed = [it for it in signals if isinstance(it, Coordinates)]
     if placed and all(isinstance(it, (Coordinates, np.ndarray)) for it in signals):
         rows = [
-            it.rows if isinstance(it, Coordinates) else np.outer(it, (0, 0, 1)) for it in signals
-        ]  # type: ignore[arg-type]
+            it.rows if isinstance(it, Coordinates) else np.outer(constant(it), (0, 0, 1))
+            for it in signals
+        ]
         return placed[0].with_rows(np.concatenate(rows))
 
     def concatenate(*parts: Array) -> Array:

@@ -48,7 +48,7 @@ def placement(sampling: Sampling) -> tuple[Json, bool]:
 
 def _encode_srgb(linear: Array) -> Array:
     encoded = np.where(linear < 0.0031308, linear * 12.92, 1.055 * linear ** (1 / 2.4) - 0.055)
-    return np.rint(encoded * 255).astype(np.uint8)
+    return np.asarray(np.rint(encoded * 255), np.uint8)
 
 
 def _every_level(dtype: Any) -> Array:
