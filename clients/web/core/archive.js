@@ -36,7 +36,9 @@ export async function archiveScene(scene, stem, task) {
   const record = recordOf(scene);
   const saved = record.history.beginSaving();
   // Lists of numbers stay on one line. JSON has no line break within a string, so no name is changed.
-  const text = JSON.stringify(record.document, null, 2).replace(/\[\n[-+.,\de\s]*\]/g, (list) => list.replace(/\s+/g, "").replaceAll(",", ", "));
+  const text = JSON.stringify(record.document, null, 2).replace(/\[\n[-+.,\de\s]*\]/g, (list) =>
+    list.replace(/\s+/g, "").replaceAll(",", ", "),
+  );
   const document = new Blob([text, "\n"], { type: "application/json" });
   const uploads = uploadsToKeep(record, namedFiles(record.document));
   if (!uploads.size) return { file: document, name: `${stem}.json`, saved };

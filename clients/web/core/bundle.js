@@ -67,14 +67,16 @@ async function documentIn(path, file) {
 }
 
 function openEnvironment(path, files) {
-  if (state.scene) return editWithFile(path, files, (file) => ({ environment: replacing(state.document.environment, { file }) }));
+  if (state.scene)
+    return editWithFile(path, files, (file) => ({ environment: replacing(state.document.environment, { file }) }));
   return loadScene(baseName(path), { params: { document: { ...MIRROR_BALL, environment: { file: path } } }, files });
 }
 
+const isArchive = (given) => given.size === 1 && ARCHIVE.test([...given.keys()][0]);
+
 /** The files less the hidden ones, with an archive that comes alone unpacked, and the shallowest first. */
 async function sorted(given) {
-  const [[name, file] = []] = given;
-  const files = given.size === 1 && ARCHIVE.test(name) ? await readZip(file) : given;
+  const files = isArchive(given) ? await readZip([...given.values()][0]) : given;
   const visible = [...files].filter(([path]) => !HIDDEN.test(path));
   return new Map(visible.sort(([a], [b]) => depthOf(a) - depthOf(b) || a.localeCompare(b)));
 }
@@ -83,13 +85,18 @@ async function sorted(given) {
 function mainOf(candidates, choose) {
   if (candidates.length === 1) return candidates[0];
   const top = candidates.filter((path) => depthOf(path) === depthOf(candidates[0]));
-  const namesTheOthers = (path) => top.every((other) => other === path || other.startsWith(`${path.replace(USD, "")}_`));
+  const namesTheOthers = (path) =>
+    top.every((other) => other === path || other.startsWith(`${path.replace(USD, "")}_`));
   const root = top.find((path) => USD.test(path) && (NAMED_AS_FOLDER.test(path) || namesTheOthers(path)));
   return root ?? choose(candidates);
 }
 
+/** A saved scene's archive is never asked this, since it may hold a picture that the scene no longer uses. */
+const lacksEnvironment = (document, picture) => !document.environment && !namedFiles(document).has(picture);
+
 function reportNoModel() {
-  const detail = "Give a glTF, GLB, USD, OBJ, PLY, STL, FBX or DAE model, a VDB grid or a JSON scene, with the files that it uses.";
+  const detail =
+    "Give a glTF, GLB, USD, OBJ, PLY, STL, FBX or DAE model, a VDB grid or a JSON scene, with the files that it uses.";
   emit("notice", { title: "There is no model in those files", detail, error: true });
 }
 
@@ -126,7 +133,9 @@ export async function openFiles(dropped, { choose, mayOpen }) {
   const [sky] = having(ENVIRONMENT);
 
   // With nothing better, a JSON file goes to the daemon, which says what is wrong with it.
-  const candidates = [[...documents.keys()], having(MODEL), having(GRID), sky ? [] : having(/\.json$/i)].find((list) => list.length);
+  const candidates = [[...documents.keys()], having(MODEL), having(GRID), sky ? [] : having(/\.json$/i)].find(
+    (list) => list.length,
+  );
   if (!candidates && sky) return openEnvironment(sky, only([sky]));
   if (!candidates) return reportNoModel();
   const main = await mainOf(candidates, choose);
@@ -138,7 +147,7 @@ export async function openFiles(dropped, { choose, mayOpen }) {
     if (MODEL.test(main)) {
       const document = { objects: { model: { file: main, prefix: "" } }, environment: { file: sky } };
       source.params = { document, studio: true };
-    } else if (!documents.get(main)?.environment && !namedFiles(documents.get(main) ?? {}).has(sky)) {
+    } else if (GRID.test(main) || (!isArchive(dropped) && lacksEnvironment(documents.get(main), sky))) {
       source.edits = { environment: { sky: null, file: sky } };
       source.editFiles = only([sky]);
     }

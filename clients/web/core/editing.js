@@ -68,11 +68,14 @@ function survivingSelection({ objects, materials, lights }) {
 }
 
 /** Shows what `describe` gave. */
-export function adopt({ scene, document, files }) {
+function adopt({ scene, document, files }) {
   const record = recordOf(scene.scene);
   const isAdded = (path) => [...record.added.values()].some(({ hashes }) => own(hashes, path));
   Object.assign(record, { document, held: files });
-  record.brought = { ...record.brought, ...Object.fromEntries(Object.entries(files).filter(([path]) => !isAdded(path))) };
+  record.brought = {
+    ...record.brought,
+    ...Object.fromEntries(Object.entries(files).filter(([path]) => !isAdded(path))),
+  };
   update({ scene, document, selection: scene.scene === state.scene?.scene ? survivingSelection(document) : null });
   emit("history");
 }
@@ -83,7 +86,12 @@ export function adoptOthersEdits(description) {
   const patches = [...history.undoable, ...history.redoable].flatMap((step) => step.patches);
   const change = patches.length > 0 && difference(before, description.document);
   if (change && patches.some((patch) => overlap(patch, change))) {
-    if (history.unsaved) emit("notice", { title: "Your edits were changed from elsewhere", detail: "Undo brings them back.", error: true });
+    if (history.unsaved)
+      emit("notice", {
+        title: "Your edits were changed from elsewhere",
+        detail: "Undo brings them back.",
+        error: true,
+      });
     history.recordAlone("a change from elsewhere", difference(description.document, before));
   }
   adopt(description);
@@ -174,7 +182,10 @@ function inTurn(work) {
 
 /** Adds or removes entries or files, as one step. It rejects if the daemon refuses. */
 export const restructure = (label, patch, connection) =>
-  inTurn(async (history) => history.recordAlone(label, await applyAndRead(patch, connection)));
+  inTurn(async (history) => {
+    const inverse = await applyAndRead(patch, connection);
+    if (Object.keys(inverse).length) history.recordAlone(label, inverse);
+  });
 
 const addsOrRemoves = (patch) =>
   PLACED_TABLES.some((table) => {

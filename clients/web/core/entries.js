@@ -50,7 +50,10 @@ export function addLight(type) {
   const { width, height } = pictureSize();
   const view = Math.min(heightAtTarget(camera), 0.75 * distance);
   const ahead = along(camera.target, forward, -0.4 * view);
-  const position = tidy(along(along(ahead, up, 0.27 * view), right, -0.27 * view * Math.min(width / height, 1.4)), view);
+  const position = tidy(
+    along(along(ahead, up, 0.27 * view), right, -0.27 * view * Math.min(width / height, 1.4)),
+    view,
+  );
   const direction = rounded(unit(minus(camera.target, position)), 4);
   const intensity = twoDigits(IRRADIANCE * length(minus(camera.target, position)) ** 2);
   const side = twoDigits(view / 8);
@@ -102,10 +105,14 @@ export function duplicateSelected() {
 function unlink(patch, gone) {
   const changesTo = (entry) => {
     const names = ["include", "exclude"].filter((name) => entry?.[name]?.some((key) => gone.has(key)));
-    return names.length > 0 && Object.fromEntries(names.map((name) => [name, entry[name].filter((key) => !gone.has(key))]));
+    return (
+      names.length > 0 && Object.fromEntries(names.map((name) => [name, entry[name].filter((key) => !gone.has(key))]))
+    );
   };
   for (const table of ["objects", "lights"]) {
-    const changes = Object.entries(state.document[table]).map(([key, entry]) => [key, changesTo(entry)]).filter(([, change]) => change);
+    const changes = Object.entries(state.document[table])
+      .map(([key, entry]) => [key, changesTo(entry)])
+      .filter(([, change]) => change);
     if (changes.length) patch[table] = { ...Object.fromEntries(changes), ...patch[table] };
   }
   const environment = changesTo(state.document.environment);
@@ -121,7 +128,8 @@ export async function deleteSelected() {
     const gone = new Set(family(key));
     for (const each of ["objects", "lights", "media"]) {
       const carried = Object.entries(state.document[each] ?? {}).filter(([, { parent }]) => gone.has(parent));
-      if (carried.length) patch[each] = { ...patch[each], ...Object.fromEntries(carried.map(([child]) => [child, null])) };
+      if (carried.length)
+        patch[each] = { ...patch[each], ...Object.fromEntries(carried.map(([child]) => [child, null])) };
     }
     unlink(patch, gone);
   }

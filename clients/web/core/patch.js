@@ -49,9 +49,12 @@ export function inverseOf(target, patch) {
 
 /** The patch that makes `to` of `from`; undefined if they are equal. */
 export function difference(from, to) {
-  if (!isMap(from) || !isMap(to)) return JSON.stringify(from) === JSON.stringify(to) ? undefined : structuredClone(to ?? null);
+  if (!isMap(from) || !isMap(to))
+    return JSON.stringify(from) === JSON.stringify(to) ? undefined : structuredClone(to ?? null);
   const keys = [...new Set([...Object.keys(from), ...Object.keys(to)])];
-  const changes = keys.map((key) => [key, difference(own(from, key), own(to, key))]).filter(([, change]) => change !== undefined);
+  const changes = keys
+    .map((key) => [key, difference(own(from, key), own(to, key))])
+    .filter(([, change]) => change !== undefined);
   return changes.length ? Object.fromEntries(changes) : undefined;
 }
 
@@ -60,8 +63,10 @@ export const overlap = (a, b) =>
   !isMap(a) || !isMap(b) || Object.keys(a).some((key) => Object.hasOwn(b, key) && overlap(a[key], b[key]));
 
 /** The patch that puts the map `next` in the place of `present`, and does not merge the two. */
-export const replacing = (present, next) =>
-  ({ ...Object.fromEntries(Object.keys(isMap(present) ? present : {}).map((key) => [key, null])), ...next });
+export const replacing = (present, next) => ({
+  ...Object.fromEntries(Object.keys(isMap(present) ? present : {}).map((key) => [key, null])),
+  ...next,
+});
 
 /** Changes that arrive while one is being sent are joined, and go as one when it is answered. */
 export class Coalescer {

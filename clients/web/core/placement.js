@@ -7,8 +7,27 @@ import { diagonalOf } from "./orbit.js";
 import { own } from "./patch.js";
 import { emit, on, state } from "./state.js";
 import {
-  AXES, IDENTITY, ZERO, along, clamp, cross, determinant, dot, eulerAngles, fromRows, invert, length, minus,
-  multiply, rotationColumns, rounded, scaled, transformPoint, transformVector, turned, unit,
+  AXES,
+  IDENTITY,
+  ZERO,
+  along,
+  clamp,
+  cross,
+  determinant,
+  dot,
+  eulerAngles,
+  fromRows,
+  invert,
+  length,
+  minus,
+  multiply,
+  rotationColumns,
+  rounded,
+  scaled,
+  transformPoint,
+  transformVector,
+  turned,
+  unit,
 } from "./vector.js";
 
 const MAX_SHOWN_LIGHTS = 200;
@@ -71,7 +90,9 @@ export function placedObject(key) {
   const columns = rotationColumns(object.rotation ?? ZERO);
   const change = (keys, place = position) => {
     const offset = transformPoint(localTransform({ ...object, ...keys, translation: ZERO }), pivot);
-    edit({ objects: { [key]: { ...keys, translation: tidy(minus(transformPoint(fromWorld, place), offset), space) } } });
+    edit({
+      objects: { [key]: { ...keys, translation: tidy(minus(transformPoint(fromWorld, place), offset), space) } },
+    });
   };
   return {
     position,
@@ -115,7 +136,8 @@ export function placedLight(key) {
     reaches.set(key, length(offset));
     set({ ...keys, direction: localDirection(offset) });
   };
-  const positionKey = (place) => (light.type === "sun" ? {} : { position: tidy(transformPoint(fromWorld, place), space) });
+  const positionKey = (place) =>
+    light.type === "sun" ? {} : { position: tidy(transformPoint(fromWorld, place), space) };
   return {
     light,
     position,
@@ -126,7 +148,8 @@ export function placedLight(key) {
     aimAt: (point) => shine(position, point),
     shineAlong: (vector) => set({ direction: localDirection(vector) }),
     place: (from, to) => (isAimed(light) ? shine(from, to, positionKey(from)) : set(positionKey(from))),
-    moveTo: (place) => (state.keepsAim && isAimed(light) ? shine(place, target, positionKey(place)) : set(positionKey(place))),
+    moveTo: (place) =>
+      state.keepsAim && isAimed(light) ? shine(place, target, positionKey(place)) : set(positionKey(place)),
     turn(axis, angle) {
       const up = light.type === "area" && { up: localDirection(turned(height, axis, angle)) };
       set({ direction: localDirection(turned(direction, axis, angle)), ...up });
@@ -147,7 +170,8 @@ export function placeHighlight(key, { position, normal }) {
 /** A mesh with no transform, such as a part of an OBJ, may be far from its origin. Its handles go where it was picked. */
 function notePivot(key, object, world) {
   const { point } = state.selection;
-  const isBaked = !object.translation && !object.matrix && !["box", "cylinder", "cone", "capsule"].some((shape) => shape in object);
+  const isBaked =
+    !object.translation && !object.matrix && !["box", "cylinder", "cone", "capsule"].some((shape) => shape in object);
   const fromWorld = point && isBaked && invert(world);
   if (fromWorld) pivots.set(key, transformPoint(fromWorld, point));
 }
@@ -161,7 +185,9 @@ const askForSpaces = oneAtATime(async () => {
   const object = key === null ? null : { ...own(state.document.objects, key) };
   const keys = [...new Set([...lightParents(), ...(object?.parent ? [key] : [])])];
   // The answer is for the transform that the object has at this moment, even if a drag goes on.
-  const pinned = object?.parent && { [key]: Object.fromEntries(TRANSFORM_KEYS.map((name) => [name, object[name] ?? null])) };
+  const pinned = object?.parent && {
+    [key]: Object.fromEntries(TRANSFORM_KEYS.map((name) => [name, object[name] ?? null])),
+  };
   worlds = keys.length ? await worldTransforms(keys, pinned).catch(() => new Map()) : new Map();
   if (object && selection === state.selection) {
     const world = object.parent ? worlds.get(key) : localTransform(object);

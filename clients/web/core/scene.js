@@ -1,8 +1,17 @@
 // The open scene: loading, switching, and getting it back after a restart of the daemon.
 
 import {
-  adoptOthersEdits, currentActivity, describe, editsSettled, forgetEdits, hasUnsavedEdits, isSendingEdits,
-  namedFiles, noteActivity, recordOf, restructure,
+  adoptOthersEdits,
+  currentActivity,
+  describe,
+  editsSettled,
+  forgetEdits,
+  hasUnsavedEdits,
+  isSendingEdits,
+  namedFiles,
+  noteActivity,
+  recordOf,
+  restructure,
 } from "./editing.js";
 import { baseName, formatSeconds } from "./format.js";
 import { link } from "./link.js";
@@ -76,7 +85,8 @@ async function uploadSource({ params, files: given }, task) {
 function freeFolder(paths) {
   const { brought, added } = recordOf();
   const named = namedFiles(state.document);
-  const isTaken = (path) => named.has(path) || own(brought, path) || [...added.values()].some(({ files }) => files.has(path));
+  const isTaken = (path) =>
+    named.has(path) || own(brought, path) || [...added.values()].some(({ files }) => files.has(path));
   let folder = "";
   for (let n = 2; paths.some((path) => isTaken(folder + path)); n++) folder = `${n}/`;
   return folder;
@@ -149,7 +159,9 @@ export async function unloadScene(name) {
     close();
     want(null);
   }
-  await link.work.call("scene.unload", { scene: name }).catch((error) => report(`${name} could not be unloaded`, error));
+  await link.work
+    .call("scene.unload", { scene: name })
+    .catch((error) => report(`${name} could not be unloaded`, error));
   sources.delete(name);
   forgetEdits(name);
   poll();
@@ -194,7 +206,8 @@ async function restore() {
     if (sources.has(wanted) && (await loadScene(wanted, sources.get(wanted), { restoring: true }))) return;
     if (state.link !== "online") return;
     if (state.scene) return lose(`The daemon no longer has ${wanted}.`);
-    const first = state.scenes.find(({ scene }) => scene === "default") ?? state.scenes.find(({ scene }) => !belongsToJob(scene));
+    const first =
+      state.scenes.find(({ scene }) => scene === "default") ?? state.scenes.find(({ scene }) => !belongsToJob(scene));
     if (first && wanted === null) await openScene(first.scene);
   } catch (error) {
     report("The scene could not be restored", error);

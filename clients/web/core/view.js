@@ -15,7 +15,11 @@ const MAX_PIXELS = 3840 * 2160;
 const KEPT_PASSES = ["albedo", "normal", "motion", "alpha", "variance"];
 const LOBES = ["diffuse", "glossy", "transmission", "volume"];
 
-export const LOBE_PASSES = [...LOBES.flatMap((lobe) => [`${lobe}_direct`, `${lobe}_indirect`]), "emission", "background"];
+export const LOBE_PASSES = [
+  ...LOBES.flatMap((lobe) => [`${lobe}_direct`, `${lobe}_indirect`]),
+  "emission",
+  "background",
+];
 export const groupPasses = () => lightGroups().map((group) => `light:${group}`);
 export const isShareOfColor = (pass) => LOBE_PASSES.includes(pass) || pass.startsWith("light:");
 
@@ -44,7 +48,8 @@ export function pictureSize() {
 }
 
 /** The size of a saved picture. */
-export const outputSize = () => (state.output.gate ? { width: state.output.width, height: state.output.height } : pictureSize());
+export const outputSize = () =>
+  state.output.gate ? { width: state.output.width, height: state.output.height } : pictureSize();
 
 /** Open Image Denoise keeps up with a preview only on a card. */
 export const canPreviewWithOidn = () => state.hello?.oidn_device === "cuda";

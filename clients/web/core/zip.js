@@ -40,14 +40,32 @@ export async function writeZip(files) {
   let offset = 0;
   for (const [path, blob] of files) {
     const name = new TextEncoder().encode(path);
-    const common = [...u16(VERSION, UTF8_NAMES, STORED, 0, FIRST_DAY), ...u32(await crc32(blob), blob.size, blob.size), ...u16(name.length, 0)];
+    const common = [
+      ...u16(VERSION, UTF8_NAMES, STORED, 0, FIRST_DAY),
+      ...u32(await crc32(blob), blob.size, blob.size),
+      ...u16(name.length, 0),
+    ];
     const header = Uint8Array.from([...u32(LOCAL_HEADER), ...common, ...name]);
-    directory.push(Uint8Array.from([...u32(CENTRAL_HEADER), ...u16(VERSION), ...common, ...u16(0, 0, 0), ...u32(0, offset), ...name]));
+    directory.push(
+      Uint8Array.from([
+        ...u32(CENTRAL_HEADER),
+        ...u16(VERSION),
+        ...common,
+        ...u16(0, 0, 0),
+        ...u32(0, offset),
+        ...name,
+      ]),
+    );
     parts.push(header, blob);
     offset += header.length + blob.size;
     if (offset > MAX_BYTES || files.size > MAX_FILES) throw tooLarge();
   }
-  const end = [...u32(END_RECORD), ...u16(0, 0, files.size, files.size), ...u32(new Blob(directory).size, offset), ...u16(0)];
+  const end = [
+    ...u32(END_RECORD),
+    ...u16(0, 0, files.size, files.size),
+    ...u32(new Blob(directory).size, offset),
+    ...u16(0),
+  ];
   return new Blob([...parts, ...directory, Uint8Array.from(end)], { type: "application/zip" });
 }
 
@@ -59,13 +77,19 @@ async function readDirectory(archive) {
   let at = tail.byteLength - END_BYTES;
   while (at >= 0 && tail.getUint32(at, true) !== END_RECORD) at--;
   if (at < 0) throw damaged();
-  const [count, size, start] = [tail.getUint16(at + 10, true), tail.getUint32(at + 12, true), tail.getUint32(at + 16, true)];
+  const [count, size, start] = [
+    tail.getUint16(at + 10, true),
+    tail.getUint32(at + 12, true),
+    tail.getUint32(at + 16, true),
+  ];
   if (count > MAX_FILES || start > MAX_BYTES) throw tooLarge();
   const view = await viewOf(archive.slice(start, start + size));
   at = 0;
   return Array.from({ length: count }, () => {
     if (at + 46 > view.byteLength || view.getUint32(at, true) !== CENTRAL_HEADER) throw damaged();
-    const [flags, method, nameBytes, extraBytes, commentBytes] = [8, 10, 28, 30, 32].map((i) => view.getUint16(at + i, true));
+    const [flags, method, nameBytes, extraBytes, commentBytes] = [8, 10, 28, 30, 32].map((i) =>
+      view.getUint16(at + i, true),
+    );
     const [crc, packedSize, size, offset] = [16, 20, 24, 42].map((i) => view.getUint32(at + i, true));
     const path = new TextDecoder().decode(view.buffer.slice(at + 46, at + 46 + nameBytes)).replaceAll("\\", "/");
     at += 46 + nameBytes + extraBytes + commentBytes;
@@ -76,7 +100,10 @@ async function readDirectory(archive) {
 /** Stops at the stated size, so that a small archive cannot fill the memory. */
 function inflate(packed, size) {
   const transform = (chunk, output) => ((size -= chunk.length) < 0 ? output.error(damaged()) : output.enqueue(chunk));
-  const stream = packed.stream().pipeThrough(new DecompressionStream("deflate-raw")).pipeThrough(new TransformStream({ transform }));
+  const stream = packed
+    .stream()
+    .pipeThrough(new DecompressionStream("deflate-raw"))
+    .pipeThrough(new TransformStream({ transform }));
   return new Response(stream).blob().catch(() => Promise.reject(damaged()));
 }
 
@@ -87,7 +114,10 @@ export async function readZip(archive) {
   const files = new Map();
   for (const { path, flags, method, crc, packedSize, size, offset } of entries) {
     if (flags & ENCRYPTED || (method !== STORED && method !== DEFLATED)) {
-      throw new Failure("bad_file", `${path} is encrypted, or packed otherwise than by Deflate. Unpack the archive first.`);
+      throw new Failure(
+        "bad_file",
+        `${path} is encrypted, or packed otherwise than by Deflate. Unpack the archive first.`,
+      );
     }
     const header = await viewOf(archive.slice(offset, offset + 30));
     if (header.byteLength < 30) throw damaged();

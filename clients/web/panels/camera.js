@@ -10,9 +10,30 @@ import { choice, section, slider, toggle, vector } from "../ui/controls.js";
 import { el, fill } from "../ui/dom.js";
 import { icon } from "../ui/icons.js";
 
-const PROJECTIONS = [["perspective", "Perspective"], ["orthographic", "Orthographic"], ["panoramic", "Panoramic"]];
-const SIZES = [[1280, 720], [1920, 1080], [2048, 858], [2048, 1080], [3840, 2160], [1080, 1080], [1080, 1920]];
-const RATES = [[24000 / 1001, "23.976"], [24, "24"], [25, "25"], [30000 / 1001, "29.97"], [30, "30"], [48, "48"], [50, "50"], [60, "60"]];
+const PROJECTIONS = [
+  ["perspective", "Perspective"],
+  ["orthographic", "Orthographic"],
+  ["panoramic", "Panoramic"],
+];
+const SIZES = [
+  [1280, 720],
+  [1920, 1080],
+  [2048, 858],
+  [2048, 1080],
+  [3840, 2160],
+  [1080, 1080],
+  [1080, 1920],
+];
+const RATES = [
+  [24000 / 1001, "23.976"],
+  [24, "24"],
+  [25, "25"],
+  [30000 / 1001, "29.97"],
+  [30, "30"],
+  [48, "48"],
+  [50, "50"],
+  [60, "60"],
+];
 const MAX_SIDE = 65500;
 
 const output = el("section.group");
@@ -46,7 +67,10 @@ function buildOutput() {
 function keepCamera() {
   const keys = Object.entries(cameraForRequest()).filter(([key, value]) => value !== null && key !== "keyframes");
   edit({ camera: replacing(state.document.camera, Object.fromEntries(keys)) });
-  emit("notice", { title: "This is now the scene's camera", detail: "It is saved with the scene, and Reset returns to it." });
+  emit("notice", {
+    title: "This is now the scene's camera",
+    detail: "It is saved with the scene, and Reset returns to it.",
+  });
 }
 
 function build() {
@@ -55,11 +79,18 @@ function build() {
   const names = state.scene.cameras ?? [];
   const reach = Math.max(distanceOf(state.camera), values.focus_distance);
   rows = {
-    name: choice("Camera", values.name, (name) => setCamera(name === null ? { position: state.camera.position } : { name }), [
-      [null, "Free"],
-      ...names.map((name) => [name, name]),
-    ]),
-    projection: choice("Projection", values.projection, (projection) => setCamera({ projection, intrinsics: null }), PROJECTIONS),
+    name: choice(
+      "Camera",
+      values.name,
+      (name) => setCamera(name === null ? { position: state.camera.position } : { name }),
+      [[null, "Free"], ...names.map((name) => [name, name])],
+    ),
+    projection: choice(
+      "Projection",
+      values.projection,
+      (projection) => setCamera({ projection, intrinsics: null }),
+      PROJECTIONS,
+    ),
     fov: slider("Field of view", values.fov, set("fov"), { min: 5, max: 120, whole: true, limits: [1, 179] }),
     aperture: slider("Aperture", values.aperture, set("aperture"), { max: reach / 8, curve: 2, limits: [0, 1e12] }),
     focus_distance: slider("Distance", values.focus_distance, set("focus_distance"), {

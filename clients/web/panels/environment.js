@@ -13,8 +13,16 @@ import { icon } from "../ui/icons.js";
 import { linkingRows } from "./linking.js";
 
 export const TURN = { min: -180, max: 180, whole: true, limits: [-360, 360] };
-const KINDS = [["studio", "Studio"], ["sky", "Sun and sky"], ["color", "Plain colour"]];
-const FRESH = { studio: { studio: true }, sky: { sky: { sun_elevation: 35, sun_azimuth: 40 } }, color: { color: [0.8, 0.8, 0.8] } };
+const KINDS = [
+  ["studio", "Studio"],
+  ["sky", "Sun and sky"],
+  ["color", "Plain colour"],
+];
+const FRESH = {
+  studio: { studio: true },
+  sky: { sky: { sun_elevation: 35, sun_azimuth: 40 } },
+  color: { color: [0.8, 0.8, 0.8] },
+};
 const KEPT_KEYS = ["backdrop", "group", "include", "exclude"]; // These outlast a change of the source.
 
 const pictures = new Map(); // The last picture of each scene's environment and backdrop, so that it can be chosen again.
@@ -27,14 +35,20 @@ function kindOf(environment) {
 }
 
 const split = (environment, isKept) =>
-  Object.fromEntries(Object.entries(isMap(environment) ? environment : {}).filter(([key]) => KEPT_KEYS.includes(key) === isKept));
+  Object.fromEntries(
+    Object.entries(isMap(environment) ? environment : {}).filter(([key]) => KEPT_KEYS.includes(key) === isKept),
+  );
 
-const environmentPatch = (keys) => ({ environment: { ...(state.document.environment === "studio" && FRESH.studio), ...keys } });
+const environmentPatch = (keys) => ({
+  environment: { ...(state.document.environment === "studio" && FRESH.studio), ...keys },
+});
 
 function askForPicture(patchFor) {
   const onfiles = (files) => editWithFile([...files.keys()][0], files, patchFor);
   const onpath = (path) => editWithFile(path, null, patchFor);
-  showDialog("Choose an HDR or EXR picture", (close) => [fileChooser({ done: close, onfiles, onpath, example: "skies/dusk.exr" })]);
+  showDialog("Choose an HDR or EXR picture", (close) => [
+    fileChooser({ done: close, onfiles, onpath, example: "skies/dusk.exr" }),
+  ]);
 }
 
 /** The rows of the environment or of its backdrop, which is `read()`. `patchOf(keys)` changes its keys. */
@@ -56,11 +70,16 @@ function sourceRows({ label, read, patchOf, otherKinds, choose, rebuild }) {
   const set = (keys) => edit(patchOf({ ...(read() === "studio" && FRESH.studio), ...keys }));
   const setSky = (key) => (value) => set({ sky: { [key]: value } });
   const { sun = true, sun_elevation: elevation = 45, sun_azimuth: azimuth = 0, haze = 1 } = source?.sky ?? {};
-  const kinds = [...(picture ? [["picture", picture.file ? baseName(picture.file) : "Cube map"]] : []), ...KINDS, ...otherKinds];
+  const kinds = [
+    ...(picture ? [["picture", picture.file ? baseName(picture.file) : "Cube map"]] : []),
+    ...KINDS,
+    ...otherKinds,
+  ];
   return [
     choice(label, kind, switchTo, kinds),
     kind !== "none" && kind !== "auto" && radiance(source, set),
-    (kind === "picture" || kind === "studio") && slider("Rotation", source.rotation ?? 0, (rotation) => set({ rotation }), TURN),
+    (kind === "picture" || kind === "studio") &&
+      slider("Rotation", source.rotation ?? 0, (rotation) => set({ rotation }), TURN),
     kind === "sky" && [
       toggle("Sun", sun, setSky("sun")),
       slider("Sun height", elevation, setSky("sun_elevation"), { min: -10, max: 90, whole: true }),
@@ -80,8 +99,16 @@ export function environmentSections(rebuild) {
     label: "Source",
     read,
     patchOf: (keys) => ({ environment: keys }),
-    otherKinds: [["auto", "Soft grey"], ["none", "None"]],
-    choose: (kind) => (kind === "none" ? { environment: null } : kind === "auto" || (kind === "studio" && isPlain()) ? { environment: kind } : null),
+    otherKinds: [
+      ["auto", "Soft grey"],
+      ["none", "None"],
+    ],
+    choose: (kind) =>
+      kind === "none"
+        ? { environment: null }
+        : kind === "auto" || (kind === "studio" && isPlain())
+          ? { environment: kind }
+          : null,
     rebuild,
   });
   if (["none", "auto"].includes(kindOf(read()))) return [section("Environment", lighting)];
@@ -94,7 +121,11 @@ export function environmentSections(rebuild) {
     rebuild,
   });
   return [
-    section("Environment", lighting, textField("Group", read().group, (group) => set({ group }))),
+    section(
+      "Environment",
+      lighting,
+      textField("Group", read().group, (group) => set({ group })),
+    ),
     section("What the camera sees", backdrop),
     foldedSection("Linking", linkingRows(read, set)),
   ];

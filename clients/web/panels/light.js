@@ -10,7 +10,21 @@ import { isAimed, isKeyframed, placedLight, shownLights, sizeOf } from "../core/
 import { emit, on, state, update } from "../core/state.js";
 import { DEGREE, ZERO, clamp } from "../core/vector.js";
 import { LIGHT_TYPES } from "../ui/adding.js";
-import { amount, choice, foldedSection, heading, hint, iconButton, radiance, section, size, slider, textField, toggle, vector } from "../ui/controls.js";
+import {
+  amount,
+  choice,
+  foldedSection,
+  heading,
+  hint,
+  iconButton,
+  radiance,
+  section,
+  size,
+  slider,
+  textField,
+  toggle,
+  vector,
+} from "../ui/controls.js";
 import { el, fill } from "../ui/dom.js";
 import { icon } from "../ui/icons.js";
 import { TURN, environmentSections } from "./environment.js";
@@ -18,7 +32,10 @@ import { linkingRows } from "./linking.js";
 import { KEYFRAMED, entryButtons, positionStep, rayToggles } from "./object.js";
 
 const CONE = { max: 90, whole: true };
-const SHAPES = [["rectangle", "Rectangle"], ["disc", "Disc"]];
+const SHAPES = [
+  ["rectangle", "Rectangle"],
+  ["disc", "Disc"],
+];
 
 const panel = el("div");
 let angles = []; // The rows for the selected light's direction.
@@ -49,7 +66,8 @@ function angleRows(key) {
 }
 
 function placeSection(key, light, set) {
-  const tool = (name, iconName, label) => el("button", { onclick: () => update({ tool: name }), "aria-pressed": state.tool === name }, icon(iconName), label);
+  const tool = (name, iconName, label) =>
+    el("button", { onclick: () => update({ tool: name }), "aria-pressed": state.tool === name }, icon(iconName), label);
   const toCamera = () => {
     placedLight(key)?.place(state.camera.position, state.camera.target);
     emit("dragged");
@@ -61,7 +79,12 @@ function placeSection(key, light, set) {
     angles,
     isAimed(light) && light.type !== "sun" && toggle("Keep aimed", state.keepsAim, (keepsAim) => update({ keepsAim })),
     isKeyframed(light) && hint(KEYFRAMED),
-    el("div.inline", {}, isAimed(light) && tool("aim", "focus", "Aim at a point"), tool("highlight", "point", "Place a highlight")),
+    el(
+      "div.inline",
+      {},
+      isAimed(light) && tool("aim", "focus", "Aim at a point"),
+      tool("highlight", "point", "Place a highlight"),
+    ),
     el("button", { onclick: toCamera }, icon("camera"), "Shine from the camera"),
   );
 }
@@ -72,7 +95,8 @@ function typeRows(light, set) {
   if (light.type === "dome") return [slider("Rotation", light.rotation ?? 0, one("rotation"), TURN)];
   if (light.type === "area") {
     const sides = [...sizeOf(light)];
-    const side = (label, i) => size(label, sides[i], (value) => set({ size: [...Object.assign(sides, { [i]: value })] }));
+    const side = (label, i) =>
+      size(label, sides[i], (value) => set({ size: [...Object.assign(sides, { [i]: value })] }));
     return [
       choice("Shape", light.shape ?? "rectangle", one("shape"), SHAPES),
       side("Width", 0),
@@ -80,11 +104,17 @@ function typeRows(light, set) {
       slider("Spread", light.spread ?? 180, one("spread"), { min: 1, max: 180, whole: true }),
     ];
   }
-  const cone = (outer) => set({ outer_cone_angle: outer, ...(light.inner_cone_angle > outer && { inner_cone_angle: outer }) });
+  const cone = (outer) =>
+    set({ outer_cone_angle: outer, ...(light.inner_cone_angle > outer && { inner_cone_angle: outer }) });
   const inner = (angle) => set({ inner_cone_angle: Math.min(angle, light.outer_cone_angle ?? 45) });
   return [
     amount("Radius", light.radius ?? 0, one("radius"), 10 * positionStep()),
-    ...(light.type === "spot" ? [slider("Cone", light.outer_cone_angle ?? 45, cone, CONE), slider("Inner cone", light.inner_cone_angle ?? 0, inner, CONE)] : []),
+    ...(light.type === "spot"
+      ? [
+          slider("Cone", light.outer_cone_angle ?? 45, cone, CONE),
+          slider("Inner cone", light.inner_cone_angle ?? 0, inner, CONE),
+        ]
+      : []),
   ];
 }
 
@@ -95,10 +125,19 @@ function lightSections(key) {
   const seen = (ray) => light.visibility?.[ray] ?? ray !== "camera";
   return [
     heading(icon(type), key, `${labelOfKey(type)} light`),
-    el("section.group", {}, radiance(light, set), typeRows(light, set), textField("Group", light.group, (group) => set({ group }))),
+    el(
+      "section.group",
+      {},
+      radiance(light, set),
+      typeRows(light, set),
+      textField("Group", light.group, (group) => set({ group })),
+    ),
     type !== "dome" && placeSection(key, light, set),
     foldedSection("Visibility", rayToggles(seen, set, type === "area" || type === "sun")),
-    foldedSection("Linking", linkingRows(() => lightAt(key), set)),
+    foldedSection(
+      "Linking",
+      linkingRows(() => lightAt(key), set),
+    ),
     el("section.group", {}, entryButtons("lights", key)),
   ];
 }
@@ -123,10 +162,18 @@ function lightItem(key) {
 function listSection() {
   const keys = shownLights();
   const more = Object.keys(state.document.lights).length - keys.length;
-  const adder = ([type, name]) => el("button", { onclick: () => state.camera && addLight(type), "aria-label": `Add a light: ${name}` }, icon("plus"), name);
+  const adder = ([type, name]) =>
+    el(
+      "button",
+      { onclick: () => state.camera && addLight(type), "aria-label": `Add a light: ${name}` },
+      icon("plus"),
+      name,
+    );
   return section(
     "Lights",
-    keys.length ? el("ul.lights", {}, keys.map(lightItem)) : hint("There is none. A surface that glows has its emission in its material."),
+    keys.length
+      ? el("ul.lights", {}, keys.map(lightItem))
+      : hint("There is none. A surface that glows has its emission in its material."),
     more > 0 && hint(`And ${more.toLocaleString("en")} more.`),
     el("div.inline.tight", {}, LIGHT_TYPES.map(adder)),
   );

@@ -7,7 +7,18 @@ import { select } from "../core/entries.js";
 import { shortName } from "../core/format.js";
 import { own } from "../core/patch.js";
 import { state, watch } from "../core/state.js";
-import { amount, color, foldedSection, heading, hint, section, slider, textField, toggle, vector } from "../ui/controls.js";
+import {
+  amount,
+  color,
+  foldedSection,
+  heading,
+  hint,
+  section,
+  slider,
+  textField,
+  toggle,
+  vector,
+} from "../ui/controls.js";
 import { el, fill } from "../ui/dom.js";
 import { icon } from "../ui/icons.js";
 import { positionStep } from "./object.js";
@@ -53,7 +64,10 @@ function ball(key) {
 function subsurfaceRows(values, set) {
   return [
     slider("Weight", values.subsurface, set("subsurface")),
-    vector("Radius", values.subsurface_radius, set("subsurface_radius"), positionStep() / 10, { names: ["R", "G", "B"], tidy: (x) => Math.max(x, 0) }),
+    vector("Radius", values.subsurface_radius, set("subsurface_radius"), positionStep() / 10, {
+      names: ["R", "G", "B"],
+      tidy: (x) => Math.max(x, 0),
+    }),
     slider("Direction", values.subsurface_anisotropy, set("subsurface_anisotropy"), { min: -0.9, max: 0.9 }),
   ];
 }
@@ -126,7 +140,12 @@ function materialList() {
   const keys = Object.keys(state.document.materials ?? {});
   const item = (material) => {
     const onclick = () => select({ material });
-    return el("button.option", { onclick }, ball(material), el("span", {}, el("b", { title: material }, shortName(material))));
+    return el(
+      "button.option",
+      { onclick },
+      ball(material),
+      el("span", {}, el("b", { title: material }, shortName(material))),
+    );
   };
   const more = keys.length - MAX_LISTED;
   return section(

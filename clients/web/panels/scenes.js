@@ -13,12 +13,18 @@ import { objectTree } from "./tree.js";
 
 async function confirmUnload(name) {
   const detail = "Its edits are lost and its views end, for every client of this daemon.";
-  if (await (hasUnsavedEdits(name) ? mayUnload(name) : confirm(`Unload ${name}?`, detail, "Keep it", "Unload"))) unloadScene(name);
+  if (await (hasUnsavedEdits(name) ? mayUnload(name) : confirm(`Unload ${name}?`, detail, "Keep it", "Unload")))
+    unloadScene(name);
 }
 
 async function confirmOpen(name) {
   const detail = "A render job is using it. Looking takes some of the job's time, and an edit may make the job fail.";
-  if (belongsToJob(name) && name !== state.scene?.scene && !(await confirm("Open a job's scene?", detail, "Leave it", "Open it"))) return;
+  if (
+    belongsToJob(name) &&
+    name !== state.scene?.scene &&
+    !(await confirm("Open a job's scene?", detail, "Leave it", "Open it"))
+  )
+    return;
   if (await mayLeave(name)) openScene(name);
 }
 
@@ -26,7 +32,12 @@ function sceneItem({ scene, triangles, memory_bytes: bytes }) {
   const detail = `${belongsToJob(scene) ? "A job's" : formatCount(triangles, "triangle")} · ${formatBytes(bytes)}`;
   const button = option("cube", scene, detail, () => confirmOpen(scene));
   button.setAttribute("aria-current", scene === state.scene?.scene);
-  return el("li", {}, button, iconButton("close", `Unload ${scene}`, () => confirmUnload(scene)));
+  return el(
+    "li",
+    {},
+    button,
+    iconButton("close", `Unload ${scene}`, () => confirmUnload(scene)),
+  );
 }
 
 export function sceneList() {
@@ -46,7 +57,10 @@ function warnings() {
     shown = JSON.stringify(all);
     box.hidden = !all.length;
     fill(summary, icon("warning"), el("span", {}, formatCount(all.length, "warning")), icon("chevron"));
-    fill(list, all.map((text) => el("li", {}, text)));
+    fill(
+      list,
+      all.map((text) => el("li", {}, text)),
+    );
   });
   return box;
 }

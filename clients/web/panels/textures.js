@@ -26,7 +26,13 @@ const MAPS = {
   transmission_texture: ["Transmission", ({ transmission }) => (transmission ? {} : { transmission: 1 })],
   clearcoat_texture: ["Clearcoat", ({ clearcoat }) => (clearcoat ? {} : { clearcoat: 1 })],
 };
-const COLOR_SPACES = [[null, "Automatic"], ["srgb", "sRGB"], ["linear", "Linear"], ["acescg", "ACEScg"], ["raw", "Raw"]];
+const COLOR_SPACES = [
+  [null, "Automatic"],
+  ["srgb", "sRGB"],
+  ["linear", "Linear"],
+  ["acescg", "ACEScg"],
+  ["raw", "Raw"],
+];
 const UV = { names: ["U", "V"] };
 const TILE = /(?<!\d)1\d{3}(?!.*\d)/;
 
@@ -41,14 +47,25 @@ function use(key, map, isNew, path, files) {
 
 /** Several files are the tiles of one UDIM texture. */
 function useFiles(key, map, isNew, files) {
-  const [path, ...others] = new Set([...files.keys()].map((name) => (files.size > 1 ? name.replace(TILE, "<UDIM>") : name)));
+  const [path, ...others] = new Set(
+    [...files.keys()].map((name) => (files.size > 1 ? name.replace(TILE, "<UDIM>") : name)),
+  );
   if (path && !others.length) return use(key, map, isNew, path, files);
-  emit("notice", { title: "A texture is one picture", detail: "Choose one file, or UDIM tiles such as skin.1001.png and skin.1002.png.", error: true });
+  emit("notice", {
+    title: "A texture is one picture",
+    detail: "Choose one file, or UDIM tiles such as skin.1001.png and skin.1002.png.",
+    error: true,
+  });
 }
 
 function chooser(key, map, isNew, done) {
   const onfiles = (files) => useFiles(key, map, isNew, files);
-  return fileChooser({ done, onfiles, onpath: (path) => use(key, map, isNew, path, null), example: "textures/wood.png" });
+  return fileChooser({
+    done,
+    onfiles,
+    onpath: (path) => use(key, map, isNew, path, null),
+    example: "textures/wood.png",
+  });
 }
 
 const picture = (texture, alt) => el("img.texels", { src: `data:image/png;base64,${texture.thumbnail}`, alt });
@@ -68,7 +85,8 @@ function showTexture(key, map, texture) {
         ]
       : []),
     map === "bump_texture" && size("Height", materialAt(key).bump_height ?? 0.01, setValue("bump_height")),
-    map === "normal_texture" && slider("Strength", materialAt(key).normal_scale ?? 1, setValue("normal_scale"), { max: 2, limits: [-100, 100] }),
+    map === "normal_texture" &&
+      slider("Strength", materialAt(key).normal_scale ?? 1, setValue("normal_scale"), { max: 2, limits: [-100, 100] }),
     el("h3", {}, "Replace it"),
     chooser(key, map, false, close),
   ]);
@@ -76,7 +94,10 @@ function showTexture(key, map, texture) {
 
 function textureRow(key, map, texture) {
   const { file } = materialAt(key)[map] || {};
-  const detail = [file ? baseName(file) : "From the model", texture ? `${texture.width} × ${texture.height}` : "could not be read"].join(" · ");
+  const detail = [
+    file ? baseName(file) : "From the model",
+    texture ? `${texture.width} × ${texture.height}` : "could not be read",
+  ].join(" · ");
   const text = el("span", {}, el("b", {}, labelOf(map)), el("small", { title: file }, detail));
   const remove = () => {
     edit({ materials: { [key]: { [map]: false } } });
@@ -85,7 +106,12 @@ function textureRow(key, map, texture) {
   return el(
     "li.texture",
     { acceptFiles: (files) => useFiles(key, map, false, files) },
-    el("button.option", { onclick: () => showTexture(key, map, texture) }, texture ? picture(texture, "") : icon("warning"), text),
+    el(
+      "button.option",
+      { onclick: () => showTexture(key, map, texture) },
+      texture ? picture(texture, "") : icon("warning"),
+      text,
+    ),
     iconButton("trash", `Remove the texture: ${labelOf(map)}`, remove),
   );
 }
@@ -95,7 +121,15 @@ function askForNew(key, maps) {
     const place = el("div");
     const show = (map) => fill(place, chooser(key, map, true, close));
     show(maps[0]);
-    return [choice("For", maps[0], show, maps.map((map) => [map, labelOf(map)])), place];
+    return [
+      choice(
+        "For",
+        maps[0],
+        show,
+        maps.map((map) => [map, labelOf(map)]),
+      ),
+      place,
+    ];
   });
 }
 
@@ -107,9 +141,16 @@ export function textureSection(key) {
       const named = Object.keys(materialAt(key)).filter((name) => name.endsWith("_texture") && materialAt(key)[name]);
       const maps = [...new Set([...Object.keys(textures), ...named])];
       free = free.filter((map) => !maps.includes(map));
-      fill(list, maps.length ? maps.map((map) => textureRow(key, map, textures[map])) : el("li", {}, hint("It has none.")));
+      fill(
+        list,
+        maps.length ? maps.map((map) => textureRow(key, map, textures[map])) : el("li", {}, hint("It has none.")),
+      );
     },
     (error) => list.isConnected && report("The textures could not be listed", error),
   );
-  return section("Textures", list, el("button", { onclick: () => free.length && askForNew(key, free) }, icon("plus"), "Add a texture"));
+  return section(
+    "Textures",
+    list,
+    el("button", { onclick: () => free.length && askForNew(key, free) }, icon("plus"), "Add a texture"),
+  );
 }

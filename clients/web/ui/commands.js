@@ -13,7 +13,10 @@ import { stepFrames } from "./timeline.js";
 const MODIFIERS = ["Shift", "Control", "Alt", "Meta"];
 
 const tool = (name) => ({ run: () => update({ tool: name }), isOn: () => state.tool === name });
-const handles = (name) => ({ run: () => update({ handles: name, overlays: true }), isOn: () => state.handles === name });
+const handles = (name) => ({
+  run: () => update({ handles: name, overlays: true }),
+  isOn: () => state.handles === name,
+});
 
 function escape() {
   emit("escape");
@@ -50,13 +53,18 @@ let typedIn = null; // A field whose text has been changed and not yet entered.
 /** A field keeps plain keys for itself, and its own undo while there is typing to take back. */
 function isForField({ target, key }, hasCtrl) {
   if (!hasCtrl) return target.matches("input, select, textarea");
-  return /^[zy]$/i.test(key) && target.matches("[type=text], [type=search]") && (target === typedIn || !target.matches(".number"));
+  return (
+    /^[zy]$/i.test(key) &&
+    target.matches("[type=text], [type=search]") &&
+    (target === typedIn || !target.matches(".number"))
+  );
 }
 
 function keyDown(event) {
   const { target, key = "", shiftKey } = event;
   const hasCtrl = event.ctrlKey || event.metaKey;
-  if (!state.scene || event.defaultPrevented || event.altKey || target.closest("dialog") || isForField(event, hasCtrl)) return;
+  if (!state.scene || event.defaultPrevented || event.altKey || target.closest("dialog") || isForField(event, hasCtrl))
+    return;
   const name = `${hasCtrl ? `Ctrl ${shiftKey ? "Shift " : ""}` : ""}${key.length === 1 ? key.toLowerCase() : key}`;
   const command = COMMANDS.find(({ keys }) => keys.includes(name));
   if (!command) return;
@@ -66,7 +74,10 @@ function keyDown(event) {
 
 function showHistory() {
   const { undoable, redoable, unsaved } = recordOf().history;
-  for (const [id, verb, steps, keys] of [["#undo", "Undo", undoable, "Ctrl+Z"], ["#redo", "Redo", redoable, "Ctrl+Shift+Z"]]) {
+  for (const [id, verb, steps, keys] of [
+    ["#undo", "Undo", undoable, "Ctrl+Z"],
+    ["#redo", "Redo", redoable, "Ctrl+Shift+Z"],
+  ]) {
     $(id).disabled = !steps.length || state.link !== "online";
     $(id).title = `${verb} ${steps.at(-1)?.label ?? ""} (${keys})`;
   }

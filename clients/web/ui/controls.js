@@ -22,7 +22,13 @@ export const iconButton = (name, label, onclick) =>
 /** Names what a panel shows of the selection. */
 export function heading(emblem, key, detail) {
   const text = el("div", {}, el("h2", { title: key }, shortName(key)), detail && el("small", {}, detail));
-  return el("header.subject", {}, emblem, text, iconButton("close", "Select nothing", () => update({ selection: null })));
+  return el(
+    "header.subject",
+    {},
+    emblem,
+    text,
+    iconButton("close", "Select nothing", () => update({ selection: null })),
+  );
 }
 
 /** A decimal comma counts as a point. Anything that is not a number gives NaN. */
@@ -79,13 +85,19 @@ export const amount = (label, value, set, usual = 10) =>
   slider(label, value, set, { max: Math.max(usual, 4 * value), curve: 3, limits: [0, 1e12] });
 
 /** For a length, which cannot be 0. */
-export const size = (label, value, set) => slider(label, value, set, { min: value / 20, max: 4 * value || 1, curve: 2, limits: [1e-9, 1e12] });
+export const size = (label, value, set) =>
+  slider(label, value, set, { min: value / 20, max: 4 * value || 1, curve: 2, limits: [1e-9, 1e12] });
 
 /** A field for each number, which the up and down arrows change by `step`. */
 export function vector(label, values, set, step, { names = ["X", "Y", "Z"], tidy = (x) => x } = {}) {
   const text = (x) => String(Number(x.toPrecision(7)));
   const field = (value, i) => {
-    const input = el("input.number", { type: "text", value: text(value), "aria-label": `${label} ${names[i]}`, spellcheck: false });
+    const input = el("input.number", {
+      type: "text",
+      value: text(value),
+      "aria-label": `${label} ${names[i]}`,
+      spellcheck: false,
+    });
     const enter = (typed) => {
       if (Number.isFinite(typed)) set((values = values.with(i, tidy(typed))));
       input.value = text(values[i]);
@@ -110,7 +122,11 @@ export function textField(label, value, set, suggestions = []) {
   const input = el("input", { type: "text", value: value ?? "", spellcheck: false, autocapitalize: "off" });
   input.onchange = () => set(input.value.trim() || null);
   if (!suggestions.length) return row("label", label, input);
-  const list = el("datalist", { id: `suggestions-${++listCount}` }, suggestions.map((value) => el("option", { value })));
+  const list = el(
+    "datalist",
+    { id: `suggestions-${++listCount}` },
+    suggestions.map((value) => el("option", { value })),
+  );
   input.setAttribute("list", list.id);
   return row("label", label, input, list);
 }
@@ -129,7 +145,11 @@ export function color(label, linear, set) {
 export function radiance({ color: given = [1, 1, 1], intensity = 1 }, set) {
   const factor = Math.max(1, splitRadiance(given).strength);
   return [
-    color("Colour", given.map((x) => x / factor), (rgb) => set({ color: rgb.map((x) => x * factor) })),
+    color(
+      "Colour",
+      given.map((x) => x / factor),
+      (rgb) => set({ color: rgb.map((x) => x * factor) }),
+    ),
     amount("Intensity", intensity, (next) => set({ intensity: next })),
   ];
 }
@@ -143,7 +163,8 @@ export function toggle(label, checked, set) {
 export function choice(label, value, set, options) {
   const select = el("select", { "aria-label": label, onchange: () => set(options[select.selectedIndex][0]) });
   // A document may hold a value that is not offered.
-  if (typeof value === "string" && !options.some(([option]) => option === value)) options = [...options, [value, value]];
+  if (typeof value === "string" && !options.some(([option]) => option === value))
+    options = [...options, [value, value]];
   for (const [, text] of options) select.append(el("option", {}, text));
   const show = (next) => (select.selectedIndex = options.findIndex(([option]) => option === next));
   show(value);

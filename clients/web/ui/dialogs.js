@@ -35,7 +35,12 @@ export function option(iconName, title, detail, onclick) {
 export const confirm = (title, detail, no, yes) =>
   showDialog(title, (close) => [
     hint(detail),
-    el("div.inline", {}, el("button", { onclick: () => close() }, no), el("button.primary", { onclick: () => close(true) }, yes)),
+    el(
+      "div.inline",
+      {},
+      el("button", { onclick: () => close() }, no),
+      el("button.primary", { onclick: () => close(true) }, yes),
+    ),
   ]);
 
 export function askToken(refused) {

@@ -45,32 +45,47 @@ function sliding(view, point, axis, slide) {
   return { at, along: way, grab };
 }
 
-const draggedInPlane = (view, { position, moveTo }, normal) => (start) => {
-  const from = view.onPlane(start, position, normal);
-  return (pointer) => {
-    const to = view.onPlane(pointer, position, normal);
-    if (from && to) moveTo(along(position, minus(to, from), 1));
+const draggedInPlane =
+  (view, { position, moveTo }, normal) =>
+  (start) => {
+    const from = view.onPlane(start, position, normal);
+    return (pointer) => {
+      const to = view.onPlane(pointer, position, normal);
+      if (from && to) moveTo(along(position, minus(to, from), 1));
+    };
   };
-};
 
 function arms(view, position, axes, verb, tipPath, slide) {
   const reach = ARM * view.pixelAt(position);
   return axes.map((axis, i) => {
     const handle = sliding(view, along(position, axis, reach), axis, (distance) => slide(i, distance, reach));
     const path = handle && linePath([view.project(along(position, axis, reach / 4)), handle.at]) + tipPath(handle);
-    return handle && { ...handle, id: `${verb} ${i}`, kind: `solid ${KINDS[i]}`, label: `${verb} along ${NAMES[i]}`, path };
+    return (
+      handle && { ...handle, id: `${verb} ${i}`, kind: `solid ${KINDS[i]}`, label: `${verb} along ${NAMES[i]}`, path }
+    );
   });
 }
 
 function moveHandles(view, placed) {
   const { position, moveTo } = placed;
-  const arrowhead = ({ at, along: [x, y] }) => `${linePath([along(at, [x, y], 9), along(at, [-y, x], 4), along(at, [y, -x], 4)])}z`;
-  const handles = arms(view, position, AXES, "Move", arrowhead, (i, distance) => moveTo(along(position, AXES[i], distance)));
+  const arrowhead = ({ at, along: [x, y] }) =>
+    `${linePath([along(at, [x, y], 9), along(at, [-y, x], 4), along(at, [y, -x], 4)])}z`;
+  const handles = arms(view, position, AXES, "Move", arrowhead, (i, distance) =>
+    moveTo(along(position, AXES[i], distance)),
+  );
   const sight = view.ray(view.project(position)).direction;
   if (Math.abs(dot(sight, upAxis())) < 0.25) return handles; // The ground is seen too nearly edge on.
   const reach = ARM * view.pixelAt(position);
   const onGround = ([a, b]) => along(along(position, AXES[0], a * reach), AXES[isZUp() ? 1 : 2], b * reach);
-  const path = `${project(view, [[0.35, 0.35], [0.65, 0.35], [0.65, 0.65], [0.35, 0.65]].map(onGround))}z`;
+  const path = `${project(
+    view,
+    [
+      [0.35, 0.35],
+      [0.65, 0.35],
+      [0.65, 0.65],
+      [0.35, 0.65],
+    ].map(onGround),
+  )}z`;
   const [at, grab] = [view.project(onGround([0.5, 0.5])), draggedInPlane(view, placed, upAxis())];
   return [{ id: "ground", kind: "wash plain", label: "Move over the ground", path, at, grab }, ...handles];
 }
@@ -81,8 +96,11 @@ function ringHandles(view, { position, turn }) {
   const sight = view.ray(view.project(position)).direction;
   return AXES.map((axis, i) => {
     const ring = ellipse(position, ...across(axis).map((side) => scaled(side, reach)));
-    const front = ring.map((point) => (dot(minus(point, position), sight) < reach / 5 && view.project(point) ? point : null));
-    const tangentAt = (point) => minus(view.project(along(point, cross(axis, minus(point, position)), 1e-3)), view.project(point));
+    const front = ring.map((point) =>
+      dot(minus(point, position), sight) < reach / 5 && view.project(point) ? point : null,
+    );
+    const tangentAt = (point) =>
+      minus(view.project(along(point, cross(axis, minus(point, position)), 1e-3)), view.project(point));
     // Where a ring that is seen edge on turns back, its tangent has no direction on the page.
     const usable = front.filter((point) => point && length(tangentAt(point)) > 1e-3 * SHORTEST_ARM);
     if (!usable.length) return null;
@@ -92,7 +110,14 @@ function ringHandles(view, { position, turn }) {
       return (pointer) => turn(axis, dot(minus(pointer, start), tangent) / ARM);
     };
     const keys = { at: view.project(usable[0]), along: unit(tangentAt(usable[0])) };
-    return { ...keys, id: `ring ${i}`, kind: KINDS[i], label: `Rotate about ${NAMES[i]}`, path: project(view, front), grab };
+    return {
+      ...keys,
+      id: `ring ${i}`,
+      kind: KINDS[i],
+      label: `Rotate about ${NAMES[i]}`,
+      path: project(view, front),
+      grab,
+    };
   });
 }
 
@@ -101,11 +126,19 @@ function objectHandles(view, placed) {
   if (!at) return [];
   if (state.handles === "rotate") return ringHandles(view, placed);
   if (state.handles === "move") {
-    const free = { id: "free", kind: "wash plain", label: "Move freely", path: dotPath(at, 8), at, grab: draggedInPlane(view, placed) };
+    const free = {
+      id: "free",
+      kind: "wash plain",
+      label: "Move freely",
+      path: dotPath(at, 8),
+      at,
+      grab: draggedInPlane(view, placed),
+    };
     return [...moveHandles(view, placed), free];
   }
   const stretch = (i, distance, reach) => placed.stretch([1, 1, 1].with(i, Math.max(1 + distance / reach, 0.01)));
-  const grab = (start) => (pointer) => placed.stretch(Array(3).fill(2 ** (dot(minus(pointer, start), [1, -1]) / PIXELS_TO_DOUBLE)));
+  const grab = (start) => (pointer) =>
+    placed.stretch(Array(3).fill(2 ** (dot(minus(pointer, start), [1, -1]) / PIXELS_TO_DOUBLE)));
   return [
     ...arms(view, placed.position, placed.axes, "Scale", (handle) => squarePath(handle.at, 4), stretch),
     { id: "even", kind: "wash plain", label: "Scale evenly", path: squarePath(at, 8), at, along: [1, 0], grab },
@@ -135,14 +168,23 @@ function aimHandle(view, placed, pickAt) {
 function areaEdge({ light, position, sides }) {
   const [right, up] = sides.map((side, i) => scaled(side, sizeOf(light)[i] / 2));
   if (light.shape === "disc") return ellipse(position, right, up);
-  return [[-1, -1], [1, -1], [1, 1], [-1, 1], [-1, -1]].map(([x, y]) => along(along(position, right, x), up, y));
+  return [
+    [-1, -1],
+    [1, -1],
+    [1, 1],
+    [-1, 1],
+    [-1, -1],
+  ].map(([x, y]) => along(along(position, right, x), up, y));
 }
 
 function sizeHandles(view, { light, position, sides, set }) {
   const size = sizeOf(light);
   return sides.flatMap((side, i) =>
     [1, -1].map((sign) => {
-      const resize = (distance) => set({ size: size.with(i, Number(Math.max(size[i] + (2 * distance) / length(side), size[i] / 100).toPrecision(4))) });
+      const resize = (distance) =>
+        set({
+          size: size.with(i, Number(Math.max(size[i] + (2 * distance) / length(side), size[i] / 100).toPrecision(4))),
+        });
       const handle = sliding(view, along(position, side, (sign * size[i]) / 2), scaled(unit(side), sign), resize);
       const label = `${i ? "Height" : "Width"} of the light${sign < 0 ? ", other side" : ""}`;
       return handle && { ...handle, id: `size ${i} ${sign}`, kind: "solid lit", label, path: squarePath(handle.at, 4) };
@@ -158,22 +200,34 @@ function coneShapes(view, { light, position, direction, target, set }) {
   const rim = ellipse(target, scaled(first, radius), scaled(cross(direction, first), radius));
   const handle = sliding(view, rim[0], first, (distance) => {
     const angle = Number(clamp(Math.atan2(radius + distance, reach) / DEGREE, 1, 89).toFixed(1));
-    set({ outer_cone_angle: angle, ...(light.inner_cone_angle > 0 && { inner_cone_angle: Math.min(light.inner_cone_angle, angle) }) });
+    set({
+      outer_cone_angle: angle,
+      ...(light.inner_cone_angle > 0 && { inner_cone_angle: Math.min(light.inner_cone_angle, angle) }),
+    });
   });
   return [
     { id: "cone", kind: "guide lit", path: project(view, [...rim, position, rim[SEGMENTS / 2]]) },
-    handle && { ...handle, id: "cone angle", kind: "solid lit", label: "Cone of the light", path: squarePath(handle.at, 4) },
+    handle && {
+      ...handle,
+      id: "cone angle",
+      kind: "solid lit",
+      label: "Cone of the light",
+      path: squarePath(handle.at, 4),
+    },
   ];
 }
 
 /** A sun is dragged over a ball around its target, on the half where it started. */
-const draggedAround = (view, { position, direction, shineAlong }, at) => (start) => (pointer) => {
-  const radius = SUN_DISTANCE * view.pixelAt(position);
-  const point = view.onPlane(along(at, minus(pointer, start), 1), position);
-  const offset = scaled(minus(point, position), 1 / radius);
-  const depth = Math.sqrt(Math.max(0, 1 - dot(offset, offset))) * (dot(direction, view.forward) < 0 ? 1 : -1);
-  shineAlong(scaled(along(offset, view.forward, depth), -1));
-};
+const draggedAround =
+  (view, { position, direction, shineAlong }, at) =>
+  (start) =>
+  (pointer) => {
+    const radius = SUN_DISTANCE * view.pixelAt(position);
+    const point = view.onPlane(along(at, minus(pointer, start), 1), position);
+    const offset = scaled(minus(point, position), 1 / radius);
+    const depth = Math.sqrt(Math.max(0, 1 - dot(offset, offset))) * (dot(direction, view.forward) < 0 ? 1 : -1);
+    shineAlong(scaled(along(offset, view.forward, depth), -1));
+  };
 
 function lightShapes(view, key, pickAt) {
   const placed = placedLight(key);
@@ -218,6 +272,9 @@ function lightShapes(view, key, pickAt) {
 export function shapesOver(view, pickAt) {
   const { object = null } = state.selection ?? {};
   const placed = object !== null && placedObject(object);
-  const shapes = [...shownLights().flatMap((key) => lightShapes(view, key, pickAt)), ...(placed ? objectHandles(view, placed) : [])];
+  const shapes = [
+    ...shownLights().flatMap((key) => lightShapes(view, key, pickAt)),
+    ...(placed ? objectHandles(view, placed) : []),
+  ];
   return shapes.filter(Boolean);
 }

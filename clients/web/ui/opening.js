@@ -20,7 +20,13 @@ async function open(files) {
 }
 
 const opener = (done) =>
-  fileChooser({ done, onfiles: open, onpath: (path) => openPath(path, QUESTIONS), example: "models/car.glb", folders: true });
+  fileChooser({
+    done,
+    onfiles: open,
+    onpath: (path) => openPath(path, QUESTIONS),
+    example: "models/car.glb",
+    folders: true,
+  });
 
 function acceptDrops() {
   let depth = 0; // Each element that the drag crosses is entered and left.
@@ -46,7 +52,8 @@ function acceptDrops() {
 export function startOpening() {
   acceptDrops();
   startFileInputs(open);
-  const advice = "Choose a model along with its textures and other files, or a scene that was saved here. An HDR or EXR picture lights it.";
+  const advice =
+    "Choose a model along with its textures and other files, or a scene that was saved here. An HDR or EXR picture lights it.";
   $("#open").onclick = () => showDialog("Open a scene", (close) => [hint(advice), opener(close)]);
   $("#welcome .opener").replaceWith(opener(() => {}));
   $("#resident").append(sceneList());

@@ -18,14 +18,23 @@ let shown = null; // The text of the request whose answer is on the canvas.
 /** A pixel for each CSS pixel, unless the picture is far coarser. `intrinsics` are for one size alone. */
 function maskSize() {
   const { width, height } = pictureSize();
-  const ratio = state.frame.camera.intrinsics ? 1 : Math.min(2, canvas.clientWidth / width, Math.sqrt(MAX_PIXELS / (width * height)));
+  const ratio = state.frame.camera.intrinsics
+    ? 1
+    : Math.min(2, canvas.clientWidth / width, Math.sqrt(MAX_PIXELS / (width * height)));
   return { width: Math.max(1, Math.round(width * ratio)), height: Math.max(1, Math.round(height * ratio)) };
 }
 
 function request() {
   const { object = null, material = null } = state.selection ?? {};
   if (!state.overlays || !state.frame || (object ?? material) === null) return null;
-  return { object, material, camera: cameraForRequest(state.frame.camera), ...maskSize(), time: state.settings.time, revision };
+  return {
+    object,
+    material,
+    camera: cameraForRequest(state.frame.camera),
+    ...maskSize(),
+    time: state.settings.time,
+    revision,
+  };
 }
 
 function paint(mask, width, height) {
@@ -34,8 +43,10 @@ function paint(mask, width, height) {
     for (let x = 0; x < width; x++, i++) {
       const inside = mask[i];
       const isEdge =
-        (x > 0 && mask[i - 1] !== inside) || (x < width - 1 && mask[i + 1] !== inside) ||
-        (y > 0 && mask[i - width] !== inside) || (y < height - 1 && mask[i + width] !== inside);
+        (x > 0 && mask[i - 1] !== inside) ||
+        (x < width - 1 && mask[i + 1] !== inside) ||
+        (y > 0 && mask[i - width] !== inside) ||
+        (y < height - 1 && mask[i + width] !== inside);
       if (isEdge) image.data.set(inside ? BRIGHT : DARK, 4 * i);
     }
   }
@@ -55,7 +66,10 @@ const follow = oneAtATime(async () => {
   const marked = (key) => key === object || "id" in own(state.document.objects, key);
   const [table, keys] = object === null ? ["materials", [material]] : ["objects", family(object).filter(marked)];
   // An outline is not worth a message: whatever fails here fails the view too.
-  await maskOf(table, keys, wanted).then((mask) => selection === state.selection && state.overlays && paint(mask, width, height), clear);
+  await maskOf(table, keys, wanted).then(
+    (mask) => selection === state.selection && state.overlays && paint(mask, width, height),
+    clear,
+  );
 });
 
 export function startOutline() {

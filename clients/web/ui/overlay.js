@@ -55,7 +55,9 @@ function keyDown(event) {
   const arrow = ARROWS[event.key];
   if (arrow && shape.at) {
     const pixels = KEY_PIXELS[event.shiftKey ? "fine" : "plain"];
-    shape.grab(shape.at)(shape.along ? along(shape.at, shape.along, pixels * (arrow[0] - arrow[1])) : along(shape.at, arrow, pixels));
+    shape.grab(shape.at)(
+      shape.along ? along(shape.at, shape.along, pixels * (arrow[0] - arrow[1])) : along(shape.at, arrow, pixels),
+    );
     emit("dragged");
   } else if (event.key === "Enter" || event.key === " ") {
     shape.choose?.();
@@ -88,7 +90,8 @@ function draw() {
     }
     const group = (previous = drawn.get(shape.id));
     group.setAttribute("class", shape.kind);
-    if (group.shape?.path !== shape.path) group.querySelectorAll("path").forEach((path) => path.setAttribute("d", shape.path));
+    if (group.shape?.path !== shape.path)
+      group.querySelectorAll("path").forEach((path) => path.setAttribute("d", shape.path));
     group.shape = shape;
   }
 }

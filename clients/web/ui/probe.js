@@ -17,7 +17,14 @@ let point = null; // [x, y], from 0 to 1 across the picture.
 let measured = null; // Which picture the card describes.
 
 const digits = (x) => String(Number(x.toPrecision(4)));
-const line = (term, ...texts) => [el("dt", {}, term), el("dd", {}, texts.map((text) => el("span", { title: text }, text)))];
+const line = (term, ...texts) => [
+  el("dt", {}, term),
+  el(
+    "dd",
+    {},
+    texts.map((text) => el("span", { title: text }, text)),
+  ),
+];
 
 function close() {
   point = null;
@@ -30,7 +37,10 @@ function valueLines(aov, { values, isWhole }) {
   const luminance = dot(LUMINANCE, values);
   const stops = Math.log2(luminance / MIDDLE_GREY);
   const exposure = luminance > 0 ? [`${stops < 0 ? "−" : "+"}${Math.abs(stops).toFixed(1)} stops`] : [];
-  return [...line("Linear RGB", ...values.slice(0, 3).map(digits)), ...line("Luminance", digits(luminance), ...exposure)];
+  return [
+    ...line("Linear RGB", ...values.slice(0, 3).map(digits)),
+    ...line("Luminance", digits(luminance), ...exposure),
+  ];
 }
 
 function surfaceLines({ hit, object, material, depth, position, normal }) {
@@ -54,7 +64,11 @@ const measure = oneAtATime(async () => {
     const [value, surface] = await Promise.all([pixelOf(pixel, aov, settings), pick(...mine)]);
     if (point !== mine) return;
     const title = el("h3", {}, `Pixel ${pixel.join(", ")} `, el("small", {}, formatCount(value.spp, "sample")));
-    fill(card, el("header", {}, title, iconButton("close", "Close the probe", close)), el("dl", {}, valueLines(aov, value), surfaceLines(surface)));
+    fill(
+      card,
+      el("header", {}, title, iconButton("close", "Close the probe", close)),
+      el("dl", {}, valueLines(aov, value), surfaceLines(surface)),
+    );
     card.hidden = false;
   } catch (error) {
     close();

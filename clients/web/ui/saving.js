@@ -6,7 +6,15 @@ import { formatBytes, formatCount } from "../core/format.js";
 import { recall } from "../core/memory.js";
 import { emit, on, state } from "../core/state.js";
 import { runTask } from "../core/task.js";
-import { LOBE_PASSES, callOnView, cameraForRequest, groupPasses, outputSize, pictureSize, shownOutput } from "../core/view.js";
+import {
+  LOBE_PASSES,
+  callOnView,
+  cameraForRequest,
+  groupPasses,
+  outputSize,
+  pictureSize,
+  shownOutput,
+} from "../core/view.js";
 import { hint } from "./controls.js";
 import { option, showDialog } from "./dialogs.js";
 import { el } from "./dom.js";
@@ -59,16 +67,27 @@ async function mayLose(scene, consequence, verb) {
 
 export async function mayLeave(next) {
   const { scene } = state.scene ?? {};
-  return scene === next || mayLose(scene, "They stay on the node only until the scene is unloaded, which may be after an hour without use.", "Do not save");
+  return (
+    scene === next ||
+    mayLose(
+      scene,
+      "They stay on the node only until the scene is unloaded, which may be after an hour without use.",
+      "Do not save",
+    )
+  );
 }
 
 /** Loading replaces a scene of the same name. */
-export const mayLoad = async (name) => (await mayLose(name, "Opening it again discards them.", "Discard")) && mayLeave(name);
+export const mayLoad = async (name) =>
+  (await mayLose(name, "Opening it again discards them.", "Discard")) && mayLeave(name);
 
-export const mayUnload = (name) => mayLose(name, "Unloading it discards them and ends its views, for every client of this daemon.", "Unload");
+export const mayUnload = (name) =>
+  mayLose(name, "Unloading it discards them and ends its views, for every client of this daemon.", "Unload");
 
 export function startSaving() {
-  on("stranded", (scene) => mayLose(scene, "The node no longer has the scene, but this page still has its document.", "Not now"));
+  on("stranded", (scene) =>
+    mayLose(scene, "The node no longer has the scene, but this page still has its document.", "Not now"),
+  );
 }
 
 const requestKeys = () => ({ camera: cameraForRequest(), ...outputSize(), ...state.settings, ...shownOutput() });
@@ -82,7 +101,8 @@ function save(format, passes = null) {
   return runTask(`Saving ${name}`, "The picture could not be saved", async ({ connection, progress }) => {
     const rendersAnew = passes || needsRender();
     progress(rendersAnew ? "Rendering" : "Encoding");
-    const onprogress = ({ spp = 0, target_spp: target }) => progress(`Rendering, ${formatCount(spp, "sample")}`, target ? spp / target : null);
+    const onprogress = ({ spp = 0, target_spp: target }) =>
+      progress(`Rendering, ${formatCount(spp, "sample")}`, target ? spp / target : null);
     const output = { format, encoding: "binary", ...(passes ? { aov: passes, denoise: false } : shownOutput()) };
     const { file, spp } = await (rendersAnew
       ? connection.call("render", { scene: state.scene.scene, ...requestKeys(), ...output, progress: true }, onprogress)
@@ -123,21 +143,48 @@ function curlCommand() {
 
 export function showSaving() {
   const { width, height } = outputSize();
-  const how = needsRender() ? `rendered anew with ${formatCount(state.settings.spp, "sample")}` : "with the samples so far";
+  const how = needsRender()
+    ? `rendered anew with ${formatCount(state.settings.spp, "sample")}`
+    : "with the samples so far";
   showDialog("Save", (close) => {
     const then = (action) => () => {
       close();
       action();
     };
     return [
-      option("cube", "Save the scene", "Its document, with the files that were uploaded", then(() => saveScene(state.scene.scene))),
+      option(
+        "cube",
+        "Save the scene",
+        "Its document, with the files that were uploaded",
+        then(() => saveScene(state.scene.scene)),
+      ),
       el("h3", {}, "The picture"),
       hint(`${width} × ${height}, by the ${state.output.gate ? "gate" : "render scale"}, ${how}.`),
-      option("image", "Save PNG", "As you see it, with exposure and tone map", then(() => save("png"))),
-      option("image", "Save EXR", "Linear, with the whole range of light", then(() => save("exr"))),
+      option(
+        "image",
+        "Save PNG",
+        "As you see it, with exposure and tone map",
+        then(() => save("png")),
+      ),
+      option(
+        "image",
+        "Save EXR",
+        "Linear, with the whole range of light",
+        then(() => save("exr")),
+      ),
       option("layers", "Render all passes", "An EXR with light groups, lobes and Cryptomatte", then(savePasses)),
-      option("code", "Copy the request", "One line of JSON that renders this picture", then(() => copy(renderRequest()))),
-      option("terminal", "Copy as curl", "The same request, for a shell", then(() => copy(curlCommand()))),
+      option(
+        "code",
+        "Copy the request",
+        "One line of JSON that renders this picture",
+        then(() => copy(renderRequest())),
+      ),
+      option(
+        "terminal",
+        "Copy as curl",
+        "The same request, for a shell",
+        then(() => copy(curlCommand())),
+      ),
     ];
   });
 }

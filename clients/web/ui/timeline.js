@@ -29,7 +29,10 @@ function advance() {
 
 function play(playing) {
   started = playing ? now() - currentFrame() / rate() : null;
-  const button = Object.assign(iconButton(playing ? "pause" : "play", playing ? "Pause" : "Play", () => play(!playing)), { id: "play" });
+  const button = Object.assign(
+    iconButton(playing ? "pause" : "play", playing ? "Pause" : "Play", () => play(!playing)),
+    { id: "play" },
+  );
   const focused = $("#play") === document.activeElement;
   $("#play").replaceWith(button);
   if (focused) button.focus();
@@ -59,7 +62,11 @@ function build() {
   $("#timeline").hidden = last === null;
   if (last === null) return;
   control = slider("Frame", currentFrame(), goTo, { max: last, whole: true });
-  const buttons = [iconButton("previous", "Previous frame", () => stepFrames(-1)), el("button", { id: "play" }), iconButton("next", "Next frame", () => stepFrames(1))];
+  const buttons = [
+    iconButton("previous", "Previous frame", () => stepFrames(-1)),
+    el("button", { id: "play" }),
+    iconButton("next", "Next frame", () => stepFrames(1)),
+  ];
   fill($("#timeline"), buttons, control, seconds);
   play(false);
   show();

@@ -112,15 +112,23 @@ def test_a_usd_stage_opens_by_its_root_layer(start_daemon, tmp_path, visit):
     pytest.importorskip("pxr", reason="there is no OpenUSD")
     start = functools.partial(start_daemon, env=converter_environment(tmp_path / "bin"))
     page = visit(Node(start, tmp_path))
-    ball = 'def Sphere "Ball" {\ncolor3f[] primvars:displayColor = [(0, 0, 1)]\n}'
+    ball = 'def Sphere "Ball" {{\ncolor3f[] primvars:displayColor = [{}]\n}}'
+    paints = f'"blue" {{\n{ball.format((0, 0, 1))}\n}}\n"red" {{\n{ball.format((1, 0, 0))}\n}}'
+    head = 'def Xform "Set" (\nvariants = {string paint = "blue"}\nvariantSets = "paint"\n)'
     layers = {
-        "shot_geometry.usda": f'#usda 1.0\ndef Xform "Set" {{\n{ball}\n}}\n',
+        "shot_geometry.usda": f'#usda 1.0\n{head}\n{{\nvariantSet "paint" = {{\n{paints}\n}}\n}}\n',
         "shot.usda": "#usda 1.0\n(\nsubLayers = [@shot_geometry.usda@]\n)\n",
     }
     drop(page, {name: text.encode() for name, text in layers.items()})
     shows(page, BLUE)
     expect(page.locator("#title")).to_have_text("shot.usda")
     expect(page.get_by_role("treeitem", name="/Set/Ball")).to_have_text("Ball")
+    page.get_by_role("treeitem", name="model").click()
+    tab(page, "Object")
+    page.get_by_label("paint").select_option("red")
+    shows(page, RED)
+    button(page, "Undo").click()
+    shows(page, BLUE)
 
 
 def test_a_dropped_grid_is_a_medium(node, visit, scenes):

@@ -8,6 +8,7 @@ import zipfile
 
 import numpy as np
 import pytest
+from harness.daemon import ROOT
 from models import Gltf, png
 from pages import (
     BALL,
@@ -23,6 +24,7 @@ from pages import (
     middle,
     shows,
     tab,
+    type_number,
     until,
 )
 from PIL import Image
@@ -352,6 +354,31 @@ def test_an_area_light_is_added_sized_linked_and_placed_for_a_highlight(node, sh
     until(lambda: node.document()["environment"].get("sky", {}).get("sun") is False)
     assert node.document()["environment"]["backdrop"] == {"color": [0, 1, 0]}
     expect(page.get_by_text("The edit was refused")).to_have_count(0)
+
+
+def test_subsurface_and_hair_start_from_the_documents_defaults(node, show):
+    page = show()
+    page.mouse.click(*centre(page))
+    keys = json.loads((ROOT / "protocol/document.json").read_text())["definitions"]["material"]
+    for title in ("Subsurface", "Hair"):
+        page.locator("summary").filter(has_text=title).click()
+    typed = {
+        "Weight": "subsurface",
+        "Direction": "subsurface_anisotropy",
+        "Melanin": "hair_melanin",
+        "Redness": "hair_redness",
+        "Radial blur": "hair_radial_roughness",
+        "Cuticle angle": "hair_cuticle_angle",
+    }
+    for label, key in typed.items():
+        default = keys["properties"][key]["default"]
+        expect(page.get_by_role("textbox", name=f"{label} value")).to_have_value(str(default))
+        type_number(page, label, 0.5)
+    page.get_by_label("Radius R").fill("0,25")
+    page.get_by_role("switch", name="Hair").check()
+    radius = [0.25, *keys["properties"]["subsurface_radius"]["default"][1:]]
+    changes = dict.fromkeys(typed.values(), 0.5) | {"hair": True, "subsurface_radius": radius}
+    until(lambda: node.document()["materials"]["clay"] == BALL["materials"]["clay"] | changes)
 
 
 def test_udim_tiles_are_added_and_saved_even_when_the_scene_has_been_lost(node, show):
