@@ -1,0 +1,53 @@
+"""photond as a render engine of Blender. docs/blender.md is its manual."""
+
+import atexit
+from typing import Any
+
+import bpy
+
+from . import ui
+from .engine import NAME, Engine
+from .session import SESSION
+
+CLASSES = (
+    Engine,
+    ui.Preferences,
+    ui.SceneSettings,
+    ui.ObjectSettings,
+    ui.Export,
+    ui.RenderPanel,
+    ui.ObjectPanel,
+)
+
+
+def _forget_scenes(*_: Any) -> None:
+    SESSION.unload()
+
+
+def _share_panels() -> None:
+    for panel in ui.shared_panels():
+        # Cycles' panels share one set, so each gets a copy.
+        panel.COMPAT_ENGINES = {*panel.COMPAT_ENGINES, NAME}
+
+
+def register() -> None:
+    for each in CLASSES:
+        bpy.utils.register_class(each)
+    bpy.types.Scene.photond = bpy.props.PointerProperty(type=ui.SceneSettings)
+    bpy.types.Object.photond = bpy.props.PointerProperty(type=ui.ObjectSettings)
+    bpy.types.TOPBAR_MT_file_export.append(ui.export_menu)
+    bpy.app.handlers.load_pre.append(bpy.app.handlers.persistent(_forget_scenes))
+    _share_panels()
+    atexit.register(SESSION.close)
+
+
+def unregister() -> None:
+    atexit.unregister(SESSION.close)
+    SESSION.close()
+    for panel in ui.shared_panels():
+        panel.COMPAT_ENGINES.discard(NAME)
+    bpy.app.handlers.load_pre.remove(_forget_scenes)
+    bpy.types.TOPBAR_MT_file_export.remove(ui.export_menu)
+    del bpy.types.Scene.photond, bpy.types.Object.photond
+    for each in reversed(CLASSES):
+        bpy.utils.unregister_class(each)

@@ -1,0 +1,102 @@
+"""The settings of a render. They are Cycles' own, so a scene needs no change but the engine."""
+
+from typing import Any
+
+from . import cameras
+from .blobs import Json
+from .node_trees import Lose
+
+# Cycles' threshold bounds the error over the root of the brightness, and `noise` bounds it over
+# the brightness. They are about this far apart at middle grey.
+NOISE_PER_THRESHOLD = 3
+REGULARIZE_PER_FILTER_GLOSSY = 0.3
+
+
+def frame_rate(scene: Any) -> float:
+    return float(scene.render.fps / scene.render.fps_base)
+
+
+def _max_bounces(cycles: Any, document: Json) -> int:
+    """Cycles limits each kind of bounce too. This takes the limits of the kinds that the scene has.
+
+    Cycles does not count the bounce that finds direct light.
+    """
+    limit = max(cycles.diffuse_bounces, cycles.glossy_bounces)
+    for material in document["materials"].values():
+        is_solid = material.get("transmission") and material.get("thickness", 1)
+        if is_solid:
+            limit = max(limit, cycles.transmission_bounces)
+    if document["media"]:
+        limit = max(limit, cycles.volume_bounces)
+    return min(int(min(limit, cycles.max_bounces)) + 1, 1024)
+
+
+def _filter(cycles: Any) -> str:
+    """The filter whose spread is nearest to that of Cycles'."""
+    if cycles.pixel_filter_type == "BOX" or cycles.filter_width < 1.25:
+        return "box"
+    return "tent" if cycles.filter_width < 1.65 else "gaussian"
+
+
+def _common(scene: Any, document: Json) -> Json:
+    cycles = scene.cycles
+    return {
+        "max_bounces": _max_bounces(cycles, document),
+        "filter": _filter(cycles),
+        "clamp": cycles.sample_clamp_indirect or None,
+        "regularize": min(cycles.blur_glossy, 1) * REGULARIZE_PER_FILTER_GLOSSY or None,
+        "background": "transparent" if scene.render.film_transparent else "environment",
+        "seed": cycles.seed,
+    }
+
+
+def _noise(is_adaptive: bool, threshold: float) -> float | None:
+    return (threshold or 0.01) * NOISE_PER_THRESHOLD if is_adaptive else None
+
+
+def region(scene: Any) -> list[int] | None:
+    """Blender's render region, in the pixels that Blender itself takes for it."""
+    render = scene.render
+    if not render.use_border:
+        return None
+    width, height = cameras.size_of(scene)
+    left, right = int(render.border_min_x * width), int(render.border_max_x * width)
+    bottom, top = int(render.border_min_y * height), int(render.border_max_y * height)
+    return [left, height - top, right - left, top - bottom]
+
+
+def final(scene: Any, layer: Any, document: Json, lose: Lose) -> Json:
+    cycles, render = scene.cycles, scene.render
+    width, height = cameras.size_of(scene)
+    samples = cycles.samples
+    if layer.samples and cycles.use_layer_samples != "IGNORE":
+        samples = (
+            layer.samples if cycles.use_layer_samples == "USE" else min(layer.samples, samples)
+        )
+    left_out = {
+        "Clamp Direct": cycles.sample_clamp_direct,
+        "Fast GI Approximation": cycles.use_fast_gi,
+        "Transparent Glass": render.film_transparent and cycles.film_transparent_glass,
+        "Turning caustics off": not (cycles.caustics_reflective and cycles.caustics_refractive),
+        "Rolling Shutter": render.use_motion_blur and cycles.rolling_shutter_type != "NONE",
+        "Stereoscopy": render.use_multiview,
+    }
+    for name in (name for name, is_used in left_out.items() if is_used):
+        lose(f'Scene "{scene.name}": {name} has no effect')
+    return _common(scene, document) | {
+        "width": width,
+        "height": height,
+        "spp": samples,
+        "seed": cycles.seed + (abs(scene.frame_current) if cycles.use_animated_seed else 0),
+        "noise": _noise(cycles.use_adaptive_sampling, cycles.adaptive_threshold),
+        "time_limit": cycles.time_limit or None,
+        "region": region(scene),
+    }
+
+
+def viewport(scene: Any, document: Json) -> Json:
+    cycles = scene.cycles
+    return _common(scene, document) | {
+        "spp": cycles.preview_samples or 1 << 24,
+        "noise": _noise(cycles.use_preview_adaptive_sampling, cycles.preview_adaptive_threshold),
+    }
