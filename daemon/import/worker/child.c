@@ -132,9 +132,10 @@ static void prepare_formats(const cJSON *request, const pt_import_policy *policy
         if (strcasestr(path, ".vdb") || pt_is_stage_path(path))
             pt_openvdb_load();
     }
-    /* asset.resolve may parse any of the files that the client offers. */
+    /* asset.resolve may parse any of the files that the client has uploaded. */
     cJSON_ArrayForEach (file, pt_json_get(policy->resolve_request, "files"))
-        prepare_format(request, file->string);
+        if (cJSON_IsString(file))
+            prepare_format(request, file->string);
 }
 
 static void confine_self(const pt_import_policy *policy, pt_arena *arena) {

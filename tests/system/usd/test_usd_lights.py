@@ -109,3 +109,13 @@ def test_a_dome_is_the_environment_in_any_orientation(stage, kind, turn, up_axis
         5, 0.01
     )
     assert np.allclose(towards(middle, patch={"environment": {"color": [0, 0, 3]}}), [0, 0, 3])
+
+
+def test_a_mesh_light_emits_from_the_side_that_its_orientation_gives(stage):
+    glow = inputs(intensity=8, normalize=True), 'token light:materialSyncMode = "independent"'
+    black = "color3f[] primvars:displayColor = [(0, 0, 0)]"
+    lamp = {"metadata": 'apiSchemas = ["MeshLightAPI"]'}
+    body = square("Front", *glow, black, **lamp)
+    body += square("Back", *glow, black, 'token orientation = "leftHanded"', **lamp, at=(3, 0, 0))
+    stage.load(body)
+    assert np.allclose([stage.look(x, 0, 1, aov="color")[0] for x in (0, 3)], [2, 0], atol=0.01)

@@ -249,3 +249,16 @@ def test_primvars_feed_a_network_and_a_cycle_is_a_warning(stage):
     assert np.allclose(stage.look(3, 0, 1), GREEN, atol=0.01)
     assert "/Loop/R (ND_add_color3) cannot be mapped: it is in a cycle" in stage.warnings
     assert "/C: its material /Gone is missing" in stage.warnings
+
+
+def test_tiles_a_second_set_of_coordinates_and_a_binding_without_its_schema(stage):
+    for tile, color in ((1001, (255, 0, 0)), (1012, (0, 0, 255))):
+        Image.new("RGB", (2, 2), color).save(stage.folder / f"t.{tile}.png")
+    reader = 'string inputs:varname = "wide" | float2 outputs:result'
+    nodes = uv_texture("float2 inputs:st.connect = <~R.outputs:result>").replace("q.", "t.<UDIM>.")
+    nodes += shader("R", "UsdPrimvarReader_float2", reader)
+    body = preview("M", "color3f inputs:diffuseColor.connect = <~T.outputs:rgb>", nodes=nodes)
+    wide = 'float2[] primvars:wide = [(0, 0), (2, 0), (2, 2), (0, 2)] (interpolation = "vertex")'
+    stage.load(body + square("A", wide, "rel material:binding = </M>"))
+    assert stage.warnings == ""
+    assert np.allclose(quarters(stage, 0)[[2, 1]], [RED, BLUE], atol=0.01)

@@ -87,7 +87,10 @@ class Importer:
         return Job(_file(parts), job["options"], job["only_references"], *limits)
 
     def finish(self, model: Json) -> None:
-        self._send({"request": "finish", **model}, ())
+        try:
+            self._send({"request": "finish", **model}, ())
+        except ValueError:  # JSON has no such numbers. Nothing has been sent yet.
+            self.finish({"error": "a camera or a light has a value that is infinite or no number"})
 
     def open(self, folder: bytes, path: str, is_leaf: bool) -> File:
         """A leaf is a file that refers to no others."""

@@ -10,6 +10,7 @@ from . import sandbox
 from .channel import Importer
 
 PROTOCOL = 1
+_MOST_NESTED_CALLS = 4000  # Enough for prims that are nested a thousand deep.
 # daemon/import/worker/usd/converter.c turns these statuses into messages.
 EXIT_UNCONFINED, EXIT_NO_LIBRARIES, EXIT_OTHER_PROTOCOL, EXIT_OUT_OF_MEMORY = 77, 78, 79, 80
 
@@ -52,6 +53,7 @@ def _run(arguments: argparse.Namespace) -> int:
     except OSError as error:
         print(f"photond-usd cannot enter its sandbox: {error}", file=sys.stderr)
         return EXIT_UNCONFINED
+    sys.setrecursionlimit(_MOST_NESTED_CALLS)
     importer = Importer()
     try:
         while job := importer.next_job():

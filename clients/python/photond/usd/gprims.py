@@ -38,6 +38,8 @@ class Gprims:
         if kind not in ("Mesh", "Points", "BasisCurves") and kind not in shapes.KINDS:
             raise ConversionError(f"a {kind} is not supported")
         binding = self._binding(prim, prim, constants)
+        if kind not in ("Points", "BasisCurves"):
+            self._warn_of_animated_primvars(prim)
         if kind == "Mesh":
             subsets = UsdShade.MaterialBindingAPI(prim).GetMaterialBindSubsets()
             others = [
@@ -51,6 +53,12 @@ class Gprims:
             self._add_shape(prim, node, binding)
         else:
             self._add_points_or_curves(prim, node, binding)
+
+    def _warn_of_animated_primvars(self, prim: Any) -> None:
+        read = [primvars.find(prim, "displayColor"), primvars.find_uvs(prim, "")]
+        names = [str(it.GetName()) for it in read if it and it.ValueMightBeTimeVarying()]
+        if names and not (prim.GetTypeName() == "Mesh" and deformation.snapshot_times(prim)):
+            self._model.warn(prim, f"{' and '.join(names)} cannot change over time")
 
     def _binding(self, prim: Any, gprim: Any, constants: primvars.Constants) -> Binding:
         binding = self._materials.for_prim(prim, gprim, constants)
@@ -123,7 +131,7 @@ class Gprims:
             self._animate(prim, holder, moves)
 
     def _animate(self, prim: Any, node: int, moves: Deformation) -> None:
-        self.deforming_count += bool(moves.offsets)
+        self.deforming_count += bool(moves.offsets) or moves.joints is not None
         self._model.channels += [channel | {"node": node} for channel in moves.channels]
         if any(moves.weights):
             self._model.nodes[node]["values"]["weights"] = moves.weights

@@ -94,16 +94,20 @@ class Hierarchy:
         if kind in _WITHOUT_NODES:
             return
         node = model.add_node(str(prim.GetPath()), parent)
+        is_placed = False
         try:
             inherited = self._inherit(prim, inherited)
             transforms.place_node(model, prim, node)
+            is_placed = True
             if kind != "Xform" or prim.HasAPI(UsdLux.LightAPI):
                 self._convert_prim(prim, node, inherited)
         except FAULTS as error:
             model.warn(prim, f"it is left out: {describe_error(error)}")
-        if prim.IsInstance() and kind != "PointInstancer":
+        if not is_placed or kind == "PointInstancer":
+            return
+        if prim.IsInstance():
             self._visit_instance(prim, node, inherited)
-        elif kind != "PointInstancer":
+        else:
             self._visit_children(prim, node, inherited)
         if kind == "SkelRoot":
             self._skeletons.bind_skins()

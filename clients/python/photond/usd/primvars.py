@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from pxr import UsdGeom
+from pxr import Usd, UsdGeom
 
 from .channel import Array, ConversionError
 
@@ -27,12 +27,22 @@ def as_rows(value: Any) -> Array:
     return array[:, None] if array.ndim == 1 else array.reshape(len(array), -1 if len(array) else 3)
 
 
+def _is_constant(primvar: Any) -> bool:
+    """Files often give one value, and name another interpolation for it."""
+    if primvar.GetInterpolation() == "constant" or not primvar.GetTypeName().isArray:
+        return True
+    return (
+        len(primvar.Get(Usd.TimeCode.EarliestTime()) or ()) == 1
+        and not primvar.ValueMightBeTimeVarying()
+    )
+
+
 def constants(prim: Any, time: float) -> Constants:
     """The prim's own constant primvars, which its descendants inherit."""
     found: Constants = {}
     for attribute in prim.GetAuthoredPropertiesInNamespace("primvars"):
         primvar = UsdGeom.Primvar(prim.GetAttribute(attribute.GetName()))
-        if not primvar or primvar.GetInterpolation() != "constant":
+        if not primvar or not _is_constant(primvar):
             continue
         value = primvar.ComputeFlattened(time)
         numbers = np.asarray(value)
@@ -52,7 +62,7 @@ def find(prim: Any, name: str) -> Any:
 
 def varies(prim: Any, name: str) -> bool:
     primvar = find(prim, name)
-    return primvar is not None and primvar.GetInterpolation() != "constant"
+    return primvar is not None and not _is_constant(primvar)
 
 
 def find_uvs(prim: Any, name: str) -> Any:
