@@ -49,7 +49,7 @@ def install_client_and_render(requirement, folder, **env):
     install(requirement, site, **env)
     render(site, f"{BINARIES}:{os.defpath}")
     # A command `photond` would hide the system's.
-    assert os.listdir(site / "bin") == ["photond-cluster"]
+    assert sorted(os.listdir(site / "bin")) == ["photond-cluster", "photond-usd"]
     options = {"capture_output": True, "text": True, "cwd": folder}
     options["env"] = {"PYTHONPATH": str(site), "PATH": str(folder)}
     command = [sys.executable, "-S", site / "bin/photond-cluster", "a.obj", "-o", "a.png"]

@@ -120,7 +120,7 @@ def same_size(arrays: Sequence[Array]) -> list[Array]:
         if image.ndim < 3 or image.shape[:2] == size:
             return image
         rows, columns = (np.arange(size[i]) * image.shape[i] // size[i] for i in (0, 1))
-        return image.take(rows, 0).take(columns, 1)
+        return np.asarray(image[rows][:, columns])
 
     return [enlarge(it) for it in arrays]
 

@@ -16,26 +16,34 @@ namespace {
 using namespace OpenSubdiv;
 
 /* The two types through which OpenSubdiv blends an attribute of any width. */
-struct Row {
-    float *values;
-    size_t width;
-
+class Row {
+  public:
+    Row(float *values, size_t width) : values_(values), width_(width) {
+    }
     void Clear() const {
-        std::fill_n(values, width, 0.0f);
+        std::fill_n(values_, width_, 0.0f);
     }
     void AddWithWeight(const Row &other, float weight) const {
-        for (size_t i = 0; i < width; i++)
-            values[i] += weight * other.values[i];
+        for (size_t i = 0; i < width_; i++)
+            values_[i] += weight * other.values_[i];
     }
+
+  private:
+    float *values_;
+    size_t width_;
 };
 
-struct Rows {
-    float *values;
-    size_t width;
-
-    Row operator[](int index) const {
-        return {values + static_cast<size_t>(index) * width, width};
+class Rows {
+  public:
+    Rows(float *values, size_t width) : values_(values), width_(width) {
     }
+    Row operator[](int index) const {
+        return {values_ + static_cast<size_t>(index) * width_, width_};
+    }
+
+  private:
+    float *values_;
+    size_t width_;
 };
 
 template <typename T> T *allocate(pt_arena *arena, size_t count) {
@@ -105,7 +113,8 @@ void refine_attribute(const Far::TopologyRefiner &refiner, int channel, pt_arena
             blender.InterpolateFaceVarying(level, from, to, channel);
         coarse.swap(fine);
     }
-    Rows from{coarse.data(), width}, limit{allocate<float>(arena, count * width), width};
+    float *values = allocate<float>(arena, count * width);
+    Rows from{coarse.data(), width}, limit{values, width};
     if (channel < 0)
         blender.Limit(from, limit);
     else
@@ -113,7 +122,7 @@ void refine_attribute(const Far::TopologyRefiner &refiner, int channel, pt_arena
 
     const Far::TopologyLevel &mesh = refiner.GetLevel(refiner.GetMaxLevel());
     int32_t *indices = allocate<int32_t>(arena, mesh.GetNumFaceVertices());
-    attribute = {limit.values, indices, static_cast<uint32_t>(count), attribute.width};
+    attribute = {values, indices, static_cast<uint32_t>(count), attribute.width};
     for (int face = 0; face < mesh.GetNumFaces(); face++) {
         Far::ConstIndexArray rows =
             channel < 0 ? mesh.GetFaceVertices(face) : mesh.GetFaceFVarValues(face, channel);
