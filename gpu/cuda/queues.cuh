@@ -64,7 +64,9 @@ struct __align__(8) pt_round {
 /* What one round's kernels work on. */
 struct pt_wave {
     pt_path_queue paths, next_paths;
-    pt_shadow_queue shadows;
+    /* With a medium stack, one queue is still being read while shading fills the other: see
+     * pt_stages. Otherwise the two are the same. */
+    pt_shadow_queue shadows, next_shadows;
     float4 *hits;
     uint32_t *hit_instances;
     uint32_t *lists[PT_LIST_COUNT];
@@ -87,6 +89,11 @@ template <typename Visit> static void pt_wave_visit_arrays(pt_wave &wave, Visit 
     visit(wave.shadows.medium_stack, PT_DEFERRED_SHADOW_FEATURES);
     visit(wave.shadows.hits, PT_DEFERRED_SHADOW_FEATURES);
     visit(wave.shadows.lobe_split, PT_FEATURE_LOBE_PASSES);
+    visit(wave.next_shadows.origin, PT_FEATURE_MEDIUM_STACK);
+    visit(wave.next_shadows.direction, PT_FEATURE_MEDIUM_STACK);
+    visit(wave.next_shadows.radiance, PT_FEATURE_MEDIUM_STACK);
+    visit(wave.next_shadows.medium_stack, PT_FEATURE_MEDIUM_STACK);
+    visit(wave.next_shadows.lobe_split, PT_FEATURE_LOBE_PASSES);
     visit(wave.hits, 0);
     visit(wave.hit_instances, PT_FEATURE_INSTANCES);
     for (uint32_t *&list : wave.lists)

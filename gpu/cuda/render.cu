@@ -56,14 +56,12 @@ static auto regenerate_kernel_for(uint32_t features) {
 }
 
 static pt_stages stages_for(const pt_job &job, uint32_t features) {
-    pt_stages stages = {.first_shading = PT_NONE};
+    pt_stages stages = {};
     pt_add_shadow_stages(stages, features);
     stages.aside_count = features & PT_FEATURE_MEDIUM_STACK ? stages.count : 0;
     if (job.pass_film.layers)
         pt_add_first_hit_stages(stages, features);
     pt_add_shade_stages(stages, features, job.scene.traits);
-    if (stages.first_shading == PT_NONE) /* The scene has no surface. */
-        stages.aside_count = 0;
     return stages;
 }
 
@@ -190,15 +188,12 @@ static bool launch_stages(pt_cuda *cuda, const pt_cuda_stream *stream, const pt_
     if (!wait_for(launcher->side, stream->handle, launcher->forked))
         return false;
     for (uint32_t i = 0; i < stages.count; i++) {
-        if (i == stages.first_shading &&
-            !wait_for(stream->handle, launcher->side, launcher->joined))
-            return false;
         pt_stage stage = stages.stages[i];
         uint32_t blocks = cuda->multiprocessors * STAGE_THREADS_PER_MULTIPROCESSOR / stage.block;
         cudaStream_t on = i < stages.aside_count ? launcher->side : stream->handle;
         stage.kernel<<<blocks, stage.block, 0, on>>>(job, wave);
     }
-    return true;
+    return wait_for(stream->handle, launcher->side, launcher->joined);
 }
 
 /* Runs rounds until every sample has started and at most `tail` paths are left. The host learns a
@@ -223,6 +218,7 @@ static bool run_rounds(pt_cuda *cuda, const pt_cuda_stream *stream, const pt_job
         if (!launch_stages(cuda, stream, stages, job, wave, err))
             return false;
         std::swap(wave.paths, wave.next_paths);
+        std::swap(wave.shadows, wave.next_shadows);
         std::swap(wave.round, wave.next_round);
         if (!PT_CUDA(cudaGetLastError()))
             return false;
@@ -273,6 +269,9 @@ static bool trace_slice(slice_run *run, pt_error *err) {
     cudaStream_t stream = run->stream->handle;
     pt_wave_kernel finish = pt_megakernel_for(pt_job_features(&job));
     pt_wave wave = launcher->wave;
+    wave.next_shadows.hits = wave.shadows.hits;
+    if (!(pt_job_features(&job) & PT_FEATURE_MEDIUM_STACK))
+        wave.next_shadows = wave.shadows;
     wave.interrupted = &cuda->base.interrupted[job.stream_index];
     wave.round = &launcher->rounds[0];
     wave.next_round = &launcher->rounds[1];

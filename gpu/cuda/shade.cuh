@@ -4,8 +4,6 @@
 
 #include "gpu/cuda/variants.cuh"
 
-#include <algorithm>
-
 /* Reserves this thread's entries in the path queue (the result's low half) and in the shadow queue
  * (the high half). `next` is pt_path_shade's result. The card manages only one atomic on the same
  * address in about 3 ns, so a whole block shares one atomic. */
@@ -62,7 +60,7 @@ __global__ __launch_bounds__(BLOCK,
         if (next & PT_PATH_CONTINUES)
             pt_path_store<FEATURES>(job, wave.next_paths, (uint32_t)entries, path);
         if (next & PT_PATH_CASTS_SHADOW)
-            pt_shadow_store<FEATURES>(job, wave.shadows, (uint32_t)(entries >> 32), shadow);
+            pt_shadow_store<FEATURES>(job, wave.next_shadows, (uint32_t)(entries >> 32), shadow);
     }
 }
 
@@ -70,9 +68,7 @@ __global__ __launch_bounds__(BLOCK,
 template <uint32_t FEATURES, uint32_t BLOCK, int BLOCKS, uint32_t LIST = PT_NONE>
 static bool pt_try_shade_stage(pt_stages &stages, uint32_t features) {
     bool covers = !(features & ~(FEATURES | PT_FEATURE_ALPHA | PT_FEATURE_RICH_ALPHA));
-    if (covers) {
-        stages.first_shading = std::min(stages.first_shading, stages.count);
+    if (covers)
         stages.add(pt_wavefront_shade<FEATURES, BLOCK, BLOCKS, LIST>, BLOCK);
-    }
     return covers;
 }

@@ -53,8 +53,8 @@ struct pt_stages {
     pt_stage stages[PT_LIST_COUNT + 3];
     uint32_t count;
     /* The first stages finish the shadow rays. They wait on a few slow rays, so they run on a side
-     * stream until stage `first_shading`, which overwrites the shadow queue. */
-    uint32_t aside_count, first_shading;
+     * stream beside the others. */
+    uint32_t aside_count;
 
     void add(pt_wave_kernel kernel, uint32_t block) {
         stages[count++] = {.kernel = kernel, .block = block};

@@ -98,7 +98,7 @@ def main() -> None:
 
                 sweeps.run(daemon.address, Path(folder), args.seconds)
             elif part == "batches":
-                batches.run(client, daemon.address, Path(folder), args.seconds, args.shrink)
+                batches.run(client, daemon.address, args.seconds, args.shrink)
             elif part == "labels":
                 labelling.run(client, 51)
             elif part == "compositing":

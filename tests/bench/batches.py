@@ -4,7 +4,6 @@ import importlib.util
 import statistics
 import time
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -59,13 +58,13 @@ def loops_for(client: photond.Client, count: int) -> dict[str, Callable[[], obje
     return loops
 
 
-def run(loader: Client, address: str, folder: Path, seconds: float, shrink: int) -> None:
+def run(loader: Client, address: str, seconds: float, shrink: int) -> None:
     count = max(1024 // shrink**2, 1)
     print(f"| scene | {count} cameras at 128² | a second: median of {RUNS} | range |")
     print("|---" * 4 + "|")
     with photond.connect(address) as client:
         for name in ("cornell", "sponza"):
-            loader.call("scene.load", document=scenes.COMPARED[name](loader, folder))
+            loader.call("scene.load", document=scenes.PUBLIC[name](loader))
             for title, step in loops_for(client, count).items():
                 found = rates(step, count, seconds)
                 print(
