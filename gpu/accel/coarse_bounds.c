@@ -106,7 +106,7 @@ static void widen_box(void *context, size_t begin, size_t end) {
         pt_v3(pt_length(pt_xyz(rows[0])), pt_length(pt_xyz(rows[1])), pt_length(pt_xyz(rows[2])));
     pt_box box = pt_empty_box();
     for (size_t i = begin; i < end; i++) {
-        pt_vec3 corners[3];
+        pt_vec3 corners[3] = {0};
         bool is_round = shape->is_sphere || shape->is_curves;
         if ((!loop->all_sound || is_round) && pt_shape_corners(shape, i, corners) != PT_SOUND)
             continue;
