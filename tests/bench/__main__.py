@@ -22,6 +22,7 @@ from . import (
     service,
     throughput,
     traversal,
+    usd,
 )
 
 PARTS = [
@@ -41,6 +42,7 @@ PARTS = [
     "traversal",
     "error",
     "lights",
+    "usd",
     "cycles",
 ]
 
@@ -115,6 +117,8 @@ def main() -> None:
             elif part == "lights":
                 pictures = args.plot.with_name("lights-beside-cycles.png")
                 cycles_lights.run(client, args.shrink, pictures)
+            elif part == "usd":
+                usd.run(args.device, Path(folder), args.shrink, args.plot.parent)
             elif part == "cycles":
                 options = cycles_speed.Options(
                     names=args.scenes or list(scenes.COMPARED),

@@ -90,6 +90,8 @@ def import_model(path: Path) -> None:
     gltf = json.loads(path.read_text()) if path.suffix == ".gltf" else {}
     if path.suffix == ".obj":
         bpy.ops.wm.obj_import(filepath=str(path))
+    elif path.suffix.startswith(".usd"):
+        bpy.ops.wm.usd_import(filepath=str(path), import_subdiv=True, import_lights=False)
     elif INSTANCING in gltf.get("extensionsUsed", []):
         # The importer would make an object of each instance, which is very slow for many.
         instances = take_instances(gltf, path.parent)
