@@ -11,6 +11,7 @@ import subprocess
 import sys
 import tempfile
 import threading
+import zipfile
 from collections.abc import Callable
 from pathlib import Path
 
@@ -161,15 +162,28 @@ class Baker:
                 return None
             if self._is_cancelled():
                 raise Cancelled
-            concurrent.futures.wait([future], POLL_SECONDS)
+            with contextlib.suppress(
+                concurrent.futures.TimeoutError, concurrent.futures.CancelledError
+            ):
+                future.exception(POLL_SECONDS)
+        if (
+            future and future.cancelled()
+        ):  # A viewport had ordered the same, and no longer needs it.
+            return self.bake(job, values, arrays, lose)
+        if future and (failure := future.exception()):
+            lose(f"its nodes could not be baked: {failure}")
+            return None
         try:
-            if future:
-                future.result()
             with np.load(path) as file:
                 return dict(file)
-        except (BakeError, OSError, ValueError) as error:
-            lose(f"its nodes could not be baked: {error}")
-            return None
+        except (EOFError, FileNotFoundError, ValueError, zipfile.BadZipFile):
+            path.unlink(missing_ok=True)  # The file is damaged, or has just been trimmed.
+            return self.bake(job, values, arrays, lose)
+
+    def withdraw(self) -> None:
+        """Drops the bakes that have not begun, so that a dragged slider builds no queue."""
+        while self.pending:
+            self.pending.pop().cancel()
 
     def samples(self, value: Value, inputs: Baked, lose: Callable[[str], None]) -> Array | None:
         """The value as a colour for each row of `inputs`, which gives the graph's coordinates."""

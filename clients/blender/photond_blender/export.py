@@ -158,7 +158,7 @@ class Timeline:
 
 
 def _command(scene: Any, frames: range, keys: Json) -> str:
-    words = ["--fps", f"{scene.render.fps}/{scene.render.fps_base:.6g}"]
+    words = ["--fps", str(settings.frame_rate(scene))]
     if not scene.cycles.use_animated_seed:
         words.append("--fixed-seed")
     for key, value in keys.items():
@@ -178,7 +178,7 @@ def _command(scene: Any, frames: range, keys: Json) -> str:
 def write(engine: Any, depsgraph: Any, folder: Path, frames: range) -> None:
     """Runs in place of a render, since only a render has the scene as a render evaluates it."""
     scene, layer, baker = depsgraph.scene, depsgraph.view_layer, waiting_baker(engine)
-    timeline, current = Timeline(folder, settings.frame_rate(scene)), scene.frame_current
+    timeline, current = Timeline(folder, float(settings.frame_rate(scene))), scene.frame_current
     lost: list[str] = []
     keys: Json = {}
 

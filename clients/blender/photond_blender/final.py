@@ -14,6 +14,7 @@ from .blobs import Json
 from .session import SESSION, Result, Target, Task
 
 PREVIEWS_PER_SECOND = 1
+ORPHAN_SECONDS = 60  # After this, the daemon stops the render of a Blender that has gone.
 
 
 def waiting_baker(engine: Any) -> Baker:
@@ -92,7 +93,7 @@ class FinalRender:
             lambda: engine.camera_override.evaluated_get(depsgraph),
             waiting_baker(engine),
             engine.frame_set,
-            scene.frame_current,
+            depsgraph.scene_eval.frame_current,
         )
         scene = depsgraph.scene_eval
         wanted = passes.Passes(scene, layer, document, lost.append)
@@ -102,13 +103,15 @@ class FinalRender:
         self._wait(lambda: remote.send(document))
         client, name = remote.client, remote.name
         report_lost(engine, scene, [*lost, *remote.warnings, *client.hello.get("warnings", [])])
+        client.call(
+            "view.set", view=name, scene=name, passes=wanted.kept, ttl=ORPHAN_SECONDS, **view
+        )
         for each in wanted.wanted:
             engine.add_pass(each.name, len(each.channels), each.channels, layer=layer.name)
         result = engine.begin_result(
             0, 0, engine.resolution_x, engine.resolution_y, layer=layer.name
         )
         outputs, exposure = wanted.outputs, scene.cycles.film_exposure
-        client.call("view.set", view=name, scene=name, passes=wanted.kept, ttl=60, **view)
         following = Task(lambda: self._follow(client, name, is_shown))
         try:
             frame = self._wait(

@@ -144,9 +144,12 @@ def _as_seen(tree: Any, owner: Owner, made: Material) -> tuple[Surface, dict[str
         surface, made.hidden_from = diffuse, ("camera",)
     if shaders.is_clear(shadow) and not graph.equals(surface.get("transmission", 0.0), 0):
         surface = surface | {"thickness": 0.0}
-    elif shaders.is_clear(shadow):
-        made.hidden_from += ("shadow",)
-    elif surface != diffuse:
+    for ray, seen in (("shadow", shadow), ("diffuse", diffuse)):
+        if graph.equals(seen.get("alpha", 1.0), 0):
+            made.hidden_from += (ray,)
+    if not shaders.is_clear(diffuse) and surface | {"thickness": 0.0} != diffuse | {
+        "thickness": 0.0
+    }:
         made.lost.append("every ray sees what the Light Path node shows to the camera")
     return surface, outputs
 

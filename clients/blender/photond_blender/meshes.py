@@ -50,6 +50,20 @@ class Place:
         return min(1 << math.ceil(math.log2(max(wanted, MIN_BAKE_SIZE))), self.max_size)
 
 
+class Positions(blobs.Blob):
+    """A shape's positions, which know their vertices in Blender, so that motion can be followed."""
+
+    of_mesh: Array
+    vertices: Array
+
+    @staticmethod
+    def of(of_mesh: Array, vertices: Array) -> "Positions":
+        file = blobs.of_array(of_mesh[vertices])
+        made = Positions(file)
+        made.parts, made.of_mesh, made.vertices = file.parts, of_mesh, vertices
+        return made
+
+
 def attribute_values(attribute: Any) -> Array | None:
     """With 3 or 4 columns."""
     if attribute is None or attribute.data_type not in ATTRIBUTE_TYPES:
@@ -71,8 +85,9 @@ def _unit(vectors: Array) -> Array:
 
 
 class Mesh:
-    def __init__(self, data: Any) -> None:
+    def __init__(self, data: Any, has_uv_pass: bool) -> None:
         self._data = data
+        self.keeps_uvs = has_uv_pass and len(data.uv_layers) > 0
         self.positions = read(data.attributes["position"].data, "vector", 3)
         self.vertex_of_corner = read(data.attributes[".corner_vert"].data, "value", 1, np.int32)
         self.triangles = read(data.loop_triangles, "loops", 3, np.int32)  # Of corners.
@@ -144,9 +159,9 @@ def _indexed(positions: Array, vertices: Array, lists: Baked) -> Json:
         owner = np.where((values == values[owner]).all(axis=1), owner, corners)
     is_kept = owner == corners
     triangles = (np.cumsum(is_kept, dtype=np.int32) - 1)[owner].reshape(-1, 3)
-    arrays = {"positions": positions[vertices[is_kept]], "triangles": triangles}
-    arrays |= {key: values[is_kept] for key, values in lists.items()}
-    return {key: blobs.of_array(values) for key, values in arrays.items()}
+    arrays = {"triangles": triangles} | {key: values[is_kept] for key, values in lists.items()}
+    files = {key: blobs.of_array(values) for key, values in arrays.items()}
+    return {"positions": Positions.of(positions, vertices[is_kept]), **files}
 
 
 def _smooth_normals(positions: Array, vertices: Array) -> Array:
@@ -234,7 +249,9 @@ def shape(
             values[materials.MAPS[key][0]] = materials.baked_texture(key, baked)
             if key not in shaders.NORMALS:
                 values[key] = materials.clamped(key, 1.0)
-    elif material.uv or "anisotropy" in values:
+        if mesh.keeps_uvs:
+            lose("the UV pass shows the atlas of its baked textures")
+    elif material.uv or "anisotropy" in values or mesh.keeps_uvs:
         uvs = mesh.input(material.uv or "uv:", place.matrix, lose)[corners, :2]
     if uvs is not None:
         lists["uvs"] = np.stack([uvs[:, 0], 1 - uvs[:, 1]], axis=1)

@@ -77,13 +77,9 @@ def _morphing(mesh: Json, ends: list[Array]) -> Blob:
 
 
 def _at_vertices_of(mesh: Json, other: Json) -> Array | None:
-    """The other mesh's positions in this one's order, which differs where other normals split."""
-    own, others = _array(mesh["triangles"]), _array(other["triangles"])
-    if own.shape != others.shape:
-        return None
-    positions = _array(mesh["positions"])
-    positions[own] = _array(other["positions"])[others]
-    return positions
+    """The other mesh's positions in this one's order, since its faces may be split otherwise."""
+    own, others = mesh["positions"], other["positions"]
+    return others.of_mesh[own.vertices] if len(own.of_mesh) == len(others.of_mesh) else None
 
 
 def _blurred(key: str, steps: list[Json], times: list[float], lose: Lose) -> Json:
@@ -114,7 +110,7 @@ def _blurred(key: str, steps: list[Json], times: list[float], lose: Lose) -> Jso
         return {key: entry}
     first, last = (_at_vertices_of(entry["mesh"], steps[i]["mesh"]) for i in (0, -1))
     if first is None or last is None:
-        lose("its faces change while the shutter is open, so its deformation is not blurred")
+        lose("its number of vertices changes, so its deformation is not blurred")
         return {key: entry}
     model = {name: value for name, value in entry.items() if name != "mesh"}
     weights = {"time": [times[0], times[len(times) // 2], times[-1]]}
@@ -139,7 +135,7 @@ def read_frame(
         return reader
 
     scene = depsgraph.scene_eval
-    shutter, rate = scene.render.motion_blur_shutter, settings.frame_rate(scene)
+    shutter, rate = scene.render.motion_blur_shutter, float(settings.frame_rate(scene))
     if not (scene.render.use_motion_blur and depsgraph.view_layer.use_motion_blur and shutter > 0):
         reader = read()
         return reader.document(), {}, reader.lost()

@@ -25,6 +25,7 @@ RAYS = ("camera", "shadow", "diffuse", "glossy", "transmission")
 # Instances whose material uses Object Info's Random are divided among this many values of it.
 RANDOM_VALUES = 8
 NO_MATERIAL = "(none)"
+TRAITS = ("is_holdout", "is_shadow_catcher", "lightgroup", "pass_index")
 
 
 def key_of(block: Any) -> str:
@@ -34,6 +35,17 @@ def key_of(block: Any) -> str:
 
 def name_of(key: str) -> str:
     return urllib.parse.unquote(key.partition("/")[0])
+
+
+def traits_of(item: Any) -> tuple[object, ...]:
+    """What a part takes from its object, besides the matrix and the geometry."""
+    return (
+        *(getattr(item, f"visible_{ray}") for ray in RAYS),
+        *(getattr(item, name) for name in TRAITS),
+        *(slot.material and slot.material.name_full for slot in item.material_slots),
+        item.color[:],
+        item.photond.bake_size,
+    )
 
 
 def identity_of(material: Any) -> Json:
@@ -55,7 +67,7 @@ class Source:
     is_instance: bool = False
 
     @staticmethod
-    def of(instance: Any, is_viewport: bool) -> "Source":
+    def of(instance: Any, data: Any, is_viewport: bool) -> "Source":
         item = instance.object
         hair = []
         for modifier in item.modifiers if instance.show_particles and item.type == "MESH" else ():
@@ -67,7 +79,7 @@ class Source:
                     hair.append((found, settings.material - 1))
         slots = [slot.material for slot in item.material_slots] or [None]
         flags = {"shows_self": instance.show_self, "is_instance": instance.is_instance}
-        return Source(item.type, item.data, item.original, slots, hair, **flags)
+        return Source(item.type, data, item.original, slots, hair, **flags)
 
 
 @dataclass
@@ -81,6 +93,7 @@ class Part:
     linked: list[tuple[str, str]] = field(default_factory=list)  # Its entries with light links.
     follows_matrix: bool = False  # Whether more than its group's entry depends on its matrix.
     is_waiting: bool = False  # For a bake.
+    traits: tuple[object, ...] = ()
 
 
 class Translator:
@@ -90,8 +103,17 @@ class Translator:
         self.depsgraph, self.baker = depsgraph, baker
         self._materials: dict[tuple[Any, ...], tuple[Material, bool]] = {}
         self._varying: set[str] = set()
+        self._edited: dict[str, Any] = {}
         self._shapes: dict[tuple[Any, ...], tuple[Json, Json]] = {}
         self._meshes: dict[int, meshes.Mesh] = {}
+
+    def data_of(self, item: Any) -> Any:
+        """A mesh in Edit Mode has no arrays until Blender converts it."""
+        if item.type != "MESH" or not item.data.is_editmode:
+            return item.data
+        if (key := item.name_full) not in self._edited:
+            self._edited[key] = item.original.evaluated_get(self.depsgraph).to_mesh()
+        return self._edited[key]
 
     def material(self, block: Any, owner: Owner, has_uvs: bool, part: Part) -> Material:
         name = key_of(block) if block else NO_MATERIAL
@@ -124,7 +146,7 @@ class Translator:
     def mesh(self, source: Source) -> meshes.Mesh:
         key = source.data.as_pointer()
         if key not in self._meshes:
-            self._meshes[key] = meshes.Mesh(source.data)
+            self._meshes[key] = meshes.Mesh(source.data, self.depsgraph.view_layer.use_pass_uv)
         return self._meshes[key]
 
     def place(self, source: Source, matrices: Array) -> meshes.Place:
@@ -169,6 +191,8 @@ class _Builder:
             group["category"] = item.pass_index
         entries: dict[str, Json] = {"objects": {self._key: group}}
         self.part = Part(entries | {"materials": {}, "lights": {}, "media": {}})
+        self.part.traits = traits_of(item)
+        self.part.follows_matrix = bool(item.particle_systems)
 
     def lose(self, what: str) -> None:
         self.part.lost.append(f'Object "{self._item.name}": {what}')
@@ -237,6 +261,9 @@ class _Builder:
         keys = shape | placed
         if any(entry.get("emission", ())):
             keys |= _linking(source.original, self.lose)
+            self.part.follows_matrix |= (
+                source.original.light_linking.receiver_collection is not None
+            )
             if group := source.original.lightgroup or self._item.lightgroup:
                 extra["group"] = group
         entry |= extra
@@ -352,9 +379,8 @@ class _Builder:
         matrices = np.array(source.matrices, float)
         if override := self._translator.depsgraph.view_layer_eval.material_override:
             source.slots = [override]
-        if source.is_instance:
+        if source.is_instance and source.original != self._item.original:
             self.part.instanced.add(key_of(source.original))
-            self.part.follows_matrix = True
         for found, slot in source.hair:
             assert found.counts is not None
             self._strands(source, found, np.full(len(found.counts), slot), matrices)

@@ -2,8 +2,6 @@
 
 from typing import Any
 
-import bpy
-
 from . import blobs, cameras, materials, objects, world
 from .bakes import Baker
 from .blobs import Json
@@ -21,6 +19,7 @@ class SceneReader:
         """`space` is the viewport, if the scene is read for one."""
         self._baker, self.space = baker, space
         self._parts: dict[str, Part] = {}
+        self._census: dict[str, object] = {}
         self._world = Part({})
         self._camera: Json | None = None
         self._camera_lost: list[str] = []
@@ -28,6 +27,8 @@ class SceneReader:
     def read(self, depsgraph: Any) -> None:
         self._read_objects(objects.Translator(depsgraph, self._baker), None)
         self._read_world(depsgraph)
+        if self.space is not None:
+            self._census = self._census_of(depsgraph)
 
     def read_camera(self, item: Any, depsgraph: Any) -> None:
         def lose(what: str) -> None:
@@ -59,7 +60,9 @@ class SceneReader:
             data = item.data
             which = (is_instance, item.name_full, data and data.as_pointer())
             if (source := owner[2].get(which)) is None:
-                source = owner[2][which] = Source.of(instance, is_viewport)
+                source = owner[2][which] = Source.of(
+                    instance, translator.data_of(item), is_viewport
+                )
             source.matrices.append(instance.matrix_world.copy())
             source.randoms.append(instance.random_id)
         self._parts = {
@@ -84,36 +87,51 @@ class SceneReader:
                 stale.add(name)
         return stale
 
+    def _move(self, item: Any, has_new_geometry: bool) -> bool:
+        """Gives an object its new matrix, and says whether that is all that it needs."""
+        part = self._parts.get(key := key_of(item))
+        if not part or has_new_geometry or part.follows_matrix:
+            return False
+        group = part.entries["objects"]
+        group[key] = group[key] | {"matrix": blobs.rows(item.matrix_world)}
+        return part.traits == objects.traits_of(item)
+
+    def _census_of(self, depsgraph: Any) -> dict[str, object]:
+        """What the view layer and the viewport say of each object that they show."""
+        layer, override = depsgraph.view_layer, depsgraph.view_layer.material_override
+        return {
+            key_of(item): (
+                item.original.holdout_get(view_layer=layer),
+                item.original.indirect_only_get(view_layer=layer),
+                override and override.name_full,
+            )
+            for item in depsgraph.objects
+            if item.visible_in_viewport_get(self.space)
+        }
+
     def update(self, depsgraph: Any) -> None:
         """Reads only what the depsgraph has changed, and what has waited for a bake."""
         translator = objects.Translator(depsgraph, self._baker)
         stale = {key for key, part in self._parts.items() if part.is_waiting}
-        has_new_world = self._world.is_waiting
-        has_new_objects = has_moved = False
+        changed, kinds = set(), set()
         for update in depsgraph.updates:
             block = update.id
-            if isinstance(block, bpy.types.Object):
-                part = self._parts.get(key := key_of(block))
-                only_moved = update.is_updated_transform and not update.is_updated_geometry
-                if part and only_moved and not (part.follows_matrix):
-                    group = part.entries["objects"]
-                    group[key] = group[key] | {"matrix": blobs.rows(block.matrix_world)}
-                    has_moved = True
-                else:
-                    stale.add(key)
-                stale |= {k for k, each in self._parts.items() if key in each.instanced}
-            elif isinstance(block, bpy.types.Material):
+            kinds.add(block.id_type)
+            if block.id_type == "OBJECT":
+                changed.add(key_of(block))
+                if not self._move(block, update.is_updated_geometry):
+                    stale.add(key_of(block))
+            elif block.id_type == "MATERIAL":
                 stale |= self._restyle(translator, block)
-            elif isinstance(block, bpy.types.World):
-                has_new_world = True
-            elif isinstance(block, bpy.types.Image):
-                stale |= {key for key, part in self._parts.items() if part.materials}
-                has_new_world = True
-            elif isinstance(block, bpy.types.Scene | bpy.types.Collection):
-                has_new_objects = has_new_world = True
-        if stale or has_new_objects or not has_moved:
+        stale |= {key for key, part in self._parts.items() if part.instanced & changed}
+        if "IMAGE" in kinds:
+            stale |= {key for key, part in self._parts.items() if part.materials}
+        if stale or kinds - {"OBJECT"} or not kinds:
+            old, self._census = self._census, self._census_of(depsgraph)
+            stale |= {key for key in old | self._census if old.get(key) != self._census.get(key)}
+        if stale:
             self._read_objects(translator, stale)
-        if has_new_world:
+        if self._world.is_waiting or kinds & {"WORLD", "SCENE", "IMAGE"}:
             self._read_world(depsgraph)
 
     def document(self) -> Json:

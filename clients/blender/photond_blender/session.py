@@ -20,7 +20,8 @@ from .remote import RemoteScene
 
 Result = TypeVar("Result")
 
-LOOPBACK = re.compile(r"unix:.*|tcp:(localhost|127\.[0-9.]+|\[::1\]):[0-9]+")
+TCP = re.compile(r"tcp:.+:[0-9]+")
+LOOPBACK = re.compile(r"tcp:(localhost|127\.[0-9.]+|\[::1\]):[0-9]+")
 
 
 @dataclass(frozen=True)
@@ -28,29 +29,31 @@ class Target:
     """Which daemon renders. With no address, the add-on starts one."""
 
     address: str
-    token: str
+    token_file: str
     program: str
     device: str
 
     @staticmethod
     def chosen() -> "Target":
-        """By the preferences, or else by the variables that photond's other clients read."""
+        """By the preferences, or else by the variable that photond's other clients read."""
         chosen = preferences()
         address = chosen.address.strip() or os.environ.get("PHOTOND_ADDRESS", "")
         if address and not address.startswith(("unix:", "tcp:")):
             address = f"tcp:{address}"
-        if address and not LOOPBACK.fullmatch(address) and not bpy.app.online_access:
+        if TCP.fullmatch(address) and not LOOPBACK.fullmatch(address) and not bpy.app.online_access:
             raise photond.ForbiddenError(
                 f"{address} is on another machine. Turn on Allow Online Access in Preferences > "
                 "System, or start Blender with --online-mode."
             )
-        token = chosen.token.strip() or os.environ.get("PHOTOND_TOKEN", "")
-        program = bpy.path.abspath(chosen.program) if chosen.program else ""
-        return Target(address, token, program, chosen.device)
+        token_file, program = map(bpy.path.abspath, (chosen.token_file, chosen.program))
+        return Target(address, token_file, program, chosen.device)
 
     def connect(self) -> photond.Client:
         if self.address:
-            return photond.connect(self.address, self.token or None)
+            text = (
+                Path(self.token_file).read_text("utf-8-sig", "replace") if self.token_file else ""
+            )
+            return photond.connect(self.address, text.partition("\n")[0].strip() or None)
         if sys.platform != "linux":
             raise photond.UnreachableError(
                 "photond runs only on Linux. Give the address of a daemon in the add-on's "

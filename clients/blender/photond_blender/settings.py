@@ -1,5 +1,6 @@
 """The settings of a render. They are Cycles' own, so a scene needs no change but the engine."""
 
+from fractions import Fraction
 from typing import Any
 
 from . import cameras
@@ -12,8 +13,8 @@ NOISE_PER_THRESHOLD = 3
 REGULARIZE_PER_FILTER_GLOSSY = 0.3
 
 
-def frame_rate(scene: Any) -> float:
-    return float(scene.render.fps / scene.render.fps_base)
+def frame_rate(scene: Any) -> Fraction:
+    return int(scene.render.fps) / Fraction(scene.render.fps_base).limit_denominator(1000)
 
 
 def _max_bounces(cycles: Any, document: Json) -> int:

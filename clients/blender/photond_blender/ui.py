@@ -82,7 +82,11 @@ class Preferences(bpy.types.AddonPreferences):
         description="A running daemon, as tcp:HOST:PORT or unix:PATH. If this and PHOTOND_ADDRESS "
         "are empty, the add-on starts a daemon of its own",
     )
-    token: StringProperty(name="Token", description="That daemon's token", subtype="PASSWORD")
+    token_file: StringProperty(
+        name="Token File",
+        description="A file whose first line is that daemon's token",
+        subtype="FILE_PATH",
+    )
     program: StringProperty(
         name="Program",
         description="The photond to start. By default the one in PHOTOND_BIN, or else on PATH",
@@ -104,7 +108,7 @@ class Preferences(bpy.types.AddonPreferences):
 
     def draw(self, context: Any) -> None:
         self.layout.use_property_split = True
-        for key in ("address", *(["token"] if self.address else ["program", "device"]), "cache"):
+        for key in ("address", "token_file", "program", "device", "cache"):
             self.layout.prop(self, key)
 
 

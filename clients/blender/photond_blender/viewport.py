@@ -33,6 +33,8 @@ class Stream:
         self._wanted: dict[str, Json] = {}
         self._is_new = self._is_closed = False
         self._sent: dict[str, Json] = {}
+        self._settled: dict[str, Json] | None = None  # What was last sent at its full size.
+        self._revision = 0
         self._receiver: Task[None] | None = None
         self._sender = Task(self._send_changes)
 
@@ -43,6 +45,14 @@ class Stream:
                 self._wanted = self._wanted | wanted
                 self._is_new = len(self._wanted) == 3
                 self._changed.notify()
+
+    @property
+    def is_idle(self) -> bool:
+        """Whether all that is wanted has been sent."""
+        return self._settled is self._wanted
+
+    def is_current(self, frame: photond.Frame) -> bool:
+        return self.is_idle and frame.facts["revision"] >= self._revision
 
     def close(self) -> None:
         with self._changed:
@@ -75,7 +85,8 @@ class Stream:
             self.remote.send(wanted["document"])
         name, view = self.remote.name, wanted["view"]
         size = {side: max(view[side] // pixel, 1) for side in ("width", "height")}
-        client.call("view.set", view=name, scene=name, ttl=IDLE_SECONDS, **view | size)
+        state = client.call("view.set", view=name, scene=name, ttl=IDLE_SECONDS, **view | size)
+        self._revision = state["revision"]
         self._receiver = self._receiver or Task(
             lambda: self._receive(client, name, wanted["output"])
         )
@@ -94,6 +105,7 @@ class Stream:
                 self._send(wanted, COARSE_PIXEL if is_coarse else 1)
             except (photond.Error, OSError) as error:
                 self.error, self._sent, is_coarse = str(error), {}, False
+            self._settled = None if is_coarse else wanted
         self._stop_receiving()
         if self.remote:
             with contextlib.suppress(photond.Error):
@@ -107,12 +119,13 @@ class Viewport:
         self._baker = Baker(SESSION.oven())
         self._reader: SceneReader | None = None
         self._settings: Json = {}
+        self._scene_name = ""
         self._lost: list[str] = []
         self._seen: tuple[object, ...] = ()
         self._texture: tuple[photond.Frame, float, Any] | None = None
 
     def update(self, depsgraph: Any, space: Any) -> None:
-        self._baker.pending.clear()
+        self._baker.withdraw()
         if self._reader is None:
             reader = SceneReader(self._baker, space)
             reader.read(depsgraph)
@@ -127,7 +140,12 @@ class Viewport:
         self.stream.want(
             document=document, output=output | {"denoise": scene.cycles.use_preview_denoising}
         )
-        SESSION.lost[scene.name] = self._reader.lost()
+        self._scene_name, self._lost = scene.name, self._reader.lost()
+        self._list_lost()
+
+    def _list_lost(self) -> None:
+        remote = self.stream.remote
+        SESSION.lost[self._scene_name] = self._lost + (remote.warnings if remote else [])
 
     def look(self, context: Any, depsgraph: Any, pixel_size: int) -> None:
         region, view = context.region, context.region_data
@@ -145,6 +163,8 @@ class Viewport:
     def take_news(self) -> bool:
         """Whether there is something to draw that there was not at the last call."""
         seen, self._seen = self._seen, (self.stream.frame, self.stream.error)
+        if seen != self._seen:
+            self._list_lost()
         return seen != self._seen
 
     @property
@@ -152,7 +172,8 @@ class Viewport:
         frame = self.stream.frame
         if self.stream.error or frame is None:
             return self.stream.error or "Sending the scene"
-        samples = "Rendering Done" if frame.facts["done"] else f"Sample {frame.spp}"
+        is_done = frame.facts["done"] and self.stream.is_current(frame)
+        samples = "Rendering Done" if is_done else f"Sample {frame.spp}"
         return samples + (" | Baking nodes" if self._baker.pending else "")
 
     def pixels(self, frame: photond.Frame, exposure: float) -> Array:

@@ -54,12 +54,20 @@ def floorboards():
 
 
 def window_glass():
-    """Glass for the camera, and nothing for shadows, so that the sun comes in."""
+    """Glass for the camera, and nothing for the light that comes in."""
     made = shader("Window", "BsdfGlass", IOR=1.45, Roughness=0)
+    ray = node(made, "LightPath").outputs
+    is_light = node(
+        made,
+        "Math",
+        operation="MAXIMUM",
+        Value=ray["Is Shadow Ray"],
+        Value_001=ray["Is Reflection Ray"],
+    )
     mix = node(
         made,
         "MixShader",
-        Fac=node(made, "LightPath").outputs["Is Shadow Ray"],
+        Fac=is_light,
         Shader=nodes_of(made)["Glass BSDF"],
         Shader_001=node(made, "BsdfTransparent"),
     )
