@@ -3,6 +3,7 @@
 import functools
 import hashlib
 import io
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -33,6 +34,11 @@ def blob(name: str, parts: dict[str, bytes | Path]) -> Blob:
     return made
 
 
+def _ending(path: Path) -> str:
+    """Keeps some of a file's own name, so that the daemon's warnings say which file they mean."""
+    return "-" + re.sub(r"[^A-Za-z0-9_-]", "_", path.stem)[:40] + path.suffix.lower()
+
+
 def of_bytes(content: bytes, suffix: str) -> Blob:
     name = f"files/{digest(content)}{suffix}"
     return blob(name, {name: content})
@@ -51,7 +57,7 @@ def _digest_of_file(path: Path, modified: int, size: int) -> str:
 
 def of_file(path: Path) -> Blob:
     status = path.stat()
-    name = f"files/{_digest_of_file(path, status.st_mtime_ns, status.st_size)}{path.suffix.lower()}"
+    name = f"files/{_digest_of_file(path, status.st_mtime_ns, status.st_size)}{_ending(path)}"
     return blob(name, {name: path})
 
 

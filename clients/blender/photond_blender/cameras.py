@@ -40,6 +40,7 @@ def of_matrices(pose: Any, projection: Any) -> Json:
         "near": float(near),
         "far": far and float(far),
         "aperture": 0.0,
+        "focus_distance": 1.0,
     }
 
 
@@ -87,6 +88,8 @@ def of_object(item: Any, depsgraph: Any, lose: Lose) -> Json:
     render = depsgraph.scene.render
     if render.pixel_aspect_x != render.pixel_aspect_y:
         lose("its pixels are square")
+    if item.matrix_world.is_negative:
+        lose("its negative scale does not mirror the picture")
     keys = of_matrices(item.matrix_world, item.calc_matrix_camera(depsgraph, x=width, y=height))
     if item.type != "CAMERA":
         return keys

@@ -26,21 +26,23 @@ class Engine(bpy.types.RenderEngine):  # type: ignore[misc]
     bl_use_shading_nodes_custom = False
     bl_use_postprocess = True
 
-    # While this is set, a render writes these frames to this folder.
-    exporting: ClassVar[tuple[Path, range] | None] = None
+    # While this is set, a render of this view layer writes these frames to this folder.
+    exporting: ClassVar[tuple[str, Path, range] | None] = None
     _viewport: viewport.Viewport | None = None
 
     def render(self, depsgraph: Any) -> None:
         try:
             _check_cycles(depsgraph.scene)
-            if Engine.exporting:
-                export.write(self, depsgraph, *Engine.exporting)
-            else:
+            if Engine.exporting is None:
                 FinalRender(self, depsgraph).run(is_shown=not bpy.app.background)
+            elif Engine.exporting[0] == depsgraph.view_layer.name:
+                export.write(self, depsgraph, *Engine.exporting[1:])
         except Cancelled:
             pass
         except (photond.Error, OSError) as error:
-            self.error_set(f"photond: {error}")
+            self.error_set(
+                f"photond: {error}"
+            )  # This shows in the window; the report ends the job.
             self.report({"ERROR"}, f"photond: {error}")
 
     def update_render_passes(self, scene: Any = None, layer: Any = None) -> None:
@@ -62,6 +64,8 @@ class Engine(bpy.types.RenderEngine):  # type: ignore[misc]
 
     def view_draw(self, context: Any, depsgraph: Any) -> None:
         if self._viewport:
+            if self._viewport.has_new_bakes:
+                self.view_update(context, depsgraph)
             self._viewport.look(context, depsgraph, self.get_preview_pixel_size(depsgraph.scene))
             self._viewport.draw(self, context, depsgraph.scene)
             self.update_stats("photond", self._viewport.status)

@@ -80,4 +80,6 @@ def read(image: Any, user: Any) -> Image:
         file = blobs.of_bytes(image.packed_file.data, suffix)
     else:
         file = blobs.of_file(_path(image, user))
+    if not image.colorspace_settings.name:
+        raise OSError("Blender cannot read it")
     return Image(file, image.colorspace_settings.name, image.alpha_mode)

@@ -27,6 +27,7 @@ ATTRIBUTE_TYPES = {
 }
 WORLD_INPUTS = {"position", "normal", "true_normal"}
 SHAPE_INPUTS = WORLD_INPUTS | {"object", "object_normal", "pointiness"}
+CLAMPED = {"wrap_u": "clamp", "wrap_v": "clamp"}
 MIN_BAKE_SIZE = 32
 ATLAS_SLACK = 1.5  # An atlas is this much wider than a square of its charts' area.
 
@@ -246,7 +247,7 @@ def shape(
     if material.unbaked and (baked := _bake(mesh, corners, material, place, baker, lose)):
         uvs = baked["uvs"]
         for key in material.unbaked:
-            values[materials.MAPS[key][0]] = materials.baked_texture(key, baked)
+            values[materials.MAPS[key][0]] = materials.baked_texture(key, baked) | CLAMPED
             if key not in shaders.NORMALS:
                 values[key] = materials.clamped(key, 1.0)
         if mesh.keeps_uvs:

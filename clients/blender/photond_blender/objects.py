@@ -4,6 +4,7 @@ The object is a group that holds its matrix. Its shapes and lights are the group
 moving it changes one entry.
 """
 
+import functools
 import json
 import tempfile
 import urllib.parse
@@ -61,8 +62,7 @@ class Source:
     original: Any
     slots: list[Any]
     hair: list[tuple[strands.Strands, int]]
-    matrices: list[Any] = field(default_factory=list)
-    randoms: list[int] = field(default_factory=list)
+    indices: list[int] = field(default_factory=list)  # Of its copies, among all instances.
     shows_self: bool = True
     is_instance: bool = False
 
@@ -106,6 +106,15 @@ class Translator:
         self._edited: dict[str, Any] = {}
         self._shapes: dict[tuple[Any, ...], tuple[Json, Json]] = {}
         self._meshes: dict[int, meshes.Mesh] = {}
+
+    @functools.cached_property
+    def matrices(self) -> Array:
+        columns = blobs.read(self.depsgraph.object_instances, "matrix_world", 16)
+        return columns.reshape(-1, 4, 4).transpose(0, 2, 1)
+
+    @functools.cached_property
+    def randoms(self) -> Array:
+        return blobs.read(self.depsgraph.object_instances, "random_id", 1, np.int32)
 
     def data_of(self, item: Any) -> Any:
         """A mesh in Edit Mode has no arrays until Blender converts it."""
@@ -239,6 +248,8 @@ class _Builder:
         visibility.pop("shadow", None)
         if light.type == "AREA" and source.original.visible_camera:
             visibility["camera"] = True
+        elif source.original.visible_camera:
+            self.lose("the camera does not see it")
         if not light.use_shadow:
             visibility["shadow"] = False
         common = _linking(source.original, self.lose)
@@ -293,7 +304,12 @@ class _Builder:
         if len(matrices) == 1 or "Random" not in material.owner_outputs:
             yield material, matrices
             return
-        chosen = np.array(source.randoms, np.int64) % 2**32 * RANDOM_VALUES // 2**32
+        chosen = (
+            self._translator.randoms[source.indices].astype(np.int64)
+            % 2**32
+            * RANDOM_VALUES
+            // 2**32
+        )
         for index in np.unique(chosen).tolist():
             owner = Owner.of(source.original, (index + 0.5) / RANDOM_VALUES)
             material = self._translator.material(block, owner, has_uvs, self.part)
@@ -376,7 +392,7 @@ class _Builder:
             self._medium(source, material, copies, {"file": file})
 
     def add(self, source: Source) -> None:
-        matrices = np.array(source.matrices, float)
+        matrices = self._translator.matrices[source.indices].astype(float)
         if override := self._translator.depsgraph.view_layer_eval.material_override:
             source.slots = [override]
         if source.is_instance and source.original != self._item.original:

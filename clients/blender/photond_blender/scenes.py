@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import bpy
+
 from . import blobs, cameras, materials, objects, world
 from .bakes import Baker
 from .blobs import Json
@@ -49,22 +51,21 @@ class SceneReader:
         kept = {} if stale is None else {k: p for k, p in self._parts.items() if k not in stale}
         found: dict[Any, tuple[str, Any, dict[Any, Source]] | None] = {}
         is_viewport = self.space is not None
-        for instance in translator.depsgraph.object_instances:
-            item, is_instance = instance.object, instance.is_instance
-            top = instance.parent if is_instance else item
-            if (address := top.as_pointer()) not in found:
+        # Blender gives instances only one at a time, so this loop does the least that it can.
+        for index, instance in enumerate(translator.depsgraph.object_instances):
+            item, parent = instance.object, instance.parent
+            top = parent or item
+            if (owner := found.get(top, ())) == ():
                 is_shown = not is_viewport or top.visible_in_viewport_get(self.space)
-                found[address] = (key_of(top), top, {}) if is_shown else None
-            if (owner := found[address]) is None or owner[0] in kept:
+                owner = found[top] = (key_of(top), top, {}) if is_shown else None
+            if not owner or owner[0] in kept:
                 continue
-            data = item.data
-            which = (is_instance, item.name_full, data and data.as_pointer())
+            which = (parent is None, item.name_full, item.data)
             if (source := owner[2].get(which)) is None:
                 source = owner[2][which] = Source.of(
                     instance, translator.data_of(item), is_viewport
                 )
-            source.matrices.append(instance.matrix_world.copy())
-            source.randoms.append(instance.random_id)
+            source.indices.append(index)
         self._parts = {
             key: kept.get(key) or objects.translate(translator, top, list(sources.values()))
             for key, top, sources in filter(None, found.values())
@@ -74,8 +75,9 @@ class SceneReader:
         """Replaces a material's entry, and gives the objects for which that is not enough."""
         key, stale, probe = key_of(block), set(), Part({})
         users = {name: part for name, part in self._parts.items() if key in part.materials}
-        if not users:
-            return set()
+        if not users:  # It may have been renamed.
+            known = {objects.NO_MATERIAL, *map(key_of, bpy.data.materials)}
+            return {name for name, part in self._parts.items() if part.materials.keys() - known}
         new = translator.material(block, Owner(), True, probe)
         entry = materials.entry(new.values) | objects.identity_of(block)
         for name, part in users.items():

@@ -32,6 +32,7 @@ class Target:
     token_file: str
     program: str
     device: str
+    denoiser: Path  # Blender's own copy of Open Image Denoise.
 
     @staticmethod
     def chosen() -> "Target":
@@ -46,7 +47,10 @@ class Target:
                 "System, or start Blender with --online-mode."
             )
         token_file, program = map(bpy.path.abspath, (chosen.token_file, chosen.program))
-        return Target(address, token_file, program, chosen.device)
+        denoiser = (
+            Path(bpy.utils.resource_path("LOCAL")).parent / "lib" / "libOpenImageDenoise.so.2"
+        )
+        return Target(address, token_file, program, chosen.device, denoiser)
 
     def connect(self) -> photond.Client:
         if self.address:
@@ -59,7 +63,10 @@ class Target:
                 "photond runs only on Linux. Give the address of a daemon in the add-on's "
                 "preferences."
             )
-        return photond.start([], program=self.program or None, device=self.device)
+        denoiser = self.denoiser if self.denoiser.exists() else None
+        return photond.start(
+            [], program=self.program or None, device=self.device, oidn_library=denoiser
+        )
 
 
 def preferences() -> Any:

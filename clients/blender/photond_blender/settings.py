@@ -3,6 +3,8 @@
 from fractions import Fraction
 from typing import Any
 
+import bpy
+
 from . import cameras
 from .blobs import Json
 from .node_trees import Lose
@@ -81,9 +83,12 @@ def final(scene: Any, layer: Any, document: Json, lose: Lose) -> Json:
         "Turning caustics off": not (cycles.caustics_reflective and cycles.caustics_refractive),
         "Rolling Shutter": render.use_motion_blur and cycles.rolling_shutter_type != "NONE",
         "Stereoscopy": render.use_multiview,
+        "Freestyle": render.use_freestyle,
     }
     for name in (name for name, is_used in left_out.items() if is_used):
         lose(f'Scene "{scene.name}": {name} has no effect')
+    if bpy.app.version >= (5,) and bpy.data.colorspace.working_space != "Linear Rec.709":
+        lose(f'Scene "{scene.name}": images and skies are not converted to its working space')
     return _common(scene, document) | {
         "width": width,
         "height": height,

@@ -35,9 +35,12 @@ def _normal(node: Node, key: str = "normal", socket: str = "Normal") -> Surface:
     return {key: value} if isinstance(value, Link) and value != graph.source("normal") else {}
 
 
-def _anisotropy(amount: Value, turns: Value) -> Surface:
+def _anisotropy(node: Node, amount: Value, turns: Value, lose: Lose) -> Surface:
     if equals(amount, 0):
         return {}
+    tangent = graph.made_by(node.inputs.get("Tangent"), "Tangent")
+    if not tangent or tangent.settings["direction_type"] != "UV_MAP":
+        lose("its anisotropy follows the UVs")
     return {"anisotropy": amount, "anisotropy_rotation": times(turns, 360.0)}
 
 
@@ -67,7 +70,7 @@ def _principled(node: Node, lose: Lose) -> Surface:
         "specular_color": inputs["Specular Tint"],
         "emission": times(inputs["Emission Color"], inputs["Emission Strength"]),
         **_normal(node),
-        **_anisotropy(inputs["Anisotropic"], inputs["Anisotropic Rotation"]),
+        **_anisotropy(node, inputs["Anisotropic"], inputs["Anisotropic Rotation"], lose),
     }
     if not isinstance(level, Link) and not equals(transmission, 1):
         surface["specular_color"] = times(inputs["Specular Tint"], compute("MAXIMUM", level, 1.0))
@@ -157,7 +160,7 @@ def _leaf(node: Node, lose: Lose) -> Surface:
         surface |= {"metallic": 1.0, "roughness": roughness}
         if kind == "BsdfMetallic":
             surface["base_color"] = _conductor(node, lose)
-        return surface | _anisotropy(inputs["Anisotropy"], inputs["Rotation"])
+        return surface | _anisotropy(node, inputs["Anisotropy"], inputs["Rotation"], lose)
     if kind in ("BsdfGlass", "BsdfRefraction"):
         glass: Surface = {"transmission": 1.0, "roughness": roughness, "ior": inputs["IOR"]}
         return surface | glass | {"specular": float(kind == "BsdfGlass")}

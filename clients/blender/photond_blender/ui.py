@@ -163,11 +163,11 @@ class Export(bpy.types.Operator):
         # The export runs as a render with no picture, which the compositor must not write out.
         before = render.use_compositing, render.use_sequencer
         render.use_compositing = render.use_sequencer = False
-        Engine.exporting = Path(bpy.path.abspath(self.directory)), frames
+        Engine.exporting = context.view_layer.name, Path(bpy.path.abspath(self.directory)), frames
         try:
             bpy.ops.render.render(layer=context.view_layer.name)
         except RuntimeError as error:
-            self.report({"ERROR"}, str(error).removeprefix("Error: ").strip())
+            self.report({"ERROR"}, str(error).removeprefix("Error: ").partition("\n")[0])
             return {"CANCELLED"}
         finally:
             Engine.exporting = None

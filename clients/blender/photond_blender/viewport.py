@@ -205,8 +205,6 @@ def watch(engine: Any, viewport: Viewport) -> None:
 
     def tick() -> float | None:
         try:
-            if viewport.has_new_bakes:
-                engine.tag_update()
             if viewport.take_news() or viewport.has_new_bakes:
                 engine.tag_redraw()
             engine.is_preview  # noqa: B018 (it raises once Blender has freed the engine)

@@ -83,6 +83,8 @@ def translate(world: Any, baker: Baker, lose: Lose) -> Json:
         environment["backdrop"] = _environment(seen, baker, lose)[0]
     if not (visibility.diffuse and visibility.glossy and visibility.transmission):
         lose("it lights everything, whatever its ray visibility")
+    if "backdrop" not in environment:
+        suns = [sun | {"visibility": {"camera": True}} for sun in suns]
     part = {
         "environment": environment | group,
         "lights": {f"/sun {index}": sun | group for index, sun in enumerate(suns)},

@@ -4,6 +4,7 @@ import ctypes.util
 import json
 import os
 import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -27,7 +28,26 @@ STUDIES = [
     "orthographic",
     "panorama",
     "swarm",
+    "layers",
+    "tiles",
+    "simulations",
+    "leftovers",
 ]
+
+WITHOUT_LINUX = """
+import asyncio, ctypes, numpy, os, secrets, shutil, signal, socket, subprocess, sys, tempfile
+sys.modules.update(fcntl=None, resource=None, pwd=None)
+lacking = "fork register_at_fork geteuid getuid memfd_create setpgid AF_UNIX send_fds MSG_DONTWAIT"
+for module in (os, signal, socket):
+    for name in [*lacking.split(), "SIGKILL", "TCP_KEEPIDLE"]:
+        vars(module).pop(name, None)
+sys.platform = "win32"
+import photond
+client = photond.connect(sys.argv[1], "sesame")
+client.load({"objects": {"a": {"points": {"positions": numpy.eye(3)}}}, "environment": "auto"})
+client.set_view(width=4, height=4, spp=1)
+assert next(client.subscribe()).array.any()
+"""
 
 
 @pytest.fixture(scope="module")
@@ -221,6 +241,13 @@ def test_a_daemon_over_tcp_gives_the_same_picture(blender, start_daemon, tmp_pat
     remote = blender.call("working.with_preferences", address=address, token_file=token)
     np.testing.assert_array_equal(remote, blender.call("working.with_preferences"))
     assert "token" in blender.call("working.with_preferences", address=address)
+
+
+def test_the_client_renders_over_tcp_with_nothing_of_linux(start_daemon, tmp_path):
+    (token := tmp_path / "token").write_text("sesame")
+    daemon = start_daemon("--listen", "tcp:127.0.0.1:0", "--token-file", token)
+    env = os.environ | {"PYTHONPATH": str(ROOT / "clients" / "python")}
+    subprocess.run([sys.executable, "-c", WITHOUT_LINUX, daemon.address], env=env, check=True)
 
 
 def test_wrong_preferences_are_explained(blender, tmp_path):

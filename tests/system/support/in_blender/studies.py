@@ -334,3 +334,96 @@ def swarm():
     add("cube", "Bee", glowing("Yellow", lambda _: (1, 1, 0)), size=0.4).parent = carrier
     animate(modify(carrier, "DISPLACE", direction="X", mid_level=0), "strength", {1: -1, 2: 2})
     scene.frame_set(1)
+
+
+def layers():
+    sunny()
+    brushed = material("Brushed", Metallic=1, Roughness=0.35, Anisotropic=0.8)
+    principled(brushed, Tangent=node(brushed, "Tangent", direction_type="UV_MAP"))
+    skin = material("Skin", Subsurface_Weight=1, Subsurface_Scale=0.3)
+    principled(skin).subsurface_method = "RANDOM_WALK_SKIN"
+    row(
+        "uv_sphere",
+        [
+            brushed,
+            skin,
+            material("Velvet", Base_Color=(0.1, 0, 0), Sheen_Weight=1, Specular_IOR_Level=0),
+            material("Lacquer", Coat_Weight=1, Coat_Tint=(1, 0.5, 0.2), Specular_IOR_Level=1),
+            shader("Gold", "BsdfMetallic", fresnel_type="PHYSICAL_CONDUCTOR", Roughness=0.3),
+        ],
+    )
+
+
+def tiles():
+    """UDIM tiles, an image sequence, a packed file, and an image that is clipped."""
+    scene = stage(world=(0, 0, 0), floor=False)
+    for number, scale in ((1001, 1), (1002, 0.3)):
+        y, x = np.mgrid[:64, :64] / 63
+        first = saved(image("Tile", np.dstack([x, y * scale, 1 - x])), f"tile.{number}.png")
+    tiled, sequence = (bpy.data.images.load(f"{FILES.name}/tile.1001.png") for _ in range(2))
+    tiled.source, sequence.source = "TILED", "SEQUENCE"
+    tiled.reload()
+    first.pack()
+    looks = [
+        glowing("Tiled", lambda made: node(made, "TexImage", image=tiled)),
+        glowing("Sequence", lambda made: node(made, "TexImage", image=sequence)),
+        glowing(
+            "Packed", lambda made: node(made, "TexImage", image=first, interpolation="Closest")
+        ),
+        glowing("Clipped", lambda made: mapped(made, first, Scale=(2, 2, 1))),
+    ]
+    user = nodes_of(looks[1])["Image Texture"].image_user
+    user.frame_duration, user.frame_offset = 2, 1000
+    nodes_of(looks[3])["Image Texture"].extension = "CLIP"
+    for corner in cards(*looks)[0].data.uv_layers[0].uv:
+        corner.vector.x *= 2
+    scene.frame_set(2)
+
+
+def simulations():
+    """Particles that are objects, and a volume from geometry nodes."""
+    scene = sunny()
+    pebble = add("cube", "Pebble", material("Red", Base_Color=(0.8, 0.1, 0.1)), (0, 0, -5))
+    emitter = add("plane", "Emitter", None, (-1.3, 0, 1.5))
+    emitter.show_instancer_for_render = False
+    settings = modify(emitter, "PARTICLE_SYSTEM").particle_system.settings
+    settings.count, settings.frame_end, settings.particle_size = 30, 5, 0.12
+    settings.render_type, settings.instance_object = "OBJECT", pebble
+    soot = shader("Soot", "VolumePrincipled", "Volume", Color=(0.1, 0.1, 0.1), Density=2)
+    geometry_nodes(
+        add("plane", "Puff", None, (1.4, 0, 1.1)),
+        lambda make, _: make("SetMaterial", Geometry=make("VolumeCube"), Material=soot),
+    )
+    for frame in range(1, 9):
+        scene.frame_set(frame)
+
+
+def fisheye():
+    panorama()
+    lens = bpy.context.scene.camera.data
+    lens.panorama_type, lens.fisheye_lens, lens.fisheye_fov = "FISHEYE_EQUISOLID", 14, 2 * math.pi
+
+
+def leftovers():
+    """What collects in a working file."""
+    scene = sunny()
+    scene.world = None
+    add("cube", "Vanished", None, scale=(0, 0, 0))
+    add("circle", "Only edges")
+    for kind in ("meshes", "hair_curves", "pointclouds", "volumes", "armatures", "lattices"):
+        link(kind, getattr(bpy.data, kind).new("Empty"))
+    unlinked = material("Unlinked")
+    nodes_of(unlinked).clear()
+    add("cube", "Black", unlinked, (-0.7, 0, 0.5), size=1)
+    add("cube", "Empty slot", None, (0.7, 0, 0.5), size=1).data.materials.append(None)
+    add(
+        "cube",
+        'A "name"/with%20 all\\of é',
+        bpy.data.materials.new("Plain"),
+        (2, 0, 0.5),
+        (-1, 1, 1),
+        size=1,
+    )
+    lamp("AREA", "No size", (0, 0, 3), 0, size=0)
+    lamp("SPOT", "Wide", (0, -2, 3), 50, spot_size=math.pi, spot_blend=0)
+    scene.camera.scale = (2, 2, 2)

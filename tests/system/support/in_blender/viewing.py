@@ -83,6 +83,18 @@ def add_noise():
     kit.principled(look, Base_Color=kit.node(look, "TexNoise").outputs["Color"])
 
 
+def rename_material():
+    look = bpy.data.materials["Floor"]
+    look.name = "Lawn"
+    kit.principled(look, Base_Color=(0, 0.5, 0))
+
+
+def next_frame():
+    kit.animate(objects()["A"], "rotation_euler", {2: (0, 0, 1), 1: (0, 0, 0)})
+    bpy.context.view_layer.update()
+    bpy.context.scene.frame_set(2)
+
+
 def objects():
     return bpy.data.objects
 
@@ -106,6 +118,8 @@ EDITS = {
         setattr(objects()["D"].location, "x", 1),
     ),
     "delete": lambda: objects().remove(objects()["D"]),
+    "rename a material": rename_material,
+    "next frame": next_frame,
     "instance": lambda: kit.scatter(objects()["Floor"], objects()["B"], 0.05),
     "edit the instanced": lambda: objects()["B"].modifiers.clear(),
     "bake": add_noise,

@@ -105,7 +105,8 @@ def animation(folder, blur):
 
 
 def export(folder):
-    bpy.ops.photond.export(directory=folder)
+    bpy.context.scene.view_layers.new("Unused").material_override = kit.material("Clay")
+    bpy.ops.photond.export(directory=str(folder))
     return lost()
 
 
