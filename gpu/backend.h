@@ -83,6 +83,7 @@ struct pt_backend {
     uint64_t bytes_used;
     bool lost;
     uint32_t *interrupted; /* A flag for each stream, in host memory that kernels can read. */
+    double tail_seconds[PT_MAX_STREAMS]; /* See pt_film_tail_seconds. */
 };
 
 static inline void pt_backend_count_bytes(pt_backend *backend, int64_t change) {

@@ -199,6 +199,9 @@ bool pt_needs_sampling_plan(const pt_device *device, const pt_kernel_scene *scen
 /* Adds a slice's samples to the film, and the number of rays traced to *rays. */
 bool pt_film_render(pt_film *film, const pt_kernel_scene *scene, const pt_kernel_settings *settings,
                     pt_slice slice, uint64_t *rays, pt_error *err);
+/* For how much of the last pt_film_render the device had too few paths left to be busy. The longest
+ * paths decide that time, so a smaller slice would not shorten it. It is 0 on the CPU. */
+double pt_film_tail_seconds(const pt_film *film);
 /* Retires the pixels whose relative error, and whose neighbours', is within `noise`. Each active
  * pixel has `samples` samples. */
 bool pt_film_retire_converged(pt_film *film, uint32_t samples, float noise, pt_error *err);

@@ -115,6 +115,10 @@ uint32_t pt_film_active_pixels(const pt_film *film) {
     return film->active_count;
 }
 
+double pt_film_tail_seconds(const pt_film *film) {
+    return film->device->backend->tail_seconds[film->shape.stream_index];
+}
+
 static bool mark_converged(const pt_film *film, uint32_t samples, float noise, pt_error *err) {
     pt_adaptive_check_params params = {.film = film->sums,
                                        .area = pt_film_area_of(film),

@@ -29,37 +29,16 @@ static bool list_names(const pt_graph *graph, bool is_object, uint32_t *ids, uin
     return done;
 }
 
-static void fill_layer(const uint32_t *ranks, size_t pixels, const uint32_t *ids, uint32_t count,
-                       uint32_t *layer) {
-    for (size_t pixel = 0; pixel < pixels; pixel++, ranks += (size_t)2 * PT_CRYPTOMATTE_RANKS) {
-        for (size_t word = 0; word < 4; word += 2) {
-            *layer++ = ranks[word] < count ? ids[ranks[word]] : 0;
-            *layer++ = ranks[word + 1];
-        }
-    }
-}
-
-bool pt_cryptomatte_create(pt_cryptomatte *matte, const pt_graph *graph,
-                           const pt_resolved_image *image, pt_error *err) {
-    bool is_object = image->pass == PT_PASS_CRYPTOMATTE_OBJECT;
-    uint32_t count = is_object ? graph->object_count : graph->material_count;
-    size_t pixels = (size_t)image->how.region.width * image->how.region.height;
+bool pt_cryptomatte_create(pt_cryptomatte *matte, const pt_graph *graph, bool is_object,
+                           pt_error *err) {
     matte->name = is_object ? "CryptoObject" : "CryptoMaterial";
-    uint32_t *ids = pt_alloc(count + 1, sizeof *ids, err);
-    bool done = ids && list_names(graph, is_object, ids, count, &matte->manifest, err);
-    for (size_t i = 0; done && i < PT_CRYPTOMATTE_LAYERS; i++) {
-        matte->layers[i] = pt_alloc(pixels, 4 * sizeof(uint32_t), err);
-        done = matte->layers[i] != NULL;
-        if (done)
-            fill_layer((const uint32_t *)image->pixels + 4 * i, pixels, ids, count,
-                       matte->layers[i]);
-    }
-    free(ids);
-    return done;
+    matte->id_count = is_object ? graph->object_count : graph->material_count;
+    matte->ids = pt_alloc(matte->id_count, sizeof *matte->ids, err);
+    return matte->ids &&
+           list_names(graph, is_object, matte->ids, matte->id_count, &matte->manifest, err);
 }
 
 void pt_cryptomatte_free(pt_cryptomatte *matte) {
-    for (size_t i = 0; i < PT_CRYPTOMATTE_LAYERS; i++)
-        free(matte->layers[i]);
+    free(matte->ids);
     pt_buffer_free(&matte->manifest);
 }

@@ -46,15 +46,18 @@ static bool add_cryptomatte(exr_file *exr, pt_image layer, const pt_frame *frame
                             const pt_resolved_image *image, pt_error *err) {
     size_t kind = image->pass - PT_PASS_CRYPTOMATTE_OBJECT;
     pt_cryptomatte *matte = &exr->mattes[kind];
-    if (!pt_cryptomatte_create(matte, frame->scene->scene->graph, image, err))
+    if (!pt_cryptomatte_create(matte, frame->scene->scene->graph, kind == 0, err))
         return false;
     exr->header.cryptomattes[kind] =
         (pt_exr_cryptomatte){.name = matte->name, .manifest = matte->manifest.data};
-    layer.channels = 4;
+    layer.channels = 4; /* Two pairs of id and coverage. */
+    layer.pixel_stride = 2 * PT_CRYPTOMATTE_RANKS;
+    layer.ids = matte->ids;
+    layer.id_count = matte->id_count;
     for (int i = 0; i < PT_CRYPTOMATTE_LAYERS; i++) {
         char name[32];
         snprintf(name, sizeof name, "%s%02d", matte->name, i);
-        layer.pixels = matte->layers[i];
+        layer.pixels = (const uint32_t *)image->pixels + (size_t)4 * i;
         add_layer(exr, layer, name, "RGBA");
     }
     return true;

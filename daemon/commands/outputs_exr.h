@@ -13,14 +13,15 @@ void pt_exr_describe_camera(const pt_frame *frame, pt_exr_header *header);
 
 enum { PT_CRYPTOMATTE_LAYERS = PT_CRYPTOMATTE_RANKS / 2 };
 
-/* One Cryptomatte pass as its specification stores it. Starts zeroed, and is freed by the caller
+/* The ids and names of one Cryptomatte pass. Starts zeroed, and is freed by the caller
  * even after a failure. */
 typedef struct {
     const char *name;
-    uint32_t *layers[PT_CRYPTOMATTE_LAYERS]; /* Each has two pairs of id and coverage a pixel. */
+    uint32_t *ids; /* By the number of an object or a material. */
+    uint32_t id_count;
     pt_buffer manifest;
 } pt_cryptomatte;
 
-bool pt_cryptomatte_create(pt_cryptomatte *matte, const pt_graph *graph,
-                           const pt_resolved_image *image, pt_error *err);
+bool pt_cryptomatte_create(pt_cryptomatte *matte, const pt_graph *graph, bool is_object,
+                           pt_error *err);
 void pt_cryptomatte_free(pt_cryptomatte *matte);

@@ -28,11 +28,16 @@ static uint16_t saturated_half(float value) {
 /* Copies one row of one channel to `out`, and returns the end of the copy. */
 static unsigned char *gather_row(const pt_exr_channel *channel, size_t row, unsigned char *out) {
     const pt_image *layer = channel->layer;
-    size_t width = layer->width, stride = layer->channels;
+    size_t width = layer->width, stride = PT_MAX(layer->channels, layer->pixel_stride);
     const float *in = (const float *)layer->pixels + row * width * stride + channel->index;
     if (channel->is_zeros) {
         memset(out, 0, width * sample_size(layer));
         out += width * sample_size(layer);
+    } else if (layer->ids && channel->index % 2 == 0) {
+        for (size_t x = 0; x < width; x++, out += 4) {
+            uint32_t number = ((const uint32_t *)in)[x * stride];
+            memcpy(out, &(uint32_t){number < layer->id_count ? layer->ids[number] : 0}, 4);
+        }
     } else if (sample_size(layer) == 2) {
         for (size_t x = 0; x < width; x++, out += 2)
             memcpy(out, &(uint16_t){saturated_half(in[x * stride])}, 2);

@@ -221,6 +221,8 @@ static bool allocate_pixels(pt_frame *frame, pt_resolved_image *image, pt_error 
     size_t bytes = readback_bytes(frame, image);
     frame->bytes += bytes;
     image->pixels = malloc(bytes);
+    if (image->pixels)
+        pt_prefer_huge_pages(image->pixels, bytes);
     return image->pixels ||
            pt_fail(err, PT_E_OUT_OF_MEMORY, "out of host memory for a picture of %zu bytes", bytes);
 }

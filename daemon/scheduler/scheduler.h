@@ -45,6 +45,7 @@ typedef struct {
     uint32_t iteration_samples, iteration_pixel;
     double seconds;            /* Of device time. */
     double samples_per_second; /* In the last slice. */
+    double tail_seconds;       /* Of that slice: see pt_film_tail_seconds. */
     double max_slice_samples;
     uint64_t rays;
     pt_error error;

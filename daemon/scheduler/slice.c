@@ -5,6 +5,9 @@
 
 /* The fewest pixels in a slice that covers only part of the picture. */
 enum { FEWEST_PIXELS = 256 };
+/* Paths of hundreds of bounces, as in fur or clouds, give each slice a tail that may be longer than
+ * a slice should be. Slices then last some tails, up to this many seconds with the device alone. */
+static const double LONGEST_WITH_TAIL = 0.25;
 
 /* On the device's thread. */
 static void render_slice(pt_task *task) {
@@ -35,6 +38,7 @@ static void record_slice(const pt_turn *turn, pt_accumulation *a) {
     a->rays += turn->frame.rays;
     a->seconds += turn->frame.seconds;
     a->samples_per_second = samples / fmax(turn->frame.seconds, 1e-6);
+    a->tail_seconds = pt_film_tail_seconds(a->film);
     /* The next rows may cost far more than these did, so a slice grows at most eightfold. */
     a->max_slice_samples = fmax(8 * samples, a->max_slice_samples);
     a->iteration_pixel += turn->slice.pixel_count;
@@ -75,10 +79,11 @@ static double next_convergence_test(const pt_accumulation *a) {
 
 /* The samples, over all pixels, that the device is expected to trace in one slice's time. */
 static double sample_budget(const pt_accumulation *a, bool shared) {
+    double shortest = PT_CLAMP(2 * a->tail_seconds, PT_SHORTEST_SLICE, PT_LONGEST_SLICE),
+           longest = PT_CLAMP(8 * a->tail_seconds, PT_LONGEST_SLICE, LONGEST_WITH_TAIL);
     /* A young view keeps its slices short, since a client is likely to fetch it or to change it. */
-    double alone = a->view_account ? PT_CLAMP(a->seconds / 2, PT_SHORTEST_SLICE, PT_LONGEST_SLICE)
-                                   : PT_LONGEST_SLICE;
-    double seconds = shared ? PT_SHORTEST_SLICE : alone;
+    double alone = a->view_account ? PT_CLAMP(a->seconds / 2, shortest, longest) : longest;
+    double seconds = shared ? shortest : alone;
     if (a->settings.time_limit > a->seconds)
         seconds = fmin(seconds, 1.05 * (a->settings.time_limit - a->seconds));
     if (a->samples_per_second > 0)

@@ -4,6 +4,7 @@
 #include "gpu/cuda/wavefront.cuh"
 
 extern "C" {
+#include "base/clock.h"
 #include "base/log.h"
 #include "base/memory.h"
 }
@@ -19,6 +20,8 @@ constexpr uint32_t PATHS_PER_MULTIPROCESSOR = 32768;
 /* With fewer paths than this, a round costs more in launches and idle warps than the megakernel
  * does in idle lanes. */
 constexpr uint32_t TAIL_PER_MULTIPROCESSOR = 2048;
+/* With fewer than this, the card only waits for the longest of them. */
+constexpr uint32_t IDLE_PER_MULTIPROCESSOR = 512;
 /* The megakernels with every feature are so much slower that rounds go on for longer. */
 constexpr uint32_t SLOW_TAIL_DIVISOR = 16;
 constexpr uint32_t STAGE_THREADS_PER_MULTIPROCESSOR = 16384;
@@ -197,9 +200,10 @@ static bool launch_stages(pt_cuda *cuda, const pt_cuda_stream *stream, const pt_
 }
 
 /* Runs rounds until every sample has started and at most `tail` paths are left. The host learns a
- * round's size while the round's rays are being traced, so the device never waits for the host. */
+ * round's size while the round's rays are being traced, so the device never waits for the host.
+ * Sets *busy_until to when the last round with many paths began. */
 static bool run_rounds(pt_cuda *cuda, const pt_cuda_stream *stream, const pt_job &job,
-                       uint32_t tail, pt_wave &wave, pt_error *err) {
+                       uint32_t tail, pt_wave &wave, double *busy_until, pt_error *err) {
     pt_launcher *launcher = stream->launcher;
     const uint32_t features = pt_job_features(&job);
     pt_wave_kernel trace = trace_kernel_for(features);
@@ -224,6 +228,8 @@ static bool run_rounds(pt_cuda *cuda, const pt_cuda_stream *stream, const pt_job
             return false;
         if (!PT_CUDA(cudaEventSynchronize(launcher->reported)))
             return false;
+        if (report->paths > (uint32_t)cuda->multiprocessors * IDLE_PER_MULTIPROCESSOR)
+            *busy_until = pt_now();
     } while (!pt_backend_is_interrupted(&cuda->base, job.stream_index) &&
              (report->started < pt_slice_size(job) || report->paths > tail));
     return true;
@@ -237,6 +243,7 @@ struct slice_run {
     bool is_wavefront;
     uint32_t tail;
     uint64_t rays;
+    double busy_until;
     bool done;
     pt_error error;
 };
@@ -279,9 +286,11 @@ static bool trace_slice(slice_run *run, pt_error *err) {
     if (!PT_CUDA(cudaSetDevice(cuda->ordinal)) ||
         !resident_blocks(cuda, finish, &finish_blocks, err))
         return false;
+    run->busy_until = pt_now();
     if (!PT_CUDA(cudaMemsetAsync(wave.round, 0, sizeof(pt_round), stream)))
         return false;
-    if (run->is_wavefront && !run_rounds(cuda, run->stream, job, run->tail, wave, err))
+    if (run->is_wavefront &&
+        !run_rounds(cuda, run->stream, job, run->tail, wave, &run->busy_until, err))
         return false;
     if (!pt_backend_is_interrupted(&cuda->base, job.stream_index))
         finish<<<finish_blocks, PT_BLOCK, 0, stream>>>(job, wave);
@@ -319,6 +328,7 @@ bool pt_cuda_render(pt_backend *backend, const pt_job *job, const pt_job *light_
     pthread_t thread;
     overlaps = overlaps && pthread_create(&thread, nullptr, trace_on_thread, &light) == 0;
     bool done = trace_slice(&camera, err);
+    backend->tail_seconds[job->stream_index] = pt_now() - camera.busy_until;
     if (overlaps)
         pthread_join(thread, nullptr);
     else if (light_job && done)

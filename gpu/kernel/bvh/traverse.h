@@ -29,7 +29,8 @@ typedef struct {
      */
     float alpha_threshold;
     uint32_t ray_kinds;   /* PT_RAY_*; 0 stands for a camera ray. */
-    bool keeps_to_object; /* The ray meets only `object`, in `instance` or in the TLAS. */
+    bool keeps_to_object; /* The ray meets only `object`, in `instance` or in the TLAS, and no
+                             strand. */
     uint32_t object, instance;
 } pt_ray_filter;
 
@@ -298,16 +299,15 @@ PT_KERNEL_FN bool pt_bvh_is_visible(const pt_kernel_scene *scene, const pt_bvh_t
            (t->ray_kinds & ~pt_submesh_tag(scene, pt_bvh_submesh(scene, t, primitive, features)));
 }
 
-PT_KERNEL_FN bool pt_bvh_filter_accepts(const pt_kernel_scene *scene, const pt_bvh_traversal *t,
-                                        const pt_primitive *primitive, bool front,
-                                        uint32_t features) {
-    if (t->filter.skips & (front ? PT_SKIP_FRONTS : PT_SKIP_BACKS))
-        return false;
+PT_KERNEL_FN bool pt_bvh_filter_may_meet(const pt_kernel_scene *scene, const pt_bvh_traversal *t,
+                                         const pt_primitive *primitive, uint32_t kind,
+                                         uint32_t features) {
     if (!(features & PT_FEATURE_SUBSURFACE) || !t->filter.keeps_to_object)
         return true;
+    if (kind & (PT_PRIMITIVE_INSTANCE | PT_PRIMITIVE_SEGMENT))
+        return false;
     uint32_t row = pt_bvh_submesh(scene, t, primitive, features);
-    return t->instance == t->filter.instance &&
-           PT_FETCH_WORD(&scene->submeshes[row].object) == t->filter.object;
+    return PT_FETCH_WORD(&scene->submeshes[row].object) == t->filter.object;
 }
 
 /* Whether the primitive is opaque to this ray at the intersection. */
@@ -361,7 +361,7 @@ PT_KERNEL_FN void pt_bvh_report_intersection(const pt_kernel_scene *scene, pt_bv
                                              uint32_t features) {
     const pt_primitive *primitive = pt_bvh_primitive(scene, t, index, features);
     if ((features & PT_WITH_RAY_FILTER) &&
-        !pt_bvh_filter_accepts(scene, t, primitive, intersection->front, features))
+        (t->filter.skips & (intersection->front ? PT_SKIP_FRONTS : PT_SKIP_BACKS)))
         return;
     float distance =
         intersection->distance *
@@ -442,6 +442,9 @@ PT_KERNEL_FN void pt_bvh_step_primitive(const pt_kernel_scene *scene, pt_bvh_tra
                      ((features & PT_FEATURE_CURVES) ? PT_PRIMITIVE_SEGMENT : 0);
     uint32_t kind = kinds ? pt_primitive_word(primitive, PT_WORD_KIND) & kinds : 0;
     pt_intersection intersection;
+    if ((features & PT_WITH_RAY_FILTER) &&
+        !pt_bvh_filter_may_meet(scene, t, primitive, kind, features))
+        return;
     if (kind & PT_PRIMITIVE_INSTANCE)
         pt_bvh_enter_blas(scene, t, stack, pt_primitive_word(primitive, PT_WORD_INDEX), features);
     else if (kind & PT_PRIMITIVE_SPHERE)
@@ -528,6 +531,10 @@ PT_KERNEL_FN pt_hit pt_bvh_trace_filtered_with(const pt_kernel_scene *scene, pt_
     t.filter = filter;
     t.is_shadow = filter.keeps_near_blockers;
     t.ray_kinds = filter.ray_kinds ? filter.ray_kinds : t.ray_kinds;
+    if ((features & PT_FEATURE_INSTANCES) && filter.keeps_to_object && filter.instance != PT_NONE) {
+        t.nodes.bits = 0; /* Nothing of the TLAS is left to visit. */
+        pt_bvh_enter_blas(scene, &t, &stack, filter.instance, features);
+    }
     pt_bvh_traverse(scene, &t, &stack, false, features | PT_WITH_RAY_FILTER);
     return t.hit;
 }
