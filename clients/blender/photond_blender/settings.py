@@ -1,5 +1,6 @@
 """The settings of a render. They are Cycles' own, so a scene needs no change but the engine."""
 
+import math
 from fractions import Fraction
 from typing import Any
 
@@ -12,7 +13,7 @@ from .node_trees import Lose
 # Cycles' threshold bounds the error over the root of the brightness, and `noise` bounds it over
 # the brightness. They are about this far apart at middle grey.
 NOISE_PER_THRESHOLD = 3
-REGULARIZE_PER_FILTER_GLOSSY = 0.3
+MEAN_DIFFUSE_PDF = 2 / (3 * math.pi)
 
 
 def frame_rate(scene: Any) -> Fraction:
@@ -41,13 +42,21 @@ def _filter(cycles: Any) -> str:
     return "tent" if cycles.filter_width < 1.65 else "gaussian"
 
 
+def _regularize(filter_glossy: float) -> float | None:
+    """The roughness that Cycles' Filter Glossy gives to what follows a diffuse bounce."""
+    if filter_glossy <= MEAN_DIFFUSE_PDF:
+        return None
+    alpha = math.sqrt(1 - MEAN_DIFFUSE_PDF / filter_glossy) / 2
+    return math.sqrt(alpha)
+
+
 def _common(scene: Any, document: Json) -> Json:
     cycles = scene.cycles
     return {
         "max_bounces": _max_bounces(cycles, document),
         "filter": _filter(cycles),
         "clamp": cycles.sample_clamp_indirect or None,
-        "regularize": min(cycles.blur_glossy, 1) * REGULARIZE_PER_FILTER_GLOSSY or None,
+        "regularize": _regularize(cycles.blur_glossy),
         "background": "transparent" if scene.render.film_transparent else "environment",
         "seed": cycles.seed,
     }
@@ -87,6 +96,11 @@ def final(scene: Any, layer: Any, document: Json, lose: Lose) -> Json:
     }
     for name in (name for name, is_used in left_out.items() if is_used):
         lose(f'Scene "{scene.name}": {name} has no effect')
+    if (bounces := _max_bounces(cycles, document) - 1) > cycles.diffuse_bounces:
+        lose(
+            f'Scene "{scene.name}": diffuse light takes {bounces} bounces, as its glass, gloss or '
+            "fog may, which brightens a closed room"
+        )
     if bpy.app.version >= (5,) and bpy.data.colorspace.working_space != "Linear Rec.709":
         lose(f'Scene "{scene.name}": images and skies are not converted to its working space')
     return _common(scene, document) | {
