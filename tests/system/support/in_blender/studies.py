@@ -410,7 +410,7 @@ def leftovers():
     scene.world = None
     add("cube", "Vanished", None, scale=(0, 0, 0))
     add("circle", "Only edges")
-    for kind in ("meshes", "pointclouds", "volumes", "armatures", "lattices"):
+    for kind in ("meshes", "hair_curves", "volumes", "armatures", "lattices"):
         link(kind, getattr(bpy.data, kind).new("Empty"))
     unlinked = material("Unlinked")
     nodes_of(unlinked).clear()
