@@ -50,6 +50,22 @@ def render_models():
     check_picture("cluster.png")
 
 
+def render_stage():
+    """The cube's cage has 12 triangles, so more show that OpenSubdiv came along."""
+    Path("cube.usda").write_text(
+        """#usda 1.0
+def Mesh "Cube" {
+    int[] faceVertexCounts = [4, 4, 4, 4, 4, 4]
+    int[] faceVertexIndices = [0,2,3,1, 4,5,7,6, 0,1,5,4, 2,6,7,3, 0,4,6,2, 1,3,7,5]
+    point3f[] points = [(0,0,0), (1,0,0), (0,1,0), (1,1,0), (0,0,1), (1,0,1), (0,1,1), (1,1,1)]
+}"""
+    )
+    subprocess.run(["photonctl", "render", "cube.usda", "-q", "-o", "usd.png", *SMALL], check=True)
+    check_picture("usd.png")
+    with photond.start() as daemon:
+        assert daemon.load("cube.usda")["triangles"] == 12 * 16
+
+
 def run_netcat_job():
     job = re.search(r"with netcat.*?```sh\n(.*?)```", (ROOT / "README.md").read_text(), re.S)[1]
     shutil.copytree(Path(sys.prefix, "share/photond/scenes"), "scenes")
@@ -104,6 +120,7 @@ def main(kind):
         libraries = fetch_viewer()
         if kind == "bundled":
             check_bundle(libraries)
+            render_stage()
     print(f"-- {kind}: works, with Python {sys.version.split()[0]}")
 
 

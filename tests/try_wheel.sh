@@ -44,7 +44,7 @@ for suite; do
   git -c safe.directory='*' clone --quiet --no-local --single-branch "$checkout" "$root/home/someone/photond"
   inside chown -R someone /home/someone
 
-  try bundled "/tmp/$(basename "$wheel")[cluster,images]"
+  try bundled "/tmp/$(basename "$wheel")[cluster,images,usd]"
   if $try_git; then
     inside apt-get install -y -qq --no-install-recommends git >/dev/null
     try alone git+file:///home/someone/photond

@@ -8,6 +8,7 @@ from harness import SCENES, Daemon
 
 from . import (
     batches,
+    blender_addon,
     compositing,
     contact_sheet,
     cycles_lights,
@@ -41,6 +42,7 @@ PARTS = [
     "memory",
     "traversal",
     "error",
+    "blender",
     "lights",
     "usd",
     "cycles",
@@ -114,6 +116,8 @@ def main() -> None:
                 randomization_memory.run(args.device, args.shrink)
             elif part == "traversal":
                 traversal.run()
+            elif part == "blender":
+                blender_addon.run(client.call("hello")["device"], args.shrink, ["interior"])
             elif part == "lights":
                 pictures = args.plot.with_name("lights-beside-cycles.png")
                 cycles_lights.run(client, args.shrink, pictures)
