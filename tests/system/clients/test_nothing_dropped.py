@@ -202,7 +202,7 @@ def test_both_commands_read_parameters_alike(shell, monkeypatch, line, expected)
     (shell.folder / "c.json").write_text('{"fov": 5}')
     monkeypatch.chdir(shell.folder)
     args = command._parser().parse_words(["-qo", "a.png", *line.split(), "m.glb"])
-    assert (args.model, args.output, args.quiet) == ("m.glb", "a.png", True)
+    assert (args.model, args.output, args.quiet) == ("m.glb", ["a.png"], True)
     assert command.parameters(args.words) == expected
     with socket.socket(socket.AF_UNIX) as server:
         server.bind(str(shell.runtime / "photond.sock"))

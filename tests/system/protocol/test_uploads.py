@@ -161,7 +161,9 @@ def test_uploads_make_the_same_scene_as_an_asset_root(start_daemon, tmp_path, on
     with start_daemon("--assets", root).connect() as client:
         hashes = {name: put(client, data) for name, data in files.items()}
         client.call("scene.load", path="./shots/a.json", files=hashes, strict=True)
-        assert client.call("scene.get") == expected
+        got = client.call("scene.get")
+        assert got.pop("files").items() <= hashes.items()
+        assert got == expected
         again = client.call("scene.load", document=expected["document"], files=hashes)
         assert again["hash"] == expected["hash"]
 

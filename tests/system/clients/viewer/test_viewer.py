@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 from drivers import OLD_DRIVER
 from harness import RemoteError
+from harness.usd import converter_environment
 from models import TRIANGLE, Gltf, png
 from pages import (
     BALL,
@@ -34,7 +35,6 @@ from pages import (
     until,
 )
 from PIL import Image
-from usd_stages import converter_environment
 
 pytestmark = pytest.mark.slow
 
