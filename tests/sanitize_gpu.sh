@@ -14,6 +14,7 @@ for tool; do
   PHOTOND_WRAPPER="$sanitizer --require-cuda-init no" python3 -m pytest -q -p no:cacheprovider \
     tests/system/render/test_{closed_forms,materials,lights,media,cameras,animation,passes}.py \
     tests/system/render/test_{edits,edit_costs,edit_chains,denoising,light_selection}.py \
-    tests/system/protocol/test_{views,sweeps}.py \
+    tests/system/render/test_{area_lights,visibility,curves,subsurface,bump,udim,shapes,labels,cryptomatte,light_passes}.py \
+    tests/system/protocol/test_{views,sweeps,batches}.py \
     tests/system/operations/test_merging.py -m 'not slow' -k cuda
 done
