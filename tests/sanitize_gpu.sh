@@ -16,5 +16,6 @@ for tool; do
     tests/system/render/test_{edits,edit_costs,edit_chains,denoising,light_selection}.py \
     tests/system/render/test_{area_lights,visibility,curves,subsurface,bump,udim,shapes,labels,cryptomatte,light_passes}.py \
     tests/system/protocol/test_{views,sweeps,batches}.py \
-    tests/system/operations/test_merging.py -m 'not slow' -k cuda
+    tests/system/operations/test_merging.py -m 'not slow' \
+    -k 'cuda and not a_bad_batch' # The sanitizer would report that test's bad IPC handle.
 done

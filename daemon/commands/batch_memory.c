@@ -136,8 +136,9 @@ void pt_batch_memory_finish(pt_batch_memory *memory) {
 void pt_batch_memory_close(pt_batch_memory *memory) {
     if (memory->awaited)
         memory->awaited->owner = NULL;
-    if (memory->encoder)
+    if (memory->encoder) {
         memory->encoder->batch_bytes -= memory->reply_bytes;
-    hand_over(memory, (memory_task){.destination = memory->destination}, release);
+        hand_over(memory, (memory_task){.destination = memory->destination}, release);
+    }
     *memory = (pt_batch_memory){0};
 }

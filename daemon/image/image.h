@@ -35,10 +35,10 @@ typedef struct pt_image {
     const char *channel_names[4]; /* In full: "R", "normal.X". */
     /* One more channel for readers that need it, or NULL: a copy of the first, or all zeros. */
     const char *copy_name, *zeros_name;
-    uint32_t pixel_stride; /* In channels, if a pixel has more than the layer takes; or else 0. */
     /* For Cryptomatte, or NULL: the even channels are numbers, which become these ids, or 0. */
     const uint32_t *ids;
     uint32_t id_count;
+    uint32_t pixel_stride; /* In channels, if a pixel has more than the layer takes; or else 0. */
     const struct pt_image *next_layer;
 
     const pt_exr_header *header;        /* Of the first layer; NULL for all zeros. */

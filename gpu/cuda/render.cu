@@ -15,7 +15,7 @@ extern "C" {
 #include <type_traits>
 #include <utility>
 
-/* The wavefront's width. A path takes 204 bytes of queues, and 120 more for ON_DEMAND_FEATURES. */
+/* The wavefront's width. A path takes 204 bytes of queues, and 192 more for ON_DEMAND_FEATURES. */
 constexpr uint32_t PATHS_PER_MULTIPROCESSOR = 32768;
 /* With fewer paths than this, a round costs more in launches and idle warps than the megakernel
  * does in idle lanes. */

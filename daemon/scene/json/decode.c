@@ -12,8 +12,9 @@ static const pt_model *model_at(const pt_editor *editor, const cJSON *path, pt_f
 static const pt_model *image_of_model(const pt_element *element, int table,
                                       pt_image_data_kind kind) {
     const pt_model_use *use = element->origin;
-    double index =
-        use ? pt_json_number(pt_model_use_item(use, table, element->index), "picture", -1) : -1;
+    if (!use)
+        return NULL;
+    double index = pt_json_number(pt_model_use_item(use, table, element->index), "picture", -1);
     const pt_model *file = index < 0 ? NULL : &use->model->image_files[(size_t)index];
     return file && file->images->texels && file->images->kind == kind ? file : NULL;
 }
