@@ -136,9 +136,7 @@ def emit_from_front_only(material: Any) -> None:
 
 
 def add_camera(scene: Any, camera: Json) -> None:
-    from mathutils import Vector  # It exists only once bpy is imported.
-
-    position, target = (Vector((x, -z, y)) for x, y, z in (camera["position"], camera["target"]))
+    position, target = map(cycles_documents.z_up, (camera["position"], camera["target"]))
     lens = bpy.data.cameras.new("camera")
     lens.sensor_fit = "VERTICAL"
     lens.angle_y = math.radians(camera["fov"])

@@ -31,22 +31,8 @@ static int cell_of(const pt_light *light, pt_vec3 position) {
                           : cell_at((x + 1) / 2, (y + 1) / 2);
 }
 
-/* Pearson's test, with the cells that expect few pooled with the failed samples. The limit is four
- * standard deviations of the statistic, by Wilson and Hilferty's approximation. */
-static double chi_square_score(const double *counts, const double *expected) {
-    double statistic = 0, freedom = 0, pooled = SAMPLES, pooled_expected = SAMPLES;
-    for (int cell = 0; cell < CELLS; cell++) {
-        if (expected[cell] < 10)
-            continue;
-        statistic += pow(counts[cell] - expected[cell], 2) / expected[cell];
-        freedom++;
-        pooled -= counts[cell];
-        pooled_expected -= expected[cell];
-    }
-    assert_true(freedom > 4);
-    statistic += pow(pooled - pooled_expected, 2) / fmax(pooled_expected, 2000);
-    double spread = 2 / (9 * freedom);
-    return (cbrt(statistic / freedom) - 1 + spread) / sqrt(spread);
+static double score_of(const double *counts, const double *expected) {
+    return chi_square_score(counts, expected, CELLS, SAMPLES, 2000);
 }
 
 static void integrate_pdf(const pt_light *light, pt_vec3 from, double *expected) {
@@ -83,7 +69,7 @@ static void assert_samples_follow_pdf(pt_light light, pt_vec3 local) {
             assert_near(pt_light_pdf_area(&light, from, point.position) / point.pdf, 1, 5e-3);
     }
     integrate_pdf(&light, from, expected);
-    double score = chi_square_score(counts, expected);
+    double score = score_of(counts, expected);
     if (!(score < 4))
         fail_msg("kind %u with cotangent %g from (%g, %g, %g): chi-square is %g deviations off",
                  light.flags, light.cot_half_spread, local.x, local.y, local.z, score);
@@ -149,8 +135,8 @@ TEST(emitted_rays_follow_their_density) {
         }
         for (int cell = 0; cell < CELLS; cell++)
             expected[cell] = (double)SAMPLES / CELLS;
-        assert_true(chi_square_score(origins, expected) < 4);
-        assert_true(chi_square_score(directions, expected) < 4);
+        assert_true(score_of(origins, expected) < 4);
+        assert_true(score_of(directions, expected) < 4);
     }
 }
 

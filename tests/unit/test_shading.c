@@ -88,11 +88,8 @@ static double expected_in(const pt_bsdf *bsdf, pt_vec3 wo, int cell) {
     return sum * 2 * M_PI * M_PI / (CELLS * SIDE * SIDE) * SAMPLES;
 }
 
-/* Pearson's test, with cells that expect few pooled. The limit is four standard deviations of the
- * statistic, by Wilson and Hilferty's approximation. */
 static void assert_chi_square(const char *name, const pt_bsdf *bsdf, pt_vec3 wo) {
-    double counts[CELLS] = {0}, statistic = 0, freedom = 0, pooled = SAMPLES,
-           pooled_expected = SAMPLES;
+    double counts[CELLS] = {0}, expected[CELLS];
     uint64_t seed = 1;
     for (int i = 0; i < SAMPLES; i++) {
         pt_sampled_bsdf s = pt_bsdf_sample(
@@ -101,21 +98,11 @@ static void assert_chi_square(const char *name, const pt_bsdf *bsdf, pt_vec3 wo)
             sector = (int)((atan2f(s.wi.y, s.wi.x) / PT_PI + 1) / 2 * SECTORS);
         counts[PT_MIN(ring, RINGS - 1) * SECTORS + PT_MIN(sector, SECTORS - 1)] += s.pdf > 0;
     }
-    for (int cell = 0; cell < CELLS; cell++) {
-        double expected = expected_in(bsdf, wo, cell);
-        if (expected < 10)
-            continue;
-        statistic += pow(counts[cell] - expected, 2) / expected;
-        freedom++;
-        pooled -= counts[cell];
-        pooled_expected -= expected;
-    }
-    /* The pooled cell holds the failed samples, and all the error of the quadrature. */
-    statistic += pow(pooled - pooled_expected, 2) / fmax(pooled_expected, 200);
-    double spread = 2 / (9 * freedom),
-           score = (cbrt(statistic / freedom) - 1 + spread) / sqrt(spread);
+    for (int cell = 0; cell < CELLS; cell++)
+        expected[cell] = expected_in(bsdf, wo, cell);
+    double score = chi_square_score(counts, expected, CELLS, SAMPLES, 200);
     if (!(score < 4))
-        fail_msg("%s at cosine %g: chi-square is %g for %g cells", name, wo.z, statistic, freedom);
+        fail_msg("%s at cosine %g: chi-square is %g standard deviations high", name, wo.z, score);
 }
 
 TEST(sampled_directions_follow_the_pdf) {

@@ -24,3 +24,23 @@ static inline float test_random(uint64_t *seed) {
     *seed = *seed * 6364136223846793005u + 1442695040888963407u;
     return (float)(*seed >> 40) * 0x1p-24f;
 }
+
+/* Pearson's statistic for `samples` samples, in standard deviations above its mean, by Wilson and
+ * Hilferty's approximation. The cells that expect few are pooled with the failed samples. That pool
+ * holds all the error of the quadrature, so its variance counts as at least `least_variance`. */
+static inline double chi_square_score(const double *counts, const double *expected, int cells,
+                                      double samples, double least_variance) {
+    double statistic = 0, freedom = 0, pooled = samples, pooled_expected = samples;
+    for (int cell = 0; cell < cells; cell++) {
+        if (expected[cell] < 10)
+            continue;
+        statistic += pow(counts[cell] - expected[cell], 2) / expected[cell];
+        freedom++;
+        pooled -= counts[cell];
+        pooled_expected -= expected[cell];
+    }
+    assert_true(freedom > 4);
+    statistic += pow(pooled - pooled_expected, 2) / fmax(pooled_expected, least_variance);
+    double spread = 2 / (9 * freedom);
+    return (cbrt(statistic / freedom) - 1 + spread) / sqrt(spread);
+}
