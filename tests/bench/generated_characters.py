@@ -5,6 +5,8 @@ from pathlib import Path
 import numpy as np
 from harness import Json
 
+from .stage import unit
+
 STRANDS, STRAND_POINTS = 100_000, 6
 
 
@@ -25,7 +27,7 @@ def hair(folder: Path) -> Json:
     rng = np.random.default_rng(0)
     out = rng.normal(size=(STRANDS, 1, 3))
     out[..., 1] = np.abs(out[..., 1])
-    out /= np.linalg.norm(out, axis=2, keepdims=True)
+    out = unit(out)
     along = np.linspace(0, 1, STRAND_POINTS)[:, None]
     polar = np.arccos(out[..., 1:2]) + along * rng.uniform(1, 1.4, (STRANDS, 1, 1))
     turn = np.arctan2(out[..., :1], out[..., 2:]) + along * rng.normal(0, 0.1, (STRANDS, 1, 1))

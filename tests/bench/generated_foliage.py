@@ -7,7 +7,7 @@ import numpy as np
 from harness import Json
 from PIL import Image
 
-from .stage import Array
+from .stage import Array, unit
 
 SHRUBS = 120_000
 LEAVES = 200
@@ -27,10 +27,6 @@ def leaf_texture() -> Image.Image:
     veins = np.maximum(np.exp(-30 * across), 0.6 * np.cos(np.pi * (7 * along - 2 * across)) ** 40)
     color = np.array([70, 125, 45]) + veins[..., None] * [70, 50, 40]
     return Image.fromarray(np.dstack([color, 255 * alpha]).round().astype(np.uint8))
-
-
-def unit(vectors: Array) -> Array:
-    return np.asarray(vectors / np.linalg.norm(vectors, axis=1, keepdims=True))
 
 
 def leaf_corners(rng: np.random.Generator) -> Array:

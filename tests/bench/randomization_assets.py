@@ -11,7 +11,7 @@ from harness import Json
 from PIL import Image
 
 from .generated_stages import grid_triangles
-from .stage import Array
+from .stage import Array, unit
 
 MODELS, SKIES, MODELS_IN_SHOT = 100, 10, 10
 GRID_SIDES = (100, 160)  # A model has from 20,000 to 51,200 triangles.
@@ -25,10 +25,6 @@ class Assets:
     models: list[str]  # Absolute paths, as are the skies.
     skies: list[str]
     triangles: int
-
-
-def unit(vectors: Array) -> Array:
-    return np.asarray(vectors / np.linalg.norm(vectors, axis=-1, keepdims=True))
 
 
 def directions(u: Array, v: Array) -> Array:
