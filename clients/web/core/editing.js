@@ -11,6 +11,7 @@ const PLACED_TABLES = ["objects", "lights", "media"];
 class Record {
   history = new History();
   document = null;
+  isBehind = false; // Whether another client has changed the scene since `document` was read.
   held = {}; // The hash of each upload that the scene has now, by its path.
   brought = {}; // The same for each that it ever had, less those of `added`.
   added = new Map(); // For each path that this page put in the document: {files, hashes} of its uploads.
@@ -20,6 +21,7 @@ const records = new Map();
 let activity = 0; // Rises with each switch and edit, so that an answer from before it is ignored.
 let queue = [];
 let sending = null; // A promise, while the queue is being sent.
+let isRestructuring = false;
 let turn = Promise.resolve(); // Undoing, redoing and restructuring happen one at a time.
 
 export function recordOf(name = state.scene?.scene) {
@@ -31,9 +33,12 @@ export const forgetEdits = (name) => records.delete(name);
 export const hasUnsavedEdits = (name) => records.get(name)?.history.unsaved ?? false;
 export const hasAnyUnsavedEdits = () => [...records.keys()].some(hasUnsavedEdits);
 export const editsSettled = () => sending ?? Promise.resolve();
-export const isSendingEdits = () => sending !== null;
+export const isSendingEdits = () => sending !== null || isRestructuring;
 export const currentActivity = () => activity;
 export const noteActivity = () => ++activity;
+
+/** Whether the open scene, which has `hash` in the daemon, holds changes that the page has not seen. */
+export const hasOthersEdits = (hash) => recordOf().isBehind || hash !== state.scene.hash;
 
 /** The paths of the files that a document or a patch names. */
 export function namedFiles(value, found = new Set()) {
@@ -46,19 +51,30 @@ export function namedFiles(value, found = new Set()) {
 }
 
 /** The daemon lets go of uploads that a scene stops using, so a patch that names a file offers them again. */
-function sendPatch(scene, patch, connection = link.work) {
+function paramsOf(scene, patch) {
   const { brought, added } = recordOf(scene);
   const named = [...namedFiles(patch)];
   const files = Object.assign({}, ...named.map((path) => added.get(path)?.hashes ?? brought));
-  return connection.call("scene.edit", { scene, patch, ...(Object.keys(files).length && { files }) });
+  return { scene, patch, ...(Object.keys(files).length && { files }) };
+}
+
+/** The hash after an edit would hide what another client did just before it, so the edit first expects the last hash. */
+async function sendPatch(name, patch, connection = link.work) {
+  const params = paramsOf(name, patch);
+  const scene = await connection.call("scene.edit", { ...params, if_hash: state.scene?.hash }).catch((error) => {
+    if (error.kind !== "conflict") throw error;
+    recordOf(name).isBehind = true;
+    return connection.call("scene.edit", params);
+  });
+  if (name === state.scene?.scene) update({ scene });
 }
 
 export async function describe(name, connection = link.work) {
-  const [scene, { document, files = {} }] = await Promise.all([
+  const [scene, { hash, document, files = {} }] = await Promise.all([
     connection.call("scene.edit", { scene: name, patch: {} }),
     connection.call("scene.get", { scene: name }),
   ]);
-  return { scene, document, files };
+  return { scene: { ...scene, hash }, document, files };
 }
 
 function survivingSelection({ objects, materials, lights }) {
@@ -71,7 +87,7 @@ function survivingSelection({ objects, materials, lights }) {
 function adopt({ scene, document, files }) {
   const record = recordOf(scene.scene);
   const isAdded = (path) => [...record.added.values()].some(({ hashes }) => own(hashes, path));
-  Object.assign(record, { document, held: files });
+  Object.assign(record, { document, held: files, isBehind: false });
   record.brought = {
     ...record.brought,
     ...Object.fromEntries(Object.entries(files).filter(([path]) => !isAdded(path))),
@@ -98,13 +114,15 @@ export function adoptOthersEdits(description) {
 }
 
 /** Reads the open scene's document again, once the page's edits have reached it. */
-export async function refresh() {
+export async function refresh(onOthersEdits = adoptOthersEdits) {
   const name = state.scene?.scene;
   for (let before = null; name && before !== activity && name === state.scene?.scene; ) {
     await editsSettled();
     before = activity;
     const description = await describe(name);
-    if (before === activity) adopt(description);
+    if (before !== activity) continue;
+    if (hasOthersEdits(description.scene.hash)) onOthersEdits(description);
+    else adopt(description);
   }
 }
 
@@ -118,10 +136,7 @@ async function recoverFromRefusal(name) {
 
 async function sendQueue(name) {
   try {
-    while (queue.length) {
-      const scene = await sendPatch(name, queue.shift());
-      if (name === state.scene?.scene) update({ scene });
-    }
+    while (queue.length) await sendPatch(name, queue.shift());
     sending = null;
   } catch (error) {
     report("The edit was refused", error);
@@ -146,11 +161,17 @@ function applyAtOnce(patch) {
 async function applyAndRead(patch, connection) {
   const name = state.scene.scene;
   activity++;
-  await editsSettled();
-  const before = structuredClone(recordOf(name).document);
-  await sendPatch(name, patch, connection);
-  await refresh();
-  return difference(recordOf(name).document, before) ?? {};
+  isRestructuring = true;
+  try {
+    await editsSettled();
+    const before = structuredClone(recordOf(name).document);
+    await sendPatch(name, patch, connection);
+    // Others' edits are no part of this step, so they are left for the next poll.
+    await refresh(() => update({ document: applyPatch(state.document, patch) }));
+    return difference(recordOf(name).document, before) ?? {};
+  } finally {
+    isRestructuring = false;
+  }
 }
 
 function labelOf(patch) {

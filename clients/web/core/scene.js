@@ -6,6 +6,7 @@ import {
   describe,
   editsSettled,
   forgetEdits,
+  hasOthersEdits,
   hasUnsavedEdits,
   isSendingEdits,
   namedFiles,
@@ -186,7 +187,7 @@ async function poll() {
     const entry = await listScenes();
     if (before !== currentActivity() || !quiet()) return;
     if (entry && !state.scene) await openScene(wanted);
-    else if (entry && entry.hash !== state.scene.hash) await follow(before);
+    else if (entry && hasOthersEdits(entry.hash)) await follow(before);
     else if (!entry && state.scene) lose(`Another client unloaded ${wanted}.`);
   } catch {
     // The next poll tries again.

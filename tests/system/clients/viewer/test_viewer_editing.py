@@ -34,6 +34,18 @@ pytestmark = pytest.mark.slow
 LIT = BALL | {
     "lights": {"key": {"type": "spot", "position": [-1, 1.2, 0], "direction": [0, 0, -1]}}
 }
+# Lets a test keep back the page's requests of one method, to force an order of events.
+WITHHOLDING = """
+const send = WebSocket.prototype.send;
+let method = null;
+window.withheld = [];
+window.withhold = (name) => void (method = name);
+window.release = () => ((method = null), withheld.splice(0).forEach((go) => go()));
+WebSocket.prototype.send = function (data) {
+    if (method && JSON.parse(data).method === method) withheld.push(() => send.call(this, data));
+    else send.call(this, data);
+};
+"""
 
 
 def pixels_per_unit(page):
@@ -165,6 +177,35 @@ def test_undo_takes_back_sliders_deletions_and_additions_but_no_refused_edit(nod
     expect(page.get_by_text("Your edits were changed from elsewhere")).to_be_visible()
     button(page, "Undo").click()
     until(lambda: node.call("scene.get")["hash"] == hashes[-1])
+
+
+def test_a_change_from_elsewhere_just_after_an_edit_is_a_step_of_its_own(node, show):
+    page = show(script=WITHHOLDING)
+    page.evaluate("withhold('scene.get')")
+    button(page, "Add").click()
+    button(page, "Cone").click()
+    until(lambda: page.evaluate("withheld.length"))
+    edited = node.document()
+    assert "cone" in edited["objects"]
+    node.call("scene.load", document=BALL)
+    page.evaluate("release()")
+    expect(page.get_by_text("Your edits were changed from elsewhere")).to_be_visible()
+    button(page, "Undo").click()
+    until(lambda: node.document() == edited)
+
+
+def test_a_change_from_elsewhere_just_before_an_edit_is_shown_and_outlasts_an_undo(node, show):
+    page = show(script=WITHHOLDING)
+    page.mouse.click(*centre(page))
+    page.evaluate("withhold('status')")
+    node.call("scene.edit", patch={"objects": {"crate": {"box": {}, "translation": [3, 0, 0]}}})
+    theirs = node.document()
+    type_number(page, "Roughness", 0.25)
+    until(lambda: node.document()["materials"]["clay"].get("roughness") == 0.25)
+    page.evaluate("release()")
+    expect(page.get_by_role("treeitem", name="crate", exact=True)).to_be_visible()
+    button(page, "Undo").click()
+    until(lambda: node.document() == theirs)
 
 
 def test_a_saved_scene_loads_again_with_its_files_and_edits_are_not_lost_unasked(
