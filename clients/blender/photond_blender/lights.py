@@ -20,7 +20,7 @@ def _color(light: Any, baker: Baker, lose: Lose) -> Array:
     if light.use_temperature:
         color *= light.temperature_color
     if light.node_tree and light.use_nodes:
-        shader = TreeReader(lose, Owner()).outputs(light.node_tree).get("Surface")
+        shader = TreeReader(lose, Owner()).outputs(light).get("Surface")
         emission = shaders.surface_of(shader, lose).get("emission", 0.0)
         if graph.inputs_of(emission):
             lose("its textures are replaced by one colour")

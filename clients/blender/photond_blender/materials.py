@@ -128,16 +128,18 @@ def _anisotropy(amount: float, roughness: float, degrees: float) -> Json:
     }
 
 
-def _as_seen(tree: Any, owner: Owner, made: Material) -> tuple[Surface, dict[str, Value]]:
+def _as_seen(material: Any, owner: Owner, made: Material) -> tuple[Surface, dict[str, Value]]:
     """The surface and the outputs. It turns the usual uses of Light Path into visibility."""
     reader = TreeReader(made.lost.append, owner)
-    outputs = reader.outputs(tree)
+    outputs = reader.outputs(material)
     surface = shaders.surface_of(outputs.get("Surface"), made.lost.append)
     made.owner_outputs = frozenset(reader.owner_outputs)
     if not reader.uses_ray:
         return surface, outputs
     shadow, diffuse = (
-        shaders.surface_of(TreeReader(_ignore, owner, ray).outputs(tree).get("Surface"), _ignore)
+        shaders.surface_of(
+            TreeReader(_ignore, owner, ray).outputs(material).get("Surface"), _ignore
+        )
         for ray in ("shadow", "diffuse")
     )
     if shaders.is_clear(surface) and not shaders.is_clear(diffuse):
@@ -165,6 +167,9 @@ def _displace(material: Any, value: Value, surface: Surface, made: Material) -> 
         return
     if material.displacement_method != "BUMP":
         made.displacement, made.keeps_normals = value, material.displacement_method == "BOTH"
+        normals = graph.nodes_of(*(surface[key] for key in shaders.NORMALS if key in surface))
+        if any(each.settings.get("base") == "ORIGINAL" for each in normals):
+            made.lost.append("its normal map is relative to the displaced surface")
     if material.displacement_method != "DISPLACEMENT" and isinstance(node.inputs["Height"], Link):
         inputs = {"Height": node.inputs["Height"], "Distance": node.inputs["Scale"]}
         inputs |= {"Strength": 1.0} | ({"Normal": surface["normal"]} if "normal" in surface else {})
@@ -198,12 +203,11 @@ class _Textures:
         if not node or not isinstance(strength, float):
             return False
         if node.kind == "NormalMap":
-            where = textures.direct(node.inputs["Color"], "RGB")
-            if node.settings["space"] != "TANGENT" or not where:
-                return False
-            self.uvs.add(where.uv)
-            self.values |= {MAPS[key][0]: where.keys, f"{key}_scale": strength}
-            return True
+            color = node.inputs["Color"]
+            if node.settings.get("convention") == "DIRECTX":  # Its green points down.
+                color = graph.compute("ADD", graph.times(color, (1.0, -1.0, 1.0)), (0.0, 1.0, 0.0))
+            self.values[f"{key}_scale"] = strength
+            return node.settings["space"] == "TANGENT" and self._texture(key, color)
         distance, below = node.inputs["Distance"], node.inputs.get("Normal")
         if key != "normal" or not isinstance(distance, float) or graph.made_by(below, "Bump"):
             return False
@@ -236,12 +240,15 @@ class _Textures:
 
     def bake(self) -> None:
         for key, value, where in self._squares:
+            if key in shaders.NORMALS:
+                node = Node("NormalMap", {"uv_map": "square"}, {"Color": value})
+                value = Link(node, "Normal", "VECTOR")
             job = {"kind": "square", "encodings": {key: encoding_of(key)}}
             if baked := self._baker.bake(job, {key: value}, {}, self._made.lost.append):
                 self.values[MAPS[key][0]] = where.keys | baked_texture(key, baked)
                 if key == "bump":
                     self.values["bump_height"] *= float(baked["bump factor"])
-            elif key != "bump":
+            elif key not in ("bump", *shaders.NORMALS):
                 self.values[key] = stand_in(key)
 
 
@@ -288,7 +295,7 @@ def translate(material: Any, owner: Owner, baker: Baker, has_uvs: bool = True) -
             "roughness": material.roughness,
         }
         return made
-    surface, outputs = _as_seen(material.node_tree, owner, made)
+    surface, outputs = _as_seen(material, owner, made)
     if "Displacement" in outputs and has_uvs:
         _displace(material, outputs["Displacement"], surface, made)
     _resolve(surface, made, baker, has_uvs)

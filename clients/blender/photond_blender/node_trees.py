@@ -14,6 +14,7 @@ from .graph import Link, Node, Value
 Lose = Callable[[str], None]  # Records something that the picture will lack.
 Groups = tuple[Any, ...]  # The group nodes that lead to a node, from the outermost.
 
+PLAIN_NODES = ("ShaderNode", "NodeFrame", "NodeGroup", "NodeReroute")
 MISSING_COLOR = (1.0, 0.0, 1.0)
 COORDINATES = {"Generated": "generated", "UV": "uv:", "Object": "object", "Normal": "object_normal"}
 GEOMETRY = {
@@ -29,6 +30,7 @@ UNBAKEABLE: dict[str, float] = {
     "CameraData": 1.0,
     "LightFalloff": 1.0,
     "ParticleInfo": 0.5,
+    "Raycast": 0.0,
     "Script": 0.5,
     "ShaderToRGB": 0.8,
     "TexIES": 1.0,
@@ -128,6 +130,15 @@ def _folded(link: Link) -> Value:
     return link
 
 
+def _needs_inlining(tree: Any) -> bool:
+    """Whether the tree has Blender 5's zones, bundles or switches, which Blender can resolve."""
+    return any(
+        not node.bl_idname.startswith(PLAIN_NODES)
+        or (getattr(node, "node_tree", None) and _needs_inlining(node.node_tree))
+        for node in tree.nodes
+    )
+
+
 class TreeReader:
     """Reads a tree as one kind of ray sees it on one object."""
 
@@ -137,9 +148,11 @@ class TreeReader:
         self.owner_outputs: set[str] = set()  # The outputs of Object Info that were used.
         self.uses_ray = False
 
-    def outputs(self, tree: Any) -> dict[str, Value]:
-        """The linked inputs of the tree's output node for Cycles."""
-        node = tree.get_output_node("CYCLES")
+    def outputs(self, block: Any) -> dict[str, Value]:
+        """The linked inputs of the output node for Cycles, in a material, a light or a world."""
+        if hasattr(block, "inline_shader_nodes") and _needs_inlining(block.node_tree):
+            block = block.inline_shader_nodes()
+        node = block.node_tree.get_output_node("CYCLES")
         linked = [each for each in node.inputs if each.is_linked] if node else []
         values = {each.identifier: self._input(each, ()) for each in linked}
         return {key: value for key, value in values.items() if value is not None}

@@ -64,6 +64,7 @@ LEFT_OUT = {
     "ambient_occlusion": "Ambient Occlusion",
     "shadow_catcher": "Shadow Catcher",
     "cryptomatte_asset": "Cryptomatte Asset",
+    "grease_pencil": "Grease Pencil",
 }
 # A view gives these at any time. It must be told of the others before it starts.
 ALWAYS = ("color", "depth", "position", "uv", "category_id", "material_id", "sample_count")

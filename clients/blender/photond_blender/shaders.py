@@ -2,6 +2,8 @@
 
 import math
 
+import bpy
+
 from . import graph
 from .graph import Link, Node, Value, compute, equals, lerp, times
 from .node_trees import Lose
@@ -28,6 +30,13 @@ VIEW_DEPENDENT = ("Fresnel", "LayerWeight")
 DIELECTRIC_F0 = 0.04
 MAX_COAT_SHARE = 0.25  # A smaller share of Glossy over Diffuse stands for a dielectric's highlight.
 MEAN_FACING = 1 / 3  # Of 1 - cos over the disc of a sphere.
+# The subsurface methods whose radius Cycles divides by 4 pi. Where there is a legacy random walk,
+# the plain one is a new method that takes the radius as it is.
+_METHODS = bpy.types.ShaderNodeBsdfPrincipled.bl_rna.properties["subsurface_method"].enum_items
+SHRINKING_METHODS = (
+    "BURLEY",
+    "RANDOM_WALK_LEGACY" if "RANDOM_WALK_LEGACY" in _METHODS else "RANDOM_WALK",
+)
 
 
 def _normal(node: Node, key: str = "normal", socket: str = "Normal") -> Surface:
@@ -47,12 +56,33 @@ def _anisotropy(node: Node, amount: Value, turns: Value, lose: Lose) -> Surface:
 def _subsurface(node: Node, prefix: str, method: str) -> Surface:
     inputs = node.inputs
     radius = times(inputs[f"{prefix}Radius"], inputs[f"{prefix}Scale"])
-    # Cycles divides the radius of Burley's profile and of its plain random walk by 4 pi.
-    scale = 1.0 if method == "RANDOM_WALK_SKIN" else 1 / (4 * math.pi)
+    scale = 1 / (4 * math.pi) if method in SHRINKING_METHODS else 1.0
     return {
         "subsurface_radius": times(radius, scale),
         "subsurface_anisotropy": inputs.get(f"{prefix}Anisotropy", 0.0),
     }
+
+
+def _thin_film(node: Node) -> Surface:
+    thickness = node.inputs.get("Thin Film Thickness", 0.0)
+    if equals(thickness, 0):
+        return {}
+    return {
+        "iridescence": 1.0,
+        "iridescence_ior": node.inputs["Thin Film IOR"],
+        "iridescence_thickness_maximum": thickness,
+    }
+
+
+def _thin_wall(node: Node) -> Surface:
+    """In a thin wall, glass is a pane, and subsurface light leaves by either side at once."""
+    inputs = node.inputs
+    surface: Surface = {} if equals(inputs["Transmission Weight"], 0) else {"thickness": 0.0}
+    if not equals(inputs["Subsurface Weight"], 0):
+        forward = times(compute("ADD", inputs.get("Subsurface Anisotropy", 0.0), 1.0), 0.5)
+        surface["diffuse_transmission"] = times(inputs["Subsurface Weight"], forward)
+        surface["diffuse_transmission_color"] = inputs["Base Color"]
+    return surface
 
 
 def _principled(node: Node, lose: Lose) -> Surface:
@@ -70,6 +100,7 @@ def _principled(node: Node, lose: Lose) -> Surface:
         "specular_color": inputs["Specular Tint"],
         "emission": times(inputs["Emission Color"], inputs["Emission Strength"]),
         **_normal(node),
+        **_thin_film(node),
         **_anisotropy(node, inputs["Anisotropic"], inputs["Anisotropic Rotation"], lose),
     }
     if not isinstance(level, Link) and not equals(transmission, 1):
@@ -87,13 +118,14 @@ def _principled(node: Node, lose: Lose) -> Surface:
     if not equals(inputs["Sheen Weight"], 0):
         surface["sheen_color"] = times(inputs["Sheen Tint"], inputs["Sheen Weight"])
         surface["sheen_roughness"] = inputs["Sheen Roughness"]
-    if not equals(inputs["Subsurface Weight"], 0):
+    is_thin = inputs.get("Thin Wall", 0.0)
+    if isinstance(is_thin, Link):
+        lose("its Thin Wall does not vary")
+    if not equals(is_thin, 0):
+        surface |= _thin_wall(node)
+    elif not equals(inputs["Subsurface Weight"], 0):
         surface["subsurface"] = inputs["Subsurface Weight"]
         surface |= _subsurface(node, "Subsurface ", node.settings["subsurface_method"])
-    if not equals(inputs["Thin Film Thickness"], 0):
-        surface["iridescence"] = 1.0
-        surface["iridescence_ior"] = inputs["Thin Film IOR"]
-        surface["iridescence_thickness_maximum"] = inputs["Thin Film Thickness"]
     if not equals(inputs["Diffuse Roughness"], 0):
         lose("Diffuse Roughness is left out")
     return surface
@@ -153,7 +185,7 @@ def _leaf(node: Node, lose: Lose) -> Surface:
         return {"alpha": 0.0} if equals(color, 1) else _pane(color, 1.0)
     if kind == "Holdout":
         return {"holdout": 1.0}
-    surface: Surface = {"base_color": color, **_normal(node)}
+    surface: Surface = {"base_color": color, **_normal(node), **_thin_film(node)}
     if node.settings.get("distribution") in ("GGX", "BECKMANN", "ASHIKHMIN_SHIRLEY"):
         surface["multiple_scattering"] = 0.0
     if kind in ("BsdfAnisotropic", "BsdfMetallic"):

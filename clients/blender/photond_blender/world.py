@@ -72,9 +72,9 @@ def translate(world: Any, baker: Baker, lose: Lose) -> Json:
     group = {"group": world.lightgroup} if world.lightgroup else {}
     if not materials.uses_nodes(world):
         return {"environment": {"color": list(world.color), **group}}
-    outputs = TreeReader(lose, Owner(), "diffuse").outputs(world.node_tree)
+    outputs = TreeReader(lose, Owner(), "diffuse").outputs(world)
     lighting = _emission(outputs, lose)
-    seen = _emission(TreeReader(lose, Owner()).outputs(world.node_tree), lose)
+    seen = _emission(TreeReader(lose, Owner()).outputs(world), lose)
     environment, suns = _environment(lighting, baker, lose)
     visibility = world.cycles_visibility
     if not visibility.camera:

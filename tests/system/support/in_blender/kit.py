@@ -75,7 +75,7 @@ def shader(name, kind, socket="Surface", **keys):
 
 def image(name, pixels, color_space="sRGB"):
     height, width = pixels.shape[:2]
-    made = bpy.data.images.new(name, width, height, alpha=True, float_buffer=pixels.max() > 1)
+    made = bpy.data.images.new(name, width, height, alpha=True, float_buffer=bool(pixels.max() > 1))
     made.colorspace_settings.name = color_space
     rgba = np.ones((height, width, 4), np.float32)
     rgba[..., : pixels.shape[2]] = pixels

@@ -37,6 +37,7 @@ def serve(replies):
             }
         except Exception:
             reply = {"error": traceback.format_exc()}
+        sys.stdout.flush()  # Tests read the log after the reply.
         print(json.dumps(reply, default=as_file), file=replies, flush=True)
     bpy.ops.preferences.addon_disable(module="bl_ext.user_default.photond")
 

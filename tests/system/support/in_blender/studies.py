@@ -212,6 +212,49 @@ def relief():
         item.data.shade_smooth()
 
 
+def flipped_normals():
+    """Normal maps whose green points down."""
+    stage(world=(0.02, 0.02, 0.02), floor=False)
+    lamp("SUN", "Sun", (1, -1, 4), 4)
+    y, x = np.mgrid[:16, :16] / 16
+    slopes = image("Slopes", np.dstack([0.3 + 0.4 * x, 0.1 + 0.4 * y, 0.9 + 0 * x]), "Non-Color")
+    by_nodes, by_option = material("By nodes"), material("By option")
+    parts = node(by_nodes, "SeparateColor", Color=mapped(by_nodes, slopes, Scale=(2, 2, 1))).outputs
+    green = node(by_nodes, "Invert", Color=parts[1])
+    color = node(by_nodes, "CombineColor", Red=parts[0], Green=green, Blue=parts[2])
+    principled(by_nodes, Normal=node(by_nodes, "NormalMap", Color=color))
+    normal = node(by_option, "NormalMap", Color=mapped(by_option, slopes))
+    if hasattr(normal, "convention"):
+        normal.convention = "DIRECTX"
+    principled(by_option, Normal=normal)
+    for look in (by_nodes, by_option):
+        look.cycles.use_bump_map_correction = False
+    cards(by_nodes, by_option)
+
+
+def blender_5():
+    """Those of Blender 5's additions that this Blender has: thin walls, thin films and zones."""
+    stage(world=(0.1, 0.1, 0.1))
+    lamp("SUN", "Sun", (3, 1, 3), 3, angle=0.8)
+    pane = material("Pane", Transmission_Weight=1, Roughness=0, Base_Color=(0.6, 0.9, 0.6))
+    leaf = material("Leaf", Subsurface_Weight=1, Base_Color=(0.2, 0.7, 0.1))
+    metal = shader("Metal", "BsdfMetallic", Base_Color=(0.5, 0.5, 0.5))
+    if "Thin Wall" in principled(pane).inputs:
+        principled(pane, Thin_Wall=True)
+        principled(leaf, Thin_Wall=True, Subsurface_Anisotropy=0.5)
+    looped = material("Looped")
+    if bpy.app.version >= (5,):
+        fill(nodes_of(metal)["Metallic BSDF"], Thin_Film_Thickness=300, Thin_Film_IOR=1.8)
+        first, last = (nodes_of(looped).new(f"GeometryNodeRepeat{e}") for e in ("Input", "Output"))
+        first.pair_with_output(last)
+        last.repeat_items.clear()
+        last.repeat_items.new("FLOAT", "Level")
+        half = node(looped, "Math", operation="MULTIPLY", Value=first.outputs["Level"])
+        fill(first, Iterations=3, Level=4)
+        principled(looped, Emission_Strength=fill(last, Level=half), Emission_Color=(1, 0, 0))
+    row("uv_sphere", [pane, leaf, metal, looped])
+
+
 def environment():
     scene = stage(floor=False)
     y, x = np.mgrid[:16, :32] / 16
