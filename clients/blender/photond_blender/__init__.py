@@ -5,8 +5,8 @@ from typing import Any
 
 import bpy
 
-from . import ui
-from .engine import NAME, Engine
+from . import cycles_panels, ui
+from .engine import Engine
 from .session import SESSION
 
 CLASSES = (
@@ -24,12 +24,6 @@ def _forget_scenes(*_: Any) -> None:
     SESSION.unload()
 
 
-def _share_panels() -> None:
-    for panel in ui.shared_panels():
-        # Cycles' panels share one set, so each gets a copy.
-        panel.COMPAT_ENGINES = {*panel.COMPAT_ENGINES, NAME}
-
-
 def register() -> None:
     for each in CLASSES:
         bpy.utils.register_class(each)
@@ -37,15 +31,14 @@ def register() -> None:
     bpy.types.Object.photond = bpy.props.PointerProperty(type=ui.ObjectSettings)
     bpy.types.TOPBAR_MT_file_export.append(ui.export_menu)
     bpy.app.handlers.load_pre.append(bpy.app.handlers.persistent(_forget_scenes))
-    _share_panels()
+    cycles_panels.register()
     atexit.register(SESSION.close)
 
 
 def unregister() -> None:
     atexit.unregister(SESSION.close)
     SESSION.close()
-    for panel in ui.shared_panels():
-        panel.COMPAT_ENGINES.discard(NAME)
+    cycles_panels.unregister()
     bpy.app.handlers.load_pre.remove(_forget_scenes)
     bpy.types.TOPBAR_MT_file_export.remove(ui.export_menu)
     del bpy.types.Scene.photond, bpy.types.Object.photond

@@ -61,6 +61,8 @@ class Engine(bpy.types.RenderEngine):  # type: ignore[misc]
             self._viewport.update(depsgraph, context.space_data)
         except (photond.Error, OSError) as error:
             self.update_stats("photond", str(error))
+            if self._viewport:  # Its status is shown at each redraw.
+                self._viewport.stream.error = str(error)
 
     def view_draw(self, context: Any, depsgraph: Any) -> None:
         if self._viewport:

@@ -4,7 +4,6 @@
 # mypy: disable-error-code="valid-type, misc"
 
 import textwrap
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -16,62 +15,11 @@ from .session import SESSION
 
 MAX_LISTED = 50
 PIXELS_PER_CHARACTER = 7
-# Cycles' panels whose settings photond reads, by the starts of their names.
-CYCLES_PANELS = (
-    "CYCLES_RENDER_PT_sampling",
-    "CYCLES_RENDER_PT_light_paths",
-    "CYCLES_RENDER_PT_motion_blur",
-    "CYCLES_RENDER_PT_film",
-    "CYCLES_RENDER_PT_filter",
-    "CYCLES_RENDER_PT_override",
-    "CYCLES_RENDER_PT_passes",
-    "CYCLES_RENDER_PT_simplify",
-    "CYCLES_PT_post_processing",
-    "CYCLES_PT_context_material",
-    "CYCLES_CAMERA_PT_dof",
-    "CYCLES_OBJECT_PT_",
-    "CYCLES_LIGHT_PT_",
-    "CYCLES_WORLD_PT_",
-    "CYCLES_MATERIAL_PT_",
-)
-UNUSED_PANELS = (
-    "preview",
-    "guiding",
-    "subset",
-    "sampling_lights",
-    "caustics",
-    "_gi",
-    "culling",
-    "_aov",
-    "blur_curve",
-    "aperture",
-)
-# Blender's own panels for which Cycles has a fuller one.
-REPLACED_PANELS = {
-    "DATA_PT_camera_dof",
-    "DATA_PT_light",
-    "DATA_PT_preview",
-    "DATA_PT_spot",
-    "MATERIAL_PT_preview",
-    "NODE_DATA_PT_light",
-    "NODE_DATA_PT_spot",
-    "OBJECT_PT_visibility",
-    "RENDER_PT_post_processing",
-    "RENDER_PT_simplify",
-    "VIEWLAYER_PT_filter",
-    "VIEWLAYER_PT_layer_passes",
-}
 
 
-def shared_panels() -> Iterator[Any]:
-    for panel in bpy.types.Panel.__subclasses__():
-        name, engines = panel.__name__, getattr(panel, "COMPAT_ENGINES", ())
-        if name.startswith("CYCLES"):
-            is_used = name.startswith(CYCLES_PANELS) and not any(p in name for p in UNUSED_PANELS)
-        else:
-            is_used = "BLENDER_RENDER" in engines and name not in REPLACED_PANELS
-        if is_used and engines:
-            yield panel
+def _update_viewports(preferences: Any, context: Any) -> None:
+    for scene in bpy.data.scenes:
+        scene.update_tag()
 
 
 class Preferences(bpy.types.AddonPreferences):
@@ -81,16 +29,19 @@ class Preferences(bpy.types.AddonPreferences):
         name="Address",
         description="A running daemon, as tcp:HOST:PORT or unix:PATH. If this and PHOTOND_ADDRESS "
         "are empty, the add-on starts a daemon of its own",
+        update=_update_viewports,
     )
     token_file: StringProperty(
         name="Token File",
         description="A file whose first line is that daemon's token",
         subtype="FILE_PATH",
+        update=_update_viewports,
     )
     program: StringProperty(
         name="Program",
         description="The photond to start. By default the one in PHOTOND_BIN, or else on PATH",
         subtype="FILE_PATH",
+        update=_update_viewports,
     )
     device: EnumProperty(
         name="Device",
@@ -99,6 +50,7 @@ class Preferences(bpy.types.AddonPreferences):
             ("cuda", "CUDA", "An NVIDIA card"),
             ("cpu", "CPU", "The processor"),
         ],
+        update=_update_viewports,
     )
     cache: StringProperty(
         name="Bake Cache",
@@ -194,6 +146,7 @@ class RenderPanel(_Panel, bpy.types.Panel):
         layout.use_property_split = True
         if SESSION.device:
             layout.label(text=SESSION.device, translate=False)
+        layout.prop(context.scene.render, "preview_pixel_size", text="Viewport Pixel Size")
         layout.prop(context.scene.photond, "max_bake_size")
         layout.operator(Export.bl_idname, icon="EXPORT")
         if not (lost := SESSION.lost.get(context.scene.name)):

@@ -24,26 +24,25 @@ TICK_SECONDS = 1 / MAX_FPS
 class Stream:
     """Sends the newest document and settings in one thread, and receives frames in another."""
 
-    def __init__(self, target: Target) -> None:
+    def __init__(self) -> None:
         self.frame: photond.Frame | None = None
         self.error = ""
         self.remote: RemoteScene | None = None
-        self._target = target
         self._changed = threading.Condition()
-        self._wanted: dict[str, Json] = {}
+        self._wanted: Json = {}
         self._is_new = self._is_closed = False
-        self._sent: dict[str, Json] = {}
-        self._settled: dict[str, Json] | None = None  # What was last sent at its full size.
+        self._sent: Json = {}
+        self._settled: Json | None = None  # What was last sent at its full size.
         self._revision = 0
         self._receiver: Task[None] | None = None
         self._sender = Task(self._send_changes)
 
-    def want(self, **wanted: Json) -> None:
-        """Takes a `document`, a `view` and an `output`, and starts once it has all three."""
+    def want(self, **wanted: Json | Target) -> None:
+        """Takes a `target`, a `document`, a `view` and an `output`, and starts once it has all."""
         with self._changed:
             if any(value != self._wanted.get(key) for key, value in wanted.items()):
                 self._wanted = self._wanted | wanted
-                self._is_new = len(self._wanted) == 3
+                self._is_new = len(self._wanted) == 4
                 self._changed.notify()
 
     @property
@@ -73,8 +72,9 @@ class Stream:
             self._receiver.stop()
         self._receiver = None
 
-    def _send(self, wanted: dict[str, Json], pixel: int) -> None:
-        client = SESSION.client(self._target)
+    def _send(self, wanted: Json, pixel: int) -> None:
+        client = SESSION.client(wanted["target"])
+        self.error = ""
         if self._receiver and self._receiver.future.done():
             self._receiver, self._sent = None, {}
         if self.remote is None or self.remote.client is not client:
@@ -115,7 +115,7 @@ class Stream:
 
 class Viewport:
     def __init__(self) -> None:
-        self.stream = Stream(Target.chosen())
+        self.stream = Stream()
         self._baker = Baker(SESSION.oven())
         self._reader: SceneReader | None = None
         self._settings: Json = {}
@@ -125,6 +125,7 @@ class Viewport:
         self._texture: tuple[photond.Frame, float, Any] | None = None
 
     def update(self, depsgraph: Any, space: Any) -> None:
+        target = Target.chosen()
         self._baker.withdraw()
         if self._reader is None:
             reader = SceneReader(self._baker, space)
@@ -136,10 +137,9 @@ class Viewport:
         scene, document = depsgraph.scene_eval, self._reader.document()
         has_alpha = scene.render.film_transparent
         self._settings = settings.viewport(scene, document) | {"passes": ["alpha"] * has_alpha}
-        output = {"aov": ["color", "alpha"][: 1 + has_alpha]}
-        self.stream.want(
-            document=document, output=output | {"denoise": scene.cycles.use_preview_denoising}
-        )
+        output: Json = {"aov": ["color", "alpha"][: 1 + has_alpha]}
+        output |= {"denoise": scene.cycles.use_preview_denoising}
+        self.stream.want(target=target, document=document, output=output)
         self._scene_name, self._lost = scene.name, self._reader.lost()
         self._list_lost()
 

@@ -19,6 +19,8 @@ STUDIES = [
     "images",
     "nodes",
     "relief",
+    "flipped_normals",
+    "blender_5",
     "environment",
     "backdrop",
     "copies",
@@ -260,13 +262,23 @@ def test_wrong_preferences_are_explained(blender, tmp_path):
 
 
 def test_the_panels_of_the_settings_that_are_used_are_shown(blender):
-    panels = blender.call("working.panels")
-    assert {
+    own, cycles, workbench = (
+        set(blender.call("working.panels", engine))
+        for engine in ("PHOTOND", "CYCLES", "BLENDER_WORKBENCH")
+    )
+    assert own - cycles == {"RenderPanel", "ObjectPanel"}
+    assert own >= {
         "CYCLES_RENDER_PT_sampling_render",
+        "CYCLES_PT_context_material",
         "CYCLES_MATERIAL_PT_surface",
+        "CYCLES_LIGHT_PT_light",
+        "CYCLES_WORLD_PT_surface",
+        "CYCLES_CAMERA_PT_dof_aperture",
+        "CYCLES_OBJECT_PT_visibility_ray_visibility",
         "RENDER_PT_output",
-    } <= set(panels)
-    assert "CYCLES_RENDER_PT_bake" not in panels
+    }
+    assert cycles - own >= {"CYCLES_RENDER_PT_bake", "CYCLES_MATERIAL_PT_preview"}
+    assert "CYCLES_MATERIAL_PT_surface" not in workbench
 
 
 def test_each_edit_in_the_viewport_gives_the_picture_of_a_new_viewport(blender):
@@ -294,6 +306,12 @@ def test_moving_one_of_many_objects_sends_one_matrix(blender):
 def test_the_viewport_shows_what_a_render_does(blender):
     viewport, render = blender.call("viewing.beside_render", "studies.copies")
     assert error(viewport, render) < 0.01
+
+
+def test_an_open_viewport_follows_a_change_of_address(blender, tmp_path):
+    error, picture = blender.call("viewing.after_a_wrong_address", f"unix:{tmp_path}/none")
+    assert "cannot reach" in error
+    assert picture[..., :3].mean() > 0.1
 
 
 def test_the_viewport_draws_its_picture(blender):

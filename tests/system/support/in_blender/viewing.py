@@ -8,7 +8,7 @@ import bpy
 import kit
 import mathutils
 import numpy as np
-from rendering import addon, build, render, set_quality
+from rendering import addon, build, render, set_preferences, set_quality
 
 TIMEOUT = 120
 WIDTH, HEIGHT = 48, 32
@@ -150,6 +150,19 @@ def beside_render(name):
         picture = window.settle()
     set_quality(WIDTH, HEIGHT, 4)
     return picture, render()
+
+
+def after_a_wrong_address(address):
+    """The viewport's error, and its picture once the preference is mended."""
+    build("studies.sunny")
+    set_preferences(address=address)
+    with Window() as window:
+        viewport = window._viewport
+        while not viewport.stream.is_idle:
+            time.sleep(0.01)
+        error = viewport.status
+        set_preferences(address="")
+        return error, window.settle()
 
 
 def move_one_of(count, moves):

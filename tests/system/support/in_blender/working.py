@@ -1,5 +1,6 @@
 """What a user does besides one plain render."""
 
+import contextlib
 import os
 import signal
 import time
@@ -180,7 +181,7 @@ def panel_text():
     labels = []
     layout = types.SimpleNamespace(label=lambda text, **_: labels.append(text.strip()))
     layout.box = layout.column = layout.operator = lambda *_, **__: layout
-    layout.prop = getattr
+    layout.prop = lambda owner, name, **_: getattr(owner, name)
     context = types.SimpleNamespace(
         scene=bpy.context.scene,
         preferences=bpy.context.preferences,
@@ -245,12 +246,21 @@ def cancelled():
     return shown, progress, views, render()
 
 
-def panels():
-    return [
-        panel.__name__
-        for panel in bpy.types.Panel.__subclasses__()
-        if "PHOTOND" in getattr(panel, "COMPAT_ENGINES", ())
-    ]
+def panels(engine):
+    """Those of the Properties editor whose polls pass, for a mesh, a lamp and a camera."""
+    scene = small("studies.sunny")
+    item = kit.add("cube", "Cube", kit.material("Look"))
+    scene.render.engine = engine
+    shown = {"object": item, "material": item.active_material, "world": scene.world}
+    shown |= {"light": bpy.data.lights["Sun"], "camera": scene.camera.data}
+    names = []
+    with bpy.context.temp_override(**shown):
+        for panel in bpy.types.Panel.__subclasses__():
+            if getattr(panel, "bl_space_type", "") == "PROPERTIES" and panel.is_registered:
+                # The polls of other kinds of data ask for what only a window's context has.
+                with contextlib.suppress(AttributeError):
+                    names += [panel.__name__] if panel.poll(bpy.context) else []
+    return names
 
 
 def timed_render(engine, device, samples, seed):
