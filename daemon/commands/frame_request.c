@@ -1,8 +1,8 @@
 #include "daemon/commands/frame_request.h"
 
 #include "daemon/commands/patch.h"
+#include "daemon/commands/render_warnings.h"
 #include "daemon/commands/result.h"
-#include "daemon/commands/time_warnings.h"
 
 #include <stdlib.h>
 
@@ -113,7 +113,7 @@ static bool start_rendering(pt_frame_request *request, pt_shared_scene *scene, p
     request->scene.shared = scene;
     if (!request->warnings)
         request->warnings = cJSON_CreateArray();
-    if (!pt_add_time_warnings(scene->scene, &request->setup.settings, request->warnings, err))
+    if (!pt_add_render_warnings(scene->scene, &request->setup.settings, request->warnings, err))
         return false;
     if (request->patch.strict && !pt_check_no_warnings(request->warnings, err))
         return false;

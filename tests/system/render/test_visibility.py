@@ -198,6 +198,24 @@ def test_a_holdout_is_a_hole_that_other_rays_see_as_the_object(renderer, materia
     np.testing.assert_allclose(found[rest], plain[rest], 1e-4)
 
 
+@pytest.mark.parametrize(
+    ("kind", "lighting", "choice", "words"),
+    [
+        ("shadow", "point", "auto", "cast no caustics"),
+        ("shadow", "point", "never", None),
+        ("shadow", "area", "auto", None),
+        ("shadow", "area", "always", "light_tracing has no effect"),
+        ("camera", "point", "auto", None),
+    ],
+)
+def test_a_render_warns_if_visibility_costs_it_caustics(renderer, kind, lighting, choice, words):
+    objects = {"mirror": square("mirror", 1), "ball": {"sphere": {"radius": 0.1}, **hidden(kind)}}
+    document = {"materials": {"mirror": MIRROR}, "objects": objects, **LIGHTING[lighting]}
+    renderer.call("scene.load", document=document)
+    frame = renderer.call("render", width=2, height=2, spp=1, light_tracing=choice)
+    assert [words in line for line in frame.get("warnings", [])] == ([True] if words else [])
+
+
 @pytest.mark.parametrize("flags", [hidden("camera"), {"holdout": True}, {}])
 def test_light_paths_obey_the_camera_flag_holdouts_and_linking(renderer, flags):
     document = still_life(**flags)

@@ -1,4 +1,4 @@
-#include "daemon/commands/time_warnings.h"
+#include "daemon/commands/render_warnings.h"
 
 #include <stdio.h>
 
@@ -41,8 +41,7 @@ static void check_shapes(const pt_graph *graph, cJSON *list) {
     }
 }
 
-bool pt_add_time_warnings(const pt_scene *scene, const pt_settings *settings, cJSON *list,
-                          pt_error *err) {
+static void check_time(const pt_scene *scene, const pt_settings *settings, cJSON *list) {
     if (settings->timed && scene->graph->timeline.has_keyframes) {
         check_range(scene->graph, settings->time, list);
         pt_timing timing = pt_settings_timing(settings);
@@ -56,5 +55,27 @@ bool pt_add_time_warnings(const pt_scene *scene, const pt_settings *settings, cJ
         pt_json_push(
             list, cJSON_CreateString(
                       "frame only numbers the picture, which shows the rest pose without `time`"));
+}
+
+/* Ray visibility rules out light paths. That only adds noise, unless they alone find some light. */
+static void check_light_tracing(uint32_t traits, const pt_settings *settings, cJSON *list) {
+    enum { CAUSTICS = PT_TRAIT_SPECULAR | PT_TRAIT_UNHITTABLE };
+    if (!(traits & PT_TRAIT_RAY_VISIBILITY) || settings->light_tracing == PT_LIGHT_TRACING_NEVER ||
+        settings->max_bounces < 2)
+        return;
+    if ((traits & CAUSTICS) == CAUSTICS)
+        pt_json_push(list, cJSON_CreateString(
+                               "the scene's `visibility` rules out light tracing, so points, spots "
+                               "and suns of no size cast no caustics; use an area light, or set "
+                               "light_tracing to \"never\""));
+    else if (settings->light_tracing == PT_LIGHT_TRACING_ALWAYS)
+        pt_json_push(list, cJSON_CreateString("light_tracing has no effect, since the scene's "
+                                              "`visibility` rules it out"));
+}
+
+bool pt_add_render_warnings(const pt_scene *scene, const pt_settings *settings, cJSON *list,
+                            pt_error *err) {
+    check_time(scene, settings, list);
+    check_light_tracing(scene->device->rest->kernel.traits, settings, list);
     return pt_json_check(list, err);
 }
