@@ -6,7 +6,9 @@
 #include <stdlib.h>
 
 const pt_kernel_scene *pt_accumulation_kernel_scene(const pt_accumulation *a) {
-    return a->pose ? &a->pose->kernel : &a->scene->scene->device->rest->kernel;
+    /* Until the stage says otherwise, a worker may be writing the pose. */
+    bool has_pose = a->stage == PT_POSED && a->pose;
+    return has_pose ? &a->pose->kernel : &a->scene->scene->device->rest->kernel;
 }
 
 pt_accumulation *pt_accumulation_create(pt_scheduler *s, pt_shared_scene *scene,
