@@ -358,6 +358,7 @@ def test_an_area_light_is_added_sized_linked_and_placed_for_a_highlight(node, sh
     def light():
         return node.document()["lights"]["area light"]
 
+    added = light()
     button(page, "Place a highlight").click()
     page.mouse.click(*centre(page))
     becomes(lambda: light()["direction"], [0, 0, -1], 0.05)
@@ -365,6 +366,7 @@ def test_an_area_light_is_added_sized_linked_and_placed_for_a_highlight(node, sh
     page.keyboard.press("Escape")
     square = {"position": [0, 0, 0], "direction": [0, 0, 1], "size": 2.5}
     button(page, "Undo").click()
+    until(lambda: light() == added)
     node.call("scene.edit", patch={"lights": {"area light": square}})
     expect(page.get_by_role("textbox", name="Width value")).to_have_value("2.5")
     edge = handle(page, "Width of the light")
