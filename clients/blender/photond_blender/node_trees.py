@@ -150,9 +150,13 @@ class TreeReader:
 
     def outputs(self, block: Any) -> dict[str, Value]:
         """The linked inputs of the output node for Cycles, in a material, a light or a world."""
-        if hasattr(block, "inline_shader_nodes") and _needs_inlining(block.node_tree):
-            block = block.inline_shader_nodes()
-        node = block.node_tree.get_output_node("CYCLES")
+        tree = block.node_tree
+        node = tree.get_output_node("CYCLES")
+        # Blender inlines only what leads to the output for all engines.
+        can_inline = hasattr(block, "inline_shader_nodes") and node and node.target == "ALL"
+        if can_inline and _needs_inlining(tree):
+            inlined = block.inline_shader_nodes()  # It owns the nodes that are read below.
+            node = inlined.node_tree.get_output_node("CYCLES")
         linked = [each for each in node.inputs if each.is_linked] if node else []
         values = {each.identifier: self._input(each, ()) for each in linked}
         return {key: value for key, value in values.items() if value is not None}
