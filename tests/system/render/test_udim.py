@@ -117,6 +117,7 @@ MODELS = {
 }
 
 
+@pytest.mark.filterwarnings("ignore:the scene has no light")
 @pytest.mark.parametrize("model", ["a.json", "a.obj"])
 def test_clients_upload_the_tiles(client, start_daemon, binaries, tmp_path, model):
     write_tree(tmp_path / "textures", TILES)
