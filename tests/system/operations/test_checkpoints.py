@@ -278,7 +278,11 @@ def test_a_hundred_kills_leave_no_trace_in_the_picture(request, state, device):
         request.getfixturevalue("gpu")
     flags = ("--state", state, "--checkpoint-seconds", 0.01, "--device", device, "--threads", 1)
     rng, resumed_at = random.Random(0), []
-    for _ in range(100 if device == "cpu" else 8):
+    kills = 100 if device == "cpu" else 8
+    for kill in range(10 * kills):
+        # On a busy machine few daemons live to save a checkpoint, so more of them are killed.
+        if kill >= kills and len(set(resumed_at)) > kills / 5:
+            break
         daemon = Daemon(*flags)
         # The moments are the subject here, so there is no event to wait for.
         killer = threading.Timer(rng.uniform(0, 0.25), daemon.process.kill)
@@ -299,4 +303,4 @@ def test_a_hundred_kills_leave_no_trace_in_the_picture(request, state, device):
             client.call("view.set", spp=1, seed=1)
             np.testing.assert_array_equal(survivor, client.picture(**settings, aov=aov))
     assert frame["spp"] > resumed_at[0]
-    assert len(set(resumed_at)) > len(resumed_at) / 5
+    assert len(set(resumed_at)) > kills / 5
