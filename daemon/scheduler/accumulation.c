@@ -5,10 +5,9 @@
 
 #include <stdlib.h>
 
-const pt_kernel_scene *pt_accumulation_kernel_scene(const pt_accumulation *a) {
+const pt_pose *pt_accumulation_pose(const pt_accumulation *a) {
     /* Until the stage says otherwise, a worker may be writing the pose. */
-    bool has_pose = a->stage == PT_POSED && a->pose;
-    return has_pose ? &a->pose->kernel : &a->scene->scene->device->rest->kernel;
+    return a->stage == PT_POSED && a->pose ? a->pose : a->scene->scene->device->rest;
 }
 
 pt_accumulation *pt_accumulation_create(pt_scheduler *s, pt_shared_scene *scene,
@@ -36,7 +35,7 @@ pt_accumulation *pt_accumulation_create(pt_scheduler *s, pt_shared_scene *scene,
 }
 
 double pt_accumulation_worst_cost(const pt_accumulation *a) {
-    if (!pt_scene_suits_light_tracing(pt_accumulation_kernel_scene(a), a->settings.light_tracing))
+    if (!pt_scene_suits_light_tracing(&pt_accumulation_pose(a)->kernel, a->settings.light_tracing))
         return 1;
     pt_rectangle region = pt_settings_region(&a->settings), whole = pt_settings_whole(&a->settings);
     return (double)whole.width * whole.height / region.width / region.height;

@@ -85,8 +85,7 @@ static bool prepare_to_suspend(pt_turn *turn) {
 }
 
 void pt_turn_resolve(pt_turn *turn, const pt_film *film) {
-    const pt_accumulation *a = turn->accumulation;
-    const pt_pose *pose = a->pose ? a->pose : a->scene->scene->device->rest;
+    const pt_pose *pose = pt_accumulation_pose(turn->accumulation);
     double start = pt_now();
     while (!turn->error.kind && !turn->frame.is_resolved) {
         turn->was_interrupted = pt_turn_is_interrupted(turn);

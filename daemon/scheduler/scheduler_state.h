@@ -80,7 +80,8 @@ pt_turn *pt_exclusive_turn(pt_scheduler *s);
 
 /* Stops the accumulation for good, and fails its readbacks. */
 void pt_accumulation_fail(pt_accumulation *a, const pt_error *err);
-const pt_kernel_scene *pt_accumulation_kernel_scene(const pt_accumulation *a);
+/* The rest pose, unless the scene moves and has been posed. */
+const pt_pose *pt_accumulation_pose(const pt_accumulation *a);
 /* How many ordinary samples one of its samples may cost: more than 1 in a region that may have the
  * whole picture's light paths to trace. */
 double pt_accumulation_worst_cost(const pt_accumulation *a);

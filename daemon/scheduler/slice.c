@@ -17,7 +17,7 @@ static void render_slice(pt_task *task) {
         turn->film = pt_film_create(turn->scheduler->device, &turn->shape, &turn->error);
     double start = pt_now();
     bool rendered =
-        turn->film && pt_film_render(turn->film, pt_accumulation_kernel_scene(turn->accumulation),
+        turn->film && pt_film_render(turn->film, &pt_accumulation_pose(turn->accumulation)->kernel,
                                      &turn->settings, *slice, &turn->frame.rays, &turn->error);
     turn->was_interrupted = pt_turn_is_interrupted(turn);
     if (turn->was_interrupted) {

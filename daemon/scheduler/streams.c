@@ -29,7 +29,7 @@ static void render_and_read_back(pt_task *task) {
         return;
     pt_film *film = pt_film_create(turn->scheduler->device, &turn->shape, &turn->error);
     double start = pt_now();
-    if (film && pt_film_render(film, pt_accumulation_kernel_scene(turn->accumulation),
+    if (film && pt_film_render(film, &pt_accumulation_pose(turn->accumulation)->kernel,
                                &turn->settings, turn->slice, &turn->frame.rays, &turn->error)) {
         turn->frame.seconds = pt_now() - start;
         pt_turn_resolve(turn, film);
