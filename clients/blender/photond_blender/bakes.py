@@ -166,9 +166,8 @@ class Baker:
                 concurrent.futures.TimeoutError, concurrent.futures.CancelledError
             ):
                 future.exception(POLL_SECONDS)
-        if (
-            future and future.cancelled()
-        ):  # A viewport had ordered the same, and no longer needs it.
+        if future and future.cancelled():
+            # A viewport had ordered the same, and no longer needs it.
             return self.bake(job, values, arrays, lose)
         if future and (failure := future.exception()):
             lose(f"its nodes could not be baked: {failure}")

@@ -40,9 +40,8 @@ class Engine(bpy.types.RenderEngine):  # type: ignore[misc]
         except Cancelled:
             pass
         except (photond.Error, OSError) as error:
-            self.error_set(
-                f"photond: {error}"
-            )  # This shows in the window; the report ends the job.
+            # The error shows in the window, and the report ends the job.
+            self.error_set(f"photond: {error}")
             self.report({"ERROR"}, f"photond: {error}")
 
     def update_render_passes(self, scene: Any = None, layer: Any = None) -> None:

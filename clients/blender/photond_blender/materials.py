@@ -149,9 +149,8 @@ def _as_seen(material: Any, owner: Owner, made: Material) -> tuple[Surface, dict
     for ray, seen in (("shadow", shadow), ("diffuse", diffuse)):
         if graph.equals(seen.get("alpha", 1.0), 0):
             made.hidden_from += (ray,)
-    if not shaders.is_clear(diffuse) and surface | {"thickness": 0.0} != diffuse | {
-        "thickness": 0.0
-    }:
+    thin: Surface = {"thickness": 0.0}
+    if not shaders.is_clear(diffuse) and (surface | thin) != (diffuse | thin):
         made.lost.append("every ray sees what the Light Path node shows to the camera")
     return surface, outputs
 

@@ -9,6 +9,7 @@ import sys
 import numpy as np
 import pytest
 from bench.blender_side import Blender
+from bench.efficiency import block_means
 from harness import BINARIES, ROOT
 
 pytestmark = [pytest.mark.slow, pytest.mark.heavy]
@@ -70,14 +71,10 @@ def on_each_device(request, blender):
     blender.call("rendering.set_preferences", device="cpu")
 
 
-def blocks(picture, side=8):
-    height, width, channels = picture.shape
-    return picture.reshape(height // side, side, width // side, side, channels).mean(axis=(1, 3))
-
-
 def error(picture, reference):
     """The mean difference between blocks of pixels, as a share of the reference's mean."""
-    return np.abs(blocks(picture) - blocks(reference)).mean() / np.abs(reference).mean()
+    difference = block_means(picture, 8) - block_means(reference, 8)
+    return np.abs(difference).mean() / np.abs(reference).mean()
 
 
 def assert_alike(own, cycles, tolerance):
@@ -101,6 +98,12 @@ def test_a_study_matches_cycles(on_each_device, name):
     )
     assert_alike(own, cycles, 0.06)
     assert not [line for line in lost if "diffuse light takes 12 bounces" not in line]
+
+
+def test_a_fisheye_matches_cycles_and_says_that_it_is_not_cropped(blender):
+    own, cycles, lost = blender.call("rendering.beside_cycles", "studies.fisheye", 64, 40, 24)
+    assert_alike(own, cycles, 0.06)
+    assert lost == ['Camera "Camera": it shows what lies beyond its field of view too']
 
 
 def as_normal_float(bits):

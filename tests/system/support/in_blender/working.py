@@ -83,7 +83,7 @@ def managed(folder):
     for scene.render.engine in ("PHOTOND", "CYCLES"):
         scene.render.filepath = f"{folder}/{scene.render.engine}.png"
         bpy.ops.render.render(write_still=True)
-        values.append(read_exr(scene.render.filepath)[0]["Combined"])
+        values.append(picture(scene.render.filepath))
     return values
 
 
@@ -98,11 +98,7 @@ def animation(folder, blur):
     bpy.ops.render.render(animation=True)
     bpy.app.handlers.render_post.pop()
     sizes = [sum(map(len, addon("blobs").files_of(each).values())) for each in sent]
-    return (
-        [read_exr(path)[0]["Combined"] for path in sorted(Path(folder).glob("*.exr"))],
-        sent,
-        sizes,
-    )
+    return [picture(path) for path in sorted(Path(folder).glob("*.exr"))], sent, sizes
 
 
 def export(folder):
