@@ -46,6 +46,13 @@ WebSocket.prototype.send = function (data) {
     else send.call(this, data);
 };
 """
+# The page resizes its view on a timer that a change of layout starts. Timers fire in order, so a
+# longer one comes after it, and a request on the view waits for the changes on their way.
+VIEW_SETTLED = """async () => {
+    for (const _ of [1, 2]) await new Promise(requestAnimationFrame);
+    await new Promise((resolve) => setTimeout(resolve, 500));
+    await (await import("./core/view.js")).callOnView("view.get");
+}"""
 
 
 def pixels_per_unit(page):
@@ -257,6 +264,9 @@ def test_a_saved_scene_loads_again_with_its_files_and_edits_are_not_lost_unasked
         expect(page.locator("#title")).to_have_text("leaf.json")
         shows(page, BLUE)
         assert node.call("scene.get", scene="leaf.json")["hash"] == edited
+        # A change of the view that met the unloading would be refused, with a notice of its own.
+        expect(page.locator("#task")).to_be_hidden()
+        page.evaluate(VIEW_SETTLED)
         node.call("scene.unload", scene="leaf.json")
         expect(page.locator("#title")).to_have_text("")
     drop(page, {"cut.zip": saved[:-30]})
