@@ -65,14 +65,21 @@ const passes = () => [state.display.aov].filter((pass) => KEPT_PASSES.includes(p
 
 const showsLostGroup = () => state.display.aov.startsWith("light:") && !groupPasses().includes(state.display.aov);
 
+async function isUnloaded(scene) {
+  const status = await link.live.call("status").catch(() => null);
+  return status?.scenes.every((entry) => entry.scene !== scene);
+}
+
 const changes = new Coalescer(async (change) => {
   const view = name;
   if (!view) return;
+  const { scene } = state.scene;
   try {
-    const { camera } = await link.live.call("view.set", { view, scene: state.scene.scene, ...change });
+    const { camera } = await link.live.call("view.set", { view, scene, ...change });
     if (view === name && !changes.waiting?.camera) update({ camera });
   } catch (error) {
-    if (view === name) report("The view could not be changed", error);
+    // A scene that another client has unloaded gets a notice of its own.
+    if (!(await isUnloaded(scene)) && view === name) report("The view could not be changed", error);
   }
 });
 

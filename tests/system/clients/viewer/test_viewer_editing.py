@@ -46,12 +46,9 @@ WebSocket.prototype.send = function (data) {
     else send.call(this, data);
 };
 """
-# The page resizes its view on a timer that a change of layout starts. Timers fire in order, so a
-# longer one comes after it, and a request on the view waits for the changes on their way.
-VIEW_SETTLED = """async () => {
-    for (const _ of [1, 2]) await new Promise(requestAnimationFrame);
-    await new Promise((resolve) => setTimeout(resolve, 500));
-    await (await import("./core/view.js")).callOnView("view.get");
+RELEASE_VIEW_CHANGES = """async () => {
+    release();
+    await (await import("./core/view.js")).callOnView("view.get").catch(() => {});
 }"""
 
 
@@ -215,6 +212,17 @@ def test_a_change_from_elsewhere_just_before_an_edit_is_shown_and_outlasts_an_un
     until(lambda: node.document() == theirs)
 
 
+def test_a_change_of_the_view_that_meets_an_unload_is_no_error(node, show):
+    page = show(script=WITHHOLDING)
+    page.evaluate("withhold('view.set')")
+    page.set_viewport_size({"width": 1000, "height": 600})
+    until(lambda: page.evaluate("withheld.length"))
+    node.call("scene.unload")
+    page.evaluate(RELEASE_VIEW_CHANGES)
+    expect(page.get_by_text("The scene is gone")).to_be_visible()
+    assert page.get_by_text("could not be changed").count() == 0
+
+
 def test_a_saved_scene_loads_again_with_its_files_and_edits_are_not_lost_unasked(
     node, visit, tmp_path
 ):
@@ -264,9 +272,7 @@ def test_a_saved_scene_loads_again_with_its_files_and_edits_are_not_lost_unasked
         expect(page.locator("#title")).to_have_text("leaf.json")
         shows(page, BLUE)
         assert node.call("scene.get", scene="leaf.json")["hash"] == edited
-        # A change of the view that met the unloading would be refused, with a notice of its own.
         expect(page.locator("#task")).to_be_hidden()
-        page.evaluate(VIEW_SETTLED)
         node.call("scene.unload", scene="leaf.json")
         expect(page.locator("#title")).to_have_text("")
     drop(page, {"cut.zip": saved[:-30]})
