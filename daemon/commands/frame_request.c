@@ -10,6 +10,7 @@ struct pt_frame_request {
     pt_encoder *encoder;
     pt_frame_listener listener; /* Zeroed once the request has been abandoned. */
     pt_outputs outputs;
+    cJSON *warnings; /* Of the patch and the settings; or NULL. */
 
     /* Only for a render: */
     pt_registry *registry;
@@ -18,7 +19,6 @@ struct pt_frame_request {
     pt_frame_patch patch;
     pt_buffer pictures; /* Until the accumulation has them. */
     pt_load *patching;  /* Until the patched scene is ready. */
-    cJSON *warnings;    /* Of the patch and the time; or NULL. */
 
     pt_readback readback;
     bool is_encoding;
@@ -60,10 +60,26 @@ static void encoded(pt_encoding *encoding) {
     finish(request, &encoding->error);
 }
 
+/* A render has its warnings from the start. A view's scene and settings may change while a request
+ * waits, so they are taken from its frame. A merged film has only a stand-in for a scene. */
+static bool warn_of_view(pt_frame_request *request, const pt_frame *frame, pt_error *err) {
+    if (request->warnings || frame->scene->stand_in_header)
+        return true;
+    request->warnings = cJSON_CreateArray();
+    return pt_add_render_warnings(frame->scene->scene, &frame->settings, request->warnings, err);
+}
+
 static void read_back(pt_readback *readback, const pt_frame *frame, const pt_error *err) {
     pt_frame_request *request = PT_OWNER(readback, pt_frame_request, readback);
     if (!frame) {
         finish(request, err);
+        return;
+    }
+    pt_error failure = {0};
+    if (!warn_of_view(request, frame, &failure)) {
+        pt_frame unused = *frame;
+        pt_frame_free(&unused);
+        finish(request, &failure);
         return;
     }
     request->is_encoding = true;

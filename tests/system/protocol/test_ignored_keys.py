@@ -164,6 +164,11 @@ def test_a_time_that_the_animation_does_not_suit_is_named(cpu, assets, keys, set
     assert warnings(cpu, late_slide(assets, **keys)) == []
     found = cpu.call("render", **SMALL, **settings).get("warnings", [])
     assert [words in text for text in found] == [True] * bool(words)
+    if "patch" not in settings:
+        cpu.call("view.set", view="warned", **SMALL, **settings)
+        shown = cpu.call("frame.get", view="warned")
+        cpu.call("view.delete", view="warned")
+        assert shown.get("warnings", []) == found
     assert cpu.call("sweep", **SMALL, variants=[settings], strict=True)["failed"] == bool(words)
     if words:
         assert cpu.error("render", **SMALL, **settings, strict=True).kind == "bad_file"

@@ -214,6 +214,10 @@ def test_a_render_warns_if_visibility_costs_it_caustics(renderer, kind, lighting
     renderer.call("scene.load", document=document)
     frame = renderer.call("render", width=2, height=2, spp=1, light_tracing=choice)
     assert [words in line for line in frame.get("warnings", [])] == ([True] if words else [])
+    renderer.call("view.set", view="warned", width=2, height=2, spp=1, light_tracing=choice)
+    shown = renderer.call("frame.get", view="warned")
+    renderer.call("view.delete", view="warned")
+    assert shown.get("warnings") == frame.get("warnings")
 
 
 @pytest.mark.parametrize("flags", [hidden("camera"), {"holdout": True}, {}])
